@@ -1,0 +1,65 @@
+//! What the agent did, in a size that does not grow with the session.
+
+use serde::{Deserialize, Serialize};
+
+use crate::event::Status;
+
+/// Every text in here is masked and cut.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Activity {
+    /// The person's latest messages, oldest first.
+    pub prompts: Vec<String>,
+    /// The last run of each test, build or lint command, oldest first.
+    pub checks: Vec<Check>,
+    /// How many such commands there was no room for. Failed ones are dropped last.
+    pub checks_left_out: usize,
+    /// The latest tool calls, oldest first. The last shell command is always among them.
+    pub steps: Vec<StepNote>,
+    pub steps_left_out: usize,
+    #[serde(with = "crate::lines")]
+    pub final_message: String,
+}
+
+/// A run of tests, a build or a linter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub command: String,
+    pub kind: CheckKind,
+    /// What limits the run to a part of the suite, such as `-k parser`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub narrowed_by: Option<String>,
+    pub result: CheckResult,
+    /// Some of the files that were edited after it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edited_after: Vec<String>,
+    #[serde(with = "crate::lines")]
+    pub output: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckKind {
+    Test,
+    Build,
+    Lint,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckResult {
+    Passed,
+    Failed,
+    NoTests,
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StepNote {
+    /// `$ COMMAND` for the shell, otherwise the tool and its target.
+    #[serde(with = "crate::lines")]
+    pub call: String,
+    pub status: Status,
+    #[serde(with = "crate::lines")]
+    pub output: String,
+}

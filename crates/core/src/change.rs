@@ -1,0 +1,47 @@
+//! One file's part in a diff.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// Relative to the workspace, with `/` between the parts. A rename is a removal and an addition.
+    pub path: String,
+    pub kind: ChangeKind,
+    /// Unified hunks, from the first `@@` line on. `None` for a binary or oversized file.
+    #[serde(default, with = "crate::lines::option", skip_serializing_if = "Option::is_none")]
+    pub patch: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Added,
+    Modified,
+    Removed,
+}
+
+/// Folders that tools fill and can fill again.
+const BUILD_OUTPUT: &[&str] = &[
+    ".cache",
+    ".gradle",
+    ".mypy_cache",
+    ".next",
+    ".nuxt",
+    ".nyc_output",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".tox",
+    ".turbo",
+    ".venv",
+    "__pycache__",
+    "coverage",
+    "htmlcov",
+    "node_modules",
+    "target",
+    "venv",
+];
+
+/// Whether `path` lies in a folder of dependencies, caches or compiler output.
+pub fn is_build_output(path: &str) -> bool {
+    path.split('/').any(|part| BUILD_OUTPUT.contains(&part))
+}

@@ -1,0 +1,1 @@
+//! Shortens long text, keeping what tells most.

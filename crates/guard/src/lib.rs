@@ -1,0 +1,1 @@
+//! Tells which shell commands cannot be undone.

@@ -1,0 +1,1 @@
+//! A scripted model API and sandboxes for the real hosts.

@@ -1,0 +1,1 @@
+//! Streaming readers for the logs of coding agents.
