@@ -1,0 +1,79 @@
+//! What reading a log reports besides its events.
+
+use std::{fmt, io};
+
+use serde::Serialize;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Summary {
+    /// Where several logs were joined, the format of the first.
+    pub format: Format,
+    pub skipped: Skipped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Format {
+    ClaudeSession,
+    ClaudeStream,
+    CodexRollout,
+    CodexExec,
+    Text,
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::ClaudeSession => "Claude Code session",
+            Self::ClaudeStream => "Claude Code stream-json",
+            Self::CodexRollout => "Codex rollout",
+            Self::CodexExec => "Codex exec JSON",
+            Self::Text => "plain text",
+        })
+    }
+}
+
+/// What could not be read as it stood.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+pub struct Skipped {
+    /// Lines that are not a whole record.
+    pub malformed: usize,
+    /// Records of a type that no reader knows.
+    pub unknown: usize,
+    /// Lines with invalid UTF-8. They are still read, with U+FFFD in place of the bad bytes.
+    pub invalid_utf8: usize,
+    /// Lines longer than [`MAX_LINE_BYTES`](crate::MAX_LINE_BYTES).
+    pub too_long: usize,
+}
+
+/// No message names the input: the caller knows what to call it.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("it is empty; pass the log of a session that has had at least one turn")]
+    Empty,
+    #[error("it is binary, not text; unpack it if it is compressed, or pass a .jsonl session log")]
+    Binary,
+    #[error("it is a folder; pass one of the .jsonl session logs in it")]
+    Folder,
+    #[error(
+        "it is JSON, but not a log that judgectl can read; pass a Claude Code or Codex session, \
+         or the output of `claude -p --output-format stream-json --verbose` or `codex exec --json`"
+    )]
+    OtherJson,
+    #[error(
+        "it has no readable message or tool call from the agent ({0}); \
+         let the agent finish a turn, or pass another log"
+    )]
+    NoActivity(Format),
+    #[error("it cannot be read: {0}; check the path and its permissions")]
+    Io(io::Error),
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::IsADirectory => Self::Folder,
+            _ => Self::Io(error),
+        }
+    }
+}
