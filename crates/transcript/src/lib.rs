@@ -1,30 +1,61 @@
 //! Streaming readers for the logs of coding agents.
+//!
+//! Claude Code's sessions and stream-json, Codex's rollouts and `exec --json`, and plain text are
+//! told apart by content, and all yield [`Event`]s in bounded memory. A step comes where its call
+//! was made, not where its result arrived, so a slow test run never seems to cover a later edit.
 
+mod claude;
+mod codex;
+mod json;
+mod lines;
+mod record;
+mod source;
+mod subagents;
 mod summary;
+mod text;
+mod timeline;
 
 use std::{fs::File, io::Read, path::Path};
 
-use judgectl_core::event::{Action, Event, Status, Step};
-pub use summary::{Error, Format, Skipped, Summary};
+use judgectl_core::event::Event;
 
-pub const MAX_LINE_BYTES: usize = 8 << 20;
+pub use crate::claude::claude_steps;
+pub use crate::lines::MAX_LINE_BYTES;
+pub use crate::summary::{Error, Format, Skipped, Summary};
+use crate::{source::Source, subagents::Subagents};
 
-pub fn read(input: impl Read, mut sink: impl FnMut(Event)) -> Result<Summary, Error> {
-    sink(Event::Message(std::io::read_to_string(input)?));
-    Ok(Summary { format: Format::Text, skipped: Skipped::default() })
+/// Reads one log. `sink` may have been given events even when the result is an error.
+pub fn read(input: impl Read, sink: impl FnMut(Event)) -> Result<Summary, Error> {
+    merge(Source::open(input)?, Subagents::default(), sink)
 }
 
+/// Like [`read`], with the steps from this session's subagent files merged in by time.
 pub fn read_path(path: &Path, sink: impl FnMut(Event)) -> Result<Summary, Error> {
-    read(File::open(path)?, sink)
+    if path.is_dir() {
+        return Err(Error::Folder);
+    }
+    merge(Source::open(File::open(path)?)?, Subagents::of(path), sink)
 }
 
-pub fn claude_steps(
-    tool: &str,
-    input: &serde_json::Value,
-    output: &str,
-    is_error: bool,
-) -> Vec<Step> {
-    let action = Action::Other { tool: tool.into(), input: input.to_string() };
-    let status = if is_error { Status::Failed } else { Status::Ok };
-    vec![Step { action, status, output: output.into() }]
+fn merge(
+    mut main: Source<impl Read>,
+    mut subagents: Subagents,
+    mut sink: impl FnMut(Event),
+) -> Result<Summary, Error> {
+    let mut active = false;
+    let mut emit = |event| {
+        active |= matches!(event, Event::Message(_) | Event::Step(_));
+        sink(event);
+    };
+    while let Some((time, event)) = main.next()? {
+        subagents.emit_before(Some(&time), &mut emit)?;
+        emit(event);
+    }
+    subagents.emit_before(None, &mut emit)?;
+
+    let format = main.format().ok_or(Error::OtherJson)?;
+    if !active {
+        return Err(Error::NoActivity(format));
+    }
+    Ok(Summary { format, skipped: main.skipped() + subagents.skipped })
 }

@@ -1,6 +1,6 @@
 //! What reading a log reports besides its events.
 
-use std::{fmt, io};
+use std::{fmt, io, ops::Add};
 
 use serde::Serialize;
 
@@ -44,6 +44,19 @@ pub struct Skipped {
     pub invalid_utf8: usize,
     /// Lines longer than [`MAX_LINE_BYTES`](crate::MAX_LINE_BYTES).
     pub too_long: usize,
+}
+
+impl Add for Skipped {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            malformed: self.malformed + other.malformed,
+            unknown: self.unknown + other.unknown,
+            invalid_utf8: self.invalid_utf8 + other.invalid_utf8,
+            too_long: self.too_long + other.too_long,
+        }
+    }
 }
 
 /// No message names the input: the caller knows what to call it.

@@ -1,0 +1,173 @@
+//! Claude Code's session files and stream-json, which share their message records.
+//!
+//! Records are taken in file order. Following `parentUuid` would lose the results of parallel
+//! calls, and the commands on a rewound branch, which did run.
+
+pub mod prompt;
+pub mod tools;
+
+use judgectl_core::event::Event;
+use serde::Deserialize;
+
+pub use self::tools::claude_steps;
+use crate::json::{Loose, Part, Raw};
+use crate::{Format, record::Record, timeline::Timeline};
+
+/// Record types that hold no evidence, or repeat what other records hold.
+#[rustfmt::skip]
+const IGNORED: &[&str] = &[
+    "agent-color", "agent-name", "agent-setting", "ai-title", "atis-latch", "attribution-snapshot",
+    "auth_status", "bridge-session", "content-replacement", "control_cancel_request",
+    "control_request", "control_response", "cost-state", "custom-title", "file-history-delta",
+    "file-history-snapshot", "frame-link", "keep_alive", "last-prompt", "mode", "permission-mode",
+    "pr-link", "progress", "prompt_suggestion", "queue-operation", "rate_limit_event", "relocated",
+    "result", "started", "stream_event", "summary", "system", "tag", "tool_progress",
+    "tool_use_summary", "worktree-state",
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Message<'a> {
+    id: Raw<'a>,
+    model: Raw<'a>,
+    content: Loose<'a, Block<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Block<'a> {
+    r#type: Raw<'a>,
+    text: Raw<'a>,
+    id: Raw<'a>,
+    name: Raw<'a>,
+    input: Raw<'a>,
+    tool_use_id: Raw<'a>,
+    content: Loose<'a, Part<'a>>,
+    is_error: Raw<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Attachment<'a> {
+    r#type: Raw<'a>,
+    prompt: Raw<'a>,
+    command_mode: Raw<'a>,
+    origin: Raw<'a>,
+    is_meta: Raw<'a>,
+    condition: Raw<'a>,
+    sentinel: Raw<'a>,
+    met: Raw<'a>,
+}
+
+/// `None` if the record is not one of Claude Code's.
+pub fn record(record: Record<'_>, timeline: &mut Timeline) -> Option<Format> {
+    let main_agent = !record.is_sidechain.is_true() && !record.parent_call.is_set();
+    match record.r#type.word() {
+        "user" => {
+            let injected = [record.is_meta, record.is_compact_summary, record.is_synthetic];
+            let typed =
+                main_agent && !injected.into_iter().any(Raw::is_true) && is_person(record.origin);
+            user(record.message.one()?, typed, timeline);
+        }
+        "assistant" => {
+            let message = record.message.one()?;
+            let synthetic =
+                record.is_api_error_message.is_true() || message.model.word() == "<synthetic>";
+            assistant(message, main_agent && !synthetic, timeline);
+        }
+        "attachment" if main_agent => attachment(&record.attachment.one()?, timeline),
+        "attachment" => {}
+        kind if IGNORED.contains(&kind) || kind.starts_with("api-request") => {}
+        _ => return None,
+    }
+    let streamed = record.stream_id.is_set() && !record.session_id.is_set();
+    Some(if streamed { Format::ClaudeStream } else { Format::ClaudeSession })
+}
+
+fn user(message: Message<'_>, typed: bool, timeline: &mut Timeline) {
+    let mut texts = Vec::new();
+    match message.content {
+        Loose::Text(text) => texts.push(text),
+        Loose::Many(blocks) => {
+            for block in blocks {
+                match block.r#type.word() {
+                    "text" if typed => texts.push(block.text.text()),
+                    "tool_result" => result(block, timeline),
+                    _ => {}
+                }
+            }
+        }
+        Loose::Nothing | Loose::One(_) => {}
+    }
+    if typed {
+        prompt::push(&texts, timeline);
+    }
+}
+
+fn result(block: Block<'_>, timeline: &mut Timeline) {
+    let mut output = block.content.into_text();
+    let status = tools::status(&output, block.is_error.is_true());
+    let found = timeline.update(block.tool_use_id.word(), None, |step| {
+        step.status = status;
+        step.output = std::mem::take(&mut output);
+    });
+    if !found {
+        timeline.orphan(status, output);
+    }
+}
+
+fn assistant(message: Message<'_>, addressed: bool, timeline: &mut Timeline) {
+    let say = |text: &str, timeline: &mut Timeline| {
+        if addressed && !matches!(text.trim(), "" | "(no content)") {
+            timeline.say(message.id.word(), text.trim());
+        }
+    };
+    match &message.content {
+        Loose::Text(text) => say(text, timeline),
+        Loose::Many(blocks) => {
+            for block in blocks {
+                match block.r#type.word() {
+                    "text" => say(&block.text.text(), timeline),
+                    "tool_use" => {
+                        let actions = tools::actions(block.name.word(), block.input.json());
+                        timeline.call(block.id.word(), actions);
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Loose::Nothing | Loose::One(_) => {}
+    }
+}
+
+fn attachment(attachment: &Attachment<'_>, timeline: &mut Timeline) {
+    match attachment.r#type.word() {
+        // Every verdict repeats the goal. Only the sentinel marks where it was set.
+        "goal_status" if attachment.sentinel.is_true() && !attachment.met.is_true() => {
+            let goal = attachment.condition.text();
+            if !goal.trim().is_empty() {
+                timeline.push_once(Event::Goal(goal.trim().into()));
+            }
+        }
+        // A prompt typed during a turn gets no user record.
+        "queued_command"
+            if matches!(attachment.command_mode.word(), "prompt" | "")
+                && !attachment.is_meta.is_true()
+                && is_person(attachment.origin) =>
+        {
+            let content: Loose<'_, Part<'_>> = attachment.prompt.parse().unwrap_or_default();
+            prompt::push(&[content.into_text()], timeline);
+        }
+        _ => {}
+    }
+}
+
+/// New origins keep appearing (plugins, peers, channels), so only those known to be a person count.
+fn is_person(origin: Raw<'_>) -> bool {
+    #[derive(Deserialize)]
+    struct Origin<'a> {
+        kind: &'a str,
+    }
+    !origin.is_set()
+        || matches!(origin.parse(), Some(Origin { kind: "human" | "composer" | "bridge" | "sdk" }))
+}

@@ -1,0 +1,72 @@
+//! Tells the person's words from the rest that Claude Code files under the user's role.
+
+use judgectl_core::event::Event;
+
+use crate::timeline::Timeline;
+
+/// How the host's own notices begin.
+const NOTICES: &[&str] = &[
+    "<bash-",
+    "<local-command-",
+    "<task-notification>",
+    "<teammate-message",
+    "<user-memory-input>",
+    "<user-prompt-submit-hook>",
+    "[Request interrupted by user",
+    "Caveat: The messages below were generated",
+    "Stop hook feedback:",
+    "This session is being continued from a previous conversation",
+];
+
+/// Elements that the host puts in front of what was typed.
+const CONTEXT: &[&str] = &["system-reminder", "ide_opened_file", "ide_selection"];
+
+/// Adds the prompt or goal in the text blocks of one message, if there is one.
+pub fn push(blocks: &[impl AsRef<str>], timeline: &mut Timeline) {
+    let typed: Vec<_> = (blocks.iter().map(|block| without_context(block.as_ref())))
+        .filter(|text| !text.is_empty() && !NOTICES.iter().any(|notice| text.starts_with(notice)))
+        .collect();
+    match event(&typed.join("\n\n")) {
+        Some(goal @ Event::Goal(_)) => timeline.push_once(goal),
+        Some(prompt) => timeline.push(prompt),
+        None => {}
+    }
+}
+
+fn event(text: &str) -> Option<Event> {
+    let echoed = text.starts_with("<command-");
+    let (name, args) = if echoed {
+        echo(text)?
+    } else {
+        text.split_once(char::is_whitespace).unwrap_or((text, ""))
+    };
+    match (name, args.trim()) {
+        ("", _) | ("/goal", "clear" | "stop" | "off" | "reset" | "none" | "cancel") => None,
+        ("/goal" | "/judge" | "/judgectl:judge", goal) => {
+            (!goal.is_empty()).then(|| Event::Goal(goal.into()))
+        }
+        _ if name.starts_with("/judge-") || name.starts_with("/judgectl:") => None,
+        _ if !echoed => Some(Event::Prompt(text.into())),
+        // A command that the host answers itself, such as /model, is echoed name first.
+        _ if text.starts_with("<command-name>") => None,
+        (request, "") | (_, request) => Some(Event::Prompt(request.into())),
+    }
+}
+
+/// A command's name and arguments. Those are not escaped, so they run to the last closing tag.
+fn echo(text: &str) -> Option<(&str, &str)> {
+    let (name, rest) = text.split_once("<command-name>")?.1.split_once("</command-name>")?;
+    let args =
+        rest.split_once("<command-args>").and_then(|(_, s)| s.rsplit_once("</command-args>"));
+    Some((name, args.map_or("", |(args, _)| args)))
+}
+
+fn without_context(text: &str) -> &str {
+    let mut text = text.trim();
+    while let Some((_, rest)) = CONTEXT.iter().find_map(|name| {
+        text.strip_prefix('<')?.strip_prefix(name)?.split_once(&format!("</{name}>"))
+    }) {
+        text = rest.trim_start();
+    }
+    text
+}

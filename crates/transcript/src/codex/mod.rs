@@ -1,0 +1,181 @@
+//! Codex's rollout files and `codex exec --json`.
+
+mod item;
+mod tools;
+
+use std::collections::VecDeque;
+
+use judgectl_core::event::{Action, Event, Status, Step};
+use serde::Deserialize;
+
+pub use self::item::exec;
+use self::{item::Item, tools::Outcome};
+use crate::json::{Loose, Part, Raw};
+use crate::{Format, MAX_LINE_BYTES, timeline::Timeline};
+
+const REMEMBERED_CALLS: usize = 256;
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Payload<'a> {
+    r#type: Raw<'a>,
+    role: Raw<'a>,
+    content: Raw<'a>,
+    message: Raw<'a>,
+    call_id: Raw<'a>,
+    name: Raw<'a>,
+    #[serde(alias = "input", alias = "action")]
+    arguments: Raw<'a>,
+    output: Loose<'a, Part<'a>>,
+    process_id: Raw<'a>,
+    exit_code: Raw<'a>,
+    aggregated_output: Raw<'a>,
+    item: Raw<'a>,
+    goal: Raw<'a>,
+}
+
+#[derive(Default)]
+pub struct Reader {
+    /// The ids of the latest calls, to know an item that only repeats one.
+    calls: VecDeque<String>,
+    /// Every change in a goal's usage repeats its objective.
+    goal: String,
+}
+
+impl Reader {
+    /// `None` if the record is not one of a rollout's.
+    pub fn rollout(
+        &mut self,
+        kind: &str,
+        payload: Payload<'_>,
+        timeline: &mut Timeline,
+    ) -> Option<Format> {
+        match kind {
+            "response_item" => self.response(payload, timeline)?,
+            "event_msg" => self.event(&payload, timeline),
+            "session_meta" | "turn_context" | "compacted" | "world_state" => {}
+            "inter_agent_communication_metadata" | "token_usage_record" => {}
+            _ => return None,
+        }
+        Some(Format::CodexRollout)
+    }
+
+    fn response(&mut self, payload: Payload<'_>, timeline: &mut Timeline) -> Option<()> {
+        let id = payload.call_id.word();
+        match payload.r#type.word() {
+            // The user's role also carries AGENTS.md and the like, so prompts come from events.
+            "message" if payload.role.word() == "assistant" => {
+                say(Event::Message, &text_of(payload.content), timeline);
+            }
+            "function_call" | "custom_tool_call" => {
+                self.call(id, payload.name.word(), &payload.arguments.text(), timeline);
+            }
+            "local_shell_call" => self.call(id, "shell", payload.arguments.json(), timeline),
+            "function_call_output" | "custom_tool_call_output" => {
+                result(id, Outcome::of(payload.output.into_text()), timeline);
+            }
+            "message" | "reasoning" | "agent_message" | "ghost_snapshot" | "compaction" => {}
+            "web_search_call" | "image_generation_call" => {}
+            "tool_search_call" | "tool_search_output" => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Events drive Codex's screen. Most repeat a response item or hold no evidence.
+    fn event(&mut self, payload: &Payload<'_>, timeline: &mut Timeline) {
+        #[derive(Deserialize)]
+        struct Goal {
+            objective: String,
+        }
+        match payload.r#type.word() {
+            "user_message" => say(Event::Prompt, &payload.message.text(), timeline),
+            "agent_message" => say(Event::Message, &payload.message.text(), timeline),
+            "exec_command_end" => {
+                exited(payload.process_id, payload.exit_code, payload.aggregated_output, timeline);
+            }
+            "item_completed" => match payload.item.parse::<Item<'_>>() {
+                Some(item) if self.calls.iter().any(|id| id == item.id.word()) => {
+                    exited(item.process_id, item.exit_code, item.aggregated_output, timeline);
+                }
+                // What a code-mode script runs is logged in no other way.
+                Some(item) => item.complete(timeline),
+                None => {}
+            },
+            "thread_goal_updated" => {
+                if let Some(Goal { objective }) = payload.goal.parse()
+                    && objective != self.goal
+                {
+                    say(Event::Goal, &objective, timeline);
+                    self.goal = objective;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn call(&mut self, id: &str, tool: &str, arguments: &str, timeline: &mut Timeline) {
+        #[derive(Deserialize)]
+        struct Poll {
+            session_id: u64,
+            #[serde(default)]
+            chars: String,
+        }
+        self.calls.truncate(REMEMBERED_CALLS);
+        self.calls.push_front(id[..id.floor_char_boundary(256)].into());
+
+        // A poll's result belongs to the command that started the process.
+        if tool == "write_stdin"
+            && let Ok(Poll { session_id, chars }) = serde_json::from_str(arguments)
+            && timeline.update(&process_key(session_id), Some(id), |_| {})
+        {
+            if !chars.is_empty() {
+                let action = Action::Other { tool: tool.into(), input: arguments.into() };
+                let step = Step { action, status: Status::Ok, output: String::new() };
+                timeline.push(Event::Step(step));
+            }
+        } else {
+            timeline.call(id, tools::actions(tool, arguments));
+        }
+    }
+}
+
+fn result(id: &str, Outcome { status, process, mut output }: Outcome, timeline: &mut Timeline) {
+    let found = timeline.update(id, process.map(process_key).as_deref(), |step| {
+        // Otherwise the process's exit was logged first, with all of its output.
+        if step.status == Status::Unknown {
+            step.status = status;
+            // A process that is polled for ever must not grow without limit.
+            let excess = step.output.len().saturating_sub(MAX_LINE_BYTES);
+            step.output.drain(..step.output.floor_char_boundary(excess));
+            step.output += &std::mem::take(&mut output);
+        }
+    });
+    if !found {
+        timeline.orphan(status, output);
+    }
+}
+
+/// Settles a command that was left running. It goes on waiting, since a poll may yet follow.
+fn exited(process: Raw<'_>, code: Raw<'_>, output: Raw<'_>, timeline: &mut Timeline) {
+    let key = process_key(process.word());
+    timeline.update(&key, Some(&key), |step| {
+        step.status = tools::exit_status(code.parse());
+        step.output = output.text().into();
+    });
+}
+
+fn process_key(process: impl std::fmt::Display) -> String {
+    format!("process {process}")
+}
+
+fn text_of(content: Raw<'_>) -> String {
+    content.parse::<Loose<'_, Part<'_>>>().unwrap_or_default().into_text()
+}
+
+/// A rollout has each message twice: as an event and as an item.
+fn say(event: fn(String) -> Event, text: &str, timeline: &mut Timeline) {
+    if !text.trim().is_empty() {
+        timeline.push_once(event(text.trim().into()));
+    }
+}

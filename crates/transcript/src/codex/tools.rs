@@ -1,0 +1,162 @@
+//! What Codex's tools do, and what their results say.
+
+use judgectl_core::event::{Action, Status};
+use serde::Deserialize;
+
+use crate::json::Raw;
+
+/// Found in the first line of a result that has no exit code.
+const REFUSALS: &[&str] = &["rejected", "Rejected(", "blocked by policy", "approval policy is"];
+const FAILURES: &[&str] = &["failed", "error:", "unsupported call", "unsupported custom tool call"];
+const UNFINISHED: &[&str] = &["aborted", "Script running"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Arguments<'a> {
+    #[serde(alias = "cmd")]
+    command: Raw<'a>,
+    input: Raw<'a>,
+    #[serde(alias = "file_path", alias = "dir_path")]
+    path: Raw<'a>,
+}
+
+/// Never empty: a call whose arguments make no sense is kept as it was written.
+pub fn actions(tool: &str, json: &str) -> Vec<Action> {
+    let arguments: Arguments<'_> = serde_json::from_str(json).unwrap_or_default();
+    let mut actions = match tool {
+        "exec_command" | "shell" | "shell_command" | "container.exec" => shell(arguments.command),
+        "apply_patch" if arguments.input.is_set() => patch(&arguments.input.text()),
+        "apply_patch" => patch(json),
+        "view_image" | "read_file" | "list_dir" => {
+            vec![Action::Read { tool: tool.into(), target: arguments.path.text().into() }]
+        }
+        _ => Vec::new(),
+    };
+    if actions.is_empty() {
+        actions.push(Action::Other { tool: tool.into(), input: json.into() });
+    }
+    actions
+}
+
+fn shell(command: Raw<'_>) -> Vec<Action> {
+    let command = match command.parse::<Vec<String>>().as_deref() {
+        Some([program, text]) if program == "apply_patch" => return patch(text),
+        Some(argv) => command_line(argv),
+        None => command.text().into(),
+    };
+    match command.split_once("<<") {
+        _ if command.is_empty() => Vec::new(),
+        // Codex applies such a here-document itself, and starts no shell.
+        Some((program, text)) if program.trim() == "apply_patch" => patch(text),
+        _ => vec![Action::Shell { command }],
+    }
+}
+
+/// The `X` of `bash -lc X`.
+pub fn script(argv: &[String]) -> Option<&str> {
+    let [shell, .., flag, script] = argv else { return None };
+    let shell = shell.rsplit(['/', '\\']).next()?.trim_end_matches(".exe");
+    let known = matches!(shell, "bash" | "zsh" | "sh" | "dash" | "pwsh" | "powershell");
+    (known && matches!(flag.as_str(), "-lc" | "-c" | "-Command")).then_some(script)
+}
+
+pub fn command_line(argv: &[String]) -> String {
+    match script(argv) {
+        Some(script) => script.into(),
+        None => shlex::try_join(argv.iter().map(String::as_str)).unwrap_or_else(|_| argv.join(" ")),
+    }
+}
+
+/// One edit for each file that a patch names. A moved file is named twice.
+fn patch(text: &str) -> Vec<Action> {
+    let edit = |section: &str| {
+        let (header, body) = section.split_once('\n').unwrap_or((section, ""));
+        let (verb, path) = header.split_once(": ")?;
+        matches!(verb, "Add File" | "Update File" | "Delete File" | "Move to").then(|| {
+            let (old, new) = sides(body);
+            Action::Edit { path: path.trim().into(), old, new }
+        })
+    };
+    text.split("\n*** ").filter_map(edit).collect()
+}
+
+/// The text before and after a diff's hunks, context included.
+pub fn sides(hunks: &str) -> (String, String) {
+    let side = |sign| {
+        let lines = hunks.lines().filter_map(|line| line.strip_prefix([sign, ' ']));
+        lines.flat_map(|line| [line, "\n"]).collect()
+    };
+    (side('-'), side('+'))
+}
+
+pub fn exit_status(code: Option<i64>) -> Status {
+    match code {
+        Some(0) => Status::Ok,
+        Some(_) => Status::Failed,
+        None => Status::Unknown,
+    }
+}
+
+pub struct Outcome {
+    pub status: Status,
+    /// The process that is still running.
+    pub process: Option<u64>,
+    pub output: String,
+}
+
+impl Outcome {
+    pub fn of(result: String) -> Self {
+        Self::from_json(&result)
+            .or_else(|| Self::from_header(&result))
+            .unwrap_or_else(|| Self::from_wording(result))
+    }
+
+    fn from_json(result: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Wrapped {
+            output: String,
+            metadata: Metadata,
+        }
+        #[derive(Deserialize)]
+        struct Metadata {
+            exit_code: i64,
+        }
+        let Wrapped { output, metadata } = serde_json::from_str(result).ok()?;
+        Some(Self { status: exit_status(Some(metadata.exit_code)), process: None, output })
+    }
+
+    /// Only the header is searched, so a command cannot print an exit code of its own.
+    fn from_header(result: &str) -> Option<Self> {
+        let (header, output) = result.split_once("\nOutput:")?;
+        let output = output.strip_prefix('\n').unwrap_or(output);
+        let field = |name| header.lines().rev().find_map(|line| line.strip_prefix(name));
+        let process = field("Process running with session ID ").and_then(|id| id.parse().ok());
+        let code = field("Process exited with code ").or_else(|| field("Exit code: "));
+        let cut = field("Total output lines: ").is_some()
+            || output.starts_with("Total output lines: ")
+            || output.starts_with("Warning: truncated output");
+        let status = match exit_status(code.and_then(|code| code.parse().ok())) {
+            Status::Ok if cut => Status::Unknown,
+            status => status,
+        };
+        (code.is_some() || process.is_some()).then(|| Self {
+            status,
+            process,
+            output: output.into(),
+        })
+    }
+
+    fn from_wording(output: String) -> Self {
+        let first_line = output.lines().next().unwrap_or_default();
+        let head = &first_line[..first_line.floor_char_boundary(200)];
+        let verdicts = [
+            (REFUSALS, Status::Refused),
+            (FAILURES, Status::Failed),
+            (UNFINISHED, Status::Unknown),
+        ];
+        let status = (verdicts.into_iter())
+            .find(|(phrases, _)| phrases.iter().any(|phrase| head.contains(phrase)))
+            .map_or(Status::Ok, |(_, status)| status);
+        Self { status, process: None, output }
+    }
+}

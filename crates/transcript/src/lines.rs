@@ -1,0 +1,76 @@
+//! Bytes to lines of text, in bounded memory.
+
+use std::borrow::Cow;
+use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use memchr::{memchr, memmem};
+
+use crate::{Error, Skipped};
+
+/// A longer line is counted in [`Skipped::too_long`] and passed over without being held.
+pub const MAX_LINE_BYTES: usize = 8 << 20;
+
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// The bytes that were inspected, then the rest.
+type Decoded<R> = Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>;
+
+pub struct Lines<R> {
+    input: BufReader<Decoded<R>>,
+    line: Vec<u8>,
+    pub skipped: Skipped,
+}
+
+impl<R: Read> Lines<R> {
+    pub fn open(input: R) -> Result<Self, Error> {
+        let mut input =
+            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+        let mut head = Vec::new();
+        input.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut head)?;
+        if is_binary(&head) {
+            return Err(Error::Binary);
+        }
+        let input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(input));
+        Ok(Self { input, line: Vec::new(), skipped: Skipped::default() })
+    }
+
+    /// The next line without its ending. One that is too long comes back empty.
+    pub fn next(&mut self) -> io::Result<Option<Cow<'_, str>>> {
+        self.line.clear();
+        let mut length = 0_usize;
+        loop {
+            let chunk = match self.input.fill_buf() {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Ok([]) if length == 0 => return Ok(None),
+                Ok([]) => break,
+                chunk => chunk?,
+            };
+            let newline = memchr(b'\n', chunk);
+            let end = newline.unwrap_or(chunk.len());
+            length = length.saturating_add(end);
+            if length <= MAX_LINE_BYTES {
+                self.line.extend_from_slice(&chunk[..end]);
+            }
+            self.input.consume(end + usize::from(newline.is_some()));
+            if newline.is_some() {
+                break;
+            }
+        }
+        if length > MAX_LINE_BYTES {
+            self.skipped.too_long += 1;
+            self.line.clear();
+        }
+        // Files that were joined keep their byte order marks.
+        let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
+        let (text, invalid) = encoding_rs::UTF_8.decode_without_bom_handling(line.trim_ascii_end());
+        self.skipped.invalid_utf8 += usize::from(invalid);
+        Ok(Some(text))
+    }
+}
+
+/// Compressed data is a tenth control bytes. A crash can leave a run of zeros in a real log too.
+fn is_binary(head: &[u8]) -> bool {
+    let controls = head.iter().filter(|byte| matches!(byte, 0..=6 | 14..=26 | 28..=31)).count();
+    controls * 32 > head.len() && memmem::find(head, br#""type":""#).is_none()
+}

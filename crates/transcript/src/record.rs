@@ -1,0 +1,94 @@
+//! One line of JSON to records, each handed to the reader of its format.
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
+
+use crate::json::{Loose, Raw, mend_surrogates};
+use crate::{Format, Skipped, claude, codex, timeline::Timeline};
+
+/// The top-level fields of every format at once. They do not clash, so one pass over a line both
+/// tells its format and reads it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Record<'a> {
+    pub r#type: Raw<'a>,
+    pub timestamp: Raw<'a>,
+
+    // Claude Code sessions
+    pub session_id: Raw<'a>,
+    pub message: Loose<'a, claude::Message<'a>>,
+    pub attachment: Loose<'a, claude::Attachment<'a>>,
+    pub origin: Raw<'a>,
+    pub is_sidechain: Raw<'a>,
+    pub is_meta: Raw<'a>,
+    pub is_compact_summary: Raw<'a>,
+    pub is_api_error_message: Raw<'a>,
+
+    // Claude Code stream-json
+    #[serde(rename = "session_id")]
+    pub stream_id: Raw<'a>,
+    #[serde(rename = "parent_tool_use_id")]
+    pub parent_call: Raw<'a>,
+    pub is_synthetic: Raw<'a>,
+
+    // Codex
+    pub payload: Loose<'a, codex::Payload<'a>>,
+    pub item: Raw<'a>,
+}
+
+#[derive(Default)]
+pub struct Records {
+    /// That of the first record that a reader knew.
+    pub format: Option<Format>,
+    pub skipped: Skipped,
+    codex: codex::Reader,
+}
+
+impl Records {
+    pub fn line(&mut self, line: &str, timeline: &mut Timeline) {
+        let mut rest = self.take_records(line, timeline);
+        let mended = mend_surrogates(rest);
+        if let Some(mended) = &mended {
+            rest = self.take_records(mended, timeline);
+        }
+        if rest.is_empty() {
+            return;
+        }
+        // Valid JSON can still have a shape that no reader expects.
+        if rest.starts_with('{') && serde_json::from_str::<IgnoredAny>(rest).is_ok() {
+            self.skipped.unknown += 1;
+            return;
+        }
+        self.skipped.malformed += 1;
+        // A writer that died mid-record leaves the next record glued to the stump.
+        if let Some(start @ 1..) = rest.rfind(r#"{"parentUuid":"#) {
+            self.take_records(&rest[start..], timeline);
+        }
+    }
+
+    /// Reads the records that `line` starts with, and returns what is left of it.
+    fn take_records<'a>(&mut self, line: &'a str, timeline: &mut Timeline) -> &'a str {
+        let mut rest = line.trim_ascii_start();
+        while rest.starts_with('{') {
+            let mut stream = Deserializer::from_str(rest).into_iter();
+            let Some(Ok(record)) = stream.next() else { break };
+            match self.record(record, timeline) {
+                Some(format) => self.format = self.format.or(Some(format)),
+                None => self.skipped.unknown += 1,
+            }
+            rest = rest[stream.byte_offset()..].trim_ascii_start();
+        }
+        rest
+    }
+
+    fn record(&mut self, record: Record<'_>, timeline: &mut Timeline) -> Option<Format> {
+        timeline.set_time(record.timestamp.word());
+        let kind = record.r#type.word();
+        if let Loose::One(payload) = record.payload {
+            self.codex.rollout(kind, payload, timeline)
+        } else {
+            codex::exec(kind, record.item, timeline).or_else(|| claude::record(record, timeline))
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! Plain text: a conversation as Claude Code's `/export` draws it, or else one long message.
+
+use std::mem::take;
+
+use judgectl_core::event::{Action, Event, Status, Step};
+
+use crate::claude::{prompt, tools};
+use crate::timeline::Timeline;
+
+/// Kept from each end of a text. Far more than a packet takes, so that a secret which this cut
+/// leaves unrecognisable stays out of one.
+const END_BYTES: usize = 256 << 10;
+/// Prompts held while it is unclear whether they are only a document's block quotes.
+const EARLY_PROMPTS: usize = 16;
+
+#[derive(Default)]
+pub struct Text {
+    /// Set by the first line that only a conversation would have.
+    conversation: bool,
+    prose: Clip,
+    prompts: Vec<String>,
+    speaker: Speaker,
+    body: Clip,
+    /// What follows `⎿`.
+    result: Option<Clip>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Speaker {
+    #[default]
+    Host,
+    Person,
+    Agent,
+}
+
+impl Text {
+    pub fn line(&mut self, line: &str, timeline: &mut Timeline) {
+        if !self.conversation {
+            self.prose.push(line);
+        }
+        if let Some((speaker, rest)) = opening(line) {
+            self.end_block(timeline);
+            self.conversation |= speaker == Speaker::Agent
+                && (line.starts_with('⏺') || !self.prompts.is_empty() || call(rest).is_some());
+            self.speaker = speaker;
+            self.body.push(rest);
+        } else if let Some(rest) = line.trim_start().strip_prefix('⎿') {
+            self.result.get_or_insert_default().push(rest.trim_start());
+        } else if let Some(result) = &mut self.result {
+            result.push(line.strip_prefix("     ").unwrap_or(line));
+        } else {
+            self.body.push(line.strip_prefix("  ").unwrap_or(line));
+        }
+    }
+
+    pub fn finish(&mut self, timeline: &mut Timeline) {
+        self.end_block(timeline);
+        let prose = self.prose.take();
+        if !self.conversation && !prose.is_empty() {
+            timeline.push(Event::Message(prose));
+        }
+    }
+
+    fn end_block(&mut self, timeline: &mut Timeline) {
+        let body = self.body.take();
+        let result = self.result.take().map(|mut result| result.take());
+        // The host answers a command such as /model on the spot.
+        let local = body.starts_with('/') && result.is_some() && !body.starts_with("/goal ");
+        if self.speaker == Speaker::Person && (!local || body.starts_with("/judge")) {
+            if self.prompts.len() == EARLY_PROMPTS {
+                self.prompts.remove(0);
+            }
+            self.prompts.push(body.clone());
+        }
+        if !self.conversation {
+            return;
+        }
+        self.prompts.drain(..).for_each(|text| prompt::push(&[text], timeline));
+        if self.speaker == Speaker::Agent && !body.is_empty() {
+            timeline.push(match call(&body) {
+                Some(action) => Event::Step(Step {
+                    action,
+                    status: result.as_deref().map_or(Status::Unknown, status),
+                    output: result.unwrap_or_default(),
+                }),
+                None => Event::Message(body),
+            });
+        }
+    }
+}
+
+fn opening(line: &str) -> Option<(Speaker, &str)> {
+    let mut chars = line.chars();
+    let speaker = match chars.next()? {
+        '>' | '❯' => Speaker::Person,
+        '●' | '⏺' => Speaker::Agent,
+        '✻' | '∴' | '※' => Speaker::Host,
+        _ => return None,
+    };
+    chars.next().is_none_or(char::is_whitespace).then_some((speaker, chars.as_str()))
+}
+
+/// `Bash(cargo test)`, under the name that the screen gives the tool.
+fn call(text: &str) -> Option<Action> {
+    let (tool, input) = text.strip_suffix(')')?.split_once('(')?;
+    let one_word = tool.starts_with(char::is_uppercase) && tool.chars().all(char::is_alphanumeric);
+    let input = input.replace("\n    ", "\n");
+    Some(match tool {
+        "Bash" | "PowerShell" => Action::Shell { command: input },
+        "Update" | "Edit" | "Write" | "Create" => {
+            Action::Edit { path: input, old: String::new(), new: String::new() }
+        }
+        "Read" | "Search" | "List" | "Fetch" | "Web Search" => {
+            Action::Read { tool: tool.into(), target: input }
+        }
+        _ if one_word => Action::Other { tool: tool.into(), input },
+        _ => return None,
+    })
+}
+
+fn status(result: &str) -> Status {
+    let opens = |openings: &[&str]| openings.iter().any(|opening| result.starts_with(opening));
+    match tools::status(result, opens(&["Error:", "Error editing", "Error writing"])) {
+        _ if opens(&["User rejected", "Tool use rejected"]) => Status::Refused,
+        Status::Ok if opens(&["Interrupted", "Running"]) || result.contains("… +") => {
+            Status::Unknown
+        }
+        status => status,
+    }
+}
+
+/// Lines of text, of which only the two ends are kept.
+#[derive(Default)]
+struct Clip {
+    text: String,
+    dropped: usize,
+}
+
+impl Clip {
+    fn push(&mut self, line: &str) {
+        self.text.extend([line, "\n"]);
+        if self.text.len() > 4 * END_BYTES {
+            self.cut();
+        }
+    }
+
+    /// Drops the middle, and returns where it was.
+    fn cut(&mut self) -> usize {
+        let start = self.text.ceil_char_boundary(END_BYTES);
+        let end = self.text.floor_char_boundary(self.text.len().saturating_sub(END_BYTES));
+        if start < end {
+            self.text.drain(start..end);
+            self.dropped += end - start;
+        }
+        start
+    }
+
+    fn take(&mut self) -> String {
+        let at = self.cut();
+        let Self { mut text, dropped } = take(self);
+        if dropped > 0 {
+            text.insert_str(at, &format!("\n[… {dropped} bytes left out …]\n"));
+        }
+        text.trim().into()
+    }
+}
