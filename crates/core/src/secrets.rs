@@ -1,1 +1,109 @@
 //! Masks secrets before anything is sent, stored or printed.
+//!
+//! The scanners are written by hand, as compiling their regular expressions would take longer than
+//! the rest of a round.
+
+mod files;
+mod literals;
+mod pem;
+mod shapes;
+mod values;
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+pub use files::{SECRET_FILE_GLOBS, is_secret_file};
+
+const MASK: &str = "[masked]";
+/// Masking one secret can uncover the edge of its neighbour, so passes repeat until none is found.
+const MAX_PASSES: usize = 8;
+
+type Spans = Vec<Range<usize>>;
+
+/// Recognises secrets by their shape, by their context, and by the values that it was given.
+///
+/// It has no `Debug`, which would print those values.
+#[derive(Clone, Default)]
+pub struct Masker {
+    known: Option<AhoCorasick>,
+}
+
+impl Masker {
+    /// `secret_files` are the contents of the workspace's `.env`-like files.
+    pub fn new(
+        environment: impl IntoIterator<Item = (String, String)>,
+        secret_files: impl IntoIterator<Item = String>,
+    ) -> Self {
+        let mut known = values::Known::default();
+        environment.into_iter().for_each(|(name, value)| known.add_variable(&name, &value));
+        secret_files.into_iter().for_each(|content| known.add_file(&content));
+        let known = (!known.values.is_empty()).then(|| {
+            AhoCorasick::builder()
+                .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+                .build(&known.values)
+                .expect("the values take less than the automaton's limit of 2 GiB")
+        });
+        Self { known }
+    }
+
+    /// Replaces each secret with `[masked]`. The lines stay as many, and masking again changes nothing.
+    ///
+    /// Call it after [`plain`](crate::excerpt::plain) and before any cut: a colour code or a cut
+    /// inside a secret disguises it.
+    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        let mut text = Cow::Borrowed(text);
+        for _ in 0..MAX_PASSES {
+            let spans = self.find(&text);
+            if spans.is_empty() {
+                break;
+            }
+            text = replace(&text, spans).into();
+        }
+        text
+    }
+
+    /// No span holds a line end.
+    fn find(&self, text: &str) -> Spans {
+        let mut spans = Spans::new();
+        if let Some(known) = &self.known {
+            spans.extend(known.find_overlapping_iter(text).map(|found| found.range()));
+        }
+        shapes::find(text, &mut spans);
+        pem::find(text, &mut spans);
+        literals::find(text, &mut spans);
+        files::find(text, &mut spans);
+        spans.retain(|span| !span.is_empty() && &text[span.clone()] != MASK);
+        spans
+    }
+}
+
+fn replace(text: &str, mut spans: Spans) -> String {
+    spans.sort_unstable_by_key(|span| span.start);
+    let mut out = String::with_capacity(text.len());
+    let mut done = 0;
+    for span in spans {
+        if span.start > done || out.is_empty() {
+            out.extend([&text[done..span.start], MASK]);
+        }
+        done = done.max(span.end);
+    }
+    out + &text[done..]
+}
+
+/// Where `part`, which must be a slice of `text`, lies in it.
+fn span_of(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
+/// The longest start of `text` whose characters all satisfy `keep`.
+fn leading(text: &str, keep: impl Fn(char) -> bool) -> &str {
+    &text[..text.find(|c| !keep(c)).unwrap_or(text.len())]
+}
+
+/// Words and identifiers break up sooner than random text does.
+fn longest_run(text: &str) -> usize {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).map(str::len).max().unwrap_or(0)
+}

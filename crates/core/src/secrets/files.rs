@@ -1,0 +1,83 @@
+//! Files that hold secrets, and their lines as `grep` and `diff` print them.
+
+use super::{Spans, leading, span_of};
+
+/// For deny rules. A glob cannot make exceptions, so these also cover `.env.example` and its kin.
+pub const SECRET_FILE_GLOBS: &[&str] = &[
+    "**/.env",
+    "**/.env.*",
+    "**/*.env",
+    "**/.envrc",
+    "**/.dev.vars",
+    "**/.npmrc",
+    "**/.netrc",
+    "**/_netrc",
+    "**/.pypirc",
+    "**/.pgpass",
+    "**/.htpasswd",
+    "**/id_rsa*",
+    "**/id_dsa*",
+    "**/id_ecdsa*",
+    "**/id_ed25519*",
+    "**/*.pem",
+    "**/*.key",
+    "**/*.p12",
+    "**/*.pfx",
+    "**/*.ppk",
+    "**/*.jks",
+    "**/.git-credentials",
+    "**/credentials",
+    "**/credentials.toml",
+    "**/*credentials.json",
+    "**/client_secret*.json",
+    "**/secrets.json",
+    "**/secrets.toml",
+    "**/secrets.yaml",
+    "**/secrets.yml",
+];
+
+/// Whether the file's name marks it as a store of secrets. Templates and public keys are not.
+pub fn is_secret_file(path: &str) -> bool {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase();
+    let matches = |glob: &&str| match glob["**/".len()..].split_once('*') {
+        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => name == glob["**/".len()..],
+    };
+    let is_public = |part| matches!(part, "example" | "sample" | "template" | "dist" | "pub");
+    SECRET_FILE_GLOBS.iter().any(matches)
+        && !name.split('.').any(is_public)
+        && !matches!(&*name, "process.env" | "import.meta.env")
+}
+
+pub(super) fn find(text: &str, spans: &mut Spans) {
+    let mut in_secret_diff = false;
+    for line in text.lines() {
+        if let Some(header) = line.strip_prefix("--- ").or_else(|| line.strip_prefix("+++ ")) {
+            let path = leading(header, |c| c != '\t');
+            in_secret_diff = is_secret_file(path) || in_secret_diff && path == "/dev/null";
+        } else if in_secret_diff && line.starts_with(['+', '-', ' ']) {
+            spans.push(span_of(text, &line[1..]));
+        } else {
+            in_secret_diff &= line.is_empty() || line.starts_with(['@', '\\']);
+            spans.extend(grepped(line).map(|content| span_of(text, content)));
+        }
+    }
+}
+
+/// The content in `.env:3:A=b`, `.env-4-A=b` or `.env:A=b`.
+fn grepped(line: &str) -> Option<&str> {
+    const MAX_PATH: usize = 512;
+    let start =
+        leading(&line[..line.floor_char_boundary(MAX_PATH)], |c| !matches!(c, ' ' | '\t' | '='));
+    start.match_indices([':', '-']).find_map(|(at, separator)| {
+        let rest = &line[at + 1..];
+        let number = leading(rest, |c| c.is_ascii_digit());
+        let content = match rest[number.len()..].strip_prefix(separator) {
+            Some(content) if !number.is_empty() => content,
+            // With a space it is a message or code: `.env: not found`, `item.key: value`.
+            _ if separator == ":" && !rest.starts_with(' ') && rest.contains('=') => rest,
+            _ => return None,
+        };
+        is_secret_file(&line[..at]).then_some(content)
+    })
+}

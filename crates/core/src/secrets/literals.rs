@@ -1,0 +1,128 @@
+//! Secrets that their context gives away: assignments, addresses and `Authorization` headers.
+
+use memchr::memchr2_iter;
+
+use super::values::{Secrecy, is_ordinary, is_random, secrecy};
+use super::{Spans, leading, longest_run, span_of};
+
+/// Looking no further keeps one long line of assignments from taking quadratic time.
+const MAX_VALUE: usize = 8192;
+
+pub(super) fn find(text: &str, spans: &mut Spans) {
+    for at in memchr2_iter(b'=', b':', text.as_bytes()) {
+        let (before, rest) = text.split_at(at);
+        let rest = &rest[..rest.floor_char_boundary(MAX_VALUE)];
+        let secret = match rest.strip_prefix("://") {
+            Some(address) => password(address),
+            None => assigned(before, rest),
+        };
+        spans.extend(secret.map(|secret| span_of(text, secret)));
+    }
+}
+
+/// The password in what follows an address's `://`.
+pub(super) fn password(address: &str) -> Option<&str> {
+    let authority = leading(address, |c| !c.is_whitespace() && !"/\"'`,\\".contains(c));
+    let (_user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
+    (!is_placeholder(password)).then_some(password)
+}
+
+/// The secret after the `=` or `:` with which `rest` starts.
+fn assigned<'t>(before: &str, rest: &'t str) -> Option<&'t str> {
+    let named = before.trim_end_matches([' ', '\t']).trim_end_matches(['"', '\'', '\\', ']']);
+    let is_name = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '-');
+    let name = &named[named.trim_end_matches(is_name).len()..];
+    let secrecy = secrecy(name)?;
+
+    let after = [":=", "=>", "=", ":"].iter().find_map(|operator| rest.strip_prefix(operator))?;
+    if after.starts_with(['=', ':']) {
+        return None;
+    }
+    let value = without_type(after, rest.starts_with(':')).trim_start_matches([' ', '\t']);
+    if secrecy == Secrecy::Header {
+        return credentials(value);
+    }
+    // `NAME=value` is a shell's or an env file's, where a bare word is a literal.
+    let is_variable = named.len() == before.len()
+        && rest.len() == value.len() + 1
+        && rest.starts_with('=')
+        && (name.starts_with("--") || !name.contains(|c: char| c.is_ascii_lowercase()));
+    let is_sure = secrecy == Secrecy::Sure || is_variable && secrecy == Secrecy::Token;
+
+    let (value, is_secret) = match quoted(value) {
+        Some(value) if value.contains(' ') || !value.is_ascii() => (value, is_sure && is_variable),
+        Some(value) => (value, is_sure && !names_a_secret(value) || is_random(value)),
+        None => {
+            let ends = if is_variable { "\"'`\\;&" } else { "\"'`\\;&,)}" };
+            let word = leading(value, |c| c.is_ascii_graphic() && !ends.contains(c));
+            let is_code = is_code(word, &value[word.len()..], is_variable);
+            (word, !is_code && (is_sure && is_variable || is_random(word)))
+        }
+    };
+    let is_identifier = secrecy == Secrecy::Key && (longest_run(value) < 16 || is_hash(value));
+    let is_harmless = is_identifier || is_placeholder(value) || is_ordinary(value);
+    (is_secret && !is_harmless && !value.eq_ignore_ascii_case(name)).then_some(value)
+}
+
+/// Passes over the type in `API_KEY: &str = "…"`.
+fn without_type(value: &str, may_be_typed: bool) -> &str {
+    let kind = leading(value, |c| c.is_ascii_alphabetic() || " &'[]<>|".contains(c));
+    value[kind.len()..].strip_prefix("= ").filter(|_| may_be_typed).unwrap_or(value)
+}
+
+/// The inside of the string literal with which `text` starts, itself perhaps inside JSON.
+fn quoted(text: &str) -> Option<&str> {
+    let text = text.strip_prefix('b').unwrap_or(text);
+    let quote = ["\\\"", "\"", "'", "`"].into_iter().find(|quote| text.starts_with(quote))?;
+    let line = leading(&text[quote.len()..], |c| !matches!(c, '\n' | '\r'));
+    let mut ends = line.match_indices(quote).map(|(at, _)| at);
+    Some(&line[..ends.find(|&at| !line[..at].ends_with('\\')).unwrap_or(line.len())])
+}
+
+fn is_code(word: &str, after: &str, is_variable: bool) -> bool {
+    let is_name = word.chars().all(|c| c.is_ascii_alphanumeric() || "_.?!*".contains(c));
+    let is_wordy = is_name && longest_run(word) < 16;
+    let callee = leading(word, |c| c.is_ascii_alphanumeric() || "_.:!".contains(c));
+    let is_call = word[callee.len()..].starts_with(['(', '[', '<']) || word.contains("::");
+    if is_variable {
+        return is_call && !is_random(callee) || is_wordy && word.contains('.') && !is_random(word);
+    }
+    let is_type = word.starts_with(|c: char| c.is_ascii_uppercase())
+        && word.ends_with(|c: char| c.is_ascii_lowercase());
+    let is_reference =
+        is_type || word.contains(['_', '.']) || after.starts_with([';', ',', ')', '}']);
+    is_call || is_wordy && (is_reference || names_a_secret(word.trim_end_matches(char::is_numeric)))
+}
+
+/// As in `api_key = "OPENAI_API_KEY"`, which says where the secret is.
+fn names_a_secret(value: &str) -> bool {
+    value.chars().all(|c| c.is_ascii_alphabetic() || c == '_') && secrecy(value).is_some()
+}
+
+/// What follows the scheme in an `Authorization` header.
+fn credentials(value: &str) -> Option<&str> {
+    let word = |text| leading(text, |c| c.is_ascii_alphanumeric() || "-._~+/=:".contains(c));
+    let value = value.trim_start_matches(['\\', '"', '\'', '`']);
+    let first = word(value);
+    let is_scheme =
+        ["bearer", "basic", "token", "bot", "apikey"].iter().any(|s| first.eq_ignore_ascii_case(s));
+    if !is_scheme {
+        return (is_random(first) && longest_run(first) >= 16).then_some(first);
+    }
+    let second = word(value[first.len()..].strip_prefix(' ')?);
+    let is_prose = second.len() < 16 && second.chars().all(|c| c.is_ascii_lowercase() || c == '.');
+    (second.len() >= 6 && !is_prose).then_some(second)
+}
+
+/// Stands for a value that is filled in elsewhere.
+fn is_placeholder(value: &str) -> bool {
+    value.starts_with(['$', '{', '<', '[', '*'])
+        || value.starts_with("%s")
+        || value.starts_with("%(")
+        || value.contains("${")
+        || value.contains("...")
+}
+
+fn is_hash(value: &str) -> bool {
+    matches!(value.len(), 40 | 64) && value.chars().all(|c| c.is_ascii_hexdigit())
+}

@@ -1,0 +1,92 @@
+//! Keys that their issuer marks with a prefix.
+
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use super::{Spans, leading, longest_run};
+
+#[derive(Clone, Copy)]
+enum Shape {
+    /// The prefix starts nothing else, so any 16 characters after it will do.
+    Marked,
+    /// The prefix also starts ordinary names, so this many letters and digits must come unbroken.
+    Random(usize),
+    Aws,
+    /// Like `Marked`, with these characters as well.
+    With(&'static str),
+    Jwt,
+}
+
+#[rustfmt::skip]
+const SHAPES: &[(Shape, &[&str])] = &[
+    (Shape::Marked, &[
+        "sk-ant-", "sk-proj-", "sk-svcacct-", "sk-or-v1-", "sk_live_", "sk_test_", "rk_live_",
+        "rk_test_", "whsec_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-",
+        "xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "xapp-1-", "AIza", "GOCSPX-", "pypi-AgE",
+        "dop_v1_", "shpat_", "lin_api_", "dckr_pat_", "sb_secret_", "AGE-SECRET-KEY-",
+    ]),
+    (Shape::Random(20), &["sk-", "SG."]),
+    (Shape::Random(30), &["hf_", "npm_", "gsk_", "xai-", "pplx-", "sbp_"]),
+    (Shape::Aws, &["AKIA", "ASIA"]),
+    (Shape::With("."), &["ya29."]),
+    (Shape::With("/"), &["hooks.slack.com/services/", "discord.com/api/webhooks/"]),
+    // "-----BEGIN" and "openssh-key-v1" in Base64.
+    (Shape::With("+/="), &["LS0tLS1CRUdJTi", "b3BlbnNzaC1rZXktdjE"]),
+    (Shape::Jwt, &["eyJ"]),
+];
+
+fn prefixes() -> impl Iterator<Item = (Shape, &'static str)> {
+    SHAPES.iter().flat_map(|&(shape, prefixes)| prefixes.iter().map(move |&prefix| (shape, prefix)))
+}
+
+static PREFIXES: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    AhoCorasick::builder()
+        .match_kind(MatchKind::LeftmostLongest)
+        .build(prefixes().map(|(_, prefix)| prefix))
+        .expect("the prefixes are few and short")
+});
+
+pub(super) fn find(text: &str, spans: &mut Spans) {
+    let mut done = 0;
+    for found in PREFIXES.find_iter(text) {
+        if found.start() < done {
+            continue;
+        }
+        let Some((shape, prefix)) = prefixes().nth(found.pattern().as_usize()) else { continue };
+        let starts_word = starts_word(&text.as_bytes()[..found.start()]);
+        let extra = match shape {
+            Shape::With(extra) => extra,
+            Shape::Jwt => ".",
+            _ if prefix == "SG." => ".",
+            _ => "",
+        };
+        let body = |rest| {
+            leading(rest, |c| c.is_ascii_alphanumeric() || "_-".contains(c) || extra.contains(c))
+                .trim_end_matches('.')
+        };
+        // Judging by the start alone keeps a text full of prefixes from taking quadratic time.
+        let rest = &text[found.end()..];
+        let start = body(&rest[..rest.floor_char_boundary(512)]);
+        let is_key = match shape {
+            Shape::Marked | Shape::With(_) => {
+                start.len() >= 16 && (starts_word || longest_run(start) >= 20)
+            }
+            Shape::Random(run) => starts_word && longest_run(start) >= run,
+            Shape::Aws => {
+                leading(start, |c| c.is_ascii_uppercase() || c.is_ascii_digit()).len() == 16
+            }
+            Shape::Jwt => starts_word && start.contains(".eyJ"),
+        };
+        if is_key {
+            done = found.end() + body(rest).len();
+            spans.push(found.start()..done);
+        }
+    }
+}
+
+/// An escape such as `\n` or `%3D` ends in a letter, yet separates words.
+fn starts_word(before: &[u8]) -> bool {
+    matches!(before, [.., b'\\', _] | [.., b'%', _, _])
+        || !before.last().is_some_and(u8::is_ascii_alphanumeric)
+}

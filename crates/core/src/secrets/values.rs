@@ -1,0 +1,155 @@
+//! Which names and values are secret, and the secret values of an environment and its files.
+
+use std::collections::BTreeSet;
+
+use super::{MASK, literals, longest_run};
+
+/// How much a name says about its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Secrecy {
+    Sure,
+    /// Lexers have tokens too.
+    Token,
+    /// So do maps and caches have keys.
+    Key,
+    Header,
+}
+
+/// Goes by the end of the name: `TOKEN_URL` and `max_tokens` hold no secret.
+pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
+    #[rustfmt::skip]
+    const SURE: &[&str] = &[
+        "password", "passwd", "passphrase", "secret", "apikey", "accesskey", "secretkey",
+        "privatekey", "signingkey", "encryptionkey", "masterkey", "secretkeybase", "authtoken",
+        "accesstoken", "refreshtoken", "apitoken",
+    ];
+    let ends = |word: &str| {
+        let mut letters = name.bytes().rev().filter(u8::is_ascii_alphabetic);
+        word.bytes()
+            .rev()
+            .all(|letter| letters.next().is_some_and(|b| b.eq_ignore_ascii_case(&letter)))
+    };
+    if SURE.iter().any(|word| ends(word)) {
+        Some(Secrecy::Sure)
+    } else if ends("token")
+        || ["_PASS", "_PWD", "_PAT", "_AUTH", "_auth", "_CREDENTIALS"]
+            .iter()
+            .any(|end| name.ends_with(end))
+    {
+        Some(Secrecy::Token)
+    } else if ends("authorization") {
+        Some(Secrecy::Header)
+    } else {
+        (name.ends_with("_KEY") && !ends("publickey")).then_some(Secrecy::Key)
+    }
+}
+
+/// Mixes letters and digits, or is too long for a word.
+pub(super) fn is_random(value: &str) -> bool {
+    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
+    value.len() >= 7 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
+        || longest_run(value) >= 32
+}
+
+/// Masking such a value would garble text that has nothing to do with it.
+pub(super) fn is_ordinary(value: &str) -> bool {
+    #[rustfmt::skip]
+    const WORDS: &[&str] = &[
+        "changeme", "default", "development", "disabled", "enabled", "example", "localhost",
+        "optional", "password", "postgres", "production", "required", "secret", "staging", "string",
+        "undefined",
+    ];
+    // One Base64 secret in 64 starts with a slash.
+    let is_base64 = value.len() >= 32
+        && value.bytes().filter(u8::is_ascii_uppercase).count() >= 6
+        && !value.contains(['.', '-', '_', ' ']);
+    let is_path = ["/", "./", "../", "~/"].iter().any(|start| value.starts_with(start))
+        || value.get(1..3) == Some(":\\");
+    value.len() < 6
+        || WORDS.iter().any(|word| value.eq_ignore_ascii_case(word))
+        || value.len() < 16 && value.chars().all(|c| c.is_ascii_digit() || ".:_".contains(c))
+        || is_path && !is_base64
+}
+
+/// Values to mask wherever they appear.
+#[derive(Default)]
+pub(super) struct Known {
+    pub values: BTreeSet<String>,
+}
+
+impl Known {
+    pub fn add_variable(&mut self, name: &str, value: &str) {
+        self.add_password_in(value);
+        match secrecy(name) {
+            Some(Secrecy::Key) if is_setting(value) => {}
+            Some(_) => value.lines().for_each(|line| self.add(line.trim())),
+            None => {}
+        }
+    }
+
+    pub fn add_file(&mut self, content: &str) {
+        for line in content.trim_start_matches('\u{feff}').lines().map(str::trim) {
+            // A key that was commented out may well be live.
+            let is_comment = line.starts_with(['#', ';']);
+            let mut words = line.split_whitespace().skip_while(|&word| word != "password");
+            if let Some(netrc_password) = words.nth(1).filter(|_| !is_comment) {
+                self.add(netrc_password);
+            }
+            self.add_password_in(line);
+            let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/".contains(c);
+            let pair = line
+                .split_once('=')
+                .filter(|_| !line.starts_with('"'))
+                .or_else(|| line.split_once(": "));
+            if line.len() >= 32 && line.trim_end_matches(['=', '"']).chars().all(is_base64) {
+                self.add(line.trim_end_matches('"'));
+            } else if let Some((name, value)) = pair {
+                let (name, value) = (name.trim().trim_matches('"'), unquoted(value.trim()));
+                self.add_variable(name, value);
+                if !is_comment && !is_setting(value) {
+                    self.add(value);
+                }
+            }
+        }
+    }
+
+    fn add_password_in(&mut self, text: &str) {
+        let password = text.split_once("://").and_then(|(_, address)| literals::password(address));
+        if let Some(password) = password.filter(|password| !is_setting(password)) {
+            self.add(password);
+        }
+    }
+
+    fn add(&mut self, value: &str) {
+        let is_word = value.len() < 8 && !is_random(value);
+        let is_reference = value.starts_with("${") || value.starts_with("$(");
+        let is_marker = value.starts_with("-----") && value.len() < 48 || value.contains(MASK);
+        if !(is_word || is_reference || is_marker || is_ordinary(value)) {
+            self.values.insert(value.replace('\\', "\\\\").replace('"', "\\\""));
+            self.values.insert(value.to_owned());
+        }
+    }
+}
+
+/// Ordinary unless its name says otherwise: `verbose`, `us-east-1`, `http://localhost:3000`.
+fn is_setting(value: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_.:".contains(c);
+    let is_address =
+        value.contains("://") && !value.contains(['@', '?']) && longest_run(value) < 16;
+    let is_word = value.chars().all(|c| c.is_ascii_alphabetic() || c == ' ');
+    let is_slug = value.chars().all(is_plain) && value.contains(['-', '_', '.', ':']);
+    let is_relative_path = value.contains('/') && value.chars().all(|c| is_plain(c) || c == '/');
+    is_address
+        || value.starts_with("localhost:")
+        || value.len() <= 12 && (is_word || is_slug)
+        || is_relative_path && longest_run(value) < 16
+}
+
+fn unquoted(value: &str) -> &str {
+    match value.chars().next() {
+        Some(quote @ ('"' | '\'' | '`')) => {
+            value[1..].rsplit_once(quote).map_or(&value[1..], |(inside, _)| inside)
+        }
+        _ => value.split_once(" #").map_or(value, |(value, _comment)| value.trim_end()),
+    }
+}
