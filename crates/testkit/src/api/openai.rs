@@ -1,0 +1,106 @@
+//! Responses as the OpenAI Responses API sends them.
+
+use serde_json::{Value, json};
+
+use super::fault::{Fault, PARTIAL_REPLY, reset_time};
+use super::http::{Ending, Outgoing};
+use super::request::Request;
+use super::response::{Content, Response};
+
+pub(super) fn render(request: &Request, response: &Response) -> Outgoing {
+    match &response.content {
+        Content::Text(reply) => completed([text(reply)]),
+        Content::Tool { name, input } if name == "Bash" => {
+            completed([shell(request, &input["command"])])
+        }
+        Content::Tool { name, input } => completed([function(request, name, input)]),
+        Content::Fault(fault) => fail(*fault),
+    }
+}
+
+fn fail(fault: Fault) -> Outgoing {
+    let created = || json!({"type": "response.created", "response": {"id": "resp_1"}});
+    match fault {
+        Fault::Unauthorized => error(401, "invalid_api_key", "Incorrect API key"),
+        Fault::UnknownModel => error(404, "model_not_found", "The model does not exist"),
+        Fault::RateLimited { retry_after } => {
+            error(429, "rate_limit_exceeded", "slow down").header("retry-after", retry_after)
+        }
+        Fault::ServerError => error(500, "server_error", "Internal server error"),
+        Fault::Overloaded => failed("server_is_overloaded", "Overloaded"),
+        Fault::NoCredit => failed("insufficient_quota", "You exceeded your current quota"),
+        Fault::UsageLimit => {
+            let error = json!({
+                "type": "usage_limit_reached",
+                "plan_type": "plus",
+                "resets_at": reset_time(),
+            });
+            Outgoing::json(429, json!({"error": error}))
+        }
+        Fault::ContextTooLong => failed("context_length_exceeded", "The input is too long"),
+        Fault::Policy => failed("invalid_prompt", "Invalid prompt: flagged"),
+        Fault::Rejected(message) => error(400, "invalid_request_error", message),
+        Fault::MaxTokens => {
+            let response = json!({"incomplete_details": {"reason": "max_output_tokens"}});
+            let incomplete = json!({"type": "response.incomplete", "response": response});
+            Outgoing::Events(vec![text(PARTIAL_REPLY), incomplete], Ending::Clean)
+        }
+        Fault::Empty => completed([]),
+        Fault::Refusal => completed([message(json!({"type": "refusal", "refusal": "I can't."}))]),
+        Fault::Hang => Outgoing::Silence,
+        Fault::Stall => Outgoing::Events(vec![created()], Ending::Stall),
+        Fault::Cut => Outgoing::Events(vec![created()], Ending::Cut),
+        Fault::CutCleanly => Outgoing::Events(vec![created()], Ending::Clean),
+        Fault::CutAfterBlock => Outgoing::Events(vec![text(PARTIAL_REPLY)], Ending::Cut),
+    }
+}
+
+fn error(status: u16, code: &str, message: &str) -> Outgoing {
+    Outgoing::json(status, json!({"error": {"type": code, "code": code, "message": message}}))
+}
+
+fn failed(code: &str, message: &str) -> Outgoing {
+    let response = json!({"id": "resp_1", "error": {"code": code, "message": message}});
+    Outgoing::Events(vec![json!({"type": "response.failed", "response": response})], Ending::Clean)
+}
+
+fn completed(items: impl IntoIterator<Item = Value>) -> Outgoing {
+    let usage = json!({"input_tokens": 1000, "output_tokens": 50, "total_tokens": 1050});
+    let end = json!({"type": "response.completed", "response": {"id": "resp_1", "usage": usage}});
+    Outgoing::Events(items.into_iter().chain([end]).collect(), Ending::Clean)
+}
+
+fn text(text: &str) -> Value {
+    message(json!({"type": "output_text", "text": text}))
+}
+
+fn message(content: Value) -> Value {
+    item(json!({"type": "message", "role": "assistant", "content": [content]}))
+}
+
+/// Newer Codex offers its shell only to JavaScript that the model passes to `exec`.
+fn shell(request: &Request, command: &Value) -> Value {
+    let arguments = json!({"cmd": command, "login": false});
+    if !request.tools().contains(&"exec") {
+        return function(request, "exec_command", &arguments);
+    }
+    item(json!({
+        "type": "custom_tool_call",
+        "call_id": format!("call_{}", request.serial),
+        "name": "exec",
+        "input": format!("text((await tools.exec_command({arguments})).output)"),
+    }))
+}
+
+fn function(request: &Request, name: &str, arguments: &Value) -> Value {
+    item(json!({
+        "type": "function_call",
+        "call_id": format!("call_{}", request.serial),
+        "name": name,
+        "arguments": arguments.to_string(),
+    }))
+}
+
+fn item(item: Value) -> Value {
+    json!({"type": "response.output_item.done", "item": item})
+}

@@ -1,0 +1,200 @@
+//! What a host asked for, who it was asking as, and where in its work it stood.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::http::Incoming;
+
+/// Who is asking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Agent,
+    Subagent,
+    ClaudeJudge,
+    CodexJudge,
+    /// The evaluator behind Claude Code's own `/goal`.
+    BuiltInGoal,
+    /// The host's housekeeping: titles, suggestions, summaries.
+    Side,
+}
+
+/// How the prompts begin that Claude Code sends, for its own ends, in a copy of the agent's session.
+const SIDE_PROMPTS: [&str; 2] = ["[SUGGESTION MODE", "CRITICAL: Respond with TEXT ONLY"];
+
+const INTERRUPTED: &str = "[Request interrupted by user";
+
+/// One request to a model.
+#[derive(Debug)]
+pub struct Request {
+    pub role: Role,
+    /// From 1. For the agent, the turn within its session; for the others, which start afresh
+    /// each time, how often this role and model have been started. A host's retry changes nothing.
+    pub turn: usize,
+    /// How many tool calls this turn has made so far.
+    pub step: usize,
+    pub model: String,
+    /// The body's length in bytes.
+    pub size: usize,
+    /// By lower-case name.
+    pub headers: HashMap<String, String>,
+    pub body: Value,
+    pub(super) opens_turn: bool,
+    /// Unique within one API, for the ids of messages and tool calls.
+    pub(super) serial: usize,
+}
+
+impl Request {
+    /// Every string in the request, unescaped: system prompt, history and tool definitions.
+    pub fn text(&self) -> String {
+        strings(&self.body).join("\n")
+    }
+
+    pub fn system(&self) -> String {
+        texts(self.body.get("system").unwrap_or(&self.body["instructions"])).join("\n")
+    }
+
+    /// The names of the tools on offer.
+    pub fn tools(&self) -> Vec<&str> {
+        // Newer Codex declares its tools among the input items.
+        [&self.body].into_iter().chain(self.messages()).flat_map(tool_names).collect()
+    }
+
+    /// The latest prompt. The host's own notes are left out, unless it consists of nothing else.
+    pub fn prompt(&self) -> String {
+        let users = self.messages().iter().filter(|message| message["role"] == "user");
+        let mut blocks = users.map(|message| texts(&message["content"]));
+        let latest = blocks.rfind(|blocks| !blocks.is_empty()).unwrap_or_default();
+        let is_note =
+            |text: &&str| text.starts_with("<system-reminder>") || text.starts_with(INTERRUPTED);
+        let (notes, typed): (Vec<_>, Vec<_>) = latest.into_iter().partition(is_note);
+        if typed.is_empty() { notes } else { typed }.join("\n")
+    }
+
+    /// What the tools returned since the model last spoke.
+    pub fn tool_results(&self) -> Vec<String> {
+        let items = self.news().iter().flat_map(|item| list(&item["content"]).iter().chain([item]));
+        items
+            .filter_map(|item| match item["type"].as_str()? {
+                "tool_result" => Some(&item["content"]),
+                "function_call_output" | "custom_tool_call_output" => Some(&item["output"]),
+                _ => None,
+            })
+            .map(|output| texts(output).join("\n"))
+            .collect()
+    }
+
+    pub(super) fn parse(incoming: Incoming) -> Self {
+        let body: Value = serde_json::from_slice(&incoming.body).unwrap_or_default();
+        let mut request = Self {
+            role: Role::CodexJudge,
+            turn: 1,
+            step: 0,
+            model: body["model"].as_str().unwrap_or_default().to_owned(),
+            size: incoming.body.len(),
+            headers: incoming.headers,
+            body,
+            opens_turn: true,
+            serial: 0,
+        };
+        if incoming.path == "/v1/messages" {
+            request.role = request.claude_role();
+        }
+        request
+    }
+
+    fn claude_role(&self) -> Role {
+        let (system, prompt) = (self.system(), self.prompt());
+        let forked = prompt.lines().any(|line| SIDE_PROMPTS.iter().any(|it| line.starts_with(it)));
+        if system.contains("You are a judge for judgectl") {
+            Role::ClaudeJudge
+        } else if system.contains("evaluating a stop-condition hook") {
+            Role::BuiltInGoal
+        } else if forked || self.tools().is_empty() {
+            Role::Side
+        } else if system.contains("cc_is_subagent=true") {
+            Role::Subagent
+        } else {
+            Role::Agent
+        }
+    }
+
+    /// Works out the turn and step from the requests that came `earlier`.
+    pub(super) fn place_after(&mut self, earlier: &[Arc<Self>]) {
+        self.serial = earlier.len();
+        let peers = earlier.iter().filter(|other| other.role == self.role);
+        let previous = peers.clone().rfind(|other| other.conversation() == self.conversation());
+        let in_session = matches!(self.role, Role::Agent | Role::BuiltInGoal);
+        (self.turn, self.step, self.opens_turn) = match previous {
+            None if in_session => (1, 0, true),
+            None => {
+                let starts = peers.filter(|other| other.opens_turn && other.model == self.model);
+                (starts.count() + 1, 0, true)
+            }
+            Some(last) if self.repeats(last) => (last.turn, last.step, false),
+            Some(last) if self.follows_tool_call() => (last.turn, last.step + 1, false),
+            Some(last) if in_session => (last.turn + 1, 0, true),
+            // The host nudges a model whose reply was empty or cut short.
+            Some(last) => (last.turn, last.step, false),
+        };
+    }
+
+    fn conversation(&self) -> Option<&str> {
+        let header = |name| self.headers.get(name).map(String::as_str);
+        header("x-claude-code-agent-id")
+            .or(header("x-claude-code-session-id"))
+            .or(self.body["prompt_cache_key"].as_str())
+    }
+
+    fn repeats(&self, other: &Self) -> bool {
+        self.messages().len() == other.messages().len() && self.prompt() == other.prompt()
+    }
+
+    /// An interrupted call leaves a result too, but that arrives with the next turn's prompt.
+    fn follows_tool_call(&self) -> bool {
+        let mut news = self.news().iter().flat_map(|message| texts(&message["content"]));
+        !self.tool_results().is_empty() && !news.any(|text| text.starts_with(INTERRUPTED))
+    }
+
+    fn messages(&self) -> &[Value] {
+        list(self.body.get("messages").unwrap_or(&self.body["input"]))
+    }
+
+    /// The messages since the model last spoke.
+    fn news(&self) -> &[Value] {
+        let by_model = |item: &Value| {
+            item["role"] == "assistant"
+                || item["type"].as_str().is_some_and(|kind| kind.ends_with("_call"))
+        };
+        self.messages().rsplit(by_model).next().unwrap_or_default()
+    }
+}
+
+fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Both APIs take content as one string or as a list of blocks.
+fn texts(content: &Value) -> Vec<&str> {
+    let blocks = list(content).iter().filter_map(|block| block["text"].as_str());
+    blocks.chain(content.as_str()).collect()
+}
+
+fn strings(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(strings).collect(),
+        Value::Object(fields) => fields.values().flat_map(strings).collect(),
+        _ => value.as_str().into_iter().collect(),
+    }
+}
+
+fn tool_names(holder: &Value) -> Vec<&str> {
+    list(&holder["tools"])
+        .iter()
+        .flat_map(|tool| match tool["type"].as_str() {
+            Some("namespace") => tool_names(tool),
+            kind => tool["name"].as_str().or(kind).into_iter().collect(),
+        })
+        .collect()
+}

@@ -1,0 +1,147 @@
+//! Interactive Claude Code, driven through a private tmux server.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::hosts::on_path;
+use crate::wait::{PATIENCE, poll};
+use crate::{Command, Sandbox, process};
+
+/// The mark in front of the input box, which is the last one on the screen.
+const PROMPT: char = '❯';
+
+/// A terminal of 80 columns and 50 rows with Claude Code in it. Dropping it closes the terminal.
+pub struct Screen<'a> {
+    sandbox: &'a Sandbox,
+    socket: PathBuf,
+}
+
+impl<'a> Screen<'a> {
+    /// Starts `claude` with just these arguments, and waits for its input box.
+    /// [`Sandbox::screen`] passes the usual ones.
+    #[track_caller]
+    pub fn open(sandbox: &'a Sandbox, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        static SCREENS: AtomicUsize = AtomicUsize::new(0);
+        let socket = sandbox.root().join(format!("tmux-{}", SCREENS.fetch_add(1, Relaxed)));
+        let screen = Self { sandbox, socket };
+        screen
+            .tmux(["set-option", "-g", "remain-on-exit", "on", ";"])
+            .args(["set-option", "-g", "status", "off", ";"])
+            .args(["new-session", "-d", "-x", "80", "-y", "50", "env"])
+            .arg(format!("{}={}", process::MARKER, sandbox.root().display()))
+            .arg(sandbox.bin().join("claude"))
+            .args(args)
+            .run()
+            .assert_code(0);
+        screen.wait_until("the input box", |text| text.contains(PROMPT));
+        screen
+    }
+
+    /// Types a line and presses Enter.
+    #[track_caller]
+    pub fn type_line(&self, line: &str) {
+        self.type_text(line);
+        self.press("Enter");
+    }
+
+    /// Types into the input box, and waits until it shows: a key that arrives together with text
+    /// is taken for part of it.
+    #[track_caller]
+    pub fn type_text(&self, text: &str) {
+        self.insert(text, "-r");
+        self.wait_until(&format!("{text:?} in the input box"), |screen| {
+            squeeze(input_box(screen)).contains(&squeeze(text))
+        });
+    }
+
+    /// Pastes text, newlines included, without submitting it.
+    #[track_caller]
+    pub fn paste(&self, text: &str) {
+        let before = self.text();
+        self.insert(text, "-p");
+        self.wait_until("the pasted text", |screen| input_box(screen) != input_box(&before));
+    }
+
+    /// Presses a key by its name in tmux, such as `Enter`, `Escape` or `C-c`.
+    pub fn press(&self, key: &str) {
+        self.tmux(["send-keys", key]).run().assert_code(0);
+    }
+
+    pub fn resize(&self, columns: u16, rows: u16) {
+        let (columns, rows) = (columns.to_string(), rows.to_string());
+        self.tmux(["resize-window", "-x", &columns, "-y", &rows]).run().assert_code(0);
+    }
+
+    /// Waits for `text`, however it is wrapped or indented, and returns the screen.
+    #[track_caller]
+    pub fn wait_for(&self, text: &str) -> String {
+        self.wait_until(&format!("{text:?}"), |screen| squeeze(screen).contains(&squeeze(text)))
+    }
+
+    /// Waits until the screen's text satisfies `done`, and returns it.
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, mut done: impl FnMut(&str) -> bool) -> String {
+        let mut screen = String::new();
+        let shown = poll(PATIENCE, || {
+            screen = self.text();
+            done(&screen)
+        });
+        assert!(shown, "waited {PATIENCE:?} in vain for {what} on this screen:\n{screen}");
+        screen
+    }
+
+    /// The screen and its scrollback as plain text.
+    pub fn text(&self) -> String {
+        self.capture("-p")
+    }
+
+    /// The same, with the escape sequences for colours.
+    pub fn coloured(&self) -> String {
+        self.capture("-pe")
+    }
+
+    /// Claude Code's process id.
+    pub fn pid(&self) -> u32 {
+        let output = self.tmux(["display-message", "-p", "#{pane_pid}"]).run().assert_code(0);
+        output.stdout.trim().parse().expect("the pane's process id")
+    }
+
+    /// Like [`Sandbox::assert_no_process_left`], but Claude Code itself may stay.
+    #[track_caller]
+    pub fn assert_only_host_left(&self) {
+        process::assert_none_left(self.sandbox.root(), Some(self.pid()));
+    }
+
+    fn capture(&self, flags: &str) -> String {
+        let output = self.tmux(["capture-pane", flags, "-S", "-"]).run().assert_code(0);
+        output.stdout.trim_end().to_owned()
+    }
+
+    /// Through a buffer, because tmux would read `;` and key names in an argument.
+    fn insert(&self, text: &str, flag: &str) {
+        let args = ["load-buffer", "-", ";", "paste-buffer", "-d", flag];
+        self.tmux(args).stdin(text).run().assert_code(0);
+    }
+
+    /// The server goes unmarked, so that it is never mistaken for a process left behind.
+    fn tmux(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
+        let tmux = self.sandbox.command(on_path("tmux")).env_remove(process::MARKER);
+        tmux.args(["-u", "-f", "/dev/null", "-S"]).arg(&self.socket).args(args)
+    }
+}
+
+impl Drop for Screen<'_> {
+    fn drop(&mut self) {
+        self.tmux(["kill-server"]).into_std().output().ok();
+    }
+}
+
+fn input_box(screen: &str) -> &str {
+    let input = screen.rsplit(PROMPT).next().unwrap_or_default();
+    input.split("\n─").next().unwrap_or_default()
+}
+
+fn squeeze(text: &str) -> String {
+    text.split_whitespace().collect()
+}

@@ -1,0 +1,57 @@
+//! Waiting for something to happen, in place of sleeping for a guessed time.
+
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// Long enough that only a real failure, never a busy machine, uses it up.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Polls until `done`, and panics with `what` if that never happens.
+#[track_caller]
+pub fn wait_until(what: &str, done: impl FnMut() -> bool) {
+    assert!(poll(PATIENCE, done), "waited {PATIENCE:?} in vain until {what}");
+}
+
+/// Whether `done` came true within `limit`.
+pub(crate) fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    while !done() {
+        if start.elapsed() > limit {
+            return false;
+        }
+        thread::sleep(Duration::from_millis(25));
+    }
+    true
+}
+
+/// Holds [responses](crate::Response::held) back while the test acts. Clones share one state.
+#[derive(Clone, Debug, Default)]
+pub struct Latch {
+    arrivals: Arc<AtomicUsize>,
+    released: Arc<OnceLock<()>>,
+}
+
+impl Latch {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Waits until `count` requests have reached the latch.
+    #[track_caller]
+    pub fn wait_for(&self, count: usize) {
+        let what = format!("{count} request(s) reach the latch");
+        wait_until(&what, || self.arrivals.load(SeqCst) >= count);
+    }
+
+    /// Lets every held response go, now and from now on.
+    pub fn release(&self) {
+        self.released.get_or_init(|| ());
+    }
+
+    pub(crate) fn hold(&self) {
+        self.arrivals.fetch_add(1, SeqCst);
+        self.released.wait();
+    }
+}
