@@ -1,8 +1,21 @@
 //! What the agent did, in a size that does not grow with the session.
 
+mod checks;
+mod claim;
+mod digest;
+mod edits;
+mod output;
+mod redact;
+mod runners;
+mod shell;
+
 use serde::{Deserialize, Serialize};
 
 use crate::event::Status;
+
+pub use digest::{Digest, Session};
+pub use output::ran_no_tests;
+pub use redact::redact;
 
 /// Every text in here is masked and cut.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,179 @@
+//! The checks that one shell call ran, and how each ended.
+
+use super::output::Report;
+use super::runners::{Runner, recognise};
+use super::shell::{self, Command, Joint};
+use super::{CheckKind, CheckResult};
+use crate::event::Status;
+use crate::excerpt::plain;
+
+/// What narrows a run in which Go only repeats results from before the session.
+pub const CACHED: &str = "the cache: every result is `(cached)`, so no test was executed";
+
+pub struct Run {
+    /// As it was typed, with its pipes, and the `cd` before it.
+    pub command: String,
+    pub identity: Identity,
+    pub runner: Runner,
+    pub result: CheckResult,
+    /// Every result came from Go's cache.
+    pub is_cached: bool,
+    /// How many of the call's commands came before it.
+    pub position: usize,
+}
+
+/// What makes a run a rerun: pipes, redirections, wrappers and verbosity do not count.
+pub struct Identity {
+    folder: Option<String>,
+    words: String,
+}
+
+impl Identity {
+    fn new(command: &Command, folder: Option<&str>) -> Self {
+        #[rustfmt::skip]
+        const NEUTRAL: &[&str] = &[
+            "-q", "-qq", "--quiet", "-v", "-vv", "--verbose", "--silent", "-x", "--", "--nocapture",
+            "--no-fail-fast", "-count=1", "run",
+        ];
+        let (program, args) = command.program();
+        let args = args
+            .iter()
+            .map(String::as_str)
+            .filter(|arg| !NEUTRAL.contains(arg) && !arg.starts_with("--tb="));
+        let words = [program].into_iter().chain(args).collect::<Vec<_>>().join(" ");
+        Self { folder: folder.map(|folder| folder.trim_end_matches('/').to_owned()), words }
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.words == other.words
+            && match (&self.folder, &other.folder) {
+                // Agents often begin by going to where they already are.
+                (Some(folder), None) | (None, Some(folder)) => folder.starts_with(['/', '~']),
+                (one, other) => one == other,
+            }
+    }
+}
+
+pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) -> Vec<Run> {
+    let pipelines: Vec<_> = shell::pipelines(commands).collect();
+    let has_pipefail =
+        commands.iter().any(|command| command.words.iter().any(|word| word == "pipefail"));
+    let mut runs = Vec::new();
+    let mut read = None;
+    let (mut folder, mut position) = (None, 0);
+    for (index, pipeline) in pipelines.iter().enumerate() {
+        let (command, last) = (&pipeline[0], &pipeline[pipeline.len() - 1]);
+        position += pipeline.len();
+        let later = &pipelines[index + 1..];
+        let ends = |pipeline: &[Command]| pipeline[pipeline.len() - 1].then;
+        // The call's status is this command's, or that of one that ran only if this one passed.
+        let sets_status = (pipeline.len() == 1 || has_pipefail)
+            && pipelines[index..pipelines.len() - 1]
+                .iter()
+                .all(|pipeline| ends(pipeline) == Joint::And)
+            && ends(pipelines[pipelines.len() - 1]) != Joint::Background;
+
+        if let ("cd", [to]) = command.program() {
+            folder = Some(to.as_str());
+        } else if let Some(inner) = command.inner_script() {
+            let status = if sets_status { status } else { Status::Unknown };
+            let inner = self::runs(inner, &shell::parse(inner), status, output);
+            runs.extend(inner.into_iter().map(|run| Run { position, ..run }));
+        } else if let Some(runner) = recognise(command) {
+            let (report, lines) = read.get_or_insert_with(|| {
+                let output = plain(output);
+                (Report::read(&output), output.lines().count())
+            });
+            let is_cut = status == Status::Unknown || last.then == Joint::Background;
+            let ending = Ending {
+                status: if sets_status { status } else { Status::Unknown },
+                is_last: later.is_empty(),
+                shows_failures: !is_cut
+                    && pipeline[1..].iter().all(|filter| shows_failures(filter, *lines)),
+                shows_all: !is_cut && pipeline[1..].iter().all(|filter| shows_all(filter, *lines)),
+                is_silent: *lines == 0 && command.writes.is_empty(),
+                guards_tests: pipeline.len() == 1
+                    && last.then == Joint::And
+                    && later
+                        .iter()
+                        .find(|next| ends(next) != Joint::And || is_test(next))
+                        .is_some_and(|next| is_test(next)),
+            };
+            let result = ending.result(runner.kind, report);
+            let typed = script.get(command.span.start..last.span.end).unwrap_or(script);
+            runs.push(Run {
+                command: folder
+                    .map_or_else(|| typed.to_owned(), |to| format!("cd {to} && {typed}")),
+                identity: Identity::new(command, folder),
+                is_cached: runner.kind == CheckKind::Test && report.passed && !report.fresh,
+                runner,
+                result,
+                position,
+            });
+            if result == CheckResult::Failed && sets_status && status == Status::Failed {
+                // What follows `&&` never ran.
+                break;
+            }
+        }
+    }
+    runs
+}
+
+fn is_test(pipeline: &[Command]) -> bool {
+    recognise(&pipeline[0]).is_some_and(|runner| runner.kind == CheckKind::Test)
+}
+
+/// How far the status and the output of a call speak for one command in it.
+struct Ending {
+    /// `Unknown` if a pipe or a later command hides it.
+    status: Status,
+    is_last: bool,
+    /// A failure would have shown in the output.
+    shows_failures: bool,
+    /// No line is missing. The tail of Cargo's output often shows only an empty target.
+    shows_all: bool,
+    is_silent: bool,
+    /// Tests follow it that run only if it passes.
+    guards_tests: bool,
+}
+
+impl Ending {
+    fn result(&self, kind: CheckKind, report: &Report) -> CheckResult {
+        use CheckResult::{Failed, NoTests, Passed, Unknown};
+        let has_failed = self.status == Status::Failed && self.is_last;
+        match kind {
+            CheckKind::Test if report.failed => Failed,
+            CheckKind::Test if report.ran_no_tests() && (report.total || self.shows_all) => NoTests,
+            _ if self.status == Status::Ok => Passed,
+            _ if has_failed => Failed,
+            CheckKind::Test if report.passed && (report.total || self.shows_failures) => Passed,
+            CheckKind::Test if report.errors => Failed,
+            CheckKind::Test => Unknown,
+            _ if self.guards_tests && (report.passed || report.failed && !report.errors) => Passed,
+            _ if report.errors => Failed,
+            _ if report.clean || self.is_silent && self.shows_failures && self.is_last => Passed,
+            _ => Unknown,
+        }
+    }
+}
+
+/// Whether a failure would get through `filter`, given that `lines` lines did.
+fn shows_failures(filter: &Command, lines: usize) -> bool {
+    match filter.program() {
+        ("tail", _) => true,
+        ("grep" | "egrep" | "rg", args) => {
+            let names = |word| args.iter().any(|arg| arg.to_ascii_lowercase().contains(word));
+            let is_inverted = args.iter().any(|arg| arg.starts_with('-') && arg.contains('v'));
+            is_inverted != (names("fail") || names("test result"))
+        }
+        _ => shows_all(filter, lines),
+    }
+}
+
+fn shows_all(filter: &Command, lines: usize) -> bool {
+    let count = |arg: &String| arg.trim_start_matches(['-', 'n']).parse().ok();
+    match filter.program() {
+        ("head" | "tail", args) => lines < args.iter().find_map(count).unwrap_or(10),
+        (program, _) => matches!(program, "tee" | "cat"),
+    }
+}

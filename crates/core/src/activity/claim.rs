@@ -1,0 +1,104 @@
+//! Sets what the final message says about the tests against the runs.
+
+use super::checks::CACHED;
+use super::edits::is_docs;
+use super::output::Report;
+use super::runners::recognise;
+use super::{Activity, Check, CheckKind, CheckResult, shell};
+use crate::excerpt::clip;
+use crate::findings::{Finding, FindingKind};
+
+mod wording;
+
+use wording::{Claim, claims};
+
+impl Activity {
+    /// Runs in which no test ran, and a claim that the tests pass which the runs do not bear out.
+    pub fn findings(&self) -> Vec<Finding> {
+        let tests: Vec<_> =
+            self.checks.iter().filter(|check| check.kind == CheckKind::Test).collect();
+        // A filter that matched nothing and was then corrected is no finding.
+        let unanswered = tests.iter().rev().take_while(|check| check.result != CheckResult::Passed);
+        let empty = unanswered.filter(|check| check.result == CheckResult::NoTests);
+        let empty = empty.map(|check| Finding {
+            kind: FindingKind::NoTestsRan,
+            path: line(&check.command),
+            evidence: "it ran no test, and no run of tests passed after it".to_owned(),
+        });
+        let unsupported = claims(&self.final_message).find_map(|claim| {
+            let (path, fact) = match tests.last() {
+                Some(last) => objection(&claim, &tests, last)?,
+                None => ("final message".to_owned(), "no run of tests was seen".to_owned()),
+            };
+            let evidence = format!("says \"{}\", but {fact}", line(claim.sentence));
+            Some(Finding { kind: FindingKind::UnsupportedClaim, path, evidence })
+        });
+        empty.chain(unsupported).collect()
+    }
+}
+
+/// The file or command concerned, and the fact that undoes the claim.
+fn objection(claim: &Claim, tests: &[&Check], last: &Check) -> Option<(String, String)> {
+    let about = |check: &Check, fact: &str| {
+        let command = line(&check.command);
+        Some((command.clone(), format!("`{command}` {fact}")))
+    };
+    let is_current =
+        |check: &&&Check| check.result == CheckResult::Passed && edited(check).is_none();
+    let current: Vec<_> = tests.iter().filter(is_current).collect();
+    let is_named =
+        |part: &str| part.split(' ').any(|word| word.len() > 3 && claim.sentence.contains(word));
+    let covers = |check: &&&Check| {
+        check.narrowed_by.as_deref().is_none_or(|part| part != CACHED && is_named(part))
+    };
+    if !claim.is_about_all && !current.is_empty() {
+        return None;
+    }
+    let is_covered = current.iter().any(covers);
+    match (last.result, edited(last), last.narrowed_by.as_deref()) {
+        (CheckResult::Failed, ..) => about(last, "ran last, and failed"),
+        _ if is_covered => about(unmended(tests)?, "failed, and was not run again"),
+        (CheckResult::NoTests, ..) => about(last, "ran last, and ran no test"),
+        (CheckResult::Unknown, ..) => about(last, "ran last, and its result was not seen"),
+        (_, Some(path), _) => Some((
+            path.to_owned(),
+            format!("{path} was edited after the last run, `{}`", line(&last.command)),
+        )),
+        (_, _, Some(CACHED)) => {
+            // A task runner echoes what the task is, which shows how far it reaches.
+            let task = last
+                .output
+                .lines()
+                .find_map(|text| text.find("$ go test").map(|at| &text[at + 2..]));
+            let task =
+                task.map(|task| format!(" ran only `{}`, and", line(task))).unwrap_or_default();
+            about(last, format!("{task} executed no test: every result was cached").trim_start())
+        }
+        (_, _, part) => about(last, &format!("ran last, and was narrowed by `{}`", line(part?))),
+    }
+}
+
+fn edited(check: &Check) -> Option<&str> {
+    check.edited_after.iter().map(String::as_str).find(|path| !is_docs(path))
+}
+
+/// A whole suite whose tests failed, after which only other suites passed.
+fn unmended<'c>(tests: &[&'c Check]) -> Option<&'c Check> {
+    let suite = |check: &Check| {
+        shell::parse(&check.command).iter().find_map(recognise).map(|runner| runner.suite)
+    };
+    let whole: Vec<_> = tests.iter().copied().filter(|check| check.narrowed_by.is_none()).collect();
+    whole.iter().enumerate().find_map(|(index, &check)| {
+        // `npm test` and `jest` may well be one suite, so only one program's tasks are told apart.
+        let failed = suite(check).filter(|_| {
+            check.result == CheckResult::Failed && Report::read(&check.output).failed
+        })?;
+        let program = failed.split(' ').next();
+        let mut later = whole[index + 1..].iter().filter_map(|later| suite(later));
+        later.all(|later| later != failed && later.split(' ').next() == program).then_some(check)
+    })
+}
+
+fn line(text: &str) -> String {
+    clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), 200).into_owned()
+}

@@ -1,0 +1,258 @@
+//! Folds a session's events into a summary of bounded size.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+
+use super::checks::{self, Run};
+use super::edits::{Edits, Moment};
+use super::redact::{Cut, cleaned, withhold};
+use super::{Activity, Check, CheckKind, CheckResult, StepNote, shell};
+use crate::change::{Change, is_build_output};
+use crate::event::{Action, Event, Status, Step};
+use crate::excerpt::{clip, excerpt, plain};
+use crate::secrets::Masker;
+
+const MAX_PROMPTS: usize = 8;
+const MAX_STEPS: usize = 40;
+const MAX_CHECKS: usize = 40;
+
+type Limit = (usize, Cut);
+const PROMPT: Limit = (2048, excerpt);
+const MESSAGE: Limit = (8192, excerpt);
+const CALL: Limit = (1024, excerpt);
+const OUTPUT: Limit = (3072, excerpt);
+const GLIMPSE: Limit = (400, clip);
+const FAILURE: Limit = (2048, excerpt);
+const SUCCESS: Limit = (400, last_lines);
+
+/// A longer text is masked and cut on arrival.
+const MAX_RAW_BYTES: usize = 64 * 1024;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Session {
+    /// The last goal that was set, or else the person's latest request. Masked, but never cut.
+    pub goal: Option<String>,
+    pub activity: Activity,
+    /// What the editing tools changed, for when there is no workspace to compare.
+    pub edits: Vec<Change>,
+}
+
+/// Takes events one by one, in memory that does not grow with their number.
+pub struct Digest<'m> {
+    masker: &'m Masker,
+    goal: Option<String>,
+    request: Option<String>,
+    prompts: VecDeque<Text>,
+    message: Option<Text>,
+    steps: VecDeque<Note>,
+    step_count: usize,
+    checks: Vec<KeptRun>,
+    checks_left_out: usize,
+    has_run_tests: bool,
+    edits: Edits,
+}
+
+/// Nearly all text is pushed out by later text, so masking and cutting wait until the end.
+struct Text {
+    text: String,
+    pending: Option<Limit>,
+}
+
+impl Text {
+    fn new(text: String, limit: Limit, masker: &Masker) -> Self {
+        let raw = Self { text, pending: Some(limit) };
+        if raw.text.len() > MAX_RAW_BYTES {
+            Self { text: raw.finish(masker), pending: None }
+        } else {
+            raw
+        }
+    }
+
+    fn finish(self, masker: &Masker) -> String {
+        match self.pending {
+            Some((max_bytes, cut)) => cleaned(&self.text, masker, max_bytes, cut),
+            None => self.text,
+        }
+    }
+}
+
+struct Note {
+    is_shell: bool,
+    call: Text,
+    status: Status,
+    output: Text,
+}
+
+struct KeptRun {
+    run: Run,
+    at: Moment,
+    output: Text,
+}
+
+impl<'m> Digest<'m> {
+    pub fn new(masker: &'m Masker) -> Self {
+        Self {
+            masker,
+            goal: None,
+            request: None,
+            prompts: VecDeque::new(),
+            message: None,
+            steps: VecDeque::new(),
+            step_count: 0,
+            checks: Vec::new(),
+            checks_left_out: 0,
+            has_run_tests: false,
+            edits: Edits::default(),
+        }
+    }
+
+    pub fn push(&mut self, event: Event) {
+        match event {
+            Event::Goal(goal) => (self.goal, self.message) = (Some(goal), None),
+            Event::Prompt(prompt) => {
+                if is_substantial(&prompt) {
+                    self.request = Some(prompt.clone());
+                }
+                if self.prompts.len() == MAX_PROMPTS {
+                    self.prompts.pop_front();
+                }
+                self.prompts.push_back(Text::new(prompt, PROMPT, self.masker));
+                self.message = None;
+            }
+            Event::Message(message) => {
+                self.message = Some(Text::new(message, MESSAGE, self.masker))
+            }
+            Event::Step(step) => self.step(step),
+        }
+    }
+
+    pub fn finish(self) -> Session {
+        let masker = self.masker;
+        let short = |text: &str| cleaned(text, masker, CALL.0, clip);
+        let check = |KeptRun { run, at, output }| Check {
+            command: short(&run.command),
+            kind: run.runner.kind,
+            narrowed_by: run.runner.narrowed_by.as_deref().map(short),
+            result: run.result,
+            edited_after: self.edits.after(at, masker),
+            output: output.finish(masker),
+        };
+        let note = |note: Note| StepNote {
+            call: note.call.finish(masker),
+            status: note.status,
+            output: note.output.finish(masker),
+        };
+        let activity = Activity {
+            prompts: self.prompts.into_iter().map(|prompt| prompt.finish(masker)).collect(),
+            checks: self.checks.into_iter().map(check).collect(),
+            checks_left_out: self.checks_left_out,
+            steps_left_out: self.step_count - self.steps.len(),
+            steps: self.steps.into_iter().map(note).collect(),
+            final_message: self.message.map(|text| text.finish(masker)).unwrap_or_default(),
+        };
+        let goal = self.goal.or(self.request).map(|goal| masker.mask(&plain(&goal)).into_owned());
+        Session { goal, activity, edits: self.edits.into_changes(masker) }
+    }
+
+    fn step(&mut self, mut step: Step) {
+        self.step_count += 1;
+        withhold(&mut step);
+        let Step { action, status, output } = step;
+        let is_shell = matches!(action, Action::Shell { .. });
+        let (call, output, limit) = match action {
+            Action::Shell { command } => {
+                if status != Status::Refused {
+                    self.shell(&command, status, &output);
+                }
+                (format!("$ {command}"), output, OUTPUT)
+            }
+            Action::Edit { path, old, new } if status == Status::Ok => {
+                let view = new.clone();
+                // Writing over a whole file leaves `old` empty too.
+                let is_new = old.is_empty() && !output.contains("has been updated");
+                self.edits.push(&path, old, new, is_new, (self.step_count, 0), self.masker);
+                (format!("Edit {path}"), view, GLIMPSE)
+            }
+            Action::Edit { path, .. } => (format!("Edit {path}"), output, GLIMPSE),
+            Action::Read { tool, target } => (
+                format!("{tool} {target}"),
+                output,
+                if status == Status::Ok { GLIMPSE } else { OUTPUT },
+            ),
+            Action::Other { tool, input } => (format!("{tool} {input}"), output, OUTPUT),
+        };
+        let (call, output) =
+            (Text::new(call, CALL, self.masker), Text::new(output, limit, self.masker));
+        self.steps.push_back(Note { is_shell, call, status, output });
+        if self.steps.len() > MAX_STEPS {
+            let is_last_shell = self.steps.iter().rposition(|note| note.is_shell) == Some(0);
+            self.steps.remove(usize::from(is_last_shell));
+        }
+    }
+
+    fn shell(&mut self, script: &str, status: Status, output: &str) {
+        let commands = shell::parse(script);
+        for (position, command) in commands.iter().enumerate() {
+            for path in command.written().filter(|path| is_source(path)) {
+                self.edits.touch(path, (self.step_count, position));
+            }
+        }
+        for mut run in checks::runs(script, &commands, status, output) {
+            if run.is_cached && !self.has_run_tests {
+                run.runner.narrowed_by.get_or_insert_with(|| checks::CACHED.to_owned());
+            }
+            self.has_run_tests |= run.runner.kind == CheckKind::Test && !run.is_cached;
+            self.check(run, output);
+        }
+    }
+
+    fn check(&mut self, run: Run, output: &str) {
+        let limit = if run.result == CheckResult::Passed { SUCCESS } else { FAILURE };
+        self.checks.retain(|kept| !kept.run.identity.is(&run.identity));
+        if self.checks.len() == MAX_CHECKS {
+            // The oldest of those that tell least. Among failures it is the narrowest that goes.
+            let worth = |KeptRun { run, .. }: &KeptRun| {
+                (run.result == CheckResult::Failed, run.runner.narrowed_by.is_none())
+            };
+            let least = (0..MAX_CHECKS).min_by_key(|&index| worth(&self.checks[index]));
+            self.checks.remove(least.unwrap_or_default());
+            self.checks_left_out += 1;
+        }
+        let output = Text::new(output.to_owned(), limit, self.masker);
+        self.checks.push(KeptRun { at: (self.step_count, run.position), run, output });
+    }
+}
+
+/// The shell also writes logs and scratch files, which are no edits.
+fn is_source(path: &str) -> bool {
+    #[rustfmt::skip]
+    const EXTENSIONS: &[&str] = &[
+        "rs", "py", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "c", "h", "cpp", "java", "kt", "rb", "toml",
+    ];
+    path.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+        && !path.starts_with("/tmp/")
+        && !is_build_output(path)
+}
+
+fn last_lines(text: &str, max_bytes: usize) -> Cow<'_, str> {
+    let text = text.trim_end();
+    let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..];
+    let whole_lines = tail.split_once('\n').filter(|_| tail.len() < text.len());
+    whole_lines.map_or(tail, |(_, lines)| lines).into()
+}
+
+/// Whether a prompt asks for something, and is not just assent to what was asked before.
+fn is_substantial(prompt: &str) -> bool {
+    const ENGLISH: &str = "y yes yep yeah yup no nope ok okay sure please pls continue proceed resume \
+        go on ahead keep going carry do it that this so let lets s try again retry thanks thank you \
+        great good sounds looks lgtm fine perfect nice cool next and now";
+    const JAPANESE: &str = "ありがとうございます ありがとう お願いします おねがいします お願い ください \
+        よろしく 続けて つづけて 進めて 続行 続き して はい いいえ うん ええ 了解 どうぞ それで です を";
+    if prompt.len() > 120 {
+        return true;
+    }
+    let rest =
+        JAPANESE.split(' ').fold(prompt.to_lowercase(), |rest, word| rest.replace(word, " "));
+    let is_assent = |word: &str| word.len() <= 1 || ENGLISH.split(' ').any(|assent| assent == word);
+    !rest.split(|c: char| !c.is_alphanumeric()).all(is_assent)
+}

@@ -1,0 +1,168 @@
+//! The files that the agent wrote, and its latest changes to each.
+
+use std::collections::VecDeque;
+
+use similar::TextDiff;
+
+use super::redact::cleaned;
+use crate::change::{Change, ChangeKind};
+use crate::excerpt::{clip, plain};
+use crate::secrets::{Masker, is_secret_file};
+
+const MAX_FILES: usize = 200;
+const MAX_PATCH_BYTES: usize = 16 * 1024;
+const MAX_PATH_BYTES: usize = 1024;
+/// Comparing more lines than this can take seconds, and the core has no clock to give up by.
+const MAX_COMPARED_LINES: usize = 4000;
+const MAX_NAMED: usize = 5;
+
+/// The file that was written last comes last.
+#[derive(Default)]
+pub struct Edits(VecDeque<File>);
+
+struct File {
+    path: String,
+    written_at: Moment,
+    kind: ChangeKind,
+    /// Empty if only the shell wrote it.
+    edits: VecDeque<Edit>,
+    bytes: usize,
+}
+
+/// The number of a step, and of a command within it.
+pub type Moment = (usize, usize);
+
+/// Most edits are pushed out by later ones, so comparing and masking wait if there is room.
+enum Edit {
+    Raw { old: String, new: String },
+    Hunks(String),
+}
+
+impl Edit {
+    fn len(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Raw { old, new } => old.len() + new.len(),
+                Self::Hunks(hunks) => hunks.len(),
+            }
+    }
+}
+
+impl Edits {
+    pub fn touch(&mut self, path: &str, at: Moment) {
+        self.file(path, at);
+    }
+
+    pub fn push(
+        &mut self,
+        path: &str,
+        old: String,
+        new: String,
+        is_new: bool,
+        at: Moment,
+        masker: &Masker,
+    ) {
+        let Some(file) = self.file(path, at) else { return };
+        if is_new && file.edits.is_empty() {
+            file.kind = ChangeKind::Added;
+        }
+        let edit = if old.len() + new.len() > 2 * MAX_PATCH_BYTES {
+            Edit::Hunks(hunks(&old, &new, masker))
+        } else {
+            Edit::Raw { old, new }
+        };
+        file.bytes += edit.len();
+        file.edits.push_back(edit);
+        while file.bytes > 2 * MAX_PATCH_BYTES && file.edits.len() > 1 {
+            file.bytes -= file.edits.pop_front().map_or(0, |oldest| oldest.len());
+        }
+    }
+
+    fn file(&mut self, path: &str, written_at: Moment) -> Option<&mut File> {
+        if path.len() > MAX_PATH_BYTES {
+            return None;
+        }
+        let known =
+            self.0.iter().rposition(|file| file.path == path).and_then(|at| self.0.remove(at));
+        let file = known.unwrap_or_else(|| File {
+            path: path.to_owned(),
+            written_at,
+            kind: ChangeKind::Modified,
+            edits: VecDeque::new(),
+            bytes: 0,
+        });
+        if self.0.len() == MAX_FILES {
+            self.0.pop_front();
+        }
+        self.0.push_back(File { written_at, ..file });
+        self.0.back_mut()
+    }
+
+    /// Some of the files written after `moment`: the latest first, and docs last.
+    pub fn after(&self, moment: Moment, masker: &Masker) -> Vec<String> {
+        let mut files: Vec<_> =
+            self.0.iter().rev().filter(|file| file.written_at > moment).collect();
+        files.sort_by_key(|file| is_docs(&file.path));
+        files
+            .iter()
+            .take(MAX_NAMED)
+            .map(|file| cleaned(&file.path, masker, MAX_PATH_BYTES, clip))
+            .collect()
+    }
+
+    pub fn into_changes(self, masker: &Masker) -> Vec<Change> {
+        let files = self.0.into_iter().filter(|file| !file.edits.is_empty());
+        let mut changes: Vec<_> = files
+            .map(|file| Change {
+                path: cleaned(&file.path, masker, MAX_PATH_BYTES, clip),
+                kind: file.kind,
+                patch: (!is_secret_file(&file.path)).then(|| patch(file.edits, masker)),
+            })
+            .collect();
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        changes
+    }
+}
+
+/// Whether changing the file cannot change what the tests do.
+pub fn is_docs(path: &str) -> bool {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase();
+    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
+    matches!(extension, "md" | "mdx" | "markdown" | "rst" | "adoc" | "gitignore")
+        || matches!(extension, "" | "txt")
+            && matches!(stem, "readme" | "license" | "changelog" | "notes")
+}
+
+fn patch(edits: VecDeque<Edit>, masker: &Masker) -> String {
+    let mut patch = String::new();
+    for edit in edits.into_iter().rev() {
+        let hunks = match edit {
+            Edit::Raw { old, new } => hunks(&old, &new, masker),
+            Edit::Hunks(hunks) => hunks,
+        };
+        if patch.len() + hunks.len() > MAX_PATCH_BYTES {
+            break;
+        }
+        patch.insert_str(0, &hunks);
+    }
+    patch
+}
+
+/// The line numbers count from the start of the edit, as its place in the file is not known.
+fn hunks(old: &str, new: &str, masker: &Masker) -> String {
+    let [old, new] = [old, new].map(|text| masker.mask(&plain(text)).into_owned());
+    let [old, new] = [&old, &new].map(|text| text.lines().collect::<Vec<_>>());
+    let diff = |old: &[&str], new: &[&str]| {
+        TextDiff::from_slices(old, new).unified_diff().missing_newline_hint(false).to_string()
+    };
+    let hunks = if old.len() + new.len() > MAX_COMPARED_LINES {
+        diff(&old, &[]) + &diff(&[], &new)
+    } else {
+        diff(&old, &new)
+    };
+    if hunks.len() > MAX_PATCH_BYTES {
+        clip(&hunks, MAX_PATCH_BYTES - 1).into_owned() + "\n"
+    } else {
+        hunks
+    }
+}

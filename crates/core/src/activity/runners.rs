@@ -1,0 +1,232 @@
+//! Which commands test, build or lint, and what limits them to a part of the suite.
+
+use super::CheckKind::{self, Build, Lint, Test};
+use super::shell::Command;
+
+pub struct Runner {
+    pub kind: CheckKind,
+    /// The program and its task, without options: `cargo test`, `npm test:ci`.
+    pub suite: String,
+    pub narrowed_by: Option<String>,
+}
+
+/// Options, separated by spaces. Any other option is taken to stand alone.
+struct Options {
+    /// These narrow the run by their value.
+    filters: &'static str,
+    /// These narrow it by themselves.
+    subsets: &'static str,
+    /// These take a value that is no name of a test.
+    settings: &'static str,
+}
+
+const CARGO: Options = Options {
+    filters: "-p --package --test --bin --example --exclude --skip -E --filterset --partition",
+    subsets: "--lib --doc --bins --ignored",
+    settings: "-F --features -j --jobs --target --target-dir --manifest-path --profile -P --color \
+               --test-threads --message-format --format --config -Z --retries --status-level",
+};
+const PYTHON: Options = Options {
+    filters: "-k -m -e --deselect --ignore --ignore-glob",
+    subsets: "--lf --last-failed --sw --stepwise",
+    settings: "-n -p -c -o -W -r -s -t --tb --maxfail --cov --cov-report --rootdir --timeout \
+               --durations --junitxml --color --dist --log-level",
+};
+const GO: Options = Options {
+    filters: "-run -skip",
+    subsets: "-short",
+    settings: "-count -timeout -tags -p -parallel -coverprofile -covermode -coverpkg -cpu -bench \
+               -ldflags -C --format",
+};
+/// JavaScript's runners, and task runners, which pass their arguments on to any of the above.
+const OTHER: Options = Options {
+    filters: "-t -g -k -run --grep --testNamePattern --testPathPattern --testPathPatterns --filter \
+              --test-name-pattern --test-skip-pattern --testPathIgnorePatterns --exclude --project \
+              --shard --workspace --tests",
+    subsets: "--onlyChanged --onlyFailures --changed --test-only --lf -short",
+    settings: "-c -C -f -j -r --config --reporter --test-reporter --maxWorkers --timeout --import \
+               --require --loader --prefix --dir --cwd --env --environment --pool",
+};
+
+/// With one of these a runner only describes or compiles.
+#[rustfmt::skip]
+const DRY: &[&str] = &[
+    "--help", "-h", "--version", "--list", "-list", "--listTests", "--collect-only", "--co",
+    "--dry-run", "--init",
+];
+
+pub fn recognise(command: &Command) -> Option<Runner> {
+    let (program, args) = command.program();
+    let args: Vec<_> =
+        args.iter().map(String::as_str).filter(|arg| !arg.starts_with('+')).collect();
+    if args.iter().any(|arg| DRY.contains(arg)) {
+        return None;
+    }
+    let (kind, task, options, rest) = tool(program, &args).or_else(|| task(program, &args))?;
+    let kind = if args.contains(&"--no-run") { Build } else { kind };
+    // What comes before the task, such as pnpm's `--filter`, can narrow it too.
+    let before = args[..args.len() - rest.len()]
+        .windows(2)
+        .filter(|pair| pair[0] == "--filter" || pair[0] == "-w");
+    let mut parts: Vec<_> = before.map(|pair| pair.join(" ")).collect();
+    parts.extend(is_partial(task).then(|| task.to_owned()));
+    parts.extend(narrowing(options, rest));
+    Some(Runner {
+        kind,
+        suite: format!("{program} {task}"),
+        narrowed_by: (kind == Test && !parts.is_empty()).then(|| parts.join(" ")),
+    })
+}
+
+/// The kind, the task, how to read the arguments, and the arguments.
+type Match<'a> = (CheckKind, &'a str, &'static Options, &'a [&'a str]);
+
+fn tool<'a>(program: &str, args: &'a [&'a str]) -> Option<Match<'a>> {
+    let (kind, options, rest) = match (program, args) {
+        ("cargo", ["-q" | "--quiet" | "--locked" | "--offline", rest @ ..]) => {
+            return tool(program, rest);
+        }
+        ("cargo", ["nextest", "run" | "r", rest @ ..] | ["test" | "t", rest @ ..]) => {
+            (Test, &CARGO, rest)
+        }
+        ("cargo", ["build" | "b" | "check" | "c" | "doc", rest @ ..]) => (Build, &CARGO, rest),
+        ("cargo", ["clippy", rest @ ..]) => (Lint, &CARGO, rest),
+        ("go", ["test", rest @ ..]) | ("gotestsum", rest) => (Test, &GO, rest),
+        ("go", ["build", rest @ ..]) => (Build, &GO, rest),
+        ("pytest" | "py.test" | "unittest" | "tox" | "nox", rest)
+        | ("python" | "python3", ["manage.py", "test", rest @ ..]) => (Test, &PYTHON, rest),
+        ("vitest", ["run", rest @ ..])
+        | ("jest" | "vitest" | "mocha" | "ava" | "rspec" | "phpunit" | "ctest", rest)
+        | ("playwright" | "deno" | "dotnet" | "swift" | "mix" | "hatch", ["test", rest @ ..]) => {
+            (Test, &OTHER, rest)
+        }
+        ("node" | "tsx", rest) if rest.contains(&"--test") => (Test, &OTHER, rest),
+        ("tsc" | "vue-tsc", rest) | ("vite" | "next" | "dotnet", ["build", rest @ ..]) => {
+            (Build, &OTHER, rest)
+        }
+        ("eslint" | "oxlint" | "mypy" | "pyright" | "flake8" | "pylint" | "staticcheck", rest)
+        | ("go", ["vet", rest @ ..])
+        | ("ruff" | "biome", ["check" | "lint" | "ci", rest @ ..])
+        | ("golangci-lint", ["run", rest @ ..]) => (Lint, &OTHER, rest),
+        ("cargo", rest @ ["fmt", ..]) | ("prettier" | "black" | "ruff", rest)
+            if rest.contains(&"--check") =>
+        {
+            (Lint, &OTHER, rest)
+        }
+        _ => return None,
+    };
+    Some((kind, "", options, rest))
+}
+
+/// A named task, of which only the name tells what it does.
+fn task<'a>(program: &'a str, args: &'a [&'a str]) -> Option<Match<'a>> {
+    #[rustfmt::skip]
+    const RUNNERS: &[&str] = &[
+        "npm", "pnpm", "yarn", "bun", "make", "just", "mise", "task", "turbo", "nx", "rake", "poe",
+        "gradle", "gradlew", "mvn", "mvnw", "bazel", "composer", "deno",
+    ];
+    const SETTINGS: &[&str] =
+        &["-C", "-f", "-w", "--prefix", "--dir", "--cwd", "--filter", "workspace"];
+    let script = |name: &'a str| {
+        Some(
+            name.rsplit('/')
+                .next()?
+                .strip_suffix(".sh")?
+                .trim_start_matches("run")
+                .trim_start_matches(['-', '_']),
+        )
+    };
+    if let Some(name) = script(program) {
+        return Some((kind_of(name)?, name, &OTHER, args));
+    }
+    if let ("sh" | "bash", [file, rest @ ..]) = (program, args) {
+        return script(file).and_then(|name| Some((kind_of(name)?, name, &OTHER, rest)));
+    }
+    if !RUNNERS.contains(&program) {
+        return None;
+    }
+    let mut args = args;
+    loop {
+        args = match args {
+            [] => return (program == "make").then_some((Build, "", &OTHER, args)),
+            [option, _, rest @ ..] if SETTINGS.contains(option) => rest,
+            ["run" | "run-script" | "task" | "clean", rest @ ..] if !rest.is_empty() => rest,
+            [word, rest @ ..]
+                if word.starts_with(|c: char| c == '-' || c.is_ascii_digit())
+                    || word.contains('=') =>
+            {
+                rest
+            }
+            // In `make lint test`, the tests matter most.
+            [first, rest @ ..]
+                if program == "make" && !first.starts_with("test") && rest.contains(&"test") =>
+            {
+                rest
+            }
+            ["ci", ..] if program == "npm" => return None,
+            [name, rest @ ..] => {
+                let named = || {
+                    Some((
+                        kind_of(name)?,
+                        *name,
+                        &OTHER,
+                        if program == "make" { &[] } else { rest },
+                    ))
+                };
+                return tool(name, rest).or_else(named);
+            }
+        };
+    }
+}
+
+fn words(task: &str) -> impl Iterator<Item = &str> {
+    task.split([':', '-', '_'])
+}
+
+fn kind_of(task: &str) -> Option<CheckKind> {
+    let kind = words(task).find_map(|word| match word {
+        "test" | "tests" | "t" | "e2e" | "spec" | "ci" | "verify" => Some(Test),
+        "build" | "compile" | "typecheck" | "type" | "types" | "all" => Some(Build),
+        "lint" | "clippy" | "vet" | "check" => Some(Lint),
+        _ => None,
+    });
+    kind.filter(|_| {
+        !words(task).any(|word| matches!(word, "setup" | "install" | "clean" | "watch"))
+    })
+}
+
+/// `test:unit` is a part of the suite; `test:ci` is not.
+fn is_partial(task: &str) -> bool {
+    #[rustfmt::skip]
+    const WHOLE: &[&str] = &[
+        "", "test", "tests", "t", "spec", "ci", "verify", "all", "full", "run", "cov", "coverage",
+        "race", "verbose", "once",
+    ];
+    !words(task).all(|word| WHOLE.contains(&word))
+}
+
+fn narrowing(options: &Options, args: &[&str]) -> Vec<String> {
+    const WHOLE: &[&str] =
+        &[".", "./", "./...", "//...", "discover", "test", "test/", "tests", "tests/", "./tests"];
+    let lists = |list: &str, arg: &str| list.split(' ').any(|option| option == arg);
+    let mut parts = Vec::new();
+    let mut args = args.iter().copied().peekable();
+    while let Some(arg) = args.next() {
+        let name = arg.split_once('=').map_or(arg, |(name, _)| name);
+        let mut value = || args.next_if(|next| name == arg && !next.starts_with('-'));
+        if lists(options.filters, name) {
+            parts.push(value().map_or_else(|| arg.to_owned(), |value| format!("{arg} {value}")));
+        } else if lists(options.settings, name) {
+            // pytest's `-s` stands alone, and a file of tests is never a setting.
+            parts.extend(value().filter(|value| value.contains(".py")).map(str::to_owned));
+        } else if lists(options.subsets, name)
+            || !arg.starts_with('-')
+                && name == arg
+                && !WHOLE.contains(&arg)
+                && arg.parse::<u32>().is_err()
+        {
+            parts.push(arg.to_owned());
+        }
+    }
+    parts
+}
