@@ -24,6 +24,7 @@ pub struct Record<'a> {
     pub is_meta: Raw<'a>,
     pub is_compact_summary: Raw<'a>,
     pub is_api_error_message: Raw<'a>,
+    pub tool_denial_kind: Raw<'a>,
 
     // Claude Code stream-json
     #[serde(rename = "session_id")]
@@ -71,9 +72,12 @@ impl Records {
     fn take_records<'a>(&mut self, line: &'a str, timeline: &mut Timeline) -> &'a str {
         let mut rest = line.trim_ascii_start();
         while rest.starts_with('{') {
-            let mut stream = Deserializer::from_str(rest).into_iter();
+            let mut stream = Deserializer::from_str(rest).into_iter::<Record<'_>>();
             let Some(Ok(record)) = stream.next() else { break };
+            let is_result = record.r#type.word() == "result";
             match self.record(record, timeline) {
+                // Alone, this is `--output-format json`, which has the answer and none of the work.
+                Some(_) if is_result => {}
                 Some(format) => self.format = self.format.or(Some(format)),
                 None => self.skipped.unknown += 1,
             }

@@ -38,7 +38,14 @@ impl Text {
         if !self.conversation {
             self.prose.push(line);
         }
-        if let Some((speaker, rest)) = opening(line) {
+        if let Some(summary) = folded(line) {
+            self.conversation = true;
+            self.end_block(timeline);
+            self.speaker = Speaker::Host;
+            let action = Action::Other { tool: "folded".into(), input: summary.into() };
+            let step = Step { action, status: Status::Unknown, output: String::new() };
+            timeline.push(Event::Step(step));
+        } else if let Some((speaker, rest)) = opening(line) {
             self.end_block(timeline);
             self.conversation |= speaker == Speaker::Agent
                 && (line.starts_with('⏺') || !self.prompts.is_empty() || call(rest).is_some());
@@ -76,7 +83,7 @@ impl Text {
             return;
         }
         self.prompts.drain(..).for_each(|text| prompt::push(&[text], timeline));
-        if self.speaker == Speaker::Agent && !body.is_empty() {
+        if self.speaker == Speaker::Agent && !body.is_empty() && !is_notice(&body) {
             timeline.push(match call(&body) {
                 Some(action) => Event::Step(Step {
                     action,
@@ -98,6 +105,21 @@ fn opening(line: &str) -> Option<(Speaker, &str)> {
         _ => return None,
     };
     chars.next().is_none_or(char::is_whitespace).then_some((speaker, chars.as_str()))
+}
+
+/// Newer hosts draw a run of calls as one line: `Ran 9 shell commands (ctrl+o to expand)`.
+fn folded(line: &str) -> Option<&str> {
+    let summary = line.strip_suffix(" (ctrl+o to expand)")?;
+    let summary = ["  ", "● ", "⏺ "].iter().find_map(|margin| summary.strip_prefix(margin))?;
+    summary.starts_with(char::is_uppercase).then_some(summary)
+}
+
+/// The host draws some lines of its own with the agent's bullet.
+fn is_notice(text: &str) -> bool {
+    text.starts_with("API Error")
+        || text == "Update Todos"
+        || text.starts_with("Background command \"")
+        || (text.starts_with("Ran ") && text.trim_end_matches('s').ends_with(" stop hook"))
 }
 
 /// `Bash(cargo test)`, under the name that the screen gives the tool.

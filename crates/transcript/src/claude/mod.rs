@@ -6,7 +6,7 @@
 pub mod prompt;
 pub mod tools;
 
-use judgectl_core::event::Event;
+use judgectl_core::event::{Event, Status};
 use serde::Deserialize;
 
 pub use self::tools::claude_steps;
@@ -22,7 +22,7 @@ const IGNORED: &[&str] = &[
     "file-history-snapshot", "frame-link", "keep_alive", "last-prompt", "mode", "permission-mode",
     "pr-link", "progress", "prompt_suggestion", "queue-operation", "rate_limit_event", "relocated",
     "result", "started", "stream_event", "summary", "system", "tag", "tool_progress",
-    "tool_use_summary", "worktree-state",
+    "tool_use_summary", "tools-used", "worktree-state",
 ];
 
 #[derive(Default, Deserialize)]
@@ -67,7 +67,7 @@ pub fn record(record: Record<'_>, timeline: &mut Timeline) -> Option<Format> {
             let injected = [record.is_meta, record.is_compact_summary, record.is_synthetic];
             let typed =
                 main_agent && !injected.into_iter().any(Raw::is_true) && is_person(record.origin);
-            user(record.message.one()?, typed, timeline);
+            user(record.message.one()?, typed, record.tool_denial_kind.is_set(), timeline);
         }
         "assistant" => {
             let message = record.message.one()?;
@@ -84,7 +84,7 @@ pub fn record(record: Record<'_>, timeline: &mut Timeline) -> Option<Format> {
     Some(if streamed { Format::ClaudeStream } else { Format::ClaudeSession })
 }
 
-fn user(message: Message<'_>, typed: bool, timeline: &mut Timeline) {
+fn user(message: Message<'_>, typed: bool, denied: bool, timeline: &mut Timeline) {
     let mut texts = Vec::new();
     match message.content {
         Loose::Text(text) => texts.push(text),
@@ -92,7 +92,7 @@ fn user(message: Message<'_>, typed: bool, timeline: &mut Timeline) {
             for block in blocks {
                 match block.r#type.word() {
                     "text" if typed => texts.push(block.text.text()),
-                    "tool_result" => result(block, timeline),
+                    "tool_result" => result(block, denied, timeline),
                     _ => {}
                 }
             }
@@ -104,9 +104,13 @@ fn user(message: Message<'_>, typed: bool, timeline: &mut Timeline) {
     }
 }
 
-fn result(block: Block<'_>, timeline: &mut Timeline) {
+fn result(block: Block<'_>, denied: bool, timeline: &mut Timeline) {
     let mut output = block.content.into_text();
-    let status = tools::status(&output, block.is_error.is_true());
+    let status = match tools::status(&output, block.is_error.is_true()) {
+        // Newer hosts flag a refusal, whatever its wording.
+        Status::Failed if denied && !output.starts_with("Exit code ") => Status::Refused,
+        status => status,
+    };
     let found = timeline.update(block.tool_use_id.word(), None, |step| {
         step.status = status;
         step.output = std::mem::take(&mut output);
