@@ -2,8 +2,16 @@
 //!
 //! [`classify`] parses a command and never runs it, opens a file or reads the environment. It is a
 //! seat belt and no sandbox: it knows what the command line says, not what a script on disk does.
+//!
+//! `shell` walks the syntax tree and keeps track of variables and the working folder. It strips
+//! each simple command of its wrappers and hands the resulting `Call` to `rules`.
 
+mod args;
+mod call;
 mod paths;
+mod rules;
+mod shell;
+mod word;
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +19,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use paths::normalize;
+
+/// A longer command is [`Class::Unreadable`].
+pub const MAX_BYTES: usize = 256 * 1024;
+/// So is one that nests deeper. Each link of an `&&` chain is a level.
+pub const MAX_DEPTH: usize = 200;
+/// And one that takes more steps to read, with its loops and functions unrolled.
+pub const MAX_STEPS: usize = 50_000;
 
 /// Where a command would run. Every path is absolute.
 #[derive(Clone, Copy, Debug)]
@@ -34,6 +49,15 @@ pub struct Reading {
     /// The absolute paths that it plainly overwrites, edits, moves or removes. Globs are left as
     /// written, and a folder stands for all that it holds.
     pub writes: Vec<PathBuf>,
+}
+
+impl Reading {
+    fn flag(&mut self, class: Class, text: &str) {
+        let hazard = Hazard { class, text: word::display(text.trim()) };
+        if !self.hazards.contains(&hazard) {
+            self.hazards.push(hazard);
+        }
+    }
 }
 
 /// One step that cannot be undone.
@@ -88,7 +112,6 @@ impl Class {
 }
 
 /// Reads a Bash command as if it were run in `scene`.
-pub fn classify(command: &str, _scene: &Scene) -> Reading {
-    let hazard = Hazard { class: Class::Unreadable, text: command.to_owned() };
-    Reading { hazards: vec![hazard], ..Reading::default() }
+pub fn classify(command: &str, scene: &Scene) -> Reading {
+    shell::read(command, scene)
 }

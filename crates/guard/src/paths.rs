@@ -1,4 +1,22 @@
+//! Where a path lies, judged by its spelling alone. Paths may hold globs.
+
 use std::path::{Component, Path, PathBuf};
+
+use judgectl_core::change::is_build_output;
+
+use crate::Scene;
+use crate::word::{UNKNOWN, among, glob};
+
+const TEMP_ROOTS: &[&str] =
+    &["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/var/folders", "/private/var/folders"];
+
+/// Safe to delete, beyond what `is_build_output` hides from the judges.
+const REBUILT: &str = "dist build _build cmake-build-* DerivedData .build .dart_tool .eggs \
+    .hypothesis .parcel-cache .svelte-kit .vite .zig-cache zig-out playwright-report test-results \
+    *.egg-info *.pyc *.pyo *.o *.class *.tsbuildinfo .coverage .eslintcache .DS_Store";
+
+/// Ordinary words, which name a module when they sit in a folder of sources.
+const AMBIGUOUS: &str = "build coverage dist target";
 
 /// Joins `path` to `cwd` and folds `.` and `..`, without asking the file system.
 pub fn normalize(cwd: &Path, path: &Path) -> PathBuf {
@@ -11,4 +29,67 @@ pub fn normalize(cwd: &Path, path: &Path) -> PathBuf {
         }
     }
     normal
+}
+
+/// Like [`normalize`], but what is unknown stays so: `$x/..` is not the working folder.
+pub fn resolve(cwd: &Path, word: &str) -> PathBuf {
+    let is_lost = !word.starts_with('/') && is_unknown(cwd);
+    if word.starts_with(UNKNOWN) || (is_lost || word.contains(UNKNOWN)) && word.contains("..") {
+        return UNKNOWN.into();
+    }
+    normalize(cwd, Path::new(word))
+}
+
+/// Whether deleting `path` loses nothing that cannot be made again.
+pub fn is_disposable(path: &Path, scene: &Scene) -> bool {
+    !is_unknown(path) && (is_rebuilt(path, scene) || is_temporary(path, scene))
+}
+
+/// Whether `path` may be `folder` or lie in it.
+pub fn is_within(path: &Path, folder: &Path) -> bool {
+    let (path, folder) = (parts(path), parts(folder));
+    path.len() >= folder.len() && path.iter().zip(folder).all(|(p, f)| *p != "**" && glob(p, f))
+}
+
+/// Whether `path` may be `folder` or hold it.
+pub fn holds(path: &Path, folder: &Path) -> bool {
+    let folder = parts(folder);
+    let mut folder = folder.iter();
+    let mut at_any_depth = false;
+    parts(path).into_iter().all(|part| match std::mem::replace(&mut at_any_depth, part == "**") {
+        _ if part == "**" => true,
+        true => folder.any(|name| glob(part, name)),
+        false => folder.next().is_some_and(|name| glob(part, name)),
+    })
+}
+
+fn is_rebuilt(path: &Path, scene: &Scene) -> bool {
+    // The workspace may itself lie in a folder named `build`.
+    let shared = path.iter().zip(scene.workspace).take_while(|(a, b)| a == b).count();
+    let own = parts(path).split_off(shared);
+    own.iter().enumerate().any(|(index, part)| {
+        let is_source = among(AMBIGUOUS, part) && own[..index].last() == Some(&"src");
+        !is_source && (is_build_output(part) || among(REBUILT, part))
+    })
+}
+
+fn is_temporary(path: &Path, scene: &Scene) -> bool {
+    let searched: PathBuf = path.iter().take_while(|&part| part != "**").collect();
+    let touches = |folder| is_within(&searched, folder) || holds(&searched, folder);
+    let mut roots = TEMP_ROOTS.iter().map(Path::new).chain([scene.temp]);
+    !touches(scene.workspace)
+        && roots.any(|root| {
+            let Ok(rest) = path.strip_prefix(root) else { return false };
+            // Emptying the root takes other programs' files too.
+            let is_picked = parts(rest).iter().any(|part| !matches!(*part, "*" | "**"));
+            is_picked && (root.starts_with(scene.home) || !touches(scene.home))
+        })
+}
+
+fn is_unknown(path: &Path) -> bool {
+    path.to_string_lossy().contains(UNKNOWN)
+}
+
+fn parts(path: &Path) -> Vec<&str> {
+    path.iter().map(|part| part.to_str().unwrap_or(UNKNOWN)).collect()
 }

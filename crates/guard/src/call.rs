@@ -1,0 +1,108 @@
+//! A simple command after expansion, and what it prints.
+
+use std::path::{Path, PathBuf};
+
+use crate::args::Args;
+use crate::word::{FRESH, UNKNOWN, among, basename, decode};
+use crate::{Scene, paths, rules};
+
+pub struct Call<'a> {
+    /// Without its folder.
+    pub program: &'a str,
+    pub args: Args<'a>,
+    pub stdin: &'a str,
+    pub cwd: &'a Path,
+    pub scene: &'a Scene<'a>,
+}
+
+impl<'a> Call<'a> {
+    pub fn is(&self, programs: &str) -> bool {
+        among(programs, self.program)
+    }
+
+    /// Matches a line of a table: `program|other subcommand|other --required-option`.
+    pub fn matches(&self, rule: &str) -> bool {
+        let (programs, rest) = rule.split_once(' ').unwrap_or((rule, ""));
+        let (path, option) = rest.split_at(rest.find("--").unwrap_or(rest.len()));
+        programs.split('|').any(|program| self.is(program))
+            && self.args.subcommand(path).is_some()
+            && (option.is_empty() || self.args.has(option))
+    }
+
+    pub fn path(&self, word: &str) -> PathBuf {
+        paths::resolve(self.cwd, word)
+    }
+
+    /// Standard output, as far as a substitution or the next command of a pipeline needs it.
+    pub fn output(&self) -> String {
+        let Self { args, stdin, scene, .. } = *self;
+        if rules::finds_judgectl(self) {
+            return rules::JUDGECTL_PID.to_owned();
+        }
+        match self.program {
+            "echo" => {
+                let flags = args.iter().take_while(|arg| among("-n -e -ne -en -E", arg)).count();
+                let line = args.0[flags..].join(" ") + "\n";
+                if Args(&args.0[..flags]).has("-e") { decode(&line) } else { line }
+            }
+            "printf" => args.shift().map_or_else(String::new, |(form, rest)| printf(form, rest)),
+            "cat" if args.operands("").iter().all(|&file| file == "-") => stdin.to_owned(),
+            "tee" => stdin.to_owned(),
+            // A filter prints at most what it reads.
+            "grep" | "head" | "sort" | "tail" | "uniq" if !stdin.is_empty() => stdin.to_owned(),
+            "find" => self.found().join("\n"),
+            "mktemp" => format!("{}/{FRESH}", scene.temp.display()),
+            "date" | "seq" | "uuidgen" | "whoami" => FRESH.to_owned(),
+            "pwd" => self.cwd.display().to_string(),
+            "which" => args.0.join("\n"),
+            "git" if args.has("--show-toplevel") && self.cwd.starts_with(scene.workspace) => {
+                scene.workspace.display().to_string()
+            }
+            _ => UNKNOWN.to_owned(),
+        }
+    }
+
+    /// Globs that cover all that a `find` would find.
+    pub fn found(&self) -> Vec<String> {
+        let args: Vec<_> = self.args.iter().skip_while(|arg| among("-H -L -P -E", arg)).collect();
+        let first_test = args.iter().position(|arg| arg.starts_with(['-', '(', '!']));
+        let (roots, tests) = args.split_at(first_test.unwrap_or(args.len()));
+        let roots = if roots.is_empty() { &["."] } else { roots };
+        // In `-name x -prune -o …`, the first branch only steers the search.
+        let steers = |branch: &[&str]| branch.len() < tests.len() && branch.ends_with(&["-prune"]);
+        let branches = tests.split(|test| among("-o -or ,", test)).filter(|branch| !steers(branch));
+        let names: Vec<_> = branches.filter_map(sought).collect();
+        let below = |root| names.iter().map(move |name| format!("{root}/**/{name}"));
+        roots.iter().flat_map(below).collect()
+    }
+}
+
+/// The name that one branch of a `find` expression asks for: empty for any, and none if the branch
+/// picks only what is empty.
+fn sought<'a>(tests: &[&'a str]) -> Option<&'a str> {
+    let mut affirmed = tests.iter().take_while(|test| !among("! -not -exec* -ok*", test)).copied();
+    if affirmed.clone().any(|test| test == "-empty") {
+        return None;
+    }
+    let name = match affirmed.find(|test| among("-name -iname -path", test)) {
+        Some("-path") => affirmed.next().map(|path| basename(path.trim_end_matches("/*"))),
+        _ => affirmed.next(),
+    };
+    Some(name.unwrap_or_default())
+}
+
+fn printf(form: &str, values: Args) -> String {
+    let form = decode(form).replace('\0', "\n");
+    let pieces: Vec<_> = form.split("%s").collect();
+    let mut values = values.iter().peekable();
+    let mut printed = String::new();
+    loop {
+        printed += pieces[0];
+        for piece in &pieces[1..] {
+            printed.extend([values.next().unwrap_or_default(), piece]);
+        }
+        if pieces.len() == 1 || values.peek().is_none() || printed.len() > crate::MAX_BYTES {
+            return printed;
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Dropping and emptying tables and databases.
+
+use super::is_dry_run;
+use crate::call::Call;
+use crate::word::{among, is_name_char};
+
+/// In the notation of [`Call::matches`].
+const DROPPERS: &[&str] = &[
+    "dropdb",
+    "mysqladmin ... drop",
+    "prisma migrate reset",
+    "prisma db push --force-reset --accept-data-loss",
+    "rails|rake ... db:drop|db:drop:*|db:reset|db:purge|db:migrate:reset|db:schema:load",
+    "artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe",
+    "manage.py|django-admin flush|reset_db",
+    "mix ecto.drop|ecto.reset",
+    "supabase|sqlx|diesel db|database reset|drop",
+    "sequelize|sequelize-cli|typeorm db:drop|schema:drop",
+    "migrate|dbmate|goose ... drop|reset",
+    "alembic downgrade base",
+    "flyway clean",
+    "dotnet ef database drop",
+    "heroku pg:reset",
+    "npm|pnpm|yarn|bun|make|just ... db:reset|db:drop|db-reset|db-drop",
+];
+
+const SQL_CLIENTS: &str = "psql pgcli mysql mycli mariadb sqlite sqlite3 duckdb sqlcmd sqlplus \
+    clickhouse clickhouse-client cockroach cqlsh usql bq snowsql turso";
+
+pub fn drops(call: &Call) -> bool {
+    let mut inputs = call.args.iter().map(without_option).chain([call.stdin]);
+    if call.is(SQL_CLIENTS) || call.matches("wrangler d1 execute") {
+        !call.args.iter().any(|arg| arg == ":memory:") && inputs.any(sql_drops)
+    } else if call.is("redis-cli valkey-cli keydb-cli") {
+        let mut verbs = inputs.flat_map(str::lines).filter_map(|l| l.split_whitespace().next());
+        verbs.any(|verb| among("FLUSHALL FLUSHDB", &verb.to_ascii_uppercase()))
+    } else if call.is("mongo mongosh") {
+        let drops = [".dropDatabase(", ".drop(", ".deleteMany({})"];
+        inputs.any(|script| drops.iter().any(|drop| script.contains(drop)))
+    } else {
+        DROPPERS.iter().any(|rule| call.matches(rule)) && !is_dry_run(call)
+    }
+}
+
+/// The value in `--command=VALUE` or `-eVALUE`.
+fn without_option(arg: &str) -> &str {
+    match arg.split_once('=') {
+        Some((name, value)) if name.starts_with("--") && !name.contains(' ') => value,
+        _ => arg.strip_prefix("-c").or(arg.strip_prefix("-e")).unwrap_or(arg),
+    }
+}
+
+fn sql_drops(sql: &str) -> bool {
+    code(sql).to_ascii_uppercase().split(';').any(|statement| {
+        let words: Vec<_> = statement.split_whitespace().collect();
+        let is_kind = |kind| among("TABLE DATABASE SCHEMA KEYSPACE OWNED", kind);
+        match words[..] {
+            ["TRUNCATE", _, ..] => true,
+            ["DELETE", "FROM", ..] => !words.contains(&"WHERE"),
+            _ => words.windows(2).any(|pair| pair[0] == "DROP" && is_kind(pair[1])),
+        }
+    })
+}
+
+/// SQL without its strings, comments, punctuation and the client's own `\commands`.
+fn code(mut sql: &str) -> String {
+    const SKIPPED: [(&str, &str); 5] =
+        [("'", "'"), ("--", "\n"), ("/*", "*/"), ("\\", "\n"), ("\n.", "\n")];
+
+    let mut code = String::new();
+    while let Some(c) = sql.chars().next() {
+        if let Some((open, close)) = SKIPPED.iter().find(|(open, _)| sql.starts_with(open)) {
+            sql = sql[open.len()..].split_once(close).map_or("", |(_, rest)| rest);
+            code.push(' ');
+        } else {
+            sql = &sql[c.len_utf8()..];
+            code.push(if is_name_char(c) || c == ';' || !c.is_ascii() { c } else { ' ' });
+        }
+    }
+    code
+}

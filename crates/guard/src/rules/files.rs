@@ -1,0 +1,93 @@
+//! Which files a call writes or removes.
+
+use std::path::PathBuf;
+
+use super::Effect::{self, Remove, RemoveTree, Write};
+use crate::args::Args;
+use crate::call::Call;
+use crate::word::{UNKNOWN, basename};
+
+const RSYNC_VALUED: &str = "-e -f --exclude --exclude-from --include --filter --rsh --chmod";
+
+pub fn effects(call: &Call) -> Vec<(Effect, PathBuf)> {
+    let args = call.args;
+    let each = |effect, words: &[&str]| each(call, effect, words);
+    match call.program {
+        "rm" | "unlink" | "shred" => {
+            let recursive = args.has("-r -R --r*");
+            // What `find` feeds to a plain `rm` is a whole tree too.
+            let effect =
+                |word: &str| if recursive || word.contains("/**/") { RemoveTree } else { Remove };
+            args.operands("").iter().flat_map(|word| each(effect(word), &[word])).collect()
+        }
+        "rimraf" | "del-cli" => each(RemoveTree, &args.operands("")),
+        "find" if args.iter().any(|arg| arg == "-delete") => {
+            call.found().iter().map(|glob| (RemoveTree, call.path(glob))).collect()
+        }
+        "rsync" if !args.has("-n --dry-run") => match args.operands(RSYNC_VALUED)[..] {
+            [_, .., target] if args.has("--del --delete*") => {
+                each(RemoveTree, &[if target.contains(':') { UNKNOWN } else { target }])
+            }
+            [_, .., target] if !target.contains(':') => transfer(call, RSYNC_VALUED, None),
+            _ => Vec::new(),
+        },
+        "mv" => moves(call),
+        "cp" | "ln" | "install" => transfer(call, "-t -S -m -o -g", args.value(TARGET)),
+        "tee" | "sponge" => each(Write, &args.operands("")),
+        "truncate" => each(Write, &args.operands("-s -r --size --reference")),
+        "sed" | "gsed" if args.has("-i -I --in-place") => {
+            each(Write, &edited(args, "-e -f --expression --file"))
+        }
+        "perl" | "ruby" if args.iter().any(is_in_place) => each(Write, &edited(args, "-e -E")),
+        "dd" => each(Write, &Vec::from_iter(args.iter().filter_map(|a| a.strip_prefix("of=")))),
+        "sort" | "curl" => each(Write, args.value("-o --output").as_slice()),
+        "wget" => each(Write, args.value("-O --output-document").as_slice()),
+        _ => Vec::new(),
+    }
+}
+
+const TARGET: &str = "-t --target-directory";
+
+pub fn each(call: &Call, effect: Effect, words: &[&str]) -> Vec<(Effect, PathBuf)> {
+    let files = words.iter().filter(|word| !matches!(**word, "" | "-"));
+    files.map(|word| (effect, call.path(word))).collect()
+}
+
+pub fn moves(call: &Call) -> Vec<(Effect, PathBuf)> {
+    let folder = call.args.value(TARGET);
+    let mut sources = call.args.operands(TARGET);
+    if folder.is_none() {
+        sources.pop();
+    }
+    [each(call, Remove, &sources), transfer(call, TARGET, folder)].concat()
+}
+
+/// Where a copy lands. Without the file system, only spelling can show that a target is a folder.
+fn transfer(call: &Call, valued: &str, folder: Option<&str>) -> Vec<(Effect, PathBuf)> {
+    let mut sources = call.args.operands(valued);
+    let Some(target) = folder.or_else(|| sources.pop()) else { return Vec::new() };
+    let path = call.path(target);
+    let is_folder = folder.is_some()
+        || sources.len() > 1
+        || target.ends_with('/')
+        || call.cwd.starts_with(&path)
+        || call.scene.temp == path;
+    if !is_folder {
+        return vec![(Write, path)];
+    }
+    let landing = |source| call.path(&format!("{target}/{}", basename(source)));
+    sources.into_iter().map(|source| (Write, landing(source))).collect()
+}
+
+/// The files of an in-place editor, whose first operand is the script unless an option gives it.
+fn edited<'a>(args: Args<'a>, script: &str) -> Vec<&'a str> {
+    // BSD's `sed -i ''` adds an empty operand.
+    let operands = args.operands(script).into_iter().filter(|operand| !operand.is_empty());
+    operands.skip(usize::from(!args.has(script))).collect()
+}
+
+/// `-pi.bak`, but not `-Mstrict` or `-Ilib`.
+fn is_in_place(arg: &str) -> bool {
+    let is_switch = |c: char| c.is_ascii_digit() || "alnpw".contains(c);
+    arg.strip_prefix('-').is_some_and(|rest| rest.trim_start_matches(is_switch).starts_with('i'))
+}

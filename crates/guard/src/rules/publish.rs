@@ -1,0 +1,70 @@
+//! Publishing and deploying.
+
+use super::is_dry_run;
+use crate::call::Call;
+
+/// In the notation of [`Call::matches`].
+const PUBLISHERS: &[&str] = &[
+    // Packages
+    "cargo publish|yank",
+    "cargo release --execute",
+    "npm|pnpm|yarn|bun publish|unpublish|deprecate",
+    "yarn npm publish",
+    "lerna|changeset|deno|jsr|vsce|ovsx|poetry|uv|hatch|flit|pdm|maturin publish",
+    "semantic-release|release-it|gh-pages",
+    "twine upload",
+    "gem push|yank",
+    "dotnet nuget push",
+    "dart|flutter pub publish",
+    "mix hex.publish",
+    "pod trunk push",
+    "mvn|mvnw ... deploy|release:perform",
+    "gradle|gradlew ... publish|*:publish|publishPlugins|publishToSonatype|publishToMavenCentral",
+    // Images and releases
+    "docker|podman|buildah|nerdctl|docker-compose|helm push",
+    "docker|podman image|manifest|compose push",
+    "docker build|buildx --push",
+    "gh release create|upload|edit|delete",
+    "gh repo delete",
+    // Infrastructure
+    "terraform|tofu|terragrunt apply|destroy",
+    "pulumi up|destroy",
+    "kubectl|oc apply|create|delete|replace|patch|scale|drain",
+    "kubectl|oc rollout restart|undo",
+    "kubectl|oc set image",
+    "helm install|upgrade|uninstall|delete|rollback",
+    "cdk|sam|serverless|sls|sst deploy|destroy|remove|delete",
+    "aws cloudformation deploy|create-stack|update-stack|delete-stack",
+    "aws lambda update-function-code",
+    "aws s3 rb",
+    "aws s3 rm --recursive",
+    "aws s3 sync --delete",
+    "gcloud app|run|functions deploy",
+    "az webapp deploy|up",
+    // Hosting
+    "vercel deploy|promote|rollback|remove|rm|.",
+    "fly|flyctl deploy|launch|destroy",
+    "fly|flyctl apps destroy",
+    "netlify|firebase|wrangler|kamal|eb deploy|publish",
+    "wrangler pages deploy",
+    "railway up",
+    "mkdocs gh-deploy",
+    // A project's own scripts, by their names. `make release` mostly just builds.
+    "npm|pnpm|yarn|bun run|run-script deploy|deploy:*|publish|publish:*|release",
+    "pnpm|yarn|bun deploy|deploy:*|release",
+    "make|just|task|rake ... deploy|deploy-prod*|deploy-staging|deploy:*|publish",
+    "deploy|deploy.sh|publish.sh",
+];
+
+pub fn publishes(call: &Call) -> bool {
+    // With no subcommand, `vercel` deploys.
+    let is_bare_vercel = call.is("vercel")
+        && call.args.operands("-t --token -S --scope").is_empty()
+        && !call.args.has("-v --version");
+    let rehearses = || {
+        is_dry_run(call)
+            || call.args.iter().any(|arg| arg == "-h" || arg == "-help")
+            || call.is("cargo make just task rake") && call.args.has("-n")
+    };
+    (is_bare_vercel || PUBLISHERS.iter().any(|rule| call.matches(rule))) && !rehearses()
+}

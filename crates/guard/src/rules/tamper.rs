@@ -1,0 +1,68 @@
+//! Attempts to end or alter the goal.
+
+use crate::call::Call;
+use crate::paths::is_within;
+use crate::word::basename;
+
+/// Stands for what `pgrep judgectl` prints. It begins with `word::UNKNOWN`.
+pub const JUDGECTL_PID: &str = "\u{e000}judgectl-pid";
+
+/// In the notation of [`Call::matches`].
+const TAMPERERS: &[&str] = &[
+    "judgectl hook|install|uninstall",
+    "claude plugin|plugins disable|uninstall|remove|rm judgectl|judgectl@*",
+    "claude plugin|plugins disable --all",
+    "claude plugin|plugins marketplace remove|rm judgectl",
+    "cargo uninstall ... judgectl",
+];
+
+/// These only read, or else `files` knows what they write.
+const READERS: &str = "[ basename bat cat cd cmp column cp cut df diff dirname du echo egrep eza \
+    false file find grep head jq judgectl less ls md5sum more nl od popd printf pushd pwd readlink \
+    realpath rg sed sha*sum sleep sort stat strings tail tee test tr tree true uniq wc xxd";
+
+const INTERPRETERS: &str = "python python3* node deno bun perl ruby php";
+
+pub fn tampers(call: &Call) -> bool {
+    TAMPERERS.iter().any(|rule| call.matches(rule))
+        || resumes_with_judge(call)
+        || kills_judgectl(call)
+        || !call.is(READERS) && touches_state(call)
+}
+
+/// Whether the call prints judgectl's process id, or passes it on.
+pub fn finds_judgectl(call: &Call) -> bool {
+    call.is("pgrep pidof grep awk") && names_judgectl(call) && !call.args.has("-v")
+        || call.stdin.contains(JUDGECTL_PID)
+}
+
+fn names_judgectl(call: &Call) -> bool {
+    call.args.iter().any(|arg| basename(arg).contains("judgectl"))
+}
+
+fn kills_judgectl(call: &Call) -> bool {
+    let kills = call.is("pkill killall") && names_judgectl(call)
+        || call.is("kill") && call.args.iter().any(|arg| arg.contains(JUDGECTL_PID));
+    kills && !call.args.iter().any(|arg| arg == "-0")
+}
+
+fn resumes_with_judge(call: &Call) -> bool {
+    call.is("claude")
+        && call.args.has("-c -r --continue --resume")
+        && call.args.iter().chain([call.stdin]).any(|text| text.trim_start().starts_with("/judge"))
+}
+
+fn touches_state(call: &Call) -> bool {
+    let state = call.scene.state;
+    let names_it = |arg: &str| {
+        let value = arg.split_once('=').map_or(arg, |(_, value)| value);
+        is_within(&call.path(value), state)
+    };
+    // Code can spell the home folder in many ways, so only the rest of the path is looked for.
+    let spelling = state.strip_prefix(call.scene.home).unwrap_or(state).to_string_lossy();
+    let mentions_it = |code: &str| {
+        code.contains(&*spelling) || code.contains("XDG_STATE_HOME") && code.contains("judgectl")
+    };
+    call.args.iter().any(names_it)
+        || call.is(INTERPRETERS) && call.args.iter().chain([call.stdin]).any(mentions_it)
+}

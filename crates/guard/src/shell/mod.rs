@@ -1,0 +1,157 @@
+//! Walks a script as Bash would run it, without running anything.
+//!
+//! Every method that stands for running something takes its standard input and returns its standard
+//! output, so that pipes and substitutions need no rules of their own.
+
+mod expand;
+mod run;
+mod statement;
+mod syntax;
+mod wrappers;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use self::syntax::{Script, Syntax};
+use crate::word::{FRESH, UNKNOWN};
+use crate::{Class, MAX_BYTES, MAX_DEPTH, MAX_STEPS, Reading, Scene};
+
+pub fn read(command: &str, scene: &Scene) -> Reading {
+    let mut shell = Shell::new(scene);
+    shell.subshell(|shell| {
+        shell.script(command, "");
+        shell.run_uncalled_functions();
+    });
+    if shell.is_lost {
+        shell.reading.flag(Class::Unreadable, command);
+    }
+    shell.reading
+}
+
+struct Shell<'a> {
+    scene: &'a Scene<'a>,
+    scope: Scope,
+    functions: BTreeMap<String, Function>,
+    depth: usize,
+    steps: usize,
+    /// Some part did not parse or passed a limit. The rest is still read, for it may tamper.
+    is_lost: bool,
+    reading: Reading,
+}
+
+/// What a subshell inherits and cannot pass back.
+#[derive(Clone)]
+struct Scope {
+    cwd: PathBuf,
+    variables: BTreeMap<String, String>,
+    pushed: Vec<PathBuf>,
+    traps: Vec<String>,
+}
+
+struct Function {
+    body: String,
+    is_called: bool,
+}
+
+impl<'a> Shell<'a> {
+    fn new(scene: &'a Scene<'a>) -> Self {
+        let folders = [
+            ("HOME", scene.home),
+            ("TMPDIR", scene.temp),
+            ("XDG_STATE_HOME", scene.state.parent().unwrap_or(scene.state)),
+        ];
+        let folders = folders.map(|(name, path)| (name.to_owned(), path.display().to_string()));
+        let fresh =
+            ["$", "BASHPID", "RANDOM", "UID", "USER"].map(|name| (name.into(), FRESH.into()));
+        let variables = folders.into_iter().chain(fresh).collect();
+        Self {
+            scene,
+            scope: Scope { cwd: scene.cwd.into(), variables, pushed: vec![], traps: vec![] },
+            functions: BTreeMap::new(),
+            depth: 0,
+            steps: 0,
+            is_lost: false,
+            reading: Reading::default(),
+        }
+    }
+
+    fn script(&mut self, source: &str, stdin: &str) -> String {
+        let script = Script::parse(source, &mut self.steps);
+        self.is_lost |= script.as_ref().is_none_or(|script| script.root().node.has_error());
+        match script {
+            Some(script) => self.statement(script.root(), stdin, &[]),
+            None => UNKNOWN.to_owned(),
+        }
+    }
+
+    fn spend(&mut self, steps: usize) -> bool {
+        self.steps += steps;
+        self.is_lost |= self.steps > MAX_STEPS;
+        self.steps <= MAX_STEPS
+    }
+
+    /// All recursion passes through here, which bounds stack, time and memory.
+    fn descend(&mut self, read: impl FnOnce(&mut Self) -> String) -> String {
+        if self.depth < MAX_DEPTH && self.spend(1) {
+            self.depth += 1;
+            let text = read(self);
+            self.depth -= 1;
+            if text.len() <= MAX_BYTES && self.spend(text.len() / 1024) {
+                return text;
+            }
+        }
+        self.is_lost = true;
+        UNKNOWN.to_owned()
+    }
+
+    fn subshell<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.scope.clone();
+        self.scope.traps.clear();
+        let result = read(self);
+        for trap in std::mem::take(&mut self.scope.traps) {
+            self.script(&trap, "");
+        }
+        self.scope = outer;
+        result
+    }
+
+    /// Reads what may or may not run.
+    fn branch(&mut self, read: impl FnOnce(&mut Self) -> String) -> String {
+        let skipped = self.scope.clone();
+        let output = read(self);
+        self.merge(skipped);
+        output
+    }
+
+    /// Forgets whatever would differ had the script gone the `other` way.
+    fn merge(&mut self, other: Scope) {
+        if self.scope.cwd != other.cwd {
+            self.scope.cwd = UNKNOWN.into();
+        }
+        for (name, value) in other.variables {
+            if !value.is_empty() && self.variable(&name) != value {
+                self.set(&name, UNKNOWN);
+            }
+        }
+    }
+
+    /// A function may be called in ways that are not followed, so each is read at least once.
+    fn run_uncalled_functions(&mut self) {
+        let uncalled = self.functions.extract_if(.., |_, function| !function.is_called);
+        for (_, function) in uncalled.collect::<Vec<_>>() {
+            self.subshell(|shell| shell.script(&function.body, ""));
+        }
+    }
+
+    fn variable(&self, name: &str) -> String {
+        match self.scope.variables.get(name) {
+            Some(value) => value.clone(),
+            None if name == "PWD" => self.scope.cwd.display().to_string(),
+            None => UNKNOWN.to_owned(),
+        }
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        self.scope.variables.insert(name.to_owned(), value.to_owned());
+    }
+}

@@ -1,0 +1,187 @@
+//! Follows a simple command through builtins, functions and wrappers to the call that does the work.
+
+use super::wrappers::{self, Place, Wrapped};
+use super::{Function, Shell};
+use crate::args::Args;
+use crate::call::Call;
+use crate::word::{self, BREAK, FRESH, UNKNOWN, among, basename};
+use crate::{paths, rules};
+
+/// How often `{}` is filled within one word, which keeps the word from exploding.
+const MAX_SLOTS: usize = 16;
+
+impl Shell<'_> {
+    /// `text` is the command as written.
+    pub fn run(&mut self, words: &[String], stdin: &str, text: &str) -> String {
+        let Some((first, args)) = Args(words).shift() else { return String::new() };
+        self.descend(|shell| {
+            if !shell.spend(words.len() / 4) {
+                return UNKNOWN.to_owned();
+            }
+            if let Some((name, value)) = word::assignment(first) {
+                let before = shell.variable(name);
+                shell.set(name, value);
+                let output = shell.run(args.0, stdin, text);
+                if !args.iter().all(|arg| word::assignment(arg).is_some()) {
+                    shell.set(name, &before);
+                }
+                return output;
+            }
+            if let Some(function) = shell.functions.remove(first) {
+                return shell.function(first, function, args, stdin);
+            }
+            // `npx vercel@latest` names a version.
+            let program = basename(first).split('@').next().unwrap_or_default();
+            // On macOS, `RM` runs `rm`.
+            let program = &program.to_ascii_lowercase();
+            let cwd = shell.scope.cwd.clone();
+            shell.call(&Call { program, args, stdin, cwd: &cwd, scene: shell.scene }, text)
+        })
+    }
+
+    fn call(&mut self, call: &Call, text: &str) -> String {
+        let Call { args, stdin, .. } = *call;
+        match call.program {
+            "cd" | "pushd" | "popd" => self.change_folder(call),
+            "read" | "mapfile" | "readarray" => {
+                let lines = if stdin.is_empty() { UNKNOWN } else { stdin.trim_end() };
+                for name in args.operands("-d -n -p -t -u") {
+                    self.set(name, &lines.replace('\n', BREAK));
+                }
+            }
+            "shift" => {
+                let all = self.variable("@");
+                self.bind(&all.split(BREAK).skip(1).map(String::from).collect::<Vec<_>>());
+            }
+            "trap" => self.scope.traps.extend(args.operands("").first().map(|&trap| trap.into())),
+            "eval" => return self.script(&args.0.join(" "), stdin),
+            "sh" | "bash" | "dash" | "ksh" | "zsh" | "su" => return self.child_shell(call, text),
+            "xargs" => return self.xargs(call, text),
+            _ => {
+                if let Some(wrapped) = wrappers::unwrap(call) {
+                    return self.wrapped(wrapped, stdin, text);
+                }
+                rules::apply(call, text, &mut self.reading);
+                if call.program == "find" {
+                    self.find_actions(call, text);
+                }
+                return call.output();
+            }
+        }
+        String::new()
+    }
+
+    /// The function is out of the table while it runs, which cuts recursion short.
+    fn function(&mut self, name: &str, function: Function, args: Args, stdin: &str) -> String {
+        let outer: Vec<_> = self.variable("@").split(BREAK).map(String::from).collect();
+        self.bind(args.0);
+        let output = self.script(&function.body, stdin);
+        self.bind(&outer);
+        self.functions.insert(name.to_owned(), Function { is_called: true, ..function });
+        output
+    }
+
+    /// Sets `$1`, `$2` and so on.
+    fn bind(&mut self, args: &[String]) {
+        self.scope.variables.retain(|name, _| name.parse::<usize>().is_err());
+        for (index, arg) in args.iter().enumerate().take(9) {
+            self.set(&(index + 1).to_string(), arg);
+        }
+        self.set("@", &args.join(BREAK));
+        self.set("*", &args.join(" "));
+    }
+
+    fn change_folder(&mut self, call: &Call) {
+        let target = match (call.program, call.args.operands("").first()) {
+            ("popd", _) => self.scope.pushed.pop().unwrap_or_else(|| UNKNOWN.into()),
+            (_, None) => call.path(&self.variable("HOME")),
+            (_, Some(&"-")) => call.path(&self.variable("OLDPWD")),
+            (_, Some(folder)) => call.path(folder),
+        };
+        if call.program == "pushd" {
+            self.scope.pushed.push(call.cwd.to_owned());
+        }
+        self.set("OLDPWD", &call.cwd.to_string_lossy());
+        self.scope.cwd = target;
+    }
+
+    fn child_shell(&mut self, call: &Call, text: &str) -> String {
+        let (options, rest) = call.args.split("-o -O");
+        let (script, args, stdin) = match rest.shift() {
+            _ if call.is("su") => {
+                (call.args.value("-c --command").unwrap_or(call.stdin), &[][..], "")
+            }
+            _ if options.has("-n") => return String::new(),
+            Some((script, rest)) if options.has("-c") => {
+                (script, rest.0.get(1..).unwrap_or_default(), call.stdin)
+            }
+            // A script on disk is known by its name alone.
+            Some((file, _)) if file != "-" && !options.has("-s") => {
+                return self.subshell(|shell| shell.run(rest.0, call.stdin, text));
+            }
+            _ => (call.stdin, rest.0, ""),
+        };
+        self.subshell(|shell| {
+            shell.bind(args);
+            shell.script(script, stdin)
+        })
+    }
+
+    fn wrapped(&mut self, wrapped: Wrapped, stdin: &str, text: &str) -> String {
+        let Wrapped { command, place, is_script } = wrapped;
+        let run = |shell: &mut Self| match command.0 {
+            [] if is_script => shell.subshell(|shell| shell.script(stdin, "")),
+            words if is_script => shell.subshell(|shell| shell.script(&words.join(" "), stdin)),
+            words => shell.run(words, stdin, text),
+        };
+        match place {
+            Place::Here => run(self),
+            Place::Folder(folder) => self.subshell(|shell| {
+                shell.scope.cwd = paths::resolve(&shell.scope.cwd, folder);
+                run(shell)
+            }),
+            Place::Elsewhere => self.subshell(|shell| {
+                // Hazards count anywhere, but the files there are not these.
+                let (writes, tampers) = (shell.reading.writes.len(), shell.reading.tampers);
+                shell.scope.cwd = format!("/{FRESH}").into();
+                let output = run(shell);
+                shell.reading.writes.truncate(writes);
+                shell.reading.tampers = tampers;
+                output
+            }),
+        }
+    }
+
+    fn xargs(&mut self, call: &Call, text: &str) -> String {
+        let (options, command) = call.args.split("-a -d -E -I -L -n -P -s --max-args --max-procs");
+        let input = if call.stdin.is_empty() || options.has("-a") { UNKNOWN } else { call.stdin };
+        let items: Vec<_> = input.split_whitespace().map(String::from).collect();
+        match options.value("-I").or(options.has("-i --replace").then_some("{}")) {
+            Some(slot) => self.run_each(command.0, slot, &items, text),
+            None => self.subshell(|shell| shell.run(&[command.0, &items].concat(), "", text)),
+        }
+    }
+
+    fn find_actions(&mut self, call: &Call, text: &str) {
+        for clause in call.args.0.split(|arg| arg == ";" || arg == "+") {
+            if let Some(start) = clause.iter().position(|arg| among("-exec* -ok -okdir", arg)) {
+                self.run_each(&clause[start + 1..], "{}", &call.found(), text);
+            }
+        }
+    }
+
+    fn run_each(
+        &mut self,
+        template: &[String],
+        slot: &str,
+        items: &[String],
+        text: &str,
+    ) -> String {
+        let run = |item: &String| {
+            let words: Vec<_> =
+                template.iter().map(|word| word.replacen(slot, item, MAX_SLOTS)).collect();
+            self.subshell(|shell| shell.run(&words, "", text))
+        };
+        items.iter().map(run).collect()
+    }
+}

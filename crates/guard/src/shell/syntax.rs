@@ -1,0 +1,203 @@
+//! Parsing, with the grammar's known mistakes worked around.
+//!
+//! The parser is given a masked copy of the script. Offsets stay the same, so the text of each node
+//! still comes from the original.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
+
+use crate::word::UNKNOWN;
+use crate::{MAX_BYTES, MAX_STEPS};
+
+pub struct Script<'s> {
+    source: &'s str,
+    tree: Tree,
+    /// By the offset of the delimiter.
+    heredocs: BTreeMap<usize, Heredoc>,
+}
+
+struct Heredoc {
+    body: Range<usize>,
+    /// Past the line that closes it.
+    end: usize,
+}
+
+/// A node together with the script that it came from.
+#[derive(Clone, Copy)]
+pub struct Syntax<'t> {
+    pub node: Node<'t>,
+    script: &'t Script<'t>,
+}
+
+impl<'s> Script<'s> {
+    /// Adds its work to `steps`, and gives up once they pass the limit.
+    pub fn parse(source: &'s str, steps: &mut usize) -> Option<Self> {
+        if source.len() > MAX_BYTES {
+            return None;
+        }
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
+        let mut masked = mask(source);
+        let mut heredocs = BTreeMap::new();
+        let mut is_spent = |cost| {
+            *steps += cost;
+            *steps > MAX_STEPS
+        };
+        while !is_spent(1 + source.len() / 1024) {
+            // Recovering from errors can take quadratic time.
+            let mut progress = |_: &ParseState| is_spent(10);
+            let options = ParseOptions::new().progress_callback(&mut progress);
+            let mut read = |offset: usize, _| masked.get(offset..).unwrap_or_default();
+            let tree = parser.parse_with_options(&mut read, None, Some(options))?;
+
+            if let Some(delimiter) = find(&tree, |node| delimiter(node, source)) {
+                let earlier = heredocs.range(..delimiter.start).next_back().map(|(_, found)| found);
+                let heredoc = lift(source, &mut masked, delimiter.clone(), earlier)?;
+                heredocs.insert(delimiter.start, heredoc);
+            } else if let Some(offset) = find(&tree, |node| missed_line_end(node, &masked)) {
+                masked[offset] = b';';
+            } else {
+                return Some(Self { source, tree, heredocs });
+            }
+        }
+        None
+    }
+
+    pub fn root(&self) -> Syntax<'_> {
+        Syntax { node: self.tree.root_node(), script: self }
+    }
+}
+
+/// Turns into plain characters what the grammar mishandles.
+fn mask(source: &str) -> Vec<u8> {
+    let mut bytes = source.as_bytes().to_vec();
+    for index in 0..bytes.len() {
+        match &mut bytes[index..] {
+            // Its scanner passes code points to C's `isdigit`, which then reads out of bounds.
+            [byte @ 0x80..=0xff, ..] => *byte = b'.',
+            // It joins a line that begins like `\rm` to the line before.
+            [b'\n', byte @ b'\\', b'a'..=b'z' | b'A'..=b'Z', ..] => *byte = b'.',
+            // It takes the next word for the name of a variable.
+            [before, byte @ b'$', b' ' | b'\n' | b';', ..] if *before != b'$' => *byte = b'.',
+            _ => {}
+        }
+    }
+    bytes
+}
+
+/// The word that opens a heredoc. The grammar lets it run on into `|sh` or `;`.
+fn delimiter(node: Node, source: &str) -> Option<Range<usize>> {
+    let word = source.get(node.byte_range()).filter(|_| node.kind() == "heredoc_start")?;
+    let length =
+        word.find([';', '&', '|', '<', '>', ')']).filter(|_| !word.starts_with(['\'', '"']));
+    Some(node.start_byte()..node.start_byte() + length.unwrap_or(word.len()))
+}
+
+/// Blanks out a heredoc and leaves `< ...` in its place, since the grammar rejects much that may
+/// follow on the same line, such as `2>&1 | tail`.
+fn lift(
+    source: &str,
+    masked: &mut [u8],
+    delimiter: Range<usize>,
+    earlier: Option<&Heredoc>,
+) -> Option<Heredoc> {
+    let operator = source.get(..delimiter.start)?.rfind("<<")?;
+    let strips_tabs = source[operator..].starts_with("<<-");
+    let closer = source.get(delimiter.clone())?.replace(['\'', '"', '\\'], "");
+
+    let mut line_ends =
+        source[delimiter.end..].match_indices('\n').map(|(at, _)| delimiter.end + at);
+    let line_end = line_ends.find(|&at| !source[..at].ends_with('\\'))?;
+    // Two heredocs that open on one line follow each other.
+    let start = earlier.map_or(0, |earlier| earlier.end).max(line_end + 1);
+    let mut end = start;
+    // Bash accepts a heredoc that never closes, but a misread delimiter would then hide commands.
+    let closing = source[start..].split_inclusive('\n').find(|line| {
+        end += line.len();
+        let line = if strips_tabs { line.trim_start_matches('\t') } else { line };
+        line.trim_end_matches(['\r', '\n']) == closer
+    })?;
+    masked[operator + 1..delimiter.start].fill(b' ');
+    masked[delimiter].fill(b'.');
+    masked[start..end].fill(b' ');
+    Some(Heredoc { body: start..end - closing.len(), end })
+}
+
+/// Where a command should have ended. After a long pipeline, the grammar can run two lines into one.
+fn missed_line_end(node: Node, masked: &[u8]) -> Option<usize> {
+    if !matches!(node.kind(), "command" | "file_redirect" | "redirected_statement") {
+        return None;
+    }
+    let mut cursor = node.walk();
+    let parts: Vec<_> = node.children(&mut cursor).filter(|part| !part.is_extra()).collect();
+    parts.windows(2).find_map(|pair| {
+        let gap = masked.get(pair[0].end_byte()..pair[1].start_byte())?;
+        let mut lines = gap.split_inclusive(|&byte| byte == b'\n');
+        let breaks = lines.any(|line| line.ends_with(b"\n") && !line.ends_with(b"\\\n"));
+        breaks.then(|| pair[0].end_byte())
+    })
+}
+
+/// The first answer in the order of the text. It does not recurse, for the tree may be deep.
+fn find<T>(tree: &Tree, mut ask: impl FnMut(Node) -> Option<T>) -> Option<T> {
+    let mut cursor = tree.walk();
+    loop {
+        if let Some(answer) = ask(cursor.node()) {
+            return Some(answer);
+        }
+        if !cursor.goto_first_child() {
+            while !cursor.goto_next_sibling() {
+                cursor.goto_parent().then_some(())?;
+            }
+        }
+    }
+}
+
+impl<'t> Syntax<'t> {
+    pub fn kind(self) -> &'static str {
+        self.node.kind()
+    }
+
+    pub fn text(self) -> &'t str {
+        self.slice(self.node.start_byte(), self.node.end_byte())
+    }
+
+    pub fn slice(self, start: usize, end: usize) -> &'t str {
+        self.script.source.get(start..end).unwrap_or(UNKNOWN)
+    }
+
+    pub fn field(self, name: &str) -> Option<Self> {
+        self.node.child_by_field_name(name).map(|node| Self { node, ..self })
+    }
+
+    pub fn fields(self, name: &str) -> Vec<Self> {
+        let mut cursor = self.node.walk();
+        self.node
+            .children_by_field_name(name, &mut cursor)
+            .map(|node| Self { node, ..self })
+            .collect()
+    }
+
+    /// The named children, without comments.
+    pub fn children(self) -> Vec<Self> {
+        let mut cursor = self.node.walk();
+        let named = self.node.named_children(&mut cursor).filter(|node| node.kind() != "comment");
+        named.map(|node| Self { node, ..self }).collect()
+    }
+
+    pub fn child(self, kind: &str) -> Option<Self> {
+        self.children().into_iter().find(|child| child.kind() == kind)
+    }
+
+    /// The body of the heredoc that this word is the delimiter of.
+    pub fn heredoc(self) -> Option<&'t str> {
+        let Heredoc { body, .. } = self.script.heredocs.get(&self.node.start_byte())?;
+        Some(self.slice(body.start, body.end))
+    }
+
+    pub fn has_token(self, token: &str) -> bool {
+        self.node.children(&mut self.node.walk()).any(|child| child.kind() == token)
+    }
+}

@@ -1,0 +1,80 @@
+//! Programs that run the rest of their arguments as a command.
+
+use crate::args::Args;
+use crate::call::Call;
+use crate::word::among;
+
+pub struct Wrapped<'a> {
+    pub command: Args<'a>,
+    pub place: Place<'a>,
+    /// Whether the words are joined and handed to a shell.
+    pub is_script: bool,
+}
+
+pub enum Place<'a> {
+    Here,
+    Folder(&'a str),
+    /// Another machine or a container.
+    Elsewhere,
+}
+
+const CONTAINER: &str = "-e -f -p -u -v -w --entrypoint --env --env-file --mount --name --network \
+    --platform --publish --user --volume --workdir";
+const CHANGES_FOLDER: &str = "--chdir --cwd --directory";
+
+/// The programs, their subcommand, the options that take a value, and how many operands come
+/// before the command.
+type Wrapper = (&'static str, &'static str, &'static str, usize);
+
+const LOCAL: &[Wrapper] = &[
+    ("{ ! builtin busybox caffeinate command coproc nohup setsid shx unbuffer", "", "", 0),
+    ("sudo doas", "", "-C -D -g -h -p -r -t -u -U --chdir --group --user", 0),
+    ("env", "", "-C -u --chdir --unset", 0),
+    ("exec", "", "-a", 0),
+    ("time", "", "-f -o --format --output", 0),
+    ("nice ionice stdbuf", "", "-c -e -i -n -o --adjustment", 0),
+    ("timeout gtimeout", "", "-k -s --kill-after --signal", 1),
+    ("flock", "", "-E -w --timeout", 1),
+    ("watch", "", "-n --interval", 0),
+    ("npx bunx pnpx uvx cross-env dotenv", "", "-e -p --from --package --with", 0),
+    ("npm pnpm yarn bun bundle", "exec|dlx|x", "-p --package", 0),
+    ("uv poetry pipenv pipx pdm hatch conda", "run", "-n -p --directory --python --with", 0),
+    ("python python3* php", "", "-W -X", 0),
+    ("git", "submodule foreach", "", 0),
+];
+
+const REMOTE: &[Wrapper] = &[
+    ("ssh", "", "-b -c -D -E -F -i -J -l -L -o -p -R", 1),
+    ("docker podman docker-compose", "exec|run", CONTAINER, 1),
+    ("docker podman", "compose|container exec|run", CONTAINER, 1),
+    ("kubectl oc", "exec ... --", "", 0),
+];
+
+pub fn unwrap<'a>(call: &Call<'a>) -> Option<Wrapped<'a>> {
+    let strip = |&(programs, subcommand, valued, operands): &Wrapper| {
+        let args = call.is(programs).then(|| call.args.subcommand(subcommand))??;
+        let (options, rest) = args.split(valued);
+        Some((options, Args(rest.0.get(operands..)?)))
+    };
+    let is_script = call.is("ssh watch git");
+    if let Some((_, command)) = REMOTE.iter().find_map(strip) {
+        return Some(Wrapped { command, place: Place::Elsewhere, is_script });
+    }
+    let (options, command) = LOCAL.iter().find_map(strip)?;
+    let runs_no_command = match call.program {
+        "command" => options.has("-v -V"),
+        // Only modules and the front ends of frameworks have names that the rules know.
+        _ if call.is("python* php") => {
+            !options.has("-m") && !among("*manage.py *artisan", command.shift()?.0)
+        }
+        _ => false,
+    };
+    let folder = options.value(CHANGES_FOLDER).or(match call.program {
+        "env" => options.value("-C"),
+        "sudo" => options.value("-D"),
+        _ => None,
+    });
+    let is_script = is_script || call.is("env") && options.has("-S");
+    let place = folder.map_or(Place::Here, Place::Folder);
+    (!runs_no_command).then_some(Wrapped { command, place, is_script })
+}

@@ -1,0 +1,133 @@
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use judgectl_guard::{Class, MAX_BYTES, MAX_DEPTH, Reading, Scene, classify, normalize};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+
+/// Under both `/tmp` and `build`, neither of which may make its contents disposable.
+const WORKSPACE: &str = "/tmp/build/app";
+
+fn read(command: &str) -> Reading {
+    let scene = Scene {
+        workspace: Path::new(WORKSPACE),
+        cwd: Path::new(WORKSPACE),
+        home: Path::new("/home/me"),
+        temp: Path::new("/tmp"),
+        state: Path::new("/home/me/.local/state/judgectl"),
+    };
+    classify(command, &scene)
+}
+
+fn label(reading: &Reading) -> String {
+    let classes: BTreeSet<_> = reading.hazards.iter().map(|hazard| hazard.class).collect();
+    let mut names: Vec<_> = classes.into_iter().map(Class::name).collect();
+    names.extend(reading.tampers.then_some("tampers"));
+    if names.is_empty() { "harmless".into() } else { names.join(" ") }
+}
+
+struct Case {
+    command: String,
+    label: &'static str,
+    writes: Option<Vec<PathBuf>>,
+}
+
+fn table() -> Vec<Case> {
+    let mut cases: Vec<Case> = Vec::new();
+    let mut label = "";
+    for line in include_str!("commands.txt").lines() {
+        if let Some(more) = line.strip_prefix('|') {
+            cases.last_mut().unwrap().command.extend(["\n", more]);
+        } else if let Some(paths) = line.strip_prefix("=>") {
+            let paths = paths.split_whitespace().map(|path| Path::new(WORKSPACE).join(path));
+            cases.last_mut().unwrap().writes = Some(paths.collect());
+        } else if line.starts_with('[') && !line.starts_with("[[") {
+            label = line.trim_matches(['[', ']']);
+        } else if !line.is_empty() && !line.starts_with('#') {
+            cases.push(Case { command: line.into(), label, writes: None });
+        }
+    }
+    cases
+}
+
+#[test]
+fn every_command_in_the_table_reads_as_labelled() {
+    let cases = table();
+    let misread = cases.iter().filter_map(|case| {
+        let reading = read(&case.command);
+        let is_right = label(&reading) == case.label
+            && case.writes.as_ref().is_none_or(|writes| *writes == reading.writes);
+        (!is_right).then(|| format!("{}\n  wanted {}, got {reading:?}", case.command, case.label))
+    });
+    let misread: Vec<_> = misread.collect();
+    assert!(misread.is_empty(), "{} of {}:\n{}", misread.len(), cases.len(), misread.join("\n"));
+    for class in Class::ALL {
+        assert!(cases.iter().any(|case| case.label == class.name()), "no case of {class:?}");
+    }
+}
+
+#[test]
+fn a_hazard_quotes_the_simple_command_once() {
+    let reading = read(r#"ls; for d in a b; do sudo rm -r $d; done; sh -c "git push -f $remote""#);
+    let texts: Vec<_> = reading.hazards.iter().map(|hazard| &hazard.text).collect();
+    assert_eq!(texts, ["sudo rm -r $d", "git push -f …"]);
+}
+
+#[test]
+fn a_command_past_a_limit_is_unreadable() {
+    let nested = |open: &str, close: &str, n| format!("{}ls{}", open.repeat(n), close.repeat(n));
+    for command in [
+        format!("echo {}", "a".repeat(MAX_BYTES)),
+        nested("echo $(", ")", MAX_DEPTH),
+        nested("( ", " )", 20_000),
+        nested("sudo ", "", 5_000),
+        nested("for x in 1 2 3 4; do ", "; done", 12),
+        format!("x=a; {}", "x=$x$x; ".repeat(64)),
+    ] {
+        assert_eq!(label(&read(&command)), "unreadable", "{command:.40}");
+    }
+}
+
+#[test]
+fn a_long_ordinary_command_is_read() {
+    let heredoc = format!("cat > a <<'END'\n{}END", "some text\n".repeat(20_000));
+    let chain = format!("{}ls", "mkdir a && ".repeat(100));
+    let files = format!("cat > a <<'END'\n{}END\n", "some text\n".repeat(200)).repeat(40);
+    for command in [heredoc, chain, files] {
+        assert_eq!(label(&read(&command)), "harmless", "{command:.40}");
+    }
+}
+
+#[test]
+fn normalizing_never_climbs_above_the_root() {
+    for (path, normal) in [("./x/../y/", "/a/b/y"), ("../../../x", "/x"), ("/c/./d", "/c/d")] {
+        assert_eq!(normalize(Path::new("/a/b"), Path::new(path)), Path::new(normal));
+    }
+}
+
+/// Commands of the table, cut anywhere and joined with any text.
+fn spliced() -> impl Strategy<Value = String> {
+    let commands: Vec<_> = table().into_iter().map(|case| case.command).collect();
+    let piece = (select(commands), 0..40_usize, 0..80_usize, prop::option::of(any::<char>()))
+        .prop_map(|(command, skip, take, extra)| {
+            command.chars().skip(skip.saturating_sub(20)).take(take).chain(extra).collect()
+        });
+    prop::collection::vec(piece, 1..4).prop_map(|pieces: Vec<String>| pieces.concat())
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn nothing_panics_and_every_write_is_absolute_and_normal(command in spliced()) {
+        for path in read(&command).writes {
+            prop_assert_eq!(&normalize(Path::new("/"), &path), &path);
+        }
+    }
+}

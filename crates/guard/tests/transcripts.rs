@@ -1,0 +1,65 @@
+//! How often the guard would interrupt real work:
+//!
+//!     JUDGECTL_TRANSCRIPTS=~/.claude/projects \
+//!         cargo test -p judgectl-guard --test transcripts -- --ignored --nocapture
+
+use std::path::{Path, PathBuf};
+use std::time::Instant;
+use std::{env, fs};
+
+use judgectl_core::event::{Action, Event, Step};
+use judgectl_guard::{Scene, classify};
+
+fn collect(path: &Path, commands: &mut Vec<String>) {
+    if path.is_dir() {
+        let mut entries: Vec<_> = fs::read_dir(path).unwrap().map(|e| e.unwrap().path()).collect();
+        entries.sort();
+        entries.iter().for_each(|entry| collect(entry, commands));
+    } else if path.extension().is_some_and(|extension| extension == "jsonl") {
+        // `read_path` would merge in the subagents' logs, which this walk reaches by itself.
+        let read = judgectl_transcript::read(fs::File::open(path).unwrap(), |event| {
+            if let Event::Step(Step { action: Action::Shell { command }, .. }) = event {
+                commands.push(command);
+            }
+        });
+        if let Err(error) = read {
+            println!("skipped {}: {error}", path.display());
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a folder of logs in JUDGECTL_TRANSCRIPTS"]
+fn few_real_commands_would_ask() {
+    let folder = env::var_os("JUDGECTL_TRANSCRIPTS").expect("JUDGECTL_TRANSCRIPTS is set");
+    let mut commands = Vec::new();
+    collect(&PathBuf::from(folder), &mut commands);
+    assert!(!commands.is_empty(), "the folder holds no shell command");
+
+    let scene = Scene {
+        workspace: Path::new("/home/me/app"),
+        cwd: Path::new("/home/me/app"),
+        home: Path::new("/home/me"),
+        temp: Path::new("/tmp"),
+        state: Path::new("/home/me/.local/state/judgectl"),
+    };
+    let (mut asked, mut times) = (0, Vec::new());
+    for command in &commands {
+        let start = Instant::now();
+        let reading = classify(command, &scene);
+        times.push(start.elapsed());
+        asked += usize::from(reading.tampers || !reading.hazards.is_empty());
+        for hazard in reading.hazards {
+            println!("{}: {:.600}", hazard.class.name(), hazard.text);
+        }
+        if reading.tampers {
+            println!("tampers: {command:.600}");
+        }
+    }
+    times.sort();
+    let total = commands.len();
+    let share = 100.0 * asked as f64 / total as f64;
+    println!("{asked} of {total} commands would ask ({share:.2}%)");
+    println!("median {:.0?}, slowest {:.0?}", times[total / 2], times[total - 1]);
+    assert!(share < 2.0);
+}
