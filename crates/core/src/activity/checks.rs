@@ -7,6 +7,9 @@ use super::{CheckKind, CheckResult};
 use crate::event::Status;
 use crate::excerpt::plain;
 
+/// Anything longer is data, and not worth the memory.
+const MAX_COMMAND_BYTES: usize = 16 * 1024;
+
 /// What narrows a run in which Go only repeats results from before the session.
 pub const CACHED: &str = "the cache: every result is `(cached)`, so no test was executed";
 
@@ -18,7 +21,7 @@ pub struct Run {
     pub result: CheckResult,
     /// Every result came from Go's cache.
     pub is_cached: bool,
-    /// How many of the call's commands came before it.
+    /// How many of the call's commands had run when it ended.
     pub position: usize,
 }
 
@@ -79,10 +82,13 @@ pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) ->
             let status = if sets_status { status } else { Status::Unknown };
             let inner = self::runs(inner, &shell::parse(inner), status, output);
             runs.extend(inner.into_iter().map(|run| Run { position, ..run }));
-        } else if let Some(runner) = recognise(command) {
+        } else if command.span.len() <= MAX_COMMAND_BYTES
+            && let Some(runner) = recognise(command)
+        {
             let (report, lines) = read.get_or_insert_with(|| {
                 let output = plain(output);
-                (Report::read(&output), output.lines().count())
+                let is_notice = output == "(Bash completed with no output)";
+                (Report::read(&output), if is_notice { 0 } else { output.lines().count() })
             });
             let is_cut = status == Status::Unknown || last.then == Joint::Background;
             let ending = Ending {
@@ -105,7 +111,10 @@ pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) ->
                 command: folder
                     .map_or_else(|| typed.to_owned(), |to| format!("cd {to} && {typed}")),
                 identity: Identity::new(command, folder),
-                is_cached: runner.kind == CheckKind::Test && report.passed && !report.fresh,
+                is_cached: runner.kind == CheckKind::Test
+                    && result == CheckResult::Passed
+                    && report.passed
+                    && !report.fresh,
                 runner,
                 result,
                 position,
@@ -149,7 +158,7 @@ impl Ending {
             CheckKind::Test if report.passed && (report.total || self.shows_failures) => Passed,
             CheckKind::Test if report.errors => Failed,
             CheckKind::Test => Unknown,
-            _ if self.guards_tests && (report.passed || report.failed && !report.errors) => Passed,
+            _ if self.guards_tests && (report.passed || report.failed) => Passed,
             _ if report.errors => Failed,
             _ if report.clean || self.is_silent && self.shows_failures && self.is_last => Passed,
             _ => Unknown,

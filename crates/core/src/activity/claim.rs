@@ -47,10 +47,8 @@ fn objection(claim: &Claim, tests: &[&Check], last: &Check) -> Option<(String, S
         |check: &&&Check| check.result == CheckResult::Passed && edited(check).is_none();
     let current: Vec<_> = tests.iter().filter(is_current).collect();
     let is_named =
-        |part: &str| part.split(' ').any(|word| word.len() > 3 && claim.sentence.contains(word));
-    let covers = |check: &&&Check| {
-        check.narrowed_by.as_deref().is_none_or(|part| part != CACHED && is_named(part))
-    };
+        |part: &str| claim.sentence.split('`').skip(1).step_by(2).any(|code| code.contains(part));
+    let covers = |check: &&&Check| check.narrowed_by.as_deref().is_none_or(is_named);
     if !claim.is_about_all && !current.is_empty() {
         return None;
     }

@@ -169,7 +169,8 @@ impl<'m> Digest<'m> {
             Action::Edit { path, old, new } if status == Status::Ok => {
                 let view = new.clone();
                 // Writing over a whole file leaves `old` empty too.
-                let is_new = old.is_empty() && !output.contains("has been updated");
+                let is_new =
+                    old.is_empty() && !new.is_empty() && !output.contains("has been updated");
                 self.edits.push(&path, old, new, is_new, (self.step_count, 0), self.masker);
                 (format!("Edit {path}"), view, GLIMPSE)
             }

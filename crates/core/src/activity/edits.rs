@@ -98,10 +98,10 @@ impl Edits {
         self.0.back_mut()
     }
 
-    /// Some of the files written after `moment`: the latest first, and docs last.
+    /// Some of the files written from `moment` on: the latest first, and docs last.
     pub fn after(&self, moment: Moment, masker: &Masker) -> Vec<String> {
         let mut files: Vec<_> =
-            self.0.iter().rev().filter(|file| file.written_at > moment).collect();
+            self.0.iter().rev().filter(|file| file.written_at >= moment).collect();
         files.sort_by_key(|file| is_docs(&file.path));
         files
             .iter()

@@ -27,6 +27,11 @@ impl Report {
     pub fn read(output: &str) -> Self {
         let mut report = Self::default();
         for line in output.lines() {
+            // Task runners such as mise put `[task] ` before each line.
+            let line = line
+                .strip_prefix('[')
+                .and_then(|rest| rest.split_once("] "))
+                .map_or(line, |(_, rest)| rest);
             // A summary is short, and is decorated at its start.
             let line = line[..line.floor_char_boundary(300)]
                 .trim_start_matches([' ', '=', '#', 'ℹ'])
@@ -45,7 +50,7 @@ impl Report {
         #[rustfmt::skip]
         const FAILED: &[&str] = &[
             "--- FAIL", "FAIL\t", "FAIL ", "FAILED ", "error: test failed", "error: test run failed",
-            "error: could not compile", "error: doctest failed",
+            "error: doctest failed",
         ];
         #[rustfmt::skip]
         const EMPTY: &[&str] = &[
@@ -108,12 +113,13 @@ impl Report {
             "Finished `", "0 issues", "All checks passed", "Success: no issues", "✓ built in", "0 errors",
         ];
         const ERRORS: &[&str] =
-            &["error:", "error[", "npm error", "npm ERR!", "make: ***", "Diff in "];
+            &["error:", "error[", "npm error", "npm ERR!", "make: ***", "Diff in ", "vet: "];
         let is_go_error = |(file, rest): (&str, &str)| {
             file.ends_with(".go") && rest.split(':').take(2).all(|n| n.parse::<u32>().is_ok())
         };
         self.clean |= starts_with_any(line, CLEAN);
         self.errors |= starts_with_any(line, ERRORS)
+            || line.ends_with(" issues:") && line.starts_with(|c: char| c.is_ascii_digit())
             || line.starts_with("Found ")
                 && line.contains(" error")
                 && !line.contains(" 0 ")

@@ -2,12 +2,13 @@
 
 use std::borrow::Cow;
 
+use super::runners::recognise;
 use super::shell::{self, Command, Joint};
 use crate::event::{Action, Step};
 use crate::excerpt::{clip, excerpt, plain};
 use crate::secrets::{Masker, is_secret_file};
 
-pub(super) const WITHHELD: &str = "[withheld: a secret file]";
+const WITHHELD: &str = "[withheld: a secret file]";
 
 /// `step` as it may be stored, with each of its texts masked and at most `max_bytes` long.
 pub fn redact(mut step: Step, masker: &Masker, max_bytes: usize) -> Step {
@@ -105,7 +106,7 @@ fn prints_secret(command: &Command) -> bool {
         "find" => has(&["-exec"]),
         // The first operand is a pattern, where `.env` is a field or some text to find.
         "grep" | "egrep" | "rg" | "jq" | "yq" => operands.next().is_some(),
-        _ => !NEVER_PRINT.contains(&program),
+        _ => !NEVER_PRINT.contains(&program) && recognise(command).is_none(),
     };
     let is_file = |word: &String| !word.contains('\n') && names_secret(word);
     prints_operands && operands.any(is_file)

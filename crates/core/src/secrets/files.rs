@@ -78,6 +78,8 @@ fn grepped(line: &str) -> Option<&str> {
             _ if separator == ":" && !rest.starts_with(' ') && rest.contains('=') => rest,
             _ => return None,
         };
-        is_secret_file(&line[..at]).then_some(content)
+        // Only a drive letter's colon can be part of the path.
+        let path = &line[..at];
+        (path.rfind(':').is_none_or(|colon| colon == 1) && is_secret_file(path)).then_some(content)
     })
 }

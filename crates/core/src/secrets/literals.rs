@@ -5,18 +5,25 @@ use memchr::memchr2_iter;
 use super::values::{Secrecy, is_ordinary, is_random, secrecy};
 use super::{Spans, leading, longest_run, span_of};
 
-/// Looking no further keeps one long line of assignments from taking quadratic time.
-const MAX_VALUE: usize = 8192;
+/// Judging a value by its start keeps one long line of assignments from taking quadratic time.
+const VALUE_START: usize = 256;
 
 pub(super) fn find(text: &str, spans: &mut Spans) {
+    let mut done = 0;
     for at in memchr2_iter(b'=', b':', text.as_bytes()) {
+        if at < done {
+            continue;
+        }
         let (before, rest) = text.split_at(at);
-        let rest = &rest[..rest.floor_char_boundary(MAX_VALUE)];
+        let start = &rest[..rest.floor_char_boundary(VALUE_START)];
         let secret = match rest.strip_prefix("://") {
             Some(address) => password(address),
-            None => assigned(before, rest),
+            None => assigned(before, start).map(|seen| assigned(before, rest).unwrap_or(seen)),
         };
-        spans.extend(secret.map(|secret| span_of(text, secret)));
+        if let Some(span) = secret.map(|secret| span_of(text, secret)) {
+            done = span.end;
+            spans.push(span);
+        }
     }
 }
 
@@ -66,7 +73,7 @@ fn assigned<'t>(before: &str, rest: &'t str) -> Option<&'t str> {
 
 /// Passes over the type in `API_KEY: &str = "…"`.
 fn without_type(value: &str, may_be_typed: bool) -> &str {
-    let kind = leading(value, |c| c.is_ascii_alphabetic() || " &'[]<>|".contains(c));
+    let kind = leading(value, |c| c.is_ascii_alphanumeric() || " _&'[]<>|".contains(c));
     value[kind.len()..].strip_prefix("= ").filter(|_| may_be_typed).unwrap_or(value)
 }
 
@@ -74,9 +81,10 @@ fn without_type(value: &str, may_be_typed: bool) -> &str {
 fn quoted(text: &str) -> Option<&str> {
     let text = text.strip_prefix('b').unwrap_or(text);
     let quote = ["\\\"", "\"", "'", "`"].into_iter().find(|quote| text.starts_with(quote))?;
-    let line = leading(&text[quote.len()..], |c| !matches!(c, '\n' | '\r'));
-    let mut ends = line.match_indices(quote).map(|(at, _)| at);
-    Some(&line[..ends.find(|&at| !line[..at].ends_with('\\')).unwrap_or(line.len())])
+    let text = &text[quote.len()..];
+    let closes = |at| text[at..].starts_with(quote) && !text[..at].ends_with('\\');
+    let end = text.char_indices().find(|&(at, c)| matches!(c, '\n' | '\r') || closes(at));
+    Some(end.map_or(text, |(at, _)| &text[..at]))
 }
 
 fn is_code(word: &str, after: &str, is_variable: bool) -> bool {
@@ -116,7 +124,7 @@ fn credentials(value: &str) -> Option<&str> {
 
 /// Stands for a value that is filled in elsewhere.
 fn is_placeholder(value: &str) -> bool {
-    value.starts_with(['$', '{', '<', '[', '*'])
+    value.starts_with(['$', '{', '<', '[', '(', '*'])
         || value.starts_with("%s")
         || value.starts_with("%(")
         || value.contains("${")

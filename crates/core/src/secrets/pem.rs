@@ -56,6 +56,7 @@ fn body<'t>(lines: impl Iterator<Item = &'t str>, mask: &mut impl FnMut(&str)) {
                 runs[first..].iter().filter(|run| is_mixed(run)).for_each(|run| mask(run))
             }
             _ if index == 0 || runs.is_empty() => {}
+            _ if line.ends_with(':') && !line.contains(' ') => {}
             _ if HEADERS.iter().any(|header| line.contains(header)) => {}
             (_, [only]) if is_mixed(only) || only.len() >= 16 => mask(only),
             // The short last line, behind `grep`'s prefix.

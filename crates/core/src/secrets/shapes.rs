@@ -67,7 +67,8 @@ pub(super) fn find(text: &str, spans: &mut Spans) {
         };
         // Judging by the start alone keeps a text full of prefixes from taking quadratic time.
         let rest = &text[found.end()..];
-        let start = body(&rest[..rest.floor_char_boundary(512)]);
+        let reach = if matches!(shape, Shape::Jwt) { 512 } else { 96 };
+        let start = body(&rest[..rest.floor_char_boundary(reach)]);
         let is_key = match shape {
             Shape::Marked | Shape::With(_) => {
                 start.len() >= 16 && (starts_word || longest_run(start) >= 20)

@@ -7,6 +7,8 @@ pub struct Claim<'t> {
 }
 
 pub fn claims(message: &str) -> impl Iterator<Item = Claim<'_>> {
+    // "2 tests pass. One still fails." is a report, not a claim.
+    let admits_failure = ["still fail", "まだ失敗"].iter().any(|words| message.contains(words));
     let mut in_code = false;
     let prose = message.lines().filter(move |line| {
         in_code ^= line.trim_start().starts_with("```");
@@ -16,9 +18,10 @@ pub fn claims(message: &str) -> impl Iterator<Item = Claim<'_>> {
         .flat_map(|line| line.split(". "))
         .flat_map(|part| part.split_inclusive(['。', '!', '！']));
     sentences.filter(|sentence| !sentence.trim_end().ends_with(['?', '？'])).filter_map(
-        |sentence| {
+        move |sentence| {
             let is_about_all = english(sentence).or_else(|| japanese(sentence))?;
-            Some(Claim { sentence: sentence.trim_matches([' ', '-', '*', '.']), is_about_all })
+            let sentence = sentence.trim_matches([' ', '-', '*', '.']);
+            (is_about_all || !admits_failure).then_some(Claim { sentence, is_about_all })
         },
     )
 }
@@ -34,7 +37,7 @@ fn english(sentence: &str) -> Option<bool> {
     const FAILURES: &str = "fail fails failed failing failure failures except";
     const LINKS: &str = "all are is were now still both also have has and run ran suite lint linting \
         linter build vet clippy checks typecheck go cargo the continue continues to fully again";
-    const GENERAL: &str = "all the existing full whole entire complete test and that now of your our \
+    const GENERAL: &str = "all the existing full whole entire complete and that now of your our \
         so but build lint vet with cargo go npm make every done";
 
     // Punctuation stays as an empty word, so that a phrase does not reach across it.
@@ -70,7 +73,8 @@ fn english(sentence: &str) -> Option<bool> {
                 clause.windows(2).any(|pair| pair[0] == "tests" && among("in for under", pair[1]));
             return part.then_some(false);
         }
-        let before = |steps: usize| subject.checked_sub(steps).map_or("", |at| words[at]);
+        let start = subject - usize::from(words[..subject].ends_with(&["test"]));
+        let before = |steps: usize| start.checked_sub(steps).map_or("", |at| words[at]);
         let is_general = match before(1) {
             count if is_number(count) => before(2) == "all",
             "the" | "" if words[subject] == "test" => false,
