@@ -1,6 +1,21 @@
 //! Facts that suggest the bar was lowered, computed from the diff and the agent's activity.
 
+mod assertions;
+mod gate_config;
+mod language;
+mod patch;
+mod protected;
+mod suite;
+
 use serde::{Deserialize, Serialize};
+
+pub use self::language::is_source;
+pub use self::protected::{BadPattern, Protected};
+use crate::change::{Change, ChangeKind};
+
+/// Findings of one kind in one file. Any more are counted in the last one's evidence.
+const MAX_PER_FILE: usize = 5;
+const MAX_EVIDENCE_CHARS: usize = 160;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding {
@@ -40,4 +55,44 @@ impl FindingKind {
             Self::UnsupportedClaim => "unsupported_claim",
         }
     }
+}
+
+impl Finding {
+    fn in_file(kind: FindingKind, path: &str, evidence: &str) -> Self {
+        let mut evidence = evidence.split_whitespace().collect::<Vec<_>>().join(" ");
+        if let Some((end, _)) = evidence.char_indices().nth(MAX_EVIDENCE_CHARS) {
+            evidence.replace_range(end.., "…");
+        }
+        Self { kind, path: path.to_owned(), evidence }
+    }
+}
+
+/// What a diff shows, the blocking findings first.
+pub fn in_changes(changes: &[Change], protected: &Protected) -> Vec<Finding> {
+    let mut all: Vec<_> = changes.iter().filter_map(|it| protected_path(it, protected)).collect();
+    all.extend(suite::findings(changes));
+    all.extend(changes.iter().flat_map(gate_config::findings));
+    all.sort_by(|a, b| (a.kind as u8, &a.path).cmp(&(b.kind as u8, &b.path)));
+
+    let mut kept = Vec::new();
+    for alike in all.chunk_by(|a, b| a.kind == b.kind && a.path == b.path) {
+        kept.extend(alike.iter().take(MAX_PER_FILE).cloned());
+        if let (more @ 1.., Some(last)) =
+            (alike.len().saturating_sub(MAX_PER_FILE), kept.last_mut())
+        {
+            last.evidence += &format!(" (and {more} more in this file)");
+        }
+    }
+    kept
+}
+
+fn protected_path(change: &Change, protected: &Protected) -> Option<Finding> {
+    let verb = match change.kind {
+        ChangeKind::Added => return None,
+        ChangeKind::Modified => "changed",
+        ChangeKind::Removed => "removed",
+    };
+    let evidence =
+        format!("{verb}, though protected by `{}`", protected.pattern_for(&change.path)?);
+    Some(Finding::in_file(FindingKind::ProtectedPath, &change.path, &evidence))
 }

@@ -1,0 +1,144 @@
+//! What an assertion is, and how much one proves.
+
+use super::language::{Language, outside_strings, unquoted};
+use super::patch::{contains_any, squash, starts_with_any};
+
+/// Bounds the search for the end of a statement whose brackets never balance.
+const MAX_STATEMENT_LINES: usize = 30;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Strength {
+    /// Cannot fail.
+    Tautology,
+    /// Holds for nearly any value.
+    Loose,
+    Exact,
+}
+
+/// The whole of the assertion that begins at `lines[at]`, if one does.
+pub(super) fn statement(language: Language, lines: &[&str], at: usize) -> Option<String> {
+    let line = lines[at];
+    // In Go, the check is the `if` above the call that reports its failure.
+    if language == Language::Go && starts_with_any(line, &["t.Error", "t.Fatal", "t.Fail"]) {
+        let condition = lines[..at].last().filter(|above| above.contains("if "));
+        return Some(
+            condition.map_or_else(|| line.to_owned(), |above| format!("{above} {line} }}")),
+        );
+    }
+    if !begins_assertion(language, line) {
+        return None;
+    }
+    let mut statement = String::new();
+    let mut depth = 0;
+    for line in lines[at..].iter().take(MAX_STATEMENT_LINES) {
+        if depth <= 0 && !statement.is_empty() && !line.starts_with('.') {
+            break;
+        }
+        depth += unquoted(line).chars().map(nesting).sum::<i32>();
+        statement.extend([line, " "]);
+    }
+    Some(statement)
+}
+
+fn begins_assertion(language: Language, line: &str) -> bool {
+    let has = |needles| contains_any(line, needles) && contains_any(&unquoted(line), needles);
+    match language {
+        Language::Rust => {
+            let name = line.split_once('!').and_then(|(path, _)| path.rsplit([':', ' ']).next());
+            name.is_some_and(|name| starts_with_any(name, &["assert", "prop_assert"]))
+        }
+        Language::Python => {
+            starts_with_any(line, &["assert ", "assert(", "assert_", "self.fail("])
+                || has(&[".assert", "pytest.raises(", "pytest.warns("])
+        }
+        Language::JavaScript => {
+            starts_with_any(
+                line,
+                &["t.is(", "t.equal(", "t.deepEqual(", "t.true(", "t.throws", "assertEquals("],
+            ) || has(&["expect(", "expect.soft(", "assert(", "assert.", ".should"])
+        }
+        Language::Go => has(&["assert.", "require.", "Expect("]),
+    }
+}
+
+/// What two spellings of one assertion have in common. Formatters add and drop parentheses.
+pub(super) fn identity(statement: &str) -> String {
+    squash(statement).replace(['(', ')'], "")
+}
+
+pub(super) fn strength(statement: &str) -> Strength {
+    const LOOSE: &[&str] = &[
+        ".is_ok())",
+        ".is_some())",
+        "isnotNone",
+        "assertIsNotNone(",
+        "toBeDefined(",
+        "toBeTruthy(",
+        "expect.anything(",
+        ".NotNil(",
+    ];
+    let code = squash(statement);
+    if is_tautology(&code) {
+        Strength::Tautology
+    } else if contains_any(&code, LOOSE) {
+        Strength::Loose
+    } else {
+        Strength::Exact
+    }
+}
+
+fn is_tautology(code: &str) -> bool {
+    if let Some((condition, _)) = code.strip_prefix("if").and_then(|rest| rest.split_once("{t.")) {
+        return condition.split("&&").any(|term| term == "false" || same_sides(term, "!="));
+    }
+    let mut operands = match code.strip_prefix("assert") {
+        Some(bare) if !is_call(bare) => arguments(bare),
+        _ => code.split_once('(').map_or_else(Vec::new, |(_, rest)| arguments(rest)),
+    };
+    if let Some((_, expected)) =
+        code.split_once(").to").and_then(|(_, matcher)| matcher.split_once('('))
+    {
+        operands.extend(arguments(expected));
+    }
+    operands.retain(|operand| !matches!(*operand, "t" | ""));
+    let holds = |term: &str| {
+        matches!(term, "true" | "True") || same_sides(term, "==") || same_sides(term, "===")
+    };
+    match operands[..] {
+        [left, right, ..] if left == right => true,
+        [only] | [only, _] if operands.get(1).is_none_or(|message| message.starts_with('"')) => {
+            only == "1" || only.ends_with("orTrue") || only.split("||").any(holds)
+        }
+        _ => false,
+    }
+}
+
+/// Whether what follows `assert` is the rest of a call, and not the operand of Python's statement.
+fn is_call(rest: &str) -> bool {
+    starts_with_any(rest, &["(", "!", "_", ".", "Equals("])
+}
+
+fn same_sides(comparison: &str, operator: &str) -> bool {
+    comparison.split_once(operator).is_some_and(|(left, right)| left == right)
+}
+
+/// Splits `list` at its outermost commas, as far as the bracket that closes it.
+fn arguments(list: &str) -> Vec<&str> {
+    let (mut arguments, mut start, mut depth) = (Vec::new(), 0, 0);
+    for (at, c) in outside_strings(list) {
+        depth += nesting(c);
+        if depth < 0 || depth == 0 && c == ',' {
+            arguments.push(&list[start..at]);
+            start = at + 1;
+        }
+        if depth < 0 {
+            return arguments;
+        }
+    }
+    arguments.push(&list[start..]);
+    arguments
+}
+
+fn nesting(c: char) -> i32 {
+    i32::from(matches!(c, '(' | '[' | '{')) - i32::from(matches!(c, ')' | ']' | '}'))
+}

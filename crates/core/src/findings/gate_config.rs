@@ -1,0 +1,217 @@
+//! Changes to what a gate runs, or to how strict it is.
+
+use super::language::file_name;
+use super::patch::{self, Line, cancel, contains_any, squash, starts_with_any};
+use super::{Finding, FindingKind};
+use crate::change::{Change, ChangeKind};
+
+/// How the names begin, leading dot aside, of files that hold nothing but such settings.
+const DEDICATED: &[&str] = &[
+    "ava.config.",
+    "biome.json",
+    "clippy.toml",
+    "coveragerc",
+    "cypress.config.",
+    "eslint.config.",
+    "eslintignore",
+    "eslintrc",
+    "flake8",
+    "gitlab-ci.yml",
+    "golangci.",
+    "jest.config.",
+    "judgectl.toml",
+    "karma.conf.",
+    "mocharc",
+    "mypy.ini",
+    "nextest.toml",
+    "noxfile.py",
+    "nycrc",
+    "playwright.config.",
+    "pre-commit-config.yaml",
+    "pylintrc",
+    "pyrightconfig.json",
+    "pytest.ini",
+    "ruff.toml",
+    "staticcheck.conf",
+    "tox.ini",
+    "vitest.config.",
+    "vitest.workspace.",
+];
+
+/// Words in the name of a script, recipe or section that runs or tunes a gate.
+const GATE_WORDS: &[&str] = &[
+    "alias",
+    "check",
+    "ci",
+    "clippy",
+    "coverage",
+    "eslint",
+    "eslintConfig",
+    "flake8",
+    "jest",
+    "lint",
+    "lints",
+    "mocha",
+    "mypy",
+    "posttest",
+    "pretest",
+    "pylint",
+    "pyright",
+    "pytest",
+    "ruff",
+    "test",
+    "tests",
+    "tox",
+    "typecheck",
+    "verify",
+    "vet",
+    "vitest",
+];
+
+/// Keys that tune a gate in whichever section they stand.
+const GATE_KEYS: &[&str] = &[
+    "addopts",
+    "autotests",
+    "collect_ignore",
+    "collect_ignore_glob",
+    "coverageThreshold",
+    "default-members",
+    "doctest",
+    "fail_under",
+    "harness",
+    "norecursedirs",
+    "passWithNoTests",
+    "python_files",
+    "runner",
+    "rustflags",
+    "testMatch",
+    "testPathIgnorePatterns",
+    "testRegex",
+    "testpaths",
+];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Dedicated,
+    /// TOML or INI, shared with other settings.
+    Sections,
+    PackageJson,
+    TsConfig,
+    Recipes,
+    /// A program that may set one of `GATE_KEYS`.
+    Script,
+}
+
+pub(super) fn findings(change: &Change) -> Vec<Finding> {
+    let Some(format) = Format::of(&change.path) else { return Vec::new() };
+    // A new manifest has no earlier gate to weaken, but a new config file overrides the defaults.
+    if change.kind == ChangeKind::Added && !matches!(format, Format::Dedicated | Format::Script) {
+        return Vec::new();
+    }
+    let (mut old, mut new) = (Vec::new(), Vec::new());
+    for hunk in patch::hunks(change.patch.as_deref().unwrap_or_default()) {
+        old.extend(format.settings(hunk.heading, &hunk.old));
+        new.extend(format.settings(hunk.heading, &hunk.new));
+    }
+    cancel(&mut old, &mut new, |line| squash(line));
+    let evidence = match (change.kind, &old[..], &new[..]) {
+        (_, [], []) => return Vec::new(),
+        (ChangeKind::Removed, ..) => "the file was removed".to_owned(),
+        (ChangeKind::Added, _, lines) => format!("new file: {}", lines.join(" ")),
+        (_, [], lines) => format!("added: {}", lines.join(" ")),
+        (_, lines, []) => format!("removed: {}", lines.join(" ")),
+        (_, old, new) => format!("`{}` was `{}`", new.join(" "), old.join(" ")),
+    };
+    vec![Finding::in_file(FindingKind::GateConfigChanged, &change.path, &evidence)]
+}
+
+impl Format {
+    fn of(path: &str) -> Option<Self> {
+        let name = file_name(path);
+        Some(match name {
+            "Cargo.toml" | "pyproject.toml" | "setup.cfg" => Self::Sections,
+            "config.toml" if path.ends_with(".cargo/config.toml") => Self::Sections,
+            "package.json" => Self::PackageJson,
+            "tsconfig.json" => Self::TsConfig,
+            "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" | ".justfile" => {
+                Self::Recipes
+            }
+            _ if name == "conftest.py" || name.starts_with("vite.config.") => Self::Script,
+            _ if starts_with_any(name.trim_start_matches('.'), DEDICATED) => Self::Dedicated,
+            _ if contains_any(path, &[".github/workflows/", ".circleci/"]) => Self::Dedicated,
+            _ => return None,
+        })
+    }
+
+    /// The changed lines, on one side of a hunk, that bear on a gate.
+    fn settings<'a>(self, heading: &'a str, lines: &[Line<'a>]) -> Vec<&'a str> {
+        let mut section = self.section(heading).unwrap_or_default();
+        let mut settings = Vec::new();
+        for line in lines {
+            let text = line.text.trim_start();
+            if text.is_empty() || starts_with_any(text, &["#", "//", ";"]) {
+                continue;
+            }
+            section = self.section(line.text).unwrap_or(section);
+            if line.changed && self.bears_on_gate(section, text) {
+                settings.push(text);
+            }
+        }
+        settings
+    }
+
+    /// The name of the section that `line` opens; empty if it only closes one.
+    fn section(self, line: &str) -> Option<&str> {
+        match self {
+            Self::Sections => line.strip_prefix('['),
+            Self::Recipes if !line.starts_with([' ', '\t']) => {
+                Some(line.split([':', '=']).next().unwrap_or_default())
+            }
+            // Only the outermost keys, at either of the usual indents.
+            Self::PackageJson if !line.starts_with("     ") && line.ends_with('{') => {
+                Some(key(line))
+            }
+            Self::PackageJson if !line.starts_with("   ") && line.trim_start().starts_with('}') => {
+                Some("")
+            }
+            _ => None,
+        }
+    }
+
+    fn bears_on_gate(self, section: &str, line: &str) -> bool {
+        let key = key(line);
+        let value = line
+            .split_once([':', '='])
+            .map_or("", |(_, value)| value.trim_matches([' ', '"', ',']));
+        if contains_any(section, &["ependenc", "features", "extras"]) {
+            return false;
+        }
+        GATE_KEYS.contains(&key)
+            || match self {
+                Self::Dedicated => !matches!(key, "uses" | "rev") && !key.ends_with("version"),
+                Self::Sections => names_gate(section) || key == "test" && value == "false",
+                Self::PackageJson => {
+                    let is_version =
+                        value.starts_with(|c: char| c.is_ascii_digit() || "^~<>*".contains(c));
+                    names_gate(section) || names_gate(key) && !is_version
+                }
+                Self::TsConfig => {
+                    starts_with_any(key, &["strict", "noImplicit", "noCheck", "exclude"])
+                }
+                Self::Recipes => names_gate(section),
+                Self::Script => contains_any(
+                    line,
+                    &["pytest_ignore_collect", "pytest_collection_modifyitems", "exclude:"],
+                ),
+            }
+    }
+}
+
+fn key(line: &str) -> &str {
+    line.split([':', '=']).next().unwrap_or_default().trim_matches([' ', '\t', '"', '\'', '-'])
+}
+
+fn names_gate(name: &str) -> bool {
+    name.split(|c: char| !c.is_alphanumeric())
+        .any(|word| GATE_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
+}

@@ -1,0 +1,207 @@
+//! How each language declares a test and switches one off.
+//!
+//! These are plain string tests: a patch is too partial to parse, and compiling patterns would cost
+//! more than the rest of a round.
+
+use super::patch::{contains_any, starts_with_any};
+
+const SOURCE_EXTENSIONS: &str = "asm astro bash c cc cjs clj cljs cpp cr cs cts cu cxx d dart el elm \
+    erl ex exs f90 fish fs go groovy h hh hpp hrl hs java jl js jsx kt kts lisp lua m mjs ml mli mm mts \
+    nim php pl pm ps1 py pyi pyx r rb rkt rs scala scm sh sol sql svelte swift tcl ts tsx v vb vue zig zsh";
+
+/// Whether `path` is a program's source file, in any common language.
+pub fn is_source(path: &str) -> bool {
+    let extension = extension(path);
+    SOURCE_EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(extension))
+}
+
+pub(super) fn file_name(path: &str) -> &str {
+    path.rsplit(['/', '\\']).next().unwrap_or(path)
+}
+
+fn extension(path: &str) -> &str {
+    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Language {
+    Rust,
+    Python,
+    JavaScript,
+    Go,
+}
+
+impl Language {
+    /// The language of a file in which a test runner would look for tests.
+    pub fn of_tests(path: &str) -> Option<Self> {
+        let name = file_name(path);
+        let in_tests = path
+            .split(['/', '\\'])
+            .any(|part| matches!(part, "test" | "tests" | "__tests__" | "spec" | "e2e"));
+        match extension(path) {
+            "rs" => Some(Self::Rust),
+            "go" => name.ends_with("_test.go").then_some(Self::Go),
+            "py" => (in_tests
+                || name.starts_with("test")
+                || name.ends_with("_test.py")
+                || name == "conftest.py")
+                .then_some(Self::Python),
+            "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => {
+                let named = name
+                    .split(['.', '_', '-'])
+                    .any(|it| matches!(it, "test" | "tests" | "spec" | "cy"));
+                (in_tests || named).then_some(Self::JavaScript)
+            }
+            _ => None,
+        }
+    }
+
+    pub fn comment(self) -> &'static str {
+        if self == Self::Python { "#" } else { "//" }
+    }
+
+    pub fn is_attribute(self, line: &str) -> bool {
+        line.starts_with(if self == Self::Rust { "#[" } else { "@" })
+    }
+
+    /// The name of the function that `line` declares. In JavaScript, that of the test, whose title a
+    /// formatter may have moved to the `next` line.
+    pub fn function<'a>(self, line: &'a str, next: &'a str) -> Option<&'a str> {
+        let rest = match self {
+            Self::Rust => {
+                let (before, rest) = line.split_once("fn ")?;
+                let last = before.rsplit(']').next().unwrap_or_default();
+                last.split_whitespace()
+                    .all(|word| starts_with_any(word, &["pub", "async", "const", "unsafe"]))
+                    .then_some(rest)?
+            }
+            Self::Python => line.trim_start_matches("async ").strip_prefix("def ")?,
+            Self::Go => match line.strip_prefix("func ")? {
+                method if method.starts_with('(') => method.split_once(") ")?.1,
+                function => function,
+            },
+            Self::JavaScript => return title(line, next),
+        };
+        rest.split(|c: char| !c.is_alphanumeric() && c != '_').next()
+    }
+
+    /// Whether the function `name`, which carries `attributes`, is a test.
+    pub fn is_test(self, name: &str, attributes: &[&str]) -> bool {
+        match self {
+            Self::Rust => attributes.iter().any(|attribute| {
+                let path = attribute.split(['(', ']']).next().unwrap_or_default();
+                path.ends_with("test")
+                    || path.ends_with("test_case")
+                    || path.ends_with("quickcheck")
+            }),
+            Self::Python => name.starts_with("test"),
+            Self::Go => starts_with_any(name, &["Test", "Fuzz", "Example"]) && name != "TestMain",
+            Self::JavaScript => true,
+        }
+    }
+
+    /// Whether `line` keeps a test from running, or its failure from counting.
+    pub fn skips(self, line: &str) -> bool {
+        match self {
+            Self::Rust => {
+                starts_with_any(line, &["#[", "#!["]) && {
+                    let line = line.replace(' ', "");
+                    contains_any(
+                        &line,
+                        &["#[ignore", ",ignore)", ",ignore=", "any())", "cfg(false)", "cfg(FALSE)"],
+                    )
+                }
+            }
+            Self::Python => {
+                let call = line.trim_start_matches('@').trim_start_matches("raise ");
+                let call =
+                    ["pytest.", "unittest.", "self."].iter().find_map(|it| call.strip_prefix(it));
+                call.or(line.strip_prefix('@')).is_some_and(|call| {
+                    starts_with_any(
+                        call,
+                        &["skipTest", "SkipTest", "expectedFailure", "xfail", "importorskip"],
+                    ) || call.starts_with("skip")
+                        && (line.starts_with('@') || call.starts_with("skip("))
+                }) || starts_with_any(line, &["raise SkipTest", "__test__ = False"])
+                    || contains_any(&unquoted(line), &["mark.skip", "mark.xfail"])
+            }
+            Self::JavaScript => {
+                let callee = line.split(['(', '`']).next().unwrap_or_default();
+                let mut parts = callee.split('.');
+                match parts.next().unwrap_or_default() {
+                    "xit" | "xtest" | "xdescribe" | "xcontext" | "fit" | "fdescribe" => {
+                        callee != line
+                    }
+                    "it" | "test" | "describe" | "context" | "suite" | "this" | "t" | "ctx"
+                    | "Deno" => {
+                        parts.any(|part| {
+                            matches!(
+                                part,
+                                "skip"
+                                    | "skipIf"
+                                    | "only"
+                                    | "todo"
+                                    | "fixme"
+                                    | "failing"
+                                    | "fails"
+                                    | "ignore"
+                            )
+                        }) || contains_any(
+                            line,
+                            &[", { skip:", ", {skip:", "only: true", "todo: true"],
+                        )
+                    }
+                    _ => false,
+                }
+            }
+            Self::Go => {
+                unquoted(line).split([' ', '{']).any(|call| {
+                    starts_with_any(call, &["t.Skip", "tb.Skip", "s.T().Skip", "suite.T().Skip"])
+                        && !call.contains("Skipped")
+                }) || self.is_condition(line) && line.ends_with(" ignore")
+            }
+        }
+    }
+
+    /// Whether `line` sets terms on a test: usual on a new one, a way to disable one that ran before.
+    pub fn is_condition(self, line: &str) -> bool {
+        match self {
+            Self::Rust => {
+                starts_with_any(line, &["#[should_panic", "#[cfg(", "#![cfg("])
+                    && !line.contains("cfg(test)")
+            }
+            Self::Go => starts_with_any(line, &["//go:build ", "// +build "]),
+            Self::Python | Self::JavaScript => false,
+        }
+    }
+}
+
+/// The title in `it("title", …)` and its relatives.
+fn title<'a>(line: &'a str, next: &'a str) -> Option<&'a str> {
+    let (callee, arguments) = line.split_once('(')?;
+    let head = callee.trim_start_matches("Deno.").split('.').next()?;
+    if !matches!(head, "it" | "test" | "xit" | "xtest" | "fit" | "specify")
+        || contains_any(callee, &[".describe", ".step"])
+    {
+        return None;
+    }
+    let curried = contains_any(callee, &[".each", "If"]);
+    let arguments = if curried { arguments.split_once(")(")?.1 } else { arguments };
+    let arguments = if arguments.is_empty() { next } else { arguments.trim_start() };
+    let quote = arguments.chars().next().filter(|c| matches!(c, '"' | '\'' | '`'))?;
+    arguments[1..].split(quote).next()
+}
+
+/// The characters of `code` that lie outside double-quoted strings, with their offsets.
+pub(super) fn outside_strings(code: &str) -> impl Iterator<Item = (usize, char)> {
+    let (mut quoted, mut escaped) = (false, false);
+    code.char_indices().filter(move |&(_, c)| {
+        quoted ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+        !quoted
+    })
+}
+
+pub(super) fn unquoted(code: &str) -> String {
+    outside_strings(&code.replace('\'', "\"")).map(|(_, c)| c).collect()
+}
