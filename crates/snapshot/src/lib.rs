@@ -1,1 +1,124 @@
 //! Snapshots of a workspace, kept in a private git directory.
+//!
+//! Git stores and compares the trees, but is never shown the workspace. This crate walks it, against
+//! a manifest of what it last saw and the ignore rules as they stood at the start. So nothing done
+//! to the person's index, attributes, config or `.gitignore` hides a change, nothing of theirs is
+//! run, and a snapshot that finds no change starts no process.
+
+mod diff;
+mod error;
+mod git;
+mod import;
+mod manifest;
+mod repository;
+mod revision;
+mod rules;
+mod scan;
+mod stamp;
+mod start;
+
+use std::fs::DirBuilder;
+use std::io::{self, BufRead};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+pub use self::diff::Entry;
+pub use self::error::Error;
+use self::git::Git;
+pub use self::import::MAX_COPIED_BYTES;
+use self::manifest::Manifest;
+pub use self::revision::file_at;
+use self::scan::Scan;
+
+/// How many new files one snapshot may copy. What the workspace's repository tracks is not counted.
+pub const MAX_FILES: usize = 20_000;
+/// How many bytes those files may hold.
+pub const MAX_BYTES: u64 = 500_000_000;
+/// A folder made after the start is left out if it has more entries than this, and is either newly
+/// ignored or named like `dist`.
+pub const FLOOD_FILES: usize = 100;
+
+/// The id of a snapshot. Equal files give equal ids.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Tree(pub String);
+
+/// One run's private git directory. Only one process may use it at a time.
+pub struct Store {
+    dir: PathBuf,
+    workspace: PathBuf,
+    /// `None` after a failed snapshot, whose half-updated manifest must not be believed.
+    manifest: Mutex<Option<Manifest>>,
+}
+
+impl Store {
+    /// Makes a store in `dir`. Files that match the protected patterns `always` are snapshotted even if
+    /// they are ignored, outside build output.
+    pub fn create(dir: &Path, workspace: &Path, always: &[String]) -> Result<Self, Error> {
+        DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(Error::io(dir))?;
+        let store = Self::at(dir, workspace)?;
+        let manifest = start::manifest(&store, always)?;
+        manifest.save(&store.dir)?;
+        Ok(Self { manifest: Mutex::new(Some(manifest)), ..store })
+    }
+
+    pub fn open(dir: &Path, workspace: &Path) -> Result<Self, Error> {
+        let manifest = Manifest::load(dir)?;
+        if !["HEAD", "config", "objects/pack", "refs"].iter().all(|part| dir.join(part).exists()) {
+            return Err(Error::damaged(dir, "part of the git directory is gone"));
+        }
+        Ok(Self { manifest: Mutex::new(Some(manifest)), ..Self::at(dir, workspace)? })
+    }
+
+    fn at(dir: &Path, workspace: &Path) -> Result<Self, Error> {
+        let resolve = |path: &Path| path.canonicalize().map_err(Error::io(path));
+        Ok(Self { dir: resolve(dir)?, workspace: resolve(workspace)?, manifest: Mutex::default() })
+    }
+
+    /// The files as they are now.
+    pub fn snapshot(&self) -> Result<Tree, Error> {
+        let mut cached = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut manifest = cached.take().map_or_else(|| Manifest::load(&self.dir), Ok)?;
+        let stale = scan::stale(&self.workspace, &manifest);
+        let tree = match manifest.tree.clone() {
+            Some(tree) if stale.is_empty() => tree,
+            last => {
+                let mut scan = Scan::new(self, &mut manifest, stale)?;
+                while let Some(folder) = scan.pending.pop_first() {
+                    scan.visit(&folder)?;
+                }
+                let tree = scan.edits.apply(self, last.as_ref())?;
+                manifest.tree = Some(tree.clone());
+                manifest.save(&self.dir)?;
+                tree
+            }
+        };
+        *cached = Some(manifest);
+        Ok(tree)
+    }
+
+    /// Where the runs are kept, from the workspace, if that lies inside it: the store's grandparent,
+    /// or as near to it as is still inside.
+    fn own_folder(&self) -> Option<&Path> {
+        let inside = self.dir.strip_prefix(&self.workspace).ok()?;
+        inside.ancestors().take(3).filter(|folder| folder.file_name().is_some()).last()
+    }
+
+    /// Runs a command that only reads objects, and so fails only if some are lost.
+    fn read<T>(
+        &self,
+        args: &[&str],
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+    ) -> Result<T, Error> {
+        Git::Borrowing(&self.dir).run(args, |_| Ok(()), read).map_err(|error| match error {
+            Error::Git { message, .. } => Error::damaged(&self.dir, message),
+            other => other,
+        })
+    }
+}
+
+/// The version of the `git` on `PATH`, such as `2.47.3`.
+pub fn git_version() -> Result<String, Error> {
+    let line = Git::Theirs(Path::new("/")).line(&["version"])?;
+    Ok(line.trim_start_matches("git version ").to_owned())
+}

@@ -1,0 +1,126 @@
+//! Writes a tree with `git fast-import`.
+//!
+//! It needs no index and no lock, costs in proportion to the edits, and is handed the files' bytes,
+//! so no filter, attribute or nested repository comes between them and the snapshot.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::unix::ffi::OsStringExt;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use rustix::fs::{Mode, OFlags};
+
+use crate::git::{self, Git};
+use crate::{Error, Store, Tree, stamp};
+
+/// A larger file is recorded by its size and modification time alone.
+pub const MAX_COPIED_BYTES: u64 = 32 << 20;
+
+/// Applied in the order of the fields.
+#[derive(Default)]
+pub(crate) struct Edits {
+    /// Blobs of the person's repository. They make a tree of their own, so there must be no base.
+    pub link: Vec<Object>,
+    pub remove: Vec<PathBuf>,
+    /// Files to read from the workspace.
+    pub copy: Vec<PathBuf>,
+}
+
+pub(crate) struct Object {
+    pub path: PathBuf,
+    pub mode: String,
+    pub id: String,
+}
+
+impl Edits {
+    pub fn apply(&self, store: &Store, base: Option<&Tree>) -> Result<Tree, Error> {
+        let linked = (!self.link.is_empty()).then(|| self.linked(&store.dir)).transpose()?;
+        let base = linked.as_ref().or(base);
+        if let Some(base) = base
+            && self.remove.is_empty()
+            && self.copy.is_empty()
+        {
+            return Ok(base.clone());
+        }
+        let args = ["fast-import", "--quiet", "--done", "--depth=0"];
+        let feed = |out: &mut dyn Write| self.write(out, &store.workspace, base);
+        let reply = Git::Ours(&store.dir).run(&args, feed, git::read_all).map_err(|error| {
+            let lost = base.and_then(|base| {
+                store.read(&["ls-tree", "-r", "-d", &base.0], git::read_all).err()
+            });
+            lost.filter(Error::is_damaged).unwrap_or(error)
+        })?;
+        let reply = String::from_utf8_lossy(&reply);
+        match reply.split_whitespace().collect::<Vec<_>>()[..] {
+            [_, "tree", id, ..] => Ok(Tree(id.to_owned())),
+            _ => Err(Error::Git {
+                command: args[0].to_owned(),
+                message: format!("it answered {reply:?}"),
+            }),
+        }
+    }
+
+    /// Only by way of an index will git write a tree of blobs that it cannot see.
+    fn linked(&self, dir: &Path) -> Result<Tree, Error> {
+        let clear = || {
+            ["index", "index.lock"].iter().for_each(|name| drop(fs::remove_file(dir.join(name))))
+        };
+        clear();
+        let feed = |out: &mut dyn Write| {
+            self.link.iter().try_for_each(|Object { path, mode, id }| {
+                writeln!(out, "{mode} {id}\t{}", git::quote(path))
+            })
+        };
+        Git::Ours(dir).run(&["update-index", "--index-info"], feed, git::read_all)?;
+        let tree = Git::Ours(dir).line(&["write-tree", "--missing-ok"]);
+        clear();
+        tree.map(Tree)
+    }
+
+    fn write(&self, out: &mut dyn Write, workspace: &Path, base: Option<&Tree>) -> io::Result<()> {
+        // The time makes each pack's name unique, so the `.keep` file of a killed import is never in the way.
+        let now = stamp::nanos(SystemTime::now());
+        writeln!(out, "commit refs/draft\ncommitter judgectl <> 0 +0000\ndata <<END\n{now}\nEND")?;
+        if let Some(Tree(id)) = base {
+            writeln!(out, "M 040000 {id} \"\"")?;
+        }
+
+        for path in &self.remove {
+            writeln!(out, "D {}", git::quote(path))?;
+        }
+        for path in &self.copy {
+            match contents(&workspace.join(path)) {
+                Some((mode, bytes)) => {
+                    writeln!(out, "M {mode} inline {}\ndata {}", git::quote(path), bytes.len())?;
+                    out.write_all(&bytes)?;
+                    writeln!(out)?;
+                }
+                None => writeln!(out, "D {}", git::quote(path))?,
+            }
+        }
+        // Resetting the branch leaves no ref to write, and so none to lock.
+        writeln!(out, "ls \"\"\n\nreset refs/draft\n\ndone")
+    }
+}
+
+/// The mode and bytes to record for `path`, unless it has gone since the scan.
+fn contents(path: &Path) -> Option<(&'static str, Vec<u8>)> {
+    let stat = rustix::fs::lstat(path).ok()?;
+    let mode = stamp::mode(&stat)?;
+    let read = || -> io::Result<_> {
+        if mode == "120000" {
+            return Ok(fs::read_link(path)?.into_os_string().into_vec());
+        }
+        // Had it just become a pipe, a plain `open` would wait for ever.
+        let flags = OFlags::NONBLOCK | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+        let mut bytes = Vec::with_capacity(stat.st_size as usize);
+        file.take(MAX_COPIED_BYTES).read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    let bytes = (stat.st_size as u64 <= MAX_COPIED_BYTES).then(read).and_then(Result::ok);
+    // The NUL makes a diff take the stand-in for a binary file.
+    let stand_in = || format!("\0{} {}", stat.st_size, stamp::modified(&stat)).into_bytes();
+    Some((mode, bytes.unwrap_or_else(stand_in)))
+}

@@ -1,0 +1,208 @@
+//! Finds what changed since the manifest was written.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashSet};
+use std::ffi::{OsStr, OsString};
+use std::os::fd::OwnedFd;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::{fs, io, thread};
+
+use judgectl_core::change::is_build_output;
+use judgectl_core::findings::Protected;
+use rustix::fs::{AtFlags, Mode, OFlags, Stat};
+
+use crate::import::{Edits, MAX_COPIED_BYTES};
+use crate::manifest::{Folder, Manifest};
+use crate::stamp::{self, Stamp};
+use crate::{Error, MAX_BYTES, MAX_FILES, Store, rules};
+
+/// As in git's own preloading, a thread pays for itself at some hundreds of files.
+const FILES_PER_THREAD: usize = 500;
+
+pub(crate) struct Scan<'a> {
+    store: &'a Store,
+    pub manifest: &'a mut Manifest,
+    pub edits: Edits,
+    /// The folders yet to be listed. Parents sort before their children.
+    pub pending: BTreeSet<PathBuf>,
+    protected: Protected,
+    new_files: usize,
+    new_bytes: u64,
+}
+
+/// The folders in which anything differs from the manifest. This is all that an idle snapshot costs.
+pub(crate) fn stale(workspace: &Path, manifest: &Manifest) -> BTreeSet<PathBuf> {
+    let files: usize = manifest.folders.values().map(|folder| folder.files.len()).sum();
+    let queue = Mutex::new(manifest.folders.iter());
+    let work = || -> Vec<_> {
+        std::iter::from_fn(|| queue.lock().ok()?.next())
+            .filter(|(path, folder)| !is_current(&workspace.join(path), folder))
+            .map(|(path, _)| path.clone())
+            .collect()
+    };
+    let threads = match files / FILES_PER_THREAD {
+        0 | 1 => 1,
+        wanted => wanted.min(thread::available_parallelism().map_or(1, usize::from)).min(8),
+    };
+    thread::scope(|scope| {
+        let others: Vec<_> = (1..threads).map(|_| scope.spawn(work)).collect();
+        let own = work();
+        others
+            .into_iter()
+            .flat_map(|other| other.join().expect("a scan does not panic"))
+            .chain(own)
+            .collect()
+    })
+}
+
+fn is_current(path: &Path, folder: &Folder) -> bool {
+    let Some((fd, stat)) = open(path) else { return folder.stamp == Stamp::ABSENT };
+    let stamp = |name| file_stat(&fd, name).map_or(Stamp::ABSENT, |stat| Stamp::of(&stat));
+    folder.stamp == Stamp::of(&stat)
+        && folder.files.iter().all(|(name, known)| stamp(name) == *known)
+}
+
+fn open(folder: &Path) -> Option<(OwnedFd, Stat)> {
+    let flags = OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let fd = rustix::fs::open(folder, flags, Mode::empty()).ok()?;
+    let stat = rustix::fs::fstat(&fd).ok()?;
+    Some((fd, stat))
+}
+
+/// Asking by the folder's descriptor spares the kernel a walk of the whole path for each file.
+fn file_stat(folder: &OwnedFd, name: &OsStr) -> Option<Stat> {
+    let stat = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
+    stamp::mode(&stat).map(|_| stat)
+}
+
+impl<'a> Scan<'a> {
+    pub fn new(
+        store: &'a Store,
+        manifest: &'a mut Manifest,
+        pending: BTreeSet<PathBuf>,
+    ) -> Result<Self, Error> {
+        let protected = Protected::new(&manifest.always)?;
+        Ok(Self {
+            store,
+            manifest,
+            edits: Edits::default(),
+            pending,
+            protected,
+            new_files: 0,
+            new_bytes: 0,
+        })
+    }
+
+    /// Adds `folder` and those around it to the manifest, to be listed in their turn.
+    pub fn enter(&mut self, folder: &Path) -> &mut Folder {
+        for new in folder.ancestors() {
+            if self.manifest.folders.contains_key(new) {
+                break;
+            }
+            self.manifest.folders.insert(new.to_owned(), Folder::default());
+            self.pending.insert(new.to_owned());
+        }
+        self.manifest.folders.get_mut(folder).expect("it was just entered")
+    }
+
+    /// Counts a file that must be copied against the limits.
+    pub fn charge(&mut self, stat: &Stat) -> Result<(), Error> {
+        self.new_files += 1;
+        self.new_bytes +=
+            Some(stat.st_size as u64).filter(|&size| size <= MAX_COPIED_BYTES).unwrap_or(0);
+        if self.new_files > MAX_FILES || self.new_bytes > MAX_BYTES {
+            return Err(Error::TooLarge(self.store.workspace.clone()));
+        }
+        Ok(())
+    }
+
+    /// Lists one folder, and brings its part of the manifest up to date.
+    pub fn visit(&mut self, path: &Path) -> Result<(), Error> {
+        let absolute = self.store.workspace.join(path);
+        // A parent that became a symlink would still lead here.
+        let parent = path.parent().and_then(|parent| self.manifest.folders.get(parent));
+        let opened = open(&absolute).filter(|_| parent.is_none_or(|it| it.stamp != Stamp::ABSENT));
+        let mut folder = std::mem::take(self.enter(path));
+        let was_absent = folder.stamp == Stamp::ABSENT;
+        folder.stamp = opened.as_ref().map_or(Stamp::ABSENT, |(_, stat)| Stamp::settled(stat));
+        if was_absent != opened.is_none() {
+            let below = self.manifest.folders.range(path.to_owned()..).skip(1).map(|(it, _)| it);
+            self.pending.extend(below.take_while(|it| it.starts_with(path)).cloned());
+        }
+
+        let mut present = HashSet::new();
+        if let Some((fd, _)) = &opened {
+            let (files, folders) = self.admitted(path, &folder).map_err(Error::io(&absolute))?;
+            for new in folders {
+                self.enter(&new);
+            }
+            for name in files {
+                let Some(stat) = file_stat(fd, &name) else { continue };
+                let known = folder.files.insert(name.clone(), Stamp::settled(&stat));
+                if known.is_none() {
+                    self.charge(&stat)?;
+                }
+                if known != Some(Stamp::of(&stat)) {
+                    self.edits.copy.push(path.join(&name));
+                }
+                present.insert(name);
+            }
+        }
+        for (name, stamp) in &mut folder.files {
+            if !present.contains(name) && std::mem::replace(stamp, Stamp::ABSENT) != Stamp::ABSENT {
+                self.edits.remove.push(path.join(name));
+            }
+        }
+        *self.enter(path) = folder;
+        Ok(())
+    }
+
+    /// The names of the files in `path` that belong in a snapshot, and the new folders that may hold more.
+    fn admitted(&self, path: &Path, known: &Folder) -> io::Result<(Vec<OsString>, Vec<PathBuf>)> {
+        let Manifest { tree, always, rules, .. } = &*self.manifest;
+        let workspace = &self.store.workspace;
+        let absolute = workspace.join(path);
+        let covered = LazyCell::new(|| rules.cover(&absolute));
+        let is_ignored =
+            |name: &OsStr, is_dir| *covered || rules.name(&absolute.join(name), is_dir);
+        let is_protected = |path: &Path| {
+            let in_output =
+                path.parent().is_some_and(|folder| is_build_output(&folder.to_string_lossy()));
+            !in_output && self.protected.matches(&path.to_string_lossy())
+        };
+
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        let listing = match fs::read_dir(&absolute) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Ok((files, folders));
+            }
+            listing => listing?,
+        };
+        for entry in listing.map_while(Result::ok) {
+            let name = entry.file_name();
+            if name.eq_ignore_ascii_case(".git") {
+                continue;
+            }
+            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                if known.files.contains_key(&name)
+                    || !is_ignored(&name, false)
+                    || is_protected(&path.join(&name))
+                {
+                    files.push(name);
+                }
+                continue;
+            }
+            let folder = path.join(&name);
+            let passed_over = self.manifest.folders.contains_key(&folder)
+                || self.store.own_folder() == Some(&folder)
+                || always.is_empty() && is_ignored(&name, true)
+                || rules::is_output(workspace, &folder)
+                || tree.is_some() && rules::is_flood(workspace, &folder);
+            if !passed_over {
+                folders.push(folder);
+            }
+        }
+        Ok((files, folders))
+    }
+}
