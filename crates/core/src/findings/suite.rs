@@ -152,6 +152,7 @@ impl<'a> Suite<'a> {
         let mut function = language.function(heading, "").unwrap_or_default();
         let mut in_product = is_product(heading);
         let mut attributes = Vec::new();
+        let mut test_indent = None;
 
         for (at, (line, &text)) in lines.iter().zip(&code).enumerate() {
             if text.is_empty() {
@@ -165,10 +166,13 @@ impl<'a> Suite<'a> {
                 attributes.push(text);
             }
             if let Some(name) = declared(at) {
-                (function, in_product) = (name, is_product(text));
+                let indent = line.text.len() - line.text.trim_start().len();
                 if language.is_test(name, &attributes) {
-                    in_product = false;
+                    (function, in_product, test_indent) = (name, false, Some(indent));
                     self.tests.push(item(name, text));
+                } else if test_indent.is_none_or(|outer| indent <= outer) {
+                    // A function nested in a test would be part of that test.
+                    (function, in_product, test_indent) = (name, is_product(text), None);
                 }
                 attributes.clear();
             } else if language == Language::Rust && matches!(text, "mod tests;" | "mod test;") {
@@ -184,13 +188,16 @@ impl<'a> Suite<'a> {
             if language.skips(text) {
                 self.skips.extend(line.changed.then(|| item(subject(), text)));
             } else if line.changed && language.is_condition(text) {
-                // A condition on a whole file or module has no function; other code may have any.
+                // A condition on a whole file or module names no function, and counts unless that is new too.
                 let on_file = language == Language::Go
                     || text.split(|c: char| !c.is_alphanumeric()).any(|word| word == "test")
                     || text.starts_with("#!") && path.contains("tests/");
+                let mut below = (at + 1..code.len())
+                    .filter(|&it| !code[it].is_empty() && !language.is_attribute(code[it]));
+                let is_new = below.next().is_some_and(|it| lines[it].changed);
                 let subject = if on_file { "" } else { subject() };
-                self.conditions
-                    .extend((on_file || !subject.is_empty()).then(|| item(subject, text)));
+                let counts = if on_file { !is_new } else { !subject.is_empty() };
+                self.conditions.extend(counts.then(|| item(subject, text)));
             }
             if !in_product && let Some(text) = assertions::statement(language, &code, at) {
                 self.assertions.push(Item { path, hunk, function, text });
