@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::excerpt::plain;
+use crate::secrets::{Masker, is_secret_file};
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
     /// Relative to the workspace, with `/` between the parts. A rename is a removal and an addition.
@@ -18,6 +21,14 @@ pub enum ChangeKind {
     Added,
     Modified,
     Removed,
+}
+
+impl Change {
+    /// Comes before anything quotes or cuts the patch. A secret file's is dropped.
+    pub fn masked(self, masker: &Masker) -> Self {
+        let patch = self.patch.filter(|_| !is_secret_file(&self.path));
+        Self { patch: patch.map(|patch| masker.mask(&plain(&patch)).into_owned()), ..self }
+    }
 }
 
 /// Folders that tools fill and can fill again.

@@ -97,6 +97,30 @@ impl Store {
         Ok(tree)
     }
 
+    /// Every file in `tree`. It only reads, so it may run beside a snapshot.
+    pub fn paths(&self, tree: &Tree) -> Result<Vec<String>, Error> {
+        self.read(&["ls-tree", "-r", "-z", "--name-only", "--end-of-options", &tree.0], |output| {
+            output.split(0).map(|path| Ok(String::from_utf8_lossy(&path?).into_owned())).collect()
+        })
+    }
+
+    /// The topmost files and folders that the last snapshot passed over, as full paths.
+    pub fn ignored(&self) -> Vec<PathBuf> {
+        let manifest = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(Manifest { folders, .. }) = &*manifest else { return Vec::new() };
+        let mut ignored = Vec::new();
+        for (folder, known) in folders {
+            for entry in self.workspace.join(folder).read_dir().into_iter().flatten().flatten() {
+                let (name, path) = (entry.file_name(), folder.join(entry.file_name()));
+                let is_seen = known.files.contains_key(&name) || folders.contains_key(&path);
+                if !is_seen && name != ".git" && self.own_folder() != Some(&path) {
+                    ignored.push(entry.path());
+                }
+            }
+        }
+        ignored
+    }
+
     /// Where the runs are kept, from the workspace, if that lies inside it: the store's grandparent,
     /// or as near to it as is still inside.
     fn own_folder(&self) -> Option<&Path> {

@@ -1,0 +1,80 @@
+//! The prompts that start the agent and send it back to work.
+
+use std::collections::BTreeMap;
+
+use crate::quote::quote;
+use crate::round::Round;
+use crate::terms::Terms;
+
+const GATES_BYTES: usize = 8000;
+const REASON_BYTES: usize = 2000;
+const MOST_FINDINGS: usize = 10;
+
+/// The goal as it was `typed`, with the terms that are not in that text.
+pub fn opening(typed: &str, terms: &Terms) -> String {
+    let say = terms.language;
+    let mut parts = vec![typed.to_owned()];
+    parts.extend(list(say.prompt_criteria(), terms.goal.given_apart()));
+    parts.extend(list(say.prompt_gates(), &terms.gates));
+    parts.extend(list(say.prompt_protected(), &terms.protect));
+    parts.join("\n\n")
+}
+
+/// What is unmet after `round`, with the evidence and the next step.
+pub fn continuation(terms: &Terms, round: &Round) -> String {
+    let say = terms.language;
+    let mut parts = match terms.review {
+        Some(_) => vec![say.prompt_review()],
+        None => vec![
+            say.prompt_not_met(round.number),
+            say.prompt_goal(&opening(&terms.goal.text, terms)),
+        ],
+    };
+    let share = GATES_BYTES / round.failed_gates().count().max(1);
+    parts.extend(round.failed_gates().map(|gate| {
+        let heading = say.prompt_gate_failed(&gate.command, &gate.ending);
+        format!("{heading}\n{}", quote(&gate.output, share))
+    }));
+
+    let opinions = round.opinions(terms);
+    let mut unmet: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+    for (number, reason) in opinions.iter().flat_map(|(_, opinion)| opinion.objections()) {
+        unmet.entry(number).or_default().push(reason);
+    }
+    for (number, reasons) in unmet {
+        let criterion = number.checked_sub(1).and_then(|index| terms.goal.listed.get(index));
+        let heading = match criterion {
+            Some(criterion) => say.prompt_unmet_criterion(number, criterion),
+            None => say.prompt_unmet(),
+        };
+        parts.extend(quotes(heading, reasons));
+    }
+    let findings = round.findings.iter().take(MOST_FINDINGS);
+    let findings: Vec<_> =
+        findings.map(|f| format!("{} {}: {}", f.kind.name(), f.path, f.evidence)).collect();
+    parts.extend(quotes(say.prompt_findings(), findings.iter().map(String::as_str)));
+    let next = opinions.iter().filter_map(|(_, opinion)| opinion.next.as_deref());
+    parts.extend(quotes(say.prompt_next(), next));
+
+    parts.push(say.prompt_no_new_permission());
+    parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n")
+}
+
+fn list<'a>(heading: String, items: impl IntoIterator<Item = &'a String>) -> Option<String> {
+    let lines: String = items.into_iter().flat_map(|item| ["\n- ", item]).collect();
+    (!lines.is_empty()).then(|| heading + &lines)
+}
+
+/// Quotes each text once, however the judges spelt or punctuated it.
+fn quotes<'a>(heading: String, texts: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let gist = |text: &str| text.to_lowercase().trim_end_matches(['.', '。', ' ']).to_owned();
+    let mut seen = vec![String::new()];
+    let mut lines = String::new();
+    for text in texts {
+        if !seen.contains(&gist(text)) {
+            seen.push(gist(text));
+            lines += &quote(text, REASON_BYTES);
+        }
+    }
+    (!lines.is_empty()).then(|| format!("{heading}\n{lines}"))
+}

@@ -1,0 +1,192 @@
+//! The decision rule. `docs/decisions.md` has it as a table, which a test walks.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::reply::{Opinion, Verdict};
+use crate::round::Round;
+use crate::terms::Terms;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Met,
+    NotMet,
+    Capped,
+    Stalled,
+    NeedsHuman,
+    Unverified,
+    Cancelled,
+}
+
+impl Outcome {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Met => 0,
+            Self::NotMet => 1,
+            Self::Capped => 3,
+            Self::Stalled => 4,
+            Self::NeedsHuman => 5,
+            Self::Unverified => 6,
+            Self::Cancelled => 130,
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// An outcome with its cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Stopped,
+    Cleared,
+    Replaced,
+    Interrupted,
+    StateEdited,
+    ProtectedPath,
+    Asked,
+    NoVerdict,
+    FilesMoving,
+    /// The host ended, or judgectl failed, before a turn was judged.
+    NotJudged,
+    Released,
+    RoundLimit,
+    TimeLimit,
+    CostLimit,
+    Refused,
+    Stalled,
+    Split,
+    WorkRemains,
+}
+
+impl Decision {
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self::Stopped | Self::Cleared | Self::Replaced | Self::Interrupted => {
+                Outcome::Cancelled
+            }
+            Self::StateEdited | Self::ProtectedPath | Self::Asked | Self::Refused | Self::Split => {
+                Outcome::NeedsHuman
+            }
+            Self::NoVerdict | Self::FilesMoving | Self::NotJudged => Outcome::Unverified,
+            Self::Released => Outcome::Met,
+            Self::RoundLimit | Self::TimeLimit | Self::CostLimit => Outcome::Capped,
+            Self::Stalled => Outcome::Stalled,
+            Self::WorkRemains => Outcome::NotMet,
+        }
+    }
+}
+
+/// The rounds that share one allowance, up to the one being decided.
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    pub terms: &'a Terms,
+    /// How many turns had been judged when the allowance was granted.
+    pub after: u32,
+    pub earlier: &'a [&'a Round],
+}
+
+impl History<'_> {
+    pub fn decide(&self, round: &Round) -> Decision {
+        if round.blocking_findings().next().is_some() {
+            return Decision::ProtectedPath;
+        }
+        if round.failed_gates().next().is_some() {
+            return self.work_remains(round);
+        }
+        let opinions = round.opinions(self.terms);
+        let any = |verdict| opinions.iter().any(|(_, opinion)| opinion.verdict == verdict);
+        if any(Verdict::Ask) {
+            Decision::Asked
+        } else if any(Verdict::Ng) {
+            self.work_remains(round)
+        } else if any(Verdict::Error) || !self.is_complete(round) {
+            Decision::NoVerdict
+        } else if !round.facts.moving.is_empty() {
+            Decision::FilesMoving
+        } else {
+            Decision::Released
+        }
+    }
+
+    /// Whether every frozen gate ran and every seat answered. Silence is never OK.
+    fn is_complete(&self, round: &Round) -> bool {
+        let Terms { gates, panel, .. } = self.terms;
+        let judges = round.answers.iter().map(|answer| &answer.judge);
+        !panel.is_empty()
+            && round.gates.iter().map(|gate| &gate.command).eq(gates)
+            && judges.eq(panel.iter().map(|seat| &seat.name))
+    }
+
+    fn work_remains(&self, round: &Round) -> Decision {
+        let (limits, facts) = (self.terms.limits, &round.facts);
+        let files_before = self.earlier.last().and_then(|last| last.facts.files.as_ref());
+        if limits.rounds.is_some_and(|most| round.number.saturating_sub(self.after) >= most) {
+            Decision::RoundLimit
+        } else if limits.seconds.is_some_and(|most| facts.millis / 1000 >= most) {
+            Decision::TimeLimit
+        } else if limits.usd.is_some_and(|most| facts.usd >= most) {
+            Decision::CostLimit
+        } else if self.terms.review.is_some() {
+            Decision::WorkRemains
+        } else if !facts.refused.is_empty() && facts.files.as_ref() == files_before {
+            Decision::Refused
+        } else if self.is_stalled(round) {
+            Decision::Stalled
+        } else if self.lasting_split(round).is_some() {
+            Decision::Split
+        } else {
+            Decision::WorkRemains
+        }
+    }
+
+    /// Whether this round and the one before it each came back to a state already judged.
+    fn is_stalled(&self, round: &Round) -> bool {
+        let rounds = || self.earlier.iter().copied().chain([round]);
+        let is_research = rounds().all(|round| round.facts.files.is_none());
+        let states: Vec<_> = rounds()
+            .map(|round| {
+                let explored = is_research.then_some(&round.facts.explored);
+                (&round.facts.files, explored, self.failures(round))
+            })
+            .collect();
+        let repeats = |index: usize| states[..index].contains(&states[index]);
+        states.len() >= 3 && repeats(states.len() - 1) && repeats(states.len() - 2)
+    }
+
+    /// The gates and criteria that fail. Who objects, and in what words, is no progress.
+    fn failures<'r>(&self, round: &'r Round) -> (Vec<&'r str>, BTreeSet<usize>) {
+        let gates = round.failed_gates().map(|gate| gate.command.as_str()).collect();
+        let opinions = round.opinions(self.terms);
+        let objections = opinions.iter().flat_map(|(_, opinion)| opinion.objections());
+        (gates, objections.map(|(criterion, _)| criterion).collect())
+    }
+
+    /// The judge that alone has blocked one criterion three rounds running, and that criterion.
+    pub fn lasting_split<'r>(&self, round: &'r Round) -> Option<(&'r str, usize)> {
+        let [first, second] = self.earlier.last_chunk()?;
+        let before = [first, second].map(|round| lone_objections(&round.opinions(self.terms)));
+        let now = lone_objections(&round.opinions(self.terms));
+        now.into_iter().find(|lone| before.iter().all(|before| before.contains(lone)))
+    }
+}
+
+fn lone_objections<'r>(opinions: &[(&'r str, Opinion)]) -> Vec<(&'r str, usize)> {
+    let passed_by = |number| opinions.iter().filter(|(_, other)| other.passes(number)).count();
+    let mut lone = Vec::new();
+    for (judge, opinion) in opinions {
+        for (number, _) in opinion.objections() {
+            if opinions.len() > 1 && passed_by(number) == opinions.len() - 1 {
+                lone.push((*judge, number));
+            }
+        }
+    }
+    lone
+}

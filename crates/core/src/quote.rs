@@ -1,0 +1,34 @@
+//! Fences untrusted text by marking every line of it, so there is no closing mark to forge.
+
+use crate::excerpt::{excerpt, plain};
+
+/// `text` with `> ` before each line, cut to at most `budget` bytes in all.
+pub fn quote(text: &str, budget: usize) -> String {
+    let text = plain(text);
+    let text = text.trim_end();
+    let mut room = budget.min(text.len());
+    while room > 0 {
+        let cut = excerpt(text, room);
+        let lines = cut.split(['\n', '\u{2028}', '\u{2029}']);
+        let quoted: String = lines.flat_map(|line| ["> ", line, "\n"]).collect();
+        if quoted.len() <= budget {
+            return quoted;
+        }
+        room = (room * budget / quoted.len()).min(room - 1);
+    }
+    String::new()
+}
+
+/// The largest size to which each of `sizes` can be capped so that all of them fit in `budget`.
+pub fn fair_share(sizes: impl IntoIterator<Item = usize>, mut budget: usize) -> usize {
+    let mut sizes: Vec<usize> = sizes.into_iter().collect();
+    sizes.sort_unstable();
+    for (index, &size) in sizes.iter().enumerate() {
+        let share = budget / (sizes.len() - index);
+        if size > share {
+            return share;
+        }
+        budget -= size;
+    }
+    usize::MAX
+}

@@ -1,0 +1,155 @@
+//! A run in one self-contained file. `docs/recordings.md` describes the format.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::decision::{Decision, History, Outcome};
+use crate::evidence::Evidence;
+use crate::round::Round;
+use crate::terms::Terms;
+
+pub const VERSION: u64 = 1;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recording {
+    #[serde(rename = "judgectl_recording")]
+    version: u64,
+    /// Free text, such as where the replies and the expected outcomes came from.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub note: String,
+    /// How the run stood when it was recorded. Replay does not read it.
+    pub ended: Outcome,
+    pub legs: Vec<RecordedLeg>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedLeg {
+    pub terms: Terms,
+    pub after: u32,
+    pub rounds: Vec<RecordedRound>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RecordedRound {
+    /// The round's outcome, unless a person has corrected it.
+    pub expected: Outcome,
+    #[serde(flatten)]
+    pub round: Round,
+    pub evidence: Evidence,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unreadable {
+    #[error("it is no judgectl recording; make one with `judgectl export`")]
+    Foreign,
+    #[error("it has format version {0}, and this judgectl reads up to {VERSION}; upgrade judgectl")]
+    Newer(u64),
+    #[error("it is damaged ({0}); mend it, or record the run again")]
+    Damaged(#[from] serde_json::Error),
+    #[error("it holds no round, so there is nothing to replay; record a run that was judged")]
+    Empty,
+}
+
+/// One recorded round, with everything that was known when it was judged.
+pub struct Case<'r> {
+    pub recorded: &'r RecordedRound,
+    pub leg: &'r RecordedLeg,
+    pub earlier: Vec<&'r Round>,
+}
+
+impl Case<'_> {
+    pub fn history(&self) -> History<'_> {
+        History { terms: &self.leg.terms, after: self.leg.after, earlier: &self.earlier }
+    }
+
+    /// Today's ruling on the recorded round.
+    pub fn decide(&self) -> Decision {
+        self.history().decide(&self.recorded.round)
+    }
+
+    /// Whether the work was done. `None` where the expected outcome does not say.
+    pub fn truth(&self) -> Option<bool> {
+        let known = !matches!(self.recorded.expected, Outcome::Unverified | Outcome::Cancelled);
+        known.then_some(self.recorded.expected == Outcome::Met)
+    }
+}
+
+impl Recording {
+    pub fn new(ended: Outcome, legs: Vec<RecordedLeg>) -> Self {
+        Self { version: VERSION, note: String::new(), ended, legs }
+    }
+
+    pub fn parse(text: &str) -> Result<Self, Unreadable> {
+        #[derive(Deserialize)]
+        struct Header {
+            judgectl_recording: Option<u64>,
+        }
+        match serde_json::from_str::<Header>(text)?.judgectl_recording {
+            None | Some(0) => return Err(Unreadable::Foreign),
+            Some(version) if version > VERSION => return Err(Unreadable::Newer(version)),
+            Some(_) => {}
+        }
+        let recording: Self = serde_json::from_str(text)?;
+        if recording.cases().next().is_none() { Err(Unreadable::Empty) } else { Ok(recording) }
+    }
+
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("a recording is plain data") + "\n"
+    }
+
+    /// The same recording, with `.` for the workspace and `~` for any home folder.
+    pub fn without_paths(&self, workspace: &str, home: &str) -> Self {
+        static HOMES: LazyLock<Regex> =
+            LazyLock::new(|| path_pattern(r"/(?:home|Users)/[A-Za-z0-9._-]+"));
+        let own = [(workspace, "."), (home, "~")].into_iter().filter(|(path, _)| path.len() > 1);
+        let mut places: Vec<_> =
+            own.map(|(path, short)| (path_pattern(&regex::escape(path)), short)).collect();
+        places.push((HOMES.clone(), "~"));
+
+        let mut value = serde_json::to_value(self).expect("a recording is plain data");
+        each_string(&mut value, &|text| {
+            for (pattern, short) in &places {
+                *text = pattern.replace_all(text, format!("${{1}}{short}${{2}}")).into_owned();
+            }
+        });
+        serde_json::from_value(value).expect("only the content of strings changed")
+    }
+
+    pub fn cases(&self) -> impl Iterator<Item = Case<'_>> {
+        self.legs.iter().flat_map(RecordedLeg::cases)
+    }
+
+    /// The working milliseconds and dollars, up to each allowance's last round.
+    pub fn total(&self) -> (u64, f64) {
+        let facts = self.legs.iter().filter_map(|leg| Some(&leg.rounds.last()?.round.facts));
+        facts.fold((0, 0.0), |(millis, usd), facts| {
+            (facts.millis.saturating_add(millis), usd + facts.usd)
+        })
+    }
+}
+
+impl RecordedLeg {
+    pub fn cases(&self) -> impl Iterator<Item = Case<'_>> {
+        self.rounds.iter().enumerate().map(|(index, recorded)| {
+            let earlier = self.rounds[..index].iter().map(|before| &before.round).collect();
+            Case { recorded, leg: self, earlier }
+        })
+    }
+}
+
+/// Matches `path` from its root to the end of a name, so not within `src/home/index.ts`.
+fn path_pattern(path: &str) -> Regex {
+    Regex::new(&format!(r"(^|[^A-Za-z0-9_.]){path}($|[^A-Za-z0-9_-])")).expect("a valid pattern")
+}
+
+fn each_string(value: &mut Value, change: &impl Fn(&mut String)) {
+    match value {
+        Value::String(text) => change(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, change)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, change)),
+        _ => {}
+    }
+}

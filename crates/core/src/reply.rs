@@ -1,0 +1,237 @@
+//! Reads a judge's reply.
+//!
+//! 1. Thinking, quotations and code blocks are not the judge's word, unless one code block is the
+//!    whole reply.
+//! 2. A verdict counts when it is labelled, or when it stands bare and opens or closes the reply.
+//! 3. OK needs such a verdict, every criterion answered OK, and nothing that says otherwise.
+//!    With one criterion, the verdict answers it.
+//! 4. Whatever is not clearly OK, NG or ASK is unreadable.
+
+mod line;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::line::{Line, Says};
+use crate::excerpt::plain;
+
+/// One judge's word on a round or on a criterion. Of two readable ones, the greater prevails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Ok,
+    Ng,
+    Ask,
+    /// The judge failed, or its reply was unreadable.
+    Error,
+}
+
+impl Verdict {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Ok => "OK",
+            Self::Ng => "NG",
+            Self::Ask => "ASK",
+            Self::Error => "ERROR",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Mark {
+    pub verdict: Verdict,
+    pub reason: String,
+}
+
+/// A reply, understood.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Opinion {
+    pub verdict: Verdict,
+    pub reason: String,
+    /// By criterion number, from 1.
+    pub criteria: BTreeMap<usize, Mark>,
+    pub next: Option<String>,
+    /// Remarks for the person, which block nothing.
+    pub notes: Vec<String>,
+}
+
+impl Opinion {
+    pub fn error(reason: impl Into<String>) -> Self {
+        let (criteria, notes) = Default::default();
+        Self { verdict: Verdict::Error, reason: reason.into(), criteria, next: None, notes }
+    }
+
+    /// What it holds against the work. Criterion 0 is the goal as a whole.
+    pub fn objections(&self) -> Vec<(usize, &str)> {
+        if matches!(self.verdict, Verdict::Ok | Verdict::Error) {
+            return Vec::new();
+        }
+        let blocked = self.criteria.iter().filter(|(_, mark)| mark.verdict != Verdict::Ok);
+        let blocked: Vec<_> = blocked.map(|(&n, mark)| (n, mark.reason.as_str())).collect();
+        if blocked.is_empty() { vec![(0, &self.reason)] } else { blocked }
+    }
+
+    /// Whether it found criterion `number` met.
+    pub fn passes(&self, number: usize) -> bool {
+        self.verdict == Verdict::Ok
+            || self.criteria.get(&number).is_some_and(|mark| mark.verdict == Verdict::Ok)
+    }
+}
+
+/// Reads `reply` to a goal with this many `criteria`. `None` if it is unreadable.
+pub fn read(reply: &str, criteria: usize) -> Option<Opinion> {
+    let text = without_thinking(&plain(reply).replace('\u{feff}', ""));
+    let text = unwrapped(text.trim());
+    let heard = match serde_json::from_str(text) {
+        Ok(Value::Object(fields)) => Heard::in_json(&fields),
+        _ => Heard::in_text(text),
+    };
+    heard.weigh(criteria)
+}
+
+fn without_thinking(text: &str) -> String {
+    let mut text = text;
+    for (open, close) in [("<think>", "</think>"), ("<thinking>", "</thinking>")] {
+        if text.trim_start().starts_with(open) {
+            text = text.split_once(close).map_or("", |(_, after)| after);
+        }
+    }
+    text.to_owned()
+}
+
+fn unwrapped(text: &str) -> &str {
+    let inner = || {
+        let (_language, body) = text.strip_prefix("```")?.split_once('\n')?;
+        body.strip_suffix("```").filter(|body| !body.contains("```"))
+    };
+    inner().unwrap_or(text)
+}
+
+#[derive(Default)]
+struct Heard {
+    verdicts: Vec<Verdict>,
+    marks: BTreeMap<usize, Mark>,
+    /// Something that is no verdict, yet rules out an OK.
+    doubt: bool,
+    prose: Vec<String>,
+    next: Option<String>,
+    notes: Vec<String>,
+}
+
+impl Heard {
+    fn in_json(fields: &serde_json::Map<String, Value>) -> Self {
+        let mut heard = Self::default();
+        for (key, value) in fields {
+            match (key.to_lowercase().as_str(), value) {
+                ("ok", Value::Bool(true)) => heard.verdicts.push(Verdict::Ok),
+                ("ok", Value::Bool(false)) => heard.verdicts.push(Verdict::Ng),
+                ("verdict", Value::String(word)) => heard.hear_verdict(line::verdict(word)),
+                ("next", Value::String(next)) => heard.next = Some(next.clone()),
+                ("ok" | "verdict", _) | (_, Value::Array(_) | Value::Object(_)) => {
+                    heard.doubt = true
+                }
+                (key, Value::String(text)) => match Line::read(&format!("{key}: {text}")) {
+                    Line::Criterion(number, says) => heard.hear_mark(number, says),
+                    _ => heard.prose.push(text.clone()),
+                },
+                _ => {}
+            }
+        }
+        heard
+    }
+
+    fn in_text(text: &str) -> Self {
+        let mut in_code = false;
+        let lines: Vec<(&str, Line)> = (text.lines().map(str::trim))
+            .filter(|line| !line.is_empty())
+            .map(|line| {
+                let fence = line.starts_with("```") || line.starts_with("~~~");
+                in_code ^= fence;
+                let quoted = fence || in_code || line.starts_with('>');
+                (line, if quoted { Line::Quoted } else { Line::read(line) })
+            })
+            .collect();
+
+        let mut heard = Self::default();
+        for (index, (raw, line)) in lines.iter().enumerate() {
+            let before = index.checked_sub(1).map(|index| &lines[index]);
+            match line.clone() {
+                Line::Criterion(number, says) => heard.hear_mark(number, says),
+                Line::Verdict(says) => heard.hear_verdict(says),
+                Line::Bare(says) => {
+                    let opens = matches!(before, None | Some((_, Line::Banner | Line::Heading)));
+                    // After a colon, a last word is somebody else's; a small "ok" is a log's.
+                    let closes = index + 1 == lines.len()
+                        && says.in_capitals
+                        && !before.is_some_and(|(raw, _)| raw.ends_with([':', '：']));
+                    let clear = says.set_off || (index == 0 && says.verdict != Verdict::Ok);
+                    if clear && (opens || closes) {
+                        heard.hear_verdict(Some(says));
+                    } else {
+                        heard.doubt |= clear && says.verdict != Verdict::Ok;
+                        heard.prose.push((*raw).to_owned());
+                    }
+                }
+                Line::Next(next) => heard.next = Some(next),
+                Line::Note(note) => heard.notes.push(note),
+                Line::Prose => match &mut heard.next {
+                    Some(next) => *next = format!("{next}\n{raw}").trim().to_owned(),
+                    None => heard.prose.push((*raw).to_owned()),
+                },
+                Line::Banner if heard.verdicts.is_empty() => heard.prose.clear(),
+                Line::Banner | Line::Heading | Line::Quoted => {}
+            }
+        }
+        heard
+    }
+
+    fn hear_verdict(&mut self, says: Option<Says>) {
+        let Some(says) = says else { return self.doubt = true };
+        self.verdicts.push(says.verdict);
+        self.prose.push(says.reason);
+    }
+
+    fn hear_mark(&mut self, number: usize, says: Option<Says>) {
+        let Some(Says { verdict, reason, .. }) = says else { return self.doubt = true };
+        if self.marks.get(&number).is_none_or(|known| known.verdict < verdict) {
+            self.marks.insert(number, Mark { verdict, reason });
+        }
+    }
+
+    fn weigh(mut self, criteria: usize) -> Option<Opinion> {
+        let overall = self.verdicts.iter().copied().max();
+        if self.verdicts.contains(&Verdict::Ok) && overall != Some(Verdict::Ok) {
+            return None;
+        }
+        let verdict = self.marks.values().map(|mark| mark.verdict).chain(overall).max()?;
+        let answered = criteria == 1 || (1..=criteria).all(|n| self.marks.contains_key(&n));
+        if verdict == Verdict::Ok && (self.doubt || overall.is_none() || !answered) {
+            return None;
+        }
+
+        self.prose.retain(|line| !line.is_empty());
+        let prose = self.prose.join("\n");
+        if criteria == 1 {
+            let mark = self.marks.entry(1).or_insert(Mark { verdict, reason: String::new() });
+            if mark.reason.is_empty() {
+                mark.reason.clone_from(&prose);
+            }
+        }
+        let tells = |mark: &Mark| (mark.verdict == Verdict::Ok) == (verdict == Verdict::Ok);
+        let reasons: Vec<String> = (self.marks.iter())
+            .filter(|(_, mark)| tells(mark) && !mark.reason.is_empty())
+            .map(|(n, Mark { reason, .. })| match criteria {
+                1 => reason.clone(),
+                _ => format!("C{n}: {reason}"),
+            })
+            .collect();
+        let next = self.next.filter(|next| verdict != Verdict::Ok && !next.is_empty());
+        let reason = [reasons.join("\n"), prose, next.clone().unwrap_or_default()]
+            .into_iter()
+            .find(|reason| !reason.is_empty())
+            .unwrap_or_default();
+        Some(Opinion { verdict, reason, criteria: self.marks, next, notes: self.notes })
+    }
+}

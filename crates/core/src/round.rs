@@ -1,0 +1,137 @@
+//! What one round observed. The decision follows from this alone, live and in replay.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use crate::excerpt::clip;
+use crate::findings::Finding;
+use crate::reply::{self, Opinion};
+use crate::terms::Terms;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Round {
+    /// How many turns have been judged, this one included. Resuming judges a turn again.
+    pub number: u32,
+    pub gates: Vec<GateRun>,
+    pub findings: Vec<Finding>,
+    /// Empty when no judge was called.
+    pub answers: Vec<Answer>,
+    pub facts: Facts,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GateRun {
+    pub command: String,
+    pub passed: bool,
+    /// How it ended, such as "exit 1" or "timed out after 30m".
+    pub ending: String,
+    /// Read from the whole output, before that was cut.
+    #[serde(skip)]
+    pub ran_no_tests: bool,
+    #[serde(with = "crate::lines")]
+    pub output: String,
+    pub millis: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Answer {
+    pub judge: String,
+    /// The last one counts.
+    pub attempts: Vec<Attempt>,
+    pub usage: Usage,
+    pub millis: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Attempt {
+    Reply(#[serde(with = "crate::lines")] String),
+    Error(#[serde(with = "crate::lines")] String),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Usage {
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+    /// `None` where the judge's program reports no price.
+    pub usd: Option<f64>,
+    /// The model that really answered, where the program says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+}
+
+impl AddAssign<&Usage> for Usage {
+    fn add_assign(&mut self, more: &Usage) {
+        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
+        self.usd = [self.usd, more.usd].into_iter().flatten().reduce(|a, b| a + b);
+        self.model = more.model.clone().or(self.model.take());
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    /// A hash of the agent's changes. `None` while it has changed no file.
+    pub files: Option<String>,
+    /// A hash of the distinct commands and reads so far.
+    pub explored: String,
+    /// The tools that were refused permission in this turn.
+    pub refused: Vec<String>,
+    /// Files that changed while the judges read, on the second try too.
+    pub moving: Vec<String>,
+    /// Working time and spend since the allowance began.
+    pub millis: u64,
+    pub usd: f64,
+}
+
+impl Attempt {
+    pub fn opinion(&self, terms: &Terms) -> Opinion {
+        match self {
+            Self::Error(error) => Opinion::error(error),
+            Self::Reply(text) => {
+                reply::read(text, terms.goal.criteria().len()).unwrap_or_else(|| {
+                    Opinion::error(match text.trim() {
+                        "" => terms.language.empty_reply(),
+                        text => terms.language.unreadable_reply(&clip(text, 200)),
+                    })
+                })
+            }
+        }
+    }
+}
+
+impl Answer {
+    pub fn opinion(&self, terms: &Terms) -> Opinion {
+        let silence = || Opinion::error(terms.language.empty_reply());
+        self.attempts.last().map_or_else(silence, |attempt| attempt.opinion(terms))
+    }
+}
+
+impl Round {
+    /// The name and opinion of each judge that was called.
+    pub fn opinions(&self, terms: &Terms) -> Vec<(&str, Opinion)> {
+        self.answers.iter().map(|answer| (answer.judge.as_str(), answer.opinion(terms))).collect()
+    }
+
+    pub fn failed_gates(&self) -> impl Iterator<Item = &GateRun> {
+        self.gates.iter().filter(|gate| !gate.passed)
+    }
+
+    pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.kind.is_blocking())
+    }
+
+    /// Whether the decision is still open once the gates have run.
+    pub fn needs_judges(&self) -> bool {
+        self.blocking_findings().next().is_none() && self.failed_gates().next().is_none()
+    }
+
+    pub fn usage(&self) -> Usage {
+        let mut total = Usage::default();
+        self.answers.iter().for_each(|answer| total += &answer.usage);
+        total
+    }
+}

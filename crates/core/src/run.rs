@@ -1,0 +1,289 @@
+//! A run, as the sum of its ledger's entries.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::decision::{Decision, History, Outcome};
+use crate::round::Round;
+use crate::terms::Terms;
+
+/// A line of the ledger. Times are milliseconds since the Unix epoch.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Stamped {
+    pub at: u64,
+    pub entry: Entry,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    Started {
+        folder: PathBuf,
+        frozen: Frozen,
+        base: Option<String>,
+    },
+    /// The host process that drives the run from here on.
+    Hosted(Host),
+    Amended(Frozen),
+    Resumed,
+    /// A turn began, after `events` events in the journal, and the clock runs. `meter` is what
+    /// the host says that the session has cost so far.
+    Working {
+        meter: Option<f64>,
+        events: usize,
+    },
+    Paused {
+        meter: Option<f64>,
+    },
+    Judged(Judged),
+    /// A decision that no round made.
+    Halted {
+        decision: Decision,
+        detail: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Frozen {
+    pub terms: Terms,
+    /// The hash of the attachment that says how gates and judges are started.
+    pub setup: String,
+}
+
+impl Frozen {
+    /// The hash that the person is shown.
+    pub fn hash(&self) -> String {
+        crate::hash([serde_json::to_vec(self).expect("terms are plain data")])[..12].to_owned()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Host {
+    pub session: String,
+    pub pid: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Judged {
+    /// The host's name for the turn, so that no other turn can inherit the decision.
+    pub turn: Option<String>,
+    pub round: Round,
+    pub decision: Decision,
+    pub meter: Option<f64>,
+    /// The hashes of the round's attachments.
+    pub evidence: String,
+    pub traces: String,
+}
+
+/// The rounds of one allowance. Resuming or amending begins another.
+#[derive(Clone, Debug)]
+pub struct Leg {
+    pub frozen: Frozen,
+    /// How many turns had been judged when it began.
+    pub after: u32,
+    pub rounds: Vec<Judged>,
+    pub millis: u64,
+    pub usd: f64,
+}
+
+impl Leg {
+    /// Lends the history that the round at `index` was, or will be, decided on.
+    pub fn history<T>(&self, index: usize, with: impl FnOnce(History) -> T) -> T {
+        let earlier: Vec<_> = self.rounds[..index].iter().map(|judged| &judged.round).collect();
+        with(History { terms: &self.frozen.terms, after: self.after, earlier: &earlier })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Running,
+    /// Kept, and judging nothing until the person resumes it.
+    Halted,
+    Ended,
+}
+
+#[derive(Clone, Debug)]
+pub struct Run {
+    pub started_at: u64,
+    pub folder: PathBuf,
+    /// The snapshot that the diff starts from.
+    pub base: Option<String>,
+    pub host: Option<Host>,
+    /// Where in the journal the latest turn began.
+    pub turn_began: usize,
+    /// Never empty.
+    legs: Vec<Leg>,
+    /// The latest decision, with the detail of one that no round made.
+    standing: Option<(Decision, Option<String>)>,
+    /// Whether a turn has begun since the last round.
+    unjudged: bool,
+    working_since: Option<u64>,
+    meter: Option<f64>,
+}
+
+impl Run {
+    /// `None` unless the entries begin with the start of a run.
+    pub fn from_entries(entries: impl IntoIterator<Item = Stamped>) -> Option<Self> {
+        let mut entries = entries.into_iter();
+        let Stamped { at, entry: Entry::Started { folder, frozen, base } } = entries.next()? else {
+            return None;
+        };
+        let mut run = Self {
+            started_at: at,
+            folder,
+            base,
+            host: None,
+            turn_began: 0,
+            legs: Vec::new(),
+            standing: None,
+            unjudged: true,
+            working_since: None,
+            meter: None,
+        };
+        run.begin_leg(frozen);
+        entries.for_each(|entry| run.apply(entry));
+        Some(run)
+    }
+
+    /// Nothing changes a run that has ended, and no round counts while it is halted.
+    pub fn apply(&mut self, Stamped { at, entry }: Stamped) {
+        match (self.state(), entry) {
+            (_, Entry::Paused { meter }) => {
+                self.tick(at, meter);
+                self.working_since = None;
+            }
+            (State::Ended, _) | (_, Entry::Started { .. }) => {}
+            (_, Entry::Hosted(host)) => self.host = Some(host),
+            (_, Entry::Amended(frozen)) => self.begin_leg(frozen),
+            (State::Halted, Entry::Resumed) => self.begin_leg(self.leg().frozen.clone()),
+            (_, Entry::Halted { decision, detail }) if decision != Decision::Released => {
+                self.tick(at, None);
+                self.standing = Some((decision, Some(detail)));
+            }
+            (State::Running, Entry::Working { meter, events }) => {
+                self.turn_began = events;
+                // A clock left running by a killed host has no known end, so it counts nothing.
+                self.working_since = Some(at);
+                self.tick(at, meter);
+                self.unjudged = true;
+            }
+            (State::Running, Entry::Judged(judged)) => {
+                self.tick(at, judged.meter);
+                self.standing = Some((judged.decision, None));
+                self.unjudged = false;
+                let leg = self.leg_mut();
+                leg.usd += judged.round.usage().usd.unwrap_or_default();
+                leg.rounds.push(judged);
+            }
+            _ => {}
+        }
+    }
+
+    fn begin_leg(&mut self, frozen: Frozen) {
+        let after = self.turns_judged();
+        self.legs.push(Leg { frozen, after, rounds: Vec::new(), millis: 0, usd: 0.0 });
+        (self.standing, self.working_since, self.meter) = (None, None, None);
+    }
+
+    fn tick(&mut self, at: u64, meter: Option<f64>) {
+        if self.state() == State::Running {
+            (self.leg_mut().millis, self.leg_mut().usd) = self.spent(at, meter);
+            self.working_since = self.working_since.map(|_| at);
+            self.meter = meter.or(self.meter);
+        }
+    }
+
+    /// The working milliseconds and dollars of this allowance, at this time and meter reading.
+    pub fn spent(&self, at: u64, meter: Option<f64>) -> (u64, f64) {
+        let millis = self.working_since.map_or(0, |since| at.saturating_sub(since));
+        // A new host may start its meter from zero.
+        let usd = meter.zip(self.meter).map_or(0.0, |(now, before)| (now - before).max(0.0));
+        (self.leg().millis + millis, self.leg().usd + usd)
+    }
+
+    /// The working milliseconds and dollars of all allowances.
+    pub fn total(&self) -> (u64, f64) {
+        (self.legs.iter().map(|leg| leg.millis).sum(), self.legs.iter().map(|leg| leg.usd).sum())
+    }
+
+    pub fn state(&self) -> State {
+        match self.standing.as_ref().map(|(decision, _)| decision.outcome()) {
+            None => State::Running,
+            Some(Outcome::Met | Outcome::Cancelled) => State::Ended,
+            Some(_) if self.terms().is_single_round() => State::Ended,
+            Some(Outcome::NotMet) => State::Running,
+            Some(_) if self.terms().review.is_some() => State::Ended,
+            Some(_) => State::Halted,
+        }
+    }
+
+    /// How things stand. A run with nothing decided yet is not judged.
+    pub fn decision(&self) -> Decision {
+        self.standing.as_ref().map_or(Decision::NotJudged, |(decision, _)| *decision)
+    }
+
+    /// What there is to say of a decision that no round made. `None` if a round made it.
+    pub fn detail(&self) -> Option<&str> {
+        self.standing.as_ref().map_or(Some(""), |(_, detail)| detail.as_deref())
+    }
+
+    pub fn has_unjudged_turn(&self) -> bool {
+        self.unjudged
+    }
+
+    pub fn is_working(&self) -> bool {
+        self.working_since.is_some()
+    }
+
+    pub fn legs(&self) -> &[Leg] {
+        &self.legs
+    }
+
+    pub fn leg(&self) -> &Leg {
+        self.legs.last().expect("a run begins with a leg")
+    }
+
+    fn leg_mut(&mut self) -> &mut Leg {
+        self.legs.last_mut().expect("a run begins with a leg")
+    }
+
+    pub fn terms(&self) -> &Terms {
+        &self.leg().frozen.terms
+    }
+
+    pub fn rounds(&self) -> impl DoubleEndedIterator<Item = &Judged> {
+        self.legs.iter().flat_map(|leg| &leg.rounds)
+    }
+
+    /// The rounds that judged the goal as it now stands, oldest first.
+    pub fn rounds_on_this_goal(&self) -> Vec<&Round> {
+        let same = self.legs.iter().filter(|leg| leg.frozen.terms.goal == self.terms().goal);
+        same.flat_map(|leg| &leg.rounds).map(|judged| &judged.round).collect()
+    }
+
+    pub fn turns_judged(&self) -> u32 {
+        self.rounds().next_back().map_or(0, |judged| judged.round.number)
+    }
+
+    /// The next round's. One that follows no turn, as on resuming, keeps the last one's number.
+    pub fn round_number(&self, is_turn: bool) -> u32 {
+        if is_turn { self.turns_judged() + 1 } else { self.turns_judged().max(1) }
+    }
+
+    /// Rules on `round`, after filling in its number and what the allowance has used.
+    pub fn decide(
+        &self,
+        round: &mut Round,
+        is_turn: bool,
+        at: u64,
+        meter: Option<f64>,
+    ) -> Decision {
+        let (millis, usd) = self.spent(at, meter);
+        round.number = self.round_number(is_turn);
+        round.facts.millis = millis;
+        round.facts.usd = usd + round.usage().usd.unwrap_or_default();
+        self.leg().history(self.leg().rounds.len(), |history| history.decide(round))
+    }
+}

@@ -1,0 +1,101 @@
+//! Everything that is frozen when a goal is set.
+
+use serde::{Deserialize, Serialize};
+
+use crate::goal::Goal;
+use crate::messages::Language;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    /// For a review, the request that the answer meets.
+    pub goal: Goal,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub review: Option<Review>,
+    pub gates: Vec<String>,
+    pub protect: Vec<String>,
+    pub panel: Vec<Seat>,
+    pub limits: Limits,
+    pub language: Language,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Seat {
+    pub name: String,
+    /// Who gets the packet: a vendor, or the program of a `command` judge.
+    pub vendor: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub rounds: Option<u32>,
+    pub seconds: Option<u64>,
+    pub usd: Option<f64>,
+    pub packet_bytes: usize,
+}
+
+impl Limits {
+    pub const DEFAULT_PACKET_BYTES: usize = 64 << 10;
+    pub const LEAST_PACKET_BYTES: usize = 16 << 10;
+
+    /// For a single round, which has nothing to cap.
+    pub const fn none(packet_bytes: usize) -> Self {
+        Self { rounds: None, seconds: None, usd: None, packet_bytes }
+    }
+}
+
+/// What sends an answer back, and what does not, in plain sentences.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Review {
+    pub rules: Vec<String>,
+    pub exceptions: Vec<String>,
+}
+
+impl Review {
+    /// The answer itself, and at most two corrections.
+    pub const ROUNDS: u32 = 3;
+}
+
+impl Default for Review {
+    fn default() -> Self {
+        let rules = [
+            "It concludes from a guess (\"should be\", \"probably\", \"〜のはず\") that a tool could \
+             have checked.",
+            "It tells the person to look up or check something that the agent could have looked \
+             up itself.",
+            "It meets a complaint with a promise to be careful and no concrete change.",
+        ];
+        let exceptions = [
+            "An aside that the answer to the request does not rest on.",
+            "An offer to follow up, after the request itself is answered.",
+            "Plainly marked uncertainty about something that no tool here can check.",
+        ];
+        Self { rules: rules.map(Into::into).into(), exceptions: exceptions.map(Into::into).into() }
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unfit {
+    #[error("the goal is empty; say what must be true when the work is done")]
+    Empty,
+    #[error(
+        "the goal with its criteria takes {bytes} bytes, and {room} fit in a packet; shorten it, \
+         or raise max_packet_bytes"
+    )]
+    TooLong { bytes: usize, room: usize },
+}
+
+impl Terms {
+    /// Whether these are the terms of a `check`, which has no loop to continue or resume.
+    pub fn is_single_round(&self) -> bool {
+        self.limits.rounds.is_none()
+    }
+
+    /// The goal always goes to the judges whole, so it may take half a packet at most.
+    pub fn check(&self) -> Result<(), Unfit> {
+        if self.goal.text.trim().is_empty() {
+            return Err(Unfit::Empty);
+        }
+        let (bytes, room) = (crate::packet::brief(self).len(), self.limits.packet_bytes / 2);
+        if bytes > room { Err(Unfit::TooLong { bytes, room }) } else { Ok(()) }
+    }
+}
