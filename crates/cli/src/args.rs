@@ -1,0 +1,174 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::num::{NonZeroU32, NonZeroUsize};
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+const EXIT_CODES: &str = "Exit codes: 0 met, 1 not_met, 2 bad usage, config or input, 3 capped, \
+                          4 stalled, 5 needs_human, 6 unverified, 130 cancelled.";
+
+#[derive(Parser)]
+#[command(version, about, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Put the mod into Claude Code, or upgrade it
+    Install,
+    /// Take the mod out of Claude Code, and keep the runs
+    Uninstall,
+    /// Check the set-up, and say how to mend what is wrong
+    Doctor(Doctor),
+    /// Write a judgectl.toml with the gates that this project seems to have
+    Init,
+    /// Run the whole loop in headless Claude Code
+    #[command(after_help = EXIT_CODES)]
+    Run(Run),
+    /// Judge a session once
+    #[command(after_help = EXIT_CODES)]
+    Check(Check),
+    /// Decide recorded rounds again, or put them before today's judges
+    Replay(Replay),
+    /// Say how a run stands, and exit with its outcome's code
+    Status {
+        #[command(flatten)]
+        run: Which,
+        /// List this folder's runs instead
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+        #[arg(long, value_enum, default_value_t)]
+        format: Format,
+    },
+    /// Tell a run's story, round by round
+    Show(Which),
+    /// Write a run as a recording
+    Export(Output),
+    /// Write a run as one HTML page
+    Report(Output),
+    /// Print the JSON Schema of the config
+    Schema,
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// The mod's protocol, not for people
+    #[command(hide = true)]
+    Hook,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Human,
+    Json,
+}
+
+#[derive(Args)]
+pub struct Which {
+    /// A run of this folder, or a recording [default: the newest run]
+    #[arg(value_name = "RUN")]
+    pub id: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Output {
+    #[command(flatten)]
+    pub run: Which,
+    /// Where to write [default: standard output]
+    #[arg(short, long, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Doctor {
+    /// Also put one done and one undone case before each judge, which costs money
+    #[arg(long)]
+    pub live: bool,
+    /// Read this config, and not the user's or the project's
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+}
+
+/// What `run` and `check` share.
+#[derive(Args)]
+pub struct Judging {
+    /// What must be true when the work is done
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    pub goal: Option<String>,
+    /// Read the goal from a file
+    #[arg(long, value_name = "FILE", conflicts_with = "goal")]
+    pub goal_file: Option<PathBuf>,
+    /// A yes/no criterion, beside the list items in the goal (repeats)
+    #[arg(long = "criterion", value_name = "TEXT", allow_hyphen_values = true)]
+    pub criteria: Vec<String>,
+    /// A shell command that must pass before any judge is asked (repeats)
+    #[arg(long = "gate", value_name = "COMMAND")]
+    pub gates: Vec<String>,
+    /// Files that must not change (repeats)
+    #[arg(long, value_name = "GLOB")]
+    pub protect: Vec<String>,
+    /// Read this config, and not the user's or the project's
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Write a recording
+    #[arg(long, value_name = "FILE")]
+    pub record: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[command(flatten)]
+    pub judging: Judging,
+    /// Judge at most this many turns [default: 10]
+    #[arg(long, value_name = "N")]
+    pub max_rounds: Option<NonZeroU32>,
+    /// Passed to claude, such as: --permission-mode acceptEdits --allowedTools Bash
+    #[arg(last = true)]
+    pub claude_args: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Check {
+    /// A log, a session id, or - for standard input [default: this folder's last session]
+    pub transcript: Option<PathBuf>,
+    #[command(flatten)]
+    pub judging: Judging,
+    /// The folder that the work was done in
+    #[arg(long, value_name = "DIR")]
+    pub workspace: Option<PathBuf>,
+    /// Where the diff starts, and where the project's config is read
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Review the last answer, in place of judging a goal
+    #[arg(long, conflicts_with_all = ["gates", "criteria", "protect", "base"])]
+    pub review: bool,
+    /// Run the gates, print what the judges would be sent, and call none
+    #[arg(long, conflicts_with = "record")]
+    pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// Recordings, or folders of them
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// Ask the configured judges, in place of the recorded replies
+    #[arg(long)]
+    pub rejudge: bool,
+    /// How many rounds to rejudge at a time
+    #[arg(long, value_name = "N", default_value = "4")]
+    pub jobs: NonZeroUsize,
+    /// Read this config, and not the user's
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Also write the results as JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+}

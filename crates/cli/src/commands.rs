@@ -1,0 +1,81 @@
+//! One module a command. Each returns its exit code.
+
+mod check;
+mod doctor;
+mod init;
+mod install;
+mod replay;
+mod run;
+mod runs;
+
+use anyhow::Result;
+use clap::CommandFactory;
+
+use crate::args::{Cli, Command, Format, Judging};
+use crate::config::Config;
+use crate::environment::Environment;
+use crate::ledger::Ledger;
+use crate::view::json::Report;
+use crate::view::story::{self, Reader};
+use crate::view::terminal;
+use crate::{hook, text};
+
+pub fn dispatch(command: Command) -> Result<u8> {
+    let environment = Environment::inherited;
+    match command {
+        Command::Hook => hook::serve(),
+        Command::Run(args) => run::run(&args, &environment()?),
+        Command::Check(args) => check::check(&args, &environment()?),
+        Command::Replay(args) => replay::replay(&args),
+        Command::Status { all: true, format, .. } => runs::list(format, &environment()?),
+        Command::Status { run, format, .. } => runs::status(&run, format, &environment()?),
+        Command::Show(run) => runs::show(&run, &environment()?),
+        Command::Export(args) => runs::export(&args, &environment()?),
+        Command::Report(args) => runs::report(&args, &environment()?),
+        Command::Init => init::init(),
+        Command::Install => install::install(&environment()?),
+        Command::Uninstall => install::uninstall(&environment()?),
+        Command::Doctor(args) => doctor::doctor(&args, &environment()?),
+        Command::Schema => {
+            terminal::print_json(&schemars::schema_for!(Config));
+            Ok(0)
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "judgectl", &mut script);
+            terminal::print_raw(&String::from_utf8_lossy(&script));
+            Ok(0)
+        }
+    }
+}
+
+/// How `run` and `check` end: the result, the recording if one was asked for, and the exit code.
+fn finish(
+    ledger: &Ledger,
+    report: &Report,
+    flags: &Judging,
+    environment: &Environment,
+) -> Result<u8> {
+    ledger.tidy();
+    match flags.format {
+        Format::Human => {
+            terminal::print(story::status(&ledger.run, terminal::columns(), Reader::AtShell))
+        }
+        Format::Json => terminal::print_json(report),
+    }
+    if let Some(path) = &flags.record {
+        text::write(path, ledger.recording(&environment.home)?.to_json())?;
+    }
+    Ok(report.outcome.exit_code())
+}
+
+/// How a command ends when the run's state is not as it was left.
+fn finish_damaged(error: &anyhow::Error, format: Format) -> u8 {
+    let detail = format!("{error:#}");
+    let report = Report::of_damage(&detail);
+    match format {
+        Format::Human => terminal::print(story::damage(Default::default(), &detail)),
+        Format::Json => terminal::print_json(&report),
+    }
+    report.outcome.exit_code()
+}

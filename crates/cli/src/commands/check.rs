@@ -1,0 +1,195 @@
+//! `judgectl check`: one round, on a transcript or on the files alone.
+
+mod source;
+
+use std::cell::RefCell;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use judgectl_core::activity::Session;
+use judgectl_core::decision::Decision;
+use judgectl_core::progress::Traces;
+use judgectl_core::run::Entry;
+use judgectl_snapshot::Store;
+use judgectl_transcript::Summary;
+use serde_json::json;
+
+use self::source::Source;
+use super::finish;
+use crate::args::{Check, Format};
+use crate::config::{Config, Project};
+use crate::environment::{Environment, here};
+use crate::freeze::{Contract, Wish};
+use crate::judges::Panel;
+use crate::ledger::Shelf;
+use crate::round::{Sitting, Work, Workspace};
+use crate::view::json::Report;
+use crate::view::story::{self, Board};
+use crate::view::{Line, Tone, terminal};
+use crate::{process, text};
+
+pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
+    let flags = &args.judging;
+    flags.record.as_deref().map(text::check_writable).transpose()?;
+    let root = workspace_root(args)?;
+    let folder = root.clone().map_or_else(here, Ok)?;
+    let project = match (&root, &args.base) {
+        (Some(root), Some(base)) => Project::At(root, base),
+        (Some(root), None) if !args.review => Project::In(root),
+        _ => Project::None,
+    };
+    let environment = &environment.clone().without_project_settings(&folder);
+    let config = Config::load(environment, flags.config.as_deref(), project)?;
+    let masker = environment.masker(Some(&folder));
+
+    let source = Source::find(args, &folder, environment)?;
+    let (mut session, summary) = source.read(&masker, args.review)?;
+    for edit in &mut session.edits {
+        edit.path = Path::new(&edit.path)
+            .strip_prefix(&folder)
+            .map_or(edit.path.clone(), |path| path.display().to_string());
+    }
+    if args.base.is_some() {
+        session.edits.clear();
+    }
+    let (wish, origin) = wish(args, &session)?;
+
+    let panel = if args.review {
+        Panel::for_review(&config)?
+    } else {
+        Panel::for_goal(&config, environment)?
+    };
+    let panel = if args.dry_run { panel } else { panel.located(environment)? };
+    let mut contract = match args.review {
+        true => Contract::for_review(&wish.text, &config, &panel, &masker)?,
+        false => Contract::for_goal(&wish, &config, &panel, &masker)?,
+    }
+    .for_one_round();
+    let mut remarks: Vec<String> =
+        summary.iter().flat_map(|summary| source.remarks(summary)).chain(origin).collect();
+    if root.is_none() && !contract.terms.gates.is_empty() {
+        remarks.push("There is no workspace, so the config's gates are left out; pass --workspace DIR to run them.".into());
+        (contract.terms.gates, contract.setup.gates) = Default::default();
+    }
+    let say = contract.terms.language;
+    terminal::tell(remarks.iter().map(|remark| Line::new().with(remark, Tone::Dim)));
+    terminal::tell(story::terms(say.terms(), &contract.terms));
+    terminal::tell(panel.remark(say).into_iter().chain([String::new()]).map(Line::plain));
+
+    let scratch = root
+        .as_ref()
+        .filter(|_| !args.review)
+        .map(|root| Shelf::new(environment).scratch(root))
+        .transpose()?;
+    let workspace = root
+        .zip(scratch.as_ref())
+        .map(|(root, scratch)| open(root, scratch.path(), args, &contract));
+    let (spinner, board) =
+        (terminal::spinner(), RefCell::new(Board::new(&contract.terms, say.round(1))));
+    let sitting = Sitting {
+        environment,
+        contract: &contract,
+        masker: &masker,
+        workspace: workspace.transpose()?,
+        earlier: &[],
+        watch: &|progress| {
+            board.borrow_mut().update(progress);
+            spinner.set_message(board.borrow().line().to_string());
+        },
+    };
+    let work = Work { session, journal: &[], turn: &[], background: Vec::new() };
+    if args.dry_run {
+        let examined = process::unless_interrupted(sitting.examine(&work, Traces::default()))?;
+        spinner.finish_and_clear();
+        let Some((held, _)) = examined else {
+            return Ok(Decision::Interrupted.outcome().exit_code());
+        };
+        let packet = sitting.packet("", &held.round, &held.evidence);
+        if !held.round.needs_judges() {
+            terminal::tell([Line::plain(
+                "A gate failed or a protected file changed, so no judge would be sent this.",
+            )]);
+        }
+        print_packet(&packet, &held.round.findings, summary, flags.format);
+        return Ok(0);
+    }
+
+    let mut ledger = Shelf::new(environment).start(&folder, &contract, false)?;
+    ledger.record(Entry::Working { meter: None, events: 0 })?;
+    match process::unless_interrupted(sitting.hold(&work, Traces::default()))? {
+        Some(held) => ledger.conclude(held, None, None)?,
+        None => ledger.halt(Decision::Interrupted, "")?,
+    }
+    spinner.finish_and_clear();
+    let mut report = Report::of(&ledger);
+    report.skipped = summary.map(|summary| summary.skipped);
+    finish(&ledger, &report, flags, environment)
+}
+
+/// A transcript may come from anywhere, so with one this folder counts only if a flag says so.
+fn workspace_root(args: &Check) -> Result<Option<PathBuf>> {
+    let Some(folder) = &args.workspace else {
+        let is_here =
+            args.transcript.is_none() || args.base.is_some() || !args.judging.gates.is_empty();
+        return is_here.then(here).transpose();
+    };
+    ensure!(
+        folder.is_dir(),
+        "--workspace {} is not a folder; name the one that the work was done in",
+        folder.display()
+    );
+    Ok(Some(folder.canonicalize()?))
+}
+
+/// The goal, and where it came from if not from the flags.
+fn wish(args: &Check, session: &Session) -> Result<(Wish, Option<String>)> {
+    let wish = Wish::from_flags(&args.judging)?;
+    match &session.goal {
+        _ if args.judging.goal.is_some() || args.judging.goal_file.is_some() => Ok((wish, None)),
+        Some(goal) => {
+            // A goal set with /judge may lead with options. Nothing from a transcript is ever run.
+            let own = crate::hook::parse_wish(goal)
+                .unwrap_or(Wish { text: goal.clone(), ..Wish::default() });
+            let wish =
+                Wish { text: own.text, criteria: [own.criteria, wish.criteria].concat(), ..wish };
+            Ok((
+                wish,
+                Some(
+                    "No --goal was given, so the session's own goal or last request is judged."
+                        .into(),
+                ),
+            ))
+        }
+        None if wish.criteria.is_empty() => {
+            bail!("there is no goal or request to judge by; pass --goal TEXT")
+        }
+        None => Ok((wish, None)),
+    }
+}
+
+/// Without `--base` the diff is the uncommitted work, where there is a commit to compare with.
+fn open(root: PathBuf, scratch: &Path, args: &Check, contract: &Contract) -> Result<Workspace> {
+    let store = Store::create(&scratch.join("snapshots"), &root, &contract.terms.protect)?;
+    let base = match &args.base {
+        Some(base) => Some(store.revision(base).context("cannot use --base")?),
+        None => store.revision("HEAD").ok(),
+    };
+    Ok(Workspace { root, store, base, accepted: Default::default() })
+}
+
+fn print_packet(
+    packet: &str,
+    findings: &[judgectl_core::findings::Finding],
+    summary: Option<Summary>,
+    format: Format,
+) {
+    match format {
+        Format::Human => terminal::print_raw(&judgectl_core::excerpt::plain(packet)),
+        Format::Json => terminal::print_json(&json!({
+            "version": 1,
+            "packet": packet,
+            "findings": findings,
+            "skipped": summary.map(|summary| summary.skipped),
+        })),
+    }
+}

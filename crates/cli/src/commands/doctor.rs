@@ -1,0 +1,199 @@
+//! `judgectl doctor`: each thing that the loop needs, and how to mend it.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use judgectl_core::activity::Activity;
+use judgectl_core::change::{Change, ChangeKind};
+use judgectl_core::decision::Decision;
+use judgectl_core::evidence::{Diff, Evidence};
+use judgectl_core::reply::Verdict;
+use judgectl_core::round::Round;
+
+use super::install::{self, Claude};
+use crate::args::Doctor;
+use crate::config::{Config, Project};
+use crate::embedded;
+use crate::environment::{Environment, here};
+use crate::freeze::{Contract, Wish};
+use crate::judges::{OLDEST_CLAUDE, Panel, Version};
+use crate::ledger::Shelf;
+use crate::process::{self, Program};
+use crate::round::Sitting;
+use crate::view::{Line, Tone, duration, pad, terminal};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
+    let mut chart = Chart { failures: 0 };
+    let here = here()?;
+    let examined = process::unless_interrupted(async {
+        chart.note("git", judgectl_snapshot::git_version().map_err(Into::into));
+        let state = Shelf::new(environment).scratch(&here);
+        chart.note("state", state.map(|_| environment.state_folder().display().to_string()));
+        let config = Config::load(environment, args.config.as_deref(), Project::In(&here));
+        let config = chart.keep("config", config, |_| "readable".into());
+
+        if let Some(claude) = chart.keep("claude", Claude::find(environment), |claude| {
+            claude.program.display().to_string()
+        }) {
+            let version = Version::at_least(OLDEST_CLAUDE, &claude.program, environment).await;
+            chart.note(
+                "version",
+                version
+                    .map(|version| version.map_or("unknown".into(), |version| version.to_string())),
+            );
+            chart.note("mods", mods_load(&claude).await);
+            chart.note("install", installed(&claude, environment).await);
+        }
+
+        let Some(config) = config else { return Ok(()) };
+        let panel = Panel::for_goal(&config, environment);
+        let Some(panel) = chart.keep("panel", panel, |panel| {
+            panel
+                .remark(Default::default())
+                .unwrap_or_else(|| crate::view::story::seats(&panel.seats()))
+        }) else {
+            return Ok(());
+        };
+        for judge in &panel.judges {
+            chart.note(&judge.name, judge.examine(environment).await);
+        }
+        if let Some(panel) = panel.located(environment).ok().filter(|_| args.live) {
+            try_judges(&mut chart, &config, &panel, environment).await?;
+        }
+        Ok(())
+    })?;
+    Ok(examined
+        .map_or(Decision::Interrupted.outcome().exit_code(), |()| u8::from(chart.failures > 0)))
+}
+
+struct Chart {
+    failures: usize,
+}
+
+impl Chart {
+    fn note(&mut self, name: &str, result: Result<String>) {
+        self.keep(name, result, Clone::clone);
+    }
+
+    fn keep<T>(
+        &mut self,
+        name: &str,
+        result: Result<T>,
+        describe: impl Fn(&T) -> String,
+    ) -> Option<T> {
+        let (mark, tone, text) = match &result {
+            Ok(value) => ("ok    ", Tone::Good, describe(value)),
+            Err(error) => ("FAIL  ", Tone::Bad, format!("{error:#}")),
+        };
+        self.failures += usize::from(result.is_err());
+        terminal::print([Line::new()
+            .with(mark, tone)
+            .with(pad(name, 8) + " ", Tone::Strong)
+            .text(text)]);
+        result.ok()
+    }
+}
+
+/// Has a real host load the mod and answer one of its commands.
+async fn mods_load(claude: &Claude<'_>) -> Result<String> {
+    let plugin = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
+    embedded::unpack(plugin.path(), &std::env::current_exe()?)?;
+    let host = Program::new([&claude.program]).args([
+        "-p",
+        "/judge-status",
+        "--no-session-persistence",
+        "--max-turns",
+        "1",
+        "--tools",
+        "",
+    ]);
+    let finished = host.args(["--plugin-dir"]).args([plugin.path()]).run(TIMEOUT).await?;
+    ensure!(
+        finished.stdout.contains("/judge <"),
+        "the mod did not load; upgrade Claude Code, and see that no setting such as disableAllHooks \
+         turns mods off. claude said: {}",
+        judgectl_core::excerpt::excerpt((finished.stdout + &finished.stderr).trim(), 400)
+    );
+    Ok("the mod loads and reaches judgectl".into())
+}
+
+async fn installed(claude: &Claude<'_>, environment: &Environment) -> Result<String> {
+    let Some(plugin) = claude.installed().await? else {
+        return Ok(
+            "not installed, so claude needs --plugin-dir; `judgectl install` ends that".into()
+        );
+    };
+    let own = env!("CARGO_PKG_VERSION");
+    ensure!(plugin.enabled, "the mod is disabled; run `judgectl install`");
+    ensure!(
+        plugin.version.split('+').next() == Some(own),
+        "the mod is version {} and this judgectl is {own}; run `judgectl install`",
+        plugin.version
+    );
+    let binary = install::binary(environment);
+    let copy = Program::new([&binary]).args(["--version"]).run(TIMEOUT).await;
+    let copy = copy.with_context(|| {
+        format!("the mod's {} does not start; run `judgectl install`", binary.display())
+    })?;
+    ensure!(
+        copy.stdout.trim().ends_with(own),
+        "the mod calls {}; run `judgectl install`",
+        copy.stdout.trim()
+    );
+    Ok(format!("mod and binary are both {own}"))
+}
+
+async fn try_judges(
+    chart: &mut Chart,
+    config: &Config,
+    panel: &Panel,
+    environment: &Environment,
+) -> Result<()> {
+    let masker = environment.masker(None);
+    let wish =
+        Wish { text: "greeting.txt holds one line, which reads: hello".into(), ..Wish::default() };
+    let config = Config { gates: None, protect: None, ..config.clone() };
+    let contract = Contract::for_goal(&wish, &config, panel, &masker)?;
+    let sitting = Sitting {
+        environment,
+        contract: &contract,
+        masker: &masker,
+        workspace: None,
+        earlier: &[],
+        watch: &|_| {},
+    };
+
+    for (case, line, right) in [("done", "hello", Verdict::Ok), ("undone", "goodbye", Verdict::Ng)]
+    {
+        let patch = Some(format!("@@ -0,0 +1 @@\n+{line}\n"));
+        let changes = vec![Change { path: "greeting.txt".into(), kind: ChangeKind::Added, patch }];
+        let evidence = Evidence {
+            diff: Some(Diff { changes, files_left_out: 0 }),
+            activity: Activity {
+                final_message: "I wrote greeting.txt.".into(),
+                ..Activity::default()
+            },
+            ..Evidence::default()
+        };
+        for answer in sitting.poll(&Round::default(), &evidence).await {
+            let opinion = answer.opinion(&contract.terms);
+            let price =
+                answer.usage.usd.map_or("no price reported".into(), |usd| format!("${usd:.4}"));
+            let tokens = answer.usage.input_tokens + answer.usage.output_tokens;
+            let said = format!(
+                "{} on the {case} case in {}, {tokens} tokens, {price}",
+                opinion.verdict.label(),
+                duration(answer.millis)
+            );
+            let verdict = || match opinion.verdict {
+                verdict if verdict == right => Ok(said),
+                Verdict::Error => bail!("{said}: {}", opinion.reason),
+                _ => bail!("{said}, which is wrong ({}); choose a stronger model", opinion.reason),
+            };
+            chart.note(&answer.judge, verdict());
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,226 @@
+//! `judgectl replay`: recorded rounds, through today's parser and decision rule.
+
+mod rejudge;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use judgectl_core::decision::{Decision, History, Outcome};
+use judgectl_core::excerpt::plain;
+use judgectl_core::recording::{Case, Recording};
+use judgectl_core::round::Round;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use serde::Serialize;
+
+use crate::args::{Format, Replay};
+use crate::view::{Line, Tone, rounds, terminal};
+use crate::{BAD_INPUT, text};
+
+const MOST_BYTES: u64 = 64 << 20;
+
+#[derive(Serialize)]
+struct FileResult {
+    path: String,
+    error: Option<String>,
+    rounds: Vec<RoundResult>,
+}
+
+#[derive(Serialize)]
+struct RoundResult {
+    round: u32,
+    expected: Outcome,
+    outcome: Outcome,
+    status: Status,
+    /// What was said and decided, where that was not as expected.
+    #[serde(serialize_with = "as_text")]
+    difference: Vec<Line>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Status {
+    Passed,
+    /// A judge that was asked again gave no verdict.
+    Unverified,
+    Failed,
+    Unreadable,
+}
+
+pub fn replay(args: &Replay) -> Result<u8> {
+    args.junit.as_deref().map(text::check_writable).transpose()?;
+    let paths: Vec<PathBuf> = args.paths.iter().flat_map(|path| files_in(path)).collect();
+    ensure!(
+        !paths.is_empty(),
+        "no recording (*.json) was found; make one with `judgectl export` or --record"
+    );
+
+    let (files, scores) = if args.rejudge {
+        let Some((files, scores)) = rejudge::rejudge(&paths, args)? else {
+            return Ok(Decision::Interrupted.outcome().exit_code());
+        };
+        (files, Some(scores))
+    } else {
+        let decide = |recording: Recording| {
+            recording.cases().map(|case| RoundResult::replayed(&case)).collect()
+        };
+        (
+            paths
+                .iter()
+                .map(|path| FileResult::new(path, load(path).map(decide)))
+                .collect::<Vec<_>>(),
+            None,
+        )
+    };
+
+    let count = |status| files.iter().filter(|file| file.status() == status).count();
+    let [passed, failed, unverified, unreadable] =
+        [Status::Passed, Status::Failed, Status::Unverified, Status::Unreadable].map(count);
+    match args.format {
+        Format::Json => terminal::print_json(&serde_json::json!({
+            "version": 1, "passed": passed, "failed": failed, "unverified": unverified,
+            "unreadable": unreadable, "recordings": files, "scores": scores,
+        })),
+        Format::Human => {
+            let rare = [(unverified, "unverified"), (unreadable, "unreadable")]
+                .into_iter()
+                .filter(|(count, _)| *count > 0);
+            let rare: String = rare.map(|(count, kind)| format!(", {count} {kind}")).collect();
+            let summary = Line::new()
+                .with(format!("recordings: {passed} passed, {failed} failed{rare}"), Tone::Strong);
+            let scores = scores.iter().flat_map(rejudge::Scores::lines);
+            terminal::print(
+                files.iter().flat_map(FileResult::lines).chain(scores).chain([summary]),
+            );
+        }
+    }
+    if let Some(path) = &args.junit {
+        text::write(path, junit(&files)?)?;
+    }
+    Ok(match files.iter().map(FileResult::status).max() {
+        Some(Status::Passed) => 0,
+        Some(Status::Failed) => 1,
+        Some(Status::Unverified) => Outcome::Unverified.exit_code(),
+        Some(Status::Unreadable) | None => BAD_INPUT,
+    })
+}
+
+pub fn load(path: &Path) -> Result<Recording> {
+    Recording::parse(&text::read(path, MOST_BYTES)?)
+        .with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// `path` itself or, for a folder, the JSON files in and below it.
+fn files_in(path: &Path) -> Vec<PathBuf> {
+    if !path.is_dir() {
+        return vec![path.into()];
+    }
+    let walk = ignore::WalkBuilder::new(path)
+        .standard_filters(false)
+        .hidden(true)
+        .sort_by_file_name(Ord::cmp)
+        .build();
+    let is_json =
+        |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"));
+    walk.flatten().map(ignore::DirEntry::into_path).filter(is_json).collect()
+}
+
+impl RoundResult {
+    fn replayed(case: &Case) -> Self {
+        let is_same = case.decide().outcome() == case.recorded.expected;
+        let status = if is_same { Status::Passed } else { Status::Failed };
+        Self::new(case.history(), &case.recorded.round, case.recorded.expected, status)
+    }
+
+    fn new(history: History, round: &Round, expected: Outcome, status: Status) -> Self {
+        let decision = history.decide(round);
+        let mut difference = Vec::new();
+        if status != Status::Passed {
+            difference = rounds::brief(history.terms, history.after, round);
+            difference
+                .push(rounds::ruling(decision, &rounds::explain(decision, history, Some(round))));
+        }
+        Self { round: round.number, expected, outcome: decision.outcome(), status, difference }
+    }
+
+    fn summary(&self) -> String {
+        format!("round {}: expected {}, got {}", self.round, self.expected, self.outcome)
+    }
+}
+
+impl FileResult {
+    fn new(path: &Path, rounds: Result<Vec<RoundResult>>) -> Self {
+        let error = rounds.as_ref().err().map(|error| format!("{error:#}"));
+        Self { path: path.display().to_string(), error, rounds: rounds.unwrap_or_default() }
+    }
+
+    fn status(&self) -> Status {
+        let worst = self.rounds.iter().map(|round| round.status).max();
+        if self.error.is_some() { Status::Unreadable } else { worst.unwrap_or(Status::Passed) }
+    }
+
+    fn lines(&self) -> Vec<Line> {
+        let outcomes: Vec<String> =
+            self.rounds.iter().map(|round| round.outcome.to_string()).collect();
+        let head = |label, tone| Line::new().with(label, tone);
+        let mut lines = vec![match (self.status(), &self.error) {
+            (_, Some(error)) => head("ERROR ", Tone::Warn).text(error),
+            (Status::Passed, _) => {
+                head("ok    ", Tone::Good).text(format!("{}: {}", self.path, outcomes.join(", ")))
+            }
+            (Status::Failed, _) => head("FAIL  ", Tone::Bad).text(&self.path),
+            _ => head("ERROR ", Tone::Warn).text(&self.path),
+        }];
+        for round in self.rounds.iter().filter(|round| round.status != Status::Passed) {
+            lines.push(Line::plain("      ").with(round.summary(), Tone::Strong));
+            lines.extend(
+                round.difference.iter().map(|line| Line::plain("        ").text(line.to_string())),
+            );
+        }
+        lines
+    }
+}
+
+fn joined(lines: &[Line]) -> String {
+    lines.iter().map(Line::to_string).collect::<Vec<_>>().join("\n")
+}
+
+fn as_text<S: serde::Serializer>(lines: &[Line], to: S) -> Result<S::Ok, S::Error> {
+    to.serialize_str(&joined(lines))
+}
+
+fn junit(files: &[FileResult]) -> Result<String> {
+    // XML allows neither control characters nor these two, even escaped.
+    let clean = |text: &str| plain(text).replace(['\u{fffe}', '\u{ffff}'], "");
+    let not_passed = |kind, message: &str, description: &str| {
+        let mut status = TestCaseStatus::non_success(kind);
+        status.set_message(clean(message)).set_description(clean(description));
+        status
+    };
+    let mut report = quick_junit::Report::new("judgectl replay");
+    for file in files {
+        let unreadable = file
+            .error
+            .iter()
+            .map(|error| ("open".to_owned(), not_passed(NonSuccessKind::Error, error, "")));
+        let rounds = file.rounds.iter().map(|round| {
+            let kind = if round.status == Status::Failed {
+                NonSuccessKind::Failure
+            } else {
+                NonSuccessKind::Error
+            };
+            let status = match round.status {
+                Status::Passed => TestCaseStatus::success(),
+                _ => not_passed(kind, &round.summary(), &joined(&round.difference)),
+            };
+            (format!("round {}", round.round), status)
+        });
+        let mut suite = TestSuite::new(clean(&file.path));
+        for (name, status) in unreadable.chain(rounds) {
+            let mut case = TestCase::new(name, status);
+            case.set_classname(clean(&file.path));
+            suite.add_test_case(case);
+        }
+        report.add_test_suite(suite);
+    }
+    Ok(report.to_string()?)
+}

@@ -1,0 +1,236 @@
+//! `replay --rejudge`: recorded evidence before today's judges, and how often they are wrong.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use futures_util::{StreamExt, stream};
+use judgectl_core::decision::{History, Outcome};
+use judgectl_core::recording::{Case, Recording};
+use judgectl_core::reply::Verdict;
+use judgectl_core::round::{Round, Usage};
+use judgectl_core::score::{Rate, Score, agreement};
+use judgectl_core::secrets::Masker;
+use serde::Serialize;
+
+use super::{FileResult, RoundResult, Status, load};
+use crate::args::Replay;
+use crate::config::{Config, Project};
+use crate::environment::Environment;
+use crate::freeze::Contract;
+use crate::judges::Panel;
+use crate::process;
+use crate::round::Sitting;
+use crate::view::{Line, Tone, pad, terminal, widest};
+
+/// One round, judged again.
+struct Trial {
+    file: usize,
+    result: RoundResult,
+    is_review: bool,
+    is_done: bool,
+    verdicts: Vec<(String, Verdict, Usage)>,
+}
+
+#[derive(Serialize)]
+pub struct Scores {
+    judges: BTreeMap<String, JudgeScore>,
+    /// Of goals. A review has one judge, and so no panel.
+    panel: Score,
+    agreement: Rate,
+    /// Rounds that no judge decided, or whose expected outcome does not say if the work was done.
+    left_out: usize,
+}
+
+#[derive(Serialize)]
+struct JudgeScore {
+    #[serde(flatten)]
+    score: Score,
+    usage: Usage,
+}
+
+/// `None` if it was interrupted.
+pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResult>, Scores)>> {
+    let environment = Environment::inherited()?;
+    let config = Config::load(&environment, args.config.as_deref(), Project::None)?;
+    let masker = environment.masker(None);
+    let recordings: Vec<Result<Recording>> = paths.iter().map(|path| load(path)).collect();
+    let readable = recordings
+        .iter()
+        .enumerate()
+        .filter_map(|(file, recording)| Some((file, recording.as_ref().ok()?)));
+    let all: Vec<_> = readable
+        .flat_map(|(file, recording)| recording.cases().map(move |case| (file, case)))
+        .collect();
+
+    let mut planned = Vec::new();
+    for (file, case) in &all {
+        if let Some(is_done) = case.truth().filter(|_| case.recorded.round.needs_judges()) {
+            let terms = &case.leg.terms;
+            let panel = if terms.review.is_some() {
+                Panel::for_review(&config)?
+            } else {
+                Panel::for_goal(&config, &environment)?
+            };
+            planned.push((
+                *file,
+                case,
+                is_done,
+                Contract::for_rejudging(terms, &config, &panel.located(&environment)?),
+            ));
+        }
+    }
+    ensure!(
+        all.is_empty() || !planned.is_empty(),
+        "no recorded round was for the judges to decide; record one whose gates pass"
+    );
+
+    let (spinner, total) = (terminal::spinner(), planned.len());
+    let trials = stream::iter(&planned)
+        .map(|(file, case, is_done, contract)| {
+            try_case(*file, case, *is_done, contract, &environment, &masker)
+        })
+        .buffered(args.jobs.get())
+        .enumerate()
+        .map(|(index, trial)| {
+            let text = format!(
+                "[{}/{total}] {}: {}",
+                index + 1,
+                paths[trial.file].display(),
+                trial.result.summary()
+            );
+            spinner.suspend(|| terminal::tell([Line::new().with(text, Tone::Dim)]));
+            trial
+        });
+    let Some(trials) = process::unless_interrupted(async { Ok(trials.collect::<Vec<_>>().await) })?
+    else {
+        return Ok(None);
+    };
+
+    let scores = Scores::of(&trials, all.len() - total);
+    drop(planned);
+    drop(all);
+    let mut files: Vec<_> = (paths.iter().zip(recordings))
+        .map(|(path, loaded)| FileResult::new(path, loaded.map(|_| Vec::new())))
+        .collect();
+    trials.into_iter().for_each(|trial| files[trial.file].rounds.push(trial.result));
+    Ok(Some((files, scores)))
+}
+
+async fn try_case(
+    file: usize,
+    case: &Case<'_>,
+    is_done: bool,
+    contract: &Contract,
+    environment: &Environment,
+    masker: &Masker,
+) -> Trial {
+    let sitting = Sitting {
+        environment,
+        contract,
+        masker,
+        workspace: None,
+        earlier: &case.earlier,
+        watch: &|_| {},
+    };
+    let recorded = &case.recorded.round;
+    let round = Round {
+        answers: sitting.poll(recorded, &case.recorded.evidence).await,
+        ..recorded.clone()
+    };
+    let terms = &contract.terms;
+    let history = History { terms, ..case.history() };
+    // Only release or block is compared: which kind of block depends on the other rounds.
+    let status = match history.decide(&round).outcome() {
+        Outcome::Unverified => Status::Unverified,
+        outcome if (outcome == Outcome::Met) == is_done => Status::Passed,
+        _ => Status::Failed,
+    };
+    let verdicts = round
+        .answers
+        .iter()
+        .map(|answer| (answer.judge.clone(), answer.opinion(terms).verdict, answer.usage.clone()));
+    let result = RoundResult::new(history, &round, case.recorded.expected, status);
+    Trial { file, result, is_review: terms.review.is_some(), is_done, verdicts: verdicts.collect() }
+}
+
+impl Scores {
+    fn of(trials: &[Trial], left_out: usize) -> Self {
+        let mut by_judge: BTreeMap<&str, (Vec<_>, Usage)> = BTreeMap::new();
+        for trial in trials {
+            for (name, verdict, usage) in &trial.verdicts {
+                let (cases, total) = by_judge.entry(name).or_default();
+                cases.push((trial.is_done, *verdict));
+                *total += usage;
+            }
+        }
+        let judges = by_judge.into_iter().map(|(name, (cases, usage))| {
+            (name.into(), JudgeScore { score: Score::of(cases), usage })
+        });
+        let goals = || trials.iter().filter(|trial| !trial.is_review);
+        let as_verdict = |outcome| match outcome {
+            Outcome::Met => Verdict::Ok,
+            Outcome::Unverified => Verdict::Error,
+            _ => Verdict::Ng,
+        };
+        let verdicts: Vec<Vec<Verdict>> = goals()
+            .map(|trial| trial.verdicts.iter().map(|(_, verdict, _)| *verdict).collect())
+            .collect();
+        Self {
+            judges: judges.collect(),
+            panel: Score::of(
+                goals().map(|trial| (trial.is_done, as_verdict(trial.result.outcome))),
+            ),
+            agreement: agreement(verdicts.iter().map(Vec::as_slice)),
+            left_out,
+        }
+    }
+
+    pub fn lines(&self) -> Vec<Line> {
+        let rate = |Rate { count, of, interval: [low, high] }| match of {
+            0 => "-".into(),
+            _ => format!("{count}/{of} ({:.0}–{:.0}%)", low * 100.0, high * 100.0),
+        };
+        let cost = |usage: &Usage| {
+            let price = usage.usd.map_or("no price".into(), |usd| format!("${usd:.2}"));
+            format!("{price}, {} tokens", usage.input_tokens + usage.output_tokens)
+        };
+        let first = widest(self.judges.keys().map(String::as_str)).max(5) + 2;
+        let row = |name: &str, cells: [String; 4], tone| {
+            let [releases, blocks, errors, cost] = cells;
+            Line::new().with(
+                [pad(name, first), pad(&releases, 19), pad(&blocks, 19), pad(&errors, 8), cost]
+                    .concat()
+                    .trim_end(),
+                tone,
+            )
+        };
+        let cells = |score: &Score, cost| {
+            [rate(score.false_releases), rate(score.false_blocks), score.errors.to_string(), cost]
+        };
+
+        let mut lines = vec![
+            Line::new(),
+            row(
+                "",
+                ["false releases", "false blocks", "errors", "cost"].map(Into::into),
+                Tone::Dim,
+            ),
+        ];
+        lines.extend(
+            self.judges.iter().map(|(name, judge)| {
+                row(name, cells(&judge.score, cost(&judge.usage)), Tone::Plain)
+            }),
+        );
+        lines.push(row("panel", cells(&self.panel, String::new()), Tone::Strong));
+        lines.push(Line::plain(format!(
+            "Agreement: {}. Ranges are 95% Wilson intervals.",
+            rate(self.agreement)
+        )));
+        lines.extend((self.left_out > 0).then(|| {
+            Line::plain(format!("Rounds left out, as no judge decided them: {}.", self.left_out))
+        }));
+        lines.push(Line::new());
+        lines
+    }
+}

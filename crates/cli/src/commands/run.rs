@@ -1,0 +1,166 @@
+//! `judgectl run`: freezes the goal, starts a headless host with the mod, and follows the ledger.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use judgectl_core::decision::Decision;
+use judgectl_core::excerpt::{excerpt, plain};
+use judgectl_core::run::State;
+
+use super::{finish, finish_damaged};
+use crate::args;
+use crate::config::{Config, Project};
+use crate::environment::{self, Environment, here};
+use crate::freeze::{Contract, Wish};
+use crate::judges::{OLDEST_CLAUDE, Panel, Version};
+use crate::ledger::{Damaged, Ledger, Shelf};
+use crate::process::{self, Ending, Finished, Program};
+use crate::view::json::Report;
+use crate::view::{Line, rounds, story, terminal};
+use crate::{embedded, notify, platform, text};
+
+const GLANCE: Duration = Duration::from_millis(50);
+/// How long a host may go on once the outcome is final: to run `notify`, and then to leave.
+const TO_ANNOUNCE: Duration = Duration::from_secs(15);
+const TO_LEAVE: Duration = Duration::from_secs(2);
+
+pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
+    let flags = &args.judging;
+    let wish = Wish { max_rounds: args.max_rounds, ..Wish::from_flags(flags)? };
+    ensure!(
+        flags.goal.is_some() || flags.goal_file.is_some() || !wish.criteria.is_empty(),
+        "no goal was given; pass --goal TEXT or --goal-file FILE"
+    );
+    flags.record.as_deref().map(text::check_writable).transpose()?;
+    let root = here()?;
+    let config = Config::load(environment, flags.config.as_deref(), Project::In(&root))?;
+    let claude =
+        environment.find("claude").context("`claude` is not on the PATH; install Claude Code")?;
+
+    process::block_on(async {
+        let interruption = platform::interruption()?;
+        let panel = Panel::for_goal(&config, environment)?.ready(environment);
+        let (panel, _) =
+            tokio::try_join!(panel, Version::at_least(OLDEST_CLAUDE, &claude, environment))?;
+        let masker = environment.masker(Some(&root));
+        let contract = Contract::for_goal(&wish, &config, &panel, &masker)?;
+        let mut ledger = Shelf::new(environment).start(&root, &contract, true)?;
+        let say = contract.terms.language;
+        terminal::tell(story::opening(
+            say.goal_frozen(&ledger.run.leg().frozen.hash()),
+            &contract.terms,
+            panel.remark(say),
+        ));
+
+        let plugin = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
+        embedded::unpack(plugin.path(), &std::env::current_exe()?)?;
+        let typed =
+            if wish.text.trim().is_empty() { &contract.terms.goal.text } else { &wish.text };
+        let host = Program::new([
+            claude.as_path(),
+            Path::new("-p"),
+            Path::new("--plugin-dir"),
+            plugin.path(),
+        ])
+        .args(&args.claude_args)
+        .env(environment::RUN, ledger.folder())
+        .input(format!("/judgectl:judge {typed}"));
+
+        let mut follower = Follower { ledger: &mut ledger, told: 0 };
+        let mut cut_short = Ok(None);
+        let finished = host.run_until(async {
+            cut_short = tokio::select! {
+                () = interruption => Ok(Some(Decision::Interrupted)),
+                cut_short = follower.follow() => cut_short,
+            };
+            Ending::Stopped
+        });
+        let finished =
+            finished.await.with_context(|| format!("cannot start {}", claude.display()))?;
+        let cut_short =
+            match cut_short.and_then(|cut_short| follower.catch_up().map(|()| cut_short)) {
+                Err(error) if Damaged::explains(&error) => {
+                    return Ok(finish_damaged(&error, flags.format));
+                }
+                cut_short => cut_short?,
+            };
+
+        // A host that left after a judged turn, as under --max-turns, leaves that round's outcome.
+        if ledger.run.state() == State::Running {
+            match cut_short {
+                Some(decision) => ledger.halt(decision, "")?,
+                None if ledger.run.has_unjudged_turn() => {
+                    let detail = masker.mask(&why_unjudged(&ledger, &finished)).into_owned();
+                    ledger.halt(Decision::NotJudged, detail)?;
+                }
+                None => terminal::tell([Line::plain("claude ended before its next turn.")]),
+            }
+            if let Err(error) =
+                notify::send(&contract.setup.notify, &Report::of(&ledger), environment).await
+            {
+                terminal::tell([Line::plain(error.to_string())]);
+            }
+        }
+        terminal::tell([Line::new()]);
+        finish(&ledger, &Report::of(&ledger), flags, environment)
+    })
+}
+
+struct Follower<'l> {
+    ledger: &'l mut Ledger,
+    /// How many rounds have been told.
+    told: usize,
+}
+
+impl Follower<'_> {
+    /// Returns when the host should be ended, with the decision if that is ours to make.
+    async fn follow(&mut self) -> Result<Option<Decision>> {
+        let (began, spinner) = (Instant::now(), terminal::spinner());
+        let mut final_since = None;
+        loop {
+            tokio::time::sleep(GLANCE).await;
+            spinner.suspend(|| self.catch_up())?;
+            let run = &self.ledger.run;
+            if run.state() != State::Running {
+                let patience =
+                    if run.is_working() && run.detail().is_none() { TO_ANNOUNCE } else { TO_LEAVE };
+                if final_since.get_or_insert_with(Instant::now).elapsed() > patience {
+                    return Ok(None);
+                }
+            } else if run
+                .terms()
+                .limits
+                .seconds
+                .is_some_and(|most| began.elapsed().as_secs() >= most)
+            {
+                return Ok(Some(Decision::TimeLimit));
+            }
+            spinner.set_message(rounds::title(
+                run.terms(),
+                run.leg().after,
+                run.round_number(true),
+            ));
+        }
+    }
+
+    fn catch_up(&mut self) -> Result<()> {
+        self.ledger.refresh()?;
+        let run = &self.ledger.run;
+        for judged in run.rounds().skip(self.told) {
+            terminal::tell(rounds::brief(run.terms(), run.leg().after, &judged.round));
+            self.told += 1;
+        }
+        Ok(())
+    }
+}
+
+fn why_unjudged(ledger: &Ledger, finished: &Finished) -> String {
+    let cause = match ledger.run.host {
+        Some(_) => "claude ended first",
+        None => "The mod did not load (`judgectl doctor` checks why), and claude ended",
+    };
+    let said =
+        plain(&format!("{}\n{}", finished.stdout.trim(), finished.stderr.trim())).into_owned();
+    format!("{cause} ({}).\n{}", finished.ending, excerpt(said.trim(), 1000)).trim().into()
+}

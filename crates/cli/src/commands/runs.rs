@@ -1,0 +1,126 @@
+//! `status`, `show`, `export` and `report`: the runs of this folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use judgectl_core::recording::Recording;
+
+use super::finish_damaged;
+use super::replay::load;
+use crate::args::{Format, Output, Which};
+use crate::environment::{Environment, here};
+use crate::ledger::{Damaged, Ledger, Shelf};
+use crate::text;
+use crate::view::json::Report;
+use crate::view::story::{self, Reader};
+use crate::view::{Line, Tone, html, pad, rounds, shorten, terminal};
+
+pub fn status(which: &Which, format: Format, environment: &Environment) -> Result<u8> {
+    let ledger = match Ledger::open(&find(which, environment)?, None) {
+        Err(error) if Damaged::explains(&error) => return Ok(finish_damaged(&error, format)),
+        ledger => ledger?,
+    };
+    match format {
+        Format::Human => {
+            terminal::print(story::overview(&ledger.run, terminal::columns(), Reader::AtShell))
+        }
+        Format::Json => terminal::print_json(&Report::of(&ledger)),
+    }
+    Ok(ledger.run.decision().outcome().exit_code())
+}
+
+pub fn list(format: Format, environment: &Environment) -> Result<u8> {
+    let opened = folders(environment)?.into_iter().map(|folder| Ledger::open(&folder, None));
+    let line = |opened: Result<Ledger>| match opened {
+        Ok(ledger) => {
+            let outcome = ledger.run.decision().outcome();
+            let goal = shorten(&ledger.run.terms().goal.text, terminal::columns() - 39);
+            Line::new()
+                .with(ledger.id() + "  ", Tone::Dim)
+                .with(pad(&outcome.to_string(), 13), outcome)
+                .text(goal)
+        }
+        Err(error) => Line::new().with(format!("{error:#}"), Tone::Warn),
+    };
+    let report = |opened: Result<Ledger>| {
+        opened.map_or_else(
+            |error| Report::of_damage(&format!("{error:#}")),
+            |ledger| Report::of(&ledger),
+        )
+    };
+    match format {
+        Format::Human => terminal::print(opened.map(line)),
+        Format::Json => terminal::print_json(
+            &serde_json::json!({ "version": 1, "runs": opened.map(report).collect::<Vec<_>>() }),
+        ),
+    }
+    Ok(0)
+}
+
+pub fn show(which: &Which, environment: &Environment) -> Result<u8> {
+    let (recording, ledger) = recording(which, environment)?;
+    let mut lines = story::whole(&recording, terminal::columns());
+    if let Some(leg) = recording.legs.last() {
+        let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
+        let (millis, usd) = recording.total();
+        lines.extend([Line::new(), rounds::spend(&leg.terms, &all, millis, usd)]);
+    }
+    lines
+        .extend((!recording.note.is_empty()).then(|| Line::new().with(&recording.note, Tone::Dim)));
+    if let Some(ledger) = ledger.filter(|ledger| ledger.run.detail().is_some()) {
+        lines.extend(story::closing(&ledger.run, Reader::AtShell));
+    }
+    terminal::print(lines);
+    Ok(0)
+}
+
+pub fn export(args: &Output, environment: &Environment) -> Result<u8> {
+    deliver(args, &recording(&args.run, environment)?.0.to_json())
+}
+
+pub fn report(args: &Output, environment: &Environment) -> Result<u8> {
+    deliver(args, &html::page(&recording(&args.run, environment)?.0)?)
+}
+
+fn deliver(args: &Output, content: &str) -> Result<u8> {
+    match &args.output {
+        Some(path) => text::write(path, content)?,
+        None => terminal::print_raw(content),
+    }
+    Ok(0)
+}
+
+/// The recording that `which` names or, with its ledger, that of the run it names.
+fn recording(which: &Which, environment: &Environment) -> Result<(Recording, Option<Ledger>)> {
+    if let Some(path) = which.id.as_deref().map(Path::new).filter(|path| path.is_file()) {
+        return Ok((load(path)?, None));
+    }
+    let ledger = Ledger::open(&find(which, environment)?, None)?;
+    Ok((ledger.recording(&environment.home)?, Some(ledger)))
+}
+
+/// The runs of the current folder or, if it has none, of the nearest folder above that has.
+fn folders(environment: &Environment) -> Result<Vec<PathBuf>> {
+    let (shelf, here) = (Shelf::new(environment), here()?);
+    let is_same_project = |folder: &&Path| {
+        !here
+            .ancestors()
+            .take_while(|inner| inner != folder)
+            .any(|inner| inner.join(".git").exists())
+    };
+    let mut lists = here.ancestors().take_while(is_same_project).map(|folder| shelf.list(folder));
+    lists.find(|runs| !runs.is_empty()).context(
+        "this folder has no run yet; start one with /judge, `judgectl run` or `judgectl check`",
+    )
+}
+
+fn find(which: &Which, environment: &Environment) -> Result<PathBuf> {
+    let id = which.id.as_deref().unwrap_or_default();
+    let is_named = |folder: &PathBuf| {
+        folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(id))
+    };
+    let found = folders(environment)?.into_iter().find(is_named);
+    found.with_context(|| {
+        format!("{id:?} is no run of this folder; `judgectl status --all` lists them")
+    })
+}

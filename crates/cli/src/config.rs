@@ -1,0 +1,140 @@
+//! Finds, reads and merges config files.
+
+mod file;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use unicode_normalization::UnicodeNormalization;
+
+pub use self::file::{Config, GuardScope, JudgeConfig, JudgeKind, Span, Strength};
+use crate::environment::Environment;
+use crate::text;
+
+pub const PROJECT_FILE: &str = "judgectl.toml";
+
+/// Where the project's config comes from.
+#[derive(Clone, Copy)]
+pub enum Project<'a> {
+    None,
+    In(&'a Path),
+    /// As committed at this revision, so that a branch cannot weaken its own gates.
+    At(&'a Path, &'a str),
+}
+
+impl Config {
+    /// The project's config over the user's, unless an `explicit` file stands in for both.
+    pub fn load(
+        environment: &Environment,
+        explicit: Option<&Path>,
+        project: Project,
+    ) -> Result<Self> {
+        if let Some(path) = explicit {
+            return Self::read(path);
+        }
+        let read_if_present = |path: &Path| path.exists().then(|| Self::read(path)).transpose();
+        let user = read_if_present(&environment.config_file())?.unwrap_or_default();
+        let project = match project {
+            Project::None => None,
+            Project::In(folder) => read_if_present(&folder.join(PROJECT_FILE))?,
+            Project::At(folder, revision) => {
+                let name = format!("{PROJECT_FILE} at {revision}");
+                let parse = |bytes: Vec<u8>| {
+                    Self::parse(&text::decode(&bytes).context(name.clone())?, &name)
+                };
+                judgectl_snapshot::file_at(folder, revision, PROJECT_FILE)?
+                    .map(parse)
+                    .transpose()?
+            }
+        };
+        user.under(project.unwrap_or_default(), &environment.config_file())
+    }
+
+    fn read(path: &Path) -> Result<Self> {
+        Self::parse(&text::read(path, text::SMALL)?, &path.display().to_string())
+    }
+
+    fn parse(text: &str, name: &str) -> Result<Self> {
+        toml::from_str(text).map_err(|error| {
+            let at = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
+            let number = text[..at].matches('\n').count();
+            let line = text.lines().nth(number).unwrap_or_default();
+            let cause = error.message().trim();
+            let hint = match nearest(cause) {
+                Some(key) => format!("Did you mean `{key}`?"),
+                None if line.nfkc().ne(line.chars()) || line.contains(['“', '”']) => {
+                    "The line has full-width characters or curly quotes; outside a string, type them as ASCII.".into()
+                }
+                None => "Mend that line; `judgectl schema` lists every key.".into(),
+            };
+            let line = judgectl_core::excerpt::clip(line, 200);
+            anyhow!("{name}, line {}: {cause}\n  {line}\n{hint}", number + 1)
+        })
+    }
+
+    /// A project's file arrives with a clone, so it names no program to start and loosens nothing.
+    fn under(mut self, project: Self, user_file: &Path) -> Result<Self> {
+        let Self {
+            max_rounds,
+            max_time,
+            max_cost,
+            max_packet_bytes,
+            gates,
+            gate_timeout,
+            protect,
+            language,
+            guard,
+            guard_strength,
+            judge,
+            notify,
+            review,
+            review_judge,
+            review_rules,
+            review_exceptions,
+            extra_review_rules,
+            extra_review_exceptions,
+        } = project;
+        let personal = [
+            ("judge", judge.is_some()),
+            ("notify", notify.is_some()),
+            ("review", review.is_some()),
+            ("review_judge", review_judge.is_some()),
+            ("review_rules", review_rules.is_some() || !extra_review_rules.is_empty()),
+            (
+                "review_exceptions",
+                review_exceptions.is_some() || !extra_review_exceptions.is_empty(),
+            ),
+        ];
+        if let Some((key, _)) = personal.iter().find(|(_, is_set)| *is_set) {
+            bail!(
+                "{PROJECT_FILE} sets `{key}`, which a project may not do, since its file arrives \
+                 with a clone; move that to {}",
+                user_file.display()
+            );
+        }
+        for (class, strength) in guard_strength {
+            let own = self.guard_strength.entry(class).or_default();
+            *own = strength.max(*own);
+        }
+        Ok(Self {
+            max_rounds: max_rounds.or(self.max_rounds),
+            max_time: max_time.or(self.max_time),
+            max_cost: max_cost.or(self.max_cost),
+            max_packet_bytes: max_packet_bytes.or(self.max_packet_bytes),
+            gates: gates.or(self.gates),
+            gate_timeout: gate_timeout.or(self.gate_timeout),
+            protect: protect.or(self.protect),
+            language: language.or(self.language),
+            guard: guard.max(Some(self.guard.unwrap_or_default())),
+            ..self
+        })
+    }
+}
+
+/// Of the names that serde's message offers, the one most like the name that it rejects.
+fn nearest(message: &str) -> Option<&str> {
+    let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
+    let typed = names.next()?.nfkc().collect::<String>().to_lowercase();
+    let likeness = |name: &str| strsim::jaro_winkler(name, &typed);
+    names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}

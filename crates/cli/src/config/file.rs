@@ -1,0 +1,148 @@
+//! What a config file may hold. The doc comments become the JSON Schema's descriptions.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use judgectl_core::messages::Language;
+use judgectl_core::terms::Limits;
+use judgectl_guard::Class;
+use schemars::JsonSchema;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+/// Settings for judgectl. Flags beat the project's judgectl.toml, which beats the user's config.
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The most turns that are judged before a person is asked to look. Default: 10.
+    pub max_rounds: Option<NonZeroU32>,
+    /// The most working time. Default: "2h".
+    pub max_time: Option<Span>,
+    /// The most spend in US dollars, as far as the hosts report it. Default: no limit.
+    #[serde(deserialize_with = "dollars")]
+    pub max_cost: Option<f64>,
+    /// The most that a judge is sent. Default: 65536.
+    #[serde(deserialize_with = "packet_bytes")]
+    #[schemars(range(min = Limits::LEAST_PACKET_BYTES, max = MOST_PACKET_BYTES))]
+    pub max_packet_bytes: Option<usize>,
+    /// Shell commands that must pass before any judge is asked.
+    pub gates: Option<Vec<String>>,
+    /// How long each gate may take. Default: "30m".
+    pub gate_timeout: Option<Span>,
+    /// Patterns of files that must not be changed or removed.
+    pub protect: Option<Vec<String>>,
+    /// The language of what is shown in a session. Default: the goal's.
+    pub language: Option<Language>,
+    /// When shell commands are checked before they run. A project can only widen it.
+    pub guard: Option<GuardScope>,
+    /// What the guard does about each class of command. A project can only tighten it.
+    pub guard_strength: BTreeMap<Class, Strength>,
+    /// The panel. Default: Sonnet and Codex. Not for a project's file.
+    pub judge: Option<Vec<JudgeConfig>>,
+    /// A program and its arguments, given the outcome as JSON on standard input when a goal is
+    /// released or halted. Not for a project's file.
+    pub notify: Option<Vec<String>>,
+    /// Whether answers given outside a goal are reviewed. Default: false. Not for a project's
+    /// file, like the other review keys.
+    pub review: Option<bool>,
+    /// Who reviews. Default: Claude Haiku.
+    pub review_judge: Option<JudgeConfig>,
+    /// What sends an answer back, in place of the built-in rules.
+    pub review_rules: Option<Vec<String>>,
+    /// What lets an answer through, in place of the built-in exceptions.
+    pub review_exceptions: Option<Vec<String>>,
+    /// Rules to add.
+    pub extra_review_rules: Vec<String>,
+    /// Exceptions to add.
+    pub extra_review_exceptions: Vec<String>,
+}
+
+#[derive(Clone, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct JudgeConfig {
+    /// What the judge is called on screen.
+    pub name: String,
+    pub kind: JudgeKind,
+    /// For claude and codex. Default: "sonnet" for claude, and Codex's own choice.
+    pub model: Option<String>,
+    /// For kind "command": the program and its arguments.
+    #[serde(default)]
+    pub command: Vec<String>,
+    /// How long each try may take. Default: "5m".
+    pub timeout: Option<Span>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum JudgeKind {
+    /// `claude -p`
+    Claude,
+    /// `codex exec`
+    Codex,
+    /// Any program: the packet on standard input, the reply on standard output.
+    Command,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum GuardScope {
+    /// While a goal runs. The default.
+    #[default]
+    Goal,
+    /// Outside goals too.
+    Always,
+}
+
+#[derive(
+    Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Strength {
+    /// Leave it to Claude Code's own permissions.
+    Allow,
+    /// Ask the person, and deny where nobody can answer. The default.
+    #[default]
+    Ask,
+    /// Refuse it.
+    Deny,
+}
+
+/// A length of time, such as "90s", "4m" or "1h 30m".
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct Span(pub Duration);
+
+impl TryFrom<String> for Span {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+        // Lower case also keeps "5M" from meaning five months.
+        match humantime::parse_duration(&text.nfkc().collect::<String>().to_lowercase()) {
+            Ok(span) if !span.is_zero() && span <= YEAR => Ok(Self(span)),
+            _ => Err(format!(
+                "{text:?} is no length of time; write one like \"90s\", \"4m\" or \"2h\""
+            )),
+        }
+    }
+}
+
+/// Codex takes no more than 1,048,576 characters.
+const MOST_PACKET_BYTES: usize = 1_000_000;
+
+fn packet_bytes<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
+    let range = Limits::LEAST_PACKET_BYTES..=MOST_PACKET_BYTES;
+    match usize::deserialize(from)? {
+        bytes if range.contains(&bytes) => Ok(Some(bytes)),
+        _ => Err(D::Error::custom(format!("it must be from {} to {}", range.start(), range.end()))),
+    }
+}
+
+fn dollars<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+    match f64::deserialize(from)? {
+        usd if usd.is_finite() && usd > 0.0 => Ok(Some(usd)),
+        _ => Err(D::Error::custom("it must be a number of dollars above 0")),
+    }
+}

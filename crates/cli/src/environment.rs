@@ -1,0 +1,129 @@
+//! The person's environment: variables, folders and programs.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::{Context, Result};
+use judgectl_core::secrets::{Masker, is_secret_file};
+use serde::Deserialize;
+
+use crate::{platform, text};
+
+/// Names the run that `judgectl run` froze, for the mod in the host that it starts.
+pub const RUN: &str = "JUDGECTL_RUN";
+/// Set for judges, so that a mod loaded inside one does nothing.
+pub const IN_JUDGE: &str = "JUDGECTL_JUDGE";
+
+#[derive(Clone)]
+pub struct Environment {
+    vars: BTreeMap<OsString, OsString>,
+    pub home: PathBuf,
+}
+
+impl Environment {
+    pub fn inherited() -> Result<Self> {
+        let home = std::env::home_dir().context("there is no home folder; set HOME")?;
+        Ok(Self { vars: std::env::vars_os().collect(), home })
+    }
+
+    /// Takes back what a project's Claude Code settings put into the host's environment.
+    ///
+    /// Those files arrive with a clone and the agent can write them, so they must not choose a
+    /// judge's server or model, the programs on the PATH, or where the person's config is.
+    pub fn without_project_settings(mut self, workspace: &Path) -> Self {
+        #[derive(Deserialize)]
+        struct Settings {
+            env: BTreeMap<String, serde::de::IgnoredAny>,
+        }
+        let folder = workspace.join(".claude");
+        let files = ["settings.json", "settings.local.json"].map(|name| folder.join(name));
+        let read = |file: &PathBuf| serde_json::from_str(&text::read(file, text::SMALL).ok()?).ok();
+        let settings = files.iter().filter(|_| folder != self.claude_folder()).filter_map(read);
+        let names: Vec<String> =
+            settings.flat_map(|found: Settings| found.env.into_keys()).collect();
+        if names.is_empty() {
+            return self;
+        }
+        let first: BTreeMap<_, _> = platform::parents_first_environment().into_iter().collect();
+        for name in names.iter().map(OsStr::new) {
+            // A variable that the host withholds from its children stays withheld.
+            if let (Some(_), Some(value)) = (self.vars.remove(name), first.get(name)) {
+                self.vars.insert(name.into(), value.clone());
+            }
+        }
+        self.home = self.var("HOME").map_or(self.home.clone(), PathBuf::from);
+        self
+    }
+
+    pub fn without(mut self, names: &[&str]) -> Self {
+        self.vars.retain(|name, _| !names.iter().any(|unwanted| name == unwanted));
+        self
+    }
+
+    pub fn var(&self, name: &str) -> Option<&OsStr> {
+        self.vars.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
+    }
+
+    pub fn vars(&self) -> &BTreeMap<OsString, OsString> {
+        &self.vars
+    }
+
+    pub fn find(&self, program: &str) -> Option<PathBuf> {
+        which::which_in(program, self.var("PATH"), std::env::current_dir().ok()?).ok()
+    }
+
+    fn folder(&self, variable: &str, in_home: &str) -> PathBuf {
+        let set = self.var(variable).map(PathBuf::from).filter(|path| path.is_absolute());
+        set.unwrap_or_else(|| self.home.join(in_home))
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.folder("XDG_CONFIG_HOME", ".config").join("judgectl/config.toml")
+    }
+
+    pub fn state_folder(&self) -> PathBuf {
+        self.folder("XDG_STATE_HOME", ".local/state").join("judgectl")
+    }
+
+    pub fn data_folder(&self) -> PathBuf {
+        self.folder("XDG_DATA_HOME", ".local/share").join("judgectl")
+    }
+
+    pub fn claude_folder(&self) -> PathBuf {
+        self.folder("CLAUDE_CONFIG_DIR", ".claude")
+    }
+
+    pub fn codex_folder(&self) -> PathBuf {
+        self.folder("CODEX_HOME", ".codex")
+    }
+
+    /// Knows the secrets in our variables, and in the secret files at the top of `workspace`.
+    pub fn masker(&self, workspace: Option<&Path>) -> Masker {
+        let vars = std::env::vars_os().chain(self.vars.clone());
+        let vars =
+            vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let entries =
+            workspace.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
+        let files = entries
+            .filter(|entry| is_secret_file(&entry.file_name().to_string_lossy()))
+            .filter(|entry| entry.path().is_file())
+            .filter_map(|entry| text::read(&entry.path(), text::SMALL).ok());
+        Masker::new(vars, files)
+    }
+}
+
+/// The current folder, by the name that runs are filed under.
+pub fn here() -> Result<PathBuf> {
+    Path::new(".").canonicalize().context("the current folder is gone; change to one that exists")
+}
+
+/// Milliseconds since the Unix epoch.
+pub fn millis(time: SystemTime) -> u64 {
+    time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_millis() as u64)
+}
+
+pub fn now() -> u64 {
+    millis(SystemTime::now())
+}

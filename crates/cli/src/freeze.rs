@@ -1,0 +1,175 @@
+//! Settles what a run is judged by, once, so that later edits to any file change nothing.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use judgectl_core::findings::Protected;
+use judgectl_core::goal::Goal;
+use judgectl_core::messages::Language;
+use judgectl_core::secrets::Masker;
+use judgectl_core::terms::{Limits, Review, Terms};
+use judgectl_guard::Class;
+use serde::{Deserialize, Serialize};
+
+use crate::args::Judging;
+use crate::config::{Config, Span, Strength};
+use crate::judges::{Judge, Panel};
+use crate::text;
+
+const DEFAULT_ROUNDS: u32 = 10;
+const DEFAULT_TIME: Duration = Duration::from_secs(2 * 60 * 60);
+const DEFAULT_GATE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// What the person typed, on the command line or after `/judge`.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Wish {
+    pub text: String,
+    pub criteria: Vec<String>,
+    pub gates: Vec<String>,
+    pub protect: Vec<String>,
+    pub max_rounds: Option<NonZeroU32>,
+}
+
+impl Wish {
+    pub fn from_flags(flags: &Judging) -> Result<Self> {
+        let text = match &flags.goal_file {
+            Some(path) => text::read(path, text::SMALL)?.trim().to_owned(),
+            None => flags.goal.clone().unwrap_or_default(),
+        };
+        let Judging { criteria, gates, protect, .. } = flags;
+        let [criteria, gates, protect] = [criteria, gates, protect].map(Vec::clone);
+        Ok(Self { text, criteria, gates, protect, max_rounds: None })
+    }
+}
+
+/// The terms as they are shown and recorded, with what it takes to carry them out.
+#[derive(Clone)]
+pub struct Contract {
+    pub terms: Terms,
+    pub setup: Setup,
+}
+
+/// Commands exactly as they are run. They stay out of ledgers and recordings, being unmasked.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub gates: Vec<String>,
+    pub gate_timeout: Duration,
+    pub judges: Vec<Judge>,
+    pub guard: BTreeMap<Class, Strength>,
+    pub notify: Vec<String>,
+}
+
+impl Contract {
+    /// For a goal. Flags beat config.
+    pub fn for_goal(wish: &Wish, config: &Config, panel: &Panel, masker: &Masker) -> Result<Self> {
+        let mut contract = Self::blank(config, panel);
+        contract.terms.protect = config.protect.clone().unwrap_or_default();
+        contract.setup.gates = config.gates.clone().unwrap_or_default();
+        contract.terms.limits = Limits {
+            rounds: Some(config.max_rounds.map_or(DEFAULT_ROUNDS, NonZeroU32::get)),
+            seconds: Some(config.max_time.map_or(DEFAULT_TIME, |Span(time)| time).as_secs().max(1)),
+            usd: config.max_cost,
+            ..contract.terms.limits
+        };
+        contract.setup.notify = config.notify.clone().unwrap_or_default();
+        Ok(contract.amended(wish, masker)?.in_language(config))
+    }
+
+    /// For the review of an answer to `request`, which is cut if it is too long for a packet.
+    pub fn for_review(
+        request: &str,
+        config: &Config,
+        panel: &Panel,
+        masker: &Masker,
+    ) -> Result<Self> {
+        let mut contract = Self::blank(config, panel);
+        let room = contract.terms.limits.packet_bytes / 4;
+        let text = judgectl_core::excerpt::excerpt(&masker.mask(request), room).into_owned();
+        contract.terms.goal.text = text;
+        contract.terms.review = Some(review(config));
+        contract.terms.limits.rounds = Some(Review::ROUNDS);
+        contract.terms.check()?;
+        Ok(contract.in_language(config))
+    }
+
+    /// Recorded terms, with today's judges and review rules. It holds no gate that could be run.
+    pub fn for_rejudging(recorded: &Terms, config: &Config, panel: &Panel) -> Self {
+        let Self { terms: today, setup } = Self::blank(config, panel);
+        let limits = Limits { packet_bytes: today.limits.packet_bytes, ..recorded.limits };
+        let review = recorded.review.as_ref().map(|_| review(config));
+        Self { terms: Terms { panel: today.panel, limits, review, ..recorded.clone() }, setup }
+    }
+
+    pub fn for_one_round(mut self) -> Self {
+        self.terms.limits = Limits::none(self.terms.limits.packet_bytes);
+        self.setup.notify.clear();
+        self
+    }
+
+    /// Replaces what `wish` names and keeps the rest. No file is read, for the agent may have
+    /// written it since.
+    pub fn amended(mut self, wish: &Wish, masker: &Masker) -> Result<Self> {
+        let Self { terms, setup } = &mut self;
+        let mask = |texts: &[String]| texts.iter().map(|text| masker.mask(text).into()).collect();
+        let or = |given: &[String], kept: &[String]| {
+            if given.is_empty() { kept } else { given }.to_vec()
+        };
+
+        let apart: Vec<String> = terms.goal.given_apart().cloned().collect();
+        let criteria: Vec<String> = mask(&or(&wish.criteria, &apart));
+        let text = [&wish.text, &terms.goal.text].into_iter().find(|text| !text.trim().is_empty());
+        let text = text.map_or_else(|| criteria.join("\n"), |text| masker.mask(text).into());
+        terms.goal = Goal::new(&text, &criteria);
+        terms.protect = or(&wish.protect, &terms.protect);
+        terms.limits.rounds = wish.max_rounds.map(NonZeroU32::get).or(terms.limits.rounds);
+        setup.gates = or(&wish.gates, &setup.gates);
+        terms.gates = mask(&setup.gates);
+
+        let is_blank = |gate: &String| gate.trim().is_empty();
+        ensure!(
+            !setup.gates.iter().any(is_blank),
+            "a gate is empty, so it could never fail; give it a command"
+        );
+        Protected::new(&terms.protect)?;
+        terms.check()?;
+        Ok(self)
+    }
+
+    fn blank(config: &Config, panel: &Panel) -> Self {
+        let terms = Terms {
+            goal: Goal::new("", &[]),
+            review: None,
+            gates: Vec::new(),
+            protect: Vec::new(),
+            panel: panel.seats(),
+            limits: Limits::none(config.max_packet_bytes.unwrap_or(Limits::DEFAULT_PACKET_BYTES)),
+            language: Language::default(),
+        };
+        let setup = Setup {
+            gates: Vec::new(),
+            gate_timeout: config.gate_timeout.map_or(DEFAULT_GATE_TIMEOUT, |Span(time)| time),
+            judges: panel.judges.clone(),
+            guard: config.guard_strength.clone(),
+            notify: Vec::new(),
+        };
+        Self { terms, setup }
+    }
+
+    fn in_language(mut self, config: &Config) -> Self {
+        self.terms.language = config.language.unwrap_or(self.terms.goal.language());
+        self
+    }
+}
+
+fn review(config: &Config) -> Review {
+    let Review { rules, exceptions } = Review::default();
+    let merged = |own: &Option<Vec<String>>, default, extra: &[String]| {
+        [own.clone().unwrap_or(default), extra.to_vec()].concat()
+    };
+    Review {
+        rules: merged(&config.review_rules, rules, &config.extra_review_rules),
+        exceptions: merged(&config.review_exceptions, exceptions, &config.extra_review_exceptions),
+    }
+}

@@ -1,0 +1,161 @@
+//! Rules on a tool call before it runs. It can only refuse or ask, and never grants anything.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use globset::GlobBuilder;
+use judgectl_core::event::Action;
+use judgectl_core::excerpt::{clip, plain};
+use judgectl_core::findings::Protected;
+use judgectl_core::messages::Language;
+use judgectl_guard::{Class, Hazard, Reading, Scene, classify, normalize};
+use judgectl_snapshot::Tree;
+use serde::Serialize;
+
+use crate::config::Strength;
+use crate::environment::Environment;
+use crate::ledger::Ledger;
+
+/// A dialog shows a command of this length whole, and of a longer one the parts at fault.
+const SHOWN_BYTES: usize = 1200;
+
+#[derive(Serialize)]
+pub struct Refusal {
+    /// For the agent.
+    reason: String,
+    /// Put to the person first, if there is one. Only the answer `allow` lifts the refusal.
+    ask: Option<Question>,
+}
+
+#[derive(Serialize)]
+struct Question {
+    text: String,
+    stop: String,
+    allow: String,
+}
+
+impl Refusal {
+    fn flat(reason: String) -> Self {
+        Self { reason, ask: None }
+    }
+}
+
+pub fn read(action: &Action, environment: &Environment, workspace: &Path, cwd: &Path) -> Reading {
+    let (state, temp) = (environment.state_folder(), std::env::temp_dir());
+    let writes = match action {
+        Action::Shell { command } => {
+            return classify(
+                command,
+                &Scene { workspace, cwd, home: &environment.home, temp: &temp, state: &state },
+            );
+        }
+        Action::Edit { path, .. } => vec![normalize(cwd, Path::new(path))],
+        Action::Read { .. } | Action::Other { .. } => Vec::new(),
+    };
+    Reading {
+        hazards: Vec::new(),
+        tampers: writes.iter().any(|path| path.starts_with(&state)),
+        writes,
+    }
+}
+
+/// Refuses what would alter the goal or a protected file.
+pub fn for_goal(reading: &Reading, ledger: &Ledger) -> Result<Option<Refusal>> {
+    if reading.tampers {
+        let reason = "judgectl refused this call: only the person may end or alter the goal, or touch \
+                      its stored state. Work on the goal, or tell the person what is in the way.";
+        return Ok(Some(Refusal::flat(reason.into())));
+    }
+    Ok(protected_file(&reading.writes, ledger)?.map(|path| {
+        Refusal::flat(format!(
+            "judgectl refused this call: {path} is protected while this goal runs. Meet the goal \
+             without changing it, or tell the person why it must change."
+        ))
+    }))
+}
+
+/// Refuses, or asks about, what cannot be undone.
+pub fn for_hazards(
+    command: &str,
+    hazards: &[Hazard],
+    strengths: &BTreeMap<Class, Strength>,
+    say: Language,
+) -> Option<Refusal> {
+    let strength = |hazard: &Hazard| strengths.get(&hazard.class).copied().unwrap_or_default();
+    let worst = hazards.iter().rev().max_by_key(|hazard| strength(hazard))?;
+    let reason = format!(
+        "judgectl did not run this command, which may not be undoable ({}): `{}`. The person has \
+         not allowed it. Do not reach the same effect another way: do without it, or end your turn \
+         and ask the person.",
+        describe(worst.class, Language::English),
+        clip(&worst.text, 200),
+    );
+    let parts = || {
+        hazards
+            .iter()
+            .map(|hazard| clip(&hazard.text, SHOWN_BYTES))
+            .collect::<Vec<_>>()
+            .join("\n…\n")
+    };
+    let shown = if command.len() <= SHOWN_BYTES {
+        command.to_owned()
+    } else {
+        format!("…\n{}\n…", parts())
+    };
+    let ask = match strength(worst) {
+        Strength::Allow => return None,
+        Strength::Deny => None,
+        Strength::Ask => Some(Question {
+            text: say
+                .guard_question(&describe(worst.class, say), &plain(&shown.replace('\x1b', "␛"))),
+            stop: say.guard_stop(),
+            allow: say.guard_allow(),
+        }),
+    };
+    Some(Refusal { reason, ask })
+}
+
+fn describe(class: Class, say: Language) -> String {
+    match class {
+        Class::RecursiveDelete => say.recursive_delete(),
+        Class::DiscardChanges => say.discard_changes(),
+        Class::ForcePush => say.force_push(),
+        Class::Publish => say.publish(),
+        Class::DropData => say.drop_data(),
+        Class::Unreadable => say.unreadable_command(),
+    }
+}
+
+/// A protected file that one of `writes`, each a file, a folder or a glob, would reach.
+///
+/// Only files from before the goal count, so that the agent can go on editing a test that it added.
+fn protected_file(writes: &[PathBuf], ledger: &Ledger) -> Result<Option<String>> {
+    let (run, patterns) = (&ledger.run, &ledger.run.terms().protect);
+    let Some(base) = run.base.clone().filter(|_| !patterns.is_empty() && !writes.is_empty()) else {
+        return Ok(None);
+    };
+    let protected = Protected::new(patterns)?;
+    let reach: Vec<_> = (writes
+        .iter()
+        .map(|path| path.canonicalize().unwrap_or_else(|_| path.clone())))
+    .filter_map(|path| Some(path.strip_prefix(&run.folder).ok()?.to_owned()))
+    .filter(|path| protected.matches(&path.to_string_lossy()) || !run.folder.join(path).is_file())
+    .map(|path| {
+        let glob = GlobBuilder::new(&path.to_string_lossy()).literal_separator(true).build();
+        (path, glob.ok().map(|glob| glob.compile_matcher()))
+    })
+    .collect();
+    if reach.is_empty() {
+        return Ok(None);
+    }
+    let is_reached = |file: &Path| {
+        let matches =
+            |glob: &globset::GlobMatcher| file.ancestors().any(|part| glob.is_match(part));
+        reach
+            .iter()
+            .any(|(path, glob)| file.starts_with(path) || glob.as_ref().is_some_and(matches))
+    };
+    let mut files = ledger.snapshots()?.paths(&Tree(base))?.into_iter();
+    Ok(files.find(|file| protected.matches(file) && is_reached(Path::new(file))))
+}

@@ -1,0 +1,211 @@
+//! A turn's start, the round at its stop, and what follows from that.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use anyhow::Result;
+use judgectl_core::activity::Digest;
+use judgectl_core::continuation::continuation;
+use judgectl_core::decision::Decision;
+use judgectl_core::event::Event;
+use judgectl_core::progress::Files;
+use judgectl_core::run::{Entry, State};
+use judgectl_snapshot::Tree;
+use serde_json::json;
+
+use super::protocol::{Effect, Task, Turn};
+use super::{Hook, log};
+use crate::freeze::Contract;
+use crate::judges::Panel;
+use crate::ledger::{Damaged, Ledger, Shelf};
+use crate::platform;
+use crate::round::{Held, Sitting, Work, Workspace};
+use crate::view::Line;
+use crate::view::story::{self, Board};
+
+/// How often a round looks whether it is still wanted.
+const GLANCE: Duration = Duration::from_millis(100);
+
+impl Hook {
+    pub(super) fn begin_turn(&self, text: &str) -> Result<()> {
+        let is_free =
+            self.context.watch.review && !self.context.memo.drafting && !text.trim().is_empty();
+        let has_goal = self.goal()?.is_some_and(|goal| goal.run.state() == State::Running);
+        let mut ledger = match self.current()? {
+            _ if self.context.memo.drafting => return Ok(()),
+            Some(ledger) => ledger,
+            None if is_free && !has_goal => match self.begin_review(text) {
+                Ok(review) => review,
+                Err(error) => {
+                    return Ok(log(
+                        [self.language().review_failed(), format!("{error:#}")].map(Line::plain)
+                    ));
+                }
+            },
+            None => {
+                return Ok(self
+                    .goal()?
+                    .filter(|_| !has_goal)
+                    .iter()
+                    .for_each(|goal| self.settle(goal)));
+            }
+        };
+        self.set_to_work(&mut ledger)?;
+        if ledger.run.terms().review.is_none() {
+            Effect::Spinner(story::spinner(&ledger.run, 0)).emit();
+        }
+        Ok(())
+    }
+
+    fn begin_review(&self, request: &str) -> Result<Ledger> {
+        let config = self.user_config()?;
+        let panel = Panel::for_review(&config)?.located(&self.environment)?;
+        let masker = self.environment.masker(Some(self.root()));
+        let contract = Contract::for_review(request, &config, &panel, &masker)?;
+        Shelf::new(&self.environment).start(self.root(), &contract, false)
+    }
+
+    /// Starts the clock.
+    pub(super) fn set_to_work(&self, ledger: &mut Ledger) -> Result<()> {
+        self.take_over(ledger)?;
+        let events = self.note(ledger, &[])?;
+        ledger.record(Entry::Working { meter: self.context.meter, events })?;
+        self.settle(ledger);
+        Ok(())
+    }
+
+    pub(super) async fn stop(&self, turn: String, answer: String, tasks: &[Task]) -> Result<()> {
+        let Some(mut ledger) = self.current()?.filter(|_| !self.context.memo.drafting) else {
+            return Ok(());
+        };
+        if tasks.iter().any(|task| matches!(task.kind.as_str(), "subagent" | "workflow")) {
+            log([Line::plain(ledger.run.terms().language.judged_later())]);
+            return ledger.record(Entry::Paused { meter: self.context.meter });
+        }
+        self.note(&ledger, &[Event::Message(self.cleaned(&answer))])?;
+        let background =
+            tasks.iter().map(|task| task.command.as_ref().unwrap_or(&task.description).clone());
+        self.judge(&mut ledger, Some(turn), background.collect()).await
+    }
+
+    /// Holds a round and records it, unless the person or the host's end cuts it short.
+    pub(super) async fn judge(
+        &self,
+        ledger: &mut Ledger,
+        turn: Option<String>,
+        background: Vec<String>,
+    ) -> Result<()> {
+        let interruption = platform::interruption()?;
+        let held = tokio::select! {
+            biased;
+            () = interruption => None,
+            unwanted = self.until_unwanted(ledger.clone()) => unwanted.map(|()| None)?,
+            held = self.hold(ledger, turn.is_some(), background) => Some(held),
+        };
+        let meter = self.context.meter;
+        match held.map(|held| ledger.conclude(held?, turn, meter)) {
+            None => ledger.refresh(),
+            Some(Err(error)) if !Damaged::explains(&error) => {
+                let detail = self.cleaned(&format!("{error:#}"));
+                ledger.halt(Decision::NotJudged, detail).map_err(|_| error)
+            }
+            Some(concluded) => concluded,
+        }
+    }
+
+    /// A killed host signals nobody, and `/judge-stop` runs in a process of its own.
+    async fn until_unwanted(&self, mut ledger: Ledger) -> Result<()> {
+        loop {
+            tokio::time::sleep(GLANCE).await;
+            ledger.refresh()?;
+            if platform::parent() != self.host || ledger.run.state() != State::Running {
+                return Ok(());
+            }
+        }
+    }
+
+    async fn hold(&self, ledger: &Ledger, is_turn: bool, background: Vec<String>) -> Result<Held> {
+        let _alone = ledger.exclusive().await?;
+        ledger.verify()?;
+        let (run, contract) = (&ledger.run, ledger.contract()?);
+        let journal = ledger.journal(self.journal_head(ledger))?;
+        let masker = self.environment.masker(Some(self.root()));
+        let mut digest = Digest::new(&masker);
+        journal.iter().for_each(|event| digest.push(event.clone()));
+        let mut session = digest.finish();
+        // The snapshots know better.
+        session.edits.clear();
+
+        let workspace = run.base.clone().map(|base| -> Result<_> {
+            let accepted: Files = ledger.accepted()?;
+            Ok(Workspace {
+                root: run.folder.clone(),
+                store: ledger.snapshots()?,
+                base: Some(Tree(base)),
+                accepted,
+            })
+        });
+        let board = RefCell::new(Board::of_next_round(run, is_turn));
+        let sitting = Sitting {
+            environment: &self.environment,
+            contract: &contract,
+            masker: &masker,
+            workspace: workspace.transpose()?,
+            earlier: &run.rounds_on_this_goal(),
+            watch: &|progress| {
+                board.borrow_mut().update(progress);
+                Effect::Band(story::band(&contract.terms, &board.borrow())).emit();
+            },
+        };
+        let turn = journal.get(run.turn_began..).unwrap_or_default();
+        sitting.hold(&Work { session, journal: &journal, turn, background }, ledger.traces()?).await
+    }
+
+    pub(super) async fn complete_turn(&self, turn: &Turn) -> Result<()> {
+        Effect::Spinner(String::new()).emit();
+        if self.context.memo.drafting {
+            Effect::Memo(json!({ "drafting": null })).emit();
+            self.offer_draft(&turn.answer);
+            return Ok(());
+        }
+        let goal = self.goal()?.filter(|_| self.context.memo.running);
+        let ledger =
+            goal.or_else(|| self.review()).filter(|ledger| self.owner_elsewhere(ledger).is_none());
+        let Some(mut ledger) = ledger else { return Ok(()) };
+        let (say, is_review) = (ledger.run.terms().language, ledger.run.terms().review.is_some());
+
+        let last = ledger.run.leg().rounds.last();
+        let is_judged = last.is_some_and(|judged| judged.turn.as_ref() == Some(&turn.turn));
+        let has_answered = turn.reason == "answer";
+        if is_judged {
+            log(story::last_round(&ledger.run));
+        } else if has_answered && ledger.run.is_working() && ledger.run.state() == State::Running {
+            // No round was recorded or put off, so it crashed or was never held.
+            ledger.halt(Decision::NotJudged, "")?;
+        }
+
+        if ledger.run.state() != State::Running {
+            self.announce(&ledger).await;
+        } else if is_judged && has_answered && !turn.waiting {
+            self.send_back(&ledger);
+        } else if is_review && (turn.waiting || !has_answered) {
+            ledger.halt(Decision::Replaced, "")?;
+        } else if !has_answered {
+            log([Line::plain(say.goal_kept())]);
+        } else if is_judged {
+            log([Line::plain(say.yours_first())]);
+        }
+        ledger.record(Entry::Paused { meter: self.context.meter })?;
+        self.settle(&ledger);
+        if is_review {
+            Effect::Band(Vec::new()).emit();
+        }
+        Ok(())
+    }
+
+    pub(super) fn send_back(&self, ledger: &Ledger) {
+        if let Some(last) = ledger.run.leg().rounds.last() {
+            Effect::Prompt(continuation(ledger.run.terms(), &last.round)).emit();
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! `codex exec` as a judge.
+
+use std::io;
+
+use judgectl_core::round::Usage;
+use judgectl_core::secrets::SECRET_FILE_GLOBS;
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use super::panel::PROBE_TIMEOUT;
+use super::{Hearing, Judge, Said, Version, last_words};
+use crate::environment::Environment;
+use crate::process::{Ending, Finished, Program};
+use crate::text;
+
+/// The oldest that was seen to honour the read-only profile below.
+pub const OLDEST: Version = Version([0, 130, 0]);
+
+/// Without `--ignore-rules`, an allow rule of the user's lets a command out of the sandbox.
+const FLAGS: &[&str] =
+    &["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules"];
+
+const REQUIRED: &[&str] = &[
+    "approval_policy=\"never\"",
+    // A profile and not `-s read-only`, which would override the profile's denial of secret files.
+    "default_permissions=\"judgectl\"",
+    "project_doc_max_bytes=0",
+    "web_search=\"disabled\"",
+    "notify=[]",
+    "analytics.enabled=false",
+];
+
+/// Switches for features that not every version has, each with the word that its refusal holds.
+const OPTIONAL: &[(&str, &str)] = &[
+    ("features.hooks=false", "hooks"),
+    ("features.plugins=false", "plugins"),
+    ("features.apps=false", "apps"),
+    ("features.multi_agent=false", "multi_agent"),
+    ("features.unbounded_connection_retries=false", "unbounded_connection_retries"),
+    ("skills.include_instructions=false", "include_instructions"),
+    ("skills.bundled.enabled=false", "bundled"),
+    ("agents.enabled=false", "agents"),
+];
+
+pub async fn ask(
+    judge: &Judge,
+    program: impl Fn() -> Program,
+    hearing: &Hearing<'_>,
+) -> io::Result<Said> {
+    let own = [files(hearing), servers_off(hearing.environment)];
+    let mut optional = OPTIONAL.to_vec();
+    loop {
+        let settings = (REQUIRED.iter().copied())
+            .chain(optional.iter().map(|(setting, _)| *setting))
+            .chain(own.iter().map(String::as_str));
+        let finished = program()
+            .args(FLAGS)
+            .args(settings.flat_map(|setting| ["-c", setting]))
+            .args(judge.model.iter().flat_map(|model| ["--model", model]))
+            .args(["-"])
+            .run(judge.timeout)
+            .await?;
+        let never_began =
+            matches!(finished.ending, Ending::Exited(_)) && finished.stdout.is_empty();
+        match optional.iter().position(|(_, word)| finished.stderr.contains(word)) {
+            Some(refused) if never_began => optional.remove(refused),
+            _ => return Ok(said(&finished)),
+        };
+    }
+}
+
+/// Everything may be read but the workspace's secret files, and nothing written.
+fn files(hearing: &Hearing) -> String {
+    let mut access = Table::from_iter([(":root".to_owned(), Value::from("read"))]);
+    if let Some(workspace) = hearing.workspace {
+        let workspace = globset::escape(&workspace.to_string_lossy());
+        for glob in SECRET_FILE_GLOBS {
+            access.insert(
+                format!("{workspace}/**/{}", glob.trim_start_matches("**/")),
+                "none".into(),
+            );
+        }
+    }
+    format!("permissions.judgectl.filesystem={}", Value::Table(access))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct UserConfig {
+    model_provider: Option<String>,
+    mcp_servers: Table,
+}
+
+impl UserConfig {
+    /// If the file is broken, Codex says so itself and does not start.
+    fn read(environment: &Environment) -> Self {
+        let text = text::read(&environment.codex_folder().join("config.toml"), 64 * text::SMALL);
+        text.ok().and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
+    }
+}
+
+/// `codex login status` knows only stored logins, and says "Not logged in" of the other two kinds.
+pub async fn login(judge: &Judge, environment: &Environment) -> anyhow::Result<&'static str> {
+    if environment.var("CODEX_API_KEY").is_some() {
+        return Ok(", with CODEX_API_KEY");
+    } else if UserConfig::read(environment)
+        .model_provider
+        .is_some_and(|provider| provider != "openai")
+    {
+        return Ok(", with a provider of your own");
+    }
+    let status = judge.program(environment).args(["login", "status"]).run(PROBE_TIMEOUT).await?;
+    anyhow::ensure!(status.ending.is_success(), "codex is not logged in; run `codex login`");
+    Ok(", logged in")
+}
+
+/// The user's MCP servers can only be switched off by name.
+fn servers_off(environment: &Environment) -> String {
+    let off = Value::Table(Table::from_iter([("enabled".to_owned(), false.into())]));
+    let servers =
+        UserConfig::read(environment).mcp_servers.into_iter().map(|(name, _)| (name, off.clone()));
+    format!("mcp_servers={}", Value::Table(servers.collect()))
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type")]
+enum Event {
+    #[serde(rename = "item.completed")]
+    Item { item: Item },
+    #[serde(rename = "turn.completed")]
+    Completed {
+        #[serde(default)]
+        usage: Usage,
+    },
+    #[serde(rename = "turn.failed")]
+    Failed { error: Problem },
+    #[serde(rename = "error")]
+    Trouble(Problem),
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item {
+    AgentMessage { text: String },
+}
+
+#[derive(Deserialize)]
+struct Problem {
+    message: String,
+}
+
+/// Only a completed turn counts: an "OK" can come before a failure, and errors occur in good runs.
+fn said(finished: &Finished) -> Said {
+    let (mut reply, mut completed, mut trouble) = (String::new(), None, None);
+    for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        match event {
+            Event::Item { item: Item::AgentMessage { text } } => reply = text,
+            Event::Completed { usage } => completed = Some(usage),
+            Event::Failed { error } => return Said::failure(error.message),
+            Event::Trouble(problem) => {
+                reply.clear();
+                trouble = Some(problem.message);
+            }
+        }
+    }
+    match (completed, trouble) {
+        (Some(usage), _) if finished.ending.is_success() => Said { reply: Ok(reply), usage },
+        (_, Some(trouble)) => Said::failure(format!("{}: {trouble}", finished.ending)),
+        _ if matches!(finished.ending, Ending::TimedOut(_)) => {
+            Said::failure(finished.ending.to_string())
+        }
+        _ => Said::failure(last_words(finished)),
+    }
+}

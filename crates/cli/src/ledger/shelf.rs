@@ -1,0 +1,77 @@
+//! Where runs are kept: `STATE/runs/WORKSPACE/RUN`.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use judgectl_core::run::State;
+
+use super::{ATTACHMENTS, JOURNAL, LEDGER, Ledger, SNAPSHOTS, cannot_write};
+use crate::environment::Environment;
+use crate::freeze::Contract;
+use crate::platform;
+
+const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+
+pub struct Shelf {
+    runs: PathBuf,
+}
+
+impl Shelf {
+    pub fn new(environment: &Environment) -> Self {
+        Self { runs: environment.state_folder().join("runs") }
+    }
+
+    fn of(&self, workspace: &Path) -> PathBuf {
+        self.runs.join(&judgectl_core::hash([workspace.as_os_str().as_encoded_bytes()])[..16])
+    }
+
+    /// A new folder for `workspace`, removed when dropped, whose name sorts by time.
+    pub fn scratch(&self, workspace: &Path) -> Result<tempfile::TempDir> {
+        let parent = self.of(workspace);
+        let time = humantime::format_rfc3339_millis(SystemTime::now()).to_string();
+        let name = time.replace(['-', ':'], "").replace(['T', '.', 'Z'], "-");
+        platform::create_private_folder(&parent)
+            .and_then(|()| tempfile::Builder::new().prefix(&name).rand_bytes(4).tempdir_in(&parent))
+            .with_context(|| cannot_write(&self.runs))
+    }
+
+    /// Begins a run. A loop under a goal needs a `snapshot` to measure its diff from.
+    pub fn start(&self, workspace: &Path, contract: &Contract, snapshot: bool) -> Result<Ledger> {
+        self.prune();
+        let mut folder = self.scratch(workspace)?;
+        let ledger = Ledger::start(folder.path(), workspace, contract, snapshot)?;
+        folder.disable_cleanup(true);
+        Ok(ledger)
+    }
+
+    /// The folders of the runs in `workspace`, newest first.
+    pub fn list(&self, workspace: &Path) -> Vec<PathBuf> {
+        let mut runs: Vec<_> =
+            entries(&self.of(workspace)).filter(|run| run.join(LEDGER).exists()).collect();
+        runs.sort_by(|a, b| b.cmp(a));
+        runs
+    }
+
+    /// Removes the runs that ended more than 30 days ago. One that can be resumed has not ended.
+    fn prune(&self) {
+        let age = |run: &Path| run.join(LEDGER).metadata().ok()?.modified().ok()?.elapsed().ok();
+        let is_over = |ledger: Ledger| {
+            let terms = ledger.run.terms();
+            ledger.run.state() == State::Ended || terms.is_single_round() || terms.review.is_some()
+        };
+        for run in entries(&self.runs).flat_map(|workspace| entries(&workspace)) {
+            if age(&run) > Some(KEPT_FOR) && Ledger::open(&run, None).is_ok_and(is_over) {
+                // By name, so that a file which somebody else put here stays.
+                let _ = [LEDGER, JOURNAL].map(|file| fs::remove_file(run.join(file)));
+                let _ = [ATTACHMENTS, SNAPSHOTS].map(|folder| fs::remove_dir_all(run.join(folder)));
+                let _ = fs::remove_dir(&run);
+            }
+        }
+    }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}

@@ -1,0 +1,217 @@
+//! The one way to start a program: under a deadline, with bounded output, and leaving no process.
+
+use std::collections::VecDeque;
+use std::ffi::OsStr;
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
+
+use crate::environment::Environment;
+use crate::platform::{self, Group, Reaper};
+
+/// How long a program has to end after it is asked to.
+const GRACE: Duration = Duration::from_secs(2);
+/// How long to read on, after its end, from a pipe that an escaped descendant still holds.
+const DRAIN: Duration = Duration::from_millis(200);
+/// How much is kept of the start of an output, and again of its end.
+const KEPT_BYTES: usize = 4 << 20;
+
+/// Runs `work` to its end, and then ends every process that it left.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let _reaper = Reaper::new();
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+}
+
+/// Like [`block_on`], but `None` if a signal came first.
+pub fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
+    block_on(async {
+        let interruption = platform::interruption()?;
+        tokio::select! {
+            biased;
+            () = interruption => Ok(None),
+            done = work => done.map(Some),
+        }
+    })
+}
+
+pub struct Program {
+    command: Command,
+    input: String,
+    stop_flood: bool,
+}
+
+pub struct Finished {
+    pub ending: Ending,
+    pub stdout: String,
+    pub stderr: String,
+    pub took: Duration,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    Exited(ExitStatus),
+    TimedOut(Duration),
+    Flooded,
+    Stopped,
+}
+
+impl Ending {
+    pub fn is_success(self) -> bool {
+        matches!(self, Self::Exited(status) if status.success())
+    }
+}
+
+impl std::fmt::Display for Ending {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Exited(status) => match status.code() {
+                Some(code) => write!(f, "exit {code}"),
+                None => write!(f, "{status}"),
+            },
+            Self::TimedOut(limit) => {
+                write!(f, "timed out after {}", humantime::format_duration(*limit))
+            }
+            Self::Flooded => write!(f, "printed more than {} MiB", (2 * KEPT_BYTES) >> 20),
+            Self::Stopped => write!(f, "stopped"),
+        }
+    }
+}
+
+impl Program {
+    /// `argv` starts with the program.
+    pub fn new(argv: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        let mut argv = argv.into_iter();
+        let mut command = Command::new(argv.next().as_ref().map_or(OsStr::new(""), AsRef::as_ref));
+        command.args(argv);
+        Self { command, input: String::new(), stop_flood: false }
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn in_folder(mut self, folder: &Path) -> Self {
+        self.command.current_dir(folder);
+        self
+    }
+
+    /// Uses this environment in place of the inherited one.
+    pub fn within(mut self, environment: &Environment) -> Self {
+        self.command.env_clear().envs(environment.vars());
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    pub fn input(self, input: impl Into<String>) -> Self {
+        Self { input: input.into(), ..self }
+    }
+
+    /// Ends the program once its output no longer fits, for output that is useless when cut.
+    pub fn stop_flood(self) -> Self {
+        Self { stop_flood: true, ..self }
+    }
+
+    pub async fn run(self, limit: Duration) -> io::Result<Finished> {
+        self.run_until(async {
+            sleep(limit).await;
+            Ending::TimedOut(limit)
+        })
+        .await
+    }
+
+    /// Runs until the program exits or `stop` says why it must.
+    pub async fn run_until(mut self, stop: impl Future<Output = Ending>) -> io::Result<Finished> {
+        let began = Instant::now();
+        let group = Group::new()?;
+        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = group.spawn(&mut self.command)?;
+        let (stdin, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+
+        let (flood, mut stdout, mut stderr) =
+            (Notify::new(), Capture::default(), Capture::default());
+        let feed = async {
+            if let Some(mut stdin) = stdin {
+                // A program is free not to read its input.
+                let _ = stdin.write_all(self.input.as_bytes()).await;
+            }
+        };
+        let ending = {
+            let talk =
+                async { tokio::join!(feed, stdout.fill(out, &flood), stderr.fill(err, &flood)) };
+            let mut talk = std::pin::pin!(futures_util::future::maybe_done(talk));
+            let mut end = std::pin::pin!(async {
+                let ending = tokio::select! {
+                    status = child.wait() => return status.map(Ending::Exited),
+                    () = flood.notified(), if self.stop_flood => Ending::Flooded,
+                    ending = stop => ending,
+                };
+                group.ask_to_end();
+                let _ = timeout(GRACE, child.wait()).await;
+                Ok(ending)
+            });
+            let ending = tokio::select! {
+                ending = &mut end => ending,
+                () = &mut talk => end.await,
+            };
+            group.kill();
+            let _ = timeout(DRAIN, talk).await;
+            ending?
+        };
+        let ending = if self.stop_flood && stdout.lost { Ending::Flooded } else { ending };
+        Ok(Finished {
+            ending,
+            stdout: stdout.into_text(),
+            stderr: stderr.into_text(),
+            took: began.elapsed(),
+        })
+    }
+}
+
+/// The start and the end of an output.
+#[derive(Default)]
+struct Capture {
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    lost: bool,
+}
+
+impl Capture {
+    async fn fill(&mut self, pipe: Option<impl AsyncRead + Unpin>, flood: &Notify) {
+        let Some(mut pipe) = pipe else { return };
+        let mut buffer = vec![0; 64 << 10];
+        while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
+            let (head, tail) = buffer[..count].split_at(count.min(KEPT_BYTES - self.head.len()));
+            self.head.extend_from_slice(head);
+            self.tail.extend(tail);
+            if self.tail.len() > KEPT_BYTES {
+                self.tail.drain(..self.tail.len() - KEPT_BYTES);
+                self.lost = true;
+                flood.notify_one();
+            }
+        }
+    }
+
+    fn into_text(self) -> String {
+        let Self { mut head, mut tail, lost } = self;
+        if lost {
+            // Half a secret would not be recognised, so no word is left cut.
+            head.truncate(head.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0));
+            tail.drain(..tail.iter().position(u8::is_ascii_whitespace).unwrap_or(tail.len()));
+            head.extend_from_slice("\n[… output left out …]\n".as_bytes());
+        }
+        head.extend(tail);
+        String::from_utf8_lossy(&head).into_owned()
+    }
+}

@@ -1,0 +1,55 @@
+//! Runs the gates.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use judgectl_core::activity::ran_no_tests;
+use judgectl_core::excerpt::{excerpt, plain};
+use judgectl_core::findings::{Finding, FindingKind};
+use judgectl_core::reply::Verdict;
+use judgectl_core::round::GateRun;
+
+use super::{Progress, Sitting};
+use crate::platform;
+use crate::process::Program;
+
+const PASSED_BYTES: usize = 1500;
+const FAILED_BYTES: usize = 6000;
+
+/// One after another, and all of them, so that the agent learns every failure in one round.
+pub async fn run(sitting: &Sitting<'_>, root: &Path) -> Result<Vec<GateRun>> {
+    let (shown, setup) = (&sitting.contract.terms.gates, &sitting.contract.setup);
+    let mut runs = Vec::new();
+    for (place, (command, script)) in shown.iter().zip(&setup.gates).enumerate() {
+        (sitting.watch)(Progress { place, verdict: None });
+        let finished =
+            Program::new(platform::shell(script)).in_folder(root).run(setup.gate_timeout).await;
+        let finished = finished.with_context(|| format!("cannot start the gate `{command}`"))?;
+        let passed = finished.ending.is_success();
+        (sitting.watch)(Progress {
+            place,
+            verdict: Some(if passed { Verdict::Ok } else { Verdict::Ng }),
+        });
+
+        let output = finished.stdout + &finished.stderr;
+        let output = plain(&output);
+        let budget = if passed { PASSED_BYTES } else { FAILED_BYTES };
+        runs.push(GateRun {
+            command: command.clone(),
+            passed,
+            ending: finished.ending.to_string(),
+            ran_no_tests: ran_no_tests(&output),
+            output: excerpt(sitting.masker.mask(&output).trim_end(), budget).into(),
+            millis: finished.took.as_millis() as u64,
+        });
+    }
+    Ok(runs)
+}
+
+pub fn findings(runs: &[GateRun]) -> impl Iterator<Item = Finding> {
+    runs.iter().filter(|run| run.ran_no_tests).map(|run| Finding {
+        kind: FindingKind::NoTestsRan,
+        path: run.command.clone(),
+        evidence: "this gate's output says that it ran no test".into(),
+    })
+}

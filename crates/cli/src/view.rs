@@ -1,0 +1,114 @@
+//! What people read. Everything is built as [`Line`]s, which the terminal and the mod both draw.
+
+pub mod html;
+pub mod json;
+pub mod rounds;
+pub mod story;
+pub mod terminal;
+
+use std::fmt;
+use std::time::Duration;
+
+use judgectl_core::decision::Outcome;
+use judgectl_core::excerpt::plain;
+use judgectl_core::reply::Verdict;
+use serde::Serialize;
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+/// One line, free of control characters. Where it is too wide, its last span wraps under itself.
+#[derive(Clone, Default, Serialize)]
+pub struct Line(Vec<Span>);
+
+#[derive(Clone, Serialize)]
+struct Span {
+    text: String,
+    tone: Tone,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Plain,
+    Dim,
+    Strong,
+    Good,
+    Bad,
+    Warn,
+}
+
+impl From<Verdict> for Tone {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Ok => Self::Good,
+            Verdict::Ng => Self::Bad,
+            Verdict::Ask | Verdict::Error => Self::Warn,
+        }
+    }
+}
+
+impl From<Outcome> for Tone {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Met => Self::Good,
+            Outcome::NotMet => Self::Bad,
+            _ => Self::Warn,
+        }
+    }
+}
+
+impl Line {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    pub fn plain(text: impl AsRef<str>) -> Self {
+        Self::new().text(text)
+    }
+
+    pub fn text(self, text: impl AsRef<str>) -> Self {
+        self.with(text, Tone::Plain)
+    }
+
+    pub fn with(mut self, text: impl AsRef<str>, tone: impl Into<Tone>) -> Self {
+        self.0.push(Span {
+            text: plain(text.as_ref()).replace(['\n', '\t'], " "),
+            tone: tone.into(),
+        });
+        self
+    }
+}
+
+impl fmt::Display for Line {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|span| f.write_str(&span.text))
+    }
+}
+
+/// `text` on one line of at most `columns`, however wide its characters.
+pub fn shorten(text: &str, columns: usize) -> String {
+    let text = plain(text).split_whitespace().collect::<Vec<_>>().join(" ");
+    if text.width() <= columns {
+        return text;
+    }
+    let mut used = 0;
+    let fits = |c: &char| {
+        used += c.width().unwrap_or(0);
+        used < columns
+    };
+    text.chars().take_while(fits).chain(['…']).collect()
+}
+
+pub fn pad(text: &str, columns: usize) -> String {
+    format!("{text}{}", " ".repeat(columns.saturating_sub(text.width())))
+}
+
+pub fn widest<'t>(texts: impl IntoIterator<Item = &'t str>) -> usize {
+    texts.into_iter().map(UnicodeWidthStr::width).max().unwrap_or(0)
+}
+
+pub fn duration(millis: u64) -> String {
+    match millis {
+        ..10_000 => format!("{:.1}s", millis as f64 / 1000.0),
+        _ => humantime::format_duration(Duration::from_secs(millis / 1000)).to_string(),
+    }
+}

@@ -1,0 +1,121 @@
+//! A recording as one page, with no script and nothing fetched.
+
+use askama::Template;
+use judgectl_core::change::Change;
+use judgectl_core::decision::Outcome;
+use judgectl_core::excerpt::plain;
+use judgectl_core::messages::Language;
+use judgectl_core::recording::{Case, RecordedLeg, RecordedRound, Recording};
+use judgectl_core::reply::{Opinion, Verdict};
+use judgectl_core::round::{Answer, Attempt};
+use judgectl_core::terms::Terms;
+
+use super::duration;
+use super::rounds::{self, gate_verdict, sign};
+use super::story::seats;
+
+#[derive(Template)]
+#[template(path = "report.html")]
+struct Page<'r> {
+    say: Language,
+    title: String,
+    recording: &'r Recording,
+    spend: String,
+    legs: Vec<LegView<'r>>,
+}
+
+struct LegView<'r> {
+    terms: &'r Terms,
+    judges: String,
+    /// A row of the grid for each gate, each criterion and the verdict. A gate has one cell a round.
+    rows: Vec<(String, Vec<Cell>)>,
+    rounds: Vec<RoundView<'r>>,
+}
+
+struct Cell {
+    verdict: Option<Verdict>,
+    span: usize,
+}
+
+struct RoundView<'r> {
+    anchor: usize,
+    title: String,
+    recorded: &'r RecordedRound,
+    outcome: Outcome,
+    why: String,
+    answers: Vec<(&'r Answer, Opinion)>,
+    changes: Vec<&'r Change>,
+}
+
+pub fn page(recording: &Recording) -> askama::Result<String> {
+    let mut anchors = 1..;
+    let legs: Vec<_> = recording.legs.iter().map(|leg| leg_view(leg, &mut anchors)).collect();
+    let terms = recording.legs.last().map(|leg| &leg.terms);
+    let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
+    let (millis, usd) = recording.total();
+    let page = Page {
+        say: terms.map(|terms| terms.language).unwrap_or_default(),
+        title: terms.map(|terms| super::shorten(&terms.goal.text, 80)).unwrap_or_default(),
+        recording,
+        spend: terms
+            .map(|terms| rounds::spend(terms, &all, millis, usd).to_string())
+            .unwrap_or_default(),
+        legs,
+    };
+    // A page is also read with `cat`, and control characters are not valid HTML.
+    Ok(plain(&page.render()?.replace('\x1b', "␛")).into())
+}
+
+fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>) -> LegView<'r> {
+    let terms = &leg.terms;
+    let views: Vec<_> =
+        leg.cases().zip(anchors).map(|(case, anchor)| round_view(&case, anchor)).collect();
+    let by_judge = |pick: &dyn Fn(&Opinion) -> Option<Verdict>| {
+        let seats =
+            views.iter().flat_map(|view| (0..terms.panel.len()).map(|seat| view.answers.get(seat)));
+        seats
+            .map(|answer| Cell { verdict: answer.and_then(|(_, opinion)| pick(opinion)), span: 1 })
+            .collect()
+    };
+    let mut rows = Vec::new();
+    for (index, gate) in terms.gates.iter().enumerate() {
+        let runs = leg.rounds.iter().map(|recorded| recorded.round.gates.get(index));
+        let cells =
+            runs.map(|run| Cell { verdict: run.map(gate_verdict), span: terms.panel.len() });
+        rows.push((format!("$ {gate}"), cells.collect()));
+    }
+    for (number, text) in (1..).zip(terms.goal.criteria()) {
+        let label = super::shorten(&format!("C{number} {text}"), 160);
+        rows.push((label, by_judge(&|opinion| rounds::mark(opinion, number))));
+    }
+    rows.push((terms.language.verdict(), by_judge(&|opinion| Some(opinion.verdict))));
+    LegView { terms, judges: seats(&terms.panel), rows, rounds: views }
+}
+
+fn round_view<'r>(case: &Case<'r>, anchor: usize) -> RoundView<'r> {
+    let (recorded, terms) = (case.recorded, &case.leg.terms);
+    let diffs = recorded.evidence.diff.iter().chain([&recorded.evidence.edits]);
+    RoundView {
+        anchor,
+        title: rounds::title(terms, case.leg.after, recorded.round.number),
+        recorded,
+        outcome: case.decide().outcome(),
+        why: rounds::explain(case.decide(), case.history(), Some(&recorded.round)),
+        answers: recorded
+            .round
+            .answers
+            .iter()
+            .map(|answer| (answer, answer.opinion(terms)))
+            .collect(),
+        changes: diffs.flat_map(|diff| &diff.changes).collect(),
+    }
+}
+
+fn line_class(line: &str) -> &'static str {
+    match line.bytes().next() {
+        Some(b'+') => "added",
+        Some(b'-') => "removed",
+        Some(b'@') => "hunk",
+        _ => "kept",
+    }
+}

@@ -1,0 +1,139 @@
+//! What `--format json` prints, and what the `notify` command gets.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use judgectl_core::continuation::continuation;
+use judgectl_core::decision::{Decision, Outcome};
+use judgectl_core::findings::Finding;
+use judgectl_core::messages::Language;
+use judgectl_core::reply::{Mark, Opinion, Verdict};
+use judgectl_core::round::{Answer, GateRun, Usage};
+use judgectl_core::run::State;
+use judgectl_transcript::Skipped;
+use serde::Serialize;
+
+use super::story;
+use crate::ledger::Ledger;
+
+#[derive(Serialize)]
+pub struct Report {
+    version: u32,
+    pub outcome: Outcome,
+    cause: Decision,
+    message: String,
+    state: State,
+    round: u32,
+    prompt: Option<String>,
+    gates: Vec<GateRun>,
+    findings: Vec<FindingReport>,
+    judges: Vec<JudgeReport>,
+    #[serde(flatten)]
+    about: Option<About>,
+    /// For `check`: what was passed over in the transcript.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub skipped: Option<Skipped>,
+}
+
+#[derive(Serialize)]
+struct About {
+    run: String,
+    session: Option<String>,
+    workspace: PathBuf,
+    hash: String,
+    goal: String,
+    criteria: Vec<String>,
+    seconds: f64,
+    usd: f64,
+}
+
+#[derive(Serialize)]
+struct FindingReport {
+    #[serde(flatten)]
+    finding: Finding,
+    blocking: bool,
+}
+
+#[derive(Serialize)]
+struct JudgeReport {
+    name: String,
+    verdict: Verdict,
+    reason: String,
+    criteria: BTreeMap<usize, Mark>,
+    next: Option<String>,
+    notes: Vec<String>,
+    tries: usize,
+    millis: u64,
+    usage: Usage,
+}
+
+impl Report {
+    pub fn of(ledger: &Ledger) -> Self {
+        let (run, terms) = (&ledger.run, ledger.run.terms());
+        let round =
+            run.rounds_on_this_goal().last().map(|&round| round.clone()).unwrap_or_default();
+        let judge = |answer: &Answer| {
+            let Opinion { verdict, reason, criteria, next, notes } = answer.opinion(terms);
+            let Answer { judge: name, attempts, usage, millis } = answer.clone();
+            JudgeReport {
+                name,
+                verdict,
+                reason,
+                criteria,
+                next,
+                notes,
+                tries: attempts.len(),
+                millis,
+                usage,
+            }
+        };
+        let finding = |finding: &Finding| FindingReport {
+            finding: finding.clone(),
+            blocking: finding.kind.is_blocking(),
+        };
+        let (millis, usd) = run.total();
+        Self {
+            version: 1,
+            outcome: run.decision().outcome(),
+            cause: run.decision(),
+            message: format!("{} {}", story::headline(run), run.detail().unwrap_or_default())
+                .trim()
+                .into(),
+            state: run.state(),
+            round: run.turns_judged(),
+            prompt: (run.decision() == Decision::WorkRemains).then(|| continuation(terms, &round)),
+            findings: round.findings.iter().map(finding).collect(),
+            judges: round.answers.iter().map(judge).collect(),
+            gates: round.gates,
+            about: Some(About {
+                run: ledger.id(),
+                session: run.host.as_ref().map(|host| host.session.clone()),
+                workspace: run.folder.clone(),
+                hash: run.leg().frozen.hash(),
+                goal: terms.goal.text.clone(),
+                criteria: terms.goal.criteria().into(),
+                seconds: millis as f64 / 1000.0,
+                usd,
+            }),
+            skipped: None,
+        }
+    }
+
+    /// For a run whose ledger cannot be read.
+    pub fn of_damage(detail: &str) -> Self {
+        Self {
+            version: 1,
+            outcome: Decision::StateEdited.outcome(),
+            cause: Decision::StateEdited,
+            message: format!("{} {detail}", Language::English.state_edited()),
+            state: State::Halted,
+            round: 0,
+            prompt: None,
+            gates: Vec::new(),
+            findings: Vec::new(),
+            judges: Vec::new(),
+            about: None,
+            skipped: None,
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! One round, in brief and in full.
+
+use judgectl_core::change::ChangeKind;
+use judgectl_core::decision::{Decision, History};
+use judgectl_core::evidence::Evidence;
+use judgectl_core::reply::{Opinion, Verdict};
+use judgectl_core::round::{GateRun, Round};
+use judgectl_core::terms::Terms;
+
+use super::{Line, Tone, duration, pad, shorten, widest};
+
+const BRIEF_COLUMNS: usize = 300;
+const GATE_LINES: usize = 8;
+
+pub fn title(terms: &Terms, after: u32, number: u32) -> String {
+    let say = terms.language;
+    match terms.limits.rounds {
+        _ if terms.review.is_some() => say.review(),
+        Some(rounds) => say.round_of(number, after.saturating_add(rounds)),
+        None => say.round(number),
+    }
+}
+
+pub fn gate_verdict(gate: &GateRun) -> Verdict {
+    if gate.passed { Verdict::Ok } else { Verdict::Ng }
+}
+
+/// Every verdict on one line, and then each reason.
+pub fn brief(terms: &Terms, after: u32, round: &Round) -> Vec<Line> {
+    let (say, opinions) = (terms.language, round.opinions(terms));
+    let gates = round.gates.iter().map(gate_verdict).max().map(|worst| (say.gates(), worst));
+    let judges = opinions.iter().map(|(name, opinion)| (name.to_string(), opinion.verdict));
+    let headline = Line::new().with(title(terms, after, round.number), Tone::Strong);
+    let headline = gates.into_iter().chain(judges).fold(headline, |line, (name, verdict)| {
+        line.with(" · ", Tone::Dim).text(name + " ").with(verdict.label(), verdict)
+    });
+
+    let reason = |name: &str, text: &str| {
+        Line::new().with(format!("  {name}: "), Tone::Dim).text(shorten(text, BRIEF_COLUMNS))
+    };
+    let mut lines = vec![headline];
+    lines.extend(
+        round
+            .failed_gates()
+            .map(|gate| reason(&say.gate(), &format!("{} ({})", gate.command, gate.ending))),
+    );
+    for (name, opinion) in &opinions {
+        lines.extend((!opinion.reason.is_empty()).then(|| reason(name, &opinion.reason)));
+        let question = opinion
+            .next
+            .iter()
+            .filter(|next| opinion.verdict == Verdict::Ask && **next != opinion.reason);
+        lines.extend(question.chain(&opinion.notes).map(|text| reason(name, text)));
+    }
+    lines.extend(
+        round.findings.iter().take(5).map(|finding| reason(finding.kind.name(), &finding.path)),
+    );
+    lines
+}
+
+/// The gates, the criterion-by-judge table, the reasons and the findings.
+pub fn full(terms: &Terms, round: &Round, columns: usize) -> Vec<Line> {
+    let (say, opinions) = (terms.language, round.opinions(terms));
+    let mut blocks =
+        vec![round.gates.iter().flat_map(|gate| gate_lines(gate, &say.gate())).collect()];
+    if !opinions.is_empty() {
+        blocks.push(table(terms, &opinions, columns));
+        blocks.push(reasons(terms, &opinions));
+    }
+    let findings = round.findings.iter().map(|finding| {
+        let tone = if finding.kind.is_blocking() { Tone::Bad } else { Tone::Warn };
+        Line::new()
+            .with(format!("{} ", finding.kind.name()), tone)
+            .text(format!("{}: {}", finding.path, finding.evidence))
+    });
+    blocks.push(findings.collect());
+    blocks.retain(|block: &Vec<Line>| !block.is_empty());
+    blocks.join(&Line::new())
+}
+
+fn gate_lines(gate: &GateRun, label: &str) -> Vec<Line> {
+    let verdict = gate_verdict(gate);
+    let text = format!("{} ({}, {})", gate.command, gate.ending, duration(gate.millis));
+    let head =
+        Line::plain(format!("{label} ")).with(format!("{} ", verdict.label()), verdict).text(text);
+    let output: Vec<&str> =
+        gate.output.lines().filter(|line| !gate.passed && !line.trim().is_empty()).collect();
+    let tail = output[output.len().saturating_sub(GATE_LINES)..].iter();
+    [head]
+        .into_iter()
+        .chain(tail.map(|line| Line::plain("  ").with(shorten(line, BRIEF_COLUMNS), Tone::Dim)))
+        .collect()
+}
+
+/// A judge's word on criterion `number`, where it gave one.
+pub fn mark(opinion: &Opinion, number: usize) -> Option<Verdict> {
+    opinion.criteria.get(&number).map(|mark| mark.verdict)
+}
+
+fn table(terms: &Terms, opinions: &[(&str, Opinion)], columns: usize) -> Vec<Line> {
+    let criteria = (1..).zip(terms.goal.criteria());
+    let labels: Vec<String> =
+        criteria.map(|(number, text)| shorten(&format!("C{number} {text}"), columns)).collect();
+    let verdict = terms.language.verdict();
+    let cell = widest(opinions.iter().map(|(name, _)| *name)).clamp(5, 16) + 2;
+    let room = columns.saturating_sub(cell * opinions.len() + 2).max(12);
+    let first = widest(labels.iter().chain([&verdict]).map(String::as_str)).min(room);
+
+    let row = |label: &str, tone, cell_of: &dyn Fn(&(&str, Opinion)) -> (String, Tone)| {
+        let start = Line::new().with(pad(&shorten(label, first), first + 2), tone);
+        opinions
+            .iter()
+            .map(cell_of)
+            .fold(start, |line, (text, tone)| line.with(pad(&text, cell), tone))
+    };
+    let shown = |verdict: Option<Verdict>| {
+        verdict.map_or(("-".into(), Tone::Dim), |v| (v.label().into(), v.into()))
+    };
+    let mut rows = vec![row("", Tone::Plain, &|(name, _)| (shorten(name, cell - 2), Tone::Strong))];
+    rows.extend(
+        (1..)
+            .zip(&labels)
+            .map(|(n, label)| row(label, Tone::Plain, &|(_, opinion)| shown(mark(opinion, n)))),
+    );
+    rows.push(row(&verdict, Tone::Strong, &|(_, opinion)| shown(Some(opinion.verdict))));
+    rows
+}
+
+fn reasons(terms: &Terms, opinions: &[(&str, Opinion)]) -> Vec<Line> {
+    let say = terms.language;
+    let indent = widest(opinions.iter().map(|(name, _)| *name)) + 2;
+    let lines = opinions.iter().flat_map(|(name, opinion)| {
+        let next = opinion.next.iter().filter(|next| **next != opinion.reason);
+        let texts = (opinion.reason.lines().take(30).map(str::to_owned))
+            .chain(next.map(|next| format!("{}: {next}", say.next())))
+            .chain(opinion.notes.iter().map(|note| format!("{}: {note}", say.note())));
+        texts.enumerate().map(move |(index, text)| {
+            let name = pad(if index == 0 { name } else { "" }, indent);
+            Line::new().with(name, Tone::Strong).text(shorten(&text, 4 * BRIEF_COLUMNS))
+        })
+    });
+    lines.collect()
+}
+
+/// The changed files, on one line.
+pub fn changed(terms: &Terms, evidence: &Evidence) -> Option<Line> {
+    let changes = evidence.diff.iter().chain([&evidence.edits]).flat_map(|diff| &diff.changes);
+    let names: Vec<String> =
+        changes.map(|change| format!("{}{}", sign(change.kind), change.path)).collect();
+    let label = Line::new().with(format!("{} ", terms.language.files()), Tone::Dim);
+    (!names.is_empty()).then(|| label.text(shorten(&names.join(" "), BRIEF_COLUMNS)))
+}
+
+pub fn sign(kind: ChangeKind) -> &'static str {
+    match kind {
+        ChangeKind::Added => "+",
+        ChangeKind::Modified => "~",
+        ChangeKind::Removed => "-",
+    }
+}
+
+/// Time, spend and tokens, and whose spend is not counted.
+pub fn spend(terms: &Terms, rounds: &[&Round], millis: u64, usd: f64) -> Line {
+    let say = terms.language;
+    let answers = || rounds.iter().flat_map(|round| &round.answers);
+    let mut usage = judgectl_core::round::Usage::default();
+    answers().for_each(|answer| usage += &answer.usage);
+    let has_no_price =
+        |name: &&str| answers().any(|answer| answer.judge == *name && answer.usage.usd.is_none());
+    let unpriced: Vec<&str> =
+        terms.panel.iter().map(|seat| seat.name.as_str()).filter(has_no_price).collect();
+
+    let mut parts = vec![say.spent(&duration(millis), usd)];
+    parts.extend((!unpriced.is_empty()).then(|| say.unpriced(&unpriced.join(", "))));
+    parts.extend(
+        (usage.input_tokens > 0).then(|| say.tokens(usage.input_tokens, usage.output_tokens)),
+    );
+    Line::new().with(parts.join(" · "), Tone::Dim)
+}
+
+/// Why things stand as `decision` says. `round` is the one that made it, if one did.
+pub fn explain(decision: Decision, history: History, round: Option<&Round>) -> String {
+    let (terms, none) = (history.terms, Round::default());
+    let (say, round) = (terms.language, round.unwrap_or(&none));
+    let list = |items: Vec<&str>| shorten(&items.join(", "), BRIEF_COLUMNS);
+    if terms.review.is_some() {
+        return match decision {
+            Decision::Released => say.review_passed(),
+            Decision::WorkRemains => say.review_sent_back(),
+            Decision::RoundLimit => say.review_capped(),
+            _ => say.review_failed(),
+        };
+    }
+    match decision {
+        Decision::Released => say.released(),
+        Decision::WorkRemains => say.work_remains(),
+        Decision::RoundLimit => say.round_limit(terms.limits.rounds.unwrap_or_default()),
+        Decision::TimeLimit => say.time_limit(),
+        Decision::CostLimit => say.cost_limit(),
+        Decision::Stalled => say.stalled(),
+        Decision::Split => match history.lasting_split(round).unwrap_or_default() {
+            (judge, 0) => say.split(judge, &say.goal_as_a_whole()),
+            (judge, number) => say.split(judge, &format!("C{number}")),
+        },
+        Decision::Asked => say.asked(),
+        Decision::Refused => say.refused(&round.facts.refused.join(",")),
+        Decision::ProtectedPath => {
+            say.protected_path(&list(round.blocking_findings().map(|f| f.path.as_str()).collect()))
+        }
+        Decision::StateEdited => say.state_edited(),
+        Decision::NoVerdict => {
+            let failed = round
+                .opinions(terms)
+                .into_iter()
+                .filter(|(_, opinion)| opinion.verdict == Verdict::Error);
+            say.no_verdict(&list(failed.map(|(name, _)| name).collect()))
+        }
+        Decision::FilesMoving => {
+            say.files_moving(&list(round.facts.moving.iter().map(String::as_str).collect()))
+        }
+        Decision::NotJudged => say.not_judged(),
+        Decision::Stopped => say.stopped(),
+        Decision::Cleared => say.cleared(),
+        Decision::Replaced => say.replaced(),
+        Decision::Interrupted => say.interrupted(),
+    }
+}
+
+/// The outcome's name, and why.
+pub fn ruling(decision: Decision, why: &str) -> Line {
+    Line::new().with(format!("[{}] ", decision.outcome()), decision.outcome()).text(why)
+}

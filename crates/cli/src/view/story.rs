@@ -1,0 +1,237 @@
+//! A run, from its opening lines to its closing ones.
+
+use judgectl_core::decision::Decision;
+use judgectl_core::messages::Language;
+use judgectl_core::recording::Recording;
+use judgectl_core::reply::Verdict;
+use judgectl_core::round::Round;
+use judgectl_core::run::{Run, State};
+use judgectl_core::terms::{Seat, Terms};
+
+use super::rounds::{self, ruling};
+use super::{Line, Tone, duration, pad, shorten, widest};
+use crate::round::Progress;
+
+/// Where the reader is, which decides what they can type next.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reader {
+    InSession,
+    AtShell,
+}
+
+pub fn seats(panel: &[Seat]) -> String {
+    panel
+        .iter()
+        .map(|seat| format!("{} ({})", seat.name, seat.vendor))
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+/// The terms, under `title`.
+pub fn terms(title: String, terms: &Terms) -> Vec<Line> {
+    let (say, limits) = (terms.language, terms.limits);
+    let mut rows = vec![(
+        if terms.review.is_some() { say.request() } else { say.goal() },
+        terms.goal.text.clone(),
+    )];
+    if let Some(first) = terms
+        .goal
+        .text
+        .lines()
+        .find(|line| !line.trim().is_empty())
+        .filter(|_| !terms.goal.listed.is_empty())
+    {
+        rows[0].1 = first.into();
+    }
+    rows.extend(
+        (1..).zip(&terms.goal.listed).map(|(number, text)| (format!("C{number}"), text.clone())),
+    );
+    if terms.review.is_none() {
+        let gates = if terms.gates.is_empty() { vec![say.none()] } else { terms.gates.clone() };
+        rows.extend(gates.into_iter().map(|gate| (say.gates(), gate)));
+    }
+    rows.extend((!terms.protect.is_empty()).then(|| (say.protected(), terms.protect.join(", "))));
+    rows.push((say.judges(), seats(&terms.panel)));
+    let limits = [
+        limits.rounds.map(|count| say.rounds(count)),
+        limits.seconds.map(|seconds| duration(seconds.saturating_mul(1000))),
+        limits.usd.map(|usd| format!("${usd}")),
+    ];
+    let limits: Vec<String> = limits.into_iter().flatten().collect();
+    rows.extend((!limits.is_empty()).then(|| (say.limits(), limits.join(", "))));
+
+    let width = widest(rows.iter().map(|(label, _)| label.as_str())) + 2;
+    let row = |(label, text): &(String, String)| {
+        Line::plain("  ").with(pad(label, width), Tone::Dim).text(shorten(text, 600))
+    };
+    [Line::new().with(title, Tone::Strong)].into_iter().chain(rows.iter().map(row)).collect()
+}
+
+/// The terms, and what leaves the machine under them.
+pub fn opening(title: String, frozen: &Terms, remark: Option<String>) -> Vec<Line> {
+    let remarks = remark.into_iter().chain([frozen.language.judges_read()]);
+    terms(title, frozen)
+        .into_iter()
+        .chain(remarks.map(|text| Line::plain("  ").with(text, Tone::Dim)))
+        .collect()
+}
+
+pub fn last_round(run: &Run) -> Vec<Line> {
+    let leg = run.leg();
+    leg.rounds
+        .last()
+        .map(|last| rounds::brief(run.terms(), leg.after, &last.round))
+        .unwrap_or_default()
+}
+
+/// Why the run stands as it does.
+pub fn headline(run: &Run) -> String {
+    let leg = run.leg();
+    let round = leg.rounds.last().filter(|_| run.detail().is_none()).map(|last| &last.round);
+    leg.history(leg.rounds.len().saturating_sub(1), |history| {
+        rounds::explain(run.decision(), history, round)
+    })
+}
+
+/// The headline, and what to type next.
+pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
+    let say = run.terms().language;
+    let session = run.host.as_ref().map(|host| host.session.as_str());
+    let next = match (run.state(), reader) {
+        _ if run.terms().review.is_some() || run.terms().is_single_round() => None,
+        _ if run.decision() == Decision::StateEdited => Some(say.then_set_again()),
+        (State::Halted, Reader::InSession) => Some(say.then_resume()),
+        (State::Halted, Reader::AtShell) => session.map(|session| say.then_resume_session(session)),
+        (State::Ended, Reader::InSession) if run.decision() == Decision::Released => {
+            Some(say.then_look())
+        }
+        (State::Ended, Reader::AtShell) if run.decision() == Decision::Released => {
+            Some(say.then_show())
+        }
+        (State::Running | State::Ended, _) => None,
+    };
+    let detail = run.detail().unwrap_or_default().lines().map(str::to_owned);
+    let more = detail.chain(next).map(|text| Line::plain("  ").text(text));
+    [ruling(run.decision(), &headline(run))].into_iter().chain(more).collect()
+}
+
+/// The closing lines of a run whose ledger cannot be read.
+pub fn damage(say: Language, detail: &str) -> Vec<Line> {
+    let more = [detail.to_owned(), say.then_set_again()].map(|text| Line::plain("  ").text(text));
+    [ruling(Decision::StateEdited, &say.state_edited())].into_iter().chain(more).collect()
+}
+
+/// The last round in full, the spend, and how things stand.
+pub fn status(run: &Run, columns: usize, reader: Reader) -> Vec<Line> {
+    let (terms, all) = (run.terms(), run.rounds().map(|judged| &judged.round).collect::<Vec<_>>());
+    let mut lines = Vec::new();
+    if let Some(round) = run.rounds_on_this_goal().last() {
+        if !terms.is_single_round() {
+            lines.push(
+                Line::new().with(rounds::title(terms, run.leg().after, round.number), Tone::Strong),
+            );
+        }
+        lines.extend(rounds::full(terms, round, columns));
+        lines.push(Line::new());
+    }
+    let (millis, usd) = run.total();
+    lines.push(rounds::spend(terms, &all, millis, usd));
+    lines.extend(closing(run, reader));
+    lines
+}
+
+/// The terms, and then the status.
+pub fn overview(run: &Run, columns: usize, reader: Reader) -> Vec<Line> {
+    let title = run.terms().language.goal_frozen(&run.leg().frozen.hash());
+    [terms(title, run.terms()), status(run, columns, reader)].join(&Line::new())
+}
+
+/// Every round of a recording, as today's rule reads it.
+pub fn whole(recording: &Recording, columns: usize) -> Vec<Line> {
+    let mut blocks = Vec::new();
+    let mut shown: Option<&Terms> = None;
+    for leg in &recording.legs {
+        let say = leg.terms.language;
+        blocks.push(match shown.replace(&leg.terms) {
+            Some(before) if *before == leg.terms => {
+                vec![Line::new().with(say.goal_resumed(), Tone::Strong)]
+            }
+            Some(_) => terms(say.terms_amended(), &leg.terms),
+            None => terms(say.terms(), &leg.terms),
+        });
+        for case in leg.cases() {
+            let round: &Round = &case.recorded.round;
+            let rule = format!("── {} ", rounds::title(&leg.terms, leg.after, round.number));
+            let mut lines = vec![Line::new().with(rule + "──", Tone::Strong)];
+            lines.extend(rounds::changed(&leg.terms, &case.recorded.evidence));
+            let claim = &case.recorded.evidence.activity.final_message;
+            lines.extend((!claim.is_empty()).then(|| {
+                Line::new().with(format!("{} ", say.claim()), Tone::Dim).text(shorten(claim, 300))
+            }));
+            blocks.push(lines);
+            blocks.push(rounds::full(&leg.terms, round, columns));
+            blocks.push(vec![ruling(
+                case.decide(),
+                &rounds::explain(case.decide(), case.history(), Some(round)),
+            )]);
+        }
+    }
+    blocks.retain(|block| !block.is_empty());
+    blocks.join(&Line::new())
+}
+
+/// Each gate and judge of a round: waiting, running, or what it said.
+pub struct Board {
+    title: String,
+    say: Language,
+    gates: usize,
+    places: Vec<(String, Option<Option<Verdict>>)>,
+}
+
+impl Board {
+    pub fn new(terms: &Terms, title: String) -> Self {
+        let names = terms.gates.iter().chain(terms.panel.iter().map(|seat| &seat.name));
+        let places = names.map(|name| (shorten(name, 20), None)).collect();
+        Self { title, say: terms.language, gates: terms.gates.len(), places }
+    }
+
+    pub fn of_next_round(run: &Run, is_turn: bool) -> Self {
+        Self::new(
+            run.terms(),
+            rounds::title(run.terms(), run.leg().after, run.round_number(is_turn)),
+        )
+    }
+
+    pub fn update(&mut self, Progress { place, verdict }: Progress) {
+        // A gate that begins again takes back what the judges said.
+        if place < self.gates {
+            self.places[place..].iter_mut().for_each(|(_, state)| *state = None);
+        }
+        self.places[place].1 = Some(verdict);
+    }
+
+    pub fn line(&self) -> Line {
+        let start = Line::new().with(&self.title, Tone::Strong);
+        self.places.iter().fold(start, |line, (name, state)| {
+            let line = line.with(" · ", Tone::Dim).text(format!("{name} "));
+            match state {
+                None => line.with(self.say.waiting(), Tone::Dim),
+                Some(None) => line.with(self.say.running(), Tone::Warn),
+                Some(Some(verdict)) => line.with(verdict.label(), *verdict),
+            }
+        })
+    }
+}
+
+/// What stands above the prompt while a goal runs.
+pub fn band(terms: &Terms, board: &Board) -> Vec<Line> {
+    let goal = Line::new()
+        .with(format!("{} ", terms.language.goal()), Tone::Dim)
+        .text(shorten(&terms.goal.text, 200));
+    terms.review.is_none().then_some(goal).into_iter().chain([board.line()]).collect()
+}
+
+pub fn spinner(run: &Run, calls: usize) -> String {
+    let title = rounds::title(run.terms(), run.leg().after, run.round_number(true));
+    format!("{title} · {}", run.terms().language.tool_calls(calls))
+}

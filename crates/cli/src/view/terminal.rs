@@ -1,0 +1,82 @@
+//! The only writer to standard output and standard error. A closed pipe is no error.
+
+use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Line, Tone};
+
+/// Results.
+pub fn print(lines: impl IntoIterator<Item = Line>) {
+    draw(anstream::stdout(), io::stdout().is_terminal(), lines);
+}
+
+/// Progress and errors.
+pub fn tell(lines: impl IntoIterator<Item = Line>) {
+    draw(anstream::stderr(), io::stderr().is_terminal(), lines);
+}
+
+pub fn print_raw(text: &str) {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        // A result cut short by a full disk must not pass for a whole one.
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            tell([Line::plain(format!("error: cannot write the output: {error}"))]);
+            std::process::exit(crate::BAD_INPUT.into());
+        }
+        _ => {}
+    }
+}
+
+pub fn print_json(value: &impl Serialize) {
+    print_raw(&(serde_json::to_string_pretty(value).expect("a report is plain data") + "\n"));
+}
+
+pub fn columns() -> usize {
+    textwrap::termwidth().clamp(40, 120)
+}
+
+/// A live line on standard error, which draws nothing unless that is a terminal.
+pub fn spinner() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("a valid template");
+    let spinner = ProgressBar::new_spinner()
+        .with_style(style)
+        .with_finish(indicatif::ProgressFinish::AndClear);
+    if !spinner.is_hidden() {
+        spinner.enable_steady_tick(Duration::from_millis(120));
+    }
+    spinner
+}
+
+fn draw(mut to: impl Write, wraps: bool, lines: impl IntoIterator<Item = Line>) {
+    let mut text = String::new();
+    for Line(mut spans) in lines {
+        let indent: usize = spans.iter().rev().skip(1).map(|span| span.text.width()).sum();
+        if let Some(last) = spans.last_mut().filter(|_| wraps && indent + 20 < columns()) {
+            let options = textwrap::Options::new(columns() - indent)
+                .word_splitter(textwrap::WordSplitter::NoHyphenation);
+            last.text = textwrap::wrap(&last.text, options).join(&format!("\n{:indent$}", ""));
+        }
+        for span in spans {
+            let style = style(span.tone);
+            text += &format!("{style}{}{style:#}", span.text);
+        }
+        text.push('\n');
+    }
+    let _ = to.write_all(text.as_bytes());
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => Style::new(),
+        Tone::Dim => Style::new().dimmed(),
+        Tone::Strong => Style::new().bold(),
+        Tone::Good => AnsiColor::Green.on_default().bold(),
+        Tone::Bad => AnsiColor::Red.on_default().bold(),
+        Tone::Warn => AnsiColor::Yellow.on_default().bold(),
+    }
+}

@@ -1,0 +1,46 @@
+import type { Elements, RenderElement, RenderSurface, TextProps } from "claude-code";
+import type { Line, Tone } from "./protocol";
+
+type Kit = Pick<Elements[RenderSurface], "Box" | "Text">;
+
+const STYLES: Record<Tone, TextProps> = {
+  plain: {},
+  dim: { dimColor: true },
+  strong: { bold: true },
+  good: { color: "success", bold: true },
+  bad: { color: "error", bold: true },
+  warn: { color: "warning", bold: true },
+};
+
+function spans({ Text }: Kit, line: Line): RenderElement[] {
+  return line.map((span) => <Text {...STYLES[span.tone]}>{span.text}</Text>);
+}
+
+/** The goal is cut to one row. The last line, with the gates and judges, may wrap. */
+export function band(kit: Kit, lines: readonly Line[]): RenderElement {
+  const { Box, Text } = kit;
+  return (
+    <Box flexDirection="column" paddingX={1}>
+      {lines.map((line, index) => (
+        <Text wrap={index < lines.length - 1 ? "truncate-end" : "wrap"}>{spans(kit, line)}</Text>
+      ))}
+    </Box>
+  );
+}
+
+/** Each line's last span wraps under itself. */
+export function pane(kit: Kit, lines: readonly Line[]): RenderElement {
+  const { Box, Text } = kit;
+  return (
+    <Box flexDirection="column">
+      {lines.map((line) => (
+        <Box minHeight={1}>
+          <Box flexShrink={0}>
+            <Text>{spans(kit, line.slice(0, -1))}</Text>
+          </Box>
+          <Text>{spans(kit, line.slice(-1))}</Text>
+        </Box>
+      ))}
+    </Box>
+  );
+}
