@@ -16,7 +16,7 @@ use crate::config::Config;
 use crate::environment::Environment;
 use crate::ledger::Ledger;
 use crate::view::json::Report;
-use crate::view::story::{self, Reader};
+use crate::view::story;
 use crate::view::terminal;
 use crate::{hook, text};
 
@@ -58,9 +58,7 @@ fn finish(
 ) -> Result<u8> {
     ledger.tidy();
     match flags.format {
-        Format::Human => {
-            terminal::print(story::status(&ledger.run, terminal::columns(), Reader::AtShell))
-        }
+        Format::Human => terminal::print(story::result(&ledger.run, terminal::columns())),
         Format::Json => terminal::print_json(report),
     }
     if let Some(path) = &flags.record {

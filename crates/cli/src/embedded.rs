@@ -13,7 +13,6 @@ macro_rules! files {
 }
 
 const FILES: &[(&str, &str)] = files![
-    ".claude-plugin/plugin.json",
     "hooks.json",
     "draw.tsx",
     "protocol.ts",
@@ -24,10 +23,18 @@ const FILES: &[(&str, &str)] = files![
     "skills/judge-resume/SKILL.md",
 ];
 
+const MANIFEST: &str = include_str!("../../../mod/.claude-plugin/plugin.json");
+
 /// Writes the mod into `folder`, calling `binary` and not whatever is on the PATH.
 pub fn unpack(folder: &Path, binary: &Path) -> Result<()> {
     let (binary, version) = (serde_json::to_string(binary)?, env!("CARGO_PKG_VERSION"));
     let build = format!("export const BINARY = {binary};\nexport const VERSION = \"{version}\";\n");
-    let mut files = FILES.iter().copied().chain([("build.ts", build.as_str())]);
-    files.try_for_each(|(path, content)| text::write(&folder.join(path), content))
+    let files = || FILES.iter().copied().chain([("build.ts", build.as_str())]);
+
+    // The host caches a plugin by its version, so that must change whenever a file does.
+    let mut manifest: serde_json::Value = serde_json::from_str(MANIFEST)?;
+    let hash = judgectl_core::hash(files().map(|(_, content)| content));
+    manifest["version"] = format!("{version}+{}", &hash[..8]).into();
+    text::write(&folder.join(".claude-plugin/plugin.json"), format!("{manifest:#}\n"))?;
+    files().try_for_each(|(path, content)| text::write(&folder.join(path), content))
 }

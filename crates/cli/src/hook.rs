@@ -2,7 +2,9 @@
 
 mod arguments;
 mod commands;
+mod draft;
 mod protocol;
+mod review;
 mod tools;
 mod turns;
 
@@ -12,6 +14,7 @@ use anyhow::Result;
 use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
 use judgectl_core::run::{Entry, Host, State};
+use judgectl_core::secrets::Masker;
 
 pub use self::arguments::parse as parse_wish;
 use self::protocol::{Effect, Event, Memo, Request, Ticket, Watch};
@@ -97,6 +100,10 @@ impl Hook {
         Config::load(&self.environment, None, Project::None)
     }
 
+    fn masker(&self) -> Masker {
+        self.environment.masker(Some(self.root()))
+    }
+
     fn root(&self) -> &Path {
         &self.context.root
     }
@@ -111,14 +118,18 @@ impl Hook {
     fn settle(&self, ledger: &Ledger) {
         let state = ledger.run.state();
         let ticket = (state != State::Ended).then(|| Ticket::new(ledger.folder(), ledger.head()));
-        let band = (state == State::Running)
-            .then(|| story::band(ledger.run.terms(), &Board::of_next_round(&ledger.run, true)));
-        if ledger.run.terms().review.is_some() {
-            return Effect::Memo(Memo::patch_review(ticket)).emit();
+        let (terms, is_running) = (ledger.run.terms(), state == State::Running);
+        Effect::Memo(match terms.review {
+            Some(_) => Memo::patch_review(ticket),
+            None => Memo::patch_goal(ticket, is_running, Some(terms.language)),
+        })
+        .emit();
+        if is_running && terms.review.is_none() {
+            Effect::Band(story::band(terms, &Board::of_next_round(&ledger.run, true))).emit();
+        } else {
+            Effect::Band(Vec::new()).emit();
+            Effect::Spinner(String::new()).emit();
         }
-        let language = Some(ledger.run.terms().language);
-        Effect::Memo(Memo::patch_goal(ticket, state == State::Running, language)).emit();
-        Effect::Band(band.unwrap_or_default()).emit();
         ledger.tidy();
     }
 
@@ -165,7 +176,8 @@ impl Hook {
 
     /// A host has started, or reloaded the mod.
     fn greet(&self) -> Result<()> {
-        if let Some(goal) = self.goal()?.filter(|goal| self.owner_elsewhere(goal).is_none()) {
+        if let Some(mut goal) = self.goal()?.filter(|goal| self.owner_elsewhere(goal).is_none()) {
+            self.take_over(&mut goal)?;
             self.settle(&goal);
         }
         let config = self.user_config()?;
@@ -193,6 +205,7 @@ impl Hook {
     }
 }
 
+/// The host's log takes one line at a time, and indents it itself.
 fn log(lines: impl IntoIterator<Item = Line>) {
-    lines.into_iter().for_each(|line| Effect::Log(line.to_string()).emit());
+    lines.into_iter().for_each(|line| Effect::Log(line.to_string().trim().into()).emit());
 }

@@ -84,6 +84,11 @@ impl fmt::Display for Line {
     }
 }
 
+/// The lines as plain text.
+pub fn joined(lines: impl IntoIterator<Item: fmt::Display>) -> String {
+    lines.into_iter().map(|line| line.to_string()).collect::<Vec<_>>().join("\n")
+}
+
 /// `text` on one line of at most `columns`, however wide its characters.
 pub fn shorten(text: &str, columns: usize) -> String {
     let text = plain(text).split_whitespace().collect::<Vec<_>>().join(" ");

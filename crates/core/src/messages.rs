@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 pub enum Language {
     #[default]
     #[serde(rename = "en", alias = "english", alias = "English", alias = "EN")]
@@ -37,7 +39,7 @@ messages! {
     terms_amended() "Amended to" "変更後の条件"
     goal() "Goal" "ゴール"
     request() "Request" "依頼"
-    gates() "Gates" "ゲート"
+    gates() "gates" "ゲート"
     protected() "Protected" "保護対象"
     judges() "Judges" "判定役"
     limits() "Limits" "上限"
@@ -52,7 +54,7 @@ messages! {
     round(number: u32) "Round {number}" "ラウンド {number}"
     round_of(number: u32, last: u32) "Round {number} of {last}" "ラウンド {number}/{last}"
     review() "Review" "回答レビュー"
-    gate() "gate" "ゲート"
+    gate() "Gate" "ゲート"
     waiting() "waiting" "待機"
     running() "running" "実行中"
     verdict() "Verdict" "判定"
@@ -99,6 +101,7 @@ messages! {
         "判定中にファイルが変わり続けたため、ゴールは未検証です（{paths}）。書き込み元を止めるか、git の無視対象にしてください。"
     not_judged() "The goal is NOT verified: the last turn has not been judged."
         "最後のターンが判定されていないため、ゴールは未検証です。"
+    under_way() "The goal is running, and no turn has been judged yet." "ゴールを実行中です。判定はまだ行われていません。"
     stopped() "Stopped by you. The goal was not verified." "あなたの指示で中止しました。ゴールは未検証です。"
     cleared() "The goal ended with /clear, unverified." "/clear により、ゴールは未検証のまま終了しました。"
     replaced() "Your next goal or prompt took its place, unverified."
@@ -115,6 +118,8 @@ messages! {
         "続けるには /judge-resume、ゴールの変更は /judge-amend、やめるには /judge-stop を入力してください。"
     then_resume_session(session: &str) "To go on: claude --resume {session}, with the mod loaded, then /judge-resume."
         "続けるには、mod を読み込んで claude --resume {session} を実行し、/judge-resume を入力してください。"
+    then_prompt() "Each turn is judged. /judge-resume judges now, and /judge-stop drops the goal."
+        "ターンごとに判定します。今すぐ判定するには /judge-resume、やめるには /judge-stop を入力してください。"
     then_look() "/judge-status shows the reasons. Look the work over before you publish it."
         "理由は /judge-status で見られます。公開する前に内容を確認してください。"
     then_show() "`judgectl show` tells the whole run. Look the work over before you publish it."

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use crate::continuation::continuation;
 use crate::decision::{Decision, History, Outcome};
 use crate::round::Round;
 use crate::terms::Terms;
@@ -227,6 +228,12 @@ impl Run {
     /// What there is to say of a decision that no round made. `None` if a round made it.
     pub fn detail(&self) -> Option<&str> {
         self.standing.as_ref().map_or(Some(""), |(_, detail)| detail.as_deref())
+    }
+
+    /// The prompt that sends the agent back, if that is what was decided last.
+    pub fn continuation(&self) -> Option<String> {
+        let last = self.leg().rounds.last().filter(|_| self.decision() == Decision::WorkRemains)?;
+        Some(continuation(self.terms(), &last.round))
     }
 
     pub fn has_unjudged_turn(&self) -> bool {

@@ -13,7 +13,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
 use crate::args::{Format, Replay};
-use crate::view::{Line, Tone, rounds, terminal};
+use crate::view::{Line, Tone, joined, rounds, terminal};
 use crate::{BAD_INPUT, text};
 
 const MOST_BYTES: u64 = 64 << 20;
@@ -178,10 +178,6 @@ impl FileResult {
         }
         lines
     }
-}
-
-fn joined(lines: &[Line]) -> String {
-    lines.iter().map(Line::to_string).collect::<Vec<_>>().join("\n")
 }
 
 fn as_text<S: serde::Serializer>(lines: &[Line], to: S) -> Result<S::Ok, S::Error> {

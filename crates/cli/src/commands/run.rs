@@ -17,7 +17,8 @@ use crate::judges::{OLDEST_CLAUDE, Panel, Version};
 use crate::ledger::{Damaged, Ledger, Shelf};
 use crate::process::{self, Ending, Finished, Program};
 use crate::view::json::Report;
-use crate::view::{Line, rounds, story, terminal};
+use crate::view::story::{self, Reader};
+use crate::view::{Line, rounds, terminal};
 use crate::{embedded, notify, platform, text};
 
 const GLANCE: Duration = Duration::from_millis(50);
@@ -51,6 +52,7 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
             say.goal_frozen(&ledger.run.leg().frozen.hash()),
             &contract.terms,
             panel.remark(say),
+            Reader::AtShell,
         ));
 
         let plugin = tempfile::Builder::new().prefix("judgectl-").tempdir()?;

@@ -22,7 +22,7 @@ pub fn status(which: &Which, format: Format, environment: &Environment) -> Resul
     };
     match format {
         Format::Human => {
-            terminal::print(story::overview(&ledger.run, terminal::columns(), Reader::AtShell))
+            terminal::print(story::status(&ledger.run, terminal::columns(), Reader::AtShell))
         }
         Format::Json => terminal::print_json(&Report::of(&ledger)),
     }

@@ -2,28 +2,35 @@
 
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use judgectl_core::continuation::opening;
 use judgectl_core::decision::Decision;
-use judgectl_core::excerpt::plain;
 use judgectl_core::goal::Goal;
 use judgectl_core::run::{Entry, State};
-use serde_json::json;
-use unicode_normalization::UnicodeNormalization;
 
-use super::protocol::{Effect, Watch};
+use super::protocol::Effect;
 use super::{Hook, arguments, log};
 use crate::config::{Config, Project};
-use crate::freeze::Contract;
+use crate::freeze::{Contract, Wish};
 use crate::judges::Panel;
 use crate::ledger::{Damaged, Ledger, Shelf};
-use crate::view::Line;
 use crate::view::story::{self, Reader};
-use crate::{BAD_INPUT, detect, environment};
+use crate::view::{Line, joined};
+use crate::{BAD_INPUT, environment};
+
+/// Ends a command without a turn. The exit code is for a headless host.
+pub fn answer(lines: impl IntoIterator<Item = Line>, code: u8) -> Effect {
+    Effect::Answer { text: joined(lines), code }
+}
+
+fn exit_code(ledger: &Ledger) -> u8 {
+    ledger.run.decision().outcome().exit_code()
+}
 
 impl Hook {
+    /// Each command ends in an answer, or in the prompt of the turn that it starts.
     pub(super) async fn command(&self, name: &str, args: &str) -> Result<()> {
-        let done = match name {
+        let ending = match name {
             "judge" => self.set_goal(args).await,
             "judge-amend" => self.amend(args),
             "judge-resume" => self.resume().await,
@@ -33,22 +40,20 @@ impl Hook {
             "judge-review" => self.switch_review(args).await,
             _ => bail!("there is no command {name:?}"),
         };
-        match done {
+        match ending {
+            Ok(ending) => ending.emit(),
             Err(error) if Damaged::explains(&error) => {
-                answer(
-                    [Line::plain(self.language().state_edited())],
-                    Decision::StateEdited.outcome().exit_code(),
-                );
-                Err(error)
+                let code = Decision::StateEdited.outcome().exit_code();
+                answer([Line::plain(self.language().state_edited())], code).emit();
+                return Err(error);
             }
             Err(error) => {
-                let say =
-                    if args.is_ascii() { self.language() } else { Goal::new(args, &[]).language() };
+                let say = Goal::new(args, &[]).language().max(self.language());
                 let message = say.failed(&self.cleaned(&format!("{error:#}")));
-                Ok(answer(message.lines().map(Line::plain), BAD_INPUT))
+                answer(message.lines().map(Line::plain), BAD_INPUT).emit();
             }
-            Ok(()) => Ok(()),
         }
+        Ok(())
     }
 
     /// This session's latest goal. The mod has no ticket for one that ended, or that `run` set.
@@ -58,47 +63,38 @@ impl Hook {
             session == Some(&self.context.session) && ledger.run.terms().review.is_none()
         };
         let runs = || Shelf::new(&self.environment).list(self.root()).into_iter();
-        Ok(self
-            .goal()?
-            .or_else(|| runs().filter_map(|run| Ledger::open(&run, None).ok()).find(is_ours)))
+        let find = || runs().filter_map(|run| Ledger::open(&run, None).ok()).find(is_ours);
+        Ok(self.goal()?.or_else(find))
     }
 
-    /// The goal that has not ended, if this host may change it.
-    fn changeable_goal(&self) -> Result<Option<Ledger>> {
-        let goal = self.latest_goal()?.filter(|goal| goal.run.state() != State::Ended);
-        match goal
-            .as_ref()
-            .and_then(|goal| Some((goal.run.terms().language, self.owner_elsewhere(goal)?)))
-        {
-            Some((say, owner)) => bail!(say.owned_elsewhere(owner)),
-            None => Ok(goal),
+    /// The goal that has not ended, if there is one. It is an error if another host owns it.
+    fn open_goal(&self) -> Result<Option<Ledger>> {
+        let Some(goal) = self.latest_goal()?.filter(|goal| goal.run.state() != State::Ended) else {
+            return Ok(None);
+        };
+        match self.owner_elsewhere(&goal) {
+            Some(owner) => Err(anyhow!(goal.run.terms().language.owned_elsewhere(owner))),
+            None => Ok(Some(goal)),
         }
     }
 
-    fn say_no_goal(&self) {
-        answer([Line::plain(self.language().no_goal())], BAD_INPUT);
+    fn goal_to_change(&self) -> Result<Ledger> {
+        self.open_goal()?.with_context(|| self.language().no_goal())
     }
 
-    async fn set_goal(&self, args: &str) -> Result<()> {
+    async fn set_goal(&self, args: &str) -> Result<Effect> {
         if let Some(mut ledger) = self.frozen_by_run() {
             self.take_over(&mut ledger)?;
-            self.settle(&ledger);
-            Effect::Prompt(opening(args, ledger.run.terms())).emit();
-            return Ok(());
+            return Ok(self.first_prompt(&ledger, args));
         }
-        let old = match self.changeable_goal() {
+        let old = match self.open_goal() {
             Err(error) if Damaged::explains(&error) => None,
             old => old?,
         };
         let wish = arguments::parse(args)?;
         let config = Config::load(&self.environment, None, Project::In(self.root()))?;
         let panel = Panel::for_goal(&config, &self.environment)?.ready(&self.environment).await?;
-        let contract = Contract::for_goal(
-            &wish,
-            &config,
-            &panel,
-            &self.environment.masker(Some(self.root())),
-        )?;
+        let contract = Contract::for_goal(&wish, &config, &panel, &self.masker())?;
         let mut ledger = Shelf::new(&self.environment).start(self.root(), &contract, true)?;
         self.take_over(&mut ledger)?;
         if let Some(mut old) = old {
@@ -107,9 +103,8 @@ impl Hook {
         }
         let say = contract.terms.language;
         let title = say.goal_frozen(&ledger.run.leg().frozen.hash());
-        log(story::opening(title, &contract.terms, panel.remark(say)));
-        self.begin(&ledger, &wish.text);
-        Ok(())
+        log(story::opening(title, &contract.terms, panel.remark(say), Reader::InSession));
+        Ok(self.first_prompt(&ledger, &wish.text))
     }
 
     /// The run that `judgectl run` started this host for, if no host has taken it yet.
@@ -118,32 +113,30 @@ impl Hook {
         ledger.run.host.is_none().then_some(ledger)
     }
 
-    fn amend(&self, args: &str) -> Result<()> {
-        let Some(mut ledger) = self.changeable_goal()? else { return Ok(self.say_no_goal()) };
-        let wish = arguments::parse(args)?;
-        if wish == Default::default() {
-            bail!("give the new goal, or --criterion, --gate, --protect or --max-rounds");
-        }
-        let contract =
-            ledger.contract()?.amended(&wish, &self.environment.masker(Some(self.root())))?;
+    fn amend(&self, args: &str) -> Result<Effect> {
+        let (mut ledger, wish) = (self.goal_to_change()?, arguments::parse(args)?);
+        ensure!(
+            wish != Wish::default(),
+            "give the new goal, or --criterion, --gate, --protect or --max-rounds"
+        );
+        let contract = ledger.contract()?.amended(&wish, &self.masker())?;
         self.take_over(&mut ledger)?;
         ledger.amend(&contract)?;
         let title = contract.terms.language.goal_amended(&ledger.run.leg().frozen.hash());
-        log(story::opening(title, &contract.terms, None));
-        self.begin(&ledger, &wish.text);
-        Ok(())
+        log(story::opening(title, &contract.terms, None, Reader::InSession));
+        Ok(self.first_prompt(&ledger, &wish.text))
     }
 
-    fn begin(&self, ledger: &Ledger, typed: &str) {
+    /// The agent gets the goal as it was `typed`, since it may need a secret that is in it.
+    fn first_prompt(&self, ledger: &Ledger, typed: &str) -> Effect {
         let terms = ledger.run.terms();
         self.settle(ledger);
         Effect::Prompt(opening(if typed.is_empty() { &terms.goal.text } else { typed }, terms))
-            .emit();
     }
 
     /// Judges the files as they are, and starts a turn only if work remains.
-    async fn resume(&self) -> Result<()> {
-        let Some(mut ledger) = self.changeable_goal()? else { return Ok(self.say_no_goal()) };
+    async fn resume(&self) -> Result<Effect> {
+        let mut ledger = self.goal_to_change()?;
         ledger.record(Entry::Resumed)?;
         self.set_to_work(&mut ledger)?;
         let judged = ledger.run.leg().rounds.len();
@@ -151,89 +144,39 @@ impl Hook {
 
         let is_judged = ledger.run.leg().rounds.len() > judged;
         let round = if is_judged { story::last_round(&ledger.run) } else { Vec::new() };
-        if is_judged && ledger.run.state() == State::Running {
-            log(round);
-            self.send_back(&ledger);
-        } else {
-            self.ring(&ledger).await;
-            answer(
-                round.into_iter().chain(story::closing(&ledger.run, Reader::InSession)),
-                ledger.run.decision().outcome().exit_code(),
-            );
-        }
+        let ending = match ledger.run.continuation().filter(|_| is_judged) {
+            Some(prompt) => {
+                log(round);
+                Effect::Prompt(prompt)
+            }
+            None => {
+                self.ring(&ledger).await;
+                answer(
+                    [round, story::closing(&ledger.run, Reader::InSession)].concat(),
+                    exit_code(&ledger),
+                )
+            }
+        };
         ledger.record(Entry::Paused { meter: self.context.meter })?;
         self.settle(&ledger);
-        Ok(())
+        Ok(ending)
     }
 
-    fn stop_goal(&self) -> Result<()> {
-        let Some(mut ledger) = self.changeable_goal()? else { return Ok(self.say_no_goal()) };
+    fn stop_goal(&self) -> Result<Effect> {
+        let mut ledger = self.goal_to_change()?;
         ledger.halt(Decision::Stopped, "")?;
         self.settle(&ledger);
-        Effect::Spinner(String::new()).emit();
-        answer(
-            story::closing(&ledger.run, Reader::InSession),
-            ledger.run.decision().outcome().exit_code(),
-        );
-        Ok(())
+        Ok(answer(story::closing(&ledger.run, Reader::InSession), exit_code(&ledger)))
     }
 
-    fn status(&self) -> Result<()> {
-        let Some(ledger) = self.latest_goal()? else { return Ok(self.say_no_goal()) };
-        let lines = story::overview(&ledger.run, self.context.columns, Reader::InSession);
-        let code = ledger.run.decision().outcome().exit_code();
-        if self.context.headless {
-            answer(lines, code);
-        } else {
-            Effect::Pane(lines).emit();
-            answer([], code);
-        }
-        Ok(())
-    }
-
-    fn draft(&self, request: &str) -> Result<()> {
-        if request.trim().is_empty() {
-            bail!("say roughly what you want, as in: /judge-draft add a CSV export");
-        }
-        let config = Config::load(&self.environment, None, Project::In(self.root()))?;
-        let gates =
-            serde_json::to_string(&config.gates.unwrap_or_else(|| detect::gates(self.root())))?;
-        Effect::Memo(json!({ "drafting": true })).emit();
-        Effect::Prompt(format!(include_str!("draft.txt"), request = request, gates = gates)).emit();
-        Ok(())
-    }
-
-    /// Puts the proposed command in the prompt box, where only the person's Enter sends it.
-    pub(super) fn offer_draft(&self, answer: &str) {
-        let blocks = answer.split("```").skip(1).step_by(2);
-        let bodies = blocks.filter_map(|block| Some(block.split_once('\n')?.1.trim()));
-        if let Some(command) = bodies.filter(|body| body.starts_with("/judge ")).last() {
-            Effect::Fill(plain(command).into()).emit();
-            log([Line::plain(Goal::new(command, &[]).language().draft_ready())]);
-        }
-    }
-
-    async fn switch_review(&self, args: &str) -> Result<()> {
-        let review = match args.nfkc().collect::<String>().trim().to_lowercase().as_str() {
-            "on" => true,
-            "off" => false,
-            "" => self.context.watch.review,
-            _ => bail!("type /judge-review on, or /judge-review off"),
+    fn status(&self) -> Result<Effect> {
+        let Some(ledger) = self.latest_goal()? else {
+            return Ok(answer([Line::plain(self.language().no_goal())], BAD_INPUT));
         };
-        let message = if review {
-            let panel = Panel::for_review(&self.user_config()?)?.ready(&self.environment).await?;
-            self.language().review_on(&story::seats(&panel.seats()))
-        } else {
-            self.language().review_off()
-        };
-        Effect::Memo(json!({ "reviewing": review })).emit();
-        Effect::Watch(Watch { review, ..self.context.watch }).emit();
-        answer([Line::plain(message)], 0);
-        Ok(())
+        let mut lines = story::status(&ledger.run, self.context.columns, Reader::InSession);
+        if !self.context.headless {
+            Effect::Pane(std::mem::take(&mut lines)).emit();
+        }
+        Ok(answer(lines, exit_code(&ledger)))
     }
-}
-
-fn answer(lines: impl IntoIterator<Item = Line>, code: u8) {
-    let lines: Vec<String> = lines.into_iter().map(|line| line.to_string()).collect();
-    Effect::Answer { text: lines.join("\n"), code }.emit();
 }

@@ -55,28 +55,31 @@ impl Hook {
         is_error: bool,
     ) -> Result<()> {
         let Some(ledger) = self.current()? else { return Ok(()) };
-        let masker = self.environment.masker(Some(self.root()));
+        let masker = self.masker();
         let steps = claude_steps(tool, input, text, is_error).into_iter();
         let events: Vec<_> =
             steps.map(|step| Event::Step(redact(step, &masker, JOURNALLED_BYTES))).collect();
-        let length = self.note(&ledger, &events)?;
-        if ledger.run.terms().review.is_none() {
-            Effect::Spinner(story::spinner(
-                &ledger.run,
-                length.saturating_sub(ledger.run.turn_began),
-            ))
-            .emit();
-        }
+        let calls = self.note(&ledger, &events)?.saturating_sub(ledger.run.turn_began);
+        self.show_calls(&ledger, calls);
         Ok(())
     }
 
+    pub(super) fn show_calls(&self, ledger: &Ledger, calls: usize) {
+        if ledger.run.terms().review.is_none() {
+            Effect::Spinner(story::spinner(&ledger.run, calls)).emit();
+        }
+    }
+
     pub(super) fn note_prompt(&self, text: &str) -> Result<()> {
-        let Some(ledger) = self.current()? else { return Ok(()) };
+        self.drop_idle_review()?;
+        let Some(ledger) = self.current()?.filter(|_| !text.starts_with("/judge")) else {
+            return Ok(());
+        };
         self.note(&ledger, &[Event::Prompt(self.cleaned(text))]).map(drop)
     }
 
     pub(super) fn cleaned(&self, text: &str) -> String {
-        let masker = self.environment.masker(Some(self.root()));
+        let masker = self.masker();
         excerpt(&masker.mask(&plain(text)), 2 * JOURNALLED_BYTES).into()
     }
 

@@ -5,19 +5,17 @@ use std::time::Duration;
 
 use anyhow::Result;
 use judgectl_core::activity::Digest;
-use judgectl_core::continuation::continuation;
+
 use judgectl_core::decision::Decision;
 use judgectl_core::event::Event;
 use judgectl_core::progress::Files;
 use judgectl_core::run::{Entry, State};
 use judgectl_snapshot::Tree;
-use serde_json::json;
 
 use super::protocol::{Effect, Task, Turn};
 use super::{Hook, log};
-use crate::freeze::Contract;
-use crate::judges::Panel;
-use crate::ledger::{Damaged, Ledger, Shelf};
+
+use crate::ledger::{Damaged, Ledger};
 use crate::platform;
 use crate::round::{Held, Sitting, Work, Workspace};
 use crate::view::Line;
@@ -28,41 +26,20 @@ const GLANCE: Duration = Duration::from_millis(100);
 
 impl Hook {
     pub(super) fn begin_turn(&self, text: &str) -> Result<()> {
-        let is_free =
-            self.context.watch.review && !self.context.memo.drafting && !text.trim().is_empty();
-        let has_goal = self.goal()?.is_some_and(|goal| goal.run.state() == State::Running);
-        let mut ledger = match self.current()? {
-            _ if self.context.memo.drafting => return Ok(()),
-            Some(ledger) => ledger,
-            None if is_free && !has_goal => match self.begin_review(text) {
-                Ok(review) => review,
-                Err(error) => {
-                    return Ok(log(
-                        [self.language().review_failed(), format!("{error:#}")].map(Line::plain)
-                    ));
-                }
-            },
-            None => {
-                return Ok(self
-                    .goal()?
-                    .filter(|_| !has_goal)
-                    .iter()
-                    .for_each(|goal| self.settle(goal)));
+        let mut ledger = match self.goal()? {
+            Some(goal) if self.owner_elsewhere(&goal).is_some() => return Ok(()),
+            Some(goal) if goal.run.state() == State::Running => goal,
+            goal => {
+                goal.inspect(|goal| self.settle(goal));
+                let Some(review) = self.current()?.or_else(|| self.begin_review(text)) else {
+                    return Ok(());
+                };
+                review
             }
         };
         self.set_to_work(&mut ledger)?;
-        if ledger.run.terms().review.is_none() {
-            Effect::Spinner(story::spinner(&ledger.run, 0)).emit();
-        }
+        self.show_calls(&ledger, 0);
         Ok(())
-    }
-
-    fn begin_review(&self, request: &str) -> Result<Ledger> {
-        let config = self.user_config()?;
-        let panel = Panel::for_review(&config)?.located(&self.environment)?;
-        let masker = self.environment.masker(Some(self.root()));
-        let contract = Contract::for_review(request, &config, &panel, &masker)?;
-        Shelf::new(&self.environment).start(self.root(), &contract, false)
     }
 
     /// Starts the clock.
@@ -75,7 +52,7 @@ impl Hook {
     }
 
     pub(super) async fn stop(&self, turn: String, answer: String, tasks: &[Task]) -> Result<()> {
-        let Some(mut ledger) = self.current()?.filter(|_| !self.context.memo.drafting) else {
+        let Some(mut ledger) = self.current()? else {
             return Ok(());
         };
         if tasks.iter().any(|task| matches!(task.kind.as_str(), "subagent" | "workflow")) {
@@ -102,9 +79,15 @@ impl Hook {
             unwanted = self.until_unwanted(ledger.clone()) => unwanted.map(|()| None)?,
             held = self.hold(ledger, turn.is_some(), background) => Some(held),
         };
+        ledger.refresh()?;
+        if ledger.run.state() != State::Running {
+            // Whoever ended it has told the person, but our progress may have redrawn the band since.
+            self.settle(ledger);
+            return Ok(());
+        }
         let meter = self.context.meter;
         match held.map(|held| ledger.conclude(held?, turn, meter)) {
-            None => ledger.refresh(),
+            None => Ok(()),
             Some(Err(error)) if !Damaged::explains(&error) => {
                 let detail = self.cleaned(&format!("{error:#}"));
                 ledger.halt(Decision::NotJudged, detail).map_err(|_| error)
@@ -129,7 +112,7 @@ impl Hook {
         ledger.verify()?;
         let (run, contract) = (&ledger.run, ledger.contract()?);
         let journal = ledger.journal(self.journal_head(ledger))?;
-        let masker = self.environment.masker(Some(self.root()));
+        let masker = self.masker();
         let mut digest = Digest::new(&masker);
         journal.iter().for_each(|event| digest.push(event.clone()));
         let mut session = digest.finish();
@@ -164,9 +147,7 @@ impl Hook {
     pub(super) async fn complete_turn(&self, turn: &Turn) -> Result<()> {
         Effect::Spinner(String::new()).emit();
         if self.context.memo.drafting {
-            Effect::Memo(json!({ "drafting": null })).emit();
-            self.offer_draft(&turn.answer);
-            return Ok(());
+            self.finish_draft(&turn.answer);
         }
         let goal = self.goal()?.filter(|_| self.context.memo.running);
         let ledger =
@@ -187,7 +168,7 @@ impl Hook {
         if ledger.run.state() != State::Running {
             self.announce(&ledger).await;
         } else if is_judged && has_answered && !turn.waiting {
-            self.send_back(&ledger);
+            ledger.run.continuation().into_iter().for_each(|prompt| Effect::Prompt(prompt).emit());
         } else if is_review && (turn.waiting || !has_answered) {
             ledger.halt(Decision::Replaced, "")?;
         } else if !has_answered {
@@ -197,15 +178,7 @@ impl Hook {
         }
         ledger.record(Entry::Paused { meter: self.context.meter })?;
         self.settle(&ledger);
-        if is_review {
-            Effect::Band(Vec::new()).emit();
-        }
-        Ok(())
-    }
 
-    pub(super) fn send_back(&self, ledger: &Ledger) {
-        if let Some(last) = ledger.run.leg().rounds.last() {
-            Effect::Prompt(continuation(ledger.run.terms(), &last.round)).emit();
-        }
+        Ok(())
     }
 }

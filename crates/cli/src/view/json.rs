@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use judgectl_core::continuation::continuation;
 use judgectl_core::decision::{Decision, Outcome};
 use judgectl_core::findings::Finding;
 use judgectl_core::messages::Language;
@@ -101,7 +100,7 @@ impl Report {
                 .into(),
             state: run.state(),
             round: run.turns_judged(),
-            prompt: (run.decision() == Decision::WorkRemains).then(|| continuation(terms, &round)),
+            prompt: run.continuation(),
             findings: round.findings.iter().map(finding).collect(),
             judges: round.answers.iter().map(judge).collect(),
             gates: round.gates,

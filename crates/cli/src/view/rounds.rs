@@ -45,7 +45,10 @@ pub fn brief(terms: &Terms, after: u32, round: &Round) -> Vec<Line> {
             .map(|gate| reason(&say.gate(), &format!("{} ({})", gate.command, gate.ending))),
     );
     for (name, opinion) in &opinions {
-        lines.extend((!opinion.reason.is_empty()).then(|| reason(name, &opinion.reason)));
+        lines.extend(
+            (!opinion.reason.is_empty())
+                .then(|| reason(name, &opinion.reason.replace('\n', " / "))),
+        );
         let question = opinion
             .next
             .iter()
@@ -58,15 +61,15 @@ pub fn brief(terms: &Terms, after: u32, round: &Round) -> Vec<Line> {
     lines
 }
 
-/// The gates, the criterion-by-judge table, the reasons and the findings.
-pub fn full(terms: &Terms, round: &Round, columns: usize) -> Vec<Line> {
+/// The criterion-by-judge table under `title`, the reasons, the gates and the findings.
+pub fn full(terms: &Terms, round: &Round, title: &str, columns: usize) -> Vec<Line> {
     let (say, opinions) = (terms.language, round.opinions(terms));
-    let mut blocks =
-        vec![round.gates.iter().flat_map(|gate| gate_lines(gate, &say.gate())).collect()];
-    if !opinions.is_empty() {
-        blocks.push(table(terms, &opinions, columns));
-        blocks.push(reasons(terms, &opinions));
-    }
+    let mut blocks = match opinions.as_slice() {
+        [] if title.is_empty() => Vec::new(),
+        [] => vec![vec![Line::new().with(title, Tone::Strong)]],
+        opinions => vec![table(terms, opinions, title, columns), reasons(terms, opinions)],
+    };
+    blocks.push(round.gates.iter().flat_map(|gate| gate_lines(gate, &say.gate())).collect());
     let findings = round.findings.iter().map(|finding| {
         let tone = if finding.kind.is_blocking() { Tone::Bad } else { Tone::Warn };
         Line::new()
@@ -97,32 +100,33 @@ pub fn mark(opinion: &Opinion, number: usize) -> Option<Verdict> {
     opinion.criteria.get(&number).map(|mark| mark.verdict)
 }
 
-fn table(terms: &Terms, opinions: &[(&str, Opinion)], columns: usize) -> Vec<Line> {
+fn table(terms: &Terms, opinions: &[(&str, Opinion)], title: &str, columns: usize) -> Vec<Line> {
     let criteria = (1..).zip(terms.goal.criteria());
     let labels: Vec<String> =
         criteria.map(|(number, text)| shorten(&format!("C{number} {text}"), columns)).collect();
     let verdict = terms.language.verdict();
     let cell = widest(opinions.iter().map(|(name, _)| *name)).clamp(5, 16) + 2;
     let room = columns.saturating_sub(cell * opinions.len() + 2).max(12);
-    let first = widest(labels.iter().chain([&verdict]).map(String::as_str)).min(room);
+    let first =
+        widest(labels.iter().chain([&verdict]).map(String::as_str).chain([title])).min(room);
 
-    let row = |label: &str, tone, cell_of: &dyn Fn(&(&str, Opinion)) -> (String, Tone)| {
+    let row = |label: &str, tone, cells: Vec<(String, Tone)>| {
         let start = Line::new().with(pad(&shorten(label, first), first + 2), tone);
+        cells.iter().fold(start, |line, (text, tone)| line.with(pad(text, cell), *tone))
+    };
+    let verdicts = |pick: &dyn Fn(&Opinion) -> Option<Verdict>| {
+        let shown = |verdict: Verdict| (verdict.label().into(), verdict.into());
         opinions
             .iter()
-            .map(cell_of)
-            .fold(start, |line, (text, tone)| line.with(pad(&text, cell), tone))
+            .map(|(_, opinion)| pick(opinion).map_or(("-".into(), Tone::Dim), shown))
+            .collect()
     };
-    let shown = |verdict: Option<Verdict>| {
-        verdict.map_or(("-".into(), Tone::Dim), |v| (v.label().into(), v.into()))
-    };
-    let mut rows = vec![row("", Tone::Plain, &|(name, _)| (shorten(name, cell - 2), Tone::Strong))];
-    rows.extend(
-        (1..)
-            .zip(&labels)
-            .map(|(n, label)| row(label, Tone::Plain, &|(_, opinion)| shown(mark(opinion, n)))),
-    );
-    rows.push(row(&verdict, Tone::Strong, &|(_, opinion)| shown(Some(opinion.verdict))));
+    let names = opinions.iter().map(|(name, _)| (shorten(name, cell - 2), Tone::Strong));
+    let mut rows = vec![row(title, Tone::Strong, names.collect())];
+    for (number, label) in (1..).zip(&labels) {
+        rows.push(row(label, Tone::Plain, verdicts(&|opinion| mark(opinion, number))));
+    }
+    rows.push(row(&verdict, Tone::Strong, verdicts(&|opinion| Some(opinion.verdict))));
     rows
 }
 

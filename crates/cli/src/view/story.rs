@@ -27,53 +27,62 @@ pub fn seats(panel: &[Seat]) -> String {
         .join(", ")
 }
 
-/// The terms, under `title`.
-pub fn terms(title: String, terms: &Terms) -> Vec<Line> {
-    let (say, limits) = (terms.language, terms.limits);
-    let mut rows = vec![(
-        if terms.review.is_some() { say.request() } else { say.goal() },
-        terms.goal.text.clone(),
-    )];
-    if let Some(first) = terms
-        .goal
-        .text
-        .lines()
-        .find(|line| !line.trim().is_empty())
-        .filter(|_| !terms.goal.listed.is_empty())
-    {
-        rows[0].1 = first.into();
-    }
-    rows.extend(
-        (1..).zip(&terms.goal.listed).map(|(number, text)| (format!("C{number}"), text.clone())),
-    );
-    if terms.review.is_none() {
-        let gates = if terms.gates.is_empty() { vec![say.none()] } else { terms.gates.clone() };
-        rows.extend(gates.into_iter().map(|gate| (say.gates(), gate)));
-    }
-    rows.extend((!terms.protect.is_empty()).then(|| (say.protected(), terms.protect.join(", "))));
-    rows.push((say.judges(), seats(&terms.panel)));
+/// Each term with its label, in three groups: the goal, the rules, and the judges.
+fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
+    let (say, Terms { goal, limits, .. }) = (terms.language, terms);
+    let is_prose = |line: &&str| {
+        !goal.listed.iter().any(|item| line.trim_end().ends_with(item) && line.len() > item.len())
+    };
+    let prose: Vec<&str> = goal.text.lines().filter(is_prose).collect();
+    let label = if terms.review.is_some() { say.request() } else { say.goal() };
+    let criteria =
+        (1..).zip(&goal.listed).map(|(number, text)| (format!("C{number}"), text.clone()));
+
+    let no_gate = (terms.gates.is_empty() && terms.review.is_none()).then(|| say.none());
+    let gates = terms.gates.iter().cloned().chain(no_gate).map(|gate| (say.gate(), gate));
     let limits = [
         limits.rounds.map(|count| say.rounds(count)),
         limits.seconds.map(|seconds| duration(seconds.saturating_mul(1000))),
         limits.usd.map(|usd| format!("${usd}")),
     ];
     let limits: Vec<String> = limits.into_iter().flatten().collect();
-    rows.extend((!limits.is_empty()).then(|| (say.limits(), limits.join(", "))));
+    [
+        [(label, prose.join(" "))].into_iter().chain(criteria).collect(),
+        gates
+            .chain([(say.protected(), terms.protect.join(", ")), (say.limits(), limits.join(", "))])
+            .collect(),
+        vec![(say.judges(), seats(&terms.panel))],
+    ]
+    .map(|rows: Vec<(String, String)>| {
+        let rows = rows.into_iter().map(|(label, text)| (label, shorten(&text, 600)));
+        rows.filter(|(_, text)| !text.is_empty()).collect()
+    })
+}
 
+/// The terms as a table under `title`.
+pub fn terms(title: String, terms: &Terms) -> Vec<Line> {
+    let rows = labelled(terms).concat();
     let width = widest(rows.iter().map(|(label, _)| label.as_str())) + 2;
     let row = |(label, text): &(String, String)| {
-        Line::plain("  ").with(pad(label, width), Tone::Dim).text(shorten(text, 600))
+        Line::plain("  ").with(pad(label, width), Tone::Dim).text(text)
     };
     [Line::new().with(title, Tone::Strong)].into_iter().chain(rows.iter().map(row)).collect()
 }
 
-/// The terms, and what leaves the machine under them.
-pub fn opening(title: String, frozen: &Terms, remark: Option<String>) -> Vec<Line> {
-    let remarks = remark.into_iter().chain([frozen.language.judges_read()]);
-    terms(title, frozen)
-        .into_iter()
-        .chain(remarks.map(|text| Line::plain("  ").with(text, Tone::Dim)))
-        .collect()
+/// The terms, and what leaves the machine under them. A session's log spaces its lines widely, so
+/// there each group is one line.
+pub fn opening(title: String, frozen: &Terms, remark: Option<String>, reader: Reader) -> Vec<Line> {
+    let remarks: Vec<String> = [frozen.language.judges_read()].into_iter().chain(remark).collect();
+    if reader == Reader::AtShell {
+        let remarks = remarks.iter().map(|text| Line::plain("  ").with(text, Tone::Dim));
+        return terms(title, frozen).into_iter().chain(remarks).collect();
+    }
+    let [goal, rules, judges] = labelled(frozen).map(|rows| {
+        rows.iter().map(|(label, text)| format!("{label}: {text}")).collect::<Vec<_>>().join(" · ")
+    });
+    [format!("{title} · {goal}"), rules, format!("{judges} · {}", remarks.join(" "))]
+        .map(Line::plain)
+        .into()
 }
 
 pub fn last_round(run: &Run) -> Vec<Line> {
@@ -86,6 +95,9 @@ pub fn last_round(run: &Run) -> Vec<Line> {
 
 /// Why the run stands as it does.
 pub fn headline(run: &Run) -> String {
+    if run.state() == State::Running && run.decision() == Decision::NotJudged {
+        return run.terms().language.under_way();
+    }
     let leg = run.leg();
     let round = leg.rounds.last().filter(|_| run.detail().is_none()).map(|last| &last.round);
     leg.history(leg.rounds.len().saturating_sub(1), |history| {
@@ -108,6 +120,7 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
         (State::Ended, Reader::AtShell) if run.decision() == Decision::Released => {
             Some(say.then_show())
         }
+        (State::Running, Reader::InSession) => Some(say.then_prompt()),
         (State::Running | State::Ended, _) => None,
     };
     let detail = run.detail().unwrap_or_default().lines().map(str::to_owned);
@@ -121,29 +134,29 @@ pub fn damage(say: Language, detail: &str) -> Vec<Line> {
     [ruling(Decision::StateEdited, &say.state_edited())].into_iter().chain(more).collect()
 }
 
-/// The last round in full, the spend, and how things stand.
-pub fn status(run: &Run, columns: usize, reader: Reader) -> Vec<Line> {
+/// The last round in full, and the spend.
+fn latest(run: &Run, columns: usize) -> Vec<Line> {
     let (terms, all) = (run.terms(), run.rounds().map(|judged| &judged.round).collect::<Vec<_>>());
     let mut lines = Vec::new();
     if let Some(round) = run.rounds_on_this_goal().last() {
-        if !terms.is_single_round() {
-            lines.push(
-                Line::new().with(rounds::title(terms, run.leg().after, round.number), Tone::Strong),
-            );
-        }
-        lines.extend(rounds::full(terms, round, columns));
+        let title = rounds::title(terms, run.leg().after, round.number);
+        lines.extend(rounds::full(terms, round, &title, columns));
         lines.push(Line::new());
     }
     let (millis, usd) = run.total();
     lines.push(rounds::spend(terms, &all, millis, usd));
-    lines.extend(closing(run, reader));
     lines
 }
 
-/// The terms, and then the status.
-pub fn overview(run: &Run, columns: usize, reader: Reader) -> Vec<Line> {
+/// How `run` and `check` end.
+pub fn result(run: &Run, columns: usize) -> Vec<Line> {
+    [latest(run, columns), closing(run, Reader::AtShell)].concat()
+}
+
+/// What matters most comes first, since a pane may show only the top.
+pub fn status(run: &Run, columns: usize, reader: Reader) -> Vec<Line> {
     let title = run.terms().language.goal_frozen(&run.leg().frozen.hash());
-    [terms(title, run.terms()), status(run, columns, reader)].join(&Line::new())
+    [closing(run, reader), latest(run, columns), terms(title, run.terms())].join(&Line::new())
 }
 
 /// Every round of a recording, as today's rule reads it.
@@ -169,7 +182,7 @@ pub fn whole(recording: &Recording, columns: usize) -> Vec<Line> {
                 Line::new().with(format!("{} ", say.claim()), Tone::Dim).text(shorten(claim, 300))
             }));
             blocks.push(lines);
-            blocks.push(rounds::full(&leg.terms, round, columns));
+            blocks.push(rounds::full(&leg.terms, round, "", columns));
             blocks.push(vec![ruling(
                 case.decide(),
                 &rounds::explain(case.decide(), case.history(), Some(round)),

@@ -55,6 +55,9 @@ pub fn spinner() -> ProgressBar {
 fn draw(mut to: impl Write, wraps: bool, lines: impl IntoIterator<Item = Line>) {
     let mut text = String::new();
     for Line(mut spans) in lines {
+        if let Some(last) = spans.last_mut() {
+            last.text.truncate(last.text.trim_end().len());
+        }
         let indent: usize = spans.iter().rev().skip(1).map(|span| span.text.width()).sum();
         if let Some(last) = spans.last_mut().filter(|_| wraps && indent + 20 < columns()) {
             let options = textwrap::Options::new(columns() - indent)
@@ -65,6 +68,7 @@ fn draw(mut to: impl Write, wraps: bool, lines: impl IntoIterator<Item = Line>) 
             let style = style(span.tone);
             text += &format!("{style}{}{style:#}", span.text);
         }
+
         text.push('\n');
     }
     let _ = to.write_all(text.as_bytes());

@@ -47,7 +47,8 @@ impl Item {
     }
 
     fn render(&self, budget: usize) -> String {
-        let labels: usize = self.parts.iter().map(|(label, _)| label.len() + 1).sum();
+        let labels: usize =
+            self.parts.iter().map(|(label, _)| label.len() + usize::from(!label.is_empty())).sum();
         let Some(room) = budget.checked_sub(labels) else { return String::new() };
         let share = fair_share(self.parts.iter().map(|(_, text)| quote(text, room).len()), room);
         let part = |(label, text): &(String, String)| {
@@ -75,15 +76,22 @@ impl Section {
     /// At most `budget` bytes. Items are cut alike, and dropped once cutting would empty them.
     pub fn render(&self, budget: usize) -> String {
         let heading = format!("\n# {}\n", self.title);
-        let whole: Vec<String> = self.items.iter().map(|item| item.render(budget)).collect();
+        let whole: Vec<String> = self.items.iter().map(|item| item.render(usize::MAX)).collect();
         let size = heading.len() + whole.iter().map(String::len).sum::<usize>();
-        if self.items.is_empty() || budget < heading.len() + NOTE_BYTES {
+        if self.items.is_empty() {
             return String::new();
-        } else if size <= budget && self.left_out == 0 {
-            return heading + &whole.concat();
+        }
+        let note = |count: usize| match self.left_out.saturating_add(count) {
+            0 => String::new(),
+            count => format!("({count} more left out for room)\n"),
+        };
+        if size + note(0).len() <= budget {
+            return heading + &note(0) + &whole.concat();
         }
 
-        let room = budget - heading.len() - NOTE_BYTES;
+        let Some(room) = budget.checked_sub(heading.len() + NOTE_BYTES) else {
+            return String::new();
+        };
         let mut kept: Vec<usize> = (0..whole.len()).collect();
         kept.sort_by_key(|&index| std::cmp::Reverse((self.items[index].rank, index)));
         let mut needed = 0;
@@ -95,15 +103,12 @@ impl Section {
         kept.sort_unstable();
 
         let share = fair_share(kept.iter().map(|&index| whole[index].len()), room).min(room);
-        let note = match self.left_out.saturating_add(whole.len() - kept.len()) {
-            0 => String::new(),
-            count => format!("({count} more left out for room)\n"),
-        };
+
         let item = |&index: &usize| match &whole[index] {
             whole if whole.len() <= share => whole.clone(),
             _ => self.items[index].render(share),
         };
-        heading + &note + &kept.iter().map(item).collect::<String>()
+        heading + &note(whole.len() - kept.len()) + &kept.iter().map(item).collect::<String>()
     }
 }
 

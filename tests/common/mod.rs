@@ -1,0 +1,33 @@
+//! What the test programs share. Each uses a part of it.
+#![allow(dead_code)]
+
+use judgectl_testkit::{ALLOW_TOOLS, Api, Command, Request, Sandbox, Turn, repository, write};
+use serde_json::Value;
+
+pub const JUDGECTL: &str = env!("CARGO_BIN_EXE_judgectl");
+pub const OK: &str = "C1: OK it is all there\nVERDICT: OK";
+pub const NG: &str = "C1: NG the last line is missing\nVERDICT: NG\nNEXT: add the last line";
+
+/// A repository, with the newest of both hosts.
+pub fn sandbox(api: &Api) -> Sandbox {
+    Sandbox::new(JUDGECTL).with_hosts(api).with_git()
+}
+
+/// `judgectl run` with JSON output and tools allowed. More arguments go to `claude`.
+pub fn run(sandbox: &Sandbox, flags: &[&str]) -> Command {
+    sandbox.judgectl(["run", "--format", "json"]).args(flags).arg("--").args(ALLOW_TOOLS)
+}
+
+/// Headless Claude Code with the repository's mod.
+pub fn headless(sandbox: &Sandbox, prompt: &str) -> Command {
+    sandbox.claude(["-p", prompt, "--plugin-dir"]).arg(repository().join("mod")).args(ALLOW_TOOLS)
+}
+
+pub fn status(sandbox: &Sandbox) -> Value {
+    sandbox.judgectl(["status", "--format", "json"]).run().json()
+}
+
+/// A turn that leaves the files in a state of its own.
+pub fn real_work(request: &Request) -> Turn {
+    write(format!("draft{}.txt", request.turn), "words\n").then("Done.")
+}
