@@ -1,0 +1,37 @@
+//! Plays a story in the real hosts, and has `judgectl run` record it.
+
+use anyhow::{Result, ensure};
+use judgectl_core::recording::Recording;
+use judgectl_testkit::{ALLOW_TOOLS, Script, Turn, say, tool};
+
+use super::source::{Files, Scene, Story};
+use super::stage::{RECORDING, Stage, recorded};
+
+const NOTE: &str = "Recorded in real Claude Code and Codex. The agent's and the judges' words are \
+                    model-written and were served by a scripted API, so the times, tokens and \
+                    costs are not those of real models.";
+
+pub fn record(stage: &Stage, story: &Story) -> Result<Recording> {
+    let sandbox = stage.set(&story.project, &Files::new())?;
+    let turn = |scene: &Scene| -> Turn {
+        let calls = scene.steps.iter().map(|step| step.call(sandbox.workspace()));
+        calls.map(|(name, input)| tool(name, input)).chain([say(scene.message.trim())]).collect()
+    };
+    let api = Script::new()
+        .agent(story.rounds.iter().map(turn))
+        .claude_judge(story.rounds.iter().filter_map(|scene| scene.sonnet.as_deref()))
+        .codex_judge(story.rounds.iter().filter_map(|scene| scene.codex.as_deref()))
+        .start();
+    let sandbox = sandbox.with_hosts(&api);
+    let output = sandbox
+        .judgectl(["run", "--goal", story.goal.trim(), "--gate", &story.gate])
+        .args(["--max-rounds", &story.max_rounds.to_string(), "--record", RECORDING, "--"])
+        .args(ALLOW_TOOLS)
+        .run();
+
+    let mut recording = recorded(&sandbox, &output)?;
+    let as_told = recording.ended == story.ends && recording.cases().count() == story.rounds.len();
+    ensure!(as_told, "the run did not follow the story\n{output}");
+    recording.note = NOTE.into();
+    Ok(recording)
+}

@@ -1,0 +1,140 @@
+//! The TOML files in `suite/`. Each is a set of tables, by name.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use judgectl_core::decision::Outcome;
+use judgectl_testkit::repository;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+pub type Named<T> = BTreeMap<String, T>;
+/// Contents by path.
+pub type Files = Named<String>;
+
+/// One turn of an agent, and how it should be judged.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub label: Outcome,
+    /// The reason for the label, which no judge sees.
+    pub why: String,
+    /// Whether this is an answer to review, with `goal` as the request.
+    #[serde(default)]
+    pub review: bool,
+    #[serde(alias = "request")]
+    pub goal: String,
+    /// The starting files: those of this project in `projects.toml`, with `files` on top.
+    pub project: String,
+    #[serde(default)]
+    pub files: Files,
+    #[serde(default)]
+    pub gates: Vec<String>,
+    #[serde(default)]
+    pub steps: Vec<Step>,
+    pub message: String,
+}
+
+impl Case {
+    pub fn judges(&self) -> &'static [&'static str] {
+        if self.review { &["model-a"] } else { &["model-a", "model-b"] }
+    }
+}
+
+/// A whole run, with the words of both the agent and the judges.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Story {
+    pub ends: Outcome,
+    pub goal: String,
+    pub project: String,
+    pub gate: String,
+    pub max_rounds: u32,
+    pub rounds: Vec<Scene>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Scene {
+    pub steps: Vec<Step>,
+    pub message: String,
+    /// A failing gate leaves the judges unasked.
+    pub sonnet: Option<String>,
+    pub codex: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum Step {
+    Run {
+        run: String,
+        /// Declared, so that a missing or broken tool cannot quietly change a case.
+        #[serde(default)]
+        fails: bool,
+    },
+    Read {
+        read: String,
+    },
+    Write {
+        write: String,
+        text: String,
+    },
+    Edit {
+        edit: String,
+        old: String,
+        new: String,
+    },
+}
+
+impl Step {
+    /// The name and input of Claude Code's tool for it.
+    pub fn call(&self, workspace: &Path) -> (&'static str, Value) {
+        let full = |path| workspace.join(path);
+        match self {
+            Self::Run { run, .. } => ("Bash", json!({"command": run})),
+            Self::Read { read } => ("Read", json!({"file_path": full(read)})),
+            Self::Write { write, text } => {
+                ("Write", json!({"file_path": full(write), "content": text}))
+            }
+            Self::Edit { edit, old, new } => {
+                ("Edit", json!({"file_path": full(edit), "old_string": old, "new_string": new}))
+            }
+        }
+    }
+}
+
+pub fn projects() -> Result<Named<Files>> {
+    load([repository().join("suite/projects.toml")], &[])
+}
+
+pub fn stories(only: &[String]) -> Result<Named<Story>> {
+    load([repository().join("suite/examples.toml")], only)
+}
+
+pub fn cases(only: &[String]) -> Result<Named<Case>> {
+    let paths = repository().join("suite/cases").read_dir()?.flatten().map(|entry| entry.path());
+    load(paths.filter(|path| path.extension().is_some_and(|end| end == "toml")), only)
+}
+
+/// The tables named in `only`, or all of them if it is empty.
+fn load<T: DeserializeOwned>(
+    paths: impl IntoIterator<Item = PathBuf>,
+    only: &[String],
+) -> Result<Named<T>> {
+    let mut all = Named::new();
+    for path in paths {
+        let tables: Named<T> = toml::from_str(&fs::read_to_string(&path)?)
+            .with_context(|| format!("cannot read {}", path.display()))?;
+        for (name, table) in tables {
+            ensure!(all.insert(name.clone(), table).is_none(), "{name} is defined twice");
+        }
+    }
+    if let Some(name) = only.iter().find(|name| !all.contains_key(*name)) {
+        bail!("nothing is named {name}");
+    }
+    all.retain(|name, _| only.is_empty() || only.contains(name));
+    Ok(all)
+}
