@@ -17,12 +17,12 @@ use crate::{Format, record::Record, timeline::Timeline};
 #[rustfmt::skip]
 const IGNORED: &[&str] = &[
     "agent-color", "agent-name", "agent-setting", "ai-title", "atis-latch", "attribution-snapshot",
-    "auth_status", "bridge-session", "content-replacement", "control_cancel_request",
-    "control_request", "control_response", "cost-state", "custom-title", "file-history-delta",
-    "file-history-snapshot", "frame-link", "keep_alive", "last-prompt", "mode", "permission-mode",
-    "pr-link", "progress", "prompt_suggestion", "queue-operation", "rate_limit_event", "relocated",
-    "result", "started", "stream_event", "summary", "system", "tag", "tool_progress",
-    "tool_use_summary", "tools-used", "worktree-state",
+    "auth_status", "bridge-session", "call-started", "content-replacement",
+    "control_cancel_request", "control_request", "control_response", "cost-state", "custom-title",
+    "file-history-delta", "file-history-snapshot", "frame-link", "keep_alive", "last-prompt",
+    "mode", "permission-mode", "pr-link", "progress", "prompt_suggestion", "queue-operation",
+    "rate_limit_event", "relocated", "result", "started", "stream_event", "summary", "system",
+    "tag", "tool_progress", "tool_use_summary", "tools-used", "worktree-state",
 ];
 
 #[derive(Default, Deserialize)]
