@@ -1,8 +1,6 @@
 //! A run in one self-contained file. `docs/recordings.md` describes the format.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,6 +10,8 @@ use crate::round::Round;
 use crate::terms::Terms;
 
 pub const VERSION: u64 = 1;
+
+const ANY_HOME: &str = r"(?:/home/|/Users/|[A-Z]:\\+Users\\+)[\w-]+(?:\.[\w-]+)*";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
@@ -102,17 +102,16 @@ impl Recording {
 
     /// The same recording, with `.` for the workspace and `~` for any home folder.
     pub fn without_paths(&self, workspace: &str, home: &str) -> Self {
-        static HOMES: LazyLock<Regex> =
-            LazyLock::new(|| path_pattern(r"/(?:home|Users)/[A-Za-z0-9._-]+"));
         let own = [(workspace, "."), (home, "~")].into_iter().filter(|(path, _)| path.len() > 1);
-        let mut places: Vec<_> =
-            own.map(|(path, short)| (path_pattern(&regex::escape(path)), short)).collect();
-        places.push((HOMES.clone(), "~"));
+        let places: Vec<_> = (own.map(|(path, short)| (regex::escape(path), short)))
+            .chain([(ANY_HOME.into(), "~")])
+            .map(|(pattern, short)| (Regex::new(&pattern).expect("a valid pattern"), short))
+            .collect();
 
         let mut value = serde_json::to_value(self).expect("a recording is plain data");
         each_string(&mut value, &|text| {
             for (pattern, short) in &places {
-                *text = pattern.replace_all(text, format!("${{1}}{short}${{2}}")).into_owned();
+                *text = shortened(text, pattern, short);
             }
         });
         serde_json::from_value(value).expect("only the content of strings changed")
@@ -140,9 +139,21 @@ impl RecordedLeg {
     }
 }
 
-/// Matches `path` from its root to the end of a name, so not within `src/home/index.ts`.
-fn path_pattern(path: &str) -> Regex {
-    Regex::new(&format!(r"(^|[^A-Za-z0-9_.]){path}($|[^A-Za-z0-9_-])")).expect("a valid pattern")
+/// `text` with `short` wherever `place` runs from a path's root to the end of a name, and so not
+/// within `src/home/index.ts`.
+fn shortened(text: &str, place: &Regex, short: &str) -> String {
+    /// What can stand right before a root: an escape in quoted JSON, or a compiler's flag.
+    const LEADS: [&str; 4] = ["\\n", "\\t", "-I", "-L"];
+    let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    let replaced = place.replace_all(text, |found: &Captures| {
+        let found = found.get_match();
+        let (before, after) = (&text[..found.start()], &text[found.end()..]);
+        let is_root = !before.ends_with(|c| is_name(c) || c == '.')
+            || LEADS.iter().any(|lead| before.ends_with(lead));
+        let goes_on = after.trim_start_matches(['.', '-']).starts_with(is_name);
+        if is_root && !goes_on { short } else { &text[found.range()] }
+    });
+    replaced.into_owned()
 }
 
 fn each_string(value: &mut Value, change: &impl Fn(&mut String)) {
@@ -151,5 +162,25 @@ fn each_string(value: &mut Value, change: &impl Fn(&mut String)) {
         Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, change)),
         Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, change)),
         _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn paths_of_this_machine_are_shortened_and_no_others() {
+        for (text, expected) in [
+            ("/srv/app/a.rs in /srv/app.", "./a.rs in .."),
+            ("/srv/app /srv/app:/root /root", ". .:~ ~"),
+            ("/home/a.b:/Users/山田/x /home/c.", "~:~/x ~."),
+            (r"cc -I/home/a/include \n/root/b C:\Users\c\d", r"cc -I~/include \n~/b ~\d"),
+            ("src/home/index.ts ./home/a", "src/home/index.ts ./home/a"),
+            ("/srv/app.bak /srv/app-2 /rooted", "/srv/app.bak /srv/app-2 /rooted"),
+        ] {
+            let recording = Recording { note: text.into(), ..Recording::new(Outcome::Met, vec![]) };
+            assert_eq!(recording.without_paths("/srv/app", "/root").note, expected);
+        }
     }
 }
