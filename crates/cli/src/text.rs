@@ -50,7 +50,11 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().context("it names no file")?;
         std::fs::create_dir_all(folder)?;
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
+        // A temporary file is its owner's alone, and a project's file or a report is for others too.
+        let mut draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        if let Ok(replaced) = path.metadata() {
+            draft.as_file().set_permissions(replaced.permissions())?;
+        }
         draft.write_all(content.as_ref())?;
         draft.persist(path)?;
         Ok(())
