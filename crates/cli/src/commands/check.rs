@@ -19,7 +19,7 @@ use super::finish;
 use crate::args::{Check, Format};
 use crate::config::{Config, Project};
 use crate::environment::{Environment, here};
-use crate::freeze::{Contract, Wish};
+use crate::freeze::{Contract, Setup, Wish};
 use crate::judges::Panel;
 use crate::ledger::Shelf;
 use crate::round::{Sitting, Work, Workspace};
@@ -114,7 +114,10 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         return Ok(0);
     }
 
-    let mut ledger = Shelf::new(environment).start(&folder, &contract, false)?;
+    // Commands are stored unmasked for the rounds to come, and here there is none.
+    let setup = Setup { gates: Vec::new(), judges: Vec::new(), ..contract.setup.clone() };
+    let stored = Contract { terms: contract.terms.clone(), setup };
+    let mut ledger = Shelf::new(environment).start(&folder, &stored, false)?;
     ledger.record(Entry::Working { meter: None, events: 0 })?;
     match process::unless_interrupted(sitting.hold(&work, Traces::default()))? {
         Some(held) => ledger.conclude(held, None, None)?,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use judgectl_core::activity::{Digest, Session};
 use judgectl_core::event::Event;
+use judgectl_core::excerpt::plain;
 use judgectl_core::secrets::Masker;
 use judgectl_transcript::{Skipped, Summary};
 
@@ -53,6 +54,7 @@ impl Source {
         let summary =
             summary.transpose().with_context(|| format!("cannot read {}", self.name()))?;
         let session = digest.finish();
+        let request = request.map(|text| masker.mask(&plain(&text)).into_owned());
         Ok((Session { goal: request.or(session.goal), ..session }, summary))
     }
 
@@ -91,11 +93,12 @@ fn logs(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
         .filter(|path| path.extension().is_some_and(|end| end == "jsonl"))
 }
 
+/// As with a commit, the first eight characters of the id are enough.
 fn session_by_id(id: &str, environment: &Environment) -> Option<PathBuf> {
     let claude = logs(&environment.claude_folder().join("projects"), 2);
     let codex = logs(&environment.codex_folder().join("sessions"), 4);
     let is_named =
-        |path: &PathBuf| path.file_stem().is_some_and(|stem| stem.to_string_lossy().ends_with(id));
+        |path: &PathBuf| path.file_stem().is_some_and(|stem| stem.to_string_lossy().contains(id));
     claude.chain(codex).filter(|_| id.len() >= 8).find(is_named)
 }
 
