@@ -68,7 +68,7 @@ pub enum Format {
 
 #[derive(Args)]
 pub struct Which {
-    /// A run of this folder, or a recording [default: the newest run]
+    /// A run of this folder or, except for `status`, a recording [default: the newest run]
     #[arg(value_name = "RUN")]
     pub id: Option<String>,
 }

@@ -39,6 +39,8 @@ struct RoundResult {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Status {
+    /// It has no round to ask the judges about again.
+    Skipped,
     Passed,
     /// A judge that was asked again gave no verdict.
     Unverified,
@@ -49,10 +51,6 @@ enum Status {
 pub fn replay(args: &Replay) -> Result<u8> {
     args.junit.as_deref().map(text::check_writable).transpose()?;
     let paths: Vec<PathBuf> = args.paths.iter().flat_map(|path| files_in(path)).collect();
-    ensure!(
-        !paths.is_empty(),
-        "no recording (*.json) was found; make one with `judgectl export` or --record"
-    );
 
     let (files, scores) = if args.rejudge {
         let Some((files, scores)) = rejudge::rejudge(&paths, args)? else {
@@ -73,17 +71,19 @@ pub fn replay(args: &Replay) -> Result<u8> {
     };
 
     let count = |status| files.iter().filter(|file| file.status() == status).count();
-    let [passed, failed, unverified, unreadable] =
-        [Status::Passed, Status::Failed, Status::Unverified, Status::Unreadable].map(count);
+    let [skipped, passed, unverified, failed, unreadable] =
+        [Status::Skipped, Status::Passed, Status::Unverified, Status::Failed, Status::Unreadable]
+            .map(count);
     match args.format {
         Format::Json => terminal::print_json(&serde_json::json!({
             "version": 1, "passed": passed, "failed": failed, "unverified": unverified,
-            "unreadable": unreadable, "recordings": files, "scores": scores,
+            "unreadable": unreadable, "skipped": skipped, "recordings": files, "scores": scores,
         })),
         Format::Human => {
-            let rare = [(unverified, "unverified"), (unreadable, "unreadable")]
-                .into_iter()
-                .filter(|(count, _)| *count > 0);
+            let rare =
+                [(unverified, "unverified"), (unreadable, "unreadable"), (skipped, "skipped")]
+                    .into_iter()
+                    .filter(|(count, _)| *count > 0);
             let rare: String = rare.map(|(count, kind)| format!(", {count} {kind}")).collect();
             let summary = Line::new()
                 .with(format!("recordings: {passed} passed, {failed} failed{rare}"), Tone::Strong);
@@ -100,28 +100,39 @@ pub fn replay(args: &Replay) -> Result<u8> {
         Some(Status::Passed) => 0,
         Some(Status::Failed) => 1,
         Some(Status::Unverified) => Outcome::Unverified.exit_code(),
-        Some(Status::Unreadable) | None => BAD_INPUT,
+        Some(Status::Unreadable | Status::Skipped) | None => BAD_INPUT,
     })
 }
 
 pub fn load(path: &Path) -> Result<Recording> {
+    ensure!(
+        !path.is_dir(),
+        "no recording (*.json) was found in {}; make one with `judgectl export` or --record",
+        path.display()
+    );
     Recording::parse(&text::read(path, MOST_BYTES)?)
         .with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// `path` itself or, for a folder, the JSON files in and below it.
+/// The JSON files in and below `path`. Where there is none it is `path` itself, so that a folder
+/// which has lost its recordings is an error and not a pass.
 fn files_in(path: &Path) -> Vec<PathBuf> {
-    if !path.is_dir() {
-        return vec![path.into()];
-    }
     let walk = ignore::WalkBuilder::new(path)
         .standard_filters(false)
         .hidden(true)
+        .follow_links(true)
         .sort_by_file_name(Ord::cmp)
         .build();
-    let is_json =
-        |path: &PathBuf| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json"));
-    walk.flatten().map(ignore::DirEntry::into_path).filter(is_json).collect()
+    let is_json = |path: &PathBuf| {
+        path.extension().is_some_and(|end| end.eq_ignore_ascii_case("json")) && !path.is_dir()
+    };
+    let found = walk.filter_map(|entry| match entry {
+        Ok(entry) => Some(entry.into_path()).filter(is_json),
+        Err(ignore::Error::WithPath { path, .. }) => Some(path),
+        Err(_) => None,
+    });
+    let files: Vec<_> = found.collect();
+    if files.is_empty() { vec![path.into()] } else { files }
 }
 
 impl RoundResult {
@@ -155,7 +166,7 @@ impl FileResult {
 
     fn status(&self) -> Status {
         let worst = self.rounds.iter().map(|round| round.status).max();
-        if self.error.is_some() { Status::Unreadable } else { worst.unwrap_or(Status::Passed) }
+        if self.error.is_some() { Status::Unreadable } else { worst.unwrap_or(Status::Skipped) }
     }
 
     fn lines(&self) -> Vec<Line> {
@@ -164,6 +175,7 @@ impl FileResult {
         let head = |label, tone| Line::new().with(label, tone);
         let mut lines = vec![match (self.status(), &self.error) {
             (_, Some(error)) => head("ERROR ", Tone::Warn).text(error),
+            (Status::Skipped, _) => head("skip  ", Tone::Dim).text(&self.path),
             (Status::Passed, _) => {
                 head("ok    ", Tone::Good).text(format!("{}: {}", self.path, outcomes.join(", ")))
             }
