@@ -60,13 +60,15 @@ impl Config {
             let number = text[..at].matches('\n').count();
             let line = text.lines().nth(number).unwrap_or_default();
             let cause = error.message().trim();
-            let hint = match nearest(cause) {
+            let meant = nearest(cause);
+            let hint = match meant {
                 Some(key) => format!("Did you mean `{key}`?"),
                 None if line.nfkc().ne(line.chars()) || line.contains(['“', '”']) => {
                     "The line has full-width characters or curly quotes; outside a string, type them as ASCII.".into()
                 }
                 None => "Mend that line; `judgectl schema` lists every key.".into(),
             };
+            let cause = meant.and(cause.split(", expected").next()).unwrap_or(cause);
             let line = judgectl_core::excerpt::clip(line, 200);
             anyhow!("{name}, line {}: {cause}\n  {line}\n{hint}", number + 1)
         })
@@ -99,11 +101,10 @@ impl Config {
             ("notify", notify.is_some()),
             ("review", review.is_some()),
             ("review_judge", review_judge.is_some()),
-            ("review_rules", review_rules.is_some() || !extra_review_rules.is_empty()),
-            (
-                "review_exceptions",
-                review_exceptions.is_some() || !extra_review_exceptions.is_empty(),
-            ),
+            ("review_rules", review_rules.is_some()),
+            ("review_exceptions", review_exceptions.is_some()),
+            ("extra_review_rules", !extra_review_rules.is_empty()),
+            ("extra_review_exceptions", !extra_review_exceptions.is_empty()),
         ];
         if let Some((key, _)) = personal.iter().find(|(_, is_set)| *is_set) {
             bail!(
@@ -131,10 +132,10 @@ impl Config {
     }
 }
 
-/// Of the names that serde's message offers, the one most like the name that it rejects.
+/// Of the names that serde's message offers, the one most like the name that it rejects, if any is.
 fn nearest(message: &str) -> Option<&str> {
     let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
     let typed = names.next()?.nfkc().collect::<String>().to_lowercase();
     let likeness = |name: &str| strsim::jaro_winkler(name, &typed);
-    names.max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    names.filter(|name| likeness(name) > 0.7).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }

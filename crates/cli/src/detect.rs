@@ -19,15 +19,7 @@ pub fn gates(folder: &Path) -> Vec<String> {
         ("make", ["GNUmakefile", "Makefile", "makefile"]),
     ] {
         let recipes = read(&files);
-        let defines = |task: &&str| {
-            let heads = recipes
-                .lines()
-                .filter(|line| !line.contains('='))
-                .filter_map(|line| line.split_once(':'));
-            heads
-                .into_iter()
-                .any(|(head, _)| head.trim_start_matches('@').split(' ').next() == Some(task))
-        };
+        let defines = |task: &&str| recipes.lines().any(|line| recipe(line) == Some(task));
         if defines(&"test") {
             return ["test", "lint"]
                 .into_iter()
@@ -85,4 +77,13 @@ pub fn gates(folder: &Path) -> Vec<String> {
         gates.extend(["go test ./...".into(), "go vet ./...".into()]);
     }
     gates
+}
+
+/// The name of the recipe that `line` opens, as in `test: build` or `@test filter="":`.
+fn recipe(line: &str) -> Option<&str> {
+    let (head, rest) = line.split_once(':')?;
+    let mut words = head.trim_start_matches('@').split(' ');
+    let name = words.next()?;
+    let is_variable = rest.starts_with('=') || words.any(|word| matches!(word, "=" | "?=" | "+="));
+    (!is_variable).then_some(name)
 }
