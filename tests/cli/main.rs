@@ -1,0 +1,18 @@
+//! The command line, with shell scripts for judges and model-written logs. No host is needed.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod check;
+mod config;
+mod init;
+mod input;
+mod public_logs;
+mod rejudge;
+mod replay;
+mod review;
+mod runs;
+mod secrets;
+mod support;
+mod terminal;
+mod workspace;
