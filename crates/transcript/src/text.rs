@@ -3,6 +3,7 @@
 use std::mem::take;
 
 use judgectl_core::event::{Action, Event, Status, Step};
+use judgectl_core::excerpt::plain;
 
 use crate::claude::{prompt, tools};
 use crate::timeline::Timeline;
@@ -34,7 +35,12 @@ enum Speaker {
 }
 
 impl Text {
+    /// A copy of a terminal's screen has colour codes around the marks that tell who speaks.
     pub fn line(&mut self, line: &str, timeline: &mut Timeline) {
+        plain(line).split('\n').for_each(|line| self.plain_line(line, timeline));
+    }
+
+    fn plain_line(&mut self, line: &str, timeline: &mut Timeline) {
         if !self.conversation {
             self.prose.push(line);
         }

@@ -18,6 +18,13 @@ fn export() {
 }
 
 #[test]
+fn a_coloured_capture_reads_as_the_export_does() {
+    let capture: String =
+        EXPORT.lines().flat_map(|line| ["\x1b[2m", line, "\x1b[0m\r\n"]).collect();
+    assert_eq!(outline(capture), outline(EXPORT));
+}
+
+#[test]
 fn prose_is_one_message() {
     for prose in ["[INFO] done", "Notes\n\n> a quote\n\nmore", "● one\n● two", "see\n  {\"a\":1}"]
     {
