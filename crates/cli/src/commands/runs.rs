@@ -92,7 +92,7 @@ fn deliver(args: &Output, content: &str) -> Result<u8> {
 
 /// The recording that `which` names or, with its ledger, that of the run it names.
 fn recording(which: &Which, environment: &Environment) -> Result<(Recording, Option<Ledger>)> {
-    let is_file = |path: &&Path| path.is_file() || path.extension().is_some();
+    let is_file = |path: &&Path| path.is_absolute() || path.is_file() || path.extension().is_some();
     if let Some(path) = which.id.as_deref().map(Path::new).filter(is_file) {
         return Ok((load(path)?, None));
     }
