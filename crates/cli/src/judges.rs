@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod panel;
+mod secret_files;
 
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -30,13 +31,15 @@ const LASTING: &[&str] = &[
     "401 unauthorized",
     "invalid api key",
     "failed to authenticate",
-    "usage limit",
+    // Not "usage limit", since a passing 429 says "not your usage limit".
     "hit your",
+    "usage limit reached",
     "quota exceeded",
     "credit balance",
     "prompt is too long",
     "context window",
     "may not exist",
+    "does not exist",
 ];
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -5,12 +5,11 @@ use std::io;
 
 use anyhow::{Result, ensure};
 use judgectl_core::round::Usage;
-use judgectl_core::secrets::SECRET_FILE_GLOBS;
 use serde::Deserialize;
 use serde_json::json;
 
 use super::panel::PROBE_TIMEOUT;
-use super::{Hearing, Judge, Said, Version, last_words};
+use super::{Hearing, Judge, Said, Version, last_words, secret_files};
 use crate::environment::Environment;
 use crate::process::Program;
 
@@ -35,9 +34,8 @@ const ISOLATION: &[&str] = &[
 
 pub async fn ask(judge: &Judge, program: Program, hearing: &Hearing<'_>) -> io::Result<Said> {
     // Without the leading `//`, 2.1.287 does not apply a rule to an added folder.
-    let deny = SECRET_FILE_GLOBS
-        .iter()
-        .map(|glob| format!("Read(//**/{})", glob.trim_start_matches("**/")));
+    let deny = hearing.workspace.into_iter().flat_map(secret_files::gitignore_patterns);
+    let deny = deny.map(|pattern| format!("Read(/{pattern})"));
     let settings = json!({
         "language": "",
         "verbose": false,
@@ -65,10 +63,13 @@ pub async fn ask(judge: &Judge, program: Program, hearing: &Hearing<'_>) -> io::
     })
 }
 
-/// Asked from here because the host withholds `CLAUDE_CODE_OAUTH_TOKEN` from a mod's processes.
+/// Whether it is logged in during a goal's rounds, wherever this is asked from.
 pub async fn check_login(judge: &Judge, environment: &Environment) -> Result<()> {
-    let program =
-        judge.program(environment).args(["auth", "status"]).in_folder(&std::env::temp_dir());
+    // The host withholds this from a mod's processes.
+    let environment = environment.clone().without(&["CLAUDE_CODE_OAUTH_TOKEN"]);
+    // A project's settings must not lend a login either.
+    let empty = tempfile::tempdir()?;
+    let program = judge.program(&environment).args(["auth", "status"]).in_folder(empty.path());
     let finished = program.run(PROBE_TIMEOUT).await?;
     let status: serde_json::Value = serde_json::from_str(&finished.stdout).unwrap_or_default();
     ensure!(

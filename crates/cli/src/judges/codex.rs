@@ -3,12 +3,11 @@
 use std::io;
 
 use judgectl_core::round::Usage;
-use judgectl_core::secrets::SECRET_FILE_GLOBS;
 use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::panel::PROBE_TIMEOUT;
-use super::{Hearing, Judge, Said, Version, last_words};
+use super::{Hearing, Judge, Said, Version, last_words, secret_files};
 use crate::environment::Environment;
 use crate::process::{Ending, Finished, Program};
 use crate::text;
@@ -71,16 +70,9 @@ pub async fn ask(
 
 /// Everything may be read but the workspace's secret files, and nothing written.
 fn files(hearing: &Hearing) -> String {
-    let mut access = Table::from_iter([(":root".to_owned(), Value::from("read"))]);
-    if let Some(workspace) = hearing.workspace {
-        let workspace = globset::escape(&workspace.to_string_lossy());
-        for glob in SECRET_FILE_GLOBS {
-            access.insert(
-                format!("{workspace}/**/{}", glob.trim_start_matches("**/")),
-                "none".into(),
-            );
-        }
-    }
+    let secrets = hearing.workspace.into_iter().flat_map(secret_files::globs);
+    let secrets = secrets.map(|glob| (glob, "none".into()));
+    let access = [(":root".to_owned(), "read".into())].into_iter().chain(secrets).collect();
     format!("permissions.judgectl.filesystem={}", Value::Table(access))
 }
 
