@@ -40,13 +40,14 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         environment.find("claude").context("`claude` is not on the PATH; install Claude Code")?;
 
     process::block_on(async {
-        let interruption = platform::interruption()?;
         let panel = Panel::for_goal(&config, environment)?.ready(environment);
         let (panel, _) =
             tokio::try_join!(panel, Version::at_least(OLDEST_CLAUDE, &claude, environment))?;
         let masker = environment.masker(Some(&root));
         let contract = Contract::for_goal(&wish, &config, &panel, &masker)?;
         let mut ledger = Shelf::new(environment).start(&root, &contract, true)?;
+        // No earlier: a signal that is left alone ends even a long first snapshot at once.
+        let interruption = platform::interruption()?;
         let say = contract.terms.language;
         terminal::tell(story::opening(
             say.goal_frozen(&ledger.run.leg().frozen.hash()),
@@ -70,39 +71,39 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         .input(format!("/judgectl:judge {typed}"));
 
         let mut follower = Follower { ledger: &mut ledger, told: 0 };
-        let mut cut_short = Ok(None);
+        let mut has_halted = Ok(false);
         let finished = host.run_until(async {
-            cut_short = tokio::select! {
+            let decision = tokio::select! {
                 () = interruption => Ok(Some(Decision::Interrupted)),
-                cut_short = follower.follow() => cut_short,
+                decision = follower.follow() => decision,
             };
+            // Before the host is ended, or the mod could put that down as a round that crashed.
+            has_halted = decision.and_then(|decision| follower.halt(decision));
             Ending::Stopped
         });
         let finished =
             finished.await.with_context(|| format!("cannot start {}", claude.display()))?;
-        let cut_short =
-            match cut_short.and_then(|cut_short| follower.catch_up().map(|()| cut_short)) {
-                Err(error) if Damaged::explains(&error) => {
-                    return Ok(finish_damaged(&error, flags.format));
-                }
-                cut_short => cut_short?,
-            };
+        let has_halted = match has_halted.and_then(|halted| follower.catch_up().map(|()| halted)) {
+            Err(error) if Damaged::explains(&error) => {
+                return Ok(finish_damaged(&error, flags.format));
+            }
+            has_halted => has_halted?,
+        };
 
         // A host that left after a judged turn, as under --max-turns, leaves that round's outcome.
-        if ledger.run.state() == State::Running {
-            match cut_short {
-                Some(decision) => ledger.halt(decision, "")?,
-                None if ledger.run.has_unjudged_turn() => {
-                    let detail = masker.mask(&why_unjudged(&ledger, &finished)).into_owned();
-                    ledger.halt(Decision::NotJudged, detail)?;
-                }
-                None => terminal::tell([Line::plain("claude ended before its next turn.")]),
-            }
-            if let Err(error) =
+        let has_left = ledger.run.state() == State::Running;
+        if has_left && ledger.run.has_unjudged_turn() {
+            let detail = masker.mask(&why_unjudged(&ledger, &finished)).into_owned();
+            ledger.halt(Decision::NotJudged, detail)?;
+        } else if has_left {
+            terminal::tell([Line::plain("claude ended before its next turn.")]);
+        }
+        // The mod announces every other ending.
+        if (has_halted || has_left)
+            && let Err(error) =
                 notify::send(&contract.setup.notify, &Report::of(&ledger), environment).await
-            {
-                terminal::tell([Line::plain(error.to_string())]);
-            }
+        {
+            terminal::tell([Line::plain(error.to_string())]);
         }
         terminal::tell([Line::new()]);
         finish(&ledger, &Report::of(&ledger), flags, environment)
@@ -143,6 +144,15 @@ impl Follower<'_> {
                 run.leg().after,
                 run.round_number(true),
             ));
+        }
+    }
+
+    /// Whether `decision` was recorded. An outcome that is already final stands.
+    fn halt(&mut self, decision: Option<Decision>) -> Result<bool> {
+        self.ledger.refresh()?;
+        match decision.filter(|_| self.ledger.run.state() == State::Running) {
+            Some(decision) => self.ledger.halt(decision, "").map(|()| true),
+            None => Ok(false),
         }
     }
 
