@@ -72,15 +72,17 @@ impl Ledger {
             Store::create(&folder.join(SNAPSHOTS), workspace, &contract.terms.protect)?.snapshot()
         });
         let base = base.transpose()?.map(|tree| tree.0);
-        let path = folder.join(LEDGER);
+        // Others must never find a ledger without its first line.
+        let draft = folder.join(ATTACHMENTS).join(LEDGER);
         (fs::create_dir(folder.join(ATTACHMENTS)))
             .and_then(|()| Chain::create(&folder.join(JOURNAL)))
-            .and_then(|()| Chain::create(&path))
+            .and_then(|()| Chain::create(&draft))
             .with_context(|| cannot_write(folder))?;
         let frozen =
             Frozen { terms: contract.terms.clone(), setup: attach(folder, &contract.setup)? };
         let entry = Entry::Started { folder: workspace.into(), frozen, base };
-        Chain::for_writing(&path)?.append(&Stamped { at: now(), entry })?;
+        Chain::for_writing(&draft)?.append(&Stamped { at: now(), entry })?;
+        fs::rename(draft, folder.join(LEDGER)).with_context(|| cannot_write(folder))?;
         Self::open(folder, None)
     }
 

@@ -54,15 +54,25 @@ impl Shelf {
         runs
     }
 
-    /// Removes the runs that ended more than 30 days ago. One that can be resumed has not ended.
+    /// Removes what nobody can resume, 30 days after its last change.
     fn prune(&self) {
-        let age = |run: &Path| run.join(LEDGER).metadata().ok()?.modified().ok()?.elapsed().ok();
+        let is_old = |path: &Path| {
+            let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+            age() > Some(KEPT_FOR)
+        };
         let is_over = |ledger: Ledger| {
             let terms = ledger.run.terms();
             ledger.run.state() == State::Ended || terms.is_single_round() || terms.review.is_some()
         };
+        let is_spent = |run: &Path| match run.join(LEDGER) {
+            ledger if ledger.exists() => {
+                is_old(&ledger) && Ledger::open(run, None).is_ok_and(is_over)
+            }
+            // A judgectl that was killed left its snapshots.
+            _ => is_old(run),
+        };
         for run in entries(&self.runs).flat_map(|workspace| entries(&workspace)) {
-            if age(&run) > Some(KEPT_FOR) && Ledger::open(&run, None).is_ok_and(is_over) {
+            if is_spent(&run) {
                 // By name, so that a file which somebody else put here stays.
                 let _ = [LEDGER, JOURNAL].map(|file| fs::remove_file(run.join(file)));
                 let _ = [ATTACHMENTS, SNAPSHOTS].map(|folder| fs::remove_dir_all(run.join(folder)));
