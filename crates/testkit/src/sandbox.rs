@@ -120,8 +120,12 @@ impl Sandbox {
     }
 
     /// Gives the workspace a name with spaces and Japanese.
-    pub fn with_awkward_name(mut self) -> Self {
-        let renamed = self.root.join("作業 フォルダ (new)");
+    pub fn with_awkward_name(self) -> Self {
+        self.with_name("作業 フォルダ (new)")
+    }
+
+    pub fn with_name(mut self, name: &str) -> Self {
+        let renamed = self.root.join(name);
         fs::rename(&self.workspace, &renamed).expect("a renamed workspace");
         self.workspace = renamed;
         self.skip_onboarding();
@@ -129,7 +133,8 @@ impl Sandbox {
     }
 
     fn with_url(self, url: &str) -> Self {
-        // With analytics on, Codex waits five seconds on exit when offline.
+        // With analytics on, Codex waits five seconds on exit when offline. Left to itself, it
+        // retries a server error for half a minute.
         let config = format!(
             r#"model_provider = "scripted"
 analytics.enabled = false
@@ -138,6 +143,8 @@ analytics.enabled = false
 name = "scripted"
 base_url = "{url}/v1"
 wire_api = "responses"
+request_max_retries = 0
+stream_max_retries = 1
 experimental_bearer_token = "{API_KEY}"
 "#
         );
@@ -202,6 +209,12 @@ impl Sandbox {
     /// Writes the user's judgectl configuration.
     pub fn config(&self, toml: &str) -> PathBuf {
         self.write(self.home().join(".config/judgectl/config.toml"), toml)
+    }
+
+    /// Adds to the user's Codex configuration. Write tables inline or with dotted keys.
+    pub fn codex_config(&self, toml: &str) {
+        let path = self.home().join(".codex/config.toml");
+        self.write(&path, format!("{toml}\n{}", self.read(&path)));
     }
 
     /// Puts a `sh` script on the PATH as `name`, in place of any other, and returns its full path.

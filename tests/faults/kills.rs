@@ -1,0 +1,154 @@
+//! Signals, to each process and at each stage.
+
+use judgectl_testkit::{Latch, Role, Sandbox, Script, Signal, say, signal, wait_until, write};
+
+use crate::support::*;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Stage {
+    Turn,
+    Gate,
+    /// One has said OK, and the other is still reading.
+    Judges,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Victim {
+    Run,
+    HostOfRun,
+    /// With no `judgectl run` above it to clear up.
+    Host,
+    /// The `judgectl` that holds the round.
+    Round,
+}
+
+const HOLD: &str = "touch ../held; sleep 600";
+
+fn wait_for_hold(sandbox: &Sandbox) {
+    wait_until("the stage is reached", || sandbox.path("../held").exists());
+}
+
+/// Round 1 fails its gate, and the signal comes in the second turn or its round.
+fn kill_and_resume(stage: Stage, victim: Victim, which: Signal) {
+    let latch = Latch::new();
+    let at = |here, text| if stage == here { say(text).held(&latch) } else { say(text) };
+    let second = write("done.txt", "words").then(at(Stage::Turn, "Done."));
+    let api = Script::new().agent(["Soon.".into(), second]).codex_judge([at(Stage::Judges, OK)]);
+    let api = api.start();
+    let sandbox = sandbox(&api);
+    let counted = format!("echo >> \"$HOME/asked\"; {SAYS_OK}");
+    sandbox.config(&(scripted_seat("quick", &counted, "3m") + &seat("codex", "3m")));
+    let asked = || std::fs::read(sandbox.home().join("asked")).map_or(0, |lines| lines.len());
+    let hold = if stage == Stage::Gate { HOLD } else { "true" };
+    let gate = format!("test -e done.txt || exit; test -e ../held && exit; {hold}");
+    sandbox.write("judgectl.toml", format!("gates = ['{gate}']"));
+
+    let running = match victim {
+        Victim::Host => headless(&sandbox, "/judge write it").spawn(),
+        _ => run(&sandbox, &GOAL).spawn(),
+    };
+    match stage {
+        Stage::Gate => wait_for_hold(&sandbox),
+        _ => latch.wait_for(1),
+    }
+    let before = usize::from(stage == Stage::Judges);
+    wait_until("the quick judge has answered", || asked() == before);
+    let find = |part| sandbox.processes().into_iter().find(|it| it.command.contains(part));
+    let (pid, code) = match victim {
+        Victim::Run if which == Signal::TERM => (running.pid, 130),
+        Victim::Run | Victim::Host => (running.pid, 128 + which.as_raw()),
+        Victim::HostOfRun => (find("--plugin-dir").unwrap().pid, 6),
+        Victim::Round => (find("judgectl hook").unwrap().pid, 6),
+    };
+    signal(pid, which);
+    let output = running.wait().assert_code(code);
+    sandbox.assert_no_process_left();
+    let report = status(&sandbox);
+    assert!(report["outcome"] != "met" && report["round"] == 1, "{report}");
+    if code == 130 {
+        return assert_eq!(output.json()["outcome"], "cancelled");
+    } else if code == 6 {
+        assert_holds(&output.json()["message"], "NOT verified");
+    }
+
+    latch.release();
+    std::fs::remove_file(sandbox.path("done.txt")).unwrap();
+    resumed(&sandbox, &report, "/judge-resume").run();
+    let report = status(&sandbox);
+    assert!(report["outcome"] == "met" && report["round"] == 2, "{report}");
+    assert_eq!([asked(), api.turns(Role::CodexJudge).len()], [before + 1; 2]);
+    sandbox.assert_no_process_left();
+}
+
+fn kill_each(stage: Stage, victims: &[Victim]) {
+    for which in [Signal::TERM, Signal::KILL] {
+        each(victims.iter().map(|&victim| (victim, which)), |(victim, which)| {
+            kill_and_resume(stage, victim, which);
+        });
+    }
+}
+
+#[test]
+fn during_a_turn() {
+    kill_each(Stage::Turn, &[Victim::Run, Victim::HostOfRun, Victim::Host]);
+}
+
+#[test]
+fn during_a_gate() {
+    kill_each(Stage::Gate, &[Victim::Run, Victim::HostOfRun, Victim::Host, Victim::Round]);
+}
+
+#[test]
+fn between_two_verdicts() {
+    kill_each(Stage::Judges, &[Victim::Run, Victim::HostOfRun, Victim::Host, Victim::Round]);
+}
+
+#[test]
+fn while_run_freezes_the_goal() {
+    let signals = [Signal::INT, Signal::TERM, Signal::KILL];
+    // The first is asked for its version, and the second takes the snapshot.
+    let rows = ["claude", "git"].into_iter().flat_map(|slow| signals.map(|which| (slow, which)));
+    each(rows, |(slow, which)| {
+        let sandbox = judged_by(SAYS_OK, bare());
+        sandbox.script("claude", "true");
+        let hold = r#"touch "$HOME/../held"; while kill -0 $PPID; do sleep 0.1; done"#;
+        sandbox.script(slow, hold);
+        let running = run(&sandbox, &GOAL).spawn();
+        wait_for_hold(&sandbox);
+        running.signal(which);
+        running.wait().assert_code(128 + which.as_raw());
+        sandbox.assert_no_process_left();
+        sandbox.judgectl(["status"]).run().assert_says("no run yet");
+    });
+}
+
+#[test]
+fn while_check_reads_its_transcript() {
+    each([Signal::INT, Signal::TERM], |which| {
+        let sandbox = judged_by(SAYS_OK, bare());
+        sandbox.command("mkfifo").arg("../log.jsonl").run().assert_code(0);
+        let running = sandbox.judgectl(["check", "../log.jsonl"]).args(GOAL).spawn();
+        let _writer = std::fs::File::create(sandbox.path("../log.jsonl")).unwrap();
+        running.signal(which);
+        running.wait().assert_code(128 + which.as_raw());
+        assert!(runs(&sandbox).is_empty());
+    });
+}
+
+#[test]
+fn while_check_waits_for_real_judges() {
+    each([(Signal::INT, 130), (Signal::TERM, 130), (Signal::KILL, 137)], |(which, code)| {
+        let latch = Latch::new();
+        let api = Script::new().judges([say(OK).held(&latch)]).start();
+        let sandbox = sandbox(&api);
+        let running = check(&sandbox).spawn();
+        latch.wait_for(2);
+        running.signal(which);
+        running.wait().assert_code(code);
+        sandbox.assert_no_process_left();
+        assert_eq!(
+            status(&sandbox)["outcome"],
+            if code == 130 { "cancelled" } else { "unverified" }
+        );
+    });
+}

@@ -1,0 +1,13 @@
+//! Every fault in `docs/faults.md`, on the real hosts wherever it involves them.
+
+#[path = "../common/mod.rs"]
+mod common;
+mod concurrency;
+mod gates;
+mod hosts;
+mod isolation;
+mod judges;
+mod kills;
+mod settings;
+mod state;
+mod support;

@@ -1,0 +1,148 @@
+//! The state folder: full, torn, newer than we are, private, and pruned.
+
+use std::fs::{self, File};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use judgectl_testkit::{Api, Role, Sandbox, Script, bash, repository};
+use serde_json::Value;
+
+use crate::support::*;
+
+/// A goal that stopped at its cap after one round, and would be met now. With its ledger.
+fn capped() -> (Api, Sandbox, Value, PathBuf) {
+    let api = Script::new().with(Role::Agent, real_work).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    let flags = ["--goal", "write it", "--max-rounds", "1", "--gate", "test -e ../mended"];
+    let report = settled(&sandbox, run(&sandbox, &flags).run(), 3);
+    sandbox.write("../mended", "");
+    let ledger = runs(&sandbox)[0].join("ledger.jsonl");
+    (api, sandbox, report, ledger)
+}
+
+/// Once `../full` exists, no file that judgectl writes can grow.
+fn fillable(sandbox: &Sandbox) {
+    let limit = "if [ -e ../full ]; then trap '' XFSZ; ulimit -f 0; fi";
+    sandbox.script("judgectl", &format!("{limit}; exec '{JUDGECTL}' \"$@\""));
+}
+
+#[test]
+fn a_goal_that_cannot_be_stored_is_refused_before_any_turn() {
+    let api = Script::new().start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    let in_the_way = sandbox.write(state_folder(&sandbox), "a file");
+    for command in [run(&sandbox, &GOAL), check(&sandbox), headless(&sandbox, "/judge write it")] {
+        command.run().assert_code(2).assert_says("XDG_STATE_HOME");
+    }
+
+    fs::remove_file(in_the_way).unwrap();
+    fillable(&sandbox);
+    sandbox.write("../full", "");
+    headless(&sandbox, "/judge write it").run().assert_code(2).assert_says("File too large");
+    assert!(api.prompts().is_empty() && runs(&sandbox).is_empty());
+}
+
+#[test]
+fn a_disk_that_fills_releases_nothing_and_loses_nothing() {
+    let api = Script::new().agent([bash("touch ../full").then("Done.")]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    fillable(&sandbox);
+    headless(&sandbox, "/judge write it")
+        .args(["--output-format", "stream-json", "--verbose"])
+        .run()
+        .assert_says("NOT verified")
+        .assert_says("free some space");
+    assert_eq!(api.prompts().len(), 1);
+
+    fs::remove_file(sandbox.path("../full")).unwrap();
+    let report = status(&sandbox);
+    assert_eq!(report["outcome"], "unverified");
+    resumed(&sandbox, &report, "/judge-resume").run().assert_code(0).assert_says("Goal met");
+    sandbox.assert_no_process_left();
+}
+
+#[test]
+fn a_torn_line_never_took_effect() {
+    let (_api, sandbox, report, ledger) = capped();
+    for file in [ledger.with_file_name("journal.jsonl"), ledger] {
+        sandbox.write(&file, sandbox.read(&file) + r#"{"version":1,"hash":"12"#);
+    }
+    assert_eq!(status(&sandbox)["outcome"], "capped");
+    resumed(&sandbox, &report, "/judge-resume").run().assert_code(0);
+    assert_eq!(status(&sandbox)["outcome"], "met");
+}
+
+#[test]
+fn a_newer_ledger_is_refused_and_left_as_it_is() {
+    let (api, sandbox, report, ledger) = capped();
+    let newer = sandbox.read(&ledger) + "{\"version\":2,\"unheard_of\":true}\n";
+    sandbox.write(&ledger, &newer);
+    for command in [sandbox.judgectl(["status"]), resumed(&sandbox, &report, "/judge-resume")] {
+        command.run().assert_code(2).assert_says("upgrade judgectl");
+    }
+    assert_eq!((sandbox.read(&ledger), api.prompts().len()), (newer, 1));
+}
+
+#[test]
+fn a_mod_of_another_version_starts_no_turn() {
+    let api = Script::new().start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    sandbox.command("cp").arg("-r").arg(repository().join("mod")).arg("..").run().assert_code(0);
+    let build = sandbox.read("../mod/build.ts").replace(env!("CARGO_PKG_VERSION"), "0.0.1");
+    sandbox.write("../mod/build.ts", build);
+    let output = sandbox.claude(["-p", "/judge write it", "--plugin-dir", "../mod"]).run();
+    output.assert_code(6).assert_says("version 0.0.1").assert_says("run `judgectl install`");
+    assert!(api.prompts().is_empty());
+}
+
+#[test]
+fn state_is_its_owners_alone_whatever_the_umask() {
+    let sandbox = judged_by(SAYS_OK, bare());
+    sandbox.script("judgectl", &format!("umask 0; exec '{JUDGECTL}' \"$@\""));
+    check(&sandbox).run().assert_code(0);
+    let (state, run) = (state_folder(&sandbox), runs(&sandbox).remove(0));
+    for folder in run.ancestors().skip(1).take_while(|folder| folder.starts_with(&state)) {
+        let mode = folder.metadata().unwrap().permissions().mode();
+        assert_eq!(mode & 0o777, 0o700, "{}", folder.display());
+    }
+}
+
+fn age(run: &Path, days: u64) {
+    let then = SystemTime::now() - Duration::from_secs(days * 24 * 60 * 60);
+    for file in [run.join("ledger.jsonl"), run.into()].iter().flat_map(File::open) {
+        file.set_modified(then).unwrap();
+    }
+}
+
+#[test]
+fn pruning_spares_the_recent_the_resumable_the_unreadable_and_exports() {
+    let (_api, sandbox, report, ledger) = capped();
+    let resumable = ledger.parent().unwrap().to_owned();
+    let [recent, old, exported, newer] = [(); 4].map(|()| {
+        check(&sandbox).run().assert_code(0);
+        runs(&sandbox).pop().unwrap()
+    });
+    let export = exported.join("kept.json");
+    sandbox.judgectl(["export", "--output"]).arg(&export).run().assert_code(0);
+    sandbox.write(newer.join("ledger.jsonl"), "{\"version\":2}\n");
+    // What a judgectl that was killed during a snapshot leaves, and one that is at it now.
+    let [abandoned, busy] = ["0-abandoned", "0-busy"].map(|name| old.with_file_name(name));
+    for folder in [&abandoned, &busy] {
+        sandbox.write(folder.join("snapshots/HEAD"), "");
+    }
+    age(&recent, 29);
+    for run in [&resumable, &old, &exported, &newer, &abandoned] {
+        age(run, 31);
+    }
+
+    check(&sandbox).run().assert_code(0);
+    let kept = [busy, resumable, recent, exported.clone(), newer];
+    assert_eq!(runs(&sandbox).split_last().unwrap().1, kept);
+    assert!(export.exists() && !exported.join("ledger.jsonl").exists());
+
+    let snapshots = ledger.with_file_name("snapshots");
+    assert!(snapshots.exists());
+    resumed(&sandbox, &report, "/judge-resume").run().assert_code(0);
+    assert!(!snapshots.exists(), "a run that has ended needs none");
+}
