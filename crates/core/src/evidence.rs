@@ -27,6 +27,12 @@ pub struct Evidence {
     pub activity: Activity,
 }
 
+impl Evidence {
+    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+        self.diff.iter().chain([&self.edits]).flat_map(|diff| &diff.changes)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Diff {

@@ -67,7 +67,7 @@ impl Packet<'_> {
              English, and give the reasons in {language}:\n\n\
              C1: <OK or NG> <the evidence, in one short sentence>\n{lines}\
              VERDICT: <OK, NG or ASK>\n\
-             NEXT: <for NG, what the agent must do; for ASK, what the person must settle>\n\
+             NEXT: <for NG, what the agent must do; for ASK, what the person must settle; for OK, leave this line out>\n\
              NOTE: <optional: something that the person should know>\n"
         )
     }

@@ -11,7 +11,8 @@ mod line;
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use self::line::{Line, Says};
@@ -85,8 +86,8 @@ pub fn read(reply: &str, criteria: usize) -> Option<Opinion> {
     let text = without_thinking(&plain(reply).replace('\u{feff}', ""));
     let text = unwrapped(text.trim());
     let heard = match serde_json::from_str(text) {
-        Ok(Value::Object(fields)) => Heard::in_json(&fields),
-        _ => Heard::in_text(text),
+        Ok(Fields(fields)) => Heard::in_json(&fields),
+        Err(_) => Heard::in_text(text),
     };
     heard.weigh(criteria)
 }
@@ -109,6 +110,27 @@ fn unwrapped(text: &str) -> &str {
     inner().unwrap_or(text)
 }
 
+/// A JSON object with every field, where a map would keep only the last of a repeated key.
+struct Fields(Vec<(String, Value)>);
+
+impl<'de> Deserialize<'de> for Fields {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Fields {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self, M::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Self)
+    }
+}
+
 #[derive(Default)]
 struct Heard {
     verdicts: Vec<Verdict>,
@@ -121,7 +143,7 @@ struct Heard {
 }
 
 impl Heard {
-    fn in_json(fields: &serde_json::Map<String, Value>) -> Self {
+    fn in_json(fields: &[(String, Value)]) -> Self {
         let mut heard = Self::default();
         for (key, value) in fields {
             match (key.to_lowercase().as_str(), value) {
@@ -170,7 +192,7 @@ impl Heard {
                     if clear && (opens || closes) {
                         heard.hear_verdict(Some(says));
                     } else {
-                        heard.doubt |= clear && says.verdict != Verdict::Ok;
+                        heard.doubt |= (clear || says.in_capitals) && says.verdict != Verdict::Ok;
                         heard.prose.push((*raw).to_owned());
                     }
                 }

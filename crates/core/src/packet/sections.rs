@@ -7,8 +7,9 @@ use super::Packet;
 use crate::activity::{Check, CheckKind, CheckResult, StepNote};
 use crate::change::{Change, ChangeKind};
 use crate::event::Status;
-use crate::evidence::{Diff, LEAST_PATCH_BYTES};
+use crate::evidence::{Diff, Evidence, LEAST_PATCH_BYTES};
 use crate::quote::{fair_share, quote};
+use crate::round::Round;
 
 pub struct Section {
     title: &'static str,
@@ -119,6 +120,9 @@ pub fn of(packet: &Packet, judge: &str) -> Vec<Section> {
         let label = if gate.passed { "Passed:" } else { "FAILED:" };
         Item::new(label, &gate.command).and("Its output:", &gate.output)
     });
+    let is_goal = packet.terms.review.is_none();
+    let no_gate = (is_goal && round.gates.is_empty())
+        .then(|| Item::new("None is set, so judgectl ran nothing itself.", ""));
     let findings = round.findings.iter().map(|finding| {
         let text = format!("{}: {}", one_line(&finding.path), finding.evidence);
         Item::new(format!("{}:", finding.kind.name()), text)
@@ -128,7 +132,7 @@ pub fn of(packet: &Packet, judge: &str) -> Vec<Section> {
     let prompts = prompts.map(|prompt| Item::new("A message:", prompt));
     let last_command = activity.steps.iter().rposition(|step| step.call.starts_with("$ "));
     let steps = activity.steps.iter().enumerate();
-    let steps = steps.map(|(index, note)| step(note).ranked(Some(index) == last_command));
+    let steps = steps.map(|(index, note)| step(note, evidence).ranked(Some(index) == last_command));
     let background = evidence.background.iter().map(|command| Item::new("", command));
     let claim = match activity.final_message.trim() {
         "" => Item::new("There is none.", ""),
@@ -147,12 +151,11 @@ pub fn of(packet: &Packet, judge: &str) -> Vec<Section> {
             4,
             prompts,
         ),
-        Section::new("Gates", 7, 5, gates),
+        Section::new("Gates", 7, 5, gates.chain(no_gate)),
         Section::new("Findings", 6, 1, findings),
-        Section::new("Changed files", 8, 2, changed_files(packet)).leaving_out(
-            diffs.clone().map(|diff| diff.files_left_out).fold(0, usize::saturating_add),
-        ),
-        Section::new("The diff", 32, 6, diffs.flat_map(patches)),
+        Section::new("Changed files", 8, 2, changed_files(packet))
+            .leaving_out(diffs.map(|diff| diff.files_left_out).fold(0, usize::saturating_add)),
+        Section::new("The diff", 32, 6, evidence.changes().filter_map(patch)),
         Section::new(
             "The last run of each test, build or lint command by the agent",
             14,
@@ -214,11 +217,8 @@ fn changed_files(Packet { evidence, terms, .. }: &Packet) -> Vec<Item> {
     items
 }
 
-fn patches(diff: &Diff) -> impl Iterator<Item = Item> {
-    diff.changes.iter().filter_map(|change| {
-        let patch = change.patch.as_ref()?;
-        Some(Item::new("File:", one_line(&change.path)).and("Its changes:", patch))
-    })
+fn patch(change: &Change) -> Option<Item> {
+    Some(Item::new("File:", one_line(&change.path)).and("Its changes:", change.patch.as_ref()?))
 }
 
 fn check(check: &Check) -> Item {
@@ -228,7 +228,7 @@ fn check(check: &Check) -> Item {
         CheckKind::Lint => "Lint",
     };
     let result = match check.result {
-        CheckResult::Passed => "passed",
+        CheckResult::Passed => "passed, by its own output",
         CheckResult::Failed => "FAILED",
         CheckResult::NoTests => "ran no test",
         CheckResult::Unknown => "result unknown",
@@ -240,18 +240,26 @@ fn check(check: &Check) -> Item {
         .ranked(check.result == CheckResult::Failed)
 }
 
-fn step(step: &StepNote) -> Item {
+fn step(step: &StepNote, evidence: &Evidence) -> Item {
     let label = match step.status {
         Status::Ok => "Call:",
         Status::Failed => "Call, which FAILED:",
         Status::Refused => "Call, which was refused and never ran:",
         Status::Unknown => "Call, with its result unknown:",
     };
-    Item::new(label, &step.call).and("Result:", &step.output)
+    let call = Item::new(label, &step.call);
+    let is_in_diff = |path: &str| {
+        evidence.changes().any(|change| change.patch.is_some() && path.ends_with(&change.path))
+    };
+    match step.call.strip_prefix("Edit ").filter(|_| step.status == Status::Ok) {
+        Some(path) if is_in_diff(path) => call,
+        Some(_) => call.and("The text that it wrote:", &step.output),
+        None => call.and("Result:", &step.output),
+    }
 }
 
 fn objections(packet: &Packet, judge: &str) -> Vec<Item> {
-    let objection = |round: &&crate::round::Round| {
+    let objection = |round: &&Round| {
         let answer = round.answers.iter().find(|answer| answer.judge == judge)?;
         let opinion = answer.opinion(packet.terms);
         let objected = !opinion.objections().is_empty();

@@ -42,7 +42,7 @@ const WORDS: &[(&str, Verdict)] = &[
 const VERDICT_LABELS: &[&str] = &["VERDICT", "FINAL VERDICT", "FIRST LINE", "判定", "総合判定"];
 /// What takes an OK back, when it comes right after it.
 const HEDGES: &[&str] = &["OR", "BUT", "IF", "UNLESS", "EXCEPT", "HOWEVER", "LET ME"];
-const JAPANESE_HEDGES: &[&str] = &["ただし", "しかし", "ですが", "では", "か", "または"];
+const JAPANESE_HEDGES: &[&str] = &["ただし", "しかし", "ですが", "ではな", "ではあ", "または"];
 const SEPARATORS: &[char] = &['.', ':', '-', '–', '—', '!', '。', '|'];
 
 impl Line {
@@ -90,12 +90,15 @@ pub fn verdict(text: &str) -> Option<Says> {
         }
         rest = (again == verdict).then_some(after)?;
     }
-    let rest = rest.trim_start_matches(is_emphasis);
+    let rest = rest.trim_start_matches(['*', '`']).trim_start();
     let next = rest.chars().next().map(fold);
-    let reason = rest.trim_start_matches(|c| is_emphasis(c) || SEPARATORS.contains(&fold(c)));
-    let reason = reason.trim_start_matches([',', '、', ' ']);
+    let reason = unseparated(rest);
+    let begins_with = |word| {
+        after(reason, word).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ',']))
+    };
     let hedged = next.is_some_and(|c| "?/".contains(c))
-        || HEDGES.iter().any(|hedge| after_word(reason, hedge).is_some())
+        || (next == Some(',') && word(reason).is_some())
+        || HEDGES.iter().copied().any(begins_with)
         || JAPANESE_HEDGES.iter().any(|hedge| reason.starts_with(hedge));
     (verdict != Verdict::Ok || !hedged).then(|| Says {
         verdict,
@@ -105,12 +108,22 @@ pub fn verdict(text: &str) -> Option<Says> {
     })
 }
 
+/// Without a leading separator, unless that is part of a name, as in `--verbose` and `.env`.
+fn unseparated(text: &str) -> &str {
+    let is_separator = |c| SEPARATORS.contains(&fold(c)) || matches!(c, ',' | '、' | '*');
+    let rest = text.trim_start_matches(is_separator);
+    let is_name =
+        text.starts_with(['-', '.']) && rest.starts_with(|c: char| c.is_ascii_lowercase());
+    if is_name { text } else { rest.trim_start() }
+}
+
 fn word(text: &str) -> Option<(Verdict, &str)> {
     WORDS.iter().find_map(|&(word, verdict)| Some((verdict, after_word(text, word)?)))
 }
 
 fn criterion(line: &str) -> Option<(usize, &str)> {
-    let digits = after(line, "C")?;
+    let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit() || ".) *".contains(c));
+    let digits = after(unnumbered, "C")?;
     let rest = digits.trim_start_matches(|c| fold(c).is_ascii_digit());
     let number = digits[..digits.len() - rest.len()].nfkc().collect::<String>().parse().ok()?;
     let unlabelled = rest.trim_start_matches(|c| is_emphasis(c) || SEPARATORS.contains(&fold(c)));
@@ -147,5 +160,5 @@ fn is_emphasis(c: char) -> bool {
 }
 
 fn is_decoration(c: char) -> bool {
-    is_emphasis(c) || matches!(c, '✅' | '❌')
+    is_emphasis(c) || matches!(c, '`' | '✅' | '❌')
 }

@@ -1,0 +1,59 @@
+//! The loop's policy: decisions, the run's state, packets and prompts.
+
+mod decisions;
+mod packets;
+mod progress;
+
+use judgectl_core::goal::Goal;
+use judgectl_core::round::{Answer, Attempt, GateRun, Round};
+use judgectl_core::terms::{Limits, Seat, Terms};
+use proptest::test_runner::{Config, RngSeed};
+
+const OK: &str = "C1: OK\nC2: OK\nVERDICT: OK";
+const NG1: &str = "C1: NG no header row\nC2: OK\nVERDICT: NG\nNEXT: add the header";
+const NG2: &str = "C1: OK\nC2: NG commas are not quoted\nVERDICT: NG";
+const ASK: &str = "VERDICT: ASK\nNEXT: choose a separator";
+const UNREADABLE: &str = "Looks good!";
+
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+fn terms() -> Terms {
+    Terms {
+        goal: Goal::new("Export CSV\n- has a header\n- quotes commas", &[]),
+        review: None,
+        gates: vec!["make test".into()],
+        protect: vec!["tests/**".into()],
+        panel: ["a", "b"].map(|name| Seat { name: name.into(), vendor: "test".into() }).into(),
+        limits: Limits {
+            rounds: Some(6),
+            seconds: Some(3600),
+            usd: Some(5.0),
+            packet_bytes: Limits::DEFAULT_PACKET_BYTES,
+        },
+        language: Default::default(),
+    }
+}
+
+fn gate(passed: bool, output: &str) -> GateRun {
+    let (command, ending) = ("make test".into(), format!("exit {}", u8::from(!passed)));
+    GateRun { command, passed, ending, ran_no_tests: false, output: output.into(), millis: 1 }
+}
+
+/// A round with a green gate, in which the agent's `files` got these replies.
+fn round(files: &str, replies: &[&str]) -> Round {
+    let answer = |(judge, reply): (&str, &&str)| Answer {
+        judge: judge.into(),
+        attempts: vec![Attempt::Reply((*reply).into())],
+        usage: Default::default(),
+        millis: 1,
+    };
+    let mut round = Round {
+        gates: vec![gate(true, "")],
+        answers: ["a", "b"].into_iter().zip(replies).map(answer).collect(),
+        ..Round::default()
+    };
+    round.facts.files = (!files.is_empty()).then(|| files.into());
+    round
+}
