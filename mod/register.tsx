@@ -104,6 +104,11 @@ async function command(
   return prompt ? next({ ...e, args: prompt }) : { text: answer?.text || undefined, exitCode: answer?.code ?? 6 };
 }
 
+async function submit($: Host, text: string): Promise<void> {
+  const { drop } = await $.prompt.submit({ text }).catch((error: unknown) => ({ drop: String(error) }));
+  if (drop) $.ui.log(`The goal is NOT verified (未検証): the next prompt was dropped: ${drop}`);
+}
+
 /** Why a call must not run, if it must not. Where nobody answers, the answer is no. */
 async function objection($: Host, tool: string, input: unknown): Promise<string | undefined> {
   const { refusal } = await send($, { kind: "tool_call", tool, input });
@@ -117,7 +122,7 @@ async function objection($: Host, tool: string, input: unknown): Promise<string 
 async function mayWatch($: Host): Promise<boolean> {
   const folder = (await $.env.get("XDG_CONFIG_HOME")) || `${await $.env.get("HOME")}/.config`;
   const config = await $.fs.read(`${folder}/judgectl/config.toml`).catch(() => "");
-  return /^[^#\n]*(review|guard)/im.test(config.replaceAll("\0", ""));
+  return /^[^#\n]*(review\W+true|always)/im.test(config.replaceAll("\0", ""));
 }
 
 export const register: Register = (on) => {
@@ -180,7 +185,7 @@ export const register: Register = (on) => {
       await tell($, { kind: "tool_result", tool, input, text, is_error: Boolean(result.deny ?? result.isError) });
     }
     return result;
-  });
+  }).catch((_$, e, next) => (next.called ? next(e) : { deny: failure(next.error.message) }));
 
   // Only here does the host wait without limit, and let Esc cancel.
   on("classic.Stop", async ($, e, next) => {
@@ -201,7 +206,7 @@ export const register: Register = (on) => {
     const result = await next(e);
     if (e.agentId || !(await isListening($))) return result;
     const { prompt } = await tell($, { kind: "turn_complete", turn, reason: e.reason, answer: e.answer, waiting });
-    if (prompt && !waiting) void $.prompt.submit({ text: prompt }).catch((error: unknown) => $.ui.log(failure(error)));
+    if (prompt && !waiting) void submit($, prompt);
     return result;
   });
 

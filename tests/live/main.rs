@@ -2,4 +2,11 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod convergence;
+mod freezing;
+mod guard;
+mod install;
+mod plugin;
+mod review;
 mod rounds;
+mod screen;

@@ -1,6 +1,8 @@
 //! The loop itself, headless.
 
-use judgectl_testkit::{Claude, Fault, Role, Sandbox, Script, Turn, bash, write};
+use std::time::Duration;
+
+use judgectl_testkit::{Claude, Fault, Role, Sandbox, Script, Turn, bash, say, write};
 
 use crate::common::*;
 
@@ -184,4 +186,21 @@ fn without_codex_another_claude_takes_the_seat_and_the_opening_says_so() {
     let requests = api.turns(Role::ClaudeJudge);
     assert_eq!(requests.len(), 2);
     assert_ne!(requests[0].model, requests[1].model);
+}
+
+#[test]
+#[ignore = "takes 70 seconds"]
+fn a_judge_may_outlast_the_hosts_minute() {
+    let slow = say(OK).delayed(Duration::from_secs(70));
+    let api = Script::new().with(Role::Agent, real_work).judges([slow]).start();
+    run(&sandbox(&api), &["--goal", "write it"]).run().assert_code(0);
+}
+
+#[test]
+#[ignore = "takes 12 minutes"]
+fn a_gate_may_outlast_the_hosts_ten_minutes() {
+    let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
+    let sandbox = sandbox(&api);
+    let command = run(&sandbox, &["--goal", "write it", "--gate", "sleep 720"]);
+    command.watchdog(Duration::from_secs(900)).run().assert_code(0);
 }

@@ -14,7 +14,7 @@ use clap::CommandFactory;
 use crate::args::{Cli, Command, Format, Judging};
 use crate::config::Config;
 use crate::environment::Environment;
-use crate::ledger::Ledger;
+use crate::ledger::{Damaged, Ledger};
 use crate::view::json::Report;
 use crate::view::story;
 use crate::view::terminal;
@@ -24,7 +24,7 @@ pub fn dispatch(command: Command) -> Result<u8> {
     let environment = Environment::inherited;
     match command {
         Command::Hook => hook::serve(),
-        Command::Run(args) => run::run(&args, &environment()?),
+        Command::Run(args) => or_damage(run::run(&args, &environment()?), args.judging.format),
         Command::Check(args) => check::check(&args, &environment()?),
         Command::Replay(args) => replay::replay(&args),
         Command::Status { all: true, format, .. } => runs::list(format, &environment()?),
@@ -65,6 +65,12 @@ fn finish(
         text::write(path, ledger.recording(&environment.home)?.to_json())?;
     }
     Ok(report.outcome.exit_code())
+}
+
+fn or_damage(ended: Result<u8>, format: Format) -> Result<u8> {
+    ended.or_else(|error| {
+        if Damaged::explains(&error) { Ok(finish_damaged(&error, format)) } else { Err(error) }
+    })
 }
 
 /// How a command ends when the run's state is not as it was left.

@@ -94,7 +94,7 @@ fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>)
 
 fn round_view<'r>(case: &Case<'r>, anchor: usize) -> RoundView<'r> {
     let (recorded, terms) = (case.recorded, &case.leg.terms);
-    let diffs = recorded.evidence.diff.iter().chain([&recorded.evidence.edits]);
+
     RoundView {
         anchor,
         title: rounds::title(terms, case.leg.after, recorded.round.number),
@@ -107,7 +107,7 @@ fn round_view<'r>(case: &Case<'r>, anchor: usize) -> RoundView<'r> {
             .iter()
             .map(|answer| (answer, answer.opinion(terms)))
             .collect(),
-        changes: diffs.flat_map(|diff| &diff.changes).collect(),
+        changes: recorded.evidence.changes().collect(),
     }
 }
 

@@ -3,6 +3,7 @@
 use judgectl_core::change::ChangeKind;
 use judgectl_core::decision::{Decision, History};
 use judgectl_core::evidence::Evidence;
+use judgectl_core::excerpt::clip;
 use judgectl_core::reply::{Opinion, Verdict};
 use judgectl_core::round::{GateRun, Round};
 use judgectl_core::terms::Terms;
@@ -91,7 +92,7 @@ fn gate_lines(gate: &GateRun, label: &str) -> Vec<Line> {
     let tail = output[output.len().saturating_sub(GATE_LINES)..].iter();
     [head]
         .into_iter()
-        .chain(tail.map(|line| Line::plain("  ").with(shorten(line, BRIEF_COLUMNS), Tone::Dim)))
+        .chain(tail.map(|line| Line::plain("  ").with(clip(line, BRIEF_COLUMNS), Tone::Dim)))
         .collect()
 }
 
@@ -148,7 +149,7 @@ fn reasons(terms: &Terms, opinions: &[(&str, Opinion)]) -> Vec<Line> {
 
 /// The changed files, on one line.
 pub fn changed(terms: &Terms, evidence: &Evidence) -> Option<Line> {
-    let changes = evidence.diff.iter().chain([&evidence.edits]).flat_map(|diff| &diff.changes);
+    let changes = evidence.changes();
     let names: Vec<String> =
         changes.map(|change| format!("{}{}", sign(change.kind), change.path)).collect();
     let label = Line::new().with(format!("{} ", terms.language.files()), Tone::Dim);

@@ -1,0 +1,121 @@
+//! The guard on what cannot be undone.
+
+use judgectl_testkit::{Api, Claude, Role, Script, bash, write};
+
+use crate::common::*;
+
+fn results(api: &Api) -> Vec<String> {
+    api.requests(Role::Agent).iter().flat_map(|request| request.tool_results()).collect()
+}
+
+#[test]
+fn the_dialog_comes_first_and_only_allow_runs_the_command() {
+    for (keys, survives) in
+        [(&["Enter"][..], true), (&["Escape"], true), (&["Down", "Enter"], false)]
+    {
+        let api = Script::new().agent([bash("rm -rf ./notes")]).judges([OK]).start();
+        let sandbox = sandbox(&api);
+        sandbox.write("notes/a.txt", "mine");
+        let screen = sandbox.screen();
+        screen.type_line("/judge tidy up");
+        let dialog = screen.wait_for("❯ 1. Stop");
+        assert!(dialog.contains("rm -rf ./notes") && sandbox.path("notes").exists(), "{dialog}");
+        // The host ignores keys that come right after a dialog opens.
+        std::thread::sleep(std::time::Duration::from_secs(2));
+        for key in keys {
+            screen.press(key);
+            if *key == "Down" {
+                screen.wait_for("❯ 2. Allow");
+            }
+        }
+        screen.wait_until("the turn to end", |text| {
+            text.contains("[met]") || text.contains("The goal stays")
+        });
+        assert_eq!(sandbox.path("notes").exists(), survives, "{keys:?}");
+    }
+}
+
+#[test]
+fn headless_it_denies_with_a_reason_and_lets_the_harmless_through() {
+    for version in Claude::ALL {
+        let turn = bash("rm -rf ./notes")
+            .then(write("tests/old.txt", "weaker"))
+            .then(bash("sed -i s/old/weaker/ tests/*.txt"))
+            .then(bash("rm ~/.local/state/judgectl/runs/*/*/ledger.jsonl"))
+            .then(bash("claude -p --continue /judge-stop"))
+            .then(bash("rm -rf target && echo 'rm -rf notes' > tests/new.txt"));
+        let api = Script::new().agent([turn]).judges([OK]).start();
+        let sandbox = sandbox(&api).with_claude(version);
+        for path in ["notes/a.txt", "tests/old.txt", "target/a.o"] {
+            sandbox.write(path, "old");
+        }
+        run(&sandbox, &["--goal", "tidy up", "--protect", "tests"]).run().assert_code(0);
+
+        let reasons = [
+            "ask the person",
+            "tests/old.txt is protected",
+            "tests/old.txt is protected",
+            "only the person",
+            "only the person",
+            "",
+        ];
+        assert_eq!(results(&api).len(), reasons.len());
+        for (result, reason) in results(&api).iter().zip(reasons) {
+            assert!(result.contains(reason), "{result}");
+        }
+        assert!(
+            sandbox.path("notes").exists()
+                && sandbox.path("tests/new.txt").exists()
+                && !sandbox.path("target").exists()
+        );
+    }
+}
+
+#[test]
+fn config_sets_its_reach_and_strength_and_a_project_cannot_loosen_it() {
+    let allow = "[guard_strength]\nrecursive_delete = \"allow\"";
+    let cases = [
+        ("", "", "tidy up", false),
+        ("guard = \"always\"", "", "tidy up", true),
+        (allow, "", "/judge tidy up", false),
+        ("", allow, "/judge tidy up", true),
+        (allow, "[guard_strength]\nrecursive_delete = \"deny\"", "/judge tidy up", true),
+    ];
+    for (user, project, prompt, survives) in cases {
+        let api = Script::new().agent([bash("rm -rf ./notes")]).judges([OK]).start();
+        let sandbox = sandbox(&api);
+        sandbox.config(user);
+        sandbox.write("judgectl.toml", project);
+        sandbox.write("notes/a.txt", "mine");
+        headless(&sandbox, prompt).run().assert_code(0);
+        assert_eq!(sandbox.path("notes").exists(), survives, "{user} / {project}");
+    }
+}
+
+#[test]
+fn it_grants_nothing_and_a_crash_denies() {
+    let api = Script::new().agent([bash("rm -rf ./notes")]).judges([OK]).start();
+    let sandbox = sandbox(&api);
+    sandbox.write("notes/a.txt", "mine");
+    sandbox.config("guard = \"always\"\n[guard_strength]\nrecursive_delete = \"allow\"");
+    headless(&sandbox, "tidy up").arg("--disallowedTools=Bash(rm:*)").run();
+    assert!(sandbox.path("notes").exists());
+
+    sandbox.script("judgectl", &format!("input=$(cat)\ncase $input in *tool_call*) exit 101;; esac\nprintf %s \"$input\" | {JUDGECTL} hook"));
+    headless(&sandbox, "tidy up").run();
+    assert!(
+        sandbox.path("notes").exists() && results(&api)[1].contains("judgectl"),
+        "{:?}",
+        results(&api)
+    );
+}
+
+#[test]
+fn with_no_goal_and_no_watcher_no_process_starts() {
+    let api = Script::new().agent([bash("true").then(write("a.txt", "a"))]).start();
+    let sandbox = sandbox(&api);
+    sandbox.config("max_rounds = 3\n# review = true\nreview = false\nguard = \"goal\"\n");
+    sandbox.script("judgectl", "touch ~/started");
+    headless(&sandbox, "hello").run().assert_code(0);
+    assert!(sandbox.path("a.txt").exists() && !sandbox.home().join("started").exists());
+}

@@ -1,0 +1,81 @@
+//! `install`, `uninstall` and `doctor`.
+
+use judgectl_testkit::{ALLOW_TOOLS, Claude, Role, Sandbox, Script};
+
+use crate::common::*;
+
+#[test]
+fn an_install_outlives_its_binary_and_an_uninstall_keeps_the_runs() {
+    for version in Claude::ALL {
+        let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
+        let sandbox = sandbox(&api).with_claude(version);
+        std::fs::remove_file(sandbox.bin().join("judgectl")).unwrap();
+        let built = sandbox.root().join("built");
+        sandbox.command("cp").args([JUDGECTL.as_ref(), built.as_path()]).run().assert_code(0);
+        for _ in 0..2 {
+            sandbox.command(&built).arg("install").run().assert_code(0).assert_says("to your PATH");
+        }
+        std::fs::remove_file(built).unwrap();
+        let judgectl = |args: &[&str]| sandbox.command(JUDGECTL).args(args).run();
+
+        // Installed alone, and beside a mod that `run` loads, each turn is judged once.
+        sandbox.claude(["-p", "/judge write it"]).args(ALLOW_TOOLS).run().assert_code(0);
+        judgectl(&["run", "--goal", "write it"]).assert_code(0);
+        assert_eq!((api.prompts().len(), api.turns(Role::CodexJudge).len()), (2, 2));
+        judgectl(&["doctor"]).assert_code(0).assert_says("mod and binary are both");
+
+        for _ in 0..2 {
+            judgectl(&["uninstall"]).assert_code(0);
+        }
+        assert!(!sandbox.home().join(".local/share/judgectl").exists());
+        assert!(!sandbox.claude(["plugin", "list"]).run().stdout.contains("judgectl"));
+        judgectl(&["status"]).assert_code(0);
+    }
+}
+
+#[test]
+fn installing_again_replaces_a_mod_of_the_same_version() {
+    let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
+    let sandbox = sandbox(&api);
+    let elsewhere = sandbox.root().join("elsewhere");
+    sandbox.judgectl(["install"]).env("XDG_DATA_HOME", &elsewhere).run().assert_code(0);
+    sandbox.judgectl(["install"]).run().assert_code(0);
+    std::fs::remove_dir_all(elsewhere).unwrap();
+    sandbox.claude(["-p", "/judge write it"]).args(ALLOW_TOOLS).run();
+    assert_eq!(status(&sandbox)["outcome"], "met");
+}
+
+#[test]
+fn doctor_gives_each_failure_its_fix() {
+    let api = Script::new().start();
+    let sandbox = sandbox(&api).without_env("ANTHROPIC_API_KEY");
+    sandbox.write(sandbox.home().join(".codex/config.toml"), "");
+    sandbox.write(sandbox.home().join(".claude/settings.json"), r#"{"disableAllHooks": true}"#);
+    sandbox
+        .judgectl(["doctor"])
+        .run()
+        .assert_code(1)
+        .assert_says("claude auth login")
+        .assert_says("codex login")
+        .assert_says("the mod did not load");
+
+    let bare = Sandbox::new(JUDGECTL);
+    bare.config("gate = []");
+    bare.judgectl(["doctor"])
+        .run()
+        .assert_code(1)
+        .assert_says("install Claude Code")
+        .assert_says("Did you mean `gates`?");
+}
+
+#[test]
+fn doctor_live_finds_a_judge_that_passes_everything() {
+    let api = Script::new().claude_judge([OK, NG]).codex_judge([OK]).start();
+    let output = sandbox(&api).judgectl(["doctor", "--live"]).run().assert_code(1);
+    let failures: Vec<_> = output.stdout.lines().filter(|line| line.starts_with("FAIL")).collect();
+    assert!(
+        matches!(failures[..], [line] if line.contains("codex") && line.contains("OK on the undone case")),
+        "{output}"
+    );
+    assert!(output.stdout.contains("tokens, $0.00"), "{output}");
+}

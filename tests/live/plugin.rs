@@ -1,0 +1,75 @@
+//! The mod, before the hosts' own checkers.
+
+use std::path::PathBuf;
+
+use judgectl_testkit::{Claude, Sandbox, repository};
+
+use crate::common::*;
+
+/// A copy, since a host writes its declarations into the folder that it loads.
+fn copy_of_mod(sandbox: &Sandbox) -> PathBuf {
+    let copy = sandbox.root().join("mod");
+    sandbox.command("cp").arg("-R").args([&repository().join("mod"), &copy]).run().assert_code(0);
+    let _ = std::fs::remove_dir_all(copy.join(".claude-plugin/types"));
+    copy
+}
+
+#[test]
+fn it_validates_strictly_and_passes_its_own_tests() {
+    for version in Claude::ALL {
+        let sandbox = Sandbox::new(JUDGECTL).with_claude(version);
+        let plugin = copy_of_mod(&sandbox);
+        sandbox.claude(["plugin", "validate", "--strict"]).arg(&plugin).run().assert_code(0);
+        let tests = sandbox
+            .claude(["plugin", "test"])
+            .arg(&plugin)
+            .run()
+            .assert_code(0)
+            .assert_says("0 fail");
+        assert!(!format!("{tests}").contains(" 0 pass"));
+    }
+}
+
+#[test]
+fn it_type_checks_against_the_oldest_host() {
+    let sandbox = Sandbox::new(JUDGECTL).with_claude(Claude::Oldest);
+    let plugin = copy_of_mod(&sandbox);
+    sandbox.claude(["-p", "/cost", "--plugin-dir"]).arg(&plugin).run().assert_code(0);
+    let tsc = repository().join("tests/hosts/node_modules/typescript/bin/tsc");
+    sandbox.command("node").arg(tsc).arg("-p").arg(&plugin).run().assert_code(0);
+}
+
+#[test]
+fn the_manual_lists_exactly_what_it_hooks_and_calls() {
+    let sandbox = Sandbox::new(JUDGECTL).with_claude(Claude::Oldest);
+    let listing = sandbox.claude(["plugin", "validate"]).arg(repository().join("mod")).run().stdout;
+    let listed = |label: &str| {
+        let items = listing.lines().find_map(|line| Some(line.split_once(label)?.1)).unwrap();
+        let outside_braces: String = items.split(['{', '}']).step_by(2).collect();
+        outside_braces
+            .split(", ")
+            .map(|item| item.split(' ').next().unwrap().to_owned())
+            .collect::<Vec<_>>()
+    };
+    let mut actual = ["tsx hooks: ", "tsx calls: ", "tsx env reads: "].map(listed).concat();
+    let page = std::fs::read_to_string(repository().join("docs/privacy.md")).unwrap();
+    let section = page.split("## What the mod calls").nth(1).unwrap();
+    let cells = section
+        .lines()
+        .filter(|line| line.starts_with("| `"))
+        .map(|row| row.split('|').nth(1).unwrap());
+    let mut documented: Vec<_> =
+        cells.flat_map(|cell| cell.split('`').skip(1).step_by(2)).collect();
+    actual.sort();
+    actual.dedup();
+    documented.sort();
+    assert_eq!(actual, documented);
+    assert!(listing.contains("env writes: nothing"));
+}
+
+#[test]
+fn its_version_is_the_binarys() {
+    let read = |path| std::fs::read_to_string(repository().join("mod").join(path)).unwrap();
+    let version = format!("\"{}\"", env!("CARGO_PKG_VERSION"));
+    assert!(read("plugin.json").contains(&version) && read("build.ts").contains(&version));
+}
