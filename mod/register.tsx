@@ -104,6 +104,12 @@ async function command(
   return prompt ? next({ ...e, args: prompt }) : { text: answer?.text || undefined, exitCode: answer?.code ?? 6 };
 }
 
+/** A release stays in the band until the person moves on. */
+async function fadeRelease($: Host): Promise<void> {
+  const session = await $.session.id();
+  if (screen.band.length > 0 && !(await memoOf($, session)).goal) await apply($, session, { band: [] });
+}
+
 async function submit($: Host, text: string): Promise<void> {
   const { drop } = await $.prompt.submit({ text }).catch((error: unknown) => ({ drop: String(error) }));
   if (drop) $.ui.log(`The goal is NOT verified (未検証): the next prompt was dropped: ${drop}`);
@@ -147,6 +153,7 @@ export const register: Register = (on) => {
   on("session.end", async ($, e, next) => {
     const memo = await memoOf($, e.sessionId);
     if (memo.goal || memo.review) await tell($, { kind: "end", reason: e.reason }, e.sessionId);
+    await apply($, e.sessionId, { band: [], spinner: "" });
     return next(e);
   });
 
@@ -165,6 +172,7 @@ export const register: Register = (on) => {
   on("turn.start", async ($, e, next) => {
     turn = e.turnId;
     waiting = false;
+    await fadeRelease($);
     if (await isListening($)) await tell($, { kind: "turn_start", text: e.text });
     return next(e);
   });

@@ -35,12 +35,6 @@ struct Question {
     allow: String,
 }
 
-impl Refusal {
-    fn flat(reason: String) -> Self {
-        Self { reason, ask: None }
-    }
-}
-
 pub fn read(action: &Action, environment: &Environment, workspace: &Path, cwd: &Path) -> Reading {
     let (state, temp) = (environment.state_folder(), std::env::temp_dir());
     let writes = match action {
@@ -62,17 +56,12 @@ pub fn read(action: &Action, environment: &Environment, workspace: &Path, cwd: &
 
 /// Refuses what would alter the goal or a protected file.
 pub fn for_goal(reading: &Reading, ledger: &Ledger) -> Result<Option<Refusal>> {
-    if reading.tampers {
-        let reason = "judgectl refused this call: only the person may end or alter the goal, or touch \
-                      its stored state. Work on the goal, or tell the person what is in the way.";
-        return Ok(Some(Refusal::flat(reason.into())));
-    }
-    Ok(protected_file(&reading.writes, ledger)?.map(|path| {
-        Refusal::flat(format!(
-            "judgectl refused this call: {path} is protected while this goal runs. Meet the goal \
-             without changing it, or tell the person why it must change."
-        ))
-    }))
+    let say = ledger.run.terms().language;
+    let reason = match reading.tampers {
+        true => Some(say.guard_tampering()),
+        false => protected_file(&reading.writes, ledger)?.map(|path| say.guard_protected(&path)),
+    };
+    Ok(reason.map(|reason| Refusal { reason, ask: None }))
 }
 
 /// Refuses, or asks about, what cannot be undone.
@@ -84,13 +73,7 @@ pub fn for_hazards(
 ) -> Option<Refusal> {
     let strength = |hazard: &Hazard| strengths.get(&hazard.class).copied().unwrap_or_default();
     let worst = hazards.iter().rev().max_by_key(|hazard| strength(hazard))?;
-    let reason = format!(
-        "judgectl did not run this command, which may not be undoable ({}): `{}`. The person has \
-         not allowed it. Do not reach the same effect another way: do without it, or end your turn \
-         and ask the person.",
-        describe(worst.class, Language::English),
-        clip(&worst.text, 200),
-    );
+    let reason = say.guard_refused(&describe(worst.class, say), &clip(&worst.text, 200));
     let parts = || {
         hazards
             .iter()

@@ -23,7 +23,7 @@ use crate::environment::{self, Environment};
 use crate::ledger::{Damaged, Ledger};
 use crate::view::Line;
 use crate::view::json::Report;
-use crate::view::story::{self, Board, Reader};
+use crate::view::story::{self, Reader};
 use crate::{notify, platform, process};
 
 pub fn serve() -> Result<u8> {
@@ -119,15 +119,15 @@ impl Hook {
         let state = ledger.run.state();
         let ticket = (state != State::Ended).then(|| Ticket::new(ledger.folder(), ledger.head()));
         let (terms, is_running) = (ledger.run.terms(), state == State::Running);
-        Effect::Memo(match terms.review {
-            Some(_) => Memo::patch_review(ticket),
-            None => Memo::patch_goal(ticket, is_running, Some(terms.language)),
-        })
-        .emit();
-        if is_running && terms.review.is_none() {
-            Effect::Band(story::band(terms, &Board::of_next_round(&ledger.run, true))).emit();
-        } else {
-            Effect::Band(Vec::new()).emit();
+        let (memo, goal) = match terms.review {
+            Some(_) => (Memo::patch_review(ticket), self.goal().ok().flatten()),
+            None => {
+                (Memo::patch_goal(ticket, is_running, Some(terms.language)), Some(ledger.clone()))
+            }
+        };
+        Effect::Memo(memo).emit();
+        Effect::Band(goal.map(|goal| story::band(&goal.run, None)).unwrap_or_default()).emit();
+        if !is_running {
             Effect::Spinner(String::new()).emit();
         }
         ledger.tidy();
@@ -200,7 +200,6 @@ impl Hook {
             }
             self.settle(&ledger);
         }
-        Effect::Band(Vec::new()).emit();
         Ok(())
     }
 }

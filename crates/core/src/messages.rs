@@ -114,12 +114,12 @@ messages! {
     review_failed() "The answer stands, but it was NOT reviewed." "回答はそのままですが、レビューはできていません。"
 
     // What to type next.
-    then_resume() "/judge-resume goes on, /judge-amend changes the goal, /judge-stop drops it."
+    then_resume() "Type /judge-resume to go on, /judge-amend to change the goal, or /judge-stop to drop it."
         "続けるには /judge-resume、ゴールの変更は /judge-amend、やめるには /judge-stop を入力してください。"
     then_resume_session(session: &str) "To go on: claude --resume {session}, with the mod loaded, then /judge-resume."
         "続けるには、mod を読み込んで claude --resume {session} を実行し、/judge-resume を入力してください。"
-    then_prompt() "Each turn is judged. /judge-resume judges now, and /judge-stop drops the goal."
-        "ターンごとに判定します。今すぐ判定するには /judge-resume、やめるには /judge-stop を入力してください。"
+    halted() "Halted, and judging nothing: /judge-resume or /judge-stop" "停止中（判定しません）: /judge-resume または /judge-stop"
+    pane_keys() "↑↓ scrolls, Esc closes" "↑↓ でスクロール、Esc で閉じる"
     then_look() "/judge-status shows the reasons. Look the work over before you publish it."
         "理由は /judge-status で見られます。公開する前に内容を確認してください。"
     then_show() "`judgectl show` tells the whole run. Look the work over before you publish it."
@@ -159,6 +159,12 @@ messages! {
     unreadable_command() "the command could not be parsed" "コマンドを解析できません"
 
     // Prompts to the agent, which the person sees as well.
+    guard_refused(class: &str, command: &str) "judgectl did not run `{command}`, which may not be undoable ({class}). Do not reach the same effect another way: do without it, or end your turn and ask the person."
+        "judgectl は `{command}` を実行しませんでした。元に戻せないおそれがあります（{class}）。別の方法で同じことをしてはいけません。使わずに進めるか、ターンを終えてユーザーに確認してください。"
+    guard_protected(path: &str) "judgectl refused this call: {path} is protected while this goal runs. Meet the goal without changing it, or tell the person why it must change."
+        "judgectl がこの操作を拒否しました。{path} はゴールの実行中は保護されています。変更せずにゴールを達成するか、変更が必要な理由をユーザーに伝えてください。"
+    guard_tampering() "judgectl refused this call: only the person may end or alter the goal, or touch its stored state. Work on the goal, or tell the person what is in the way."
+        "judgectl がこの操作を拒否しました。ゴールの終了や変更、保存された状態の操作はユーザーにしかできません。作業を続けるか、妨げになっていることをユーザーに伝えてください。"
     prompt_criteria() "It must also meet these criteria:" "次の基準も満たしてください:"
     prompt_gates() "These commands must pass:" "次のコマンドが成功する必要があります:"
     prompt_protected() "Existing files that match these patterns must not change:"

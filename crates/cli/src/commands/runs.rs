@@ -62,8 +62,8 @@ pub fn show(which: &Which, environment: &Environment) -> Result<u8> {
     let mut lines = story::whole(&recording, terminal::columns());
     if let Some(leg) = recording.legs.last() {
         let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
-        let (millis, usd) = recording.total();
-        lines.extend([Line::new(), rounds::spend(&leg.terms, &all, millis, usd)]);
+
+        lines.extend([Line::new(), rounds::spend(&leg.terms, &all, recording.total())]);
     }
     lines
         .extend((!recording.note.is_empty()).then(|| Line::new().with(&recording.note, Tone::Dim)));

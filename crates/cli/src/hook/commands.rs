@@ -15,7 +15,7 @@ use crate::freeze::{Contract, Wish};
 use crate::judges::Panel;
 use crate::ledger::{Damaged, Ledger, Shelf};
 use crate::view::story::{self, Reader};
-use crate::view::{Line, joined};
+use crate::view::{Line, Tone, joined};
 use crate::{BAD_INPUT, environment};
 
 /// Ends a command without a turn. The exit code is for a headless host.
@@ -175,6 +175,7 @@ impl Hook {
         };
         let mut lines = story::status(&ledger.run, self.context.columns, Reader::InSession);
         if !self.context.headless {
+            lines.insert(0, Line::new().with(ledger.run.terms().language.pane_keys(), Tone::Dim));
             Effect::Pane(std::mem::take(&mut lines)).emit();
         }
         Ok(answer(lines, exit_code(&ledger)))

@@ -137,7 +137,7 @@ impl Hook {
             earlier: &run.rounds_on_this_goal(),
             watch: &|progress| {
                 board.borrow_mut().update(progress);
-                Effect::Band(story::band(&contract.terms, &board.borrow())).emit();
+                Effect::Band(story::band(run, Some(&board.borrow()))).emit();
             },
         };
         let turn = journal.get(run.turn_began..).unwrap_or_default();

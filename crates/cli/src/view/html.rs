@@ -52,13 +52,13 @@ pub fn page(recording: &Recording) -> askama::Result<String> {
     let legs: Vec<_> = recording.legs.iter().map(|leg| leg_view(leg, &mut anchors)).collect();
     let terms = recording.legs.last().map(|leg| &leg.terms);
     let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
-    let (millis, usd) = recording.total();
+
     let page = Page {
         say: terms.map(|terms| terms.language).unwrap_or_default(),
         title: terms.map(|terms| super::shorten(&terms.goal.text, 80)).unwrap_or_default(),
         recording,
         spend: terms
-            .map(|terms| rounds::spend(terms, &all, millis, usd).to_string())
+            .map(|terms| rounds::spend(terms, &all, recording.total()).to_string())
             .unwrap_or_default(),
         legs,
     };

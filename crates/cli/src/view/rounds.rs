@@ -165,7 +165,7 @@ pub fn sign(kind: ChangeKind) -> &'static str {
 }
 
 /// Time, spend and tokens, and whose spend is not counted.
-pub fn spend(terms: &Terms, rounds: &[&Round], millis: u64, usd: f64) -> Line {
+pub fn spend(terms: &Terms, rounds: &[&Round], (millis, usd): (u64, f64)) -> Line {
     let say = terms.language;
     let answers = || rounds.iter().flat_map(|round| &round.answers);
     let mut usage = judgectl_core::round::Usage::default();

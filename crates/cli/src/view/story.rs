@@ -120,7 +120,7 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
         (State::Ended, Reader::AtShell) if run.decision() == Decision::Released => {
             Some(say.then_show())
         }
-        (State::Running, Reader::InSession) => Some(say.then_prompt()),
+
         (State::Running | State::Ended, _) => None,
     };
     let detail = run.detail().unwrap_or_default().lines().map(str::to_owned);
@@ -134,29 +134,27 @@ pub fn damage(say: Language, detail: &str) -> Vec<Line> {
     [ruling(Decision::StateEdited, &say.state_edited())].into_iter().chain(more).collect()
 }
 
-/// The last round in full, and the spend.
+/// The last round in full, if there is one.
 fn latest(run: &Run, columns: usize) -> Vec<Line> {
-    let (terms, all) = (run.terms(), run.rounds().map(|judged| &judged.round).collect::<Vec<_>>());
-    let mut lines = Vec::new();
-    if let Some(round) = run.rounds_on_this_goal().last() {
-        let title = rounds::title(terms, run.leg().after, round.number);
-        lines.extend(rounds::full(terms, round, &title, columns));
-        lines.push(Line::new());
-    }
-    let (millis, usd) = run.total();
-    lines.push(rounds::spend(terms, &all, millis, usd));
-    lines
+    let Some(round) = run.rounds_on_this_goal().pop() else { return Vec::new() };
+    let title = rounds::title(run.terms(), run.leg().after, round.number);
+    [rounds::full(run.terms(), round, &title, columns), vec![Line::new()]].concat()
+}
+
+fn spend(run: &Run) -> Vec<Line> {
+    let all: Vec<_> = run.rounds().map(|judged| &judged.round).collect();
+    vec![rounds::spend(run.terms(), &all, run.total())]
 }
 
 /// How `run` and `check` end.
 pub fn result(run: &Run, columns: usize) -> Vec<Line> {
-    [latest(run, columns), closing(run, Reader::AtShell)].concat()
+    [latest(run, columns), spend(run), closing(run, Reader::AtShell)].concat()
 }
 
 /// What matters most comes first, since a pane may show only the top.
 pub fn status(run: &Run, columns: usize, reader: Reader) -> Vec<Line> {
-    let title = run.terms().language.goal_frozen(&run.leg().frozen.hash());
-    [closing(run, reader), latest(run, columns), terms(title, run.terms())].join(&Line::new())
+    let frozen = terms(run.terms().language.goal_frozen(&run.leg().frozen.hash()), run.terms());
+    [closing(run, reader), spend(run), vec![Line::new()], latest(run, columns), frozen].concat()
 }
 
 /// Every round of a recording, as today's rule reads it.
@@ -236,12 +234,22 @@ impl Board {
     }
 }
 
-/// What stands above the prompt while a goal runs.
-pub fn band(terms: &Terms, board: &Board) -> Vec<Line> {
+/// What stands above the prompt. The `board` is that of a round under way.
+pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
+    let (terms, say) = (run.terms(), run.terms().language);
+    let standing = match (board, run.state()) {
+        (Some(board), _) => board.line(),
+        (None, State::Running) => Board::of_next_round(run, true).line(),
+        (None, State::Halted) => ruling(run.decision(), &say.halted()),
+        (None, State::Ended) if run.decision() == Decision::Released => {
+            ruling(run.decision(), &headline(run))
+        }
+        (None, State::Ended) => return Vec::new(),
+    };
     let goal = Line::new()
-        .with(format!("{} ", terms.language.goal()), Tone::Dim)
+        .with(format!("{} ", say.goal()), Tone::Dim)
         .text(shorten(&terms.goal.text, 200));
-    terms.review.is_none().then_some(goal).into_iter().chain([board.line()]).collect()
+    terms.review.is_none().then_some(goal).into_iter().chain([standing]).collect()
 }
 
 pub fn spinner(run: &Run, calls: usize) -> String {
