@@ -1,6 +1,6 @@
 //! `install`, `uninstall` and `doctor`.
 
-use judgectl_testkit::{ALLOW_TOOLS, Claude, Role, Sandbox, Script};
+use judgectl_testkit::{ALLOW_TOOLS, Claude, Role, Sandbox, Screen, Script};
 
 use crate::common::*;
 
@@ -78,4 +78,19 @@ fn doctor_live_finds_a_judge_that_passes_everything() {
         "{output}"
     );
     assert!(output.stdout.contains("tokens, $0.00"), "{output}");
+}
+
+#[test]
+#[ignore = "scripts/test-packages builds the binary for it"]
+fn a_packaged_binary_installs_and_runs_the_loop() {
+    let api = Script::new().with(Role::Agent, real_work).judges([NG, OK]).start();
+    let sandbox = Sandbox::new(std::env::var_os("JUDGECTL_PACKAGED").unwrap()).with_hosts(&api);
+    sandbox.judgectl(["install"]).run().assert_code(0);
+    sandbox.judgectl(["doctor"]).run().assert_code(0);
+
+    let screen = Screen::open(&sandbox, ALLOW_TOOLS);
+    screen.type_line("/judge write the draft");
+    screen.wait_for("[met]");
+    assert_eq!(status(&sandbox)["round"], 2);
+    run(&sandbox, &["--goal", "write it again"]).run().assert_code(0);
 }
