@@ -12,6 +12,8 @@ use crate::terms::Terms;
 pub const VERSION: u64 = 1;
 
 const ANY_HOME: &str = r"(?:/home/|/Users/|[A-Z]:\\+Users\\+)[\w-]+(?:\.[\w-]+)*";
+/// Claude Code keeps a project's notes under its path, with `-` for `/`.
+const ANY_PROJECT: &str = r"projects/-(?:home|Users)-[\w-]+";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
@@ -104,7 +106,7 @@ impl Recording {
     pub fn without_paths(&self, workspace: &str, home: &str) -> Self {
         let own = [(workspace, "."), (home, "~")].into_iter().filter(|(path, _)| path.len() > 1);
         let places: Vec<_> = (own.map(|(path, short)| (regex::escape(path), short)))
-            .chain([(ANY_HOME.into(), "~")])
+            .chain([(ANY_HOME.into(), "~"), (ANY_PROJECT.into(), "projects/-")])
             .map(|(pattern, short)| (Regex::new(&pattern).expect("a valid pattern"), short))
             .collect();
 
@@ -176,6 +178,7 @@ mod tests {
             ("/srv/app /srv/app:/root /root", ". .:~ ~"),
             ("/home/a.b:/Users/山田/x /home/c.", "~:~/x ~."),
             (r"cc -I/home/a/include \n/root/b C:\Users\c\d", r"cc -I~/include \n~/b ~\d"),
+            ("/home/a/.claude/projects/-home-a-app/m.md", "~/.claude/projects/-/m.md"),
             ("src/home/index.ts ./home/a", "src/home/index.ts ./home/a"),
             ("/srv/app.bak /srv/app-2 /rooted", "/srv/app.bak /srv/app-2 /rooted"),
         ] {
