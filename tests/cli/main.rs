@@ -15,4 +15,5 @@ mod runs;
 mod secrets;
 mod support;
 mod terminal;
+mod version_1;
 mod workspace;
