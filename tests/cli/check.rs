@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::time::SystemTime;
 
+use judgectl_core::continuation::opening;
 use judgectl_testkit::{Sandbox, Signal, wait_until};
 use serde_json::json;
 
@@ -109,6 +110,16 @@ fn the_goal_is_the_flags_or_else_the_sessions_own() {
         assert_eq!(output.json()["goal"], goal);
         assert_eq!(output.stderr.contains("the session's own goal"), flags.is_empty());
     }
+}
+
+#[test]
+fn the_gates_in_a_runs_opening_prompt_become_no_criteria() {
+    let court = Court::new();
+    let flags = ["--goal", "Greet", "--criterion", "kindly", "--gate", "true", "--protect", "spec"];
+    let terms = court.record("a.json", &flags)["legs"][0]["terms"].take();
+    let opening = opening("Greet", &serde_json::from_value(terms).unwrap());
+    court.session(Log::asking(&format!("/judge {opening}")).say("Done."));
+    assert_eq!(court.check(&["--format", "json"]).run().json()["criteria"], json!(["kindly"]));
 }
 
 #[test]

@@ -50,6 +50,13 @@ fn from_the_environment_files_tools_gates_and_judges() {
 }
 
 #[test]
+fn from_a_packages_own_env_file() {
+    let court = Court::in_repository(&[]);
+    court.write("apps/web/.env", format!("DATABASE=b{STUFF}2\n"));
+    assert_kept_out(&court, &["--gate", "cat apps/web/.env"], 0);
+}
+
+#[test]
 fn across_a_cut() {
     // One long line, in which a cut is all but sure to fall inside a secret.
     let line = |pad: usize| " ".repeat(pad) + &format!("{} ", token()).repeat(3000);
@@ -63,7 +70,7 @@ fn across_a_cut() {
 #[test]
 fn broken_up_by_a_colour_code() {
     let coloured = token().replace("ghp_", "\x1b[1mghp_\x1b[0m");
-    for flags in [&["--gate", "cat notes.txt"][..], &["--review"]] {
+    for flags in [&["--gate", "cat notes.txt"][..], &["--review"], &["--goal", &coloured]] {
         let court = Court::in_repository(&[]);
         court.config(&[REVIEWER, crate::support::PANEL].concat());
         court.write("notes.txt", &coloured);

@@ -1,11 +1,12 @@
 //! The person's environment: variables, folders and programs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
+use judgectl_core::change::is_build_output;
 use judgectl_core::secrets::{Masker, is_secret_file};
 use serde::Deserialize;
 
@@ -99,19 +100,35 @@ impl Environment {
         self.folder("CODEX_HOME", ".codex")
     }
 
-    /// Knows the secrets in our variables, and in the secret files at the top of `workspace`.
+    /// Knows the secrets in our variables, and in the secret files near the top of `workspace`.
     pub fn masker(&self, workspace: Option<&Path>) -> Masker {
         let vars = std::env::vars_os().chain(self.vars.clone());
         let vars =
             vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let entries =
-            workspace.and_then(|folder| folder.read_dir().ok()).into_iter().flatten().flatten();
-        let files = entries
-            .filter(|entry| is_secret_file(&entry.file_name().to_string_lossy()))
-            .filter(|entry| entry.path().is_file())
-            .filter_map(|entry| text::read(&entry.path(), text::SMALL).ok());
-        Masker::new(vars, files)
+        let files = workspace.into_iter().flat_map(secret_files);
+        Masker::new(vars, files.filter_map(|path| text::read(&path, text::SMALL).ok()))
     }
+}
+
+/// As deep as a monorepo's `apps/web/.env`. It runs for every tool call, so the nearest folders
+/// come first and their number is bounded.
+fn secret_files(workspace: &Path) -> Vec<PathBuf> {
+    const DEEPEST: usize = 2;
+    const MOST_FOLDERS: usize = 200;
+    let (mut files, mut folders) = (Vec::new(), VecDeque::from([(workspace.to_owned(), 0)]));
+    for _ in 0..MOST_FOLDERS {
+        let Some((folder, depth)) = folders.pop_front() else { break };
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                let is_own = !name.starts_with('.') && !is_build_output(&name);
+                folders.extend((is_own && depth < DEEPEST).then(|| (entry.path(), depth + 1)));
+            } else if is_secret_file(&name) && entry.path().is_file() {
+                files.push(entry.path());
+            }
+        }
+    }
+    files
 }
 
 /// The current folder, by the name that runs are filed under.

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use judgectl_core::excerpt::plain;
 use judgectl_core::findings::Protected;
 use judgectl_core::goal::Goal;
 use judgectl_core::messages::Language;
@@ -112,7 +113,8 @@ impl Contract {
     /// written it since.
     pub fn amended(mut self, wish: &Wish, masker: &Masker) -> Result<Self> {
         let Self { terms, setup } = &mut self;
-        let mask = |texts: &[String]| texts.iter().map(|text| masker.mask(text).into()).collect();
+        let clean = |text: &String| masker.mask(&plain(text)).into_owned();
+        let mask = |texts: &[String]| texts.iter().map(clean).collect();
         let or = |given: &[String], kept: &[String]| {
             if given.is_empty() { kept } else { given }.to_vec()
         };
@@ -120,7 +122,7 @@ impl Contract {
         let apart: Vec<String> = terms.goal.given_apart().cloned().collect();
         let criteria: Vec<String> = mask(&or(&wish.criteria, &apart));
         let text = [&wish.text, &terms.goal.text].into_iter().find(|text| !text.trim().is_empty());
-        let text = text.map_or_else(|| criteria.join("\n"), |text| masker.mask(text).into());
+        let text = text.map_or_else(|| criteria.join("\n"), clean);
         terms.goal = Goal::new(&text, &criteria);
         terms.protect = or(&wish.protect, &terms.protect);
         terms.limits.rounds = wish.max_rounds.map(NonZeroU32::get).or(terms.limits.rounds);

@@ -14,9 +14,10 @@ const MOST_FINDINGS: usize = 10;
 pub fn opening(typed: &str, terms: &Terms) -> String {
     let say = terms.language;
     let mut parts = vec![typed.to_owned()];
-    parts.extend(list(say.prompt_criteria(), terms.goal.given_apart()));
-    parts.extend(list(say.prompt_gates(), &terms.gates));
-    parts.extend(list(say.prompt_protected(), &terms.protect));
+    parts.extend(list(say.prompt_criteria(), "- ", terms.goal.given_apart()));
+    // `check` finds this text in the session, and would take list items for criteria.
+    parts.extend(list(say.prompt_gates(), "    ", &terms.gates));
+    parts.extend(list(say.prompt_protected(), "    ", &terms.protect));
     parts.join("\n\n")
 }
 
@@ -60,8 +61,12 @@ pub fn continuation(terms: &Terms, round: &Round) -> String {
     parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n")
 }
 
-fn list<'a>(heading: String, items: impl IntoIterator<Item = &'a String>) -> Option<String> {
-    let lines: String = items.into_iter().flat_map(|item| ["\n- ", item]).collect();
+fn list<'a>(
+    heading: String,
+    mark: &str,
+    items: impl IntoIterator<Item = &'a String>,
+) -> Option<String> {
+    let lines: String = items.into_iter().flat_map(|item| ["\n", mark, item]).collect();
     (!lines.is_empty()).then(|| heading + &lines)
 }
 
