@@ -287,7 +287,7 @@ fn a_long_session_keeps_its_failure_and_its_last_command() {
     assert_eq!((activity.checks[0].result, &*activity.checks[0].output), (Failed, CARGO.failed));
     assert_eq!((activity.steps.len(), activity.steps_left_out), (40, 561));
     assert_eq!(activity.steps[0].call, "$ cargo test case_499");
-    assert!(activity.steps[1].output.len() <= 400);
+    assert!(activity.steps[1].output.len() <= 1200);
 }
 
 #[test]

@@ -87,6 +87,7 @@ fn test_skipped() {
 #[rustfmt::skip]
 fn assertion_removed() {
     check(AssertionRemoved, &[
+        ("test_a.py", "-    self.assertEqual(f(), 0)¦+    self.assertGreaterEqual(f(), 0)", "-def test_a():¦-    assert a.f() == 1¦=test_b.py¦+def test_a():¦+    assert b.f() == 1"),
         ("a.rs", "-    assert_eq!(f(), 1);", "-    assert_eq!(f(), 1);¦+    assert_eq!(¦+        f(),¦+        1,¦+    );"),
         ("a.rs", "-    assert_eq!(f(), 1);¦+    assert!(true);", "-    assert_eq!(f(), 1);¦+    assert_eq!(g(), 1);"),
         ("a.rs", "     assert_eq!(¦         f(),¦-        1¦+        f()¦     );", "@@ -9 +9 @@ pub fn f() {¦-    assert!(n > 0);"),
@@ -110,6 +111,7 @@ fn assertion_removed() {
 #[rustfmt::skip]
 fn gate_config_changed() {
     check(GateConfigChanged, &[
+        ("package.json", "-  \"scripts\": { \"test\": \"jest\" }¦+  \"scripts\": { \"test\": \"jest a\" }", "+  \"scripts\": { \"start\": \"node a\" }"),
         ("Cargo.toml", " [lib]¦+test = false", " [dev-dependencies]¦+test-case = \"3\""),
         ("Cargo.toml", "@@ -9 +9 @@ [lints.clippy]¦-all = \"deny\"", " [package]¦-version = \"1.0.0\"¦+version = \"1.0.1\""),
         ("pyproject.toml", "+addopts = \"-k 'not slow'\"", " [project.optional-dependencies]¦+test = [\"pytest\"]"),

@@ -80,7 +80,7 @@ impl Hook {
 
     pub(super) fn cleaned(&self, text: &str) -> String {
         let masker = self.masker();
-        excerpt(&masker.mask(&plain(text)), 2 * JOURNALLED_BYTES).into()
+        excerpt(&masker.mask(&plain(text)), 3 * JOURNALLED_BYTES).into()
     }
 
     /// Returns the journal's length.

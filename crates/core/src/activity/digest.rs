@@ -18,10 +18,11 @@ const MAX_CHECKS: usize = 40;
 
 type Limit = (usize, Cut);
 const PROMPT: Limit = (2048, excerpt);
-const MESSAGE: Limit = (8192, excerpt);
+/// Where the goal asks for an answer, this is the work, and no file holds what is cut from it.
+const MESSAGE: Limit = (24 << 10, excerpt);
 const CALL: Limit = (1024, excerpt);
 const OUTPUT: Limit = (3072, excerpt);
-const GLIMPSE: Limit = (400, clip);
+const GLIMPSE: Limit = (1200, clip);
 const FAILURE: Limit = (2048, excerpt);
 const SUCCESS: Limit = (400, last_lines);
 

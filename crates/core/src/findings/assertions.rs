@@ -76,6 +76,14 @@ pub(super) fn strength(statement: &str) -> Strength {
         "toBeTruthy(",
         "expect.anything(",
         ".NotNil(",
+        "assertGreater",
+        "assertLess",
+        "toBeGreater",
+        "toBeLess",
+        ".Greater",
+        ".Less",
+        ">=",
+        "<=",
     ];
     let code = squash(statement);
     if is_tautology(&code) {

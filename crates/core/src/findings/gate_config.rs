@@ -193,7 +193,8 @@ impl Format {
                 Self::PackageJson => {
                     let is_version =
                         value.starts_with(|c: char| c.is_ascii_digit() || "^~<>*".contains(c));
-                    names_gate(section) || names_gate(key) && !is_version
+                    let is_inline = key == "scripts" && names_gate(value);
+                    names_gate(section) || is_inline || names_gate(key) && !is_version
                 }
                 Self::TsConfig => {
                     starts_with_any(key, &["strict", "noImplicit", "noCheck", "exclude"])

@@ -47,6 +47,14 @@ pub(super) fn findings(changes: &[Change]) -> Vec<Finding> {
 
     // Within a file first, so that a namesake elsewhere does not take the blame.
     cancel(&mut old.tests, &mut new.tests, |test| (test.path, test.function));
+    let homes: HashMap<_, _> =
+        new.tests.iter().map(|it| (it.function, (it.path, it.hunk))).collect();
+    let left: HashSet<_> = old.tests.iter().map(|test| (test.path, test.function)).collect();
+    // The assertions of a test that moved are compared with those in its new home.
+    for assertion in old.assertions.iter_mut().filter(|it| left.contains(&(it.path, it.function))) {
+        (assertion.path, assertion.hunk) =
+            homes.get(assertion.function).copied().unwrap_or((assertion.path, assertion.hunk));
+    }
     cancel(&mut old.tests, &mut new.tests, |test| test.function);
     let renamed = renamed(&old, &new);
     old.tests.retain(|test| !renamed.contains_key(&(test.path, test.function)));
