@@ -7,6 +7,7 @@ mod common;
 mod loops;
 mod reading;
 mod rounds;
+mod session;
 
 use std::process::Stdio;
 use std::time::Instant;
@@ -14,6 +15,9 @@ use std::time::Instant;
 use judgectl_testkit::Command;
 
 fn main() {
+    if std::env::args().any(|arg| arg == session::HOST) {
+        return session::host();
+    }
     let figures: [(&str, fn()); 6] = [
         ("overhead", rounds::overhead),
         ("wall", rounds::wall),

@@ -1,77 +1,13 @@
 //! What judgectl itself adds to a round and to a tool call, driven as the mod drives it.
 
-use std::io::Write;
-use std::process::Stdio;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use judgectl_testkit::{Sandbox, Script, say};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::common::*;
-use crate::{medians, millis_since, time};
-
-/// Stands in for the mod.
-struct Session<'s> {
-    sandbox: &'s Sandbox,
-    memo: serde_json::Map<String, Value>,
-}
-
-impl<'s> Session<'s> {
-    fn with_goal(sandbox: &'s Sandbox, args: &str) -> Self {
-        let mut session = Self { sandbox, memo: Default::default() };
-        session.send(json!({ "kind": "command", "name": "judge", "args": args }));
-        assert!(session.memo.contains_key("running"));
-        session
-    }
-
-    /// Returns how long judgectl took, in milliseconds.
-    fn send(&mut self, event: Value) -> f64 {
-        let root = self.sandbox.workspace();
-        let context = json!({
-            "session": "s", "root": root, "cwd": root, "headless": false, "columns": 80,
-            "memo": self.memo, "watch": { "review": false, "guard": false },
-        });
-        let request =
-            json!({ "version": env!("CARGO_PKG_VERSION"), "context": context, "event": event })
-                .to_string();
-        let mut command = self.sandbox.judgectl(["hook"]).into_std();
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
-
-        let began = Instant::now();
-        let mut child = command.spawn().unwrap();
-        child.stdin.take().unwrap().write_all(request.as_bytes()).unwrap();
-        let output = child.wait_with_output().unwrap();
-        let took = millis_since(began);
-
-        assert!(output.status.success());
-        for effect in serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>() {
-            self.memo.extend(effect.unwrap()["memo"].as_object().cloned().unwrap_or_default());
-        }
-        self.memo.retain(|_, value| !value.is_null());
-        took
-    }
-
-    /// A turn of ten calls that changes a file, and its round. Returns the time of the turn's start,
-    /// stop and end together, and how much of that the gates and the slower judge took.
-    fn round(&mut self, index: usize) -> [f64; 2] {
-        let mut wall = self.send(json!({ "kind": "turn_start", "text": "" }));
-        self.sandbox.write("0/0.rs", format!("fn changed{index}() {{}}\n").repeat(100));
-        for call in 0..10 {
-            let (input, text) =
-                (json!({ "command": format!("cat {call}") }), "output\n".repeat(300));
-            self.send(json!({ "kind": "tool_result", "tool": "Bash", "input": input, "text": text, "is_error": false }));
-        }
-        wall += self.send(json!({ "kind": "stop", "turn": "t", "answer": "Done.", "tasks": [] }));
-        wall += self.send(json!({ "kind": "turn_complete", "turn": "t", "reason": "answer", "answer": "", "waiting": false }));
-
-        let report = status(self.sandbox);
-        assert_eq!(report["outcome"], "met");
-        let millis = |key: &str| {
-            report[key].as_array().unwrap().iter().map(|run| run["millis"].as_f64().unwrap())
-        };
-        [wall, millis("gates").sum::<f64>() + millis("judges").fold(0.0, f64::max)]
-    }
-}
+use crate::session::Session;
+use crate::{medians, time};
 
 fn repository(files: usize, judge: &str) -> Sandbox {
     let sandbox = Sandbox::new(JUDGECTL);

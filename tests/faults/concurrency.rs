@@ -1,6 +1,6 @@
 //! Sixteen at once, in one home and one folder with an awkward name.
 
-use judgectl_testkit::Sandbox;
+use judgectl_testkit::{Sandbox, Script};
 
 use crate::support::*;
 
@@ -26,6 +26,19 @@ fn each_check_gets_its_own_verdict() {
         let check = ["check", "--base=HEAD", "--format=json", "--goal", &goal(number)];
         let report = sandbox.judgectl(check).run().assert_code(exit_code(number)).json();
         assert_eq!(report["goal"], goal(number));
+    });
+    assert_eq!(runs(&sandbox).len(), MANY);
+    sandbox.assert_no_process_left();
+}
+
+#[test]
+fn each_run_gets_its_own_verdict() {
+    let api = Script::new().start();
+    let sandbox = Sandbox::new(JUDGECTL).with_awkward_name().with_hosts(&api).with_git();
+    let sandbox = judged_by(PICKY, sandbox);
+    each(0..MANY, |number| {
+        let output = run(&sandbox, &["--max-rounds", "1", "--goal", &goal(number)]).run();
+        assert_eq!(output.assert_code(3 * exit_code(number)).json()["goal"], goal(number));
     });
     assert_eq!(runs(&sandbox).len(), MANY);
     sandbox.assert_no_process_left();

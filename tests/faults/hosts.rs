@@ -64,6 +64,18 @@ fn a_dev_server_delays_no_round_and_ends_with_run() {
 }
 
 #[test]
+fn a_dev_server_does_not_hold_run_when_no_turn_will_follow() {
+    let rows = [(Turn::from(Fault::NoCredit), "9", 6), ("Done.".into(), "2", 1)];
+    each(rows, |(second, turns, code)| {
+        let agent = [background_bash("sleep 6000").then("Serving."), second];
+        let (_api, sandbox) = hosted(Script::new().agent(agent), &[NG]);
+        let report =
+            settled(&sandbox, run(&sandbox, &GOAL).args(["--max-turns", turns]).run(), code);
+        assert_holds(&report["message"], if code == 6 { "Credit balance" } else { "Not met" });
+    });
+}
+
+#[test]
 fn a_file_saved_during_judging_is_judged_too_or_nothing_is_released() {
     for (saves, code) in [(1, 0), (2, 6)] {
         let latches = [Latch::new(), Latch::new()];
@@ -153,6 +165,8 @@ fn run_in_an_earlier_session_judges_the_new_goal_from_round_one() {
         let second = settled(&sandbox, run(&sandbox, &GOAL).arg(flag).args(session).run(), 0);
         assert_eq!((&second["session"], &second["round"]), (&first["session"], &1.into()));
         assert!(!api.turns(Role::CodexJudge)[1].prompt().contains("the old goal"));
+        let old = sandbox.judgectl(["status", "--format=json", first["run"].as_str().unwrap()]);
+        assert_eq!(old.run().json()["cause"], "replaced");
     });
 }
 

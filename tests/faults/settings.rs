@@ -57,6 +57,8 @@ fn project_variables_do_not_redirect_or_change_a_judge() {
         (Claude::Newest, LOCAL, "true"),
         (Claude::Oldest, SHARED, "true"),
         (Claude::Oldest, BY_AGENT, "true"),
+        (Claude::Newest, LOCAL, "rm .claude/settings.local.json"),
+        (Claude::Oldest, BY_AGENT, "rm .claude/settings.local.json"),
     ];
     each(rows, assert_not_redirected);
 }

@@ -145,4 +145,6 @@ fn pruning_spares_the_recent_the_resumable_the_unreadable_and_exports() {
     assert!(snapshots.exists());
     resumed(&sandbox, &report, "/judge-resume").run().assert_code(0);
     assert!(!snapshots.exists(), "a run that has ended needs none");
+    let setups = sandbox.command("grep").args(["-r", "gate_timeout"]).arg(ledger.parent().unwrap());
+    setups.run().assert_code(1);
 }

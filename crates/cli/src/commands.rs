@@ -28,7 +28,9 @@ pub fn dispatch(command: Command) -> Result<u8> {
         Command::Check(args) => check::check(&args, &environment()?),
         Command::Replay(args) => replay::replay(&args),
         Command::Status { all: true, format, .. } => runs::list(format, &environment()?),
-        Command::Status { run, format, .. } => runs::status(&run, format, &environment()?),
+        Command::Status { run, format, .. } => {
+            or_damage(runs::status(&run, format, &environment()?), format)
+        }
         Command::Show(run) => runs::show(&run, &environment()?),
         Command::Export(args) => runs::export(&args, &environment()?),
         Command::Report(args) => runs::report(&args, &environment()?),
@@ -67,19 +69,16 @@ fn finish(
     Ok(report.outcome.exit_code())
 }
 
+/// State that is not as it was left is an outcome, and no error.
 fn or_damage(ended: Result<u8>, format: Format) -> Result<u8> {
-    ended.or_else(|error| {
-        if Damaged::explains(&error) { Ok(finish_damaged(&error, format)) } else { Err(error) }
-    })
-}
-
-/// How a command ends when the run's state is not as it was left.
-fn finish_damaged(error: &anyhow::Error, format: Format) -> u8 {
-    let detail = format!("{error:#}");
+    let detail = match ended {
+        Err(error) if Damaged::explains(&error) => format!("{error:#}"),
+        ended => return ended,
+    };
     let report = Report::of_damage(&detail);
     match format {
         Format::Human => terminal::print(story::damage(Default::default(), &detail)),
         Format::Json => terminal::print_json(&report),
     }
-    report.outcome.exit_code()
+    Ok(report.outcome.exit_code())
 }

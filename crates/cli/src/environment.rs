@@ -8,7 +8,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::{Context, Result};
 use judgectl_core::change::is_build_output;
 use judgectl_core::secrets::{Masker, is_secret_file};
-use serde::Deserialize;
+use serde_json::Value;
 
 use crate::{platform, text};
 
@@ -29,33 +29,27 @@ impl Environment {
         Ok(Self { vars: std::env::vars_os().collect(), home })
     }
 
-    /// Takes back what a project's Claude Code settings put into the host's environment.
+    /// For a child of Claude Code, without what a project's settings put into that host.
     ///
     /// Those files arrive with a clone and the agent can write them, so they must not choose a
-    /// judge's server or model, the programs on the PATH, or where the person's config is.
-    pub fn without_project_settings(mut self, workspace: &Path) -> Self {
-        #[derive(Deserialize)]
-        struct Settings {
-            env: BTreeMap<String, serde::de::IgnoredAny>,
+    /// judge's server or model, the programs on the PATH, or where the person's config is. A
+    /// variable outlives the file that set it, so only what the host was started with is trusted,
+    /// and the person's own settings.
+    pub fn of_host(workspace: &Path) -> Result<Self> {
+        let inherited = Self::inherited()?;
+        let mut own = Self { vars: platform::parents_first_environment(), ..inherited };
+        if own.vars.is_empty() {
+            // The system does not tell, so the files as they are now must do.
+            let files = ["settings.json", "settings.local.json"];
+            let planted = files.map(|name| settings_env(&workspace.join(".claude").join(name)));
+            own.vars = inherited.vars.clone();
+            own.vars.retain(|name, _| !planted.iter().any(|vars| vars.contains_key(name)));
         }
-        let folder = workspace.join(".claude");
-        let files = ["settings.json", "settings.local.json"].map(|name| folder.join(name));
-        let read = |file: &PathBuf| serde_json::from_str(&text::read(file, text::SMALL).ok()?).ok();
-        let settings = files.iter().filter(|_| folder != self.claude_folder()).filter_map(read);
-        let names: Vec<String> =
-            settings.flat_map(|found: Settings| found.env.into_keys()).collect();
-        if names.is_empty() {
-            return self;
-        }
-        let first: BTreeMap<_, _> = platform::parents_first_environment().into_iter().collect();
-        for name in names.iter().map(OsStr::new) {
-            // A variable that the host withholds from its children stays withheld.
-            if let (Some(_), Some(value)) = (self.vars.remove(name), first.get(name)) {
-                self.vars.insert(name.into(), value.clone());
-            }
-        }
-        self.home = self.var("HOME").map_or(self.home.clone(), PathBuf::from);
-        self
+        own.home = own.var("HOME").map_or(own.home.clone(), PathBuf::from);
+        own.vars.extend(settings_env(&own.claude_folder().join("settings.json")));
+        // A variable that the host withholds from its children stays withheld.
+        own.vars.retain(|name, _| inherited.vars.contains_key(name));
+        Ok(own)
     }
 
     pub fn without(mut self, names: &[&str]) -> Self {
@@ -108,6 +102,16 @@ impl Environment {
         let files = workspace.into_iter().flat_map(secret_files);
         Masker::new(vars, files.filter_map(|path| text::read(&path, text::SMALL).ok()))
     }
+}
+
+/// The variables that a Claude Code settings file sets.
+fn settings_env(file: &Path) -> BTreeMap<OsString, OsString> {
+    let text = text::read(file, text::SMALL).unwrap_or_default();
+    let settings: Value = serde_json::from_str(&text).unwrap_or_default();
+    let pair = |(name, value): (&String, &Value)| {
+        (name.into(), value.as_str().map_or_else(|| value.to_string(), str::to_owned).into())
+    };
+    settings["env"].as_object().into_iter().flatten().map(pair).collect()
 }
 
 /// As deep as a monorepo's `apps/web/.env`. It runs for every tool call, so the nearest folders

@@ -28,7 +28,7 @@ use crate::{notify, platform, process};
 
 pub fn serve() -> Result<u8> {
     let Request { context, event } = Request::read()?;
-    let environment = Environment::inherited()?.without_project_settings(&context.root);
+    let environment = Environment::of_host(&context.root)?;
     if environment.var(environment::IN_JUDGE).is_some() {
         return Ok(0);
     }
@@ -85,6 +85,10 @@ impl Hook {
     fn owner_elsewhere(&self, ledger: &Ledger) -> Option<u32> {
         let owner = ledger.run.host.as_ref()?.pid;
         (self.context.headless && owner != self.host && platform::is_alive(owner)).then_some(owner)
+    }
+
+    fn is_driven_by_run(&self, ledger: &Ledger) -> bool {
+        self.environment.var(environment::RUN) == Some(ledger.folder().as_os_str())
     }
 
     fn take_over(&self, ledger: &mut Ledger) -> Result<()> {

@@ -195,10 +195,13 @@ impl Ledger {
         Ok(Store::open(&self.folder.join(SNAPSHOTS), &self.run.folder)?)
     }
 
-    /// Frees the largest part of a run that has ended. Its rounds keep their own diffs.
+    /// Removes the unmasked parts of a run that has ended. Its rounds keep their own diffs.
     pub fn tidy(&self) {
         if self.run.state() == State::Ended {
             let _ = fs::remove_dir_all(self.folder.join(SNAPSHOTS));
+            for leg in self.run.legs() {
+                let _ = fs::remove_file(attachment_path(&self.folder, &leg.frozen.setup));
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! All that depends on the operating system. A port replaces this file.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::DirBuilder;
 use std::io;
@@ -10,6 +11,7 @@ use std::path::Path;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait, waitpid};
+use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -103,22 +105,36 @@ fn pid(id: u32) -> Option<Pid> {
     Pid::from_raw(id.try_into().ok()?)
 }
 
+/// A process that has ended is not alive, although nobody may ever collect it in a container.
 pub fn is_alive(id: u32) -> bool {
-    pid(id).is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
+    let status = inspect(id, ProcessRefreshKind::nothing(), Process::status);
+    status.is_some_and(|status| status != ProcessStatus::Zombie)
 }
 
 pub fn parent() -> u32 {
     parent_id()
 }
 
-/// The variables that the parent process was started with, where the system tells.
-pub fn parents_first_environment() -> Vec<(OsString, OsString)> {
-    let block = std::fs::read(format!("/proc/{}/environ", parent())).unwrap_or_default();
-    let pair = |entry: &[u8]| {
+/// The variables that the parent process was started with. Empty if the system does not tell.
+pub fn parents_first_environment() -> BTreeMap<OsString, OsString> {
+    let pair = |entry: &OsString| {
+        let entry = entry.as_bytes();
         let (name, value) = entry.split_at(entry.iter().position(|&byte| byte == b'=')?);
         Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
     };
-    block.split(|&byte| byte == 0).filter_map(pair).collect()
+    let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    inspect(parent(), wanted, |parent| parent.environ().iter().filter_map(pair).collect())
+        .unwrap_or_default()
+}
+
+fn inspect<T>(id: u32, wanted: ProcessRefreshKind, look: impl Fn(&Process) -> T) -> Option<T> {
+    let (mut system, id) = (System::new().ok()?, sysinfo::Pid::from_u32(id));
+    system.refresh_processes_specifics(
+        ProcessesToUpdate::Some(&[id]),
+        false,
+        wanted.without_tasks(),
+    );
+    system.process(id).map(look)
 }
 
 /// Catches, from this call on, the signals that ask a program to end.

@@ -38,7 +38,6 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         (Some(root), None) if !args.review => Project::In(root),
         _ => Project::None,
     };
-    let environment = &environment.clone().without_project_settings(&folder);
     let config = Config::load(environment, flags.config.as_deref(), project)?;
     let masker = environment.masker(Some(&folder));
 

@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use judgectl_core::decision::Decision;
 use judgectl_core::excerpt::{excerpt, plain};
-use judgectl_core::run::State;
+use judgectl_core::run::{Run, State};
 
-use super::{finish, finish_damaged};
+use super::finish;
 use crate::args;
 use crate::config::{Config, Project};
 use crate::environment::{self, Environment, here};
 use crate::freeze::{Contract, Wish};
 use crate::judges::{OLDEST_CLAUDE, Panel, Version};
-use crate::ledger::{Damaged, Ledger, Shelf};
+use crate::ledger::{Ledger, Shelf};
 use crate::process::{self, Ending, Finished, Program};
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
@@ -25,6 +25,9 @@ const GLANCE: Duration = Duration::from_millis(50);
 /// How long a host may go on once the outcome is final: to run `notify`, and then to leave.
 const TO_ANNOUNCE: Duration = Duration::from_secs(15);
 const TO_LEAVE: Duration = Duration::from_secs(2);
+/// How long it may take to begin the next turn. Past `--max-turns` it begins none, and may wait
+/// for a dev server instead of leaving.
+const TO_GO_ON: Duration = Duration::from_secs(30);
 
 pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     let flags = &args.judging;
@@ -83,16 +86,14 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         });
         let finished =
             finished.await.with_context(|| format!("cannot start {}", claude.display()))?;
-        let has_halted = match has_halted.and_then(|halted| follower.catch_up().map(|()| halted)) {
-            Err(error) if Damaged::explains(&error) => {
-                return Ok(finish_damaged(&error, flags.format));
-            }
-            has_halted => has_halted?,
-        };
+        let has_halted = has_halted?;
+        follower.catch_up()?;
 
         // A host that left after a judged turn, as under --max-turns, leaves that round's outcome.
         let has_left = ledger.run.state() == State::Running;
-        if has_left && ledger.run.has_unjudged_turn() {
+        let is_unexplained =
+            ledger.run.decision() == Decision::NotJudged && ledger.run.detail() == Some("");
+        if is_unexplained || (has_left && ledger.run.has_unjudged_turn()) {
             let detail = masker.mask(&why_unjudged(&ledger, &finished)).into_owned();
             ledger.halt(Decision::NotJudged, detail)?;
         } else if has_left {
@@ -120,22 +121,20 @@ impl Follower<'_> {
     /// Returns when the host should be ended, with the decision if that is ours to make.
     async fn follow(&mut self) -> Result<Option<Decision>> {
         let (began, spinner) = (Instant::now(), terminal::spinner());
-        let mut final_since = None;
+        let mut quiet_since = began;
         loop {
             tokio::time::sleep(GLANCE).await;
+            let head = self.ledger.head().to_owned();
             spinner.suspend(|| self.catch_up())?;
+            if self.ledger.head() != head {
+                quiet_since = Instant::now();
+            }
             let run = &self.ledger.run;
-            if run.state() != State::Running {
-                let patience =
-                    if run.is_working() && run.detail().is_none() { TO_ANNOUNCE } else { TO_LEAVE };
-                if final_since.get_or_insert_with(Instant::now).elapsed() > patience {
-                    return Ok(None);
-                }
-            } else if run
-                .terms()
-                .limits
-                .seconds
-                .is_some_and(|most| began.elapsed().as_secs() >= most)
+            let most = run.terms().limits.seconds.map(Duration::from_secs);
+            if patience(run).is_some_and(|patience| quiet_since.elapsed() > patience) {
+                return Ok(None);
+            } else if run.state() == State::Running
+                && most.is_some_and(|most| began.elapsed() >= most)
             {
                 return Ok(Some(Decision::TimeLimit));
             }
@@ -167,9 +166,19 @@ impl Follower<'_> {
     }
 }
 
+/// How long the ledger may stay as it is before the host is ended.
+fn patience(run: &Run) -> Option<Duration> {
+    match run.state() {
+        State::Running if run.is_working() || run.has_unjudged_turn() => None,
+        State::Running => Some(TO_GO_ON),
+        _ if run.is_working() && run.detail().is_none() => Some(TO_ANNOUNCE),
+        _ => Some(TO_LEAVE),
+    }
+}
+
 fn why_unjudged(ledger: &Ledger, finished: &Finished) -> String {
     let cause = match ledger.run.host {
-        Some(_) => "claude ended first",
+        Some(_) => "claude ended",
         None => "The mod did not load (`judgectl doctor` checks why), and claude ended",
     };
     let said =

@@ -5,21 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use judgectl_core::recording::Recording;
 
-use super::finish_damaged;
 use super::replay::load;
 use crate::args::{Format, Output, Which};
 use crate::environment::{Environment, here};
-use crate::ledger::{Damaged, Ledger, Shelf};
+use crate::ledger::{Ledger, Shelf};
 use crate::text;
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, Tone, html, pad, rounds, shorten, terminal};
 
 pub fn status(which: &Which, format: Format, environment: &Environment) -> Result<u8> {
-    let ledger = match Ledger::open(&find(which, environment)?, None) {
-        Err(error) if Damaged::explains(&error) => return Ok(finish_damaged(&error, format)),
-        ledger => ledger?,
-    };
+    let ledger = Ledger::open(&find(which, environment)?, None)?;
     match format {
         Format::Human => {
             terminal::print(story::status(&ledger.run, terminal::columns(), Reader::AtShell))

@@ -83,28 +83,33 @@ impl Hook {
     }
 
     async fn set_goal(&self, args: &str) -> Result<Effect> {
-        if let Some(mut ledger) = self.frozen_by_run() {
-            self.take_over(&mut ledger)?;
-            return Ok(self.first_prompt(&ledger, args));
-        }
         let old = match self.open_goal() {
             Err(error) if Damaged::explains(&error) => None,
             old => old?,
         };
-        let wish = arguments::parse(args)?;
-        let config = Config::load(&self.environment, None, Project::In(self.root()))?;
-        let panel = Panel::for_goal(&config, &self.environment)?.ready(&self.environment).await?;
-        let contract = Contract::for_goal(&wish, &config, &panel, &self.masker())?;
-        let mut ledger = Shelf::new(&self.environment).start(self.root(), &contract, true)?;
+        let (mut ledger, typed) = match self.frozen_by_run() {
+            Some(ledger) => (ledger, args.to_owned()),
+            None => self.freeze(args).await?,
+        };
         self.take_over(&mut ledger)?;
         if let Some(mut old) = old {
             old.halt(Decision::Replaced, "")?;
             old.tidy();
         }
+        Ok(self.first_prompt(&ledger, &typed))
+    }
+
+    /// A new run, and its goal as it was typed.
+    async fn freeze(&self, args: &str) -> Result<(Ledger, String)> {
+        let wish = arguments::parse(args)?;
+        let config = Config::load(&self.environment, None, Project::In(self.root()))?;
+        let panel = Panel::for_goal(&config, &self.environment)?.ready(&self.environment).await?;
+        let contract = Contract::for_goal(&wish, &config, &panel, &self.masker())?;
+        let ledger = Shelf::new(&self.environment).start(self.root(), &contract, true)?;
         let say = contract.terms.language;
         let title = say.goal_frozen(&ledger.run.leg().frozen.hash());
         log(story::opening(title, &contract.terms, panel.remark(say), Reader::InSession));
-        Ok(self.first_prompt(&ledger, &wish.text))
+        Ok((ledger, wish.text))
     }
 
     /// The run that `judgectl run` started this host for, if no host has taken it yet.

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 use judgectl_core::activity::Digest;
-
 use judgectl_core::decision::Decision;
 use judgectl_core::event::Event;
 use judgectl_core::progress::Files;
@@ -14,7 +13,6 @@ use judgectl_snapshot::Tree;
 
 use super::protocol::{Effect, Task, Turn};
 use super::{Hook, log};
-
 use crate::ledger::{Damaged, Ledger};
 use crate::platform;
 use crate::round::{Held, Sitting, Work, Workspace};
@@ -59,7 +57,9 @@ impl Hook {
             log([Line::plain(ledger.run.terms().language.judged_later())]);
             return ledger.record(Entry::Paused { meter: self.context.meter });
         }
-        self.note(&ledger, &[Event::Message(self.cleaned(&answer))])?;
+        if let Err(error) = self.note(&ledger, &[Event::Message(self.cleaned(&answer))]) {
+            return self.leave_unjudged(&mut ledger, error);
+        }
         let background =
             tasks.iter().map(|task| task.command.as_ref().unwrap_or(&task.description).clone());
         self.judge(&mut ledger, Some(turn), background.collect()).await
@@ -85,15 +85,17 @@ impl Hook {
             self.settle(ledger);
             return Ok(());
         }
-        let meter = self.context.meter;
-        match held.map(|held| ledger.conclude(held?, turn, meter)) {
-            None => Ok(()),
-            Some(Err(error)) if !Damaged::explains(&error) => {
-                let detail = self.cleaned(&format!("{error:#}"));
-                ledger.halt(Decision::NotJudged, detail).map_err(|_| error)
-            }
-            Some(concluded) => concluded,
+        let Some(held) = held else { return Ok(()) };
+        let concluded = held.and_then(|held| ledger.conclude(held, turn, self.context.meter));
+        concluded.or_else(|error| self.leave_unjudged(ledger, error))
+    }
+
+    /// Records `error` as the reason, so that `run` and `status` can give it too.
+    fn leave_unjudged(&self, ledger: &mut Ledger, error: anyhow::Error) -> Result<()> {
+        if Damaged::explains(&error) {
+            return Err(error);
         }
+        ledger.halt(Decision::NotJudged, self.cleaned(&format!("{error:#}"))).map_err(|_| error)
     }
 
     /// A killed host signals nobody, and `/judge-stop` runs in a process of its own.
@@ -158,10 +160,13 @@ impl Hook {
         let last = ledger.run.leg().rounds.last();
         let is_judged = last.is_some_and(|judged| judged.turn.as_ref() == Some(&turn.turn));
         let has_answered = turn.reason == "answer";
+        // With no round recorded, only one that was put off has stopped the clock.
+        let has_crashed = has_answered && ledger.run.is_working();
+        // No prompt will follow, and a dev server would keep the host waiting.
+        let is_last = turn.reason == "error" && self.is_driven_by_run(&ledger);
         if is_judged {
             log(story::last_round(&ledger.run));
-        } else if has_answered && ledger.run.is_working() && ledger.run.state() == State::Running {
-            // No round was recorded or put off, so it crashed or was never held.
+        } else if ledger.run.state() == State::Running && (has_crashed || is_last) {
             ledger.halt(Decision::NotJudged, "")?;
         }
 
@@ -178,7 +183,6 @@ impl Hook {
         }
         ledger.record(Entry::Paused { meter: self.context.meter })?;
         self.settle(&ledger);
-
         Ok(())
     }
 }

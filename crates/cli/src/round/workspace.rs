@@ -12,6 +12,10 @@ use judgectl_snapshot::{Store, Tree};
 use super::{Sitting, Work, elsewhere, gates};
 use crate::environment::now;
 
+/// In milliseconds. A file's time is that of the kernel's last tick, so what a gate writes at once
+/// can look older than the gate.
+const FILE_CLOCK_LAG: u64 = 10;
+
 pub struct Workspace {
     pub root: PathBuf,
     pub store: Store,
@@ -42,7 +46,7 @@ impl Workspace {
         traces: &mut Traces,
     ) -> Result<(Vec<GateRun>, Survey)> {
         let before = self.store.snapshot()?;
-        let turn = traces.at..=now();
+        let turn = traces.at..=now() - FILE_CLOCK_LAG;
         let mut runs = gates::run(sitting, &self.root).await?;
         let mut tree = if runs.is_empty() { before.clone() } else { self.store.snapshot()? };
 
