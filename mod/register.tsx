@@ -23,6 +23,13 @@ async function memoOf($: Host, session: string): Promise<Memo> {
   return memo;
 }
 
+/** All hosts share one store, and one that cannot get its lock soon gives up. */
+async function save($: Host, session: string, tries: number): Promise<void> {
+  const memo = memos.get(session) ?? {};
+  const saved = Object.keys(memo).length > 0 ? $.store.set(session, memo) : $.store.delete(session);
+  await (tries > 1 ? saved.catch(() => save($, session, tries - 1)) : saved);
+}
+
 async function isListening($: Host): Promise<boolean> {
   const memo = await memoOf($, await $.session.id());
   return Boolean(memo.running || memo.drafting || memo.review || watch.review);
@@ -30,9 +37,8 @@ async function isListening($: Host): Promise<boolean> {
 
 async function apply($: Host, session: string, effect: Effects): Promise<void> {
   if (effect.memo) {
-    const memo = patched(memos.get(session) ?? {}, effect.memo);
-    memos.set(session, memo);
-    await (Object.keys(memo).length > 0 ? $.store.set(session, memo) : $.store.delete(session));
+    memos.set(session, patched(memos.get(session) ?? {}, effect.memo));
+    await save($, session, 10);
   }
   if (effect.watch) watch = effect.watch;
   if (effect.log) $.ui.log(effect.log);
