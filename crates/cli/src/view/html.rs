@@ -53,9 +53,10 @@ pub fn page(recording: &Recording) -> askama::Result<String> {
     let terms = recording.legs.last().map(|leg| &leg.terms);
     let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
 
+    let first_line = terms.and_then(|terms| terms.goal.text.trim().lines().next());
     let page = Page {
         say: terms.map(|terms| terms.language).unwrap_or_default(),
-        title: terms.map(|terms| super::shorten(&terms.goal.text, 80)).unwrap_or_default(),
+        title: super::shorten(first_line.unwrap_or_default(), 80),
         recording,
         spend: terms
             .map(|terms| rounds::spend(terms, &all, recording.total()).to_string())
