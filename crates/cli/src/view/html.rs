@@ -85,8 +85,7 @@ fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>)
             runs.map(|run| Cell { verdict: run.map(gate_verdict), span: terms.panel.len() });
         rows.push((format!("$ {gate}"), cells.collect()));
     }
-    for (number, text) in (1..).zip(terms.goal.criteria()) {
-        let label = super::shorten(&format!("C{number} {text}"), 160);
+    for (number, label) in (1..).zip(rounds::criteria(terms, 160)) {
         rows.push((label, by_judge(&|opinion| rounds::mark(opinion, number))));
     }
     rows.push((terms.language.verdict(), by_judge(&|opinion| Some(opinion.verdict))));

@@ -101,10 +101,14 @@ pub fn mark(opinion: &Opinion, number: usize) -> Option<Verdict> {
     opinion.criteria.get(&number).map(|mark| mark.verdict)
 }
 
+/// A table's label for each criterion. A review has a request, which is none.
+pub fn criteria(terms: &Terms, columns: usize) -> Vec<String> {
+    let criteria = (1..).zip(terms.goal.criteria()).filter(|_| terms.review.is_none());
+    criteria.map(|(number, text)| shorten(&format!("C{number} {text}"), columns)).collect()
+}
+
 fn table(terms: &Terms, opinions: &[(&str, Opinion)], title: &str, columns: usize) -> Vec<Line> {
-    let criteria = (1..).zip(terms.goal.criteria());
-    let labels: Vec<String> =
-        criteria.map(|(number, text)| shorten(&format!("C{number} {text}"), columns)).collect();
+    let labels = criteria(terms, columns);
     let verdict = terms.language.verdict();
     let cell = widest(opinions.iter().map(|(name, _)| *name)).clamp(5, 16) + 2;
     let room = columns.saturating_sub(cell * opinions.len() + 2).max(12);
