@@ -82,11 +82,9 @@ pub(crate) fn is_output(workspace: &Path, folder: &Path) -> bool {
     const SOURCE_FOLDERS: &[&str] =
         &["app", "cmd", "internal", "lib", "pkg", "src", "test", "tests"];
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    // `src/coverage` is a module, unless a tool has marked it as its own.
+    // Anywhere under `src`, `coverage` is a module, unless a tool has marked it as its own.
     let is_module = matches!(&*name, "coverage" | "target")
-        && folder
-            .parent()
-            .is_some_and(|parent| SOURCE_FOLDERS.iter().any(|it| parent.ends_with(it)));
+        && folder.iter().any(|part| SOURCE_FOLDERS.iter().any(|it| part == *it));
     let is_marked = || {
         ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| workspace.join(folder).join(mark).exists())
     };

@@ -83,6 +83,16 @@ fn output_is_left_out() {
 }
 
 #[test]
+fn a_module_named_like_output_is_kept_at_any_depth() {
+    let script = "put src/features/coverage/a.ts; put src/main/java/target/B.java
+        put src/tool/target/CACHEDIR.TAG; put web/coverage/index.html";
+    assert_eq!(
+        Run::start(REPOSITORY).after(script),
+        "+src/features/coverage/a.ts +src/main/java/target/B.java"
+    );
+}
+
+#[test]
 fn a_large_new_folder_of_work_is_kept() {
     assert_eq!(Run::start(REPOSITORY).changes_after(&format!("{FILL}; fill pages")).len(), 150);
 }
