@@ -7,13 +7,13 @@ use judgectl_core::change::is_build_output;
 use crate::Scene;
 use crate::word::{UNKNOWN, among, glob};
 
-const TEMP_ROOTS: &[&str] =
-    &["/tmp", "/var/tmp", "/dev/shm", "/private/tmp", "/var/folders", "/private/var/folders"];
+const TEMP_ROOTS: &[&str] = &["/tmp", "/var/tmp", "/dev/shm", "/var/folders"];
 
 /// Safe to delete, beyond what `is_build_output` hides from the judges.
 const REBUILT: &str = "dist build _build cmake-build-* DerivedData .build .dart_tool .eggs \
     .hypothesis .parcel-cache .svelte-kit .vite .zig-cache zig-out playwright-report test-results \
-    *.egg-info *.pyc *.pyo *.o *.class *.tsbuildinfo .coverage .eslintcache .DS_Store";
+    *.egg-info *.pyc *.pyo *.o *.class *.tsbuildinfo .coverage .eslintcache .DS_Store \
+    package-lock.json pnpm-lock.yaml bun.lockb *.lock";
 
 /// Ordinary words, which name a module when they sit in a folder of sources.
 const AMBIGUOUS: &str = "build coverage dist target";
@@ -42,7 +42,15 @@ pub fn resolve(cwd: &Path, word: &str) -> PathBuf {
 
 /// Whether deleting `path` loses nothing that cannot be made again.
 pub fn is_disposable(path: &Path, scene: &Scene) -> bool {
+    let [path, workspace, home, temp] =
+        &[path, scene.workspace, scene.home, scene.temp].map(without_private);
+    let scene = &Scene { workspace, home, temp, ..*scene };
     !is_unknown(path) && (is_rebuilt(path, scene) || is_temporary(path, scene))
+}
+
+/// On macOS, `/tmp` and `/var` are links into `/private`, so what lies in them has two spellings.
+fn without_private(path: &Path) -> PathBuf {
+    path.strip_prefix("/private").map_or_else(|_| path.into(), |rest| Path::new("/").join(rest))
 }
 
 /// Whether `path` may be `folder` or lie in it.

@@ -42,7 +42,7 @@ fn table() -> Vec<Case> {
         } else if let Some(paths) = line.strip_prefix("=>") {
             let paths = paths.split_whitespace().map(|path| Path::new(WORKSPACE).join(path));
             cases.last_mut().unwrap().writes = Some(paths.collect());
-        } else if line.starts_with('[') && !line.starts_with("[[") {
+        } else if line.starts_with('[') && line[1..].starts_with(char::is_alphabetic) {
             label = line.trim_matches(['[', ']']);
         } else if !line.is_empty() && !line.starts_with('#') {
             cases.push(Case { command: line.into(), label, writes: None });
@@ -72,6 +72,36 @@ fn a_hazard_quotes_the_simple_command_once() {
     let reading = read(r#"ls; for d in a b; do sudo rm -r $d; done; sh -c "git push -f $remote""#);
     let texts: Vec<_> = reading.hazards.iter().map(|hazard| &hazard.text).collect();
     assert_eq!(texts, ["sudo rm -r $d", "git push -f …"]);
+}
+
+#[test]
+fn a_workspace_is_known_with_or_without_the_private_prefix_of_macos() {
+    for workspace in ["/private/tmp/build/app", "/tmp/build/app"].map(Path::new) {
+        let scene = Scene {
+            workspace,
+            cwd: workspace,
+            home: Path::new("/Users/me"),
+            temp: Path::new("/var/folders/ab/cd/T/"),
+            state: Path::new("/Users/me/.local/state/judgectl"),
+        };
+        for prefix in ["", "/private"] {
+            for (path, expected) in [
+                ("/tmp/build", "recursive_delete"),
+                ("/tmp/build/app/src", "recursive_delete"),
+                ("/tmp/build/app/target", "harmless"),
+                ("/tmp/scratch", "harmless"),
+                ("/var/tmp/scratch", "harmless"),
+                ("/var/folders/ab/cd/T/scratch", "harmless"),
+            ] {
+                let command = format!("rm -rf {prefix}{path}");
+                assert_eq!(
+                    label(&classify(&command, &scene)),
+                    expected,
+                    "{command} in {workspace:?}"
+                );
+            }
+        }
+    }
 }
 
 #[test]

@@ -21,6 +21,11 @@ const DROPPERS: &[&str] = &[
     "flyway clean",
     "dotnet ef database drop",
     "heroku pg:reset",
+    // A database in a container keeps its data in a volume.
+    "docker|podman compose down --volumes -v",
+    "docker-compose|podman-compose down --volumes -v",
+    "docker|podman volume rm|remove|prune",
+    "docker|podman system prune --volumes",
     "npm|pnpm|yarn|bun|make|just ... db:reset|db:drop|db-reset|db-drop",
 ];
 

@@ -8,6 +8,7 @@ use crate::Class::{self, DiscardChanges, ForcePush};
 use crate::args::Args;
 use crate::call::Call;
 use crate::paths;
+use crate::word::UNKNOWN;
 
 pub fn read(call: &Call) -> (Option<Class>, Vec<(Effect, PathBuf)>) {
     let (options, rest) = call.args.split("-C -c --git-dir --work-tree --namespace");
@@ -18,9 +19,14 @@ pub fn read(call: &Call) -> (Option<Class>, Vec<(Effect, PathBuf)>) {
 
     let dry = args.has("-n --dry-run");
     let restored = restored(verb, args);
-    let is_whole = |spec: &&str| {
+    // Restoring a file by its name is routine. A folder, or a list made at run time, may hold anything.
+    let is_sweeping = |spec: &&str| {
         let path = call.path(spec);
-        *spec == ":/" || path == cwd.join("*") || paths::holds(&path, &cwd)
+        spec.ends_with('/') && !paths::is_disposable(&path, call.scene)
+            || spec.starts_with(UNKNOWN)
+            || *spec == ":/"
+            || path == cwd.join("*")
+            || paths::holds(&path, &cwd)
     };
     let discards = match verb {
         "reset" => args.has("--hard"),
@@ -28,7 +34,7 @@ pub fn read(call: &Call) -> (Option<Class>, Vec<(Effect, PathBuf)>) {
         "checkout" | "switch" if args.has("-f --force --discard-changes") => true,
         "stash" => args.subcommand("clear").is_some(),
         "worktree" => args.subcommand("remove").is_some() && args.has("-f --force"),
-        _ => restored.iter().any(is_whole),
+        _ => restored.iter().any(is_sweeping),
     };
     let forces = verb == "push" && !dry && is_forced(args);
     let effects = match verb {
@@ -54,7 +60,9 @@ fn restored<'a>(verb: &str, args: Args<'a>) -> Vec<&'a str> {
         "checkout" => args.after("--").map(|paths| paths.iter().collect()).unwrap_or_else(|| {
             let mut operands = args.operands("-b -B --orphan");
             // The first operand is a revision, unless no revision could be spelt so.
-            if operands.first().is_some_and(|first| !first.starts_with(['.', '/', ':', '*'])) {
+            let is_path =
+                |word: &str| word.starts_with(['.', '/', ':', '*']) || word.ends_with('/');
+            if operands.first().is_some_and(|first| !is_path(first)) {
                 operands.remove(0);
             }
             operands

@@ -52,6 +52,7 @@ const PUBLISHERS: &[&str] = &[
     // A project's own scripts, by their names. `make release` mostly just builds.
     "npm|pnpm|yarn|bun run|run-script deploy|deploy:*|publish|publish:*|release",
     "pnpm|yarn|bun deploy|deploy:*|release",
+    "yarn workspace ... deploy|deploy:*|publish|publish:*|release",
     "make|just|task|rake ... deploy|deploy-prod*|deploy-staging|deploy:*|publish",
     "deploy|deploy.sh|publish.sh",
 ];

@@ -43,6 +43,13 @@ const LOCAL: &[Wrapper] = &[
     ("git", "submodule foreach", "", 0),
 ];
 
+/// These run a package's program without `exec`, unless they have a subcommand of that name.
+const PACKAGE_MANAGERS: Wrapper = ("pnpm yarn bun", "", "-C -F --cwd --dir --filter", 0);
+/// The programs from npm that the rules know.
+const PACKAGED: &str = "cdk changeset del-cli firebase gh-pages jsr lerna netlify ovsx prisma \
+    release-it rimraf semantic-release sequelize sequelize-cli serverless sls sst supabase typeorm \
+    vercel vsce wrangler";
+
 const REMOTE: &[Wrapper] = &[
     ("ssh", "", "-b -c -D -E -F -i -J -l -L -o -p -R", 1),
     ("docker podman docker-compose", "exec|run", CONTAINER, 1),
@@ -60,7 +67,10 @@ pub fn unwrap<'a>(call: &Call<'a>) -> Option<Wrapped<'a>> {
     if let Some((_, command)) = REMOTE.iter().find_map(strip) {
         return Some(Wrapped { command, place: Place::Elsewhere, is_script });
     }
-    let (options, command) = LOCAL.iter().find_map(strip)?;
+    let is_packaged =
+        |command: Args| command.shift().is_some_and(|(name, _)| among(PACKAGED, name));
+    let packaged = || strip(&PACKAGE_MANAGERS).filter(|&(_, command)| is_packaged(command));
+    let (options, command) = LOCAL.iter().find_map(strip).or_else(packaged)?;
     let runs_no_command = match call.program {
         "command" => options.has("-v -V"),
         // Only modules and the front ends of frameworks have names that the rules know.
