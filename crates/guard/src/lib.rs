@@ -25,7 +25,7 @@ pub const MAX_BYTES: usize = 256 * 1024;
 /// So is one that nests deeper. Each link of an `&&` chain is a level.
 pub const MAX_DEPTH: usize = 200;
 /// And one that takes more steps to read, with its loops and functions unrolled.
-pub const MAX_STEPS: usize = 50_000;
+const MAX_STEPS: usize = 50_000;
 
 /// Where a command would run. Every path is absolute.
 #[derive(Clone, Copy, Debug)]
@@ -86,29 +86,6 @@ pub enum Class {
     DropData,
     /// A command that does not parse, or is too long or too deeply nested to read.
     Unreadable,
-}
-
-impl Class {
-    pub const ALL: [Self; 6] = [
-        Self::RecursiveDelete,
-        Self::DiscardChanges,
-        Self::ForcePush,
-        Self::Publish,
-        Self::DropData,
-        Self::Unreadable,
-    ];
-
-    /// The name in config and JSON.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::RecursiveDelete => "recursive_delete",
-            Self::DiscardChanges => "discard_changes",
-            Self::ForcePush => "force_push",
-            Self::Publish => "publish",
-            Self::DropData => "drop_data",
-            Self::Unreadable => "unreadable",
-        }
-    }
 }
 
 /// Reads a Bash command as if it were run in `scene`.

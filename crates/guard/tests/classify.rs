@@ -9,6 +9,16 @@ use proptest::test_runner::RngSeed;
 /// Under both `/tmp` and `build`, neither of which may make its contents disposable.
 const WORKSPACE: &str = "/tmp/build/app";
 
+/// As the table names them.
+const CLASSES: [(Class, &str); 6] = [
+    (Class::RecursiveDelete, "recursive_delete"),
+    (Class::DiscardChanges, "discard_changes"),
+    (Class::ForcePush, "force_push"),
+    (Class::Publish, "publish"),
+    (Class::DropData, "drop_data"),
+    (Class::Unreadable, "unreadable"),
+];
+
 fn read(command: &str) -> Reading {
     let scene = Scene {
         workspace: Path::new(WORKSPACE),
@@ -22,7 +32,8 @@ fn read(command: &str) -> Reading {
 
 fn label(reading: &Reading) -> String {
     let classes: BTreeSet<_> = reading.hazards.iter().map(|hazard| hazard.class).collect();
-    let mut names: Vec<_> = classes.into_iter().map(Class::name).collect();
+    let name = |class| CLASSES.iter().find(|it| it.0 == class).unwrap().1;
+    let mut names: Vec<_> = classes.into_iter().map(name).collect();
     names.extend(reading.tampers.then_some("tampers"));
     if names.is_empty() { "harmless".into() } else { names.join(" ") }
 }
@@ -62,8 +73,8 @@ fn every_command_in_the_table_reads_as_labelled() {
     });
     let misread: Vec<_> = misread.collect();
     assert!(misread.is_empty(), "{} of {}:\n{}", misread.len(), cases.len(), misread.join("\n"));
-    for class in Class::ALL {
-        assert!(cases.iter().any(|case| case.label == class.name()), "no case of {class:?}");
+    for (class, name) in CLASSES {
+        assert!(cases.iter().any(|case| case.label == name), "no case of {class:?}");
     }
 }
 

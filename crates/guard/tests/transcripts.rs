@@ -50,7 +50,7 @@ fn few_real_commands_would_ask() {
         times.push(start.elapsed());
         asked += usize::from(reading.tampers || !reading.hazards.is_empty());
         for hazard in reading.hazards {
-            println!("{}: {:.600}", hazard.class.name(), hazard.text);
+            println!("{:?}: {:.600}", hazard.class, hazard.text);
         }
         if reading.tampers {
             println!("tampers: {command:.600}");

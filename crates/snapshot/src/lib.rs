@@ -35,9 +35,6 @@ use self::scan::Scan;
 pub const MAX_FILES: usize = 20_000;
 /// How many bytes those files may hold.
 pub const MAX_BYTES: u64 = 500_000_000;
-/// A folder made after the start is left out if it has more entries than this, and is either newly
-/// ignored or named like `dist`.
-pub const FLOOD_FILES: usize = 100;
 
 /// The id of a snapshot. Equal files give equal ids.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

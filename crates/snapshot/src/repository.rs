@@ -81,18 +81,12 @@ impl Repository {
     }
 
     pub fn commit(&self, rev: &str) -> Result<String, Error> {
-        let resolve = |rev: &str| match self.git().line(&[
-            "rev-parse",
-            "--verify",
-            "--quiet",
-            "--end-of-options",
-            rev,
-        ]) {
-            Ok(id) if id.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(Some(id)),
-            Ok(_) | Err(Error::Git { .. }) => Ok(None),
+        let peeled = format!("{rev}^{{commit}}");
+        match self.git().line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &peeled]) {
+            Ok(id) if id.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(id),
+            Ok(_) | Err(Error::Git { .. }) => Err(Error::UnknownRevision(rev.to_owned())),
             Err(other) => Err(other),
-        };
-        resolve(&format!("{rev}^{{commit}}"))?.ok_or_else(|| Error::UnknownRevision(rev.to_owned()))
+        }
     }
 
     /// The files of ignore rules that apply from the top, the weakest first.

@@ -8,6 +8,10 @@ use std::sync::OnceLock;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use judgectl_core::change::is_build_output;
 
+/// A folder made after the start is left out if it has more entries than this, and is either newly
+/// ignored or named like `dist`.
+const FLOOD_FILES: usize = 100;
+
 /// Ignore rules, by the absolute path of the folder that they govern.
 #[derive(Default)]
 pub(crate) struct Rules(pub HashMap<PathBuf, Layer>);
@@ -102,6 +106,6 @@ pub(crate) fn is_flood(workspace: &Path, folder: &Path) -> bool {
         rules.name(&path, true)
     };
     let entries = ignore::WalkBuilder::new(&path).standard_filters(false).build();
-    entries.skip(1).nth(crate::FLOOD_FILES).is_some()
+    entries.skip(1).nth(FLOOD_FILES).is_some()
         && (USUAL_NAMES.iter().any(|name| folder.ends_with(name)) || is_ignored_now())
 }

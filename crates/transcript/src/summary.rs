@@ -11,8 +11,7 @@ pub struct Summary {
     pub skipped: Skipped,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     ClaudeSession,
     ClaudeStream,
