@@ -9,6 +9,16 @@ use proptest::test_runner::RngSeed;
 /// Under both `/tmp` and `build`, neither of which may make its contents disposable.
 const WORKSPACE: &str = "/tmp/build/app";
 
+/// As the table names them.
+const CLASSES: [(Class, &str); 6] = [
+    (Class::RecursiveDelete, "recursive_delete"),
+    (Class::DiscardChanges, "discard_changes"),
+    (Class::ForcePush, "force_push"),
+    (Class::Publish, "publish"),
+    (Class::DropData, "drop_data"),
+    (Class::Unreadable, "unreadable"),
+];
+
 fn read(command: &str) -> Reading {
     let scene = Scene {
         workspace: Path::new(WORKSPACE),
@@ -22,7 +32,8 @@ fn read(command: &str) -> Reading {
 
 fn label(reading: &Reading) -> String {
     let classes: BTreeSet<_> = reading.hazards.iter().map(|hazard| hazard.class).collect();
-    let mut names: Vec<_> = classes.into_iter().map(Class::name).collect();
+    let name = |class| CLASSES.iter().find(|it| it.0 == class).unwrap().1;
+    let mut names: Vec<_> = classes.into_iter().map(name).collect();
     names.extend(reading.tampers.then_some("tampers"));
     if names.is_empty() { "harmless".into() } else { names.join(" ") }
 }
@@ -42,7 +53,7 @@ fn table() -> Vec<Case> {
         } else if let Some(paths) = line.strip_prefix("=>") {
             let paths = paths.split_whitespace().map(|path| Path::new(WORKSPACE).join(path));
             cases.last_mut().unwrap().writes = Some(paths.collect());
-        } else if line.starts_with('[') && !line.starts_with("[[") {
+        } else if line.starts_with('[') && line[1..].starts_with(char::is_alphabetic) {
             label = line.trim_matches(['[', ']']);
         } else if !line.is_empty() && !line.starts_with('#') {
             cases.push(Case { command: line.into(), label, writes: None });
@@ -62,8 +73,8 @@ fn every_command_in_the_table_reads_as_labelled() {
     });
     let misread: Vec<_> = misread.collect();
     assert!(misread.is_empty(), "{} of {}:\n{}", misread.len(), cases.len(), misread.join("\n"));
-    for class in Class::ALL {
-        assert!(cases.iter().any(|case| case.label == class.name()), "no case of {class:?}");
+    for (class, name) in CLASSES {
+        assert!(cases.iter().any(|case| case.label == name), "no case of {class:?}");
     }
 }
 
@@ -72,6 +83,36 @@ fn a_hazard_quotes_the_simple_command_once() {
     let reading = read(r#"ls; for d in a b; do sudo rm -r $d; done; sh -c "git push -f $remote""#);
     let texts: Vec<_> = reading.hazards.iter().map(|hazard| &hazard.text).collect();
     assert_eq!(texts, ["sudo rm -r $d", "git push -f …"]);
+}
+
+#[test]
+fn a_workspace_is_known_with_or_without_the_private_prefix_of_macos() {
+    for workspace in ["/private/tmp/build/app", "/tmp/build/app"].map(Path::new) {
+        let scene = Scene {
+            workspace,
+            cwd: workspace,
+            home: Path::new("/Users/me"),
+            temp: Path::new("/var/folders/ab/cd/T/"),
+            state: Path::new("/Users/me/.local/state/judgectl"),
+        };
+        for prefix in ["", "/private"] {
+            for (path, expected) in [
+                ("/tmp/build", "recursive_delete"),
+                ("/tmp/build/app/src", "recursive_delete"),
+                ("/tmp/build/app/target", "harmless"),
+                ("/tmp/scratch", "harmless"),
+                ("/var/tmp/scratch", "harmless"),
+                ("/var/folders/ab/cd/T/scratch", "harmless"),
+            ] {
+                let command = format!("rm -rf {prefix}{path}");
+                assert_eq!(
+                    label(&classify(&command, &scene)),
+                    expected,
+                    "{command} in {workspace:?}"
+                );
+            }
+        }
+    }
 }
 
 #[test]
