@@ -179,6 +179,8 @@ impl Heard {
         let mut heard = Self::default();
         for (index, (raw, line)) in lines.iter().enumerate() {
             let before = index.checked_sub(1).map(|index| &lines[index]);
+            heard.doubt |=
+                matches!(line, Line::Prose | Line::Banner | Line::Bare(_)) && line::objects(raw);
             match line.clone() {
                 Line::Criterion(number, says) => heard.hear_mark(number, says),
                 Line::Verdict(says) => heard.hear_verdict(says),

@@ -90,13 +90,19 @@ pub fn verdict(text: &str) -> Option<Says> {
         }
         rest = (again == verdict).then_some(after)?;
     }
-    let rest = rest.trim_start_matches(['*', '`']).trim_start();
+    let spaced = rest.trim_start_matches(['*', '`']);
+    let rest = spaced.trim_start();
     let next = rest.chars().next().map(fold);
     let reason = unseparated(rest);
     let begins_with = |word| {
         after(reason, word).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ',']))
     };
-    let hedged = next.is_some_and(|c| "?/".contains(c))
+    // "OK/NG" and "OK / NG" leave the choice open; "OK /health answers" names a path.
+    let is_path = spaced.starts_with(' ')
+        && rest
+            .strip_prefix('/')
+            .is_some_and(|name| name.starts_with(char::is_alphanumeric) && word(name).is_none());
+    let hedged = next.is_some_and(|c| c == '?' || c == '/' && !is_path)
         || (next == Some(',') && word(reason).is_some())
         || HEDGES.iter().copied().any(begins_with)
         || JAPANESE_HEDGES.iter().any(|hedge| reason.starts_with(hedge));
@@ -106,6 +112,12 @@ pub fn verdict(text: &str) -> Option<Says> {
         set_off: next.is_none_or(|c| c == '(' || SEPARATORS.contains(&c)),
         in_capitals,
     })
+}
+
+/// Whether `line` blocks under a label of its own, as "Revised verdict: NG" does.
+pub fn objects(line: &str) -> bool {
+    let mut labelled = line.split([':', '：']).skip(1).filter_map(verdict);
+    labelled.any(|says| says.in_capitals && says.verdict != Verdict::Ok)
 }
 
 /// Without a leading separator, unless that is part of a name, as in `--verbose` and `.env`.
