@@ -55,6 +55,8 @@ fn context_gives_a_secret_away() {
         ".env:3:§",
         "my-app/.env.local-4-§",
         "--- /dev/null\n+++ b/.env\n@@ -0,0 +1 @@\n+§\ndiff --git a/x b/x\n+kept",
+        "--- a/my app/.env\t\n+++ b/my app/.env\t\n@@ -1 +1 @@\n-§\n+§",
+        "--- \"a/\\346\\227\\245/.env\"\n+++ \"b/\\346\\227\\245/.env\"\n@@ -1 +1 @@\n-§\n+§",
     ] {
         for secret in [random(20), random(2000)] {
             assert_eq!(mask(&template.replace('§', &secret)), template.replace('§', "[masked]"));
@@ -97,6 +99,41 @@ fn code_and_prose_are_untouched() {
         "パスワード: 八文字以上にしてください。",
     ] {
         assert_eq!(mask(text), text);
+    }
+}
+
+#[test]
+fn code_around_a_secrets_name_is_untouched() {
+    let mangled = [
+        r#"pw = getpass("Password: ").strip()"#,
+        "pw = input('Password:').encode()",
+        r#"let key = line.strip_prefix("API_KEY=").unwrap();"#,
+        r#"args.push("--password=" + options.value);"#,
+        r#"url := base+"?access_token="+session.Value"#,
+        "signing_key: Ed25519SigningKey,",
+        "    private_key: Ed25519PrivateKey",
+        "secretAccessKey: config.s3SecretAccessKey,",
+        "const token = session.oauth2AccessToken;",
+        "token: UsernamePasswordAuthenticationToken",
+        r#"RESET_PASSWORD = "reset-password""#,
+        "accessToken: 'access-token',",
+        "@@ -1,2 +1,2 @@\n--- settings come from .env\n+local port = 80\n return port",
+    ]
+    .map(|text| (text, mask(text)));
+    let mangled: Vec<_> = mangled.iter().filter(|(text, masked)| text != masked).collect();
+    assert!(mangled.is_empty(), "{mangled:#?}");
+}
+
+#[test]
+fn a_literal_may_look_like_code() {
+    for template in [
+        r#"login("app", password="+§")"#,
+        r#"{"note": "it's", "password": ")§"}"#,
+        r#"sh -c "DB_PASSWORD="§"""#,
+        "password: §Key",
+        "api_key: my§Key",
+    ] {
+        assert!(!mask(&template.replace('§', &random(20))).contains(&random(6)), "{template}");
     }
 }
 

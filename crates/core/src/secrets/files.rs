@@ -52,8 +52,7 @@ pub fn is_secret_file(path: &str) -> bool {
 pub(super) fn find(text: &str, spans: &mut Spans) {
     let mut in_secret_diff = false;
     for line in text.lines() {
-        if let Some(header) = line.strip_prefix("--- ").or_else(|| line.strip_prefix("+++ ")) {
-            let path = leading(header, |c| c != '\t');
+        if let Some(path) = diffed(line) {
             in_secret_diff = is_secret_file(path) || in_secret_diff && path == "/dev/null";
         } else if in_secret_diff && line.starts_with(['+', '-', ' ']) {
             spans.push(span_of(text, &line[1..]));
@@ -62,6 +61,14 @@ pub(super) fn find(text: &str, spans: &mut Spans) {
             spans.extend(grepped(line).map(|content| span_of(text, content)));
         }
     }
+}
+
+/// The path in a diff's header. Git quotes one that is not ASCII.
+fn diffed(line: &str) -> Option<&str> {
+    let header = line.strip_prefix("--- ").or_else(|| line.strip_prefix("+++ "))?;
+    // A removed comment of SQL or Lua begins the same way.
+    let is_prose = header.contains(' ') && !header.contains(['/', '\t']);
+    (!is_prose).then(|| leading(header, |c| c != '\t').trim_matches('"'))
 }
 
 /// The content in `.env:3:A=b`, `.env-4-A=b` or `.env:A=b`.

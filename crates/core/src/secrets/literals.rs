@@ -48,6 +48,8 @@ fn assigned<'t>(before: &str, rest: &'t str) -> Option<&'t str> {
     let value = without_type(after, rest.starts_with(':')).trim_start_matches([' ', '\t']);
     if secrecy == Secrecy::Header {
         return credentials(value);
+    } else if closes_string(before, value) {
+        return None;
     }
     // `NAME=value` is a shell's or an env file's, where a bare word is a literal.
     let is_variable = named.len() == before.len()
@@ -62,13 +64,30 @@ fn assigned<'t>(before: &str, rest: &'t str) -> Option<&'t str> {
         None => {
             let ends = if is_variable { "\"'`\\;&" } else { "\"'`\\;&,)}" };
             let word = leading(value, |c| c.is_ascii_graphic() && !ends.contains(c));
-            let is_code = is_code(word, &value[word.len()..], is_variable);
+            let is_code = is_code(name, word, &value[word.len()..], is_variable);
             (word, !is_code && (is_sure && is_variable || is_random(word)))
         }
     };
     let is_identifier = secrecy == Secrecy::Key && (longest_run(value) < 16 || is_hash(value));
     let is_harmless = is_identifier || is_placeholder(value) || is_ordinary(value);
-    (is_secret && !is_harmless && !value.eq_ignore_ascii_case(name)).then_some(value)
+    (is_secret && !is_harmless && !spelling(value).eq(spelling(name))).then_some(value)
+}
+
+/// What `RESET_PASSWORD` and `reset-password` have in common.
+fn spelling(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| !matches!(c, '_' | '-')).map(|c| c.to_ascii_lowercase())
+}
+
+/// Whether the quote with which `value` starts ends the string that holds the name, and code
+/// follows, as in `input("Password: ").strip()`.
+fn closes_string(before: &str, value: &str) -> bool {
+    let Some(code) = value.strip_prefix(['"', '\'', '`']) else { return false };
+    let near = &before[before.ceil_char_boundary(before.len().saturating_sub(VALUE_START))..];
+    let line = near.rsplit('\n').next().unwrap_or(near);
+    let is_whole_line = line.len() < near.len() || near.len() == before.len();
+    is_whole_line
+        && line.matches(&value[..1]).count() % 2 == 1
+        && code.trim_start_matches(' ').starts_with([')', ']', '}', ',', ';', '.', '+', '%'])
 }
 
 /// Passes over the type in `API_KEY: &str = "…"`.
@@ -87,7 +106,7 @@ fn quoted(text: &str) -> Option<&str> {
     Some(end.map_or(text, |(at, _)| &text[..at]))
 }
 
-fn is_code(word: &str, after: &str, is_variable: bool) -> bool {
+fn is_code(name: &str, word: &str, after: &str, is_variable: bool) -> bool {
     let is_name = word.chars().all(|c| c.is_ascii_alphanumeric() || "_.?!*".contains(c));
     let is_wordy = is_name && longest_run(word) < 16;
     let callee = leading(word, |c| c.is_ascii_alphanumeric() || "_.:!".contains(c));
@@ -99,7 +118,13 @@ fn is_code(word: &str, after: &str, is_variable: bool) -> bool {
         && word.ends_with(|c: char| c.is_ascii_lowercase());
     let is_reference =
         is_type || word.contains(['_', '.']) || after.starts_with([';', ',', ')', '}']);
-    is_call || is_wordy && (is_reference || names_a_secret(word.trim_end_matches(char::is_numeric)))
+    // However long, a type or a field may end as the name does: `signing_key: Ed25519SigningKey`.
+    let is_shared =
+        |end: &str| word.ends_with(end) && name.to_lowercase().ends_with(&end.to_lowercase());
+    let is_holder = is_name && is_reference && ["Key", "Token"].into_iter().any(is_shared);
+    is_call
+        || is_holder
+        || is_wordy && (is_reference || names_a_secret(word.trim_end_matches(char::is_numeric)))
 }
 
 /// As in `api_key = "OPENAI_API_KEY"`, which says where the secret is.
