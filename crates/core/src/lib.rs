@@ -13,7 +13,7 @@ pub mod evidence;
 pub mod excerpt;
 pub mod findings;
 pub mod goal;
-pub mod lines;
+mod lines;
 pub mod messages;
 pub mod packet;
 pub mod progress;
@@ -25,6 +25,7 @@ pub mod run;
 pub mod score;
 pub mod secrets;
 pub mod terms;
+mod text;
 
 use sha2::{Digest, Sha256};
 

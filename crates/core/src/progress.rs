@@ -69,7 +69,7 @@ impl Traces {
     }
 }
 
-pub fn differing<'f>(one: &'f Files, other: &'f Files) -> BTreeSet<&'f str> {
+fn differing<'f>(one: &'f Files, other: &'f Files) -> BTreeSet<&'f str> {
     let paths = one.keys().chain(other.keys());
     paths.filter(|path| one.get(*path) != other.get(*path)).map(String::as_str).collect()
 }

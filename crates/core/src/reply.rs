@@ -83,8 +83,8 @@ impl Opinion {
 
 /// Reads `reply` to a goal with this many `criteria`. `None` if it is unreadable.
 pub fn read(reply: &str, criteria: usize) -> Option<Opinion> {
-    let text = without_thinking(&plain(reply).replace('\u{feff}', ""));
-    let text = unwrapped(text.trim());
+    let text = plain(reply).replace('\u{feff}', "");
+    let text = unwrapped(without_thinking(&text).trim());
     let heard = match serde_json::from_str(text) {
         Ok(Fields(fields)) => Heard::in_json(&fields),
         Err(_) => Heard::in_text(text),
@@ -92,14 +92,13 @@ pub fn read(reply: &str, criteria: usize) -> Option<Opinion> {
     heard.weigh(criteria)
 }
 
-fn without_thinking(text: &str) -> String {
-    let mut text = text;
+fn without_thinking(mut text: &str) -> &str {
     for (open, close) in [("<think>", "</think>"), ("<thinking>", "</thinking>")] {
         if text.trim_start().starts_with(open) {
             text = text.split_once(close).map_or("", |(_, after)| after);
         }
     }
-    text.to_owned()
+    text
 }
 
 fn unwrapped(text: &str) -> &str {

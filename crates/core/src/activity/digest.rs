@@ -195,7 +195,7 @@ impl<'m> Digest<'m> {
     fn shell(&mut self, script: &str, status: Status, output: &str) {
         let commands = shell::parse(script);
         for (position, command) in commands.iter().enumerate() {
-            for path in command.written().filter(|path| is_source(path)) {
+            for path in command.written().filter(|path| is_edit(path)) {
                 self.edits.touch(path, (self.step_count, position));
             }
         }
@@ -225,8 +225,8 @@ impl<'m> Digest<'m> {
     }
 }
 
-/// The shell also writes logs and scratch files, which are no edits.
-fn is_source(path: &str) -> bool {
+/// Whether the shell edits the work by writing `path`. It also writes logs and scratch files.
+fn is_edit(path: &str) -> bool {
     #[rustfmt::skip]
     const EXTENSIONS: &[&str] = &[
         "rs", "py", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "c", "h", "cpp", "java", "kt", "rb", "toml",

@@ -8,6 +8,7 @@ use super::redact::cleaned;
 use crate::change::{Change, ChangeKind};
 use crate::excerpt::{clip, plain};
 use crate::secrets::{Masker, is_secret_file};
+use crate::text::file_name;
 
 const MAX_FILES: usize = 200;
 const MAX_PATCH_BYTES: usize = 16 * 1024;
@@ -126,7 +127,7 @@ impl Edits {
 
 /// Whether changing the file cannot change what the tests do.
 pub fn is_docs(path: &str) -> bool {
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase();
+    let name = file_name(path).to_ascii_lowercase();
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
     matches!(extension, "md" | "mdx" | "markdown" | "rst" | "adoc" | "gitignore")
         || matches!(extension, "" | "txt")

@@ -1,6 +1,7 @@
 //! What the output of a runner says about its run.
 
 use crate::excerpt::plain;
+use crate::text::starts_with_any;
 
 /// Whether `output` shows a test runner that ran no test. One empty target beside a full one does not.
 pub fn ran_no_tests(output: &str) -> bool {
@@ -140,8 +141,4 @@ fn is_tally(line: &str) -> bool {
         || counted.is_some_and(|rest| {
             starts_with_any(rest, COUNTED) || starts_with_any(rest, &["error in ", "errors in "])
         })
-}
-
-fn starts_with_any(line: &str, starts: &[&str]) -> bool {
-    starts.iter().any(|start| line.starts_with(start))
 }

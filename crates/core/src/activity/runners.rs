@@ -2,6 +2,7 @@
 
 use super::CheckKind::{self, Build, Lint, Test};
 use super::shell::Command;
+use crate::text::among;
 
 pub struct Runner {
     pub kind: CheckKind,
@@ -208,18 +209,17 @@ fn is_partial(task: &str) -> bool {
 fn narrowing(options: &Options, args: &[&str]) -> Vec<String> {
     const WHOLE: &[&str] =
         &[".", "./", "./...", "//...", "discover", "test", "test/", "tests", "tests/", "./tests"];
-    let lists = |list: &str, arg: &str| list.split(' ').any(|option| option == arg);
     let mut parts = Vec::new();
     let mut args = args.iter().copied().peekable();
     while let Some(arg) = args.next() {
         let name = arg.split_once('=').map_or(arg, |(name, _)| name);
         let mut value = || args.next_if(|next| name == arg && !next.starts_with('-'));
-        if lists(options.filters, name) {
+        if among(options.filters, name) {
             parts.push(value().map_or_else(|| arg.to_owned(), |value| format!("{arg} {value}")));
-        } else if lists(options.settings, name) {
+        } else if among(options.settings, name) {
             // pytest's `-s` stands alone, and a file of tests is never a setting.
             parts.extend(value().filter(|value| value.contains(".py")).map(str::to_owned));
-        } else if lists(options.subsets, name)
+        } else if among(options.subsets, name)
             || !arg.starts_with('-')
                 && name == arg
                 && !WHOLE.contains(&arg)

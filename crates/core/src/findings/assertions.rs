@@ -1,7 +1,8 @@
 //! What an assertion is, and how much one proves.
 
 use super::language::{Language, outside_strings, unquoted};
-use super::patch::{contains_any, squash, starts_with_any};
+use super::patch::squash;
+use crate::text::{contains_any, starts_with_any};
 
 /// Bounds the search for the end of a statement whose brackets never balance.
 const MAX_STATEMENT_LINES: usize = 30;

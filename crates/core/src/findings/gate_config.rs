@@ -1,9 +1,9 @@
 //! Changes to what a gate runs, or to how strict it is.
 
-use super::language::file_name;
-use super::patch::{self, Line, cancel, contains_any, squash, starts_with_any};
+use super::patch::{self, Line, cancel, squash};
 use super::{Finding, FindingKind};
 use crate::change::{Change, ChangeKind};
+use crate::text::{contains_any, file_name, starts_with_any};
 
 /// How the names begin, leading dot aside, of files that hold nothing but such settings.
 const DEDICATED: &[&str] = &[

@@ -3,7 +3,7 @@
 //! These are plain string tests: a patch is too partial to parse, and compiling patterns would cost
 //! more than the rest of a round.
 
-use super::patch::{contains_any, starts_with_any};
+use crate::text::{contains_any, file_name, starts_with_any};
 
 const SOURCE_EXTENSIONS: &str = "asm astro bash c cc cjs clj cljs cpp cr cs cts cu cxx d dart el elm \
     erl ex exs f90 fish fs go groovy h hh hpp hrl hs java jl js jsx kt kts lisp lua m mjs ml mli mm mts \
@@ -13,10 +13,6 @@ const SOURCE_EXTENSIONS: &str = "asm astro bash c cc cjs clj cljs cpp cr cs cts 
 pub fn is_source(path: &str) -> bool {
     let extension = extension(path);
     SOURCE_EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(extension))
-}
-
-pub(super) fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
 
 fn extension(path: &str) -> &str {

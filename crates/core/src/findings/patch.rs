@@ -71,11 +71,3 @@ pub(super) fn cancel<T, K: Eq + std::hash::Hash>(
         });
     }
 }
-
-pub(super) fn starts_with_any(text: &str, prefixes: &[&str]) -> bool {
-    prefixes.iter().any(|prefix| text.starts_with(prefix))
-}
-
-pub(super) fn contains_any(text: &str, needles: &[&str]) -> bool {
-    needles.iter().any(|needle| text.contains(needle))
-}

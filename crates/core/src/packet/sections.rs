@@ -76,12 +76,12 @@ impl Section {
 
     /// At most `budget` bytes. Items are cut alike, and dropped once cutting would empty them.
     pub fn render(&self, budget: usize) -> String {
-        let heading = format!("\n# {}\n", self.title);
-        let whole: Vec<String> = self.items.iter().map(|item| item.render(usize::MAX)).collect();
-        let size = heading.len() + whole.iter().map(String::len).sum::<usize>();
         if self.items.is_empty() {
             return String::new();
         }
+        let heading = format!("\n# {}\n", self.title);
+        let whole: Vec<String> = self.items.iter().map(|item| item.render(usize::MAX)).collect();
+        let size = heading.len() + whole.iter().map(String::len).sum::<usize>();
         let note = |count: usize| match self.left_out.saturating_add(count) {
             0 => String::new(),
             count => format!("({count} more left out for room)\n"),

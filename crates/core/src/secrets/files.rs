@@ -1,6 +1,7 @@
 //! Files that hold secrets, and their lines as `grep` and `diff` print them.
 
 use super::{Spans, leading, span_of};
+use crate::text::file_name;
 
 /// For deny rules. A glob cannot make exceptions, so these also cover `.env.example` and its kin.
 pub const SECRET_FILE_GLOBS: &[&str] = &[
@@ -38,7 +39,7 @@ pub const SECRET_FILE_GLOBS: &[&str] = &[
 
 /// Whether the file's name marks it as a store of secrets. Templates and public keys are not.
 pub fn is_secret_file(path: &str) -> bool {
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path).to_ascii_lowercase();
+    let name = file_name(path).to_ascii_lowercase();
     let matches = |glob: &&str| match glob["**/".len()..].split_once('*') {
         Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
         None => name == glob["**/".len()..],

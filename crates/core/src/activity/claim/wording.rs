@@ -1,5 +1,7 @@
 //! Finds the sentences, English or Japanese, which say that tests pass.
 
+use crate::text::among;
+
 pub struct Claim<'t> {
     pub sentence: &'t str,
     /// As opposed to some: "the new tests", "the tests in `parser`".
@@ -24,10 +26,6 @@ pub fn claims(message: &str) -> impl Iterator<Item = Claim<'_>> {
             (is_about_all || !admits_failure).then_some(Claim { sentence, is_about_all })
         },
     )
-}
-
-fn among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
 }
 
 fn english(sentence: &str) -> Option<bool> {
