@@ -117,6 +117,19 @@ fn objection(events: &[Event], message: &str) -> String {
 }
 
 #[test]
+fn a_suite_is_known_however_it_is_named_or_started() {
+    let objection =
+        |command| objection(&[ran(command, "Ran 3 tests in 0.1s\n\nOK\n")], "All tests pass.");
+    for whole in ["pytest ./tests/", "pytest ./", "python3 tests.py -v", "node ./test.js"] {
+        assert_eq!(objection(whole), "", "{whole}");
+    }
+    for part in ["python tests/test_cart.py", "node cart.test.js"] {
+        assert!(objection(part).contains("narrowed"), "{part}");
+    }
+    assert!(objection("python make_test_data.py").contains("no run of tests"));
+}
+
+#[test]
 fn a_claim_needs_a_full_and_current_pass() {
     for Runner { all, narrow, source, passed, failed, empty } in RUNNERS {
         let (pass, change) = (ran(all, passed), edit(source, "a", "b"));

@@ -2,7 +2,7 @@
 
 use super::CheckKind::{self, Build, Lint, Test};
 use super::shell::Command;
-use crate::text::among;
+use crate::text::{among, file_name};
 
 pub struct Runner {
     pub kind: CheckKind,
@@ -102,6 +102,9 @@ fn tool<'a>(program: &str, args: &'a [&'a str]) -> Option<Match<'a>> {
             (Test, &OTHER, rest)
         }
         ("node" | "tsx", rest) if rest.contains(&"--test") => (Test, &OTHER, rest),
+        ("python" | "python3" | "node" | "tsx", rest @ [file, ..]) if is_test_script(file) => {
+            (Test, &OTHER, rest)
+        }
         ("tsc" | "vue-tsc", rest) | ("vite" | "next" | "dotnet", ["build", rest @ ..]) => {
             (Build, &OTHER, rest)
         }
@@ -117,6 +120,13 @@ fn tool<'a>(program: &str, args: &'a [&'a str]) -> Option<Match<'a>> {
         _ => return None,
     };
     Some((kind, "", options, rest))
+}
+
+/// `test_cart.py`, `cart.test.js` or `tests.py`, but not `make_test_data.py`.
+fn is_test_script(path: &str) -> bool {
+    let Some((stem, _)) = file_name(path).rsplit_once('.') else { return false };
+    stem.starts_with("test_")
+        || stem.rsplit(['.', '_', '-']).next().is_some_and(|end| among("test tests spec", end))
 }
 
 /// A named task, of which only the name tells what it does.
@@ -206,9 +216,14 @@ fn is_partial(task: &str) -> bool {
     !words(task).all(|word| WHOLE.contains(&word))
 }
 
+fn names_whole_suite(arg: &str) -> bool {
+    const WHOLE: &str =
+        ". ... //... discover test tests test.js test.mjs test.py tests.py run_tests.py";
+    let path = arg.trim_end_matches('/');
+    among(WHOLE, path.strip_prefix("./").unwrap_or(path))
+}
+
 fn narrowing(options: &Options, args: &[&str]) -> Vec<String> {
-    const WHOLE: &[&str] =
-        &[".", "./", "./...", "//...", "discover", "test", "test/", "tests", "tests/", "./tests"];
     let mut parts = Vec::new();
     let mut args = args.iter().copied().peekable();
     while let Some(arg) = args.next() {
@@ -222,7 +237,7 @@ fn narrowing(options: &Options, args: &[&str]) -> Vec<String> {
         } else if among(options.subsets, name)
             || !arg.starts_with('-')
                 && name == arg
-                && !WHOLE.contains(&arg)
+                && !names_whole_suite(arg)
                 && arg.parse::<u32>().is_err()
         {
             parts.push(arg.to_owned());
