@@ -141,7 +141,12 @@ fn clearing_while_judging_sends_no_stale_continuation() {
     screen.type_line("hello");
     wait_until("the next prompt", || api.prompts().len() > 1);
     screen.wait_for("Done.");
-    assert!(matches!(&api.prompts()[1..], [prompt] if prompt.ends_with("hello")));
+    let prompts = api.prompts();
+    assert!(
+        matches!(&prompts[1..], [prompt] if prompt.ends_with("hello")),
+        "{prompts:#?}\n{}",
+        screen.text()
+    );
     assert_eq!(api.turns(Role::CodexJudge).len(), 1);
 }
 

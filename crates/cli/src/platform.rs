@@ -6,9 +6,9 @@ use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::DirBuilderExt;
-use std::os::unix::process::parent_id;
+use std::os::unix::process::{ExitStatusExt, parent_id};
 use std::path::Path;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait, waitpid};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
@@ -148,6 +148,12 @@ pub fn interruption() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// Whether one of those signals ended the program, or the command that a shell was waiting for.
+pub fn was_interrupted(status: ExitStatus) -> bool {
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    [Signal::INT, Signal::TERM].iter().any(|asking| signal == Some(asking.as_raw()))
 }
 
 /// Creates the folder and its missing parents, for their owner alone.

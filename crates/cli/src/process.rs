@@ -20,6 +20,9 @@ use crate::platform::{self, Group, Reaper};
 const GRACE: Duration = Duration::from_secs(2);
 /// How long to read on, after its end, from a pipe that an escaped descendant still holds.
 const DRAIN: Duration = Duration::from_millis(200);
+/// A host signals a whole tree one process at a time. This is how long ours may take to come after
+/// a child's, whose end must then not count as its result.
+const OUR_TURN: Duration = Duration::from_secs(1);
 /// How much is kept of the start of an output, and again of its end.
 const KEPT_BYTES: usize = 4 << 20;
 
@@ -169,6 +172,9 @@ impl Program {
             let _ = timeout(DRAIN, talk).await;
             ending?
         };
+        if matches!(ending, Ending::Exited(status) if platform::was_interrupted(status)) {
+            sleep(OUR_TURN).await;
+        }
         let ending = if self.stop_flood && stdout.lost { Ending::Flooded } else { ending };
         Ok(Finished {
             ending,
