@@ -6,6 +6,7 @@ import * as draw from "./draw";
 import { type Effects, type Event, encode, type Line, type Memo, patched, type Watch } from "./protocol";
 
 const PANE = "judgectl";
+const STALE = "judgectl's continuation is out of date";
 const PEOPLE = ["composer", "bridge", "sdk"];
 
 // A hot reload wipes all of this, and `session.start` then restores what matters.
@@ -16,6 +17,8 @@ let headless = true;
 let turn = "";
 /** A prompt is queued that no turn has taken in yet. */
 let waiting = false;
+/** The continuation that the host has yet to take, and the turn that it follows. */
+let owed: { text: string; turn: string } | undefined;
 
 async function memoOf($: Host, session: string): Promise<Memo> {
   const memo = memos.get(session) ?? ((await $.store.get(session)) as Memo | undefined) ?? {};
@@ -118,7 +121,13 @@ async function fadeRelease($: Host): Promise<void> {
 
 async function submit($: Host, text: string): Promise<void> {
   const { drop } = await $.prompt.submit({ text }).catch((error: unknown) => ({ drop: String(error) }));
-  if (drop) $.ui.log(`The goal is NOT verified (未検証): the next prompt was dropped: ${drop}`);
+  if (drop && drop !== STALE) $.ui.log(`The goal is NOT verified (未検証): the next prompt was dropped: ${drop}`);
+}
+
+/** The host takes a continuation only once it is idle, which may be after `/clear` or another turn. */
+async function isStale($: Host, text: string): Promise<boolean> {
+  const memo = await memoOf($, await $.session.id());
+  return text === owed?.text && (turn !== owed.turn || !(memo.running || memo.review));
 }
 
 /** Why a call must not run, if it must not. Where nobody answers, the answer is no. */
@@ -170,12 +179,14 @@ export const register: Register = (on) => {
   );
 
   on("prompt.submit", async ($, e, next) => {
+    if (e.origin.kind === "plugin" && (await isStale($, e.text))) return { drop: STALE };
     if (e.turnId && e.origin.kind !== "plugin") waiting = true;
     if (PEOPLE.includes(e.origin.kind) && (await isListening($))) await tell($, { kind: "prompt", text: e.text });
     return next(e);
   });
 
   on("turn.start", async ($, e, next) => {
+    if ("agentId" in e && e.agentId) return next(e);
     turn = e.turnId;
     waiting = false;
     await fadeRelease($);
@@ -217,10 +228,14 @@ export const register: Register = (on) => {
   });
 
   on("turn.complete", async ($, e, next) => {
+    const event = { kind: "turn_complete", turn, reason: e.reason, answer: e.answer, waiting } as const;
     const result = await next(e);
     if (e.agentId || !(await isListening($))) return result;
-    const { prompt } = await tell($, { kind: "turn_complete", turn, reason: e.reason, answer: e.answer, waiting });
-    if (prompt && !waiting) void submit($, prompt);
+    const { prompt } = await tell($, event);
+    if (prompt && !waiting) {
+      owed = { text: prompt, turn: event.turn };
+      void submit($, prompt);
+    }
     return result;
   });
 

@@ -138,12 +138,15 @@ fn clearing_while_judging_sends_no_stale_continuation() {
     latch.release();
     wait_until("the goal to end", || status(&sandbox)["cause"] == "cleared");
 
-    screen.type_line("hello");
-    wait_until("the next prompt", || api.prompts().len() > 1);
-    screen.wait_for("Done.");
+    // A continuation that the host still held would go in as soon as either turn ends.
+    for (count, prompt) in [(2, "hello"), (3, "goodbye")] {
+        screen.type_line(prompt);
+        wait_until("the next prompt", || api.prompts().len() >= count);
+        screen.wait_until("the turn's end", |text| !text.contains("esc to interrupt"));
+    }
     let prompts = api.prompts();
     assert!(
-        matches!(&prompts[1..], [prompt] if prompt.ends_with("hello")),
+        matches!(&prompts[1..], [first, second] if first.ends_with("hello") && second == "goodbye"),
         "{prompts:#?}\n{}",
         screen.text()
     );
