@@ -126,6 +126,24 @@ fn a_command_typed_while_judging_does_not_stop_the_loop() {
 }
 
 #[test]
+fn a_goal_typed_while_judging_gets_no_continuation_of_the_old_one() {
+    let latch = Latch::new();
+    let api = held_judges(&latch).start();
+    let sandbox = sandbox(&api);
+    let screen = sandbox.screen();
+    screen.type_line("/judge write the draft");
+    latch.wait_for(2);
+    screen.type_line("/judge write another");
+    screen.wait_for("queued");
+    latch.release();
+    screen.wait_for("[met]");
+    screen.type_line("goodbye");
+    wait_until("the next prompt", || api.prompts().len() > 2);
+    assert_eq!(api.prompts()[2], "goodbye");
+    assert_eq!(status(&sandbox)["goal"], "write another");
+}
+
+#[test]
 fn clearing_while_judging_sends_no_stale_continuation() {
     let latch = Latch::new();
     let api = held_judges(&latch).start();

@@ -182,7 +182,10 @@ impl Hook {
             log([Line::plain(say.yours_first())]);
         }
         ledger.record(Entry::Paused { meter: self.context.meter })?;
-        self.settle(&ledger);
+        // The host runs a queued `/judge` beside this, and the mod must not forget that goal.
+        if is_review || ledger.run.decision() != Decision::Replaced {
+            self.settle(&ledger);
+        }
         Ok(())
     }
 }
