@@ -137,13 +137,19 @@ fn files_in(path: &Path) -> Vec<PathBuf> {
 
 impl RoundResult {
     fn replayed(case: &Case) -> Self {
-        let is_same = case.decide().outcome() == case.recorded.expected;
-        let status = if is_same { Status::Passed } else { Status::Failed };
-        Self::new(case.history(), &case.recorded.round, case.recorded.expected, status)
+        let expected = case.recorded.expected;
+        let grade = |outcome| if outcome == expected { Status::Passed } else { Status::Failed };
+        Self::new(case.history(), &case.recorded.round, expected, grade)
     }
 
-    fn new(history: History, round: &Round, expected: Outcome, status: Status) -> Self {
+    fn new(
+        history: History,
+        round: &Round,
+        expected: Outcome,
+        grade: impl FnOnce(Outcome) -> Status,
+    ) -> Self {
         let decision = history.decide(round);
+        let status = grade(decision.outcome());
         let mut difference = Vec::new();
         if status != Status::Passed {
             difference = rounds::brief(history.terms, history.after, round);

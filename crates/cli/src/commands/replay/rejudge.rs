@@ -141,7 +141,7 @@ async fn try_case(
     let terms = &contract.terms;
     let history = History { terms, ..case.history() };
     // Only release or block is compared: which kind of block depends on the other rounds.
-    let status = match history.decide(&round).outcome() {
+    let grade = |outcome| match outcome {
         Outcome::Unverified => Status::Unverified,
         outcome if (outcome == Outcome::Met) == is_done => Status::Passed,
         _ => Status::Failed,
@@ -150,7 +150,7 @@ async fn try_case(
         .answers
         .iter()
         .map(|answer| (answer.judge.clone(), answer.opinion(terms).verdict, answer.usage.clone()));
-    let result = RoundResult::new(history, &round, case.recorded.expected, status);
+    let result = RoundResult::new(history, &round, case.recorded.expected, grade);
     Trial { file, result, is_review: terms.review.is_some(), is_done, verdicts: verdicts.collect() }
 }
 
