@@ -1,15 +1,27 @@
 //! The interactive screen, and the person at it.
 
 use judgectl_testkit::{
-    ALLOW_TOOLS, Claude, Latch, Role, Sandbox, Screen, Script, Turn, background_bash, bash,
+    ALLOW_TOOLS, Api, Claude, Latch, Role, Sandbox, Screen, Script, Turn, background_bash, bash,
     repository, say, wait_until,
 };
 
 use crate::common::*;
 
-/// Holds the first round's judges at `latch`, where they will say NG. Later rounds are OK.
-fn held_judges(latch: &Latch) -> Script {
-    Script::new().with(Role::Agent, real_work).judges([say(NG).held(latch), say(OK)])
+/// Holds the first round's judges at the latch, where they will say NG. Later rounds are OK.
+fn with_held_judges() -> (Latch, Api, Sandbox) {
+    let latch = Latch::new();
+    let api = Script::new().with(Role::Agent, real_work).judges([say(NG).held(&latch), say(OK)]);
+    let api = api.start();
+    let sandbox = sandbox(&api);
+    (latch, api, sandbox)
+}
+
+/// Sets a goal, and waits until both judges are at `latch`.
+fn while_judging<'s>(sandbox: &'s Sandbox, latch: &Latch) -> Screen<'s> {
+    let screen = sandbox.screen();
+    screen.type_line("/judge write the draft");
+    latch.wait_for(2);
+    screen
 }
 
 /// A command that tells when it has begun, and ends once the file `go` exists in the home folder.
@@ -77,12 +89,8 @@ fn a_japanese_goal_is_answered_in_japanese() {
 
 #[test]
 fn esc_while_judging_leaves_no_process_and_keeps_the_goal() {
-    let latch = Latch::new();
-    let api = held_judges(&latch).start();
-    let sandbox = sandbox(&api);
-    let screen = sandbox.screen();
-    screen.type_line("/judge write the draft");
-    latch.wait_for(2);
+    let (latch, api, sandbox) = with_held_judges();
+    let screen = while_judging(&sandbox, &latch);
     screen.press("Escape");
     screen.wait_for("The goal stays");
     screen.assert_only_host_left();
@@ -96,12 +104,8 @@ fn esc_while_judging_leaves_no_process_and_keeps_the_goal() {
 
 #[test]
 fn a_prompt_typed_while_judging_goes_first_and_is_judged() {
-    let latch = Latch::new();
-    let api = held_judges(&latch).start();
-    let sandbox = sandbox(&api);
-    let screen = sandbox.screen();
-    screen.type_line("/judge write the draft");
-    latch.wait_for(2);
+    let (latch, api, sandbox) = with_held_judges();
+    let screen = while_judging(&sandbox, &latch);
     screen.type_line("use a friendly tone");
     screen.wait_for("queued");
     latch.release();
@@ -112,12 +116,8 @@ fn a_prompt_typed_while_judging_goes_first_and_is_judged() {
 
 #[test]
 fn a_command_typed_while_judging_does_not_stop_the_loop() {
-    let latch = Latch::new();
-    let api = held_judges(&latch).start();
-    let sandbox = sandbox(&api);
-    let screen = sandbox.screen();
-    screen.type_line("/judge write the draft");
-    latch.wait_for(2);
+    let (latch, _api, sandbox) = with_held_judges();
+    let screen = while_judging(&sandbox, &latch);
     screen.type_line("/compact");
     screen.wait_for("queued");
     latch.release();
@@ -127,12 +127,8 @@ fn a_command_typed_while_judging_does_not_stop_the_loop() {
 
 #[test]
 fn a_goal_typed_while_judging_gets_no_continuation_of_the_old_one() {
-    let latch = Latch::new();
-    let api = held_judges(&latch).start();
-    let sandbox = sandbox(&api);
-    let screen = sandbox.screen();
-    screen.type_line("/judge write the draft");
-    latch.wait_for(2);
+    let (latch, api, sandbox) = with_held_judges();
+    let screen = while_judging(&sandbox, &latch);
     screen.type_line("/judge write another");
     screen.wait_for("queued");
     latch.release();
@@ -145,12 +141,8 @@ fn a_goal_typed_while_judging_gets_no_continuation_of_the_old_one() {
 
 #[test]
 fn clearing_while_judging_sends_no_stale_continuation() {
-    let latch = Latch::new();
-    let api = held_judges(&latch).start();
-    let sandbox = sandbox(&api);
-    let screen = sandbox.screen();
-    screen.type_line("/judge write the draft");
-    latch.wait_for(2);
+    let (latch, api, sandbox) = with_held_judges();
+    let screen = while_judging(&sandbox, &latch);
     screen.type_line("/clear");
     screen.wait_for("queued");
     latch.release();
@@ -197,9 +189,7 @@ fn stopping_while_judging_is_the_persons_decision_and_never_met() {
     let latch = Latch::new();
     let api = Script::new().with(Role::Agent, real_work).judges([say(OK).held(&latch)]).start();
     let sandbox = sandbox(&api);
-    let screen = sandbox.screen();
-    screen.type_line("/judge write the draft");
-    latch.wait_for(2);
+    let screen = while_judging(&sandbox, &latch);
     screen.type_line("/judge-stop");
     screen.wait_for("Stopped by you");
     screen.assert_only_host_left();
@@ -248,12 +238,8 @@ fn the_count_survives_a_hot_reload_and_a_restart() {
 
 #[test]
 fn two_sessions_in_one_folder_keep_apart() {
-    let latch = Latch::new();
-    let api = held_judges(&latch).start();
-    let sandbox = sandbox(&api);
-    let screen = sandbox.screen();
-    screen.type_line("/judge write the draft");
-    latch.wait_for(2);
+    let (latch, api, sandbox) = with_held_judges();
+    let screen = while_judging(&sandbox, &latch);
 
     headless(&sandbox, "hello").run().assert_code(0);
     for command in ["/judge-status", "/judge-stop"] {
