@@ -63,6 +63,17 @@ fn a_disk_that_fills_releases_nothing_and_loses_nothing() {
 }
 
 #[test]
+fn a_journal_that_cannot_be_written_leaves_run_unverified_with_the_cause() {
+    let api = Script::new().agent([bash("sh ../block.sh").then("Done.")]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    let block = r#"j=$(find "$HOME" -name journal.jsonl); rm "$j"; mkdir "$j""#;
+    sandbox.write("../block.sh", block);
+    let report = settled(&sandbox, run(&sandbox, &GOAL).run(), 6);
+    assert_holds(&report["message"], "journal.jsonl");
+    assert_eq!(api.prompts().len(), 1);
+}
+
+#[test]
 fn a_torn_line_never_took_effect() {
     let (_api, sandbox, report, ledger) = capped();
     for file in [ledger.with_file_name("journal.jsonl"), ledger] {
