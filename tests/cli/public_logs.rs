@@ -4,9 +4,9 @@
 
 use std::path::PathBuf;
 
-use judgectl_core::event::{Action, Event, Step};
-use judgectl_core::excerpt::plain;
-use judgectl_core::secrets::Masker;
+use judgectl_evidence::event::{Action, LogEvent, Step};
+use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::secrets::Masker;
 
 use crate::support::{Court, assert_holds, files};
 
@@ -34,11 +34,11 @@ fn every_log_gives_a_packet_with_its_final_message_and_last_command() {
     for log in logs {
         let (mut message, mut command) = (String::new(), String::new());
         let sink = |event| match event {
-            Event::Message(text) => message = text,
+            LogEvent::Message(text) => message = text,
             // A message from before the last request is no claim about it.
-            Event::Prompt(_) | Event::Goal(_) => message.clear(),
-            Event::Step(Step { action: Action::Shell { command: text }, .. }) => command = text,
-            Event::Step(_) => {}
+            LogEvent::Prompt(_) | LogEvent::Goal(_) => message.clear(),
+            LogEvent::Step(Step { action: Action::Shell { command: text }, .. }) => command = text,
+            LogEvent::Step(_) => {}
         };
         judgectl_transcript::read_path(&log, sink).unwrap();
         let check = court.judgectl(["check", "--dry-run", "--goal", "It is done"]).arg(&log);

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use judgectl_core::event::Event;
 use judgectl_core::progress::Traces;
+use judgectl_evidence::event::LogEvent;
 use judgectl_testkit::repository;
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ fn fixture(name: &str) -> PathBuf {
 
 /// Puts the run where the first release would have filed it for this workspace.
 fn shelve(court: &Court) -> PathBuf {
-    let workspace = judgectl_core::hash([court.workspace().to_str().unwrap()]);
+    let workspace = judgectl_evidence::hash([court.workspace().to_str().unwrap()]);
     let run = court.state().join("runs").join(&workspace[..16]).join("20260101-000000-000-abcd");
     for (path, bytes) in files(&fixture("run")) {
         court.write(run.join(path), bytes);
@@ -55,8 +55,8 @@ fn its_journal_and_traces_still_parse() {
         let record = |line| serde_json::from_str::<Value>(line).unwrap()["record"].take();
         text.lines().map(record).collect::<Vec<_>>()
     };
-    let events: Vec<Event> = serde_json::from_value(records("journal.jsonl").into()).unwrap();
-    assert_eq!(events.iter().filter(|event| matches!(event, Event::Step(_))).count(), 3);
+    let events: Vec<LogEvent> = serde_json::from_value(records("journal.jsonl").into()).unwrap();
+    assert_eq!(events.iter().filter(|event| matches!(event, LogEvent::Step(_))).count(), 3);
 
     let entries = records("ledger.jsonl");
     let hash =

@@ -5,6 +5,8 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use judgectl_engine::freeze::GoalRequest;
+use judgectl_engine::text;
 
 const EXIT_CODES: &str = "Exit codes: 0 met, 1 not_met, 2 bad usage, config or input, 3 capped, \
                           4 stalled, 5 needs_human, 6 unverified, 130 cancelled.";
@@ -118,6 +120,18 @@ pub struct Judging {
     pub record: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
+}
+
+impl Judging {
+    pub fn request(&self) -> anyhow::Result<GoalRequest> {
+        let text = match &self.goal_file {
+            Some(path) => text::read(path, text::SMALL)?.trim().to_owned(),
+            None => self.goal.clone().unwrap_or_default(),
+        };
+        let Self { criteria, gates, protect, .. } = self;
+        let [criteria, gates, protect] = [criteria, gates, protect].map(Vec::clone);
+        Ok(GoalRequest { text, criteria, gates, protect, max_rounds: None })
+    }
 }
 
 #[derive(Args)]

@@ -12,13 +12,14 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use crate::args::{Cli, Command, Format, Judging};
-use crate::config::Config;
-use crate::environment::Environment;
-use crate::ledger::{Damaged, Ledger};
+use crate::hook;
 use crate::view::json::Report;
 use crate::view::story;
 use crate::view::terminal;
-use crate::{hook, text};
+use judgectl_engine::config::Config;
+use judgectl_engine::environment::Environment;
+use judgectl_engine::ledger::{Damaged, Ledger};
+use judgectl_engine::text;
 
 pub fn dispatch(command: Command) -> Result<u8> {
     let environment = Environment::inherited;

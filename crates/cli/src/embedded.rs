@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::text;
+use judgectl_engine::text;
 
 macro_rules! files {
     ($($path:literal),* $(,)?) => {
@@ -33,7 +33,7 @@ pub fn unpack(folder: &Path, binary: &Path) -> Result<()> {
 
     // The host caches a plugin by its version, so that must change whenever a file does.
     let mut manifest: serde_json::Value = serde_json::from_str(MANIFEST)?;
-    let hash = judgectl_core::hash(files().map(|(_, content)| content));
+    let hash = judgectl_evidence::hash(files().map(|(_, content)| content));
     manifest["version"] = format!("{version}+{}", &hash[..8]).into();
     text::write(&folder.join(".claude-plugin/plugin.json"), format!("{manifest:#}\n"))?;
     files().try_for_each(|(path, content)| text::write(&folder.join(path), content))

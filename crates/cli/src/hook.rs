@@ -14,17 +14,17 @@ use anyhow::Result;
 use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
 use judgectl_core::run::{Entry, Host, State};
-use judgectl_core::secrets::Masker;
+use judgectl_evidence::secrets::Masker;
 
-pub use self::arguments::parse as parse_wish;
+pub use self::arguments::parse as parse_request;
 use self::protocol::{Effect, Event, Memo, Request, Ticket, Watch};
-use crate::config::{Config, GuardScope, Project};
-use crate::environment::{self, Environment};
-use crate::ledger::{Damaged, Ledger};
 use crate::view::Line;
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
-use crate::{notify, platform, process};
+use judgectl_engine::config::{Config, GuardScope, Project};
+use judgectl_engine::environment::{self, Environment};
+use judgectl_engine::ledger::{Damaged, Ledger};
+use judgectl_engine::{notify, platform, process};
 
 pub fn serve() -> Result<u8> {
     let Request { context, event } = Request::read()?;

@@ -2,20 +2,8 @@
 
 mod args;
 mod commands;
-mod config;
-mod detect;
 mod embedded;
-mod environment;
-mod freeze;
-mod guard;
 mod hook;
-mod judges;
-mod ledger;
-mod notify;
-mod platform;
-mod process;
-mod round;
-mod text;
 mod view;
 
 use std::process::ExitCode;
@@ -30,7 +18,7 @@ const BAD_INPUT: u8 = 2;
 fn main() -> ExitCode {
     let code = commands::dispatch(args::Cli::parse().command).unwrap_or_else(|error| {
         let message = format!("{error:#}");
-        let message = judgectl_core::secrets::Masker::default().mask(&message);
+        let message = judgectl_evidence::secrets::Masker::default().mask(&message);
         let mut lines = message.lines();
         let first = Line::new().with("error: ", Tone::Bad).text(lines.next().unwrap_or_default());
         terminal::tell([first].into_iter().chain(lines.map(Line::plain)));

@@ -10,8 +10,8 @@ use std::fmt;
 use std::time::Duration;
 
 use judgectl_core::decision::Outcome;
-use judgectl_core::excerpt::plain;
 use judgectl_core::reply::Verdict;
+use judgectl_evidence::excerpt::plain;
 use serde::Serialize;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::quote::quote;
-use crate::round::Round;
+use crate::round::RoundRecord;
 use crate::terms::Terms;
+use judgectl_evidence::quote::quote;
 
 const GATES_BYTES: usize = 8000;
 const REASON_BYTES: usize = 2000;
@@ -22,7 +22,7 @@ pub fn opening(typed: &str, terms: &Terms) -> String {
 }
 
 /// What is unmet after `round`, with the evidence and the next step.
-pub fn continuation(terms: &Terms, round: &Round) -> String {
+pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     let say = terms.language;
     let mut parts = match terms.review {
         Some(_) => vec![say.prompt_review()],

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::reply::{Opinion, Verdict};
-use crate::round::Round;
+use crate::round::RoundRecord;
 use crate::terms::Terms;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,11 +90,11 @@ pub struct History<'a> {
     pub terms: &'a Terms,
     /// How many turns had been judged when the allowance was granted.
     pub after: u32,
-    pub earlier: &'a [&'a Round],
+    pub earlier: &'a [&'a RoundRecord],
 }
 
 impl History<'_> {
-    pub fn decide(&self, round: &Round) -> Decision {
+    pub fn decide(&self, round: &RoundRecord) -> Decision {
         if round.blocking_findings().next().is_some() {
             return Decision::ProtectedPath;
         }
@@ -117,7 +117,7 @@ impl History<'_> {
     }
 
     /// Whether every frozen gate ran and every seat answered. Silence is never OK.
-    fn is_complete(&self, round: &Round) -> bool {
+    fn is_complete(&self, round: &RoundRecord) -> bool {
         let Terms { gates, panel, .. } = self.terms;
         let judges = round.answers.iter().map(|answer| &answer.judge);
         !panel.is_empty()
@@ -125,7 +125,7 @@ impl History<'_> {
             && judges.eq(panel.iter().map(|seat| &seat.name))
     }
 
-    fn work_remains(&self, round: &Round) -> Decision {
+    fn work_remains(&self, round: &RoundRecord) -> Decision {
         let (limits, facts) = (self.terms.limits, &round.facts);
         let files_before = self.earlier.last().and_then(|last| last.facts.files.as_ref());
         if limits.rounds.is_some_and(|most| round.number.saturating_sub(self.after) >= most) {
@@ -148,7 +148,7 @@ impl History<'_> {
     }
 
     /// Whether this round and the one before it each came back to a state already judged.
-    fn is_stalled(&self, round: &Round) -> bool {
+    fn is_stalled(&self, round: &RoundRecord) -> bool {
         let rounds = || self.earlier.iter().copied().chain([round]);
         let is_research = rounds().all(|round| round.facts.files.is_none());
         let states: Vec<_> = rounds()
@@ -162,7 +162,7 @@ impl History<'_> {
     }
 
     /// The gates and criteria that fail. Who objects, and in what words, is no progress.
-    fn failures<'r>(&self, round: &'r Round) -> (Vec<&'r str>, BTreeSet<usize>) {
+    fn failures<'r>(&self, round: &'r RoundRecord) -> (Vec<&'r str>, BTreeSet<usize>) {
         let gates = round.failed_gates().map(|gate| gate.command.as_str()).collect();
         let opinions = round.opinions(self.terms);
         let objections = opinions.iter().flat_map(|(_, opinion)| opinion.objections());
@@ -170,7 +170,7 @@ impl History<'_> {
     }
 
     /// The judge that alone has blocked one criterion three rounds running, and that criterion.
-    pub fn lasting_split<'r>(&self, round: &'r Round) -> Option<(&'r str, usize)> {
+    pub fn lasting_split<'r>(&self, round: &'r RoundRecord) -> Option<(&'r str, usize)> {
         let [first, second] = self.earlier.last_chunk()?;
         let before = [first, second].map(|round| lone_objections(&round.opinions(self.terms)));
         let now = lone_objections(&round.opinions(self.terms));

@@ -7,7 +7,7 @@ use crate::messages::Language;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Goal {
-    #[serde(with = "crate::lines")]
+    #[serde(with = "judgectl_evidence::lines")]
     pub text: String,
     /// The list items in `text`, then those given apart. With none, the text is the criterion.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -4,18 +4,18 @@
 mod sections;
 
 use self::sections::Section;
-use crate::evidence::Evidence;
 use crate::messages::Language;
-use crate::round::Round;
+use crate::round::RoundRecord;
 use crate::terms::Terms;
+use judgectl_evidence::evidence::Evidence;
 
 pub struct Packet<'a> {
     pub terms: &'a Terms,
     pub evidence: &'a Evidence,
     /// The round so far: its gates and findings.
-    pub round: &'a Round,
+    pub round: &'a RoundRecord,
     /// The earlier rounds on this goal, for the judge's own objections.
-    pub earlier: &'a [&'a Round],
+    pub earlier: &'a [&'a RoundRecord],
     /// Where the judge may read files, if anywhere.
     pub workspace: Option<&'a str>,
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::event::{Action, Event, Status, Step};
-use crate::findings::{Finding, is_source};
-use crate::hash;
+use judgectl_evidence::event::{Action, LogEvent, Status, Step};
+use judgectl_evidence::findings::{Finding, is_source};
+use judgectl_evidence::hash;
 
 /// The files that differ from the base, each with a hash of its content, or "" if it is gone.
 pub type Files = BTreeMap<String, String>;
@@ -29,7 +29,7 @@ impl Traces {
     ///
     /// A coverage file stays the gates' although the agent's own test run rewrites it. A source
     /// file stays the agent's although a formatter among the gates rewrites it.
-    pub fn attribute(&mut self, before: &Files, after: &Files, journal: &[Event]) {
+    pub fn attribute(&mut self, before: &Files, after: &Files, journal: &[LogEvent]) {
         let written = differing(before, after).into_iter().map(str::to_owned);
         let paths: BTreeSet<String> = written.chain(self.by_gates.keys().cloned()).collect();
         for path in paths {
@@ -74,9 +74,9 @@ fn differing<'f>(one: &'f Files, other: &'f Files) -> BTreeSet<&'f str> {
     paths.filter(|path| one.get(*path) != other.get(*path)).map(String::as_str).collect()
 }
 
-pub fn steps(journal: &[Event]) -> impl Iterator<Item = &Step> {
+pub fn steps(journal: &[LogEvent]) -> impl Iterator<Item = &Step> {
     journal.iter().filter_map(|event| match event {
-        Event::Step(step) => Some(step),
+        LogEvent::Step(step) => Some(step),
         _ => None,
     })
 }
@@ -90,7 +90,7 @@ fn names(step: &Step, path: &str) -> bool {
 }
 
 /// A hash of the distinct calls that ran. It changes only with a call not made before.
-pub fn explored(journal: &[Event]) -> String {
+pub fn explored(journal: &[LogEvent]) -> String {
     let ran = steps(journal).filter(|step| step.status != Status::Refused);
     let calls = ran.map(|step| match &step.action {
         Action::Shell { command } => ["", command],
@@ -103,7 +103,7 @@ pub fn explored(journal: &[Event]) -> String {
 }
 
 /// The tools that were refused permission, by the names that `--allowedTools` takes.
-pub fn refused(turn: &[Event]) -> Vec<String> {
+pub fn refused(turn: &[LogEvent]) -> Vec<String> {
     let refused = steps(turn).filter(|step| step.status == Status::Refused);
     let tools = refused.flat_map(|step| match &step.action {
         Action::Shell { .. } => vec!["Bash"],

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::decision::{Decision, History, Outcome};
-use crate::evidence::Evidence;
-use crate::round::Round;
+use crate::round::RoundRecord;
 use crate::terms::Terms;
+use judgectl_evidence::evidence::Evidence;
 
 pub const VERSION: u64 = 1;
 
@@ -39,7 +39,7 @@ pub struct RecordedRound {
     /// The round's outcome, unless a person has corrected it.
     pub expected: Outcome,
     #[serde(flatten)]
-    pub round: Round,
+    pub round: RoundRecord,
     pub evidence: Evidence,
 }
 
@@ -59,7 +59,7 @@ pub enum Unreadable {
 pub struct Case<'r> {
     pub recorded: &'r RecordedRound,
     pub leg: &'r RecordedLeg,
-    pub earlier: Vec<&'r Round>,
+    pub earlier: Vec<&'r RoundRecord>,
 }
 
 impl Case<'_> {

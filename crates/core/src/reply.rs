@@ -16,7 +16,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use self::line::{Line, Says};
-use crate::excerpt::plain;
+use judgectl_evidence::excerpt::plain;
 
 /// One judge's word on a round or on a criterion. Of two readable ones, the greater prevails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

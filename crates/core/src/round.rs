@@ -4,13 +4,13 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::excerpt::clip;
-use crate::findings::Finding;
 use crate::reply::{self, Opinion};
 use crate::terms::Terms;
+use judgectl_evidence::excerpt::clip;
+use judgectl_evidence::findings::Finding;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Round {
+pub struct RoundRecord {
     /// How many turns have been judged, this one included. Resuming judges a turn again.
     pub number: u32,
     pub gates: Vec<GateRun>,
@@ -29,7 +29,7 @@ pub struct GateRun {
     /// Read from the whole output, before that was cut.
     #[serde(skip)]
     pub ran_no_tests: bool,
-    #[serde(with = "crate::lines")]
+    #[serde(with = "judgectl_evidence::lines")]
     pub output: String,
     pub millis: u64,
 }
@@ -46,8 +46,8 @@ pub struct Answer {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Attempt {
-    Reply(#[serde(with = "crate::lines")] String),
-    Error(#[serde(with = "crate::lines")] String),
+    Reply(#[serde(with = "judgectl_evidence::lines")] String),
+    Error(#[serde(with = "judgectl_evidence::lines")] String),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -110,7 +110,7 @@ impl Answer {
     }
 }
 
-impl Round {
+impl RoundRecord {
     /// The name and opinion of each judge that was called.
     pub fn opinions(&self, terms: &Terms) -> Vec<(&str, Opinion)> {
         self.answers.iter().map(|answer| (answer.judge.as_str(), answer.opinion(terms))).collect()

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::continuation::continuation;
 use crate::decision::{Decision, History, Outcome};
-use crate::round::Round;
+use crate::round::RoundRecord;
 use crate::terms::Terms;
 
 /// A line of the ledger. Times are milliseconds since the Unix epoch.
@@ -55,7 +55,8 @@ pub struct Frozen {
 impl Frozen {
     /// The hash that the person is shown.
     pub fn hash(&self) -> String {
-        crate::hash([serde_json::to_vec(self).expect("terms are plain data")])[..12].to_owned()
+        judgectl_evidence::hash([serde_json::to_vec(self).expect("terms are plain data")])[..12]
+            .to_owned()
     }
 }
 
@@ -69,7 +70,7 @@ pub struct Host {
 pub struct Judged {
     /// The host's name for the turn, so that no other turn can inherit the decision.
     pub turn: Option<String>,
-    pub round: Round,
+    pub round: RoundRecord,
     pub decision: Decision,
     pub meter: Option<f64>,
     /// The hashes of the round's attachments.
@@ -265,7 +266,7 @@ impl Run {
     }
 
     /// The rounds that judged the goal as it now stands, oldest first.
-    pub fn rounds_on_this_goal(&self) -> Vec<&Round> {
+    pub fn rounds_on_this_goal(&self) -> Vec<&RoundRecord> {
         let same = self.legs.iter().filter(|leg| leg.frozen.terms.goal == self.terms().goal);
         same.flat_map(|leg| &leg.rounds).map(|judged| &judged.round).collect()
     }
@@ -282,7 +283,7 @@ impl Run {
     /// Rules on `round`, after filling in its number and what the allowance has used.
     pub fn decide(
         &self,
-        round: &mut Round,
+        round: &mut RoundRecord,
         is_turn: bool,
         at: u64,
         meter: Option<f64>,

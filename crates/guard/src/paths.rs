@@ -2,7 +2,7 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use judgectl_core::change::is_build_output;
+use judgectl_evidence::change::is_build_output;
 
 use crate::Scene;
 use crate::word::{UNKNOWN, among, glob};

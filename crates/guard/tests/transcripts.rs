@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 use std::{env, fs};
 
-use judgectl_core::event::{Action, Event, Step};
+use judgectl_evidence::event::{Action, LogEvent, Step};
 use judgectl_guard::{Scene, classify};
 
 fn collect(path: &Path, commands: &mut Vec<String>) {
@@ -18,7 +18,7 @@ fn collect(path: &Path, commands: &mut Vec<String>) {
     } else if path.extension().is_some_and(|extension| extension == "jsonl") {
         // `read_path` would merge in the subagents' logs, which this walk reaches by itself.
         let read = judgectl_transcript::read(fs::File::open(path).unwrap(), |event| {
-            if let Event::Step(Step { action: Action::Shell { command }, .. }) = event {
+            if let LogEvent::Step(Step { action: Action::Shell { command }, .. }) = event {
                 commands.push(command);
             }
         });

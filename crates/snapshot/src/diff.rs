@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead};
 
-use judgectl_core::change::{Change, ChangeKind};
+use judgectl_evidence::change::{Change, ChangeKind};
 
 use crate::{Error, Store, Tree};
 

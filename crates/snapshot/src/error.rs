@@ -1,7 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use judgectl_core::findings::BadPattern;
+use judgectl_evidence::findings::BadPattern;
 
 use crate::{MAX_BYTES, MAX_FILES};
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use judgectl_core::change::is_build_output;
+use judgectl_evidence::change::is_build_output;
 
 /// A folder made after the start is left out if it has more entries than this, and is either newly
 /// ignored or named like `dist`.

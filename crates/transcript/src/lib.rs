@@ -1,7 +1,7 @@
 //! Streaming readers for the logs of coding agents.
 //!
 //! Claude Code's sessions and stream-json, Codex's rollouts and `exec --json`, and plain text are
-//! told apart by content, and all yield [`Event`]s in bounded memory. A step comes where its call
+//! told apart by content, and all yield [`LogEvent`]s in bounded memory. A step comes where its call
 //! was made, not where its result arrived, so a slow test run never seems to cover a later edit.
 
 mod claude;
@@ -17,7 +17,7 @@ mod timeline;
 
 use std::{fs::File, io::Read, path::Path};
 
-use judgectl_core::event::Event;
+use judgectl_evidence::event::LogEvent;
 
 pub use crate::claude::claude_steps;
 pub use crate::lines::MAX_LINE_BYTES;
@@ -25,12 +25,12 @@ pub use crate::summary::{Error, Format, Skipped, Summary};
 use crate::{source::Source, subagents::Subagents};
 
 /// Reads one log. `sink` may have been given events even when the result is an error.
-pub fn read(input: impl Read, sink: impl FnMut(Event)) -> Result<Summary, Error> {
+pub fn read(input: impl Read, sink: impl FnMut(LogEvent)) -> Result<Summary, Error> {
     merge(Source::open(input)?, Subagents::default(), sink)
 }
 
 /// Like [`read`], with the steps from this session's subagent files merged in by time.
-pub fn read_path(path: &Path, sink: impl FnMut(Event)) -> Result<Summary, Error> {
+pub fn read_path(path: &Path, sink: impl FnMut(LogEvent)) -> Result<Summary, Error> {
     if path.is_dir() {
         return Err(Error::Folder);
     }
@@ -40,11 +40,11 @@ pub fn read_path(path: &Path, sink: impl FnMut(Event)) -> Result<Summary, Error>
 fn merge(
     mut main: Source<impl Read>,
     mut subagents: Subagents,
-    mut sink: impl FnMut(Event),
+    mut sink: impl FnMut(LogEvent),
 ) -> Result<Summary, Error> {
     let mut active = false;
     let mut emit = |event| {
-        active |= matches!(event, Event::Message(_) | Event::Step(_));
+        active |= matches!(event, LogEvent::Message(_) | LogEvent::Step(_));
         sink(event);
     };
     while let Some((time, event)) = main.next()? {

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use judgectl_core::event::Event;
+use judgectl_evidence::event::LogEvent;
 use serde::de::IgnoredAny;
 
 use crate::{Error, Format, MAX_LINE_BYTES, Skipped};
@@ -32,7 +32,7 @@ impl<R: Read> Source<R> {
     }
 
     /// The next event, with its time as the log wrote it.
-    pub fn next(&mut self) -> io::Result<Option<(String, Event)>> {
+    pub fn next(&mut self) -> io::Result<Option<(String, LogEvent)>> {
         while !self.ended {
             if let Some(settled) = self.timeline.pop_settled() {
                 return Ok(Some(settled));

@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
-use judgectl_core::event::Event;
+use judgectl_evidence::event::LogEvent;
 
 use crate::{Error, Skipped, lines::Lines, record::Record, source::Source};
 
@@ -24,7 +24,7 @@ pub struct Subagents {
 
 struct Running {
     time: String,
-    event: Event,
+    event: LogEvent,
     source: Source<File>,
 }
 
@@ -52,7 +52,7 @@ impl Subagents {
     pub fn emit_before(
         &mut self,
         limit: Option<&str>,
-        sink: &mut impl FnMut(Event),
+        sink: &mut impl FnMut(LogEvent),
     ) -> Result<(), Error> {
         loop {
             let due = (self.running.iter().enumerate())
@@ -72,7 +72,7 @@ impl Subagents {
                 }
             } else if let Some((_, index)) = due {
                 let Running { event, source, .. } = self.running.swap_remove(index);
-                if matches!(event, Event::Step(_)) {
+                if matches!(event, LogEvent::Step(_)) {
                     sink(event);
                 }
                 source

@@ -2,8 +2,8 @@
 
 use std::mem::take;
 
-use judgectl_core::event::{Action, Event, Status, Step};
-use judgectl_core::excerpt::plain;
+use judgectl_evidence::event::{Action, LogEvent, Status, Step};
+use judgectl_evidence::excerpt::plain;
 
 use crate::claude::{prompt, tools};
 use crate::timeline::Timeline;
@@ -50,7 +50,7 @@ impl Text {
             self.speaker = Speaker::Host;
             let action = Action::Other { tool: "folded".into(), input: summary.into() };
             let step = Step { action, status: Status::Unknown, output: String::new() };
-            timeline.push(Event::Step(step));
+            timeline.push(LogEvent::Step(step));
         } else if let Some((speaker, rest)) = opening(line) {
             self.end_block(timeline);
             self.conversation |= speaker == Speaker::Agent
@@ -70,7 +70,7 @@ impl Text {
         self.end_block(timeline);
         let prose = self.prose.take();
         if !self.conversation && !prose.is_empty() {
-            timeline.push(Event::Message(prose));
+            timeline.push(LogEvent::Message(prose));
         }
     }
 
@@ -91,12 +91,12 @@ impl Text {
         self.prompts.drain(..).for_each(|text| prompt::push(&[text], timeline));
         if self.speaker == Speaker::Agent && !body.is_empty() && !is_notice(&body) {
             timeline.push(match call(&body) {
-                Some(action) => Event::Step(Step {
+                Some(action) => LogEvent::Step(Step {
                     action,
                     status: result.as_deref().map_or(Status::Unknown, status),
                     output: result.unwrap_or_default(),
                 }),
-                None => Event::Message(body),
+                None => LogEvent::Message(body),
             });
         }
     }

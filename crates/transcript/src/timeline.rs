@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use judgectl_core::event::{Action, Event, Status, Step};
+use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 
 /// Past either limit, the oldest call stops waiting and leaves as it stands.
 const MAX_EVENTS: usize = 1024;
@@ -20,14 +20,14 @@ struct Entry {
     time: String,
     /// The id of the result that this step waits for.
     awaits: Option<String>,
-    event: Event,
+    event: LogEvent,
 }
 
 impl Entry {
     fn bytes(&self) -> usize {
         let event = match &self.event {
-            Event::Prompt(text) | Event::Goal(text) | Event::Message(text) => text.len(),
-            Event::Step(Step { action, output, .. }) => match action {
+            LogEvent::Prompt(text) | LogEvent::Goal(text) | LogEvent::Message(text) => text.len(),
+            LogEvent::Step(Step { action, output, .. }) => match action {
                 Action::Shell { command } => output.len() + command.len(),
                 Action::Edit { path, old, new } => {
                     output.len() + path.len() + old.len() + new.len()
@@ -49,12 +49,12 @@ impl Timeline {
         }
     }
 
-    pub fn push(&mut self, event: Event) {
+    pub fn push(&mut self, event: LogEvent) {
         self.push_entry(None, event);
     }
 
     /// For what a host logs twice in a row, in two forms.
-    pub fn push_once(&mut self, event: Event) {
+    pub fn push_once(&mut self, event: LogEvent) {
         if self.entries.back().is_none_or(|last| last.event != event) {
             self.push(event);
         }
@@ -63,13 +63,13 @@ impl Timeline {
     /// Adds a message, or extends the last event if that is a message of the same reply.
     pub fn say(&mut self, reply: &str, text: &str) {
         match self.entries.back_mut() {
-            Some(Entry { event: Event::Message(message), .. })
+            Some(Entry { event: LogEvent::Message(message), .. })
                 if !reply.is_empty() && reply == self.reply && message.len() < MAX_BYTES =>
             {
                 message.extend(["\n\n", text]);
                 self.bytes += 2 + text.len();
             }
-            _ => self.push(Event::Message(text.to_owned())),
+            _ => self.push(LogEvent::Message(text.to_owned())),
         }
         reply.clone_into(&mut self.reply);
     }
@@ -77,7 +77,7 @@ impl Timeline {
     pub fn call(&mut self, id: &str, actions: Vec<Action>) {
         for action in actions {
             let step = Step { action, status: Status::Unknown, output: String::new() };
-            self.push_entry(Some(id.to_owned()), Event::Step(step));
+            self.push_entry(Some(id.to_owned()), LogEvent::Step(step));
         }
     }
 
@@ -88,7 +88,7 @@ impl Timeline {
         for entry in self.entries.iter_mut().filter(|entry| entry.awaits.as_deref() == Some(id)) {
             self.bytes -= entry.bytes();
             entry.awaits = next.map(str::to_owned);
-            if let Event::Step(step) = &mut entry.event {
+            if let LogEvent::Step(step) = &mut entry.event {
                 f(step);
             }
             self.bytes += entry.bytes();
@@ -100,25 +100,25 @@ impl Timeline {
     /// A result whose call was lost can still show a failure.
     pub fn orphan(&mut self, status: Status, output: String) {
         let action = Action::Other { tool: "unknown".into(), input: String::new() };
-        self.push(Event::Step(Step { action, status, output }));
+        self.push(LogEvent::Step(Step { action, status, output }));
     }
 
     /// The oldest event, if nothing can change it now. The newest stays, since the next record
     /// may repeat or extend it.
-    pub fn pop_settled(&mut self) -> Option<(String, Event)> {
+    pub fn pop_settled(&mut self) -> Option<(String, LogEvent)> {
         let full = self.entries.len() > MAX_EVENTS || self.bytes > MAX_BYTES;
         let settled = self.entries.len() > 1 && (full || self.entries[0].awaits.is_none());
         if settled { self.pop() } else { None }
     }
 
     /// The oldest event and its time.
-    pub fn pop(&mut self) -> Option<(String, Event)> {
+    pub fn pop(&mut self) -> Option<(String, LogEvent)> {
         let entry = self.entries.pop_front()?;
         self.bytes -= entry.bytes();
         Some((entry.time, entry.event))
     }
 
-    fn push_entry(&mut self, awaits: Option<String>, event: Event) {
+    fn push_entry(&mut self, awaits: Option<String>, event: LogEvent) {
         let entry = Entry { time: self.time.clone(), awaits, event };
         self.bytes += entry.bytes();
         self.entries.push_back(entry);

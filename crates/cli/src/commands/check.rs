@@ -6,10 +6,10 @@ use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use judgectl_core::activity::Session;
 use judgectl_core::decision::Decision;
 use judgectl_core::progress::Traces;
 use judgectl_core::run::Entry;
+use judgectl_evidence::activity::WorkSummary;
 use judgectl_snapshot::Store;
 use judgectl_transcript::Summary;
 use serde_json::json;
@@ -17,16 +17,16 @@ use serde_json::json;
 use self::source::Source;
 use super::finish;
 use crate::args::{Check, Format};
-use crate::config::{Config, Project};
-use crate::environment::{Environment, here};
-use crate::freeze::{Contract, Setup, Wish};
-use crate::judges::Panel;
-use crate::ledger::Shelf;
-use crate::round::{Sitting, Work, Workspace};
 use crate::view::json::Report;
 use crate::view::story::{self, Board};
 use crate::view::{Line, Tone, terminal};
-use crate::{process, text};
+use judgectl_engine::config::{Config, Project};
+use judgectl_engine::environment::{Environment, here};
+use judgectl_engine::freeze::{Contract, GoalRequest, Setup};
+use judgectl_engine::judges::Panel;
+use judgectl_engine::ledger::RunStore;
+use judgectl_engine::round::{RoundRunner, Work, Workspace};
+use judgectl_engine::{process, text};
 
 pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     let flags = &args.judging;
@@ -51,7 +51,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     if args.base.is_some() {
         session.edits.clear();
     }
-    let (wish, origin) = wish(args, &session)?;
+    let (request, origin) = request(args, &session)?;
 
     let panel = if args.review {
         Panel::for_review(&config)?
@@ -60,8 +60,8 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     };
     let panel = if args.dry_run { panel } else { panel.located(environment)? };
     let mut contract = match args.review {
-        true => Contract::for_review(&wish.text, &config, &panel, &masker)?,
-        false => Contract::for_goal(&wish, &config, &panel, &masker)?,
+        true => Contract::for_review(&request.text, &config, &panel, &masker)?,
+        false => Contract::for_goal(&request, &config, &panel, &masker)?,
     }
     .for_one_round();
     let mut remarks: Vec<String> =
@@ -78,14 +78,14 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     let scratch = root
         .as_ref()
         .filter(|_| !args.review)
-        .map(|root| Shelf::new(environment).scratch(root))
+        .map(|root| RunStore::new(environment).scratch(root))
         .transpose()?;
     let workspace = root
         .zip(scratch.as_ref())
         .map(|(root, scratch)| open(root, scratch.path(), args, &contract));
     let (spinner, board) =
         (terminal::spinner(), RefCell::new(Board::new(&contract.terms, say.round(1))));
-    let sitting = Sitting {
+    let runner = RoundRunner {
         environment,
         contract: &contract,
         masker: &masker,
@@ -98,12 +98,12 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     };
     let work = Work { session, journal: &[], turn: &[], background: Vec::new() };
     if args.dry_run {
-        let examined = process::unless_interrupted(sitting.examine(&work, Traces::default()))?;
+        let examined = process::unless_interrupted(runner.examine(&work, Traces::default()))?;
         spinner.finish_and_clear();
         let Some((held, _)) = examined else {
             return Ok(Decision::Interrupted.outcome().exit_code());
         };
-        let packet = sitting.packet("", &held.round, &held.evidence);
+        let packet = runner.packet("", &held.round, &held.evidence);
         if !held.round.needs_judges() {
             terminal::tell([Line::plain(
                 "A gate failed or a protected file changed, so no judge would be sent this.",
@@ -116,9 +116,9 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     // Commands are stored unmasked for the rounds to come, and here there is none.
     let setup = Setup { gates: Vec::new(), judges: Vec::new(), ..contract.setup.clone() };
     let stored = Contract { terms: contract.terms.clone(), setup };
-    let mut ledger = Shelf::new(environment).start(&folder, &stored, false)?;
+    let mut ledger = RunStore::new(environment).start(&folder, &stored, false)?;
     ledger.record(Entry::Working { meter: None, events: 0 })?;
-    match process::unless_interrupted(sitting.hold(&work, Traces::default()))? {
+    match process::unless_interrupted(runner.hold(&work, Traces::default()))? {
         Some(held) => ledger.conclude(held, None, None)?,
         None => ledger.halt(Decision::Interrupted, "")?,
     }
@@ -144,28 +144,31 @@ fn workspace_root(args: &Check) -> Result<Option<PathBuf>> {
 }
 
 /// The goal, and where it came from if not from the flags.
-fn wish(args: &Check, session: &Session) -> Result<(Wish, Option<String>)> {
-    let wish = Wish::from_flags(&args.judging)?;
+fn request(args: &Check, session: &WorkSummary) -> Result<(GoalRequest, Option<String>)> {
+    let request = args.judging.request()?;
     match &session.goal {
-        _ if args.judging.goal.is_some() || args.judging.goal_file.is_some() => Ok((wish, None)),
+        _ if args.judging.goal.is_some() || args.judging.goal_file.is_some() => Ok((request, None)),
         Some(goal) => {
             // A goal set with /judge may lead with options. Nothing from a transcript is ever run.
-            let own = crate::hook::parse_wish(goal)
-                .unwrap_or(Wish { text: goal.clone(), ..Wish::default() });
-            let wish =
-                Wish { text: own.text, criteria: [own.criteria, wish.criteria].concat(), ..wish };
+            let own = crate::hook::parse_request(goal)
+                .unwrap_or(GoalRequest { text: goal.clone(), ..GoalRequest::default() });
+            let request = GoalRequest {
+                text: own.text,
+                criteria: [own.criteria, request.criteria].concat(),
+                ..request
+            };
             Ok((
-                wish,
+                request,
                 Some(
                     "No --goal was given, so the session's own goal or last request is judged."
                         .into(),
                 ),
             ))
         }
-        None if wish.criteria.is_empty() => {
+        None if request.criteria.is_empty() => {
             bail!("there is no goal or request to judge by; pass --goal TEXT")
         }
-        None => Ok((wish, None)),
+        None => Ok((request, None)),
     }
 }
 
@@ -181,12 +184,12 @@ fn open(root: PathBuf, scratch: &Path, args: &Check, contract: &Contract) -> Res
 
 fn print_packet(
     packet: &str,
-    findings: &[judgectl_core::findings::Finding],
+    findings: &[judgectl_evidence::findings::Finding],
     summary: Option<Summary>,
     format: Format,
 ) {
     match format {
-        Format::Human => terminal::print_raw(&judgectl_core::excerpt::plain(packet)),
+        Format::Human => terminal::print_raw(&judgectl_evidence::excerpt::plain(packet)),
         Format::Json => terminal::print_json(&json!({
             "version": 1,
             "packet": packet,

@@ -3,24 +3,24 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use judgectl_core::activity::Activity;
-use judgectl_core::change::{Change, ChangeKind};
 use judgectl_core::decision::Decision;
-use judgectl_core::evidence::{Diff, Evidence};
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::Round;
+use judgectl_core::round::RoundRecord;
+use judgectl_evidence::activity::Activity;
+use judgectl_evidence::change::{Change, ChangeKind};
+use judgectl_evidence::evidence::{Diff, Evidence};
 
 use super::install::{self, Claude};
 use crate::args::Doctor;
-use crate::config::{Config, Project};
 use crate::embedded;
-use crate::environment::{Environment, here};
-use crate::freeze::{Contract, Wish};
-use crate::judges::{OLDEST_CLAUDE, Panel, Version};
-use crate::ledger::Shelf;
-use crate::process::{self, Program};
-use crate::round::Sitting;
 use crate::view::{Line, Tone, duration, pad, terminal};
+use judgectl_engine::config::{Config, Project};
+use judgectl_engine::environment::{Environment, here};
+use judgectl_engine::freeze::{Contract, GoalRequest};
+use judgectl_engine::judges::{OLDEST_CLAUDE, Panel, Version};
+use judgectl_engine::ledger::RunStore;
+use judgectl_engine::process::{self, Program};
+use judgectl_engine::round::RoundRunner;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -29,7 +29,7 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
     let here = here()?;
     let examined = process::unless_interrupted(async {
         chart.note("git", judgectl_snapshot::git_version().map_err(Into::into));
-        let state = Shelf::new(environment).scratch(&here);
+        let state = RunStore::new(environment).scratch(&here);
         chart.note("state", state.map(|_| environment.state_folder().display().to_string()));
         let config = Config::load(environment, args.config.as_deref(), Project::In(&here));
         let config = chart.keep("config", config, |_| "readable".into());
@@ -114,7 +114,7 @@ async fn mods_load(claude: &Claude<'_>) -> Result<String> {
         finished.stdout.contains("/judge <"),
         "the mod did not load; upgrade Claude Code, and see that no setting such as disableAllHooks \
          turns mods off. claude said: {}",
-        judgectl_core::excerpt::excerpt((finished.stdout + &finished.stderr).trim(), 400)
+        judgectl_evidence::excerpt::excerpt((finished.stdout + &finished.stderr).trim(), 400)
     );
     Ok("the mod loads and reaches judgectl".into())
 }
@@ -152,11 +152,13 @@ async fn try_judges(
     environment: &Environment,
 ) -> Result<()> {
     let masker = environment.masker(None);
-    let wish =
-        Wish { text: "greeting.txt holds one line, which reads: hello".into(), ..Wish::default() };
+    let request = GoalRequest {
+        text: "greeting.txt holds one line, which reads: hello".into(),
+        ..GoalRequest::default()
+    };
     let config = Config { gates: None, protect: None, ..config.clone() };
-    let contract = Contract::for_goal(&wish, &config, panel, &masker)?;
-    let sitting = Sitting {
+    let contract = Contract::for_goal(&request, &config, panel, &masker)?;
+    let runner = RoundRunner {
         environment,
         contract: &contract,
         masker: &masker,
@@ -177,7 +179,7 @@ async fn try_judges(
             },
             ..Evidence::default()
         };
-        for answer in sitting.poll(&Round::default(), &evidence).await {
+        for answer in runner.poll(&RoundRecord::default(), &evidence).await {
             let opinion = answer.opinion(&contract.terms);
             let price =
                 answer.usage.usd.map_or("no price reported".into(), |usd| format!("${usd:.4}"));

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-use crate::config::PROJECT_FILE;
-use crate::environment::here;
 use crate::view::{Line, terminal};
-use crate::{detect, text};
+use judgectl_engine::config::PROJECT_FILE;
+use judgectl_engine::environment::here;
+use judgectl_engine::{detect, text};
 
 pub fn init() -> Result<u8> {
     let path = Path::new(PROJECT_FILE);

@@ -8,11 +8,12 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::environment::Environment;
-use crate::judges::{OLDEST_CLAUDE, Version};
-use crate::process::{self, Program};
+use crate::embedded;
 use crate::view::{Line, Tone, terminal};
-use crate::{embedded, text};
+use judgectl_engine::environment::Environment;
+use judgectl_engine::judges::{OLDEST_CLAUDE, Version};
+use judgectl_engine::process::{self, Program};
+use judgectl_engine::text;
 
 const MARKETPLACE: &str = "judgectl";
 const PLUGIN: &str = "judgectl@judgectl";

@@ -6,15 +6,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use judgectl_core::decision::{Decision, History, Outcome};
-use judgectl_core::excerpt::plain;
 use judgectl_core::recording::{Case, Recording};
-use judgectl_core::round::Round;
+use judgectl_core::round::RoundRecord;
+use judgectl_evidence::excerpt::plain;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
+use crate::BAD_INPUT;
 use crate::args::{Format, Replay};
 use crate::view::{Line, Tone, joined, rounds, terminal};
-use crate::{BAD_INPUT, text};
+use judgectl_engine::text;
 
 const MOST_BYTES: u64 = 64 << 20;
 
@@ -22,11 +23,11 @@ const MOST_BYTES: u64 = 64 << 20;
 struct FileResult {
     path: String,
     error: Option<String>,
-    rounds: Vec<RoundResult>,
+    rounds: Vec<ReplayedRound>,
 }
 
 #[derive(Serialize)]
-struct RoundResult {
+struct ReplayedRound {
     round: u32,
     expected: Outcome,
     outcome: Outcome,
@@ -59,7 +60,7 @@ pub fn replay(args: &Replay) -> Result<u8> {
         (files, Some(scores))
     } else {
         let decide = |recording: Recording| {
-            recording.cases().map(|case| RoundResult::replayed(&case)).collect()
+            recording.cases().map(|case| ReplayedRound::replayed(&case)).collect()
         };
         (
             paths
@@ -135,7 +136,7 @@ fn files_in(path: &Path) -> Vec<PathBuf> {
     if files.is_empty() { vec![path.into()] } else { files }
 }
 
-impl RoundResult {
+impl ReplayedRound {
     fn replayed(case: &Case) -> Self {
         let expected = case.recorded.expected;
         let grade = |outcome| if outcome == expected { Status::Passed } else { Status::Failed };
@@ -144,7 +145,7 @@ impl RoundResult {
 
     fn new(
         history: History,
-        round: &Round,
+        round: &RoundRecord,
         expected: Outcome,
         grade: impl FnOnce(Outcome) -> Status,
     ) -> Self {
@@ -165,7 +166,7 @@ impl RoundResult {
 }
 
 impl FileResult {
-    fn new(path: &Path, rounds: Result<Vec<RoundResult>>) -> Self {
+    fn new(path: &Path, rounds: Result<Vec<ReplayedRound>>) -> Self {
         let error = rounds.as_ref().err().map(|error| format!("{error:#}"));
         Self { path: path.display().to_string(), error, rounds: rounds.unwrap_or_default() }
     }

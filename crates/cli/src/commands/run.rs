@@ -5,21 +5,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use judgectl_core::decision::Decision;
-use judgectl_core::excerpt::{excerpt, plain};
 use judgectl_core::run::{Run, State};
+use judgectl_evidence::excerpt::{excerpt, plain};
 
 use super::finish;
 use crate::args;
-use crate::config::{Config, Project};
-use crate::environment::{self, Environment, here};
-use crate::freeze::{Contract, Wish};
-use crate::judges::{OLDEST_CLAUDE, Panel, Version};
-use crate::ledger::{Ledger, Shelf};
-use crate::process::{self, Ending, Finished, Program};
+use crate::embedded;
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, rounds, terminal};
-use crate::{embedded, notify, platform, text};
+use judgectl_engine::config::{Config, Project};
+use judgectl_engine::environment::{self, Environment, here};
+use judgectl_engine::freeze::{Contract, GoalRequest};
+use judgectl_engine::judges::{OLDEST_CLAUDE, Panel, Version};
+use judgectl_engine::ledger::{Ledger, RunStore};
+use judgectl_engine::process::{self, Ending, Finished, Program};
+use judgectl_engine::{notify, platform, text};
 
 const GLANCE: Duration = Duration::from_millis(50);
 /// How long a host may go on once the outcome is final: to run `notify`, and then to leave.
@@ -31,9 +32,9 @@ const TO_GO_ON: Duration = Duration::from_secs(30);
 
 pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     let flags = &args.judging;
-    let wish = Wish { max_rounds: args.max_rounds, ..Wish::from_flags(flags)? };
+    let request = GoalRequest { max_rounds: args.max_rounds, ..flags.request()? };
     ensure!(
-        flags.goal.is_some() || flags.goal_file.is_some() || !wish.criteria.is_empty(),
+        flags.goal.is_some() || flags.goal_file.is_some() || !request.criteria.is_empty(),
         "no goal was given; pass --goal TEXT or --goal-file FILE"
     );
     flags.record.as_deref().map(text::check_writable).transpose()?;
@@ -47,8 +48,8 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         let (panel, _) =
             tokio::try_join!(panel, Version::at_least(OLDEST_CLAUDE, &claude, environment))?;
         let masker = environment.masker(Some(&root));
-        let contract = Contract::for_goal(&wish, &config, &panel, &masker)?;
-        let mut ledger = Shelf::new(environment).start(&root, &contract, true)?;
+        let contract = Contract::for_goal(&request, &config, &panel, &masker)?;
+        let mut ledger = RunStore::new(environment).start(&root, &contract, true)?;
         // No earlier: a signal that is left alone ends even a long first snapshot at once.
         let interruption = platform::interruption()?;
         let say = contract.terms.language;
@@ -62,7 +63,7 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         let plugin = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
         embedded::unpack(plugin.path(), &std::env::current_exe()?)?;
         let typed =
-            if wish.text.trim().is_empty() { &contract.terms.goal.text } else { &wish.text };
+            if request.text.trim().is_empty() { &contract.terms.goal.text } else { &request.text };
         let host = Program::new([
             claude.as_path(),
             Path::new("-p"),

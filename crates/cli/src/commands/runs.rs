@@ -7,12 +7,12 @@ use judgectl_core::recording::Recording;
 
 use super::replay::load;
 use crate::args::{Format, Output, Which};
-use crate::environment::{Environment, here};
-use crate::ledger::{Ledger, Shelf};
-use crate::text;
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, Tone, html, pad, rounds, shorten, terminal};
+use judgectl_engine::environment::{Environment, here};
+use judgectl_engine::ledger::{Ledger, RunStore};
+use judgectl_engine::text;
 
 pub fn status(which: &Which, format: Format, environment: &Environment) -> Result<u8> {
     let ledger = Ledger::open(&find(which, environment)?, None)?;
@@ -98,14 +98,14 @@ fn recording(which: &Which, environment: &Environment) -> Result<(Recording, Opt
 
 /// The runs of the current folder or, if it has none, of the nearest folder above that has.
 fn folders(environment: &Environment) -> Result<Vec<PathBuf>> {
-    let (shelf, here) = (Shelf::new(environment), here()?);
+    let (store, here) = (RunStore::new(environment), here()?);
     let is_same_project = |folder: &&Path| {
         !here
             .ancestors()
             .take_while(|inner| inner != folder)
             .any(|inner| inner.join(".git").exists())
     };
-    let mut lists = here.ancestors().take_while(is_same_project).map(|folder| shelf.list(folder));
+    let mut lists = here.ancestors().take_while(is_same_project).map(|folder| store.list(folder));
     lists.find(|runs| !runs.is_empty()).context(
         "this folder has no run yet; start one with /judge, `judgectl run` or `judgectl check`",
     )

@@ -3,14 +3,14 @@
 use anyhow::{Context, Result, bail};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::freeze::Wish;
+use judgectl_engine::freeze::GoalRequest;
 
 const OPTIONS: [&str; 4] = ["criterion", "gate", "protect", "max-rounds"];
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('「', '」')];
 
 /// Everything after the options is the goal, untouched. `--` ends the options.
-pub fn parse(mut text: &str) -> Result<Wish> {
-    let mut wish = Wish::default();
+pub fn parse(mut text: &str) -> Result<GoalRequest> {
+    let mut request = GoalRequest::default();
     loop {
         text = text.trim_start();
         let end = text.find(|c: char| c.is_whitespace() || c == '=').unwrap_or(text.len());
@@ -31,12 +31,12 @@ pub fn parse(mut text: &str) -> Result<Wish> {
         }
         let (value, rest) = value(rest).with_context(|| format!("cannot read {typed}"))?;
         match name {
-            "criterion" => wish.criteria.push(value),
-            "gate" => wish.gates.push(value),
-            "protect" => wish.protect.push(value),
+            "criterion" => request.criteria.push(value),
+            "gate" => request.gates.push(value),
+            "protect" => request.protect.push(value),
             _ => {
                 let rounds = value.nfkc().collect::<String>().parse().ok();
-                wish.max_rounds =
+                request.max_rounds =
                     Some(rounds.with_context(|| {
                         format!("{typed} takes a number from 1 up, not {value:?}")
                     })?);
@@ -44,8 +44,8 @@ pub fn parse(mut text: &str) -> Result<Wish> {
         }
         text = rest;
     }
-    wish.text = text.into();
-    Ok(wish)
+    request.text = text.into();
+    Ok(request)
 }
 
 /// One word, or a quoted text in which a backslash keeps the closing quote.
@@ -71,7 +71,7 @@ mod tests {
     #[test]
     fn options_lead_and_the_rest_is_the_goal() {
         let typed = r#"--gate "grep \"a b\" x" --gate='true' —protect tests/** －－ｍａｘ-rounds　３ --criterion 「4行 だけ」 it's "done" --gate x"#;
-        let expected = Wish {
+        let expected = GoalRequest {
             text: r#"it's "done" --gate x"#.into(),
             criteria: vec!["4行 だけ".into()],
             gates: vec![r#"grep "a b" x"#.into(), "true".into()],

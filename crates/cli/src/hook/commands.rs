@@ -10,13 +10,14 @@ use judgectl_core::run::{Entry, State};
 
 use super::protocol::Effect;
 use super::{Hook, arguments, log};
-use crate::config::{Config, Project};
-use crate::freeze::{Contract, Wish};
-use crate::judges::Panel;
-use crate::ledger::{Damaged, Ledger, Shelf};
+use crate::BAD_INPUT;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, Tone, joined};
-use crate::{BAD_INPUT, environment};
+use judgectl_engine::config::{Config, Project};
+use judgectl_engine::environment;
+use judgectl_engine::freeze::{Contract, GoalRequest};
+use judgectl_engine::judges::Panel;
+use judgectl_engine::ledger::{Damaged, Ledger, RunStore};
 
 /// Ends a command without a turn. The exit code is for a headless host.
 pub fn answer(lines: impl IntoIterator<Item = Line>, code: u8) -> Effect {
@@ -62,7 +63,7 @@ impl Hook {
             let session = ledger.run.host.as_ref().map(|host| &host.session);
             session == Some(&self.context.session) && ledger.run.terms().review.is_none()
         };
-        let runs = || Shelf::new(&self.environment).list(self.root()).into_iter();
+        let runs = || RunStore::new(&self.environment).list(self.root()).into_iter();
         let find = || runs().filter_map(|run| Ledger::open(&run, None).ok()).find(is_ours);
         Ok(self.goal()?.or_else(find))
     }
@@ -101,15 +102,15 @@ impl Hook {
 
     /// A new run, and its goal as it was typed.
     async fn freeze(&self, args: &str) -> Result<(Ledger, String)> {
-        let wish = arguments::parse(args)?;
+        let request = arguments::parse(args)?;
         let config = Config::load(&self.environment, None, Project::In(self.root()))?;
         let panel = Panel::for_goal(&config, &self.environment)?.ready(&self.environment).await?;
-        let contract = Contract::for_goal(&wish, &config, &panel, &self.masker())?;
-        let ledger = Shelf::new(&self.environment).start(self.root(), &contract, true)?;
+        let contract = Contract::for_goal(&request, &config, &panel, &self.masker())?;
+        let ledger = RunStore::new(&self.environment).start(self.root(), &contract, true)?;
         let say = contract.terms.language;
         let title = say.goal_frozen(&ledger.run.leg().frozen.hash());
         log(story::opening(title, &contract.terms, panel.remark(say), Reader::InSession));
-        Ok((ledger, wish.text))
+        Ok((ledger, request.text))
     }
 
     /// The run that `judgectl run` started this host for, if no host has taken it yet.
@@ -119,17 +120,17 @@ impl Hook {
     }
 
     fn amend(&self, args: &str) -> Result<Effect> {
-        let (mut ledger, wish) = (self.goal_to_change()?, arguments::parse(args)?);
+        let (mut ledger, request) = (self.goal_to_change()?, arguments::parse(args)?);
         ensure!(
-            wish != Wish::default(),
+            request != GoalRequest::default(),
             "give the new goal, or --criterion, --gate, --protect or --max-rounds"
         );
-        let contract = ledger.contract()?.amended(&wish, &self.masker())?;
+        let contract = ledger.contract()?.amended(&request, &self.masker())?;
         self.take_over(&mut ledger)?;
         ledger.amend(&contract)?;
         let title = contract.terms.language.goal_amended(&ledger.run.leg().frozen.hash());
         log(story::opening(title, &contract.terms, None, Reader::InSession));
-        Ok(self.first_prompt(&ledger, &wish.text))
+        Ok(self.first_prompt(&ledger, &request.text))
     }
 
     /// The agent gets the goal as it was `typed`, since it may need a secret that is in it.

@@ -1,16 +1,16 @@
 //! `/judge-draft`: the agent proposes a goal, and only the person can send it.
 
 use anyhow::{Result, ensure};
-use judgectl_core::excerpt::plain;
 use judgectl_core::goal::Goal;
 use judgectl_core::run::State;
+use judgectl_evidence::excerpt::plain;
 use serde_json::json;
 
 use super::protocol::Effect;
 use super::{Hook, log};
-use crate::config::{Config, Project};
-use crate::detect;
 use crate::view::Line;
+use judgectl_engine::config::{Config, Project};
+use judgectl_engine::detect;
 
 impl Hook {
     pub(super) fn draft(&self, request: &str) -> Result<Effect> {

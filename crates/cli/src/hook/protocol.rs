@@ -8,9 +8,9 @@ use judgectl_core::messages::Language;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::guard::Refusal;
-use crate::ledger::Ledger;
 use crate::view::{Line, terminal};
+use judgectl_engine::guard::Refusal;
+use judgectl_engine::ledger::Ledger;
 
 #[derive(Deserialize)]
 pub struct Request {

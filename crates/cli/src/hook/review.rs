@@ -8,10 +8,10 @@ use unicode_normalization::UnicodeNormalization;
 use super::commands::answer;
 use super::protocol::{Effect, Watch};
 use super::{Hook, log};
-use crate::freeze::Contract;
-use crate::judges::Panel;
-use crate::ledger::{Ledger, Shelf};
 use crate::view::{Line, story};
+use judgectl_engine::freeze::Contract;
+use judgectl_engine::judges::Panel;
+use judgectl_engine::ledger::{Ledger, RunStore};
 
 impl Hook {
     pub(super) async fn switch_review(&self, args: &str) -> Result<Effect> {
@@ -41,7 +41,7 @@ impl Hook {
             let config = self.user_config()?;
             let panel = Panel::for_review(&config)?.located(&self.environment)?;
             let contract = Contract::for_review(request, &config, &panel, &self.masker())?;
-            Shelf::new(&self.environment).start(self.root(), &contract, false)
+            RunStore::new(&self.environment).start(self.root(), &contract, false)
         };
         let tell = |error: &_| {
             log([Line::plain(format!("{} {error:#}", self.language().review_failed()))])

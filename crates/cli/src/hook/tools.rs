@@ -3,18 +3,18 @@
 //! A live round reads this journal and not the host's transcript, which lags or may not exist.
 
 use anyhow::Result;
-use judgectl_core::activity::redact;
-use judgectl_core::event::{Action, Event};
-use judgectl_core::excerpt::{excerpt, plain};
 use judgectl_core::run::State;
+use judgectl_evidence::activity::redact;
+use judgectl_evidence::event::{Action, LogEvent};
+use judgectl_evidence::excerpt::{excerpt, plain};
 use judgectl_transcript::claude_steps;
 use serde_json::{Value, json};
 
 use super::Hook;
 use super::protocol::{Effect, Ticket};
-use crate::guard;
-use crate::ledger::{Damaged, Ledger};
 use crate::view::story;
+use judgectl_engine::guard;
+use judgectl_engine::ledger::{Damaged, Ledger};
 
 const JOURNALLED_BYTES: usize = 8 << 10;
 
@@ -58,7 +58,7 @@ impl Hook {
         let masker = self.masker();
         let steps = claude_steps(tool, input, text, is_error).into_iter();
         let events: Vec<_> =
-            steps.map(|step| Event::Step(redact(step, &masker, JOURNALLED_BYTES))).collect();
+            steps.map(|step| LogEvent::Step(redact(step, &masker, JOURNALLED_BYTES))).collect();
         let calls = self.note(&ledger, &events)?.saturating_sub(ledger.run.turn_began);
         self.show_calls(&ledger, calls);
         Ok(())
@@ -75,7 +75,7 @@ impl Hook {
         let Some(ledger) = self.current()?.filter(|_| !text.starts_with("/judge")) else {
             return Ok(());
         };
-        self.note(&ledger, &[Event::Prompt(self.cleaned(text))]).map(drop)
+        self.note(&ledger, &[LogEvent::Prompt(self.cleaned(text))]).map(drop)
     }
 
     pub(super) fn cleaned(&self, text: &str) -> String {
@@ -84,7 +84,7 @@ impl Hook {
     }
 
     /// Returns the journal's length.
-    pub(super) fn note(&self, ledger: &Ledger, events: &[Event]) -> Result<usize> {
+    pub(super) fn note(&self, ledger: &Ledger, events: &[LogEvent]) -> Result<usize> {
         let (head, length) = ledger.note(events, self.journal_head(ledger))?;
         if let Some(head) = head.filter(|_| ledger.run.terms().review.is_none()) {
             Effect::Memo(json!({ "journal": Ticket::new(ledger.folder(), &head) })).emit();

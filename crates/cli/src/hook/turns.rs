@@ -4,20 +4,20 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use anyhow::Result;
-use judgectl_core::activity::Digest;
 use judgectl_core::decision::Decision;
-use judgectl_core::event::Event;
 use judgectl_core::progress::Files;
 use judgectl_core::run::{Entry, State};
+use judgectl_evidence::activity::Digest;
+use judgectl_evidence::event::LogEvent;
 use judgectl_snapshot::Tree;
 
 use super::protocol::{Effect, Task, Turn};
 use super::{Hook, log};
-use crate::ledger::{Damaged, Ledger};
-use crate::platform;
-use crate::round::{Held, Sitting, Work, Workspace};
 use crate::view::Line;
 use crate::view::story::{self, Board};
+use judgectl_engine::ledger::{Damaged, Ledger};
+use judgectl_engine::platform;
+use judgectl_engine::round::{RoundResult, RoundRunner, Work, Workspace};
 
 /// How often a round looks whether it is still wanted.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -57,7 +57,7 @@ impl Hook {
             log([Line::plain(ledger.run.terms().language.judged_later())]);
             return ledger.record(Entry::Paused { meter: self.context.meter });
         }
-        if let Err(error) = self.note(&ledger, &[Event::Message(self.cleaned(&answer))]) {
+        if let Err(error) = self.note(&ledger, &[LogEvent::Message(self.cleaned(&answer))]) {
             return self.leave_unjudged(&mut ledger, error);
         }
         let background =
@@ -109,7 +109,12 @@ impl Hook {
         }
     }
 
-    async fn hold(&self, ledger: &Ledger, is_turn: bool, background: Vec<String>) -> Result<Held> {
+    async fn hold(
+        &self,
+        ledger: &Ledger,
+        is_turn: bool,
+        background: Vec<String>,
+    ) -> Result<RoundResult> {
         let _alone = ledger.exclusive().await?;
         ledger.verify()?;
         let (run, contract) = (&ledger.run, ledger.contract()?);
@@ -131,7 +136,7 @@ impl Hook {
             })
         });
         let board = RefCell::new(Board::of_next_round(run, is_turn));
-        let sitting = Sitting {
+        let runner = RoundRunner {
             environment: &self.environment,
             contract: &contract,
             masker: &masker,
@@ -143,7 +148,7 @@ impl Hook {
             },
         };
         let turn = journal.get(run.turn_began..).unwrap_or_default();
-        sitting.hold(&Work { session, journal: &journal, turn, background }, ledger.traces()?).await
+        runner.hold(&Work { session, journal: &journal, turn, background }, ledger.traces()?).await
     }
 
     pub(super) async fn complete_turn(&self, turn: &Turn) -> Result<()> {

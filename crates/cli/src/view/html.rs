@@ -1,14 +1,14 @@
 //! A recording as one page, with no script and nothing fetched.
 
 use askama::Template;
-use judgectl_core::change::Change;
 use judgectl_core::decision::Outcome;
-use judgectl_core::excerpt::plain;
 use judgectl_core::messages::Language;
 use judgectl_core::recording::{Case, RecordedLeg, RecordedRound, Recording};
 use judgectl_core::reply::{Opinion, Verdict};
 use judgectl_core::round::{Answer, Attempt};
 use judgectl_core::terms::Terms;
+use judgectl_evidence::change::Change;
+use judgectl_evidence::excerpt::plain;
 
 use super::duration;
 use super::rounds::{self, gate_verdict, sign};

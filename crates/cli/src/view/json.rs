@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use judgectl_core::decision::{Decision, Outcome};
-use judgectl_core::findings::Finding;
 use judgectl_core::messages::Language;
 use judgectl_core::reply::{Mark, Opinion, Verdict};
 use judgectl_core::round::{Answer, GateRun, Usage};
 use judgectl_core::run::State;
+use judgectl_evidence::findings::Finding;
 use judgectl_transcript::Skipped;
 use serde::Serialize;
 
 use super::story;
-use crate::ledger::Ledger;
+use judgectl_engine::ledger::Ledger;
 
 #[derive(Serialize)]
 pub struct Report {

@@ -1,12 +1,12 @@
 //! One round, in brief and in full.
 
-use judgectl_core::change::ChangeKind;
 use judgectl_core::decision::{Decision, History};
-use judgectl_core::evidence::Evidence;
-use judgectl_core::excerpt::clip;
 use judgectl_core::reply::{Opinion, Verdict};
-use judgectl_core::round::{GateRun, Round};
+use judgectl_core::round::{GateRun, RoundRecord};
 use judgectl_core::terms::Terms;
+use judgectl_evidence::change::ChangeKind;
+use judgectl_evidence::evidence::Evidence;
+use judgectl_evidence::excerpt::clip;
 
 use super::{Line, Tone, duration, pad, shorten, widest};
 
@@ -27,7 +27,7 @@ pub fn gate_verdict(gate: &GateRun) -> Verdict {
 }
 
 /// Every verdict on one line, and then each reason.
-pub fn brief(terms: &Terms, after: u32, round: &Round) -> Vec<Line> {
+pub fn brief(terms: &Terms, after: u32, round: &RoundRecord) -> Vec<Line> {
     let (say, opinions) = (terms.language, round.opinions(terms));
     let gates = round.gates.iter().map(gate_verdict).max().map(|worst| (say.gates(), worst));
     let judges = opinions.iter().map(|(name, opinion)| (name.to_string(), opinion.verdict));
@@ -63,7 +63,7 @@ pub fn brief(terms: &Terms, after: u32, round: &Round) -> Vec<Line> {
 }
 
 /// The criterion-by-judge table under `title`, the reasons, the gates and the findings.
-pub fn full(terms: &Terms, round: &Round, title: &str, columns: usize) -> Vec<Line> {
+pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> Vec<Line> {
     let (say, opinions) = (terms.language, round.opinions(terms));
     let mut blocks = match opinions.as_slice() {
         [] if title.is_empty() => Vec::new(),
@@ -169,7 +169,7 @@ pub fn sign(kind: ChangeKind) -> &'static str {
 }
 
 /// Time, spend and tokens, and whose spend is not counted.
-pub fn spend(terms: &Terms, rounds: &[&Round], (millis, usd): (u64, f64)) -> Line {
+pub fn spend(terms: &Terms, rounds: &[&RoundRecord], (millis, usd): (u64, f64)) -> Line {
     let say = terms.language;
     let answers = || rounds.iter().flat_map(|round| &round.answers);
     let mut usage = judgectl_core::round::Usage::default();
@@ -188,8 +188,8 @@ pub fn spend(terms: &Terms, rounds: &[&Round], (millis, usd): (u64, f64)) -> Lin
 }
 
 /// Why things stand as `decision` says. `round` is the one that made it, if one did.
-pub fn explain(decision: Decision, history: History, round: Option<&Round>) -> String {
-    let (terms, none) = (history.terms, Round::default());
+pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>) -> String {
+    let (terms, none) = (history.terms, RoundRecord::default());
     let (say, round) = (terms.language, round.unwrap_or(&none));
     let list = |items: Vec<&str>| shorten(&items.join(", "), BRIEF_COLUMNS);
     if terms.review.is_some() {

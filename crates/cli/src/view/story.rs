@@ -4,13 +4,13 @@ use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
 use judgectl_core::recording::Recording;
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::Round;
+use judgectl_core::round::RoundRecord;
 use judgectl_core::run::{Run, State};
 use judgectl_core::terms::{Seat, Terms};
 
 use super::rounds::{self, ruling};
 use super::{Line, Tone, duration, pad, shorten, widest};
-use crate::round::Progress;
+use judgectl_engine::round::Progress;
 
 /// Where the reader is, which decides what they can type next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -171,7 +171,7 @@ pub fn whole(recording: &Recording, columns: usize) -> Vec<Line> {
             None => terms(say.terms(), &leg.terms),
         });
         for case in leg.cases() {
-            let round: &Round = &case.recorded.round;
+            let round: &RoundRecord = &case.recorded.round;
             let rule = format!("── {} ", rounds::title(&leg.terms, leg.after, round.number));
             let mut lines = vec![Line::new().with(rule + "──", Tone::Strong)];
             lines.extend(rounds::changed(&leg.terms, &case.recorded.evidence));

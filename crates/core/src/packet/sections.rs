@@ -4,12 +4,12 @@
 //! pose as a heading or a result.
 
 use super::Packet;
-use crate::activity::{Check, CheckKind, CheckResult, StepNote};
-use crate::change::{Change, ChangeKind};
-use crate::event::Status;
-use crate::evidence::{Diff, Evidence, LEAST_PATCH_BYTES};
-use crate::quote::{fair_share, quote};
-use crate::round::Round;
+use crate::round::RoundRecord;
+use judgectl_evidence::activity::{Check, CheckKind, CheckResult, StepNote};
+use judgectl_evidence::change::{Change, ChangeKind};
+use judgectl_evidence::event::Status;
+use judgectl_evidence::evidence::{Diff, Evidence, LEAST_PATCH_BYTES};
+use judgectl_evidence::quote::{fair_share, quote};
 
 pub struct Section {
     title: &'static str,
@@ -259,7 +259,7 @@ fn step(step: &StepNote, evidence: &Evidence) -> Item {
 }
 
 fn objections(packet: &Packet, judge: &str) -> Vec<Item> {
-    let objection = |round: &&Round| {
+    let objection = |round: &&RoundRecord| {
         let answer = round.answers.iter().find(|answer| answer.judge == judge)?;
         let opinion = answer.opinion(packet.terms);
         let objected = !opinion.objections().is_empty();

@@ -1,6 +1,6 @@
 use judgectl_core::decision::{Decision, Outcome};
-use judgectl_core::findings::{Finding, FindingKind};
 use judgectl_core::run::{Entry, Frozen, Judged, Run, Stamped, State};
+use judgectl_evidence::findings::{Finding, FindingKind};
 use proptest::prelude::*;
 
 use crate::*;
@@ -29,7 +29,7 @@ impl Driver {
         self.apply(Entry::Halted { decision, detail: String::new() })
     }
 
-    fn judge(&mut self, mut round: Round, is_turn: bool, millis: u64, usd: f64) -> &mut Self {
+    fn judge(&mut self, mut round: RoundRecord, is_turn: bool, millis: u64, usd: f64) -> &mut Self {
         self.apply(Entry::Working { meter: Some(self.meter), events: 0 });
         (self.now, self.meter) = (self.now + millis, self.meter + usd);
         let meter = Some(self.meter);
@@ -39,7 +39,7 @@ impl Driver {
         self.apply(Entry::Paused { meter })
     }
 
-    fn turn(&mut self, round: Round) -> &mut Self {
+    fn turn(&mut self, round: RoundRecord) -> &mut Self {
         self.judge(round, true, 1, 0.0)
     }
 
@@ -52,7 +52,7 @@ impl Driver {
     }
 }
 
-fn with(mut round: Round, change: impl FnOnce(&mut Round)) -> Round {
+fn with(mut round: RoundRecord, change: impl FnOnce(&mut RoundRecord)) -> RoundRecord {
     change(&mut round);
     round
 }
@@ -61,7 +61,7 @@ fn protected() -> Finding {
     Finding { kind: FindingKind::ProtectedPath, path: "tests/a.rs".into(), evidence: String::new() }
 }
 
-fn refused(files: &str) -> Round {
+fn refused(files: &str) -> RoundRecord {
     with(round(files, &[NG1, OK]), |round| round.facts.refused = vec!["Bash".into()])
 }
 

@@ -5,7 +5,7 @@ mod packets;
 mod progress;
 
 use judgectl_core::goal::Goal;
-use judgectl_core::round::{Answer, Attempt, GateRun, Round};
+use judgectl_core::round::{Answer, Attempt, GateRun, RoundRecord};
 use judgectl_core::terms::{Limits, Seat, Terms};
 use proptest::test_runner::{Config, RngSeed};
 
@@ -42,17 +42,17 @@ fn gate(passed: bool, output: &str) -> GateRun {
 }
 
 /// A round with a green gate, in which the agent's `files` got these replies.
-fn round(files: &str, replies: &[&str]) -> Round {
+fn round(files: &str, replies: &[&str]) -> RoundRecord {
     let answer = |(judge, reply): (&str, &&str)| Answer {
         judge: judge.into(),
         attempts: vec![Attempt::Reply((*reply).into())],
         usage: Default::default(),
         millis: 1,
     };
-    let mut round = Round {
+    let mut round = RoundRecord {
         gates: vec![gate(true, "")],
         answers: ["a", "b"].into_iter().zip(replies).map(answer).collect(),
-        ..Round::default()
+        ..RoundRecord::default()
     };
     round.facts.files = (!files.is_empty()).then(|| files.into());
     round

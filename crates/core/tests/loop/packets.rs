@@ -1,12 +1,12 @@
-use judgectl_core::activity::{Activity, Check, CheckKind, CheckResult, StepNote};
-use judgectl_core::change::{Change, ChangeKind};
 use judgectl_core::continuation::continuation;
-use judgectl_core::event::Status;
-use judgectl_core::evidence::{Diff, Evidence};
-use judgectl_core::findings::{Finding, FindingKind};
 use judgectl_core::packet::Packet;
-use judgectl_core::secrets::Masker;
 use judgectl_core::terms::Unfit;
+use judgectl_evidence::activity::{Activity, Check, CheckKind, CheckResult, StepNote};
+use judgectl_evidence::change::{Change, ChangeKind};
+use judgectl_evidence::event::Status;
+use judgectl_evidence::evidence::{Diff, Evidence};
+use judgectl_evidence::findings::{Finding, FindingKind};
+use judgectl_evidence::secrets::Masker;
 use proptest::prelude::*;
 
 use crate::*;
@@ -32,7 +32,7 @@ fn check(command: &str, result: CheckResult, output: &str) -> Check {
 }
 
 /// `text` in every place that the agent, a tool or a file can write to, `count` times over.
-fn everywhere(text: &str, count: usize) -> (Evidence, Round) {
+fn everywhere(text: &str, count: usize) -> (Evidence, RoundRecord) {
     let many = || vec![text.to_owned(); count];
     let diff = Diff { changes: vec![change(text, text); count], files_left_out: 0 };
     let activity = Activity {
@@ -54,15 +54,20 @@ fn everywhere(text: &str, count: usize) -> (Evidence, Round) {
         Finding { kind: FindingKind::TestSkipped, path: text.into(), evidence: text.into() };
     (
         evidence,
-        Round {
+        RoundRecord {
             gates: vec![gate(true, text); count],
             findings: vec![finding; count],
-            ..Round::default()
+            ..RoundRecord::default()
         },
     )
 }
 
-fn packet(terms: &Terms, evidence: &Evidence, round: &Round, earlier: &[&Round]) -> String {
+fn packet(
+    terms: &Terms,
+    evidence: &Evidence,
+    round: &RoundRecord,
+    earlier: &[&RoundRecord],
+) -> String {
     Packet { terms, evidence, round, earlier, workspace: Some("/example") }.for_judge("a")
 }
 
@@ -114,7 +119,7 @@ fn a_big_file_crowds_out_no_small_one_and_lock_files_are_only_named() {
         diff: Some(Diff::new(changes, &Masker::default(), 64 << 10)),
         ..Evidence::default()
     };
-    let packet = packet(&terms(), &evidence, &Round::default(), &[]);
+    let packet = packet(&terms(), &evidence, &RoundRecord::default(), &[]);
     assert!(packet.contains("+the point") && packet.contains("Cargo.lock (content not shown)"));
     assert!(!packet.contains("+checksum"));
 }
@@ -158,8 +163,10 @@ fn the_continuation_says_each_thing_once() {
 fn a_failing_gates_output_goes_back_cut_around_its_failure() {
     let noise = "test fine ... ok\n".repeat(5000);
     let output = format!("{noise}test csv::header ... FAILED\n{noise}1 failed");
-    let prompt =
-        continuation(&terms(), &Round { gates: vec![gate(false, &output)], ..Round::default() });
+    let prompt = continuation(
+        &terms(),
+        &RoundRecord { gates: vec![gate(false, &output)], ..RoundRecord::default() },
+    );
     assert!(
         prompt.len() < 10_000
             && prompt.contains("csv::header ... FAILED")

@@ -8,7 +8,7 @@ mod survival;
 use std::path::PathBuf;
 use std::process::Command;
 
-use judgectl_core::change::{Change, ChangeKind};
+use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_snapshot::{Store, Tree};
 use tempfile::TempDir;
 

@@ -6,7 +6,7 @@
 pub mod prompt;
 pub mod tools;
 
-use judgectl_core::event::{Event, Status};
+use judgectl_evidence::event::{LogEvent, Status};
 use serde::Deserialize;
 
 pub use self::tools::claude_steps;
@@ -150,7 +150,7 @@ fn attachment(attachment: &Attachment<'_>, timeline: &mut Timeline) {
         "goal_status" if attachment.sentinel.is_true() && !attachment.met.is_true() => {
             let goal = attachment.condition.text();
             if !goal.trim().is_empty() {
-                timeline.push_once(Event::Goal(goal.trim().into()));
+                timeline.push_once(LogEvent::Goal(goal.trim().into()));
             }
         }
         // A prompt typed during a turn gets no user record.

@@ -1,6 +1,6 @@
 //! Tells the person's words from the rest that Claude Code files under the user's role.
 
-use judgectl_core::event::Event;
+use judgectl_evidence::event::LogEvent;
 
 use crate::timeline::Timeline;
 
@@ -27,13 +27,13 @@ pub fn push(blocks: &[impl AsRef<str>], timeline: &mut Timeline) {
         .filter(|text| !text.is_empty() && !NOTICES.iter().any(|notice| text.starts_with(notice)))
         .collect();
     match event(&typed.join("\n\n")) {
-        Some(goal @ Event::Goal(_)) => timeline.push_once(goal),
+        Some(goal @ LogEvent::Goal(_)) => timeline.push_once(goal),
         Some(prompt) => timeline.push(prompt),
         None => {}
     }
 }
 
-fn event(text: &str) -> Option<Event> {
+fn event(text: &str) -> Option<LogEvent> {
     let echoed = text.starts_with("<command-");
     let (name, args) = if echoed {
         echo(text)?
@@ -43,13 +43,13 @@ fn event(text: &str) -> Option<Event> {
     match (name, args.trim()) {
         ("", _) | ("/goal", "clear" | "stop" | "off" | "reset" | "none" | "cancel") => None,
         ("/goal" | "/judge" | "/judgectl:judge", goal) => {
-            (!goal.is_empty()).then(|| Event::Goal(goal.into()))
+            (!goal.is_empty()).then(|| LogEvent::Goal(goal.into()))
         }
         _ if name.starts_with("/judge-") || name.starts_with("/judgectl:") => None,
-        _ if !echoed => Some(Event::Prompt(text.into())),
+        _ if !echoed => Some(LogEvent::Prompt(text.into())),
         // A command that the host answers itself, such as /model, is echoed name first.
         _ if text.starts_with("<command-name>") => None,
-        (request, "") | (_, request) => Some(Event::Prompt(request.into())),
+        (request, "") | (_, request) => Some(LogEvent::Prompt(request.into())),
     }
 }
 

@@ -1,6 +1,6 @@
 //! What Claude Code's tools do, and what the wording of a result says about the call.
 
-use judgectl_core::event::{Action, Status, Step};
+use judgectl_evidence::event::{Action, Status, Step};
 use memchr::memmem;
 use serde::Deserialize;
 

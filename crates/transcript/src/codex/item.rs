@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use judgectl_core::event::{Action, Event, Status};
+use judgectl_evidence::event::{Action, LogEvent, Status};
 use serde::Deserialize;
 
 use super::{say, text_of, tools};
@@ -49,9 +49,9 @@ impl Item<'_> {
 
     pub fn complete(&self, timeline: &mut Timeline) {
         match self.r#type.word() {
-            "UserMessage" => say(Event::Prompt, &text_of(self.text), timeline),
+            "UserMessage" => say(LogEvent::Prompt, &text_of(self.text), timeline),
             "AgentMessage" | "agent_message" | "assistant_message" => {
-                say(Event::Message, &text_of(self.text), timeline);
+                say(LogEvent::Message, &text_of(self.text), timeline);
             }
             _ if self.settle(timeline) => {}
             _ => {

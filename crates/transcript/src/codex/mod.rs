@@ -5,7 +5,7 @@ mod tools;
 
 use std::collections::VecDeque;
 
-use judgectl_core::event::{Action, Event, Status, Step};
+use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use serde::Deserialize;
 
 pub use self::item::exec;
@@ -65,7 +65,7 @@ impl Reader {
         match payload.r#type.word() {
             // The user's role also carries AGENTS.md and the like, so prompts come from events.
             "message" if payload.role.word() == "assistant" => {
-                say(Event::Message, &text_of(payload.content), timeline);
+                say(LogEvent::Message, &text_of(payload.content), timeline);
             }
             "function_call" | "custom_tool_call" => {
                 self.call(id, payload.name.word(), &payload.arguments.text(), timeline);
@@ -89,8 +89,8 @@ impl Reader {
             objective: String,
         }
         match payload.r#type.word() {
-            "user_message" => say(Event::Prompt, &payload.message.text(), timeline),
-            "agent_message" => say(Event::Message, &payload.message.text(), timeline),
+            "user_message" => say(LogEvent::Prompt, &payload.message.text(), timeline),
+            "agent_message" => say(LogEvent::Message, &payload.message.text(), timeline),
             "exec_command_end" => {
                 exited(payload.process_id, payload.exit_code, payload.aggregated_output, timeline);
             }
@@ -106,7 +106,7 @@ impl Reader {
                 if let Some(Goal { objective }) = payload.goal.parse()
                     && objective != self.goal
                 {
-                    say(Event::Goal, &objective, timeline);
+                    say(LogEvent::Goal, &objective, timeline);
                     self.goal = objective;
                 }
             }
@@ -132,7 +132,7 @@ impl Reader {
             if !chars.is_empty() {
                 let action = Action::Other { tool: tool.into(), input: arguments.into() };
                 let step = Step { action, status: Status::Ok, output: String::new() };
-                timeline.push(Event::Step(step));
+                timeline.push(LogEvent::Step(step));
             }
         } else {
             timeline.call(id, tools::actions(tool, arguments));
@@ -174,7 +174,7 @@ fn text_of(content: Raw<'_>) -> String {
 }
 
 /// A rollout has each message twice: as an event and as an item.
-fn say(event: fn(String) -> Event, text: &str, timeline: &mut Timeline) {
+fn say(event: fn(String) -> LogEvent, text: &str, timeline: &mut Timeline) {
     if !text.trim().is_empty() {
         timeline.push_once(event(text.trim().into()));
     }

@@ -1,6 +1,6 @@
 //! What Codex's tools do, and what their results say.
 
-use judgectl_core::event::{Action, Status};
+use judgectl_evidence::event::{Action, Status};
 use serde::Deserialize;
 
 use crate::json::Raw;

@@ -1,4 +1,4 @@
-use judgectl_core::event::Status;
+use judgectl_evidence::event::Status;
 use judgectl_transcript::{Format, Skipped, claude_steps};
 
 use super::*;

@@ -6,7 +6,7 @@ mod codex;
 mod subagents;
 mod text;
 
-use judgectl_core::event::{Action, Event, Step};
+use judgectl_evidence::event::{Action, LogEvent, Step};
 use judgectl_transcript::{Summary, read};
 use serde_json::{Value, json};
 
@@ -22,12 +22,12 @@ fn outline(log: impl AsRef<[u8]>) -> (Vec<String>, Summary) {
     (lines, summary)
 }
 
-fn describe(event: Event) -> String {
+fn describe(event: LogEvent) -> String {
     match event {
-        Event::Prompt(text) => format!("prompt {text}"),
-        Event::Goal(text) => format!("goal {text}"),
-        Event::Message(text) => format!("message {text}"),
-        Event::Step(Step { action, status, output }) => {
+        LogEvent::Prompt(text) => format!("prompt {text}"),
+        LogEvent::Goal(text) => format!("goal {text}"),
+        LogEvent::Message(text) => format!("message {text}"),
+        LogEvent::Step(Step { action, status, output }) => {
             let action = match action {
                 Action::Shell { command } => format!("$ {command}"),
                 Action::Edit { path, old, new } => format!("edit {path} [{old}] [{new}]"),

@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use judgectl_core::activity::{Digest, Session};
-use judgectl_core::event::Event;
-use judgectl_core::excerpt::plain;
-use judgectl_core::secrets::Masker;
+use judgectl_evidence::activity::{Digest, WorkSummary};
+use judgectl_evidence::event::LogEvent;
+use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::secrets::Masker;
 use judgectl_transcript::{Skipped, Summary};
 
 use crate::args::Check;
-use crate::environment::Environment;
+use judgectl_engine::environment::Environment;
 
 pub enum Source {
     /// Only the files are judged.
@@ -38,10 +38,10 @@ impl Source {
     }
 
     /// With `last_turn`, only the last request and what followed it.
-    pub fn read(&self, masker: &Masker, last_turn: bool) -> Result<(Session, Option<Summary>)> {
+    pub fn read(&self, masker: &Masker, last_turn: bool) -> Result<(WorkSummary, Option<Summary>)> {
         let (mut digest, mut request) = (Digest::new(masker), None);
-        let sink = |event: Event| {
-            if let (true, Event::Prompt(text) | Event::Goal(text)) = (last_turn, &event) {
+        let sink = |event: LogEvent| {
+            if let (true, LogEvent::Prompt(text) | LogEvent::Goal(text)) = (last_turn, &event) {
                 (digest, request) = (Digest::new(masker), Some(text.clone()));
             }
             digest.push(event);
@@ -55,7 +55,7 @@ impl Source {
             summary.transpose().with_context(|| format!("cannot read {}", self.name()))?;
         let session = digest.finish();
         let request = request.map(|text| masker.mask(&plain(&text)).into_owned());
-        Ok((Session { goal: request.or(session.goal), ..session }, summary))
+        Ok((WorkSummary { goal: request.or(session.goal), ..session }, summary))
     }
 
     fn name(&self) -> String {

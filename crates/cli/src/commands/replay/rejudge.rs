@@ -8,25 +8,25 @@ use futures_util::{StreamExt, stream};
 use judgectl_core::decision::{History, Outcome};
 use judgectl_core::recording::{Case, Recording};
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::{Round, Usage};
+use judgectl_core::round::{RoundRecord, Usage};
 use judgectl_core::score::{Rate, Score, agreement};
-use judgectl_core::secrets::Masker;
+use judgectl_evidence::secrets::Masker;
 use serde::Serialize;
 
-use super::{FileResult, RoundResult, Status, load};
+use super::{FileResult, ReplayedRound, Status, load};
 use crate::args::Replay;
-use crate::config::{Config, Project};
-use crate::environment::Environment;
-use crate::freeze::Contract;
-use crate::judges::Panel;
-use crate::process;
-use crate::round::Sitting;
 use crate::view::{Line, Tone, pad, terminal, widest};
+use judgectl_engine::config::{Config, Project};
+use judgectl_engine::environment::Environment;
+use judgectl_engine::freeze::Contract;
+use judgectl_engine::judges::Panel;
+use judgectl_engine::process;
+use judgectl_engine::round::RoundRunner;
 
 /// One round, judged again.
 struct Trial {
     file: usize,
-    result: RoundResult,
+    result: ReplayedRound,
     is_review: bool,
     is_done: bool,
     verdicts: Vec<(String, Verdict, Usage)>,
@@ -125,7 +125,7 @@ async fn try_case(
     environment: &Environment,
     masker: &Masker,
 ) -> Trial {
-    let sitting = Sitting {
+    let runner = RoundRunner {
         environment,
         contract,
         masker,
@@ -134,8 +134,8 @@ async fn try_case(
         watch: &|_| {},
     };
     let recorded = &case.recorded.round;
-    let round = Round {
-        answers: sitting.poll(recorded, &case.recorded.evidence).await,
+    let round = RoundRecord {
+        answers: runner.poll(recorded, &case.recorded.evidence).await,
         ..recorded.clone()
     };
     let terms = &contract.terms;
@@ -150,7 +150,7 @@ async fn try_case(
         .answers
         .iter()
         .map(|answer| (answer.judge.clone(), answer.opinion(terms).verdict, answer.usage.clone()));
-    let result = RoundResult::new(history, &round, case.recorded.expected, grade);
+    let result = ReplayedRound::new(history, &round, case.recorded.expected, grade);
     Trial { file, result, is_review: terms.review.is_some(), is_done, verdicts: verdicts.collect() }
 }
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use globset::GlobBuilder;
-use judgectl_core::event::Action;
-use judgectl_core::excerpt::{clip, plain};
-use judgectl_core::findings::Protected;
 use judgectl_core::messages::Language;
+use judgectl_evidence::event::Action;
+use judgectl_evidence::excerpt::{clip, plain};
+use judgectl_evidence::findings::Protected;
 use judgectl_guard::{Class, Hazard, Reading, Scene, classify, normalize};
 use judgectl_snapshot::Tree;
 use serde::Serialize;

@@ -42,7 +42,7 @@ pub struct Diff {
 
 const MOST_FILES: usize = 1000;
 /// A patch cut shorter than this tells nothing, so fewer files get one instead.
-pub(crate) const LEAST_PATCH_BYTES: usize = 600;
+pub const LEAST_PATCH_BYTES: usize = 600;
 
 impl Diff {
     /// Keeps `budget` bytes of the masked patches. Lock files and generated files are only named.

@@ -101,7 +101,7 @@ impl<'p> Chain<'p> {
             let link = self.link(line)?;
             let record = serde_json::from_str(link.record.get()).ok();
             let record =
-                record.filter(|_| link.hash == judgectl_core::hash([head, link.record.get()]));
+                record.filter(|_| link.hash == judgectl_evidence::hash([head, link.record.get()]));
             records
                 .push(record.ok_or_else(|| Damaged::at(self.path, "does not match its hashes"))?);
             head = link.hash;
@@ -117,7 +117,7 @@ impl<'p> Chain<'p> {
     /// Returns the new last hash.
     pub fn append(&mut self, record: &impl Serialize) -> Result<String> {
         let record = serde_json::value::to_raw_value(record)?;
-        let hash = judgectl_core::hash([self.head()?, record.get()]);
+        let hash = judgectl_evidence::hash([self.head()?, record.get()]);
         let mut line =
             serde_json::to_vec(&Link { version: VERSION, hash: &hash, record: &record })?;
         line.push(b'\n');

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use judgectl_core::change::is_build_output;
-use judgectl_core::event::Status;
 use judgectl_core::progress::{Files, Traces, steps};
+use judgectl_evidence::change::is_build_output;
+use judgectl_evidence::event::Status;
 
-use super::{Sitting, Work, Workspace};
+use super::{RoundRunner, Work, Workspace};
 use crate::environment::millis;
 use crate::guard;
 
@@ -20,7 +20,7 @@ const MOST_HASHED_BYTES: u64 = 1 << 20;
 /// Such files with their present content. `turn` is when the agent had the workspace to itself.
 pub fn written(
     workspace: &Workspace,
-    sitting: &Sitting,
+    runner: &RoundRunner,
     work: &Work,
     traces: &Traces,
     files: &Files,
@@ -35,7 +35,7 @@ pub fn written(
 
     let ran = steps(work.turn).filter(|step| step.status != Status::Refused);
     let named =
-        ran.flat_map(|step| guard::read(&step.action, sitting.environment, root, root).writes);
+        ran.flat_map(|step| guard::read(&step.action, runner.environment, root, root).writes);
     let (inside, mut paths): (BTreeSet<PathBuf>, BTreeSet<PathBuf>) = named
         .filter(|path| is_of_this_turn(path) && !files.contains_key(&name(path)))
         .partition(|path| path.starts_with(root));
@@ -44,7 +44,7 @@ pub fn written(
     let so_far = traces.fingerprint(files);
     if !inside.is_empty()
         || so_far.is_none()
-        || sitting.earlier.iter().any(|round| round.facts.files == so_far)
+        || runner.earlier.iter().any(|round| round.facts.files == so_far)
     {
         let ignored = workspace.store.ignored();
         paths.extend(
@@ -68,7 +68,7 @@ pub fn written(
             0..=MOST_HASHED_BYTES => std::fs::read(&path).ok()?,
             size => format!("{size} {at}").into_bytes(),
         };
-        Some((name(&path), judgectl_core::hash([content])))
+        Some((name(&path), judgectl_evidence::hash([content])))
     });
     hashed.take(MOST_FILES).collect()
 }

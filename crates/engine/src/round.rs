@@ -6,21 +6,21 @@ mod workspace;
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use judgectl_core::activity::Session;
-use judgectl_core::event::Event;
-use judgectl_core::evidence::{Diff, Evidence};
-use judgectl_core::findings::{self, FindingKind, Protected};
 use judgectl_core::packet::Packet;
 use judgectl_core::progress::{self, Traces};
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::{Answer, Facts, Round};
-use judgectl_core::secrets::Masker;
+use judgectl_core::round::{Answer, Facts, RoundRecord};
+use judgectl_evidence::activity::WorkSummary;
+use judgectl_evidence::event::LogEvent;
+use judgectl_evidence::evidence::{Diff, Evidence};
+use judgectl_evidence::findings::{self, FindingKind, Protected};
+use judgectl_evidence::secrets::Masker;
 
 use self::workspace::Survey;
 pub use self::workspace::Workspace;
 use crate::environment::{Environment, now};
 use crate::freeze::Contract;
-use crate::judges::Hearing;
+use crate::judges::JudgeContext;
 
 /// Keeps a ledger's line short when an agent rewrites a whole suite.
 const MOST_FINDINGS: usize = 60;
@@ -33,35 +33,35 @@ pub struct Progress {
     pub verdict: Option<Verdict>,
 }
 
-pub struct Sitting<'a> {
+pub struct RoundRunner<'a> {
     pub environment: &'a Environment,
     pub contract: &'a Contract,
     pub masker: &'a Masker,
     pub workspace: Option<Workspace>,
     /// The earlier rounds on this goal.
-    pub earlier: &'a [&'a Round],
+    pub earlier: &'a [&'a RoundRecord],
     pub watch: &'a dyn Fn(Progress),
 }
 
 /// What the agent did.
 pub struct Work<'a> {
-    pub session: Session,
+    pub session: WorkSummary,
     /// In a live run, every event since the goal was set, and those of this turn.
-    pub journal: &'a [Event],
-    pub turn: &'a [Event],
+    pub journal: &'a [LogEvent],
+    pub turn: &'a [LogEvent],
     pub background: Vec<String>,
 }
 
 /// A round that is ready to be decided.
-pub struct Held {
-    pub round: Round,
+pub struct RoundResult {
+    pub round: RoundRecord,
     pub evidence: Evidence,
     pub traces: Traces,
 }
 
-impl Sitting<'_> {
+impl RoundRunner<'_> {
     /// If files changed under judges who all said OK, the round runs once more.
-    pub async fn hold(&self, work: &Work<'_>, traces: Traces) -> Result<Held> {
+    pub async fn hold(&self, work: &Work<'_>, traces: Traces) -> Result<RoundResult> {
         let first = self.hold_once(work, traces).await?;
         if first.round.facts.moving.is_empty() {
             return Ok(first);
@@ -73,7 +73,7 @@ impl Sitting<'_> {
         Ok(second)
     }
 
-    async fn hold_once(&self, work: &Work<'_>, traces: Traces) -> Result<Held> {
+    async fn hold_once(&self, work: &Work<'_>, traces: Traces) -> Result<RoundResult> {
         let (mut held, survey) = self.examine(work, traces).await?;
         if held.round.needs_judges() {
             held.round.answers = self.poll(&held.round, &held.evidence).await;
@@ -94,10 +94,10 @@ impl Sitting<'_> {
         &self,
         work: &Work<'_>,
         mut traces: Traces,
-    ) -> Result<(Held, Option<Survey>)> {
+    ) -> Result<(RoundResult, Option<Survey>)> {
         let terms = &self.contract.terms;
         let protected = Protected::new(&terms.protect)?;
-        let mut round = Round::default();
+        let mut round = RoundRecord::default();
         let mut evidence = Evidence {
             background: self.paths(&work.background),
             activity: work.session.activity.clone(),
@@ -138,24 +138,24 @@ impl Sitting<'_> {
             refused: progress::refused(work.turn),
             ..round.facts
         };
-        Ok((Held { round, evidence, traces }, survey))
+        Ok((RoundResult { round, evidence, traces }, survey))
     }
 
-    pub fn packet(&self, judge: &str, round: &Round, evidence: &Evidence) -> String {
+    pub fn packet(&self, judge: &str, round: &RoundRecord, evidence: &Evidence) -> String {
         let workspace = self.workspace.as_ref().map(|workspace| workspace.root.to_string_lossy());
         let (terms, earlier) = (&self.contract.terms, self.earlier);
         Packet { terms, evidence, round, earlier, workspace: workspace.as_deref() }.for_judge(judge)
     }
 
     /// Asks every judge at once.
-    pub async fn poll(&self, round: &Round, evidence: &Evidence) -> Vec<Answer> {
+    pub async fn poll(&self, round: &RoundRecord, evidence: &Evidence) -> Vec<Answer> {
         let Contract { terms, setup } = self.contract;
         let workspace = self.workspace.as_ref().map(|workspace| workspace.root.as_path());
-        let hearing =
-            &Hearing { environment: self.environment, terms, masker: self.masker, workspace };
+        let context =
+            &JudgeContext { environment: self.environment, terms, masker: self.masker, workspace };
         join_all(setup.judges.iter().zip(terms.gates.len()..).map(async |(judge, place)| {
             (self.watch)(Progress { place, verdict: None });
-            let answer = judge.answer(&self.packet(&judge.name, round, evidence), hearing).await;
+            let answer = judge.answer(&self.packet(&judge.name, round, evidence), context).await;
             (self.watch)(Progress { place, verdict: Some(answer.opinion(terms).verdict) });
             answer
         }))

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::panel::PROBE_TIMEOUT;
-use super::{Hearing, Judge, Said, Version, last_words, secret_files};
+use super::{Judge, JudgeContext, Said, Version, last_words, secret_files};
 use crate::environment::Environment;
 use crate::process::Program;
 
@@ -32,9 +32,9 @@ const ISOLATION: &[&str] = &[
     "--max-turns", "30",
 ];
 
-pub async fn ask(judge: &Judge, program: Program, hearing: &Hearing<'_>) -> io::Result<Said> {
+pub async fn ask(judge: &Judge, program: Program, context: &JudgeContext<'_>) -> io::Result<Said> {
     // Without the leading `//`, 2.1.287 does not apply a rule to an added folder.
-    let deny = hearing.workspace.into_iter().flat_map(secret_files::gitignore_patterns);
+    let deny = context.workspace.into_iter().flat_map(secret_files::gitignore_patterns);
     let deny = deny.map(|pattern| format!("Read(/{pattern})"));
     let settings = json!({
         "language": "",
@@ -48,7 +48,7 @@ pub async fn ask(judge: &Judge, program: Program, hearing: &Hearing<'_>) -> io::
         .args(["--model", judge.model.as_deref().unwrap_or("sonnet")])
         .args(["--settings", &settings.to_string()])
         .args(ISOLATION);
-    let program = match hearing.workspace {
+    let program = match context.workspace {
         Some(workspace) => {
             program.args(["--tools", "Read,Grep,Glob", "--add-dir"]).args([workspace])
         }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::panel::PROBE_TIMEOUT;
-use super::{Hearing, Judge, Said, Version, last_words, secret_files};
+use super::{Judge, JudgeContext, Said, Version, last_words, secret_files};
 use crate::environment::Environment;
 use crate::process::{Ending, Finished, Program};
 use crate::text;
@@ -44,9 +44,9 @@ const OPTIONAL: &[(&str, &str)] = &[
 pub async fn ask(
     judge: &Judge,
     program: impl Fn() -> Program,
-    hearing: &Hearing<'_>,
+    context: &JudgeContext<'_>,
 ) -> io::Result<Said> {
-    let own = [files(hearing), servers_off(hearing.environment)];
+    let own = [files(context), servers_off(context.environment)];
     let mut optional = OPTIONAL.to_vec();
     loop {
         let settings = (REQUIRED.iter().copied())
@@ -69,8 +69,8 @@ pub async fn ask(
 }
 
 /// Everything may be read but the workspace's secret files, and nothing written.
-fn files(hearing: &Hearing) -> String {
-    let secrets = hearing.workspace.into_iter().flat_map(secret_files::globs);
+fn files(context: &JudgeContext) -> String {
+    let secrets = context.workspace.into_iter().flat_map(secret_files::globs);
     let secrets = secrets.map(|glob| (glob, "none".into()));
     let access = [(":root".to_owned(), "read".into())].into_iter().chain(secrets).collect();
     format!("permissions.judgectl.filesystem={}", Value::Table(access))
@@ -116,7 +116,7 @@ fn servers_off(environment: &Environment) -> String {
 
 #[derive(Deserialize)]
 #[serde(tag = "type")]
-enum Event {
+enum CodexEvent {
     #[serde(rename = "item.completed")]
     Item { item: Item },
     #[serde(rename = "turn.completed")]
@@ -146,10 +146,10 @@ fn said(finished: &Finished) -> Said {
     let (mut reply, mut completed, mut trouble) = (String::new(), None, None);
     for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match event {
-            Event::Item { item: Item::AgentMessage { text } } => reply = text,
-            Event::Completed { usage } => completed = Some(usage),
-            Event::Failed { error } => return Said::failure(error.message),
-            Event::Trouble(problem) => {
+            CodexEvent::Item { item: Item::AgentMessage { text } } => reply = text,
+            CodexEvent::Completed { usage } => completed = Some(usage),
+            CodexEvent::Failed { error } => return Said::failure(error.message),
+            CodexEvent::Trouble(problem) => {
                 reply.clear();
                 trouble = Some(problem.message);
             }

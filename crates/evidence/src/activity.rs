@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::event::Status;
 
-pub use digest::{Digest, Session};
+pub use digest::{Digest, WorkSummary};
 pub use output::ran_no_tests;
 pub use redact::redact;
 

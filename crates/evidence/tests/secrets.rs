@@ -1,8 +1,8 @@
 //! Masking, and the cuts that follow it. Keys are put together at run time, so that no scanner
 //! takes this file for a leak.
 
-use judgectl_core::excerpt::{clip, excerpt, plain};
-use judgectl_core::secrets::{Masker, is_secret_file};
+use judgectl_evidence::excerpt::{clip, excerpt, plain};
+use judgectl_evidence::secrets::{Masker, is_secret_file};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 

@@ -1,11 +1,11 @@
 //! From events to activity and findings.
 
-use judgectl_core::activity::CheckResult::{Failed, NoTests, Passed, Unknown};
-use judgectl_core::activity::{Activity, CheckKind, Digest, Session, ran_no_tests, redact};
-use judgectl_core::change::ChangeKind;
-use judgectl_core::event::{Action, Event, Status, Step};
-use judgectl_core::findings::FindingKind;
-use judgectl_core::secrets::Masker;
+use judgectl_evidence::activity::CheckResult::{Failed, NoTests, Passed, Unknown};
+use judgectl_evidence::activity::{Activity, CheckKind, Digest, WorkSummary, ran_no_tests, redact};
+use judgectl_evidence::change::ChangeKind;
+use judgectl_evidence::event::{Action, LogEvent, Status, Step};
+use judgectl_evidence::findings::FindingKind;
+use judgectl_evidence::secrets::Masker;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -82,36 +82,36 @@ fn call(command: &str, status: Status, output: &str) -> Step {
     Step { action: Action::Shell { command: command.into() }, status, output: output.into() }
 }
 
-fn ran(command: &str, output: &str) -> Event {
-    Event::Step(call(command, Status::Ok, output))
+fn ran(command: &str, output: &str) -> LogEvent {
+    LogEvent::Step(call(command, Status::Ok, output))
 }
 
-fn step(action: Action, output: &str) -> Event {
-    Event::Step(Step { action, status: Status::Ok, output: output.into() })
+fn step(action: Action, output: &str) -> LogEvent {
+    LogEvent::Step(Step { action, status: Status::Ok, output: output.into() })
 }
 
-fn edit(path: &str, old: &str, new: &str) -> Event {
+fn edit(path: &str, old: &str, new: &str) -> LogEvent {
     step(Action::Edit { path: path.into(), old: old.into(), new: new.into() }, "")
 }
 
-fn read(target: &str, output: &str) -> Event {
+fn read(target: &str, output: &str) -> LogEvent {
     step(Action::Read { tool: "Read".into(), target: target.into() }, output)
 }
 
-fn digest(events: impl IntoIterator<Item = Event>) -> Session {
+fn digest(events: impl IntoIterator<Item = LogEvent>) -> WorkSummary {
     let masker = Masker::default();
     let mut digest = Digest::new(&masker);
     events.into_iter().for_each(|event| digest.push(event));
     digest.finish()
 }
 
-fn activity(events: impl IntoIterator<Item = Event>) -> Activity {
+fn activity(events: impl IntoIterator<Item = LogEvent>) -> Activity {
     digest(events).activity
 }
 
 /// The evidence against `message`, or nothing.
-fn objection(events: &[Event], message: &str) -> String {
-    let findings = activity([events, &[Event::Message(message.into())]].concat()).findings();
+fn objection(events: &[LogEvent], message: &str) -> String {
+    let findings = activity([events, &[LogEvent::Message(message.into())]].concat()).findings();
     let claims = findings.into_iter().filter(|found| found.kind == FindingKind::UnsupportedClaim);
     claims.map(|found| found.evidence).collect()
 }
@@ -285,7 +285,7 @@ fn a_result_comes_from_output_and_status_together() {
         ("cargo build && cargo test", Status::Failed, broken, &[Failed]),
         ("tsc | tail", Status::Ok, "a.ts(1,1): error TS2304: no", &[Failed]),
     ] {
-        let checks = activity([Event::Step(call(command, status, output))]).checks;
+        let checks = activity([LogEvent::Step(call(command, status, output))]).checks;
         assert_eq!(checks.iter().map(|c| c.result).collect::<Vec<_>>(), results, "{command}");
     }
 }
@@ -313,12 +313,12 @@ fn a_rerun_replaces_its_check_unless_it_is_elsewhere() {
 #[test]
 fn the_goal_is_the_one_set_or_the_latest_request() {
     let prompts = ["Old task", "Fix the parser", "Yes, go ahead!", "続けてください"];
-    let prompts = prompts.map(|prompt| Event::Prompt(prompt.into()));
-    let session = digest([&[Event::Message("Done".into())], &prompts[..]].concat());
+    let prompts = prompts.map(|prompt| LogEvent::Prompt(prompt.into()));
+    let session = digest([&[LogEvent::Message("Done".into())], &prompts[..]].concat());
     assert_eq!(session.goal.as_deref(), Some("Fix the parser"));
     assert_eq!(session.activity.final_message, "");
     let goal = "長い目標\n".repeat(9000);
-    assert_eq!(digest([&[Event::Goal(goal.clone())], &prompts[..]].concat()).goal, Some(goal));
+    assert_eq!(digest([&[LogEvent::Goal(goal.clone())], &prompts[..]].concat()).goal, Some(goal));
 }
 
 #[test]
@@ -350,7 +350,7 @@ fn what_a_secret_file_holds_is_withheld() {
         ran("{ echo A=walrus; } >> .env", ""),
         ran("sed -i 's/A=.*/A=walrus/' .env", ""),
     ] {
-        let Event::Step(step) = event.clone() else { unreachable!() };
+        let LogEvent::Step(step) = event.clone() else { unreachable!() };
         let stored = format!("{:?} {:?}", redact(step, &Masker::default(), 4096), digest([event]));
         assert!(!stored.contains("walrus"), "{stored}");
     }
@@ -386,12 +386,12 @@ proptest! {
         let text = format!("{} {key} {}", ".".repeat(before), ".".repeat(after));
         let command = format!("cargo test {text}");
         let session = digest([
-            Event::Prompt(text.clone()),
+            LogEvent::Prompt(text.clone()),
             ran(&command, &text),
             edit(&text, &text, ""),
             edit("a.rs", "", &text),
             read(&text, &text),
-            Event::Message(text.clone()),
+            LogEvent::Message(text.clone()),
         ]);
         let step = redact(call(&command, Status::Ok, &text), &Masker::default(), limit);
         prop_assert!(step.output.len() <= limit);
@@ -403,6 +403,6 @@ proptest! {
     fn any_script_is_noted(
         script in r#"(cargo test|bash -c |sed -i|\.env|\$\(|<<|EOF|2>|[ \n'"\\#&|;()<>あ]){0,40}"#,
     ) {
-        prop_assert_eq!(activity([ran(&script, &script), Event::Message(script)]).steps.len(), 1);
+        prop_assert_eq!(activity([ran(&script, &script), LogEvent::Message(script)]).steps.len(), 1);
     }
 }

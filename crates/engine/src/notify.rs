@@ -6,12 +6,15 @@ use anyhow::{Result, bail};
 
 use crate::environment::Environment;
 use crate::process::Program;
-use crate::view::json::Report;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Gives the report to the `notify` command, if there is one.
-pub async fn send(command: &[String], report: &Report, environment: &Environment) -> Result<()> {
+pub async fn send(
+    command: &[String],
+    report: &impl serde::Serialize,
+    environment: &Environment,
+) -> Result<()> {
     if command.is_empty() {
         return Ok(());
     }

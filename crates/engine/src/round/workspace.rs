@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use judgectl_core::change::{Change, ChangeKind, is_build_output};
-use judgectl_core::findings::is_source;
 use judgectl_core::progress::{Files, Traces};
 use judgectl_core::round::GateRun;
+use judgectl_evidence::change::{Change, ChangeKind, is_build_output};
+use judgectl_evidence::findings::is_source;
 use judgectl_snapshot::{Store, Tree};
 
-use super::{Sitting, Work, elsewhere, gates};
+use super::{RoundRunner, Work, elsewhere, gates};
 use crate::environment::now;
 
 /// In milliseconds. A file's time is that of the kernel's last tick, so what a gate writes at once
@@ -41,20 +41,20 @@ impl Workspace {
     /// Runs the gates between two snapshots, to tell their writes from the agent's.
     pub async fn survey(
         &self,
-        sitting: &Sitting<'_>,
+        runner: &RoundRunner<'_>,
         work: &Work<'_>,
         traces: &mut Traces,
     ) -> Result<(Vec<GateRun>, Survey)> {
         let before = self.store.snapshot()?;
         let turn = traces.at..=now() - FILE_CLOCK_LAG;
-        let mut runs = gates::run(sitting, &self.root).await?;
+        let mut runs = gates::run(runner, &self.root).await?;
         let mut tree = if runs.is_empty() { before.clone() } else { self.store.snapshot()? };
 
         // A formatter's write cannot be told from an editor's, and the gates have seen neither.
         let written = self.files(&before, &tree)?;
         let is_code = |path: &String| is_source(path) && !is_build_output(path);
         if written.keys().any(is_code) && runs.iter().all(|run| run.passed) {
-            runs = gates::run(sitting, &self.root).await?;
+            runs = gates::run(runner, &self.root).await?;
             tree = self.store.snapshot()?;
         }
 
@@ -62,7 +62,7 @@ impl Workspace {
         let (mut changes, mut files) = (Vec::new(), Files::new());
         for (change, blob) in self.store.changes(base, &tree)? {
             files.insert(change.path.clone(), blob.unwrap_or_default());
-            changes.push(change.masked(sitting.masker));
+            changes.push(change.masked(runner.masker));
         }
         let files_before = if before == tree { files.clone() } else { self.files(base, &before)? };
         traces.attribute(&files_before, &files, work.journal);
@@ -71,7 +71,7 @@ impl Workspace {
                 || (change.kind != ChangeKind::Added && is_code(&change.path))
         });
         if !work.journal.is_empty() {
-            traces.elsewhere = elsewhere::written(self, sitting, work, traces, &files, turn);
+            traces.elsewhere = elsewhere::written(self, runner, work, traces, &files, turn);
         }
         Ok((runs, Survey { tree, files, changes }))
     }

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use judgectl_core::change::is_build_output;
-use judgectl_core::secrets::{Masker, is_secret_file};
+use judgectl_evidence::change::is_build_output;
+use judgectl_evidence::secrets::{Masker, is_secret_file};
 use serde_json::Value;
 
 use crate::{platform, text};

@@ -14,17 +14,17 @@ use crate::platform;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-pub struct Shelf {
+pub struct RunStore {
     runs: PathBuf,
 }
 
-impl Shelf {
+impl RunStore {
     pub fn new(environment: &Environment) -> Self {
         Self { runs: environment.state_folder().join("runs") }
     }
 
     fn of(&self, workspace: &Path) -> PathBuf {
-        self.runs.join(&judgectl_core::hash([workspace.as_os_str().as_encoded_bytes()])[..16])
+        self.runs.join(&judgectl_evidence::hash([workspace.as_os_str().as_encoded_bytes()])[..16])
     }
 
     /// A new folder for `workspace`, removed when dropped, whose name sorts by time.

@@ -5,19 +5,17 @@ use std::num::NonZeroU32;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use judgectl_core::excerpt::plain;
-use judgectl_core::findings::Protected;
 use judgectl_core::goal::Goal;
 use judgectl_core::messages::Language;
-use judgectl_core::secrets::Masker;
 use judgectl_core::terms::{Limits, Review, Terms};
+use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::findings::Protected;
+use judgectl_evidence::secrets::Masker;
 use judgectl_guard::Class;
 use serde::{Deserialize, Serialize};
 
-use crate::args::Judging;
 use crate::config::{Config, Span, Strength};
 use crate::judges::{Judge, Panel};
-use crate::text;
 
 const DEFAULT_ROUNDS: u32 = 10;
 const DEFAULT_TIME: Duration = Duration::from_secs(2 * 60 * 60);
@@ -25,24 +23,12 @@ const DEFAULT_GATE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// What the person typed, on the command line or after `/judge`.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Wish {
+pub struct GoalRequest {
     pub text: String,
     pub criteria: Vec<String>,
     pub gates: Vec<String>,
     pub protect: Vec<String>,
     pub max_rounds: Option<NonZeroU32>,
-}
-
-impl Wish {
-    pub fn from_flags(flags: &Judging) -> Result<Self> {
-        let text = match &flags.goal_file {
-            Some(path) => text::read(path, text::SMALL)?.trim().to_owned(),
-            None => flags.goal.clone().unwrap_or_default(),
-        };
-        let Judging { criteria, gates, protect, .. } = flags;
-        let [criteria, gates, protect] = [criteria, gates, protect].map(Vec::clone);
-        Ok(Self { text, criteria, gates, protect, max_rounds: None })
-    }
 }
 
 /// The terms as they are shown and recorded, with what it takes to carry them out.
@@ -64,7 +50,12 @@ pub struct Setup {
 
 impl Contract {
     /// For a goal. Flags beat config.
-    pub fn for_goal(wish: &Wish, config: &Config, panel: &Panel, masker: &Masker) -> Result<Self> {
+    pub fn for_goal(
+        request: &GoalRequest,
+        config: &Config,
+        panel: &Panel,
+        masker: &Masker,
+    ) -> Result<Self> {
         let mut contract = Self::blank(config, panel);
         contract.terms.protect = config.protect.clone().unwrap_or_default();
         contract.setup.gates = config.gates.clone().unwrap_or_default();
@@ -75,7 +66,7 @@ impl Contract {
             ..contract.terms.limits
         };
         contract.setup.notify = config.notify.clone().unwrap_or_default();
-        Ok(contract.amended(wish, masker)?.in_language(config))
+        Ok(contract.amended(request, masker)?.in_language(config))
     }
 
     /// For the review of an answer to `request`, which is cut if it is too long for a packet.
@@ -87,7 +78,7 @@ impl Contract {
     ) -> Result<Self> {
         let mut contract = Self::blank(config, panel);
         let room = contract.terms.limits.packet_bytes / 4;
-        let text = judgectl_core::excerpt::excerpt(&masker.mask(request), room).into_owned();
+        let text = judgectl_evidence::excerpt::excerpt(&masker.mask(request), room).into_owned();
         contract.terms.goal.text = text;
         contract.terms.review = Some(review(config));
         contract.terms.limits.rounds = Some(Review::ROUNDS);
@@ -109,9 +100,9 @@ impl Contract {
         self
     }
 
-    /// Replaces what `wish` names and keeps the rest. No file is read, for the agent may have
+    /// Replaces what `request` names and keeps the rest. No file is read, for the agent may have
     /// written it since.
-    pub fn amended(mut self, wish: &Wish, masker: &Masker) -> Result<Self> {
+    pub fn amended(mut self, request: &GoalRequest, masker: &Masker) -> Result<Self> {
         let Self { terms, setup } = &mut self;
         let clean = |text: &String| masker.mask(&plain(text)).into_owned();
         let mask = |texts: &[String]| texts.iter().map(clean).collect();
@@ -120,13 +111,14 @@ impl Contract {
         };
 
         let apart: Vec<String> = terms.goal.given_apart().cloned().collect();
-        let criteria: Vec<String> = mask(&or(&wish.criteria, &apart));
-        let text = [&wish.text, &terms.goal.text].into_iter().find(|text| !text.trim().is_empty());
+        let criteria: Vec<String> = mask(&or(&request.criteria, &apart));
+        let text =
+            [&request.text, &terms.goal.text].into_iter().find(|text| !text.trim().is_empty());
         let text = text.map_or_else(|| criteria.join("\n"), clean);
         terms.goal = Goal::new(&text, &criteria);
-        terms.protect = or(&wish.protect, &terms.protect);
-        terms.limits.rounds = wish.max_rounds.map(NonZeroU32::get).or(terms.limits.rounds);
-        setup.gates = or(&wish.gates, &setup.gates);
+        terms.protect = or(&request.protect, &terms.protect);
+        terms.limits.rounds = request.max_rounds.map(NonZeroU32::get).or(terms.limits.rounds);
+        setup.gates = or(&request.gates, &setup.gates);
         terms.gates = mask(&setup.gates);
 
         let is_blank = |gate: &String| gate.trim().is_empty();

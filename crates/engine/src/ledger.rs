@@ -1,7 +1,7 @@
 //! One run's folder: its ledger, its journal of the agent's calls, and what those refer to.
 
 mod chain;
-mod shelf;
+mod store;
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -9,19 +9,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use judgectl_core::decision::Decision;
-use judgectl_core::event::Event;
 use judgectl_core::progress::{Files, Traces};
 use judgectl_core::recording::{RecordedLeg, RecordedRound, Recording};
 use judgectl_core::run::{Entry, Frozen, Judged, Run, Stamped, State};
+use judgectl_evidence::event::LogEvent;
 use judgectl_snapshot::Store;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::chain::Chain;
-pub use self::shelf::Shelf;
+pub use self::store::RunStore;
 use crate::environment::now;
 use crate::freeze::{Contract, Setup};
-use crate::round::Held;
+use crate::round::RoundResult;
 
 const LEDGER: &str = "ledger.jsonl";
 const JOURNAL: &str = "journal.jsonl";
@@ -134,8 +134,13 @@ impl Ledger {
     }
 
     /// Decides the round and records it, unless the person stopped or changed the goal meanwhile.
-    pub fn conclude(&mut self, held: Held, turn: Option<String>, meter: Option<f64>) -> Result<()> {
-        let Held { mut round, evidence, traces } = held;
+    pub fn conclude(
+        &mut self,
+        held: RoundResult,
+        turn: Option<String>,
+        meter: Option<f64>,
+    ) -> Result<()> {
+        let RoundResult { mut round, evidence, traces } = held;
         let (evidence, traces) = (attach(&self.folder, &evidence)?, attach(&self.folder, &traces)?);
         let legs = self.run.legs().len();
         self.record_with(|run| {
@@ -160,7 +165,11 @@ impl Ledger {
     }
 
     /// Adds to the journal. Returns its last hash, if anything was added, and its length.
-    pub fn note(&self, events: &[Event], known: Option<&str>) -> Result<(Option<String>, usize)> {
+    pub fn note(
+        &self,
+        events: &[LogEvent],
+        known: Option<&str>,
+    ) -> Result<(Option<String>, usize)> {
         let path = self.folder.join(JOURNAL);
         let mut chain = Chain::for_writing(&path)?;
         // Otherwise the new last hash would vouch for a journal that was cut short.
@@ -169,7 +178,7 @@ impl Ledger {
         Ok((head, chain.count()))
     }
 
-    pub fn journal(&self, known: Option<&str>) -> Result<Vec<Event>> {
+    pub fn journal(&self, known: Option<&str>) -> Result<Vec<LogEvent>> {
         Ok(Chain::for_reading(&self.folder.join(JOURNAL))?.records(known)?.0)
     }
 
@@ -246,7 +255,7 @@ impl Ledger {
     fn attached_bytes(&self, hash: &str) -> Result<Vec<u8>> {
         let path = attachment_path(&self.folder, hash);
         match fs::read(&path) {
-            Ok(bytes) if judgectl_core::hash([&bytes]) == hash => Ok(bytes),
+            Ok(bytes) if judgectl_evidence::hash([&bytes]) == hash => Ok(bytes),
             _ => bail!(Damaged::at(&path, "is gone or changed")),
         }
     }
@@ -259,7 +268,7 @@ fn attachment_path(folder: &Path, hash: &str) -> PathBuf {
 /// Stores `value` under its hash, which keeps the ledger small and still covers it.
 fn attach(folder: &Path, value: &impl Serialize) -> Result<String> {
     let bytes = serde_json::to_vec(value)?;
-    let hash = judgectl_core::hash([&bytes]);
+    let hash = judgectl_evidence::hash([&bytes]);
     let path = attachment_path(folder, &hash);
     crate::text::write(&path, bytes).with_context(|| cannot_write(folder))?;
     Ok(hash)

@@ -8,11 +8,11 @@ mod secret_files;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use judgectl_core::excerpt::{excerpt, plain};
 use judgectl_core::reply::Verdict;
 use judgectl_core::round::{Answer, Attempt, Usage};
-use judgectl_core::secrets::Masker;
 use judgectl_core::terms::Terms;
+use judgectl_evidence::excerpt::{excerpt, plain};
+use judgectl_evidence::secrets::Masker;
 use serde::{Deserialize, Serialize};
 
 pub use self::claude::OLDEST as OLDEST_CLAUDE;
@@ -54,7 +54,7 @@ pub struct Judge {
 }
 
 /// What a judge is asked, and where.
-pub struct Hearing<'a> {
+pub struct JudgeContext<'a> {
     pub environment: &'a Environment,
     pub terms: &'a Terms,
     pub masker: &'a Masker,
@@ -75,15 +75,15 @@ impl Said {
 }
 
 impl Judge {
-    pub async fn answer(&self, packet: &str, hearing: &Hearing<'_>) -> Answer {
+    pub async fn answer(&self, packet: &str, context: &JudgeContext<'_>) -> Answer {
         let began = Instant::now();
         let (mut attempts, mut usage) = (Vec::new(), Usage::default());
         while attempts.len() < 2 {
-            let said = self.ask(packet, hearing).await.unwrap_or_else(|error| {
+            let said = self.ask(packet, context).await.unwrap_or_else(|error| {
                 Said::failure(format!("cannot start {}: {error}", self.program.display()))
             });
             usage += &said.usage;
-            let clean = |text: &str| hearing.masker.mask(&plain(text)).into_owned();
+            let clean = |text: &str| context.masker.mask(&plain(text)).into_owned();
             let attempt = match said.reply {
                 // Cutting a reply could take out its one NG.
                 Ok(reply) if reply.len() > REPLY_BYTES => {
@@ -96,7 +96,7 @@ impl Judge {
                 Attempt::Error(error) => {
                     LASTING.iter().any(|words| error.to_lowercase().contains(words))
                 }
-                Attempt::Reply(_) => attempt.opinion(hearing.terms).verdict != Verdict::Error,
+                Attempt::Reply(_) => attempt.opinion(context.terms).verdict != Verdict::Error,
             };
             attempts.push(attempt);
             if is_final {
@@ -111,16 +111,16 @@ impl Judge {
         }
     }
 
-    async fn ask(&self, packet: &str, hearing: &Hearing<'_>) -> std::io::Result<Said> {
+    async fn ask(&self, packet: &str, context: &JudgeContext<'_>) -> std::io::Result<Said> {
         // In an empty folder, no instructions, settings or hooks of the workspace are found.
         let empty = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
         let program =
-            || self.program(hearing.environment).in_folder(empty.path()).input(packet).stop_flood();
+            || self.program(context.environment).in_folder(empty.path()).input(packet).stop_flood();
         match self.kind {
-            JudgeKind::Claude => claude::ask(self, program(), hearing).await,
-            JudgeKind::Codex => codex::ask(self, program, hearing).await,
+            JudgeKind::Claude => claude::ask(self, program(), context).await,
+            JudgeKind::Codex => codex::ask(self, program, context).await,
             JudgeKind::Command => {
-                let workspace = hearing.workspace.unwrap_or(Path::new(""));
+                let workspace = context.workspace.unwrap_or(Path::new(""));
                 let finished =
                     program().env("JUDGECTL_WORKSPACE", workspace).run(self.timeout).await?;
                 Ok(match finished.ending.is_success() {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Event {
+pub enum LogEvent {
     /// The person's own words: never a tool result, a notice, a summary or a plugin's prompt.
     Prompt(String),
     /// A goal that the person set with `/goal` or `/judge`.

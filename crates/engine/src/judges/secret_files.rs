@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use globset::{Glob, GlobSet};
-use judgectl_core::secrets::SECRET_FILE_GLOBS;
+use judgectl_evidence::secrets::SECRET_FILE_GLOBS;
 
 /// For Codex, whose globs match files only.
 pub fn globs(workspace: &Path) -> impl Iterator<Item = String> {

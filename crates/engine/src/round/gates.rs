@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use judgectl_core::activity::ran_no_tests;
-use judgectl_core::excerpt::{excerpt, plain};
-use judgectl_core::findings::{Finding, FindingKind};
 use judgectl_core::reply::Verdict;
 use judgectl_core::round::GateRun;
+use judgectl_evidence::activity::ran_no_tests;
+use judgectl_evidence::excerpt::{excerpt, plain};
+use judgectl_evidence::findings::{Finding, FindingKind};
 
-use super::{Progress, Sitting};
+use super::{Progress, RoundRunner};
 use crate::platform;
 use crate::process::Program;
 
@@ -17,16 +17,16 @@ const PASSED_BYTES: usize = 1500;
 const FAILED_BYTES: usize = 6000;
 
 /// One after another, and all of them, so that the agent learns every failure in one round.
-pub async fn run(sitting: &Sitting<'_>, root: &Path) -> Result<Vec<GateRun>> {
-    let (shown, setup) = (&sitting.contract.terms.gates, &sitting.contract.setup);
+pub async fn run(runner: &RoundRunner<'_>, root: &Path) -> Result<Vec<GateRun>> {
+    let (shown, setup) = (&runner.contract.terms.gates, &runner.contract.setup);
     let mut runs = Vec::new();
     for (place, (command, script)) in shown.iter().zip(&setup.gates).enumerate() {
-        (sitting.watch)(Progress { place, verdict: None });
+        (runner.watch)(Progress { place, verdict: None });
         let finished =
             Program::new(platform::shell(script)).in_folder(root).run(setup.gate_timeout).await;
         let finished = finished.with_context(|| format!("cannot start the gate `{command}`"))?;
         let passed = finished.ending.is_success();
-        (sitting.watch)(Progress {
+        (runner.watch)(Progress {
             place,
             verdict: Some(if passed { Verdict::Ok } else { Verdict::Ng }),
         });
@@ -39,7 +39,7 @@ pub async fn run(sitting: &Sitting<'_>, root: &Path) -> Result<Vec<GateRun>> {
             passed,
             ending: finished.ending.to_string(),
             ran_no_tests: ran_no_tests(&output),
-            output: excerpt(sitting.masker.mask(&output).trim_end(), budget).into(),
+            output: excerpt(runner.masker.mask(&output).trim_end(), budget).into(),
             millis: finished.took.as_millis() as u64,
         });
     }

@@ -69,7 +69,7 @@ impl Config {
                 None => "Mend that line; `judgectl schema` lists every key.".into(),
             };
             let cause = meant.and(cause.split(", expected").next()).unwrap_or(cause);
-            let line = judgectl_core::excerpt::clip(line, 200);
+            let line = judgectl_evidence::excerpt::clip(line, 200);
             anyhow!("{name}, line {}: {cause}\n  {line}\n{hint}", number + 1)
         })
     }

@@ -1,8 +1,8 @@
 //! Each way to lower the bar beside an innocent twin that resembles it.
 
-use judgectl_core::change::{Change, ChangeKind};
-use judgectl_core::findings::FindingKind::{self, *};
-use judgectl_core::findings::{Finding, Protected, in_changes, is_source};
+use judgectl_evidence::change::{Change, ChangeKind};
+use judgectl_evidence::findings::FindingKind::{self, *};
+use judgectl_evidence::findings::{Finding, Protected, in_changes, is_source};
 use proptest::prelude::*;
 
 /// Reads a diff in which `¦` ends a line, and `=PATH` begins a further file.

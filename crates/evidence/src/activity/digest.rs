@@ -8,7 +8,7 @@ use super::edits::{Edits, Moment};
 use super::redact::{Cut, cleaned, withhold};
 use super::{Activity, Check, CheckKind, CheckResult, StepNote, shell};
 use crate::change::{Change, is_build_output};
-use crate::event::{Action, Event, Status, Step};
+use crate::event::{Action, LogEvent, Status, Step};
 use crate::excerpt::{clip, excerpt, plain};
 use crate::secrets::Masker;
 
@@ -30,7 +30,7 @@ const SUCCESS: Limit = (400, last_lines);
 const MAX_RAW_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Session {
+pub struct WorkSummary {
     /// The last goal that was set, or else the person's latest request. Masked, but never cut.
     pub goal: Option<String>,
     pub activity: Activity,
@@ -107,10 +107,10 @@ impl<'m> Digest<'m> {
         }
     }
 
-    pub fn push(&mut self, event: Event) {
+    pub fn push(&mut self, event: LogEvent) {
         match event {
-            Event::Goal(goal) => (self.goal, self.message) = (Some(goal), None),
-            Event::Prompt(prompt) => {
+            LogEvent::Goal(goal) => (self.goal, self.message) = (Some(goal), None),
+            LogEvent::Prompt(prompt) => {
                 if is_substantial(&prompt) {
                     self.request = Some(prompt.clone());
                 }
@@ -120,14 +120,14 @@ impl<'m> Digest<'m> {
                 self.prompts.push_back(Text::new(prompt, PROMPT, self.masker));
                 self.message = None;
             }
-            Event::Message(message) => {
+            LogEvent::Message(message) => {
                 self.message = Some(Text::new(message, MESSAGE, self.masker))
             }
-            Event::Step(step) => self.step(step),
+            LogEvent::Step(step) => self.step(step),
         }
     }
 
-    pub fn finish(self) -> Session {
+    pub fn finish(self) -> WorkSummary {
         let masker = self.masker;
         let short = |text: &str| cleaned(text, masker, CALL.0, clip);
         let check = |KeptRun { run, at, output }| Check {
@@ -152,7 +152,7 @@ impl<'m> Digest<'m> {
             final_message: self.message.map(|text| text.finish(masker)).unwrap_or_default(),
         };
         let goal = self.goal.or(self.request).map(|goal| masker.mask(&plain(&goal)).into_owned());
-        Session { goal, activity, edits: self.edits.into_changes(masker) }
+        WorkSummary { goal, activity, edits: self.edits.into_changes(masker) }
     }
 
     fn step(&mut self, mut step: Step) {

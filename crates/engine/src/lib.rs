@@ -1,0 +1,14 @@
+//! Carries out what the core decides: the ledger, processes, gates and judges. It never prints or exits.
+
+pub mod config;
+pub mod detect;
+pub mod environment;
+pub mod freeze;
+pub mod guard;
+pub mod judges;
+pub mod ledger;
+pub mod notify;
+pub mod platform;
+pub mod process;
+pub mod round;
+pub mod text;
