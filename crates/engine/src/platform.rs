@@ -23,7 +23,7 @@ pub fn shell(script: &str) -> [String; 3] {
 /// A process group that does not outlive this value, nor this process, even after SIGKILL.
 ///
 /// Its leader is a shell that waits on a pipe from us, and ends the group when that closes.
-pub struct Group {
+pub(crate) struct Group {
     leader: Pid,
     _tether: Child,
 }
@@ -61,7 +61,7 @@ impl Drop for Group {
 }
 
 /// Ends, when dropped, the descendants that left their group. Only Linux lets us find them.
-pub struct Reaper {
+pub(crate) struct Reaper {
     /// Children that came with the process, such as the `tee` in `2> >(tee log)`.
     inherited: Vec<Pid>,
 }
