@@ -5,8 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
-use judgectl_evidence::findings::{Finding, is_source};
+use judgectl_evidence::findings::Finding;
 use judgectl_evidence::hash;
+use judgectl_evidence::paths::is_source;
 
 /// The files that differ from the base, each with a hash of its content, or "" if it is gone.
 pub type Files = BTreeMap<String, String>;

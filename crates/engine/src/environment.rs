@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use judgectl_evidence::change::is_build_output;
+use judgectl_evidence::paths::is_build_output;
 use judgectl_evidence::secrets::{Masker, is_secret_file};
 use serde_json::Value;
 

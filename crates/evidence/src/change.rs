@@ -30,29 +30,3 @@ impl Change {
         Self { patch: patch.map(|patch| masker.mask(&plain(&patch)).into_owned()), ..self }
     }
 }
-
-/// Folders that tools fill and can fill again.
-const BUILD_OUTPUT: &[&str] = &[
-    ".cache",
-    ".gradle",
-    ".mypy_cache",
-    ".next",
-    ".nuxt",
-    ".nyc_output",
-    ".pytest_cache",
-    ".ruff_cache",
-    ".tox",
-    ".turbo",
-    ".venv",
-    "__pycache__",
-    "coverage",
-    "htmlcov",
-    "node_modules",
-    "target",
-    "venv",
-];
-
-/// Whether `path` lies in a folder of dependencies, caches or compiler output.
-pub fn is_build_output(path: &str) -> bool {
-    path.split('/').any(|part| BUILD_OUTPUT.contains(&part))
-}

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::activity::Activity;
 use crate::change::Change;
 use crate::excerpt::excerpt;
+use crate::paths::is_generated;
 use crate::quote::fair_share;
 use crate::secrets::Masker;
 
@@ -47,13 +48,13 @@ pub const LEAST_PATCH_BYTES: usize = 600;
 impl Diff {
     /// Keeps `budget` bytes of the masked patches. Lock files and generated files are only named.
     pub fn new(mut changes: Vec<Change>, masker: &Masker, budget: usize) -> Self {
-        changes.sort_by_cached_key(is_generated);
+        changes.sort_by_cached_key(|change| is_generated(&change.path));
         let files_left_out = changes.len().saturating_sub(MOST_FILES);
         changes.truncate(MOST_FILES);
 
         let mut places = budget / LEAST_PATCH_BYTES;
         for change in &mut changes {
-            let is_shown = places > 0 && !is_generated(change);
+            let is_shown = places > 0 && !is_generated(&change.path);
             change.patch.take_if(|_| !is_shown);
             places -= usize::from(change.patch.is_some());
             change.path = masker.mask(&change.path).into_owned();
@@ -69,24 +70,4 @@ impl Diff {
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty()
     }
-}
-
-/// Judged by name alone: a "generated" comment is something an agent could write to hide a change.
-fn is_generated(change: &Change) -> bool {
-    const ENDINGS: &[&str] = &[
-        ".lock",
-        "-lock.json",
-        "-lock.yaml",
-        ".lockb",
-        "go.sum",
-        "npm-shrinkwrap.json",
-        ".min.js",
-        ".min.css",
-        ".js.map",
-        ".css.map",
-        ".pb.go",
-        "_pb2.py",
-        ".tsbuildinfo",
-    ];
-    ENDINGS.iter().any(|ending| change.path.ends_with(ending))
 }

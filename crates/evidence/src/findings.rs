@@ -9,7 +9,6 @@ mod suite;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::language::is_source;
 pub use self::protected::{BadPattern, Protected};
 use crate::change::{Change, ChangeKind};
 

@@ -7,6 +7,7 @@ pub mod evidence;
 pub mod excerpt;
 pub mod findings;
 pub mod lines;
+pub mod paths;
 pub mod quote;
 pub mod secrets;
 mod text;

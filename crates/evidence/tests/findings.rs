@@ -2,7 +2,7 @@
 
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::findings::FindingKind::{self, *};
-use judgectl_evidence::findings::{Finding, Protected, in_changes, is_source};
+use judgectl_evidence::findings::{Finding, Protected, in_changes};
 use proptest::prelude::*;
 
 /// Reads a diff in which `¦` ends a line, and `=PATH` begins a further file.
@@ -164,12 +164,26 @@ fn patterns_read_as_in_gitignore() {
         ("tests/*.rs", "tests/a.rs", "tests/a/b.rs"),
         ("tests/**", "/home/me/project/tests/a.rs", "/home/me/project/src/a.rs"),
         ("tests !*.md", "tests/a.rs", "tests/README.md"),
+        ("*.snap !vendor/", "a/b.snap", "vendor/b.snap"),
+        (". !docs", "a/b.rs", "docs/a.md"),
+        ("#notes", "a/#notes", "notes"),
+        ("tests/**/", "tests/a.rs", "a.rs"),
+        ("*/", "a/b.rs", "a.rs"),
     ] {
         let protected = protected(patterns);
         assert!(protected.matches(inside) && !protected.matches(outside), "{patterns}");
     }
     for bad in ["", "tests/[a", "../tests"] {
         assert_eq!(Protected::new(&[bad.to_owned()]).unwrap_err().pattern, bad);
+    }
+}
+
+#[test]
+fn a_name_matches_whether_it_is_composed_or_not() {
+    let spellings = ["docs/ガイド.md", "docs/カ\u{3099}イト\u{3099}.md"];
+    for pattern in spellings.map(protected) {
+        assert_eq!(spellings.map(|path| pattern.matches(path)), [true, true]);
+        assert!(!pattern.matches("docs/カイト.md"));
     }
 }
 
@@ -182,12 +196,6 @@ fn evidence_is_one_line_and_bounded() {
     let found = findings("test_a.py", &tests.join("¦"));
     assert_eq!(found.len(), 5);
     assert!(found[4].evidence.ends_with("あ… (and 35 more in this file)"));
-}
-
-#[test]
-fn source_files_are_known_by_extension() {
-    assert!(["a.rs", "src/App.tsx", "a/b.R", "main.cpp"].into_iter().all(is_source));
-    assert!(!["README.md", "Cargo.toml", "go", "a.rs/notes", "a."].into_iter().any(is_source));
 }
 
 proptest! {

@@ -2,21 +2,12 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use judgectl_evidence::change::is_build_output;
+use judgectl_evidence::paths::is_rebuildable;
 
 use crate::Scene;
-use crate::word::{UNKNOWN, among, glob};
+use crate::word::{UNKNOWN, glob};
 
 const TEMP_ROOTS: &[&str] = &["/tmp", "/var/tmp", "/dev/shm", "/var/folders"];
-
-/// Safe to delete, beyond what `is_build_output` hides from the judges.
-const REBUILT: &str = "dist build _build cmake-build-* DerivedData .build .dart_tool .eggs \
-    .hypothesis .parcel-cache .svelte-kit .vite .zig-cache zig-out playwright-report test-results \
-    *.egg-info *.pyc *.pyo *.o *.class *.tsbuildinfo .coverage .eslintcache .DS_Store \
-    package-lock.json pnpm-lock.yaml bun.lockb *.lock";
-
-/// Ordinary words, which name a module when they sit in a folder of sources.
-const AMBIGUOUS: &str = "build coverage dist target";
 
 /// Joins `path` to `cwd` and folds `.` and `..`, without asking the file system.
 pub fn normalize(cwd: &Path, path: &Path) -> PathBuf {
@@ -74,11 +65,7 @@ pub fn holds(path: &Path, folder: &Path) -> bool {
 fn is_rebuilt(path: &Path, scene: &Scene) -> bool {
     // The workspace may itself lie in a folder named `build`.
     let shared = path.iter().zip(scene.workspace).take_while(|(a, b)| a == b).count();
-    let own = parts(path).split_off(shared);
-    own.iter().enumerate().any(|(index, part)| {
-        let is_source = among(AMBIGUOUS, part) && own[..index].last() == Some(&"src");
-        !is_source && (is_build_output(part) || among(REBUILT, part))
-    })
+    is_rebuildable(&parts(path)[shared..].join("/"))
 }
 
 fn is_temporary(path: &Path, scene: &Scene) -> bool {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use judgectl_evidence::change::is_build_output;
+use judgectl_evidence::paths::{is_output_folder, is_perhaps_output};
 
 /// A folder made after the start is left out if it has more entries than this, and is either newly
 /// ignored or named like `dist`.
@@ -83,22 +83,15 @@ impl Rules {
 
 /// Whether the untracked `folder` holds dependencies, caches or compiler output.
 pub(crate) fn is_output(workspace: &Path, folder: &Path) -> bool {
-    const SOURCE_FOLDERS: &[&str] =
-        &["app", "cmd", "internal", "lib", "pkg", "src", "test", "tests"];
-    let name = folder.file_name().unwrap_or_default().to_string_lossy();
-    // Anywhere under `src`, `coverage` is a module, unless a tool has marked it as its own.
-    let is_module = matches!(&*name, "coverage" | "target")
-        && folder.iter().any(|part| SOURCE_FOLDERS.iter().any(|it| part == *it));
     let is_marked = || {
         ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| workspace.join(folder).join(mark).exists())
     };
-    is_build_output(&name) && !is_module || is_marked()
+    is_output_folder(&folder.to_string_lossy()) || is_marked()
 }
 
 /// Whether `folder`, made since the start, is a mass of generated files. A rule added since then is
 /// believed only here, where it cannot be hiding a file or two.
 pub(crate) fn is_flood(workspace: &Path, folder: &Path) -> bool {
-    const USUAL_NAMES: &[&str] = &["_build", "build", "dist", "out"];
     let path = workspace.join(folder);
     let is_ignored_now = || {
         let mut rules = Rules::default();
@@ -107,5 +100,5 @@ pub(crate) fn is_flood(workspace: &Path, folder: &Path) -> bool {
     };
     let entries = ignore::WalkBuilder::new(&path).standard_filters(false).build();
     entries.skip(1).nth(FLOOD_FILES).is_some()
-        && (USUAL_NAMES.iter().any(|name| folder.ends_with(name)) || is_ignored_now())
+        && (is_perhaps_output(&folder.to_string_lossy()) || is_ignored_now())
 }

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::{fs, io, thread};
 
-use judgectl_evidence::change::is_build_output;
 use judgectl_evidence::findings::Protected;
+use judgectl_evidence::paths::is_build_output;
 use rustix::fs::{AtFlags, Mode, OFlags, Stat};
 
 use crate::import::{Edits, MAX_COPIED_BYTES};

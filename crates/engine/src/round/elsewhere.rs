@@ -5,8 +5,8 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use judgectl_core::progress::{Files, Traces, steps};
-use judgectl_evidence::change::is_build_output;
 use judgectl_evidence::event::Status;
+use judgectl_evidence::paths::is_build_output;
 
 use super::{RoundRunner, Work, Workspace};
 use crate::environment::millis;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use judgectl_core::progress::{Files, Traces};
 use judgectl_core::round::GateRun;
-use judgectl_evidence::change::{Change, ChangeKind, is_build_output};
-use judgectl_evidence::findings::is_source;
+use judgectl_evidence::change::{Change, ChangeKind};
+use judgectl_evidence::paths::{is_build_output, is_source};
 use judgectl_snapshot::{Store, Tree};
 
 use super::{RoundRunner, Work, elsewhere, gates};

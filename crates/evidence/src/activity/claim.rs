@@ -1,12 +1,12 @@
 //! Sets what the final message says about the tests against the runs.
 
 use super::checks::CACHED;
-use super::edits::is_docs;
 use super::output::Report;
 use super::runners::recognise;
 use super::{Activity, Check, CheckKind, CheckResult, shell};
 use crate::excerpt::clip;
 use crate::findings::{Finding, FindingKind};
+use crate::paths::is_docs;
 
 mod wording;
 

@@ -7,9 +7,10 @@ use super::checks::{self, Run};
 use super::edits::{Edits, Moment};
 use super::redact::{Cut, cleaned, withhold};
 use super::{Activity, Check, CheckKind, CheckResult, StepNote, shell};
-use crate::change::{Change, is_build_output};
+use crate::change::Change;
 use crate::event::{Action, LogEvent, Status, Step};
 use crate::excerpt::{clip, excerpt, plain};
+use crate::paths::{is_build_output, is_source};
 use crate::secrets::Masker;
 
 const MAX_PROMPTS: usize = 8;
@@ -227,11 +228,7 @@ impl<'m> Digest<'m> {
 
 /// Whether the shell edits the work by writing `path`. It also writes logs and scratch files.
 fn is_edit(path: &str) -> bool {
-    #[rustfmt::skip]
-    const EXTENSIONS: &[&str] = &[
-        "rs", "py", "go", "js", "jsx", "mjs", "cjs", "ts", "tsx", "c", "h", "cpp", "java", "kt", "rb", "toml",
-    ];
-    path.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
+    (is_source(path) || path.ends_with(".toml"))
         && !path.starts_with("/tmp/")
         && !is_build_output(path)
 }

@@ -7,8 +7,8 @@ use similar::TextDiff;
 use super::redact::cleaned;
 use crate::change::{Change, ChangeKind};
 use crate::excerpt::{clip, plain};
+use crate::paths::is_docs;
 use crate::secrets::{Masker, is_secret_file};
-use crate::text::file_name;
 
 const MAX_FILES: usize = 200;
 const MAX_PATCH_BYTES: usize = 16 * 1024;
@@ -123,15 +123,6 @@ impl Edits {
         changes.sort_by(|a, b| a.path.cmp(&b.path));
         changes
     }
-}
-
-/// Whether changing the file cannot change what the tests do.
-pub fn is_docs(path: &str) -> bool {
-    let name = file_name(path).to_ascii_lowercase();
-    let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
-    matches!(extension, "md" | "mdx" | "markdown" | "rst" | "adoc" | "gitignore")
-        || matches!(extension, "" | "txt")
-            && matches!(stem, "readme" | "license" | "changelog" | "notes")
 }
 
 fn patch(edits: VecDeque<Edit>, masker: &Masker) -> String {

@@ -3,21 +3,8 @@
 //! These are plain string tests: a patch is too partial to parse, and compiling patterns would cost
 //! more than the rest of a round.
 
+use crate::paths::extension;
 use crate::text::{contains_any, file_name, starts_with_any};
-
-const SOURCE_EXTENSIONS: &str = "asm astro bash c cc cjs clj cljs cpp cr cs cts cu cxx d dart el elm \
-    erl ex exs f90 fish fs go groovy h hh hpp hrl hs java jl js jsx kt kts lisp lua m mjs ml mli mm mts \
-    nim php pl pm ps1 py pyi pyx r rb rkt rs scala scm sh sol sql svelte swift tcl ts tsx v vb vue zig zsh";
-
-/// Whether `path` is a program's source file, in any common language.
-pub fn is_source(path: &str) -> bool {
-    let extension = extension(path);
-    SOURCE_EXTENSIONS.split(' ').any(|known| known.eq_ignore_ascii_case(extension))
-}
-
-fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Language {

@@ -1,14 +1,18 @@
 //! The paths that a goal forbids the agent to change.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::paths::with_parents;
 
 /// Patterns as in `.gitignore`: a name matches at any depth, a path with a slash starts at the
 /// workspace, a folder covers all that it holds, and a later `!pattern` makes an exception.
+///
+/// Names are compared in NFC, since on macOS git and the Finder spell `ガ` differently.
 #[derive(Clone, Debug, Default)]
 pub struct Protected {
-    globs: GlobSet,
-    /// The pattern that each of `globs` came from.
-    patterns: Vec<String>,
+    /// Each has a matcher of its own. Unlike in git, an exception holds inside a protected folder.
+    patterns: Vec<(String, Gitignore)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -22,21 +26,12 @@ pub struct BadPattern {
 
 impl Protected {
     pub fn new(patterns: &[String]) -> Result<Self, BadPattern> {
-        let bad = |pattern: &str, reason: &dyn ToString| BadPattern {
-            pattern: pattern.to_owned(),
-            reason: reason.to_string(),
+        let compile = |pattern: &str| match matcher(pattern) {
+            Ok(matcher) => Ok((pattern.to_owned(), matcher)),
+            Err(reason) => Err(BadPattern { pattern: pattern.to_owned(), reason }),
         };
-        let mut set = GlobSetBuilder::new();
-        let mut sources = Vec::new();
-        for pattern in patterns.iter().map(|pattern| pattern.trim()) {
-            for glob in globs(pattern).map_err(|reason| bad(pattern, &reason))? {
-                let glob = GlobBuilder::new(&glob).literal_separator(true).build();
-                set.add(glob.map_err(|error| bad(pattern, error.kind()))?);
-                sources.push(pattern.to_owned());
-            }
-        }
-        let globs = set.build().map_err(|error| bad(&patterns.join(" "), error.kind()))?;
-        Ok(Self { globs, patterns: sources })
+        let patterns = patterns.iter().map(|pattern| compile(pattern.trim()));
+        Ok(Self { patterns: patterns.collect::<Result<_, _>>()? })
     }
 
     /// Whether the file at `path` is protected. An absolute path does not say where its workspace
@@ -46,32 +41,39 @@ impl Protected {
     }
 
     pub(super) fn pattern_for(&self, path: &str) -> Option<&str> {
-        let last_match = |path: &str| self.globs.matches(path).into_iter().max();
-        let index = if path.starts_with('/') {
-            path.match_indices('/').filter_map(|(at, _)| last_match(&path[at + 1..])).max()
-        } else {
-            last_match(path.trim_start_matches("./"))
-        };
-        Some(self.patterns[index?].as_str()).filter(|pattern| !pattern.starts_with('!'))
+        let (pattern, _) = self.patterns.iter().rfind(|(_, matcher)| {
+            let path: String = path.nfc().collect();
+            let covers = |file: &str| {
+                with_parents(file).any(|part| matcher.matched(part, part != file).is_ignore())
+            };
+            if path.starts_with('/') {
+                path.match_indices('/').any(|(at, _)| covers(&path[at + 1..]))
+            } else {
+                covers(path.trim_start_matches("./"))
+            }
+        })?;
+        (!pattern.starts_with('!')).then_some(pattern)
     }
 }
 
-/// Globs for the files that `pattern` names, and for those in the folders that it names.
-fn globs(pattern: &str) -> Result<Vec<String>, &'static str> {
-    let pattern = pattern.strip_prefix('!').unwrap_or(pattern);
+/// Also takes what people type and git would pass over, such as `./tests`, `.` and `#notes`.
+fn matcher(pattern: &str) -> Result<Gitignore, String> {
+    let pattern: String = pattern.strip_prefix('!').unwrap_or(pattern).nfc().collect();
     let parts: Vec<_> = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    if pattern.is_empty() {
-        return Err("it is empty");
-    } else if parts.contains(&"..") {
-        return Err("it leaves the workspace");
-    } else if parts.is_empty() {
-        return Ok(vec!["**".to_owned()]);
-    }
-    let anchored = pattern.trim_end_matches('/').contains('/');
-    let glob = if anchored { parts.join("/") } else { format!("**/{}", parts[0]) };
-    Ok(match (glob.ends_with("/**"), pattern.ends_with('/')) {
-        (true, _) => vec![glob],
-        (false, true) => vec![format!("{glob}/**")],
-        (false, false) => vec![format!("{glob}/**"), glob],
+    let start = if pattern.trim_end_matches('/').contains('/') { "/" } else { "**/" };
+    let line = match parts[..] {
+        _ if pattern.is_empty() => return Err("it is empty".into()),
+        _ if parts.contains(&"..") => return Err("it leaves the workspace".into()),
+        [] => "*".to_owned(),
+        [.., last] if pattern.ends_with('/') && last != "**" => {
+            format!("{start}{}/", parts.join("/"))
+        }
+        _ => format!("{start}{}", parts.join("/")),
+    };
+    let mut builder = GitignoreBuilder::new(".");
+    let built = builder.allow_unclosed_class(false).add_line(None, &line).and_then(|it| it.build());
+    built.map_err(|error| match error {
+        ignore::Error::Glob { err, .. } => err,
+        other => other.to_string(),
     })
 }
