@@ -7,6 +7,7 @@
 pub mod continuation;
 pub mod decision;
 pub mod goal;
+pub mod judge;
 pub mod messages;
 pub mod packet;
 pub mod progress;

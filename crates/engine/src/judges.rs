@@ -1,46 +1,37 @@
-//! Asks a judge: isolated, under a deadline, and once more if it fails.
+//! Asks a judge: isolated, and under a deadline.
 
 mod claude;
 mod codex;
+mod command;
 mod panel;
 mod secret_files;
+mod version;
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
+use async_trait::async_trait;
+use judgectl_core::judge::{Failure, JudgeError, Try};
 use judgectl_core::reply::Verdict;
 use judgectl_core::round::{Answer, Attempt, Usage};
 use judgectl_core::terms::Terms;
 use judgectl_evidence::excerpt::{excerpt, plain};
 use judgectl_evidence::secrets::Masker;
+use semver::Version;
 use serde::{Deserialize, Serialize};
 
-pub use self::claude::OLDEST as OLDEST_CLAUDE;
-pub use self::panel::{Panel, Version};
+pub use self::claude::check_version as check_claude_version;
+pub use self::panel::Panel;
 use crate::config::JudgeKind;
 use crate::environment::{self, Environment};
-use crate::process::{Ending, Finished, Program};
+use crate::process::{Ending, Program};
 
 const REPLY_BYTES: usize = 64 << 10;
 const ERROR_BYTES: usize = 1000;
-
-/// Errors that a second try cannot mend, in the programs' own words.
-const LASTING: &[&str] = &[
-    "not logged in",
-    "/login",
-    "401 unauthorized",
-    "invalid api key",
-    "failed to authenticate",
-    // Not "usage limit", since a passing 429 says "not your usage limit".
-    "hit your",
-    "usage limit reached",
-    "quota exceeded",
-    "credit balance",
-    "prompt is too long",
-    "context window",
-    "may not exist",
-    "does not exist",
-];
+/// For asking a program about itself.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Judge {
@@ -62,72 +53,96 @@ pub struct JudgeContext<'a> {
     pub workspace: Option<&'a Path>,
 }
 
-/// What one try came to.
-struct Said {
-    reply: Result<String, String>,
+/// What differs between the kinds of judge.
+#[async_trait(?Send)]
+trait JudgeProgram {
+    /// Finds what would keep it from judging, without asking a model.
+    async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Option<Version>>;
+
+    async fn ask(
+        &self,
+        judge: &Judge,
+        program: &NewProgram<'_>,
+        context: &JudgeContext<'_>,
+    ) -> io::Result<Response>;
+}
+
+/// Gives the judge's program, set in an empty folder and with the packet on its input.
+type NewProgram<'a> = dyn Fn() -> Program + 'a;
+
+/// What a judge's program gave back, before it is masked and cut.
+struct Response {
+    reply: Result<String, (Failure, String)>,
     usage: Usage,
 }
 
-impl Said {
-    fn failure(error: impl Into<String>) -> Self {
-        Self { reply: Err(error.into()), usage: Usage::default() }
+impl Response {
+    fn failure(failure: Failure, message: String) -> Self {
+        Self { reply: Err((failure, message)), usage: Usage::default() }
+    }
+
+    /// How a program failed, with whatever it printed about that.
+    fn of_failed(ending: Ending, printed: &str) -> Self {
+        let message = match printed.trim() {
+            printed if printed.is_empty() || ending == Ending::Flooded => ending.to_string(),
+            printed => format!("{ending}: {printed}"),
+        };
+        Self::failure(Failure::Passing, message)
     }
 }
 
 impl Judge {
     pub async fn answer(&self, packet: &str, context: &JudgeContext<'_>) -> Answer {
-        let began = Instant::now();
-        let (mut attempts, mut usage) = (Vec::new(), Usage::default());
+        let (mut attempts, mut usage, mut millis) = (Vec::new(), Usage::default(), 0);
         while attempts.len() < 2 {
-            let said = self.ask(packet, context).await.unwrap_or_else(|error| {
-                Said::failure(format!("cannot start {}: {error}", self.program.display()))
-            });
-            usage += &said.usage;
-            let clean = |text: &str| context.masker.mask(&plain(text)).into_owned();
-            let attempt = match said.reply {
-                // Cutting a reply could take out its one NG.
-                Ok(reply) if reply.len() > REPLY_BYTES => {
-                    Attempt::Error(format!("its reply is longer than {} KiB", REPLY_BYTES >> 10))
-                }
-                Ok(reply) => Attempt::Reply(clean(&reply)),
-                Err(error) => Attempt::Error(excerpt(clean(&error).trim(), ERROR_BYTES).into()),
-            };
-            let is_final = match &attempt {
-                Attempt::Error(error) => {
-                    LASTING.iter().any(|words| error.to_lowercase().contains(words))
-                }
-                Attempt::Reply(_) => attempt.opinion(context.terms).verdict != Verdict::Error,
-            };
+            let tried = self.try_once(packet, context).await;
+            usage += &tried.usage;
+            millis += tried.millis;
+            let lasts = tried.reply.as_ref().is_err_and(|error| error.failure != Failure::Passing);
+            let attempt = tried.reply.map_or_else(|it| Attempt::Error(it.message), Attempt::Reply);
+            let is_final = lasts || attempt.opinion(context.terms).verdict != Verdict::Error;
             attempts.push(attempt);
             if is_final {
                 break;
             }
         }
-        Answer {
-            judge: self.name.clone(),
-            attempts,
-            usage,
-            millis: began.elapsed().as_millis() as u64,
-        }
+        Answer { judge: self.name.clone(), attempts, usage, millis }
     }
 
-    async fn ask(&self, packet: &str, context: &JudgeContext<'_>) -> std::io::Result<Said> {
+    pub async fn try_once(&self, packet: &str, context: &JudgeContext<'_>) -> Try {
+        let began = Instant::now();
+        let Response { reply, usage } = self.ask(packet, context).await.unwrap_or_else(|error| {
+            let message = format!("cannot start {}: {error}", self.program.display());
+            Response::failure(Failure::Passing, message)
+        });
+        let clean = |text: &str| context.masker.mask(&plain(text)).into_owned();
+        let reply = match reply {
+            // Cutting a reply could take out its one NG.
+            Ok(reply) if reply.len() > REPLY_BYTES => Err((
+                Failure::Passing,
+                format!("its reply is longer than {} KiB", REPLY_BYTES >> 10),
+            )),
+            reply => reply,
+        };
+        let reply = reply.map(|reply| clean(&reply)).map_err(|(failure, message)| JudgeError {
+            failure,
+            message: excerpt(clean(&message).trim(), ERROR_BYTES).into(),
+        });
+        Try { reply, usage, millis: began.elapsed().as_millis() as u64 }
+    }
+
+    async fn ask(&self, packet: &str, context: &JudgeContext<'_>) -> io::Result<Response> {
         // In an empty folder, no instructions, settings or hooks of the workspace are found.
         let empty = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
-        let program =
-            || self.program(context.environment).in_folder(empty.path()).input(packet).stop_flood();
+        let program = || self.program(context.environment).in_folder(empty.path()).input(packet);
+        self.behaviour().ask(self, &program, context).await
+    }
+
+    fn behaviour(&self) -> &'static dyn JudgeProgram {
         match self.kind {
-            JudgeKind::Claude => claude::ask(self, program(), context).await,
-            JudgeKind::Codex => codex::ask(self, program, context).await,
-            JudgeKind::Command => {
-                let workspace = context.workspace.unwrap_or(Path::new(""));
-                let finished =
-                    program().env("JUDGECTL_WORKSPACE", workspace).run(self.timeout).await?;
-                Ok(match finished.ending.is_success() {
-                    true => Said { reply: Ok(finished.stdout), usage: Usage::default() },
-                    false => Said::failure(last_words(&finished)),
-                })
-            }
+            JudgeKind::Claude => &claude::Claude,
+            JudgeKind::Codex => &codex::Codex,
+            JudgeKind::Command => &command::Command,
         }
     }
 
@@ -145,17 +160,5 @@ impl Judge {
             .args(&self.args)
             .within(&environment)
             .env(environment::IN_JUDGE, "1")
-    }
-}
-
-/// How a program failed, with whatever it said about that.
-fn last_words(finished: &Finished) -> String {
-    let said =
-        [&finished.stderr, &finished.stdout].into_iter().find(|text| !text.trim().is_empty());
-    match said {
-        Some(said) if finished.ending != Ending::Flooded => {
-            format!("{}: {}", finished.ending, said.trim())
-        }
-        _ => finished.ending.to_string(),
     }
 }

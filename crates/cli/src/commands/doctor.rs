@@ -17,7 +17,7 @@ use crate::view::{Line, Tone, duration, pad, terminal};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
 use judgectl_engine::freeze::{Contract, GoalRequest};
-use judgectl_engine::judges::{OLDEST_CLAUDE, Panel, Version};
+use judgectl_engine::judges::{Panel, check_claude_version};
 use judgectl_engine::ledger::RunStore;
 use judgectl_engine::process::{self, Program};
 use judgectl_engine::round::RoundRunner;
@@ -37,7 +37,7 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
         if let Some(claude) = chart.keep("claude", Claude::find(environment), |claude| {
             claude.program.display().to_string()
         }) {
-            let version = Version::at_least(OLDEST_CLAUDE, &claude.program, environment).await;
+            let version = check_claude_version(&claude.program, environment).await;
             chart.note(
                 "version",
                 version

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::embedded;
 use crate::view::{Line, Tone, terminal};
 use judgectl_engine::environment::Environment;
-use judgectl_engine::judges::{OLDEST_CLAUDE, Version};
+use judgectl_engine::judges::check_claude_version;
 use judgectl_engine::process::{self, Program};
 use judgectl_engine::text;
 
@@ -69,7 +69,7 @@ pub fn install(environment: &Environment) -> Result<u8> {
     let claude = Claude::find(environment)?;
     let (binary, market) = (binary(environment), environment.data_folder().join("marketplace"));
     process::block_on(async {
-        Version::at_least(OLDEST_CLAUDE, &claude.program, environment).await?;
+        check_claude_version(&claude.program, environment).await?;
         copy_self(&binary).with_context(|| format!("cannot write {}", binary.display()))?;
         embedded::unpack(&market.join("mod"), &binary)?;
         let listing = json!({

@@ -17,7 +17,7 @@ use crate::view::{Line, rounds, terminal};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{self, Environment, here};
 use judgectl_engine::freeze::{Contract, GoalRequest};
-use judgectl_engine::judges::{OLDEST_CLAUDE, Panel, Version};
+use judgectl_engine::judges::{Panel, check_claude_version};
 use judgectl_engine::ledger::{Ledger, RunStore};
 use judgectl_engine::process::{self, Ending, Finished, Program};
 use judgectl_engine::{notify, platform, text};
@@ -45,8 +45,7 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
 
     process::block_on(async {
         let panel = Panel::for_goal(&config, environment)?.ready(environment);
-        let (panel, _) =
-            tokio::try_join!(panel, Version::at_least(OLDEST_CLAUDE, &claude, environment))?;
+        let (panel, _) = tokio::try_join!(panel, check_claude_version(&claude, environment))?;
         let masker = environment.masker(Some(&root));
         let contract = Contract::for_goal(&request, &config, &panel, &masker)?;
         let mut ledger = RunStore::new(environment).start(&root, &contract, true)?;

@@ -1,20 +1,22 @@
 //! `claude -p` as a judge.
 
-use std::collections::BTreeMap;
+mod output;
+
 use std::io;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
-use judgectl_core::round::Usage;
-use serde::Deserialize;
+use async_trait::async_trait;
+use semver::Version;
 use serde_json::json;
 
-use super::panel::PROBE_TIMEOUT;
-use super::{Judge, JudgeContext, Said, Version, last_words, secret_files};
+use super::{
+    Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Response, secret_files, version,
+};
 use crate::environment::Environment;
-use crate::process::Program;
 
 /// The first that loads mods, and the oldest that these flags were tried on.
-pub const OLDEST: Version = Version([2, 1, 287]);
+const OLDEST: Version = Version::new(2, 1, 287);
 
 const SYSTEM_PROMPT: &str = "You are a judge for judgectl. You change nothing. Read what you are \
                              given, check it with your tools where that matters, and reply in the \
@@ -32,39 +34,53 @@ const ISOLATION: &[&str] = &[
     "--max-turns", "30",
 ];
 
-pub async fn ask(judge: &Judge, program: Program, context: &JudgeContext<'_>) -> io::Result<Said> {
-    // Without the leading `//`, 2.1.287 does not apply a rule to an added folder.
-    let deny = context.workspace.into_iter().flat_map(secret_files::gitignore_patterns);
-    let deny = deny.map(|pattern| format!("Read(/{pattern})"));
-    let settings = json!({
-        "language": "",
-        "verbose": false,
-        "permissions": { "deny": deny.collect::<Vec<_>>(), "blockReadsOutsideWorkingDirectories": true },
-        // With attachments on, `@path` in a packet would inline that file.
-        "env": { "CLAUDE_CODE_MAX_RETRIES": "2", "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1" },
-    });
-    let program = program
-        .args(["-p", "--output-format", "json", "--system-prompt", SYSTEM_PROMPT])
-        .args(["--model", judge.model.as_deref().unwrap_or("sonnet")])
-        .args(["--settings", &settings.to_string()])
-        .args(ISOLATION);
-    let program = match context.workspace {
-        Some(workspace) => {
-            program.args(["--tools", "Read,Grep,Glob", "--add-dir"]).args([workspace])
-        }
-        None => program.args(["--tools", ""]),
-    };
-    let finished = program.run(judge.timeout).await?;
-    let output =
-        finished.stdout.lines().rev().find_map(|line| serde_json::from_str::<Output>(line).ok());
-    Ok(match output {
-        Some(output) => output.said(finished.ending.is_success()),
-        None => Said::failure(last_words(&finished)),
-    })
+pub struct Claude;
+
+#[async_trait(?Send)]
+impl JudgeProgram for Claude {
+    async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Option<Version>> {
+        let version = check_version(&judge.program, environment);
+        Ok(tokio::try_join!(version, check_login(judge, environment))?.0)
+    }
+
+    async fn ask(
+        &self,
+        judge: &Judge,
+        program: &NewProgram<'_>,
+        context: &JudgeContext<'_>,
+    ) -> io::Result<Response> {
+        // Without the leading `//`, 2.1.287 does not apply a rule to an added folder.
+        let deny = context.workspace.into_iter().flat_map(secret_files::gitignore_patterns);
+        let deny = deny.map(|pattern| format!("Read(/{pattern})"));
+        let settings = json!({
+            "language": "",
+            "permissions": { "deny": deny.collect::<Vec<_>>(), "blockReadsOutsideWorkingDirectories": true },
+            // With attachments on, `@path` in a packet would inline that file.
+            "env": { "CLAUDE_CODE_MAX_RETRIES": "2", "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1" },
+        });
+        let program = program()
+            // Only the stream of events says what kind an error is, and when a limit resets.
+            .args(["-p", "--output-format", "stream-json", "--verbose"])
+            .args(["--system-prompt", SYSTEM_PROMPT])
+            .args(["--model", judge.model.as_deref().unwrap_or("sonnet")])
+            .args(["--settings", &settings.to_string()])
+            .args(ISOLATION);
+        let program = match context.workspace {
+            Some(workspace) => {
+                program.args(["--tools", "Read,Grep,Glob", "--add-dir"]).args([workspace])
+            }
+            None => program.args(["--tools", ""]),
+        };
+        Ok(output::read(&program.run(judge.timeout).await?))
+    }
+}
+
+pub async fn check_version(program: &Path, environment: &Environment) -> Result<Option<Version>> {
+    version::at_least(OLDEST, program, environment).await
 }
 
 /// Whether it is logged in during a goal's rounds, wherever this is asked from.
-pub async fn check_login(judge: &Judge, environment: &Environment) -> Result<()> {
+async fn check_login(judge: &Judge, environment: &Environment) -> Result<()> {
     // The host withholds this from a mod's processes.
     let environment = environment.clone().without(&["CLAUDE_CODE_OAUTH_TOKEN"]);
     // A project's settings must not lend a login either.
@@ -78,45 +94,4 @@ pub async fn check_login(judge: &Judge, environment: &Environment) -> Result<()>
          ANTHROPIC_API_KEY, or put CLAUDE_CODE_OAUTH_TOKEN under \"env\" in ~/.claude/settings.json"
     );
     Ok(())
-}
-
-#[derive(Deserialize)]
-struct Output {
-    /// `subtype` says "success" on API errors too, so only this tells.
-    is_error: bool,
-    #[serde(default)]
-    subtype: String,
-    result: Option<String>,
-    total_cost_usd: Option<f64>,
-    #[serde(default, rename = "modelUsage")]
-    models: BTreeMap<String, Tokens>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Tokens {
-    input_tokens: u64,
-    cache_read_input_tokens: u64,
-    cache_creation_input_tokens: u64,
-    output_tokens: u64,
-}
-
-impl Output {
-    fn said(self, exited_well: bool) -> Said {
-        let input =
-            |t: &Tokens| t.input_tokens + t.cache_read_input_tokens + t.cache_creation_input_tokens;
-        // After a 404 an older model answers in silence, and only this names it.
-        let model = self.models.iter().max_by_key(|(_, tokens)| tokens.output_tokens);
-        let usage = Usage {
-            input_tokens: self.models.values().map(input).sum(),
-            output_tokens: self.models.values().map(|tokens| tokens.output_tokens).sum(),
-            usd: self.total_cost_usd,
-            model: model.map(|(name, _)| name.clone()),
-        };
-        let reply = match self.result {
-            Some(reply) if exited_well && !self.is_error => Ok(reply),
-            error => Err(error.unwrap_or(self.subtype)),
-        };
-        Said { reply, usage }
-    }
 }

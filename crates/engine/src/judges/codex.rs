@@ -1,19 +1,24 @@
 //! `codex exec` as a judge.
 
+mod output;
+
 use std::io;
 
-use judgectl_core::round::Usage;
+use anyhow::Result;
+use async_trait::async_trait;
+use semver::Version;
 use serde::Deserialize;
 use toml::{Table, Value};
 
-use super::panel::PROBE_TIMEOUT;
-use super::{Judge, JudgeContext, Said, Version, last_words, secret_files};
+use super::{
+    Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Response, secret_files, version,
+};
 use crate::environment::Environment;
-use crate::process::{Ending, Finished, Program};
+use crate::process::Ending;
 use crate::text;
 
 /// The oldest that was seen to honour the read-only profile below.
-pub const OLDEST: Version = Version([0, 130, 0]);
+const OLDEST: Version = Version::new(0, 130, 0);
 
 /// Without `--ignore-rules`, an allow rule of the user's lets a command out of the sandbox.
 const FLAGS: &[&str] =
@@ -41,30 +46,41 @@ const OPTIONAL: &[(&str, &str)] = &[
     ("agents.enabled=false", "agents"),
 ];
 
-pub async fn ask(
-    judge: &Judge,
-    program: impl Fn() -> Program,
-    context: &JudgeContext<'_>,
-) -> io::Result<Said> {
-    let own = [files(context), servers_off(context.environment)];
-    let mut optional = OPTIONAL.to_vec();
-    loop {
-        let settings = (REQUIRED.iter().copied())
-            .chain(optional.iter().map(|(setting, _)| *setting))
-            .chain(own.iter().map(String::as_str));
-        let finished = program()
-            .args(FLAGS)
-            .args(settings.flat_map(|setting| ["-c", setting]))
-            .args(judge.model.iter().flat_map(|model| ["--model", model]))
-            .args(["-"])
-            .run(judge.timeout)
-            .await?;
-        let never_began =
-            matches!(finished.ending, Ending::Exited(_)) && finished.stdout.is_empty();
-        match optional.iter().position(|(_, word)| finished.stderr.contains(word)) {
-            Some(refused) if never_began => optional.remove(refused),
-            _ => return Ok(said(&finished)),
-        };
+pub struct Codex;
+
+#[async_trait(?Send)]
+impl JudgeProgram for Codex {
+    async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Option<Version>> {
+        version::at_least(OLDEST, &judge.program, environment).await
+    }
+
+    async fn ask(
+        &self,
+        judge: &Judge,
+        program: &NewProgram<'_>,
+        context: &JudgeContext<'_>,
+    ) -> io::Result<Response> {
+        let own = [files(context), servers_off(context.environment)];
+        let mut optional = OPTIONAL.to_vec();
+        loop {
+            let settings = (REQUIRED.iter().copied())
+                .chain(optional.iter().map(|(setting, _)| *setting))
+                .chain(own.iter().map(String::as_str));
+            let finished = program()
+                .args(FLAGS)
+                .args(settings.flat_map(|setting| ["-c", setting]))
+                .args(judge.model.iter().flat_map(|model| ["--model", model]))
+                .args(["-"])
+                .stop_flood()
+                .run(judge.timeout)
+                .await?;
+            let never_began =
+                matches!(finished.ending, Ending::Exited(_)) && finished.stdout.is_empty();
+            match optional.iter().position(|(_, word)| finished.stderr.contains(word)) {
+                Some(refused) if never_began => optional.remove(refused),
+                _ => return Ok(output::read(&finished)),
+            };
+        }
     }
 }
 
@@ -112,55 +128,4 @@ fn servers_off(environment: &Environment) -> String {
     let servers =
         UserConfig::read(environment).mcp_servers.into_iter().map(|(name, _)| (name, off.clone()));
     format!("mcp_servers={}", Value::Table(servers.collect()))
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type")]
-enum CodexEvent {
-    #[serde(rename = "item.completed")]
-    Item { item: Item },
-    #[serde(rename = "turn.completed")]
-    Completed {
-        #[serde(default)]
-        usage: Usage,
-    },
-    #[serde(rename = "turn.failed")]
-    Failed { error: Problem },
-    #[serde(rename = "error")]
-    Trouble(Problem),
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-enum Item {
-    AgentMessage { text: String },
-}
-
-#[derive(Deserialize)]
-struct Problem {
-    message: String,
-}
-
-/// Only a completed turn counts: an "OK" can come before a failure, and errors occur in good runs.
-fn said(finished: &Finished) -> Said {
-    let (mut reply, mut completed, mut trouble) = (String::new(), None, None);
-    for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
-        match event {
-            CodexEvent::Item { item: Item::AgentMessage { text } } => reply = text,
-            CodexEvent::Completed { usage } => completed = Some(usage),
-            CodexEvent::Failed { error } => return Said::failure(error.message),
-            CodexEvent::Trouble(problem) => {
-                reply.clear();
-                trouble = Some(problem.message);
-            }
-        }
-    }
-    match (completed, trouble) {
-        (Some(usage), _) if finished.ending.is_success() => Said { reply: Ok(reply), usage },
-        (_, Some(trouble)) => Said::failure(format!("{}: {trouble}", finished.ending)),
-        _ if matches!(finished.ending, Ending::TimedOut(_)) => {
-            Said::failure(finished.ending.to_string())
-        }
-        _ => Said::failure(last_words(finished)),
-    }
 }

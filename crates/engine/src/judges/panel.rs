@@ -1,7 +1,6 @@
 //! Chooses the judges, and makes sure that each can sit before any work is paid for.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,13 +8,11 @@ use futures_util::future::try_join_all;
 use judgectl_core::messages::Language;
 use judgectl_core::terms::Seat;
 
-use super::{Judge, claude, codex};
+use super::{Judge, codex};
 use crate::config::{Config, JudgeConfig, JudgeKind, Span};
 use crate::environment::Environment;
-use crate::process::Program;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
-pub const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
 /// Takes the second seat where there is no Codex.
 const STAND_IN: &str = "opus";
 
@@ -84,7 +81,8 @@ impl Panel {
     /// As `located`, and refuses a program that is too old or not logged in.
     pub async fn ready(self, environment: &Environment) -> Result<Self> {
         let panel = self.located(environment)?;
-        try_join_all(panel.judges.iter().map(|judge| judge.check(environment))).await?;
+        try_join_all(panel.judges.iter().map(|judge| judge.behaviour().check(judge, environment)))
+            .await?;
         Ok(panel)
     }
 
@@ -129,63 +127,13 @@ impl Judge {
     /// What `doctor` can tell of this judge without asking a model.
     pub async fn examine(&self, environment: &Environment) -> Result<String> {
         let judge = Self { program: self.locate(environment)?, ..self.clone() };
-        let version = judge.check(environment).await?.map(|version| format!(" {version}"));
+        let version = judge.behaviour().check(&judge, environment).await?;
+        let version = version.map(|version| format!(" {version}"));
         let login = match self.kind {
             JudgeKind::Claude => ", logged in",
             JudgeKind::Codex => codex::login(&judge, environment).await?,
             JudgeKind::Command => "",
         };
         Ok(format!("{}{}{login}", judge.program.display(), version.unwrap_or_default()))
-    }
-
-    async fn check(&self, environment: &Environment) -> Result<Option<Version>> {
-        match self.kind {
-            JudgeKind::Claude => {
-                let version = Version::at_least(claude::OLDEST, &self.program, environment);
-                tokio::try_join!(version, claude::check_login(self, environment))
-                    .map(|(version, ())| version)
-            }
-            JudgeKind::Codex => Version::at_least(codex::OLDEST, &self.program, environment).await,
-            JudgeKind::Command => Ok(None),
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Version(pub [u32; 3]);
-
-impl Version {
-    /// The program's version, if it tells one. Only a known older one is refused.
-    pub async fn at_least(
-        oldest: Self,
-        program: &Path,
-        environment: &Environment,
-    ) -> Result<Option<Self>> {
-        let ask = Program::new([program]).args(["--version"]).within(environment);
-        let finished = ask
-            .run(PROBE_TIMEOUT)
-            .await
-            .with_context(|| format!("cannot start {}", program.display()))?;
-        let parse = |word: &str| {
-            let numbers: Option<Vec<u32>> =
-                word.split('.').map(|number| number.parse().ok()).collect();
-            numbers?.try_into().ok().map(Self)
-        };
-        match finished.stdout.split([' ', '-', '\n']).find_map(parse) {
-            Some(found) if found < oldest => {
-                bail!(
-                    "{} is version {found}, and {oldest} or newer is needed; upgrade it",
-                    program.display()
-                )
-            }
-            found => Ok(found),
-        }
-    }
-}
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [major, minor, patch] = self.0;
-        write!(f, "{major}.{minor}.{patch}")
     }
 }

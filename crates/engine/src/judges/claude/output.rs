@@ -1,0 +1,92 @@
+//! Reads what `claude -p` printed.
+
+use std::collections::BTreeMap;
+
+use judgectl_core::judge::Failure;
+use judgectl_core::round::Usage;
+use serde::Deserialize;
+
+use crate::judges::Response;
+use crate::process::Finished;
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum ClaudeEvent {
+    Assistant { error: Option<String> },
+    RateLimitEvent { rate_limit_info: RateLimit },
+    Result(Summary),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct RateLimit {
+    status: String,
+    /// In seconds since the epoch.
+    resets_at: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Summary {
+    /// `subtype` says "success" on API errors too, so only this tells.
+    is_error: bool,
+    #[serde(default)]
+    subtype: String,
+    terminal_reason: Option<String>,
+    result: Option<String>,
+    total_cost_usd: Option<f64>,
+    #[serde(default, rename = "modelUsage")]
+    models: BTreeMap<String, Tokens>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Tokens {
+    input_tokens: u64,
+    cache_read_input_tokens: u64,
+    cache_creation_input_tokens: u64,
+    output_tokens: u64,
+}
+
+pub fn read(finished: &Finished) -> Response {
+    let (mut error, mut limit, mut summary) = (None, None, None);
+    for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        match event {
+            ClaudeEvent::Assistant { error: latest } => error = latest,
+            ClaudeEvent::RateLimitEvent { rate_limit_info } => limit = Some(rate_limit_info),
+            ClaudeEvent::Result(last) => summary = Some(last),
+        }
+    }
+    let Some(summary) = summary else {
+        return Response::of_failed(finished.ending, &finished.stderr);
+    };
+    let resets_at = limit.filter(|it| it.status == "rejected").and_then(|it| it.resets_at);
+    let failure = match (error.as_deref(), resets_at) {
+        (Some("rate_limit"), Some(seconds)) => Failure::LimitedUntil(seconds.saturating_mul(1000)),
+        (Some("authentication_failed" | "billing_error" | "model_not_found"), _) => {
+            Failure::Lasting
+        }
+        _ if summary.terminal_reason.as_deref() == Some("prompt_too_long") => Failure::Lasting,
+        _ => Failure::Passing,
+    };
+    let usage = summary.usage();
+    let reply = match summary.result {
+        Some(reply) if finished.ending.is_success() && !summary.is_error => Ok(reply),
+        message => Err((failure, message.unwrap_or(summary.subtype))),
+    };
+    Response { reply, usage }
+}
+
+impl Summary {
+    fn usage(&self) -> Usage {
+        let input =
+            |t: &Tokens| t.input_tokens + t.cache_read_input_tokens + t.cache_creation_input_tokens;
+        // After a 404 an older model answers in silence, and only this names it.
+        let model = self.models.iter().max_by_key(|(_, tokens)| tokens.output_tokens);
+        Usage {
+            input_tokens: self.models.values().map(input).sum(),
+            output_tokens: self.models.values().map(|tokens| tokens.output_tokens).sum(),
+            usd: self.total_cost_usd,
+            model: model.map(|(name, _)| name.clone()),
+        }
+    }
+}

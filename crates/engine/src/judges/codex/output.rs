@@ -1,0 +1,108 @@
+//! Reads what `codex exec --json` printed.
+
+use chrono::{DateTime, Local, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
+use judgectl_core::judge::Failure;
+use judgectl_core::round::Usage;
+use serde::Deserialize;
+
+use crate::judges::Response;
+use crate::process::Finished;
+
+/// Codex gives an error no code, so those that a second try cannot mend are known by their words.
+const LASTING: &[&str] = &[
+    "401 Unauthorized",
+    "does not exist",
+    "sign in again",
+    "hit your usage limit",
+    "Quota exceeded",
+    "context window",
+];
+
+#[derive(Deserialize)]
+#[serde(tag = "type")]
+enum CodexEvent {
+    #[serde(rename = "item.completed")]
+    Item { item: Item },
+    #[serde(rename = "turn.completed")]
+    Completed {
+        #[serde(default)]
+        usage: Usage,
+    },
+    #[serde(rename = "turn.failed")]
+    Failed { error: Problem },
+    #[serde(rename = "error")]
+    Trouble(Problem),
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Item {
+    AgentMessage { text: String },
+}
+
+#[derive(Deserialize)]
+struct Problem {
+    message: String,
+}
+
+/// Only a completed turn counts: an "OK" can come before a failure, and errors occur in good runs.
+pub fn read(finished: &Finished) -> Response {
+    let (mut reply, mut completed, mut trouble) = (String::new(), None, None);
+    let failed = |message: String| Response::failure(classify(&message, Local::now()), message);
+    for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        match event {
+            CodexEvent::Item { item: Item::AgentMessage { text } } => reply = text,
+            CodexEvent::Completed { usage } => completed = Some(usage),
+            CodexEvent::Failed { error } => return failed(error.message),
+            CodexEvent::Trouble(problem) => {
+                reply.clear();
+                trouble = Some(problem.message);
+            }
+        }
+    }
+    match (completed, trouble) {
+        (Some(usage), _) if finished.ending.is_success() => Response { reply: Ok(reply), usage },
+        (_, Some(trouble)) => failed(format!("{}: {trouble}", finished.ending)),
+        _ => Response::of_failed(finished.ending, &finished.stderr),
+    }
+}
+
+fn classify(message: &str, now: DateTime<impl TimeZone>) -> Failure {
+    match reset_time(message, now) {
+        Some(millis) => Failure::LimitedUntil(millis),
+        None if LASTING.iter().any(|words| message.contains(words)) => Failure::Lasting,
+        None => Failure::Passing,
+    }
+}
+
+/// Reads "try again at 9:11 AM." or "Try again at Jan 2nd, 2027 9:11 AM.", which are local times.
+fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<u64> {
+    let time = message.split_once("ry again at ")?.1.split('.').next()?;
+    let today = NaiveTime::parse_from_str(time, "%I:%M %p").map(|it| now.date_naive().and_time(it));
+    let local = today.ok().or_else(|| {
+        let formats = ["st", "nd", "rd", "th"].map(|suffix| format!("%b %d{suffix}, %Y %I:%M %p"));
+        formats.iter().find_map(|format| NaiveDateTime::parse_from_str(time, format).ok())
+    })?;
+    // The seconds are left out, so only the next minute is sure to be late enough.
+    let reset = now.timezone().from_local_datetime(&local).latest()? + TimeDelta::minutes(1);
+    reset.timestamp_millis().try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_ends_in_the_minute_after_the_local_time_that_codex_names() {
+        let at = |time| DateTime::parse_from_rfc3339(time).unwrap();
+        let until = |time| Failure::LimitedUntil(at(time).timestamp_millis() as u64);
+        for (advice, failure) in [
+            ("Upgrade or try again at 9:11 PM.", until("2026-12-31T12:12:00Z")),
+            ("Try again at Jan 2nd, 2027 12:05 AM.", until("2027-01-01T15:06:00Z")),
+            ("Try again later.", Failure::Lasting),
+        ] {
+            let message = format!("You’ve hit your usage limit. {advice}");
+            assert_eq!(classify(&message, at("2026-12-31T08:00:00+09:00")), failure, "{advice}");
+        }
+    }
+}

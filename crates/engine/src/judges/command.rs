@@ -1,0 +1,39 @@
+//! Any program as a judge: the packet on its input, and the reply on its output.
+
+use std::io;
+use std::path::Path;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use judgectl_core::round::Usage;
+use semver::Version;
+
+use super::{Judge, JudgeContext, JudgeProgram, NewProgram, Response};
+use crate::environment::Environment;
+
+pub struct Command;
+
+#[async_trait(?Send)]
+impl JudgeProgram for Command {
+    async fn check(&self, _: &Judge, _: &Environment) -> Result<Option<Version>> {
+        Ok(None)
+    }
+
+    async fn ask(
+        &self,
+        judge: &Judge,
+        program: &NewProgram<'_>,
+        context: &JudgeContext<'_>,
+    ) -> io::Result<Response> {
+        let workspace = context.workspace.unwrap_or(Path::new(""));
+        let program = program().env("JUDGECTL_WORKSPACE", workspace).stop_flood();
+        let finished = program.run(judge.timeout).await?;
+        Ok(match finished.ending.is_success() {
+            true => Response { reply: Ok(finished.stdout), usage: Usage::default() },
+            false if finished.stderr.trim().is_empty() => {
+                Response::of_failed(finished.ending, &finished.stdout)
+            }
+            false => Response::of_failed(finished.ending, &finished.stderr),
+        })
+    }
+}
