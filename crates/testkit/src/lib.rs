@@ -32,6 +32,7 @@
 mod api;
 mod command;
 mod hosts;
+mod managed;
 mod process;
 mod sandbox;
 mod screen;

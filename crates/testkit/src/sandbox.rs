@@ -13,7 +13,9 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::hosts::on_path;
-use crate::{ALLOW_TOOLS, Api, Claude, Codex, Command, Process, Screen, process, repository};
+use crate::{
+    ALLOW_TOOLS, Api, Claude, Codex, Command, Process, Screen, managed, process, repository,
+};
 
 const API_KEY: &str = "dummy-key-for-the-scripted-api";
 
@@ -25,6 +27,7 @@ pub struct Sandbox {
     root: PathBuf,
     workspace: PathBuf,
     env: BTreeMap<String, OsString>,
+    is_managed: bool,
     _folder: TempDir,
     _closed_port: OwnedFd,
 }
@@ -42,6 +45,7 @@ impl Sandbox {
             root: root.clone(),
             workspace: root.join("workspace"),
             env: BTreeMap::new(),
+            is_managed: false,
             _folder: folder,
             _closed_port: socket,
         };
@@ -103,10 +107,26 @@ impl Sandbox {
 
     /// Logs Claude Code in with a dummy subscription in place of the API key.
     pub fn with_subscription(self) -> Self {
+        self.with_plan("max")
+    }
+
+    /// The same on a Team plan, where the host allows a mod less.
+    pub fn with_team_plan(self) -> Self {
+        self.with_plan("team")
+    }
+
+    /// Gives every program of this sandbox, and no other, `/etc/claude-code/{file_name}`.
+    pub fn with_managed(mut self, file_name: &str, contents: impl AsRef<[u8]>) -> Self {
+        self.write(managed::folder(&self.root).join(file_name), contents);
+        self.is_managed = true;
+        self
+    }
+
+    fn with_plan(self, plan: &str) -> Self {
         let login = json!({"claudeAiOauth": {
             "accessToken": API_KEY,
             "scopes": ["user:inference"],
-            "subscriptionType": "max",
+            "subscriptionType": plan,
         }});
         self.write(self.home().join(".claude/.credentials.json"), login.to_string());
         self.without_env("ANTHROPIC_API_KEY")
@@ -236,7 +256,11 @@ impl Sandbox {
 impl Sandbox {
     /// Any program, in the workspace and with the sandbox's environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let command = Command::new(program).current_dir(&self.workspace);
+        let command = match self.is_managed {
+            true => managed::launcher(&self.root).arg(program),
+            false => Command::new(program),
+        };
+        let command = command.current_dir(&self.workspace);
         self.env.iter().fold(command, |command, (name, value)| command.env(name, value))
     }
 

@@ -92,3 +92,24 @@ fn the_screen_shows_a_reply_once_it_is_released() {
         screen.assert_only_host_left();
     }
 }
+
+#[test]
+fn managed_settings_and_a_team_plan_reach_one_sandboxs_claude_only() {
+    for version in Claude::ALL {
+        let api = Script::new().agent(["Hi."; 3]).start();
+        let new = || Sandbox::new("/bin/false").with_api(&api).with_claude(version);
+        let settings = r#"{"model": "managed-model"}"#;
+        let managed = new().with_team_plan().with_managed("managed-settings.json", settings);
+        let status = managed.claude(["auth", "status"]).run().json();
+        assert_eq!(status["subscriptionType"], "team");
+
+        managed.claude(["-p", "Hello"]).run().assert_code(0);
+        let screen = Screen::open(&managed, ALLOW_TOOLS);
+        screen.type_line("Hello");
+        screen.wait_for("Hi.");
+        new().claude(["-p", "Hello"]).run().assert_code(0);
+        let turns = api.turns(Role::Agent);
+        let is_managed: Vec<_> = turns.iter().map(|turn| turn.model == "managed-model").collect();
+        assert_eq!(is_managed, [true, true, false]);
+    }
+}
