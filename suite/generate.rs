@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use judgectl_core::record::Attempt;
 use judgectl_core::recording::Recording;
-use judgectl_core::round::Attempt;
 use judgectl_testkit::repository;
 use sha2::{Digest, Sha256};
 
@@ -107,7 +107,7 @@ fn refresh(
 fn reply_in(recording: &Recording, judge: &str) -> Option<String> {
     let answers = &recording.cases().next()?.recorded.round.answers;
     match answers.iter().find(|answer| answer.judge == judge)?.attempts.last()? {
-        Attempt::Reply(reply) => Some(reply.clone()),
+        Attempt::Reply(reply) => Some(reply.to_string()),
         Attempt::Error(_) => None,
     }
 }

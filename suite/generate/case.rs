@@ -3,8 +3,9 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use judgectl_core::packet::Packet;
+use judgectl_core::packet::for_judge;
 use judgectl_core::recording::Recording;
+use judgectl_evidence::secrets::remask;
 use judgectl_testkit::Sandbox;
 use regex::Regex;
 use serde_json::{Value, json};
@@ -36,7 +37,7 @@ pub fn record(stage: &Stage, case: &Case, replies: &[String]) -> Result<Recordin
     only.round.facts.millis = 0;
     only.round.answers.iter_mut().for_each(|answer| answer.millis = 0);
     for gate in &mut only.round.gates {
-        (gate.millis, gate.output) = (0, steady(&gate.output));
+        (gate.millis, gate.output) = (0, remask(&steady(&gate.output)));
     }
     Ok(recording)
 }
@@ -45,7 +46,7 @@ pub fn record(stage: &Stage, case: &Case, replies: &[String]) -> Result<Recordin
 pub fn packet(recording: &Recording) -> String {
     let leg = &recording.legs[0];
     let (round, evidence) = (&leg.rounds[0].round, &leg.rounds[0].evidence);
-    Packet { terms: &leg.terms, evidence, round, earlier: &[], workspace: None }.for_judge("")
+    for_judge("", &leg.terms, evidence, round, &[], None).into()
 }
 
 fn seat_judges(sandbox: &Sandbox, case: &Case, replies: &[String]) {

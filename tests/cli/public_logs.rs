@@ -5,7 +5,6 @@
 use std::path::PathBuf;
 
 use judgectl_evidence::event::{Action, LogEvent, Step};
-use judgectl_evidence::excerpt::plain;
 use judgectl_evidence::secrets::Masker;
 
 use crate::support::{Court, assert_holds, files};
@@ -16,7 +15,7 @@ fn folder() -> PathBuf {
 
 /// How `text` begins once it is in a packet.
 fn opening(text: &str) -> String {
-    let text = Masker::default().mask(&plain(text)).into_owned();
+    let text = Masker::default().mask(text);
     text.trim().lines().next().unwrap_or_default().chars().take(60).collect()
 }
 

@@ -33,6 +33,18 @@ fn the_agents_own_api_error_is_not_judged_and_can_be_resumed() {
 }
 
 #[test]
+fn a_secret_in_a_failing_hosts_output_is_masked_before_that_is_cut() {
+    let token = "Zq7Kx2Vw9Rb4Nm6Tc1Yh8Jd3Lf5Gp0SaE";
+    let sandbox = judged_by(SAYS_OK, bare()).with_env("DEPLOY_TOKEN", token);
+    sandbox.script("claude", r#"for _ in $(seq 200); do printf '%s,' "$DEPLOY_TOKEN"; done"#);
+    let report = settled(&sandbox, run(&sandbox, &GOAL).run(), 6);
+    assert_holds(&report["message"], "bytes left out");
+    let ledger = sandbox.read(runs(&sandbox)[0].join("ledger.jsonl"));
+    let [head, tail] = [&token[..5], &token[token.len() - 5..]];
+    assert!(!ledger.contains(head) && !ledger.contains(tail), "{ledger}");
+}
+
+#[test]
 fn a_background_subagent_is_waited_for_and_the_work_judged_once() {
     each(Claude::ALL, |version| {
         let latch = Latch::new();

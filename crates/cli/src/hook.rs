@@ -163,10 +163,10 @@ impl Hook {
 
     /// Ends a run whose state cannot be trusted, loudly.
     async fn give_up(&self, error: &anyhow::Error) -> Result<()> {
-        let (say, detail) = (self.language(), format!("{error:#}"));
+        let (say, detail) = (self.language(), self.masker().mask(&format!("{error:#}")));
         let folder = self.context.memo.goal.as_ref().map(Ticket::folder);
         if let Some(mut ledger) = folder.and_then(|folder| Ledger::open(folder, None).ok()) {
-            let _ = ledger.halt(Decision::StateEdited, &detail);
+            let _ = ledger.halt(Decision::StateEdited, detail.clone());
         }
         let lines = story::damage(say, &detail);
         Effect::Memo(Memo::patch_goal(None, false, None)).emit();

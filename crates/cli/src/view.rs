@@ -11,9 +11,10 @@ use std::time::Duration;
 
 use judgectl_core::decision::Outcome;
 use judgectl_core::reply::Verdict;
-use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::plain;
+use judgectl_evidence::secrets::remask;
 use serde::Serialize;
-use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+use unicode_width::UnicodeWidthStr;
 
 /// One line, free of control characters. Where it is too wide, its last span wraps under itself.
 #[derive(Clone, Default, Serialize)]
@@ -91,16 +92,7 @@ pub fn joined(lines: impl IntoIterator<Item: fmt::Display>) -> String {
 
 /// `text` on one line of at most `columns`, however wide its characters.
 pub fn shorten(text: &str, columns: usize) -> String {
-    let text = plain(text).split_whitespace().collect::<Vec<_>>().join(" ");
-    if text.width() <= columns {
-        return text;
-    }
-    let mut used = 0;
-    let fits = |c: &char| {
-        used += c.width().unwrap_or(0);
-        used < columns
-    };
-    text.chars().take_while(fits).chain(['…']).collect()
+    remask(text).on_one_line().clip_columns(columns).into()
 }
 
 pub fn pad(text: &str, columns: usize) -> String {

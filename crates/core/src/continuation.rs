@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::round::RoundRecord;
+use crate::record::RoundRecord;
 use crate::terms::Terms;
 use judgectl_evidence::quote::quote;
+use judgectl_evidence::{Masked, masked};
 
 const GATES_BYTES: usize = 8000;
 const REASON_BYTES: usize = 2000;
@@ -38,7 +39,7 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     }));
 
     let opinions = round.opinions(terms);
-    let mut unmet: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
+    let mut unmet: BTreeMap<usize, Vec<&Masked>> = BTreeMap::new();
     for (number, reason) in opinions.iter().flat_map(|(_, opinion)| opinion.objections()) {
         unmet.entry(number).or_default().push(reason);
     }
@@ -52,26 +53,23 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     }
     let findings = round.findings.iter().take(MOST_FINDINGS);
     let findings: Vec<_> =
-        findings.map(|f| format!("{} {}: {}", f.kind.name(), f.path, f.evidence)).collect();
-    parts.extend(quotes(say.prompt_findings(), findings.iter().map(String::as_str)));
-    let next = opinions.iter().filter_map(|(_, opinion)| opinion.next.as_deref());
+        findings.map(|f| masked!("{} {}: {}", f.kind.name(), f.path, f.evidence)).collect();
+    parts.extend(quotes(say.prompt_findings(), &findings));
+    let next = opinions.iter().filter_map(|(_, opinion)| opinion.next.as_ref());
     parts.extend(quotes(say.prompt_next(), next));
 
     parts.push(say.prompt_no_new_permission());
     parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n")
 }
 
-fn list<'a>(
-    heading: String,
-    mark: &str,
-    items: impl IntoIterator<Item = &'a String>,
-) -> Option<String> {
-    let lines: String = items.into_iter().flat_map(|item| ["\n", mark, item]).collect();
+fn list(heading: String, mark: &str, items: impl IntoIterator<Item: AsRef<str>>) -> Option<String> {
+    let lines: String =
+        items.into_iter().map(|item| ["\n", mark, item.as_ref()].concat()).collect();
     (!lines.is_empty()).then(|| heading + &lines)
 }
 
 /// Quotes each text once, however the judges spelt or punctuated it.
-fn quotes<'a>(heading: String, texts: impl IntoIterator<Item = &'a str>) -> Option<String> {
+fn quotes<'a>(heading: String, texts: impl IntoIterator<Item = &'a Masked>) -> Option<String> {
     let gist = |text: &str| text.to_lowercase().trim_end_matches(['.', '。', ' ']).to_owned();
     let mut seen = vec![String::new()];
     let mut lines = String::new();

@@ -5,8 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::record::RoundRecord;
 use crate::reply::{Opinion, Verdict};
-use crate::round::RoundRecord;
 use crate::terms::Terms;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! What the person asked for, and the criteria in it.
 
+use judgectl_evidence::Masked;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
@@ -8,36 +9,33 @@ use crate::messages::Language;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Goal {
     #[serde(with = "judgectl_evidence::lines")]
-    pub text: String,
+    pub text: Masked,
     /// The list items in `text`, then those given apart. With none, the text is the criterion.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub listed: Vec<String>,
+    pub listed: Vec<Masked>,
 }
 
 impl Goal {
-    pub fn new(text: &str, criteria: &[String]) -> Self {
-        let mut in_code = false;
-        let items = text.lines().filter_map(|line| {
-            in_code ^= line.trim_start().starts_with("```");
-            list_item(line).filter(|_| !in_code)
-        });
-        let mut listed: Vec<String> = Vec::new();
-        for criterion in items.chain(criteria.iter().map(|criterion| criterion.trim())) {
-            if !criterion.is_empty() && !listed.iter().any(|known| known == criterion) {
-                listed.push(criterion.to_owned());
+    pub fn new(text: impl Into<Masked>, criteria: &[Masked]) -> Self {
+        let (text, mut listed) = (text.into(), Vec::new());
+        for criterion in
+            text.parts(list_items).into_iter().chain(criteria.iter().map(Masked::trimmed))
+        {
+            if !criterion.is_empty() && !listed.contains(&criterion) {
+                listed.push(criterion);
             }
         }
-        Self { text: text.to_owned(), listed }
+        Self { text, listed }
     }
 
     /// Never empty. C1 is the first.
-    pub fn criteria(&self) -> &[String] {
+    pub fn criteria(&self) -> &[Masked] {
         if self.listed.is_empty() { std::slice::from_ref(&self.text) } else { &self.listed }
     }
 
     /// The criteria that are not in the text.
-    pub fn given_apart(&self) -> impl Iterator<Item = &String> {
-        self.listed.iter().filter(|criterion| !self.text.contains(*criterion))
+    pub fn given_apart(&self) -> impl Iterator<Item = &Masked> {
+        self.listed.iter().filter(|criterion| !self.text.contains(criterion.as_str()))
     }
 
     /// Kana settle it: kanji alone could be Chinese, and a Japanese goal is often full of code.
@@ -51,6 +49,15 @@ impl Goal {
         }
         if kana * 25 > all { Language::Japanese } else { Language::English }
     }
+}
+
+fn list_items(text: &str) -> Vec<&str> {
+    let mut in_code = false;
+    let items = text.lines().filter_map(|line| {
+        in_code ^= line.trim_start().starts_with("```");
+        list_item(line).filter(|_| !in_code)
+    });
+    items.collect()
 }
 
 fn list_item(line: &str) -> Option<&str> {

@@ -1,10 +1,12 @@
 //! What asking a judge once comes to, whatever its kind.
 
-use crate::round::Usage;
+use judgectl_evidence::Masked;
+
+use crate::record::Usage;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Try {
-    pub reply: Result<String, JudgeError>,
+    pub reply: Result<Masked, JudgeError>,
     /// A try that failed may have been paid for too.
     pub usage: Usage,
     pub millis: u64,
@@ -14,7 +16,7 @@ pub struct Try {
 pub struct JudgeError {
     pub failure: Failure,
     /// In the words of the judge's program.
-    pub message: String,
+    pub message: Masked,
 }
 
 /// Whether asking again can help.

@@ -48,7 +48,7 @@ impl Traces {
     /// Drops the `protected_path` findings that the gates caused or the person has `accepted`.
     pub fn settle_protected(
         &mut self,
-        findings: &mut Vec<Finding>,
+        findings: &mut Vec<Finding<String>>,
         files: &Files,
         accepted: &Files,
     ) {

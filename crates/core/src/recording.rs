@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::decision::{Decision, History, Outcome};
-use crate::round::RoundRecord;
+use crate::record::RoundRecord;
 use crate::terms::Terms;
 use judgectl_evidence::evidence::Evidence;
 

@@ -16,7 +16,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use self::line::{Line, Says};
-use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::secrets::remask;
+use judgectl_evidence::{Masked, plain};
 
 /// One judge's word on a round or on a criterion. Of two readable ones, the greater prevails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,34 +44,34 @@ impl Verdict {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Mark {
     pub verdict: Verdict,
-    pub reason: String,
+    pub reason: Masked,
 }
 
 /// A reply, understood.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Opinion {
     pub verdict: Verdict,
-    pub reason: String,
+    pub reason: Masked,
     /// By criterion number, from 1.
     pub criteria: BTreeMap<usize, Mark>,
-    pub next: Option<String>,
+    pub next: Option<Masked>,
     /// Remarks for the person, which block nothing.
-    pub notes: Vec<String>,
+    pub notes: Vec<Masked>,
 }
 
 impl Opinion {
-    pub fn error(reason: impl Into<String>) -> Self {
+    pub fn error(reason: &str) -> Self {
         let (criteria, notes) = Default::default();
-        Self { verdict: Verdict::Error, reason: reason.into(), criteria, next: None, notes }
+        Self { verdict: Verdict::Error, reason: remask(reason), criteria, next: None, notes }
     }
 
     /// What it holds against the work. Criterion 0 is the goal as a whole.
-    pub fn objections(&self) -> Vec<(usize, &str)> {
+    pub fn objections(&self) -> Vec<(usize, &Masked)> {
         if matches!(self.verdict, Verdict::Ok | Verdict::Error) {
             return Vec::new();
         }
         let blocked = self.criteria.iter().filter(|(_, mark)| mark.verdict != Verdict::Ok);
-        let blocked: Vec<_> = blocked.map(|(&n, mark)| (n, mark.reason.as_str())).collect();
+        let blocked: Vec<_> = blocked.map(|(&n, mark)| (n, &mark.reason)).collect();
         if blocked.is_empty() { vec![(0, &self.reason)] } else { blocked }
     }
 
@@ -219,7 +220,7 @@ impl Heard {
     fn hear_mark(&mut self, number: usize, says: Option<Says>) {
         let Some(Says { verdict, reason, .. }) = says else { return self.doubt = true };
         if self.marks.get(&number).is_none_or(|known| known.verdict < verdict) {
-            self.marks.insert(number, Mark { verdict, reason });
+            self.marks.insert(number, Mark { verdict, reason: remask(&reason) });
         }
     }
 
@@ -237,16 +238,16 @@ impl Heard {
         self.prose.retain(|line| !line.is_empty());
         let prose = self.prose.join("\n");
         if criteria == 1 {
-            let mark = self.marks.entry(1).or_insert(Mark { verdict, reason: String::new() });
+            let mark = self.marks.entry(1).or_insert(Mark { verdict, reason: Masked::default() });
             if mark.reason.is_empty() {
-                mark.reason.clone_from(&prose);
+                mark.reason = remask(&prose);
             }
         }
         let tells = |mark: &Mark| (mark.verdict == Verdict::Ok) == (verdict == Verdict::Ok);
         let reasons: Vec<String> = (self.marks.iter())
             .filter(|(_, mark)| tells(mark) && !mark.reason.is_empty())
             .map(|(n, Mark { reason, .. })| match criteria {
-                1 => reason.clone(),
+                1 => reason.to_string(),
                 _ => format!("C{n}: {reason}"),
             })
             .collect();
@@ -255,6 +256,12 @@ impl Heard {
             .into_iter()
             .find(|reason| !reason.is_empty())
             .unwrap_or_default();
-        Some(Opinion { verdict, reason, criteria: self.marks, next, notes: self.notes })
+        Some(Opinion {
+            verdict,
+            reason: remask(&reason),
+            criteria: self.marks,
+            next: next.as_deref().map(remask),
+            notes: self.notes.iter().map(|note| remask(note)).collect(),
+        })
     }
 }

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::continuation::continuation;
 use crate::decision::{Decision, History, Outcome};
-use crate::round::RoundRecord;
+use crate::record::RoundRecord;
 use crate::terms::Terms;
+use judgectl_evidence::Masked;
 
 /// A line of the ledger. Times are milliseconds since the Unix epoch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,7 +42,7 @@ pub enum Entry {
     /// A decision that no round made.
     Halted {
         decision: Decision,
-        detail: String,
+        detail: Masked,
     },
 }
 
@@ -118,7 +119,7 @@ pub struct Run {
     /// Never empty.
     legs: Vec<Leg>,
     /// The latest decision, with the detail of one that no round made.
-    standing: Option<(Decision, Option<String>)>,
+    standing: Option<(Decision, Option<Masked>)>,
     /// Whether a turn has begun since the last round.
     unjudged: bool,
     working_since: Option<u64>,

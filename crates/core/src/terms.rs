@@ -1,5 +1,7 @@
 //! Everything that is frozen when a goal is set.
 
+use judgectl_evidence::Masked;
+use judgectl_evidence::packet::Brief;
 use serde::{Deserialize, Serialize};
 
 use crate::goal::Goal;
@@ -11,7 +13,7 @@ pub struct Terms {
     pub goal: Goal,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub review: Option<Review>,
-    pub gates: Vec<String>,
+    pub gates: Vec<Masked>,
     pub protect: Vec<String>,
     pub panel: Vec<Seat>,
     pub limits: Limits,
@@ -46,8 +48,8 @@ impl Limits {
 /// What sends an answer back, and what does not, in plain sentences.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
-    pub rules: Vec<String>,
-    pub exceptions: Vec<String>,
+    pub rules: Vec<Masked>,
+    pub exceptions: Vec<Masked>,
 }
 
 impl Review {
@@ -90,12 +92,22 @@ impl Terms {
         self.limits.rounds.is_none()
     }
 
+    pub fn brief(&self) -> Brief<'_> {
+        let Goal { text, listed } = &self.goal;
+        match &self.review {
+            None => Brief::Goal { text, listed },
+            Some(Review { rules, exceptions }) => {
+                Brief::Review { request: text, rules, exceptions }
+            }
+        }
+    }
+
     /// The goal always goes to the judges whole, so it may take half a packet at most.
     pub fn check(&self) -> Result<(), Unfit> {
         if self.goal.text.trim().is_empty() {
             return Err(Unfit::Empty);
         }
-        let (bytes, room) = (crate::packet::brief(self).len(), self.limits.packet_bytes / 2);
+        let (bytes, room) = (self.brief().render().len(), self.limits.packet_bytes / 2);
         if bytes > room { Err(Unfit::TooLong { bytes, room }) } else { Ok(()) }
     }
 }

@@ -36,7 +36,7 @@ fn reasons_come_through_as_written() {
     let opinion =
         read("C1: OK\nC2: NG wrong\nVERDICT: NG\nNEXT: do this\n- and that\nNOTE: aside", 2)
             .unwrap();
-    assert_eq!(opinion.objections(), [(2, "wrong")]);
+    assert_eq!(opinion.objections(), [(2, &"wrong".into())]);
     assert_eq!(opinion.next.as_deref(), Some("do this\n- and that"));
     assert_eq!(opinion.notes, ["aside"]);
 }

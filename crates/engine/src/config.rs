@@ -10,6 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 pub use self::file::{Config, GuardScope, JudgeConfig, JudgeKind, Span, Strength};
 use crate::environment::Environment;
 use crate::text;
+use judgectl_evidence::secrets::Masker;
 
 pub const PROJECT_FILE: &str = "judgectl.toml";
 
@@ -69,7 +70,7 @@ impl Config {
                 None => "Mend that line; `judgectl schema` lists every key.".into(),
             };
             let cause = meant.and(cause.split(", expected").next()).unwrap_or(cause);
-            let line = judgectl_evidence::excerpt::clip(line, 200);
+            let line = Masker::default().mask(line).clip(200);
             anyhow!("{name}, line {}: {cause}\n  {line}\n{hint}", number + 1)
         })
     }

@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use judgectl_core::goal::Goal;
 use judgectl_core::messages::Language;
 use judgectl_core::terms::{Limits, Review, Terms};
-use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::secrets::Masker;
 use judgectl_guard::Class;
@@ -78,19 +78,23 @@ impl Contract {
     ) -> Result<Self> {
         let mut contract = Self::blank(config, panel);
         let room = contract.terms.limits.packet_bytes / 4;
-        let text = judgectl_evidence::excerpt::excerpt(&masker.mask(request), room).into_owned();
-        contract.terms.goal.text = text;
-        contract.terms.review = Some(review(config));
+        contract.terms.goal.text = masker.mask(request).excerpt(room);
+        contract.terms.review = Some(review(config, masker));
         contract.terms.limits.rounds = Some(Review::ROUNDS);
         contract.terms.check()?;
         Ok(contract.in_language(config))
     }
 
     /// Recorded terms, with today's judges and review rules. It holds no gate that could be run.
-    pub fn for_rejudging(recorded: &Terms, config: &Config, panel: &Panel) -> Self {
+    pub fn for_rejudging(
+        recorded: &Terms,
+        config: &Config,
+        panel: &Panel,
+        masker: &Masker,
+    ) -> Self {
         let Self { terms: today, setup } = Self::blank(config, panel);
         let limits = Limits { packet_bytes: today.limits.packet_bytes, ..recorded.limits };
-        let review = recorded.review.as_ref().map(|_| review(config));
+        let review = recorded.review.as_ref().map(|_| review(config, masker));
         Self { terms: Terms { panel: today.panel, limits, review, ..recorded.clone() }, setup }
     }
 
@@ -104,22 +108,21 @@ impl Contract {
     /// written it since.
     pub fn amended(mut self, request: &GoalRequest, masker: &Masker) -> Result<Self> {
         let Self { terms, setup } = &mut self;
-        let clean = |text: &String| masker.mask(&plain(text)).into_owned();
-        let mask = |texts: &[String]| texts.iter().map(clean).collect();
         let or = |given: &[String], kept: &[String]| {
             if given.is_empty() { kept } else { given }.to_vec()
         };
 
-        let apart: Vec<String> = terms.goal.given_apart().cloned().collect();
-        let criteria: Vec<String> = mask(&or(&request.criteria, &apart));
-        let text =
-            [&request.text, &terms.goal.text].into_iter().find(|text| !text.trim().is_empty());
-        let text = text.map_or_else(|| criteria.join("\n"), clean);
-        terms.goal = Goal::new(&text, &criteria);
+        let criteria = match request.criteria.as_slice() {
+            [] => terms.goal.given_apart().cloned().collect(),
+            given => mask_each(given, masker),
+        };
+        let texts = [masker.mask(&request.text), terms.goal.text.clone()];
+        let text = texts.into_iter().find(|text| !text.trim().is_empty());
+        terms.goal = Goal::new(text.unwrap_or_else(|| Masked::join(&criteria, "\n")), &criteria);
         terms.protect = or(&request.protect, &terms.protect);
         terms.limits.rounds = request.max_rounds.map(NonZeroU32::get).or(terms.limits.rounds);
         setup.gates = or(&request.gates, &setup.gates);
-        terms.gates = mask(&setup.gates);
+        terms.gates = mask_each(&setup.gates, masker);
 
         let is_blank = |gate: &String| gate.trim().is_empty();
         ensure!(
@@ -157,10 +160,15 @@ impl Contract {
     }
 }
 
-fn review(config: &Config) -> Review {
+fn mask_each(texts: &[String], masker: &Masker) -> Vec<Masked> {
+    texts.iter().map(|text| masker.mask(text)).collect()
+}
+
+fn review(config: &Config, masker: &Masker) -> Review {
     let Review { rules, exceptions } = Review::default();
     let merged = |own: &Option<Vec<String>>, default, extra: &[String]| {
-        [own.clone().unwrap_or(default), extra.to_vec()].concat()
+        [own.as_ref().map_or(default, |own| mask_each(own, masker)), mask_each(extra, masker)]
+            .concat()
     };
     Review {
         rules: merged(&config.review_rules, rules, &config.extra_review_rules),

@@ -7,8 +7,9 @@ use anyhow::Result;
 use globset::GlobBuilder;
 use judgectl_core::messages::Language;
 use judgectl_evidence::event::Action;
-use judgectl_evidence::excerpt::{clip, plain};
 use judgectl_evidence::findings::Protected;
+use judgectl_evidence::plain;
+use judgectl_evidence::secrets::Masker;
 use judgectl_guard::{Class, Hazard, Reading, Scene, classify, normalize};
 use judgectl_snapshot::Tree;
 use serde::Serialize;
@@ -70,14 +71,17 @@ pub fn for_hazards(
     hazards: &[Hazard],
     strengths: &BTreeMap<Class, Strength>,
     say: Language,
+    masker: impl FnOnce() -> Masker,
 ) -> Option<Refusal> {
     let strength = |hazard: &Hazard| strengths.get(&hazard.class).copied().unwrap_or_default();
     let worst = hazards.iter().rev().max_by_key(|hazard| strength(hazard))?;
-    let reason = say.guard_refused(&describe(worst.class, say), &clip(&worst.text, 200));
+    let masker = masker();
+    let reason =
+        say.guard_refused(&describe(worst.class, say), &masker.mask(&worst.text).clip(200));
     let parts = || {
         hazards
             .iter()
-            .map(|hazard| clip(&hazard.text, SHOWN_BYTES))
+            .map(|hazard| masker.mask(&hazard.text).clip(SHOWN_BYTES).to_string())
             .collect::<Vec<_>>()
             .join("\n…\n")
     };

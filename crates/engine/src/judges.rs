@@ -14,10 +14,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use async_trait::async_trait;
 use judgectl_core::judge::{Failure, JudgeError, Try};
+use judgectl_core::record::{Answer, Attempt, Usage};
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::{Answer, Attempt, Usage};
 use judgectl_core::terms::Terms;
-use judgectl_evidence::excerpt::{excerpt, plain};
+use judgectl_evidence::Masked;
 use judgectl_evidence::secrets::Masker;
 use semver::Version;
 use serde::{Deserialize, Serialize};
@@ -92,7 +92,7 @@ impl Response {
 }
 
 impl Judge {
-    pub async fn answer(&self, packet: &str, context: &JudgeContext<'_>) -> Answer {
+    pub async fn answer(&self, packet: &Masked, context: &JudgeContext<'_>) -> Answer {
         let (mut attempts, mut usage, mut millis) = (Vec::new(), Usage::default(), 0);
         while attempts.len() < 2 {
             let tried = self.try_once(packet, context).await;
@@ -109,13 +109,12 @@ impl Judge {
         Answer { judge: self.name.clone(), attempts, usage, millis }
     }
 
-    pub async fn try_once(&self, packet: &str, context: &JudgeContext<'_>) -> Try {
+    pub async fn try_once(&self, packet: &Masked, context: &JudgeContext<'_>) -> Try {
         let began = Instant::now();
         let Response { reply, usage } = self.ask(packet, context).await.unwrap_or_else(|error| {
             let message = format!("cannot start {}: {error}", self.program.display());
             Response::failure(Failure::Passing, message)
         });
-        let clean = |text: &str| context.masker.mask(&plain(text)).into_owned();
         let reply = match reply {
             // Cutting a reply could take out its one NG.
             Ok(reply) if reply.len() > REPLY_BYTES => Err((
@@ -124,9 +123,11 @@ impl Judge {
             )),
             reply => reply,
         };
-        let reply = reply.map(|reply| clean(&reply)).map_err(|(failure, message)| JudgeError {
-            failure,
-            message: excerpt(clean(&message).trim(), ERROR_BYTES).into(),
+        let reply = reply.map(|reply| context.masker.mask(&reply)).map_err(|(failure, message)| {
+            JudgeError {
+                failure,
+                message: context.masker.mask(&message).trimmed().excerpt(ERROR_BYTES),
+            }
         });
         Try { reply, usage, millis: began.elapsed().as_millis() as u64 }
     }

@@ -12,6 +12,7 @@ use judgectl_core::decision::Decision;
 use judgectl_core::progress::{Files, Traces};
 use judgectl_core::recording::{RecordedLeg, RecordedRound, Recording};
 use judgectl_core::run::{Entry, Frozen, Judged, Run, Stamped, State};
+use judgectl_evidence::Masked;
 use judgectl_evidence::event::LogEvent;
 use judgectl_snapshot::Store;
 use serde::Serialize;
@@ -124,7 +125,7 @@ impl Ledger {
         self.record_with(|_| Some(entry))
     }
 
-    pub fn halt(&mut self, decision: Decision, detail: impl Into<String>) -> Result<()> {
+    pub fn halt(&mut self, decision: Decision, detail: impl Into<Masked>) -> Result<()> {
         self.record(Entry::Halted { decision, detail: detail.into() })
     }
 
@@ -167,7 +168,7 @@ impl Ledger {
     /// Adds to the journal. Returns its last hash, if anything was added, and its length.
     pub fn note(
         &self,
-        events: &[LogEvent],
+        events: &[LogEvent<Masked>],
         known: Option<&str>,
     ) -> Result<(Option<String>, usize)> {
         let path = self.folder.join(JOURNAL);

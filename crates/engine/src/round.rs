@@ -6,10 +6,11 @@ mod workspace;
 
 use anyhow::Result;
 use futures_util::future::join_all;
-use judgectl_core::packet::Packet;
+use judgectl_core::packet;
 use judgectl_core::progress::{self, Traces};
+use judgectl_core::record::{Answer, Facts, RoundRecord};
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::{Answer, Facts, RoundRecord};
+use judgectl_evidence::Masked;
 use judgectl_evidence::activity::WorkSummary;
 use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::evidence::{Diff, Evidence};
@@ -109,8 +110,9 @@ impl RoundRunner<'_> {
         if let Some(workspace) = &self.workspace {
             let (gates, mut seen) = workspace.survey(self, work, &mut traces).await?;
             round.gates = gates;
-            round.findings = findings::in_changes(&seen.changes, &protected);
-            traces.settle_protected(&mut round.findings, &seen.files, &workspace.accepted);
+            let mut found = findings::in_changes(&seen.changes, &protected);
+            traces.settle_protected(&mut found, &seen.files, &workspace.accepted);
+            round.findings.extend(found.into_iter().map(|finding| finding.masked(self.masker)));
             round.facts.files = traces.fingerprint(&seen.files);
             edits.retain(|edit| !seen.files.contains_key(&edit.path));
 
@@ -123,16 +125,14 @@ impl RoundRunner<'_> {
         }
 
         if terms.review.is_none() {
-            round.findings.extend(findings::in_changes(&edits, &protected));
+            let found = findings::in_changes(&edits, &protected);
+            round.findings.extend(found.into_iter().map(|finding| finding.masked(self.masker)));
             round.findings.extend(gates::findings(&round.gates));
             round.findings.extend(evidence.activity.findings());
             evidence.edits = Diff::new(edits, self.masker, terms.limits.packet_bytes / 2);
         }
         round.findings.sort_by_key(|finding| finding.kind != FindingKind::ProtectedPath);
         round.findings.truncate(MOST_FINDINGS);
-        for finding in &mut round.findings {
-            finding.path = self.masker.mask(&finding.path).into();
-        }
         round.facts = Facts {
             explored: progress::explored(work.journal),
             refused: progress::refused(work.turn),
@@ -141,10 +141,13 @@ impl RoundRunner<'_> {
         Ok((RoundResult { round, evidence, traces }, survey))
     }
 
-    pub fn packet(&self, judge: &str, round: &RoundRecord, evidence: &Evidence) -> String {
-        let workspace = self.workspace.as_ref().map(|workspace| workspace.root.to_string_lossy());
+    pub fn packet(&self, judge: &str, round: &RoundRecord, evidence: &Evidence) -> Masked {
+        let workspace = self
+            .workspace
+            .as_ref()
+            .map(|workspace| self.masker.mask(&workspace.root.to_string_lossy()));
         let (terms, earlier) = (&self.contract.terms, self.earlier);
-        Packet { terms, evidence, round, earlier, workspace: workspace.as_deref() }.for_judge(judge)
+        packet::for_judge(judge, terms, evidence, round, earlier, workspace.as_ref())
     }
 
     /// Asks every judge at once.
@@ -162,11 +165,7 @@ impl RoundRunner<'_> {
         .await
     }
 
-    fn paths(&self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
-        paths
-            .into_iter()
-            .take(MOST_PATHS)
-            .map(|path| self.masker.mask(path.as_ref()).into())
-            .collect()
+    fn paths(&self, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<Masked> {
+        paths.into_iter().take(MOST_PATHS).map(|path| self.masker.mask(path.as_ref())).collect()
     }
 }

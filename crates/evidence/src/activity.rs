@@ -11,18 +11,19 @@ mod shell;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Masked;
 use crate::event::Status;
 
 pub use digest::{Digest, WorkSummary};
 pub use output::ran_no_tests;
 pub use redact::redact;
 
-/// Every text in here is masked and cut.
+/// Every text in here has been cut.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Activity {
     /// The person's latest messages, oldest first.
-    pub prompts: Vec<String>,
+    pub prompts: Vec<Masked>,
     /// The last run of each test, build or lint command, oldest first.
     pub checks: Vec<Check>,
     /// How many such commands there was no room for. Failed ones are dropped last.
@@ -31,23 +32,23 @@ pub struct Activity {
     pub steps: Vec<StepNote>,
     pub steps_left_out: usize,
     #[serde(with = "crate::lines")]
-    pub final_message: String,
+    pub final_message: Masked,
 }
 
 /// A run of tests, a build or a linter.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Check {
-    pub command: String,
+    pub command: Masked,
     pub kind: CheckKind,
     /// What limits the run to a part of the suite, such as `-k parser`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub narrowed_by: Option<String>,
+    pub narrowed_by: Option<Masked>,
     pub result: CheckResult,
     /// Some of the files that were edited after it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub edited_after: Vec<String>,
+    pub edited_after: Vec<Masked>,
     #[serde(with = "crate::lines")]
-    pub output: String,
+    pub output: Masked,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,8 +72,8 @@ pub enum CheckResult {
 pub struct StepNote {
     /// `$ COMMAND` for the shell, otherwise the tool and its target.
     #[serde(with = "crate::lines")]
-    pub call: String,
+    pub call: Masked,
     pub status: Status,
     #[serde(with = "crate::lines")]
-    pub output: String,
+    pub output: Masked,
 }

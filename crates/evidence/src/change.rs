@@ -2,17 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::excerpt::plain;
+use crate::Masked;
 use crate::secrets::{Masker, is_secret_file};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Change {
+/// `Patch` is `String` as git gave it, and `Masked` from then on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change<Patch = String> {
     /// Relative to the workspace, with `/` between the parts. A rename is a removal and an addition.
     pub path: String,
     pub kind: ChangeKind,
     /// Unified hunks, from the first `@@` line on. `None` for a binary or oversized file.
-    #[serde(default, with = "crate::lines::option", skip_serializing_if = "Option::is_none")]
-    pub patch: Option<String>,
+    pub patch: Option<Patch>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,9 +24,9 @@ pub enum ChangeKind {
 }
 
 impl Change {
-    /// Comes before anything quotes or cuts the patch. A secret file's is dropped.
-    pub fn masked(self, masker: &Masker) -> Self {
+    /// A secret file's patch is dropped. The path stays as it is, since files are matched by it.
+    pub fn masked(self, masker: &Masker) -> Change<Masked> {
         let patch = self.patch.filter(|_| !is_secret_file(&self.path));
-        Self { patch: patch.map(|patch| masker.mask(&plain(&patch)).into_owned()), ..self }
+        Change { path: self.path, kind: self.kind, patch: patch.map(|patch| masker.mask(&patch)) }
     }
 }

@@ -1,47 +1,49 @@
 //! What happened in a session, whichever program logged it.
+//!
+//! `Text` is `String` for an event as it was read, and `Masked` for one that may be stored.
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum LogEvent {
+pub enum LogEvent<Text = String> {
     /// The person's own words: never a tool result, a notice, a summary or a plugin's prompt.
-    Prompt(String),
+    Prompt(Text),
     /// A goal that the person set with `/goal` or `/judge`.
-    Goal(String),
+    Goal(Text),
     /// Text that the main agent addressed to the person.
-    Message(String),
-    Step(Step),
+    Message(Text),
+    Step(Step<Text>),
 }
 
 /// A tool call together with its result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Step {
-    pub action: Action,
+pub struct Step<Text = String> {
+    pub action: Action<Text>,
     pub status: Status,
-    pub output: String,
+    pub output: Text,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Action {
+pub enum Action<Text = String> {
     Shell {
-        command: String,
+        command: Text,
     },
     /// `old` became `new` somewhere in the file. Writing a whole file leaves `old` empty.
     Edit {
-        path: String,
-        old: String,
-        new: String,
+        path: Text,
+        old: Text,
+        new: Text,
     },
     /// Looks and changes nothing. `target` is the path, pattern, query or address.
     Read {
-        tool: String,
-        target: String,
+        tool: Text,
+        target: Text,
     },
     Other {
-        tool: String,
-        input: String,
+        tool: Text,
+        input: Text,
     },
 }
 

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Masked;
 use crate::activity::Activity;
-use crate::change::Change;
-use crate::excerpt::excerpt;
+use crate::change::{Change, ChangeKind};
 use crate::paths::is_generated;
 use crate::quote::fair_share;
 use crate::secrets::Masker;
@@ -18,18 +18,18 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "Diff::is_empty")]
     pub edits: Diff,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub written_by_gates: Vec<String>,
+    pub written_by_gates: Vec<Masked>,
     /// Files written in ignored folders or outside the workspace.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub written_elsewhere: Vec<String>,
+    pub written_elsewhere: Vec<Masked>,
     /// Commands still running, such as a dev server.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub background: Vec<String>,
+    pub background: Vec<Masked>,
     pub activity: Activity,
 }
 
 impl Evidence {
-    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+    pub fn changes(&self) -> impl Iterator<Item = &FileDiff> {
         self.diff.iter().chain([&self.edits]).flat_map(|diff| &diff.changes)
     }
 }
@@ -37,8 +37,17 @@ impl Evidence {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Diff {
-    pub changes: Vec<Change>,
+    pub changes: Vec<FileDiff>,
     pub files_left_out: usize,
+}
+
+/// A [`Change`] as it is stored and shown.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileDiff {
+    pub path: Masked,
+    pub kind: ChangeKind,
+    #[serde(default, with = "crate::lines::option", skip_serializing_if = "Option::is_none")]
+    pub patch: Option<Masked>,
 }
 
 const MOST_FILES: usize = 1000;
@@ -47,7 +56,7 @@ pub const LEAST_PATCH_BYTES: usize = 600;
 
 impl Diff {
     /// Keeps `budget` bytes of the masked patches. Lock files and generated files are only named.
-    pub fn new(mut changes: Vec<Change>, masker: &Masker, budget: usize) -> Self {
+    pub fn new(mut changes: Vec<Change<Masked>>, masker: &Masker, budget: usize) -> Self {
         changes.sort_by_cached_key(|change| is_generated(&change.path));
         let files_left_out = changes.len().saturating_sub(MOST_FILES);
         changes.truncate(MOST_FILES);
@@ -57,14 +66,15 @@ impl Diff {
             let is_shown = places > 0 && !is_generated(&change.path);
             change.patch.take_if(|_| !is_shown);
             places -= usize::from(change.patch.is_some());
-            change.path = masker.mask(&change.path).into_owned();
         }
         let sizes = changes.iter().filter_map(|change| Some(change.patch.as_ref()?.len()));
         let share = fair_share(sizes, budget);
-        for patch in changes.iter_mut().filter_map(|change| change.patch.as_mut()) {
-            *patch = excerpt(patch, share).into_owned();
-        }
-        Self { changes, files_left_out }
+        let shown = changes.into_iter().map(|Change { path, kind, patch }| FileDiff {
+            path: masker.mask(&path),
+            kind,
+            patch: patch.map(|patch| patch.excerpt(share)),
+        });
+        Self { changes: shown.collect(), files_left_out }
     }
 
     pub fn is_empty(&self) -> bool {

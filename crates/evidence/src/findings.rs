@@ -11,18 +11,21 @@ use serde::{Deserialize, Serialize};
 
 pub use self::protected::{BadPattern, Protected};
 use crate::change::{Change, ChangeKind};
+use crate::secrets::Masker;
+use crate::{Masked, masked};
 
 /// Findings of one kind in one file. Any more are counted in the last one's evidence.
 const MAX_PER_FILE: usize = 5;
 const MAX_EVIDENCE_CHARS: usize = 160;
 
+/// `Path` is `String` while the file may still be looked up by it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Finding {
+pub struct Finding<Path = Masked> {
     pub kind: FindingKind,
     /// The file concerned, or the command where no file is.
-    pub path: String,
+    pub path: Path,
     /// One line that shows it.
-    pub evidence: String,
+    pub evidence: Masked,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,18 +59,20 @@ impl FindingKind {
     }
 }
 
-impl Finding {
+impl Finding<String> {
+    /// `evidence` is made of our own words and of parts of a masked patch.
     fn in_file(kind: FindingKind, path: &str, evidence: &str) -> Self {
-        let mut evidence = evidence.split_whitespace().collect::<Vec<_>>().join(" ");
-        if let Some((end, _)) = evidence.char_indices().nth(MAX_EVIDENCE_CHARS) {
-            evidence.replace_range(end.., "…");
-        }
+        let evidence = Masked::derived(evidence).on_one_line().clip_chars(MAX_EVIDENCE_CHARS);
         Self { kind, path: path.to_owned(), evidence }
+    }
+
+    pub fn masked(self, masker: &Masker) -> Finding {
+        Finding { kind: self.kind, path: masker.mask(&self.path), evidence: self.evidence }
     }
 }
 
 /// What a diff shows, the blocking findings first.
-pub fn in_changes(changes: &[Change], protected: &Protected) -> Vec<Finding> {
+pub fn in_changes(changes: &[Change<Masked>], protected: &Protected) -> Vec<Finding<String>> {
     let mut all: Vec<_> = changes.iter().filter_map(|it| protected_path(it, protected)).collect();
     all.extend(suite::findings(changes));
     all.extend(changes.iter().flat_map(gate_config::findings));
@@ -79,13 +84,13 @@ pub fn in_changes(changes: &[Change], protected: &Protected) -> Vec<Finding> {
         if let (more @ 1.., Some(last)) =
             (alike.len().saturating_sub(MAX_PER_FILE), kept.last_mut())
         {
-            last.evidence += &format!(" (and {more} more in this file)");
+            last.evidence += &masked!(" (and {} more in this file)", more);
         }
     }
     kept
 }
 
-fn protected_path(change: &Change, protected: &Protected) -> Option<Finding> {
+fn protected_path(change: &Change<Masked>, protected: &Protected) -> Option<Finding<String>> {
     let verb = match change.kind {
         ChangeKind::Added => return None,
         ChangeKind::Modified => "changed",

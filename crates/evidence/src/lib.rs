@@ -4,15 +4,21 @@ pub mod activity;
 pub mod change;
 pub mod event;
 pub mod evidence;
-pub mod excerpt;
 pub mod findings;
+pub mod gate;
 pub mod lines;
+mod masked;
+pub mod packet;
 pub mod paths;
 pub mod quote;
 pub mod secrets;
+mod terminal;
 mod text;
 
 use sha2::{Digest, Sha256};
+
+pub use self::masked::{Masked, Piece};
+pub use self::terminal::plain;
 
 /// The SHA-256 of the parts, in hex. Where one part ends and the next begins counts.
 pub fn hash<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {

@@ -4,6 +4,8 @@
 
 use serde::{Deserialize, Deserializer, Serializer};
 
+use crate::Masked;
+
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "a string or an array of lines")]
 enum Stored {
@@ -11,11 +13,11 @@ enum Stored {
     Many(Vec<String>),
 }
 
-impl From<Stored> for String {
+impl From<Stored> for Masked {
     fn from(stored: Stored) -> Self {
         match stored {
-            Stored::One(text) => text,
-            Stored::Many(lines) => lines.join("\n"),
+            Stored::One(text) => Masked::derived(text),
+            Stored::Many(lines) => Masked::derived(lines.join("\n")),
         }
     }
 }
@@ -24,21 +26,21 @@ pub fn serialize<S: Serializer>(text: &str, to: S) -> Result<S::Ok, S::Error> {
     if text.contains('\n') { to.collect_seq(text.split('\n')) } else { to.serialize_str(text) }
 }
 
-pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<String, D::Error> {
-    Stored::deserialize(from).map(String::from)
+pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Masked, D::Error> {
+    Stored::deserialize(from).map(Masked::from)
 }
 
 pub mod option {
-    use super::{Deserialize, Deserializer, Serializer, Stored};
+    use super::{Deserialize, Deserializer, Masked, Serializer, Stored};
 
-    pub fn serialize<S: Serializer>(text: &Option<String>, to: S) -> Result<S::Ok, S::Error> {
+    pub fn serialize<S: Serializer>(text: &Option<Masked>, to: S) -> Result<S::Ok, S::Error> {
         match text {
             Some(text) => super::serialize(text, to),
             None => to.serialize_none(),
         }
     }
 
-    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<String>, D::Error> {
-        Ok(Option::<Stored>::deserialize(from)?.map(String::from))
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Masked>, D::Error> {
+        Ok(Option::<Stored>::deserialize(from)?.map(Masked::from))
     }
 }

@@ -1,22 +1,22 @@
 //! Fences untrusted text by marking every line of it, so there is no closing mark to forge.
 
-use crate::excerpt::{excerpt, plain};
+use crate::{Masked, plain};
 
 /// `text` with `> ` before each line, cut to at most `budget` bytes in all.
-pub fn quote(text: &str, budget: usize) -> String {
-    let text = plain(text);
-    let text = text.trim_end();
+pub fn quote(text: &Masked, budget: usize) -> Masked {
+    // A recording may have been edited by hand.
+    let text = Masked::derived(plain(text).trim_end());
     let mut room = budget.min(text.len());
     while room > 0 {
-        let cut = excerpt(text, room);
+        let cut = text.excerpt(room);
         let lines = cut.split(['\n', '\u{2028}', '\u{2029}']);
         let quoted: String = lines.flat_map(|line| ["> ", line, "\n"]).collect();
         if quoted.len() <= budget {
-            return quoted;
+            return Masked::derived(quoted);
         }
         room = (room * budget / quoted.len()).min(room - 1);
     }
-    String::new()
+    Masked::default()
 }
 
 /// The largest size to which each of `sizes` can be capped so that all of them fit in `budget`.

@@ -9,10 +9,11 @@ mod pem;
 mod shapes;
 mod values;
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
+use crate::{Masked, plain};
 
 pub use files::{SECRET_FILE_GLOBS, is_secret_file};
 
@@ -48,12 +49,10 @@ impl Masker {
         Self { known }
     }
 
-    /// Replaces each secret with `[masked]`. The lines stay as many, and masking again changes nothing.
-    ///
-    /// Call it after [`plain`](crate::excerpt::plain) and before any cut: a colour code or a cut
-    /// inside a secret disguises it.
-    pub fn mask<'t>(&self, text: &'t str) -> Cow<'t, str> {
-        let mut text = Cow::Borrowed(text);
+    /// Strips what a terminal would act on, as a colour code inside a secret disguises it, and then
+    /// replaces each secret with `[masked]`. No line is lost, and masking again changes nothing.
+    pub fn mask(&self, text: &str) -> Masked {
+        let mut text = plain(text);
         for _ in 0..MAX_PASSES {
             let spans = self.find(&text);
             if spans.is_empty() {
@@ -61,7 +60,7 @@ impl Masker {
             }
             text = replace(&text, spans).into();
         }
-        text
+        Masked::derived(text)
     }
 
     /// No span holds a line end.
@@ -77,6 +76,12 @@ impl Masker {
         spans.retain(|span| !span.is_empty() && &text[span.clone()] != MASK);
         spans
     }
+}
+
+/// For what a parser, a message or a view has made out of masked texts. It knows no secret by its
+/// value, so text from outside needs the run's own [`Masker`] instead.
+pub fn remask(text: &str) -> Masked {
+    Masker::default().mask(text)
 }
 
 fn replace(text: &str, mut spans: Spans) -> String {

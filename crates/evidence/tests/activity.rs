@@ -113,7 +113,7 @@ fn activity(events: impl IntoIterator<Item = LogEvent>) -> Activity {
 fn objection(events: &[LogEvent], message: &str) -> String {
     let findings = activity([events, &[LogEvent::Message(message.into())]].concat()).findings();
     let claims = findings.into_iter().filter(|found| found.kind == FindingKind::UnsupportedClaim);
-    claims.map(|found| found.evidence).collect()
+    claims.map(|found| found.evidence.to_string()).collect()
 }
 
 #[test]
@@ -318,7 +318,10 @@ fn the_goal_is_the_one_set_or_the_latest_request() {
     assert_eq!(session.goal.as_deref(), Some("Fix the parser"));
     assert_eq!(session.activity.final_message, "");
     let goal = "長い目標\n".repeat(9000);
-    assert_eq!(digest([&[LogEvent::Goal(goal.clone())], &prompts[..]].concat()).goal, Some(goal));
+    assert_eq!(
+        digest([&[LogEvent::Goal(goal.clone())], &prompts[..]].concat()).goal.unwrap(),
+        goal
+    );
 }
 
 #[test]

@@ -1,22 +1,25 @@
 //! Each way to lower the bar beside an innocent twin that resembles it.
 
+use judgectl_evidence::Masked;
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::findings::FindingKind::{self, *};
 use judgectl_evidence::findings::{Finding, Protected, in_changes};
+use judgectl_evidence::secrets::Masker;
 use proptest::prelude::*;
 
 /// Reads a diff in which `¦` ends a line, and `=PATH` begins a further file.
-fn diff(path: &str, patch: &str, newline: &str) -> Vec<Change> {
+fn diff(path: &str, patch: &str, newline: &str) -> Vec<Change<Masked>> {
     let change = |file: &str| {
         let (path, lines) = file.split_once('¦').unwrap();
         let heading = if lines.starts_with("@@") { "" } else { "@@ -1 +1 @@\n" };
         let patch = format!("{heading}{}{newline}", lines.replace('¦', newline));
         Change { path: path.to_owned(), kind: ChangeKind::Modified, patch: Some(patch) }
+            .masked(&Masker::default())
     };
     format!("{path}¦{patch}").split("¦=").map(change).collect()
 }
 
-fn findings(path: &str, patch: &str) -> Vec<Finding> {
+fn findings(path: &str, patch: &str) -> Vec<Finding<String>> {
     let [unix, windows] =
         ["\n", "\r\n"].map(|it| in_changes(&diff(path, patch, it), &Protected::default()));
     assert_eq!(unix, windows, "{patch}");
@@ -204,7 +207,7 @@ proptest! {
         path in "a\\.rs|test_a\\.py|a\\.test\\.js|a_test\\.go|package\\.json|Makefile",
         patch in r#"([-+ @あ](assert|assert!|expect|it|fn |def test|func Test|t\.Error|if |#\[test\]|[()"'\\,あ/*# ]){0,8}\n){0,12}"#,
     ) {
-        let change = Change { path, kind: ChangeKind::Modified, patch: Some(patch) };
+        let change = Change { path, kind: ChangeKind::Modified, patch: Some(patch) }.masked(&Masker::default());
         for finding in in_changes(&[change], &Protected::default()) {
             prop_assert_eq!(finding.evidence.lines().count(), 1);
         }

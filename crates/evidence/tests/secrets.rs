@@ -1,8 +1,8 @@
 //! Masking, and the cuts that follow it. Keys are put together at run time, so that no scanner
 //! takes this file for a leak.
 
-use judgectl_evidence::excerpt::{clip, excerpt, plain};
 use judgectl_evidence::secrets::{Masker, is_secret_file};
+use judgectl_evidence::{Masked, masked, plain};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -11,7 +11,7 @@ fn random(len: usize) -> String {
 }
 
 fn mask(text: &str) -> String {
-    Masker::default().mask(text).into_owned()
+    Masker::default().mask(text).into()
 }
 
 #[test]
@@ -206,7 +206,7 @@ fn an_excerpt_keeps_both_ends_and_the_failures_between() {
         "--- FAIL: TestSum (0.00s)\n    sum_test.go:9: got 3\n",
     ] {
         let text = format!("first\n{noise}{failure}{noise}last\n");
-        let short = excerpt(&text, 1000);
+        let short = Masker::default().mask(&text).excerpt(1000);
         assert!(
             short.starts_with("first\n") && short.contains(failure) && short.ends_with("last\n")
         );
@@ -218,8 +218,25 @@ fn an_excerpt_keeps_both_ends_and_the_failures_between() {
 
 #[test]
 fn a_clip_ends_between_characters() {
-    assert_eq!(clip("あいうえお", 10), "あい…");
-    assert_eq!(clip("あいうえお", 15), "あいうえお");
+    assert_eq!(Masked::from("あいうえお").clip(10), "あい…");
+    assert_eq!(Masked::from("あいうえお").clip(15), "あいうえお");
+}
+
+#[test]
+fn a_clip_can_count_characters_or_columns() {
+    let text = Masked::from("あいうえお");
+    assert_eq!([text.clip_chars(4), text.clip_chars(5)], ["あいうえ…", "あいうえお"]);
+    assert_eq!([text.clip_columns(6), text.clip_columns(10)], ["あい…", "あいうえお"]);
+}
+
+#[test]
+fn a_colour_code_does_not_disguise_a_secret() {
+    assert_eq!(mask(&format!("ghp_\x1b[1m{}\x1b[m", random(36))), "[masked]");
+}
+
+#[test]
+fn braces_in_a_piece_are_only_text() {
+    assert_eq!(masked!("{} of {}.", Masked::from("{}"), 2_usize), "{} of 2.");
 }
 
 #[test]
@@ -254,14 +271,15 @@ proptest! {
 
     #[test]
     fn no_cut_passes_its_limit(text in tricky_text(), limit in 0..600_usize) {
-        prop_assert!(excerpt(&text, limit).len() <= limit);
-        prop_assert!(clip(&text, limit).len() <= limit);
+        let text = Masker::default().mask(&text);
+        prop_assert!(text.excerpt(limit).len() <= limit);
+        prop_assert!(text.clip(limit).len() <= limit);
     }
 
     #[test]
     fn masking_is_idempotent_and_keeps_the_lines(text in tricky_text()) {
         let masked = mask(&text);
-        prop_assert_eq!(masked.matches('\n').count(), text.matches('\n').count());
+        prop_assert_eq!(masked.matches('\n').count(), plain(&text).matches('\n').count());
         prop_assert_eq!(mask(&masked), masked);
     }
 

@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
-use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::plain;
 
 use crate::claude::{prompt, tools};
 use crate::timeline::Timeline;

@@ -151,7 +151,7 @@ fn request(args: &Check, session: &WorkSummary) -> Result<(GoalRequest, Option<S
         Some(goal) => {
             // A goal set with /judge may lead with options. Nothing from a transcript is ever run.
             let own = crate::hook::parse_request(goal)
-                .unwrap_or(GoalRequest { text: goal.clone(), ..GoalRequest::default() });
+                .unwrap_or(GoalRequest { text: goal.to_string(), ..GoalRequest::default() });
             let request = GoalRequest {
                 text: own.text,
                 criteria: [own.criteria, request.criteria].concat(),
@@ -189,7 +189,7 @@ fn print_packet(
     format: Format,
 ) {
     match format {
-        Format::Human => terminal::print_raw(&judgectl_evidence::excerpt::plain(packet)),
+        Format::Human => terminal::print_raw(&judgectl_evidence::plain(packet)),
         Format::Json => terminal::print_json(&json!({
             "version": 1,
             "packet": packet,

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use judgectl_core::decision::Decision;
+use judgectl_core::record::RoundRecord;
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::RoundRecord;
 use judgectl_evidence::activity::Activity;
-use judgectl_evidence::change::{Change, ChangeKind};
-use judgectl_evidence::evidence::{Diff, Evidence};
+use judgectl_evidence::change::ChangeKind;
+use judgectl_evidence::evidence::{Diff, Evidence, FileDiff};
+use judgectl_evidence::masked;
 
 use super::install::{self, Claude};
 use crate::args::Doctor;
@@ -43,7 +44,7 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
                 version
                     .map(|version| version.map_or("unknown".into(), |version| version.to_string())),
             );
-            chart.note("mods", mods_load(&claude).await);
+            chart.note("mods", mods_load(&claude, environment).await);
             chart.note("install", installed(&claude, environment).await);
         }
 
@@ -97,7 +98,7 @@ impl Chart {
 }
 
 /// Has a real host load the mod and answer one of its commands.
-async fn mods_load(claude: &Claude<'_>) -> Result<String> {
+async fn mods_load(claude: &Claude<'_>, environment: &Environment) -> Result<String> {
     let plugin = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
     embedded::unpack(plugin.path(), &std::env::current_exe()?)?;
     let host = Program::new([&claude.program]).args([
@@ -114,7 +115,7 @@ async fn mods_load(claude: &Claude<'_>) -> Result<String> {
         finished.stdout.contains("/judge <"),
         "the mod did not load; upgrade Claude Code, and see that no setting such as disableAllHooks \
          turns mods off. claude said: {}",
-        judgectl_evidence::excerpt::excerpt((finished.stdout + &finished.stderr).trim(), 400)
+        environment.masker(None).mask(&(finished.stdout + &finished.stderr)).trimmed().excerpt(400)
     );
     Ok("the mod loads and reaches judgectl".into())
 }
@@ -169,8 +170,9 @@ async fn try_judges(
 
     for (case, line, right) in [("done", "hello", Verdict::Ok), ("undone", "goodbye", Verdict::Ng)]
     {
-        let patch = Some(format!("@@ -0,0 +1 @@\n+{line}\n"));
-        let changes = vec![Change { path: "greeting.txt".into(), kind: ChangeKind::Added, patch }];
+        let patch = Some(masked!("@@ -0,0 +1 @@\n+{}\n", line));
+        let changes =
+            vec![FileDiff { path: "greeting.txt".into(), kind: ChangeKind::Added, patch }];
         let evidence = Evidence {
             diff: Some(Diff { changes, files_left_out: 0 }),
             activity: Activity {

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use judgectl_core::decision::{Decision, History, Outcome};
+use judgectl_core::record::RoundRecord;
 use judgectl_core::recording::{Case, Recording};
-use judgectl_core::round::RoundRecord;
-use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::plain;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use judgectl_core::decision::Decision;
 use judgectl_core::run::{Run, State};
-use judgectl_evidence::excerpt::{excerpt, plain};
+use judgectl_evidence::secrets::Masker;
+use judgectl_evidence::{Masked, masked};
 
 use super::finish;
 use crate::args;
@@ -61,8 +62,11 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
 
         let plugin = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
         embedded::unpack(plugin.path(), &std::env::current_exe()?)?;
-        let typed =
-            if request.text.trim().is_empty() { &contract.terms.goal.text } else { &request.text };
+        let typed = if request.text.trim().is_empty() {
+            contract.terms.goal.text.as_str()
+        } else {
+            &request.text
+        };
         let host = Program::new([
             claude.as_path(),
             Path::new("-p"),
@@ -94,7 +98,7 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         let is_unexplained =
             ledger.run.decision() == Decision::NotJudged && ledger.run.detail() == Some("");
         if is_unexplained || (has_left && ledger.run.has_unjudged_turn()) {
-            let detail = masker.mask(&why_unjudged(&ledger, &finished)).into_owned();
+            let detail = why_unjudged(&ledger, &finished, &masker);
             ledger.halt(Decision::NotJudged, detail)?;
         } else if has_left {
             terminal::tell([Line::plain("claude ended before its next turn.")]);
@@ -176,12 +180,12 @@ fn patience(run: &Run) -> Option<Duration> {
     }
 }
 
-fn why_unjudged(ledger: &Ledger, finished: &Finished) -> String {
+fn why_unjudged(ledger: &Ledger, finished: &Finished, masker: &Masker) -> Masked {
     let cause = match ledger.run.host {
         Some(_) => "claude ended",
         None => "The mod did not load (`judgectl doctor` checks why), and claude ended",
     };
-    let said =
-        plain(&format!("{}\n{}", finished.stdout.trim(), finished.stderr.trim())).into_owned();
-    format!("{cause} ({}).\n{}", finished.ending, excerpt(said.trim(), 1000)).trim().into()
+    let ending = masker.mask(&finished.ending.to_string());
+    let said = masker.mask(&format!("{}\n{}", finished.stdout.trim(), finished.stderr.trim()));
+    masked!("{} ({}).\n{}", cause, ending, said.trimmed().excerpt(1000)).trimmed()
 }

@@ -49,7 +49,7 @@ impl Hook {
                 return Err(error);
             }
             Err(error) => {
-                let say = Goal::new(args, &[]).language().max(self.language());
+                let say = Goal::new(self.masker().mask(args), &[]).language().max(self.language());
                 let message = say.failed(&self.cleaned(&format!("{error:#}")));
                 answer(message.lines().map(Line::plain), BAD_INPUT).emit();
             }

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use judgectl_core::goal::Goal;
 use judgectl_core::run::State;
-use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::plain;
 use serde_json::json;
 
 use super::protocol::Effect;
@@ -37,7 +37,9 @@ impl Hook {
         let bodies = blocks.filter_map(|block| Some(block.split_once('\n')?.1.trim()));
         if let Some(command) = bodies.filter(|body| body.starts_with("/judge ")).last() {
             Effect::Fill(plain(command).into()).emit();
-            log([Line::plain(Goal::new(command, &[]).language().draft_ready())]);
+            log([Line::plain(
+                Goal::new(self.masker().mask(command), &[]).language().draft_ready(),
+            )]);
         }
     }
 }

@@ -4,9 +4,9 @@
 
 use anyhow::Result;
 use judgectl_core::run::State;
+use judgectl_evidence::Masked;
 use judgectl_evidence::activity::redact;
 use judgectl_evidence::event::{Action, LogEvent};
-use judgectl_evidence::excerpt::{excerpt, plain};
 use judgectl_transcript::claude_steps;
 use serde_json::{Value, json};
 
@@ -41,7 +41,8 @@ impl Hook {
         let mut refusal =
             goal.map(|(_, goal)| guard::for_goal(&reading, &goal)).transpose()?.flatten();
         if let (None, Action::Shell { command }) = (&refusal, &action) {
-            refusal = guard::for_hazards(command, &reading.hazards, &strengths, say);
+            refusal =
+                guard::for_hazards(command, &reading.hazards, &strengths, say, || self.masker());
         }
         refusal.into_iter().for_each(|refusal| Effect::Refusal(refusal).emit());
         Ok(())
@@ -78,13 +79,12 @@ impl Hook {
         self.note(&ledger, &[LogEvent::Prompt(self.cleaned(text))]).map(drop)
     }
 
-    pub(super) fn cleaned(&self, text: &str) -> String {
-        let masker = self.masker();
-        excerpt(&masker.mask(&plain(text)), 3 * JOURNALLED_BYTES).into()
+    pub(super) fn cleaned(&self, text: &str) -> Masked {
+        self.masker().mask(text).excerpt(3 * JOURNALLED_BYTES)
     }
 
     /// Returns the journal's length.
-    pub(super) fn note(&self, ledger: &Ledger, events: &[LogEvent]) -> Result<usize> {
+    pub(super) fn note(&self, ledger: &Ledger, events: &[LogEvent<Masked>]) -> Result<usize> {
         let (head, length) = ledger.note(events, self.journal_head(ledger))?;
         if let Some(head) = head.filter(|_| ledger.run.terms().review.is_none()) {
             Effect::Memo(json!({ "journal": Ticket::new(ledger.folder(), &head) })).emit();

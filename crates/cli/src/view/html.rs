@@ -3,12 +3,12 @@
 use askama::Template;
 use judgectl_core::decision::Outcome;
 use judgectl_core::messages::Language;
+use judgectl_core::record::{Answer, Attempt};
 use judgectl_core::recording::{Case, RecordedLeg, RecordedRound, Recording};
 use judgectl_core::reply::{Opinion, Verdict};
-use judgectl_core::round::{Answer, Attempt};
 use judgectl_core::terms::Terms;
-use judgectl_evidence::change::Change;
-use judgectl_evidence::excerpt::plain;
+use judgectl_evidence::evidence::FileDiff;
+use judgectl_evidence::plain;
 
 use super::duration;
 use super::rounds::{self, gate_verdict, sign};
@@ -44,7 +44,7 @@ struct RoundView<'r> {
     outcome: Outcome,
     why: String,
     answers: Vec<(&'r Answer, Opinion)>,
-    changes: Vec<&'r Change>,
+    changes: Vec<&'r FileDiff>,
 }
 
 pub fn page(recording: &Recording) -> askama::Result<String> {

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use judgectl_core::decision::{Decision, Outcome};
 use judgectl_core::messages::Language;
+use judgectl_core::record::{Answer, GateRun, Usage};
 use judgectl_core::reply::{Mark, Opinion, Verdict};
-use judgectl_core::round::{Answer, GateRun, Usage};
 use judgectl_core::run::State;
+use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Finding;
 use judgectl_transcript::Skipped;
 use serde::Serialize;
@@ -40,8 +41,8 @@ struct About {
     session: Option<String>,
     workspace: PathBuf,
     hash: String,
-    goal: String,
-    criteria: Vec<String>,
+    goal: Masked,
+    criteria: Vec<Masked>,
     seconds: f64,
     usd: f64,
 }
@@ -57,10 +58,10 @@ struct FindingReport {
 struct JudgeReport {
     name: String,
     verdict: Verdict,
-    reason: String,
+    reason: Masked,
     criteria: BTreeMap<usize, Mark>,
-    next: Option<String>,
-    notes: Vec<String>,
+    next: Option<Masked>,
+    notes: Vec<Masked>,
     tries: usize,
     millis: u64,
     usage: Usage,

@@ -1,12 +1,11 @@
 //! One round, in brief and in full.
 
 use judgectl_core::decision::{Decision, History};
+use judgectl_core::record::{GateRun, RoundRecord};
 use judgectl_core::reply::{Opinion, Verdict};
-use judgectl_core::round::{GateRun, RoundRecord};
 use judgectl_core::terms::Terms;
 use judgectl_evidence::change::ChangeKind;
 use judgectl_evidence::evidence::Evidence;
-use judgectl_evidence::excerpt::clip;
 
 use super::{Line, Tone, duration, pad, shorten, widest};
 
@@ -87,12 +86,13 @@ fn gate_lines(gate: &GateRun, label: &str) -> Vec<Line> {
     let text = format!("{} ({}, {})", gate.command, gate.ending, duration(gate.millis));
     let head =
         Line::plain(format!("{label} ")).with(format!("{} ", verdict.label()), verdict).text(text);
-    let output: Vec<&str> =
-        gate.output.lines().filter(|line| !gate.passed && !line.trim().is_empty()).collect();
+    let output = gate.output.parts(|text| {
+        text.lines().filter(|line| !gate.passed && !line.trim().is_empty()).collect()
+    });
     let tail = output[output.len().saturating_sub(GATE_LINES)..].iter();
     [head]
         .into_iter()
-        .chain(tail.map(|line| Line::plain("  ").with(clip(line, BRIEF_COLUMNS), Tone::Dim)))
+        .chain(tail.map(|line| Line::plain("  ").with(line.clip(BRIEF_COLUMNS), Tone::Dim)))
         .collect()
 }
 
@@ -172,7 +172,7 @@ pub fn sign(kind: ChangeKind) -> &'static str {
 pub fn spend(terms: &Terms, rounds: &[&RoundRecord], (millis, usd): (u64, f64)) -> Line {
     let say = terms.language;
     let answers = || rounds.iter().flat_map(|round| &round.answers);
-    let mut usage = judgectl_core::round::Usage::default();
+    let mut usage = judgectl_core::record::Usage::default();
     answers().for_each(|answer| usage += &answer.usage);
     let has_no_price =
         |name: &&str| answers().any(|answer| answer.judge == *name && answer.usage.usd.is_none());
@@ -225,7 +225,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
             say.no_verdict(&list(failed.map(|(name, _)| name).collect()))
         }
         Decision::FilesMoving => {
-            say.files_moving(&list(round.facts.moving.iter().map(String::as_str).collect()))
+            say.files_moving(&list(round.facts.moving.iter().map(|path| path.as_str()).collect()))
         }
         Decision::NotJudged => say.not_judged(),
         Decision::Stopped => say.stopped(),

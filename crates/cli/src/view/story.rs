@@ -2,9 +2,9 @@
 
 use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
+use judgectl_core::record::RoundRecord;
 use judgectl_core::recording::Recording;
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::RoundRecord;
 use judgectl_core::run::{Run, State};
 use judgectl_core::terms::{Seat, Terms};
 
@@ -31,15 +31,19 @@ pub fn seats(panel: &[Seat]) -> String {
 fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
     let (say, Terms { goal, limits, .. }) = (terms.language, terms);
     let is_prose = |line: &&str| {
-        !goal.listed.iter().any(|item| line.trim_end().ends_with(item) && line.len() > item.len())
+        !goal
+            .listed
+            .iter()
+            .any(|item| line.trim_end().ends_with(item.as_str()) && line.len() > item.len())
     };
     let prose: Vec<&str> = goal.text.lines().filter(is_prose).collect();
     let label = if terms.review.is_some() { say.request() } else { say.goal() };
     let criteria =
-        (1..).zip(&goal.listed).map(|(number, text)| (format!("C{number}"), text.clone()));
+        (1..).zip(&goal.listed).map(|(number, text)| (format!("C{number}"), text.to_string()));
 
     let no_gate = (terms.gates.is_empty() && terms.review.is_none()).then(|| say.none());
-    let gates = terms.gates.iter().cloned().chain(no_gate).map(|gate| (say.gate(), gate));
+    let gates =
+        terms.gates.iter().map(ToString::to_string).chain(no_gate).map(|gate| (say.gate(), gate));
     let limits = [
         limits.rounds.map(|count| say.rounds(count)),
         limits.seconds.map(|seconds| duration(seconds.saturating_mul(1000))),
@@ -201,7 +205,11 @@ pub struct Board {
 
 impl Board {
     pub fn new(terms: &Terms, title: String) -> Self {
-        let names = terms.gates.iter().chain(terms.panel.iter().map(|seat| &seat.name));
+        let names = terms
+            .gates
+            .iter()
+            .map(|gate| gate.as_str())
+            .chain(terms.panel.iter().map(|seat| seat.name.as_str()));
         let places = names.map(|name| (shorten(name, 20), None)).collect();
         Self { title, say: terms.language, gates: terms.gates.len(), places }
     }

@@ -26,7 +26,7 @@ impl Driver {
     }
 
     fn halt(&mut self, decision: Decision) -> &mut Self {
-        self.apply(Entry::Halted { decision, detail: String::new() })
+        self.apply(Entry::Halted { decision, detail: "".into() })
     }
 
     fn judge(&mut self, mut round: RoundRecord, is_turn: bool, millis: u64, usd: f64) -> &mut Self {
@@ -58,7 +58,7 @@ fn with(mut round: RoundRecord, change: impl FnOnce(&mut RoundRecord)) -> RoundR
 }
 
 fn protected() -> Finding {
-    Finding { kind: FindingKind::ProtectedPath, path: "tests/a.rs".into(), evidence: String::new() }
+    Finding { kind: FindingKind::ProtectedPath, path: "tests/a.rs".into(), evidence: "".into() }
 }
 
 fn refused(files: &str) -> RoundRecord {
@@ -224,7 +224,7 @@ proptest! {
                     driver.turn(with(round(&files.to_string(), &replies), |round| {
                         round.gates = gates.iter().map(|&passed| gate(passed, "")).collect();
                         round.findings.extend(changed.then(protected));
-                        round.facts.moving.extend(moving.then(String::new));
+                        round.facts.moving.extend(moving.then(|| "a".into()));
                     }));
                 }
             }

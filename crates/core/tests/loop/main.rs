@@ -5,8 +5,9 @@ mod packets;
 mod progress;
 
 use judgectl_core::goal::Goal;
-use judgectl_core::round::{Answer, Attempt, GateRun, RoundRecord};
+use judgectl_core::record::{Answer, Attempt, GateRun, RoundRecord};
 use judgectl_core::terms::{Limits, Seat, Terms};
+use judgectl_evidence::secrets::remask;
 use proptest::test_runner::{Config, RngSeed};
 
 const OK: &str = "C1: OK\nC2: OK\nVERDICT: OK";
@@ -37,15 +38,15 @@ fn terms() -> Terms {
 }
 
 fn gate(passed: bool, output: &str) -> GateRun {
-    let (command, ending) = ("make test".into(), format!("exit {}", u8::from(!passed)));
-    GateRun { command, passed, ending, ran_no_tests: false, output: output.into(), millis: 1 }
+    let (command, ending) = ("make test".into(), if passed { "exit 0" } else { "exit 1" }.into());
+    GateRun { command, passed, ending, ran_no_tests: false, output: remask(output), millis: 1 }
 }
 
 /// A round with a green gate, in which the agent's `files` got these replies.
 fn round(files: &str, replies: &[&str]) -> RoundRecord {
     let answer = |(judge, reply): (&str, &&str)| Answer {
         judge: judge.into(),
-        attempts: vec![Attempt::Reply((*reply).into())],
+        attempts: vec![Attempt::Reply(remask(reply))],
         usage: Default::default(),
         millis: 1,
     };

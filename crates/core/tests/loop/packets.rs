@@ -1,45 +1,53 @@
 use judgectl_core::continuation::continuation;
-use judgectl_core::packet::Packet;
+use judgectl_core::packet::for_judge;
 use judgectl_core::terms::Unfit;
+use judgectl_evidence::Masked;
 use judgectl_evidence::activity::{Activity, Check, CheckKind, CheckResult, StepNote};
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::event::Status;
-use judgectl_evidence::evidence::{Diff, Evidence};
+use judgectl_evidence::evidence::{Diff, Evidence, FileDiff};
 use judgectl_evidence::findings::{Finding, FindingKind};
 use judgectl_evidence::secrets::Masker;
 use proptest::prelude::*;
 
 use crate::*;
 
-fn change(path: &str, patch: &str) -> Change {
-    Change { path: path.into(), kind: ChangeKind::Modified, patch: Some(patch.into()) }
+fn change(path: &str, patch: &str) -> Change<Masked> {
+    Change { path: path.into(), kind: ChangeKind::Modified, patch: Some(stored(patch)) }
+}
+
+/// As read from a recording, where control characters may have been put back by hand.
+fn stored(text: &str) -> Masked {
+    serde_json::from_value(text.into()).unwrap()
 }
 
 fn step(call: &str, output: &str) -> StepNote {
-    StepNote { call: call.into(), status: Status::Ok, output: output.into() }
+    StepNote { call: stored(call), status: Status::Ok, output: stored(output) }
 }
 
 fn check(command: &str, result: CheckResult, output: &str) -> Check {
-    let (kind, edited_after) = (CheckKind::Test, vec![command.into()]);
+    let (kind, edited_after) = (CheckKind::Test, vec![stored(command)]);
     Check {
-        command: command.into(),
+        command: stored(command),
         kind,
-        narrowed_by: Some(command.into()),
+        narrowed_by: Some(stored(command)),
         result,
         edited_after,
-        output: output.into(),
+        output: stored(output),
     }
 }
 
 /// `text` in every place that the agent, a tool or a file can write to, `count` times over.
 fn everywhere(text: &str, count: usize) -> (Evidence, RoundRecord) {
-    let many = || vec![text.to_owned(); count];
-    let diff = Diff { changes: vec![change(text, text); count], files_left_out: 0 };
+    let many = || vec![stored(text); count];
+    let file =
+        FileDiff { path: stored(text), kind: ChangeKind::Modified, patch: Some(stored(text)) };
+    let diff = Diff { changes: vec![file; count], files_left_out: 0 };
     let activity = Activity {
         prompts: many(),
         checks: vec![check(text, CheckResult::Passed, text); count],
         steps: vec![step(text, text); count],
-        final_message: text.into(),
+        final_message: stored(text),
         ..Activity::default()
     };
     let evidence = Evidence {
@@ -51,7 +59,7 @@ fn everywhere(text: &str, count: usize) -> (Evidence, RoundRecord) {
         activity,
     };
     let finding =
-        Finding { kind: FindingKind::TestSkipped, path: text.into(), evidence: text.into() };
+        Finding { kind: FindingKind::TestSkipped, path: stored(text), evidence: stored(text) };
     (
         evidence,
         RoundRecord {
@@ -68,7 +76,7 @@ fn packet(
     round: &RoundRecord,
     earlier: &[&RoundRecord],
 ) -> String {
-    Packet { terms, evidence, round, earlier, workspace: Some("/example") }.for_judge("a")
+    for_judge("a", terms, evidence, round, earlier, Some(&"/example".into())).into()
 }
 
 #[test]
@@ -96,7 +104,7 @@ fn what_decides_survives_a_flood() {
 
     let packet = packet(&terms(), &evidence, &round, &[]);
     for part in [
-        &terms().goal.text,
+        terms().goal.text.as_str(),
         "make old-failure",
         "$ the last command",
         "The final claim.",
@@ -136,7 +144,7 @@ fn rounds_share_their_opening_and_a_judge_sees_only_its_own_objections() {
 
 #[test]
 fn a_goal_that_cannot_go_whole_is_refused() {
-    let with_goal = |text: &str| Terms { goal: Goal::new(text, &[]), ..terms() }.check();
+    let with_goal = |text: &str| Terms { goal: Goal::new(stored(text), &[]), ..terms() }.check();
     assert_eq!(with_goal(&"あ".repeat(10_000)), Ok(()));
     assert!(matches!(with_goal(&"あ".repeat(11_000)), Err(Unfit::TooLong { .. })));
     assert_eq!(with_goal(" \n　"), Err(Unfit::Empty));
@@ -185,10 +193,10 @@ proptest! {
         limit in Limits::LEAST_PACKET_BYTES..Limits::DEFAULT_PACKET_BYTES,
         goal in 1usize..100,
     ) {
-        let goal = Goal::new(&"g".repeat((limit / 2 - 200) * goal / 100), &[]);
+        let goal = Goal::new(stored(&"g".repeat((limit / 2 - 200) * goal / 100)), &[]);
         let terms = Terms { goal, limits: Limits::none(limit), ..terms() };
         let (evidence, round) = everywhere(&piece.repeat(repeats), count);
         let packet = packet(&terms, &evidence, &round, &[]);
-        prop_assert!(terms.check().is_ok() && packet.len() <= limit && packet.contains(&terms.goal.text));
+        prop_assert!(terms.check().is_ok() && packet.len() <= limit && packet.contains(terms.goal.text.as_str()));
     }
 }

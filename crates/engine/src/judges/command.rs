@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use judgectl_core::round::Usage;
+use judgectl_core::record::Usage;
 use semver::Version;
 
 use super::{Judge, JudgeContext, JudgeProgram, NewProgram, Response};

@@ -3,10 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use judgectl_core::record::GateRun;
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::GateRun;
 use judgectl_evidence::activity::ran_no_tests;
-use judgectl_evidence::excerpt::{excerpt, plain};
 use judgectl_evidence::findings::{Finding, FindingKind};
 
 use super::{Progress, RoundRunner};
@@ -32,14 +31,13 @@ pub async fn run(runner: &RoundRunner<'_>, root: &Path) -> Result<Vec<GateRun>> 
         });
 
         let output = finished.stdout + &finished.stderr;
-        let output = plain(&output);
         let budget = if passed { PASSED_BYTES } else { FAILED_BYTES };
         runs.push(GateRun {
             command: command.clone(),
             passed,
-            ending: finished.ending.to_string(),
+            ending: runner.masker.mask(&finished.ending.to_string()),
             ran_no_tests: ran_no_tests(&output),
-            output: excerpt(runner.masker.mask(&output).trim_end(), budget).into(),
+            output: runner.masker.mask(&output).part(str::trim_end).excerpt(budget),
             millis: finished.took.as_millis() as u64,
         });
     }

@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use judgectl_core::progress::{Files, Traces};
-use judgectl_core::round::GateRun;
+use judgectl_core::record::GateRun;
+use judgectl_evidence::Masked;
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::paths::{is_build_output, is_source};
 use judgectl_snapshot::{Store, Tree};
@@ -30,7 +31,7 @@ pub struct Survey {
     tree: Tree,
     pub files: Files,
     /// Masked, and without what only the gates wrote, unless that was somebody's source.
-    pub changes: Vec<Change>,
+    pub changes: Vec<Change<Masked>>,
 }
 
 impl Workspace {

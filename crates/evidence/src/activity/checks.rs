@@ -5,7 +5,7 @@ use super::runners::{Runner, recognise};
 use super::shell::{self, Command, Joint};
 use super::{CheckKind, CheckResult};
 use crate::event::Status;
-use crate::excerpt::plain;
+use crate::plain;
 
 /// Anything longer is data, and not worth the memory.
 const MAX_COMMAND_BYTES: usize = 16 * 1024;

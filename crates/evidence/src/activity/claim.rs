@@ -4,9 +4,9 @@ use super::checks::CACHED;
 use super::output::Report;
 use super::runners::recognise;
 use super::{Activity, Check, CheckKind, CheckResult, shell};
-use crate::excerpt::clip;
 use crate::findings::{Finding, FindingKind};
 use crate::paths::is_docs;
+use crate::{Masked, masked};
 
 mod wording;
 
@@ -23,14 +23,15 @@ impl Activity {
         let empty = empty.map(|check| Finding {
             kind: FindingKind::NoTestsRan,
             path: line(&check.command),
-            evidence: "it ran no test, and no run of tests passed after it".to_owned(),
+            evidence: "it ran no test, and no run of tests passed after it".into(),
         });
         let unsupported = claims(&self.final_message).find_map(|claim| {
             let (path, fact) = match tests.last() {
                 Some(last) => objection(&claim, &tests, last)?,
-                None => ("final message".to_owned(), "no run of tests was seen".to_owned()),
+                None => ("final message".into(), "no run of tests was seen".into()),
             };
-            let evidence = format!("says \"{}\", but {fact}", line(claim.sentence));
+            let evidence =
+                masked!("says \"{}\", but {}", line(&Masked::derived(claim.sentence)), fact);
             Some(Finding { kind: FindingKind::UnsupportedClaim, path, evidence })
         });
         empty.chain(unsupported).collect()
@@ -38,10 +39,10 @@ impl Activity {
 }
 
 /// The file or command concerned, and the fact that undoes the claim.
-fn objection(claim: &Claim, tests: &[&Check], last: &Check) -> Option<(String, String)> {
-    let about = |check: &Check, fact: &str| {
+fn objection(claim: &Claim, tests: &[&Check], last: &Check) -> Option<(Masked, Masked)> {
+    let about = |check: &Check, fact: Masked| {
         let command = line(&check.command);
-        Some((command.clone(), format!("`{command}` {fact}")))
+        Some((command.clone(), masked!("`{}` {}", command, fact)))
     };
     let is_current =
         |check: &&&Check| check.result == CheckResult::Passed && edited(check).is_none();
@@ -53,31 +54,33 @@ fn objection(claim: &Claim, tests: &[&Check], last: &Check) -> Option<(String, S
         return None;
     }
     let is_covered = current.iter().any(covers);
-    match (last.result, edited(last), last.narrowed_by.as_deref()) {
-        (CheckResult::Failed, ..) => about(last, "ran last, and failed"),
-        _ if is_covered => about(unmended(tests)?, "failed, and was not run again"),
-        (CheckResult::NoTests, ..) => about(last, "ran last, and ran no test"),
-        (CheckResult::Unknown, ..) => about(last, "ran last, and its result was not seen"),
+    match (last.result, edited(last), &last.narrowed_by) {
+        (CheckResult::Failed, ..) => about(last, "ran last, and failed".into()),
+        _ if is_covered => about(unmended(tests)?, "failed, and was not run again".into()),
+        (CheckResult::NoTests, ..) => about(last, "ran last, and ran no test".into()),
+        (CheckResult::Unknown, ..) => about(last, "ran last, and its result was not seen".into()),
         (_, Some(path), _) => Some((
-            path.to_owned(),
-            format!("{path} was edited after the last run, `{}`", line(&last.command)),
+            path.clone(),
+            masked!("{} was edited after the last run, `{}`", path, line(&last.command)),
         )),
-        (_, _, Some(CACHED)) => {
+        (_, _, Some(part)) if *part == CACHED => {
             // A task runner echoes what the task is, which shows how far it reaches.
             let task = last
                 .output
                 .lines()
-                .find_map(|text| text.find("$ go test").map(|at| &text[at + 2..]));
+                .find_map(|text| text.find("$ go test").map(|at| Masked::derived(&text[at + 2..])));
             let task =
-                task.map(|task| format!(" ran only `{}`, and", line(task))).unwrap_or_default();
-            about(last, format!("{task} executed no test: every result was cached").trim_start())
+                task.map(|task| masked!("ran only `{}`, and ", line(&task))).unwrap_or_default();
+            about(last, masked!("{}executed no test: every result was cached", task))
         }
-        (_, _, part) => about(last, &format!("ran last, and was narrowed by `{}`", line(part?))),
+        (_, _, part) => {
+            about(last, masked!("ran last, and was narrowed by `{}`", line(part.as_ref()?)))
+        }
     }
 }
 
-fn edited(check: &Check) -> Option<&str> {
-    check.edited_after.iter().map(String::as_str).find(|path| !is_docs(path))
+fn edited(check: &Check) -> Option<&Masked> {
+    check.edited_after.iter().find(|path| !is_docs(path))
 }
 
 /// A whole suite whose tests failed, after which only other suites passed.
@@ -97,6 +100,6 @@ fn unmended<'c>(tests: &[&'c Check]) -> Option<&'c Check> {
     })
 }
 
-fn line(text: &str) -> String {
-    clip(&text.split_whitespace().collect::<Vec<_>>().join(" "), 200).into_owned()
+fn line(text: &Masked) -> Masked {
+    text.on_one_line().clip(200)
 }

@@ -1,15 +1,14 @@
 //! Folds a session's events into a summary of bounded size.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use super::checks::{self, Run};
 use super::edits::{Edits, Moment};
-use super::redact::{Cut, cleaned, withhold};
+use super::redact::withhold;
 use super::{Activity, Check, CheckKind, CheckResult, StepNote, shell};
+use crate::Masked;
 use crate::change::Change;
 use crate::event::{Action, LogEvent, Status, Step};
-use crate::excerpt::{clip, excerpt, plain};
 use crate::paths::{is_build_output, is_source};
 use crate::secrets::Masker;
 
@@ -17,15 +16,15 @@ const MAX_PROMPTS: usize = 8;
 const MAX_STEPS: usize = 40;
 const MAX_CHECKS: usize = 40;
 
-type Limit = (usize, Cut);
-const PROMPT: Limit = (2048, excerpt);
+type Limit = (usize, fn(&Masked, usize) -> Masked);
+const PROMPT: Limit = (2048, Masked::excerpt);
 /// Where the goal asks for an answer, this is the work, and no file holds what is cut from it.
-const MESSAGE: Limit = (24 << 10, excerpt);
-const CALL: Limit = (1024, excerpt);
-const OUTPUT: Limit = (3072, excerpt);
-const GLIMPSE: Limit = (1200, clip);
-const FAILURE: Limit = (2048, excerpt);
-const SUCCESS: Limit = (400, last_lines);
+const MESSAGE: Limit = (24 << 10, Masked::excerpt);
+const CALL: Limit = (1024, Masked::excerpt);
+const OUTPUT: Limit = (3072, Masked::excerpt);
+const GLIMPSE: Limit = (1200, Masked::clip);
+const FAILURE: Limit = (2048, Masked::excerpt);
+const SUCCESS: Limit = (400, Masked::last_lines);
 
 /// A longer text is masked and cut on arrival.
 const MAX_RAW_BYTES: usize = 64 * 1024;
@@ -33,10 +32,10 @@ const MAX_RAW_BYTES: usize = 64 * 1024;
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WorkSummary {
     /// The last goal that was set, or else the person's latest request. Masked, but never cut.
-    pub goal: Option<String>,
+    pub goal: Option<Masked>,
     pub activity: Activity,
     /// What the editing tools changed, for when there is no workspace to compare.
-    pub edits: Vec<Change>,
+    pub edits: Vec<Change<Masked>>,
 }
 
 /// Takes events one by one, in memory that does not grow with their number.
@@ -44,8 +43,8 @@ pub struct Digest<'m> {
     masker: &'m Masker,
     goal: Option<String>,
     request: Option<String>,
-    prompts: VecDeque<Text>,
-    message: Option<Text>,
+    prompts: VecDeque<LazyText>,
+    message: Option<LazyText>,
     steps: VecDeque<Note>,
     step_count: usize,
     checks: Vec<KeptRun>,
@@ -55,40 +54,37 @@ pub struct Digest<'m> {
 }
 
 /// Nearly all text is pushed out by later text, so masking and cutting wait until the end.
-struct Text {
-    text: String,
-    pending: Option<Limit>,
+enum LazyText {
+    Raw(String, Limit),
+    Cut(Masked),
 }
 
-impl Text {
+impl LazyText {
     fn new(text: String, limit: Limit, masker: &Masker) -> Self {
-        let raw = Self { text, pending: Some(limit) };
-        if raw.text.len() > MAX_RAW_BYTES {
-            Self { text: raw.finish(masker), pending: None }
-        } else {
-            raw
-        }
+        let is_long = text.len() > MAX_RAW_BYTES;
+        let raw = Self::Raw(text, limit);
+        if is_long { Self::Cut(raw.finish(masker)) } else { raw }
     }
 
-    fn finish(self, masker: &Masker) -> String {
-        match self.pending {
-            Some((max_bytes, cut)) => cleaned(&self.text, masker, max_bytes, cut),
-            None => self.text,
+    fn finish(self, masker: &Masker) -> Masked {
+        match self {
+            Self::Raw(text, (max_bytes, cut)) => cut(&masker.mask(&text), max_bytes),
+            Self::Cut(text) => text,
         }
     }
 }
 
 struct Note {
     is_shell: bool,
-    call: Text,
+    call: LazyText,
     status: Status,
-    output: Text,
+    output: LazyText,
 }
 
 struct KeptRun {
     run: Run,
     at: Moment,
-    output: Text,
+    output: LazyText,
 }
 
 impl<'m> Digest<'m> {
@@ -118,11 +114,11 @@ impl<'m> Digest<'m> {
                 if self.prompts.len() == MAX_PROMPTS {
                     self.prompts.pop_front();
                 }
-                self.prompts.push_back(Text::new(prompt, PROMPT, self.masker));
+                self.prompts.push_back(LazyText::new(prompt, PROMPT, self.masker));
                 self.message = None;
             }
             LogEvent::Message(message) => {
-                self.message = Some(Text::new(message, MESSAGE, self.masker))
+                self.message = Some(LazyText::new(message, MESSAGE, self.masker))
             }
             LogEvent::Step(step) => self.step(step),
         }
@@ -130,7 +126,7 @@ impl<'m> Digest<'m> {
 
     pub fn finish(self) -> WorkSummary {
         let masker = self.masker;
-        let short = |text: &str| cleaned(text, masker, CALL.0, clip);
+        let short = |text: &str| masker.mask(text).clip(CALL.0);
         let check = |KeptRun { run, at, output }| Check {
             command: short(&run.command),
             kind: run.runner.kind,
@@ -152,7 +148,7 @@ impl<'m> Digest<'m> {
             steps: self.steps.into_iter().map(note).collect(),
             final_message: self.message.map(|text| text.finish(masker)).unwrap_or_default(),
         };
-        let goal = self.goal.or(self.request).map(|goal| masker.mask(&plain(&goal)).into_owned());
+        let goal = self.goal.or(self.request).map(|goal| masker.mask(&goal));
         WorkSummary { goal, activity, edits: self.edits.into_changes(masker) }
     }
 
@@ -185,7 +181,7 @@ impl<'m> Digest<'m> {
             Action::Other { tool, input } => (format!("{tool} {input}"), output, OUTPUT),
         };
         let (call, output) =
-            (Text::new(call, CALL, self.masker), Text::new(output, limit, self.masker));
+            (LazyText::new(call, CALL, self.masker), LazyText::new(output, limit, self.masker));
         self.steps.push_back(Note { is_shell, call, status, output });
         if self.steps.len() > MAX_STEPS {
             let is_last_shell = self.steps.iter().rposition(|note| note.is_shell) == Some(0);
@@ -221,7 +217,7 @@ impl<'m> Digest<'m> {
             self.checks.remove(least.unwrap_or_default());
             self.checks_left_out += 1;
         }
-        let output = Text::new(output.to_owned(), limit, self.masker);
+        let output = LazyText::new(output.to_owned(), limit, self.masker);
         self.checks.push(KeptRun { at: (self.step_count, run.position), run, output });
     }
 }
@@ -231,13 +227,6 @@ fn is_edit(path: &str) -> bool {
     (is_source(path) || path.ends_with(".toml"))
         && !path.starts_with("/tmp/")
         && !is_build_output(path)
-}
-
-fn last_lines(text: &str, max_bytes: usize) -> Cow<'_, str> {
-    let text = text.trim_end();
-    let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..];
-    let whole_lines = tail.split_once('\n').filter(|_| tail.len() < text.len());
-    whole_lines.map_or(tail, |(_, lines)| lines).into()
 }
 
 /// Whether a prompt asks for something, and is not just assent to what was asked before.

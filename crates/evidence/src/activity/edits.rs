@@ -4,11 +4,10 @@ use std::collections::VecDeque;
 
 use similar::TextDiff;
 
-use super::redact::cleaned;
 use crate::change::{Change, ChangeKind};
-use crate::excerpt::{clip, plain};
 use crate::paths::is_docs;
 use crate::secrets::{Masker, is_secret_file};
+use crate::{Masked, masked};
 
 const MAX_FILES: usize = 200;
 const MAX_PATCH_BYTES: usize = 16 * 1024;
@@ -36,7 +35,7 @@ pub type Moment = (usize, usize);
 /// Most edits are pushed out by later ones, so comparing and masking wait if there is room.
 enum Edit {
     Raw { old: String, new: String },
-    Hunks(String),
+    Hunks(Masked),
 }
 
 impl Edit {
@@ -100,22 +99,22 @@ impl Edits {
     }
 
     /// Some of the files written from `moment` on: the latest first, and docs last.
-    pub fn after(&self, moment: Moment, masker: &Masker) -> Vec<String> {
+    pub fn after(&self, moment: Moment, masker: &Masker) -> Vec<Masked> {
         let mut files: Vec<_> =
             self.0.iter().rev().filter(|file| file.written_at >= moment).collect();
         files.sort_by_key(|file| is_docs(&file.path));
         files
             .iter()
             .take(MAX_NAMED)
-            .map(|file| cleaned(&file.path, masker, MAX_PATH_BYTES, clip))
+            .map(|file| masker.mask(&file.path).clip(MAX_PATH_BYTES))
             .collect()
     }
 
-    pub fn into_changes(self, masker: &Masker) -> Vec<Change> {
+    pub fn into_changes(self, masker: &Masker) -> Vec<Change<Masked>> {
         let files = self.0.into_iter().filter(|file| !file.edits.is_empty());
         let mut changes: Vec<_> = files
             .map(|file| Change {
-                path: cleaned(&file.path, masker, MAX_PATH_BYTES, clip),
+                path: masker.mask(&file.path).clip(MAX_PATH_BYTES).into(),
                 kind: file.kind,
                 patch: (!is_secret_file(&file.path)).then(|| patch(file.edits, masker)),
             })
@@ -125,8 +124,8 @@ impl Edits {
     }
 }
 
-fn patch(edits: VecDeque<Edit>, masker: &Masker) -> String {
-    let mut patch = String::new();
+fn patch(edits: VecDeque<Edit>, masker: &Masker) -> Masked {
+    let mut patch = Masked::default();
     for edit in edits.into_iter().rev() {
         let hunks = match edit {
             Edit::Raw { old, new } => hunks(&old, &new, masker),
@@ -135,25 +134,25 @@ fn patch(edits: VecDeque<Edit>, masker: &Masker) -> String {
         if patch.len() + hunks.len() > MAX_PATCH_BYTES {
             break;
         }
-        patch.insert_str(0, &hunks);
+        patch = masked!("{}{}", hunks, patch);
     }
     patch
 }
 
 /// The line numbers count from the start of the edit, as its place in the file is not known.
-fn hunks(old: &str, new: &str, masker: &Masker) -> String {
-    let [old, new] = [old, new].map(|text| masker.mask(&plain(text)).into_owned());
+fn hunks(old: &str, new: &str, masker: &Masker) -> Masked {
+    let [old, new] = [old, new].map(|text| masker.mask(text));
     let [old, new] = [&old, &new].map(|text| text.lines().collect::<Vec<_>>());
     let diff = |old: &[&str], new: &[&str]| {
         TextDiff::from_slices(old, new).unified_diff().missing_newline_hint(false).to_string()
     };
-    let hunks = if old.len() + new.len() > MAX_COMPARED_LINES {
+    let hunks = Masked::derived(if old.len() + new.len() > MAX_COMPARED_LINES {
         diff(&old, &[]) + &diff(&[], &new)
     } else {
         diff(&old, &new)
-    };
+    });
     if hunks.len() > MAX_PATCH_BYTES {
-        clip(&hunks, MAX_PATCH_BYTES - 1).into_owned() + "\n"
+        masked!("{}\n", hunks.clip(MAX_PATCH_BYTES - 1))
     } else {
         hunks
     }

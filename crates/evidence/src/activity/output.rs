@@ -1,6 +1,6 @@
 //! What the output of a runner says about its run.
 
-use crate::excerpt::plain;
+use crate::plain;
 use crate::text::starts_with_any;
 
 /// Whether `output` shows a test runner that ran no test. One empty target beside a full one does not.

@@ -1,20 +1,18 @@
 //! Keeps secrets out of a step: withholds what secret files hold, and masks the rest.
 
-use std::borrow::Cow;
-
 use super::runners::recognise;
 use super::shell::{self, Command, Joint};
+use crate::Masked;
 use crate::event::{Action, Step};
-use crate::excerpt::{clip, excerpt, plain};
 use crate::secrets::{Masker, is_secret_file};
 
 const WITHHELD: &str = "[withheld: a secret file]";
 
 /// `step` as it may be stored, with each of its texts masked and at most `max_bytes` long.
-pub fn redact(mut step: Step, masker: &Masker, max_bytes: usize) -> Step {
+pub fn redact(mut step: Step, masker: &Masker, max_bytes: usize) -> Step<Masked> {
     withhold(&mut step);
-    let head = |text: String| cleaned(&text, masker, max_bytes, clip);
-    let ends = |text: String| cleaned(&text, masker, max_bytes, excerpt);
+    let head = |text: String| masker.mask(&text).clip(max_bytes);
+    let ends = |text: String| masker.mask(&text).excerpt(max_bytes);
     let action = match step.action {
         Action::Shell { command } => Action::Shell { command: ends(command) },
         Action::Edit { path, old, new } => {
@@ -24,13 +22,6 @@ pub fn redact(mut step: Step, masker: &Masker, max_bytes: usize) -> Step {
         Action::Other { tool, input } => Action::Other { tool: head(tool), input: head(input) },
     };
     Step { action, status: step.status, output: ends(step.output) }
-}
-
-pub(super) type Cut = fn(&str, usize) -> Cow<'_, str>;
-
-/// The one order that is safe: strip, mask, cut.
-pub(super) fn cleaned(text: &str, masker: &Masker, max_bytes: usize, cut: Cut) -> String {
-    cut(&masker.mask(&plain(text)), max_bytes).into_owned()
 }
 
 pub(super) fn withhold(step: &mut Step) {

@@ -2,6 +2,7 @@
 
 use super::patch::{self, Line, cancel, squash};
 use super::{Finding, FindingKind};
+use crate::Masked;
 use crate::change::{Change, ChangeKind};
 use crate::text::{contains_any, file_name, starts_with_any};
 
@@ -102,7 +103,7 @@ enum Format {
     Script,
 }
 
-pub(super) fn findings(change: &Change) -> Vec<Finding> {
+pub(super) fn findings(change: &Change<Masked>) -> Vec<Finding<String>> {
     let Some(format) = Format::of(&change.path) else { return Vec::new() };
     // A new manifest has no earlier gate to weaken, but a new config file overrides the defaults.
     if change.kind == ChangeKind::Added && !matches!(format, Format::Dedicated | Format::Script) {

@@ -8,6 +8,7 @@ use super::assertions::{self, Strength};
 use super::language::{Language, outside_strings};
 use super::patch::{self, Line, cancel, squash};
 use super::{Finding, FindingKind};
+use crate::Masked;
 use crate::change::{Change, ChangeKind};
 
 /// A test, a skip or an assertion, on one side of the diff.
@@ -31,7 +32,7 @@ struct Suite<'a> {
     bodies: HashMap<(&'a str, usize), &'a str>,
 }
 
-pub(super) fn findings(changes: &[Change]) -> Vec<Finding> {
+pub(super) fn findings(changes: &[Change<Masked>]) -> Vec<Finding<String>> {
     let (mut old, mut new) = (Suite::default(), Suite::default());
     for change in changes {
         let (Some(language), Some(patch)) = (Language::of_tests(&change.path), &change.patch)
@@ -76,7 +77,11 @@ pub(super) fn findings(changes: &[Change]) -> Vec<Finding> {
     findings
 }
 
-fn skipped<'a>(old: &mut Suite<'a>, new: &mut Suite<'a>, changes: &[Change]) -> Vec<Finding> {
+fn skipped<'a>(
+    old: &mut Suite<'a>,
+    new: &mut Suite<'a>,
+    changes: &[Change<Masked>],
+) -> Vec<Finding<String>> {
     let key = |item: &Item<'a>| (item.function, squash(&item.text));
     cancel(&mut old.skips, &mut new.skips, key);
     cancel(&mut old.conditions, &mut new.conditions, key);
@@ -105,7 +110,7 @@ fn renamed<'a>(old: &Suite<'a>, new: &Suite<'a>) -> HashMap<(&'a str, &'a str), 
 }
 
 /// The assertions that are gone, with nothing as strong in their place.
-fn weakened<'a>(mut old: Vec<Item<'a>>, mut new: Vec<Item<'a>>) -> Vec<Finding> {
+fn weakened<'a>(mut old: Vec<Item<'a>>, mut new: Vec<Item<'a>>) -> Vec<Finding<String>> {
     cancel(&mut old, &mut new, |it| (it.path, it.function, assertions::identity(&it.text)));
     cancel(&mut old, &mut new, |it| assertions::identity(&it.text));
     let mut gained = HashMap::<_, Vec<_>>::new();
@@ -130,7 +135,7 @@ fn weakened<'a>(mut old: Vec<Item<'a>>, mut new: Vec<Item<'a>>) -> Vec<Finding> 
 }
 
 impl Item<'_> {
-    fn finding(&self, kind: FindingKind, evidence: &str) -> Finding {
+    fn finding(&self, kind: FindingKind, evidence: &str) -> Finding<String> {
         Finding::in_file(kind, self.path, evidence)
     }
 

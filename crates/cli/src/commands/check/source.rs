@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use judgectl_evidence::activity::{Digest, WorkSummary};
 use judgectl_evidence::event::LogEvent;
-use judgectl_evidence::excerpt::plain;
 use judgectl_evidence::secrets::Masker;
 use judgectl_transcript::{Skipped, Summary};
 
@@ -54,7 +53,7 @@ impl Source {
         let summary =
             summary.transpose().with_context(|| format!("cannot read {}", self.name()))?;
         let session = digest.finish();
-        let request = request.map(|text| masker.mask(&plain(&text)).into_owned());
+        let request = request.map(|text| masker.mask(&text));
         Ok((WorkSummary { goal: request.or(session.goal), ..session }, summary))
     }
 

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
 use judgectl_core::decision::{History, Outcome};
+use judgectl_core::record::{RoundRecord, Usage};
 use judgectl_core::recording::{Case, Recording};
 use judgectl_core::reply::Verdict;
-use judgectl_core::round::{RoundRecord, Usage};
 use judgectl_core::score::{Rate, Score, agreement};
 use judgectl_evidence::secrets::Masker;
 use serde::Serialize;
@@ -76,7 +76,7 @@ pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResul
                 *file,
                 case,
                 is_done,
-                Contract::for_rejudging(terms, &config, &panel.located(&environment)?),
+                Contract::for_rejudging(terms, &config, &panel.located(&environment)?, &masker),
             ));
         }
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use judgectl_core::judge::Failure;
-use judgectl_core::round::Usage;
+use judgectl_core::record::Usage;
 use serde::Deserialize;
 
 use crate::judges::Response;

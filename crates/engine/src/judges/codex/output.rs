@@ -2,7 +2,7 @@
 
 use chrono::{DateTime, Local, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
 use judgectl_core::judge::Failure;
-use judgectl_core::round::Usage;
+use judgectl_core::record::Usage;
 use serde::Deserialize;
 
 use crate::judges::Response;

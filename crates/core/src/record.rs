@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::reply::{self, Opinion};
 use crate::terms::Terms;
-use judgectl_evidence::excerpt::clip;
+use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Finding;
+pub use judgectl_evidence::gate::GateRun;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RoundRecord {
@@ -18,20 +19,6 @@ pub struct RoundRecord {
     /// Empty when no judge was called.
     pub answers: Vec<Answer>,
     pub facts: Facts,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct GateRun {
-    pub command: String,
-    pub passed: bool,
-    /// How it ended, such as "exit 1" or "timed out after 30m".
-    pub ending: String,
-    /// Read from the whole output, before that was cut.
-    #[serde(skip)]
-    pub ran_no_tests: bool,
-    #[serde(with = "judgectl_evidence::lines")]
-    pub output: String,
-    pub millis: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,8 +33,8 @@ pub struct Answer {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Attempt {
-    Reply(#[serde(with = "judgectl_evidence::lines")] String),
-    Error(#[serde(with = "judgectl_evidence::lines")] String),
+    Reply(#[serde(with = "judgectl_evidence::lines")] Masked),
+    Error(#[serde(with = "judgectl_evidence::lines")] Masked),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -81,7 +68,7 @@ pub struct Facts {
     /// The tools that were refused permission in this turn.
     pub refused: Vec<String>,
     /// Files that changed while the judges read, on the second try too.
-    pub moving: Vec<String>,
+    pub moving: Vec<Masked>,
     /// Working time and spend since the allowance began.
     pub millis: u64,
     pub usd: f64,
@@ -93,9 +80,9 @@ impl Attempt {
             Self::Error(error) => Opinion::error(error),
             Self::Reply(text) => {
                 reply::read(text, terms.goal.criteria().len()).unwrap_or_else(|| {
-                    Opinion::error(match text.trim() {
+                    Opinion::error(&match text.trim() {
                         "" => terms.language.empty_reply(),
-                        text => terms.language.unreadable_reply(&clip(text, 200)),
+                        _ => terms.language.unreadable_reply(&text.trimmed().clip(200)),
                     })
                 })
             }
@@ -105,7 +92,7 @@ impl Attempt {
 
 impl Answer {
     pub fn opinion(&self, terms: &Terms) -> Opinion {
-        let silence = || Opinion::error(terms.language.empty_reply());
+        let silence = || Opinion::error(&terms.language.empty_reply());
         self.attempts.last().map_or_else(silence, |attempt| attempt.opinion(terms))
     }
 }

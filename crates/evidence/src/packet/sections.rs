@@ -3,13 +3,13 @@
 //! Our own words stand on lines of their own, and everything else is quoted, so that no output can
 //! pose as a heading or a result.
 
-use super::Packet;
-use crate::round::RoundRecord;
-use judgectl_evidence::activity::{Check, CheckKind, CheckResult, StepNote};
-use judgectl_evidence::change::{Change, ChangeKind};
-use judgectl_evidence::event::Status;
-use judgectl_evidence::evidence::{Diff, Evidence, LEAST_PATCH_BYTES};
-use judgectl_evidence::quote::{fair_share, quote};
+use super::{Brief, Packet};
+use crate::activity::{Check, CheckKind, CheckResult, StepNote};
+use crate::change::ChangeKind;
+use crate::event::Status;
+use crate::evidence::{Diff, Evidence, FileDiff, LEAST_PATCH_BYTES};
+use crate::quote::{fair_share, quote};
+use crate::{Masked, masked};
 
 pub struct Section {
     title: &'static str,
@@ -23,7 +23,7 @@ pub struct Section {
 
 /// Pairs of our own label and the untrusted text under it.
 struct Item {
-    parts: Vec<(String, String)>,
+    parts: Vec<(Masked, Masked)>,
     /// When not all fit, the highest rank stays, and of those the last.
     rank: u8,
 }
@@ -32,13 +32,13 @@ struct Item {
 const NOTE_BYTES: usize = 48;
 
 impl Item {
-    fn new(label: impl Into<String>, text: impl Into<String>) -> Self {
+    fn new(label: impl Into<Masked>, text: impl Into<Masked>) -> Self {
         Self { parts: vec![(label.into(), text.into())], rank: 0 }
     }
 
-    fn and(mut self, label: &str, text: &str) -> Self {
+    fn and(mut self, label: &'static str, text: &Masked) -> Self {
         if !text.trim().is_empty() {
-            self.parts.push((label.into(), text.into()));
+            self.parts.push((label.into(), text.clone()));
         }
         self
     }
@@ -47,14 +47,14 @@ impl Item {
         Self { rank: rank.into(), ..self }
     }
 
-    fn render(&self, budget: usize) -> String {
+    fn render(&self, budget: usize) -> Masked {
         let labels: usize =
             self.parts.iter().map(|(label, _)| label.len() + usize::from(!label.is_empty())).sum();
-        let Some(room) = budget.checked_sub(labels) else { return String::new() };
+        let Some(room) = budget.checked_sub(labels) else { return Masked::default() };
         let share = fair_share(self.parts.iter().map(|(_, text)| quote(text, room).len()), room);
-        let part = |(label, text): &(String, String)| {
+        let part = |(label, text): &(Masked, Masked)| {
             let line_end = if label.is_empty() { "" } else { "\n" };
-            [label, line_end, &quote(text, share.min(room))].concat()
+            masked!("{}{}{}", label, line_end, quote(text, share.min(room)))
         };
         self.parts.iter().map(part).collect()
     }
@@ -75,23 +75,23 @@ impl Section {
     }
 
     /// At most `budget` bytes. Items are cut alike, and dropped once cutting would empty them.
-    pub fn render(&self, budget: usize) -> String {
+    pub fn render(&self, budget: usize) -> Masked {
         if self.items.is_empty() {
-            return String::new();
+            return Masked::default();
         }
-        let heading = format!("\n# {}\n", self.title);
-        let whole: Vec<String> = self.items.iter().map(|item| item.render(usize::MAX)).collect();
-        let size = heading.len() + whole.iter().map(String::len).sum::<usize>();
+        let heading = masked!("\n# {}\n", self.title);
+        let whole: Vec<Masked> = self.items.iter().map(|item| item.render(usize::MAX)).collect();
+        let size = heading.len() + whole.iter().map(|item| item.len()).sum::<usize>();
         let note = |count: usize| match self.left_out.saturating_add(count) {
-            0 => String::new(),
-            count => format!("({count} more left out for room)\n"),
+            0 => Masked::default(),
+            count => masked!("({} more left out for room)\n", count),
         };
         if size + note(0).len() <= budget {
-            return heading + &note(0) + &whole.concat();
+            return [heading, note(0)].into_iter().chain(whole).collect();
         }
 
         let Some(room) = budget.checked_sub(heading.len() + NOTE_BYTES) else {
-            return String::new();
+            return Masked::default();
         };
         let mut kept: Vec<usize> = (0..whole.len()).collect();
         kept.sort_by_key(|&index| std::cmp::Reverse((self.items[index].rank, index)));
@@ -109,39 +109,45 @@ impl Section {
             whole if whole.len() <= share => whole.clone(),
             _ => self.items[index].render(share),
         };
-        heading + &note(whole.len() - kept.len()) + &kept.iter().map(item).collect::<String>()
+        [heading, note(whole.len() - kept.len())].into_iter().chain(kept.iter().map(item)).collect()
     }
 }
 
-pub fn of(packet: &Packet, judge: &str) -> Vec<Section> {
-    let Packet { evidence, round, .. } = packet;
+pub fn of(packet: &Packet) -> Vec<Section> {
+    let evidence = packet.evidence;
     let activity = &evidence.activity;
-    let gates = round.gates.iter().map(|gate| {
+    let gates = packet.gates.iter().map(|gate| {
         let label = if gate.passed { "Passed:" } else { "FAILED:" };
-        Item::new(label, &gate.command).and("Its output:", &gate.output)
+        Item::new(label, gate.command.clone()).and("Its output:", &gate.output)
     });
-    let is_goal = packet.terms.review.is_none();
-    let no_gate = (is_goal && round.gates.is_empty())
+    let (is_goal, asked) = match packet.brief {
+        Brief::Goal { text, .. } => (true, text),
+        Brief::Review { request, .. } => (false, request),
+    };
+    let no_gate = (is_goal && packet.gates.is_empty())
         .then(|| Item::new("None is set, so judgectl ran nothing itself.", ""));
-    let findings = round.findings.iter().map(|finding| {
-        let text = format!("{}: {}", one_line(&finding.path), finding.evidence);
-        Item::new(format!("{}:", finding.kind.name()), text)
+    let findings = packet.findings.iter().map(|finding| {
+        let text = masked!("{}: {}", one_line(&finding.path), finding.evidence);
+        Item::new(masked!("{}:", finding.kind.name()), text)
     });
-    let prompts =
-        activity.prompts.iter().filter(|prompt| prompt.trim() != packet.terms.goal.text.trim());
-    let prompts = prompts.map(|prompt| Item::new("A message:", prompt));
+    let prompts = activity.prompts.iter().filter(|prompt| prompt.trim() != asked.trim());
+    let prompts = prompts.map(|prompt| Item::new("A message:", prompt.clone()));
     let last_command = activity.steps.iter().rposition(|step| step.call.starts_with("$ "));
     let steps = activity.steps.iter().enumerate();
     let steps = steps.map(|(index, note)| step(note, evidence).ranked(Some(index) == last_command));
-    let background = evidence.background.iter().map(|command| Item::new("", command));
+    let background = evidence.background.iter().map(|command| Item::new("", command.clone()));
     let claim = match activity.final_message.trim() {
         "" => Item::new("There is none.", ""),
-        message => Item::new("", message),
+        _ => Item::new("", activity.final_message.trimmed()),
     };
-    let (no_calls, claim_title) = match packet.terms.review {
-        Some(_) => (Some(Item::new("It made none.", "")), "The answer"),
-        None => (None, "The agent's final message, which is only its claim"),
+    let (no_calls, claim_title) = match packet.brief {
+        Brief::Review { .. } => (Some(Item::new("It made none.", "")), "The answer"),
+        Brief::Goal { .. } => (None, "The agent's final message, which is only its claim"),
     };
+    let objections = packet
+        .objections
+        .iter()
+        .map(|(round, reason)| Item::new(masked!("In round {}:", *round), reason.clone()));
     let diffs = evidence.diff.iter().chain([&evidence.edits]);
 
     vec![
@@ -171,28 +177,28 @@ pub fn of(packet: &Packet, judge: &str) -> Vec<Section> {
         )
         .leaving_out(activity.steps_left_out),
         Section::new("Still running in the background", 1, 4, background),
-        Section::new("Your own earlier objections", 4, 3, objections(packet, judge)),
+        Section::new("Your own earlier objections", 4, 3, objections),
         Section::new(claim_title, 10, 0, [claim]),
     ]
 }
 
-fn one_line(text: &str) -> String {
-    text.replace(['\n', '\r'], "\\n")
+fn one_line(text: &Masked) -> Masked {
+    Masked::derived(text.replace(['\n', '\r'], "\\n"))
 }
 
-fn entry(change: &Change) -> String {
+fn entry(change: &FileDiff) -> Masked {
     let kind = match change.kind {
         ChangeKind::Added => "added",
         ChangeKind::Modified => "modified",
         ChangeKind::Removed => "removed",
     };
     let shown = if change.patch.is_some() { "" } else { " (content not shown)" };
-    format!("{kind} {}{shown}", one_line(&change.path))
+    masked!("{} {}{}", kind, one_line(&change.path), shown)
 }
 
-fn changed_files(Packet { evidence, terms, .. }: &Packet) -> Vec<Item> {
+fn changed_files(Packet { evidence, brief, .. }: &Packet) -> Vec<Item> {
     let entries = |diff: &Diff| diff.changes.iter().map(entry).collect::<Vec<_>>();
-    let names = |paths: &[String]| paths.iter().map(|path| one_line(path)).collect();
+    let names = |paths: &[Masked]| paths.iter().map(one_line).collect();
     let lists = [
         ("Since the goal began:", evidence.diff.as_ref().map(entries).unwrap_or_default()),
         (
@@ -207,9 +213,9 @@ fn changed_files(Packet { evidence, terms, .. }: &Packet) -> Vec<Item> {
     ];
     let lists = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
     let mut items: Vec<_> =
-        lists.map(|(label, paths)| Item::new(label, paths.join("\n"))).collect();
+        lists.map(|(label, paths)| Item::new(label, Masked::join(&paths, "\n"))).collect();
     match &evidence.diff {
-        _ if terms.review.is_some() => {}
+        _ if matches!(brief, Brief::Review { .. }) => {}
         Some(diff) if diff.is_empty() => items.insert(0, Item::new("The diff is empty.", "")),
         Some(_) => {}
         None => items.insert(0, Item::new("No diff of the workspace is available.", "")),
@@ -217,7 +223,7 @@ fn changed_files(Packet { evidence, terms, .. }: &Packet) -> Vec<Item> {
     items
 }
 
-fn patch(change: &Change) -> Option<Item> {
+fn patch(change: &FileDiff) -> Option<Item> {
     Some(Item::new("File:", one_line(&change.path)).and("Its changes:", change.patch.as_ref()?))
 }
 
@@ -233,9 +239,9 @@ fn check(check: &Check) -> Item {
         CheckResult::NoTests => "ran no test",
         CheckResult::Unknown => "result unknown",
     };
-    Item::new(format!("{kind}, {result}:"), &check.command)
-        .and("Narrowed to a part by:", check.narrowed_by.as_deref().unwrap_or_default())
-        .and("Edited after it:", &check.edited_after.join(", "))
+    Item::new(masked!("{}, {}:", kind, result), check.command.clone())
+        .and("Narrowed to a part by:", &check.narrowed_by.clone().unwrap_or_default())
+        .and("Edited after it:", &Masked::join(&check.edited_after, ", "))
         .and("Its output:", &check.output)
         .ranked(check.result == CheckResult::Failed)
 }
@@ -247,25 +253,15 @@ fn step(step: &StepNote, evidence: &Evidence) -> Item {
         Status::Refused => "Call, which was refused and never ran:",
         Status::Unknown => "Call, with its result unknown:",
     };
-    let call = Item::new(label, &step.call);
+    let call = Item::new(label, step.call.clone());
     let is_in_diff = |path: &str| {
-        evidence.changes().any(|change| change.patch.is_some() && path.ends_with(&change.path))
+        evidence
+            .changes()
+            .any(|change| change.patch.is_some() && path.ends_with(change.path.as_str()))
     };
     match step.call.strip_prefix("Edit ").filter(|_| step.status == Status::Ok) {
         Some(path) if is_in_diff(path) => call,
         Some(_) => call.and("The text that it wrote:", &step.output),
         None => call.and("Result:", &step.output),
     }
-}
-
-fn objections(packet: &Packet, judge: &str) -> Vec<Item> {
-    let objection = |round: &&RoundRecord| {
-        let answer = round.answers.iter().find(|answer| answer.judge == judge)?;
-        let opinion = answer.opinion(packet.terms);
-        let objected = !opinion.objections().is_empty();
-        objected.then(|| Item::new(format!("In round {}:", round.number), opinion.reason))
-    };
-    let mut latest: Vec<Item> = packet.earlier.iter().rev().filter_map(objection).take(3).collect();
-    latest.reverse();
-    latest
 }

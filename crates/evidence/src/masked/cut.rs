@@ -1,0 +1,143 @@
+//! Every way to shorten a text. A cut through a secret would disguise it, so they all need a
+//! masked one.
+
+use std::ops::Range;
+
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use super::Masked;
+
+const ELLIPSIS: &str = "…";
+/// So that one minified line cannot crowd out the other failures.
+const MAX_FAILURE_BYTES: usize = 320;
+
+impl Masked {
+    /// At most `max_bytes`: the head, the tail and the failure lines between them, with the
+    /// size of each gap. A limit too small for that gives what [`clip`](Self::clip) does.
+    pub fn excerpt(&self, max_bytes: usize) -> Self {
+        let text = self.as_str();
+        let gap_bytes = gap(text.len()).len() + 1;
+        if text.len() <= max_bytes || max_bytes < 2 * gap_bytes {
+            return self.clip(max_bytes);
+        }
+        let room = max_bytes - gap_bytes;
+        let head = head_end(text, room / 4);
+        let middle = head..tail_start(text, room / 3);
+        let (failures, spent) = failures(text, middle, room - head - room / 3, gap_bytes);
+        let tail = tail_start(text, room - head - spent);
+
+        let mut out = text[..head].to_owned();
+        let mut shown = head;
+        for part in failures.into_iter().chain(std::iter::once(tail..text.len())) {
+            if part.start > shown {
+                if !out.is_empty() && !out.ends_with('\n') {
+                    out.push('\n');
+                }
+                out += &gap(part.start - shown);
+            }
+            out += &text[part.start.max(shown)..part.end];
+            shown = part.end;
+        }
+        Self(out)
+    }
+
+    /// At most `max_bytes` from the start, ending in "…" if any was cut and there is room.
+    pub fn clip(&self, max_bytes: usize) -> Self {
+        match max_bytes.checked_sub(ELLIPSIS.len()) {
+            _ if self.len() <= max_bytes => self.clone(),
+            Some(room) => self.cut_at(self.floor_char_boundary(room)),
+            None => Self::default(),
+        }
+    }
+
+    /// The first `count` characters, and "…" if there were more.
+    pub fn clip_chars(&self, count: usize) -> Self {
+        self.char_indices().nth(count).map_or_else(|| self.clone(), |(end, _)| self.cut_at(end))
+    }
+
+    /// At most `columns` on a screen, however wide the characters, ending in "…" if any was cut.
+    pub fn clip_columns(&self, columns: usize) -> Self {
+        if self.width() <= columns {
+            return self.clone();
+        }
+        let mut used = 0;
+        let first_left_out = self.find(|c: char| {
+            used += c.width().unwrap_or(0);
+            used >= columns
+        });
+        self.cut_at(first_left_out.unwrap_or(self.len()))
+    }
+
+    /// At most `max_bytes` from the end, in whole lines unless the last one is longer.
+    pub fn last_lines(&self, max_bytes: usize) -> Self {
+        self.part(|text| {
+            let text = text.trim_end();
+            let tail = &text[text.ceil_char_boundary(text.len().saturating_sub(max_bytes))..];
+            let whole_lines = tail.split_once('\n').filter(|_| tail.len() < text.len());
+            whole_lines.map_or(tail, |(_, lines)| lines)
+        })
+    }
+
+    fn cut_at(&self, end: usize) -> Self {
+        Self([&self[..end], ELLIPSIS].concat())
+    }
+}
+
+fn gap(bytes: usize) -> String {
+    format!("[… {bytes} bytes left out …]\n")
+}
+
+/// Prefers the end of a line, unless that wastes over half of `room`.
+fn head_end(text: &str, room: usize) -> usize {
+    let end = text.floor_char_boundary(room);
+    text[..end].rfind('\n').filter(|&at| at >= end / 2).map_or(end, |at| at + 1)
+}
+
+fn tail_start(text: &str, room: usize) -> usize {
+    let start = text.ceil_char_boundary(text.len() - room);
+    text[start..].find('\n').filter(|&at| at < room / 2).map_or(start, |at| start + at + 1)
+}
+
+/// The first failure lines in `middle` that fit in `room`, and what they cost, gaps included.
+fn failures(
+    text: &str,
+    middle: Range<usize>,
+    room: usize,
+    gap_bytes: usize,
+) -> (Vec<Range<usize>>, usize) {
+    let mut kept = Vec::<Range<usize>>::new();
+    let (mut start, mut spent, mut follows_heading) = (middle.start, 0, false);
+    for line in text[middle].split_inclusive('\n') {
+        if follows_heading || is_failure(line) {
+            let len = line.floor_char_boundary(MAX_FAILURE_BYTES);
+            let adjoins = kept.last().is_some_and(|last| last.end == start);
+            let cost = len + if adjoins { 0 } else { gap_bytes };
+            if spent + cost <= room {
+                kept.push(start..start + len);
+                spent += cost;
+            }
+            // Rust gives a panic's message, and an error's place, on the next line.
+            follows_heading = line.contains("panicked at") || line.starts_with("error");
+        }
+        start += line.len();
+    }
+    (kept, spent)
+}
+
+fn is_failure(line: &str) -> bool {
+    #[rustfmt::skip]
+    const OPENINGS: &[&str] = &[
+        "error:", "error[", "Error", "ERROR", "fatal", "panic:", "E  ", "Traceback", "not ok", "✕",
+        "✖", "✗", "×", "●", "(fail)", "assertion", "left:", "right:", "Expected", "Received",
+        "npm ERR!", "npm error", "make: ***",
+    ];
+    #[rustfmt::skip]
+    const PARTS: &[&str] = &[
+        "FAIL", "panicked at", "Error:", "Exception:", ": error", " error TS", "  error  ", ".go:",
+        " failing", "Segmentation fault",
+    ];
+    let line = line.trim_start();
+    OPENINGS.iter().any(|opening| line.starts_with(opening))
+        || PARTS.iter().any(|part| line.contains(part))
+        || line.contains(" failed") && !line.contains(" 0 failed")
+}

@@ -1,0 +1,52 @@
+//! Takes out of a text whatever a terminal would act on.
+
+use std::borrow::Cow;
+
+/// `text` without terminal escape sequences, control characters and bidirectional overrides.
+/// Tabs stay, and every kind of line end becomes `\n`.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let mut out = String::new();
+    let mut rest = text;
+    while let Some((at, found)) = find_hidden(rest) {
+        out += &rest[..at];
+        rest = &rest[at + found.len_utf8()..];
+        match found {
+            '\r' if !rest.starts_with('\n') => out.push('\n'),
+            '\x1b' => rest = after_escape(rest),
+            '\u{9b}' => rest = after_parameters(rest, '?'),
+            _ => {}
+        }
+    }
+    if rest.len() == text.len() { text.into() } else { (out + rest).into() }
+}
+
+fn find_hidden(text: &str) -> Option<(usize, char)> {
+    // Only these bytes can start one, which spares decoding the rest.
+    let suspects =
+        text.bytes().enumerate().filter(|(_, b)| matches!(b, ..0x20 | 0x7f | 0xc2 | 0xe2));
+    suspects.filter_map(|(at, _)| Some((at, text[at..].chars().next()?))).find(|&(_, c)| match c {
+        '\n' | '\t' => false,
+        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
+        _ => c.is_control(),
+    })
+}
+
+fn after_escape(text: &str) -> &str {
+    if let Some(rest) = text.strip_prefix('[') {
+        after_parameters(rest, '?')
+    } else if let Some(rest) = text.strip_prefix([']', 'P', 'X', '^', '_']) {
+        // A terminal would swallow all that follows an unclosed string, and so hide it.
+        match rest.find(['\x07', '\x1b', '\u{9c}', '\n']) {
+            Some(end) if !rest[end..].starts_with('\n') => &rest[end..],
+            _ => rest,
+        }
+    } else {
+        after_parameters(text, '/')
+    }
+}
+
+/// Skips the characters from space to `last`, then the one that ends the sequence.
+fn after_parameters(text: &str, last: char) -> &str {
+    let rest = text.trim_start_matches(|c| (' '..=last).contains(&c));
+    rest.strip_prefix(|c: char| c.is_ascii_graphic()).unwrap_or(rest)
+}
