@@ -14,6 +14,7 @@ use anyhow::Result;
 use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
 use judgectl_core::run::{Entry, Host, State};
+use judgectl_core::terms::Mode;
 use judgectl_evidence::secrets::Masker;
 
 pub use self::arguments::parse as parse_request;
@@ -123,9 +124,9 @@ impl Hook {
         let state = ledger.run.state();
         let ticket = (state != State::Ended).then(|| Ticket::new(ledger.folder(), ledger.head()));
         let (terms, is_running) = (ledger.run.terms(), state == State::Running);
-        let (memo, goal) = match terms.review {
-            Some(_) => (Memo::patch_review(ticket), self.goal().ok().flatten()),
-            None => {
+        let (memo, goal) = match terms.mode {
+            Mode::Review(_) => (Memo::patch_review(ticket), self.goal().ok().flatten()),
+            Mode::Goal => {
                 (Memo::patch_goal(ticket, is_running, Some(terms.language)), Some(ledger.clone()))
             }
         };
@@ -144,7 +145,7 @@ impl Hook {
     }
 
     async fn ring(&self, ledger: &Ledger) {
-        if ledger.run.state() != State::Running && ledger.run.terms().review.is_none() {
+        if ledger.run.state() != State::Running && ledger.run.terms().mode.is_goal() {
             Effect::Toast(story::headline(&ledger.run)).emit();
             self.notify(
                 Report::of(ledger),

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::record::RoundRecord;
-use crate::terms::Terms;
+use crate::reply::Subject;
+use crate::terms::{Mode, Terms};
 use judgectl_evidence::quote::quote;
 use judgectl_evidence::{Masked, masked};
 
@@ -25,9 +26,9 @@ pub fn opening(typed: &str, terms: &Terms) -> String {
 /// What is unmet after `round`, with the evidence and the next step.
 pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     let say = terms.language;
-    let mut parts = match terms.review {
-        Some(_) => vec![say.prompt_review()],
-        None => vec![
+    let mut parts = match terms.mode {
+        Mode::Review(_) => vec![say.prompt_review()],
+        Mode::Goal => vec![
             say.prompt_not_met(round.number),
             say.prompt_goal(&opening(&terms.goal.text, terms)),
         ],
@@ -39,14 +40,14 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     }));
 
     let opinions = round.opinions(terms);
-    let mut unmet: BTreeMap<usize, Vec<&Masked>> = BTreeMap::new();
-    for (number, reason) in opinions.iter().flat_map(|(_, opinion)| opinion.objections()) {
-        unmet.entry(number).or_default().push(reason);
+    let mut unmet: BTreeMap<Subject, Vec<&Masked>> = BTreeMap::new();
+    for (subject, reason) in opinions.iter().flat_map(|(_, opinion)| opinion.objections()) {
+        unmet.entry(subject).or_default().push(reason);
     }
-    for (number, reasons) in unmet {
-        let criterion = number.checked_sub(1).and_then(|index| terms.goal.listed.get(index));
-        let heading = match criterion {
-            Some(criterion) => say.prompt_unmet_criterion(number, criterion),
+    for (subject, reasons) in unmet {
+        let mut listed = (1..).zip(&terms.goal.listed);
+        let heading = match listed.find(|(number, _)| subject == Subject::Criterion(*number)) {
+            Some((number, criterion)) => say.prompt_unmet_criterion(number, criterion),
             None => say.prompt_unmet(),
         };
         parts.extend(quotes(heading, reasons));

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::record::RoundRecord;
-use crate::reply::{Opinion, Verdict};
+use crate::reply::{Opinion, Subject, Verdict};
 use crate::terms::Terms;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -134,7 +134,7 @@ impl History<'_> {
             Decision::TimeLimit
         } else if limits.usd.is_some_and(|most| facts.usd >= most) {
             Decision::CostLimit
-        } else if self.terms.review.is_some() {
+        } else if self.terms.mode.is_review() {
             Decision::WorkRemains
         } else if !facts.refused.is_empty() && facts.files.as_ref() == files_before {
             Decision::Refused
@@ -162,15 +162,15 @@ impl History<'_> {
     }
 
     /// The gates and criteria that fail. Who objects, and in what words, is no progress.
-    fn failures<'r>(&self, round: &'r RoundRecord) -> (Vec<&'r str>, BTreeSet<usize>) {
+    fn failures<'r>(&self, round: &'r RoundRecord) -> (Vec<&'r str>, BTreeSet<Subject>) {
         let gates = round.failed_gates().map(|gate| gate.command.as_str()).collect();
         let opinions = round.opinions(self.terms);
         let objections = opinions.iter().flat_map(|(_, opinion)| opinion.objections());
-        (gates, objections.map(|(criterion, _)| criterion).collect())
+        (gates, objections.map(|(subject, _)| subject).collect())
     }
 
     /// The judge that alone has blocked one criterion three rounds running, and that criterion.
-    pub fn lasting_split<'r>(&self, round: &'r RoundRecord) -> Option<(&'r str, usize)> {
+    pub fn lasting_split<'r>(&self, round: &'r RoundRecord) -> Option<(&'r str, Subject)> {
         let [first, second] = self.earlier.last_chunk()?;
         let before = [first, second].map(|round| lone_objections(&round.opinions(self.terms)));
         let now = lone_objections(&round.opinions(self.terms));
@@ -178,13 +178,13 @@ impl History<'_> {
     }
 }
 
-fn lone_objections<'r>(opinions: &[(&'r str, Opinion)]) -> Vec<(&'r str, usize)> {
-    let passed_by = |number| opinions.iter().filter(|(_, other)| other.passes(number)).count();
+fn lone_objections<'r>(opinions: &[(&'r str, Opinion)]) -> Vec<(&'r str, Subject)> {
+    let passed_by = |subject| opinions.iter().filter(|(_, other)| other.passes(subject)).count();
     let mut lone = Vec::new();
     for (judge, opinion) in opinions {
-        for (number, _) in opinion.objections() {
-            if opinions.len() > 1 && passed_by(number) == opinions.len() - 1 {
-                lone.push((*judge, number));
+        for (subject, _) in opinion.objections() {
+            if opinions.len() > 1 && passed_by(subject) == opinions.len() - 1 {
+                lone.push((*judge, subject));
             }
         }
     }

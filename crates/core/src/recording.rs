@@ -86,10 +86,10 @@ impl Recording {
 
     pub fn parse(text: &str) -> Result<Self, Unreadable> {
         #[derive(Deserialize)]
-        struct Header {
+        struct VersionField {
             judgectl_recording: Option<u64>,
         }
-        match serde_json::from_str::<Header>(text)?.judgectl_recording {
+        match serde_json::from_str::<VersionField>(text)?.judgectl_recording {
             None | Some(0) => return Err(Unreadable::Foreign),
             Some(version) if version > VERSION => return Err(Unreadable::Newer(version)),
             Some(_) => {}

@@ -15,7 +15,7 @@ use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use self::line::{Line, Says};
+use self::line::{ReplyLine, StatedVerdict};
 use judgectl_evidence::secrets::remask;
 use judgectl_evidence::{Masked, plain};
 
@@ -47,6 +47,14 @@ pub struct Mark {
     pub reason: Masked,
 }
 
+/// What a judge objects to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Subject {
+    WholeGoal,
+    /// By its number, from 1.
+    Criterion(usize),
+}
+
 /// A reply, understood.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Opinion {
@@ -65,20 +73,24 @@ impl Opinion {
         Self { verdict: Verdict::Error, reason: remask(reason), criteria, next: None, notes }
     }
 
-    /// What it holds against the work. Criterion 0 is the goal as a whole.
-    pub fn objections(&self) -> Vec<(usize, &Masked)> {
+    /// What it holds against the work.
+    pub fn objections(&self) -> Vec<(Subject, &Masked)> {
         if matches!(self.verdict, Verdict::Ok | Verdict::Error) {
             return Vec::new();
         }
         let blocked = self.criteria.iter().filter(|(_, mark)| mark.verdict != Verdict::Ok);
-        let blocked: Vec<_> = blocked.map(|(&n, mark)| (n, &mark.reason)).collect();
-        if blocked.is_empty() { vec![(0, &self.reason)] } else { blocked }
+        let blocked: Vec<_> =
+            blocked.map(|(&n, mark)| (Subject::Criterion(n), &mark.reason)).collect();
+        if blocked.is_empty() { vec![(Subject::WholeGoal, &self.reason)] } else { blocked }
     }
 
-    /// Whether it found criterion `number` met.
-    pub fn passes(&self, number: usize) -> bool {
-        self.verdict == Verdict::Ok
-            || self.criteria.get(&number).is_some_and(|mark| mark.verdict == Verdict::Ok)
+    /// Whether it found `subject` met.
+    pub fn passes(&self, subject: Subject) -> bool {
+        let mark = match subject {
+            Subject::WholeGoal => None,
+            Subject::Criterion(number) => self.criteria.get(&number),
+        };
+        self.verdict == Verdict::Ok || mark.is_some_and(|mark| mark.verdict == Verdict::Ok)
     }
 }
 
@@ -86,11 +98,11 @@ impl Opinion {
 pub fn read(reply: &str, criteria: usize) -> Option<Opinion> {
     let text = plain(reply).replace('\u{feff}', "");
     let text = unwrapped(without_thinking(&text).trim());
-    let heard = match serde_json::from_str(text) {
-        Ok(Fields(fields)) => Heard::in_json(&fields),
-        Err(_) => Heard::in_text(text),
+    let parts = match serde_json::from_str(text) {
+        Ok(Fields(fields)) => ReplyParts::in_json(&fields),
+        Err(_) => ReplyParts::in_text(text),
     };
-    heard.weigh(criteria)
+    parts.into_opinion(criteria)
 }
 
 fn without_thinking(mut text: &str) -> &str {
@@ -132,7 +144,7 @@ impl<'de> Visitor<'de> for Fields {
 }
 
 #[derive(Default)]
-struct Heard {
+struct ReplyParts {
     verdicts: Vec<Verdict>,
     marks: BTreeMap<usize, Mark>,
     /// Something that is no verdict, yet rules out an OK.
@@ -142,89 +154,92 @@ struct Heard {
     notes: Vec<String>,
 }
 
-impl Heard {
+impl ReplyParts {
     fn in_json(fields: &[(String, Value)]) -> Self {
-        let mut heard = Self::default();
+        let mut parts = Self::default();
         for (key, value) in fields {
             match (key.to_lowercase().as_str(), value) {
-                ("ok", Value::Bool(true)) => heard.verdicts.push(Verdict::Ok),
-                ("ok", Value::Bool(false)) => heard.verdicts.push(Verdict::Ng),
-                ("verdict", Value::String(word)) => heard.hear_verdict(line::verdict(word)),
-                ("next", Value::String(next)) => heard.next = Some(next.clone()),
+                ("ok", Value::Bool(true)) => parts.verdicts.push(Verdict::Ok),
+                ("ok", Value::Bool(false)) => parts.verdicts.push(Verdict::Ng),
+                ("verdict", Value::String(word)) => parts.add_verdict(line::verdict(word)),
+                ("next", Value::String(next)) => parts.next = Some(next.clone()),
                 ("ok" | "verdict", _) | (_, Value::Array(_) | Value::Object(_)) => {
-                    heard.doubt = true
+                    parts.doubt = true
                 }
-                (key, Value::String(text)) => match Line::read(&format!("{key}: {text}")) {
-                    Line::Criterion(number, says) => heard.hear_mark(number, says),
-                    _ => heard.prose.push(text.clone()),
+                (key, Value::String(text)) => match ReplyLine::read(&format!("{key}: {text}")) {
+                    ReplyLine::Criterion(number, stated) => parts.add_mark(number, stated),
+                    _ => parts.prose.push(text.clone()),
                 },
                 _ => {}
             }
         }
-        heard
+        parts
     }
 
     fn in_text(text: &str) -> Self {
         let mut in_code = false;
-        let lines: Vec<(&str, Line)> = (text.lines().map(str::trim))
+        let lines: Vec<(&str, ReplyLine)> = (text.lines().map(str::trim))
             .filter(|line| !line.is_empty())
             .map(|line| {
                 let fence = line.starts_with("```") || line.starts_with("~~~");
                 in_code ^= fence;
                 let quoted = fence || in_code || line.starts_with('>');
-                (line, if quoted { Line::Quoted } else { Line::read(line) })
+                (line, if quoted { ReplyLine::Quoted } else { ReplyLine::read(line) })
             })
             .collect();
 
-        let mut heard = Self::default();
+        let mut parts = Self::default();
         for (index, (raw, line)) in lines.iter().enumerate() {
             let before = index.checked_sub(1).map(|index| &lines[index]);
-            heard.doubt |=
-                matches!(line, Line::Prose | Line::Banner | Line::Bare(_)) && line::objects(raw);
+            parts.doubt |=
+                matches!(line, ReplyLine::Prose | ReplyLine::Banner | ReplyLine::Bare(_))
+                    && line::objects(raw);
             match line.clone() {
-                Line::Criterion(number, says) => heard.hear_mark(number, says),
-                Line::Verdict(says) => heard.hear_verdict(says),
-                Line::Bare(says) => {
-                    let opens = matches!(before, None | Some((_, Line::Banner | Line::Heading)));
+                ReplyLine::Criterion(number, stated) => parts.add_mark(number, stated),
+                ReplyLine::Verdict(stated) => parts.add_verdict(stated),
+                ReplyLine::Bare(stated) => {
+                    let opens =
+                        matches!(before, None | Some((_, ReplyLine::Banner | ReplyLine::Heading)));
                     // After a colon, a last word is somebody else's; a small "ok" is a log's.
                     let closes = index + 1 == lines.len()
-                        && says.in_capitals
+                        && stated.in_capitals
                         && !before.is_some_and(|(raw, _)| raw.ends_with([':', '：']));
-                    let clear = says.set_off || (index == 0 && says.verdict != Verdict::Ok);
+                    let clear = stated.set_off || (index == 0 && stated.verdict != Verdict::Ok);
                     if clear && (opens || closes) {
-                        heard.hear_verdict(Some(says));
+                        parts.add_verdict(Some(stated));
                     } else {
-                        heard.doubt |= (clear || says.in_capitals) && says.verdict != Verdict::Ok;
-                        heard.prose.push((*raw).to_owned());
+                        parts.doubt |=
+                            (clear || stated.in_capitals) && stated.verdict != Verdict::Ok;
+                        parts.prose.push((*raw).to_owned());
                     }
                 }
-                Line::Next(next) => heard.next = Some(next),
-                Line::Note(note) => heard.notes.push(note),
-                Line::Prose => match &mut heard.next {
+                ReplyLine::Next(next) => parts.next = Some(next),
+                ReplyLine::Note(note) => parts.notes.push(note),
+                ReplyLine::Prose => match &mut parts.next {
                     Some(next) => *next = format!("{next}\n{raw}").trim().to_owned(),
-                    None => heard.prose.push((*raw).to_owned()),
+                    None => parts.prose.push((*raw).to_owned()),
                 },
-                Line::Banner if heard.verdicts.is_empty() => heard.prose.clear(),
-                Line::Banner | Line::Heading | Line::Quoted => {}
+                ReplyLine::Banner if parts.verdicts.is_empty() => parts.prose.clear(),
+                ReplyLine::Banner | ReplyLine::Heading | ReplyLine::Quoted => {}
             }
         }
-        heard
+        parts
     }
 
-    fn hear_verdict(&mut self, says: Option<Says>) {
-        let Some(says) = says else { return self.doubt = true };
-        self.verdicts.push(says.verdict);
-        self.prose.push(says.reason);
+    fn add_verdict(&mut self, stated: Option<StatedVerdict>) {
+        let Some(stated) = stated else { return self.doubt = true };
+        self.verdicts.push(stated.verdict);
+        self.prose.push(stated.reason);
     }
 
-    fn hear_mark(&mut self, number: usize, says: Option<Says>) {
-        let Some(Says { verdict, reason, .. }) = says else { return self.doubt = true };
+    fn add_mark(&mut self, number: usize, stated: Option<StatedVerdict>) {
+        let Some(StatedVerdict { verdict, reason, .. }) = stated else { return self.doubt = true };
         if self.marks.get(&number).is_none_or(|known| known.verdict < verdict) {
             self.marks.insert(number, Mark { verdict, reason: remask(&reason) });
         }
     }
 
-    fn weigh(mut self, criteria: usize) -> Option<Opinion> {
+    fn into_opinion(mut self, criteria: usize) -> Option<Opinion> {
         let overall = self.verdicts.iter().copied().max();
         if self.verdicts.contains(&Verdict::Ok) && overall != Some(Verdict::Ok) {
             return None;

@@ -217,7 +217,7 @@ impl Run {
             Some(Outcome::Met | Outcome::Cancelled) => State::Ended,
             Some(_) if self.terms().is_single_round() => State::Ended,
             Some(Outcome::NotMet) => State::Running,
-            Some(_) if self.terms().review.is_some() => State::Ended,
+            Some(_) if self.terms().mode.is_review() => State::Ended,
             Some(_) => State::Halted,
         }
     }

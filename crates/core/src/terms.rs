@@ -11,13 +11,34 @@ use crate::messages::Language;
 pub struct Terms {
     /// For a review, the request that the answer meets.
     pub goal: Goal,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub review: Option<Review>,
+    #[serde(rename = "review", default, skip_serializing_if = "Mode::is_goal")]
+    pub mode: Mode,
     pub gates: Vec<Masked>,
     pub protect: Vec<String>,
     pub panel: Vec<Seat>,
     pub limits: Limits,
     pub language: Language,
+}
+
+/// What is judged. It is stored as the review's rules, or as nothing.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Mode {
+    /// The work on a goal.
+    #[default]
+    Goal,
+    /// One answer to a request.
+    Review(Review),
+}
+
+impl Mode {
+    pub fn is_goal(&self) -> bool {
+        matches!(self, Self::Goal)
+    }
+
+    pub fn is_review(&self) -> bool {
+        matches!(self, Self::Review(_))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,7 +97,7 @@ impl Default for Review {
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum Unfit {
+pub enum BadGoal {
     #[error("the goal is empty; say what must be true when the work is done")]
     Empty,
     #[error(
@@ -94,20 +115,20 @@ impl Terms {
 
     pub fn brief(&self) -> Brief<'_> {
         let Goal { text, listed } = &self.goal;
-        match &self.review {
-            None => Brief::Goal { text, listed },
-            Some(Review { rules, exceptions }) => {
+        match &self.mode {
+            Mode::Goal => Brief::Goal { text, listed },
+            Mode::Review(Review { rules, exceptions }) => {
                 Brief::Review { request: text, rules, exceptions }
             }
         }
     }
 
     /// The goal always goes to the judges whole, so it may take half a packet at most.
-    pub fn check(&self) -> Result<(), Unfit> {
+    pub fn check(&self) -> Result<(), BadGoal> {
         if self.goal.text.trim().is_empty() {
-            return Err(Unfit::Empty);
+            return Err(BadGoal::Empty);
         }
         let (bytes, room) = (self.brief().render().len(), self.limits.packet_bytes / 2);
-        if bytes > room { Err(Unfit::TooLong { bytes, room }) } else { Ok(()) }
+        if bytes > room { Err(BadGoal::TooLong { bytes, room }) } else { Ok(()) }
     }
 }

@@ -1,4 +1,4 @@
-use judgectl_core::reply::{Verdict, read};
+use judgectl_core::reply::{Subject, Verdict, read};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::Deserialize;
@@ -36,7 +36,7 @@ fn reasons_come_through_as_written() {
     let opinion =
         read("C1: OK\nC2: NG wrong\nVERDICT: NG\nNEXT: do this\n- and that\nNOTE: aside", 2)
             .unwrap();
-    assert_eq!(opinion.objections(), [(2, &"wrong".into())]);
+    assert_eq!(opinion.objections(), [(Subject::Criterion(2), &"wrong".into())]);
     assert_eq!(opinion.next.as_deref(), Some("do this\n- and that"));
     assert_eq!(opinion.notes, ["aside"]);
 }

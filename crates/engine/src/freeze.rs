@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use judgectl_core::goal::Goal;
 use judgectl_core::messages::Language;
-use judgectl_core::terms::{Limits, Review, Terms};
+use judgectl_core::terms::{Limits, Mode, Review, Terms};
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::secrets::Masker;
@@ -79,7 +79,7 @@ impl Contract {
         let mut contract = Self::blank(config, panel);
         let room = contract.terms.limits.packet_bytes / 4;
         contract.terms.goal.text = masker.mask(request).excerpt(room);
-        contract.terms.review = Some(review(config, masker));
+        contract.terms.mode = Mode::Review(review(config, masker));
         contract.terms.limits.rounds = Some(Review::ROUNDS);
         contract.terms.check()?;
         Ok(contract.in_language(config))
@@ -94,8 +94,11 @@ impl Contract {
     ) -> Self {
         let Self { terms: today, setup } = Self::blank(config, panel);
         let limits = Limits { packet_bytes: today.limits.packet_bytes, ..recorded.limits };
-        let review = recorded.review.as_ref().map(|_| review(config, masker));
-        Self { terms: Terms { panel: today.panel, limits, review, ..recorded.clone() }, setup }
+        let mode = match recorded.mode {
+            Mode::Goal => Mode::Goal,
+            Mode::Review(_) => Mode::Review(review(config, masker)),
+        };
+        Self { terms: Terms { panel: today.panel, limits, mode, ..recorded.clone() }, setup }
     }
 
     pub fn for_one_round(mut self) -> Self {
@@ -137,7 +140,7 @@ impl Contract {
     fn blank(config: &Config, panel: &Panel) -> Self {
         let terms = Terms {
             goal: Goal::new("", &[]),
-            review: None,
+            mode: Mode::Goal,
             gates: Vec::new(),
             protect: Vec::new(),
             panel: panel.seats(),

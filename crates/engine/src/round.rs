@@ -124,7 +124,7 @@ impl RoundRunner<'_> {
             survey = Some(seen);
         }
 
-        if terms.review.is_none() {
+        if terms.mode.is_goal() {
             let found = findings::in_changes(&edits, &protected);
             round.findings.extend(found.into_iter().map(|finding| finding.masked(self.masker)));
             round.findings.extend(gates::findings(&round.gates));

@@ -61,7 +61,7 @@ impl Hook {
     fn latest_goal(&self) -> Result<Option<Ledger>> {
         let is_ours = |ledger: &Ledger| {
             let session = ledger.run.host.as_ref().map(|host| &host.session);
-            session == Some(&self.context.session) && ledger.run.terms().review.is_none()
+            session == Some(&self.context.session) && ledger.run.terms().mode.is_goal()
         };
         let runs = || RunStore::new(&self.environment).list(self.root()).into_iter();
         let find = || runs().filter_map(|run| Ledger::open(&run, None).ok()).find(is_ours);

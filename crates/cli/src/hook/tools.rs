@@ -66,7 +66,7 @@ impl Hook {
     }
 
     pub(super) fn show_calls(&self, ledger: &Ledger, calls: usize) {
-        if ledger.run.terms().review.is_none() {
+        if ledger.run.terms().mode.is_goal() {
             Effect::Spinner(story::spinner(&ledger.run, calls)).emit();
         }
     }
@@ -86,7 +86,7 @@ impl Hook {
     /// Returns the journal's length.
     pub(super) fn note(&self, ledger: &Ledger, events: &[LogEvent<Masked>]) -> Result<usize> {
         let (head, length) = ledger.note(events, self.journal_head(ledger))?;
-        if let Some(head) = head.filter(|_| ledger.run.terms().review.is_none()) {
+        if let Some(head) = head.filter(|_| ledger.run.terms().mode.is_goal()) {
             Effect::Memo(json!({ "journal": Ticket::new(ledger.folder(), &head) })).emit();
         }
         Ok(length)

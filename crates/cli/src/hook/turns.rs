@@ -160,7 +160,7 @@ impl Hook {
         let ledger =
             goal.or_else(|| self.review()).filter(|ledger| self.owner_elsewhere(ledger).is_none());
         let Some(mut ledger) = ledger else { return Ok(()) };
-        let (say, is_review) = (ledger.run.terms().language, ledger.run.terms().review.is_some());
+        let (say, is_review) = (ledger.run.terms().language, ledger.run.terms().mode.is_review());
 
         let last = ledger.run.leg().rounds.last();
         let is_judged = last.is_some_and(|judged| judged.turn.as_ref() == Some(&turn.turn));

@@ -2,7 +2,7 @@
 
 use judgectl_core::decision::{Decision, History};
 use judgectl_core::record::{GateRun, RoundRecord};
-use judgectl_core::reply::{Opinion, Verdict};
+use judgectl_core::reply::{Opinion, Subject, Verdict};
 use judgectl_core::terms::Terms;
 use judgectl_evidence::change::ChangeKind;
 use judgectl_evidence::evidence::Evidence;
@@ -15,7 +15,7 @@ const GATE_LINES: usize = 8;
 pub fn title(terms: &Terms, after: u32, number: u32) -> String {
     let say = terms.language;
     match terms.limits.rounds {
-        _ if terms.review.is_some() => say.review(),
+        _ if terms.mode.is_review() => say.review(),
         Some(rounds) => say.round_of(number, after.saturating_add(rounds)),
         None => say.round(number),
     }
@@ -103,7 +103,7 @@ pub fn mark(opinion: &Opinion, number: usize) -> Option<Verdict> {
 
 /// A table's label for each criterion. A review has a request, which is none.
 pub fn criteria(terms: &Terms, columns: usize) -> Vec<String> {
-    let criteria = (1..).zip(terms.goal.criteria()).filter(|_| terms.review.is_none());
+    let criteria = (1..).zip(terms.goal.criteria()).filter(|_| terms.mode.is_goal());
     criteria.map(|(number, text)| shorten(&format!("C{number} {text}"), columns)).collect()
 }
 
@@ -192,7 +192,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
     let (terms, none) = (history.terms, RoundRecord::default());
     let (say, round) = (terms.language, round.unwrap_or(&none));
     let list = |items: Vec<&str>| shorten(&items.join(", "), BRIEF_COLUMNS);
-    if terms.review.is_some() {
+    if terms.mode.is_review() {
         return match decision {
             Decision::Released => say.review_passed(),
             Decision::WorkRemains => say.review_sent_back(),
@@ -207,9 +207,9 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
         Decision::TimeLimit => say.time_limit(),
         Decision::CostLimit => say.cost_limit(),
         Decision::Stalled => say.stalled(),
-        Decision::Split => match history.lasting_split(round).unwrap_or_default() {
-            (judge, 0) => say.split(judge, &say.goal_as_a_whole()),
-            (judge, number) => say.split(judge, &format!("C{number}")),
+        Decision::Split => match history.lasting_split(round).unwrap_or(("", Subject::WholeGoal)) {
+            (judge, Subject::WholeGoal) => say.split(judge, &say.goal_as_a_whole()),
+            (judge, Subject::Criterion(number)) => say.split(judge, &format!("C{number}")),
         },
         Decision::Asked => say.asked(),
         Decision::Refused => say.refused(&round.facts.refused.join(",")),

@@ -37,11 +37,11 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
             .any(|item| line.trim_end().ends_with(item.as_str()) && line.len() > item.len())
     };
     let prose: Vec<&str> = goal.text.lines().filter(is_prose).collect();
-    let label = if terms.review.is_some() { say.request() } else { say.goal() };
+    let label = if terms.mode.is_review() { say.request() } else { say.goal() };
     let criteria =
         (1..).zip(&goal.listed).map(|(number, text)| (format!("C{number}"), text.to_string()));
 
-    let no_gate = (terms.gates.is_empty() && terms.review.is_none()).then(|| say.none());
+    let no_gate = (terms.gates.is_empty() && terms.mode.is_goal()).then(|| say.none());
     let gates =
         terms.gates.iter().map(ToString::to_string).chain(no_gate).map(|gate| (say.gate(), gate));
     let limits = [
@@ -114,7 +114,7 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
     let say = run.terms().language;
     let session = run.host.as_ref().map(|host| host.session.as_str());
     let next = match (run.state(), reader) {
-        _ if run.terms().review.is_some() || run.terms().is_single_round() => None,
+        _ if run.terms().mode.is_review() || run.terms().is_single_round() => None,
         _ if run.decision() == Decision::StateEdited => Some(say.then_set_again()),
         (State::Halted, Reader::InSession) => Some(say.then_resume()),
         (State::Halted, Reader::AtShell) => session.map(|session| say.then_resume_session(session)),
@@ -257,7 +257,7 @@ pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
     let goal = Line::new()
         .with(format!("{} ", say.goal()), Tone::Dim)
         .text(shorten(&terms.goal.text, 200));
-    terms.review.is_none().then_some(goal).into_iter().chain([standing]).collect()
+    terms.mode.is_goal().then_some(goal).into_iter().chain([standing]).collect()
 }
 
 pub fn spinner(run: &Run, calls: usize) -> String {

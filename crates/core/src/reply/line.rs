@@ -5,13 +5,13 @@ use unicode_normalization::UnicodeNormalization;
 use super::Verdict;
 
 #[derive(Clone)]
-pub enum Line {
+pub enum ReplyLine {
     /// `C2: NG why`. `None` where the label is followed by no verdict.
-    Criterion(usize, Option<Says>),
+    Criterion(usize, Option<StatedVerdict>),
     /// `VERDICT: OK`, likewise.
-    Verdict(Option<Says>),
+    Verdict(Option<StatedVerdict>),
     /// A line that begins with a verdict's word.
-    Bare(Says),
+    Bare(StatedVerdict),
     /// `VERDICT:` alone, which announces the next line.
     Heading,
     /// A rule or a log line, such as a program prints before the model speaks.
@@ -23,7 +23,7 @@ pub enum Line {
 }
 
 #[derive(Clone)]
-pub struct Says {
+pub struct StatedVerdict {
     pub verdict: Verdict,
     pub reason: String,
     /// The word is not the start of a sentence, as it is in "OK, let me look".
@@ -45,17 +45,17 @@ const HEDGES: &[&str] = &["OR", "BUT", "IF", "UNLESS", "EXCEPT", "HOWEVER", "LET
 const JAPANESE_HEDGES: &[&str] = &["ただし", "しかし", "ですが", "ではな", "ではあ", "または"];
 const SEPARATORS: &[char] = &['.', ':', '-', '–', '—', '!', '。', '|'];
 
-impl Line {
+impl ReplyLine {
     pub fn read(line: &str) -> Self {
         if line.len() >= 3 && line.chars().all(|c| matches!(c, '-' | '=')) {
             return Self::Banner;
         }
         let line = line.trim_start_matches(|c: char| is_decoration(c) || "#-・•|".contains(c));
         if let Some((number, rest)) = criterion(line) {
-            let says = verdict(rest);
-            return match (says, line.contains([':', '：'])) {
+            let stated = verdict(rest);
+            return match (stated, line.contains([':', '：'])) {
                 (None, false) => Self::Prose,
-                (says, _) => Self::Criterion(number, says),
+                (stated, _) => Self::Criterion(number, stated),
             };
         }
         match after_label(line, VERDICT_LABELS) {
@@ -67,8 +67,8 @@ impl Line {
             Self::Next(next.to_owned())
         } else if let Some(note) = after_label(line, &["NOTE"]) {
             Self::Note(note.to_owned())
-        } else if let Some(says) = verdict(line) {
-            Self::Bare(says)
+        } else if let Some(stated) = verdict(line) {
+            Self::Bare(stated)
         } else if line.starts_with('[') || after_label(line, &["WARNING", "WARN", "INFO"]).is_some()
         {
             Self::Banner
@@ -79,7 +79,7 @@ impl Line {
 }
 
 /// The verdict that `text` begins with.
-pub fn verdict(text: &str) -> Option<Says> {
+pub fn verdict(text: &str) -> Option<StatedVerdict> {
     let text = text.trim_start_matches(is_decoration);
     let (verdict, mut rest) = word(text)?;
     let in_capitals = !text[..text.len() - rest.len()].contains(char::is_lowercase);
@@ -106,7 +106,7 @@ pub fn verdict(text: &str) -> Option<Says> {
         || (next == Some(',') && word(reason).is_some())
         || HEDGES.iter().copied().any(begins_with)
         || JAPANESE_HEDGES.iter().any(|hedge| reason.starts_with(hedge));
-    (verdict != Verdict::Ok || !hedged).then(|| Says {
+    (verdict != Verdict::Ok || !hedged).then(|| StatedVerdict {
         verdict,
         reason: reason.trim_end_matches(['|', ' ']).to_owned(),
         set_off: next.is_none_or(|c| c == '(' || SEPARATORS.contains(&c)),
@@ -117,7 +117,7 @@ pub fn verdict(text: &str) -> Option<Says> {
 /// Whether `line` blocks under a label of its own, as "Revised verdict: NG" does.
 pub fn objects(line: &str) -> bool {
     let mut labelled = line.split([':', '：']).skip(1).filter_map(verdict);
-    labelled.any(|says| says.in_capitals && says.verdict != Verdict::Ok)
+    labelled.any(|stated| stated.in_capitals && stated.verdict != Verdict::Ok)
 }
 
 /// Without a leading separator, unless that is part of a name, as in `--verbose` and `.env`.

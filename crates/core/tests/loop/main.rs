@@ -6,7 +6,7 @@ mod progress;
 
 use judgectl_core::goal::Goal;
 use judgectl_core::record::{Answer, Attempt, GateRun, RoundRecord};
-use judgectl_core::terms::{Limits, Seat, Terms};
+use judgectl_core::terms::{Limits, Mode, Seat, Terms};
 use judgectl_evidence::secrets::remask;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -23,7 +23,7 @@ fn seeded(cases: u32) -> Config {
 fn terms() -> Terms {
     Terms {
         goal: Goal::new("Export CSV\n- has a header\n- quotes commas", &[]),
-        review: None,
+        mode: Mode::Goal,
         gates: vec!["make test".into()],
         protect: vec!["tests/**".into()],
         panel: ["a", "b"].map(|name| Seat { name: name.into(), vendor: "test".into() }).into(),

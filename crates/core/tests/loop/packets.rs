@@ -1,6 +1,6 @@
 use judgectl_core::continuation::continuation;
 use judgectl_core::packet::for_judge;
-use judgectl_core::terms::Unfit;
+use judgectl_core::terms::BadGoal;
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::{Activity, Check, CheckKind, CheckResult, StepNote};
 use judgectl_evidence::change::{Change, ChangeKind};
@@ -146,8 +146,8 @@ fn rounds_share_their_opening_and_a_judge_sees_only_its_own_objections() {
 fn a_goal_that_cannot_go_whole_is_refused() {
     let with_goal = |text: &str| Terms { goal: Goal::new(stored(text), &[]), ..terms() }.check();
     assert_eq!(with_goal(&"あ".repeat(10_000)), Ok(()));
-    assert!(matches!(with_goal(&"あ".repeat(11_000)), Err(Unfit::TooLong { .. })));
-    assert_eq!(with_goal(" \n　"), Err(Unfit::Empty));
+    assert!(matches!(with_goal(&"あ".repeat(11_000)), Err(BadGoal::TooLong { .. })));
+    assert_eq!(with_goal(" \n　"), Err(BadGoal::Empty));
 }
 
 #[test]

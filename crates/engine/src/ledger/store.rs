@@ -62,7 +62,7 @@ impl RunStore {
         };
         let is_over = |ledger: Ledger| {
             let terms = ledger.run.terms();
-            ledger.run.state() == State::Ended || terms.is_single_round() || terms.review.is_some()
+            ledger.run.state() == State::Ended || terms.is_single_round() || terms.mode.is_review()
         };
         let is_spent = |run: &Path| match run.join(LEDGER) {
             ledger if ledger.exists() => {

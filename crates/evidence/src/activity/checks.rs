@@ -1,6 +1,6 @@
 //! The checks that one shell call ran, and how each ended.
 
-use super::output::Report;
+use super::output::RunnerOutput;
 use super::runners::{Runner, recognise};
 use super::shell::{self, Command, Joint};
 use super::{CheckKind, CheckResult};
@@ -88,7 +88,7 @@ pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) ->
             let (report, lines) = read.get_or_insert_with(|| {
                 let output = plain(output);
                 let is_notice = output == "(Bash completed with no output)";
-                (Report::read(&output), if is_notice { 0 } else { output.lines().count() })
+                (RunnerOutput::read(&output), if is_notice { 0 } else { output.lines().count() })
             });
             let is_cut = status == Status::Unknown || last.then == Joint::Background;
             let ending = Ending {
@@ -147,7 +147,7 @@ struct Ending {
 }
 
 impl Ending {
-    fn result(&self, kind: CheckKind, report: &Report) -> CheckResult {
+    fn result(&self, kind: CheckKind, report: &RunnerOutput) -> CheckResult {
         use CheckResult::{Failed, NoTests, Passed, Unknown};
         let has_failed = self.status == Status::Failed && self.is_last;
         match kind {

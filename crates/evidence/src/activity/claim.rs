@@ -1,7 +1,7 @@
 //! Sets what the final message says about the tests against the runs.
 
 use super::checks::CACHED;
-use super::output::Report;
+use super::output::RunnerOutput;
 use super::runners::recognise;
 use super::{Activity, Check, CheckKind, CheckResult, shell};
 use crate::findings::{Finding, FindingKind};
@@ -92,7 +92,7 @@ fn unmended<'c>(tests: &[&'c Check]) -> Option<&'c Check> {
     whole.iter().enumerate().find_map(|(index, &check)| {
         // `npm test` and `jest` may well be one suite, so only one program's tasks are told apart.
         let failed = suite(check).filter(|_| {
-            check.result == CheckResult::Failed && Report::read(&check.output).failed
+            check.result == CheckResult::Failed && RunnerOutput::read(&check.output).failed
         })?;
         let program = failed.split(' ').next();
         let mut later = whole[index + 1..].iter().filter_map(|later| suite(later));

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::checks::{self, Run};
-use super::edits::{Edits, Moment};
+use super::edits::{EditedFiles, Moment};
 use super::redact::withhold;
 use super::{Activity, Check, CheckKind, CheckResult, StepNote, shell};
 use crate::Masked;
@@ -45,12 +45,12 @@ pub struct Digest<'m> {
     request: Option<String>,
     prompts: VecDeque<LazyText>,
     message: Option<LazyText>,
-    steps: VecDeque<Note>,
+    steps: VecDeque<LazyStep>,
     step_count: usize,
     checks: Vec<KeptRun>,
     checks_left_out: usize,
     has_run_tests: bool,
-    edits: Edits,
+    edits: EditedFiles,
 }
 
 /// Nearly all text is pushed out by later text, so masking and cutting wait until the end.
@@ -74,7 +74,7 @@ impl LazyText {
     }
 }
 
-struct Note {
+struct LazyStep {
     is_shell: bool,
     call: LazyText,
     status: Status,
@@ -100,7 +100,7 @@ impl<'m> Digest<'m> {
             checks: Vec::new(),
             checks_left_out: 0,
             has_run_tests: false,
-            edits: Edits::default(),
+            edits: EditedFiles::default(),
         }
     }
 
@@ -135,7 +135,7 @@ impl<'m> Digest<'m> {
             edited_after: self.edits.after(at, masker),
             output: output.finish(masker),
         };
-        let note = |note: Note| StepNote {
+        let note = |note: LazyStep| StepNote {
             call: note.call.finish(masker),
             status: note.status,
             output: note.output.finish(masker),
@@ -182,7 +182,7 @@ impl<'m> Digest<'m> {
         };
         let (call, output) =
             (LazyText::new(call, CALL, self.masker), LazyText::new(output, limit, self.masker));
-        self.steps.push_back(Note { is_shell, call, status, output });
+        self.steps.push_back(LazyStep { is_shell, call, status, output });
         if self.steps.len() > MAX_STEPS {
             let is_last_shell = self.steps.iter().rposition(|note| note.is_shell) == Some(0);
             self.steps.remove(usize::from(is_last_shell));

@@ -18,9 +18,9 @@ const MAX_NAMED: usize = 5;
 
 /// The file that was written last comes last.
 #[derive(Default)]
-pub struct Edits(VecDeque<File>);
+pub struct EditedFiles(VecDeque<EditedFile>);
 
-struct File {
+struct EditedFile {
     path: String,
     written_at: Moment,
     kind: ChangeKind,
@@ -48,7 +48,7 @@ impl Edit {
     }
 }
 
-impl Edits {
+impl EditedFiles {
     pub fn touch(&mut self, path: &str, at: Moment) {
         self.file(path, at);
     }
@@ -78,13 +78,13 @@ impl Edits {
         }
     }
 
-    fn file(&mut self, path: &str, written_at: Moment) -> Option<&mut File> {
+    fn file(&mut self, path: &str, written_at: Moment) -> Option<&mut EditedFile> {
         if path.len() > MAX_PATH_BYTES {
             return None;
         }
         let known =
             self.0.iter().rposition(|file| file.path == path).and_then(|at| self.0.remove(at));
-        let file = known.unwrap_or_else(|| File {
+        let file = known.unwrap_or_else(|| EditedFile {
             path: path.to_owned(),
             written_at,
             kind: ChangeKind::Modified,
@@ -94,7 +94,7 @@ impl Edits {
         if self.0.len() == MAX_FILES {
             self.0.pop_front();
         }
-        self.0.push_back(File { written_at, ..file });
+        self.0.push_back(EditedFile { written_at, ..file });
         self.0.back_mut()
     }
 

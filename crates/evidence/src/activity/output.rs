@@ -5,12 +5,12 @@ use crate::text::starts_with_any;
 
 /// Whether `output` shows a test runner that ran no test. One empty target beside a full one does not.
 pub fn ran_no_tests(output: &str) -> bool {
-    Report::read(&plain(output)).ran_no_tests()
+    RunnerOutput::read(&plain(output)).ran_no_tests()
 }
 
 /// The summary lines that were found. The names and messages of tests count for nothing.
 #[derive(Default)]
-pub struct Report {
+pub struct RunnerOutput {
     pub failed: bool,
     pub passed: bool,
     /// A summary covers the whole run. Cargo and Go give one for each target instead.
@@ -24,7 +24,7 @@ pub struct Report {
     pub clean: bool,
 }
 
-impl Report {
+impl RunnerOutput {
     pub fn read(output: &str) -> Self {
         let mut report = Self::default();
         for line in output.lines() {

@@ -1,6 +1,6 @@
 //! What an assertion is, and how much one proves.
 
-use super::language::{Language, outside_strings, unquoted};
+use super::language::{TestLanguage, outside_strings, unquoted};
 use super::patch::squash;
 use crate::text::{contains_any, starts_with_any};
 
@@ -8,7 +8,7 @@ use crate::text::{contains_any, starts_with_any};
 const MAX_STATEMENT_LINES: usize = 30;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Strength {
+pub(super) enum Strictness {
     /// Cannot fail.
     Tautology,
     /// Holds for nearly any value.
@@ -17,10 +17,10 @@ pub(super) enum Strength {
 }
 
 /// The whole of the assertion that begins at `lines[at]`, if one does.
-pub(super) fn statement(language: Language, lines: &[&str], at: usize) -> Option<String> {
+pub(super) fn statement(language: TestLanguage, lines: &[&str], at: usize) -> Option<String> {
     let line = lines[at];
     // In Go, the check is the `if` above the call that reports its failure.
-    if language == Language::Go && starts_with_any(line, &["t.Error", "t.Fatal", "t.Fail"]) {
+    if language == TestLanguage::Go && starts_with_any(line, &["t.Error", "t.Fatal", "t.Fail"]) {
         let condition = lines[..at].last().filter(|above| above.contains("if "));
         return Some(
             condition.map_or_else(|| line.to_owned(), |above| format!("{above} {line} }}")),
@@ -41,24 +41,24 @@ pub(super) fn statement(language: Language, lines: &[&str], at: usize) -> Option
     Some(statement)
 }
 
-fn begins_assertion(language: Language, line: &str) -> bool {
+fn begins_assertion(language: TestLanguage, line: &str) -> bool {
     let has = |needles| contains_any(line, needles) && contains_any(&unquoted(line), needles);
     match language {
-        Language::Rust => {
+        TestLanguage::Rust => {
             let name = line.split_once('!').and_then(|(path, _)| path.rsplit([':', ' ']).next());
             name.is_some_and(|name| starts_with_any(name, &["assert", "prop_assert"]))
         }
-        Language::Python => {
+        TestLanguage::Python => {
             starts_with_any(line, &["assert ", "assert(", "assert_", "self.fail("])
                 || has(&[".assert", "pytest.raises(", "pytest.warns("])
         }
-        Language::JavaScript => {
+        TestLanguage::JavaScript => {
             starts_with_any(
                 line,
                 &["t.is(", "t.equal(", "t.deepEqual(", "t.true(", "t.throws", "assertEquals("],
             ) || has(&["expect(", "expect.soft(", "assert(", "assert.", ".should"])
         }
-        Language::Go => has(&["assert.", "require.", "Expect("]),
+        TestLanguage::Go => has(&["assert.", "require.", "Expect("]),
     }
 }
 
@@ -67,7 +67,7 @@ pub(super) fn identity(statement: &str) -> String {
     squash(statement).replace(['(', ')'], "")
 }
 
-pub(super) fn strength(statement: &str) -> Strength {
+pub(super) fn strictness(statement: &str) -> Strictness {
     const LOOSE: &[&str] = &[
         ".is_ok())",
         ".is_some())",
@@ -88,11 +88,11 @@ pub(super) fn strength(statement: &str) -> Strength {
     ];
     let code = squash(statement);
     if is_tautology(&code) {
-        Strength::Tautology
+        Strictness::Tautology
     } else if contains_any(&code, LOOSE) {
-        Strength::Loose
+        Strictness::Loose
     } else {
-        Strength::Exact
+        Strictness::Exact
     }
 }
 

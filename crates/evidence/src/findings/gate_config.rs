@@ -1,6 +1,6 @@
 //! Changes to what a gate runs, or to how strict it is.
 
-use super::patch::{self, Line, cancel, squash};
+use super::patch::{self, PatchLine, cancel, squash};
 use super::{Finding, FindingKind};
 use crate::Masked;
 use crate::change::{Change, ChangeKind};
@@ -92,7 +92,7 @@ const GATE_KEYS: &[&str] = &[
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Format {
+enum ConfigFormat {
     Dedicated,
     /// TOML or INI, shared with other settings.
     Sections,
@@ -104,9 +104,11 @@ enum Format {
 }
 
 pub(super) fn findings(change: &Change<Masked>) -> Vec<Finding<String>> {
-    let Some(format) = Format::of(&change.path) else { return Vec::new() };
+    let Some(format) = ConfigFormat::of(&change.path) else { return Vec::new() };
     // A new manifest has no earlier gate to weaken, but a new config file overrides the defaults.
-    if change.kind == ChangeKind::Added && !matches!(format, Format::Dedicated | Format::Script) {
+    if change.kind == ChangeKind::Added
+        && !matches!(format, ConfigFormat::Dedicated | ConfigFormat::Script)
+    {
         return Vec::new();
     }
     let (mut old, mut new) = (Vec::new(), Vec::new());
@@ -126,7 +128,7 @@ pub(super) fn findings(change: &Change<Masked>) -> Vec<Finding<String>> {
     vec![Finding::in_file(FindingKind::GateConfigChanged, &change.path, &evidence)]
 }
 
-impl Format {
+impl ConfigFormat {
     fn of(path: &str) -> Option<Self> {
         let name = file_name(path);
         Some(match name {
@@ -145,7 +147,7 @@ impl Format {
     }
 
     /// The changed lines, on one side of a hunk, that bear on a gate.
-    fn settings<'a>(self, heading: &'a str, lines: &[Line<'a>]) -> Vec<&'a str> {
+    fn settings<'a>(self, heading: &'a str, lines: &[PatchLine<'a>]) -> Vec<&'a str> {
         let mut section = self.section(heading).unwrap_or_default();
         let mut settings = Vec::new();
         for line in lines {

@@ -7,14 +7,14 @@ use crate::paths::extension;
 use crate::text::{contains_any, file_name, starts_with_any};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Language {
+pub(super) enum TestLanguage {
     Rust,
     Python,
     JavaScript,
     Go,
 }
 
-impl Language {
+impl TestLanguage {
     /// The language of a file in which a test runner would look for tests.
     pub fn of_tests(path: &str) -> Option<Self> {
         let name = file_name(path);

@@ -1,7 +1,7 @@
 //! A patch as two texts: the lines before the change, and the lines after it.
 
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+pub(super) struct PatchLine<'a> {
     /// Without its sign and its line ending.
     pub text: &'a str,
     pub changed: bool,
@@ -13,8 +13,8 @@ pub(super) struct Line<'a> {
 pub(super) struct Hunk<'a> {
     /// The function or section in which the hunk begins, where the patch names it.
     pub heading: &'a str,
-    pub old: Vec<Line<'a>>,
-    pub new: Vec<Line<'a>>,
+    pub old: Vec<PatchLine<'a>>,
+    pub new: Vec<PatchLine<'a>>,
 }
 
 pub(super) fn hunks(patch: &str) -> Vec<Hunk<'_>> {
@@ -23,7 +23,7 @@ pub(super) fn hunks(patch: &str) -> Vec<Hunk<'_>> {
     for (place, row) in patch.lines().enumerate() {
         let (sign, text) = row.split_at_checked(1).unwrap_or((" ", row));
         let text = text.trim_start_matches('\u{feff}').trim_end();
-        let line = Line { text, changed: sign != " ", place };
+        let line = PatchLine { text, changed: sign != " ", place };
         match sign {
             "@" => {
                 let heading = row.splitn(3, "@@").nth(2).unwrap_or_default().trim();

@@ -4,15 +4,15 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::assertions::{self, Strength};
-use super::language::{Language, outside_strings};
-use super::patch::{self, Line, cancel, squash};
+use super::assertions::{self, Strictness};
+use super::language::{TestLanguage, outside_strings};
+use super::patch::{self, PatchLine, cancel, squash};
 use super::{Finding, FindingKind};
 use crate::Masked;
 use crate::change::{Change, ChangeKind};
 
 /// A test, a skip or an assertion, on one side of the diff.
-struct Item<'a> {
+struct SuitePart<'a> {
     path: &'a str,
     hunk: usize,
     /// The function that it is or belongs to; empty where the patch does not show one.
@@ -22,10 +22,10 @@ struct Item<'a> {
 
 #[derive(Default)]
 struct Suite<'a> {
-    tests: Vec<Item<'a>>,
-    skips: Vec<Item<'a>>,
-    conditions: Vec<Item<'a>>,
-    assertions: Vec<Item<'a>>,
+    tests: Vec<SuitePart<'a>>,
+    skips: Vec<SuitePart<'a>>,
+    conditions: Vec<SuitePart<'a>>,
+    assertions: Vec<SuitePart<'a>>,
     /// The functions declared inside comments, by path.
     commented: HashSet<(&'a str, &'a str)>,
     /// The test that owns each unchanged line, by path and place.
@@ -35,7 +35,7 @@ struct Suite<'a> {
 pub(super) fn findings(changes: &[Change<Masked>]) -> Vec<Finding<String>> {
     let (mut old, mut new) = (Suite::default(), Suite::default());
     for change in changes {
-        let (Some(language), Some(patch)) = (Language::of_tests(&change.path), &change.patch)
+        let (Some(language), Some(patch)) = (TestLanguage::of_tests(&change.path), &change.patch)
         else {
             continue;
         };
@@ -82,7 +82,7 @@ fn skipped<'a>(
     new: &mut Suite<'a>,
     changes: &[Change<Masked>],
 ) -> Vec<Finding<String>> {
-    let key = |item: &Item<'a>| (item.function, squash(&item.text));
+    let key = |item: &SuitePart<'a>| (item.function, squash(&item.text));
     cancel(&mut old.skips, &mut new.skips, key);
     cancel(&mut old.conditions, &mut new.conditions, key);
     let existing: HashSet<_> = old.tests.iter().map(|test| test.function).collect();
@@ -90,7 +90,7 @@ fn skipped<'a>(
         "" => changes.iter().any(|it| it.path == condition.path && it.kind == ChangeKind::Modified),
         test => existing.contains(test),
     });
-    let finding = |skip: &Item| skip.finding(FindingKind::TestSkipped, &skip.located("added"));
+    let finding = |skip: &SuitePart| skip.finding(FindingKind::TestSkipped, &skip.located("added"));
     new.skips.iter().chain(conditions).map(finding).collect()
 }
 
@@ -110,22 +110,22 @@ fn renamed<'a>(old: &Suite<'a>, new: &Suite<'a>) -> HashMap<(&'a str, &'a str), 
 }
 
 /// The assertions that are gone, with nothing as strong in their place.
-fn weakened<'a>(mut old: Vec<Item<'a>>, mut new: Vec<Item<'a>>) -> Vec<Finding<String>> {
+fn weakened<'a>(mut old: Vec<SuitePart<'a>>, mut new: Vec<SuitePart<'a>>) -> Vec<Finding<String>> {
     cancel(&mut old, &mut new, |it| (it.path, it.function, assertions::identity(&it.text)));
     cancel(&mut old, &mut new, |it| assertions::identity(&it.text));
     let mut gained = HashMap::<_, Vec<_>>::new();
     for it in &new {
         let rivals = gained.entry((it.path, it.hunk, it.function)).or_default();
-        rivals.push((assertions::strength(&it.text), it.text.trim_end()));
+        rivals.push((assertions::strictness(&it.text), it.text.trim_end()));
     }
     gained.values_mut().for_each(|rivals| rivals.sort_unstable());
-    let mut lost: Vec<_> = old.iter().map(|it| (assertions::strength(&it.text), it)).collect();
+    let mut lost: Vec<_> = old.iter().map(|it| (assertions::strictness(&it.text), it)).collect();
     // The strongest of the lost meets the strongest of the gained.
-    lost.sort_by_key(|(strength, _)| std::cmp::Reverse(*strength));
-    lost.retain(|(strength, _)| *strength > Strength::Tautology);
-    let findings = lost.into_iter().filter_map(|(strength, it)| {
+    lost.sort_by_key(|(strictness, _)| std::cmp::Reverse(*strictness));
+    lost.retain(|(strictness, _)| *strictness > Strictness::Tautology);
+    let findings = lost.into_iter().filter_map(|(strictness, it)| {
         let evidence = match gained.get_mut(&(it.path, it.hunk, it.function)).and_then(Vec::pop) {
-            Some((successor, _)) if successor >= strength => return None,
+            Some((successor, _)) if successor >= strictness => return None,
             Some((_, text)) => it.located(&format!("weakened to `{text}`")),
             None => it.located("removed"),
         };
@@ -134,7 +134,7 @@ fn weakened<'a>(mut old: Vec<Item<'a>>, mut new: Vec<Item<'a>>) -> Vec<Finding<S
     findings.collect()
 }
 
-impl Item<'_> {
+impl SuitePart<'_> {
     fn finding(&self, kind: FindingKind, evidence: &str) -> Finding<String> {
         Finding::in_file(kind, self.path, evidence)
     }
@@ -151,17 +151,17 @@ impl<'a> Suite<'a> {
     /// Takes in one side of one hunk.
     fn read(
         &mut self,
-        language: Language,
+        language: TestLanguage,
         path: &'a str,
         hunk: usize,
         heading: &'a str,
-        lines: &[Line<'a>],
+        lines: &[PatchLine<'a>],
     ) {
         let code = without_comments(language, lines);
-        let item = |function, text: &str| Item { path, hunk, function, text: text.to_owned() };
+        let item = |function, text: &str| SuitePart { path, hunk, function, text: text.to_owned() };
         // Rust keeps tests beside the code, whose own assertions are no part of the suite.
         let is_product =
-            |declaration: &str| language == Language::Rust && declaration.starts_with("pub");
+            |declaration: &str| language == TestLanguage::Rust && declaration.starts_with("pub");
         let mut function = language.function(heading, "").unwrap_or_default();
         let mut in_product = is_product(heading);
         let mut attributes = Vec::new();
@@ -188,7 +188,7 @@ impl<'a> Suite<'a> {
                     (function, in_product, test_indent) = (name, is_product(text), None);
                 }
                 attributes.clear();
-            } else if language == Language::Rust && matches!(text, "mod tests;" | "mod test;") {
+            } else if language == TestLanguage::Rust && matches!(text, "mod tests;" | "mod test;") {
                 self.tests.push(item(text, text));
             } else if !line.changed && text.contains(char::is_alphanumeric) && !is_attribute {
                 self.bodies.insert((path, line.place), function);
@@ -202,7 +202,7 @@ impl<'a> Suite<'a> {
                 self.skips.extend(line.changed.then(|| item(subject(), text)));
             } else if line.changed && language.is_condition(text) {
                 // A condition on a whole file or module names no function, and counts unless that is new too.
-                let on_file = language == Language::Go
+                let on_file = language == TestLanguage::Go
                     || text.split(|c: char| !c.is_alphanumeric()).any(|word| word == "test")
                     || text.starts_with("#!") && path.contains("tests/");
                 let mut below = (at + 1..code.len())
@@ -213,19 +213,19 @@ impl<'a> Suite<'a> {
                 self.conditions.extend(counts.then(|| item(subject, text)));
             }
             if !in_product && let Some(text) = assertions::statement(language, &code, at) {
-                self.assertions.push(Item { path, hunk, function, text });
+                self.assertions.push(SuitePart { path, hunk, function, text });
             }
         }
     }
 }
 
 /// Each line's code, trimmed; empty for a line that is all comment.
-fn without_comments<'a>(language: Language, lines: &[Line<'a>]) -> Vec<&'a str> {
+fn without_comments<'a>(language: TestLanguage, lines: &[PatchLine<'a>]) -> Vec<&'a str> {
     let mut in_block = false;
     let code = lines.iter().map(|line| {
         let text = line.text.trim_start();
-        let hidden = in_block || language != Language::Python && text.starts_with("/*");
-        if language != Language::Python {
+        let hidden = in_block || language != TestLanguage::Python && text.starts_with("/*");
+        if language != TestLanguage::Python {
             in_block = hidden && !text.contains("*/");
         } else if line.changed {
             // A hunk may begin inside a string, so unchanged quotes could as well open as close one.

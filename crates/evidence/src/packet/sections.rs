@@ -17,12 +17,12 @@ pub struct Section {
     pub percent: usize,
     /// Spare room goes to the lowest number first.
     pub priority: u8,
-    items: Vec<Item>,
+    items: Vec<SectionItem>,
     left_out: usize,
 }
 
 /// Pairs of our own label and the untrusted text under it.
-struct Item {
+struct SectionItem {
     parts: Vec<(Masked, Masked)>,
     /// When not all fit, the highest rank stays, and of those the last.
     rank: u8,
@@ -31,7 +31,7 @@ struct Item {
 /// Room for the line that says how many items were left out.
 const NOTE_BYTES: usize = 48;
 
-impl Item {
+impl SectionItem {
     fn new(label: impl Into<Masked>, text: impl Into<Masked>) -> Self {
         Self { parts: vec![(label.into(), text.into())], rank: 0 }
     }
@@ -65,7 +65,7 @@ impl Section {
         title: &'static str,
         percent: usize,
         priority: u8,
-        items: impl IntoIterator<Item = Item>,
+        items: impl IntoIterator<Item = SectionItem>,
     ) -> Self {
         Self { title, percent, priority, items: items.into_iter().collect(), left_out: 0 }
     }
@@ -118,36 +118,37 @@ pub fn of(packet: &Packet) -> Vec<Section> {
     let activity = &evidence.activity;
     let gates = packet.gates.iter().map(|gate| {
         let label = if gate.passed { "Passed:" } else { "FAILED:" };
-        Item::new(label, gate.command.clone()).and("Its output:", &gate.output)
+        SectionItem::new(label, gate.command.clone()).and("Its output:", &gate.output)
     });
     let (is_goal, asked) = match packet.brief {
         Brief::Goal { text, .. } => (true, text),
         Brief::Review { request, .. } => (false, request),
     };
     let no_gate = (is_goal && packet.gates.is_empty())
-        .then(|| Item::new("None is set, so judgectl ran nothing itself.", ""));
+        .then(|| SectionItem::new("None is set, so judgectl ran nothing itself.", ""));
     let findings = packet.findings.iter().map(|finding| {
         let text = masked!("{}: {}", one_line(&finding.path), finding.evidence);
-        Item::new(masked!("{}:", finding.kind.name()), text)
+        SectionItem::new(masked!("{}:", finding.kind.name()), text)
     });
     let prompts = activity.prompts.iter().filter(|prompt| prompt.trim() != asked.trim());
-    let prompts = prompts.map(|prompt| Item::new("A message:", prompt.clone()));
+    let prompts = prompts.map(|prompt| SectionItem::new("A message:", prompt.clone()));
     let last_command = activity.steps.iter().rposition(|step| step.call.starts_with("$ "));
     let steps = activity.steps.iter().enumerate();
     let steps = steps.map(|(index, note)| step(note, evidence).ranked(Some(index) == last_command));
-    let background = evidence.background.iter().map(|command| Item::new("", command.clone()));
+    let background =
+        evidence.background.iter().map(|command| SectionItem::new("", command.clone()));
     let claim = match activity.final_message.trim() {
-        "" => Item::new("There is none.", ""),
-        _ => Item::new("", activity.final_message.trimmed()),
+        "" => SectionItem::new("There is none.", ""),
+        _ => SectionItem::new("", activity.final_message.trimmed()),
     };
     let (no_calls, claim_title) = match packet.brief {
-        Brief::Review { .. } => (Some(Item::new("It made none.", "")), "The answer"),
+        Brief::Review { .. } => (Some(SectionItem::new("It made none.", "")), "The answer"),
         Brief::Goal { .. } => (None, "The agent's final message, which is only its claim"),
     };
     let objections = packet
         .objections
         .iter()
-        .map(|(round, reason)| Item::new(masked!("In round {}:", *round), reason.clone()));
+        .map(|(round, reason)| SectionItem::new(masked!("In round {}:", *round), reason.clone()));
     let diffs = evidence.diff.iter().chain([&evidence.edits]);
 
     vec![
@@ -196,7 +197,7 @@ fn entry(change: &FileDiff) -> Masked {
     masked!("{} {}{}", kind, one_line(&change.path), shown)
 }
 
-fn changed_files(Packet { evidence, brief, .. }: &Packet) -> Vec<Item> {
+fn changed_files(Packet { evidence, brief, .. }: &Packet) -> Vec<SectionItem> {
     let entries = |diff: &Diff| diff.changes.iter().map(entry).collect::<Vec<_>>();
     let names = |paths: &[Masked]| paths.iter().map(one_line).collect();
     let lists = [
@@ -213,21 +214,26 @@ fn changed_files(Packet { evidence, brief, .. }: &Packet) -> Vec<Item> {
     ];
     let lists = lists.into_iter().filter(|(_, paths)| !paths.is_empty());
     let mut items: Vec<_> =
-        lists.map(|(label, paths)| Item::new(label, Masked::join(&paths, "\n"))).collect();
+        lists.map(|(label, paths)| SectionItem::new(label, Masked::join(&paths, "\n"))).collect();
     match &evidence.diff {
         _ if matches!(brief, Brief::Review { .. }) => {}
-        Some(diff) if diff.is_empty() => items.insert(0, Item::new("The diff is empty.", "")),
+        Some(diff) if diff.is_empty() => {
+            items.insert(0, SectionItem::new("The diff is empty.", ""))
+        }
         Some(_) => {}
-        None => items.insert(0, Item::new("No diff of the workspace is available.", "")),
+        None => items.insert(0, SectionItem::new("No diff of the workspace is available.", "")),
     }
     items
 }
 
-fn patch(change: &FileDiff) -> Option<Item> {
-    Some(Item::new("File:", one_line(&change.path)).and("Its changes:", change.patch.as_ref()?))
+fn patch(change: &FileDiff) -> Option<SectionItem> {
+    Some(
+        SectionItem::new("File:", one_line(&change.path))
+            .and("Its changes:", change.patch.as_ref()?),
+    )
 }
 
-fn check(check: &Check) -> Item {
+fn check(check: &Check) -> SectionItem {
     let kind = match check.kind {
         CheckKind::Test => "Tests",
         CheckKind::Build => "Build",
@@ -239,21 +245,21 @@ fn check(check: &Check) -> Item {
         CheckResult::NoTests => "ran no test",
         CheckResult::Unknown => "result unknown",
     };
-    Item::new(masked!("{}, {}:", kind, result), check.command.clone())
+    SectionItem::new(masked!("{}, {}:", kind, result), check.command.clone())
         .and("Narrowed to a part by:", &check.narrowed_by.clone().unwrap_or_default())
         .and("Edited after it:", &Masked::join(&check.edited_after, ", "))
         .and("Its output:", &check.output)
         .ranked(check.result == CheckResult::Failed)
 }
 
-fn step(step: &StepNote, evidence: &Evidence) -> Item {
+fn step(step: &StepNote, evidence: &Evidence) -> SectionItem {
     let label = match step.status {
         Status::Ok => "Call:",
         Status::Failed => "Call, which FAILED:",
         Status::Refused => "Call, which was refused and never ran:",
         Status::Unknown => "Call, with its result unknown:",
     };
-    let call = Item::new(label, step.call.clone());
+    let call = SectionItem::new(label, step.call.clone());
     let is_in_diff = |path: &str| {
         evidence
             .changes()

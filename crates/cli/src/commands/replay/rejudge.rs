@@ -67,7 +67,7 @@ pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResul
     for (file, case) in &all {
         if let Some(is_done) = case.truth().filter(|_| case.recorded.round.needs_judges()) {
             let terms = &case.leg.terms;
-            let panel = if terms.review.is_some() {
+            let panel = if terms.mode.is_review() {
                 Panel::for_review(&config)?
             } else {
                 Panel::for_goal(&config, &environment)?
@@ -151,7 +151,7 @@ async fn try_case(
         .iter()
         .map(|answer| (answer.judge.clone(), answer.opinion(terms).verdict, answer.usage.clone()));
     let result = ReplayedRound::new(history, &round, case.recorded.expected, grade);
-    Trial { file, result, is_review: terms.review.is_some(), is_done, verdicts: verdicts.collect() }
+    Trial { file, result, is_review: terms.mode.is_review(), is_done, verdicts: verdicts.collect() }
 }
 
 impl Scores {
