@@ -40,7 +40,8 @@ impl Damaged {
 
     /// Whether that is what `error` comes down to.
     pub fn explains(error: &anyhow::Error) -> bool {
-        error.is::<Self>() || error.downcast_ref().is_some_and(judgectl_snapshot::Error::is_damaged)
+        error.is::<Self>()
+            || error.downcast_ref().is_some_and(judgectl_snapshot::SnapshotError::is_damaged)
     }
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, BufRead};
 
 use judgectl_evidence::change::{Change, ChangeKind};
 
-use crate::{Error, Store, Tree};
+use crate::{SnapshotError, Store, Tree};
 
 /// Once patches fill this much, only small ones are kept, and none past twice as much. Generated
 /// files thus cannot crowd out the edit that sorts after them.
@@ -12,7 +12,7 @@ const PATCH_BUDGET: usize = 16 << 20;
 const SMALL_PATCH: usize = 32 << 10;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct ChangedFile {
     pub path: String,
     /// The id of the new contents. `None` if the file was removed.
     pub blob: Option<String>,
@@ -20,14 +20,21 @@ pub struct Entry {
 
 impl Store {
     /// The files that differ, in order of path.
-    pub fn entries(&self, from: &Tree, to: &Tree) -> Result<Vec<Entry>, Error> {
+    pub fn entries(&self, from: &Tree, to: &Tree) -> Result<Vec<ChangedFile>, SnapshotError> {
         let changes = self.diff(from, to, &[])?;
-        Ok(changes.into_iter().map(|(change, blob)| Entry { path: change.path, blob }).collect())
+        Ok(changes
+            .into_iter()
+            .map(|(change, blob)| ChangedFile { path: change.path, blob })
+            .collect())
     }
 
     /// The files that differ, each with its patch and the id of its new contents. A binary file, one over
     /// 1 MiB, and one past the memory set aside for patches have no patch.
-    pub fn changes(&self, from: &Tree, to: &Tree) -> Result<Vec<(Change, Option<String>)>, Error> {
+    pub fn changes(
+        &self,
+        from: &Tree,
+        to: &Tree,
+    ) -> Result<Vec<(Change, Option<String>)>, SnapshotError> {
         self.diff(from, to, &["--patch"])
     }
 
@@ -36,7 +43,7 @@ impl Store {
         from: &Tree,
         to: &Tree,
         options: &[&str],
-    ) -> Result<Vec<(Change, Option<String>)>, Error> {
+    ) -> Result<Vec<(Change, Option<String>)>, SnapshotError> {
         if from == to {
             return Ok(Vec::new());
         }

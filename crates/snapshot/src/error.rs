@@ -6,7 +6,7 @@ use judgectl_evidence::findings::BadPattern;
 use crate::{MAX_BYTES, MAX_FILES};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum SnapshotError {
     #[error("cannot start git: {0}. Install git 2.35 or later, and put it on PATH")]
     NoGit(io::Error),
     #[error("`git {command}` failed: {message}. Mend that, then try again")]
@@ -32,7 +32,7 @@ pub enum Error {
     Pattern(#[from] BadPattern),
 }
 
-impl Error {
+impl SnapshotError {
     /// Whether the store has lost what it once held, so that trying again cannot help.
     pub fn is_damaged(&self) -> bool {
         matches!(self, Self::Damaged { .. })

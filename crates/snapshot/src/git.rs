@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
-use crate::Error;
+use crate::SnapshotError;
 
 /// An object directory that holds nothing but the list of the person's own.
 pub(crate) const BORROWED: &str = "borrowed";
@@ -64,7 +64,7 @@ pub(crate) enum Git<'a> {
 }
 
 /// Lays out a bare repository. `git init` would cost a process, and copy the person's templates.
-pub(crate) fn init(dir: &Path, object_format: &str) -> Result<(), Error> {
+pub(crate) fn init(dir: &Path, object_format: &str) -> Result<(), SnapshotError> {
     let format = format!(
         "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = {object_format}\n"
     );
@@ -76,15 +76,15 @@ pub(crate) fn init(dir: &Path, object_format: &str) -> Result<(), Error> {
         fs::write(dir.join("config"), format + CONFIG)?;
         fs::write(dir.join("info/attributes"), ATTRIBUTES)
     };
-    lay_out().map_err(Error::io(dir))
+    lay_out().map_err(SnapshotError::io(dir))
 }
 
 impl Git<'_> {
-    pub fn bytes(self, args: &[&str]) -> Result<Vec<u8>, Error> {
+    pub fn bytes(self, args: &[&str]) -> Result<Vec<u8>, SnapshotError> {
         self.run(args, |_| Ok(()), read_all)
     }
 
-    pub fn line(self, args: &[&str]) -> Result<String, Error> {
+    pub fn line(self, args: &[&str]) -> Result<String, SnapshotError> {
         Ok(String::from_utf8_lossy(&self.bytes(args)?).trim_end().to_owned())
     }
 
@@ -94,8 +94,8 @@ impl Git<'_> {
         args: &[&str],
         feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
-    ) -> Result<T, Error> {
-        let mut child = self.command().args(args).spawn().map_err(Error::NoGit)?;
+    ) -> Result<T, SnapshotError> {
+        let mut child = self.command().args(args).spawn().map_err(SnapshotError::NoGit)?;
         let piped = "all three streams are piped";
         let mut stdin = BufWriter::new(child.stdin.take().expect(piped));
         let mut stdout = BufReader::new(child.stdout.take().expect(piped));
@@ -119,7 +119,7 @@ impl Git<'_> {
         };
         let command =
             args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or(&"");
-        Err(Error::Git { command: command.to_string(), message })
+        Err(SnapshotError::Git { command: command.to_string(), message })
     }
 
     fn command(self) -> Command {

@@ -12,14 +12,14 @@ use std::time::SystemTime;
 use rustix::fs::{Mode, OFlags};
 
 use crate::git::{self, Git};
-use crate::{Error, Store, Tree, stamp};
+use crate::{SnapshotError, Store, Tree, stamp};
 
 /// A larger file is recorded by its size and modification time alone.
 pub const MAX_COPIED_BYTES: u64 = 32 << 20;
 
 /// Applied in the order of the fields.
 #[derive(Default)]
-pub(crate) struct Edits {
+pub(crate) struct TreeEdits {
     /// Blobs of the person's repository. They make a tree of their own, so there must be no base.
     pub link: Vec<Object>,
     pub remove: Vec<PathBuf>,
@@ -33,8 +33,8 @@ pub(crate) struct Object {
     pub id: String,
 }
 
-impl Edits {
-    pub fn apply(&self, store: &Store, base: Option<&Tree>) -> Result<Tree, Error> {
+impl TreeEdits {
+    pub fn apply(&self, store: &Store, base: Option<&Tree>) -> Result<Tree, SnapshotError> {
         let linked = (!self.link.is_empty()).then(|| self.linked(&store.dir)).transpose()?;
         let base = linked.as_ref().or(base);
         if let Some(base) = base
@@ -49,12 +49,12 @@ impl Edits {
             let lost = base.and_then(|base| {
                 store.read(&["ls-tree", "-r", "-d", &base.0], git::read_all).err()
             });
-            lost.filter(Error::is_damaged).unwrap_or(error)
+            lost.filter(SnapshotError::is_damaged).unwrap_or(error)
         })?;
         let reply = String::from_utf8_lossy(&reply);
         match reply.split_whitespace().collect::<Vec<_>>()[..] {
             [_, "tree", id, ..] => Ok(Tree(id.to_owned())),
-            _ => Err(Error::Git {
+            _ => Err(SnapshotError::Git {
                 command: args[0].to_owned(),
                 message: format!("it answered {reply:?}"),
             }),
@@ -62,7 +62,7 @@ impl Edits {
     }
 
     /// Only by way of an index will git write a tree of blobs that it cannot see.
-    fn linked(&self, dir: &Path) -> Result<Tree, Error> {
+    fn linked(&self, dir: &Path) -> Result<Tree, SnapshotError> {
         let clear = || {
             ["index", "index.lock"].iter().for_each(|name| drop(fs::remove_file(dir.join(name))))
         };

@@ -23,8 +23,8 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
-pub use self::diff::Entry;
-pub use self::error::Error;
+pub use self::diff::ChangedFile;
+pub use self::error::SnapshotError;
 use self::git::Git;
 pub use self::import::MAX_COPIED_BYTES;
 use self::manifest::Manifest;
@@ -51,29 +51,33 @@ pub struct Store {
 impl Store {
     /// Makes a store in `dir`. Files that match the protected patterns `always` are snapshotted even if
     /// they are ignored, outside build output.
-    pub fn create(dir: &Path, workspace: &Path, always: &[String]) -> Result<Self, Error> {
-        DirBuilder::new().recursive(true).mode(0o700).create(dir).map_err(Error::io(dir))?;
+    pub fn create(dir: &Path, workspace: &Path, always: &[String]) -> Result<Self, SnapshotError> {
+        DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(dir)
+            .map_err(SnapshotError::io(dir))?;
         let store = Self::at(dir, workspace)?;
         let manifest = start::manifest(&store, always)?;
         manifest.save(&store.dir)?;
         Ok(Self { manifest: Mutex::new(Some(manifest)), ..store })
     }
 
-    pub fn open(dir: &Path, workspace: &Path) -> Result<Self, Error> {
+    pub fn open(dir: &Path, workspace: &Path) -> Result<Self, SnapshotError> {
         let manifest = Manifest::load(dir)?;
         if !["HEAD", "config", "objects/pack", "refs"].iter().all(|part| dir.join(part).exists()) {
-            return Err(Error::damaged(dir, "part of the git directory is gone"));
+            return Err(SnapshotError::damaged(dir, "part of the git directory is gone"));
         }
         Ok(Self { manifest: Mutex::new(Some(manifest)), ..Self::at(dir, workspace)? })
     }
 
-    fn at(dir: &Path, workspace: &Path) -> Result<Self, Error> {
-        let resolve = |path: &Path| path.canonicalize().map_err(Error::io(path));
+    fn at(dir: &Path, workspace: &Path) -> Result<Self, SnapshotError> {
+        let resolve = |path: &Path| path.canonicalize().map_err(SnapshotError::io(path));
         Ok(Self { dir: resolve(dir)?, workspace: resolve(workspace)?, manifest: Mutex::default() })
     }
 
     /// The files as they are now.
-    pub fn snapshot(&self) -> Result<Tree, Error> {
+    pub fn snapshot(&self) -> Result<Tree, SnapshotError> {
         let mut cached = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
         let mut manifest = cached.take().map_or_else(|| Manifest::load(&self.dir), Ok)?;
         let stale = scan::stale(&self.workspace, &manifest);
@@ -95,7 +99,7 @@ impl Store {
     }
 
     /// Every file in `tree`. It only reads, so it may run beside a snapshot.
-    pub fn paths(&self, tree: &Tree) -> Result<Vec<String>, Error> {
+    pub fn paths(&self, tree: &Tree) -> Result<Vec<String>, SnapshotError> {
         self.read(&["ls-tree", "-r", "-z", "--name-only", "--end-of-options", &tree.0], |output| {
             output.split(0).map(|path| Ok(String::from_utf8_lossy(&path?).into_owned())).collect()
         })
@@ -130,16 +134,16 @@ impl Store {
         &self,
         args: &[&str],
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
-    ) -> Result<T, Error> {
+    ) -> Result<T, SnapshotError> {
         Git::Borrowing(&self.dir).run(args, |_| Ok(()), read).map_err(|error| match error {
-            Error::Git { message, .. } => Error::damaged(&self.dir, message),
+            SnapshotError::Git { message, .. } => SnapshotError::damaged(&self.dir, message),
             other => other,
         })
     }
 }
 
 /// The version of the `git` on `PATH`, such as `2.47.3`.
-pub fn git_version() -> Result<String, Error> {
+pub fn git_version() -> Result<String, SnapshotError> {
     let line = Git::Theirs(Path::new("/")).line(&["version"])?;
     Ok(line.trim_start_matches("git version ").to_owned())
 }

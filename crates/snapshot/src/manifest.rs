@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use crate::rules::{Layer, Rules};
 use crate::stamp::Stamp;
-use crate::{Error, Tree, git};
+use crate::{SnapshotError, Tree, git};
 
 const FILE: &str = "manifest";
 const HEADER: &[u8] = b"judgectl manifest 1\n";
@@ -37,13 +37,15 @@ impl Default for Folder {
 }
 
 impl Manifest {
-    pub fn load(dir: &Path) -> Result<Self, Error> {
-        let bytes = fs::read(dir.join(FILE)).map_err(|error| Error::damaged(dir, error))?;
+    pub fn load(dir: &Path) -> Result<Self, SnapshotError> {
+        let bytes = fs::read(dir.join(FILE)).map_err(|error| SnapshotError::damaged(dir, error))?;
         let manifest = bytes.strip_prefix(HEADER).and_then(|body| Reader(body).manifest());
-        manifest.ok_or_else(|| Error::damaged(dir, "the manifest is torn, or from another version"))
+        manifest.ok_or_else(|| {
+            SnapshotError::damaged(dir, "the manifest is torn, or from another version")
+        })
     }
 
-    pub fn save(&self, dir: &Path) -> Result<(), Error> {
+    pub fn save(&self, dir: &Path) -> Result<(), SnapshotError> {
         let mut out = Writer(HEADER.to_vec());
         out.bytes(self.tree.as_ref().map_or("", |tree| &tree.0).as_bytes());
         out.list(self.always.iter(), |out, pattern| out.bytes(pattern.as_bytes()));
@@ -63,7 +65,7 @@ impl Manifest {
         let draft = dir.join(FILE).with_extension("new");
         fs::write(&draft, out.0)
             .and_then(|()| fs::rename(&draft, dir.join(FILE)))
-            .map_err(Error::io(dir))
+            .map_err(SnapshotError::io(dir))
     }
 }
 

@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 use rustix::fs::Stat;
 
-use crate::Error;
+use crate::SnapshotError;
 use crate::git::{self, Git};
 use crate::import::Object;
 use crate::stamp::{self, SECOND};
@@ -38,8 +38,8 @@ impl Tracked {
 }
 
 impl Repository {
-    pub fn around(folder: &Path) -> Result<Self, Error> {
-        let none = |reason| Error::NoRepository { workspace: folder.to_owned(), reason };
+    pub fn around(folder: &Path) -> Result<Self, SnapshotError> {
+        let none = |reason| SnapshotError::NoRepository { workspace: folder.to_owned(), reason };
         let args = [
             "rev-parse",
             "--path-format=absolute",
@@ -49,7 +49,7 @@ impl Repository {
             "--git-common-dir",
         ];
         let reply = Git::Theirs(folder).bytes(&args).map_err(|error| match error {
-            Error::Git { message, .. } => none(message),
+            SnapshotError::Git { message, .. } => none(message),
             other => other,
         })?;
         match reply.split(|&byte| byte == b'\n').map(git::path).collect::<Vec<_>>()[..] {
@@ -65,9 +65,9 @@ impl Repository {
     }
 
     /// As [`Self::around`], where a plain folder will do as well.
-    pub fn find(folder: &Path) -> Result<Option<Self>, Error> {
+    pub fn find(folder: &Path) -> Result<Option<Self>, SnapshotError> {
         match Self::around(folder) {
-            Err(Error::NoRepository { .. }) => Ok(None),
+            Err(SnapshotError::NoRepository { .. }) => Ok(None),
             found => found.map(Some),
         }
     }
@@ -80,11 +80,13 @@ impl Repository {
         self.folder.strip_prefix(&self.top).unwrap_or(Path::new(""))
     }
 
-    pub fn commit(&self, rev: &str) -> Result<String, Error> {
+    pub fn commit(&self, rev: &str) -> Result<String, SnapshotError> {
         let peeled = format!("{rev}^{{commit}}");
         match self.git().line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &peeled]) {
             Ok(id) if id.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(id),
-            Ok(_) | Err(Error::Git { .. }) => Err(Error::UnknownRevision(rev.to_owned())),
+            Ok(_) | Err(SnapshotError::Git { .. }) => {
+                Err(SnapshotError::UnknownRevision(rev.to_owned()))
+            }
             Err(other) => Err(other),
         }
     }
@@ -101,7 +103,11 @@ impl Repository {
     }
 
     /// The files and submodules of `commit`, each with its size if it is a file whose blob is here.
-    pub fn files(&self, store: &Path, commit: &str) -> Result<Vec<(Object, Option<u64>)>, Error> {
+    pub fn files(
+        &self,
+        store: &Path,
+        commit: &str,
+    ) -> Result<Vec<(Object, Option<u64>)>, SnapshotError> {
         // Asked through the store, where a blob missing from a partial clone is not fetched.
         let prefix = self.prefix().to_string_lossy();
         let scope = if prefix.is_empty() { "." } else { &prefix };
@@ -123,14 +129,14 @@ impl Repository {
     }
 
     /// The index, read from a copy in a git directory of its own under `store`.
-    pub fn index(&self, store: &Path) -> Result<HashMap<PathBuf, Tracked>, Error> {
+    pub fn index(&self, store: &Path) -> Result<HashMap<PathBuf, Tracked>, SnapshotError> {
         let Ok(written) = fs::metadata(self.git_dir.join("index")).and_then(|it| it.modified())
         else {
             return Ok(HashMap::new());
         };
-        let scratch = tempfile::tempdir_in(store).map_err(Error::io(store))?;
+        let scratch = tempfile::tempdir_in(store).map_err(SnapshotError::io(store))?;
         git::init(scratch.path(), &self.object_format)?;
-        self.copy_index(scratch.path()).map_err(Error::io(&self.git_dir))?;
+        self.copy_index(scratch.path()).map_err(SnapshotError::io(&self.git_dir))?;
         let mut args = vec!["ls-files", "-z", "-t", "--stage", "--sparse", "--debug"];
         if fs::copy(
             self.git_dir.join("info/sparse-checkout"),

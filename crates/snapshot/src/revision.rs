@@ -3,19 +3,19 @@
 use std::path::Path;
 
 use crate::git::Git;
-use crate::import::{Edits, MAX_COPIED_BYTES, Object};
+use crate::import::{MAX_COPIED_BYTES, Object, TreeEdits};
 use crate::repository::Repository;
-use crate::{Error, Store, Tree, stamp, start};
+use crate::{SnapshotError, Store, Tree, stamp, start};
 
 const SUBMODULE: &str = "160000";
 
 impl Store {
     /// The workspace's part of the merge base of `rev` and `HEAD`, or of `rev` if they have none.
-    pub fn revision(&self, rev: &str) -> Result<Tree, Error> {
+    pub fn revision(&self, rev: &str) -> Result<Tree, SnapshotError> {
         let repository = Repository::around(&self.workspace)?;
         let commit = repository.commit(rev)?;
         let base = repository.git().line(&["merge-base", &commit, "HEAD"]).unwrap_or(commit);
-        let mut edits = Edits::default();
+        let mut edits = TreeEdits::default();
         self.check_out(&repository, &base, Path::new(""), &mut edits)?;
         edits.apply(self, None)
     }
@@ -27,8 +27,8 @@ impl Store {
         repository: &Repository,
         commit: &str,
         base: &Path,
-        edits: &mut Edits,
-    ) -> Result<(), Error> {
+        edits: &mut TreeEdits,
+    ) -> Result<(), SnapshotError> {
         start::borrow_objects(self, repository)?;
         let index = repository.index(&self.dir)?;
         for (object, size) in repository.files(&self.dir, commit)? {
@@ -67,7 +67,7 @@ impl Store {
 }
 
 /// The file at `path`, relative to `workspace`, as commit `rev` has it. `None` if it has no such file.
-pub fn file_at(workspace: &Path, rev: &str, path: &str) -> Result<Option<Vec<u8>>, Error> {
+pub fn file_at(workspace: &Path, rev: &str, path: &str) -> Result<Option<Vec<u8>>, SnapshotError> {
     let commit = Repository::around(workspace)?.commit(rev)?;
     let git = Git::Theirs(workspace);
     let listing = git.line(&["--literal-pathspecs", "ls-tree", &commit, "--", path])?;

@@ -12,10 +12,10 @@ use judgectl_evidence::findings::Protected;
 use judgectl_evidence::paths::is_build_output;
 use rustix::fs::{AtFlags, Mode, OFlags, Stat};
 
-use crate::import::{Edits, MAX_COPIED_BYTES};
+use crate::import::{MAX_COPIED_BYTES, TreeEdits};
 use crate::manifest::{Folder, Manifest};
 use crate::stamp::{self, Stamp};
-use crate::{Error, MAX_BYTES, MAX_FILES, Store, rules};
+use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, rules};
 
 /// As in git's own preloading, a thread pays for itself at some hundreds of files.
 const FILES_PER_THREAD: usize = 500;
@@ -23,7 +23,7 @@ const FILES_PER_THREAD: usize = 500;
 pub(crate) struct Scan<'a> {
     store: &'a Store,
     pub manifest: &'a mut Manifest,
-    pub edits: Edits,
+    pub edits: TreeEdits,
     /// The folders yet to be listed. Parents sort before their children.
     pub pending: BTreeSet<PathBuf>,
     protected: Protected,
@@ -81,12 +81,12 @@ impl<'a> Scan<'a> {
         store: &'a Store,
         manifest: &'a mut Manifest,
         pending: BTreeSet<PathBuf>,
-    ) -> Result<Self, Error> {
+    ) -> Result<Self, SnapshotError> {
         let protected = Protected::new(&manifest.always)?;
         Ok(Self {
             store,
             manifest,
-            edits: Edits::default(),
+            edits: TreeEdits::default(),
             pending,
             protected,
             new_files: 0,
@@ -107,18 +107,18 @@ impl<'a> Scan<'a> {
     }
 
     /// Counts a file that must be copied against the limits.
-    pub fn charge(&mut self, stat: &Stat) -> Result<(), Error> {
+    pub fn charge(&mut self, stat: &Stat) -> Result<(), SnapshotError> {
         self.new_files += 1;
         self.new_bytes +=
             Some(stat.st_size as u64).filter(|&size| size <= MAX_COPIED_BYTES).unwrap_or(0);
         if self.new_files > MAX_FILES || self.new_bytes > MAX_BYTES {
-            return Err(Error::TooLarge(self.store.workspace.clone()));
+            return Err(SnapshotError::TooLarge(self.store.workspace.clone()));
         }
         Ok(())
     }
 
     /// Lists one folder, and brings its part of the manifest up to date.
-    pub fn visit(&mut self, path: &Path) -> Result<(), Error> {
+    pub fn visit(&mut self, path: &Path) -> Result<(), SnapshotError> {
         let absolute = self.store.workspace.join(path);
         // A parent that became a symlink would still lead here.
         let parent = path.parent().and_then(|parent| self.manifest.folders.get(parent));
@@ -133,7 +133,8 @@ impl<'a> Scan<'a> {
 
         let mut present = HashSet::new();
         if let Some((fd, _)) = &opened {
-            let (files, folders) = self.admitted(path, &folder).map_err(Error::io(&absolute))?;
+            let (files, folders) =
+                self.admitted(path, &folder).map_err(SnapshotError::io(&absolute))?;
             for new in folders {
                 self.enter(&new);
             }

@@ -10,9 +10,9 @@ use crate::manifest::Manifest;
 use crate::repository::Repository;
 use crate::scan::Scan;
 use crate::stamp::{self, Stamp};
-use crate::{Error, Store, git};
+use crate::{SnapshotError, Store, git};
 
-pub(crate) fn manifest(store: &Store, always: &[String]) -> Result<Manifest, Error> {
+pub(crate) fn manifest(store: &Store, always: &[String]) -> Result<Manifest, SnapshotError> {
     let outer = Repository::find(&store.workspace)?;
     let object_format = outer.as_ref().map_or("sha1", |it| &it.object_format);
     git::init(&store.dir, object_format)?;
@@ -61,7 +61,7 @@ fn track(
     scan: &mut Scan,
     repository: &Repository,
     lends: bool,
-) -> Result<(), Error> {
+) -> Result<(), SnapshotError> {
     let mut committed = HashMap::new();
     if lends {
         borrow_objects(store, repository)?;
@@ -108,9 +108,10 @@ fn track(
 }
 
 /// Lets the store read the objects of `repository`.
-pub(crate) fn borrow_objects(store: &Store, repository: &Repository) -> Result<(), Error> {
+pub(crate) fn borrow_objects(store: &Store, repository: &Repository) -> Result<(), SnapshotError> {
     let alternates = store.dir.join(git::BORROWED).join("info/alternates");
     let line = git::quote(&repository.common_dir.join("objects")) + "\n";
     let file = OpenOptions::new().create(true).append(true).open(&alternates);
-    file.and_then(|mut file| file.write_all(line.as_bytes())).map_err(Error::io(&alternates))
+    file.and_then(|mut file| file.write_all(line.as_bytes()))
+        .map_err(SnapshotError::io(&alternates))
 }

@@ -21,27 +21,27 @@ use judgectl_evidence::event::LogEvent;
 
 pub use crate::claude::claude_steps;
 pub use crate::lines::MAX_LINE_BYTES;
-pub use crate::summary::{Error, Format, Skipped, Summary};
-use crate::{source::Source, subagents::Subagents};
+pub use crate::summary::{LogFormat, Skipped, Summary, TranscriptError};
+use crate::{source::LogSource, subagents::Subagents};
 
 /// Reads one log. `sink` may have been given events even when the result is an error.
-pub fn read(input: impl Read, sink: impl FnMut(LogEvent)) -> Result<Summary, Error> {
-    merge(Source::open(input)?, Subagents::default(), sink)
+pub fn read(input: impl Read, sink: impl FnMut(LogEvent)) -> Result<Summary, TranscriptError> {
+    merge(LogSource::open(input)?, Subagents::default(), sink)
 }
 
 /// Like [`read`], with the steps from this session's subagent files merged in by time.
-pub fn read_path(path: &Path, sink: impl FnMut(LogEvent)) -> Result<Summary, Error> {
+pub fn read_path(path: &Path, sink: impl FnMut(LogEvent)) -> Result<Summary, TranscriptError> {
     if path.is_dir() {
-        return Err(Error::Folder);
+        return Err(TranscriptError::Folder);
     }
-    merge(Source::open(File::open(path)?)?, Subagents::of(path), sink)
+    merge(LogSource::open(File::open(path)?)?, Subagents::of(path), sink)
 }
 
 fn merge(
-    mut main: Source<impl Read>,
+    mut main: LogSource<impl Read>,
     mut subagents: Subagents,
     mut sink: impl FnMut(LogEvent),
-) -> Result<Summary, Error> {
+) -> Result<Summary, TranscriptError> {
     let mut active = false;
     let mut emit = |event| {
         active |= matches!(event, LogEvent::Message(_) | LogEvent::Step(_));
@@ -53,9 +53,9 @@ fn merge(
     }
     subagents.emit_before(None, &mut emit)?;
 
-    let format = main.format().ok_or(Error::OtherJson)?;
+    let format = main.format().ok_or(TranscriptError::OtherJson)?;
     if !active {
-        return Err(Error::NoActivity(format));
+        return Err(TranscriptError::NoActivity(format));
     }
     Ok(Summary { format, skipped: main.skipped() + subagents.skipped })
 }

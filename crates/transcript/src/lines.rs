@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 use memchr::{memchr, memmem};
 
-use crate::{Error, Skipped};
+use crate::{Skipped, TranscriptError};
 
 /// A longer line is counted in [`Skipped::too_long`] and passed over without being held.
 pub const MAX_LINE_BYTES: usize = 8 << 20;
@@ -23,13 +23,13 @@ pub struct Lines<R> {
 }
 
 impl<R: Read> Lines<R> {
-    pub fn open(input: R) -> Result<Self, Error> {
+    pub fn open(input: R) -> Result<Self, TranscriptError> {
         let mut input =
             DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
         let mut head = Vec::new();
         input.by_ref().take(BUFFER_BYTES as u64).read_to_end(&mut head)?;
         if is_binary(&head) {
-            return Err(Error::Binary);
+            return Err(TranscriptError::Binary);
         }
         let input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(input));
         Ok(Self { input, line: Vec::new(), skipped: Skipped::default() })

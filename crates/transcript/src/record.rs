@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
 use crate::json::{Loose, Raw, mend_surrogates};
-use crate::{Format, Skipped, claude, codex, timeline::Timeline};
+use crate::{LogFormat, Skipped, claude, codex, timeline::Timeline};
 
 /// The top-level fields of every format at once. They do not clash, so one pass over a line both
 /// tells its format and reads it.
@@ -41,9 +41,9 @@ pub struct Record<'a> {
 #[derive(Default)]
 pub struct Records {
     /// That of the first record that a reader knew.
-    pub format: Option<Format>,
+    pub format: Option<LogFormat>,
     pub skipped: Skipped,
-    codex: codex::Reader,
+    codex: codex::CodexReader,
 }
 
 impl Records {
@@ -86,7 +86,7 @@ impl Records {
         rest
     }
 
-    fn record(&mut self, record: Record<'_>, timeline: &mut Timeline) -> Option<Format> {
+    fn record(&mut self, record: Record<'_>, timeline: &mut Timeline) -> Option<LogFormat> {
         timeline.set_time(record.timestamp.word());
         let kind = record.r#type.word();
         if let Loose::One(payload) = record.payload {

@@ -5,26 +5,26 @@ use std::io::{self, Read};
 use judgectl_evidence::event::LogEvent;
 use serde::de::IgnoredAny;
 
-use crate::{Error, Format, MAX_LINE_BYTES, Skipped};
+use crate::{LogFormat, MAX_LINE_BYTES, Skipped, TranscriptError};
 use crate::{lines::Lines, record::Records, text::Text, timeline::Timeline};
 
 /// How many lines of damage, or of a host's stderr, may come before a log's first record.
 const PROBE_LINES: usize = 16;
 
-pub struct Source<R> {
+pub struct LogSource<R> {
     lines: Lines<R>,
-    reader: Reader,
+    reader: CodexReader,
     timeline: Timeline,
     ended: bool,
 }
 
-enum Reader {
+enum CodexReader {
     Records(Records),
     Text(Text),
 }
 
-impl<R: Read> Source<R> {
-    pub fn open(input: R) -> Result<Self, Error> {
+impl<R: Read> LogSource<R> {
+    pub fn open(input: R) -> Result<Self, TranscriptError> {
         let mut lines = Lines::open(input)?;
         let mut timeline = Timeline::default();
         let reader = probe(&mut lines, &mut timeline)?;
@@ -40,33 +40,38 @@ impl<R: Read> Source<R> {
             let line = self.lines.next()?;
             self.ended = line.is_none();
             match (&mut self.reader, line) {
-                (Reader::Records(records), Some(line)) => records.line(&line, &mut self.timeline),
-                (Reader::Records(_), None) => {}
-                (Reader::Text(text), Some(line)) => text.line(&line, &mut self.timeline),
-                (Reader::Text(text), None) => text.finish(&mut self.timeline),
+                (CodexReader::Records(records), Some(line)) => {
+                    records.line(&line, &mut self.timeline)
+                }
+                (CodexReader::Records(_), None) => {}
+                (CodexReader::Text(text), Some(line)) => text.line(&line, &mut self.timeline),
+                (CodexReader::Text(text), None) => text.finish(&mut self.timeline),
             }
         }
         Ok(self.timeline.pop())
     }
 
     /// `None` for JSON in which no record was known.
-    pub fn format(&self) -> Option<Format> {
+    pub fn format(&self) -> Option<LogFormat> {
         match &self.reader {
-            Reader::Records(records) => records.format,
-            Reader::Text(_) => Some(Format::Text),
+            CodexReader::Records(records) => records.format,
+            CodexReader::Text(_) => Some(LogFormat::Text),
         }
     }
 
     pub fn skipped(&self) -> Skipped {
         match &self.reader {
-            Reader::Records(records) => self.lines.skipped + records.skipped,
-            Reader::Text(_) => self.lines.skipped,
+            CodexReader::Records(records) => self.lines.skipped + records.skipped,
+            CodexReader::Text(_) => self.lines.skipped,
         }
     }
 }
 
 /// Reads the first lines as records, and again as text if that came to nothing.
-fn probe(lines: &mut Lines<impl Read>, timeline: &mut Timeline) -> Result<Reader, Error> {
+fn probe(
+    lines: &mut Lines<impl Read>,
+    timeline: &mut Timeline,
+) -> Result<CodexReader, TranscriptError> {
     let mut records = Records::default();
     let mut head = String::new();
     let mut seen = 0;
@@ -77,7 +82,7 @@ fn probe(lines: &mut Lines<impl Read>, timeline: &mut Timeline) -> Result<Reader
             records.line(&line, timeline);
         }
         if records.format.is_some() {
-            return Ok(Reader::Records(records));
+            return Ok(CodexReader::Records(records));
         }
         seen += usize::from(!line.is_empty());
         if seen > 0 {
@@ -85,14 +90,14 @@ fn probe(lines: &mut Lines<impl Read>, timeline: &mut Timeline) -> Result<Reader
         }
     }
     if head.is_empty() && lines.skipped.too_long == 0 {
-        return Err(Error::Empty);
+        return Err(TranscriptError::Empty);
     }
     if starts_as_json(head.trim()) {
-        return Ok(Reader::Records(records));
+        return Ok(CodexReader::Records(records));
     }
     let mut text = Text::default();
     head.lines().for_each(|line| text.line(line, timeline));
-    Ok(Reader::Text(text))
+    Ok(CodexReader::Text(text))
 }
 
 fn starts_as_json(head: &str) -> bool {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use judgectl_evidence::event::LogEvent;
 
-use crate::{Error, Skipped, lines::Lines, record::Record, source::Source};
+use crate::{Skipped, TranscriptError, lines::Lines, record::Record, source::LogSource};
 
 /// How far into a file to look for its session and starting time.
 const HEADER_LINES: usize = 64;
@@ -25,7 +25,7 @@ pub struct Subagents {
 struct Running {
     time: String,
     event: LogEvent,
-    source: Source<File>,
+    source: LogSource<File>,
 }
 
 impl Subagents {
@@ -53,7 +53,7 @@ impl Subagents {
         &mut self,
         limit: Option<&str>,
         sink: &mut impl FnMut(LogEvent),
-    ) -> Result<(), Error> {
+    ) -> Result<(), TranscriptError> {
         loop {
             let due = (self.running.iter().enumerate())
                 .map(|(index, running)| (running.time.as_str(), index))
@@ -62,9 +62,9 @@ impl Subagents {
             let horizon = due.map(|(time, _)| time).or(limit);
             let started = self.waiting.pop_if(|(start, _)| horizon.is_none_or(|h| **start <= *h));
             let source = if let Some((_, path)) = started {
-                match Source::open(File::open(path)?) {
-                    Err(Error::Empty) => continue,
-                    Err(Error::Binary) => {
+                match LogSource::open(File::open(path)?) {
+                    Err(TranscriptError::Empty) => continue,
+                    Err(TranscriptError::Binary) => {
                         self.skipped.malformed += 1;
                         continue;
                     }
@@ -83,7 +83,7 @@ impl Subagents {
         }
     }
 
-    fn advance(&mut self, mut source: Source<File>) -> Result<(), Error> {
+    fn advance(&mut self, mut source: LogSource<File>) -> Result<(), TranscriptError> {
         match source.next()? {
             Some((time, event)) => self.running.push(Running { time, event, source }),
             None => self.skipped = self.skipped + source.skipped(),

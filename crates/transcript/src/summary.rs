@@ -7,12 +7,12 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Summary {
     /// Where several logs were joined, the format of the first.
-    pub format: Format,
+    pub format: LogFormat,
     pub skipped: Skipped,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
+pub enum LogFormat {
     ClaudeSession,
     ClaudeStream,
     CodexRollout,
@@ -20,7 +20,7 @@ pub enum Format {
     Text,
 }
 
-impl fmt::Display for Format {
+impl fmt::Display for LogFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::ClaudeSession => "Claude Code session",
@@ -60,7 +60,7 @@ impl Add for Skipped {
 
 /// No message names the input: the caller knows what to call it.
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum TranscriptError {
     #[error("it is empty; pass the log of a session that has had at least one turn")]
     Empty,
     #[error("it is binary, not text; unpack it if it is compressed, or pass a .jsonl session log")]
@@ -76,12 +76,12 @@ pub enum Error {
         "it has no readable message or tool call from the agent ({0}); \
          let the agent finish a turn, or pass another log"
     )]
-    NoActivity(Format),
+    NoActivity(LogFormat),
     #[error("it cannot be read: {0}; check the path and its permissions")]
     Io(io::Error),
 }
 
-impl From<io::Error> for Error {
+impl From<io::Error> for TranscriptError {
     fn from(error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::IsADirectory => Self::Folder,

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
-use judgectl_snapshot::{Error, MAX_BYTES, MAX_COPIED_BYTES, MAX_FILES, Store, file_at};
+use judgectl_snapshot::{MAX_BYTES, MAX_COPIED_BYTES, MAX_FILES, SnapshotError, Store, file_at};
 
 use crate::{Run, sh};
 
@@ -118,7 +118,7 @@ fn a_folder_past_a_limit_is_refused_until_its_files_are_ignored() {
                 .unwrap();
         }
         let create = || Store::create(state.path(), workspace.path(), &[]);
-        assert!(matches!(create(), Err(Error::TooLarge(_))));
+        assert!(matches!(create(), Err(SnapshotError::TooLarge(_))));
         sh(workspace.path(), "put .gitignore '*.dat'");
         assert!(create().is_ok());
     }
@@ -157,9 +157,12 @@ fn a_file_is_read_at_a_revision() {
     assert_eq!([read("a"), read("c"), read("d")], [Some(b"old\n".to_vec()), None, None]);
     for rev in ["nowhere", "--all", "--output=x", "^HEAD", "HEAD..HEAD", ""] {
         assert!(
-            matches!(file_at(&run.workspace, rev, "a"), Err(Error::UnknownRevision(_))),
+            matches!(file_at(&run.workspace, rev, "a"), Err(SnapshotError::UnknownRevision(_))),
             "{rev}"
         );
-        assert!(matches!(run.store().revision(rev), Err(Error::UnknownRevision(_))), "{rev}");
+        assert!(
+            matches!(run.store().revision(rev), Err(SnapshotError::UnknownRevision(_))),
+            "{rev}"
+        );
     }
 }

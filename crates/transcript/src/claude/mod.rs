@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 pub use self::tools::claude_steps;
 use crate::json::{Loose, Part, Raw};
-use crate::{Format, record::Record, timeline::Timeline};
+use crate::{LogFormat, record::Record, timeline::Timeline};
 
 /// Record types that hold no evidence, or repeat what other records hold.
 #[rustfmt::skip]
@@ -60,7 +60,7 @@ pub struct Attachment<'a> {
 }
 
 /// `None` if the record is not one of Claude Code's.
-pub fn record(record: Record<'_>, timeline: &mut Timeline) -> Option<Format> {
+pub fn record(record: Record<'_>, timeline: &mut Timeline) -> Option<LogFormat> {
     let main_agent = !record.is_sidechain.is_true() && !record.parent_call.is_set();
     match record.r#type.word() {
         "user" => {
@@ -81,7 +81,7 @@ pub fn record(record: Record<'_>, timeline: &mut Timeline) -> Option<Format> {
         _ => return None,
     }
     let streamed = record.stream_id.is_set() && !record.session_id.is_set();
-    Some(if streamed { Format::ClaudeStream } else { Format::ClaudeSession })
+    Some(if streamed { LogFormat::ClaudeStream } else { LogFormat::ClaudeSession })
 }
 
 fn user(message: Message<'_>, typed: bool, denied: bool, timeline: &mut Timeline) {

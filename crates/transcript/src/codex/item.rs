@@ -6,7 +6,7 @@ use judgectl_evidence::event::{Action, LogEvent, Status};
 use serde::Deserialize;
 
 use super::{say, text_of, tools};
-use crate::{Format, json::Raw, timeline::Timeline};
+use crate::{LogFormat, json::Raw, timeline::Timeline};
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -29,7 +29,7 @@ pub struct Item<'a> {
 }
 
 /// `None` if the record is not one of `codex exec --json`.
-pub fn exec(kind: &str, item: Raw<'_>, timeline: &mut Timeline) -> Option<Format> {
+pub fn exec(kind: &str, item: Raw<'_>, timeline: &mut Timeline) -> Option<LogFormat> {
     match kind {
         "item.started" => item.parse::<Item<'_>>()?.start(timeline),
         "item.completed" => item.parse::<Item<'_>>()?.complete(timeline),
@@ -37,7 +37,7 @@ pub fn exec(kind: &str, item: Raw<'_>, timeline: &mut Timeline) -> Option<Format
         "turn.started" | "turn.completed" | "turn.failed" => {}
         _ => return None,
     }
-    Some(Format::CodexExec)
+    Some(LogFormat::CodexExec)
 }
 
 impl Item<'_> {

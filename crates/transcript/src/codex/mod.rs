@@ -9,9 +9,9 @@ use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use serde::Deserialize;
 
 pub use self::item::exec;
-use self::{item::Item, tools::Outcome};
+use self::{item::Item, tools::ToolOutcome};
 use crate::json::{Loose, Part, Raw};
-use crate::{Format, MAX_LINE_BYTES, timeline::Timeline};
+use crate::{LogFormat, MAX_LINE_BYTES, timeline::Timeline};
 
 const REMEMBERED_CALLS: usize = 256;
 
@@ -35,21 +35,21 @@ pub struct Payload<'a> {
 }
 
 #[derive(Default)]
-pub struct Reader {
+pub struct CodexReader {
     /// The ids of the latest calls, to know an item that only repeats one.
     calls: VecDeque<String>,
     /// Every change in a goal's usage repeats its objective.
     goal: String,
 }
 
-impl Reader {
+impl CodexReader {
     /// `None` if the record is not one of a rollout's.
     pub fn rollout(
         &mut self,
         kind: &str,
         payload: Payload<'_>,
         timeline: &mut Timeline,
-    ) -> Option<Format> {
+    ) -> Option<LogFormat> {
         match kind {
             "response_item" => self.response(payload, timeline)?,
             "event_msg" => self.event(&payload, timeline),
@@ -57,7 +57,7 @@ impl Reader {
             "inter_agent_communication_metadata" | "token_usage_record" => {}
             _ => return None,
         }
-        Some(Format::CodexRollout)
+        Some(LogFormat::CodexRollout)
     }
 
     fn response(&mut self, payload: Payload<'_>, timeline: &mut Timeline) -> Option<()> {
@@ -72,7 +72,7 @@ impl Reader {
             }
             "local_shell_call" => self.call(id, "shell", payload.arguments.json(), timeline),
             "function_call_output" | "custom_tool_call_output" => {
-                result(id, Outcome::of(payload.output.into_text()), timeline);
+                result(id, ToolOutcome::of(payload.output.into_text()), timeline);
             }
             "message" | "reasoning" | "agent_message" | "ghost_snapshot" | "compaction" => {}
             "web_search_call" | "image_generation_call" => {}
@@ -140,7 +140,11 @@ impl Reader {
     }
 }
 
-fn result(id: &str, Outcome { status, process, mut output }: Outcome, timeline: &mut Timeline) {
+fn result(
+    id: &str,
+    ToolOutcome { status, process, mut output }: ToolOutcome,
+    timeline: &mut Timeline,
+) {
     let found = timeline.update(id, process.map(process_key).as_deref(), |step| {
         // Otherwise the process's exit was logged first, with all of its output.
         if step.status == Status::Unknown {

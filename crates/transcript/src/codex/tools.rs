@@ -97,14 +97,14 @@ pub fn exit_status(code: Option<i64>) -> Status {
     }
 }
 
-pub struct Outcome {
+pub struct ToolOutcome {
     pub status: Status,
     /// The process that is still running.
     pub process: Option<u64>,
     pub output: String,
 }
 
-impl Outcome {
+impl ToolOutcome {
     pub fn of(result: String) -> Self {
         Self::from_json(&result)
             .or_else(|| Self::from_header(&result))

@@ -1,30 +1,33 @@
-use judgectl_transcript::{Error, MAX_LINE_BYTES, Skipped, read_path};
+use judgectl_transcript::{MAX_LINE_BYTES, Skipped, TranscriptError, read_path};
 use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
 
 use super::*;
 
 const LOGS: [&str; 5] = [CLAUDE, STREAM, ROLLOUT, EXEC, EXPORT];
 
-fn error(input: impl AsRef<[u8]>) -> Error {
+fn error(input: impl AsRef<[u8]>) -> TranscriptError {
     read(input.as_ref(), drop).unwrap_err()
 }
 
 #[test]
 fn what_is_no_log_is_refused_with_its_cause() {
     for empty in ["", " \r\n\n", "\u{feff}"] {
-        assert!(matches!(error(empty), Error::Empty), "{empty:?}");
+        assert!(matches!(error(empty), TranscriptError::Empty), "{empty:?}");
     }
     let answer = r#"{"type":"result","result":"Done.","session_id":"s"}"#;
     for json in ["{}", "[1, 2]", "null", "{\n  \"a\": 1\n}", "{\"type\":\"module\"}\n", answer] {
-        assert!(matches!(error(json), Error::OtherJson), "{json}");
+        assert!(matches!(error(json), TranscriptError::OtherJson), "{json}");
     }
-    assert!(matches!(error(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), Error::Binary));
-    assert!(matches!(read(std::io::repeat(0), drop), Err(Error::Binary)));
-    assert!(matches!(error(r#"{"type":"user","message":{"content":"hi"}}"#), Error::NoActivity(_)));
+    assert!(matches!(error(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"), TranscriptError::Binary));
+    assert!(matches!(read(std::io::repeat(0), drop), Err(TranscriptError::Binary)));
+    assert!(matches!(
+        error(r#"{"type":"user","message":{"content":"hi"}}"#),
+        TranscriptError::NoActivity(_)
+    ));
 
     let folder = tempfile::tempdir().unwrap();
-    assert!(matches!(read_path(folder.path(), drop), Err(Error::Folder)));
-    assert!(matches!(read_path(&folder.path().join("missing"), drop), Err(Error::Io(_))));
+    assert!(matches!(read_path(folder.path(), drop), Err(TranscriptError::Folder)));
+    assert!(matches!(read_path(&folder.path().join("missing"), drop), Err(TranscriptError::Io(_))));
 }
 
 #[test]

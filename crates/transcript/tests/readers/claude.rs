@@ -1,5 +1,5 @@
 use judgectl_evidence::event::Status;
-use judgectl_transcript::{Format, Skipped, claude_steps};
+use judgectl_transcript::{LogFormat, Skipped, claude_steps};
 
 use super::*;
 
@@ -21,14 +21,14 @@ fn session() {
         "message Done.",
     ];
     assert_eq!(events, expected);
-    assert_eq!(summary, Summary { format: Format::ClaudeSession, skipped: Skipped::default() });
+    assert_eq!(summary, Summary { format: LogFormat::ClaudeSession, skipped: Skipped::default() });
 }
 
 #[test]
 fn stream_json() {
     let (events, summary) = outline(STREAM);
     assert_eq!(events, ["edit a [] [x] => Ok ok", "message Done."]);
-    assert_eq!(summary, Summary { format: Format::ClaudeStream, skipped: Skipped::default() });
+    assert_eq!(summary, Summary { format: LogFormat::ClaudeStream, skipped: Skipped::default() });
 }
 
 #[test]

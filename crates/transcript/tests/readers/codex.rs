@@ -1,4 +1,4 @@
-use judgectl_transcript::{Format, Skipped};
+use judgectl_transcript::{LogFormat, Skipped};
 
 use super::*;
 
@@ -17,7 +17,7 @@ fn rollout() {
         "message Done.",
     ];
     assert_eq!(events, expected);
-    assert_eq!(summary, Summary { format: Format::CodexRollout, skipped: Skipped::default() });
+    assert_eq!(summary, Summary { format: LogFormat::CodexRollout, skipped: Skipped::default() });
 }
 
 #[test]
@@ -30,5 +30,5 @@ fn exec_json() {
         "message Done.",
     ];
     assert_eq!(events, expected);
-    assert_eq!(summary, Summary { format: Format::CodexExec, skipped: Skipped::default() });
+    assert_eq!(summary, Summary { format: LogFormat::CodexExec, skipped: Skipped::default() });
 }

@@ -1,4 +1,4 @@
-use judgectl_transcript::Format;
+use judgectl_transcript::LogFormat;
 
 use super::*;
 
@@ -14,7 +14,7 @@ fn export() {
         "message Done (I think)\n\nAll pass.",
     ];
     assert_eq!(events, expected);
-    assert_eq!(summary.format, Format::Text);
+    assert_eq!(summary.format, LogFormat::Text);
 }
 
 #[test]
