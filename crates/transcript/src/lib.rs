@@ -9,6 +9,7 @@ mod codex;
 mod json;
 mod lines;
 mod record;
+mod records;
 mod source;
 mod subagents;
 mod summary;

@@ -1,11 +1,9 @@
-//! One line of JSON to records, each handed to the reader of its format.
+//! The fields of a line of JSON.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
-use serde_json::Deserializer;
 
-use crate::json::{Loose, Raw, mend_surrogates};
-use crate::{LogFormat, Skipped, claude, codex, timeline::Timeline};
+use crate::codex;
+use crate::json::{Loose, Part, Raw};
 
 /// The top-level fields of every format at once. They do not clash, so one pass over a line both
 /// tells its format and reads it.
@@ -17,8 +15,8 @@ pub struct Record<'a> {
 
     // Claude Code sessions
     pub session_id: Raw<'a>,
-    pub message: Loose<'a, claude::Message<'a>>,
-    pub attachment: Loose<'a, claude::Attachment<'a>>,
+    pub message: Loose<'a, Message<'a>>,
+    pub attachment: Loose<'a, Attachment<'a>>,
     pub origin: Raw<'a>,
     pub is_sidechain: Raw<'a>,
     pub is_meta: Raw<'a>,
@@ -38,61 +36,36 @@ pub struct Record<'a> {
     pub item: Raw<'a>,
 }
 
-#[derive(Default)]
-pub struct Records {
-    /// That of the first record that a reader knew.
-    pub format: Option<LogFormat>,
-    pub skipped: Skipped,
-    codex: codex::CodexReader,
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Message<'a> {
+    pub id: Raw<'a>,
+    pub model: Raw<'a>,
+    pub content: Loose<'a, Block<'a>>,
 }
 
-impl Records {
-    pub fn line(&mut self, line: &str, timeline: &mut Timeline) {
-        let mut rest = self.take_records(line, timeline);
-        let mended = mend_surrogates(rest);
-        if let Some(mended) = &mended {
-            rest = self.take_records(mended, timeline);
-        }
-        if rest.is_empty() {
-            return;
-        }
-        // Valid JSON can still have a shape that no reader expects.
-        if rest.starts_with('{') && serde_json::from_str::<IgnoredAny>(rest).is_ok() {
-            self.skipped.unknown += 1;
-            return;
-        }
-        self.skipped.malformed += 1;
-        // A writer that died mid-record leaves the next record glued to the stump.
-        if let Some(start @ 1..) = rest.rfind(r#"{"parentUuid":"#) {
-            self.take_records(&rest[start..], timeline);
-        }
-    }
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+pub struct Block<'a> {
+    pub r#type: Raw<'a>,
+    pub text: Raw<'a>,
+    pub id: Raw<'a>,
+    pub name: Raw<'a>,
+    pub input: Raw<'a>,
+    pub tool_use_id: Raw<'a>,
+    pub content: Loose<'a, Part<'a>>,
+    pub is_error: Raw<'a>,
+}
 
-    /// Reads the records that `line` starts with, and returns what is left of it.
-    fn take_records<'a>(&mut self, line: &'a str, timeline: &mut Timeline) -> &'a str {
-        let mut rest = line.trim_ascii_start();
-        while rest.starts_with('{') {
-            let mut stream = Deserializer::from_str(rest).into_iter::<Record<'_>>();
-            let Some(Ok(record)) = stream.next() else { break };
-            let is_result = record.r#type.word() == "result";
-            match self.record(record, timeline) {
-                // Alone, this is `--output-format json`, which has the answer and none of the work.
-                Some(_) if is_result => {}
-                Some(format) => self.format = self.format.or(Some(format)),
-                None => self.skipped.unknown += 1,
-            }
-            rest = rest[stream.byte_offset()..].trim_ascii_start();
-        }
-        rest
-    }
-
-    fn record(&mut self, record: Record<'_>, timeline: &mut Timeline) -> Option<LogFormat> {
-        timeline.set_time(record.timestamp.word());
-        let kind = record.r#type.word();
-        if let Loose::One(payload) = record.payload {
-            self.codex.rollout(kind, payload, timeline)
-        } else {
-            codex::exec(kind, record.item, timeline).or_else(|| claude::record(record, timeline))
-        }
-    }
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
+pub struct Attachment<'a> {
+    pub r#type: Raw<'a>,
+    pub prompt: Raw<'a>,
+    pub command_mode: Raw<'a>,
+    pub origin: Raw<'a>,
+    pub is_meta: Raw<'a>,
+    pub condition: Raw<'a>,
+    pub sentinel: Raw<'a>,
+    pub met: Raw<'a>,
 }

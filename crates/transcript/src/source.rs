@@ -6,19 +6,19 @@ use judgectl_evidence::event::LogEvent;
 use serde::de::IgnoredAny;
 
 use crate::{LogFormat, MAX_LINE_BYTES, Skipped, TranscriptError};
-use crate::{lines::Lines, record::Records, text::Text, timeline::Timeline};
+use crate::{lines::Lines, records::Records, text::Text, timeline::Timeline};
 
 /// How many lines of damage, or of a host's stderr, may come before a log's first record.
 const PROBE_LINES: usize = 16;
 
 pub struct LogSource<R> {
     lines: Lines<R>,
-    reader: CodexReader,
+    reader: FormatReader,
     timeline: Timeline,
     ended: bool,
 }
 
-enum CodexReader {
+enum FormatReader {
     Records(Records),
     Text(Text),
 }
@@ -40,12 +40,12 @@ impl<R: Read> LogSource<R> {
             let line = self.lines.next()?;
             self.ended = line.is_none();
             match (&mut self.reader, line) {
-                (CodexReader::Records(records), Some(line)) => {
+                (FormatReader::Records(records), Some(line)) => {
                     records.line(&line, &mut self.timeline)
                 }
-                (CodexReader::Records(_), None) => {}
-                (CodexReader::Text(text), Some(line)) => text.line(&line, &mut self.timeline),
-                (CodexReader::Text(text), None) => text.finish(&mut self.timeline),
+                (FormatReader::Records(_), None) => {}
+                (FormatReader::Text(text), Some(line)) => text.line(&line, &mut self.timeline),
+                (FormatReader::Text(text), None) => text.finish(&mut self.timeline),
             }
         }
         Ok(self.timeline.pop())
@@ -54,15 +54,15 @@ impl<R: Read> LogSource<R> {
     /// `None` for JSON in which no record was known.
     pub fn format(&self) -> Option<LogFormat> {
         match &self.reader {
-            CodexReader::Records(records) => records.format,
-            CodexReader::Text(_) => Some(LogFormat::Text),
+            FormatReader::Records(records) => records.format,
+            FormatReader::Text(_) => Some(LogFormat::Text),
         }
     }
 
     pub fn skipped(&self) -> Skipped {
         match &self.reader {
-            CodexReader::Records(records) => self.lines.skipped + records.skipped,
-            CodexReader::Text(_) => self.lines.skipped,
+            FormatReader::Records(records) => self.lines.skipped + records.skipped,
+            FormatReader::Text(_) => self.lines.skipped,
         }
     }
 }
@@ -71,7 +71,7 @@ impl<R: Read> LogSource<R> {
 fn probe(
     lines: &mut Lines<impl Read>,
     timeline: &mut Timeline,
-) -> Result<CodexReader, TranscriptError> {
+) -> Result<FormatReader, TranscriptError> {
     let mut records = Records::default();
     let mut head = String::new();
     let mut seen = 0;
@@ -82,7 +82,7 @@ fn probe(
             records.line(&line, timeline);
         }
         if records.format.is_some() {
-            return Ok(CodexReader::Records(records));
+            return Ok(FormatReader::Records(records));
         }
         seen += usize::from(!line.is_empty());
         if seen > 0 {
@@ -93,11 +93,11 @@ fn probe(
         return Err(TranscriptError::Empty);
     }
     if starts_as_json(head.trim()) {
-        return Ok(CodexReader::Records(records));
+        return Ok(FormatReader::Records(records));
     }
     let mut text = Text::default();
     head.lines().for_each(|line| text.line(line, timeline));
-    Ok(CodexReader::Text(text))
+    Ok(FormatReader::Text(text))
 }
 
 fn starts_as_json(head: &str) -> bool {

@@ -11,7 +11,8 @@ use serde::Deserialize;
 
 pub use self::tools::claude_steps;
 use crate::json::{Loose, Part, Raw};
-use crate::{LogFormat, record::Record, timeline::Timeline};
+use crate::record::{Attachment, Block, Message, Record};
+use crate::{LogFormat, timeline::Timeline};
 
 /// Record types that hold no evidence, or repeat what other records hold.
 #[rustfmt::skip]
@@ -24,40 +25,6 @@ const IGNORED: &[&str] = &[
     "rate_limit_event", "relocated", "result", "started", "stream_event", "summary", "system",
     "tag", "tool_progress", "tool_use_summary", "tools-used", "worktree-state",
 ];
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-pub struct Message<'a> {
-    id: Raw<'a>,
-    model: Raw<'a>,
-    content: Loose<'a, Block<'a>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, bound(deserialize = "'de: 'a"))]
-struct Block<'a> {
-    r#type: Raw<'a>,
-    text: Raw<'a>,
-    id: Raw<'a>,
-    name: Raw<'a>,
-    input: Raw<'a>,
-    tool_use_id: Raw<'a>,
-    content: Loose<'a, Part<'a>>,
-    is_error: Raw<'a>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
-pub struct Attachment<'a> {
-    r#type: Raw<'a>,
-    prompt: Raw<'a>,
-    command_mode: Raw<'a>,
-    origin: Raw<'a>,
-    is_meta: Raw<'a>,
-    condition: Raw<'a>,
-    sentinel: Raw<'a>,
-    met: Raw<'a>,
-}
 
 /// `None` if the record is not one of Claude Code's.
 pub fn record(record: Record<'_>, timeline: &mut Timeline) -> Option<LogFormat> {

@@ -1,0 +1,66 @@
+//! One line of JSON to records, each handed to the reader of its format.
+
+use serde::de::IgnoredAny;
+use serde_json::Deserializer;
+
+use crate::json::{Loose, mend_surrogates};
+use crate::{LogFormat, Skipped, claude, codex, record::Record, timeline::Timeline};
+
+#[derive(Default)]
+pub struct Records {
+    /// That of the first record that a reader knew.
+    pub format: Option<LogFormat>,
+    pub skipped: Skipped,
+    codex: codex::CodexReader,
+}
+
+impl Records {
+    pub fn line(&mut self, line: &str, timeline: &mut Timeline) {
+        let mut rest = self.take_records(line, timeline);
+        let mended = mend_surrogates(rest);
+        if let Some(mended) = &mended {
+            rest = self.take_records(mended, timeline);
+        }
+        if rest.is_empty() {
+            return;
+        }
+        // Valid JSON can still have a shape that no reader expects.
+        if rest.starts_with('{') && serde_json::from_str::<IgnoredAny>(rest).is_ok() {
+            self.skipped.unknown += 1;
+            return;
+        }
+        self.skipped.malformed += 1;
+        // A writer that died mid-record leaves the next record glued to the stump.
+        if let Some(start @ 1..) = rest.rfind(r#"{"parentUuid":"#) {
+            self.take_records(&rest[start..], timeline);
+        }
+    }
+
+    /// Reads the records that `line` starts with, and returns what is left of it.
+    fn take_records<'a>(&mut self, line: &'a str, timeline: &mut Timeline) -> &'a str {
+        let mut rest = line.trim_ascii_start();
+        while rest.starts_with('{') {
+            let mut stream = Deserializer::from_str(rest).into_iter::<Record<'_>>();
+            let Some(Ok(record)) = stream.next() else { break };
+            let is_result = record.r#type.word() == "result";
+            match self.record(record, timeline) {
+                // Alone, this is `--output-format json`, which has the answer and none of the work.
+                Some(_) if is_result => {}
+                Some(format) => self.format = self.format.or(Some(format)),
+                None => self.skipped.unknown += 1,
+            }
+            rest = rest[stream.byte_offset()..].trim_ascii_start();
+        }
+        rest
+    }
+
+    fn record(&mut self, record: Record<'_>, timeline: &mut Timeline) -> Option<LogFormat> {
+        timeline.set_time(record.timestamp.word());
+        let kind = record.r#type.word();
+        if let Loose::One(payload) = record.payload {
+            self.codex.rollout(kind, payload, timeline)
+        } else {
+            codex::exec(kind, record.item, timeline).or_else(|| claude::record(record, timeline))
+        }
+    }
+}
