@@ -2,6 +2,7 @@
 
 use std::io::{self, BufRead};
 
+use bstr::{ByteSlice, ByteVec};
 use judgectl_evidence::change::{Change, ChangeKind};
 
 use crate::{SnapshotError, Store, Tree};
@@ -66,7 +67,7 @@ fn records(output: &mut dyn BufRead) -> io::Result<Vec<(Change, Option<String>)>
         let mut bytes = Vec::new();
         output.read_until(0, &mut bytes)?;
         bytes.pop();
-        Ok(String::from_utf8_lossy(&bytes).into_owned())
+        Ok(bytes.into_string_lossy())
     };
     let mut changes = Vec::new();
     while let [_, _, _, id, status] = field()?.split(' ').collect::<Vec<_>>()[..] {
@@ -105,7 +106,7 @@ fn patches<'a>(
             *slot = None;
         } else if in_hunks || line.starts_with(b"@@") {
             in_hunks = true;
-            slot.iter_mut().for_each(|patch| patch.push_str(&String::from_utf8_lossy(&line)));
+            slot.iter_mut().for_each(|patch| patch.push_str(&line.to_str_lossy()));
             slot.take_if(|patch| {
                 kept + patch.len()
                     > if patch.len() > SMALL_PATCH { PATCH_BUDGET } else { 2 * PATCH_BUDGET }

@@ -1,16 +1,33 @@
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use judgectl_evidence::findings::BadPattern;
 
 use crate::{MAX_BYTES, MAX_FILES};
 
+const OLDEST_GIT: &str = "2.34";
+
 #[derive(Debug, thiserror::Error)]
 pub enum SnapshotError {
-    #[error("cannot start git: {0}. Install git 2.35 or later, and put it on PATH")]
+    #[error("cannot start git: {0}. Install git {OLDEST_GIT} or later, and put it on PATH")]
     NoGit(io::Error),
+    #[error("the git on PATH is too old. Install git {OLDEST_GIT} or later")]
+    OldGit,
     #[error("`git {command}` failed: {message}. Mend that, then try again")]
     Git { command: String, message: String },
+    #[error(
+        "`git {command}` did not finish within {after:?}, and was ended. Check that `git status` \
+         works here, then try again"
+    )]
+    TimedOut { command: String, after: Duration },
+    #[error("git was ended, because its result was no longer wanted")]
+    Cancelled,
+    #[error(
+        "cannot read this checkout's sparse index: {0}. That needs git 2.35 or later; with an older \
+         one, run `git sparse-checkout init --cone --no-sparse-index`"
+    )]
+    SparseIndex(String),
     #[error("cannot use {}: {cause}. Check its permissions, and that the disk has room", path.display())]
     Io { path: PathBuf, cause: io::Error },
     #[error(

@@ -7,7 +7,10 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
+use bstr::ByteSlice;
+
 use crate::SnapshotError;
+use crate::watch::{self, Ended};
 
 /// An object directory that holds nothing but the list of the person's own.
 pub(crate) const BORROWED: &str = "borrowed";
@@ -85,7 +88,15 @@ impl Git<'_> {
     }
 
     pub fn line(self, args: &[&str]) -> Result<String, SnapshotError> {
-        Ok(String::from_utf8_lossy(&self.bytes(args)?).trim_end().to_owned())
+        Ok(self.bytes(args)?.to_str_lossy().trim_end().to_owned())
+    }
+
+    /// For a question that git says no to by failing. A git that hangs has not said no.
+    pub fn answer(self, args: &[&str]) -> Result<Option<String>, SnapshotError> {
+        match self.line(args) {
+            Err(SnapshotError::Git { .. }) => Ok(None),
+            line => line.map(Some),
+        }
     }
 
     /// Runs git, streaming its input from `feed` and its output to `read`.
@@ -95,31 +106,36 @@ impl Git<'_> {
         feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
     ) -> Result<T, SnapshotError> {
-        let mut child = self.command().args(args).spawn().map_err(SnapshotError::NoGit)?;
-        let piped = "all three streams are piped";
-        let mut stdin = BufWriter::new(child.stdin.take().expect(piped));
-        let mut stdout = BufReader::new(child.stdout.take().expect(piped));
-        let mut stderr = child.stderr.take().expect(piped);
+        let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
+        let command = name.unwrap_or(&"").to_string();
         let mut complaint = Vec::new();
-        let output = thread::scope(|scope| {
-            // If the input breaks off, git fails and says why.
-            scope.spawn(move || feed(&mut stdin).and_then(|()| stdin.flush()));
-            scope.spawn(|| stderr.read_to_end(&mut complaint));
-            let output = read(&mut stdout);
-            drop(stdout);
-            output
+        let watched = watch::run(self.command().args(args), |mut child| {
+            let piped = "all three streams are piped";
+            let mut stdin = BufWriter::new(child.stdin.take().expect(piped));
+            let mut stdout = BufReader::new(child.stdout.take().expect(piped));
+            let mut stderr = child.stderr.take().expect(piped);
+            let output = thread::scope(|scope| {
+                // If the input breaks off, git fails and says why.
+                scope.spawn(move || feed(&mut stdin).and_then(|()| stdin.flush()));
+                scope.spawn(|| stderr.read_to_end(&mut complaint));
+                let output = read(&mut stdout);
+                drop(stdout);
+                output
+            });
+            (child.wait(), output)
         });
-        let message = match (child.wait(), output) {
-            (Ok(status), Ok(output)) if status.success() => return Ok(output),
+        let message = match watched {
+            Err(Ended::NotStarted(error)) => return Err(SnapshotError::NoGit(error)),
+            Err(Ended::TimedOut(after)) => return Err(SnapshotError::TimedOut { command, after }),
+            Err(Ended::Cancelled) => return Err(SnapshotError::Cancelled),
+            Ok((Ok(status), Ok(output))) if status.success() => return Ok(output),
             _ if !complaint.is_empty() => {
-                String::from_utf8_lossy(&complaint).lines().take(4).collect::<Vec<_>>().join(" ")
+                complaint.to_str_lossy().lines().take(4).collect::<Vec<_>>().join(" ")
             }
-            (Err(error), _) | (_, Err(error)) => error.to_string(),
-            (Ok(status), _) => status.to_string(),
+            Ok((Err(error), _) | (_, Err(error))) => error.to_string(),
+            Ok((Ok(status), _)) => status.to_string(),
         };
-        let command =
-            args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('=')).unwrap_or(&"");
-        Err(SnapshotError::Git { command: command.to_string(), message })
+        Err(SnapshotError::Git { command, message })
     }
 
     fn command(self) -> Command {

@@ -46,7 +46,8 @@ impl TreeEdits {
         let args = ["fast-import", "--quiet", "--done", "--depth=0"];
         let feed = |out: &mut dyn Write| self.write(out, &store.workspace, base);
         let reply = Git::Ours(&store.dir).run(&args, feed, git::read_all).map_err(|error| {
-            let lost = base.and_then(|base| {
+            let failed = matches!(error, SnapshotError::Git { .. });
+            let lost = base.filter(|_| failed).and_then(|base| {
                 store.read(&["ls-tree", "-r", "-d", &base.0], git::read_all).err()
             });
             lost.filter(SnapshotError::is_damaged).unwrap_or(error)

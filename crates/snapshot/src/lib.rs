@@ -10,18 +10,23 @@ mod error;
 mod git;
 mod import;
 mod manifest;
+mod names;
 mod repository;
 mod revision;
 mod rules;
 mod scan;
 mod stamp;
 mod start;
+mod watch;
 
+use std::ffi::OsStr;
 use std::fs::DirBuilder;
 use std::io::{self, BufRead};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+
+use bstr::ByteVec;
 
 pub use self::diff::ChangedFile;
 pub use self::error::SnapshotError;
@@ -30,6 +35,7 @@ pub use self::import::MAX_COPIED_BYTES;
 use self::manifest::Manifest;
 pub use self::revision::file_at;
 use self::scan::Scan;
+pub use self::watch::{CancelOnDrop, GIT_DEADLINE, cancellable};
 
 /// How many new files one snapshot may copy. What the workspace's repository tracks is not counted.
 pub const MAX_FILES: usize = 20_000;
@@ -41,6 +47,8 @@ pub const MAX_BYTES: u64 = 500_000_000;
 pub struct Tree(pub String);
 
 /// One run's private git directory. Only one process may use it at a time.
+///
+/// Its calls block. See [`cancellable`] for making them from a task.
 pub struct Store {
     dir: PathBuf,
     workspace: PathBuf,
@@ -101,7 +109,7 @@ impl Store {
     /// Every file in `tree`. It only reads, so it may run beside a snapshot.
     pub fn paths(&self, tree: &Tree) -> Result<Vec<String>, SnapshotError> {
         self.read(&["ls-tree", "-r", "-z", "--name-only", "--end-of-options", &tree.0], |output| {
-            output.split(0).map(|path| Ok(String::from_utf8_lossy(&path?).into_owned())).collect()
+            output.split(0).map(|path| Ok(path?.into_string_lossy())).collect()
         })
     }
 
@@ -111,11 +119,14 @@ impl Store {
         let Some(Manifest { folders, .. }) = &*manifest else { return Vec::new() };
         let mut ignored = Vec::new();
         for (folder, known) in folders {
-            for entry in self.workspace.join(folder).read_dir().into_iter().flatten().flatten() {
-                let (name, path) = (entry.file_name(), folder.join(entry.file_name()));
-                let is_seen = known.files.contains_key(&name) || folders.contains_key(&path);
-                if !is_seen && name != ".git" && self.own_folder() != Some(&path) {
-                    ignored.push(entry.path());
+            let is_seen = |name: &OsStr| {
+                known.files.contains_key(name) || folders.contains_key(&folder.join(name))
+            };
+            for (name, _) in names::list(&self.workspace.join(folder), is_seen).unwrap_or_default()
+            {
+                let path = folder.join(&name);
+                if !is_seen(&name) && name != ".git" && self.own_folder() != Some(&path) {
+                    ignored.push(self.workspace.join(path));
                 }
             }
         }

@@ -1,17 +1,22 @@
 //! What the last snapshot saw, kept on disk between processes.
 
+mod version_1;
+
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use bstr::BStr;
+use serde::{Deserialize, Serialize};
+
 use crate::rules::{Layer, Rules};
 use crate::stamp::Stamp;
 use crate::{SnapshotError, Tree, git};
 
 const FILE: &str = "manifest";
-const HEADER: &[u8] = b"judgectl manifest 1\n";
+const HEADER: &[u8] = b"judgectl manifest 2\n";
 
 #[derive(Default)]
 pub(crate) struct Manifest {
@@ -36,99 +41,73 @@ impl Default for Folder {
     }
 }
 
+/// The manifest on disk. Names are bytes, since they need not be UTF-8.
+#[derive(Serialize, Deserialize)]
+struct Stored<'a> {
+    tree: &'a str,
+    always: Vec<&'a str>,
+    /// Each folder, the text of its rules, and whether it is the top of a repository.
+    rules: Vec<(&'a BStr, &'a str, bool)>,
+    folders: Vec<(Stamped<'a>, Vec<Stamped<'a>>)>,
+}
+
+/// A name and its stamp. Postcard would write a digest as a longer and slower varint.
+type Stamped<'a> = (&'a BStr, [u8; 8]);
+
 impl Manifest {
     pub fn load(dir: &Path) -> Result<Self, SnapshotError> {
         let bytes = fs::read(dir.join(FILE)).map_err(|error| SnapshotError::damaged(dir, error))?;
-        let manifest = bytes.strip_prefix(HEADER).and_then(|body| Reader(body).manifest());
-        manifest.ok_or_else(|| {
-            SnapshotError::damaged(dir, "the manifest is torn, or from another version")
-        })
+        let stored = match bytes.strip_prefix(HEADER).map(postcard::take_from_bytes) {
+            Some(Ok((stored, []))) => Some(stored),
+            _ => version_1::read(&bytes),
+        };
+        let torn = || SnapshotError::damaged(dir, "the manifest is torn, or from another version");
+        stored.map(Self::from).ok_or_else(torn)
     }
 
     pub fn save(&self, dir: &Path) -> Result<(), SnapshotError> {
-        let mut out = Writer(HEADER.to_vec());
-        out.bytes(self.tree.as_ref().map_or("", |tree| &tree.0).as_bytes());
-        out.list(self.always.iter(), |out, pattern| out.bytes(pattern.as_bytes()));
-        out.list(self.rules.0.iter(), |out, (folder, layer)| {
-            out.bytes(folder.as_os_str().as_bytes());
-            out.bytes(layer.text.as_bytes());
-            out.number(layer.is_root.into());
-        });
-        out.list(self.folders.iter(), |out, (path, folder)| {
-            out.bytes(path.as_os_str().as_bytes());
-            out.number(folder.stamp.0);
-            out.list(folder.files.iter(), |out, (name, stamp)| {
-                out.bytes(name.as_bytes());
-                out.number(stamp.0);
-            });
-        });
+        let bytes = postcard::to_extend(&Stored::from(self), HEADER.to_vec());
         let draft = dir.join(FILE).with_extension("new");
-        fs::write(&draft, out.0)
+        fs::write(&draft, bytes.expect("a vector grows as needed"))
             .and_then(|()| fs::rename(&draft, dir.join(FILE)))
             .map_err(SnapshotError::io(dir))
     }
 }
 
-/// Length-prefixed fields: names can hold any byte, and every round reads all of them.
-struct Writer(Vec<u8>);
-
-impl Writer {
-    fn number(&mut self, number: u64) {
-        self.0.extend(number.to_le_bytes());
-    }
-
-    fn bytes(&mut self, bytes: &[u8]) {
-        self.number(bytes.len() as u64);
-        self.0.extend(bytes);
-    }
-
-    fn list<T>(&mut self, items: impl ExactSizeIterator<Item = T>, write: impl Fn(&mut Self, T)) {
-        self.number(items.len() as u64);
-        items.for_each(|item| write(self, item));
+impl From<Stored<'_>> for Manifest {
+    fn from(stored: Stored) -> Self {
+        let path = |name: &BStr| git::path(name).to_owned();
+        let stamp = |bytes| Stamp(u64::from_le_bytes(bytes));
+        let rules = stored.rules.into_iter();
+        let rules =
+            rules.map(|(name, text, is_root)| (path(name), Layer::new(text.into(), is_root)));
+        let folders = stored.folders.into_iter().map(|((name, own), files)| {
+            let files = files.into_iter().map(|(name, bytes)| (path(name).into(), stamp(bytes)));
+            (path(name), Folder { stamp: stamp(own), files: files.collect() })
+        });
+        Self {
+            tree: Some(Tree(stored.tree.into())),
+            always: stored.always.into_iter().map(String::from).collect(),
+            rules: Rules(rules.collect()),
+            folders: folders.collect(),
+        }
     }
 }
 
-struct Reader<'a>(&'a [u8]);
-
-impl<'a> Reader<'a> {
-    fn manifest(&mut self) -> Option<Manifest> {
-        let manifest = Manifest {
-            tree: Some(Tree(self.text()?)),
-            always: self.list(Self::text)?,
-            rules: Rules(
-                self.list(|it| Some((it.path()?, Layer::new(it.text()?, it.number()? != 0))))?,
-            ),
-            folders: self.list(|it| Some((it.path()?, it.folder()?)))?,
-        };
-        self.0.is_empty().then_some(manifest)
-    }
-
-    fn folder(&mut self) -> Option<Folder> {
-        let stamp = Stamp(self.number()?);
-        Some(Folder {
-            stamp,
-            files: self.list(|it| Some((it.path()?.into(), Stamp(it.number()?))))?,
-        })
-    }
-
-    fn number(&mut self) -> Option<u64> {
-        Some(u64::from_le_bytes(self.0.split_off(..8)?.try_into().ok()?))
-    }
-
-    fn bytes(&mut self) -> Option<&'a [u8]> {
-        let length = usize::try_from(self.number()?).ok()?;
-        self.0.split_off(..length)
-    }
-
-    fn text(&mut self) -> Option<String> {
-        String::from_utf8(self.bytes()?.to_vec()).ok()
-    }
-
-    fn path(&mut self) -> Option<PathBuf> {
-        Some(git::path(self.bytes()?).to_owned())
-    }
-
-    fn list<T, C: FromIterator<T>>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<C> {
-        (0..self.number()?).map(|_| read(self)).collect()
+impl<'a> From<&'a Manifest> for Stored<'a> {
+    fn from(manifest: &'a Manifest) -> Self {
+        let name = |path: &'a Path| BStr::new(path.as_os_str().as_bytes());
+        let stamped = |path, stamp: &Stamp| (name(path), stamp.0.to_le_bytes());
+        let rules = manifest.rules.0.iter();
+        let folders = manifest.folders.iter().map(|(path, folder)| {
+            let files = folder.files.iter().map(|(file, stamp)| stamped(Path::new(file), stamp));
+            (stamped(path, &folder.stamp), files.collect())
+        });
+        Self {
+            tree: manifest.tree.as_ref().map_or("", |tree| &tree.0),
+            always: manifest.always.iter().map(String::as_str).collect(),
+            rules: rules.map(|(path, layer)| (name(path), &*layer.text, layer.is_root)).collect(),
+            folders: folders.collect(),
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
+use bstr::ByteSlice;
 use rustix::fs::Stat;
 
 use crate::SnapshotError;
@@ -15,6 +16,8 @@ pub(crate) struct Repository {
     /// The folder from which it was found. Paths are relative to this.
     pub folder: PathBuf,
     pub top: PathBuf,
+    /// From `top` to `folder`, as git spells it, which on macOS may not be as the disk does.
+    prefix: PathBuf,
     pub object_format: String,
     git_dir: PathBuf,
     /// What linked worktrees share.
@@ -45,6 +48,7 @@ impl Repository {
             "--path-format=absolute",
             "--show-object-format",
             "--show-toplevel",
+            "--show-prefix",
             "--git-dir",
             "--git-common-dir",
         ];
@@ -52,8 +56,11 @@ impl Repository {
             SnapshotError::Git { message, .. } => none(message),
             other => other,
         })?;
-        match reply.split(|&byte| byte == b'\n').map(git::path).collect::<Vec<_>>()[..] {
-            [format, top, git_dir, common_dir, _] => Ok(Self {
+        match reply.split_str("\n").map(git::path).collect::<Vec<_>>()[..] {
+            // It echoes an option that it does not know.
+            [echo, ..] if echo == args[1] => Err(SnapshotError::OldGit),
+            [format, top, prefix, git_dir, common_dir, _] => Ok(Self {
+                prefix: prefix.components().collect(),
                 folder: folder.to_owned(),
                 top: top.to_owned(),
                 object_format: format.to_string_lossy().into_owned(),
@@ -76,30 +83,32 @@ impl Repository {
         Git::Theirs(&self.folder)
     }
 
-    fn prefix(&self) -> &Path {
-        self.folder.strip_prefix(&self.top).unwrap_or(Path::new(""))
+    /// `None` if git knows no such commit.
+    pub fn find_commit(&self, rev: &str) -> Result<Option<String>, SnapshotError> {
+        let peeled = format!("{rev}^{{commit}}");
+        let id = self.git().answer(&[
+            "rev-parse",
+            "--verify",
+            "--quiet",
+            "--end-of-options",
+            &peeled,
+        ])?;
+        Ok(id.filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit())))
     }
 
     pub fn commit(&self, rev: &str) -> Result<String, SnapshotError> {
-        let peeled = format!("{rev}^{{commit}}");
-        match self.git().line(&["rev-parse", "--verify", "--quiet", "--end-of-options", &peeled]) {
-            Ok(id) if id.bytes().all(|byte| byte.is_ascii_hexdigit()) => Ok(id),
-            Ok(_) | Err(SnapshotError::Git { .. }) => {
-                Err(SnapshotError::UnknownRevision(rev.to_owned()))
-            }
-            Err(other) => Err(other),
-        }
+        self.find_commit(rev)?.ok_or_else(|| SnapshotError::UnknownRevision(rev.to_owned()))
     }
 
     /// The files of ignore rules that apply from the top, the weakest first.
-    pub fn excludes(&self) -> Vec<PathBuf> {
-        let configured = self.git().line(&["config", "--path", "core.excludesFile"]).ok();
+    pub fn excludes(&self) -> Result<Vec<PathBuf>, SnapshotError> {
+        let configured = self.git().answer(&["config", "--path", "core.excludesFile"])?;
         let global = configured.map(|path| self.top.join(path)).or_else(|| {
             let home =
                 env::var_os("XDG_CONFIG_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
             Some(home.or_else(|| Some(env::home_dir()?.join(".config")))?.join("git/ignore"))
         });
-        global.into_iter().chain([self.common_dir.join("info/exclude")]).collect()
+        Ok(global.into_iter().chain([self.common_dir.join("info/exclude")]).collect())
     }
 
     /// The files and submodules of `commit`, each with its size if it is a file whose blob is here.
@@ -109,7 +118,7 @@ impl Repository {
         commit: &str,
     ) -> Result<Vec<(Object, Option<u64>)>, SnapshotError> {
         // Asked through the store, where a blob missing from a partial clone is not fetched.
-        let prefix = self.prefix().to_string_lossy();
+        let prefix = self.prefix.to_string_lossy();
         let scope = if prefix.is_empty() { "." } else { &prefix };
         let listing = Git::Borrowing(store).bytes(&[
             "--literal-pathspecs",
@@ -121,7 +130,7 @@ impl Repository {
             "--",
             scope,
         ])?;
-        let files = listing.split(|&byte| byte == 0).filter_map(|record| {
+        let files = listing.split_str("\0").filter_map(|record| {
             let ([mode, _, id, size], path) = self.record(record)?;
             Some((Object { path, mode: mode.to_owned(), id: id.to_owned() }, size.parse().ok()))
         });
@@ -137,37 +146,15 @@ impl Repository {
         let scratch = tempfile::tempdir_in(store).map_err(SnapshotError::io(store))?;
         git::init(scratch.path(), &self.object_format)?;
         self.copy_index(scratch.path()).map_err(SnapshotError::io(&self.git_dir))?;
-        let mut args = vec!["ls-files", "-z", "-t", "--stage", "--sparse", "--debug"];
-        if fs::copy(
-            self.git_dir.join("info/sparse-checkout"),
-            scratch.path().join("info/sparse-checkout"),
-        )
-        .is_ok()
-        {
-            // Otherwise git expands a sparse index, from trees that it cannot reach here.
-            args.splice(
-                ..0,
-                [
-                    "-c",
-                    "core.sparseCheckout=true",
-                    "-c",
-                    "core.sparseCheckoutCone=true",
-                    "-c",
-                    "index.sparse=true",
-                ],
-            );
-        }
-        let listing = Git::Ours(scratch.path()).bytes(&args)?;
+        let listing = self.list_index(scratch.path())?;
 
         // Each record ends in a NUL, and is followed by five indented lines of details.
         let mut index = HashMap::new();
         let mut rest = &listing[..];
-        while let Some(end) = rest.iter().position(|&byte| byte == 0) {
+        while let Some(end) = rest.find_byte(0) {
             let record = &rest[..end];
             rest = &rest[end + 1..];
-            let lines = rest
-                .split_inclusive(|&byte| byte == b'\n')
-                .take_while(|line| line.starts_with(b"  "));
+            let lines = rest.lines_with_terminator().take_while(|line| line.starts_with(b"  "));
             let details;
             (details, rest) = rest.split_at(lines.map(<[u8]>::len).sum());
             if let Some(([tag, _, id, _], path)) = self.record(record) {
@@ -177,6 +164,29 @@ impl Repository {
             }
         }
         Ok(index)
+    }
+
+    fn list_index(&self, copy: &Path) -> Result<Vec<u8>, SnapshotError> {
+        const LIST: &[&str] = &["ls-files", "-z", "-t", "--stage", "--debug"];
+        const PATTERNS: &str = "info/sparse-checkout";
+        let is_sparse = fs::copy(self.git_dir.join(PATTERNS), copy.join(PATTERNS)).is_ok()
+            && self
+                .git()
+                .answer(&["config", "--bool", "index.sparse"])?
+                .is_some_and(|it| it == "true");
+        if !is_sparse {
+            return Git::Ours(copy).bytes(LIST);
+        }
+        // Otherwise git expands the index, from trees that it cannot reach here. Only such an index
+        // is given `--sparse`, which git 2.34 lacks.
+        let settings =
+            ["core.sparseCheckout=true", "core.sparseCheckoutCone=true", "index.sparse=true"];
+        let args =
+            [settings.map(|setting| ["-c", setting]).as_flattened(), LIST, &["--sparse"]].concat();
+        Git::Ours(copy).bytes(&args).map_err(|error| match error {
+            SnapshotError::Git { message, .. } => SnapshotError::SparseIndex(message),
+            other => other,
+        })
     }
 
     fn copy_index(&self, to: &Path) -> io::Result<()> {
@@ -191,11 +201,10 @@ impl Repository {
 
     /// Splits `FIELD FIELD FIELD FIELD<tab>PATH`, if the path lies in this folder.
     fn record<'a>(&self, record: &'a [u8]) -> Option<([&'a str; 4], PathBuf)> {
-        let tab = record.iter().position(|&byte| byte == b'\t')?;
-        let mut fields = str::from_utf8(&record[..tab]).ok()?.split_ascii_whitespace();
+        let (fields, path) = record.split_once_str("\t")?;
+        let mut fields = fields.to_str().ok()?.split_ascii_whitespace();
         let fields = [fields.next()?, fields.next()?, fields.next()?, fields.next()?];
-        let path = git::path(&record[tab + 1..]);
-        let path = path.strip_prefix(self.prefix()).ok()?;
+        let path = git::path(path).strip_prefix(&self.prefix).ok()?;
         Some((fields, path.to_owned()))
     }
 }

@@ -14,7 +14,7 @@ impl Store {
     pub fn revision(&self, rev: &str) -> Result<Tree, SnapshotError> {
         let repository = Repository::around(&self.workspace)?;
         let commit = repository.commit(rev)?;
-        let base = repository.git().line(&["merge-base", &commit, "HEAD"]).unwrap_or(commit);
+        let base = repository.git().answer(&["merge-base", &commit, "HEAD"])?.unwrap_or(commit);
         let mut edits = TreeEdits::default();
         self.check_out(&repository, &base, Path::new(""), &mut edits)?;
         edits.apply(self, None)
@@ -37,7 +37,7 @@ impl Store {
             if object.mode == SUBMODULE {
                 if let Some(nested) = Repository::find(&absolute)?.filter(|it| it.top == absolute)
                     && nested.object_format == repository.object_format
-                    && let Ok(commit) = nested.commit(&object.id)
+                    && let Some(commit) = nested.find_commit(&object.id)?
                 {
                     self.check_out(&nested, &commit, &path, edits)?;
                 }

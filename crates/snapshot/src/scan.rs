@@ -6,7 +6,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::fd::OwnedFd;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use std::{fs, io, thread};
+use std::{io, thread};
 
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::paths::is_build_output;
@@ -15,7 +15,7 @@ use rustix::fs::{AtFlags, Mode, OFlags, Stat};
 use crate::import::{MAX_COPIED_BYTES, TreeEdits};
 use crate::manifest::{Folder, Manifest};
 use crate::stamp::{self, Stamp};
-use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, rules};
+use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, names, rules};
 
 /// As in git's own preloading, a thread pays for itself at some hundreds of files.
 const FILES_PER_THREAD: usize = 500;
@@ -174,18 +174,20 @@ impl<'a> Scan<'a> {
         };
 
         let (mut files, mut folders) = (Vec::new(), Vec::new());
-        let listing = match fs::read_dir(&absolute) {
+        let is_known = |name: &OsStr| {
+            known.files.contains_key(name) || self.manifest.folders.contains_key(&path.join(name))
+        };
+        let listing = match names::list(&absolute, is_known) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 return Ok((files, folders));
             }
             listing => listing?,
         };
-        for entry in listing.map_while(Result::ok) {
-            let name = entry.file_name();
+        for (name, is_dir) in listing {
             if name.eq_ignore_ascii_case(".git") {
                 continue;
             }
-            if !entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            if !is_dir {
                 if known.files.contains_key(&name)
                     || !is_ignored(&name, false)
                     || is_protected(&path.join(&name))

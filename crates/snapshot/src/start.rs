@@ -22,7 +22,7 @@ pub(crate) fn manifest(store: &Store, always: &[String]) -> Result<Manifest, Sna
     scan.enter(Path::new(""));
     if let Some(outer) = &outer {
         let rules = &mut scan.manifest.rules;
-        rules.read(&outer.top, &outer.excludes());
+        rules.read(&outer.top, &outer.excludes()?);
         let above = store.workspace.ancestors().skip(1).take_while(|it| it.starts_with(&outer.top));
         above.for_each(|folder| rules.read(folder, &[]));
         // A repository that ignores the whole workspace, as one of dotfiles may, has no say in it.
@@ -39,7 +39,7 @@ pub(crate) fn manifest(store: &Store, always: &[String]) -> Result<Manifest, Sna
             && !scan.manifest.rules.cover(&folder)
             && let Some(nested) = Repository::find(&folder)?.filter(|it| it.top == folder)
         {
-            scan.manifest.rules.read(&folder, &nested.excludes());
+            scan.manifest.rules.read(&folder, &nested.excludes()?);
             // A clone's objects go when its folder is removed. A submodule's are kept elsewhere.
             let lends =
                 nested.object_format == object_format && !nested.common_dir.starts_with(&folder);
@@ -65,7 +65,7 @@ fn track(
     let mut committed = HashMap::new();
     if lends {
         borrow_objects(store, repository)?;
-        if let Ok(head) = repository.commit("HEAD") {
+        if let Some(head) = repository.find_commit("HEAD")? {
             let files = repository.files(&store.dir, &head)?;
             committed.extend(
                 files.into_iter().map(|(object, size)| (object.path.clone(), (object, size))),

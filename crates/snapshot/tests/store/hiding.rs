@@ -96,3 +96,17 @@ fn a_module_named_like_output_is_kept_at_any_depth() {
 fn a_large_new_folder_of_work_is_kept() {
     assert_eq!(Run::start(REPOSITORY).changes_after(&format!("{FILL}; fill pages")).len(), 150);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn names_that_differ_only_in_unicode_form_are_two_files() {
+    let (nfc, nfd) = ("\u{30ac}.md", "カ\u{3099}.md");
+    let run = Run::start(&format!("git init -q; put {nfc}; commit"));
+    assert_eq!(run.after(&format!("ln {nfc} {nfd}")), format!("+{nfd}"));
+    assert_eq!(
+        run.after(&format!("rm {nfd}; put {nfd} other; put {nfc} new")),
+        format!("+{nfd} ~{nfc}")
+    );
+    assert_eq!(run.after(&format!("rm {nfc}")), format!("+{nfd} -{nfc}"));
+    assert_eq!(run.since("HEAD"), format!("+{nfd} -{nfc}"));
+}

@@ -1,6 +1,7 @@
 //! The store against real repositories, set up and edited by shell scripts.
 
 mod diffs;
+mod hangs;
 mod hiding;
 mod layouts;
 mod survival;

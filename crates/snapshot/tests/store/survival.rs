@@ -76,7 +76,7 @@ fn damage_is_called_damage() {
     for damage in [
         "rm -r ../store",
         "rm manifest",
-        "head -c 90 manifest > torn; mv torn manifest",
+        "head -c -1 manifest > torn; mv torn manifest",
         "rm HEAD",
         "rm -r objects",
         "rm -f objects/pack/*.pack",

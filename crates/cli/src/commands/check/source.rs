@@ -7,6 +7,7 @@ use judgectl_evidence::activity::{Digest, WorkSummary};
 use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::secrets::Masker;
 use judgectl_transcript::{Skipped, Summary};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::args::Check;
 use judgectl_engine::environment::Environment;
@@ -101,18 +102,26 @@ fn session_by_id(id: &str, environment: &Environment) -> Option<PathBuf> {
     claude.chain(codex).filter(|_| id.len() >= 8).find(is_named)
 }
 
+/// A longer project name is cut here, and ends in a hash.
+const LONGEST: usize = 200;
+
 /// Claude Code files a folder's sessions under its path with `-` for all but letters and digits.
-///
-/// Two Japanese names of one length are filed together, so each log is asked where it was made.
-fn newest_session(folder: &Path, environment: &Environment) -> Option<PathBuf> {
-    /// A longer name is cut here, and ends in a hash.
-    const LONGEST: usize = 200;
+fn project_name(folder: &str) -> String {
     let keep = |unit: u16| {
         u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from)
     };
-    let name: String = folder.to_string_lossy().encode_utf16().map(keep).take(LONGEST).collect();
-    let is_ours =
-        |found: &str| found == name || (name.len() == LONGEST && found.starts_with(&name));
+    folder.encode_utf16().map(keep).take(LONGEST).collect()
+}
+
+/// Two Japanese names of one length are filed together, so each log is asked where it was made.
+fn newest_session(folder: &Path, environment: &Environment) -> Option<PathBuf> {
+    // On macOS the disk may spell `ガ` as two characters (NFD), and Claude Code as one (NFC).
+    let folder = folder.to_string_lossy();
+    let spellings = [folder.to_string(), folder.nfc().collect(), folder.nfd().collect()];
+    let names = spellings.each_ref().map(|spelling| project_name(spelling));
+    let is_ours = |found: &str| {
+        names.iter().any(|name| found == name || (name.len() == LONGEST && found.starts_with(name)))
+    };
 
     let projects = environment.claude_folder().join("projects").read_dir().ok()?.flatten();
     let ours = projects.filter(|project| is_ours(&project.file_name().to_string_lossy()));
@@ -122,8 +131,8 @@ fn newest_session(folder: &Path, environment: &Environment) -> Option<PathBuf> {
     });
     sessions.sort_by_cached_key(|path| path.metadata().and_then(|found| found.modified()).ok());
     let could_share = |other: &Path| {
-        other != folder
-            && other.to_string_lossy().encode_utf16().map(keep).take(LONGEST).eq(name.chars())
+        let other = other.to_string_lossy();
+        other.nfc().ne(folder.nfc()) && names.contains(&project_name(&other))
     };
     sessions
         .into_iter()
