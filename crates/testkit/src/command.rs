@@ -8,6 +8,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{self, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 use std::{fmt, thread};
 
@@ -24,6 +25,7 @@ pub struct Command {
 
 impl Command {
     pub(crate) fn new(program: impl AsRef<OsStr>) -> Self {
+        stop_ignoring_signals();
         let mut inner = process::Command::new(program);
         // In a group of its own, a program that signals its group cannot hit the test runner.
         inner.env_clear().stdin(Stdio::null()).process_group(0);
@@ -181,6 +183,18 @@ impl fmt::Debug for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
+}
+
+/// A shell starts a background job with these signals ignored, and programs inherit that. They do
+/// not inherit a handler, so this installs one that does what the default would.
+fn stop_ignoring_signals() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        for which in [Signal::INT, Signal::QUIT] {
+            signal_hook::flag::register_conditional_default(which.as_raw(), Arc::new(true.into()))
+                .expect("a signal handler");
+        }
+    });
 }
 
 fn scratch() -> File {

@@ -30,3 +30,16 @@ fn a_hang_fails_the_test() {
     let sandbox = Sandbox::new("/bin/sleep");
     sandbox.command("sleep").arg("600").watchdog(Duration::from_millis(50)).run();
 }
+
+#[test]
+fn a_program_can_be_interrupted() {
+    let sandbox = Sandbox::new("/bin/false");
+    sandbox.command("sh").args(["-c", "kill -INT $$"]).run().assert_code(130);
+}
+
+#[test]
+fn it_can_even_when_the_tests_run_in_the_background() {
+    let sandbox = Sandbox::new("/bin/false");
+    let job = sandbox.command("sh").args(["-c", r#""$0" a_program_can_be_interrupted & wait $!"#]);
+    job.arg(std::env::current_exe().unwrap()).run().assert_code(0).assert_says("1 passed");
+}
