@@ -3,8 +3,10 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod architecture;
 mod check;
 mod config;
+mod git;
 mod init;
 mod input;
 mod public_logs;
