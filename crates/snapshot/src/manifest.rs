@@ -51,8 +51,8 @@ struct Stored<'a> {
     folders: Vec<(Stamped<'a>, Vec<Stamped<'a>>)>,
 }
 
-/// A name and its stamp. Postcard would write a digest as a longer and slower varint.
-type Stamped<'a> = (&'a BStr, [u8; 8]);
+/// A name and its stamp. Postcard copies a slice at once, and a number or an array byte by byte.
+type Stamped<'a> = (&'a BStr, &'a BStr);
 
 impl Manifest {
     pub fn load(dir: &Path) -> Result<Self, SnapshotError> {
@@ -77,7 +77,7 @@ impl Manifest {
 impl From<Stored<'_>> for Manifest {
     fn from(stored: Stored) -> Self {
         let path = |name: &BStr| git::path(name).to_owned();
-        let stamp = |bytes| Stamp(u64::from_le_bytes(bytes));
+        let stamp = |bytes: &BStr| bytes[..].as_array().copied().map_or(Stamp::UNSURE, Stamp);
         let rules = stored.rules.into_iter();
         let rules =
             rules.map(|(name, text, is_root)| (path(name), Layer::new(text.into(), is_root)));
@@ -97,7 +97,7 @@ impl From<Stored<'_>> for Manifest {
 impl<'a> From<&'a Manifest> for Stored<'a> {
     fn from(manifest: &'a Manifest) -> Self {
         let name = |path: &'a Path| BStr::new(path.as_os_str().as_bytes());
-        let stamped = |path, stamp: &Stamp| (name(path), stamp.0.to_le_bytes());
+        let stamped = |path, stamp: &'a Stamp| (name(path), BStr::new(&stamp.0));
         let rules = manifest.rules.0.iter();
         let folders = manifest.folders.iter().map(|(path, folder)| {
             let files = folder.files.iter().map(|(file, stamp)| stamped(Path::new(file), stamp));

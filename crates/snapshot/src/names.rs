@@ -7,7 +7,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::{fs, io};
 
-use unicode_normalization::{UnicodeNormalization, is_nfc};
+use unicode_normalization::UnicodeNormalization;
 
 /// A name, and whether it is a folder's.
 type Listing = Vec<(OsString, bool)>;
@@ -30,11 +30,14 @@ fn compose(
 ) {
     for at in 0..listing.len() {
         let name = &listing[at].0;
-        let Some(text) = name.to_str().filter(|text| !is_nfc(text) && !is_known(name)) else {
+        let Some(text) = name.to_str().filter(|text| !text.is_ascii() && !is_known(name)) else {
             continue;
         };
         let composed = OsString::from(text.nfc().collect::<String>());
-        if opens(&composed) && listing.iter().all(|(other, _)| *other != composed) {
+        if composed != *name
+            && opens(&composed)
+            && listing.iter().all(|(other, _)| *other != composed)
+        {
             listing[at].0 = composed;
         }
     }
@@ -49,8 +52,8 @@ mod tests {
 
     #[test]
     fn a_name_is_composed_only_where_both_spellings_are_one_file() {
-        let rows: [(&str, &[&str], &str, bool, &[&str]); 5] = [
-            ("macOS, new", &[NFD], "", true, &[NFC]),
+        let rows = [
+            ("macOS, new", &[NFD][..], "", true, &[NFC][..]),
             ("macOS, tracked", &[NFD], NFC, true, &[NFC]),
             ("macOS, tracked decomposed", &[NFD], NFD, true, &[NFD]),
             ("Linux, renamed", &[NFD], NFC, false, &[NFD]),

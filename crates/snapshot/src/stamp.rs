@@ -6,12 +6,12 @@ use rustix::fs::{FileType, Stat};
 
 /// A digest of a file's metadata. It covers the change time, which no program can set back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stamp(pub u64);
+pub(crate) struct Stamp(pub [u8; 8]);
 
 impl Stamp {
-    pub const ABSENT: Self = Self(0);
+    pub const ABSENT: Self = Self(0_u64.to_le_bytes());
     /// Equals the stamp of no file, so the next scan looks again.
-    pub const UNSURE: Self = Self(1);
+    pub const UNSURE: Self = Self(1_u64.to_le_bytes());
 
     pub fn of(stat: &Stat) -> Self {
         let fields = [
@@ -24,7 +24,7 @@ impl Stamp {
         let mix = |hash: u64, field: i128| {
             (hash.rotate_left(29) ^ field as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         };
-        Self(fields.into_iter().fold(0, mix).max(2))
+        Self(fields.into_iter().fold(0, mix).max(2).to_le_bytes())
     }
 
     /// The stamp to remember for what is read from now on. A file changed within the current tick of

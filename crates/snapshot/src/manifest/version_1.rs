@@ -32,7 +32,7 @@ impl<'a> Fields<'a> {
     }
 
     fn stamped(&mut self) -> Option<Stamped<'a>> {
-        Some((self.bytes()?, self.number()?.to_le_bytes()))
+        Some((self.bytes()?, BStr::new(self.0.split_off(..8)?)))
     }
 
     fn list<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
