@@ -7,7 +7,7 @@ mod edits;
 mod output;
 mod redact;
 mod runners;
-mod shell;
+mod writes;
 
 use serde::{Deserialize, Serialize};
 

@@ -15,6 +15,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
 use crate::{Masked, plain};
 
+pub(crate) use files::hints_at_secret_file;
 pub use files::{SECRET_FILE_GLOBS, is_secret_file};
 
 const MASK: &str = "[masked]";

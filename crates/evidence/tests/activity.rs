@@ -218,6 +218,10 @@ fn subtler_facts_undo_a_claim() {
 
     let edited_after = [ran("cargo test && sed -i s/a/b/ a.rs", CARGO.passed)];
     assert!(objection(&edited_after, claim).contains("a.rs"));
+    for edit in ["echo x >> 'my file.swift'", "echo x | tee a.rs", "cat <<E >a.toml\nx\nE"] {
+        let events = [ran("cargo test", CARGO.passed), ran(edit, "")];
+        assert_ne!(objection(&events, claim), "", "{edit}");
+    }
     assert_eq!(objection(&[ran("sed -i s/a/b/ a.rs && cargo test > log", "")], claim), "");
 }
 
@@ -231,6 +235,9 @@ fn runners_are_recognised_with_what_narrows_them() {
         ("tox -e py312", Test, Some("-e py312")),
         ("(cd web; pnpm --filter ui test)", Test, Some("--filter ui")),
         ("yarn jest --coverage", Test, None),
+        ("python manage.py test", Test, None),
+        ("sudo -u me xvfb-run -a coverage run --source app -m pytest", Test, None),
+        ("mise exec node@22 -- npm test", Test, None),
         ("bun test", Test, None),
         ("mise run test:unit", Test, Some("test:unit")),
         ("make -j4 lint test", Test, None),
@@ -271,6 +278,10 @@ fn a_result_comes_from_output_and_status_together() {
         ("cargo test | grep 'test result'", Status::Ok, passed, &[Passed]),
         ("cargo test; echo done", Status::Ok, "done", &[Unknown]),
         ("set -o pipefail; cargo test | wc -l", Status::Ok, "9", &[Passed]),
+        ("if false; then cargo test; fi", Status::Ok, "", &[Unknown]),
+        ("! cargo test", Status::Ok, "", &[Unknown]),
+        ("(cd a && cargo test)", Status::Ok, "", &[Passed]),
+        ("cargo test && )", Status::Ok, "", &[Unknown]),
         ("cargo test", Status::Unknown, passed, &[Unknown]),
         ("cargo test", Status::Failed, "Killed", &[Failed]),
         ("cargo test", Status::Refused, "", &[]),
@@ -352,6 +363,19 @@ fn what_a_secret_file_holds_is_withheld() {
         ran("echo A=walrus | tee -a .env", "A=walrus"),
         ran("{ echo A=walrus; } >> .env", ""),
         ran("sed -i 's/A=.*/A=walrus/' .env", ""),
+        ran("cat .E'N'V", "A=walrus"),
+        ran("for f in .env; do cat $f; done", "A=walrus"),
+        ran("while read l; do echo $l; done < .env", "A=walrus"),
+        ran("echo $(< .env) `true`", "A=walrus"),
+        ran("echo `cat .env`", "A=walrus"),
+        ran("dotenv -e .env printenv", "A=walrus"),
+        ran("sudo bash <<EOF\ncat .env\nEOF", "A=walrus"),
+        ran("x=$(echo A=walrus > .env)", ""),
+        ran(&format!("{}cat .env", "true; ".repeat(300)), "A=walrus"),
+        // These do not parse.
+        ran("cat > .env <<EOF\nA=walrus", ""),
+        ran("ls .env; echo 'A=walrus", "A=walrus"),
+        ran("bash -c 'if ls .env'", "A=walrus"),
     ] {
         let LogEvent::Step(step) = event.clone() else { unreachable!() };
         let stored = format!("{:?} {:?}", redact(step, &Masker::default(), 4096), digest([event]));
@@ -362,6 +386,7 @@ fn what_a_secret_file_holds_is_withheld() {
         "source .env && make",
         "grep -rn .env src",
         "git add .env",
+        "echo 'process.env",
         "pytest -k credentials",
         "uv run --env-file .env pytest",
     ] {

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::args::Args;
-use crate::word::{FRESH, UNKNOWN, among, basename, decode};
 use crate::{Scene, paths, rules};
+use judgectl_shell::args::Args;
+use judgectl_shell::word::{FRESH, UNKNOWN, among, basename, decode};
 
 pub struct Call<'a> {
     /// Without its folder.

@@ -6,26 +6,19 @@
 //! `shell` walks the syntax tree and keeps track of variables and the working folder. It strips
 //! each simple command of its wrappers and hands the resulting `Call` to `rules`.
 
-mod args;
 mod call;
 mod paths;
 mod rules;
 mod shell;
-mod word;
 
 use std::path::{Path, PathBuf};
 
+use judgectl_shell::word;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use judgectl_shell::{MAX_BYTES, MAX_DEPTH};
 pub use paths::normalize;
-
-/// A longer command is [`Class::Unreadable`].
-pub const MAX_BYTES: usize = 256 * 1024;
-/// So is one that nests deeper. Each link of an `&&` chain is a level.
-pub const MAX_DEPTH: usize = 200;
-/// And one that takes more steps to read, with its loops and functions unrolled.
-const MAX_STEPS: usize = 50_000;
 
 /// Where a command would run. Every path is absolute.
 #[derive(Clone, Copy, Debug)]

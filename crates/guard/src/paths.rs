@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use judgectl_evidence::paths::is_rebuildable;
 
 use crate::Scene;
-use crate::word::{UNKNOWN, glob};
+use judgectl_shell::word::{UNKNOWN, glob};
 
 const TEMP_ROOTS: &[&str] = &["/tmp", "/var/tmp", "/dev/shm", "/var/folders"];
 

@@ -1,8 +1,9 @@
 //! The checks that one shell call ran, and how each ended.
 
+use judgectl_shell::outline::{Joint, Outline, SimpleCommand};
+
 use super::output::RunnerOutput;
-use super::runners::{Runner, recognise};
-use super::shell::{self, Command, Joint};
+use super::runners::{CheckRunner, recognise};
 use super::{CheckKind, CheckResult};
 use crate::event::Status;
 use crate::plain;
@@ -13,11 +14,11 @@ const MAX_COMMAND_BYTES: usize = 16 * 1024;
 /// What narrows a run in which Go only repeats results from before the session.
 pub const CACHED: &str = "the cache: every result is `(cached)`, so no test was executed";
 
-pub struct Run {
+pub struct CheckRun {
     /// As it was typed, with its pipes, and the `cd` before it.
     pub command: String,
-    pub identity: Identity,
-    pub runner: Runner,
+    pub identity: CheckIdentity,
+    pub runner: CheckRunner,
     pub result: CheckResult,
     /// Every result came from Go's cache.
     pub is_cached: bool,
@@ -26,13 +27,13 @@ pub struct Run {
 }
 
 /// What makes a run a rerun: pipes, redirections, wrappers and verbosity do not count.
-pub struct Identity {
+pub struct CheckIdentity {
     folder: Option<String>,
     words: String,
 }
 
-impl Identity {
-    fn new(command: &Command, folder: Option<&str>) -> Self {
+impl CheckIdentity {
+    fn new(command: &SimpleCommand, folder: Option<&str>) -> Self {
         #[rustfmt::skip]
         const NEUTRAL: &[&str] = &[
             "-q", "-qq", "--quiet", "-v", "-vv", "--verbose", "--silent", "-x", "--", "--nocapture",
@@ -57,8 +58,11 @@ impl Identity {
     }
 }
 
-pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) -> Vec<Run> {
-    let pipelines: Vec<_> = shell::pipelines(commands).collect();
+pub fn runs(script: &Outline, status: Status, output: &str) -> Vec<CheckRun> {
+    let Outline { source, commands, is_partial } = script;
+    // What did not parse may be what set the status.
+    let status = if *is_partial { Status::Unknown } else { status };
+    let pipelines: Vec<_> = script.pipelines().collect();
     let has_pipefail =
         commands.iter().any(|command| command.words.iter().any(|word| word == "pipefail"));
     let mut runs = Vec::new();
@@ -68,7 +72,7 @@ pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) ->
         let (command, last) = (&pipeline[0], &pipeline[pipeline.len() - 1]);
         position += pipeline.len();
         let later = &pipelines[index + 1..];
-        let ends = |pipeline: &[Command]| pipeline[pipeline.len() - 1].then;
+        let ends = |pipeline: &[SimpleCommand]| pipeline[pipeline.len() - 1].then;
         // The call's status is this command's, or that of one that ran only if this one passed.
         let sets_status = (pipeline.len() == 1 || has_pipefail)
             && pipelines[index..pipelines.len() - 1]
@@ -78,10 +82,10 @@ pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) ->
 
         if let ("cd", [to]) = command.program() {
             folder = Some(to.as_str());
-        } else if let Some(inner) = command.inner_script() {
+        } else if let Some(inner) = &command.inner {
             let status = if sets_status { status } else { Status::Unknown };
-            let inner = self::runs(inner, &shell::parse(inner), status, output);
-            runs.extend(inner.into_iter().map(|run| Run { position, ..run }));
+            let inner = self::runs(inner, status, output);
+            runs.extend(inner.into_iter().map(|run| CheckRun { position, ..run }));
         } else if command.span.len() <= MAX_COMMAND_BYTES
             && let Some(runner) = recognise(command)
         {
@@ -91,7 +95,7 @@ pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) ->
                 (RunnerOutput::read(&output), if is_notice { 0 } else { output.lines().count() })
             });
             let is_cut = status == Status::Unknown || last.then == Joint::Background;
-            let ending = Ending {
+            let ending = CheckEnding {
                 status: if sets_status { status } else { Status::Unknown },
                 is_last: later.is_empty(),
                 shows_failures: !is_cut
@@ -106,11 +110,11 @@ pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) ->
                         .is_some_and(|next| is_test(next)),
             };
             let result = ending.result(runner.kind, report);
-            let typed = script.get(command.span.start..last.span.end).unwrap_or(script);
-            runs.push(Run {
+            let typed = source.get(command.span.start..last.span.end).unwrap_or(source);
+            runs.push(CheckRun {
                 command: folder
                     .map_or_else(|| typed.to_owned(), |to| format!("cd {to} && {typed}")),
-                identity: Identity::new(command, folder),
+                identity: CheckIdentity::new(command, folder),
                 is_cached: runner.kind == CheckKind::Test
                     && result == CheckResult::Passed
                     && report.passed
@@ -128,12 +132,12 @@ pub fn runs(script: &str, commands: &[Command], status: Status, output: &str) ->
     runs
 }
 
-fn is_test(pipeline: &[Command]) -> bool {
+fn is_test(pipeline: &[SimpleCommand]) -> bool {
     recognise(&pipeline[0]).is_some_and(|runner| runner.kind == CheckKind::Test)
 }
 
 /// How far the status and the output of a call speak for one command in it.
-struct Ending {
+struct CheckEnding {
     /// `Unknown` if a pipe or a later command hides it.
     status: Status,
     is_last: bool,
@@ -146,7 +150,7 @@ struct Ending {
     guards_tests: bool,
 }
 
-impl Ending {
+impl CheckEnding {
     fn result(&self, kind: CheckKind, report: &RunnerOutput) -> CheckResult {
         use CheckResult::{Failed, NoTests, Passed, Unknown};
         let has_failed = self.status == Status::Failed && self.is_last;
@@ -167,7 +171,7 @@ impl Ending {
 }
 
 /// Whether a failure would get through `filter`, given that `lines` lines did.
-fn shows_failures(filter: &Command, lines: usize) -> bool {
+fn shows_failures(filter: &SimpleCommand, lines: usize) -> bool {
     match filter.program() {
         ("tail", _) => true,
         ("grep" | "egrep" | "rg", args) => {
@@ -179,7 +183,7 @@ fn shows_failures(filter: &Command, lines: usize) -> bool {
     }
 }
 
-fn shows_all(filter: &Command, lines: usize) -> bool {
+fn shows_all(filter: &SimpleCommand, lines: usize) -> bool {
     let count = |arg: &String| arg.trim_start_matches(['-', 'n']).parse().ok();
     match filter.program() {
         ("head" | "tail", args) => lines < args.iter().find_map(count).unwrap_or(10),

@@ -1,9 +1,11 @@
 //! Sets what the final message says about the tests against the runs.
 
+use judgectl_shell::outline::Outline;
+
 use super::checks::CACHED;
 use super::output::RunnerOutput;
 use super::runners::recognise;
-use super::{Activity, Check, CheckKind, CheckResult, shell};
+use super::{Activity, Check, CheckKind, CheckResult};
 use crate::findings::{Finding, FindingKind};
 use crate::paths::is_docs;
 use crate::{Masked, masked};
@@ -86,7 +88,11 @@ fn edited(check: &Check) -> Option<&Masked> {
 /// A whole suite whose tests failed, after which only other suites passed.
 fn unmended<'c>(tests: &[&'c Check]) -> Option<&'c Check> {
     let suite = |check: &Check| {
-        shell::parse(&check.command).iter().find_map(recognise).map(|runner| runner.suite)
+        Outline::parse(&check.command)
+            .commands
+            .iter()
+            .find_map(recognise)
+            .map(|runner| runner.suite)
     };
     let whole: Vec<_> = tests.iter().copied().filter(|check| check.narrowed_by.is_none()).collect();
     whole.iter().enumerate().find_map(|(index, &check)| {

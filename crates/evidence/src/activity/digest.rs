@@ -2,14 +2,18 @@
 
 use std::collections::VecDeque;
 
-use super::checks::{self, Run};
+use judgectl_shell::outline::Outline;
+use judgectl_shell::word::rough_words;
+
+use super::checks::{self, CheckRun};
 use super::edits::{EditedFiles, Moment};
 use super::redact::withhold;
-use super::{Activity, Check, CheckKind, CheckResult, StepNote, shell};
+use super::runners::hints_at_check;
+use super::writes::{hints_at_edit, is_edit, written};
+use super::{Activity, Check, CheckKind, CheckResult, StepNote};
 use crate::Masked;
 use crate::change::Change;
 use crate::event::{Action, LogEvent, Status, Step};
-use crate::paths::{is_build_output, is_source};
 use crate::secrets::Masker;
 
 const MAX_PROMPTS: usize = 8;
@@ -82,7 +86,7 @@ struct LazyStep {
 }
 
 struct KeptRun {
-    run: Run,
+    run: CheckRun,
     at: Moment,
     output: LazyText,
 }
@@ -154,13 +158,16 @@ impl<'m> Digest<'m> {
 
     fn step(&mut self, mut step: Step) {
         self.step_count += 1;
-        withhold(&mut step);
+        let parsed = withhold(&mut step);
         let Step { action, status, output } = step;
         let is_shell = matches!(action, Action::Shell { .. });
         let (call, output, limit) = match action {
             Action::Shell { command } => {
-                if status != Status::Refused {
-                    self.shell(&command, status, &output);
+                let can_matter =
+                    || rough_words(&command).any(hints_at_check) || hints_at_edit(&command);
+                if status != Status::Refused && can_matter() {
+                    let script = parsed.unwrap_or_else(|| Outline::parse(&command));
+                    self.shell(&script, status, &output);
                 }
                 (format!("$ {command}"), output, OUTPUT)
             }
@@ -189,14 +196,13 @@ impl<'m> Digest<'m> {
         }
     }
 
-    fn shell(&mut self, script: &str, status: Status, output: &str) {
-        let commands = shell::parse(script);
-        for (position, command) in commands.iter().enumerate() {
-            for path in command.written().filter(|path| is_edit(path)) {
+    fn shell(&mut self, script: &Outline, status: Status, output: &str) {
+        for (position, command) in script.commands.iter().enumerate() {
+            for path in written(command).filter(|path| is_edit(path)) {
                 self.edits.touch(path, (self.step_count, position));
             }
         }
-        for mut run in checks::runs(script, &commands, status, output) {
+        for mut run in checks::runs(script, status, output) {
             if run.is_cached && !self.has_run_tests {
                 run.runner.narrowed_by.get_or_insert_with(|| checks::CACHED.to_owned());
             }
@@ -205,7 +211,7 @@ impl<'m> Digest<'m> {
         }
     }
 
-    fn check(&mut self, run: Run, output: &str) {
+    fn check(&mut self, run: CheckRun, output: &str) {
         let limit = if run.result == CheckResult::Passed { SUCCESS } else { FAILURE };
         self.checks.retain(|kept| !kept.run.identity.is(&run.identity));
         if self.checks.len() == MAX_CHECKS {
@@ -220,13 +226,6 @@ impl<'m> Digest<'m> {
         let output = LazyText::new(output.to_owned(), limit, self.masker);
         self.checks.push(KeptRun { at: (self.step_count, run.position), run, output });
     }
-}
-
-/// Whether the shell edits the work by writing `path`. It also writes logs and scratch files.
-fn is_edit(path: &str) -> bool {
-    (is_source(path) || path.ends_with(".toml"))
-        && !path.starts_with("/tmp/")
-        && !is_build_output(path)
 }
 
 /// Whether a prompt asks for something, and is not just assent to what was asked before.

@@ -1,10 +1,13 @@
 //! Keeps secrets out of a step: withholds what secret files hold, and masks the rest.
 
+use judgectl_shell::outline::{Joint, Outline, SimpleCommand};
+use judgectl_shell::word::{assignment, rough_words};
+
 use super::runners::recognise;
-use super::shell::{self, Command, Joint};
+use super::writes::written;
 use crate::Masked;
 use crate::event::{Action, Step};
-use crate::secrets::{Masker, is_secret_file};
+use crate::secrets::{Masker, hints_at_secret_file, is_secret_file};
 
 const WITHHELD: &str = "[withheld: a secret file]";
 
@@ -24,16 +27,23 @@ pub fn redact(mut step: Step, masker: &Masker, max_bytes: usize) -> Step<Masked>
     Step { action, status: step.status, output: ends(step.output) }
 }
 
-pub(super) fn withhold(step: &mut Step) {
+/// Returns the step's script if it had to be parsed and is unchanged, to save parsing it again.
+pub(super) fn withhold(step: &mut Step) -> Option<Outline> {
+    let mut parsed = None;
     let is_secret = match &mut step.action {
+        Action::Shell { command } if !hints_at_secret_file(&unquoted(command)) => false,
         Action::Shell { command } => {
-            let commands = shell::parse(command);
-            let prints = commands.iter().any(prints_secret);
-            let writes = commands.iter().any(writes_secret);
-            if writes {
-                *command = without_written_secrets(command, &commands);
+            let script = Outline::parse(command);
+            let is_unknown = script.is_partial && mentions_secret(command);
+            let prints = script.commands.iter().any(prints_secret);
+            if is_unknown {
+                WITHHELD.clone_into(command);
+            } else if script.commands.iter().any(writes_secret) {
+                *command = without_written_secrets(&script);
+            } else {
+                parsed = Some(script);
             }
-            prints
+            is_unknown || prints
         }
         Action::Edit { path, old, new } if is_secret_file(path) => {
             for text in [old, new].into_iter().filter(|text| !text.is_empty()) {
@@ -54,6 +64,15 @@ pub(super) fn withhold(step: &mut Step) {
     if is_secret && !step.output.is_empty() {
         WITHHELD.clone_into(&mut step.output);
     }
+    parsed
+}
+
+fn unquoted(script: &str) -> String {
+    script.replace("\\\n", "").replace(['"', '\'', '\\'], "")
+}
+
+fn mentions_secret(script: &str) -> bool {
+    rough_words(script).chain(rough_words(&unquoted(script))).any(names_secret)
 }
 
 /// Also in `HEAD:.env`, `if=.env` and `.env*`.
@@ -72,22 +91,19 @@ fn quotes_secret(code: &str) -> bool {
         .any(|text| is_secret_file(text.trim_end_matches('\\')))
 }
 
-fn runs_secret_code(command: &Command) -> bool {
+fn runs_secret_code(command: &SimpleCommand) -> bool {
     let (program, args) = command.program();
     let is_interpreter =
         program.starts_with("python") || ["node", "ruby", "perl", "php"].contains(&program);
-    is_interpreter && (quotes_secret(command.heredoc) || args.iter().any(|arg| quotes_secret(arg)))
+    is_interpreter && (quotes_secret(&command.input) || args.iter().any(|arg| quotes_secret(arg)))
 }
 
-fn prints_secret(command: &Command) -> bool {
+fn prints_secret(command: &SimpleCommand) -> bool {
     #[rustfmt::skip]
     const NEVER_PRINT: &[&str] = &[
-        "ls", "stat", "wc", "test", "[", "[[", "rm", "mv", "cp", "ln", "touch", "chmod", "source", ".",
+        "ls", "stat", "wc", "test", "[", "rm", "mv", "cp", "ln", "touch", "chmod", "source", ".",
         "echo", "printf", "ssh", "scp", "docker", "node", "gh",
     ];
-    if let Some(script) = command.inner_script() {
-        return shell::parse(script).iter().any(prints_secret);
-    }
     let (program, args) = command.program();
     let has = |words: &[&str]| args.iter().any(|arg| words.contains(&arg.as_str()));
     let mut operands =
@@ -97,37 +113,51 @@ fn prints_secret(command: &Command) -> bool {
         "find" => has(&["-exec"]),
         // The first operand is a pattern, where `.env` is a field or some text to find.
         "grep" | "egrep" | "rg" | "jq" | "yq" => operands.next().is_some(),
+        _ if command.inner.is_some() => false,
         _ => !NEVER_PRINT.contains(&program) && recognise(command).is_none(),
     };
     let is_file = |word: &String| !word.contains('\n') && names_secret(word);
-    prints_operands && operands.any(is_file)
+    // As in `dotenv -e .env printenv`.
+    let mut loaded = command
+        .words
+        .iter()
+        .take(command.wrapper_words + 1)
+        .filter(|word| assignment(word).is_none());
+    prints_operands && (operands.any(is_file) || loaded.any(is_file))
+        || command.inner.iter().flat_map(|script| &script.commands).any(prints_secret)
         || command.reads.iter().any(is_file)
         || runs_secret_code(command)
 }
 
-fn writes_secret(command: &Command) -> bool {
-    command.written().any(is_secret_file)
+fn writes_secret(command: &SimpleCommand) -> bool {
+    written(command).any(is_secret_file)
         || runs_secret_code(command)
-        || command
-            .inner_script()
-            .is_some_and(|script| shell::parse(script).iter().any(writes_secret))
+        || command.inner.iter().flat_map(|script| &script.commands).any(writes_secret)
 }
 
 /// Rebuilds the script without its here-documents, so that the checks in it can still be found.
-fn without_written_secrets(script: &str, commands: &[Command]) -> String {
+fn without_written_secrets(script: &Outline) -> String {
     let mut out = String::new();
-    for pipeline in shell::pipelines(commands) {
+    let mut last_withheld = None;
+    for pipeline in script.pipelines() {
         let is_secret = pipeline.iter().any(writes_secret);
         for command in pipeline {
             let program = command.program().0;
             // In `{ echo …; echo …; } > .env` the content comes from the neighbours.
             let is_content =
-                ["echo", "printf", "cat"].contains(&program) || !command.heredoc.is_empty();
-            if is_secret || is_content {
+                ["echo", "printf", "cat"].contains(&program) || !command.input.is_empty();
+            // The text of a command includes the commands in its `$(…)`.
+            let holds_withheld = last_withheld.is_some_and(|start| command.span.contains(&start));
+            if is_secret || is_content || holds_withheld {
+                last_withheld = Some(command.span.start);
                 out += &format!("{program} '{WITHHELD}'");
-                command.written().for_each(|path| out.extend([" > ", path]));
+                written(command).for_each(|path| out.extend([" > ", path]));
             } else {
-                out += &script[command.span.clone()];
+                out += script
+                    .source
+                    .get(command.span.clone())
+                    .filter(|text| !text.is_empty())
+                    .unwrap_or(":");
             }
             out += match command.then {
                 Joint::Next => "\n",

@@ -1,10 +1,11 @@
 //! Which commands test, build or lint, and what limits them to a part of the suite.
 
+use judgectl_shell::outline::SimpleCommand;
+
 use super::CheckKind::{self, Build, Lint, Test};
-use super::shell::Command;
 use crate::text::{among, file_name};
 
-pub struct Runner {
+pub struct CheckRunner {
     pub kind: CheckKind,
     /// The program and its task, without options: `cargo test`, `npm test:ci`.
     pub suite: String,
@@ -12,7 +13,7 @@ pub struct Runner {
 }
 
 /// Options, separated by spaces. Any other option is taken to stand alone.
-struct Options {
+struct RunnerOptions {
     /// These narrow the run by their value.
     filters: &'static str,
     /// These narrow it by themselves.
@@ -21,26 +22,26 @@ struct Options {
     settings: &'static str,
 }
 
-const CARGO: Options = Options {
+const CARGO: RunnerOptions = RunnerOptions {
     filters: "-p --package --test --bin --example --exclude --skip -E --filterset --partition",
     subsets: "--lib --doc --bins --ignored",
     settings: "-F --features -j --jobs --target --target-dir --manifest-path --profile -P --color \
                --test-threads --message-format --format --config -Z --retries --status-level",
 };
-const PYTHON: Options = Options {
+const PYTHON: RunnerOptions = RunnerOptions {
     filters: "-k -m -e --deselect --ignore --ignore-glob",
     subsets: "--lf --last-failed --sw --stepwise",
     settings: "-n -p -c -o -W -r -s -t --tb --maxfail --cov --cov-report --rootdir --timeout \
                --durations --junitxml --color --dist --log-level",
 };
-const GO: Options = Options {
+const GO: RunnerOptions = RunnerOptions {
     filters: "-run -skip",
     subsets: "-short",
     settings: "-count -timeout -tags -p -parallel -coverprofile -covermode -coverpkg -cpu -bench \
                -ldflags -C --format",
 };
 /// JavaScript's runners, and task runners, which pass their arguments on to any of the above.
-const OTHER: Options = Options {
+const OTHER: RunnerOptions = RunnerOptions {
     filters: "-t -g -k -run --grep --testNamePattern --testPathPattern --testPathPatterns --filter \
               --test-name-pattern --test-skip-pattern --testPathIgnorePatterns --exclude --project \
               --shard --workspace --tests",
@@ -56,7 +57,30 @@ const DRY: &[&str] = &[
     "--dry-run", "--init",
 ];
 
-pub fn recognise(command: &Command) -> Option<Runner> {
+#[rustfmt::skip]
+const TASK_RUNNERS: &[&str] = &[
+    "npm", "pnpm", "yarn", "bun", "make", "just", "mise", "task", "turbo", "nx", "rake", "poe",
+    "gradle", "gradlew", "mvn", "mvnw", "bazel", "composer", "deno",
+];
+
+/// Whether a command with `word` in it can be a check. Parsing is slow, so this is asked first.
+pub fn hints_at_check(word: &str) -> bool {
+    #[rustfmt::skip]
+    const TOOLS: &[&str] = &[
+        "cargo", "go", "gotestsum", "pytest", "py.test", "unittest", "tox", "nox", "manage.py",
+        "vitest", "jest", "mocha", "ava", "rspec", "phpunit", "ctest", "playwright", "dotnet",
+        "swift", "mix", "hatch", "--test", "tsc", "vue-tsc", "vite", "next", "eslint", "oxlint",
+        "mypy", "pyright", "flake8", "pylint", "staticcheck", "ruff", "biome", "golangci-lint",
+        "prettier", "black",
+    ];
+    let name = file_name(word);
+    TOOLS.contains(&name)
+        || TASK_RUNNERS.contains(&name)
+        || name.ends_with(".sh")
+        || is_test_script(name)
+}
+
+pub fn recognise(command: &SimpleCommand) -> Option<CheckRunner> {
     let (program, args) = command.program();
     let args: Vec<_> =
         args.iter().map(String::as_str).filter(|arg| !arg.starts_with('+')).collect();
@@ -72,7 +96,7 @@ pub fn recognise(command: &Command) -> Option<Runner> {
     let mut parts: Vec<_> = before.map(|pair| pair.join(" ")).collect();
     parts.extend(is_partial(task).then(|| task.to_owned()));
     parts.extend(narrowing(options, rest));
-    Some(Runner {
+    Some(CheckRunner {
         kind,
         suite: format!("{program} {task}"),
         narrowed_by: (kind == Test && !parts.is_empty()).then(|| parts.join(" ")),
@@ -80,9 +104,10 @@ pub fn recognise(command: &Command) -> Option<Runner> {
 }
 
 /// The kind, the task, how to read the arguments, and the arguments.
-type Match<'a> = (CheckKind, &'a str, &'static Options, &'a [&'a str]);
+type RunnerMatch<'a> = (CheckKind, &'a str, &'static RunnerOptions, &'a [&'a str]);
 
-fn tool<'a>(program: &str, args: &'a [&'a str]) -> Option<Match<'a>> {
+/// A new tool also goes in [`hints_at_check`].
+fn tool<'a>(program: &str, args: &'a [&'a str]) -> Option<RunnerMatch<'a>> {
     let (kind, options, rest) = match (program, args) {
         ("cargo", ["-q" | "--quiet" | "--locked" | "--offline", rest @ ..]) => {
             return tool(program, rest);
@@ -95,7 +120,7 @@ fn tool<'a>(program: &str, args: &'a [&'a str]) -> Option<Match<'a>> {
         ("go", ["test", rest @ ..]) | ("gotestsum", rest) => (Test, &GO, rest),
         ("go", ["build", rest @ ..]) => (Build, &GO, rest),
         ("pytest" | "py.test" | "unittest" | "tox" | "nox", rest)
-        | ("python" | "python3", ["manage.py", "test", rest @ ..]) => (Test, &PYTHON, rest),
+        | ("manage.py", ["test", rest @ ..]) => (Test, &PYTHON, rest),
         ("vitest", ["run", rest @ ..])
         | ("jest" | "vitest" | "mocha" | "ava" | "rspec" | "phpunit" | "ctest", rest)
         | ("playwright" | "deno" | "dotnet" | "swift" | "mix" | "hatch", ["test", rest @ ..]) => {
@@ -130,12 +155,7 @@ fn is_test_script(path: &str) -> bool {
 }
 
 /// A named task, of which only the name tells what it does.
-fn task<'a>(program: &'a str, args: &'a [&'a str]) -> Option<Match<'a>> {
-    #[rustfmt::skip]
-    const RUNNERS: &[&str] = &[
-        "npm", "pnpm", "yarn", "bun", "make", "just", "mise", "task", "turbo", "nx", "rake", "poe",
-        "gradle", "gradlew", "mvn", "mvnw", "bazel", "composer", "deno",
-    ];
+fn task<'a>(program: &'a str, args: &'a [&'a str]) -> Option<RunnerMatch<'a>> {
     const SETTINGS: &[&str] =
         &["-C", "-f", "-w", "--prefix", "--dir", "--cwd", "--filter", "workspace"];
     let script = |name: &'a str| {
@@ -153,7 +173,7 @@ fn task<'a>(program: &'a str, args: &'a [&'a str]) -> Option<Match<'a>> {
     if let ("sh" | "bash", [file, rest @ ..]) = (program, args) {
         return script(file).and_then(|name| Some((kind_of(name)?, name, &OTHER, rest)));
     }
-    if !RUNNERS.contains(&program) {
+    if !TASK_RUNNERS.contains(&program) {
         return None;
     }
     let mut args = args;
@@ -223,7 +243,7 @@ fn names_whole_suite(arg: &str) -> bool {
     among(WHOLE, path.strip_prefix("./").unwrap_or(path))
 }
 
-fn narrowing(options: &Options, args: &[&str]) -> Vec<String> {
+fn narrowing(options: &RunnerOptions, args: &[&str]) -> Vec<String> {
     let mut parts = Vec::new();
     let mut args = args.iter().copied().peekable();
     while let Some(arg) = args.next() {

@@ -1,5 +1,9 @@
 //! Files that hold secrets, and their lines as `grep` and `diff` print them.
 
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, AhoCorasickKind};
+
 use super::{Spans, leading, span_of};
 use crate::text::file_name;
 
@@ -48,6 +52,19 @@ pub fn is_secret_file(path: &str) -> bool {
     SECRET_FILE_GLOBS.iter().any(matches)
         && !name.split('.').any(is_public)
         && !matches!(&*name, "process.env" | "import.meta.env")
+}
+
+/// Whether a secret file's name can be in `text`. It is quicker than asking about each word.
+pub(crate) fn hints_at_secret_file(text: &str) -> bool {
+    static STEMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+        let stem = |glob: &&'static str| glob["**/".len()..].split('*').find(|it| !it.is_empty());
+        let mut builder = AhoCorasick::builder();
+        builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::ContiguousNFA));
+        builder
+            .build(SECRET_FILE_GLOBS.iter().filter_map(stem))
+            .expect("the stems are few and short")
+    });
+    STEMS.is_match(text)
 }
 
 pub(super) fn find(text: &str, spans: &mut Spans) {

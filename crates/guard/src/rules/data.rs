@@ -2,7 +2,7 @@
 
 use super::is_dry_run;
 use crate::call::Call;
-use crate::word::{among, is_name_char};
+use judgectl_shell::word::{among, is_name_char};
 
 /// In the notation of [`Call::matches`].
 const DROPPERS: &[&str] = &[

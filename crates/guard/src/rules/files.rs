@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::Effect::{self, Remove, RemoveTree, Write};
-use crate::args::Args;
+use super::FileEffect::{self, Remove, RemoveTree, Write};
 use crate::call::Call;
-use crate::word::{UNKNOWN, basename};
+use judgectl_shell::args::Args;
+use judgectl_shell::word::{UNKNOWN, basename};
 
 const RSYNC_VALUED: &str = "-e -f --exclude --exclude-from --include --filter --rsh --chmod";
 
-pub fn effects(call: &Call) -> Vec<(Effect, PathBuf)> {
+pub fn effects(call: &Call) -> Vec<(FileEffect, PathBuf)> {
     let args = call.args;
     let each = |effect, words: &[&str]| each(call, effect, words);
     match call.program {
@@ -48,12 +48,12 @@ pub fn effects(call: &Call) -> Vec<(Effect, PathBuf)> {
 
 const TARGET: &str = "-t --target-directory";
 
-pub fn each(call: &Call, effect: Effect, words: &[&str]) -> Vec<(Effect, PathBuf)> {
+pub fn each(call: &Call, effect: FileEffect, words: &[&str]) -> Vec<(FileEffect, PathBuf)> {
     let files = words.iter().filter(|word| !matches!(**word, "" | "-"));
     files.map(|word| (effect, call.path(word))).collect()
 }
 
-pub fn moves(call: &Call) -> Vec<(Effect, PathBuf)> {
+pub fn moves(call: &Call) -> Vec<(FileEffect, PathBuf)> {
     let folder = call.args.value(TARGET);
     let mut sources = call.args.operands(TARGET);
     if folder.is_none() {
@@ -63,7 +63,7 @@ pub fn moves(call: &Call) -> Vec<(Effect, PathBuf)> {
 }
 
 /// Where a copy lands. Without the file system, only spelling can show that a target is a folder.
-fn transfer(call: &Call, valued: &str, folder: Option<&str>) -> Vec<(Effect, PathBuf)> {
+fn transfer(call: &Call, valued: &str, folder: Option<&str>) -> Vec<(FileEffect, PathBuf)> {
     let mut sources = call.args.operands(valued);
     let Some(target) = folder.or_else(|| sources.pop()) else { return Vec::new() };
     let path = call.path(target);

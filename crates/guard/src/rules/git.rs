@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use super::Effect::{self, Remove, Write};
+use super::FileEffect::{self, Remove, Write};
 use super::files::{each, moves};
 use crate::Class::{self, DiscardChanges, ForcePush};
-use crate::args::Args;
 use crate::call::Call;
 use crate::paths;
-use crate::word::UNKNOWN;
+use judgectl_shell::args::Args;
+use judgectl_shell::word::UNKNOWN;
 
-pub fn read(call: &Call) -> (Option<Class>, Vec<(Effect, PathBuf)>) {
+pub fn read(call: &Call) -> (Option<Class>, Vec<(FileEffect, PathBuf)>) {
     let (options, rest) = call.args.split("-C -c --git-dir --work-tree --namespace");
     let Some((verb, args)) = rest.shift() else { return (None, Vec::new()) };
     let folders = options.0.windows(2).filter(|pair| pair[0] == "-C");

@@ -11,12 +11,12 @@ use std::path::PathBuf;
 pub use tamper::{JUDGECTL_PID, finds_judgectl};
 
 use crate::call::Call;
-use crate::word::is_literal;
 use crate::{Class, Reading, Scene, paths};
+use judgectl_shell::word::is_literal;
 
 /// What a call does to a file or folder.
 #[derive(Clone, Copy)]
-pub enum Effect {
+pub enum FileEffect {
     Write,
     /// Removes a file, or moves something away.
     Remove,
@@ -43,12 +43,12 @@ pub fn apply(call: &Call, text: &str, reading: &mut Reading) {
     reading.tampers |= tamper::tampers(call);
 }
 
-pub fn record(effect: Effect, path: PathBuf, scene: &Scene, text: &str, reading: &mut Reading) {
-    if matches!(effect, Effect::RemoveTree) && !paths::is_disposable(&path, scene) {
+pub fn record(effect: FileEffect, path: PathBuf, scene: &Scene, text: &str, reading: &mut Reading) {
+    if matches!(effect, FileEffect::RemoveTree) && !paths::is_disposable(&path, scene) {
         reading.flag(Class::RecursiveDelete, text);
     }
     reading.tampers |= paths::is_within(&path, scene.state)
-        || !matches!(effect, Effect::Write) && paths::holds(&path, scene.state);
+        || !matches!(effect, FileEffect::Write) && paths::holds(&path, scene.state);
     let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
     if !is_device && is_literal(&path.to_string_lossy()) && !reading.writes.contains(&path) {
         reading.writes.push(path);
@@ -58,8 +58,10 @@ pub fn record(effect: Effect, path: PathBuf, scene: &Scene, text: &str, reading:
 /// Whether the call only rehearses.
 fn is_dry_run(call: &Call) -> bool {
     call.args.iter().any(|arg| {
-        crate::word::among("--dry-run --dry-run=* --dryrun --dry --pretend *:dry-run *:dry", arg)
-            && !arg.ends_with("=none")
+        judgectl_shell::word::among(
+            "--dry-run --dry-run=* --dryrun --dry --pretend *:dry-run *:dry",
+            arg,
+        ) && !arg.ends_with("=none")
             && !arg.ends_with("=false")
     })
 }

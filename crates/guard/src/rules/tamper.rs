@@ -2,7 +2,7 @@
 
 use crate::call::Call;
 use crate::paths::is_within;
-use crate::word::basename;
+use judgectl_shell::word::basename;
 
 /// Stands for what `pgrep judgectl` prints. It begins with `word::UNKNOWN`.
 pub const JUDGECTL_PID: &str = "\u{e000}judgectl-pid";

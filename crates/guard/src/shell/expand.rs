@@ -2,7 +2,7 @@
 
 use super::{Shell, Syntax};
 use crate::MAX_BYTES;
-use crate::word::{self, BREAK, FRESH, UNKNOWN, decode, is_name_char, unescape};
+use judgectl_shell::word::{self, BREAK, FRESH, UNKNOWN, decode, is_name_char, unescape};
 
 impl Shell<'_> {
     /// The arguments that one word of the script becomes.

@@ -6,15 +6,15 @@
 mod expand;
 mod run;
 mod statement;
-mod syntax;
-mod wrappers;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use self::syntax::{Script, Syntax};
-use crate::word::{FRESH, UNKNOWN};
-use crate::{Class, MAX_BYTES, MAX_DEPTH, MAX_STEPS, Reading, Scene};
+use judgectl_shell::syntax::{Syntax, SyntaxTree};
+use judgectl_shell::word::{FRESH, UNKNOWN};
+use judgectl_shell::{MAX_BYTES, MAX_DEPTH, MAX_STEPS};
+
+use crate::{Class, Reading, Scene};
 
 pub fn read(command: &str, scene: &Scene) -> Reading {
     let mut shell = Shell::new(scene);
@@ -76,8 +76,8 @@ impl<'a> Shell<'a> {
     }
 
     fn script(&mut self, source: &str, stdin: &str) -> String {
-        let script = Script::parse(source, &mut self.steps);
-        self.is_lost |= script.as_ref().is_none_or(|script| script.root().node.has_error());
+        let script = SyntaxTree::parse(source, &mut self.steps);
+        self.is_lost |= script.as_ref().is_none_or(SyntaxTree::has_error);
         match script {
             Some(script) => self.statement(script.root(), stdin, &[]),
             None => UNKNOWN.to_owned(),

@@ -1,11 +1,11 @@
 //! Follows a simple command through builtins, functions and wrappers to the call that does the work.
 
-use super::wrappers::{self, Place, Wrapped};
 use super::{Function, Shell};
-use crate::args::Args;
 use crate::call::Call;
-use crate::word::{self, BREAK, FRESH, UNKNOWN, among, basename};
 use crate::{paths, rules};
+use judgectl_shell::args::Args;
+use judgectl_shell::word::{self, BREAK, FRESH, UNKNOWN, among, basename};
+use judgectl_shell::wrappers::{self, Place, ShellInput, WrappedCommand};
 
 /// How often `{}` is filled within one word, which keeps the word from exploding.
 const MAX_SLOTS: usize = 16;
@@ -55,10 +55,12 @@ impl Shell<'_> {
             }
             "trap" => self.scope.traps.extend(args.operands("").first().map(|&trap| trap.into())),
             "eval" => return self.script(&args.0.join(" "), stdin),
-            "sh" | "bash" | "dash" | "ksh" | "zsh" | "su" => return self.child_shell(call, text),
             "xargs" => return self.xargs(call, text),
             _ => {
-                if let Some(wrapped) = wrappers::unwrap(call) {
+                if let Some(input) = wrappers::shell_input(call.program, args) {
+                    return self.child_shell(input, stdin, text);
+                }
+                if let Some(wrapped) = wrappers::unwrap(call.program, args) {
                     return self.wrapped(wrapped, stdin, text);
                 }
                 rules::apply(call, text, &mut self.reading);
@@ -105,30 +107,24 @@ impl Shell<'_> {
         self.scope.cwd = target;
     }
 
-    fn child_shell(&mut self, call: &Call, text: &str) -> String {
-        let (options, rest) = call.args.split("-o -O");
-        let (script, args, stdin) = match rest.shift() {
-            _ if call.is("su") => {
-                (call.args.value("-c --command").unwrap_or(call.stdin), &[][..], "")
-            }
-            _ if options.has("-n") => return String::new(),
-            Some((script, rest)) if options.has("-c") => {
-                (script, rest.0.get(1..).unwrap_or_default(), call.stdin)
-            }
+    fn child_shell(&mut self, input: ShellInput, stdin: &str, text: &str) -> String {
+        let (script, args, stdin) = match input {
+            ShellInput::Script(script, args) => (script, args, stdin),
+            ShellInput::Stdin(args) => (stdin, args, ""),
             // A script on disk is known by its name alone.
-            Some((file, _)) if file != "-" && !options.has("-s") => {
-                return self.subshell(|shell| shell.run(rest.0, call.stdin, text));
+            ShellInput::File(words) => {
+                return self.subshell(|shell| shell.run(words.0, stdin, text));
             }
-            _ => (call.stdin, rest.0, ""),
+            ShellInput::Nothing => return String::new(),
         };
         self.subshell(|shell| {
-            shell.bind(args);
+            shell.bind(args.0);
             shell.script(script, stdin)
         })
     }
 
-    fn wrapped(&mut self, wrapped: Wrapped, stdin: &str, text: &str) -> String {
-        let Wrapped { command, place, is_script } = wrapped;
+    fn wrapped(&mut self, wrapped: WrappedCommand, stdin: &str, text: &str) -> String {
+        let WrappedCommand { command, place, is_script } = wrapped;
         let run = |shell: &mut Self| match command.0 {
             [] if is_script => shell.subshell(|shell| shell.script(stdin, "")),
             words if is_script => shell.subshell(|shell| shell.script(&words.join(" "), stdin)),

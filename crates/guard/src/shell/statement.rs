@@ -2,8 +2,8 @@
 
 use super::{Function, Shell, Syntax};
 use crate::paths;
-use crate::rules::{self, Effect};
-use crate::word::{BREAK, UNKNOWN};
+use crate::rules::{self, FileEffect};
+use judgectl_shell::word::{BREAK, UNKNOWN};
 
 impl Shell<'_> {
     /// The grammar hangs the redirections of `a && b > file` on the whole list, so they are handed
@@ -150,7 +150,7 @@ impl Shell<'_> {
                     let is_copy = ["<&", ">&"].iter().any(|token| redirect.has_token(token));
                     if !(is_copy && target.kind() == "number") {
                         let path = paths::resolve(&self.scope.cwd, &file);
-                        rules::record(Effect::Write, path, self.scene, "", &mut self.reading);
+                        rules::record(FileEffect::Write, path, self.scene, "", &mut self.reading);
                     }
                 }
                 _ => {}

@@ -40,6 +40,13 @@ pub fn glob(pattern: &str, name: &str) -> bool {
     pattern[p..].iter().all(|&byte| byte == b'*')
 }
 
+/// The runs of text between blanks, quotes and operators, to tell whether a script is worth parsing.
+pub fn rough_words(script: &str) -> impl Iterator<Item = &str> {
+    let ends_word =
+        |c| matches!(c, '\0'..=' ' | ';' | '&' | '|' | '(' | ')' | '<' | '>' | '`' | '"' | '\'');
+    script.split(ends_word).filter(|word| !word.is_empty())
+}
+
 /// Splits `name=value`.
 pub fn assignment(word: &str) -> Option<(&str, &str)> {
     word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name_char))

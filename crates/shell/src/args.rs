@@ -21,8 +21,8 @@ impl<'a> Args<'a> {
     /// The value of the first option among `names`.
     pub fn value(self, names: &str) -> Option<&'a str> {
         self.iter().enumerate().find_map(|(index, arg)| match place(arg, names)? {
-            Value::Attached(value) => Some(value),
-            Value::Next => self.iter().nth(index + 1),
+            OptionValue::Attached(value) => Some(value),
+            OptionValue::Next => self.iter().nth(index + 1),
         })
     }
 
@@ -30,7 +30,7 @@ impl<'a> Args<'a> {
     pub fn split(self, valued: &str) -> (Self, Self) {
         let mut end = 0;
         while let Some(arg) = self.0.get(end).filter(|arg| is_option(arg)) {
-            end += if matches!(place(arg, valued), Some(Value::Next)) { 2 } else { 1 };
+            end += if matches!(place(arg, valued), Some(OptionValue::Next)) { 2 } else { 1 };
             if arg == "--" {
                 break;
             }
@@ -92,13 +92,13 @@ impl<'a> Args<'a> {
     }
 }
 
-enum Value<'a> {
+enum OptionValue<'a> {
     Attached(&'a str),
     Next,
 }
 
 /// Where the value is, if `arg` holds one of the options in `valued`.
-fn place<'a>(arg: &'a str, valued: &str) -> Option<Value<'a>> {
+fn place<'a>(arg: &'a str, valued: &str) -> Option<OptionValue<'a>> {
     let attached = match (cluster(arg), arg.split_once('=')) {
         (Some(letters), _) => {
             let end = letters.find(|letter| has_short(valued, letter))? + 2;
@@ -108,7 +108,7 @@ fn place<'a>(arg: &'a str, valued: &str) -> Option<Value<'a>> {
         _ if among(valued, arg) => None,
         _ => return None,
     };
-    Some(attached.map_or(Value::Next, Value::Attached))
+    Some(attached.map_or(OptionValue::Next, OptionValue::Attached))
 }
 
 fn is_option(arg: &str) -> bool {

@@ -3,6 +3,7 @@
 //! The parser is given a masked copy of the script. Offsets stay the same, so the text of each node
 //! still comes from the original.
 
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -11,7 +12,12 @@ use tree_sitter::{Node, ParseOptions, ParseState, Parser, Tree};
 use crate::word::UNKNOWN;
 use crate::{MAX_BYTES, MAX_STEPS};
 
-pub struct Script<'s> {
+thread_local! {
+    /// A parser keeps its buffers from one script to the next.
+    static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
+}
+
+pub struct SyntaxTree<'s> {
     source: &'s str,
     tree: Tree,
     /// By the offset of the delimiter.
@@ -28,16 +34,20 @@ struct Heredoc {
 #[derive(Clone, Copy)]
 pub struct Syntax<'t> {
     pub node: Node<'t>,
-    script: &'t Script<'t>,
+    script: &'t SyntaxTree<'t>,
 }
 
-impl<'s> Script<'s> {
+impl<'s> SyntaxTree<'s> {
     /// Adds its work to `steps`, and gives up once they pass the limit.
     pub fn parse(source: &'s str, steps: &mut usize) -> Option<Self> {
         if source.len() > MAX_BYTES {
             return None;
         }
-        let mut parser = Parser::new();
+        PARSER.with_borrow_mut(|parser| Self::parse_with(parser, source, steps))
+    }
+
+    fn parse_with(parser: &mut Parser, source: &'s str, steps: &mut usize) -> Option<Self> {
+        // This also drops what is left of a parse that was given up.
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
         let mut masked = mask(source);
         let mut heredocs = BTreeMap::new();
@@ -52,17 +62,25 @@ impl<'s> Script<'s> {
             let mut read = |offset: usize, _| masked.get(offset..).unwrap_or_default();
             let tree = parser.parse_with_options(&mut read, None, Some(options))?;
 
-            if let Some(delimiter) = find(&tree, |node| delimiter(node, source)) {
+            if source.contains("<<")
+                && let Some(delimiter) = find(&tree, |node| delimiter(node, source))
+            {
                 let earlier = heredocs.range(..delimiter.start).next_back().map(|(_, found)| found);
                 let heredoc = lift(source, &mut masked, delimiter.clone(), earlier)?;
                 heredocs.insert(delimiter.start, heredoc);
-            } else if let Some(offset) = find(&tree, |node| missed_line_end(node, &masked)) {
+            } else if source.contains('\n')
+                && let Some(offset) = find(&tree, |node| missed_line_end(node, &masked))
+            {
                 masked[offset] = b';';
             } else {
                 return Some(Self { source, tree, heredocs });
             }
         }
         None
+    }
+
+    pub fn has_error(&self) -> bool {
+        self.tree.root_node().has_error()
     }
 
     pub fn root(&self) -> Syntax<'_> {
@@ -185,6 +203,11 @@ impl<'t> Syntax<'t> {
         let mut cursor = self.node.walk();
         let named = self.node.named_children(&mut cursor).filter(|node| node.kind() != "comment");
         named.map(|node| Self { node, ..self }).collect()
+    }
+
+    /// All the children, with keywords and operators.
+    pub fn tokens(self) -> Vec<Self> {
+        self.node.children(&mut self.node.walk()).map(|node| Self { node, ..self }).collect()
     }
 
     pub fn child(self, kind: &str) -> Option<Self> {
