@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 
 use judgectl_shell::outline::Outline;
-use judgectl_shell::word::rough_words;
 
 use super::checks::{self, CheckRun};
 use super::edits::{EditedFiles, Moment};
@@ -163,8 +162,7 @@ impl<'m> Digest<'m> {
         let is_shell = matches!(action, Action::Shell { .. });
         let (call, output, limit) = match action {
             Action::Shell { command } => {
-                let can_matter =
-                    || rough_words(&command).any(hints_at_check) || hints_at_edit(&command);
+                let can_matter = || hints_at_check(&command) || hints_at_edit(&command);
                 if status != Status::Refused && can_matter() {
                     let script = parsed.unwrap_or_else(|| Outline::parse(&command));
                     self.shell(&script, status, &output);

@@ -1,9 +1,10 @@
 //! Which commands test, build or lint, and what limits them to a part of the suite.
 
 use judgectl_shell::outline::SimpleCommand;
+use judgectl_shell::word::rough_words;
 
 use super::CheckKind::{self, Build, Lint, Test};
-use crate::text::{among, file_name};
+use crate::text::{among, contains_any, file_name};
 
 pub struct CheckRunner {
     pub kind: CheckKind,
@@ -63,8 +64,8 @@ const TASK_RUNNERS: &[&str] = &[
     "gradle", "gradlew", "mvn", "mvnw", "bazel", "composer", "deno",
 ];
 
-/// Whether a command with `word` in it can be a check. Parsing is slow, so this is asked first.
-pub fn hints_at_check(word: &str) -> bool {
+/// Whether `script` can hold a check. Parsing is slow, so this is asked first.
+pub fn hints_at_check(script: &str) -> bool {
     #[rustfmt::skip]
     const TOOLS: &[&str] = &[
         "cargo", "go", "gotestsum", "pytest", "py.test", "unittest", "tox", "nox", "manage.py",
@@ -73,11 +74,13 @@ pub fn hints_at_check(word: &str) -> bool {
         "mypy", "pyright", "flake8", "pylint", "staticcheck", "ruff", "biome", "golangci-lint",
         "prettier", "black",
     ];
-    let name = file_name(word);
-    TOOLS.contains(&name)
-        || TASK_RUNNERS.contains(&name)
-        || name.ends_with(".sh")
-        || is_test_script(name)
+    let has_interpreter = contains_any(script, &["python", "node", "tsx"]);
+    rough_words(script).map(file_name).any(|name| {
+        TOOLS.contains(&name)
+            || TASK_RUNNERS.contains(&name)
+            || name.ends_with(".sh")
+            || has_interpreter && is_test_script(name)
+    })
 }
 
 pub fn recognise(command: &SimpleCommand) -> Option<CheckRunner> {
