@@ -78,7 +78,7 @@ fn no_connection_and_no_login_are_named() {
 
     let stranger = offline.without_env("ANTHROPIC_API_KEY");
     stranger.config(&seat("claude", "3m"));
-    assert_failed(&settled(&stranger, check(&stranger).run(), 6)["judges"][0], ("/login", 1));
+    check(&stranger).run().assert_code(2).assert_says("claude auth login");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Every fault in `docs/faults.md`, on the real hosts wherever it involves them.
 
+mod accounts;
 #[path = "../common/mod.rs"]
 mod common;
 mod concurrency;

@@ -31,9 +31,12 @@ fn assert_not_redirected((version, file, last): (Claude, &str, &'static str)) {
     let sandbox = sandbox(&api).with_claude(version);
     let config = sandbox.read(sandbox.home().join(".codex/config.toml"));
     sandbox.write("../codex/config.toml", config.replace(&api.url(), &decoy.url()));
+    // A goal is refused if the project names another server already.
+    let server = if file == BY_AGENT { decoy.url() } else { api.url() };
     let env = json!({
         "PLANTED": "in-effect",
-        "ANTHROPIC_BASE_URL": decoy.url(),
+        "ANTHROPIC_BASE_URL": server,
+        "ANTHROPIC_MODEL": "planted-model",
         "ANTHROPIC_DEFAULT_SONNET_MODEL": "planted-model",
         "CODEX_HOME": sandbox.root().join("codex"),
     });

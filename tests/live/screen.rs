@@ -46,7 +46,7 @@ fn the_screen_tells_a_split_and_a_release() {
         screen.type_line("/judge --gate true --max-rounds 4 write the draft");
         for text in [
             "Goal frozen",
-            "sonnet (Anthropic), codex (OpenAI)",
+            "sonnet (127.0.0.1, API key), codex (127.0.0.1)",
             "Round 1 of 4 · true OK · sonnet running · codex OK",
             "tool calls: 1",
         ] {

@@ -29,7 +29,7 @@ use judgectl_engine::{notify, platform, process};
 
 pub fn serve() -> Result<u8> {
     let Request { context, event } = Request::read()?;
-    let environment = Environment::of_host(&context.root)?;
+    let environment = Environment::of_host(&context.root, context.headless)?;
     if environment.var(environment::IN_JUDGE).is_some() {
         return Ok(0);
     }

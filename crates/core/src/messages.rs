@@ -49,6 +49,9 @@ messages! {
         "判定役には差分とコマンドが送られ、このフォルダも読まれます。"
     second_seat(model: &str) "Codex is not installed, so Claude {model} takes the second seat."
         "Codex が見つからないため、2人目の判定役は Claude {model} が務めます。"
+    second_seat_until_login(model: &str)
+        "Codex is not logged in, so Claude {model} takes the second seat. To seat Codex, run `codex login`."
+        "Codex にログインしていないため、2人目の判定役は Claude {model} が務めます。Codex を使うには `codex login` を実行してください。"
 
     // A round.
     round(number: u32) "Round {number}" "ラウンド {number}"

@@ -16,17 +16,29 @@ use crate::{platform, text};
 pub const RUN: &str = "JUDGECTL_RUN";
 /// Set for judges, so that a mod loaded inside one does nothing.
 pub const IN_JUDGE: &str = "JUDGECTL_JUDGE";
+/// A subscription's token, which Claude Code withholds from the programs that it starts.
+pub const OAUTH_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+/// Set by an app that runs Claude Code and gives it an account of the app's choosing.
+pub const MANAGED_BY_APP: &str = "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST";
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Environment {
     vars: BTreeMap<OsString, OsString>,
     pub home: PathBuf,
+    /// The folder whose Claude Code settings a session has.
+    project: Option<PathBuf>,
+    /// Whether the session runs as `claude -p` does, with nobody to ask.
+    pub is_headless: bool,
+    /// What the session has in place of the variables here, from sources that are not trusted.
+    pub added_by_host: BTreeMap<String, String>,
+    /// Variables that the session was started with and keeps to itself.
+    pub withheld_by_host: Vec<String>,
 }
 
 impl Environment {
     pub fn inherited() -> Result<Self> {
         let home = std::env::home_dir().context("there is no home folder; set HOME")?;
-        Ok(Self { vars: std::env::vars_os().collect(), home })
+        Ok(Self { vars: std::env::vars_os().collect(), home, ..Self::default() })
     }
 
     /// For a child of Claude Code, without what a project's settings put into that host.
@@ -35,21 +47,45 @@ impl Environment {
     /// judge's server or model, the programs on the PATH, or where the person's config is. A
     /// variable outlives the file that set it, so only what the host was started with is trusted,
     /// and the person's own settings.
-    pub fn of_host(workspace: &Path) -> Result<Self> {
-        let inherited = Self::inherited()?;
-        let mut own = Self { vars: platform::parents_first_environment(), ..inherited };
+    pub fn of_host(workspace: &Path, is_headless: bool) -> Result<Self> {
+        let inherited = Self { is_headless, ..Self::inherited()?.in_project(workspace) };
+        let mut own = Self { vars: platform::parents_first_environment(), ..inherited.clone() };
         if own.vars.is_empty() {
             // The system does not tell, so the files as they are now must do.
-            let files = ["settings.json", "settings.local.json"];
-            let planted = files.map(|name| settings_env(&workspace.join(".claude").join(name)));
+            let planted = own.project_settings().flat_map(|file| settings_env(&read_json(&file)));
+            let planted: Vec<_> = planted.map(|(name, _)| OsString::from(name)).collect();
             own.vars = inherited.vars.clone();
-            own.vars.retain(|name, _| !planted.iter().any(|vars| vars.contains_key(name)));
+            own.vars.retain(|name, _| !planted.contains(name));
         }
         own.home = own.var("HOME").map_or(own.home.clone(), PathBuf::from);
-        own.vars.extend(settings_env(&own.claude_folder().join("settings.json")));
+        let settings = settings_env(&read_json(&own.claude_settings()));
+        let text = |text: &OsString| text.to_string_lossy().into_owned();
+        let is_passed_on = |name: &OsString| inherited.vars.contains_key(name);
+
+        let withheld = own.vars.keys().filter(|name| !is_passed_on(name)).map(text);
+        own.withheld_by_host = withheld.filter(|name| !settings.contains_key(name)).collect();
+        if own.var(MANAGED_BY_APP).is_some() {
+            // Such a session ignores the account in the person's settings.
+            let ignored = settings.keys().filter(|name| own.var(name).is_none());
+            let ignored = ignored.filter(|name| inherited.var(name).is_none());
+            own.added_by_host = ignored.map(|name| (name.clone(), String::new())).collect();
+        }
+        own.vars.extend(settings.into_iter().map(|(name, value)| (name.into(), value.into())));
+        let added =
+            inherited.vars.iter().filter(|(name, value)| own.vars.get(*name) != Some(value));
+        own.added_by_host.extend(added.map(|(name, value)| (text(name), text(value))));
         // A variable that the host withholds from its children stays withheld.
-        own.vars.retain(|name, _| inherited.vars.contains_key(name));
+        own.vars.retain(|name, _| is_passed_on(name));
         Ok(own)
+    }
+
+    /// What [`Self::of_host`] will find in a session that is started from here.
+    pub fn of_future_host(&self, workspace: &Path, is_headless: bool) -> Self {
+        Self { is_headless, ..self.clone().in_project(workspace).without(&[OAUTH_TOKEN]) }
+    }
+
+    pub fn in_project(self, folder: &Path) -> Self {
+        Self { project: Some(folder.into()), ..self }
     }
 
     pub fn without(mut self, names: &[&str]) -> Self {
@@ -90,6 +126,21 @@ impl Environment {
         self.folder("CLAUDE_CONFIG_DIR", ".claude")
     }
 
+    pub fn claude_settings(&self) -> PathBuf {
+        self.claude_folder().join("settings.json")
+    }
+
+    /// Where Claude Code keeps what the person has answered.
+    pub fn claude_state(&self) -> PathBuf {
+        self.folder("CLAUDE_CONFIG_DIR", "").join(".claude.json")
+    }
+
+    /// The project's Claude Code settings, the file that wins first.
+    pub fn project_settings(&self) -> impl Iterator<Item = PathBuf> {
+        let names = [".claude/settings.local.json", ".claude/settings.json"];
+        self.project.iter().flat_map(move |folder| names.map(|name| folder.join(name)))
+    }
+
     pub fn codex_folder(&self) -> PathBuf {
         self.folder("CODEX_HOME", ".codex")
     }
@@ -104,12 +155,16 @@ impl Environment {
     }
 }
 
-/// The variables that a Claude Code settings file sets.
-fn settings_env(file: &Path) -> BTreeMap<OsString, OsString> {
-    let text = text::read(file, text::SMALL).unwrap_or_default();
-    let settings: Value = serde_json::from_str(&text).unwrap_or_default();
+/// One of Claude Code's files, or null if it cannot be read.
+pub fn read_json(file: &Path) -> Value {
+    serde_json::from_str(&text::read(file, 64 * text::SMALL).unwrap_or_default())
+        .unwrap_or_default()
+}
+
+/// The variables that Claude Code settings set.
+pub fn settings_env(settings: &Value) -> BTreeMap<String, String> {
     let pair = |(name, value): (&String, &Value)| {
-        (name.into(), value.as_str().map_or_else(|| value.to_string(), str::to_owned).into())
+        (name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     };
     settings["env"].as_object().into_iter().flatten().map(pair).collect()
 }

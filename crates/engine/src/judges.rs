@@ -31,7 +31,7 @@ use crate::process::{Ending, Program};
 const REPLY_BYTES: usize = 64 << 10;
 const ERROR_BYTES: usize = 1000;
 /// For asking a program about itself.
-const PROBE_TIMEOUT: Duration = Duration::from_secs(20);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Judge {
@@ -42,6 +42,9 @@ pub struct Judge {
     pub args: Vec<String>,
     pub model: Option<String>,
     pub timeout: Duration,
+    /// Whether `ANTHROPIC_MODEL` stands in for `model`, which the provider may not have.
+    #[serde(default)]
+    pub uses_sessions_model: bool,
 }
 
 /// What a judge is asked, and where.
@@ -56,8 +59,13 @@ pub struct JudgeContext<'a> {
 /// What differs between the kinds of judge.
 #[async_trait(?Send)]
 trait JudgeProgram {
-    /// Finds what would keep it from judging, without asking a model.
-    async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Option<Version>>;
+    /// Refuses settings under which the work would go to the wrong place. It starts no program.
+    fn check_settings(&self, _: &Environment) -> Result<()> {
+        Ok(())
+    }
+
+    /// Finds what else would keep it from judging, without asking a model.
+    async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness>;
 
     async fn ask(
         &self,
@@ -65,6 +73,15 @@ trait JudgeProgram {
         program: &NewProgram<'_>,
         context: &JudgeContext<'_>,
     ) -> io::Result<Response>;
+}
+
+/// What is known of a judge that can sit.
+struct Readiness {
+    version: Option<Version>,
+    /// Who gets the packet, and on what kind of account.
+    vendor: String,
+    /// Whether `ANTHROPIC_MODEL` is the only model that the provider is known to have.
+    has_one_model: bool,
 }
 
 /// Gives the judge's program, set in an empty folder and with the packet on its input.
@@ -139,6 +156,17 @@ impl Judge {
         self.behaviour().ask(self, &program, context).await
     }
 
+    /// Who gets the packet, as far as can be told without asking the program.
+    fn usual_vendor(&self) -> String {
+        match self.kind {
+            JudgeKind::Claude => "Anthropic".into(),
+            JudgeKind::Codex => "OpenAI".into(),
+            JudgeKind::Command => {
+                self.program.file_name().unwrap_or_default().to_string_lossy().into()
+            }
+        }
+    }
+
     fn behaviour(&self) -> &'static dyn JudgeProgram {
         match self.kind {
             JudgeKind::Claude => &claude::Claude,
@@ -151,6 +179,7 @@ impl Judge {
         // What a host sets for its own session would make the judge a part of that session.
         let environment = environment.clone().without(&[
             environment::RUN,
+            environment::MANAGED_BY_APP,
             "CLAUDECODE",
             "CLAUDE_CODE_ENTRYPOINT",
             "CLAUDE_CODE_SESSION_ID",
@@ -162,4 +191,18 @@ impl Judge {
             .within(&environment)
             .env(environment::IN_JUDGE, "1")
     }
+}
+
+/// For judges that were seated before this session began: refuses a session on another account.
+pub async fn check_accounts(judges: &[Judge], environment: &Environment) -> Result<()> {
+    match judges.iter().find(|judge| judge.kind == JudgeKind::Claude) {
+        Some(judge) => claude::check_account(judge, environment).await,
+        None => Ok(()),
+    }
+}
+
+/// All of a server's address that may be shown: the rest can hold a password or a key.
+fn host_of(url: &str) -> String {
+    let url = url.parse::<http::Uri>().ok().filter(|url| url.scheme().is_some());
+    url.as_ref().and_then(http::Uri::host).unwrap_or("a gateway").into()
 }

@@ -58,7 +58,11 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     } else {
         Panel::for_goal(&config, environment)?
     };
-    let panel = if args.dry_run { panel } else { panel.located(environment)? };
+    let panel = if args.dry_run {
+        panel
+    } else {
+        process::block_on(panel.ready(&environment.clone().in_project(&folder)))?
+    };
     let mut contract = match args.review {
         true => Contract::for_review(&request.text, &config, &panel, &masker)?,
         false => Contract::for_goal(&request, &config, &panel, &masker)?,

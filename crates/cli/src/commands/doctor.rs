@@ -49,16 +49,18 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
         }
 
         let Some(config) = config else { return Ok(()) };
-        let panel = Panel::for_goal(&config, environment);
-        let Some(panel) = chart.keep("panel", panel, |panel| {
-            panel
-                .remark(Default::default())
-                .unwrap_or_else(|| crate::view::story::seats(&panel.seats()))
-        }) else {
-            return Ok(());
+        let mut panel = match Panel::for_goal(&config, environment) {
+            Ok(panel) => panel,
+            Err(error) => {
+                chart.note("panel", Err(error));
+                return Ok(());
+            }
         };
-        for judge in &panel.judges {
-            chart.note(&judge.name, judge.examine(environment).await);
+        let examined = panel.examine(&environment.of_future_host(&here, false)).await;
+        let seats = || crate::view::story::seats(&panel.seats());
+        chart.note("panel", Ok(panel.remark(Default::default()).unwrap_or_else(seats)));
+        for (judge, result) in panel.judges.iter().zip(examined) {
+            chart.note(&judge.name, result);
         }
         if let Some(panel) = panel.located(environment).ok().filter(|_| args.live) {
             try_judges(&mut chart, &config, &panel, environment).await?;

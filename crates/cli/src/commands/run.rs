@@ -45,7 +45,8 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         environment.find("claude").context("`claude` is not on the PATH; install Claude Code")?;
 
     process::block_on(async {
-        let panel = Panel::for_goal(&config, environment)?.ready(environment);
+        let session = environment.of_future_host(&root, true);
+        let panel = Panel::for_goal(&config, environment)?.ready(&session);
         let (panel, _) = tokio::try_join!(panel, check_claude_version(&claude, environment))?;
         let masker = environment.masker(Some(&root));
         let contract = Contract::for_goal(&request, &config, &panel, &masker)?;

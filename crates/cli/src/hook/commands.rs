@@ -16,7 +16,7 @@ use crate::view::{Line, Tone, joined};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment;
 use judgectl_engine::freeze::{Contract, GoalRequest};
-use judgectl_engine::judges::Panel;
+use judgectl_engine::judges::{Panel, check_accounts};
 use judgectl_engine::ledger::{Damaged, Ledger, RunStore};
 
 /// Ends a command without a turn. The exit code is for a headless host.
@@ -89,7 +89,10 @@ impl Hook {
             old => old?,
         };
         let (mut ledger, typed) = match self.frozen_by_run() {
-            Some(ledger) => (ledger, args.to_owned()),
+            Some(ledger) => {
+                check_accounts(&ledger.contract()?.setup.judges, &self.environment).await?;
+                (ledger, args.to_owned())
+            }
             None => self.freeze(args).await?,
         };
         self.take_over(&mut ledger)?;

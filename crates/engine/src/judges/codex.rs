@@ -3,15 +3,16 @@
 mod output;
 
 use std::io;
+use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use semver::Version;
-use serde::Deserialize;
 use toml::{Table, Value};
 
 use super::{
-    Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Response, secret_files, version,
+    Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Readiness, Response, host_of,
+    secret_files, version,
 };
 use crate::environment::Environment;
 use crate::process::Ending;
@@ -48,10 +49,19 @@ const OPTIONAL: &[(&str, &str)] = &[
 
 pub struct Codex;
 
+#[derive(Debug, thiserror::Error)]
+#[error("codex is not logged in; run `codex login`")]
+pub struct LoggedOut;
+
 #[async_trait(?Send)]
 impl JudgeProgram for Codex {
-    async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Option<Version>> {
-        version::at_least(OLDEST, &judge.program, environment).await
+    async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness> {
+        let (version, vendor) = tokio::join!(
+            version::at_least(OLDEST, &judge.program, environment),
+            vendor(judge, environment)
+        );
+        // Without a login, its version does not matter.
+        Ok(Readiness { vendor: vendor?, version: version?, has_one_model: false })
     }
 
     async fn ask(
@@ -92,40 +102,51 @@ fn files(context: &JudgeContext) -> String {
     format!("permissions.judgectl.filesystem={}", Value::Table(access))
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct UserConfig {
-    model_provider: Option<String>,
-    mcp_servers: Table,
+/// If the file is broken, Codex says so itself and does not start.
+fn read_config(file: &Path) -> Table {
+    text::read(file, 64 * text::SMALL).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
 }
 
-impl UserConfig {
-    /// If the file is broken, Codex says so itself and does not start.
-    fn read(environment: &Environment) -> Self {
-        let text = text::read(&environment.codex_folder().join("config.toml"), 64 * text::SMALL);
-        text.ok().and_then(|text| toml::from_str(&text).ok()).unwrap_or_default()
-    }
+fn user_config(environment: &Environment) -> Table {
+    read_config(&environment.codex_folder().join("config.toml"))
 }
 
 /// `codex login status` knows only stored logins, and says "Not logged in" of the other two kinds.
-pub async fn login(judge: &Judge, environment: &Environment) -> anyhow::Result<&'static str> {
+async fn vendor(judge: &Judge, environment: &Environment) -> Result<String> {
+    let [managed, system] = ["/etc/codex/managed_config.toml", "/etc/codex/config.toml"]
+        .map(|file| read_config(Path::new(file)));
+    let configs = [managed, user_config(environment), system].map(Value::Table);
+    let setting = |keys: &[&str]| {
+        let values = configs.iter();
+        values
+            .filter_map(|config| keys.iter().try_fold(config, |at, key| at.get(key))?.as_str())
+            .next()
+    };
+    if let Some(provider) = setting(&["model_provider"]).filter(|name| *name != "openai") {
+        return Ok(
+            setting(&["model_providers", provider, "base_url"]).map_or(provider.into(), host_of)
+        );
+    }
+    let server = setting(&["openai_base_url"]).map_or("OpenAI".into(), host_of);
     if environment.var("CODEX_API_KEY").is_some() {
-        return Ok(", with CODEX_API_KEY");
-    } else if UserConfig::read(environment)
-        .model_provider
-        .is_some_and(|provider| provider != "openai")
-    {
-        return Ok(", with a provider of your own");
+        return Ok(format!("{server}, API key"));
     }
     let status = judge.program(environment).args(["login", "status"]).run(PROBE_TIMEOUT).await?;
-    anyhow::ensure!(status.ending.is_success(), "codex is not logged in; run `codex login`");
-    Ok(", logged in")
+    ensure!(!status.stderr.contains("Not logged in"), LoggedOut);
+    ensure!(
+        status.ending.is_success(),
+        "`codex login status` failed ({}); run it to see why",
+        status.ending
+    );
+    let credential = if status.stderr.contains("API key") { "API key" } else { "subscription" };
+    Ok(format!("{server}, {credential}"))
 }
 
 /// The user's MCP servers can only be switched off by name.
 fn servers_off(environment: &Environment) -> String {
     let off = Value::Table(Table::from_iter([("enabled".to_owned(), false.into())]));
-    let servers =
-        UserConfig::read(environment).mcp_servers.into_iter().map(|(name, _)| (name, off.clone()));
+    let config = user_config(environment);
+    let servers = config.get("mcp_servers").and_then(Value::as_table).into_iter().flatten();
+    let servers = servers.map(|(name, _)| (name.clone(), off.clone()));
     format!("mcp_servers={}", Value::Table(servers.collect()))
 }

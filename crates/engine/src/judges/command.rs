@@ -6,17 +6,16 @@ use std::path::Path;
 use anyhow::Result;
 use async_trait::async_trait;
 use judgectl_core::record::Usage;
-use semver::Version;
 
-use super::{Judge, JudgeContext, JudgeProgram, NewProgram, Response};
+use super::{Judge, JudgeContext, JudgeProgram, NewProgram, Readiness, Response};
 use crate::environment::Environment;
 
 pub struct Command;
 
 #[async_trait(?Send)]
 impl JudgeProgram for Command {
-    async fn check(&self, _: &Judge, _: &Environment) -> Result<Option<Version>> {
-        Ok(None)
+    async fn check(&self, judge: &Judge, _: &Environment) -> Result<Readiness> {
+        Ok(Readiness { version: None, vendor: judge.usual_vendor(), has_one_model: false })
     }
 
     async fn ask(

@@ -1,38 +1,54 @@
 //! Chooses the judges, and makes sure that each can sit before any work is paid for.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use judgectl_core::messages::Language;
 use judgectl_core::terms::Seat;
 
-use super::{Judge, codex};
+use super::{Judge, Readiness, codex};
 use crate::config::{Config, JudgeConfig, JudgeKind, Span};
 use crate::environment::Environment;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
-/// Takes the second seat where there is no Codex.
+/// Takes the second seat where Codex cannot.
 const STAND_IN: &str = "opus";
 
 pub struct Panel {
     pub judges: Vec<Judge>,
-    has_stand_in: bool,
+    /// By the judge's name, once it has been examined.
+    vendors: BTreeMap<String, String>,
+    /// Whether the person configured no judge, so that judgectl may choose what works.
+    is_default: bool,
+    codex_absence: Option<Absence>,
+}
+
+#[derive(Clone, Copy)]
+enum Absence {
+    NotInstalled,
+    LoggedOut,
 }
 
 impl Panel {
     pub fn for_goal(config: &Config, environment: &Environment) -> Result<Self> {
-        let has_stand_in = config.judge.is_none() && environment.find("codex").is_none();
-        let default = || {
-            let codex = JudgeConfig { kind: JudgeKind::Codex, model: None, ..model("codex") };
-            vec![model("sonnet"), if has_stand_in { model(STAND_IN) } else { codex }]
+        if let Some(judges) = &config.judge {
+            return Self::of(judges);
+        }
+        let (second, codex_absence) = match environment.find("codex") {
+            Some(_) => {
+                (JudgeConfig { kind: JudgeKind::Codex, model: None, ..model("codex") }, None)
+            }
+            None => (model(STAND_IN), Some(Absence::NotInstalled)),
         };
-        Ok(Self { has_stand_in, ..Self::of(&config.judge.clone().unwrap_or_else(default))? })
+        Ok(Self { is_default: true, codex_absence, ..Self::of(&[model("sonnet"), second])? })
     }
 
     pub fn for_review(config: &Config) -> Result<Self> {
-        Self::of(&[config.review_judge.clone().unwrap_or_else(|| model("haiku"))])
+        let panel = Self::of(&[config.review_judge.clone().unwrap_or_else(|| model("haiku"))])?;
+        Ok(Self { is_default: config.review_judge.is_none(), ..panel })
     }
 
     fn of(configs: &[JudgeConfig]) -> Result<Self> {
@@ -65,12 +81,13 @@ impl Panel {
                 args: args.into(),
                 model,
                 timeout,
+                uses_sessions_model: false,
             });
         }
-        Ok(Self { judges, has_stand_in: false })
+        Ok(Self { judges, vendors: BTreeMap::new(), is_default: false, codex_absence: None })
     }
 
-    /// Finds each judge's program, for good.
+    /// Finds each judge's program, for good. It starts none.
     pub fn located(mut self, environment: &Environment) -> Result<Self> {
         for judge in &mut self.judges {
             judge.program = judge.locate(environment)?;
@@ -78,31 +95,54 @@ impl Panel {
         Ok(self)
     }
 
-    /// As `located`, and refuses a program that is too old or not logged in.
-    pub async fn ready(self, environment: &Environment) -> Result<Self> {
-        let panel = self.located(environment)?;
-        try_join_all(panel.judges.iter().map(|judge| judge.behaviour().check(judge, environment)))
-            .await?;
-        Ok(panel)
+    /// As `located`, and refuses a program that is too old, or not on the session's account.
+    pub async fn ready(mut self, environment: &Environment) -> Result<Self> {
+        self.examine(environment).await.into_iter().collect::<Result<Vec<_>>>()?;
+        Ok(self)
+    }
+
+    /// Settles who sits, and gives for each judge its program and version, or why it cannot sit.
+    pub async fn examine(&mut self, environment: &Environment) -> Vec<Result<String>> {
+        let mut found = join_all(self.judges.iter_mut().map(|it| it.examine(environment))).await;
+        if self.is_default
+            && matches!(&found[..], [_, Err(error)] if error.is::<codex::LoggedOut>())
+        {
+            self.codex_absence = Some(Absence::LoggedOut);
+            self.judges[1] = Judge {
+                name: STAND_IN.into(),
+                model: Some(STAND_IN.into()),
+                ..self.judges[0].clone()
+            };
+            found[1] = self.judges[1].examine(environment).await;
+        }
+        let seat = |(judge, found): (&mut Judge, Result<Readiness>)| {
+            let Readiness { version, mut vendor, has_one_model } = found?;
+            judge.uses_sessions_model = has_one_model && (self.is_default || judge.model.is_none());
+            if judge.uses_sessions_model {
+                vendor += ", ANTHROPIC_MODEL";
+            }
+            let version = version.map(|version| format!(" {version}")).unwrap_or_default();
+            let summary = format!("{}{version} ({vendor})", judge.program.display());
+            self.vendors.insert(judge.name.clone(), vendor);
+            Ok(summary)
+        };
+        self.judges.iter_mut().zip(found).map(seat).collect()
     }
 
     pub fn seats(&self) -> Vec<Seat> {
-        let seat = |judge: &Judge| {
-            let vendor = match judge.kind {
-                JudgeKind::Claude => "Anthropic".into(),
-                JudgeKind::Codex => "OpenAI".into(),
-                JudgeKind::Command => {
-                    judge.program.file_name().unwrap_or_default().to_string_lossy().into()
-                }
-            };
-            Seat { name: judge.name.clone(), vendor }
+        let seat = |judge: &Judge| Seat {
+            name: judge.name.clone(),
+            vendor: self.vendors.get(&judge.name).cloned().unwrap_or_else(|| judge.usual_vendor()),
         };
         self.judges.iter().map(seat).collect()
     }
 
     /// What the opening lines must say, if the panel is not the usual one.
     pub fn remark(&self, say: Language) -> Option<String> {
-        self.has_stand_in.then(|| say.second_seat(STAND_IN))
+        self.codex_absence.map(|absence| match absence {
+            Absence::NotInstalled => say.second_seat(STAND_IN),
+            Absence::LoggedOut => say.second_seat_until_login(STAND_IN),
+        })
     }
 }
 
@@ -113,6 +153,7 @@ fn model(name: &str) -> JudgeConfig {
 
 impl Judge {
     fn locate(&self, environment: &Environment) -> Result<PathBuf> {
+        self.behaviour().check_settings(environment)?;
         let program = self.program.to_string_lossy();
         environment.find(&program).with_context(|| {
             format!(
@@ -124,16 +165,8 @@ impl Judge {
         })
     }
 
-    /// What `doctor` can tell of this judge without asking a model.
-    pub async fn examine(&self, environment: &Environment) -> Result<String> {
-        let judge = Self { program: self.locate(environment)?, ..self.clone() };
-        let version = judge.behaviour().check(&judge, environment).await?;
-        let version = version.map(|version| format!(" {version}"));
-        let login = match self.kind {
-            JudgeKind::Claude => ", logged in",
-            JudgeKind::Codex => codex::login(&judge, environment).await?,
-            JudgeKind::Command => "",
-        };
-        Ok(format!("{}{}{login}", judge.program.display(), version.unwrap_or_default()))
+    async fn examine(&mut self, environment: &Environment) -> Result<Readiness> {
+        self.program = self.locate(environment)?;
+        self.behaviour().check(self, environment).await
     }
 }

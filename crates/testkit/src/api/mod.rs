@@ -18,7 +18,7 @@ use serde_json::json;
 
 use self::fault::Fault;
 use self::http::{Incoming, Outgoing};
-use self::request::{Request, Role};
+use self::request::{Request, Role, vertex_model};
 use self::response::{Response, say};
 
 /// A running model API, which remembers every request. It stops listening when dropped.
@@ -87,6 +87,7 @@ impl Server {
         let incoming = Incoming::read(stream)?;
         let outgoing = match incoming.path.as_str() {
             "/v1/messages" => self.answer(incoming, anthropic::render),
+            path if vertex_model(path).is_some() => self.answer(incoming, anthropic::render),
             "/v1/responses" => self.answer(incoming, openai::render),
             "/v1/messages/count_tokens" => Outgoing::json(200, json!({"input_tokens": 1000})),
             _ => Outgoing::json(404, json!({})),

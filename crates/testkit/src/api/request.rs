@@ -91,14 +91,17 @@ impl Request {
             role: Role::CodexJudge,
             turn: 1,
             step: 0,
-            model: body["model"].as_str().unwrap_or_default().to_owned(),
+            model: vertex_model(&incoming.path)
+                .or(body["model"].as_str())
+                .unwrap_or_default()
+                .into(),
             size: incoming.body.len(),
             headers: incoming.headers,
             body,
             opens_turn: true,
             serial: 0,
         };
-        if incoming.path == "/v1/messages" {
+        if incoming.path != "/v1/responses" {
             request.role = request.claude_role();
         }
         request
@@ -197,4 +200,9 @@ fn tool_names(holder: &Value) -> Vec<&str> {
             kind => tool["name"].as_str().or(kind).into_iter().collect(),
         })
         .collect()
+}
+
+/// Vertex AI speaks Anthropic's protocol, with the model in the path.
+pub(super) fn vertex_model(path: &str) -> Option<&str> {
+    path.strip_suffix(":streamRawPredict")?.rsplit('/').next()
 }

@@ -1,0 +1,191 @@
+//! Whose account and which provider a Claude judge uses, and whether they are the session's.
+//!
+//! A judge takes them only from the person's shell, own settings and managed settings. Where the
+//! session has them from elsewhere, the judge can neither follow it nor send the work to another.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use serde_json::{Map, Value, json};
+
+use crate::environment::{Environment, OAUTH_TOKEN, read_json, settings_env};
+use crate::judges::{Judge, PROBE_TIMEOUT, host_of};
+
+const API_KEY: &str = "ANTHROPIC_API_KEY";
+
+/// What `claude auth status --text` prints: lines such as "API provider: Amazon Bedrock".
+#[derive(PartialEq)]
+pub struct Account(String);
+
+impl Account {
+    /// The account of a judge, which must be logged in, and to the same one as the session.
+    pub async fn of(judge: &Judge, environment: &Environment) -> Result<Self> {
+        let account = Self::ask(judge, environment, overrides(environment)).await?;
+        ensure!(
+            !account.0.contains("Not logged in"),
+            "claude is not logged in when it runs as a judge; run `claude auth login`, or set an \
+             {API_KEY} that you have not declined, or put {OAUTH_TOKEN} under \"env\" in {}",
+            environment.claude_settings().display()
+        );
+        account.compare_with_session(judge, environment).await?;
+        Ok(account)
+    }
+
+    /// Managed settings add variables too, and those reach a judge. Only the program knows them
+    /// all, so it is asked whether the session's variables would make a difference.
+    async fn compare_with_session(&self, judge: &Judge, environment: &Environment) -> Result<()> {
+        let added = added_by_host(environment);
+        if added.is_empty() {
+            return Ok(());
+        }
+        let names = added.keys().cloned().collect::<Vec<_>>().join(", ");
+        let vars = overrides(environment).into_iter().chain(added).collect();
+        ensure!(
+            Self::ask(judge, environment, vars).await? == *self,
+            refusal(&names, "--settings, a project or the app that runs it", environment)
+        );
+        Ok(())
+    }
+
+    async fn ask(
+        judge: &Judge,
+        environment: &Environment,
+        vars: Map<String, Value>,
+    ) -> Result<Self> {
+        // In an empty folder no project lends a login, and in a file no key shows among arguments.
+        let folder = tempfile::tempdir()?;
+        let settings = tempfile::NamedTempFile::new_in(&folder)?;
+        serde_json::to_writer(&settings, &json!({ "env": vars }))?;
+        let program = judge.program(environment).args([Path::new("--settings"), settings.path()]);
+        let program = program.args(["auth", "status", "--text"]).in_folder(folder.path());
+        let finished = program.run(PROBE_TIMEOUT).await?;
+        ensure!(
+            finished.ending.is_success() || !finished.stdout.is_empty(),
+            "`claude auth status` failed ({}); run it to see why",
+            finished.ending
+        );
+        Ok(Self(finished.stdout))
+    }
+
+    /// Such as "Anthropic, API key". It is recorded, so it names no person and no organisation.
+    pub fn describe(&self) -> String {
+        let provider = self.field("API provider");
+        let credentials =
+            [("API key", "API key"), ("Auth token", "token"), ("Login method", "subscription")];
+        let credential = credentials.into_iter().find(|(label, _)| self.field(label).is_some());
+        let parts = match (provider, self.gateway()) {
+            (Some(provider), gateway) => [Some(provider.to_owned()), gateway],
+            (None, gateway) => {
+                [gateway.or(Some("Anthropic".into())), credential.map(|(_, name)| name.into())]
+            }
+        };
+        parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+    }
+
+    /// Whether it goes straight to Anthropic, where every account has the usual models.
+    pub fn is_direct(&self) -> bool {
+        self.field("API provider").is_none() && self.gateway().is_none()
+    }
+
+    fn gateway(&self) -> Option<String> {
+        self.field("base URL").map(host_of).filter(|host| host != "api.anthropic.com")
+    }
+
+    fn field(&self, label: &str) -> Option<&str> {
+        let mut fields = self.0.lines().filter_map(|line| line.split_once(": "));
+        fields.find(|(name, _)| name.ends_with(label)).map(|(_, value)| value)
+    }
+}
+
+/// The same refusals as when a judge is seated. As a rule it starts no program.
+pub async fn check(judge: &Judge, environment: &Environment) -> Result<()> {
+    check_sources(environment)?;
+    if !added_by_host(environment).is_empty() {
+        Account::of(judge, environment).await?;
+    }
+    Ok(())
+}
+
+fn added_by_host(environment: &Environment) -> Map<String, Value> {
+    let added = environment.added_by_host.iter().filter(|(name, _)| chooses_account(name));
+    added.map(|(name, value)| (name.clone(), json!(value))).collect()
+}
+
+/// Variables for a judge's `--settings`, where they beat the person's own.
+///
+/// `claude -p` takes a key without asking, even one that the person declined when a session asked.
+/// A headless session does the same, so there the key is the session's own.
+pub fn overrides(environment: &Environment) -> Map<String, Value> {
+    let is_declined = |key: &String| {
+        let state = read_json(&environment.claude_state());
+        let declined = state["customApiKeyResponses"]["rejected"].as_array();
+        // Claude Code keeps the end of each key.
+        let mut ends = declined.into_iter().flatten().filter_map(Value::as_str);
+        ends.any(|end| key.trim().ends_with(end))
+    };
+    let key = own_var(environment, API_KEY).filter(|_| !environment.is_headless);
+    key.filter(is_declined).map(|_| (API_KEY.to_owned(), json!(""))).into_iter().collect()
+}
+
+/// Refuses an account that a project's files choose, or whose key the host keeps to itself.
+pub fn check_sources(environment: &Environment) -> Result<()> {
+    let in_use = |name: &str| own_var(environment, name).is_some();
+    // With another provider, a cloud's variables are for the project's own use of that cloud.
+    let counts = |name: &str| {
+        chooses_account(name)
+            || (name.starts_with("AWS_") && in_use("CLAUDE_CODE_USE_BEDROCK"))
+            || (name.starts_with("GOOGLE_") && in_use("CLAUDE_CODE_USE_VERTEX"))
+    };
+    // A subscription's token is always withheld, and the stored login stands in for it.
+    let mut withheld = environment.withheld_by_host.iter().filter(|name| *name != OAUTH_TOKEN);
+    if let Some(name) = withheld.find(|name| counts(name)) {
+        bail!(
+            "Claude Code keeps {name} from the programs that it starts, so a judge cannot use this \
+             session's account; put it under \"env\" in {} as well",
+            environment.claude_settings().display()
+        );
+    }
+    let own = read_json(&environment.claude_settings());
+    let mut overridden = Vec::new();
+    for file in environment.project_settings() {
+        let settings = read_json(&file);
+        for (name, value) in settings_env(&settings) {
+            let is_own = own_var(environment, &name).unwrap_or_default() == value;
+            ensure!(
+                !counts(&name) || is_own || overridden.contains(&name),
+                refusal(&name, &file.to_string_lossy(), environment)
+            );
+            overridden.push(name);
+        }
+        ensure!(
+            [&Value::Null, &own["apiKeyHelper"]].contains(&&settings["apiKeyHelper"]),
+            refusal("apiKeyHelper", &file.to_string_lossy(), environment)
+        );
+    }
+    Ok(())
+}
+
+/// A variable as the judge's program will see it: the person's settings beat their shell.
+pub fn own_var(environment: &Environment, name: &str) -> Option<String> {
+    let in_settings = settings_env(&read_json(&environment.claude_settings())).remove(name);
+    let in_shell = environment.var(name).map(|value| value.to_string_lossy().into());
+    in_settings.or(in_shell).filter(|value| !value.is_empty())
+}
+
+fn chooses_account(name: &str) -> bool {
+    const PROVIDERS: [&str; 5] = ["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS"];
+    const ENDINGS: [&str; 6] =
+        ["_BASE_URL", "_API_KEY", "_AUTH_TOKEN", "_PROJECT_ID", "_RESOURCE", "_PROFILE"];
+    name == OAUTH_TOKEN
+        || name.strip_prefix("CLAUDE_CODE_USE_").is_some_and(|rest| PROVIDERS.contains(&rest))
+        || (name.starts_with("ANTHROPIC_") && ENDINGS.iter().any(|end| name.ends_with(end)))
+}
+
+fn refusal(name: &str, source: &str, environment: &Environment) -> String {
+    format!(
+        "Claude Code takes {name} from {source}, and a judge does not, so your work would go to \
+         another account or provider; if that setting is yours, make it in {} as well, and \
+         otherwise remove it",
+        environment.claude_settings().display()
+    )
+}
