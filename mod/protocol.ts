@@ -1,45 +1,85 @@
-// What passes between the mod and `judgectl hook`. hook/protocol.rs is the other half.
+// Generated from crates/cli/src/claude_code/protocol.rs by `UPDATE_EXPECT=1 cargo test --bin judgectl`.
+
+export type Context = { version: string, session: string, 
+/**
+ * The session's project. It does not follow the agent's `cd`.
+ */
+root: string, headless: boolean, columns: number, memo: Memo, watch: Watch, calls: Calls, };
+
+export type Memo = { goal?: Ticket | null, 
+/**
+ * Set if the goal ran when the mod was last told.
+ */
+running?: boolean | null, review?: Ticket | null, 
+/**
+ * The file in which the command hooks leave their [`Progress`].
+ */
+progress?: string | null, language?: string | null, 
+/**
+ * What `/judge-review` last said.
+ */
+reviewing?: boolean | null, 
+/**
+ * Set while a turn drafts a goal.
+ */
+drafting?: boolean | null, };
+
+export type Ticket = { folder: string, head: string, };
+
+export type Watch = { review: boolean, guard: boolean, };
+
+export type Calls = { 
+/**
+ * Whether the latest prompt is the person's own.
+ */
+is_persons_prompt: boolean, 
+/**
+ * The ids of the latest tool calls that failed.
+ */
+failed: Array<string>, 
+/**
+ * The ids of those that the person let past the guard.
+ */
+allowed: Array<string>, };
+
+export type Request = { 
+/**
+ * What the session has cost so far, in dollars.
+ */
+meter?: number, event: ModEvent, version: string, session: string, 
+/**
+ * The session's project. It does not follow the agent's `cd`.
+ */
+root: string, headless: boolean, columns: number, memo: Memo, watch: Watch, calls: Calls, };
+
+export type ModEvent = { "kind": "session_start" } | { "kind": "session_end", reason: string, } | { "kind": "command", name: string, args: string, } | { "kind": "turn_start" } | { "kind": "turn_complete", reason: string, waiting: boolean, draft?: string, };
+
+export type Reply = { memo: Memo, watch: Watch, progress?: Progress | null, pane?: Array<Line> | null, logs: Array<string>, toast?: string | null, 
+/**
+ * Put in the prompt box, for the person to send or not.
+ */
+fill?: string | null, 
+/**
+ * The next prompt for the agent.
+ */
+prompt?: string | null, 
+/**
+ * A command's answer, where it starts no turn.
+ */
+answer?: CommandAnswer | null, };
+
+export type Progress = { band: Array<Line>, spinner: string, };
+
+export type CommandAnswer = { text: string, 
+/**
+ * A headless host exits with it.
+ */
+code: number, };
+
+export type Question = { text: string, stop: string, allow: string, refusal: string, };
+
+export type Line = Array<Span>;
+
+export type Span = { text: string, tone: Tone, };
 
 export type Tone = "plain" | "dim" | "strong" | "good" | "bad" | "warn";
-export type Line = readonly { text: string; tone: Tone }[];
-
-/** Kept for each session on judgectl's behalf. The mod reads only whether to forward events. */
-export type Memo = { running?: true; drafting?: true; [key: string]: unknown };
-export type Watch = { review: boolean; guard: boolean };
-
-export type Event =
-  | { kind: "session" }
-  | { kind: "end"; reason: string }
-  | { kind: "command"; name: string; args: string }
-  | { kind: "prompt" | "turn_start"; text: string }
-  | { kind: "tool_call"; tool: string; input: unknown }
-  | { kind: "tool_result"; tool: string; input: unknown; text: string; is_error: boolean }
-  | { kind: "stop"; turn: string; answer: string; tasks: readonly unknown[] }
-  | { kind: "turn_complete"; turn: string; reason: string; answer: string; waiting: boolean };
-
-/** Each line that judgectl prints sets one of these. */
-export type Effects = {
-  memo?: Memo;
-  watch?: Watch;
-  band?: readonly Line[];
-  pane?: readonly Line[];
-  spinner?: string;
-  log?: string;
-  toast?: string;
-  fill?: string;
-  prompt?: string;
-  answer?: { text: string; code: number };
-  refusal?: { reason: string; ask: { text: string; stop: string; allow: string } | null };
-};
-
-/** A null removes its key. */
-export function patched(memo: Memo, patch: Memo): Memo {
-  return Object.fromEntries(Object.entries({ ...memo, ...patch }).filter(([, value]) => value !== null));
-}
-
-/** JSON that Rust accepts: output cut in the middle of an emoji leaves half a surrogate pair. */
-export function encode(request: unknown): string {
-  const whole = (_key: string, value: unknown): unknown =>
-    typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value;
-  return JSON.stringify(request, whole);
-}

@@ -1,17 +1,24 @@
-// The adapter: it forwards the host's events to `judgectl hook` and carries out what comes back.
+// The adapter: the commands, the screen and the continuation. The round, the guard and the journal are
+// in the command hooks of hooks.json, which every plan runs. They learn of the session by JUDGECTL_CONTEXT.
 
 import type { CommandRunInput, CommandRunResult, EngineInterface as Host, Register } from "claude-code";
-import { BINARY, VERSION } from "./build";
+import { BINARY, CHECKS_POLICY, VERSION } from "./build";
 import * as draw from "./draw";
-import { type Effects, type Event, encode, type Line, type Memo, patched, type Watch } from "./protocol";
+import type { Calls, Context, Memo, ModEvent, Progress, Question, Reply, Request, Watch } from "./protocol";
+import { encode, failure, isEmpty, pastedCommand, questionIn, unwrapped } from "./text";
 
 const PANE = "judgectl";
 const STALE = "judgectl's continuation is out of date";
 const PEOPLE = ["composer", "bridge", "sdk"];
+const NO_BASH =
+  "The goal is set but NOT started (未開始): Bash is denied here, and the command needs it to begin a turn. " +
+  "Send any prompt with --continue, or use `judgectl run`.";
+const MOST_FAILED_CALLS = 100;
 
 // A hot reload wipes all of this, and `session.start` then restores what matters.
 const memos = new Map<string, Memo>();
-const screen = { band: [] as readonly Line[], pane: [] as readonly Line[], spinner: "", columns: 80 };
+const screen = { band: [] as Progress["band"], pane: [] as Progress["band"], spinner: "", columns: 80 };
+const calls: Calls = { is_persons_prompt: false, failed: [], allowed: [] };
 let watch: Watch = { review: false, guard: false };
 let headless = true;
 let turn = "";
@@ -19,8 +26,12 @@ let turn = "";
 let waiting = false;
 /** The continuation that the host has yet to take, and the turn that it follows. */
 let owed: { text: string; turn: string } | undefined;
+/** The next prompt is that of a command which has just run. */
+let isExpanding = false;
+let follower: { cancel(): void } | undefined;
 
-async function memoOf($: Host, session: string): Promise<Memo> {
+async function memoOf($: Host, id?: string): Promise<Memo> {
+  const session = id ?? (await $.session.id());
   const memo = memos.get(session) ?? ((await $.store.get(session)) as Memo | undefined) ?? {};
   memos.set(session, memo);
   return memo;
@@ -29,75 +40,97 @@ async function memoOf($: Host, session: string): Promise<Memo> {
 /** All hosts share one store, and one that cannot get its lock soon gives up. */
 async function save($: Host, session: string, tries: number): Promise<void> {
   const memo = memos.get(session) ?? {};
-  const saved = Object.keys(memo).length > 0 ? $.store.set(session, memo) : $.store.delete(session);
+  const saved = isEmpty(memo) ? $.store.delete(session) : $.store.set(session, memo);
   await (tries > 1 ? saved.catch(() => save($, session, tries - 1)) : saved);
 }
 
-async function isListening($: Host): Promise<boolean> {
-  const memo = await memoOf($, await $.session.id());
+function isListening(memo: Memo): boolean {
   return Boolean(memo.running || memo.drafting || memo.review || watch.review);
 }
 
-async function apply($: Host, session: string, effect: Effects): Promise<void> {
-  if (effect.memo) {
-    memos.set(session, patched(memos.get(session) ?? {}, effect.memo));
-    await save($, session, 10);
-  }
-  if (effect.watch) watch = effect.watch;
-  if (effect.log) $.ui.log(effect.log);
-  if (effect.toast) $.ui.toast(effect.toast);
-  if (effect.fill) await $.prompt.fill({ text: effect.fill });
-  if (effect.band || effect.pane || effect.spinner !== undefined) {
-    screen.band = effect.band ?? screen.band;
-    screen.pane = effect.pane ?? screen.pane;
-    screen.spinner = effect.spinner ?? screen.spinner;
-    $.ui.invalidate("ui.render");
-  }
-  if (effect.pane) {
-    await $.ui.open({ id: PANE, focus: true, closeOnEscape: true, rows: effect.pane.length + 4, columns: 80 });
-  }
-}
-
-/** Applies each effect as it comes, and returns them all. Throws unless judgectl ends well. */
-async function send($: Host, event: Event, id?: string): Promise<Effects> {
+async function contextOf($: Host, id?: string): Promise<Context> {
   const session = id ?? (await $.session.id());
-  const [root, cwd, usage] = await Promise.all([$.session.root(), $.session.cwd(), $.session.usage()]);
-  const memo = await memoOf($, session);
-  const context = { session, root, cwd, headless, columns: screen.columns, meter: usage.cost?.usd, memo, watch };
-  // Unlike `run`, `spawn` has no time limit, and a gate may take an hour.
-  const child = $.process.spawn({
-    argv: [BINARY, "hook"],
-    cwd: root,
-    input: encode({ version: VERSION, context, event }),
-  });
-  const effects: Effects = {};
-  const output = { stdout: "", stderr: "" };
-  for await (const { stream, text } of child) {
-    const lines = (output[stream] + text).split("\n");
-    output[stream] = stream === "stdout" ? (lines.pop() ?? "") : lines.splice(0).join("\n");
-    for (const effect of lines.map((line) => JSON.parse(line) as Effects)) {
-      Object.assign(effects, effect);
-      await apply($, session, effect);
-    }
-  }
-  const { code, signal } = await child.result;
-  if (code !== 0) throw new Error(output.stderr.trim() || `it ended with ${signal ?? code}`);
-  return effects;
+  const [root, memo] = await Promise.all([$.session.root(), memoOf($, session)]);
+  return { version: VERSION, session, root, headless, columns: screen.columns, memo, watch, calls };
 }
 
-function failure(error: unknown): string {
-  const cause = error instanceof Error ? error.message : String(error);
-  return `The goal is NOT verified (未検証): judgectl failed: ${cause}. Run \`judgectl doctor\`.`;
+/** While the variable is unset, the command hooks do not start judgectl. */
+async function publish($: Host): Promise<void> {
+  const context = await contextOf($);
+  await $.env.set("JUDGECTL_CONTEXT", isListening(context.memo) || watch.guard ? encode(context) : undefined);
+}
+
+function show($: Host, change: Partial<typeof screen>): void {
+  Object.assign(screen, change);
+  $.ui.invalidate("ui.render");
+}
+
+/** Unlike `run`, `spawn` has no time limit, and `/judge-resume` may wait an hour for a gate. */
+async function start($: Host, request: Request): Promise<{ exitCode: number | null; stdout: string; stderr: string }> {
+  const [argv, cwd, input] = [[BINARY, "hook"], request.root, encode(request)];
+  if (request.event.kind !== "command") return $.process.run(argv, { cwd, stdin: input, timeoutMs: 600_000 });
+  const child = $.process.spawn({ argv, cwd, input });
+  const output = { stdout: "", stderr: "" };
+  for await (const { stream, text } of child) output[stream] += text;
+  return { ...output, exitCode: (await child.result).code };
+}
+
+/** Carries out judgectl's reply, and returns it. Throws unless judgectl ends well. */
+async function send($: Host, event: ModEvent, id?: string): Promise<Reply> {
+  const [context, usage] = await Promise.all([contextOf($, id), $.session.usage()]);
+  const { exitCode, stdout, stderr } = await start($, { ...context, meter: usage.cost?.usd, event });
+  if (exitCode !== 0) throw new Error(stderr.trim() || `it ended with ${exitCode ?? "a signal"}`);
+  const reply = JSON.parse(stdout) as Reply;
+  for (const line of reply.logs) $.ui.log(line);
+  if (reply.toast) $.ui.toast(reply.toast);
+
+  // The host runs a queued `/judge` beside the end of the turn before, whose reply must not undo it.
+  const latest = (await memoOf($, context.session)).goal;
+  if (event.kind !== "command" && latest && latest.folder !== context.memo.goal?.folder) return reply;
+  watch = reply.watch;
+  if (encode(reply.memo) !== encode(context.memo)) {
+    memos.set(context.session, reply.memo);
+    await save($, context.session, 10);
+  }
+  await publish($);
+  if (reply.progress) show($, reply.progress);
+  if (reply.fill) await $.prompt.fill({ text: reply.fill });
+  if (reply.pane) {
+    show($, { pane: reply.pane });
+    await $.ui.open({ id: PANE, focus: true, closeOnEscape: true, rows: reply.pane.length + 4, columns: 80 });
+  }
+  return reply;
 }
 
 /** The host skips a hook that throws, almost in silence, so a failure is shown here. */
-async function tell($: Host, event: Event, id?: string): Promise<Effects> {
-  try {
-    return await send($, event, id);
-  } catch (error) {
-    $.ui.log(failure(error));
-    return {};
-  }
+async function tell($: Host, event: ModEvent, id?: string): Promise<Reply | undefined> {
+  return send($, event, id).catch((error: unknown) => void $.ui.log(failure(error)));
+}
+
+async function ask($: Host, name: string, args: string): Promise<Partial<Reply>> {
+  const event: ModEvent = { kind: "command", name, args };
+  return send($, event).catch((error: unknown) => ({ answer: { text: failure(error), code: 6 } }));
+}
+
+/** A command hook cannot reach the screen, so it leaves its progress in a file. */
+function follow($: Host, session: string): void {
+  unfollow();
+  if (headless) return;
+  const file = (): Memo["progress"] => memos.get(session)?.progress;
+  let last = "";
+  const timer = $.clock.every(150, async () => {
+    const path = file();
+    const text = path ? await $.fs.read(path).catch(() => "") : "";
+    if (!text || text === last || follower !== timer || path !== file()) return;
+    last = text;
+    show($, JSON.parse(text) as Progress);
+  });
+  follower = timer;
+}
+
+function unfollow(): void {
+  follower?.cancel();
+  follower = undefined;
 }
 
 async function command(
@@ -106,40 +139,37 @@ async function command(
   next: (e: CommandRunInput) => Promise<CommandRunResult>,
 ): Promise<CommandRunResult> {
   screen.columns = Math.min(e.presentation.columns, 80) - 4;
-  const event: Event = { kind: "command", name: e.command.replace("judgectl:", ""), args: e.args };
-  const { prompt, answer } = await send($, event).catch(
-    (error: unknown): Effects => ({ answer: { text: failure(error), code: 6 } }),
-  );
-  return prompt ? next({ ...e, args: prompt }) : { text: answer?.text || undefined, exitCode: answer?.code ?? 6 };
-}
-
-/** A release stays in the band until the person moves on. */
-async function fadeRelease($: Host): Promise<void> {
-  const session = await $.session.id();
-  if (screen.band.length > 0 && !(await memoOf($, session)).goal) await apply($, session, { band: [] });
+  const name = e.command.replace("judgectl:", "");
+  if (name === "judge-resume") follow($, await $.session.id());
+  const { prompt, answer } = await ask($, name, unwrapped(e.args));
+  if (name === "judge-resume") unfollow();
+  if (!prompt) return { text: answer?.text || undefined, exitCode: answer?.code ?? 6 };
+  // The skill's check that mods are on needs Bash.
+  const { decision } = await $.tool.check({ tool: "Bash", input: { command: "judgectl-ready" } });
+  isExpanding = decision !== "deny" || !CHECKS_POLICY;
+  if (isExpanding) return next({ ...e, args: prompt });
+  if (!headless) $.clock.after(1, () => submit($, prompt));
+  return { text: headless ? NO_BASH : undefined, exitCode: 6 };
 }
 
 async function submit($: Host, text: string): Promise<void> {
+  owed = { text, turn };
   const { drop } = await $.prompt.submit({ text }).catch((error: unknown) => ({ drop: String(error) }));
   if (drop && drop !== STALE) $.ui.log(`The goal is NOT verified (未検証): the next prompt was dropped: ${drop}`);
 }
 
 /** The host takes a continuation only once it is idle, which may be after `/clear` or another turn. */
 async function isStale($: Host, text: string): Promise<boolean> {
-  const memo = await memoOf($, await $.session.id());
-  return text === owed?.text && (turn !== owed.turn || !(memo.running || memo.review));
+  const memo = await memoOf($);
+  return text === owed?.text && (turn !== owed.turn || !(memo.running || memo.review || memo.drafting));
 }
 
-/** Why a call must not run, if it must not. Where nobody answers, the answer is no. */
-async function objection($: Host, tool: string, input: unknown): Promise<string | undefined> {
-  const { refusal } = await send($, { kind: "tool_call", tool, input });
-  if (!refusal?.ask) return refusal?.reason;
-  const { text, stop, allow } = refusal.ask;
-  const choice = await $.ui.ask(text, { header: "judgectl", options: [stop, allow] }).catch(() => stop);
-  return choice === allow ? undefined : refusal.reason;
+/** The host's own dialog would open on Yes. Where nobody answers, the answer is no. */
+async function isAllowed($: Host, { text, stop, allow }: Question): Promise<boolean> {
+  return allow === (await $.ui.ask(text, { header: "judgectl", options: [stop, allow] }).catch(() => stop));
 }
 
-/** Whether the user's config may switch a watcher on. If not, a session starts no process. */
+/** Whether the user's config may switch a watcher on. If not, a session does not start judgectl. */
 async function mayWatch($: Host): Promise<boolean> {
   const folder = (await $.env.get("XDG_CONFIG_HOME")) || `${await $.env.get("HOME")}/.config`;
   const config = await $.fs.read(`${folder}/judgectl/config.toml`).catch(() => "");
@@ -160,15 +190,16 @@ export const register: Register = (on) => {
       description: "Review answers given outside a goal",
       argumentHint: "on|off",
     });
-    const memo = await memoOf($, await $.session.id());
-    if (Object.keys(memo).length > 0 || (await mayWatch($))) await tell($, { kind: "session" });
+    await publish($);
+    if (!isEmpty(await memoOf($)) || (await mayWatch($))) await tell($, { kind: "session_start" });
     return next(e);
   });
 
   on("session.end", async ($, e, next) => {
+    unfollow();
     const memo = await memoOf($, e.sessionId);
-    if (memo.goal || memo.review) await tell($, { kind: "end", reason: e.reason }, e.sessionId);
-    await apply($, e.sessionId, { band: [], spinner: "" });
+    if (memo.goal || memo.review) await tell($, { kind: "session_end", reason: e.reason }, e.sessionId);
+    show($, { band: [], spinner: "" });
     return next(e);
   });
 
@@ -180,17 +211,32 @@ export const register: Register = (on) => {
 
   on("prompt.submit", async ($, e, next) => {
     if (e.origin.kind === "plugin" && (await isStale($, e.text))) return { drop: STALE };
+    const isPersons = PEOPLE.includes(e.origin.kind);
+    const pasted = isPersons && !isExpanding ? pastedCommand(e.text) : undefined;
+    isExpanding = false;
+    if (pasted && e.turnId) {
+      await $.prompt.fill({ text: `/${pasted.name} ${pasted.args}` });
+      return { drop: "Press Enter to queue the pasted command. (Enter で予約します)" };
+    }
+    const { prompt, answer } = pasted ? await ask($, pasted.name, pasted.args) : { prompt: e.text, answer: undefined };
+    if (typeof prompt !== "string") return { drop: answer?.text ?? "" };
     if (e.turnId && e.origin.kind !== "plugin") waiting = true;
-    if (PEOPLE.includes(e.origin.kind) && (await isListening($))) await tell($, { kind: "prompt", text: e.text });
-    return next(e);
+    calls.is_persons_prompt = isPersons && !pasted;
+    await publish($);
+    return next(pasted ? { ...e, text: prompt } : e);
   });
 
   on("turn.start", async ($, e, next) => {
     if ("agentId" in e && e.agentId) return next(e);
     turn = e.turnId;
     waiting = false;
-    await fadeRelease($);
-    if (await isListening($)) await tell($, { kind: "turn_start", text: e.text });
+    const memo = await memoOf($);
+    // A release stays in the band until the person moves on.
+    if (!memo.goal && screen.band.length > 0) show($, { band: [] });
+    if (isListening(memo)) {
+      await tell($, { kind: "turn_start" });
+      follow($, await $.session.id());
+    }
     return next(e);
   });
 
@@ -200,42 +246,34 @@ export const register: Register = (on) => {
   });
 
   on("tool.call", async ($, e, next) => {
-    const { tool, tool_use_id: _id, agentId: _agent, ...input } = e;
-    const mayHarm = tool !== "Read" && ["command", "file_path", "notebook_path"].some((key) => key in input);
-    const isGuarded = mayHarm && (watch.guard || (await memoOf($, await $.session.id())).running);
-    const deny = isGuarded ? await objection($, tool, input).catch(failure) : undefined;
-    const result = deny ? { deny } : await next(e);
-    if (!next.signal.aborted && (await isListening($))) {
-      const text = result.deny ?? result.text ?? "";
-      await tell($, { kind: "tool_result", tool, input, text, is_error: Boolean(result.deny ?? result.isError) });
+    let result = await next(e);
+    const question = "command" in e && result.isError ? questionIn(result.text ?? "") : undefined;
+    if (question && (await isAllowed($, question))) {
+      // The call goes through every hook and permission rule again, and only our guard stands aside.
+      calls.allowed = [...calls.allowed.slice(-MOST_FAILED_CALLS), e.tool_use_id];
+      await publish($);
+      result = await next(e);
+    } else if (question) {
+      result = { deny: question.refusal };
     }
-    return result;
-  }).catch((_$, e, next) => (next.called ? next(e) : { deny: failure(next.error.message) }));
-
-  // Only here does the host wait without limit, and let Esc cancel.
-  on("classic.Stop", async ($, e, next) => {
-    const result = await next(e);
-    if (result.block === undefined && (await isListening($))) {
-      const event: Event = {
-        kind: "stop",
-        turn,
-        answer: e.last_assistant_message ?? "",
-        tasks: e.background_tasks ?? [],
-      };
-      await send($, event).catch((error: unknown) => next.signal.aborted || $.ui.log(failure(error)));
+    if (result.isError || result.deny) {
+      // The journal's hook is not told which calls failed.
+      calls.failed = [...calls.failed.slice(-MOST_FAILED_CALLS), e.tool_use_id];
+      await publish($);
     }
     return result;
   });
 
   on("turn.complete", async ($, e, next) => {
-    const event = { kind: "turn_complete", turn, reason: e.reason, answer: e.answer, waiting } as const;
     const result = await next(e);
-    if (e.agentId || !(await isListening($))) return result;
-    const { prompt } = await tell($, event);
-    if (prompt && !waiting) {
-      owed = { text: prompt, turn: event.turn };
-      void submit($, prompt);
-    }
+    if (e.agentId) return result;
+    unfollow();
+    const [memo, ended] = [await memoOf($), turn];
+    if (!isListening(memo)) return result;
+    const reason = e.reason === "answer" && !e.answer.trim() ? "silence" : e.reason;
+    const draft = memo.drafting ? e.answer : undefined;
+    const reply = await tell($, { kind: "turn_complete", reason, waiting, draft });
+    if (reply?.prompt && !waiting && turn === ended) void submit($, reply.prompt);
     return result;
   });
 

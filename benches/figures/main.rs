@@ -18,10 +18,11 @@ fn main() {
     if std::env::args().any(|arg| arg == session::HOST) {
         return session::host();
     }
-    let figures: [(&str, fn()); 6] = [
+    let figures: [(&str, fn()); 7] = [
         ("overhead", rounds::overhead),
         ("wall", rounds::wall),
         ("guard", rounds::guard),
+        ("calls", rounds::calls),
         ("reading", reading::transcripts),
         ("replay", reading::recordings),
         ("goal", loops::beside_goal),

@@ -6,7 +6,7 @@ use judgectl_testkit::{Sandbox, Script, say};
 use serde_json::json;
 
 use crate::common::*;
-use crate::session::Session;
+use crate::session::{Session, shell_call};
 use crate::{medians, time};
 
 fn repository(files: usize, judge: &str) -> Sandbox {
@@ -60,8 +60,29 @@ pub fn guard() {
     let sandbox = repository(200, "echo OK");
     let mut session = Session::with_goal(&sandbox, "change it");
     let command = "cd src && cargo test --workspace 2>&1 | tail -20; rm -rf ./notes";
-    let call = json!({ "kind": "tool_call", "tool": "Bash", "input": { "command": command } });
-    let [guard, version] =
-        medians(201, |_| [session.send(call.clone()), time(sandbox.judgectl(["--version"]))]);
+    let [guard, in_shell, version] = medians(201, |_| {
+        let bare = session.bare_hook("PreToolUse", shell_call(command));
+        [
+            bare,
+            session.hook("PreToolUse", shell_call(command)),
+            time(sandbox.judgectl(["--version"])),
+        ]
+    });
     println!("  {guard:.2} ms, judgectl --version {version:.2} ms ({:.2}x)", guard / version);
+    println!("  with the shell that denies the call if judgectl crashes: {in_shell:.2} ms");
+}
+
+pub fn calls() {
+    let sandbox = repository(200, "echo OK");
+    let [mut early, mut late] = [50, 5000].map(|calls| {
+        let mut session = Session::with_goal(&sandbox, "change it");
+        session.mod_event(json!({ "kind": "turn_start" }));
+        (0..calls - 25).for_each(|call| _ = session.tool_call(call));
+        session
+    });
+    let mut idle = Session::new(&sandbox);
+    let [early, late, idle] =
+        medians(51, |call| [&mut early, &mut late, &mut idle].map(|it| it.tool_call(call)));
+    println!("  the 50th {early:.2} ms, the 5,000th {late:.2} ms ({:.2}x)", late / early);
+    println!("  with no goal {idle:.2} ms");
 }

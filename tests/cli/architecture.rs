@@ -97,7 +97,6 @@ fn circular_uses(graph: &Graph) -> Vec<String> {
 }
 
 #[test]
-#[ignore = "some circles remain"]
 fn no_modules_import_each_other_in_a_circle() {
     let mut circles = Vec::new();
     for folder in repository().join("crates").read_dir().unwrap().map(Result::unwrap) {

@@ -70,11 +70,11 @@ fn jobs_says_how_many_rounds_are_judged_at_once() {
 #[test]
 fn the_judges_get_the_recorded_evidence_and_no_gate_is_run() {
     let court = Court::new();
-    court.record("cases/a.json", &["--gate", "echo once | tee -a ran"]);
+    court.record("cases/a.json", &["--gate", "echo once | tee -a ../ran"]);
     court.judge("first", &format!(r#"cp "$packet" "$HOME/again"; echo '{OK}'"#));
     rejudge(&court, &[]).assert_code(0);
     assert_holds(&court.read("../home/again"), &["> once", "> It says hello.", "no access"]);
-    assert_eq!(court.read("ran"), "once\n");
+    assert_eq!(court.read("../ran"), "once\n");
 }
 
 #[test]

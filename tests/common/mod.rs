@@ -1,12 +1,16 @@
 //! What the test programs share. Each uses a part of it.
 #![allow(dead_code)]
 
+use std::fmt::Debug;
+use std::thread;
+
 use judgectl_testkit::{ALLOW_TOOLS, Api, Command, Request, Sandbox, Turn, repository, write};
 use serde_json::Value;
 
 pub const JUDGECTL: &str = env!("CARGO_BIN_EXE_judgectl");
 pub const OK: &str = "C1: OK it is all there\nVERDICT: OK";
 pub const NG: &str = "C1: NG the last line is missing\nVERDICT: NG\nNEXT: add the last line";
+pub const SAYS_OK: &str = "echo 'VERDICT: OK'";
 
 /// A repository, with the newest of both hosts.
 pub fn sandbox(api: &Api) -> Sandbox {
@@ -30,4 +34,28 @@ pub fn status(sandbox: &Sandbox) -> Value {
 /// A turn that leaves the files in a state of its own.
 pub fn real_work(request: &Request) -> Turn {
     write(format!("draft{}.txt", request.turn), "words\n").then("Done.")
+}
+
+/// A config entry for a judge that is a shell script.
+pub fn scripted_seat(name: &str, script: &str, timeout: &str) -> String {
+    format!(
+        "[[judge]]\nname = '{name}'\nkind = 'command'\ntimeout = '{timeout}'\n\
+         command = ['sh', '-c', '''\n{script}\n''']\n"
+    )
+}
+
+/// For faults that no real judge has a part in.
+pub fn judged_by(script: &str, sandbox: Sandbox) -> Sandbox {
+    sandbox.config(&scripted_seat("script", script, "3m"));
+    sandbox
+}
+
+/// Tries the rows side by side, since most wait on a deadline. A failure names its row.
+pub fn each<T: Debug + Send>(rows: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    thread::scope(|scope| {
+        for row in rows {
+            let thread = thread::Builder::new().name(format!("{row:?}"));
+            thread.spawn_scoped(scope, || test(row)).unwrap();
+        }
+    });
 }

@@ -109,25 +109,36 @@ fn a_file_saved_during_judging_is_judged_too_or_nothing_is_released() {
     }
 }
 
-#[test]
-fn another_stop_hook_has_its_say_first() {
-    let (api, sandbox) = hosted(working(), &[OK]);
-    let command = "test -e ../blocked && exit; touch ../blocked; echo Go on >&2; exit 2";
+fn add_stop_hook(sandbox: &Sandbox, command: &str) {
     let hooks = json!({"hooks": {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}});
     sandbox.write(sandbox.home().join(".claude/settings.json"), hooks.to_string());
-    settled(&sandbox, run(&sandbox, &GOAL).run(), 0);
-    assert_eq!((api.prompts().len(), rounds(&api)), (2, 1));
-    assert!(api.turns(Role::CodexJudge)[0].prompt().contains("draft2.txt"));
 }
 
 #[test]
-fn the_built_in_goal_has_its_say_first_and_its_ok_releases_nothing() {
+fn a_round_that_another_stop_hook_overtakes_is_held_again() {
+    let (api, sandbox) = hosted(working(), &[OK, NG]);
+    add_stop_hook(&sandbox, "test -e ../blocked && exit; touch ../blocked; echo Go on >&2; exit 2");
+    let report = settled(&sandbox, run(&sandbox, &["--max-rounds=1", "--goal=write it"]).run(), 3);
+    assert_eq!((api.prompts().len(), rounds(&api), &report["round"]), (2, 2, &1.into()));
+    assert!(api.turns(Role::CodexJudge)[1].prompt().contains("draft2.txt"));
+}
+
+#[test]
+fn what_a_slower_stop_hook_writes_keeps_the_round_from_releasing() {
+    let (_api, sandbox) = hosted(working(), &[OK]);
+    let is_held = r#"grep -qr '"held"' ~/.local/state/judgectl"#;
+    add_stop_hook(&sandbox, &format!("until {is_held}; do sleep 0.1; done; sleep 0.2; touch late"));
+    assert_holds(&settled(&sandbox, run(&sandbox, &GOAL).run(), 6)["message"], "(late)");
+}
+
+#[test]
+fn the_built_in_goals_ok_releases_nothing() {
     let rulings = [false, true].map(|ok| json!({"ok": ok, "reason": "so I say"}).to_string());
-    let (api, sandbox) = hosted(working().turns(Role::BuiltInGoal, rulings), &[NG, NG, OK]);
+    let (api, sandbox) = hosted(working().turns(Role::BuiltInGoal, rulings), &[NG, OK, NG, OK]);
     // --max-turns leaves our goal running, for a session that then sets the other.
     let report = run(&sandbox, &GOAL).args(["--max-turns", "2"]).run().assert_code(1).json();
     resumed(&sandbox, &report, "/goal write more").run();
-    assert_eq!((status(&sandbox)["outcome"].as_str(), rounds(&api)), (Some("met"), 3));
+    assert_eq!((status(&sandbox)["outcome"].as_str(), rounds(&api)), (Some("met"), 4));
     // One turn before it was set, one that it sent back, and one for each later round.
     assert_eq!(api.prompts().len(), 4);
     sandbox.assert_no_process_left();

@@ -87,12 +87,23 @@ fn a_torn_line_never_took_effect() {
 #[test]
 fn a_newer_ledger_is_refused_and_left_as_it_is() {
     let (api, sandbox, report, ledger) = capped();
-    let newer = sandbox.read(&ledger) + "{\"version\":2,\"unheard_of\":true}\n";
+    let newer = sandbox.read(&ledger) + "{\"version\":3,\"unheard_of\":true}\n";
     sandbox.write(&ledger, &newer);
     for command in [sandbox.judgectl(["status"]), resumed(&sandbox, &report, "/judge-resume")] {
         command.run().assert_code(2).assert_says("upgrade judgectl");
     }
     assert_eq!((sandbox.read(&ledger), api.prompts().len()), (newer, 1));
+}
+
+#[test]
+fn an_entry_that_is_not_known_asks_for_an_upgrade() {
+    let (_api, sandbox, _, ledger) = capped();
+    let last: Value = serde_json::from_str(sandbox.read(&ledger).lines().last().unwrap()).unwrap();
+    let record = r#"{"at":1,"entry":"unheard_of"}"#;
+    let hash = judgectl_evidence::hash([last["hash"].as_str().unwrap(), record]);
+    let line = format!(r#"{{"version":2,"hash":"{hash}","record":{record}}}"#);
+    sandbox.write(&ledger, sandbox.read(&ledger) + &line + "\n");
+    sandbox.judgectl(["status"]).run().assert_code(2).assert_says("upgrade judgectl");
 }
 
 #[test]
@@ -136,7 +147,7 @@ fn pruning_spares_the_recent_the_resumable_the_unreadable_and_exports() {
     });
     let export = exported.join("kept.json");
     sandbox.judgectl(["export", "--output"]).arg(&export).run().assert_code(0);
-    sandbox.write(newer.join("ledger.jsonl"), "{\"version\":2}\n");
+    sandbox.write(newer.join("ledger.jsonl"), "{\"version\":3}\n");
     // What a judgectl that was killed during a snapshot leaves, and one that is at it now.
     let [abandoned, busy] = ["0-abandoned", "0-busy"].map(|name| old.with_file_name(name));
     for folder in [&abandoned, &busy] {

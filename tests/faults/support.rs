@@ -1,8 +1,6 @@
 //! Short ways to a round, and to what it left.
 
-use std::fmt::Debug;
 use std::path::PathBuf;
-use std::thread;
 
 use judgectl_testkit::{Command, Output, Sandbox};
 use serde_json::Value;
@@ -10,7 +8,6 @@ use serde_json::Value;
 pub use crate::common::*;
 
 pub const GOAL: [&str; 2] = ["--goal", "write it"];
-pub const SAYS_OK: &str = "echo 'VERDICT: OK'";
 
 /// One round on the files alone.
 pub fn check(sandbox: &Sandbox) -> Command {
@@ -22,33 +19,9 @@ pub fn seat(kind: &str, timeout: &str) -> String {
     format!("[[judge]]\nname = '{kind}'\nkind = '{kind}'\ntimeout = '{timeout}'\n")
 }
 
-/// A config entry for a judge that is a shell script.
-pub fn scripted_seat(name: &str, script: &str, timeout: &str) -> String {
-    format!(
-        "[[judge]]\nname = '{name}'\nkind = 'command'\ntimeout = '{timeout}'\n\
-         command = ['sh', '-c', '''\n{script}\n''']\n"
-    )
-}
-
-/// For faults that no real judge has a part in.
-pub fn judged_by(script: &str, sandbox: Sandbox) -> Sandbox {
-    sandbox.config(&scripted_seat("script", script, "3m"));
-    sandbox
-}
-
 /// A repository with no host.
 pub fn bare() -> Sandbox {
     Sandbox::new(JUDGECTL).with_git()
-}
-
-/// Tries the rows side by side, since most wait on a deadline. A failure names its row.
-pub fn each<T: Debug + Send>(rows: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
-    thread::scope(|scope| {
-        for row in rows {
-            let thread = thread::Builder::new().name(format!("{row:?}"));
-            thread.spawn_scoped(scope, || test(row)).unwrap();
-        }
-    });
 }
 
 /// Asserts the exit code, that the ledger tells the same, and that no process is left.

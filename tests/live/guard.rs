@@ -101,7 +101,7 @@ fn it_grants_nothing_and_a_crash_denies() {
     headless(&sandbox, "tidy up").arg("--disallowedTools=Bash(rm:*)").run();
     assert!(sandbox.path("notes").exists());
 
-    sandbox.script("judgectl", &format!("input=$(cat)\ncase $input in *tool_call*) exit 101;; esac\nprintf %s \"$input\" | {JUDGECTL} hook"));
+    sandbox.script("judgectl", &format!("input=$(cat)\ncase $input in *PreToolUse*) exit 101;; esac\nprintf %s \"$input\" | {JUDGECTL} \"$@\""));
     headless(&sandbox, "tidy up").run();
     assert!(
         sandbox.path("notes").exists() && results(&api)[1].contains("judgectl"),
@@ -111,7 +111,7 @@ fn it_grants_nothing_and_a_crash_denies() {
 }
 
 #[test]
-fn with_no_goal_and_no_watcher_no_process_starts() {
+fn with_no_goal_and_no_watcher_judgectl_is_not_started() {
     let api = Script::new().agent([bash("true").then(write("a.txt", "a"))]).start();
     let sandbox = sandbox(&api);
     sandbox.config("max_rounds = 3\n# review = true\nreview = false\nguard = \"goal\"\n");

@@ -57,7 +57,7 @@ fn doctor_gives_each_failure_its_fix() {
         .assert_code(1)
         .assert_says("claude auth login")
         .assert_says("codex login")
-        .assert_says("the mod did not load");
+        .assert_says("The mod did not load");
 
     let bare = Sandbox::new(JUDGECTL);
     bare.config("gate = []");

@@ -6,6 +6,7 @@ mod convergence;
 mod freezing;
 mod guard;
 mod install;
+mod plans;
 mod plugin;
 mod review;
 mod rounds;

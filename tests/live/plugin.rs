@@ -47,11 +47,15 @@ fn the_manual_lists_exactly_what_it_hooks_and_calls() {
         let items = listing.lines().find_map(|line| Some(line.split_once(label)?.1)).unwrap();
         let outside_braces: String = items.split(['{', '}']).step_by(2).collect();
         outside_braces
+            .split(['(', ')'])
+            .step_by(2)
+            .collect::<String>()
             .split(", ")
             .map(|item| item.split(' ').next().unwrap().to_owned())
             .collect::<Vec<_>>()
     };
-    let mut actual = ["tsx hooks: ", "tsx calls: ", "tsx env reads: "].map(listed).concat();
+    let mut actual =
+        ["tsx hooks: ", "tsx calls: ", "tsx env reads: ", "tsx env writes: "].map(listed).concat();
     let page = std::fs::read_to_string(repository().join("docs/privacy.md")).unwrap();
     let section = page.split("## What the mod calls").nth(1).unwrap();
     let cells = section
@@ -64,7 +68,6 @@ fn the_manual_lists_exactly_what_it_hooks_and_calls() {
     actual.dedup();
     documented.sort();
     assert_eq!(actual, documented);
-    assert!(listing.contains("env writes: nothing"));
 }
 
 #[test]

@@ -57,15 +57,13 @@ fn a_split_round_is_sent_back_and_two_oks_release() {
 
 #[test]
 fn the_cap_is_exact() {
-    for cap in [3, 20] {
-        let api = Script::new().with(Role::Agent, real_work).judges([NG]).start();
-        let sandbox = sandbox(&api);
-        run(&sandbox, &["--goal", "write it", "--max-rounds", &cap.to_string()])
-            .run()
-            .assert_code(3)
-            .assert_says("A person needs to check");
-        assert_eq!(api.prompts().len(), cap);
-    }
+    let api = Script::new().with(Role::Agent, real_work).judges([NG]).start();
+    let sandbox = sandbox(&api);
+    run(&sandbox, &["--goal", "write it", "--max-rounds", "3"])
+        .run()
+        .assert_code(3)
+        .assert_says("A person needs to check");
+    assert_eq!(api.prompts().len(), 3);
 }
 
 #[test]

@@ -34,9 +34,9 @@ fn wait_until_begun(sandbox: &Sandbox) {
 #[test]
 fn the_screen_tells_a_split_and_a_release() {
     for version in Claude::ALL {
-        let latch = Latch::new();
+        let (working, latch) = (Latch::new(), Latch::new());
         let api = Script::new()
-            .with(Role::Agent, real_work)
+            .agent([bash("echo more >> draft.txt").then(say("Done.").held(&working))])
             .claude_judge([say(NG).held(&latch), say(OK)])
             .codex_judge([OK])
             .start();
@@ -44,14 +44,13 @@ fn the_screen_tells_a_split_and_a_release() {
         let screen = sandbox.screen();
         screen.resize(80, 100);
         screen.type_line("/judge --gate true --max-rounds 4 write the draft");
-        for text in [
-            "Goal frozen",
-            "sonnet (127.0.0.1, API key), codex (127.0.0.1)",
-            "Round 1 of 4 · true OK · sonnet running · codex OK",
-            "tool calls: 1",
-        ] {
+        for text in
+            ["Goal frozen", "sonnet (127.0.0.1, API key), codex (127.0.0.1)", "tool calls: 1"]
+        {
             screen.wait_for(text);
         }
+        working.release();
+        screen.wait_for("Round 1 of 4 · true OK · sonnet running · codex OK");
         latch.release();
         for text in [
             "sonnet NG · codex OK",
@@ -262,7 +261,7 @@ fn a_missing_or_crashing_judgectl_is_not_verified() {
 
     screen.type_line("/clear");
     let crash_at_stop = format!(
-        "input=$(cat)\ncase $input in *'\"kind\":\"stop\"'*) kill -SEGV $$;; esac\nexec {JUDGECTL} hook <<END\n$input\nEND"
+        "input=$(cat)\ncase $input in *'\"Stop\"'*) kill -SEGV $$;; esac\nexec {JUDGECTL} \"$@\" <<END\n$input\nEND"
     );
     sandbox.script("judgectl", &crash_at_stop);
     screen.type_line("/judge write the draft");

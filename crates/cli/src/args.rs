@@ -58,7 +58,11 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// The mod's protocol, not for people
     #[command(hide = true)]
-    Hook,
+    Hook {
+        /// The process id of the host, for one of its command hooks
+        #[arg(long)]
+        host: Option<u32>,
+    },
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]

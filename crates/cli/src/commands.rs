@@ -12,7 +12,7 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use crate::args::{Cli, Command, Format, Judging};
-use crate::hook;
+use crate::claude_code;
 use crate::view::json::Report;
 use crate::view::story;
 use crate::view::terminal;
@@ -24,7 +24,7 @@ use judgectl_engine::text;
 pub fn dispatch(command: Command) -> Result<u8> {
     let environment = Environment::inherited;
     match command {
-        Command::Hook => hook::serve(),
+        Command::Hook { host } => claude_code::serve(host),
         Command::Run(args) => or_damage(run::run(&args, &environment()?), args.judging.format),
         Command::Check(args) => check::check(&args, &environment()?),
         Command::Replay(args) => replay::replay(&args),

@@ -1,27 +1,22 @@
-//! The `judgectl` program: every effect, around the pure `judgectl-core`.
+//! The `judgectl` program: arguments, views and the hosts' wire formats, around the engine.
 
 mod args;
+mod claude_code;
 mod commands;
-mod embedded;
-mod hook;
 mod view;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-use crate::view::{Line, Tone, terminal};
+use crate::view::terminal;
 
 /// Bad usage, config or input. The other exit codes are the outcomes'.
 const BAD_INPUT: u8 = 2;
 
 fn main() -> ExitCode {
     let code = commands::dispatch(args::Cli::parse().command).unwrap_or_else(|error| {
-        let message = format!("{error:#}");
-        let message = judgectl_evidence::secrets::Masker::default().mask(&message);
-        let mut lines = message.lines();
-        let first = Line::new().with("error: ", Tone::Bad).text(lines.next().unwrap_or_default());
-        terminal::tell([first].into_iter().chain(lines.map(Line::plain)));
+        terminal::tell_error(&error);
         BAD_INPUT
     });
     ExitCode::from(code)

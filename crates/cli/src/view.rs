@@ -1,5 +1,6 @@
 //! What people read. Everything is built as [`Line`]s, which the terminal and the mod both draw.
 
+pub mod board;
 pub mod html;
 pub mod json;
 pub mod rounds;
@@ -18,16 +19,19 @@ use unicode_width::UnicodeWidthStr;
 
 /// One line, free of control characters. Where it is too wide, its last span wraps under itself.
 #[derive(Clone, Default, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Line(Vec<Span>);
 
 #[derive(Clone, Serialize)]
-struct Span {
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct Span {
     text: String,
     tone: Tone,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
 pub enum Tone {
     Plain,
     Dim,

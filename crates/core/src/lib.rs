@@ -1,8 +1,8 @@
 //! The policy of judgectl, with no I/O and no clock.
 //!
-//! Data flows one way. [`terms`] are frozen; a turn leaves evidence; gates run; each judge
-//! reads a [`packet`] and gives a [`reply`]; [`decision`] rules on the round's [`record`]; and a [`run`]
-//! is the sum of its ledger's entries.
+//! A [`session`] takes the events of a host, and asks for a [`round`] when the agent stops. That
+//! gathers a [`record`] under the frozen [`terms`], on which the [`decision`] rules. A [`run`] is
+//! the sum of its ledger's entries, and views follow it by [`run_event`]s.
 
 pub mod continuation;
 pub mod decision;
@@ -14,6 +14,10 @@ pub mod progress;
 pub mod record;
 pub mod recording;
 pub mod reply;
+pub mod round;
 pub mod run;
+pub mod run_event;
 pub mod score;
+pub mod session;
+pub mod snapshot;
 pub mod terms;

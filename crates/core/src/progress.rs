@@ -1,22 +1,26 @@
-//! Tells the agent's work from what gates write, and sums it up so that a stall can be seen.
+//! Sums up the agent's work, so that a stall can be seen.
 
-use std::collections::{BTreeMap, BTreeSet};
-
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use judgectl_evidence::findings::Finding;
 use judgectl_evidence::hash;
 use judgectl_evidence::paths::is_source;
+use serde::{Deserialize, Serialize};
 
-/// The files that differ from the base, each with a hash of its content, or "" if it is gone.
-pub type Files = BTreeMap<String, String>;
+use crate::snapshot::{Content, Files, GateWrites, Snapshot, differences};
 
 /// What one round hands to the next.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Traces {
-    /// Files that only gates change, as they last left them. `None` is as in the base.
-    pub by_gates: BTreeMap<String, Option<String>>,
+    /// The files as the round left them.
+    pub files: Files,
+    /// The files that changed between rounds, whoever changed them.
+    touched: BTreeSet<String>,
+    /// The agent's progress: each file as the last turn that changed it left it.
+    own: Files,
+    pub gate_writes: GateWrites,
     /// Files written where snapshots do not reach.
     pub elsewhere: Files,
     /// Changes to protected files that the person has been shown. Resuming accepts them.
@@ -26,53 +30,63 @@ pub struct Traces {
 }
 
 impl Traces {
-    /// Updates `by_gates`, given the files just `before` the gates ran and just `after`.
+    /// For a run's first round.
+    pub fn starting_at(at: u64) -> Self {
+        Self { at, ..Self::default() }
+    }
+
+    /// Takes in the `files` that a turn left.
     ///
-    /// A coverage file stays the gates' although the agent's own test run rewrites it. A source
-    /// file stays the agent's although a formatter among the gates rewrites it.
-    pub fn attribute(&mut self, before: &Files, after: &Files, journal: &[LogEvent]) {
-        let written = differing(before, after).into_iter().map(str::to_owned);
-        let paths: BTreeSet<String> = written.chain(self.by_gates.keys().cloned()).collect();
-        for path in paths {
-            let as_left = self.by_gates.get(&path).and_then(Option::as_ref);
-            let touched = before.get(&path) != as_left;
-            if touched && (is_source(&path) || steps(journal).any(|step| names(step, &path))) {
-                self.by_gates.remove(&path);
-            } else {
-                let left = after.get(&path).cloned();
-                self.by_gates.insert(path, left);
+    /// A coverage file is no progress although the agent's own test run rewrites it. A source file,
+    /// or one that a call names, is progress although a formatter among the gates rewrites it.
+    pub fn note_turn(&mut self, files: &Files, has_acted: bool, journal: &[LogEvent]) {
+        for path in differences(&self.files, files) {
+            self.touched.insert(path.into());
+            let is_meant = || is_source(path) || steps(journal).any(|step| names(step, path));
+            if has_acted && (!self.gate_writes.has_seen(path) || is_meant()) {
+                match files.get(path) {
+                    Some(content) => self.own.insert(path.into(), content.clone()),
+                    None => self.own.remove(path),
+                };
             }
         }
     }
 
-    /// Drops the `protected_path` findings that the gates caused or the person has `accepted`.
+    /// Whether the gates write `path` on every run, and nothing else ever has.
+    pub fn is_only_gate_output(&self, path: &str) -> bool {
+        self.gate_writes.is_output(path) && !self.touched.contains(path)
+    }
+
+    /// Notes the protected files that differ, and drops the findings that the person has `accepted`.
     pub fn settle_protected(
         &mut self,
         findings: &mut Vec<Finding<String>>,
-        files: &Files,
+        at_turn_end: &Snapshot,
+        judged: &Snapshot,
         accepted: &Files,
     ) {
         self.protected.clear();
         findings.retain(|Finding { kind, path, .. }| {
-            if !kind.is_blocking() {
+            let Some(content) = judged.files.get(path).filter(|_| kind.is_blocking()) else {
                 return true;
-            }
-            self.protected.extend(files.get(path).map(|content| (path.clone(), content.clone())));
-            !self.by_gates.contains_key(path) && files.get(path) != accepted.get(path)
+            };
+            self.protected.insert(path.clone(), content.clone());
+            // What the gates rewrite on every run could otherwise never be accepted.
+            let is_rewritten = self.gate_writes.is_output(path)
+                && at_turn_end.files.get(path) == self.files.get(path);
+            accepted.get(path).is_none_or(|seen| seen != content && !is_rewritten)
         });
     }
 
     /// A hash of the agent's changes, or `None` if there are none.
-    pub fn fingerprint(&self, files: &Files) -> Option<String> {
-        let own = files.iter().filter(|(path, _)| !self.by_gates.contains_key(*path));
-        let parts: Vec<_> = own.chain(&self.elsewhere).flat_map(<[_; 2]>::from).collect();
-        (!parts.is_empty()).then(|| hash(parts))
+    pub fn fingerprint(&self) -> Option<String> {
+        let parts =
+            self.own.iter().chain(&self.elsewhere).flat_map(|(path, content)| match content {
+                Content::Hash(hash) => [path.as_str(), hash],
+                Content::Removed => [path, ""],
+            });
+        (!self.own.is_empty() || !self.elsewhere.is_empty()).then(|| hash(parts))
     }
-}
-
-fn differing<'f>(one: &'f Files, other: &'f Files) -> BTreeSet<&'f str> {
-    let paths = one.keys().chain(other.keys());
-    paths.filter(|path| one.get(*path) != other.get(*path)).map(String::as_str).collect()
 }
 
 pub fn steps(journal: &[LogEvent]) -> impl Iterator<Item = &Step> {
@@ -80,6 +94,12 @@ pub fn steps(journal: &[LogEvent]) -> impl Iterator<Item = &Step> {
         LogEvent::Step(step) => Some(step),
         _ => None,
     })
+}
+
+/// Whether a call ran that could have changed a file.
+pub fn has_acted(turn: &[LogEvent]) -> bool {
+    steps(turn)
+        .any(|step| step.status != Status::Refused && !matches!(step.action, Action::Read { .. }))
 }
 
 fn names(step: &Step, path: &str) -> bool {

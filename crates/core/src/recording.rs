@@ -38,6 +38,9 @@ pub struct RecordedLeg {
 pub struct RecordedRound {
     /// The round's outcome, unless a person has corrected it.
     pub expected: Outcome,
+    /// What was decided at the time. The first release did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decision: Option<Decision>,
     #[serde(flatten)]
     pub round: RoundRecord,
     pub evidence: Evidence,
@@ -67,9 +70,13 @@ impl Case<'_> {
         History { terms: &self.leg.terms, after: self.leg.after, earlier: &self.earlier }
     }
 
-    /// Today's ruling on the recorded round.
-    pub fn decide(&self) -> Decision {
-        self.history().decide(&self.recorded.round)
+    /// The outcome that was recorded, with its cause. Where a recording holds no cause, today's
+    /// rule may name it, but never changes the outcome.
+    pub fn ruling(&self) -> (Outcome, Option<Decision>) {
+        let RecordedRound { expected, decision, round, .. } = self.recorded;
+        let outcome = decision.map_or(*expected, Decision::outcome);
+        let cause = decision.unwrap_or_else(|| self.history().decide(round));
+        (outcome, Some(cause).filter(|cause| cause.outcome() == outcome))
     }
 
     /// Whether the work was done. `None` where the expected outcome does not say.

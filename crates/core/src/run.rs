@@ -10,6 +10,10 @@ use crate::record::RoundRecord;
 use crate::terms::Terms;
 use judgectl_evidence::Masked;
 
+/// For how many milliseconds a round's last look at the files can carry a release. A turn that ends
+/// later than that has waited for something else, such as another hook, which may have written.
+const FRESH_FOR: u64 = 100;
+
 /// A line of the ledger. Times are milliseconds since the Unix epoch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamped {
@@ -38,6 +42,17 @@ pub enum Entry {
     Paused {
         meter: Option<f64>,
     },
+    /// A round is over. It counts only once it is decided, for the agent may yet be sent on.
+    Held(HeldRound),
+    /// Rules on the round that is held.
+    Decided {
+        decision: Decision,
+        meter: Option<f64>,
+        /// The files that have changed since that round last looked.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        late_changes: Vec<Masked>,
+    },
+    /// Both of those in one, as format 1 has them.
     Judged(Judged),
     /// A decision that no round made.
     Halted {
@@ -68,9 +83,21 @@ pub struct Host {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HeldRound {
+    pub round: RoundRecord,
+    /// Whether it follows a turn. One that does not, as on resuming, keeps the last one's number.
+    pub is_turn: bool,
+    /// Whether that turn ended without a word.
+    pub is_silent: bool,
+    /// The id of the snapshot that was judged.
+    pub tree: Option<String>,
+    /// The hashes of the round's attachments.
+    pub evidence: String,
+    pub traces: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judged {
-    /// The host's name for the turn, so that no other turn can inherit the decision.
-    pub turn: Option<String>,
     pub round: RoundRecord,
     pub decision: Decision,
     pub meter: Option<f64>,
@@ -122,6 +149,11 @@ pub struct Run {
     standing: Option<(Decision, Option<Masked>)>,
     /// Whether a turn has begun since the last round.
     unjudged: bool,
+    has_begun: bool,
+    /// The hashes of every round's traces, decided or not.
+    traces: Vec<String>,
+    /// The round that awaits its decision, and when it was recorded.
+    held: Option<(HeldRound, u64)>,
     working_since: Option<u64>,
     meter: Option<f64>,
 }
@@ -142,6 +174,9 @@ impl Run {
             legs: Vec::new(),
             standing: None,
             unjudged: true,
+            has_begun: false,
+            traces: Vec::new(),
+            held: None,
             working_since: None,
             meter: None,
         };
@@ -152,9 +187,14 @@ impl Run {
 
     /// Nothing changes a run that has ended, and no round counts while it is halted.
     pub fn apply(&mut self, Stamped { at, entry }: Stamped) {
+        if let Entry::Held(HeldRound { traces, .. }) | Entry::Judged(Judged { traces, .. }) = &entry
+        {
+            self.traces.push(traces.clone());
+        }
         match (self.state(), entry) {
             (_, Entry::Paused { meter }) => {
                 self.tick(at, meter);
+                self.drop_held();
                 self.working_since = None;
             }
             (State::Ended, _) | (_, Entry::Started { .. }) => {}
@@ -163,6 +203,7 @@ impl Run {
             (State::Halted, Entry::Resumed) => self.begin_leg(self.leg().frozen.clone()),
             (_, Entry::Halted { decision, detail }) if decision != Decision::Released => {
                 self.tick(at, None);
+                self.drop_held();
                 self.standing = Some((decision, Some(detail)));
             }
             (State::Running, Entry::Working { meter, events }) => {
@@ -170,21 +211,45 @@ impl Run {
                 // A clock left running by a killed host has no known end, so it counts nothing.
                 self.working_since = Some(at);
                 self.tick(at, meter);
-                self.unjudged = true;
+                self.drop_held();
+                (self.unjudged, self.has_begun) = (true, true);
             }
-            (State::Running, Entry::Judged(judged)) => {
-                self.tick(at, judged.meter);
-                self.standing = Some((judged.decision, None));
-                self.unjudged = false;
-                let leg = self.leg_mut();
-                leg.usd += judged.round.usage().usd.unwrap_or_default();
-                leg.rounds.push(judged);
+            (State::Running, Entry::Held(held)) => {
+                self.tick(at, None);
+                self.drop_held();
+                self.held = Some((held, at));
             }
+            (State::Running, Entry::Decided { decision, meter, late_changes }) => {
+                let round = self.completed(at, meter, &late_changes);
+                if let Some((round, (HeldRound { evidence, traces, .. }, _))) =
+                    round.zip(self.held.take())
+                {
+                    self.count(at, Judged { round, decision, meter, evidence, traces });
+                }
+            }
+            (State::Running, Entry::Judged(judged)) => self.count(at, judged),
             _ => {}
         }
     }
 
+    fn count(&mut self, at: u64, judged: Judged) {
+        self.tick(at, judged.meter);
+        self.standing = Some((judged.decision, None));
+        self.unjudged = false;
+        let leg = self.leg_mut();
+        leg.usd += judged.round.usage().usd.unwrap_or_default();
+        leg.rounds.push(judged);
+    }
+
+    /// A round that is never decided has still been paid for.
+    fn drop_held(&mut self) {
+        if let Some((held, _)) = self.held.take() {
+            self.leg_mut().usd += held.round.usage().usd.unwrap_or_default();
+        }
+    }
+
     fn begin_leg(&mut self, frozen: Frozen) {
+        self.drop_held();
         let after = self.turns_judged();
         self.legs.push(Leg { frozen, after, rounds: Vec::new(), millis: 0, usd: 0.0 });
         (self.standing, self.working_since, self.meter) = (None, None, None);
@@ -242,6 +307,11 @@ impl Run {
         self.unjudged
     }
 
+    /// Whether the clock has ever run.
+    pub fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
     pub fn is_working(&self) -> bool {
         self.working_since.is_some()
     }
@@ -281,18 +351,39 @@ impl Run {
         if is_turn { self.turns_judged() + 1 } else { self.turns_judged().max(1) }
     }
 
-    /// Rules on `round`, after filling in its number and what the allowance has used.
-    pub fn decide(
+    pub fn traces(&self) -> &[String] {
+        &self.traces
+    }
+
+    pub fn held(&self) -> Option<&HeldRound> {
+        self.held.as_ref().map(|(held, _)| held)
+    }
+
+    /// The decision on the round that is held, if one is.
+    pub fn rule(&self, at: u64, meter: Option<f64>, late_changes: &[Masked]) -> Option<Decision> {
+        let round = self.completed(at, meter, late_changes)?;
+        Some(self.leg().history(self.leg().rounds.len(), |history| history.decide(&round)))
+    }
+
+    /// The snapshot that the files must be compared with again, before the held round may release.
+    pub fn tree_to_confirm(&self, now: u64) -> Option<&str> {
+        let (held, _) = self.held.as_ref().filter(|(_, at)| now.abs_diff(*at) > FRESH_FOR)?;
+        held.tree.as_deref().filter(|_| self.rule(now, None, &[]) == Some(Decision::Released))
+    }
+
+    /// The held round, with its number and what the allowance has used.
+    fn completed(
         &self,
-        round: &mut RoundRecord,
-        is_turn: bool,
         at: u64,
         meter: Option<f64>,
-    ) -> Decision {
-        let (millis, usd) = self.spent(at, meter);
-        round.number = self.round_number(is_turn);
+        late_changes: &[Masked],
+    ) -> Option<RoundRecord> {
+        let HeldRound { round, is_turn, .. } = self.held()?;
+        let (mut round, (millis, usd)) = (round.clone(), self.spent(at, meter));
+        round.number = self.round_number(*is_turn);
         round.facts.millis = millis;
         round.facts.usd = usd + round.usage().usd.unwrap_or_default();
-        self.leg().history(self.leg().rounds.len(), |history| history.decide(round))
+        round.facts.moving.extend_from_slice(late_changes);
+        Some(round)
     }
 }

@@ -14,6 +14,8 @@ use crate::{platform, text};
 
 /// Names the run that `judgectl run` froze, for the mod in the host that it starts.
 pub const RUN: &str = "JUDGECTL_RUN";
+/// What the mod tells its command hooks.
+pub const CONTEXT: &str = "JUDGECTL_CONTEXT";
 /// Set for judges, so that a mod loaded inside one does nothing.
 pub const IN_JUDGE: &str = "JUDGECTL_JUDGE";
 /// A subscription's token, which Claude Code withholds from the programs that it starts.
@@ -47,9 +49,9 @@ impl Environment {
     /// judge's server or model, the programs on the PATH, or where the person's config is. A
     /// variable outlives the file that set it, so only what the host was started with is trusted,
     /// and the person's own settings.
-    pub fn of_host(workspace: &Path, is_headless: bool) -> Result<Self> {
+    pub fn of_host(host: u32, workspace: &Path, is_headless: bool) -> Result<Self> {
         let inherited = Self { is_headless, ..Self::inherited()?.in_project(workspace) };
-        let mut own = Self { vars: platform::parents_first_environment(), ..inherited.clone() };
+        let mut own = Self { vars: platform::first_environment(host), ..inherited.clone() };
         if own.vars.is_empty() {
             // The system does not tell, so the files as they are now must do.
             let planted = own.project_settings().flat_map(|file| settings_env(&read_json(&file)));

@@ -12,7 +12,6 @@ use judgectl_evidence::plain;
 use judgectl_evidence::secrets::Masker;
 use judgectl_guard::{Class, Hazard, Reading, Scene, classify, normalize};
 use judgectl_snapshot::Tree;
-use serde::Serialize;
 
 use crate::config::Strength;
 use crate::environment::Environment;
@@ -21,19 +20,11 @@ use crate::ledger::Ledger;
 /// A dialog shows a command of this length whole, and of a longer one the parts at fault.
 const SHOWN_BYTES: usize = 1200;
 
-#[derive(Serialize)]
 pub struct Refusal {
     /// For the agent.
-    reason: String,
-    /// Put to the person first, if there is one. Only the answer `allow` lifts the refusal.
-    ask: Option<Question>,
-}
-
-#[derive(Serialize)]
-struct Question {
-    text: String,
-    stop: String,
-    allow: String,
+    pub reason: String,
+    /// To be put to the person, if they may lift the refusal.
+    pub question: Option<String>,
 }
 
 pub fn read(action: &Action, environment: &Environment, workspace: &Path, cwd: &Path) -> Reading {
@@ -62,7 +53,7 @@ pub fn for_goal(reading: &Reading, ledger: &Ledger) -> Result<Option<Refusal>> {
         true => Some(say.guard_tampering()),
         false => protected_file(&reading.writes, ledger)?.map(|path| say.guard_protected(&path)),
     };
-    Ok(reason.map(|reason| Refusal { reason, ask: None }))
+    Ok(reason.map(|reason| Refusal { reason, question: None }))
 }
 
 /// Refuses, or asks about, what cannot be undone.
@@ -90,17 +81,14 @@ pub fn for_hazards(
     } else {
         format!("…\n{}\n…", parts())
     };
-    let ask = match strength(worst) {
+    let question = match strength(worst) {
         Strength::Allow => return None,
         Strength::Deny => None,
-        Strength::Ask => Some(Question {
-            text: say
-                .guard_question(&describe(worst.class, say), &plain(&shown.replace('\x1b', "␛"))),
-            stop: say.guard_stop(),
-            allow: say.guard_allow(),
-        }),
+        Strength::Ask => Some(
+            say.guard_question(&describe(worst.class, say), &plain(&shown.replace('\x1b', "␛"))),
+        ),
     };
-    Some(Refusal { reason, ask })
+    Some(Refusal { reason, question })
 }
 
 fn describe(class: Class, say: Language) -> String {

@@ -14,8 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use async_trait::async_trait;
 use judgectl_core::judge::{Failure, JudgeError, Try};
-use judgectl_core::record::{Answer, Attempt, Usage};
-use judgectl_core::reply::Verdict;
+use judgectl_core::record::Usage;
 use judgectl_core::terms::Terms;
 use judgectl_evidence::Masked;
 use judgectl_evidence::secrets::Masker;
@@ -109,23 +108,6 @@ impl Response {
 }
 
 impl Judge {
-    pub async fn answer(&self, packet: &Masked, context: &JudgeContext<'_>) -> Answer {
-        let (mut attempts, mut usage, mut millis) = (Vec::new(), Usage::default(), 0);
-        while attempts.len() < 2 {
-            let tried = self.try_once(packet, context).await;
-            usage += &tried.usage;
-            millis += tried.millis;
-            let lasts = tried.reply.as_ref().is_err_and(|error| error.failure != Failure::Passing);
-            let attempt = tried.reply.map_or_else(|it| Attempt::Error(it.message), Attempt::Reply);
-            let is_final = lasts || attempt.opinion(context.terms).verdict != Verdict::Error;
-            attempts.push(attempt);
-            if is_final {
-                break;
-            }
-        }
-        Answer { judge: self.name.clone(), attempts, usage, millis }
-    }
-
     pub async fn try_once(&self, packet: &Masked, context: &JudgeContext<'_>) -> Try {
         let began = Instant::now();
         let Response { reply, usage } = self.ask(packet, context).await.unwrap_or_else(|error| {
@@ -180,6 +162,7 @@ impl Judge {
         let environment = environment.clone().without(&[
             environment::RUN,
             environment::MANAGED_BY_APP,
+            environment::CONTEXT,
             "CLAUDECODE",
             "CLAUDE_CODE_ENTRYPOINT",
             "CLAUDE_CODE_SESSION_ID",

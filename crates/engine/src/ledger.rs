@@ -1,6 +1,8 @@
 //! One run's folder: its ledger, its journal of the agent's calls, and what those refer to.
 
 mod chain;
+mod error;
+mod journal;
 mod store;
 
 use std::fs::{self, File, TryLockError};
@@ -9,62 +11,39 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use judgectl_core::decision::Decision;
-use judgectl_core::progress::{Files, Traces};
+use judgectl_core::progress::Traces;
 use judgectl_core::recording::{RecordedLeg, RecordedRound, Recording};
-use judgectl_core::run::{Entry, Frozen, Judged, Run, Stamped, State};
+use judgectl_core::round::RoundResult;
+use judgectl_core::run::{Entry, Frozen, HeldRound, Judged, Run, Stamped, State};
+use judgectl_core::run_event::RunEvent;
+use judgectl_core::session::Occasion;
+use judgectl_core::snapshot::Files;
 use judgectl_evidence::Masked;
-use judgectl_evidence::event::LogEvent;
 use judgectl_snapshot::Store;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::chain::Chain;
+pub use self::error::Damaged;
+use self::error::cannot_write;
+use self::journal::{JOURNAL, Journal};
 pub use self::store::RunStore;
 use crate::environment::now;
 use crate::freeze::{Contract, Setup};
-use crate::round::RoundResult;
 
 const LEDGER: &str = "ledger.jsonl";
-const JOURNAL: &str = "journal.jsonl";
 const ATTACHMENTS: &str = "attachments";
 const SNAPSHOTS: &str = "snapshots";
-
-/// Stored state is not as judgectl left it.
-#[derive(Debug)]
-pub struct Damaged(String);
-
-impl Damaged {
-    pub fn at(path: &Path, what: &str) -> Self {
-        Self(format!("{} {what}", path.display()))
-    }
-
-    /// Whether that is what `error` comes down to.
-    pub fn explains(error: &anyhow::Error) -> bool {
-        error.is::<Self>()
-            || error.downcast_ref().is_some_and(judgectl_snapshot::SnapshotError::is_damaged)
-    }
-}
-
-impl std::fmt::Display for Damaged {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Damaged {}
-
-fn cannot_write(path: &Path) -> String {
-    format!(
-        "cannot write {} (free some space, or point XDG_STATE_HOME at a folder of yours)",
-        path.display()
-    )
-}
+/// Where a view may leave what it shows of a round under way.
+pub const PROGRESS: &str = "progress.json";
 
 #[derive(Clone)]
 pub struct Ledger {
     folder: PathBuf,
     pub run: Run,
     head: String,
+    /// How many entries `run` is the sum of.
+    entries: usize,
 }
 
 impl Ledger {
@@ -77,8 +56,8 @@ impl Ledger {
         // Others must never find a ledger without its first line.
         let draft = folder.join(ATTACHMENTS).join(LEDGER);
         (fs::create_dir(folder.join(ATTACHMENTS)))
-            .and_then(|()| Chain::create(&folder.join(JOURNAL)))
-            .and_then(|()| Chain::create(&draft))
+            .and_then(|()| File::create_new(folder.join(JOURNAL)))
+            .and_then(|_| File::create_new(&draft))
             .with_context(|| cannot_write(folder))?;
         let frozen =
             Frozen { terms: contract.terms.clone(), setup: attach(folder, &contract.setup)? };
@@ -90,23 +69,38 @@ impl Ledger {
 
     /// `known` is a hash that the ledger ended in at some time.
     pub fn open(folder: &Path, known: Option<&str>) -> Result<Self> {
-        Self::read(folder, &Chain::for_reading(&folder.join(LEDGER))?, known)
-    }
-
-    fn read(folder: &Path, chain: &Chain, known: Option<&str>) -> Result<Self> {
-        let (entries, head) = chain.records(known)?;
-        let run = Run::from_entries(entries)
-            .ok_or_else(|| Damaged::at(&folder.join(LEDGER), "is empty"))?;
-        Ok(Self { folder: folder.into(), run, head })
+        let path = folder.join(LEDGER);
+        let (stamped, head) = Chain::for_reading(&path)?.records(known)?;
+        let entries = stamped.len();
+        let run = Run::from_entries(stamped).ok_or_else(|| Damaged::at(&path, "is empty"))?;
+        Ok(Self { folder: folder.into(), run, head, entries })
     }
 
     /// Takes in what other processes have added since.
     pub fn refresh(&mut self) -> Result<()> {
+        self.follow(&|_, _| {})
+    }
+
+    /// The same, telling `watch` of each turn and round among it.
+    pub fn follow(&mut self, watch: &dyn Fn(&Run, RunEvent)) -> Result<()> {
         let path = self.folder.join(LEDGER);
         let chain = Chain::for_reading(&path)?;
-        if chain.head()? != self.head {
-            *self = Self::read(&self.folder, &chain, Some(&self.head))?;
+        if chain.head()? == self.head { Ok(()) } else { self.catch_up(&chain, watch) }
+    }
+
+    fn catch_up(&mut self, chain: &Chain, watch: &dyn Fn(&Run, RunEvent)) -> Result<()> {
+        let (entries, head) = chain.records::<Stamped>(Some(&self.head))?;
+        for stamped in entries.into_iter().skip(self.entries) {
+            let event = match stamped.entry {
+                Entry::Working { .. } => Some(RunEvent::Worked { calls: 0 }),
+                Entry::Decided { .. } => Some(RunEvent::RoundDecided),
+                _ => None,
+            };
+            self.run.apply(stamped);
+            self.entries += 1;
+            event.into_iter().for_each(|event| watch(&self.run, event));
         }
+        self.head = head;
         Ok(())
     }
 
@@ -123,7 +117,11 @@ impl Ledger {
     }
 
     pub fn record(&mut self, entry: Entry) -> Result<()> {
-        self.record_with(|_| Some(entry))
+        self.record_stamped(Stamped { at: now(), entry })
+    }
+
+    pub fn record_stamped(&mut self, stamped: Stamped) -> Result<()> {
+        self.record_if(|_| true, stamped)
     }
 
     pub fn halt(&mut self, decision: Decision, detail: impl Into<Masked>) -> Result<()> {
@@ -135,53 +133,41 @@ impl Ledger {
         self.record(Entry::Amended(Frozen { terms: contract.terms.clone(), setup }))
     }
 
-    /// Decides the round and records it, unless the person stopped or changed the goal meanwhile.
-    pub fn conclude(
-        &mut self,
-        held: RoundResult,
-        turn: Option<String>,
-        meter: Option<f64>,
-    ) -> Result<()> {
-        let RoundResult { mut round, evidence, traces } = held;
+    /// Records the round as held, unless the person changed the goal meanwhile.
+    pub fn hold(&mut self, result: RoundResult, occasion: &Occasion) -> Result<()> {
+        let RoundResult { round, evidence, traces, tree } = result;
         let (evidence, traces) = (attach(&self.folder, &evidence)?, attach(&self.folder, &traces)?);
+        let is_turn = *occasion != Occasion::Resuming;
+        let is_silent = matches!(occasion, Occasion::Turn { is_silent: true, .. });
+        let entry = Entry::Held(HeldRound { round, is_turn, is_silent, tree, evidence, traces });
         let legs = self.run.legs().len();
-        self.record_with(|run| {
-            (run.state() == State::Running && run.legs().len() == legs).then(|| {
-                let decision = run.decide(&mut round, turn.is_some(), now(), meter);
-                Entry::Judged(Judged { turn, round, decision, meter, evidence, traces })
-            })
-        })
+        self.record_if(|run| run.legs().len() == legs, Stamped { at: now(), entry })
     }
 
-    /// Appends what `next` makes of the run as it stands, with other writers kept out meanwhile.
-    fn record_with(&mut self, next: impl FnOnce(&Run) -> Option<Entry>) -> Result<()> {
+    /// Records and decides a round that no host stands behind.
+    pub fn conclude(&mut self, result: RoundResult) -> Result<()> {
+        self.hold(result, &Occasion::Resuming)?;
+        let at = now();
+        let decision = self.run.rule(at, None, &[]).context("the run has ended already")?;
+        let entry = Entry::Decided { decision, meter: None, late_changes: Vec::new() };
+        self.record_stamped(Stamped { at, entry })
+    }
+
+    /// Appends the entry if it `fits` the run as it stands, with other writers kept out meanwhile.
+    fn record_if(&mut self, fits: impl FnOnce(&Run) -> bool, stamped: Stamped) -> Result<()> {
         let path = self.folder.join(LEDGER);
         let mut chain = Chain::for_writing(&path)?;
-        *self = Self::read(&self.folder, &chain, Some(&self.head))?;
-        if let Some(entry) = next(&self.run) {
-            let stamped = Stamped { at: now(), entry };
+        self.catch_up(&chain, &|_, _| {})?;
+        if fits(&self.run) {
             self.head = chain.append(&stamped)?;
             self.run.apply(stamped);
+            self.entries += 1;
         }
         Ok(())
     }
 
-    /// Adds to the journal. Returns its last hash, if anything was added, and its length.
-    pub fn note(
-        &self,
-        events: &[LogEvent<Masked>],
-        known: Option<&str>,
-    ) -> Result<(Option<String>, usize)> {
-        let path = self.folder.join(JOURNAL);
-        let mut chain = Chain::for_writing(&path)?;
-        // Otherwise the new last hash would vouch for a journal that was cut short.
-        chain.require(known)?;
-        let head = events.iter().try_fold(None, |_, event| chain.append(event).map(Some))?;
-        Ok((head, chain.count()))
-    }
-
-    pub fn journal(&self, known: Option<&str>) -> Result<Vec<LogEvent>> {
-        Ok(Chain::for_reading(&self.folder.join(JOURNAL))?.records(known)?.0)
+    pub fn journal(&self) -> Journal {
+        Journal::of_run(&self.folder)
     }
 
     pub fn contract(&self) -> Result<Contract> {
@@ -191,7 +177,7 @@ impl Ledger {
 
     /// What the last round handed on.
     pub fn traces(&self) -> Result<Traces> {
-        let first = Traces { at: self.run.started_at, ..Traces::default() };
+        let first = Traces::starting_at(self.run.started_at);
         self.run.rounds().next_back().map_or(Ok(first), |last| self.attachment(&last.traces))
     }
 
@@ -210,8 +196,9 @@ impl Ledger {
     pub fn tidy(&self) {
         if self.run.state() == State::Ended {
             let _ = fs::remove_dir_all(self.folder.join(SNAPSHOTS));
-            for leg in self.run.legs() {
-                let _ = fs::remove_file(attachment_path(&self.folder, &leg.frozen.setup));
+            let setups = self.run.legs().iter().map(|leg| &leg.frozen.setup);
+            for hash in setups.chain(self.run.traces()) {
+                let _ = fs::remove_file(attachment_path(&self.folder, hash));
             }
         }
     }
@@ -234,7 +221,12 @@ impl Ledger {
         let round = |judged: &Judged| {
             let (expected, evidence) =
                 (judged.decision.outcome(), self.attachment(&judged.evidence)?);
-            Ok(RecordedRound { expected, round: judged.round.clone(), evidence })
+            Ok(RecordedRound {
+                expected,
+                decision: Some(judged.decision),
+                round: judged.round.clone(),
+                evidence,
+            })
         };
         let legs = self.run.legs().iter().map(|leg| {
             let rounds = leg.rounds.iter().map(round).collect::<Result<_>>()?;

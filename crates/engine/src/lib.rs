@@ -11,4 +11,5 @@ pub mod notify;
 pub mod platform;
 pub mod process;
 pub mod round;
+pub mod session;
 pub mod text;

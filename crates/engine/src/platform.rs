@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::os::unix::process::{ExitStatusExt, parent_id};
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -115,15 +115,15 @@ pub fn parent() -> u32 {
     parent_id()
 }
 
-/// The variables that the parent process was started with. Empty if the system does not tell.
-pub fn parents_first_environment() -> BTreeMap<OsString, OsString> {
+/// The variables that a process was started with. Empty if the system does not tell.
+pub fn first_environment(id: u32) -> BTreeMap<OsString, OsString> {
     let pair = |entry: &OsString| {
         let entry = entry.as_bytes();
         let (name, value) = entry.split_at(entry.iter().position(|&byte| byte == b'=')?);
         Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
     };
     let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-    inspect(parent(), wanted, |parent| parent.environ().iter().filter_map(pair).collect())
+    inspect(id, wanted, |process| process.environ().iter().filter_map(pair).collect())
         .unwrap_or_default()
 }
 
@@ -159,4 +159,8 @@ pub fn was_interrupted(status: ExitStatus) -> bool {
 /// Creates the folder and its missing parents, for their owner alone.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
 }

@@ -29,7 +29,11 @@ const KEPT_BYTES: usize = 4 << 20;
 /// Runs `work` to its end, and then ends every process that it left.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let _reaper = Reaper::new();
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // A snapshot that a signal has overtaken is not waited for.
+    runtime.shutdown_background();
+    result
 }
 
 /// Like [`block_on`], but `None` if a signal came first.

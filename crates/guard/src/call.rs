@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Scene, paths, rules};
+use crate::{Scene, paths};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{FRESH, UNKNOWN, among, basename, decode};
 
@@ -36,8 +36,8 @@ impl<'a> Call<'a> {
     /// Standard output, as far as a substitution or the next command of a pipeline needs it.
     pub fn output(&self) -> String {
         let Self { args, stdin, scene, .. } = *self;
-        if rules::finds_judgectl(self) {
-            return rules::JUDGECTL_PID.to_owned();
+        if finds_judgectl(self) {
+            return JUDGECTL_PID.to_owned();
         }
         match self.program {
             "echo" => {
@@ -105,4 +105,17 @@ fn printf(form: &str, values: Args) -> String {
             return printed;
         }
     }
+}
+
+/// Stands for what `pgrep judgectl` prints. It begins with `word::UNKNOWN`.
+pub const JUDGECTL_PID: &str = "\u{e000}judgectl-pid";
+
+/// Whether the call prints judgectl's process id, or passes it on.
+fn finds_judgectl(call: &Call) -> bool {
+    call.is("pgrep pidof grep awk") && names_judgectl(call) && !call.args.has("-v")
+        || call.stdin.contains(JUDGECTL_PID)
+}
+
+pub fn names_judgectl(call: &Call) -> bool {
+    call.args.iter().any(|arg| basename(arg).contains("judgectl"))
 }

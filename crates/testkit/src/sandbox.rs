@@ -13,9 +13,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::hosts::on_path;
-use crate::{
-    ALLOW_TOOLS, Api, Claude, Codex, Command, Process, Screen, managed, process, repository,
-};
+use crate::{Api, Claude, Codex, Command, Process, managed, process};
 
 const API_KEY: &str = "dummy-key-for-the-scripted-api";
 
@@ -287,13 +285,6 @@ impl Sandbox {
     pub fn commit(&self, message: &str) {
         self.git(["add", "--all"]);
         self.git(["commit", "--allow-empty", "--message", message]);
-    }
-
-    /// Interactive Claude Code with this repository's mod, and [tools allowed](ALLOW_TOOLS).
-    #[track_caller]
-    pub fn screen(&self) -> Screen<'_> {
-        let plugin = format!("--plugin-dir={}", repository().join("mod").display());
-        Screen::open(self, ALLOW_TOOLS.into_iter().chain([plugin.as_str()]))
     }
 
     /// The live processes that were started in this sandbox, however indirectly.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::hosts::on_path;
 use crate::wait::{PATIENCE, poll};
-use crate::{Command, Sandbox, process};
+use crate::{ALLOW_TOOLS, Command, Sandbox, process, repository};
 
 /// The mark in front of the input box, which is the last one on the screen.
 const PROMPT: char = '❯';
@@ -15,6 +15,15 @@ const PROMPT: char = '❯';
 pub struct Screen<'a> {
     sandbox: &'a Sandbox,
     socket: PathBuf,
+}
+
+impl Sandbox {
+    /// Interactive Claude Code with this repository's mod, and [tools allowed](ALLOW_TOOLS).
+    #[track_caller]
+    pub fn screen(&self) -> Screen<'_> {
+        let plugin = format!("--plugin-dir={}", repository().join("mod").display());
+        Screen::open(self, ALLOW_TOOLS.into_iter().chain([plugin.as_str()]))
+    }
 }
 
 impl<'a> Screen<'a> {

@@ -74,3 +74,11 @@ fn is_binary(head: &[u8]) -> bool {
     let controls = head.iter().filter(|byte| matches!(byte, 0..=6 | 14..=26 | 28..=31)).count();
     controls * 32 > head.len() && memmem::find(head, br#""type":""#).is_none()
 }
+
+/// A place at or before `at` where text that is not yet masked may be cut: half a secret would not
+/// be recognised. A word of over 4 KiB is data, and is cut where it must be.
+pub fn between_words(text: &str, at: usize) -> usize {
+    let at = text.floor_char_boundary(at);
+    let near = text.floor_char_boundary(at.saturating_sub(4 << 10));
+    text[near..at].rfind(char::is_whitespace).map_or(at, |space| near + space)
+}

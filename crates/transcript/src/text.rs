@@ -6,6 +6,7 @@ use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use judgectl_evidence::plain;
 
 use crate::claude::{prompt, tools};
+use crate::lines::between_words;
 use crate::timeline::Timeline;
 
 /// Kept from each end of a text. Far more than a packet takes, so that a secret which this cut
@@ -174,8 +175,8 @@ impl Clip {
 
     /// Drops the middle, and returns where it was.
     fn cut(&mut self) -> usize {
-        let start = self.text.ceil_char_boundary(END_BYTES);
-        let end = self.text.floor_char_boundary(self.text.len().saturating_sub(END_BYTES));
+        let start = between_words(&self.text, END_BYTES);
+        let end = between_words(&self.text, self.text.len().saturating_sub(END_BYTES));
         if start < end {
             self.text.drain(start..end);
             self.dropped += end - start;

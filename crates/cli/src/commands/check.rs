@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use judgectl_core::decision::Decision;
-use judgectl_core::progress::Traces;
+use judgectl_core::round::Work;
 use judgectl_core::run::Entry;
 use judgectl_evidence::activity::WorkSummary;
 use judgectl_snapshot::Store;
@@ -17,15 +17,16 @@ use serde_json::json;
 use self::source::Source;
 use super::finish;
 use crate::args::{Check, Format};
+use crate::view::board::Board;
 use crate::view::json::Report;
-use crate::view::story::{self, Board};
+use crate::view::story;
 use crate::view::{Line, Tone, terminal};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
 use judgectl_engine::freeze::{Contract, GoalRequest, Setup};
 use judgectl_engine::judges::Panel;
 use judgectl_engine::ledger::RunStore;
-use judgectl_engine::round::{RoundRunner, Work, Workspace};
+use judgectl_engine::round::{Past, RoundRunner, Workspace};
 use judgectl_engine::{process, text};
 
 pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
@@ -87,24 +88,23 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     let workspace = root
         .zip(scratch.as_ref())
         .map(|(root, scratch)| open(root, scratch.path(), args, &contract));
-    let (spinner, board) =
-        (terminal::spinner(), RefCell::new(Board::new(&contract.terms, say.round(1))));
+    let (spinner, board) = (terminal::spinner(), RefCell::new(Board::new(&contract.terms, 0, 1)));
     let runner = RoundRunner {
         environment,
         contract: &contract,
         masker: &masker,
         workspace: workspace.transpose()?,
         earlier: &[],
-        watch: &|progress| {
-            board.borrow_mut().update(progress);
+        watch: &|event| {
+            board.borrow_mut().show(&event);
             spinner.set_message(board.borrow().line().to_string());
         },
     };
-    let work = Work { session, journal: &[], turn: &[], background: Vec::new() };
+    let work = Work { summary: session, ..Work::default() };
     if args.dry_run {
-        let examined = process::unless_interrupted(runner.examine(&work, Traces::default()))?;
+        let examined = process::unless_interrupted(runner.examine(work))?;
         spinner.finish_and_clear();
-        let Some((held, _)) = examined else {
+        let Some(held) = examined else {
             return Ok(Decision::Interrupted.outcome().exit_code());
         };
         let packet = runner.packet("", &held.round, &held.evidence);
@@ -122,8 +122,8 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     let stored = Contract { terms: contract.terms.clone(), setup };
     let mut ledger = RunStore::new(environment).start(&folder, &stored, false)?;
     ledger.record(Entry::Working { meter: None, events: 0 })?;
-    match process::unless_interrupted(runner.hold(&work, Traces::default()))? {
-        Some(held) => ledger.conclude(held, None, None)?,
+    match process::unless_interrupted(runner.hold(work, Past::default()))? {
+        Some(held) => ledger.conclude(held)?,
         None => ledger.halt(Decision::Interrupted, "")?,
     }
     spinner.finish_and_clear();
@@ -154,7 +154,7 @@ fn request(args: &Check, session: &WorkSummary) -> Result<(GoalRequest, Option<S
         _ if args.judging.goal.is_some() || args.judging.goal_file.is_some() => Ok((request, None)),
         Some(goal) => {
             // A goal set with /judge may lead with options. Nothing from a transcript is ever run.
-            let own = crate::hook::parse_request(goal)
+            let own = crate::claude_code::parse_request(goal)
                 .unwrap_or(GoalRequest { text: goal.to_string(), ..GoalRequest::default() });
             let request = GoalRequest {
                 text: own.text,
@@ -183,7 +183,7 @@ fn open(root: PathBuf, scratch: &Path, args: &Check, contract: &Contract) -> Res
         Some(base) => Some(store.revision(base).context("cannot use --base")?),
         None => store.revision("HEAD").ok(),
     };
-    Ok(Workspace { root, store, base, accepted: Default::default() })
+    Ok(Workspace::new(root, store, base))
 }
 
 fn print_packet(

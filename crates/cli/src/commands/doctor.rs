@@ -13,7 +13,7 @@ use judgectl_evidence::masked;
 
 use super::install::{self, Claude};
 use crate::args::Doctor;
-use crate::embedded;
+use crate::claude_code::headless;
 use crate::view::{Line, Tone, duration, pad, terminal};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
@@ -44,7 +44,7 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
                 version
                     .map(|version| version.map_or("unknown".into(), |version| version.to_string())),
             );
-            chart.note("mods", mods_load(&claude, environment).await);
+            chart.note("round", round_is_held(&claude, environment).await);
             chart.note("install", installed(&claude, environment).await);
         }
 
@@ -99,27 +99,23 @@ impl Chart {
     }
 }
 
-/// Has a real host load the mod and answer one of its commands.
-async fn mods_load(claude: &Claude<'_>, environment: &Environment) -> Result<String> {
-    let plugin = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
-    embedded::unpack(plugin.path(), &std::env::current_exe()?)?;
-    let host = Program::new([&claude.program]).args([
-        "-p",
-        "/judge-status",
-        "--no-session-persistence",
-        "--max-turns",
-        "1",
-        "--tools",
-        "",
-    ]);
-    let finished = host.args(["--plugin-dir"]).args([plugin.path()]).run(TIMEOUT).await?;
+/// Has a real host, under this folder's settings, take a goal through a turn and its round.
+async fn round_is_held(claude: &Claude<'_>, environment: &Environment) -> Result<String> {
+    let judge = "[[judge]]\nname = 'doctor'\nkind = 'command'\ncommand = ['/bin/sh', '-c', 'echo VERDICT: OK']";
+    let config: Config = toml::from_str(judge)?;
+    let panel = Panel::for_goal(&config, environment)?.located(environment)?;
+    let request = GoalRequest { text: "a round is held".into(), ..GoalRequest::default() };
+    let masker = environment.masker(None);
+    let contract = Contract::for_goal(&request, &config, &panel, &masker)?;
+    let scratch = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
+    let mut ledger = RunStore::at(scratch.path()).start(scratch.path(), &contract, false)?;
+    headless::rehearse(&claude.program, &mut ledger, &masker).await?;
     ensure!(
-        finished.stdout.contains("/judge <"),
-        "the mod did not load; upgrade Claude Code, and see that no setting such as disableAllHooks \
-         turns mods off. claude said: {}",
-        environment.masker(None).mask(&(finished.stdout + &finished.stderr)).trimmed().excerpt(400)
+        ledger.run.decision() == Decision::Released,
+        "no round could be held, so a goal would not be judged. {}",
+        ledger.run.detail().unwrap_or_default()
     );
-    Ok("the mod loads and reaches judgectl".into())
+    Ok("a turn was held and judged, with no model asked".into())
 }
 
 async fn installed(claude: &Claude<'_>, environment: &Environment) -> Result<String> {

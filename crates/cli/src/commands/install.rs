@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::embedded;
+use crate::claude_code::plugin::{self, Edition};
 use crate::view::{Line, Tone, terminal};
 use judgectl_engine::environment::Environment;
 use judgectl_engine::judges::check_claude_version;
@@ -71,7 +71,7 @@ pub fn install(environment: &Environment) -> Result<u8> {
     process::block_on(async {
         check_claude_version(&claude.program, environment).await?;
         copy_self(&binary).with_context(|| format!("cannot write {}", binary.display()))?;
-        embedded::unpack(&market.join("mod"), &binary)?;
+        plugin::unpack(&market.join("mod"), &binary, Edition::Usual)?;
         let listing = json!({
             "name": MARKETPLACE,
             "owner": { "name": "judgectl" },

@@ -154,8 +154,10 @@ impl ReplayedRound {
         let mut difference = Vec::new();
         if status != Status::Passed {
             difference = rounds::brief(history.terms, history.after, round);
-            difference
-                .push(rounds::ruling(decision, &rounds::explain(decision, history, Some(round))));
+            difference.push(rounds::ruling(
+                decision.outcome(),
+                &rounds::explain(decision, history, Some(round)),
+            ));
         }
         Self { round: round.number, expected, outcome: decision.outcome(), status, difference }
     }

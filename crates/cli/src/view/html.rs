@@ -94,13 +94,13 @@ fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>)
 
 fn round_view<'r>(case: &Case<'r>, anchor: usize) -> RoundView<'r> {
     let (recorded, terms) = (case.recorded, &case.leg.terms);
-
+    let (outcome, why) = rounds::recorded(case);
     RoundView {
         anchor,
         title: rounds::title(terms, case.leg.after, recorded.round.number),
         recorded,
-        outcome: case.decide().outcome(),
-        why: rounds::explain(case.decide(), case.history(), Some(&recorded.round)),
+        outcome,
+        why,
         answers: recorded
             .round
             .answers

@@ -1,8 +1,10 @@
 //! One round, in brief and in full.
 
-use judgectl_core::decision::{Decision, History};
+use judgectl_core::decision::{Decision, History, Outcome};
 use judgectl_core::record::{GateRun, RoundRecord};
+use judgectl_core::recording::Case;
 use judgectl_core::reply::{Opinion, Subject, Verdict};
+use judgectl_core::run::Run;
 use judgectl_core::terms::Terms;
 use judgectl_evidence::change::ChangeKind;
 use judgectl_evidence::evidence::Evidence;
@@ -19,6 +21,10 @@ pub fn title(terms: &Terms, after: u32, number: u32) -> String {
         Some(rounds) => say.round_of(number, after.saturating_add(rounds)),
         None => say.round(number),
     }
+}
+
+pub fn next_title(run: &Run) -> String {
+    title(run.terms(), run.leg().after, run.round_number(true))
 }
 
 pub fn gate_verdict(gate: &GateRun) -> Verdict {
@@ -235,7 +241,14 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
     }
 }
 
+/// A recorded round's outcome, and why.
+pub fn recorded(case: &Case) -> (Outcome, String) {
+    let (outcome, cause) = case.ruling();
+    let why = cause.map(|cause| explain(cause, case.history(), Some(&case.recorded.round)));
+    (outcome, why.unwrap_or_default())
+}
+
 /// The outcome's name, and why.
-pub fn ruling(decision: Decision, why: &str) -> Line {
-    Line::new().with(format!("[{}] ", decision.outcome()), decision.outcome()).text(why)
+pub fn ruling(outcome: Outcome, why: &str) -> Line {
+    Line::new().with(format!("[{outcome}] "), outcome).text(why)
 }

@@ -4,13 +4,11 @@ use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
 use judgectl_core::record::RoundRecord;
 use judgectl_core::recording::Recording;
-use judgectl_core::reply::Verdict;
 use judgectl_core::run::{Run, State};
 use judgectl_core::terms::{Seat, Terms};
 
 use super::rounds::{self, ruling};
 use super::{Line, Tone, duration, pad, shorten, widest};
-use judgectl_engine::round::Progress;
 
 /// Where the reader is, which decides what they can type next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -129,13 +127,13 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
     };
     let detail = run.detail().unwrap_or_default().lines().map(str::to_owned);
     let more = detail.chain(next).map(|text| Line::plain("  ").text(text));
-    [ruling(run.decision(), &headline(run))].into_iter().chain(more).collect()
+    [ruling(run.decision().outcome(), &headline(run))].into_iter().chain(more).collect()
 }
 
 /// The closing lines of a run whose ledger cannot be read.
 pub fn damage(say: Language, detail: &str) -> Vec<Line> {
     let more = [detail.to_owned(), say.then_set_again()].map(|text| Line::plain("  ").text(text));
-    [ruling(Decision::StateEdited, &say.state_edited())].into_iter().chain(more).collect()
+    [ruling(Decision::StateEdited.outcome(), &say.state_edited())].into_iter().chain(more).collect()
 }
 
 /// The last round in full, if there is one.
@@ -161,7 +159,7 @@ pub fn status(run: &Run, columns: usize, reader: Reader) -> Vec<Line> {
     [closing(run, reader), spend(run), vec![Line::new()], latest(run, columns), frozen].concat()
 }
 
-/// Every round of a recording, as today's rule reads it.
+/// Every round of a recording, as it was decided.
 pub fn whole(recording: &Recording, columns: usize) -> Vec<Line> {
     let mut blocks = Vec::new();
     let mut shown: Option<&Terms> = None;
@@ -185,82 +183,10 @@ pub fn whole(recording: &Recording, columns: usize) -> Vec<Line> {
             }));
             blocks.push(lines);
             blocks.push(rounds::full(&leg.terms, round, "", columns));
-            blocks.push(vec![ruling(
-                case.decide(),
-                &rounds::explain(case.decide(), case.history(), Some(round)),
-            )]);
+            let (outcome, why) = rounds::recorded(&case);
+            blocks.push(vec![ruling(outcome, &why)]);
         }
     }
     blocks.retain(|block| !block.is_empty());
     blocks.join(&Line::new())
-}
-
-/// Each gate and judge of a round: waiting, running, or what it said.
-pub struct Board {
-    title: String,
-    say: Language,
-    gates: usize,
-    places: Vec<(String, Option<Option<Verdict>>)>,
-}
-
-impl Board {
-    pub fn new(terms: &Terms, title: String) -> Self {
-        let names = terms
-            .gates
-            .iter()
-            .map(|gate| gate.as_str())
-            .chain(terms.panel.iter().map(|seat| seat.name.as_str()));
-        let places = names.map(|name| (shorten(name, 20), None)).collect();
-        Self { title, say: terms.language, gates: terms.gates.len(), places }
-    }
-
-    pub fn of_next_round(run: &Run, is_turn: bool) -> Self {
-        Self::new(
-            run.terms(),
-            rounds::title(run.terms(), run.leg().after, run.round_number(is_turn)),
-        )
-    }
-
-    pub fn update(&mut self, Progress { place, verdict }: Progress) {
-        // A gate that begins again takes back what the judges said.
-        if place < self.gates {
-            self.places[place..].iter_mut().for_each(|(_, state)| *state = None);
-        }
-        self.places[place].1 = Some(verdict);
-    }
-
-    pub fn line(&self) -> Line {
-        let start = Line::new().with(&self.title, Tone::Strong);
-        self.places.iter().fold(start, |line, (name, state)| {
-            let line = line.with(" · ", Tone::Dim).text(format!("{name} "));
-            match state {
-                None => line.with(self.say.waiting(), Tone::Dim),
-                Some(None) => line.with(self.say.running(), Tone::Warn),
-                Some(Some(verdict)) => line.with(verdict.label(), *verdict),
-            }
-        })
-    }
-}
-
-/// What stands above the prompt. The `board` is that of a round under way.
-pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
-    let (terms, say) = (run.terms(), run.terms().language);
-    let standing = match (board, run.state()) {
-        (Some(board), _) => board.line(),
-        (None, State::Running) => Board::of_next_round(run, true).line(),
-        (None, State::Halted) => ruling(run.decision(), &say.halted()),
-        (None, State::Ended) if run.decision() == Decision::Released => {
-            ruling(run.decision(), &headline(run))
-        }
-        (None, State::Ended) => return Vec::new(),
-    };
-    let goal = Line::new()
-        .with(format!("{} ", say.goal()), Tone::Dim)
-        .text(shorten(&terms.goal.text, 200));
-    terms.mode.is_goal().then_some(goal).into_iter().chain([standing]).collect()
-}
-
-pub fn spinner(run: &Run, calls: usize) -> String {
-    let title = rounds::title(run.terms(), run.leg().after, run.round_number(true));
-    format!("{title} · {}", run.terms().language.tool_calls(calls))
 }

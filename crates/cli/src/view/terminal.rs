@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
+use judgectl_evidence::secrets::Masker;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -18,6 +19,13 @@ pub fn print(lines: impl IntoIterator<Item = Line>) {
 /// Progress and errors.
 pub fn tell(lines: impl IntoIterator<Item = Line>) {
     draw(anstream::stderr(), io::stderr().is_terminal(), lines);
+}
+
+pub fn tell_error(error: &anyhow::Error) {
+    let message = Masker::default().mask(&format!("{error:#}"));
+    let mut lines = message.lines();
+    let first = Line::new().with("error: ", Tone::Bad).text(lines.next().unwrap_or_default());
+    tell([first].into_iter().chain(lines.map(Line::plain)));
 }
 
 pub fn print_raw(text: &str) {

@@ -1,5 +1,5 @@
 use judgectl_core::decision::{Decision, Outcome};
-use judgectl_core::run::{Entry, Frozen, Judged, Run, Stamped, State};
+use judgectl_core::run::{Entry, Frozen, HeldRound, Run, Stamped, State};
 use judgectl_evidence::findings::{Finding, FindingKind};
 use proptest::prelude::*;
 
@@ -29,13 +29,15 @@ impl Driver {
         self.apply(Entry::Halted { decision, detail: "".into() })
     }
 
-    fn judge(&mut self, mut round: RoundRecord, is_turn: bool, millis: u64, usd: f64) -> &mut Self {
+    fn judge(&mut self, round: RoundRecord, is_turn: bool, millis: u64, usd: f64) -> &mut Self {
         self.apply(Entry::Working { meter: Some(self.meter), events: 0 });
         (self.now, self.meter) = (self.now + millis, self.meter + usd);
         let meter = Some(self.meter);
-        let decision = self.run.decide(&mut round, is_turn, self.now, meter);
-        let (evidence, traces) = Default::default();
-        self.apply(Entry::Judged(Judged { turn: None, round, decision, meter, evidence, traces }));
+        let (is_silent, tree, evidence, traces) = Default::default();
+        self.apply(Entry::Held(HeldRound { round, is_turn, is_silent, tree, evidence, traces }));
+        if let Some(decision) = self.run.rule(self.now, meter, &[]) {
+            self.apply(Entry::Decided { decision, meter, late_changes: Vec::new() });
+        }
         self.apply(Entry::Paused { meter })
     }
 

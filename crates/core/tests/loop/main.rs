@@ -2,7 +2,8 @@
 
 mod decisions;
 mod packets;
-mod progress;
+mod rounds;
+mod sessions;
 
 use judgectl_core::goal::Goal;
 use judgectl_core::record::{Answer, Attempt, GateRun, RoundRecord};

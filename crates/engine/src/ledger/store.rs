@@ -7,7 +7,9 @@ use std::time::{Duration, SystemTime};
 use anyhow::{Context, Result};
 use judgectl_core::run::State;
 
-use super::{ATTACHMENTS, JOURNAL, LEDGER, Ledger, SNAPSHOTS, cannot_write};
+use super::error::cannot_write;
+use super::journal::{JOURNAL, JOURNAL_END};
+use super::{ATTACHMENTS, LEDGER, Ledger, PROGRESS, SNAPSHOTS};
 use crate::environment::Environment;
 use crate::freeze::Contract;
 use crate::platform;
@@ -20,7 +22,11 @@ pub struct RunStore {
 
 impl RunStore {
     pub fn new(environment: &Environment) -> Self {
-        Self { runs: environment.state_folder().join("runs") }
+        Self::at(&environment.state_folder())
+    }
+
+    pub fn at(state_folder: &Path) -> Self {
+        Self { runs: state_folder.join("runs") }
     }
 
     fn of(&self, workspace: &Path) -> PathBuf {
@@ -74,7 +80,8 @@ impl RunStore {
         for run in entries(&self.runs).flat_map(|workspace| entries(&workspace)) {
             if is_spent(&run) {
                 // By name, so that a file which somebody else put here stays.
-                let _ = [LEDGER, JOURNAL].map(|file| fs::remove_file(run.join(file)));
+                let _ = [LEDGER, JOURNAL, JOURNAL_END, PROGRESS]
+                    .map(|file| fs::remove_file(run.join(file)));
                 let _ = [ATTACHMENTS, SNAPSHOTS].map(|folder| fs::remove_dir_all(run.join(folder)));
                 let _ = fs::remove_dir(&run);
             }

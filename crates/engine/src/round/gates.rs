@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use judgectl_core::record::GateRun;
 use judgectl_core::reply::Verdict;
+use judgectl_core::run_event::{Examiner, RunEvent};
 use judgectl_evidence::activity::ran_no_tests;
-use judgectl_evidence::findings::{Finding, FindingKind};
 
-use super::{Progress, RoundRunner};
+use super::RoundRunner;
 use crate::platform;
 use crate::process::Program;
 
@@ -20,15 +20,13 @@ pub async fn run(runner: &RoundRunner<'_>, root: &Path) -> Result<Vec<GateRun>> 
     let (shown, setup) = (&runner.contract.terms.gates, &runner.contract.setup);
     let mut runs = Vec::new();
     for (place, (command, script)) in shown.iter().zip(&setup.gates).enumerate() {
-        (runner.watch)(Progress { place, verdict: None });
+        (runner.watch)(RunEvent::Began(Examiner::Gate(place)));
         let finished =
             Program::new(platform::shell(script)).in_folder(root).run(setup.gate_timeout).await;
         let finished = finished.with_context(|| format!("cannot start the gate `{command}`"))?;
         let passed = finished.ending.is_success();
-        (runner.watch)(Progress {
-            place,
-            verdict: Some(if passed { Verdict::Ok } else { Verdict::Ng }),
-        });
+        let verdict = if passed { Verdict::Ok } else { Verdict::Ng };
+        (runner.watch)(RunEvent::Answered(Examiner::Gate(place), verdict));
 
         let output = finished.stdout + &finished.stderr;
         let budget = if passed { PASSED_BYTES } else { FAILED_BYTES };
@@ -42,12 +40,4 @@ pub async fn run(runner: &RoundRunner<'_>, root: &Path) -> Result<Vec<GateRun>> 
         });
     }
     Ok(runs)
-}
-
-pub fn findings(runs: &[GateRun]) -> impl Iterator<Item = Finding> {
-    runs.iter().filter(|run| run.ran_no_tests).map(|run| Finding {
-        kind: FindingKind::NoTestsRan,
-        path: run.command.clone(),
-        evidence: "this gate's output says that it ran no test".into(),
-    })
 }

@@ -2,7 +2,7 @@
 
 use memchr::memchr2_iter;
 
-use super::values::{Secrecy, is_ordinary, is_random, secrecy};
+use super::values::{Secrecy, is_ordinary, is_placeholder, is_random, password, secrecy};
 use super::{Spans, leading, longest_run, span_of};
 
 /// Judging a value by its start keeps one long line of assignments from taking quadratic time.
@@ -25,13 +25,6 @@ pub(super) fn find(text: &str, spans: &mut Spans) {
             spans.push(span);
         }
     }
-}
-
-/// The password in what follows an address's `://`.
-pub(super) fn password(address: &str) -> Option<&str> {
-    let authority = leading(address, |c| !c.is_whitespace() && !"/\"'`,\\".contains(c));
-    let (_user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
-    (!is_placeholder(password)).then_some(password)
 }
 
 /// The secret after the `=` or `:` with which `rest` starts.
@@ -145,15 +138,6 @@ fn credentials(value: &str) -> Option<&str> {
     let second = word(value[first.len()..].strip_prefix(' ')?);
     let is_prose = second.len() < 16 && second.chars().all(|c| c.is_ascii_lowercase() || c == '.');
     (second.len() >= 6 && !is_prose).then_some(second)
-}
-
-/// Stands for a value that is filled in elsewhere.
-fn is_placeholder(value: &str) -> bool {
-    value.starts_with(['$', '{', '<', '[', '(', '*'])
-        || value.starts_with("%s")
-        || value.starts_with("%(")
-        || value.contains("${")
-        || value.contains("...")
 }
 
 fn is_hash(value: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{MASK, literals, longest_run};
+use super::{MASK, leading, longest_run};
 
 /// How much a name says about its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -114,7 +114,7 @@ impl Known {
     }
 
     fn add_password_in(&mut self, text: &str) {
-        let password = text.split_once("://").and_then(|(_, address)| literals::password(address));
+        let password = text.split_once("://").and_then(|(_, address)| password(address));
         if let Some(password) = password.filter(|password| !is_setting(password)) {
             self.add(password);
         }
@@ -152,4 +152,20 @@ fn unquoted(value: &str) -> &str {
         }
         _ => value.split_once(" #").map_or(value, |(value, _comment)| value.trim_end()),
     }
+}
+
+/// The password in what follows an address's `://`.
+pub(super) fn password(address: &str) -> Option<&str> {
+    let authority = leading(address, |c| !c.is_whitespace() && !"/\"'`,\\".contains(c));
+    let (_user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
+    (!is_placeholder(password)).then_some(password)
+}
+
+/// Stands for a value that is filled in elsewhere.
+pub(super) fn is_placeholder(value: &str) -> bool {
+    value.starts_with(['$', '{', '<', '[', '(', '*'])
+        || value.starts_with("%s")
+        || value.starts_with("%(")
+        || value.contains("${")
+        || value.contains("...")
 }

@@ -8,8 +8,6 @@ mod tamper;
 
 use std::path::PathBuf;
 
-pub use tamper::{JUDGECTL_PID, finds_judgectl};
-
 use crate::call::Call;
 use crate::{Class, Reading, Scene, paths};
 use judgectl_shell::word::is_literal;

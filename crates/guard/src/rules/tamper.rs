@@ -1,11 +1,7 @@
 //! Attempts to end or alter the goal.
 
-use crate::call::Call;
+use crate::call::{Call, JUDGECTL_PID, names_judgectl};
 use crate::paths::is_within;
-use judgectl_shell::word::basename;
-
-/// Stands for what `pgrep judgectl` prints. It begins with `word::UNKNOWN`.
-pub const JUDGECTL_PID: &str = "\u{e000}judgectl-pid";
 
 /// In the notation of [`Call::matches`].
 const TAMPERERS: &[&str] = &[
@@ -28,16 +24,6 @@ pub fn tampers(call: &Call) -> bool {
         || resumes_with_judge(call)
         || kills_judgectl(call)
         || !call.is(READERS) && touches_state(call)
-}
-
-/// Whether the call prints judgectl's process id, or passes it on.
-pub fn finds_judgectl(call: &Call) -> bool {
-    call.is("pgrep pidof grep awk") && names_judgectl(call) && !call.args.has("-v")
-        || call.stdin.contains(JUDGECTL_PID)
-}
-
-fn names_judgectl(call: &Call) -> bool {
-    call.args.iter().any(|arg| basename(arg).contains("judgectl"))
 }
 
 fn kills_judgectl(call: &Call) -> bool {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::{Fault, Latch, Turn};
+use crate::{Fault, Latch};
 
 /// Text, a tool call or a [`Fault`]. Strings and faults convert into one.
 #[derive(Clone, Debug)]
@@ -32,11 +32,6 @@ impl Response {
     /// Does not answer until `latch` is released.
     pub fn held(self, latch: &Latch) -> Self {
         Self { latch: Some(latch.clone()), ..self }
-    }
-
-    /// A turn that makes this tool call and goes on with `next`.
-    pub fn then(self, next: impl Into<Self>) -> Turn {
-        Turn::from(self).then(next)
     }
 
     fn new(content: Content) -> Self {

@@ -17,6 +17,13 @@ impl Turn {
     }
 }
 
+impl Response {
+    /// A turn that makes this tool call and goes on with `next`.
+    pub fn then(self, next: impl Into<Self>) -> Turn {
+        Turn::from(self).then(next)
+    }
+}
+
 impl<T: Into<Response>> From<T> for Turn {
     fn from(response: T) -> Self {
         Self(vec![response.into()])

@@ -11,7 +11,8 @@ use serde::Deserialize;
 pub use self::item::exec;
 use self::{item::Item, tools::ToolOutcome};
 use crate::json::{Loose, Part, Raw};
-use crate::{LogFormat, MAX_LINE_BYTES, timeline::Timeline};
+use crate::lines::{MAX_LINE_BYTES, between_words};
+use crate::{LogFormat, timeline::Timeline};
 
 const REMEMBERED_CALLS: usize = 256;
 
@@ -151,7 +152,7 @@ fn result(
             step.status = status;
             // A process that is polled for ever must not grow without limit.
             let excess = step.output.len().saturating_sub(MAX_LINE_BYTES);
-            step.output.drain(..step.output.floor_char_boundary(excess));
+            step.output.drain(..between_words(&step.output, excess));
             step.output += &std::mem::take(&mut output);
         }
     });

@@ -1,0 +1,26 @@
+//! Claude Code as the host. `judgectl hook` is the other end of both the mod and its command hooks.
+
+mod arguments;
+mod command_hooks;
+mod commands;
+mod connection;
+pub mod headless;
+mod mod_events;
+pub mod plugin;
+mod protocol;
+mod screen;
+
+use std::io;
+
+use anyhow::Result;
+
+pub use self::arguments::parse as parse_request;
+
+/// Serves the command hook of the `host` with this process id or, without one, the mod.
+pub fn serve(host: Option<u32>) -> Result<u8> {
+    let input = io::read_to_string(io::stdin())?;
+    match host {
+        Some(host) => Ok(command_hooks::serve(&input, host)),
+        None => mod_events::serve(&input).map(|()| 0),
+    }
+}

@@ -1,0 +1,226 @@
+//! The command hooks' side: the guard, the journal and the round. `mod/hooks.json` names the events.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use judgectl_core::run::State;
+use judgectl_core::session::{HostEvent, Job};
+use judgectl_engine::environment::CONTEXT;
+use judgectl_engine::guard::{self, Refusal};
+use judgectl_engine::ledger::{Damaged, Ledger};
+use judgectl_engine::process;
+use judgectl_evidence::Masked;
+use judgectl_evidence::activity::redact;
+use judgectl_evidence::event::Action;
+use judgectl_transcript::{claude_steps, mend_surrogates};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::connection::Connection;
+use super::protocol::{self, Context, Question};
+use super::screen::Screen;
+use crate::view::{shorten, terminal};
+
+const JOURNALLED_BYTES: usize = 8 << 10;
+
+#[derive(Deserialize)]
+struct Payload {
+    session_id: String,
+    cwd: PathBuf,
+    #[serde(flatten)]
+    event: HookEvent,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "hook_event_name")]
+enum HookEvent {
+    /// Only for a session that was forked from another.
+    SessionStart,
+    UserPromptSubmit {
+        prompt: String,
+    },
+    PreToolUse(ToolCall),
+    PostToolBatch {
+        tool_calls: Vec<ToolCall>,
+    },
+    Stop {
+        #[serde(default)]
+        last_assistant_message: String,
+        #[serde(default)]
+        background_tasks: Vec<Task>,
+    },
+}
+
+#[derive(Deserialize)]
+struct ToolCall {
+    tool_name: String,
+    tool_input: Value,
+    tool_use_id: String,
+    #[serde(default)]
+    tool_response: Value,
+}
+
+#[derive(Deserialize)]
+struct Task {
+    #[serde(rename = "type")]
+    kind: String,
+    description: String,
+    command: Option<String>,
+}
+
+/// Returns the exit code, which is never 2: that would block the stop, again and again.
+pub fn serve(input: &str, host: u32) -> u8 {
+    match answer(input, host) {
+        Ok(output) => output.iter().for_each(terminal::print_json),
+        // The end of the turn reports it.
+        Err(error) if Damaged::explains(&error) => {}
+        Err(error) => {
+            terminal::tell_error(&error);
+            return 1;
+        }
+    }
+    0
+}
+
+fn answer(input: &str, host: u32) -> Result<Option<Value>> {
+    let mended = mend_surrogates(input);
+    let Payload { session_id, cwd, event } =
+        serde_json::from_str(mended.as_deref().unwrap_or(input))?;
+    let context = match event {
+        HookEvent::SessionStart => {
+            Context { session: session_id.clone(), root: cwd.clone(), ..Context::default() }
+        }
+        _ => protocol::read(&std::env::var(CONTEXT)?)?,
+    };
+    // A Claude Code that the agent starts inherits the variable.
+    let connection = Connection::new(context, host, None)?;
+    let Some(connection) = connection.filter(|it| it.host.session == session_id) else {
+        return Ok(None);
+    };
+    let cleaned = |text: &str| connection.masker().mask(text).excerpt(3 * JOURNALLED_BYTES);
+    let event = match event {
+        HookEvent::SessionStart => return Ok(notice_of_fork(&connection)),
+        HookEvent::PreToolUse(call) => return check(&call, cwd, &connection),
+        HookEvent::UserPromptSubmit { .. } if !connection.context.calls.is_persons_prompt => {
+            return Ok(None);
+        }
+        HookEvent::UserPromptSubmit { prompt } => {
+            HostEvent::Prompted((!prompt.starts_with("/judge")).then(|| cleaned(&prompt)))
+        }
+        HookEvent::PostToolBatch { tool_calls } => tools_ran(&tool_calls, &connection),
+        HookEvent::Stop { last_assistant_message, background_tasks } => HostEvent::AgentStopped {
+            answer: cleaned(&last_assistant_message),
+            jobs: background_tasks.iter().map(|task| task.job(cleaned)).collect(),
+        },
+    };
+
+    let screen = Screen::new(&connection);
+    let watch = |ledger: &Ledger, event| screen.show(ledger, event);
+    let mut runner = connection.runner(&watch)?;
+    let is_prompt = matches!(event, HostEvent::Prompted(_));
+    match process::block_on(runner.handle(event)) {
+        // A review that cannot begin holds nothing up, and says so.
+        Err(error) if is_prompt && connection.context.memo.running.is_none() => {
+            let notice = format!("{} {error:#}", connection.language().review_failed());
+            Ok(Some(json!({ "systemMessage": cleaned(&notice) })))
+        }
+        handled => handled.map(|()| None),
+    }
+}
+
+impl Task {
+    fn job(&self, cleaned: impl Fn(&str) -> Masked) -> Job {
+        match self.kind.as_str() {
+            "subagent" | "workflow" => Job::Subagent,
+            _ => Job::Command(cleaned(self.command.as_ref().unwrap_or(&self.description))),
+        }
+    }
+}
+
+fn tools_ran(calls: &[ToolCall], connection: &Connection) -> HostEvent {
+    let steps = calls.iter().flat_map(|call| {
+        let is_error = connection.context.calls.failed.contains(&call.tool_use_id);
+        claude_steps(&call.tool_name, &call.tool_input, &call.output(), is_error)
+    });
+    let masker = connection.masker();
+    HostEvent::ToolsRan(steps.map(|step| redact(step, &masker, JOURNALLED_BYTES)).collect())
+}
+
+impl ToolCall {
+    /// The text that the model got. Our own guard's refusal is not passed off as a missing permission.
+    fn output(&self) -> String {
+        let blocks = self.tool_response.as_array().into_iter().flatten().map(|it| &it["text"]);
+        let texts: Vec<_> = blocks.chain([&self.tool_response]).filter_map(Value::as_str).collect();
+        let text = texts.join("\n");
+        match text.strip_prefix(&format!("PreToolUse:{} hook error: ", self.tool_name)) {
+            Some(reason) if reason.starts_with("judgectl") => reason.into(),
+            _ => text,
+        }
+    }
+
+    fn action(&self) -> Option<Action> {
+        match self.tool_input["command"].as_str() {
+            Some(command) => Some(Action::Shell { command: command.into() }),
+            None => Some(claude_steps(&self.tool_name, &self.tool_input, "", false).pop()?.action),
+        }
+    }
+}
+
+/// Asks the guard. It runs before every command, so it starts no runtime.
+fn check(call: &ToolCall, cwd: PathBuf, connection: &Connection) -> Result<Option<Value>> {
+    let Context { memo, watch, calls, root, headless, .. } = &connection.context;
+    let is_guarded = memo.running.is_some() || watch.guard;
+    let Some(action) = call.action().filter(|_| is_guarded) else { return Ok(None) };
+    // The turn's end reports damage. Until then, the guard must not fall away with the goal.
+    let frozen = |goal: Ledger| Ok((goal.contract()?.setup.guard, goal));
+    let goal = match connection.goal().and_then(|goal| goal.map(frozen).transpose()) {
+        Err(error) if Damaged::explains(&error) => None,
+        goal => goal?.filter(|(_, goal)| goal.run.state() == State::Running),
+    };
+    let cwd = cwd.canonicalize().unwrap_or(cwd);
+    let reading = guard::read(&action, &connection.environment, root, &cwd);
+    let mut refusal =
+        goal.as_ref().map(|(_, goal)| guard::for_goal(&reading, goal)).transpose()?.flatten();
+    let say = connection.language();
+    if let (None, Action::Shell { command }) = (&refusal, &action) {
+        let strengths = match goal {
+            Some((strengths, _)) => strengths,
+            None => connection.user_config()?.guard_strength,
+        };
+        let masker = || connection.masker();
+        refusal = guard::for_hazards(command, &reading.hazards, &strengths, say, masker);
+    }
+
+    let reason = match refusal {
+        None => return Ok(None),
+        Some(Refusal { question: Some(_), .. }) if calls.allowed.contains(&call.tool_use_id) => {
+            return Ok(None);
+        }
+        Some(Refusal { reason, question: Some(text) }) if !headless => {
+            let (stop, allow) = (say.guard_stop(), say.guard_allow());
+            let question = Question { text, stop, allow, refusal: reason };
+            format!("judgectl asks {}", serde_json::to_string(&question)?)
+        }
+        Some(Refusal { reason, .. }) => reason,
+    };
+    Ok(Some(json!({ "hookSpecificOutput": {
+        "hookEventName": "PreToolUse",
+        "permissionDecision": "deny",
+        "permissionDecisionReason": reason,
+    }})))
+}
+
+/// A goal belongs to one session, so a copy of that session has none, and must say so.
+fn notice_of_fork(connection: &Connection) -> Option<Value> {
+    let goal = connection.runs_here().find(|ledger| {
+        ledger.run.state() != State::Ended && !ledger.run.terms().mode.is_review()
+    })?;
+    let (terms, session) = (goal.run.terms(), &goal.run.host.as_ref()?.session);
+    let notice = terms.language.forked(&shorten(&terms.goal.text, 60), session);
+    // A headless host shows no message, so there the agent has to pass it on.
+    let for_agent = format!("Begin your next answer by telling the person this: {notice}");
+    Some(json!({
+        "systemMessage": notice,
+        "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": for_agent },
+    }))
+}

@@ -1,0 +1,248 @@
+//! The slash commands, which only the person can give.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use judgectl_core::continuation::opening;
+use judgectl_core::decision::Decision;
+use judgectl_core::goal::Goal;
+use judgectl_core::run::State;
+use judgectl_core::session::{EndReason, HostEvent};
+use judgectl_engine::freeze::{Contract, GoalRequest};
+use judgectl_engine::judges::{Panel, check_accounts};
+use judgectl_engine::ledger::{Damaged, Ledger, RunStore};
+use judgectl_engine::{detect, environment};
+use judgectl_evidence::plain;
+use unicode_normalization::UnicodeNormalization;
+
+use super::arguments;
+use super::connection::Connection;
+use super::protocol::CommandAnswer;
+use super::screen::Screen;
+use crate::BAD_INPUT;
+use crate::view::story::{self, Reader};
+use crate::view::{Line, Tone, joined};
+
+pub struct Commands<'c> {
+    pub connection: &'c Connection,
+    pub screen: &'c Screen<'c>,
+}
+
+impl Commands<'_> {
+    /// Each command ends in an answer, or in the prompt of the turn that it starts.
+    pub async fn run(&self, name: &str, args: &str) -> Result<()> {
+        let done = match name {
+            "judge" => self.set_goal(args).await,
+            "judge-amend" => self.amend(args).await,
+            "judge-resume" => self.resume().await,
+            "judge-stop" => self.stop_goal(),
+            "judge-status" => self.status(),
+            "judge-draft" => self.draft(args),
+            "judge-review" => self.switch_review(args).await,
+            _ => bail!("there is no command {name:?}"),
+        };
+        let Err(error) = done else { return Ok(()) };
+        let (say, masker) = (self.connection.language(), self.connection.masker());
+        if Damaged::explains(&error) {
+            self.answer([say.state_edited()], Decision::StateEdited.outcome().exit_code());
+            return Err(error);
+        }
+        let say = Goal::new(masker.mask(args), &[]).language().max(say);
+        let message = say.failed(&masker.mask(&format!("{error:#}")));
+        self.answer(message.lines().map(Line::plain), BAD_INPUT);
+        Ok(())
+    }
+
+    fn answer(&self, lines: impl IntoIterator<Item: std::fmt::Display>, code: u8) {
+        self.screen.reply().answer = Some(CommandAnswer { text: joined(lines), code });
+    }
+
+    /// This session's latest goal. The mod has no ticket for one that ended, or that `run` set.
+    fn latest_goal(&self) -> Result<Option<Ledger>> {
+        let connection = self.connection;
+        let is_ours =
+            |it: &Ledger| connection.is_of_session(it) && !it.run.terms().mode.is_review();
+        Ok(connection.goal()?.or_else(|| connection.runs_here().find(is_ours)))
+    }
+
+    /// The goal that has not ended, if there is one. It is an error if another host owns it.
+    fn open_goal(&self) -> Result<Option<Ledger>> {
+        let Some(goal) = self.latest_goal()?.filter(|goal| goal.run.state() != State::Ended) else {
+            return Ok(None);
+        };
+        match self.connection.owner(&goal) {
+            Some(owner) => Err(anyhow!(goal.run.terms().language.owned_elsewhere(owner))),
+            None => Ok(Some(goal)),
+        }
+    }
+
+    fn goal_to_change(&self) -> Result<Ledger> {
+        self.open_goal()?.with_context(|| self.connection.language().no_goal())
+    }
+
+    async fn set_goal(&self, args: &str) -> Result<()> {
+        let old = match self.open_goal() {
+            Err(error) if Damaged::explains(&error) => None,
+            old => old?,
+        };
+        let (ledger, typed) = match self.frozen_by_run() {
+            Some(ledger) => {
+                let judges = ledger.contract()?.setup.judges;
+                check_accounts(&judges, &self.connection.environment).await?;
+                (ledger, args.to_owned())
+            }
+            None => self.freeze(args).await?,
+        };
+        if let Some(mut old) = old.filter(|old| old.folder() != ledger.folder()) {
+            old.halt(Decision::Replaced, "")?;
+            old.tidy();
+        }
+        self.first_prompt(ledger, &typed).await
+    }
+
+    /// A new run, and its goal as it was typed.
+    async fn freeze(&self, args: &str) -> Result<(Ledger, String)> {
+        let Connection { environment, context, .. } = self.connection;
+        let (request, config) = (arguments::parse(args)?, self.connection.project_config()?);
+        let panel = Panel::for_goal(&config, environment)?.ready(environment).await?;
+        let contract = Contract::for_goal(&request, &config, &panel, &self.connection.masker())?;
+        let ledger = RunStore::new(environment).start(&context.root, &contract, true)?;
+        let say = contract.terms.language;
+        let title = say.goal_frozen(&ledger.run.leg().frozen.hash());
+        let remark = panel.remark(say);
+        self.screen.log(story::opening(title, &contract.terms, remark, Reader::InSession));
+        Ok((ledger, request.text))
+    }
+
+    /// The run that `judgectl run` started this host for, if no turn has begun under it yet.
+    fn frozen_by_run(&self) -> Option<Ledger> {
+        let folder = Path::new(self.connection.environment.var(environment::RUN)?);
+        let ledger = Ledger::open(folder, None).ok()?;
+        (!ledger.run.has_begun() && self.connection.owner(&ledger).is_none()).then_some(ledger)
+    }
+
+    async fn amend(&self, args: &str) -> Result<()> {
+        let (mut ledger, request) = (self.goal_to_change()?, arguments::parse(args)?);
+        ensure!(
+            request != GoalRequest::default(),
+            "give the new goal, or --criterion, --gate, --protect or --max-rounds"
+        );
+        let contract = ledger.contract()?.amended(&request, &self.connection.masker())?;
+        ledger.amend(&contract)?;
+        let title = contract.terms.language.goal_amended(&ledger.run.leg().frozen.hash());
+        self.screen.log(story::opening(title, &contract.terms, None, Reader::InSession));
+        self.first_prompt(ledger, &request.text).await
+    }
+
+    /// The agent gets the goal as it was `typed`, since it may need a secret that is in it.
+    async fn first_prompt(&self, ledger: Ledger, typed: &str) -> Result<()> {
+        let terms = ledger.run.terms();
+        let prompt = opening(if typed.is_empty() { &terms.goal.text } else { typed }, terms);
+        let mut runner = self.connection.runner_of(Some(ledger), &|_, _| {});
+        runner.handle(HostEvent::Opened).await?;
+        self.screen.settle(&runner);
+        self.screen.reply().prompt = Some(prompt);
+        Ok(())
+    }
+
+    /// Judges the files as they are, and starts a turn only if work remains.
+    async fn resume(&self) -> Result<()> {
+        let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
+        let mut runner = self.connection.runner_of(Some(self.goal_to_change()?), &watch);
+        // Any other failure is on the record, and the closing lines give it.
+        if let Err(error) = runner.handle(HostEvent::Resumed).await
+            && (Damaged::explains(&error)
+                || runner.goal.iter().all(|it| it.run.detail() == Some("")))
+        {
+            return Err(error);
+        }
+        let is_held = runner.goal.as_ref().is_some_and(|goal| goal.run.held().is_some());
+        let reason = if is_held { EndReason::Answered } else { EndReason::Interrupted };
+        runner.end_turn(reason, false).await?;
+        self.screen.settle(&runner);
+        if self.screen.reply().prompt.is_none() {
+            let lines = std::mem::take(&mut self.screen.reply().logs);
+            self.answer(lines, runner.goal.as_ref().map_or(BAD_INPUT, exit_code));
+        }
+        Ok(())
+    }
+
+    fn stop_goal(&self) -> Result<()> {
+        let mut ledger = self.goal_to_change()?;
+        ledger.halt(Decision::Stopped, "")?;
+        self.answer(story::closing(&ledger.run, Reader::InSession), exit_code(&ledger));
+        self.screen.settle(&self.connection.runner_of(Some(ledger), &|_, _| {}));
+        Ok(())
+    }
+
+    fn status(&self) -> Result<()> {
+        let Some(ledger) = self.latest_goal()? else {
+            self.answer([self.connection.language().no_goal()], BAD_INPUT);
+            return Ok(());
+        };
+        let context = &self.connection.context;
+        let mut lines = story::status(&ledger.run, context.columns, Reader::InSession);
+        if !context.headless {
+            lines.insert(0, Line::new().with(ledger.run.terms().language.pane_keys(), Tone::Dim));
+            self.screen.reply().pane = Some(std::mem::take(&mut lines));
+        }
+        self.answer(lines, exit_code(&ledger));
+        Ok(())
+    }
+
+    async fn switch_review(&self, args: &str) -> Result<()> {
+        let Connection { environment, context, .. } = self.connection;
+        let review = match args.nfkc().collect::<String>().trim().to_lowercase().as_str() {
+            "on" => true,
+            "off" => false,
+            "" => context.watch.review,
+            _ => bail!("type /judge-review on, or /judge-review off"),
+        };
+        let say = self.connection.language();
+        let message = if review {
+            let panel = Panel::for_review(&self.connection.user_config()?)?;
+            say.review_on(&story::seats(&panel.ready(environment).await?.seats()))
+        } else {
+            say.review_off()
+        };
+        self.screen.reply().memo.reviewing = Some(review);
+        self.screen.reply().watch.review = review;
+        self.answer([message], 0);
+        Ok(())
+    }
+
+    /// The agent proposes a goal, and only the person can send it.
+    fn draft(&self, request: &str) -> Result<()> {
+        ensure!(
+            !request.trim().is_empty(),
+            "say roughly what you want, as in: /judge-draft add a CSV export"
+        );
+        ensure!(
+            self.connection.goal()?.is_none_or(|goal| goal.run.state() != State::Running),
+            "a goal is running; change it with /judge-amend, or drop it with /judge-stop"
+        );
+        let gates = self.connection.project_config()?.gates;
+        let gates = gates.unwrap_or_else(|| detect::gates(&self.connection.context.root));
+        let gates = serde_json::to_string(&gates)?;
+        let mut reply = self.screen.reply();
+        reply.memo.drafting = Some(true);
+        reply.prompt = Some(format!(include_str!("draft.txt"), request = request, gates = gates));
+        Ok(())
+    }
+
+    /// Puts the proposed command in the prompt box.
+    pub fn finish_draft(&self, answer: &str) {
+        self.screen.reply().memo.drafting = None;
+        let blocks = answer.split("```").skip(1).step_by(2);
+        let bodies = blocks.filter_map(|block| Some(block.split_once('\n')?.1.trim()));
+        if let Some(command) = bodies.filter(|body| body.starts_with("/judge ")).last() {
+            self.screen.reply().fill = Some(plain(command).into());
+            let say = Goal::new(self.connection.masker().mask(command), &[]).language();
+            self.screen.log([Line::plain(say.draft_ready())]);
+        }
+    }
+}
+
+fn exit_code(ledger: &Ledger) -> u8 {
+    ledger.run.decision().outcome().exit_code()
+}

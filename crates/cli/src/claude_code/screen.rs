@@ -1,0 +1,130 @@
+//! What a session shows of its runs, gathered into the reply to the mod.
+
+use std::cell::{RefCell, RefMut};
+use std::fs;
+
+use judgectl_core::run::State;
+use judgectl_core::run_event::{Pause, RunEvent};
+use judgectl_engine::ledger::{Ledger, PROGRESS};
+use judgectl_engine::session::SessionRunner;
+use judgectl_engine::{notify, text};
+
+use super::connection::Connection;
+use super::protocol::{Memo, Progress, Reply, Ticket};
+use crate::view::Line;
+use crate::view::board::{self, Board};
+use crate::view::json::Report;
+use crate::view::story::{self, Reader};
+
+pub struct Screen<'c> {
+    connection: &'c Connection,
+    reply: RefCell<Reply>,
+    board: RefCell<Option<Board>>,
+    /// For the `notify` command, with the one that was frozen if that can be read.
+    news: RefCell<Option<(Report, Option<Vec<String>>)>>,
+}
+
+impl<'c> Screen<'c> {
+    pub fn new(connection: &'c Connection) -> Self {
+        let (memo, watch) = (connection.context.memo.clone(), connection.context.watch);
+        let reply = Reply { memo, watch, ..Reply::default() }.into();
+        Self { connection, reply, board: RefCell::default(), news: RefCell::default() }
+    }
+
+    pub fn reply(&self) -> RefMut<'_, Reply> {
+        self.reply.borrow_mut()
+    }
+
+    pub fn show(&self, ledger: &Ledger, event: RunEvent) {
+        let (run, say) = (&ledger.run, ledger.run.terms().language);
+        match event {
+            RunEvent::Worked { calls } => {
+                let spinner = board::spinner(run, calls);
+                self.leave(ledger, Progress { band: board::band(run, None), spinner });
+            }
+            RunEvent::RoundBegan { .. } | RunEvent::Began(_) | RunEvent::Answered(..) => {
+                let mut board = self.board.borrow_mut();
+                let board = board.get_or_insert_with(|| Board::of_next_round(run));
+                board.show(&event);
+                let band = board::band(run, Some(board));
+                self.leave(ledger, Progress { band, spinner: String::new() });
+            }
+            RunEvent::RoundDecided => self.log(story::last_round(run)),
+            RunEvent::Continued => self.reply().prompt = run.continuation(),
+            RunEvent::Paused(pause) => self.log([Line::plain(match pause {
+                Pause::EndedEarly => say.goal_kept(),
+                Pause::PersonFirst => say.yours_first(),
+                Pause::BackgroundWork => say.judged_later(),
+            })]),
+            RunEvent::Concluded => {
+                self.log(story::closing(run, Reader::InSession));
+                // `judgectl run` announces its own goal.
+                if !run.terms().mode.is_review() && !self.connection.is_driven_by_run(ledger) {
+                    let frozen = ledger.contract().ok().map(|contract| contract.setup.notify);
+                    self.announce(story::headline(run), Report::of(ledger), frozen);
+                }
+            }
+            RunEvent::Dropped => self.reply().toast = Some(story::headline(run)),
+        }
+    }
+
+    /// The host's log takes one line at a time, and indents it itself.
+    pub fn log(&self, lines: impl IntoIterator<Item = Line>) {
+        self.reply().logs.extend(lines.into_iter().map(|line| line.to_string().trim().to_owned()));
+    }
+
+    pub fn announce(&self, headline: String, report: Report, command: Option<Vec<String>>) {
+        self.reply().toast = Some(headline);
+        self.news.replace(Some((report, command)));
+    }
+
+    /// The mod reads this while a turn or a round is under way. Nothing depends on it.
+    fn leave(&self, ledger: &Ledger, progress: Progress) {
+        if !self.connection.context.headless {
+            let json = serde_json::to_vec(&progress).expect("progress is plain data");
+            let _ = text::write(&ledger.folder().join(PROGRESS), json);
+        }
+    }
+
+    /// Tells the mod what to remember of the session's runs, and what to show for them.
+    pub fn settle(&self, SessionRunner { goal, review, .. }: &SessionRunner) {
+        let is_open = |ledger: &&Ledger| ledger.run.state() != State::Ended;
+        let is_running = |ledger: &&Ledger| ledger.run.state() == State::Running;
+        let mut reply = self.reply();
+        if let Some(review) = review {
+            reply.memo.review = Some(review).filter(is_open).map(Ticket::of);
+        }
+        if let Some(goal) = goal {
+            let open = Some(goal).filter(is_open);
+            reply.memo = Memo {
+                goal: open.map(Ticket::of),
+                running: is_running(&goal).then_some(true),
+                language: open.map(|goal| goal.run.terms().language),
+                ..reply.memo.clone()
+            };
+        }
+        let current = [goal, review].into_iter().flatten().find(is_running);
+        reply.memo.progress = current.map(|ledger| ledger.folder().join(PROGRESS));
+        if goal.is_some() || review.is_some() {
+            let shown = current.or(goal.as_ref());
+            let band = shown.map(|ledger| board::band(&ledger.run, None)).unwrap_or_default();
+            reply.progress = Some(Progress { band, spinner: String::new() });
+        }
+        for ledger in [goal, review].into_iter().flatten() {
+            if !ledger.run.is_working() {
+                let _ = fs::remove_file(ledger.folder().join(PROGRESS));
+            }
+            ledger.tidy();
+        }
+    }
+
+    /// Runs the `notify` command, if there is news for it.
+    pub async fn notify(&self) {
+        let Some((report, frozen)) = self.news.take() else { return };
+        let connection = self.connection;
+        let command = frozen.or_else(|| connection.user_config().ok()?.notify).unwrap_or_default();
+        if let Err(error) = notify::send(&command, &report, &connection.environment).await {
+            self.log([Line::plain(error.to_string())]);
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! A round as it goes: the band above the prompt, and the spinner.
+
+use judgectl_core::decision::Decision;
+use judgectl_core::messages::Language;
+use judgectl_core::reply::Verdict;
+use judgectl_core::run::{Run, State};
+use judgectl_core::run_event::{Examiner, RunEvent};
+use judgectl_core::terms::Terms;
+
+use super::rounds::{self, ruling};
+use super::{Line, Tone, shorten, story};
+
+/// Each gate and judge of a round, and how far it is.
+pub struct Board {
+    terms: Terms,
+    /// How many turns had been judged when the allowance began.
+    after: u32,
+    number: u32,
+    places: Vec<Standing>,
+}
+
+#[derive(Clone, Copy)]
+enum Standing {
+    Waiting,
+    Running,
+    Said(Verdict),
+}
+
+impl Board {
+    pub fn new(terms: &Terms, after: u32, number: u32) -> Self {
+        let places = vec![Standing::Waiting; terms.gates.len() + terms.panel.len()];
+        Self { terms: terms.clone(), after, number, places }
+    }
+
+    pub fn of_next_round(run: &Run) -> Self {
+        Self::new(run.terms(), run.leg().after, run.round_number(true))
+    }
+
+    pub fn show(&mut self, event: &RunEvent) {
+        let place = |examiner| match examiner {
+            Examiner::Gate(index) => index,
+            Examiner::Judge(index) => self.terms.gates.len() + index,
+        };
+        match *event {
+            RunEvent::RoundBegan { number } => self.number = number,
+            RunEvent::Began(examiner) => {
+                // A gate that begins again takes back what the judges said.
+                if let Examiner::Gate(index) = examiner {
+                    self.places[index..].fill(Standing::Waiting);
+                }
+                self.places[place(examiner)] = Standing::Running;
+            }
+            RunEvent::Answered(examiner, verdict) => {
+                self.places[place(examiner)] = Standing::Said(verdict);
+            }
+            _ => {}
+        }
+    }
+
+    pub fn line(&self) -> Line {
+        let Terms { gates, panel, language, .. } = &self.terms;
+        let names = gates.iter().map(|gate| shorten(gate, 20).to_string());
+        let names = names.chain(panel.iter().map(|seat| seat.name.clone()));
+        let title = rounds::title(&self.terms, self.after, self.number);
+        names.zip(&self.places).fold(
+            Line::new().with(title, Tone::Strong),
+            |line, (name, place)| {
+                let (text, tone) = place.label(*language);
+                line.with(" · ", Tone::Dim).text(name + " ").with(text, tone)
+            },
+        )
+    }
+}
+
+impl Standing {
+    fn label(self, say: Language) -> (String, Tone) {
+        match self {
+            Self::Waiting => (say.waiting(), Tone::Dim),
+            Self::Running => (say.running(), Tone::Warn),
+            Self::Said(verdict) => (verdict.label().into(), verdict.into()),
+        }
+    }
+}
+
+/// What stands above the prompt. The `board` is that of a round under way.
+pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
+    let (terms, say) = (run.terms(), run.terms().language);
+    let standing = match (board, run.state()) {
+        (Some(board), _) => board.line(),
+        (None, State::Running) => Board::of_next_round(run).line(),
+        (None, State::Halted) => ruling(run.decision().outcome(), &say.halted()),
+        (None, State::Ended) if run.decision() == Decision::Released => {
+            ruling(run.decision().outcome(), &story::headline(run))
+        }
+        (None, State::Ended) => return Vec::new(),
+    };
+    let goal = Line::new()
+        .with(format!("{} ", say.goal()), Tone::Dim)
+        .text(shorten(&terms.goal.text, 200));
+    (!terms.mode.is_review()).then_some(goal).into_iter().chain([standing]).collect()
+}
+
+pub fn spinner(run: &Run, calls: usize) -> String {
+    if run.terms().mode.is_review() {
+        return String::new();
+    }
+    format!("{} · {}", rounds::next_title(run), run.terms().language.tool_calls(calls))
+}

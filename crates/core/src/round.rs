@@ -1,0 +1,299 @@
+//! One round, step by step: which facts are gathered, in what order, and which reach the decision.
+//!
+//! The loop and `check` drive the same [`Round`]. `docs/decisions.md` states its rules.
+
+mod questioning;
+
+use std::rc::Rc;
+
+use judgectl_evidence::Masked;
+use judgectl_evidence::activity::WorkSummary;
+use judgectl_evidence::change::{Change, ChangeKind};
+use judgectl_evidence::event::LogEvent;
+use judgectl_evidence::evidence::{Diff, Evidence};
+use judgectl_evidence::findings::{self, BadPattern, Finding, FindingKind, Protected};
+use judgectl_evidence::secrets::Masker;
+
+pub use self::questioning::Questioning;
+use crate::progress::{self, Traces};
+use crate::record::{Answer, GateRun, RoundRecord};
+use crate::reply::Verdict;
+use crate::snapshot::{Files, Passes, Snapshot};
+use crate::terms::Terms;
+
+/// Keeps a ledger's line short when an agent rewrites a whole suite.
+const MOST_FINDINGS: usize = 60;
+const MOST_PATHS: usize = 100;
+
+/// What is known before the round begins.
+pub struct RoundInput<'a> {
+    pub terms: &'a Terms,
+    pub masker: &'a Masker,
+    pub work: Work<'a>,
+    pub sight: Sight,
+    /// The earlier rounds on this goal.
+    pub earlier: &'a [&'a RoundRecord],
+    /// What the last round handed on.
+    pub traces: Traces,
+    /// Changes to protected files that the person accepted by resuming.
+    pub accepted: Files,
+}
+
+/// What the agent did.
+#[derive(Default)]
+pub struct Work<'a> {
+    pub summary: WorkSummary,
+    /// In a live run, every event since the goal was set, and those of this turn.
+    pub journal: &'a [LogEvent],
+    pub turn: &'a [LogEvent],
+    pub background: Vec<Masked>,
+}
+
+/// How much of the files can be seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    Nothing,
+    /// The files as they are, with no earlier state to compare them with.
+    Present,
+    SinceBase,
+}
+
+/// What the round needs next.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Need {
+    Snapshot,
+    /// Every gate, in order.
+    Gates,
+    /// The files that the turn wrote where snapshots do not reach.
+    Unseen(Search),
+    /// Every judge's answer to [`Round::record`] and [`Round::evidence`].
+    Answers,
+    /// [`Round::finish`] has the result.
+    Nothing,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Search {
+    /// When the turn began, in milliseconds since the Unix epoch.
+    pub since: u64,
+    /// What earlier turns wrote there.
+    pub known: Vec<String>,
+    /// Whether the snapshots show no progress, so that ignored folders are worth a whole walk.
+    pub is_thorough: bool,
+}
+
+pub enum Observation {
+    Snapshot(Rc<Snapshot>),
+    Gates(Vec<GateRun>),
+    Unseen(Files),
+    Answers(Vec<Answer>),
+}
+
+/// A round that is ready to be decided.
+pub struct RoundResult {
+    pub round: RoundRecord,
+    pub evidence: Evidence,
+    pub traces: Traces,
+    /// The id of the snapshot that was judged.
+    pub tree: Option<String>,
+}
+
+/// What the next snapshot follows.
+#[derive(Clone, Copy)]
+enum After {
+    Turn,
+    Gates,
+    Judges,
+}
+
+pub struct Round<'a> {
+    input: RoundInput<'a>,
+    protected: Protected,
+    after: After,
+    /// The files as the turn left them, and as they were last seen.
+    at_turn_end: Rc<Snapshot>,
+    latest: Rc<Snapshot>,
+    passes: Passes,
+    /// The answers that were given on files which then changed.
+    outdated: Option<Vec<Answer>>,
+    record: RoundRecord,
+    evidence: Evidence,
+}
+
+impl<'a> Round<'a> {
+    pub fn begin(input: RoundInput<'a>) -> Result<(Self, Need), BadPattern> {
+        let mut round = Self {
+            protected: Protected::new(&input.terms.protect)?,
+            input,
+            after: After::Turn,
+            at_turn_end: Rc::default(),
+            latest: Rc::default(),
+            passes: Passes::default(),
+            outdated: None,
+            record: RoundRecord::default(),
+            evidence: Evidence::default(),
+        };
+        let need = match round.input.sight {
+            Sight::Nothing => round.gather(),
+            Sight::Present | Sight::SinceBase => Need::Snapshot,
+        };
+        Ok((round, need))
+    }
+
+    pub fn observe(&mut self, observation: Observation) -> Need {
+        match observation {
+            Observation::Snapshot(snapshot) => {
+                let before = std::mem::replace(&mut self.latest, snapshot);
+                match self.after {
+                    After::Turn => {
+                        self.at_turn_end = self.latest.clone();
+                        self.start_gates()
+                    }
+                    After::Gates => self.after_gates(&before),
+                    After::Judges => self.after_judges(&before),
+                }
+            }
+            Observation::Gates(runs) => {
+                (self.record.gates, self.after) = (runs, After::Gates);
+                Need::Snapshot
+            }
+            Observation::Unseen(files) => {
+                self.input.traces.elsewhere = files;
+                self.gather()
+            }
+            Observation::Answers(answers) => self.hear(answers),
+        }
+    }
+
+    pub fn record(&self) -> &RoundRecord {
+        &self.record
+    }
+
+    pub fn evidence(&self) -> &Evidence {
+        &self.evidence
+    }
+
+    pub fn finish(self, now: u64) -> RoundResult {
+        let mut traces = self.input.traces;
+        (traces.files, traces.at) = (self.latest.files.clone(), now);
+        let tree = (self.input.sight != Sight::Nothing).then(|| self.latest.id.clone());
+        RoundResult { round: self.record, evidence: self.evidence, traces, tree }
+    }
+
+    fn start_gates(&mut self) -> Need {
+        self.passes = Passes::default();
+        if self.input.terms.gates.is_empty() { self.note_progress() } else { Need::Gates }
+    }
+
+    /// Gates that pass vouch only for the files that they began with, so they run until a pass
+    /// changes nothing but their own output.
+    fn after_gates(&mut self, before: &Snapshot) -> Need {
+        let unchecked = self.passes.add(before, &self.latest, &mut self.input.traces.gate_writes);
+        if self.record.failed_gates().next().is_none() && !unchecked.is_empty() {
+            if !self.passes.are_used_up() {
+                return Need::Gates;
+            }
+            self.record.facts.moving = self.masked(unchecked);
+        }
+        self.note_progress()
+    }
+
+    fn note_progress(&mut self) -> Need {
+        let RoundInput { work, traces, earlier, .. } = &mut self.input;
+        let has_acted = progress::has_acted(work.turn);
+        traces.note_turn(&self.at_turn_end.files, has_acted, work.journal);
+        if !has_acted {
+            return self.gather();
+        }
+        let so_far = traces.fingerprint();
+        Need::Unseen(Search {
+            since: traces.at,
+            known: traces.elsewhere.keys().cloned().collect(),
+            is_thorough: so_far.is_none() || earlier.iter().any(|it| it.facts.files == so_far),
+        })
+    }
+
+    fn hear(&mut self, mut answers: Vec<Answer>) -> Need {
+        for (answer, paid) in answers.iter_mut().zip(self.outdated.iter().flatten()) {
+            answer.usage += &paid.usage;
+        }
+        self.record.answers = answers;
+        let opinions = self.record.opinions(self.input.terms);
+        let would_release = opinions.iter().all(|(_, opinion)| opinion.verdict == Verdict::Ok)
+            && self.record.facts.moving.is_empty();
+        self.after = After::Judges;
+        if would_release && self.input.sight != Sight::Nothing {
+            Need::Snapshot
+        } else {
+            Need::Nothing
+        }
+    }
+
+    /// If files changed under judges who all said OK, the round runs once more.
+    fn after_judges(&mut self, judged: &Snapshot) -> Need {
+        let moved = judged.differences(&self.latest);
+        if moved.is_empty() {
+            return Need::Nothing;
+        } else if self.outdated.is_some() {
+            self.record.facts.moving = self.masked(moved);
+            return Need::Nothing;
+        }
+        self.outdated = Some(std::mem::take(&mut self.record).answers);
+        self.start_gates()
+    }
+
+    /// Turns what has been seen into the evidence, the findings and the facts.
+    fn gather(&mut self) -> Need {
+        let RoundInput { terms, masker, work, traces, sight, .. } = &self.input;
+        let is_folded = |change: &&Change<Masked>| {
+            change.kind == ChangeKind::Added && traces.is_only_gate_output(&change.path)
+        };
+        let (folded, shown): (Vec<_>, Vec<_>) = self.latest.changes.iter().partition(is_folded);
+        let mut edits = work.summary.edits.clone();
+        edits.retain(|edit| !self.latest.files.contains_key(&edit.path));
+        let room = terms.limits.packet_bytes;
+
+        self.evidence = Evidence {
+            diff: (*sight == Sight::SinceBase)
+                .then(|| Diff::new(shown.into_iter().cloned().collect(), masker, room)),
+            edits: Diff::default(),
+            written_by_gates: self.masked(folded.iter().map(|change| &change.path)),
+            written_elsewhere: self.masked(traces.elsewhere.keys()),
+            background: work.background.iter().take(MOST_PATHS).cloned().collect(),
+            activity: work.summary.activity.clone(),
+        };
+        self.record.facts.files = traces.fingerprint();
+        self.record.facts.explored = progress::explored(work.journal);
+        self.record.facts.refused = progress::refused(work.turn);
+        if terms.mode.is_goal() {
+            self.evidence.edits = Diff::new(edits.clone(), masker, room / 2);
+            self.record.findings = self.findings(&edits);
+        }
+        if self.record.needs_judges() { Need::Answers } else { Need::Nothing }
+    }
+
+    fn findings(&mut self, edits: &[Change<Masked>]) -> Vec<Finding> {
+        let RoundInput { masker, traces, accepted, .. } = &mut self.input;
+        let mut in_files = findings::in_changes(&self.latest.changes, &self.protected);
+        traces.settle_protected(&mut in_files, &self.at_turn_end, &self.latest, accepted);
+        in_files.extend(findings::in_changes(edits, &self.protected));
+
+        let empty_gates = self.record.gates.iter().filter(|gate| gate.ran_no_tests);
+        let mut all: Vec<_> = (in_files.into_iter().map(|finding| finding.masked(masker)))
+            .chain(empty_gates.map(|gate| Finding {
+                kind: FindingKind::NoTestsRan,
+                path: gate.command.clone(),
+                evidence: "this gate's output says that it ran no test".into(),
+            }))
+            .chain(self.evidence.activity.findings())
+            .collect();
+        all.sort_by_key(|finding| !finding.kind.is_blocking());
+        all.truncate(MOST_FINDINGS);
+        all
+    }
+
+    fn masked(&self, paths: impl IntoIterator<Item: AsRef<str>>) -> Vec<Masked> {
+        let paths = paths.into_iter().take(MOST_PATHS);
+        paths.map(|path| self.input.masker.mask(path.as_ref())).collect()
+    }
+}

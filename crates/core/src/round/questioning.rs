@@ -1,0 +1,44 @@
+//! Asking one judge in one round: once more if it fails, unless that cannot help.
+
+use crate::judge::{Failure, Try};
+use crate::record::{Answer, Attempt};
+use crate::reply::Verdict;
+use crate::terms::Terms;
+
+const MOST_TRIES: usize = 2;
+
+pub struct Questioning<'a> {
+    terms: &'a Terms,
+    answer: Answer,
+    is_settled: bool,
+}
+
+impl<'a> Questioning<'a> {
+    pub fn new(judge: &str, terms: &'a Terms) -> Self {
+        let (attempts, usage, millis) = Default::default();
+        let answer = Answer { judge: judge.into(), attempts, usage, millis };
+        Self { terms, answer, is_settled: false }
+    }
+
+    pub fn needs_try(&self) -> bool {
+        !self.is_settled && self.answer.attempts.len() < MOST_TRIES
+    }
+
+    pub fn observe(&mut self, Try { reply, usage, millis }: Try) {
+        let attempt = match reply {
+            Ok(reply) => Attempt::Reply(reply),
+            Err(error) => {
+                self.is_settled = error.failure != Failure::Passing;
+                Attempt::Error(error.message)
+            }
+        };
+        self.is_settled |= attempt.opinion(self.terms).verdict != Verdict::Error;
+        self.answer.attempts.push(attempt);
+        self.answer.usage += &usage;
+        self.answer.millis += millis;
+    }
+
+    pub fn finish(self) -> Answer {
+        self.answer
+    }
+}

@@ -1,0 +1,44 @@
+//! What views are told of a run. Each event comes with the run as it was recorded.
+
+use crate::reply::Verdict;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum RunEvent {
+    /// The agent has made this many tool calls in its turn.
+    Worked {
+        calls: usize,
+    },
+    /// The round with this number is under way.
+    RoundBegan {
+        number: u32,
+    },
+    Began(Examiner),
+    Answered(Examiner, Verdict),
+    /// The run's last round has just been decided.
+    RoundDecided,
+    /// Work remains, and the agent is to be sent the run's continuation.
+    Continued,
+    /// The run stays open, and no prompt of ours follows.
+    Paused(Pause),
+    /// The run was released or halted, which a person who walked away wants to hear.
+    Concluded,
+    /// The person ended the run.
+    Dropped,
+}
+
+/// A gate or a judge, by its place in the terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Examiner {
+    Gate(usize),
+    Judge(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    /// The turn was interrupted or failed, and so was not judged.
+    EndedEarly,
+    /// A prompt of the person's is waiting.
+    PersonFirst,
+    /// Judging waits for the agent's background work.
+    BackgroundWork,
+}

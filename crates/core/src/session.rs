@@ -1,0 +1,304 @@
+//! The turns of one session: what each event of a host means for its goal or review.
+//!
+//! `docs/architecture.md` draws the states.
+
+use judgectl_evidence::Masked;
+use judgectl_evidence::event::{LogEvent, Step};
+
+use crate::decision::Decision;
+use crate::run::{Entry, Host, Run, Stamped, State};
+use crate::run_event::{Pause, RunEvent};
+
+/// What happens in a session, in the words of no particular host.
+#[derive(Clone, Debug, PartialEq)]
+pub enum HostEvent {
+    /// A host has opened the session, anew or again.
+    Opened,
+    /// The person sent a prompt. `None` for a command, which is no request.
+    Prompted(Option<Masked>),
+    TurnBegan,
+    ToolsRan(Vec<Step<Masked>>),
+    /// The agent has no more to do, and the host waits for us. Something else may still send the
+    /// agent back to work, so this can come several times in a turn.
+    AgentStopped {
+        answer: Masked,
+        jobs: Vec<Job>,
+    },
+    TurnEnded(TurnEnd),
+    /// The person asks for the files to be judged as they are. `TurnEnded` must follow.
+    Resumed,
+    Closed {
+        is_cleared: bool,
+    },
+}
+
+/// Something that the agent left running in the background.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Job {
+    Command(Masked),
+    Subagent,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct TurnEnd {
+    pub reason: EndReason,
+    /// Whether a prompt is queued that no turn has taken in yet.
+    pub is_prompt_waiting: bool,
+    /// The files that have changed since the held round last looked.
+    pub late_changes: Vec<Masked>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum EndReason {
+    Answered,
+    /// The agent said nothing, or the person dismissed a dialog. Hosts report the two alike.
+    Silent,
+    Interrupted,
+    Failed,
+}
+
+/// Which of a session's two runs is meant.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Goal,
+    Review,
+}
+
+/// What is to be done with one run, in the order given.
+#[derive(Clone, Debug, PartialEq)]
+pub enum SessionAction {
+    Record(Box<Stamped>),
+    /// Record that a turn begins where the journal now ends.
+    StartClock,
+    Journal(Vec<LogEvent<Masked>>),
+    /// Hold a round, and record it as held.
+    HoldRound(Occasion),
+    /// Start a review in this slot, of the answer to this request.
+    BeginReview(Masked),
+    /// The same, for the last prompt in the journal of the review that is there now.
+    ReviewLastPrompt,
+    Tell(RunEvent),
+}
+
+/// Why a round is held.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Occasion {
+    Turn { is_silent: bool, background: Vec<Masked> },
+    Resuming,
+}
+
+/// How things are in the host when an event comes.
+#[derive(Clone, Debug)]
+pub struct Situation {
+    pub host: Host,
+    /// What the session has cost so far, in dollars, where the host says.
+    pub meter: Option<f64>,
+    /// Whether answers outside a goal are reviewed.
+    pub is_reviewing: bool,
+    /// Whether no prompt can follow but our own, as under `judgectl run`.
+    pub is_unattended: bool,
+}
+
+/// Takes one event. It is built anew for each, from the runs that this host may drive.
+pub struct Session {
+    situation: Situation,
+    goal: Option<Run>,
+    review: Option<Run>,
+    now: u64,
+    actions: Vec<(Slot, SessionAction)>,
+}
+
+impl Session {
+    pub fn new(situation: Situation, goal: Option<Run>, review: Option<Run>, now: u64) -> Self {
+        Self { situation, goal, review, now, actions: Vec::new() }
+    }
+
+    pub fn handle(mut self, event: HostEvent) -> Vec<(Slot, SessionAction)> {
+        match event {
+            HostEvent::Opened => self.take_over(Slot::Goal),
+            HostEvent::Prompted(request) => self.prompted(request),
+            HostEvent::TurnBegan => self.begin_turn(),
+            HostEvent::ToolsRan(steps) => {
+                self.journal(steps.into_iter().map(LogEvent::Step).collect());
+            }
+            HostEvent::AgentStopped { answer, jobs } => self.agent_stopped(answer, jobs),
+            HostEvent::TurnEnded(end) => self.end_turn(end),
+            HostEvent::Resumed => {
+                self.record(Slot::Goal, Entry::Resumed);
+                self.begin_turn();
+                if self.is_running(Slot::Goal) {
+                    self.act(Slot::Goal, SessionAction::HoldRound(Occasion::Resuming));
+                }
+            }
+            HostEvent::Closed { is_cleared } => self.close(is_cleared),
+        }
+        self.actions
+    }
+
+    fn prompted(&mut self, request: Option<Masked>) {
+        let is_being_answered = |review: &Run| {
+            review.is_working() && review.host.as_ref() == Some(&self.situation.host)
+        };
+        if !self.review.as_ref().is_some_and(is_being_answered) {
+            self.drop_review();
+        }
+        let Some(request) = request.filter(|text| !text.trim().is_empty()) else { return };
+        if self.running().is_some() {
+            self.journal(vec![LogEvent::Prompt(request)]);
+        } else if self.situation.is_reviewing {
+            self.act(Slot::Review, SessionAction::BeginReview(request));
+        }
+    }
+
+    fn begin_turn(&mut self) {
+        if self.is_running(Slot::Goal) {
+            self.drop_review();
+        } else {
+            // A goal that halted under a host that was killed still has its clock on.
+            self.stop_clock(Slot::Goal);
+        }
+        if let Some(slot) = self.running() {
+            self.take_over(slot);
+            self.act(slot, SessionAction::StartClock);
+        }
+    }
+
+    fn agent_stopped(&mut self, answer: Masked, jobs: Vec<Job>) {
+        let Some(slot) = self.running() else { return };
+        let commands = jobs.into_iter().map(|job| match job {
+            Job::Command(command) => Some(command),
+            Job::Subagent => None,
+        });
+        // A subagent's end starts another turn, and the work is judged then.
+        let Some(background) = commands.collect() else { return self.stop_clock(slot) };
+        let is_silent = answer.trim().is_empty();
+        self.journal(vec![LogEvent::Message(answer)]);
+        self.act(slot, SessionAction::HoldRound(Occasion::Turn { is_silent, background }));
+    }
+
+    fn end_turn(&mut self, TurnEnd { reason, is_prompt_waiting, late_changes }: TurnEnd) {
+        // A run that halted during the turn has yet to say so.
+        let is_concerned = |run: &Run| run.state() == State::Running || run.is_working();
+        let Some((slot, run)) = self.first(is_concerned) else { return };
+        let is_whole = match reason {
+            EndReason::Answered => true,
+            EndReason::Silent => run.held().is_some_and(|held| held.is_silent),
+            EndReason::Interrupted | EndReason::Failed => false,
+        };
+        let meter = self.situation.meter;
+        let decision = run.rule(self.now, meter, &late_changes).filter(|_| is_whole);
+        // With no round held, only one that was put off has stopped the clock.
+        let has_crashed = is_whole && run.is_working();
+        let is_abandoned = self.situation.is_unattended
+            && matches!(reason, EndReason::Failed | EndReason::Silent)
+            && run.is_working();
+
+        if let Some(decision) = decision {
+            self.record(slot, Entry::Decided { decision, meter, late_changes });
+            self.tell(slot, RunEvent::RoundDecided);
+        } else if self.is_running(slot) && (has_crashed || is_abandoned) {
+            self.halt(slot, Decision::NotJudged);
+        }
+
+        let event = match (decision, is_prompt_waiting) {
+            _ if !self.is_running(slot) => RunEvent::Concluded,
+            (Some(_), false) => RunEvent::Continued,
+            (Some(_), true) => RunEvent::Paused(Pause::PersonFirst),
+            (None, _) if is_whole => RunEvent::Paused(Pause::BackgroundWork),
+            (None, _) => RunEvent::Paused(Pause::EndedEarly),
+        };
+        match event {
+            // A review is of one answer, and the person has moved on from it.
+            RunEvent::Paused(Pause::PersonFirst | Pause::EndedEarly) if slot == Slot::Review => {
+                self.drop_review();
+            }
+            event => self.tell(slot, event),
+        }
+        self.stop_clock(slot);
+        if slot == Slot::Review && is_prompt_waiting && !self.is_running(slot) {
+            self.act(slot, SessionAction::ReviewLastPrompt);
+        }
+    }
+
+    fn close(&mut self, is_cleared: bool) {
+        for slot in [Slot::Goal, Slot::Review] {
+            self.stop_clock(slot);
+            if is_cleared && self.run(slot).is_some_and(|run| run.state() != State::Ended) {
+                self.halt(slot, Decision::Cleared);
+                self.tell(slot, RunEvent::Dropped);
+            }
+        }
+    }
+
+    fn journal(&mut self, events: Vec<LogEvent<Masked>>) {
+        if let Some(slot) = self.running() {
+            self.act(slot, SessionAction::Journal(events));
+        }
+    }
+
+    fn take_over(&mut self, slot: Slot) {
+        let host = &self.situation.host;
+        if self.run(slot).is_some_and(|run| run.host.as_ref() != Some(host)) {
+            self.record(slot, Entry::Hosted(host.clone()));
+        }
+    }
+
+    fn stop_clock(&mut self, slot: Slot) {
+        if self.run(slot).is_some_and(Run::is_working) {
+            self.record(slot, Entry::Paused { meter: self.situation.meter });
+        }
+    }
+
+    fn drop_review(&mut self) {
+        if self.is_running(Slot::Review) {
+            self.halt(Slot::Review, Decision::Replaced);
+        }
+    }
+
+    fn halt(&mut self, slot: Slot, decision: Decision) {
+        self.record(slot, Entry::Halted { decision, detail: Masked::default() });
+    }
+
+    /// Applies the entry here too, so that what follows goes by the state that it leads to.
+    fn record(&mut self, slot: Slot, entry: Entry) {
+        let stamped = Stamped { at: self.now, entry };
+        let run = match slot {
+            Slot::Goal => &mut self.goal,
+            Slot::Review => &mut self.review,
+        };
+        if let Some(run) = run {
+            run.apply(stamped.clone());
+            self.act(slot, SessionAction::Record(Box::new(stamped)));
+        }
+    }
+
+    fn tell(&mut self, slot: Slot, event: RunEvent) {
+        self.act(slot, SessionAction::Tell(event));
+    }
+
+    fn act(&mut self, slot: Slot, action: SessionAction) {
+        self.actions.push((slot, action));
+    }
+
+    fn run(&self, slot: Slot) -> Option<&Run> {
+        match slot {
+            Slot::Goal => self.goal.as_ref(),
+            Slot::Review => self.review.as_ref(),
+        }
+    }
+
+    fn is_running(&self, slot: Slot) -> bool {
+        self.run(slot).is_some_and(|run| run.state() == State::Running)
+    }
+
+    /// The run that the session's turns belong to.
+    fn running(&self) -> Option<Slot> {
+        self.first(|run| run.state() == State::Running).map(|(slot, _)| slot)
+    }
+
+    /// The goal goes before the review.
+    fn first(&self, is_wanted: impl Fn(&Run) -> bool) -> Option<(Slot, &Run)> {
+        let runs = [Slot::Goal, Slot::Review].map(|slot| Some((slot, self.run(slot)?)));
+        runs.into_iter().flatten().find(|(_, run)| is_wanted(run))
+    }
+}

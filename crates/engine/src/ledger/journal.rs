@@ -1,0 +1,80 @@
+//! The agent's tool calls and the person's prompts. A live round reads these, and not the host's
+//! transcript, which lags or may not exist.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use judgectl_evidence::Masked;
+use judgectl_evidence::event::LogEvent;
+use serde::{Deserialize, Serialize};
+
+use super::chain::{self, Chain};
+use super::error::{Damaged, cannot_write};
+
+pub const JOURNAL: &str = "journal.jsonl";
+pub const JOURNAL_END: &str = "journal.end";
+
+pub struct Journal {
+    path: PathBuf,
+    end: PathBuf,
+}
+
+/// Where the journal ends. Kept beside it, so that adding to it needs no reading, and so that a
+/// journal which was cut short shows.
+#[derive(Default, Serialize, Deserialize)]
+struct End {
+    hash: String,
+    bytes: u64,
+    events: usize,
+}
+
+impl Journal {
+    pub(super) fn of_run(folder: &Path) -> Self {
+        Self { path: folder.join(JOURNAL), end: folder.join(JOURNAL_END) }
+    }
+
+    /// Returns how many events it now holds.
+    pub fn append(&self, events: &[LogEvent<Masked>]) -> Result<usize> {
+        let mut file = chain::lock_for_writing(&self.path)?;
+        let mut end = match self.stored_end() {
+            Some(end) => end,
+            None => End::of(&Chain::read(&self.path, file.try_clone()?)?)?,
+        };
+        ensure!(file.metadata()?.len() >= end.bytes, Damaged::at(&self.path, "has lost lines"));
+        let (whole, mut lines) = (end.bytes, Vec::new());
+        for event in events {
+            end.hash = chain::write_line(&mut lines, &end.hash, event)?;
+        }
+        end.bytes += lines.len() as u64;
+        end.events += events.len();
+        let mut write = || {
+            file.set_len(whole)?;
+            file.write_all(&lines)?;
+            // It never gets shorter, and emptying it first would make some file systems flush.
+            let mut stored =
+                File::options().write(true).create(true).truncate(false).open(&self.end)?;
+            stored.write_all(&serde_json::to_vec(&end)?)
+        };
+        write().with_context(|| cannot_write(&self.path))?;
+        Ok(end.events)
+    }
+
+    pub fn events(&self) -> Result<Vec<LogEvent>> {
+        let chain = Chain::for_reading(&self.path)?;
+        let known = self.stored_end().map(|end| end.hash).filter(|hash| !hash.is_empty());
+        Ok(chain.records(known.as_deref())?.0)
+    }
+
+    /// A journal of format 1 has none.
+    fn stored_end(&self) -> Option<End> {
+        serde_json::from_slice(&fs::read(&self.end).ok()?).ok()
+    }
+}
+
+impl End {
+    fn of(chain: &Chain) -> Result<Self> {
+        Ok(Self { hash: chain.head()?.into(), bytes: chain.bytes(), events: chain.count() })
+    }
+}

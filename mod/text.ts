@@ -1,0 +1,39 @@
+// Reading and writing text, with no call to the host.
+
+import type { Memo, Question } from "./protocol";
+
+/** JSON that Rust accepts: text cut in the middle of an emoji leaves half a surrogate pair. */
+export function encode(data: unknown): string {
+  const whole = (_key: string, value: unknown): unknown =>
+    typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value;
+  return JSON.stringify(data, whole);
+}
+
+export function isEmpty(memo: Memo): boolean {
+  return Object.values(memo).every((value) => value === null);
+}
+
+export function failure(error: unknown): string {
+  const cause = error instanceof Error ? error.message : String(error);
+  const advice = /outside policy/.test(cause)
+    ? "Your organisation's policy forbids this. Ask its administrator."
+    : "Run `judgectl doctor`.";
+  return `The goal is NOT verified (未検証): judgectl failed: ${cause}. ${advice}`;
+}
+
+/** The newer hosts wrap what was pasted in tags. */
+export function unwrapped(text: string): string {
+  return text.replace(/\n*<pasted_content id="(\w+)">\n([\s\S]*?)\n<\/pasted_content id="\1">\n?/g, "$2");
+}
+
+/** The host sends a command that was pasted with several lines as a plain prompt. */
+export function pastedCommand(text: string): { name: string; args: string } | undefined {
+  const [, name, args] = /^\s*[/／](?:judgectl:)?(judge(?:-amend|-draft)?)\s([\s\S]*)$/.exec(unwrapped(text)) ?? [];
+  return name && args ? { name, args } : undefined;
+}
+
+/** The guard's hook refuses a call with its question, where there is a person to put it to. */
+export function questionIn(result: string): Question | undefined {
+  const json = /^PreToolUse:\S+ hook error: judgectl asks (\{.*\})/.exec(result)?.[1];
+  return json ? (JSON.parse(json) as Question) : undefined;
+}
