@@ -27,6 +27,8 @@ use crate::config::JudgeKind;
 use crate::environment::{self, Environment};
 use crate::process::{Ending, Program};
 
+/// How many times a judge may use its tools before it has to reply.
+pub const MOST_STEPS: u32 = 30;
 const REPLY_BYTES: usize = 64 << 10;
 const ERROR_BYTES: usize = 1000;
 /// For asking a program about itself.
@@ -53,6 +55,8 @@ pub struct JudgeContext<'a> {
     pub masker: &'a Masker,
     /// The folder that it may read.
     pub workspace: Option<&'a Path>,
+    /// The whole masked diff, which it may read too. The file is alone in its folder.
+    pub diff_file: Option<&'a Path>,
 }
 
 /// What differs between the kinds of judge.

@@ -1,5 +1,6 @@
 //! Gets a [`Round`] what it needs: snapshots, the gates' results and the judges' answers.
 
+mod diff_file;
 mod gates;
 mod unseen;
 mod workspace;
@@ -18,6 +19,7 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::evidence::Evidence;
 use judgectl_evidence::secrets::Masker;
 
+use self::diff_file::DiffFile;
 pub use self::workspace::Workspace;
 use crate::environment::{Environment, now};
 use crate::freeze::Contract;
@@ -93,8 +95,15 @@ impl RoundRunner<'_> {
     pub async fn poll(&self, round: &RoundRecord, evidence: &Evidence) -> Vec<Answer> {
         let Contract { terms, setup } = self.contract;
         let workspace = self.workspace.as_ref().map(|workspace| workspace.root.as_path());
-        let context =
-            &JudgeContext { environment: self.environment, terms, masker: self.masker, workspace };
+        let snapshot = self.workspace.as_ref().map(Workspace::latest);
+        let diff_file = snapshot.and_then(|it| DiffFile::write(&it.changes, self.masker));
+        let context = &JudgeContext {
+            environment: self.environment,
+            terms,
+            masker: self.masker,
+            workspace,
+            diff_file: diff_file.as_ref().map(|file| file.path.as_path()),
+        };
         join_all(setup.judges.iter().enumerate().map(async |(seat, judge)| {
             (self.watch)(RunEvent::Began(Examiner::Judge(seat)));
             let packet = self.packet(&judge.name, round, evidence);

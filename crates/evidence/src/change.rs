@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Masked;
 use crate::secrets::{Masker, is_secret_file};
+use crate::{Masked, masked};
 
 /// `Patch` is `String` as git gave it, and `Masked` from then on.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -29,4 +29,13 @@ impl Change {
         let patch = self.patch.filter(|_| !is_secret_file(&self.path));
         Change { path: self.path, kind: self.kind, patch: patch.map(|patch| masker.mask(&patch)) }
     }
+}
+
+/// Every change, uncut.
+pub fn whole_diff(changes: &[Change<Masked>], masker: &Masker) -> Masked {
+    let file = |change: &Change<Masked>| {
+        let patch = change.patch.clone().unwrap_or("(content not shown)\n".into());
+        masked!("=== {}\n{}", masker.mask(&change.path).on_one_line(), patch)
+    };
+    changes.iter().map(file).collect()
 }

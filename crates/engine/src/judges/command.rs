@@ -25,7 +25,9 @@ impl JudgeProgram for Command {
         context: &JudgeContext<'_>,
     ) -> io::Result<Response> {
         let workspace = context.workspace.unwrap_or(Path::new(""));
-        let program = program().env("JUDGECTL_WORKSPACE", workspace).stop_flood();
+        let diff_file = context.diff_file.unwrap_or(Path::new(""));
+        let program = program().env("JUDGECTL_WORKSPACE", workspace);
+        let program = program.env("JUDGECTL_DIFF", diff_file).stop_flood();
         let finished = program.run(judge.timeout).await?;
         Ok(match finished.ending.is_success() {
             true => Response { reply: Ok(finished.stdout), usage: Usage::default() },

@@ -1,0 +1,31 @@
+//! The whole masked diff as a file, for what does not fit in a packet.
+
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use judgectl_evidence::Masked;
+use judgectl_evidence::change::{self, Change};
+use judgectl_evidence::secrets::Masker;
+use tempfile::TempDir;
+
+/// Alone in a private folder, which goes when this is dropped.
+pub struct DiffFile {
+    pub path: PathBuf,
+    _folder: TempDir,
+}
+
+impl DiffFile {
+    /// `None` if nothing changed or it cannot be written. The packet then names no file.
+    pub fn write(changes: &[Change<Masked>], masker: &Masker) -> Option<Self> {
+        if changes.is_empty() {
+            return None;
+        }
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("judgectl-diff-").permissions(Permissions::from_mode(0o700));
+        let folder = builder.tempdir().ok()?;
+        let path = folder.path().canonicalize().ok()?.join("changes.diff");
+        fs::write(&path, change::whole_diff(changes, masker).as_str()).ok()?;
+        Some(Self { path, _folder: folder })
+    }
+}
