@@ -46,7 +46,7 @@ impl From<Verdict> for Tone {
         match verdict {
             Verdict::Ok => Self::Good,
             Verdict::Ng => Self::Bad,
-            Verdict::Ask | Verdict::Error => Self::Warn,
+            Verdict::Unproven | Verdict::Ask | Verdict::Error => Self::Warn,
         }
     }
 }

@@ -50,7 +50,8 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
             Some((number, criterion)) => say.prompt_unmet_criterion(number, criterion),
             None => say.prompt_unmet(),
         };
-        parts.extend(quotes(heading, reasons));
+        let unexplained = format!("{heading}\n{}", say.prompt_no_reason());
+        parts.push(quotes(heading, reasons).unwrap_or(unexplained));
     }
     let findings = round.findings.iter().take(MOST_FINDINGS);
     let findings: Vec<_> =

@@ -105,7 +105,7 @@ impl History<'_> {
         let any = |verdict| opinions.iter().any(|(_, opinion)| opinion.verdict == verdict);
         if any(Verdict::Ask) {
             Decision::Asked
-        } else if any(Verdict::Ng) {
+        } else if any(Verdict::Ng) || any(Verdict::Unproven) {
             self.work_remains(round)
         } else if any(Verdict::Error) || !self.is_complete(round) {
             Decision::NoVerdict

@@ -181,6 +181,8 @@ messages! {
         "ゲートが失敗しました（{ending}）: {command}"
     prompt_unmet() "What is wrong:" "指摘:"
     prompt_unmet_criterion(number: usize, text: &str) "Unmet, C{number}: {text}" "未達成 C{number}: {text}"
+    prompt_no_reason() "The judge gave no reason. Check the work against what was asked, and show the evidence."
+        "判定の理由は示されていません。依頼の内容と作業を照らし合わせ、根拠を示してください。"
     prompt_findings() "Also noticed:" "あわせて検出された点:"
     prompt_next() "Suggested next step:" "次の作業の提案:"
     prompt_review() "A review sent your answer back. Check what your tools can check, then answer again."

@@ -79,7 +79,7 @@ impl Attempt {
         match self {
             Self::Error(error) => Opinion::error(error),
             Self::Reply(text) => {
-                reply::read(text, terms.goal.criteria().len()).unwrap_or_else(|| {
+                reply::read(text, terms.goal.criteria().len()).unwrap_or_else(|_| {
                     Opinion::error(&match text.trim() {
                         "" => terms.language.empty_reply(),
                         _ => terms.language.unreadable_reply(&text.trimmed().clip(200)),

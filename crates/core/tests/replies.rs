@@ -1,4 +1,4 @@
-use judgectl_core::reply::{Subject, Verdict, read};
+use judgectl_core::reply::{Flaw, Subject, Verdict, read};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::Deserialize;
@@ -14,7 +14,8 @@ struct Row {
 fn every_reply_reads_as_stated() {
     let misread = include_str!("replies.jsonl").lines().filter(|line| {
         let row: Row = serde_json::from_str(line).unwrap();
-        let verdict = read(&row.reply, row.criteria.unwrap_or(1)).map(|opinion| opinion.verdict);
+        let verdict =
+            read(&row.reply, row.criteria.unwrap_or(1)).ok().map(|opinion| opinion.verdict);
         match row.reads_as.as_str() {
             "anything but ok" => verdict == Some(Verdict::Ok),
             stated => verdict.map(Verdict::label) != Some(&stated.to_uppercase()),
@@ -41,15 +42,51 @@ fn reasons_come_through_as_written() {
     assert_eq!(opinion.notes, ["aside"]);
 }
 
+#[test]
+fn what_blocks_has_a_reason_with_its_code() {
+    let told = |reply| {
+        let opinion = read(reply, 2).unwrap();
+        let reasons = opinion.objections().into_iter().map(|(_, reason)| reason);
+        reasons.chain(&opinion.next).map(|text| text.as_str()).collect::<Vec<_>>().join(" + ")
+    };
+    let code = "```py\nif x:\n    quote(x)\n```";
+    let (in_next, in_reason) = (
+        format!("C1: OK\nC2: NG raw\nVERDICT: NG\nNEXT:\n{code}"),
+        format!("C1: OK\nC2: NG\n{code}\nVERDICT: NG"),
+    );
+    assert_eq!(told(&in_next), format!("raw + {code}"));
+    assert_eq!(told(&in_reason), code);
+    assert_eq!(told("C1: OK\nC2: PARTIAL no quotes\nVERDICT: NG"), "C2: PARTIAL no quotes");
+    assert_eq!(told("Nothing quotes.\n\nC1: OK\nC2: NG\nVERDICT: NG"), "Nothing quotes.");
+    assert_eq!(told("C1: OK\nC2: NG raw\nVERDICT: NG and no --tsv"), "raw + and no --tsv");
+    assert_eq!(told("C1: OK\nC2: UNPROVEN never run\nVERDICT: UNPROVEN"), "never run");
+}
+
+#[test]
+fn commands_come_through_as_written() {
+    let reply =
+        "C1: UNPROVEN\nRUN: ls *.rs | grep 'Ａ  b' # `x`\n**RUN:** `make -j2`\nVERDICT: UNPROVEN";
+    assert_eq!(read(reply, 1).unwrap().run, ["ls *.rs | grep 'Ａ  b' # `x`", "make -j2"]);
+}
+
+#[test]
+fn an_unreadable_reply_has_a_flaw_to_tell() {
+    let flaws = ["Fine!", "C1: OK\nVERDICT: OK", "C1: OK\nC2: OK\nVERDICT: OK\nNEXT: mend it"];
+    assert_eq!(
+        flaws.map(|reply| read(reply, 2).unwrap_err()),
+        [Flaw::NoVerdict, Flaw::Unanswered(2), Flaw::UnclearOk]
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn no_other_lines_outvote_an_ng(
-        around in [prop::collection::vec("(OK|VERDICT: OK|C1: OK|NEXT: x|-----|[A-Za-z :.]{0,12})", 0..4), prop::collection::vec("(OK|VERDICT: OK|C1: OK|\\PC{0,12})", 0..4)],
+    fn only_a_whole_answer_outvotes_an_ng(
+        around in [prop::collection::vec("(OK|VERDICT: OK|C1: OK|NEXT: x|-----|[A-Za-z :.]{0,12})", 0..4), prop::collection::vec("(OK|VERDICT: OK|\\PC{0,12})", 0..4)],
         ng in "(NG|VERDICT: NG|C1: NG why)",
     ) {
         let reply = format!("{}\n{ng}\n{}", around[0].join("\n"), around[1].join("\n"));
-        prop_assert_ne!(read(&reply, 1).map(|opinion| opinion.verdict), Some(Verdict::Ok));
+        prop_assert_ne!(read(&reply, 1).map(|opinion| opinion.verdict), Ok(Verdict::Ok));
     }
 }

@@ -109,7 +109,8 @@ impl RoundRunner<'_> {
             let packet = self.packet(&judge.name, round, evidence);
             let mut questioning = Questioning::new(&judge.name, terms);
             while questioning.needs_try() {
-                questioning.observe(judge.try_once(&packet, context).await);
+                let prompt = questioning.prompt(&packet);
+                questioning.observe(judge.try_once(&prompt, context).await);
             }
             let answer = questioning.finish();
             (self.watch)(RunEvent::Answered(Examiner::Judge(seat), answer.opinion(terms).verdict));

@@ -73,7 +73,7 @@ impl Report {
         let round =
             run.rounds_on_this_goal().last().map(|&round| round.clone()).unwrap_or_default();
         let judge = |answer: &Answer| {
-            let Opinion { verdict, reason, criteria, next, notes } = answer.opinion(terms);
+            let Opinion { verdict, reason, criteria, next, notes, .. } = answer.opinion(terms);
             let Answer { judge: name, attempts, usage, millis } = answer.clone();
             JudgeReport {
                 name,

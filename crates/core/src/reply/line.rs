@@ -1,123 +1,161 @@
-//! What one line of a reply is, whatever its Markdown, letter case or character width.
+//! What each line of a reply is, whatever its Markdown, letter case or character width.
 
 use unicode_normalization::UnicodeNormalization;
 
 use super::Verdict;
 
-#[derive(Clone)]
-pub enum ReplyLine {
-    /// `C2: NG why`. `None` where the label is followed by no verdict.
+pub struct ReplyLine {
+    pub text: String,
+    pub kind: LineKind,
+}
+
+pub enum LineKind {
+    /// `C2: NG why`. `None` where the label is followed by no plain verdict.
     Criterion(usize, Option<StatedVerdict>),
     /// `VERDICT: OK`, likewise.
     Verdict(Option<StatedVerdict>),
-    /// A line that begins with a verdict's word.
+    /// A verdict without a label: OK alone on its line, or another at the start of one.
     Bare(StatedVerdict),
-    /// `VERDICT:` alone, which announces the next line.
+    /// `VERDICT:` alone, which is the label of the next line.
     Heading,
-    /// A rule or a log line, such as a program prints before the model speaks.
-    Banner,
     Next(String),
     Note(String),
+    Run(String),
+    /// In a quotation or a code block.
     Quoted,
     Prose,
 }
 
-#[derive(Clone)]
 pub struct StatedVerdict {
     pub verdict: Verdict,
     pub reason: String,
-    /// The word is not the start of a sentence, as it is in "OK, let me look".
-    pub set_off: bool,
-    pub in_capitals: bool,
 }
 
 const WORDS: &[(&str, Verdict)] = &[
     ("OK", Verdict::Ok),
     ("PASS", Verdict::Ok),
+    ("UNPROVEN", Verdict::Unproven),
     ("NG", Verdict::Ng),
     ("FAIL", Verdict::Ng),
     ("NOT OK", Verdict::Ng),
     ("ASK", Verdict::Ask),
 ];
 const VERDICT_LABELS: &[&str] = &["VERDICT", "FINAL VERDICT", "FIRST LINE", "判定", "総合判定"];
-/// What takes an OK back, when it comes right after it.
-const HEDGES: &[&str] = &["OR", "BUT", "IF", "UNLESS", "EXCEPT", "HOWEVER", "LET ME"];
-const JAPANESE_HEDGES: &[&str] = &["ただし", "しかし", "ですが", "ではな", "ではあ", "または"];
+/// What limits an OK or takes it back, when it comes next. These words can only prevent a release.
+const HEDGES: &str = "OR|BUT|UNLESS|EXCEPT|HOWEVER|PROVIDED|ASSUMING|PENDING|PARTIAL|PARTIALLY|\
+    MOSTLY|NOT MET|LET ME|WAIT|ACTUALLY|CORRECTION|ただし|しかし|ですが|ではな|ではあ|または|訂正";
 const SEPARATORS: &[char] = &['.', ':', '-', '–', '—', '!', '。', '|'];
 
-impl ReplyLine {
-    pub fn read(line: &str) -> Self {
-        if line.len() >= 3 && line.chars().all(|c| matches!(c, '-' | '=')) {
-            return Self::Banner;
-        }
+pub fn lines(text: &str) -> Vec<ReplyLine> {
+    let mut lines: Vec<ReplyLine> = Vec::new();
+    let mut in_code = false;
+    for text in text.lines().map(str::trim_end) {
+        let line = text.trim_start();
+        let is_fence = line.starts_with("~~~") || line.matches("```").count() == 1;
+        let last = lines.iter().rfind(|line| !line.text.is_empty());
+        let kind = match LineKind::of(line) {
+            _ if in_code || line.starts_with('>') => LineKind::Quoted,
+            LineKind::Prose if is_fence => LineKind::Quoted,
+            LineKind::Bare(stated)
+                if last.is_some_and(|it| matches!(it.kind, LineKind::Heading)) =>
+            {
+                LineKind::Verdict(Some(stated))
+            }
+            // After a colon an OK is somebody else's, and further down a small "ok" is a log's.
+            LineKind::Bare(StatedVerdict { verdict: Verdict::Ok, .. })
+                if introduces(&lines) || last.is_some() && line.contains(char::is_lowercase) =>
+            {
+                LineKind::Prose
+            }
+            kind => kind,
+        };
+        in_code ^= is_fence;
+        lines.push(ReplyLine { text: text.to_owned(), kind });
+    }
+    lines
+}
+
+/// Whether `lines` end in a colon.
+pub fn introduces(lines: &[ReplyLine]) -> bool {
+    let last = lines.iter().rfind(|line| !line.text.is_empty());
+    last.is_some_and(|line| line.text.trim_end_matches('*').ends_with([':', '：']))
+}
+
+impl LineKind {
+    pub fn of(line: &str) -> Self {
+        let is_row = line.starts_with('|');
         let line = line.trim_start_matches(|c: char| is_decoration(c) || "#-・•|".contains(c));
         if let Some((number, rest)) = criterion(line) {
-            let stated = verdict(rest);
-            return match (stated, line.contains([':', '：'])) {
-                (None, false) => Self::Prose,
-                (stated, _) => Self::Criterion(number, stated),
-            };
+            let in_cells = || rest.split('|').filter_map(verdict).max_by_key(|it| it.verdict);
+            let stated = verdict(rest).or_else(|| in_cells().filter(|_| is_row));
+            return Self::Criterion(number, stated);
         }
-        match after_label(line, VERDICT_LABELS) {
-            Some("") => return Self::Heading,
-            Some(rest) => return Self::Verdict(verdict(rest)),
-            None => {}
-        }
-        if let Some(next) = after_label(line, &["NEXT"]) {
+        if let Some(rest) = after_label(line, VERDICT_LABELS) {
+            if rest.is_empty() { Self::Heading } else { Self::Verdict(verdict(rest)) }
+        } else if let Some(next) = after_label(line, &["NEXT"]) {
             Self::Next(next.to_owned())
         } else if let Some(note) = after_label(line, &["NOTE"]) {
             Self::Note(note.to_owned())
-        } else if let Some(stated) = verdict(line) {
-            Self::Bare(stated)
-        } else if line.starts_with('[') || after_label(line, &["WARNING", "WARN", "INFO"]).is_some()
-        {
-            Self::Banner
+        } else if let Some(command) = after_label(line, &["RUN"]) {
+            // Backticks around the whole are Markdown, where a shell would run the output.
+            let inner = command.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
+            Self::Run(inner.filter(|inner| !inner.contains('`')).unwrap_or(command).to_owned())
         } else {
-            Self::Prose
+            let in_capitals = !line.chars().take(2).any(char::is_lowercase);
+            let stands = |it: &StatedVerdict| {
+                it.reason.is_empty() || in_capitals && it.verdict != Verdict::Ok
+            };
+            verdict(line).filter(stands).map_or(Self::Prose, Self::Bare)
         }
+    }
+
+    pub fn is_verdict(&self) -> bool {
+        matches!(self, Self::Verdict(_) | Self::Bare(_))
     }
 }
 
-/// The verdict that `text` begins with.
-pub fn verdict(text: &str) -> Option<StatedVerdict> {
-    let text = text.trim_start_matches(is_decoration);
-    let (verdict, mut rest) = word(text)?;
-    let in_capitals = !text[..text.len() - rest.len()].contains(char::is_lowercase);
-    while let Some((again, after)) = word(rest.trim_start_matches(is_decoration)) {
-        // "NG NG" is a stutter, and "OK NG" no answer; "OK pass rate is 100%" is a reason.
-        if !after.trim_matches(is_decoration).is_empty() && again != verdict {
-            break;
-        }
-        rest = (again == verdict).then_some(after)?;
+/// The verdict that `text` begins with, unless it is an OK that the next words limit.
+fn verdict(text: &str) -> Option<StatedVerdict> {
+    let (verdict, mut rest) = word(text.trim_start_matches(is_decoration))?;
+    // "NG NG" is a stutter.
+    if word(rest.trim_start()).is_some_and(|again| again == (verdict, "")) {
+        rest = "";
     }
-    let spaced = rest.trim_start_matches(['*', '`']);
-    let rest = spaced.trim_start();
-    let next = rest.chars().next().map(fold);
-    let reason = unseparated(rest);
-    let begins_with = |word| {
-        after(reason, word).is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', ',']))
-    };
-    // "OK/NG" and "OK / NG" leave the choice open; "OK /health answers" names a path.
-    let is_path = spaced.starts_with(' ')
-        && rest
-            .strip_prefix('/')
-            .is_some_and(|name| name.starts_with(char::is_alphanumeric) && word(name).is_none());
-    let hedged = next.is_some_and(|c| c == '?' || c == '/' && !is_path)
-        || (next == Some(',') && word(reason).is_some())
-        || HEDGES.iter().copied().any(begins_with)
-        || JAPANESE_HEDGES.iter().any(|hedge| reason.starts_with(hedge));
-    (verdict != Verdict::Ok || !hedged).then(|| StatedVerdict {
-        verdict,
-        reason: reason.trim_end_matches(['|', ' ']).to_owned(),
-        set_off: next.is_none_or(|c| c == '(' || SEPARATORS.contains(&c)),
-        in_capitals,
+    let rest = rest.trim_start_matches(['*', '`']);
+    let reason = unseparated(rest.trim_start()).trim_end_matches(['|', ' ']);
+    let opening = reason.trim_start_matches(|c| is_emphasis(c) || "(（/".contains(c));
+    let offers_another = word(opening).is_some_and(|(other, _)| other != Verdict::Ok)
+        && !opening.starts_with(char::is_lowercase);
+    // "OK/partial" and "OK / partial" leave the choice open; "OK /health answers" names a path.
+    let is_open =
+        rest.starts_with('/') || reason.starts_with("/ ") || reason.starts_with(['?', '？']);
+    let is_hedged = is_open || offers_another || opening.starts_with("if ") || hedges(opening);
+    (verdict != Verdict::Ok || !is_hedged).then(|| StatedVerdict { verdict, reason: reason.into() })
+}
+
+fn hedges(text: &str) -> bool {
+    HEDGES.split('|').any(|hedge| after_word(text, hedge).is_some())
+}
+
+/// Whether a line below an OK goes back on it.
+pub fn takes_back(line: &str) -> bool {
+    let is_hedge = hedges(line.trim_start_matches(|c: char| !c.is_alphanumeric()));
+    is_hedge || objects(line) || line.to_lowercase().contains("not met")
+}
+
+/// Whether `line` names a verdict that blocks, other than an earlier round's.
+pub fn objects(line: &str) -> bool {
+    let line: String = line.nfkc().collect();
+    let words: Vec<_> = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
+    std::iter::once(&"").chain(&words).zip(&words).any(|(before, word)| {
+        matches!(*word, "NG" | "ASK" | "UNPROVEN") && !matches!(*before, "earlier" | "previous")
     })
 }
 
-/// Whether `line` blocks under a label of its own, as "Revised verdict: NG" does.
-pub fn objects(line: &str) -> bool {
-    let mut labelled = line.split([':', '：']).skip(1).filter_map(verdict);
-    labelled.any(|stated| stated.in_capitals && stated.verdict != Verdict::Ok)
+/// Whether the text of a `NEXT:` line asks for nothing.
+pub fn is_nothing(next: &str) -> bool {
+    let next = next.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
+    matches!(next.as_str(), "" | "none" | "nothing" | "n/a" | "なし" | "特になし")
 }
 
 /// Without a leading separator, unless that is part of a name, as in `--verbose` and `.env`.
@@ -141,7 +179,10 @@ fn criterion(line: &str) -> Option<(usize, &str)> {
     let unlabelled = rest.trim_start_matches(|c| is_emphasis(c) || SEPARATORS.contains(&fold(c)));
     // Some models repeat the criterion before they answer it: "C1 (four lines): OK".
     let restated = unlabelled.starts_with(['(', '（']).then(|| rest.split_once([':', '：']));
-    Some((number, restated.flatten().map_or(unlabelled, |(_, answer)| answer)))
+    let answer = restated.flatten().map_or(unlabelled, |(_, answer)| answer);
+    // "C1 holds, because…" is a sentence.
+    let is_label = rest.trim_start_matches(is_emphasis) != answer || word(answer).is_some();
+    is_label.then_some((number, answer))
 }
 
 /// What follows `LABEL:`, or nothing if the label is the whole line.
@@ -149,12 +190,13 @@ fn after_label<'t>(line: &'t str, labels: &[&str]) -> Option<&'t str> {
     labels.iter().find_map(|label| {
         let rest = after(line, label)?.trim_start_matches(is_emphasis);
         let rest = if rest.is_empty() { rest } else { after(rest, ":")? };
-        Some(rest.trim_start_matches(is_emphasis))
+        Some(rest.strip_prefix("**").unwrap_or(rest).trim_start())
     })
 }
 
 fn after_word<'t>(text: &'t str, word: &str) -> Option<&'t str> {
-    after(text, word).filter(|rest| !rest.starts_with(char::is_alphanumeric))
+    after(text, word)
+        .filter(|rest| !word.is_ascii() || !rest.starts_with(|c| fold(c).is_ascii_alphanumeric()))
 }
 
 /// What follows `prefix`, with the rest of the text left as it was written.

@@ -1,8 +1,10 @@
 //! Asking one judge in one round: once more if it fails, unless that cannot help.
 
+use judgectl_evidence::{Masked, masked};
+
 use crate::judge::{Failure, Try};
 use crate::record::{Answer, Attempt};
-use crate::reply::Verdict;
+use crate::reply::{self, Verdict};
 use crate::terms::Terms;
 
 const MOST_TRIES: usize = 2;
@@ -22,6 +24,15 @@ impl<'a> Questioning<'a> {
 
     pub fn needs_try(&self) -> bool {
         !self.is_settled && self.answer.attempts.len() < MOST_TRIES
+    }
+
+    /// What to send: `packet`, and after an unreadable reply what was wrong with that.
+    pub fn prompt(&self, packet: &Masked) -> Masked {
+        let flaw = match self.answer.attempts.last() {
+            Some(Attempt::Reply(text)) => reply::read(text, self.terms.goal.criteria().len()).err(),
+            _ => None,
+        };
+        masked!("{}{}", packet, flaw.map(reply::Flaw::correction).unwrap_or_default())
     }
 
     pub fn observe(&mut self, Try { reply, usage, millis }: Try) {

@@ -241,6 +241,17 @@ fn a_judge_is_asked_again_only_if_that_can_help() {
     assert_eq!([Ok(UNREADABLE), Ok(""), Err(Failure::Passing)].map(tries), [2; 3]);
 }
 
+#[test]
+fn the_second_try_says_what_was_wrong_with_the_first() {
+    let terms = terms();
+    let mut questioning = Questioning::new("a", &terms);
+    assert_eq!(questioning.prompt(&"packet".into()), "packet");
+    let reply = Ok("C1: OK\nVERDICT: OK".into());
+    questioning.observe(Try { reply, usage: Default::default(), millis: 1 });
+    let prompt = questioning.prompt(&"packet".into());
+    assert!(prompt.starts_with("packet\n") && prompt.contains("a verdict for C2"), "{prompt}");
+}
+
 const PATHS: [&str; 6] =
     ["config.json", "src/lib.rs", "tests/expected.json", "notes.md", "lcov.info", "tests/new.txt"];
 

@@ -1,0 +1,170 @@
+//! Finds the answer among a reply's lines, and what it comes to.
+
+use std::collections::BTreeMap;
+
+use judgectl_evidence::secrets::remask;
+
+use super::line::{self, LineKind, ReplyLine};
+use super::{Flaw, Mark, Opinion, Verdict};
+
+/// Whether `lines` hold a line for every criterion, and then a labelled verdict.
+pub fn is_whole(lines: &[ReplyLine], criteria: usize) -> bool {
+    start_of_last_whole(lines, criteria).is_some()
+}
+
+fn start_of_last_whole(lines: &[ReplyLine], criteria: usize) -> Option<usize> {
+    let end = lines.iter().rposition(|line| matches!(line.kind, LineKind::Verdict(_)))?;
+    let last_line_for = |number| {
+        let is_for =
+            |line: &ReplyLine| matches!(line.kind, LineKind::Criterion(n, _) if n == number);
+        lines[..end].iter().rposition(is_for)
+    };
+    let start = (1..=criteria).try_fold(end, |start, n| Some(start.min(last_line_for(n)?)))?;
+    let attached = lines[..start].iter().rev();
+    let attached =
+        attached.take_while(|line| matches!(line.kind, LineKind::Criterion(..) | LineKind::Run(_)));
+    let (before, _) = lines.split_at(start - attached.count());
+    // A second answer that a colon introduces may be a quotation, so it replaces nothing.
+    let may_be_quoted = line::introduces(before) && before.iter().any(|it| it.kind.is_verdict());
+    (!may_be_quoted).then_some(before.len())
+}
+
+pub fn opinion(lines: &[ReplyLine], criteria: usize) -> Result<Opinion, Flaw> {
+    let (analysis, lines) = lines.split_at(start_of_last_whole(lines, criteria).unwrap_or(0));
+    let parts = AnswerParts::of(lines);
+    let marks = parts.marks.values().filter_map(|(verdict, _)| *verdict);
+    let verdict = marks.chain(parts.verdicts.iter().copied()).max().ok_or(Flaw::NoVerdict)?;
+    if verdict == Verdict::Ok {
+        parts.check_ok(lines, criteria)?;
+    } else if parts.verdicts.last() == Some(&Verdict::Ok) && parts.verdicts.contains(&verdict) {
+        return Err(Flaw::UnclearOk);
+    }
+    let analysis: Vec<_> = analysis.iter().map(|line| line.text.as_str()).collect();
+    Ok(parts.into_opinion(verdict, criteria, analysis.join("\n").trim()))
+}
+
+#[derive(Default)]
+struct AnswerParts {
+    verdicts: Vec<Verdict>,
+    /// For each criterion, its verdict if that could be read, and the reason.
+    marks: BTreeMap<usize, (Option<Verdict>, String)>,
+    /// Whether a line that is no verdict still rules out an OK.
+    has_doubt: bool,
+    prose: String,
+    next: String,
+    notes: Vec<String>,
+    run: Vec<String>,
+}
+
+impl AnswerParts {
+    fn of(lines: &[ReplyLine]) -> Self {
+        let is_labelled = lines.iter().any(|line| matches!(line.kind, LineKind::Verdict(_)));
+        let mut parts = Self::default();
+        // A line without a label belongs to the last one that had one.
+        let mut owner = &LineKind::Prose;
+        for ReplyLine { text, kind } in lines {
+            let mut said = text;
+            match kind {
+                LineKind::Bare(stated) if is_labelled => {
+                    parts.has_doubt |= stated.verdict != Verdict::Ok;
+                }
+                LineKind::Verdict(Some(stated)) | LineKind::Bare(stated) => {
+                    parts.verdicts.push(stated.verdict);
+                    (owner, said) = (kind, &stated.reason);
+                }
+                LineKind::Verdict(None) => (owner, parts.has_doubt) = (kind, true),
+                LineKind::Criterion(number, stated) => {
+                    let verdict = stated.as_ref().map(|stated| stated.verdict);
+                    parts.has_doubt |= verdict.is_none();
+                    let (known, _) = parts.marks.entry(*number).or_default();
+                    *known = verdict.max(*known);
+                    (owner, said) = (kind, stated.as_ref().map_or(text, |it| &it.reason));
+                }
+                LineKind::Next(next) => (owner, said) = (kind, next),
+                LineKind::Note(note) => {
+                    parts.notes.push(String::new());
+                    (owner, said) = (kind, note);
+                }
+                LineKind::Run(command) => {
+                    parts.run.extend((!command.is_empty()).then(|| command.clone()));
+                    continue;
+                }
+                LineKind::Heading => continue,
+                LineKind::Prose | LineKind::Quoted => {}
+            }
+            let whole = match (owner, parts.notes.last_mut()) {
+                (LineKind::Criterion(number, _), _) => {
+                    &mut parts.marks.entry(*number).or_default().1
+                }
+                (LineKind::Next(_), _) => &mut parts.next,
+                (LineKind::Note(_), Some(note)) => note,
+                _ => &mut parts.prose,
+            };
+            whole.extend([said, "\n"]);
+        }
+        parts
+    }
+
+    fn check_ok(&self, lines: &[ReplyLine], criteria: usize) -> Result<(), Flaw> {
+        let is_ok = |line: &ReplyLine| line.kind.is_verdict();
+        let at = lines.iter().position(is_ok).filter(|_| !self.verdicts.is_empty());
+        let after = &lines[at.ok_or(Flaw::NoVerdict)? + 1..];
+        // With one criterion the verdict answers it, and the reason may stand below.
+        let is_short = criteria <= 1 && self.marks.is_empty();
+        let is_open = |n: &usize| self.marks.get(n).is_none_or(|(verdict, _)| verdict.is_none());
+        if let Some(number) = (1..=criteria).find(is_open).filter(|_| !is_short) {
+            return Err(Flaw::Unanswered(number));
+        }
+        let mut in_list = false;
+        let is_taken_back = after.iter().any(|ReplyLine { text, kind }| match kind {
+            LineKind::Prose | LineKind::Quoted => {
+                let is_item = in_list && text.starts_with([' ', '-', '*', '・']);
+                let has_words = text.contains(char::is_alphanumeric);
+                line::takes_back(text) || has_words && !is_short && !is_item
+            }
+            LineKind::Note(_) | LineKind::Criterion(..) => {
+                in_list = true;
+                line::objects(text)
+            }
+            _ => false,
+        });
+        if self.has_doubt || is_taken_back || !line::is_nothing(&self.next) {
+            return Err(Flaw::UnclearOk);
+        }
+        Ok(())
+    }
+
+    /// Whatever blocks gets a reason, from wherever in the reply the judge gave one.
+    fn into_opinion(mut self, verdict: Verdict, criteria: usize, analysis: &str) -> Opinion {
+        let is_ok = verdict == Verdict::Ok;
+        let (prose, next) = (self.prose.trim(), if is_ok { "" } else { self.next.trim() });
+        let general = [prose, analysis, next].into_iter().find(|it| !it.is_empty()).unwrap_or("");
+        if criteria == 1 {
+            self.marks.entry(1).or_insert((Some(verdict), String::new()));
+        }
+        let mut reasons = Vec::new();
+        let mut marks = BTreeMap::new();
+        for (number, (stated, reason)) in &self.marks {
+            let verdict = stated.unwrap_or(verdict);
+            let tells = (verdict == Verdict::Ok) == is_ok;
+            let needs_one = reason.trim().is_empty() && tells && (!is_ok || criteria == 1);
+            let reason = if needs_one { general } else { reason.trim() };
+            if tells && !reason.is_empty() {
+                let label = if criteria == 1 { String::new() } else { format!("C{number}: ") };
+                reasons.push(label + reason);
+            }
+            marks.insert(*number, Mark { verdict, reason: remask(reason) });
+        }
+        let reason = if reasons.is_empty() { general.to_owned() } else { reasons.join("\n") };
+        let unsaid = if is_ok || reason.contains(prose) { "" } else { prose };
+        let next = format!("{unsaid}\n{next}");
+        Opinion {
+            verdict,
+            reason: remask(&reason),
+            criteria: marks,
+            next: Some(remask(next.trim())).filter(|next| !next.is_empty()),
+            notes: self.notes.iter().map(|note| remask(note.trim())).collect(),
+            run: self.run.iter().map(|command| remask(command)).collect(),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! A reply that is one JSON object, as the lines that say the same.
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::line::{LineKind, ReplyLine};
+
+pub fn lines(text: &str) -> Option<Vec<ReplyLine>> {
+    let Fields(fields) = serde_json::from_str(text).ok()?;
+    let mut lines: Vec<_> = fields.iter().map(|(key, value)| line(key, value)).collect();
+    // Fields have no order, so none comes after the verdict or is a draft of another.
+    lines.sort_by_key(|line| match line.kind {
+        LineKind::Prose => 0,
+        LineKind::Verdict(_) => 2,
+        _ => 1,
+    });
+    Some(lines)
+}
+
+fn line(key: &str, value: &Value) -> ReplyLine {
+    let text = match value {
+        Value::String(text) => text.clone(),
+        Value::Bool(is_met) => if *is_met { "OK" } else { "NG" }.to_owned(),
+        Value::Null => String::new(),
+        _ => value.to_string(),
+    };
+    let is_ok_field = key.eq_ignore_ascii_case("ok");
+    let label = if is_ok_field { "VERDICT" } else { key };
+    let kind = match (LineKind::of(&format!("{label}: {text}")), value) {
+        (LineKind::Heading, _) => LineKind::Verdict(None),
+        // What cannot be read may hold an objection.
+        (_, Value::Array(_) | Value::Object(_)) | (LineKind::Prose, Value::Bool(false)) => {
+            LineKind::Verdict(None)
+        }
+        (kind, _) => kind,
+    };
+    ReplyLine { text, kind }
+}
+
+/// A JSON object with every field, where a map would keep only the last of a repeated key.
+struct Fields(Vec<(String, Value)>);
+
+impl<'de> Deserialize<'de> for Fields {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Fields {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<M: MapAccess<'de>>(self, mut map: M) -> Result<Self, M::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Self)
+    }
+}
