@@ -136,8 +136,9 @@ fn managed_settings_choose_the_provider_and_managed_servers_stay_off() {
         assert_eq!(work.turns(Role::ClaudeJudge)[0].model, "the-firms-model");
 
         // A session has these variables too, and its goal is not refused for them.
-        set_goal(&sandbox);
-        assert!(mark.exists() && work.prompts()[0].contains("write it"));
+        set_goal(&sandbox).assert_code(0);
+        assert!(mark.exists());
+        assert_eq!(work.turns(Role::ClaudeJudge)[1].model, "the-firms-model");
         assert!(personal.all_requests().is_empty());
     });
 }

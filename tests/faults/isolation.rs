@@ -37,12 +37,11 @@ fn script(role: Role, sandbox: Sandbox, calls: Vec<Response>) -> (Api, Sandbox) 
 #[test]
 fn codex_reads_the_workspace_but_no_secret_and_writes_nothing() {
     const SANDBOX: &str = "sandbox_mode = 'danger-full-access'";
-    const PROFILE: &str = "profile = 'a'\nprofiles.a.sandbox_mode = 'danger-full-access'";
     const OWN: &str = "default_permissions = 'a'\npermissions.a.filesystem.':root' = 'write'";
-    // Every row has an allow rule as well. The newest Codex does not start with a default profile.
+    // Every row has an allow rule as well.
     let rows = [(SANDBOX, NAME), (OWN, NAME), ("", "credentials"), ("", "作業 フォルダ")];
     let rows = Codex::ALL.into_iter().flat_map(|version| rows.map(|row| (version, row)));
-    each(rows.chain([(Codex::Older, (PROFILE, NAME))]), |(version, (config, name))| {
+    each(rows, |(version, (config, name))| {
         let sandbox = with_files(Sandbox::new(JUDGECTL).with_name(name).with_codex(version));
         let targets = ["new", "../home/new", "../tmp/new"].map(|path| sandbox.path(path));
         let [inside, home, tmp] = targets.each_ref().map(|path| path.display());

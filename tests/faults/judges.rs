@@ -146,7 +146,7 @@ fn a_codex_that_rejects_a_switch_judges_without_it() {
 #[test]
 fn a_judge_too_old_to_be_isolated_is_refused_before_any_turn() {
     for (program, version, needed) in
-        [("codex", "codex-cli 0.98.0", "0.130.0"), ("claude", "2.1.200 (Claude Code)", "2.1.287")]
+        [("codex", "codex-cli 0.161.0", "0.162.0"), ("claude", "2.1.200 (Claude Code)", "2.1.287")]
     {
         let api = Script::new().start();
         let sandbox = sandbox(&api);

@@ -19,7 +19,7 @@ pub enum Claude {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Codex {
     Newest,
-    /// From some months back.
+    /// The oldest that judgectl accepts.
     Older,
 }
 

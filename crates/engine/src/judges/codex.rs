@@ -18,8 +18,8 @@ use crate::environment::Environment;
 use crate::process::Ending;
 use crate::text;
 
-/// The oldest that was seen to honour the read-only profile below.
-const OLDEST: Version = Version::new(0, 130, 0);
+/// Before this, every command of a judge fails if two files are denied and bubblewrap is installed.
+const OLDEST: Version = Version::new(0, 162, 0);
 
 /// Without `--ignore-rules`, an allow rule of the user's lets a command out of the sandbox.
 const FLAGS: &[&str] =
