@@ -95,6 +95,13 @@ impl Environment {
         self
     }
 
+    /// Just the variables with these `names`, and the `added` ones.
+    pub fn only(&self, names: &[&str], added: &[(&str, &str)]) -> Self {
+        let kept = names.iter().filter_map(|name| Some((name.into(), self.var(name)?.into())));
+        let added = added.iter().map(|(name, value)| (name.into(), value.into()));
+        Self { vars: kept.chain(added).collect(), home: self.home.clone(), ..Self::default() }
+    }
+
     pub fn var(&self, name: &str) -> Option<&OsStr> {
         self.vars.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
@@ -107,7 +114,7 @@ impl Environment {
         which::which_in(program, self.var("PATH"), std::env::current_dir().ok()?).ok()
     }
 
-    fn folder(&self, variable: &str, in_home: &str) -> PathBuf {
+    pub(crate) fn folder(&self, variable: &str, in_home: &str) -> PathBuf {
         let set = self.var(variable).map(PathBuf::from).filter(|path| path.is_absolute());
         set.unwrap_or_else(|| self.home.join(in_home))
     }

@@ -11,5 +11,6 @@ pub mod notify;
 pub mod platform;
 pub mod process;
 pub mod round;
+pub mod sandbox;
 pub mod session;
 pub mod text;

@@ -6,6 +6,7 @@
 //! run, and a snapshot that finds no change starts no process.
 
 mod diff;
+mod earlier;
 mod error;
 mod git;
 mod import;
@@ -29,6 +30,7 @@ use std::sync::{Mutex, PoisonError};
 use bstr::ByteVec;
 
 pub use self::diff::ChangedFile;
+pub use self::earlier::{EarlierContent, EarlierFile};
 pub use self::error::SnapshotError;
 use self::git::Git;
 pub use self::import::MAX_COPIED_BYTES;

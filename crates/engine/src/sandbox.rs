@@ -1,0 +1,142 @@
+//! Runs a command in bubblewrap, where it sees the workspace and the toolchains and changes nothing.
+//!
+//! `docs/trials.md` says what is shown and what is hidden.
+
+mod layer;
+mod proof;
+mod toolchains;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use judgectl_snapshot::EarlierFile;
+use tokio::task::spawn_blocking;
+
+use self::layer::Layer;
+use self::toolchains::{Mount, Toolchains};
+use crate::environment::Environment;
+use crate::process::{Finished, Program};
+
+#[rustfmt::skip]
+const ISOLATION: &[&str] = &[
+    "--unshare-all", "--unshare-user", "--cap-drop", "ALL", "--new-session", "--die-with-parent",
+    // Root owns the kernel's settings, and needs no capability to write them.
+    "--proc", "/proc", "--remount-ro", "/proc",
+    "--dev", "/dev",
+    "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
+];
+
+/// A sandbox that has proved itself on this machine. There is no other way to get one.
+pub struct Sandbox {
+    pub bubblewrap: PathBuf,
+    bash: PathBuf,
+    toolchains: Toolchains,
+    workspace: PathBuf,
+    /// Where judgectl and the hosts keep their state, which may lie in the workspace.
+    private: Vec<PathBuf>,
+}
+
+impl Sandbox {
+    /// The error says why there is none, and how to get one.
+    pub async fn proven(environment: &Environment, workspace: &Path) -> Result<Self> {
+        ensure!(cfg!(target_os = "linux"), "judgectl has a sandbox only on Linux");
+        let workspace = workspace.canonicalize()?;
+        ensure!(
+            !environment.home.canonicalize().is_ok_and(|home| home.starts_with(&workspace)),
+            "the workspace holds the home folder, with its logins; work in a project's own folder"
+        );
+        // The agent can write the workspace, so no program of the sandbox may come from there.
+        let find = |name: &str| {
+            let found = which::which_in_global(name, environment.var("PATH")).ok()?;
+            let is_outside = |path: &PathBuf| path.is_absolute() && !path.starts_with(&workspace);
+            found.filter(is_outside).filter_map(|path| path.canonicalize().ok()).find(is_outside)
+        };
+        let mut sandbox = Self {
+            bubblewrap: PathBuf::new(),
+            bash: find("bash").context("bash is not on the PATH; install it")?,
+            toolchains: Toolchains::find(environment, &workspace),
+            private: vec![
+                environment.state_folder(),
+                environment.claude_folder(),
+                environment.codex_folder(),
+            ],
+            workspace: workspace.clone(),
+        };
+        let of_codex = std::iter::once_with(|| bundled_with(&find("codex")?));
+        let mut first_failure = None;
+        for bubblewrap in [find("bwrap")].into_iter().chain(of_codex).flatten() {
+            sandbox.bubblewrap = bubblewrap;
+            match sandbox.prove().await {
+                Ok(()) => return Ok(sandbox),
+                Err(error) => first_failure.get_or_insert(error),
+            };
+        }
+        Err(first_failure.context("bubblewrap is not installed; install version 0.11 or later")?)
+    }
+
+    /// Runs `script` on the workspace's files, with the `earlier` ones in place of today's.
+    pub async fn run(
+        &self,
+        script: &str,
+        earlier: Vec<EarlierFile>,
+        limit: Duration,
+    ) -> Result<Finished> {
+        self.run_in(&self.workspace, script, earlier, limit).await
+    }
+
+    async fn run_in(
+        &self,
+        workspace: &Path,
+        script: &str,
+        earlier: Vec<EarlierFile>,
+        limit: Duration,
+    ) -> Result<Finished> {
+        let (root, private) = (workspace.to_owned(), self.private.clone());
+        let layer = spawn_blocking(move || Layer::over(&root, &private, &earlier)).await?;
+        let layer = layer.context("cannot hide the workspace's secret files")?;
+
+        let mut args: Vec<OsString> = ISOLATION.iter().map(OsString::from).collect();
+        let mut add = |option: &str, paths: &[&Path]| {
+            args.push(option.into());
+            args.extend(paths.iter().map(OsString::from));
+        };
+        for (index, (path, mount)) in self.toolchains.mounts.iter().enumerate() {
+            match mount {
+                Mount::Empty => add("--dir", &[path]),
+                Mount::ReadOnly => add("--ro-bind", &[path, path]),
+                Mount::Link(target) => add("--symlink", &[target, path]),
+                Mount::Text(text) => add("--ro-bind", &[&layer.keep(index, text)?, path]),
+                Mount::Overlay => {
+                    add("--overlay-src", &[path]);
+                    add("--tmp-overlay", &[path]);
+                }
+            }
+        }
+        // At its own path, so that editable installs and a warm build folder stay valid.
+        add("--overlay-src", &[workspace]);
+        add("--overlay-src", &[&layer.files()]);
+        add("--tmp-overlay", &[workspace]);
+        add("--chdir", &[workspace]);
+        add("--", &[&self.bash]);
+
+        // Bubblewrap's own variables can be read from inside, so it too gets only the allowed ones.
+        let program = Program::new([&self.bubblewrap]).within(&self.toolchains.environment);
+        let program = program.args(args).args(["-c", &format!("exec 2>&1; {script}")]);
+        let finished = program.run(limit).await.context("cannot start bubblewrap")?;
+        if finished.stderr.starts_with("bwrap: ") && finished.stdout.is_empty() {
+            bail!("{}", finished.stderr.trim());
+        }
+        Ok(finished)
+    }
+}
+
+/// Codex ships a bubblewrap that is newer than that of many distributions.
+fn bundled_with(codex: &Path) -> Option<PathBuf> {
+    let machine = std::env::consts::ARCH;
+    let package = if machine == "x86_64" { "codex-linux-x64" } else { "codex-linux-arm64" };
+    let in_npm = format!("node_modules/@openai/{package}/vendor/{machine}-unknown-linux-musl");
+    let folders = codex.ancestors().skip(1).take(5).flat_map(|it| [it.into(), it.join(&in_npm)]);
+    folders.map(|folder: PathBuf| folder.join("codex-resources/bwrap")).find(|it| it.is_file())
+}

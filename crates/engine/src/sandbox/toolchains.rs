@@ -1,0 +1,186 @@
+//! All that a sandboxed command gets of this machine besides the workspace. The rest is not there.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use judgectl_evidence::secrets::is_secret_file;
+
+use crate::environment::Environment;
+use crate::{platform, text};
+
+/// The parts of an installation such as `/usr`, or of one whose `bin` is on the PATH.
+const INSTALLED: &str = "bin sbin lib lib32 lib64 libexec include share pyvenv.cfg";
+const SYSTEM: &str = "/nix/store /sys/devices/system/cpu /etc/ssl/certs /etc/ssl/openssl.cnf \
+    /etc/pki/tls/certs /etc/pki/ca-trust /etc/maven/m2.conf /etc/maven/logging";
+/// How the names in `/etc` begin that programs need in order to start.
+const IN_ETC: &str = "alternatives crypto-policies debian_version dotnet fonts group host java \
+    ld.so localtime mime.types nsswitch.conf os-release passwd perl php protocols python services \
+    timezone";
+
+/// Toolchains and downloaded dependencies: the variable that moves a folder, its place in the home
+/// folder, and its parts. A folder that also holds a login is never shown whole.
+#[rustfmt::skip]
+const FOLDERS: &[(&str, &str, &str)] = &[
+    ("CARGO_HOME", ".cargo", "bin registry git"),
+    ("RUSTUP_HOME", ".rustup", "."),
+    ("PYENV_ROOT", ".pyenv", "."),
+    ("RBENV_ROOT", ".rbenv", "."),
+    ("ASDF_DATA_DIR", ".asdf", "."),
+    ("VOLTA_HOME", ".volta", "."),
+    ("SDKMAN_DIR", ".sdkman", "candidates"),
+    ("GOPATH", "go", "pkg/mod"),
+    ("GRADLE_USER_HOME", ".gradle", "caches jdks wrapper"),
+    ("DOTNET_ROOT", ".dotnet", "dotnet host packs sdk sdk-manifests shared"),
+    ("XDG_CACHE_HOME", ".cache", "deno go-build ms-playwright node/corepack pypoetry/virtualenvs uv"),
+    ("XDG_DATA_HOME", ".local/share", "gem mise pipx pnpm swiftly uv/python uv/tools virtualenvs"),
+    ("HOME", "", ".gem/ruby .m2/repository .m2/wrapper .nuget/packages .tool-versions .virtualenvs"),
+];
+/// Variables that name a toolchain or a build's output, which is shown whole.
+const WHOLE: &str = "CARGO_TARGET_DIR GEM_HOME GOCACHE GOMODCACHE GOROOT JAVA_HOME VIRTUAL_ENV";
+/// The other variables that are passed on. Those that change a build keep a warm one valid.
+const VARIABLES: &str = "PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME CC CXX CARGO_INCREMENTAL \
+    CONDA_PREFIX GEM_PATH LD_LIBRARY_PATH NODE_PATH PYENV_VERSION PYTHONPATH RBENV_VERSION \
+    RUSTFLAGS RUSTUP_TOOLCHAIN";
+/// With these, tools neither wait for a network nor watch for changes.
+const UNATTENDED: [(&str, &str); 5] = [
+    ("CI", "true"),
+    ("CARGO_NET_OFFLINE", "true"),
+    ("GOPROXY", "off"),
+    ("UV_OFFLINE", "1"),
+    ("npm_config_offline", "true"),
+];
+
+pub enum Mount {
+    Empty,
+    ReadOnly,
+    /// Writable, for tools lock their caches. The writes are thrown away.
+    Overlay,
+    Link(PathBuf),
+    /// A file with this in place of its own content.
+    Text(String),
+}
+
+pub struct Toolchains {
+    /// A folder sorts before what is in it, as it must be mounted.
+    pub mounts: BTreeMap<PathBuf, Mount>,
+    pub environment: Environment,
+}
+
+impl Toolchains {
+    pub fn find(environment: &Environment, workspace: &Path) -> Self {
+        let home = &environment.home;
+        let mut wanted = BTreeMap::new();
+        let programs = program_folders(environment, workspace);
+        for path in system().chain(programs.iter().flat_map(|it| installation(it, home))) {
+            wanted.insert(path, Mount::ReadOnly);
+        }
+        let whole = words(WHOLE).filter_map(|name| environment.var(name)).map(PathBuf::from);
+        let parts = FOLDERS.iter().flat_map(|(variable, in_home, parts)| {
+            let folder = environment.folder(variable, in_home);
+            words(parts).map(move |part| folder.join(part).components().collect())
+        });
+        for path in whole.chain(parts) {
+            let mount = if path.is_dir() { Mount::Overlay } else { Mount::ReadOnly };
+            wanted.insert(path, mount);
+        }
+        let is_too_wide = |path: &Path| match path.canonicalize() {
+            Ok(real) => home.starts_with(&real) || workspace.starts_with(&real),
+            Err(_) => true,
+        };
+        wanted.retain(|path, _| {
+            path.is_absolute() && !path.starts_with(workspace) && !is_too_wide(path)
+        });
+
+        let mut mounts = BTreeMap::new();
+        for (path, mount) in wanted {
+            if !path.ancestors().any(|above| mounts.contains_key(above)) {
+                // Where `/bin` links to `usr/bin`, a program finds its own files only if it still does.
+                let link = path.read_link().ok().filter(|_| path.parent() == Some(Path::new("/")));
+                mounts.insert(path, link.map_or(mount, Mount::Link));
+            }
+        }
+        let own = mounts.keys().filter(|folder| !is_systems(folder));
+        let secrets = own.flat_map(|folder| entries(folder));
+        let secrets: Vec<_> = secrets
+            .filter(|path| is_secret_file(&path.to_string_lossy()))
+            .filter(|path| path.symlink_metadata().is_ok_and(|found| found.is_file()))
+            .collect();
+        mounts.extend(secrets.into_iter().map(|path| (path, Mount::Text(String::new()))));
+        mounts.extend(cargo_config(environment, workspace));
+        mounts.entry(home.clone()).or_insert(Mount::Empty);
+
+        let folders = FOLDERS.iter().map(|(variable, ..)| *variable);
+        let names: Vec<_> = words(VARIABLES).chain(words(WHOLE)).chain(folders).collect();
+        Self { mounts, environment: environment.only(&names, &UNATTENDED) }
+    }
+}
+
+fn words(list: &str) -> impl Iterator<Item = &str> {
+    list.split_whitespace()
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn system() -> impl Iterator<Item = PathBuf> {
+    let installed = ["/", "/usr", "/usr/local"]
+        .into_iter()
+        .flat_map(|prefix| words(INSTALLED).map(move |part| Path::new(prefix).join(part)));
+    let is_needed = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        words(IN_ETC).any(|start| name.starts_with(start))
+    };
+    let in_etc = entries(Path::new("/etc")).filter(is_needed);
+    installed.chain(in_etc).chain(words(SYSTEM).map(PathBuf::from))
+}
+
+/// Whether the distribution fills `folder`, so that there is nothing of the person's to look for.
+fn is_systems(folder: &Path) -> bool {
+    let under = ["/bin", "/sbin", "/etc", "/nix", "/sys", "/usr"];
+    under.iter().any(|top| folder.starts_with(top)) && !folder.starts_with("/usr/local")
+}
+
+/// The folders on the PATH, and the `bin` folders that their programs link to.
+fn program_folders(environment: &Environment, workspace: &Path) -> BTreeSet<PathBuf> {
+    let on_path = std::env::split_paths(environment.var("PATH").unwrap_or_default());
+    // What the agent can write must not choose what is shown.
+    let is_outside = |folder: &PathBuf| {
+        folder.is_absolute() && folder.canonicalize().is_ok_and(|it| !it.starts_with(workspace))
+    };
+    let on_path: BTreeSet<_> = on_path.filter(is_outside).collect();
+    let links = on_path.iter().filter(|it| !is_systems(it)).flat_map(|folder| entries(folder));
+    let programs = links.filter(|path| path.is_symlink()).filter_map(|it| it.canonicalize().ok());
+    let linked: Vec<_> = programs
+        .filter(|program| platform::is_executable(program))
+        .map(|program| program.parent().filter(|it| it.ends_with("bin")).unwrap_or(&program).into())
+        .collect();
+    on_path.into_iter().chain(linked).collect()
+}
+
+/// A folder of programs, with what they need beside it.
+fn installation(programs: &Path, home: &Path) -> Vec<PathBuf> {
+    let is_for_software = |folder: &Path| {
+        folder.parent().is_some_and(|it| it == Path::new("/opt") || it == Path::new("/usr/local"))
+    };
+    match programs.parent().filter(|_| programs.ends_with("bin")) {
+        Some(prefix) if is_for_software(prefix) => vec![prefix.into()],
+        // Every program keeps its data, logins included, in `~/.local/share`.
+        Some(prefix) if prefix.ends_with(".local") => vec![programs.into(), prefix.join("lib")],
+        Some(prefix) if prefix != home => words(INSTALLED).map(|it| prefix.join(it)).collect(),
+        _ => vec![programs.into()],
+    }
+}
+
+/// Cargo finds its downloads and its earlier builds only under the same settings. They are copied
+/// without the tables that can hold a token.
+fn cargo_config(environment: &Environment, workspace: &Path) -> Vec<(PathBuf, Mount)> {
+    let above = workspace.ancestors().skip(1).map(|folder| folder.join(".cargo"));
+    let copy = |folder: PathBuf| {
+        let path = folder.join("config.toml");
+        let mut config: toml::Table = text::read(&path, text::SMALL).ok()?.parse().ok()?;
+        config.retain(|table, _| matches!(table, "alias" | "build" | "profile" | "source" | "target"));
+        Some((path, Mount::Text(environment.masker(None).mask(&config.to_string()).into())))
+    };
+    above.chain([environment.folder("CARGO_HOME", ".cargo")]).filter_map(copy).collect()
+}
