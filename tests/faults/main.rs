@@ -12,3 +12,4 @@ mod kills;
 mod settings;
 mod state;
 mod support;
+mod trials;

@@ -6,6 +6,7 @@ pub mod json;
 pub mod rounds;
 pub mod story;
 pub mod terminal;
+pub mod trials;
 
 use std::fmt;
 use std::time::Duration;
@@ -68,6 +69,10 @@ impl Line {
 
     pub fn plain(text: impl AsRef<str>) -> Self {
         Self::new().text(text)
+    }
+
+    pub fn indented(self) -> Self {
+        Self([Self::plain("  ").0, self.0].concat())
     }
 
     pub fn text(self, text: impl AsRef<str>) -> Self {

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use crate::record::RoundRecord;
-use crate::reply::Subject;
+use crate::reply::{Subject, Verdict};
 use crate::terms::{Mode, Terms};
 use judgectl_evidence::quote::quote;
+use judgectl_evidence::trial::TestResult;
 use judgectl_evidence::{Masked, masked};
 
 const GATES_BYTES: usize = 8000;
@@ -38,6 +39,8 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
         let heading = say.prompt_gate_failed(&gate.command, &gate.ending);
         format!("{heading}\n{}", quote(&gate.output, share))
     }));
+    let broken = round.tests.iter().filter(|test| test.result == TestResult::Broken);
+    parts.extend(broken.map(|test| say.tests_broken(&test.run.command)));
 
     let opinions = round.opinions(terms);
     let mut unmet: BTreeMap<Subject, Vec<&Masked>> = BTreeMap::new();
@@ -53,6 +56,7 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
         let unexplained = format!("{heading}\n{}", say.prompt_no_reason());
         parts.push(quotes(heading, reasons).unwrap_or(unexplained));
     }
+    parts.extend(trials(terms, round));
     let findings = round.findings.iter().take(MOST_FINDINGS);
     let findings: Vec<_> =
         findings.map(|f| masked!("{} {}: {}", f.kind.name(), f.path, f.evidence)).collect();
@@ -62,6 +66,26 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
 
     parts.push(say.prompt_no_new_permission());
     parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// What the judges who object have seen run, and what they still want to see.
+fn trials(terms: &Terms, round: &RoundRecord) -> Vec<String> {
+    let (say, mut tried, mut unproven) = (terms.language, BTreeMap::new(), Vec::new());
+    for answer in &round.answers {
+        let opinion = answer.opinion(terms);
+        if !opinion.objections().is_empty() {
+            tried.extend(answer.trials.iter().map(|trial| (trial.command.as_str(), trial)));
+        }
+        unproven.extend((opinion.verdict == Verdict::Unproven).then_some(opinion.run));
+    }
+    let share = GATES_BYTES / tried.len().max(1);
+    let shown = tried.values().map(|trial| {
+        let text = masked!("$ {}\n{}", trial.command, trial.output);
+        format!("{}\n{}", say.prompt_trial(&trial.ending), quote(&text, share))
+    });
+    let proof = (!unproven.is_empty()).then(|| say.prompt_unproven());
+    let wanted = quotes(say.prompt_wanted_runs(), unproven.iter().flatten());
+    shown.chain(proof).chain(wanted).collect()
 }
 
 fn list(heading: String, mark: &str, items: impl IntoIterator<Item: AsRef<str>>) -> Option<String> {

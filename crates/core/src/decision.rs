@@ -122,6 +122,7 @@ impl History<'_> {
         let judges = round.answers.iter().map(|answer| &answer.judge);
         !panel.is_empty()
             && round.gates.iter().map(|gate| &gate.command).eq(gates)
+            && round.tests.iter().map(|test| &test.run.command).eq(self.terms.default_tests())
             && judges.eq(panel.iter().map(|seat| &seat.name))
     }
 

@@ -27,10 +27,15 @@ pub fn for_judge(
     let mut objections: Vec<_> =
         earlier.iter().rev().filter_map(objection).take(MOST_OBJECTIONS).collect();
     objections.reverse();
+    let trials: Vec<_> = round.trials().map(|(_, trial)| trial).collect();
+    let requests = trials.iter().map(|trial| trial.request).max().unwrap_or(0);
     let packet = Packet {
         brief: terms.brief(),
         evidence,
         gates: &round.gates,
+        tests: &round.tests,
+        trials,
+        may_ask_for_trials: terms.may_ask_for_trials(requests),
         findings: &round.findings,
         objections,
         workspace,

@@ -9,23 +9,29 @@ use crate::terms::Terms;
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Finding;
 pub use judgectl_evidence::gate::GateRun;
+use judgectl_evidence::trial::{TestResult, TestRun, Trial};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RoundRecord {
     /// How many turns have been judged, this one included. Resuming judges a turn again.
     pub number: u32,
     pub gates: Vec<GateRun>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<TestRun>,
     pub findings: Vec<Finding>,
     /// Empty when no judge was called.
     pub answers: Vec<Answer>,
     pub facts: Facts,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub judge: String,
     /// The last one counts.
     pub attempts: Vec<Attempt>,
+    /// What was run for this judge, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub trials: Vec<Trial>,
     pub usage: Usage,
     pub millis: u64,
 }
@@ -103,8 +109,24 @@ impl RoundRecord {
         self.answers.iter().map(|answer| (answer.judge.as_str(), answer.opinion(terms))).collect()
     }
 
+    /// The gates, and the default tests that count as one: those that the work broke.
+    pub fn all_gates(&self) -> impl Iterator<Item = &GateRun> {
+        let broken = self.tests.iter().filter(|test| test.result == TestResult::Broken);
+        self.gates.iter().chain(broken.map(|test| &test.run))
+    }
+
     pub fn failed_gates(&self) -> impl Iterator<Item = &GateRun> {
-        self.gates.iter().filter(|gate| !gate.passed)
+        self.all_gates().filter(|gate| !gate.passed)
+    }
+
+    /// Each trial, with the name of its judge.
+    pub fn trials(&self) -> impl Iterator<Item = (&str, &Trial)> {
+        self.answers.iter().flat_map(|it| it.trials.iter().map(|trial| (it.judge.as_str(), trial)))
+    }
+
+    /// Whether a trial that was asked for this criterion ran to its end.
+    pub fn has_trial_for(&self, criterion: usize) -> bool {
+        self.trials().any(|(_, trial)| trial.exit.is_some() && trial.criteria.contains(&criterion))
     }
 
     pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {

@@ -6,10 +6,11 @@ use serde_json::Value;
 
 use crate::decision::{Decision, History, Outcome};
 use crate::record::RoundRecord;
+use crate::reply::Verdict;
 use crate::terms::Terms;
 use judgectl_evidence::evidence::Evidence;
 
-pub const VERSION: u64 = 1;
+pub const VERSION: u64 = 2;
 
 const ANY_HOME: &str = r"(?:/home/|/Users/|[A-Z]:\\+Users\\+)[\w-]+(?:\.[\w-]+)*";
 /// Claude Code keeps a project's notes under its path, with `-` for `/`.
@@ -88,7 +89,15 @@ impl Case<'_> {
 
 impl Recording {
     pub fn new(ended: Outcome, legs: Vec<RecordedLeg>) -> Self {
-        Self { version: VERSION, note: String::new(), ended, legs }
+        // What the first release would misread is marked as too new for it, and nothing else.
+        let is_new = legs.iter().flat_map(RecordedLeg::cases).any(|case| {
+            let round = &case.recorded.round;
+            let opinions = round.opinions(&case.leg.terms);
+            opinions.iter().any(|(_, opinion)| opinion.verdict == Verdict::Unproven)
+                || !round.tests.is_empty()
+                || round.trials().next().is_some()
+        });
+        Self { version: if is_new { VERSION } else { 1 }, note: String::new(), ended, legs }
     }
 
     pub fn parse(text: &str) -> Result<Self, Unreadable> {

@@ -2,6 +2,7 @@
 //!
 //! The loop and `check` drive the same [`Round`]. `docs/decisions.md` states its rules.
 
+mod default_tests;
 mod questioning;
 
 use std::rc::Rc;
@@ -14,6 +15,8 @@ use judgectl_evidence::evidence::{Diff, Evidence};
 use judgectl_evidence::findings::{self, BadPattern, Finding, FindingKind, Protected};
 use judgectl_evidence::secrets::Masker;
 
+use self::default_tests::DefaultTests;
+pub use self::default_tests::{SandboxEnd, SandboxRun, TestJob};
 pub use self::questioning::Questioning;
 use crate::progress::{self, Traces};
 use crate::record::{Answer, GateRun, RoundRecord};
@@ -64,6 +67,7 @@ pub enum Need {
     Snapshot,
     /// Every gate, in order.
     Gates,
+    Test(TestJob),
     /// The files that the turn wrote where snapshots do not reach.
     Unseen(Search),
     /// Every judge's answer to [`Round::record`] and [`Round::evidence`].
@@ -85,6 +89,7 @@ pub struct Search {
 pub enum Observation {
     Snapshot(Rc<Snapshot>),
     Gates(Vec<GateRun>),
+    Test(SandboxRun),
     Unseen(Files),
     Answers(Vec<Answer>),
 }
@@ -114,6 +119,7 @@ pub struct Round<'a> {
     at_turn_end: Rc<Snapshot>,
     latest: Rc<Snapshot>,
     passes: Passes,
+    tests: DefaultTests<'a>,
     /// The answers that were given on files which then changed.
     outdated: Option<Vec<Answer>>,
     record: RoundRecord,
@@ -129,6 +135,7 @@ impl<'a> Round<'a> {
             at_turn_end: Rc::default(),
             latest: Rc::default(),
             passes: Passes::default(),
+            tests: DefaultTests::default(),
             outdated: None,
             record: RoundRecord::default(),
             evidence: Evidence::default(),
@@ -157,6 +164,10 @@ impl<'a> Round<'a> {
                 (self.record.gates, self.after) = (runs, After::Gates);
                 Need::Snapshot
             }
+            Observation::Test(run) => {
+                self.tests.observe(run);
+                self.next_test()
+            }
             Observation::Unseen(files) => {
                 self.input.traces.elsewhere = files;
                 self.gather()
@@ -182,7 +193,22 @@ impl<'a> Round<'a> {
 
     fn start_gates(&mut self) -> Need {
         self.passes = Passes::default();
-        if self.input.terms.gates.is_empty() { self.note_progress() } else { Need::Gates }
+        self.tests = DefaultTests {
+            commands: self.input.terms.default_tests(),
+            earlier: self.input.earlier,
+            can_compare: !self.latest.files.is_empty(),
+            ..DefaultTests::default()
+        };
+        if self.input.terms.gates.is_empty() { self.next_test() } else { Need::Gates }
+    }
+
+    /// The sandbox changes no file, so no snapshot follows.
+    fn next_test(&mut self) -> Need {
+        if let Some(job) = self.tests.next() {
+            return Need::Test(job);
+        }
+        self.record.tests = std::mem::take(&mut self.tests.done);
+        self.note_progress()
     }
 
     /// Gates that pass vouch only for the files that they began with, so they run until a pass

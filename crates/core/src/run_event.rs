@@ -1,5 +1,8 @@
 //! What views are told of a run. Each event comes with the run as it was recorded.
 
+use judgectl_evidence::Masked;
+use judgectl_evidence::trial::Trial;
+
 use crate::reply::Verdict;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -14,6 +17,9 @@ pub enum RunEvent {
     },
     Began(Examiner),
     Answered(Examiner, Verdict),
+    /// A command runs for the judge in this seat.
+    TrialBegan(usize, Masked),
+    TrialEnded(usize, Trial),
     /// The run's last round has just been decided.
     RoundDecided,
     /// Work remains, and the agent is to be sent the run's continuation.
@@ -26,7 +32,7 @@ pub enum RunEvent {
     Dropped,
 }
 
-/// A gate or a judge, by its place in the terms.
+/// A gate or a judge, by its place in the terms. Default tests take the places of gates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Examiner {
     Gate(usize),

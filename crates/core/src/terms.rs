@@ -18,6 +18,28 @@ pub struct Terms {
     pub panel: Vec<Seat>,
     pub limits: Limits,
     pub language: Language,
+    #[serde(default, skip_serializing_if = "Trials::is_off")]
+    pub trials: Trials,
+    /// The project's own test commands, as they were found. See [`Self::default_tests`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<Masked>,
+}
+
+/// Whether judgectl runs what the judges ask for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trials {
+    #[default]
+    Off,
+    On,
+    /// They are wanted, but the sandbox did not prove itself. This is why, and the fix.
+    Unavailable(Masked),
+}
+
+impl Trials {
+    pub fn is_off(&self) -> bool {
+        *self == Self::Off
+    }
 }
 
 /// What is judged. It is stored as the review's rules, or as nothing.
@@ -111,6 +133,16 @@ impl Terms {
     /// Whether these are the terms of a `check`, which has no loop to continue or resume.
     pub fn is_single_round(&self) -> bool {
         self.limits.rounds.is_none()
+    }
+
+    /// What runs in the sandbox in place of gates, while none is set.
+    pub fn default_tests(&self) -> &[Masked] {
+        if self.gates.is_empty() { &self.tests } else { &[] }
+    }
+
+    /// Whether a judge that has made this many `requests` for trials in a round may make another.
+    pub fn may_ask_for_trials(&self, requests: usize) -> bool {
+        self.trials == Trials::On && requests < 2
     }
 
     pub fn brief(&self) -> Brief<'_> {

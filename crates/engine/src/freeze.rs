@@ -2,20 +2,24 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use judgectl_core::goal::Goal;
 use judgectl_core::messages::Language;
-use judgectl_core::terms::{Limits, Mode, Review, Terms};
+use judgectl_core::terms::{Limits, Mode, Review, Terms, Trials};
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Protected;
-use judgectl_evidence::secrets::Masker;
+use judgectl_evidence::secrets::{Masker, remask};
 use judgectl_guard::Class;
 use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, Span, Strength};
+use crate::detect;
+use crate::environment::Environment;
 use crate::judges::{Judge, Panel};
+use crate::sandbox::Sandbox;
 
 const DEFAULT_ROUNDS: u32 = 10;
 const DEFAULT_TIME: Duration = Duration::from_secs(2 * 60 * 60);
@@ -69,6 +73,23 @@ impl Contract {
         Ok(contract.amended(request, masker)?.in_language(config))
     }
 
+    /// Adds trials and the project's tests, unless the config turns them off. It runs neither.
+    pub async fn with_trials(
+        mut self,
+        config: &Config,
+        environment: &Environment,
+        root: &Path,
+    ) -> Self {
+        if config.trials != Some(false) && self.terms.mode.is_goal() {
+            self.terms.trials = match Sandbox::proven(environment, root).await {
+                Ok(_) => Trials::On,
+                Err(error) => Trials::Unavailable(remask(&format!("{error:#}")).clip(500)),
+            };
+            self.terms.tests = detect::tests(root).iter().map(|test| remask(test)).collect();
+        }
+        self
+    }
+
     /// For the review of an answer to `request`, which is cut if it is too long for a packet.
     pub fn for_review(
         request: &str,
@@ -85,7 +106,7 @@ impl Contract {
         Ok(contract.in_language(config))
     }
 
-    /// Recorded terms, with today's judges and review rules. It holds no gate that could be run.
+    /// Recorded terms, with today's judges and review rules. It runs no gate and no trial.
     pub fn for_rejudging(
         recorded: &Terms,
         config: &Config,
@@ -98,7 +119,8 @@ impl Contract {
             Mode::Goal => Mode::Goal,
             Mode::Review(_) => Mode::Review(review(config, masker)),
         };
-        Self { terms: Terms { panel: today.panel, limits, mode, ..recorded.clone() }, setup }
+        let (panel, trials) = (today.panel, Trials::Off);
+        Self { terms: Terms { panel, limits, mode, trials, ..recorded.clone() }, setup }
     }
 
     pub fn for_one_round(mut self) -> Self {
@@ -146,6 +168,8 @@ impl Contract {
             panel: panel.seats(),
             limits: Limits::none(config.max_packet_bytes.unwrap_or(Limits::DEFAULT_PACKET_BYTES)),
             language: Language::default(),
+            trials: Trials::Off,
+            tests: Vec::new(),
         };
         let setup = Setup {
             gates: Vec::new(),

@@ -2,6 +2,7 @@
 
 mod diff_file;
 mod gates;
+mod trials;
 mod unseen;
 mod workspace;
 
@@ -71,6 +72,7 @@ impl RoundRunner<'_> {
             need = round.observe(match need {
                 Need::Snapshot => Observation::Snapshot(workspace()?.snapshot(masker).await?),
                 Need::Gates => Observation::Gates(gates::run(self, &workspace()?.root).await?),
+                Need::Test(job) => Observation::Test(trials::run_test(self, &job).await?),
                 Need::Unseen(search) => Observation::Unseen(unseen::find(
                     workspace()?,
                     self.environment,
@@ -106,9 +108,11 @@ impl RoundRunner<'_> {
         };
         join_all(setup.judges.iter().enumerate().map(async |(seat, judge)| {
             (self.watch)(RunEvent::Began(Examiner::Judge(seat)));
-            let packet = self.packet(&judge.name, round, evidence);
-            let mut questioning = Questioning::new(&judge.name, terms);
+            let mut questioning =
+                Questioning::new(&judge.name, terms).after(self.earlier).seeing(round);
             while questioning.needs_try() {
+                trials::run_waiting(self, seat, &mut questioning).await;
+                let packet = self.packet(&judge.name, &questioning.view_of(round), evidence);
                 let prompt = questioning.prompt(&packet);
                 questioning.observe(judge.try_once(&prompt, context).await);
             }

@@ -14,6 +14,7 @@ pub mod quote;
 pub mod secrets;
 mod terminal;
 mod text;
+pub mod trial;
 
 use sha2::{Digest, Sha256};
 

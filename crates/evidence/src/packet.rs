@@ -7,6 +7,7 @@ use self::sections::Section;
 use crate::evidence::Evidence;
 use crate::findings::Finding;
 use crate::gate::GateRun;
+use crate::trial::{TestRun, Trial};
 use crate::{Masked, masked};
 
 /// What one judge is told in one round.
@@ -14,6 +15,10 @@ pub struct Packet<'a> {
     pub brief: Brief<'a>,
     pub evidence: &'a Evidence,
     pub gates: &'a [GateRun],
+    pub tests: &'a [TestRun],
+    /// What has been run for this judge in this round.
+    pub trials: Vec<&'a Trial>,
+    pub may_ask_for_trials: bool,
     pub findings: &'a [Finding],
     /// This judge's own, each with its round's number, oldest first. It never sees another's.
     pub objections: Vec<(u32, Masked)>,
@@ -78,13 +83,20 @@ impl Packet<'_> {
             0 | 1 => Masked::default(),
             count => masked!("(and so on: one line for each criterion, up to C{})\n", count),
         };
+        let running = match self.may_ask_for_trials {
+            true => include_str!("packet/trials.txt"),
+            false => include_str!("packet/no_trials.txt"),
+        };
         masked!(
-            "\n# Your reply\nWrite plain text in this form and nothing else. Keep the capitals in \
+            "\n# Running commands\n{}\
+             \n# Your reply\nWrite plain text in this form and nothing else. Keep the capitals in \
              English, and give the reasons in {}:\n\n\
-             C1: <OK or NG> <the evidence, in one short sentence>\n{}\
-             VERDICT: <OK, NG or ASK>\n\
+             C1: <OK, NG or UNPROVEN> <the evidence, in one short sentence>\n{}\
+             RUN: <for UNPROVEN only: one shell command on one line; at most five such lines>\n\
+             VERDICT: <OK, NG, UNPROVEN or ASK>\n\
              NEXT: <for NG, what the agent must do; for ASK, what the person must settle; for OK, leave this line out>\n\
              NOTE: <optional: something that the person should know>\n",
+            running,
             self.language,
             more_lines
         )
@@ -122,7 +134,9 @@ impl Brief<'_> {
 /// Gives each section what it wants up to its share, then the rest by priority.
 fn fill(sections: &[Section], room: usize) -> Masked {
     let wants: Vec<usize> = sections.iter().map(|section| section.render(room).len()).collect();
-    let shares = sections.iter().map(|section| room * section.percent / 100);
+    let present = sections.iter().zip(&wants).filter(|(_, want)| **want > 0);
+    let whole = present.map(|(section, _)| section.percent).sum::<usize>().max(100);
+    let shares = sections.iter().map(|section| room * section.percent / whole);
     let mut grants: Vec<usize> = shares.zip(&wants).map(|(share, &want)| share.min(want)).collect();
     let mut spare = room.saturating_sub(grants.iter().sum());
 

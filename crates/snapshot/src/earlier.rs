@@ -34,7 +34,8 @@ impl EarlierContent {
 impl Store {
     /// The files that differ between the two trees, as `earlier` has them.
     pub fn earlier(&self, earlier: &Tree, now: &Tree) -> Result<Vec<EarlierFile>, SnapshotError> {
-        let args = ["diff-tree", "-r", "-z", "--no-renames", "--end-of-options", &earlier.0, &now.0];
+        let args =
+            ["diff-tree", "-r", "-z", "--no-renames", "--end-of-options", &earlier.0, &now.0];
         let listing = self.read(&args, git::read_all)?;
         let fields: Vec<_> = listing.split_str("\0").collect();
         // Each is `:MODE MODE ID ID STATUS`, and then its path.

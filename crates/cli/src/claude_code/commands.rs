@@ -106,6 +106,7 @@ impl Commands<'_> {
         let (request, config) = (arguments::parse(args)?, self.connection.project_config()?);
         let panel = Panel::for_goal(&config, environment)?.ready(environment).await?;
         let contract = Contract::for_goal(&request, &config, &panel, &self.connection.masker())?;
+        let contract = contract.with_trials(&config, environment, &context.root).await;
         let ledger = RunStore::new(environment).start(&context.root, &contract, true)?;
         let say = contract.terms.language;
         let title = say.goal_frozen(&ledger.run.leg().frozen.hash());

@@ -42,7 +42,11 @@ impl<'c> Screen<'c> {
                 let spinner = board::spinner(run, calls);
                 self.leave(ledger, Progress { band: board::band(run, None), spinner });
             }
-            RunEvent::RoundBegan { .. } | RunEvent::Began(_) | RunEvent::Answered(..) => {
+            RunEvent::RoundBegan { .. }
+            | RunEvent::Began(_)
+            | RunEvent::Answered(..)
+            | RunEvent::TrialBegan(..)
+            | RunEvent::TrialEnded(..) => {
                 let mut board = self.board.borrow_mut();
                 let board = board.get_or_insert_with(|| Board::of_next_round(run));
                 board.show(&event);

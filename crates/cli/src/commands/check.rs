@@ -69,6 +69,11 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         false => Contract::for_goal(&request, &config, &panel, &masker)?,
     }
     .for_one_round();
+    if let Some(root) = &root {
+        contract = process::block_on(async {
+            Ok(contract.with_trials(&config, environment, root).await)
+        })?;
+    }
     let mut remarks: Vec<String> =
         summary.iter().flat_map(|summary| source.remarks(summary)).chain(origin).collect();
     if root.is_none() && !contract.terms.gates.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use judgectl_core::decision::Decision;
 use judgectl_core::record::RoundRecord;
 use judgectl_core::reply::Verdict;
@@ -22,6 +22,7 @@ use judgectl_engine::judges::{Panel, check_claude_version};
 use judgectl_engine::ledger::RunStore;
 use judgectl_engine::process::{self, Program};
 use judgectl_engine::round::RoundRunner;
+use judgectl_engine::sandbox::Sandbox;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -49,6 +50,7 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
         }
 
         let Some(config) = config else { return Ok(()) };
+        chart.note("sandbox", sandbox(&config, environment).await);
         let mut panel = match Panel::for_goal(&config, environment) {
             Ok(panel) => panel,
             Err(error) => {
@@ -116,6 +118,21 @@ async fn round_is_held(claude: &Claude<'_>, environment: &Environment) -> Result
         ledger.run.detail().unwrap_or_default()
     );
     Ok("a turn was held and judged, with no model asked".into())
+}
+
+/// It is tried on a folder of its own, since `doctor` is often run from the home folder.
+async fn sandbox(config: &Config, environment: &Environment) -> Result<String> {
+    if config.trials == Some(false) {
+        return Ok("not needed, as trials = false".into());
+    }
+    let folder = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
+    let sandbox = Sandbox::proven(environment, folder.path()).await;
+    let sandbox =
+        sandbox.map_err(|error| anyhow!("no trial can run: {error:#}. Or set trials = false"))?;
+    Ok(format!(
+        "{} stopped a write, a read of a secret and a connection",
+        sandbox.bubblewrap.display()
+    ))
 }
 
 async fn installed(claude: &Claude<'_>, environment: &Environment) -> Result<String> {

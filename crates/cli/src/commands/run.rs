@@ -36,6 +36,7 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         let (panel, _) = tokio::try_join!(panel, check_claude_version(&claude, environment))?;
         let masker = environment.masker(Some(&root));
         let contract = Contract::for_goal(&request, &config, &panel, &masker)?;
+        let contract = contract.with_trials(&config, environment, &root).await;
         let mut ledger = RunStore::new(environment).start(&root, &contract, true)?;
         let say = contract.terms.language;
         terminal::tell(story::opening(

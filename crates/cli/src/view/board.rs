@@ -1,5 +1,7 @@
 //! A round as it goes: the band above the prompt, and the spinner.
 
+use std::collections::BTreeMap;
+
 use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
 use judgectl_core::reply::Verdict;
@@ -8,15 +10,22 @@ use judgectl_core::run_event::{Examiner, RunEvent};
 use judgectl_core::terms::Terms;
 
 use super::rounds::{self, ruling};
-use super::{Line, Tone, shorten, story};
+use super::{Line, Tone, shorten, story, trials};
+
+/// The band stays low. The lines that follow the round give every trial.
+const MOST_TRIALS: usize = 5;
 
 /// Each gate and judge of a round, and how far it is.
 pub struct Board {
+    /// With the default tests as gates.
     terms: Terms,
     /// How many turns had been judged when the allowance began.
     after: u32,
     number: u32,
     places: Vec<Standing>,
+    /// A line for each trial that has ended, and by its judge's seat for each that runs.
+    tried: Vec<Line>,
+    trying: BTreeMap<usize, Line>,
 }
 
 #[derive(Clone, Copy)]
@@ -28,8 +37,10 @@ enum Standing {
 
 impl Board {
     pub fn new(terms: &Terms, after: u32, number: u32) -> Self {
+        let terms =
+            Terms { gates: [&terms.gates, terms.default_tests()].concat(), ..terms.clone() };
         let places = vec![Standing::Waiting; terms.gates.len() + terms.panel.len()];
-        Self { terms: terms.clone(), after, number, places }
+        Self { terms, after, number, places, tried: Vec::new(), trying: BTreeMap::new() }
     }
 
     pub fn of_next_round(run: &Run) -> Self {
@@ -41,6 +52,7 @@ impl Board {
             Examiner::Gate(index) => index,
             Examiner::Judge(index) => self.terms.gates.len() + index,
         };
+        let (say, judge) = (self.terms.language, |seat: usize| &self.terms.panel[seat].name);
         match *event {
             RunEvent::RoundBegan { number } => self.number = number,
             RunEvent::Began(examiner) => {
@@ -52,6 +64,13 @@ impl Board {
             }
             RunEvent::Answered(examiner, verdict) => {
                 self.places[place(examiner)] = Standing::Said(verdict);
+            }
+            RunEvent::TrialBegan(seat, ref command) => {
+                self.trying.insert(seat, trials::running_line(say, judge(seat), command));
+            }
+            RunEvent::TrialEnded(seat, ref trial) => {
+                self.trying.remove(&seat);
+                self.tried.push(trials::trial_line(say, judge(seat), trial));
             }
             _ => {}
         }
@@ -97,7 +116,10 @@ pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
     let goal = Line::new()
         .with(format!("{} ", say.goal()), Tone::Dim)
         .text(shorten(&terms.goal.text, 200));
-    (!terms.mode.is_review()).then_some(goal).into_iter().chain([standing]).collect()
+    let tried: Vec<_> =
+        board.iter().flat_map(|it| it.tried.iter().chain(it.trying.values())).collect();
+    let latest = tried[tried.len().saturating_sub(MOST_TRIALS)..].iter().map(|&line| line.clone());
+    (!terms.mode.is_review()).then_some(goal).into_iter().chain([standing]).chain(latest).collect()
 }
 
 pub fn spinner(run: &Run, calls: usize) -> String {

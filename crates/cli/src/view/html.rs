@@ -13,6 +13,7 @@ use judgectl_evidence::plain;
 use super::duration;
 use super::rounds::{self, gate_verdict, sign};
 use super::story::seats;
+use super::trials::test_result;
 
 #[derive(Template)]
 #[template(path = "report.html")]

@@ -10,6 +10,7 @@ use judgectl_core::reply::{Mark, Opinion, Verdict};
 use judgectl_core::run::State;
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Finding;
+use judgectl_evidence::trial::{TestRun, Trial};
 use judgectl_transcript::Skipped;
 use serde::Serialize;
 
@@ -26,6 +27,8 @@ pub struct Report {
     round: u32,
     prompt: Option<String>,
     gates: Vec<GateRun>,
+    tests: Vec<TestRun>,
+    trials: Vec<TrialReport>,
     findings: Vec<FindingReport>,
     judges: Vec<JudgeReport>,
     #[serde(flatten)]
@@ -55,6 +58,17 @@ struct FindingReport {
 }
 
 #[derive(Serialize)]
+struct TrialReport {
+    judge: String,
+    command: Masked,
+    exit: Option<i32>,
+    ending: Masked,
+    output: Masked,
+    millis: u64,
+    criteria: Vec<usize>,
+}
+
+#[derive(Serialize)]
 struct JudgeReport {
     name: String,
     verdict: Verdict,
@@ -74,7 +88,7 @@ impl Report {
             run.rounds_on_this_goal().last().map(|&round| round.clone()).unwrap_or_default();
         let judge = |answer: &Answer| {
             let Opinion { verdict, reason, criteria, next, notes, .. } = answer.opinion(terms);
-            let Answer { judge: name, attempts, usage, millis } = answer.clone();
+            let Answer { judge: name, attempts, usage, millis, .. } = answer.clone();
             JudgeReport {
                 name,
                 verdict,
@@ -91,6 +105,10 @@ impl Report {
             finding: finding.clone(),
             blocking: finding.kind.is_blocking(),
         };
+        let trial = |(judge, trial): (&str, &Trial)| {
+            let Trial { command, exit, ending, output, millis, criteria, .. } = trial.clone();
+            TrialReport { judge: judge.into(), command, exit, ending, output, millis, criteria }
+        };
         let (millis, usd) = run.total();
         Self {
             version: 1,
@@ -104,7 +122,9 @@ impl Report {
             prompt: run.continuation(),
             findings: round.findings.iter().map(finding).collect(),
             judges: round.answers.iter().map(judge).collect(),
-            gates: round.gates,
+            gates: round.all_gates().cloned().collect(),
+            trials: round.trials().map(trial).collect(),
+            tests: round.tests,
             about: Some(About {
                 run: ledger.id(),
                 session: run.host.as_ref().map(|host| host.session.clone()),
@@ -130,6 +150,8 @@ impl Report {
             round: 0,
             prompt: None,
             gates: Vec::new(),
+            tests: Vec::new(),
+            trials: Vec::new(),
             findings: Vec::new(),
             judges: Vec::new(),
             about: None,

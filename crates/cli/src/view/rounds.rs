@@ -6,10 +6,11 @@ use judgectl_core::recording::Case;
 use judgectl_core::reply::{Opinion, Subject, Verdict};
 use judgectl_core::run::Run;
 use judgectl_core::terms::Terms;
+use judgectl_evidence::Masked;
 use judgectl_evidence::change::ChangeKind;
 use judgectl_evidence::evidence::Evidence;
 
-use super::{Line, Tone, duration, pad, shorten, widest};
+use super::{Line, Tone, duration, pad, shorten, trials, widest};
 
 const BRIEF_COLUMNS: usize = 300;
 const GATE_LINES: usize = 8;
@@ -34,7 +35,7 @@ pub fn gate_verdict(gate: &GateRun) -> Verdict {
 /// Every verdict on one line, and then each reason.
 pub fn brief(terms: &Terms, after: u32, round: &RoundRecord) -> Vec<Line> {
     let (say, opinions) = (terms.language, round.opinions(terms));
-    let gates = round.gates.iter().map(gate_verdict).max().map(|worst| (say.gates(), worst));
+    let gates = round.all_gates().map(gate_verdict).max().map(|worst| (say.gates(), worst));
     let judges = opinions.iter().map(|(name, opinion)| (name.to_string(), opinion.verdict));
     let headline = Line::new().with(title(terms, after, round.number), Tone::Strong);
     let headline = gates.into_iter().chain(judges).fold(headline, |line, (name, verdict)| {
@@ -50,6 +51,9 @@ pub fn brief(terms: &Terms, after: u32, round: &RoundRecord) -> Vec<Line> {
             .failed_gates()
             .map(|gate| reason(&say.gate(), &format!("{} ({})", gate.command, gate.ending))),
     );
+    let tests = round.tests.iter().map(|test| trials::test_line(say, test));
+    let tried = round.trials().map(|(judge, trial)| trials::trial_line(say, judge, trial));
+    lines.extend(tests.chain(tried).map(Line::indented));
     for (name, opinion) in &opinions {
         lines.extend(
             (!opinion.reason.is_empty())
@@ -76,6 +80,13 @@ pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> 
         opinions => vec![table(terms, opinions, title, columns), reasons(terms, opinions)],
     };
     blocks.push(round.gates.iter().flat_map(|gate| gate_lines(gate, &say.gate())).collect());
+    let tests = round.tests.iter().flat_map(|test| {
+        with_output(trials::test_line(say, test), (!test.run.passed).then_some(&test.run.output))
+    });
+    let tried = round.trials().flat_map(|(judge, trial)| {
+        with_output(trials::trial_line(say, judge, trial), Some(&trial.output))
+    });
+    blocks.push(tests.chain(tried).collect());
     let findings = round.findings.iter().map(|finding| {
         let tone = if finding.kind.is_blocking() { Tone::Bad } else { Tone::Warn };
         Line::new()
@@ -92,9 +103,13 @@ fn gate_lines(gate: &GateRun, label: &str) -> Vec<Line> {
     let text = format!("{} ({}, {})", gate.command, gate.ending, duration(gate.millis));
     let head =
         Line::plain(format!("{label} ")).with(format!("{} ", verdict.label()), verdict).text(text);
-    let output = gate.output.parts(|text| {
-        text.lines().filter(|line| !gate.passed && !line.trim().is_empty()).collect()
-    });
+    with_output(head, (!gate.passed).then_some(&gate.output))
+}
+
+/// `head`, and under it the end of the output.
+fn with_output(head: Line, output: Option<&Masked>) -> Vec<Line> {
+    let Some(output) = output else { return vec![head] };
+    let output = output.parts(|text| text.lines().filter(|line| !line.trim().is_empty()).collect());
     let tail = output[output.len().saturating_sub(GATE_LINES)..].iter();
     [head]
         .into_iter()
@@ -207,7 +222,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
         };
     }
     match decision {
-        Decision::Released => say.released(),
+        Decision::Released => trials::release(terms, round),
         Decision::WorkRemains => say.work_remains(),
         Decision::RoundLimit => say.round_limit(terms.limits.rounds.unwrap_or_default()),
         Decision::TimeLimit => say.time_limit(),

@@ -5,7 +5,7 @@ use judgectl_core::messages::Language;
 use judgectl_core::record::RoundRecord;
 use judgectl_core::recording::Recording;
 use judgectl_core::run::{Run, State};
-use judgectl_core::terms::{Seat, Terms};
+use judgectl_core::terms::{Seat, Terms, Trials};
 
 use super::rounds::{self, ruling};
 use super::{Line, Tone, duration, pad, shorten, widest};
@@ -42,6 +42,12 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
     let no_gate = (terms.gates.is_empty() && terms.mode.is_goal()).then(|| say.none());
     let gates =
         terms.gates.iter().map(ToString::to_string).chain(no_gate).map(|gate| (say.gate(), gate));
+    let tests = terms.default_tests().iter().map(|test| (say.tests(), say.tests_in_sandbox(test)));
+    let trials = match &terms.trials {
+        Trials::Off => String::new(),
+        Trials::On => say.trials_on(),
+        Trials::Unavailable(reason) => say.trials_unavailable(reason),
+    };
     let limits = [
         limits.rounds.map(|count| say.rounds(count)),
         limits.seconds.map(|seconds| duration(seconds.saturating_mul(1000))),
@@ -51,6 +57,8 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
     [
         [(label, prose.join(" "))].into_iter().chain(criteria).collect(),
         gates
+            .chain(tests)
+            .chain([(say.trials(), trials)])
             .chain([(say.protected(), terms.protect.join(", ")), (say.limits(), limits.join(", "))])
             .collect(),
         vec![(say.judges(), seats(&terms.panel))],

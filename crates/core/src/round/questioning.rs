@@ -1,29 +1,91 @@
-//! Asking one judge in one round: once more if it fails, unless that cannot help.
+//! Asking one judge in one round: again after the trials that it asks for, and once more if it
+//! fails, unless that cannot help.
 
+use std::collections::VecDeque;
+
+use judgectl_evidence::trial::Trial;
 use judgectl_evidence::{Masked, masked};
 
+use super::{SandboxEnd, SandboxRun};
 use crate::judge::{Failure, Try};
-use crate::record::{Answer, Attempt};
-use crate::reply::{self, Verdict};
+use crate::record::{Answer, Attempt, RoundRecord};
+use crate::reply::{self, Opinion, Subject, Verdict};
 use crate::terms::Terms;
 
-const MOST_TRIES: usize = 2;
+const MOST_FAILURES: usize = 2;
+/// In one request.
+const MOST_TRIALS: usize = 5;
 
 pub struct Questioning<'a> {
     terms: &'a Terms,
     answer: Answer,
+    /// The commands to run before the next try, each with the criteria that it is to show.
+    waiting: VecDeque<(Masked, Vec<usize>)>,
+    requests: usize,
+    failures: usize,
     is_settled: bool,
 }
 
 impl<'a> Questioning<'a> {
     pub fn new(judge: &str, terms: &'a Terms) -> Self {
-        let (attempts, usage, millis) = Default::default();
-        let answer = Answer { judge: judge.into(), attempts, usage, millis };
-        Self { terms, answer, is_settled: false }
+        let answer = Answer { judge: judge.into(), ..Answer::default() };
+        Self {
+            terms,
+            answer,
+            waiting: VecDeque::new(),
+            requests: 0,
+            failures: 0,
+            is_settled: false,
+        }
+    }
+
+    /// Begins with the latest commands that this judge asked for in the `earlier` rounds.
+    pub fn after(mut self, earlier: &[&RoundRecord]) -> Self {
+        let mut answers = earlier.iter().rev().flat_map(|round| &round.answers);
+        let Some(last) = answers.find(|answer| answer.judge == self.answer.judge) else {
+            return self;
+        };
+        if self.terms.may_ask_for_trials(0) {
+            let tried = last.trials.iter().map(|it| (it.command.clone(), it.criteria.clone()));
+            tried.for_each(|(command, criteria)| self.queue(command, criteria));
+            self.queue_request(&last.opinion(self.terms));
+            self.waiting.drain(..self.waiting.len().saturating_sub(2 * MOST_TRIALS));
+        }
+        self
+    }
+
+    /// Shows it the trials of a round that was recorded, and is now judged again.
+    pub fn seeing(mut self, recorded: &RoundRecord) -> Self {
+        self.answer.trials.extend(recorded.trials().map(|(_, trial)| trial.clone()));
+        self
+    }
+
+    /// A command to run in the sandbox. These come before the next try.
+    pub fn next_trial(&self) -> Option<Masked> {
+        self.waiting.front().map(|(command, _)| command.clone())
+    }
+
+    pub fn observe_trial(&mut self, SandboxRun { run, end }: SandboxRun) -> Trial {
+        let trial = Trial {
+            command: run.command,
+            exit: if let SandboxEnd::Exit(code) = end { Some(code) } else { None },
+            ending: run.ending,
+            output: run.output,
+            millis: run.millis,
+            request: self.requests,
+            criteria: self.waiting.pop_front().unwrap_or_default().1,
+        };
+        self.answer.trials.push(trial.clone());
+        trial
     }
 
     pub fn needs_try(&self) -> bool {
-        !self.is_settled && self.answer.attempts.len() < MOST_TRIES
+        !self.is_settled && self.failures < MOST_FAILURES
+    }
+
+    /// `round` as this judge is to be told of it: with its own trials, and nothing of another judge.
+    pub fn view_of(&self, round: &RoundRecord) -> RoundRecord {
+        RoundRecord { answers: vec![self.answer.clone()], ..round.clone() }
     }
 
     /// What to send: `packet`, and after an unreadable reply what was wrong with that.
@@ -43,7 +105,16 @@ impl<'a> Questioning<'a> {
                 Attempt::Error(error.message)
             }
         };
-        self.is_settled |= attempt.opinion(self.terms).verdict != Verdict::Error;
+        let opinion = attempt.opinion(self.terms);
+        let wants_trials = opinion.verdict == Verdict::Unproven && !opinion.run.is_empty();
+        if opinion.verdict == Verdict::Error {
+            self.failures += 1;
+        } else if wants_trials && self.terms.may_ask_for_trials(self.requests) {
+            self.requests += 1;
+            self.queue_request(&opinion);
+        } else {
+            self.is_settled = true;
+        }
         self.answer.attempts.push(attempt);
         self.answer.usage += &usage;
         self.answer.millis += millis;
@@ -51,5 +122,18 @@ impl<'a> Questioning<'a> {
 
     pub fn finish(self) -> Answer {
         self.answer
+    }
+
+    fn queue_request(&mut self, opinion: &Opinion) {
+        let is_open = |number: &usize| !opinion.passes(Subject::Criterion(*number));
+        let open: Vec<_> = (1..=self.terms.goal.criteria().len()).filter(is_open).collect();
+        for command in opinion.run.iter().take(MOST_TRIALS) {
+            self.queue(command.clone(), open.clone());
+        }
+    }
+
+    fn queue(&mut self, command: Masked, criteria: Vec<usize>) {
+        self.waiting.retain(|(other, _)| *other != command);
+        self.waiting.push_back((command, criteria));
     }
 }

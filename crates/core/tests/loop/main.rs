@@ -4,6 +4,7 @@ mod decisions;
 mod packets;
 mod rounds;
 mod sessions;
+mod trials;
 
 use judgectl_core::goal::Goal;
 use judgectl_core::record::{Answer, Attempt, GateRun, RoundRecord};
@@ -35,6 +36,8 @@ fn terms() -> Terms {
             packet_bytes: Limits::DEFAULT_PACKET_BYTES,
         },
         language: Default::default(),
+        trials: Default::default(),
+        tests: Vec::new(),
     }
 }
 
@@ -48,8 +51,8 @@ fn round(files: &str, replies: &[&str]) -> RoundRecord {
     let answer = |(judge, reply): (&str, &&str)| Answer {
         judge: judge.into(),
         attempts: vec![Attempt::Reply(remask(reply))],
-        usage: Default::default(),
         millis: 1,
+        ..Answer::default()
     };
     let mut round = RoundRecord {
         gates: vec![gate(true, "")],

@@ -113,6 +113,7 @@ impl World {
             let observation = match need {
                 Need::Nothing => break,
                 Need::Snapshot => Observation::Snapshot(Rc::new(self.snapshot())),
+                Need::Test(_) => unreachable!("a gate is set"),
                 Need::Unseen(_) => Observation::Unseen(Files::new()),
                 Need::Gates => {
                     self.run_gates();

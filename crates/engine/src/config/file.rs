@@ -31,6 +31,9 @@ pub struct Config {
     pub gates: Option<Vec<String>>,
     /// How long each gate may take. Default: "30m".
     pub gate_timeout: Option<Span>,
+    /// Whether judgectl runs commands in a sandbox: those that judges ask for, and the project's
+    /// tests where no gate is set. Default: true. A project can only turn it off.
+    pub trials: Option<bool>,
     /// Patterns of files that must not be changed or removed.
     pub protect: Option<Vec<String>>,
     /// The language of what is shown in a session. Default: the goal's.

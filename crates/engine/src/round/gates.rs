@@ -6,11 +6,13 @@ use anyhow::{Context, Result};
 use judgectl_core::record::GateRun;
 use judgectl_core::reply::Verdict;
 use judgectl_core::run_event::{Examiner, RunEvent};
+use judgectl_evidence::Masked;
 use judgectl_evidence::activity::ran_no_tests;
+use judgectl_evidence::secrets::Masker;
 
 use super::RoundRunner;
 use crate::platform;
-use crate::process::Program;
+use crate::process::{Finished, Program};
 
 const PASSED_BYTES: usize = 1500;
 const FAILED_BYTES: usize = 6000;
@@ -24,20 +26,24 @@ pub async fn run(runner: &RoundRunner<'_>, root: &Path) -> Result<Vec<GateRun>> 
         let finished =
             Program::new(platform::shell(script)).in_folder(root).run(setup.gate_timeout).await;
         let finished = finished.with_context(|| format!("cannot start the gate `{command}`"))?;
-        let passed = finished.ending.is_success();
-        let verdict = if passed { Verdict::Ok } else { Verdict::Ng };
+        let run = record(command, finished, runner.masker, PASSED_BYTES);
+        let verdict = if run.passed { Verdict::Ok } else { Verdict::Ng };
         (runner.watch)(RunEvent::Answered(Examiner::Gate(place), verdict));
-
-        let output = finished.stdout + &finished.stderr;
-        let budget = if passed { PASSED_BYTES } else { FAILED_BYTES };
-        runs.push(GateRun {
-            command: command.clone(),
-            passed,
-            ending: runner.masker.mask(&finished.ending.to_string()),
-            ran_no_tests: ran_no_tests(&output),
-            output: runner.masker.mask(&output).part(str::trim_end).excerpt(budget),
-            millis: finished.took.as_millis() as u64,
-        });
+        runs.push(run);
     }
     Ok(runs)
+}
+
+/// What is kept of a command's run, masked and cut. Of one that passed, `if_passed` bytes.
+pub fn record(command: &Masked, finished: Finished, masker: &Masker, if_passed: usize) -> GateRun {
+    let (passed, output) = (finished.ending.is_success(), finished.stdout + &finished.stderr);
+    let budget = if passed { if_passed } else { FAILED_BYTES };
+    GateRun {
+        command: command.clone(),
+        passed,
+        ending: masker.mask(&finished.ending.to_string()),
+        ran_no_tests: ran_no_tests(&output),
+        output: masker.mask(&output).part(str::trim_end).excerpt(budget),
+        millis: finished.took.as_millis() as u64,
+    }
 }

@@ -9,8 +9,11 @@ use anyhow::Result;
 use judgectl_core::round::Sight;
 use judgectl_core::snapshot::{Content, Snapshot};
 use judgectl_evidence::secrets::Masker;
-use judgectl_snapshot::{GIT_DEADLINE, SnapshotError, Store, Tree, cancellable};
+use judgectl_snapshot::{EarlierFile, GIT_DEADLINE, SnapshotError, Store, Tree, cancellable};
+use tokio::sync::OnceCell;
 use tokio::task::spawn_blocking;
+
+use crate::sandbox::Sandbox;
 
 pub struct Workspace {
     pub root: PathBuf,
@@ -19,12 +22,21 @@ pub struct Workspace {
     /// Where the diff starts. With no earlier state known, that is the first snapshot.
     base: RefCell<Option<Tree>>,
     latest: RefCell<Rc<Snapshot>>,
+    /// Proved when it is first needed.
+    pub(super) sandbox: OnceCell<Result<Sandbox>>,
 }
 
 impl Workspace {
     pub fn new(root: PathBuf, store: Store, base: Option<Tree>) -> Self {
         let sight = if base.is_some() { Sight::SinceBase } else { Sight::Present };
-        Self { root, store: store.into(), sight, base: base.into(), latest: RefCell::default() }
+        Self {
+            root,
+            store: store.into(),
+            sight,
+            base: base.into(),
+            latest: RefCell::default(),
+            sandbox: OnceCell::new(),
+        }
     }
 
     pub(super) fn sight(&self) -> Sight {
@@ -48,6 +60,13 @@ impl Workspace {
             self.latest.replace(snapshot.into());
         }
         Ok(self.latest())
+    }
+
+    /// The files that have changed, as they were at the start.
+    pub(super) async fn at_start(&self) -> Result<Vec<EarlierFile>> {
+        let now = Tree(self.latest().id.clone());
+        let base = self.base.borrow().clone().unwrap_or_else(|| now.clone());
+        self.in_store(move |store| store.earlier(&base, &now)).await
     }
 
     /// The files that are no longer as in the snapshot with this id.

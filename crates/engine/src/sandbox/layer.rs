@@ -18,7 +18,11 @@ pub struct Layer(TempDir);
 
 impl Layer {
     /// The `private` folders are hidden too, where they lie in the workspace.
-    pub fn over(workspace: &Path, private: &[PathBuf], earlier: &[EarlierFile]) -> io::Result<Self> {
+    pub fn over(
+        workspace: &Path,
+        private: &[PathBuf],
+        earlier: &[EarlierFile],
+    ) -> io::Result<Self> {
         let layer = Self(tempfile::Builder::new().prefix("judgectl-").tempdir()?);
         fs::create_dir(layer.files())?;
         let private = private.iter().filter_map(|folder| folder.canonicalize().ok());

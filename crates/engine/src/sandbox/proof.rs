@@ -60,7 +60,12 @@ impl Sandbox {
             let bash = Program::new([&self.bash]).within(&self.toolchains.environment);
             bash.args(["-c", &script]).in_folder(&workspace).run(TIMEOUT).await?
         };
-        ensure!(finished.stdout.contains("it ran"), "{} {}", finished.ending, finished.stderr.trim());
+        ensure!(
+            finished.stdout.contains("it ran"),
+            "{} {}",
+            finished.ending,
+            finished.stderr.trim()
+        );
         let has_written = [&workspace, outside.path()].iter().any(|it| it.join("written").exists());
         Ok([
             ("write outside", has_written),

@@ -179,7 +179,9 @@ fn cargo_config(environment: &Environment, workspace: &Path) -> Vec<(PathBuf, Mo
     let copy = |folder: PathBuf| {
         let path = folder.join("config.toml");
         let mut config: toml::Table = text::read(&path, text::SMALL).ok()?.parse().ok()?;
-        config.retain(|table, _| matches!(table, "alias" | "build" | "profile" | "source" | "target"));
+        config.retain(|table, _| {
+            matches!(table, "alias" | "build" | "profile" | "source" | "target")
+        });
         Some((path, Mount::Text(environment.masker(None).mask(&config.to_string()).into())))
     };
     above.chain([environment.folder("CARGO_HOME", ".cargo")]).filter_map(copy).collect()

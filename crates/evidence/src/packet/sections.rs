@@ -9,6 +9,7 @@ use crate::change::ChangeKind;
 use crate::event::Status;
 use crate::evidence::{Diff, Evidence, FileDiff, LEAST_PATCH_BYTES};
 use crate::quote::{fair_share, quote};
+use crate::trial::{TestResult, TestRun, Trial};
 use crate::{Masked, masked};
 
 pub struct Section {
@@ -124,8 +125,8 @@ pub fn of(packet: &Packet) -> Vec<Section> {
         Brief::Goal { text, .. } => (true, text),
         Brief::Review { request, .. } => (false, request),
     };
-    let no_gate = (is_goal && packet.gates.is_empty())
-        .then(|| SectionItem::new("None is set, so judgectl ran nothing itself.", ""));
+    let no_gate = (is_goal && packet.gates.is_empty() && packet.tests.is_empty())
+        .then(|| SectionItem::new("None is set, and judgectl ran no tests itself.", ""));
     let findings = packet.findings.iter().map(|finding| {
         let text = masked!("{}: {}", one_line(&finding.path), finding.evidence);
         SectionItem::new(masked!("{}:", finding.kind.name()), text)
@@ -158,7 +159,12 @@ pub fn of(packet: &Packet) -> Vec<Section> {
             4,
             prompts,
         ),
-        Section::new("Gates", 7, 5, gates.chain(no_gate)),
+        Section::new(
+            "Gates",
+            7,
+            5,
+            gates.chain(no_gate).chain(packet.tests.iter().map(default_test)),
+        ),
         Section::new("Findings", 6, 1, findings),
         Section::new("Changed files", 8, 2, changed_files(packet))
             .leaving_out(diffs.map(|diff| diff.files_left_out).fold(0, usize::saturating_add)),
@@ -180,7 +186,35 @@ pub fn of(packet: &Packet) -> Vec<Section> {
         Section::new("Still running in the background", 1, 4, background),
         Section::new("Your own earlier objections", 4, 3, objections),
         Section::new(claim_title, 10, 0, [claim]),
+        Section::new(
+            "Trials that judgectl ran for you on the files as they are now",
+            20,
+            0,
+            packet.trials.iter().map(|it| trial(it)),
+        ),
     ]
+}
+
+fn default_test(test: &TestRun) -> SectionItem {
+    let result = match test.result {
+        TestResult::Passed => "They passed",
+        TestResult::Broken => "They passed at the start, and FAIL now",
+        TestResult::Red => "They FAIL, and did not pass there at the start either",
+        TestResult::NoTests => "The command ran no test",
+        TestResult::TooSlow => "They did not finish in time, which shows nothing",
+        TestResult::CannotRun => "They cannot run there, which shows nothing",
+    };
+    let label =
+        masked!("None is set, so judgectl tried the project's tests in a sandbox. {}:", result);
+    SectionItem::new(label, test.run.command.clone()).and("Its output:", &test.run.output)
+}
+
+fn trial(trial: &Trial) -> SectionItem {
+    let label =
+        if trial.request == 0 { "Asked for in an earlier round:" } else { "You asked for:" };
+    SectionItem::new(label, trial.command.clone())
+        .and("It ended with:", &trial.ending)
+        .and("Its output:", &trial.output)
 }
 
 fn one_line(text: &Masked) -> Masked {

@@ -24,7 +24,7 @@ use judgectl_engine::process;
 use judgectl_engine::round::RoundRunner;
 
 /// One round, judged again.
-struct Trial {
+struct RejudgedRound {
     file: usize,
     result: ReplayedRound,
     is_review: bool,
@@ -86,34 +86,34 @@ pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResul
     );
 
     let (spinner, total) = (terminal::spinner(), planned.len());
-    let trials = stream::iter(&planned)
+    let rounds = stream::iter(&planned)
         .map(|(file, case, is_done, contract)| {
             try_case(*file, case, *is_done, contract, &environment, &masker)
         })
         .buffered(args.jobs.get())
         .enumerate()
-        .map(|(index, trial)| {
+        .map(|(index, round)| {
             let text = format!(
                 "[{}/{total}] {}: {}",
                 index + 1,
-                paths[trial.file].display(),
-                trial.result.summary()
+                paths[round.file].display(),
+                round.result.summary()
             );
             spinner.suspend(|| terminal::tell([Line::new().with(text, Tone::Dim)]));
-            trial
+            round
         });
-    let Some(trials) = process::unless_interrupted(async { Ok(trials.collect::<Vec<_>>().await) })?
+    let Some(rounds) = process::unless_interrupted(async { Ok(rounds.collect::<Vec<_>>().await) })?
     else {
         return Ok(None);
     };
 
-    let scores = Scores::of(&trials, all.len() - total);
+    let scores = Scores::of(&rounds, all.len() - total);
     drop(planned);
     drop(all);
     let mut files: Vec<_> = (paths.iter().zip(recordings))
         .map(|(path, loaded)| FileResult::new(path, loaded.map(|_| Vec::new())))
         .collect();
-    trials.into_iter().for_each(|trial| files[trial.file].rounds.push(trial.result));
+    rounds.into_iter().for_each(|round| files[round.file].rounds.push(round.result));
     Ok(Some((files, scores)))
 }
 
@@ -124,7 +124,7 @@ async fn try_case(
     contract: &Contract,
     environment: &Environment,
     masker: &Masker,
-) -> Trial {
+) -> RejudgedRound {
     let runner = RoundRunner {
         environment,
         contract,
@@ -151,35 +151,41 @@ async fn try_case(
         .iter()
         .map(|answer| (answer.judge.clone(), answer.opinion(terms).verdict, answer.usage.clone()));
     let result = ReplayedRound::new(history, &round, case.recorded.expected, grade);
-    Trial { file, result, is_review: terms.mode.is_review(), is_done, verdicts: verdicts.collect() }
+    RejudgedRound {
+        file,
+        result,
+        is_review: terms.mode.is_review(),
+        is_done,
+        verdicts: verdicts.collect(),
+    }
 }
 
 impl Scores {
-    fn of(trials: &[Trial], left_out: usize) -> Self {
+    fn of(rounds: &[RejudgedRound], left_out: usize) -> Self {
         let mut by_judge: BTreeMap<&str, (Vec<_>, Usage)> = BTreeMap::new();
-        for trial in trials {
-            for (name, verdict, usage) in &trial.verdicts {
+        for round in rounds {
+            for (name, verdict, usage) in &round.verdicts {
                 let (cases, total) = by_judge.entry(name).or_default();
-                cases.push((trial.is_done, *verdict));
+                cases.push((round.is_done, *verdict));
                 *total += usage;
             }
         }
         let judges = by_judge.into_iter().map(|(name, (cases, usage))| {
             (name.into(), JudgeScore { score: Score::of(cases), usage })
         });
-        let goals = || trials.iter().filter(|trial| !trial.is_review);
+        let goals = || rounds.iter().filter(|round| !round.is_review);
         let as_verdict = |outcome| match outcome {
             Outcome::Met => Verdict::Ok,
             Outcome::Unverified => Verdict::Error,
             _ => Verdict::Ng,
         };
         let verdicts: Vec<Vec<Verdict>> = goals()
-            .map(|trial| trial.verdicts.iter().map(|(_, verdict, _)| *verdict).collect())
+            .map(|round| round.verdicts.iter().map(|(_, verdict, _)| *verdict).collect())
             .collect();
         Self {
             judges: judges.collect(),
             panel: Score::of(
-                goals().map(|trial| (trial.is_done, as_verdict(trial.result.outcome))),
+                goals().map(|round| (round.is_done, as_verdict(round.result.outcome))),
             ),
             agreement: agreement(verdicts.iter().map(Vec::as_slice)),
             left_out,
