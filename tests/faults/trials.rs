@@ -303,3 +303,34 @@ fn in_the_loop_the_start_is_the_files_as_the_goal_found_them() {
     assert_eq!(report["round"], 2);
     assert!(api.prompts()[1].contains("passed at the start, and fails now"));
 }
+
+#[test]
+fn both_judges_see_a_new_picture_and_judge_without_one_that_is_refused() {
+    const PNG: &[u8] =
+        b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x01\0\0\0\x01\x08\x06\0\0\0\x1f\x15\xc4\x89\
+        \0\0\0\rIDATx\xdacd`\xf8_\x0f\0\x02\x87\x01\x80\xebG\xba\x92\0\0\0\0IEND\xaeB`\x82";
+    let count = |request: &judgectl_testkit::Request| {
+        request.body.to_string().matches("iVBORw0KGgo").count()
+    };
+    each([false, true], |is_refused| {
+        let judge =
+            move |request: &judgectl_testkit::Request| match is_refused && count(request) > 0 {
+                true => judgectl_testkit::Fault::Rejected("this model takes text only").into(),
+                false => judgectl_testkit::say(OK),
+            };
+        let api =
+            Script::new().with(Role::ClaudeJudge, judge).with(Role::CodexJudge, judge).start();
+        let sandbox = sandbox(&api);
+        sandbox.write("old.png", PNG);
+        sandbox.commit("Add a picture");
+        sandbox.write("画面, new.png", PNG);
+        sandbox.write("text.png", "no picture");
+        symlink(sandbox.write("../private.png", PNG), sandbox.path("link.png")).unwrap();
+        settled(&sandbox, check(&sandbox).run(), 0);
+        for role in [Role::ClaudeJudge, Role::CodexJudge] {
+            let first = &api.requests(role)[0];
+            assert_eq!(count(first), 1, "{role:?}");
+            assert!(first.text().contains("> 画面, new.png"));
+        }
+    });
+}

@@ -25,6 +25,7 @@ pub use self::claude::check_version as check_claude_version;
 pub use self::panel::Panel;
 use crate::config::JudgeKind;
 use crate::environment::{self, Environment};
+use crate::pictures::Picture;
 use crate::process::{Ending, Program};
 
 /// How many times a judge may use its tools before it has to reply.
@@ -49,6 +50,7 @@ pub struct Judge {
 }
 
 /// What a judge is asked, and where.
+#[derive(Clone, Copy)]
 pub struct JudgeContext<'a> {
     pub environment: &'a Environment,
     pub terms: &'a Terms,
@@ -57,6 +59,7 @@ pub struct JudgeContext<'a> {
     pub workspace: Option<&'a Path>,
     /// The whole masked diff, which it may read too. The file is alone in its folder.
     pub diff_file: Option<&'a Path>,
+    pub pictures: &'a [Picture],
 }
 
 /// What differs between the kinds of judge.

@@ -8,6 +8,7 @@ pub mod guard;
 pub mod judges;
 pub mod ledger;
 pub mod notify;
+pub mod pictures;
 pub mod platform;
 pub mod process;
 pub mod round;

@@ -161,6 +161,14 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// A folder for its owner alone, which goes when it is dropped.
+pub fn private_temporary_folder() -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new()
+        .prefix("judgectl-")
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir()
+}
+
 pub fn make_executable(path: &Path) -> io::Result<()> {
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
 }

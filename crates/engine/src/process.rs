@@ -125,6 +125,10 @@ impl Program {
         Self { input: input.into(), ..self }
     }
 
+    pub fn map_input(self, change: impl FnOnce(String) -> String) -> Self {
+        Self { input: change(self.input), ..self }
+    }
+
     /// Ends the program once its output no longer fits, for output that is useless when cut.
     pub fn stop_flood(self) -> Self {
         Self { stop_flood: true, ..self }

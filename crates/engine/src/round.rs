@@ -16,15 +16,17 @@ use judgectl_core::round::{
 };
 use judgectl_core::run_event::{Examiner, RunEvent};
 use judgectl_core::snapshot::Files;
-use judgectl_evidence::Masked;
 use judgectl_evidence::evidence::Evidence;
+use judgectl_evidence::packet::about_pictures;
 use judgectl_evidence::secrets::Masker;
+use judgectl_evidence::{Masked, masked};
 
 use self::diff_file::DiffFile;
 pub use self::workspace::Workspace;
 use crate::environment::{Environment, now};
 use crate::freeze::Contract;
 use crate::judges::JudgeContext;
+use crate::pictures::Pictures;
 
 pub struct RoundRunner<'a> {
     pub environment: &'a Environment,
@@ -99,12 +101,14 @@ impl RoundRunner<'_> {
         let workspace = self.workspace.as_ref().map(|workspace| workspace.root.as_path());
         let snapshot = self.workspace.as_ref().map(Workspace::latest);
         let diff_file = snapshot.and_then(|it| DiffFile::write(&it.changes, self.masker));
+        let pictures = workspace.map(|root| Pictures::of(evidence, root)).unwrap_or_default();
         let context = &JudgeContext {
             environment: self.environment,
             terms,
             masker: self.masker,
             workspace,
             diff_file: diff_file.as_ref().map(|file| file.path.as_path()),
+            pictures: &pictures.all,
         };
         join_all(setup.judges.iter().enumerate().map(async |(seat, judge)| {
             (self.watch)(RunEvent::Began(Examiner::Judge(seat)));
@@ -113,7 +117,11 @@ impl RoundRunner<'_> {
             while questioning.needs_try() {
                 trials::run_waiting(self, seat, &mut questioning).await;
                 let packet = self.packet(&judge.name, &questioning.view_of(round), evidence);
-                let prompt = questioning.prompt(&packet);
+                // A picture that the model or its service cannot take must not cost the verdict.
+                let pictures = if questioning.has_failed() { &[] } else { context.pictures };
+                let about = about_pictures(pictures.iter().map(|picture| &picture.name));
+                let context = &JudgeContext { pictures, ..*context };
+                let prompt = questioning.prompt(&masked!("{}{}", packet, about));
                 questioning.observe(judge.try_once(&prompt, context).await);
             }
             let answer = questioning.finish();

@@ -29,6 +29,12 @@ pub struct Evidence {
 }
 
 impl Evidence {
+    /// The paths of the pictures that the work touched, ignored ones included.
+    pub fn pictures(&self) -> impl Iterator<Item = &Masked> {
+        let paths = self.changes().map(|change| &change.path).chain(&self.written_elsewhere);
+        paths.filter(|path| crate::paths::is_picture(path))
+    }
+
     pub fn changes(&self) -> impl Iterator<Item = &FileDiff> {
         self.diff.iter().chain([&self.edits]).flat_map(|diff| &diff.changes)
     }

@@ -29,6 +29,10 @@ pub fn is_source(path: &str) -> bool {
     among(SOURCE_EXTENSIONS, &extension(path).to_ascii_lowercase())
 }
 
+pub fn is_picture(path: &str) -> bool {
+    among("gif jpeg jpg png webp", &extension(path).to_ascii_lowercase())
+}
+
 /// Whether changing the file cannot change what the tests do.
 pub fn is_docs(path: &str) -> bool {
     let name = file_name(path).to_ascii_lowercase();

@@ -83,6 +83,11 @@ impl<'a> Questioning<'a> {
         !self.is_settled && self.failures < MOST_FAILURES
     }
 
+    /// Whether its program has given an error in this round.
+    pub fn has_failed(&self) -> bool {
+        self.answer.attempts.iter().any(|attempt| matches!(attempt, Attempt::Error(_)))
+    }
+
     /// `round` as this judge is to be told of it: with its own trials, and nothing of another judge.
     pub fn view_of(&self, round: &RoundRecord) -> RoundRecord {
         RoundRecord { answers: vec![self.answer.clone()], ..round.clone() }

@@ -2,6 +2,7 @@
 
 mod account;
 mod output;
+mod pictures;
 
 use std::io;
 use std::path::Path;
@@ -93,6 +94,7 @@ impl JudgeProgram for Claude {
             }
             None => program.args(["--tools", ""]),
         };
+        let program = pictures::attach(program, context.pictures)?;
         Ok(output::read(&program.run(judge.timeout).await?))
     }
 }

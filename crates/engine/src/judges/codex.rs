@@ -80,6 +80,7 @@ impl JudgeProgram for Codex {
                 .args(FLAGS)
                 .args(settings.flat_map(|setting| ["-c", setting]))
                 .args(judge.model.iter().flat_map(|model| ["--model", model]))
+                .args(context.pictures.iter().map(|it| format!("--image={}", it.file.display())))
                 .args(["-"])
                 .stop_flood()
                 .run(judge.timeout)

@@ -28,6 +28,8 @@ impl JudgeProgram for Command {
         let diff_file = context.diff_file.unwrap_or(Path::new(""));
         let program = program().env("JUDGECTL_WORKSPACE", workspace);
         let program = program.env("JUDGECTL_DIFF", diff_file).stop_flood();
+        let pictures = context.pictures.first().and_then(|picture| picture.file.parent());
+        let program = program.env("JUDGECTL_PICTURES", pictures.unwrap_or(Path::new("")));
         let finished = program.run(judge.timeout).await?;
         Ok(match finished.ending.is_success() {
             true => Response { reply: Ok(finished.stdout), usage: Usage::default() },

@@ -23,7 +23,7 @@ impl Layer {
         private: &[PathBuf],
         earlier: &[EarlierFile],
     ) -> io::Result<Self> {
-        let layer = Self(tempfile::Builder::new().prefix("judgectl-").tempdir()?);
+        let layer = Self(platform::private_temporary_folder()?);
         fs::create_dir(layer.files())?;
         let private = private.iter().filter_map(|folder| folder.canonicalize().ok());
         let mut hidden: Vec<_> = secrets(workspace).into_iter().chain(private).collect();

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 
 use super::Sandbox;
+use crate::platform;
 use crate::process::Program;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -40,7 +41,7 @@ impl Sandbox {
 
     /// Each thing that a trial must not do, and whether a script could.
     async fn escapes(&self, is_inside: bool) -> Result<[(&'static str, bool); 3]> {
-        let outside = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
+        let outside = platform::private_temporary_folder()?;
         let workspace = outside.path().canonicalize()?.join("workspace");
         fs::create_dir(&workspace)?;
         fs::write(workspace.join("plain"), "it ran")?;

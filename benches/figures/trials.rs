@@ -1,0 +1,39 @@
+//! What a trial costs: the time from a judge's request to its being asked again.
+
+use std::path::Path;
+
+use judgectl_testkit::{Sandbox, repository};
+
+use crate::common::*;
+use crate::{medians, rounds, time};
+
+const JUDGE: &str = r#"date +%s%N >> ~/times; grep -q '^# Trials' && echo OK && exit
+cat ~/request; date +%s%N > ~/times"#;
+
+/// In milliseconds, with the round's proof of the sandbox and the search for secret files.
+fn trial(sandbox: &Sandbox, workspace: &Path, command: &str) -> f64 {
+    sandbox.config(&scripted_seat("script", JUDGE, "3m"));
+    sandbox.write(sandbox.home().join("request"), format!("RUN: {command}\nVERDICT: UNPROVEN\n"));
+    let check = sandbox.judgectl(["check", "--base", "HEAD", "--gate", "true", "--goal", "it runs"]);
+    let report = check.args(["--format", "json"]).current_dir(workspace).run().json();
+    assert_eq!(report["trials"][0]["exit"], 0, "{report}");
+    let times = sandbox.read(sandbox.home().join("times"));
+    let times: Vec<u64> = times.lines().map(|line| line.parse().unwrap()).collect();
+    (times[1] - times[0]) as f64 / 1e6
+}
+
+pub fn trials() {
+    for files in [200, 50_000] {
+        let sandbox = rounds::repository(files, "");
+        let [own, git] = medians(11, |_| {
+            [trial(&sandbox, sandbox.workspace(), "true"), time(sandbox.command("git").arg("status"))]
+        });
+        println!("  `true`, {files} files: {own:.0} ms, git status {git:.1} ms ({:.2}x)", own / git);
+    }
+
+    let (sandbox, command) = (with_own_rust(Sandbox::new(JUDGECTL)), "cargo test -p judgectl-evidence");
+    let outside = || time(sandbox.command("sh").args(["-c", command]).current_dir(repository()));
+    outside();
+    let [inside, outside] = medians(5, |_| [trial(&sandbox, &repository(), command), outside()]);
+    println!("  a warm `{command}`: {inside:.0} ms, outside {outside:.0} ms ({:.2}x)", inside / outside);
+}
