@@ -9,6 +9,7 @@ mod config;
 mod git;
 mod init;
 mod input;
+mod packets;
 mod public_logs;
 mod rejudge;
 mod replay;

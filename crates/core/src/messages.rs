@@ -104,6 +104,8 @@ messages! {
     released() "Goal met: every gate passed and every judge said OK."
         "ゴール達成: すべてのゲートを通過し、判定役全員が OK としました。"
     released_without_gates() "Goal met: every judge said OK." "ゴール達成: 判定役全員が OK としました。"
+    partly_shown(whole: usize, files: usize) "The judges' packet held {whole} of the {files} changed files in full. They may not have read the rest."
+        "判定役に全文を送ったのは、変更された {files} ファイルのうち {whole} ファイルです。残りは読まれていない可能性があります。"
     work_remains() "Not met yet." "まだ達成していません。"
     round_limit(count: u32) "Stopped at the limit of {count} rounds. A person needs to check the work."
         "上限の {count} ラウンドに達したため停止しました。人の目で確認してください。"

@@ -2,7 +2,7 @@
 
 use judgectl_evidence::Masked;
 use judgectl_evidence::evidence::Evidence;
-use judgectl_evidence::packet::Packet;
+use judgectl_evidence::packet::{Access, Coverage, Packet};
 
 use crate::messages::Language;
 use crate::record::RoundRecord;
@@ -11,15 +11,38 @@ use crate::terms::Terms;
 const MOST_OBJECTIONS: usize = 3;
 
 /// The packet for the judge of this name. `round` is the round so far, `earlier` are those before
-/// it on this goal, and `workspace` is where the judge may read files.
+/// it on this goal, and `access` is what else the judge may read.
 pub fn for_judge(
     judge: &str,
     terms: &Terms,
     evidence: &Evidence,
     round: &RoundRecord,
     earlier: &[&RoundRecord],
-    workspace: Option<&Masked>,
+    access: Option<&Access>,
 ) -> Masked {
+    Packet { access, ..packet(judge, terms, evidence, round, earlier) }.render()
+}
+
+/// How much of the change the judge who gets least of it is sent. `None` if nothing changed.
+pub fn coverage(
+    terms: &Terms,
+    evidence: &Evidence,
+    round: &RoundRecord,
+    earlier: &[&RoundRecord],
+) -> Option<Coverage> {
+    evidence.changes().next()?;
+    let packets =
+        terms.panel.iter().map(|seat| packet(&seat.name, terms, evidence, round, earlier));
+    packets.map(|packet| packet.coverage()).min_by_key(|coverage| coverage.whole)
+}
+
+fn packet<'a>(
+    judge: &str,
+    terms: &'a Terms,
+    evidence: &'a Evidence,
+    round: &'a RoundRecord,
+    earlier: &[&RoundRecord],
+) -> Packet<'a> {
     let objection = |round: &&RoundRecord| {
         let opinion = round.answers.iter().find(|answer| answer.judge == judge)?.opinion(terms);
         (!opinion.objections().is_empty()).then_some((round.number, opinion.reason))
@@ -29,7 +52,7 @@ pub fn for_judge(
     objections.reverse();
     let trials: Vec<_> = round.trials().map(|(_, trial)| trial).collect();
     let requests = trials.iter().map(|trial| trial.request).max().unwrap_or(0);
-    let packet = Packet {
+    Packet {
         brief: terms.brief(),
         evidence,
         gates: &round.gates,
@@ -38,12 +61,11 @@ pub fn for_judge(
         may_ask_for_trials: terms.may_ask_for_trials(requests),
         findings: &round.findings,
         objections,
-        workspace,
+        access: None,
         language: match terms.goal.language() {
             Language::Japanese => "Japanese",
             Language::English => "the language that the person wrote in",
         },
         max_bytes: terms.limits.packet_bytes,
-    };
-    packet.render()
+    }
 }

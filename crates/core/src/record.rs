@@ -9,6 +9,7 @@ use crate::terms::Terms;
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Finding;
 pub use judgectl_evidence::gate::GateRun;
+use judgectl_evidence::packet::Coverage;
 use judgectl_evidence::trial::{TestResult, TestRun, Trial};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,6 +76,9 @@ pub struct Facts {
     pub refused: Vec<String>,
     /// Files that changed while the judges read, on the second try too.
     pub moving: Vec<Masked>,
+    /// How much of the change was in the judges' packets. `None` if they got none of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coverage: Option<Coverage>,
     /// Working time and spend since the allowance began.
     pub millis: u64,
     pub usd: f64,

@@ -18,6 +18,7 @@ use judgectl_evidence::secrets::Masker;
 use self::default_tests::DefaultTests;
 pub use self::default_tests::{SandboxEnd, SandboxRun, TestJob};
 pub use self::questioning::Questioning;
+use crate::packet;
 use crate::progress::{self, Traces};
 use crate::record::{Answer, GateRun, RoundRecord};
 use crate::reply::Verdict;
@@ -243,6 +244,8 @@ impl<'a> Round<'a> {
         for (answer, paid) in answers.iter_mut().zip(self.outdated.iter().flatten()) {
             answer.usage += &paid.usage;
         }
+        self.record.facts.coverage =
+            packet::coverage(self.input.terms, &self.evidence, &self.record, self.input.earlier);
         self.record.answers = answers;
         let opinions = self.record.opinions(self.input.terms);
         let would_release = opinions.iter().all(|(_, opinion)| opinion.verdict == Verdict::Ok)
@@ -286,13 +289,13 @@ impl<'a> Round<'a> {
             written_by_gates: self.masked(folded.iter().map(|change| &change.path)),
             written_elsewhere: self.masked(traces.elsewhere.keys()),
             background: work.background.iter().take(MOST_PATHS).cloned().collect(),
-            activity: work.summary.activity.clone(),
+            activity: work.summary.activity.clone().within(room),
         };
         self.record.facts.files = traces.fingerprint();
         self.record.facts.explored = progress::explored(work.journal);
         self.record.facts.refused = progress::refused(work.turn);
         if terms.mode.is_goal() {
-            self.evidence.edits = Diff::new(edits.clone(), masker, room / 2);
+            self.evidence.edits = Diff::new(edits.clone(), masker, room);
             self.record.findings = self.findings(&edits);
         }
         if self.record.needs_judges() { Need::Answers } else { Need::Nothing }
@@ -305,7 +308,7 @@ impl<'a> Round<'a> {
         in_files.extend(findings::in_changes(edits, &self.protected));
 
         let empty_gates = self.record.gates.iter().filter(|gate| gate.ran_no_tests);
-        let mut all: Vec<_> = (in_files.into_iter().map(|finding| finding.masked(masker)))
+        let all = (in_files.into_iter().map(|finding| finding.masked(masker)))
             .chain(empty_gates.map(|gate| Finding {
                 kind: FindingKind::NoTestsRan,
                 path: gate.command.clone(),
@@ -313,9 +316,7 @@ impl<'a> Round<'a> {
             }))
             .chain(self.evidence.activity.findings())
             .collect();
-        all.sort_by_key(|finding| !finding.kind.is_blocking());
-        all.truncate(MOST_FINDINGS);
-        all
+        findings::at_most(MOST_FINDINGS, all)
     }
 
     fn masked(&self, paths: impl IntoIterator<Item: AsRef<str>>) -> Vec<Masked> {

@@ -17,6 +17,7 @@ use judgectl_core::judge::{Failure, JudgeError, Try};
 use judgectl_core::record::Usage;
 use judgectl_core::terms::Terms;
 use judgectl_evidence::Masked;
+use judgectl_evidence::packet::Access;
 use judgectl_evidence::secrets::Masker;
 use semver::Version;
 use serde::{Deserialize, Serialize};
@@ -115,6 +116,16 @@ impl Response {
 }
 
 impl Judge {
+    /// What its packet says that it may read. `None` if it gets no tools.
+    pub fn access(&self, context: &JudgeContext<'_>) -> Option<Access> {
+        let masked = |path: &Path| context.masker.mask(&path.to_string_lossy());
+        Some(Access {
+            workspace: masked(context.workspace?),
+            diff_file: context.diff_file.map(masked),
+            steps: (self.kind != JudgeKind::Command).then_some(MOST_STEPS),
+        })
+    }
+
     pub async fn try_once(&self, packet: &Masked, context: &JudgeContext<'_>) -> Try {
         let began = Instant::now();
         let Response { reply, usage } = self.ask(packet, context).await.unwrap_or_else(|error| {

@@ -17,7 +17,7 @@ use judgectl_core::round::{
 use judgectl_core::run_event::{Examiner, RunEvent};
 use judgectl_core::snapshot::Files;
 use judgectl_evidence::evidence::Evidence;
-use judgectl_evidence::packet::about_pictures;
+use judgectl_evidence::packet::{Access, about_pictures};
 use judgectl_evidence::secrets::Masker;
 use judgectl_evidence::{Masked, masked};
 
@@ -90,9 +90,14 @@ impl RoundRunner<'_> {
         Ok(round.finish(now()))
     }
 
-    pub fn packet(&self, judge: &str, round: &RoundRecord, evidence: &Evidence) -> Masked {
-        let root = self.workspace.as_ref().map(|it| self.masker.mask(&it.root.to_string_lossy()));
-        packet::for_judge(judge, &self.contract.terms, evidence, round, self.earlier, root.as_ref())
+    /// The packet as a judge would get it, but for what differs from judge to judge.
+    pub fn sample_packet(&self, round: &RoundRecord, evidence: &Evidence) -> Masked {
+        let access = self.workspace.as_ref().map(|workspace| Access {
+            workspace: self.masker.mask(&workspace.root.to_string_lossy()),
+            diff_file: (!workspace.latest().changes.is_empty()).then(|| "a temporary file".into()),
+            steps: None,
+        });
+        packet::for_judge("", &self.contract.terms, evidence, round, self.earlier, access.as_ref())
     }
 
     /// Asks every judge at once.
@@ -112,11 +117,14 @@ impl RoundRunner<'_> {
         };
         join_all(setup.judges.iter().enumerate().map(async |(seat, judge)| {
             (self.watch)(RunEvent::Began(Examiner::Judge(seat)));
+            let access = judge.access(context);
             let mut questioning =
                 Questioning::new(&judge.name, terms).after(self.earlier).seeing(round);
             while questioning.needs_try() {
                 trials::run_waiting(self, seat, &mut questioning).await;
-                let packet = self.packet(&judge.name, &questioning.view_of(round), evidence);
+                let (name, round) = (&judge.name, &questioning.view_of(round));
+                let packet =
+                    packet::for_judge(name, terms, evidence, round, self.earlier, access.as_ref());
                 // A picture that the model or its service cannot take must not cost the verdict.
                 let pictures = if questioning.has_failed() { &[] } else { context.pictures };
                 let about = about_pictures(pictures.iter().map(|picture| &picture.name));

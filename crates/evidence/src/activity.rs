@@ -13,17 +13,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::Masked;
 use crate::event::Status;
+use crate::quote::fair_share;
 
 pub use digest::{Digest, WorkSummary};
 pub use output::ran_no_tests;
+pub(crate) use output::shows_passes;
 pub use redact::redact;
 
 /// Every text in here has been cut.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Activity {
-    /// The person's latest messages, oldest first.
+    /// The person's first message and the latest, oldest first.
     pub prompts: Vec<Masked>,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub prompts_left_out: usize,
     /// The last run of each test, build or lint command, oldest first.
     pub checks: Vec<Check>,
     /// How many such commands there was no room for. Failed ones are dropped last.
@@ -33,6 +37,25 @@ pub struct Activity {
     pub steps_left_out: usize,
     #[serde(with = "crate::lines")]
     pub final_message: Masked,
+}
+
+impl Activity {
+    /// Without what no packet of `room` bytes could hold, since every round stores this.
+    pub fn within(mut self, room: usize) -> Self {
+        let cut_alike = |texts: Vec<&mut Masked>| {
+            // The latest calls get more than an equal share, so the sum may pass the room.
+            let share = fair_share(texts.iter().map(|text| text.len()), 2 * room);
+            texts.into_iter().for_each(|text| *text = text.excerpt(share));
+        };
+        cut_alike(self.prompts.iter_mut().collect());
+        cut_alike(self.checks.iter_mut().map(|check| &mut check.output).collect());
+        cut_alike(self.steps.iter_mut().flat_map(|it| [&mut it.call, &mut it.output]).collect());
+        self
+    }
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 /// A run of tests, a build or a linter.

@@ -1,17 +1,24 @@
 //! One file's part in a diff.
 
-use serde::{Deserialize, Serialize};
+mod bytes;
 
+use serde::{Deserialize, Serialize};
+use similar::{Algorithm, TextDiff};
+
+pub(crate) use self::bytes::NOT_UTF8;
 use crate::secrets::{Masker, is_secret_file};
 use crate::{Masked, masked};
 
-/// `Patch` is `String` as git gave it, and `Masked` from then on.
+/// Comparing more lines than this can take seconds, and there is no clock here to give up by.
+const MAX_COMPARED_LINES: usize = 20_000;
+
+/// `Patch` is the bytes that git gave, and `Masked` from then on.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Change<Patch = String> {
+pub struct Change<Patch = Vec<u8>> {
     /// Relative to the workspace, with `/` between the parts. A rename is a removal and an addition.
     pub path: String,
     pub kind: ChangeKind,
-    /// Unified hunks, from the first `@@` line on. `None` for a binary or oversized file.
+    /// Unified hunks, and remarks on lines that begin with `\`. `None` for a binary or oversized file.
     pub patch: Option<Patch>,
 }
 
@@ -23,19 +30,42 @@ pub enum ChangeKind {
     Removed,
 }
 
-impl Change {
+impl<Patch: AsRef<[u8]>> Change<Patch> {
     /// A secret file's patch is dropped. The path stays as it is, since files are matched by it.
     pub fn masked(self, masker: &Masker) -> Change<Masked> {
-        let patch = self.patch.filter(|_| !is_secret_file(&self.path));
-        Change { path: self.path, kind: self.kind, patch: patch.map(|patch| masker.mask(&patch)) }
+        let patch = self.patch.filter(|_| !is_secret_file(&self.path)).map(|patch| {
+            let text = bytes::as_text(patch.as_ref(), masker);
+            match bytes::new_line_ending(patch.as_ref()) {
+                Some(ending) => masked!("\\ Line endings became {}\n{}", ending, edits_in(text)),
+                None => text,
+            }
+        });
+        Change { path: self.path, kind: self.kind, patch }
     }
 }
 
-/// Every change, uncut.
-pub fn whole_diff(changes: &[Change<Masked>], masker: &Masker) -> Masked {
-    let file = |change: &Change<Masked>| {
-        let patch = change.patch.clone().unwrap_or("(content not shown)\n".into());
-        masked!("=== {}\n{}", masker.mask(&change.path).on_one_line(), patch)
+/// Where new line endings made one hunk of a whole file, this leaves what else changed.
+fn edits_in(patch: Masked) -> Masked {
+    let Some((remarks, hunk)) = patch.split_once("@@ -1,") else { return patch };
+    let rows: Vec<&str> = hunk.lines().skip(1).collect();
+    if !remarks.lines().all(|row| row.starts_with('\\')) || hunk.contains("\n@") {
+        return patch;
+    }
+    let [old, new] = ['-', '+'].map(|sign| {
+        rows.iter().filter_map(|row| row.strip_prefix([sign, ' '])).collect::<Vec<_>>()
+    });
+    Masked::derived(remarks.to_owned() + &hunks_between(&old, &new))
+}
+
+/// The unified hunks that turn the lines `old` into `new`.
+pub(crate) fn hunks_between(old: &[&str], new: &[&str]) -> String {
+    let diff = |old: &[&str], new: &[&str]| {
+        let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_slices(old, new);
+        diff.unified_diff().missing_newline_hint(false).to_string()
     };
-    changes.iter().map(file).collect()
+    if old != new && old.len() + new.len() > MAX_COMPARED_LINES {
+        diff(old, &[]) + &diff(&[], new)
+    } else {
+        diff(old, new)
+    }
 }

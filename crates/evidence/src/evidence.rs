@@ -1,13 +1,22 @@
 //! What a turn left behind, masked and bounded so that it can be sent and stored.
 
+mod bulk;
+mod renames;
+mod repeats;
+
+use std::cmp::Reverse;
+
 use serde::{Deserialize, Serialize};
 
-use crate::Masked;
 use crate::activity::Activity;
 use crate::change::{Change, ChangeKind};
-use crate::paths::is_generated;
-use crate::quote::fair_share;
+use crate::findings::is_gate_setting;
+use crate::paths::{is_source, is_test};
+use crate::room::{Rank, divide};
 use crate::secrets::Masker;
+use crate::{Masked, masked};
+
+const MOST_FILES: usize = 1000;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,14 +45,25 @@ impl Evidence {
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &FileDiff> {
-        self.diff.iter().chain([&self.edits]).flat_map(|diff| &diff.changes)
+        self.diffs().flat_map(|diff| &diff.changes)
+    }
+
+    pub fn files_left_out(&self) -> usize {
+        self.diffs().map(|diff| diff.files_left_out).fold(0, usize::saturating_add)
+    }
+
+    pub(crate) fn diffs(&self) -> impl Iterator<Item = &Diff> {
+        self.diff.iter().chain([&self.edits])
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Diff {
+    /// What matters most comes first.
     pub changes: Vec<FileDiff>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Repeat>,
     pub files_left_out: usize,
 }
 
@@ -52,38 +72,114 @@ pub struct Diff {
 pub struct FileDiff {
     pub path: Masked,
     pub kind: ChangeKind,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub renamed_from: Option<Masked>,
     #[serde(default, with = "crate::lines::option", skip_serializing_if = "Option::is_none")]
     pub patch: Option<Masked>,
+    /// Whether some of its changes are among the diff's repeats, and not in the patch.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_repeats: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_cut: bool,
 }
 
-const MOST_FILES: usize = 1000;
-/// A patch cut shorter than this tells nothing, so fewer files get one instead.
-pub const LEAST_PATCH_BYTES: usize = 600;
+/// A change that was made in many places.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Repeat {
+    pub places: usize,
+    pub files: usize,
+    #[serde(with = "crate::lines")]
+    pub example: Masked,
+}
 
 impl Diff {
-    /// Keeps `budget` bytes of the masked patches. Lock files and generated files are only named.
-    pub fn new(mut changes: Vec<Change<Masked>>, masker: &Masker, budget: usize) -> Self {
-        changes.sort_by_cached_key(|change| is_generated(&change.path));
-        let files_left_out = changes.len().saturating_sub(MOST_FILES);
-        changes.truncate(MOST_FILES);
-
-        let mut places = budget / LEAST_PATCH_BYTES;
-        for change in &mut changes {
-            let is_shown = places > 0 && !is_generated(&change.path);
-            change.patch.take_if(|_| !is_shown);
-            places -= usize::from(change.patch.is_some());
-        }
-        let sizes = changes.iter().filter_map(|change| Some(change.patch.as_ref()?.len()));
-        let share = fair_share(sizes, budget);
-        let shown = changes.into_iter().map(|Change { path, kind, patch }| FileDiff {
-            path: masker.mask(&path),
-            kind,
-            patch: patch.map(|patch| patch.excerpt(share)),
+    /// Keeps `budget` bytes of the masked patches.
+    pub fn new(changes: Vec<Change<Masked>>, masker: &Masker, budget: usize) -> Self {
+        let mut files = files(changes, masker);
+        files.iter_mut().for_each(bulk::leave_out);
+        let mut repeats = repeats::take_out(&mut files);
+        // An edit can undo what was there, which a new file cannot.
+        files.sort_by_cached_key(|file| {
+            (
+                file.patch.as_deref() == Some(""),
+                Reverse(file.rank()),
+                file.kind == ChangeKind::Added,
+            )
         });
-        Self { changes: shown.collect(), files_left_out }
+        let files_left_out = files.len().saturating_sub(MOST_FILES);
+        files.truncate(MOST_FILES);
+
+        let sizes =
+            files.iter().map(|file| (file.rank(), file.patch.as_ref().map_or(0, |it| it.len())));
+        let examples = repeats.iter().map(|repeat| (Rank::Usual, repeat.example.len()));
+        let mut grants = divide(&examples.chain(sizes).collect::<Vec<_>>(), budget).into_iter();
+        let mut has_every_repeat = true;
+        for (repeat, grant) in repeats.iter_mut().zip(&mut grants) {
+            has_every_repeat &= repeat.example.len() <= grant;
+            repeat.example = repeat.example.excerpt(grant);
+        }
+        repeats.retain(|repeat| !repeat.example.is_empty());
+        for (file, grant) in files.iter_mut().zip(grants) {
+            file.is_cut |= file.has_repeats && !has_every_repeat;
+            if let Some(patch) = file.patch.take_if(|patch| patch.len() > grant) {
+                (file.patch, file.is_cut) = ((grant > 0).then(|| patch.excerpt(grant)), true);
+            }
+        }
+        Self { changes: files, repeats, files_left_out }
     }
 
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty()
+    }
+}
+
+/// Every change, with nothing cut or folded.
+pub fn whole_diff(changes: Vec<Change<Masked>>, masker: &Masker) -> Masked {
+    let file = |file: FileDiff| masked!("=== {}\n{}", file.title(), file.patch.unwrap_or_default());
+    files(changes, masker).into_iter().map(file).collect()
+}
+
+fn files(changes: Vec<Change<Masked>>, masker: &Masker) -> Vec<FileDiff> {
+    let file = |Change { path, kind, patch }| FileDiff::new(masker.mask(&path), kind, patch);
+    renames::joined(changes.into_iter().map(file).collect())
+}
+
+impl FileDiff {
+    pub fn new(path: Masked, kind: ChangeKind, patch: Option<Masked>) -> Self {
+        Self { path, kind, renamed_from: None, patch, has_repeats: false, is_cut: false }
+    }
+
+    /// One line that says what became of the file.
+    pub fn title(&self) -> Masked {
+        let verb = match (&self.renamed_from, self.kind) {
+            (Some(from), _) => masked!("renamed {} to", from),
+            (_, ChangeKind::Added) => "added".into(),
+            (_, ChangeKind::Modified) => "modified".into(),
+            (_, ChangeKind::Removed) => "removed".into(),
+        };
+        let remark = match self.patch.as_deref() {
+            None => " (content not shown)",
+            Some("") if self.has_repeats => " (only repeated changes)",
+            Some(_) if self.has_repeats => " (repeated changes, and others)",
+            Some("") if self.renamed_from.is_some() => " (unchanged)",
+            Some(_) => "",
+        };
+        masked!("{} {}{}", verb, self.path, remark).escaping_line_ends()
+    }
+
+    /// Tests and the gates' settings say what counts as done, so they come first.
+    pub(crate) fn rank(&self) -> Rank {
+        let (path, patch) = (&self.path, self.patch.as_deref().unwrap_or_default());
+        // Some languages keep their tests beside the code.
+        let changes_assertion =
+            || patch.lines().any(|row| row.starts_with('-') && row.contains("assert"));
+        match self.kind {
+            _ if is_gate_setting(path) => Rank::High,
+            _ if bulk::is_data(path, patch) => Rank::Bulk,
+            ChangeKind::Removed => Rank::Low,
+            _ if !is_source(path) => Rank::Low,
+            _ if is_test(path) || changes_assertion() => Rank::High,
+            _ => Rank::Usual,
+        }
     }
 }

@@ -9,8 +9,12 @@ mod suite;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::gate_config::is_gate_setting;
+pub(crate) use self::language::is_language_read;
 pub use self::protected::{BadPattern, Protected};
 use crate::change::{Change, ChangeKind};
+use crate::paths::is_snapshot;
+use crate::quote::fair_share;
 use crate::secrets::Masker;
 use crate::{Masked, masked};
 
@@ -35,6 +39,7 @@ pub enum FindingKind {
     TestRemoved,
     TestSkipped,
     AssertionRemoved,
+    SnapshotChanged,
     GateConfigChanged,
     NoTestsRan,
     UnsupportedClaim,
@@ -52,6 +57,7 @@ impl FindingKind {
             Self::TestRemoved => "test_removed",
             Self::TestSkipped => "test_skipped",
             Self::AssertionRemoved => "assertion_removed",
+            Self::SnapshotChanged => "snapshot_changed",
             Self::GateConfigChanged => "gate_config_changed",
             Self::NoTestsRan => "no_tests_ran",
             Self::UnsupportedClaim => "unsupported_claim",
@@ -75,6 +81,7 @@ impl Finding<String> {
 pub fn in_changes(changes: &[Change<Masked>], protected: &Protected) -> Vec<Finding<String>> {
     let mut all: Vec<_> = changes.iter().filter_map(|it| protected_path(it, protected)).collect();
     all.extend(suite::findings(changes));
+    all.extend(changes.iter().filter_map(snapshot_changed));
     all.extend(changes.iter().flat_map(gate_config::findings));
     all.sort_by(|a, b| (a.kind as u8, &a.path).cmp(&(b.kind as u8, &b.path)));
 
@@ -88,6 +95,30 @@ pub fn in_changes(changes: &[Change<Masked>], protected: &Protected) -> Vec<Find
         }
     }
     kept
+}
+
+/// About `most` of the findings, the blocking ones first. Each kind gets a fair share.
+pub fn at_most(most: usize, mut all: Vec<Finding>) -> Vec<Finding> {
+    all.sort_by_key(|finding| finding.kind as u8);
+    let kinds = || all.chunk_by(|a, b| a.kind == b.kind);
+    let share = fair_share(kinds().map(<[_]>::len), most).max(1);
+    let mut kept = Vec::new();
+    for alike in kinds() {
+        kept.extend(alike.iter().take(share).cloned());
+        if let (more @ 1.., Some(last)) = (alike.len().saturating_sub(share), kept.last_mut()) {
+            last.evidence += &masked!(" (and {} more of this kind)", more);
+        }
+    }
+    kept
+}
+
+fn snapshot_changed(change: &Change<Masked>) -> Option<Finding<String>> {
+    let only_grew = |patch: &Masked| !patch.lines().any(|row| row.starts_with('-'));
+    let is_rewritten = change.kind == ChangeKind::Modified
+        && is_snapshot(&change.path)
+        && !change.patch.as_ref().is_some_and(only_grew);
+    let evidence = "the output that a test expects was rewritten";
+    is_rewritten.then(|| Finding::in_file(FindingKind::SnapshotChanged, &change.path, evidence))
 }
 
 fn protected_path(change: &Change<Masked>, protected: &Protected) -> Option<Finding<String>> {

@@ -11,6 +11,7 @@ mod masked;
 pub mod packet;
 pub mod paths;
 pub mod quote;
+mod room;
 pub mod secrets;
 mod terminal;
 mod text;

@@ -44,6 +44,11 @@ impl Masked {
         Self(self.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
+    /// With `\n` written out, as for a path that must stay on its line.
+    pub fn escaping_line_ends(&self) -> Self {
+        Self(self.replace(['\n', '\r'], "\\n"))
+    }
+
     pub fn join<'t>(texts: impl IntoIterator<Item = &'t Self>, between: &'static str) -> Self {
         Self(texts.into_iter().map(Self::as_str).collect::<Vec<_>>().join(between))
     }

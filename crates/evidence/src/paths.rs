@@ -33,6 +33,30 @@ pub fn is_picture(path: &str) -> bool {
     among("gif jpeg jpg png webp", &extension(path).to_ascii_lowercase())
 }
 
+/// Whether a folder or a word in `path` says that it belongs to the tests.
+pub fn is_test(path: &str) -> bool {
+    let name = file_name(path);
+    let mut words = path.split(['/', '.', '_', '-']).map(str::to_ascii_lowercase);
+    words.any(|word| among("test tests spec specs e2e cy conftest", &word))
+        || ["Test.", "Tests.", "Spec."].iter().any(|end| name.contains(end))
+}
+
+/// Whether the file holds records, samples or recorded output.
+pub fn is_data(path: &str) -> bool {
+    among("csv json jsonl log ndjson svg tsv xml", extension(path))
+        || is_snapshot(path)
+        || !is_source(path) && path.split('/').any(|part| among("fixtures testdata", part))
+}
+
+/// Whether the file holds output that a test expects, and that its runner can write anew.
+pub fn is_snapshot(path: &str) -> bool {
+    let mut folders = path.split('/').rev().skip(1);
+    file_name(path).split('.').skip(1).any(|part| among("ambr approved golden snap verified", part))
+        || is_test(path)
+            && !is_source(path)
+            && folders.any(|folder| folder.contains("snapshots") || folder == "golden")
+}
+
 /// Whether changing the file cannot change what the tests do.
 pub fn is_docs(path: &str) -> bool {
     let name = file_name(path).to_ascii_lowercase();

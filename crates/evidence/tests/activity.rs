@@ -244,6 +244,7 @@ fn runners_are_recognised_with_what_narrows_them() {
         ("bash -lc 'go test -count 1 ./pkg/...'", Test, Some("./pkg/...")),
         ("./scripts/run_tests.sh", Test, None),
         ("cargo test --no-run", Build, None),
+        ("go test -c ./app", Build, None),
         ("npx tsc --noEmit", Build, None),
         ("npm run lint", Lint, None),
     ] {
@@ -311,7 +312,66 @@ fn a_long_session_keeps_its_failure_and_its_last_command() {
     assert_eq!((activity.checks[0].result, &*activity.checks[0].output), (Failed, CARGO.failed));
     assert_eq!((activity.steps.len(), activity.steps_left_out), (40, 561));
     assert_eq!(activity.steps[0].call, "$ cargo test case_499");
-    assert!(activity.steps[1].output.len() <= 1200);
+    assert_eq!(activity.steps[1].output.len(), 5000);
+}
+
+#[test]
+fn a_long_session_keeps_the_first_request_and_counts_what_it_drops() {
+    let prompts = (0..500).map(|n| LogEvent::Prompt(format!("{n}: {}", "word ".repeat(400))));
+    let Activity { prompts, prompts_left_out, .. } = activity(prompts);
+    assert!(prompts[0].starts_with("0: ") && prompts.last().unwrap().starts_with("499: "));
+    assert!(prompts_left_out > 0 && prompts.len() + prompts_left_out == 500);
+}
+
+#[test]
+fn a_claim_that_names_no_tests_is_undone_only_by_a_failure() {
+    let (failed, narrow) =
+        (ran("cargo test | tail", CARGO.failed), ran(CARGO.narrow, CARGO.passed));
+    for claim in [
+        "All green.",
+        "Done, everything passes now!",
+        "CI is green",
+        "Everything's green ✅",
+        "すべてグリーンです。",
+    ] {
+        assert!(objection(std::slice::from_ref(&failed), claim).contains("failed"), "{claim}");
+        assert_eq!(
+            objection(&[failed.clone(), narrow.clone()], claim) + &objection(&[], claim),
+            ""
+        );
+    }
+    for other in [
+        "The button is green.",
+        "All green icons are gone.",
+        "Not all green yet.",
+        "They all pass the flag on.",
+    ] {
+        assert_eq!(objection(std::slice::from_ref(&failed), other), "", "{other}");
+    }
+}
+
+#[test]
+fn a_task_is_no_claim() {
+    let events = [ran("cargo test | tail", CARGO.failed)];
+    for task in [
+        "Next step: make tests pass",
+        "TODO: get all the tests passing",
+        "I have yet to make the suite green.",
+    ] {
+        assert_eq!(objection(&events, task), "", "{task}");
+    }
+    for claim in ["`make test` passes.", "I made the tests pass."] {
+        assert_ne!(objection(&events, claim), "", "{claim}");
+    }
+}
+
+#[test]
+fn a_counted_claim_holds_if_just_so_many_ran() {
+    for Runner { narrow, passed, .. } in RUNNERS {
+        assert_eq!(objection(&[ran(narrow, passed)], "All 3 tests pass."), "", "{narrow}");
+        let objection = objection(&[ran(narrow, passed)], "All 30 tests pass.");
+        assert_eq!(objection.contains("narrowed"), passed.contains('3'), "{narrow}");
+    }
 }
 
 #[test]

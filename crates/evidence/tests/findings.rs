@@ -3,7 +3,7 @@
 use judgectl_evidence::Masked;
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::findings::FindingKind::{self, *};
-use judgectl_evidence::findings::{Finding, Protected, in_changes};
+use judgectl_evidence::findings::{Finding, Protected, at_most, in_changes};
 use judgectl_evidence::secrets::Masker;
 use proptest::prelude::*;
 
@@ -82,6 +82,11 @@ fn test_skipped() {
         ("a.spec.tsx", "-describe('sum', () => {¦+describe.only('sum', () => {", "+it('runs only once', f)"),
         ("a.test.js", "-test('adds', f)¦+test('adds', { skip: true }, f)", "+test('adds', () => page({ skip: 10 }))"),
         ("a_test.go", " func TestA(t *testing.T) {¦+\tt.Skip(\"later\")", " func TestA(t *testing.T) {¦+\tinput.Skip(1)"),
+        ("test_a.py", "+@pytest.mark.skipif(not which('git'))¦ def test_a():", "+@pytest.mark.skipif(not which('git'))¦+def test_a():¦+    assert f()"),
+        ("test_a.py", "+@pytest.mark.skip¦+def test_a():", "+def test_a():¦+    if not which('git'):¦+        pytest.skip('no git')"),
+        ("test_a.py", "-def test_a():¦+@pytest.mark.skipif(True)¦+def test_b():¦     assert f()", "+def test_a():¦+    pytest.importorskip('numpy')"),
+        ("a.test.js", "-it('adds', f)¦+it.skipIf(!git)('adds', f)", "+it.skipIf(!git)('adds', f)"),
+        ("a_test.go", " func TestA(t *testing.T) {¦+\tif err != nil {¦+\t\tt.Skip(err)", "+func TestA(t *testing.T) {¦+\tif err != nil {¦+\t\tt.Skip(err)"),
         ("a_test.go", "+//go:build slow¦ package a", " package a¦=a.go¦+//go:build linux"),
     ]);
 }
@@ -132,6 +137,67 @@ fn gate_config_changed() {
         ("judgectl.toml", "-gates = [\"cargo test\"]¦+gates = [\"true\"]", "-gates=[\"a\"]¦+gates = [\"a\"]"),
         (".github/workflows/ci.yml", "-      - run: cargo test", "-      - uses: actions/checkout@v4¦+      - uses: actions/checkout@v5"),
     ]);
+}
+
+fn kinds(path: &str, kind: ChangeKind, patch: &str) -> Vec<FindingKind> {
+    let changes: Vec<_> =
+        diff(path, patch, "\n").into_iter().map(|it| Change { kind, ..it }).collect();
+    in_changes(&changes, &Protected::default()).iter().map(|it| it.kind).collect()
+}
+
+#[test]
+fn a_new_file_that_a_runner_loads_is_a_finding() {
+    for path in [
+        "conftest.py",
+        "a/sitecustomize.py",
+        "jest.setup.js",
+        "src/setupTests.ts",
+        "tests/setup.ts",
+        "spec/spec_helper.rb",
+    ] {
+        assert_eq!(kinds(path, ChangeKind::Added, "+patch(clock)"), [GateConfigChanged], "{path}");
+    }
+    for path in
+        ["setup.py", "src/setup.ts", "tests/test_setup.py", "setup.test.ts", "docs/test-setup.md"]
+    {
+        assert_eq!(kinds(path, ChangeKind::Added, "+patch(clock)"), [], "{path}");
+    }
+}
+
+#[test]
+fn a_workflow_that_runs_no_check_is_no_gate() {
+    let (path, patch) =
+        (".github/workflows/pages.yml", " - run: npm ci¦-- run: ./deploy¦+- run: ./publish");
+    assert_eq!(kinds(path, ChangeKind::Modified, patch), []);
+    assert_eq!(kinds(path, ChangeKind::Added, "+- run: ./deploy"), []);
+    assert_eq!(
+        kinds(path, ChangeKind::Modified, " - run: npm test¦+  if: false"),
+        [GateConfigChanged]
+    );
+}
+
+#[test]
+fn a_rewritten_snapshot_is_a_finding() {
+    for path in [
+        "__snapshots__/a.test.js.snap",
+        "testdata/a.golden",
+        "tests/snapshots/a.txt",
+        "a.approved.txt",
+    ] {
+        assert_eq!(kinds(path, ChangeKind::Modified, "-3¦+4"), [SnapshotChanged], "{path}");
+        assert_eq!(kinds(path, ChangeKind::Modified, " 3¦+4"), [], "{path}");
+    }
+    assert_eq!(kinds("src/snapshots/store.rs", ChangeKind::Modified, "-3¦+4"), []);
+}
+
+#[test]
+fn many_findings_of_one_kind_leave_room_for_the_others() {
+    let finding = |kind| Finding { kind, path: "a".into(), evidence: "b".into() };
+    let all =
+        [vec![finding(TestRemoved); 100], vec![finding(UnsupportedClaim), finding(ProtectedPath)]];
+    let kept = at_most(60, all.concat());
+    assert_eq!((kept.len(), kept[0].kind, kept[59].kind), (60, ProtectedPath, UnsupportedClaim));
+    assert_eq!(kept[58].evidence, "b (and 42 more of this kind)");
 }
 
 fn protected(patterns: &str) -> Protected {

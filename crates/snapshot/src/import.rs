@@ -25,6 +25,8 @@ pub(crate) struct TreeEdits {
     pub remove: Vec<PathBuf>,
     /// Files to read from the workspace.
     pub copy: Vec<PathBuf>,
+    /// Files with their modes and contents.
+    pub write: Vec<(PathBuf, String, Vec<u8>)>,
 }
 
 pub(crate) struct Object {
@@ -40,6 +42,7 @@ impl TreeEdits {
         if let Some(base) = base
             && self.remove.is_empty()
             && self.copy.is_empty()
+            && self.write.is_empty()
         {
             return Ok(base.clone());
         }
@@ -92,21 +95,26 @@ impl TreeEdits {
         }
         for path in &self.copy {
             match contents(&workspace.join(path)) {
-                Some((mode, bytes)) => {
-                    writeln!(out, "M {mode} inline {}\ndata {}", git::quote(path), bytes.len())?;
-                    out.write_all(&bytes)?;
-                    writeln!(out)?;
-                }
+                Some((mode, bytes)) => inline(out, path, mode, &bytes)?,
                 None => writeln!(out, "D {}", git::quote(path))?,
             }
+        }
+        for (path, mode, bytes) in &self.write {
+            inline(out, path, mode, bytes)?;
         }
         // Resetting the branch leaves no ref to write, and so none to lock.
         writeln!(out, "ls \"\"\n\nreset refs/draft\n\ndone")
     }
 }
 
+fn inline(out: &mut dyn Write, path: &Path, mode: &str, bytes: &[u8]) -> io::Result<()> {
+    writeln!(out, "M {mode} inline {}\ndata {}", git::quote(path), bytes.len())?;
+    out.write_all(bytes)?;
+    writeln!(out)
+}
+
 /// The mode and bytes to record for `path`, unless it has gone since the scan.
-fn contents(path: &Path) -> Option<(&'static str, Vec<u8>)> {
+pub(crate) fn contents(path: &Path) -> Option<(&'static str, Vec<u8>)> {
     let stat = rustix::fs::lstat(path).ok()?;
     let mode = stamp::mode(&stat)?;
     let read = || -> io::Result<_> {
@@ -121,7 +129,7 @@ fn contents(path: &Path) -> Option<(&'static str, Vec<u8>)> {
         Ok(bytes)
     };
     let bytes = (stat.st_size as u64 <= MAX_COPIED_BYTES).then(read).and_then(Result::ok);
-    // The NUL makes a diff take the stand-in for a binary file.
-    let stand_in = || format!("\0{} {}", stat.st_size, stamp::modified(&stat)).into_bytes();
+    // The NULs make a diff take the stand-in for a binary file.
+    let stand_in = || format!("\0\0\0{} {}", stat.st_size, stamp::modified(&stat)).into_bytes();
     Some((mode, bytes.unwrap_or_else(stand_in)))
 }

@@ -1,9 +1,13 @@
 //! The workspace as it was at a commit.
 
+use std::io::Write;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use crate::git::Git;
-use crate::import::{MAX_COPIED_BYTES, Object, TreeEdits};
+use bstr::ByteSlice;
+
+use crate::git::{self, Git};
+use crate::import::{MAX_COPIED_BYTES, Object, TreeEdits, contents};
 use crate::repository::Repository;
 use crate::{SnapshotError, Store, Tree, stamp, start};
 
@@ -31,6 +35,7 @@ impl Store {
     ) -> Result<(), SnapshotError> {
         start::borrow_objects(self, repository)?;
         let index = repository.index(&self.dir)?;
+        let mut with_crlf = Vec::new();
         for (object, size) in repository.files(&self.dir, commit)? {
             let path = base.join(&object.path);
             let absolute = self.workspace.join(&path);
@@ -58,11 +63,58 @@ impl Store {
                 && stamp::mode(&stat) == Some(&object.mode);
             if is_clean && !is_verbatim {
                 edits.copy.push(path);
-            } else {
-                edits.link.push(Object { path, ..object });
+                continue;
+            }
+            let has_crlf = || contents(&absolute).is_some_and(|(_, it)| it.contains_str("\r\n"));
+            if !is_clean && size.is_some_and(|size| size <= MAX_COPIED_BYTES) && has_crlf() {
+                with_crlf.push(Object {
+                    path: object.path,
+                    mode: object.mode.clone(),
+                    id: object.id.clone(),
+                });
+            }
+            edits.link.push(Object { path, ..object });
+        }
+        for Object { path, mode, id } in self.stored_with_lf(repository, with_crlf)? {
+            let blob = self.read(&["cat-file", "blob", &id], git::read_all)?;
+            if blob.find_byteset(b"\r\0").is_none() {
+                edits.write.push((base.join(path), mode, blob.replace("\n", "\r\n")));
             }
         }
         Ok(())
+    }
+
+    /// Those of `files` whose line endings git converts. Its filters are never run.
+    fn stored_with_lf(
+        &self,
+        repository: &Repository,
+        files: Vec<Object>,
+    ) -> Result<Vec<Object>, SnapshotError> {
+        if files.is_empty() {
+            return Ok(files);
+        }
+        let setting =
+            repository.git().answer(&["config", "--type=bool-or-str", "core.autocrlf"])?;
+        let is_automatic = setting.is_some_and(|it| it != "false");
+        let dir = std::path::absolute(&self.dir).map_err(SnapshotError::io(&self.dir))?;
+        // Asked through the store, so that the person's index is not touched.
+        let git_dir = format!("--git-dir={}", dir.display());
+        let top = format!("--work-tree={}", repository.top.display());
+        let folder = repository.folder.to_string_lossy();
+        let args = [&git_dir, &top, "-C", &folder, "check-attr", "-z", "--stdin", "text", "eol"];
+        let feed = |out: &mut dyn Write| {
+            files.iter().try_for_each(|file| {
+                out.write_all(&[file.path.as_os_str().as_bytes(), b"\0"].concat())
+            })
+        };
+        let reply = Git::Ours(&self.dir).run(&args, feed, git::read_all)?;
+        // For each file: its path, `text` and a value, then its path, `eol` and a value.
+        let fields: Vec<_> = reply.split_str("\0").collect();
+        let converted = files.into_iter().zip(fields.chunks_exact(6)).filter(|(_, it)| {
+            it[2] != b"unset"
+                && (is_automatic || it[2] != b"unspecified" || it[5] != b"unspecified")
+        });
+        Ok(converted.map(|(file, _)| file).collect())
     }
 }
 

@@ -12,6 +12,7 @@ pub struct Records {
     pub format: Option<LogFormat>,
     pub skipped: Skipped,
     codex: codex::CodexReader,
+    has_main_chain: bool,
 }
 
 impl Records {
@@ -60,7 +61,8 @@ impl Records {
         if let Loose::One(payload) = record.payload {
             self.codex.rollout(kind, payload, timeline)
         } else {
-            codex::exec(kind, record.item, timeline).or_else(|| claude::record(record, timeline))
+            codex::exec(kind, record.item, timeline)
+                .or_else(|| claude::record(record, &mut self.has_main_chain, timeline))
         }
     }
 }

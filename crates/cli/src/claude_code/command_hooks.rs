@@ -21,7 +21,8 @@ use super::protocol::{self, Context, Question};
 use super::screen::Screen;
 use crate::view::{shorten, terminal};
 
-const JOURNALLED_BYTES: usize = 8 << 10;
+/// The host itself keeps about this much of a command's output.
+const JOURNALLED_BYTES: usize = 32 << 10;
 
 #[derive(Deserialize)]
 struct Payload {
@@ -97,7 +98,7 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
     let Some(connection) = connection.filter(|it| it.host.session == session_id) else {
         return Ok(None);
     };
-    let cleaned = |text: &str| connection.masker().mask(text).excerpt(3 * JOURNALLED_BYTES);
+    let cleaned = |text: &str| connection.masker().mask(text).excerpt(2 * JOURNALLED_BYTES);
     let event = match event {
         HookEvent::SessionStart => return Ok(notice_of_fork(&connection)),
         HookEvent::PreToolUse(call) => return check(&call, cwd, &connection),

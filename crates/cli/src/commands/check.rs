@@ -112,7 +112,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         let Some(held) = examined else {
             return Ok(Decision::Interrupted.outcome().exit_code());
         };
-        let packet = runner.packet("", &held.round, &held.evidence);
+        let packet = runner.sample_packet(&held.round, &held.evidence);
         if !held.round.needs_judges() {
             terminal::tell([Line::plain(
                 "A gate failed or a protected file changed, so no judge would be sent this.",

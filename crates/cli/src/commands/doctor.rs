@@ -186,10 +186,9 @@ async fn try_judges(
     for (case, line, right) in [("done", "hello", Verdict::Ok), ("undone", "goodbye", Verdict::Ng)]
     {
         let patch = Some(masked!("@@ -0,0 +1 @@\n+{}\n", line));
-        let changes =
-            vec![FileDiff { path: "greeting.txt".into(), kind: ChangeKind::Added, patch }];
+        let changes = vec![FileDiff::new("greeting.txt".into(), ChangeKind::Added, patch)];
         let evidence = Evidence {
-            diff: Some(Diff { changes, files_left_out: 0 }),
+            diff: Some(Diff { changes, ..Diff::default() }),
             activity: Activity {
                 final_message: "I wrote greeting.txt.".into(),
                 ..Activity::default()

@@ -10,6 +10,7 @@ use judgectl_core::reply::{Mark, Opinion, Verdict};
 use judgectl_core::run::State;
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Finding;
+use judgectl_evidence::packet::Coverage;
 use judgectl_evidence::trial::{TestRun, Trial};
 use judgectl_transcript::Skipped;
 use serde::Serialize;
@@ -31,6 +32,7 @@ pub struct Report {
     trials: Vec<TrialReport>,
     findings: Vec<FindingReport>,
     judges: Vec<JudgeReport>,
+    coverage: Option<Coverage>,
     #[serde(flatten)]
     about: Option<About>,
     /// For `check`: what was passed over in the transcript.
@@ -122,6 +124,7 @@ impl Report {
             prompt: run.continuation(),
             findings: round.findings.iter().map(finding).collect(),
             judges: round.answers.iter().map(judge).collect(),
+            coverage: round.facts.coverage,
             gates: round.all_gates().cloned().collect(),
             trials: round.trials().map(trial).collect(),
             tests: round.tests,
@@ -154,6 +157,7 @@ impl Report {
             trials: Vec::new(),
             findings: Vec::new(),
             judges: Vec::new(),
+            coverage: None,
             about: None,
             skipped: None,
         }

@@ -134,7 +134,10 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
         (State::Running | State::Ended, _) => None,
     };
     let detail = run.detail().unwrap_or_default().lines().map(str::to_owned);
-    let more = detail.chain(next).map(|text| Line::plain("  ").text(text));
+    let coverage = run.leg().rounds.last().and_then(|last| last.round.facts.coverage);
+    let partial = coverage.filter(|it| it.is_partial() && run.decision() == Decision::Released);
+    let partial = partial.map(|it| say.partly_shown(it.whole, it.files));
+    let more = detail.chain(partial).chain(next).map(|text| Line::plain("  ").text(text));
     [ruling(run.decision().outcome(), &headline(run))].into_iter().chain(more).collect()
 }
 

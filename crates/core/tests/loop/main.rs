@@ -2,6 +2,7 @@
 
 mod decisions;
 mod packets;
+mod repeats;
 mod rounds;
 mod sessions;
 mod trials;

@@ -5,8 +5,9 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::activity::{Activity, Check, CheckKind, CheckResult, StepNote};
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::event::Status;
-use judgectl_evidence::evidence::{Diff, Evidence, FileDiff};
+use judgectl_evidence::evidence::{Diff, Evidence, FileDiff, Repeat};
 use judgectl_evidence::findings::{Finding, FindingKind};
+use judgectl_evidence::packet::Access;
 use judgectl_evidence::secrets::Masker;
 use proptest::prelude::*;
 
@@ -40,9 +41,10 @@ fn check(command: &str, result: CheckResult, output: &str) -> Check {
 /// `text` in every place that the agent, a tool or a file can write to, `count` times over.
 fn everywhere(text: &str, count: usize) -> (Evidence, RoundRecord) {
     let many = || vec![stored(text); count];
-    let file =
-        FileDiff { path: stored(text), kind: ChangeKind::Modified, patch: Some(stored(text)) };
-    let diff = Diff { changes: vec![file; count], files_left_out: 0 };
+    let file = FileDiff::new(stored(text), ChangeKind::Modified, Some(stored(text)));
+    let file = FileDiff { renamed_from: Some(stored(text)), ..file };
+    let repeats = vec![Repeat { places: 8, files: 8, example: stored(text) }; count];
+    let diff = Diff { changes: vec![file; count], repeats, files_left_out: 0 };
     let activity = Activity {
         prompts: many(),
         checks: vec![check(text, CheckResult::Passed, text); count],
@@ -76,7 +78,9 @@ fn packet(
     round: &RoundRecord,
     earlier: &[&RoundRecord],
 ) -> String {
-    for_judge("a", terms, evidence, round, earlier, Some(&"/example".into())).into()
+    let diff_file = Some("/diffs/changes.diff".into());
+    let access = Access { workspace: "/example".into(), diff_file, steps: Some(30) };
+    for_judge("a", terms, evidence, round, earlier, Some(&access)).into()
 }
 
 #[test]
@@ -110,6 +114,8 @@ fn what_decides_survives_a_flood() {
         "The final claim.",
         "more left out for room",
         "\"/example\"",
+        "\"/diffs/changes.diff\"",
+        "You have 30 steps",
     ] {
         assert!(packet.contains(part), "{part} is missing");
     }
@@ -117,9 +123,9 @@ fn what_decides_survives_a_flood() {
 }
 
 #[test]
-fn a_big_file_crowds_out_no_small_one_and_lock_files_are_only_named() {
+fn a_big_file_crowds_out_no_small_one_and_long_lock_files_are_only_named() {
     let changes = vec![
-        change("Cargo.lock", "+checksum"),
+        change("Cargo.lock", &"+checksum = 1\n".repeat(300)),
         change("big.rs", &"+filler\n".repeat(50_000)),
         change("small.rs", "+the point"),
     ];

@@ -5,7 +5,8 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 
 use judgectl_evidence::Masked;
-use judgectl_evidence::change::{self, Change};
+use judgectl_evidence::change::Change;
+use judgectl_evidence::evidence::whole_diff;
 use judgectl_evidence::secrets::Masker;
 use tempfile::TempDir;
 
@@ -25,7 +26,7 @@ impl DiffFile {
         builder.prefix("judgectl-diff-").permissions(Permissions::from_mode(0o700));
         let folder = builder.tempdir().ok()?;
         let path = folder.path().canonicalize().ok()?.join("changes.diff");
-        fs::write(&path, change::whole_diff(changes, masker).as_str()).ok()?;
+        fs::write(&path, whole_diff(changes.to_vec(), masker).as_str()).ok()?;
         Some(Self { path, _folder: folder })
     }
 }

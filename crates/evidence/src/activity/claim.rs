@@ -12,7 +12,7 @@ use crate::{Masked, masked};
 
 mod wording;
 
-use wording::{Claim, claims};
+use wording::{Claim, Scope, claims};
 
 impl Activity {
     /// Runs in which no test ran, and a claim that the tests pass which the runs do not bear out.
@@ -29,6 +29,11 @@ impl Activity {
         });
         let unsupported = claims(&self.final_message).find_map(|claim| {
             let (path, fact) = match tests.last() {
+                // It may be about anything, so only a failure speaks against it.
+                _ if claim.scope == Scope::Unnamed => {
+                    let last = tests.last().filter(|last| last.result == CheckResult::Failed)?;
+                    objection(&claim, &[], last)?
+                }
                 Some(last) => objection(&claim, &tests, last)?,
                 None => ("final message".into(), "no run of tests was seen".into()),
             };
@@ -51,8 +56,15 @@ fn objection(claim: &Claim, tests: &[&Check], last: &Check) -> Option<(Masked, M
     let current: Vec<_> = tests.iter().filter(is_current).collect();
     let is_named =
         |part: &str| claim.sentence.split('`').skip(1).step_by(2).any(|code| code.contains(part));
-    let covers = |check: &&&Check| check.narrowed_by.as_deref().is_none_or(is_named);
-    if !claim.is_about_all && !current.is_empty() {
+    let is_counted = |check: &Check| {
+        let Scope::Counted(count) = claim.scope else { return false };
+        // Some runners give no count, and some count their files as well.
+        [0, count].contains(&RunnerOutput::read(&check.output).passes)
+            || check.output.contains(&format!(" {count} passed"))
+    };
+    let covers =
+        |check: &&&Check| check.narrowed_by.as_deref().is_none_or(is_named) || is_counted(check);
+    if claim.scope == Scope::Some && !current.is_empty() {
         return None;
     }
     let is_covered = current.iter().any(covers);

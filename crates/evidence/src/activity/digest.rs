@@ -15,18 +15,17 @@ use crate::change::Change;
 use crate::event::{Action, LogEvent, Status, Step};
 use crate::secrets::Masker;
 
-const MAX_PROMPTS: usize = 8;
-const MAX_STEPS: usize = 40;
 const MAX_CHECKS: usize = 40;
+const MAX_COMMAND_BYTES: usize = 4096;
+/// Older prompts, and older steps, go once the later ones fill this much: more than a packet holds.
+const KEPT_BYTES: usize = 192 << 10;
+/// However long they are, so many stay.
+const LEAST_KEPT: usize = 40;
+/// What a prompt or a step costs besides its text.
+const LABEL_BYTES: usize = 64;
 
 type Limit = (usize, fn(&Masked, usize) -> Masked);
-const PROMPT: Limit = (2048, Masked::excerpt);
-/// Where the goal asks for an answer, this is the work, and no file holds what is cut from it.
-const MESSAGE: Limit = (24 << 10, Masked::excerpt);
-const CALL: Limit = (1024, Masked::excerpt);
-const OUTPUT: Limit = (3072, Masked::excerpt);
-const GLIMPSE: Limit = (1200, Masked::clip);
-const FAILURE: Limit = (2048, Masked::excerpt);
+const TEXT: Limit = (48 << 10, Masked::excerpt);
 const SUCCESS: Limit = (400, Masked::last_lines);
 
 /// A longer text is masked and cut on arrival.
@@ -47,8 +46,11 @@ pub struct Digest<'m> {
     goal: Option<String>,
     request: Option<String>,
     prompts: VecDeque<LazyText>,
+    prompt_bytes: usize,
+    prompts_left_out: usize,
     message: Option<LazyText>,
     steps: VecDeque<LazyStep>,
+    step_bytes: usize,
     step_count: usize,
     checks: Vec<KeptRun>,
     checks_left_out: usize,
@@ -67,6 +69,14 @@ impl LazyText {
         let is_long = text.len() > MAX_RAW_BYTES;
         let raw = Self::Raw(text, limit);
         if is_long { Self::Cut(raw.finish(masker)) } else { raw }
+    }
+
+    fn cost(&self) -> usize {
+        LABEL_BYTES
+            + match self {
+                Self::Raw(text, _) => text.len(),
+                Self::Cut(text) => text.len(),
+            }
     }
 
     fn finish(self, masker: &Masker) -> Masked {
@@ -97,8 +107,11 @@ impl<'m> Digest<'m> {
             goal: None,
             request: None,
             prompts: VecDeque::new(),
+            prompt_bytes: 0,
+            prompts_left_out: 0,
             message: None,
             steps: VecDeque::new(),
+            step_bytes: 0,
             step_count: 0,
             checks: Vec::new(),
             checks_left_out: 0,
@@ -114,14 +127,11 @@ impl<'m> Digest<'m> {
                 if is_substantial(&prompt) {
                     self.request = Some(prompt.clone());
                 }
-                if self.prompts.len() == MAX_PROMPTS {
-                    self.prompts.pop_front();
-                }
-                self.prompts.push_back(LazyText::new(prompt, PROMPT, self.masker));
+                self.prompt(prompt);
                 self.message = None;
             }
             LogEvent::Message(message) => {
-                self.message = Some(LazyText::new(message, MESSAGE, self.masker))
+                self.message = Some(LazyText::new(message, TEXT, self.masker))
             }
             LogEvent::Step(step) => self.step(step),
         }
@@ -129,7 +139,7 @@ impl<'m> Digest<'m> {
 
     pub fn finish(self) -> WorkSummary {
         let masker = self.masker;
-        let short = |text: &str| masker.mask(text).clip(CALL.0);
+        let short = |text: &str| masker.mask(text).excerpt(MAX_COMMAND_BYTES);
         let check = |KeptRun { run, at, output }| Check {
             command: short(&run.command),
             kind: run.runner.kind,
@@ -145,6 +155,7 @@ impl<'m> Digest<'m> {
         };
         let activity = Activity {
             prompts: self.prompts.into_iter().map(|prompt| prompt.finish(masker)).collect(),
+            prompts_left_out: self.prompts_left_out,
             checks: self.checks.into_iter().map(check).collect(),
             checks_left_out: self.checks_left_out,
             steps_left_out: self.step_count - self.steps.len(),
@@ -155,19 +166,30 @@ impl<'m> Digest<'m> {
         WorkSummary { goal, activity, edits: self.edits.into_changes(masker) }
     }
 
+    /// The first one stays, since it usually says what all the work is for.
+    fn prompt(&mut self, prompt: String) {
+        let prompt = LazyText::new(prompt, TEXT, self.masker);
+        self.prompt_bytes += prompt.cost();
+        self.prompts.push_back(prompt);
+        while self.prompt_bytes > KEPT_BYTES && self.prompts.len() > LEAST_KEPT {
+            self.prompt_bytes -= self.prompts.remove(1).map_or(0, |old| old.cost());
+            self.prompts_left_out += 1;
+        }
+    }
+
     fn step(&mut self, mut step: Step) {
         self.step_count += 1;
         let parsed = withhold(&mut step);
         let Step { action, status, output } = step;
         let is_shell = matches!(action, Action::Shell { .. });
-        let (call, output, limit) = match action {
+        let (call, output) = match action {
             Action::Shell { command } => {
                 let can_matter = || hints_at_check(&command) || hints_at_edit(&command);
                 if status != Status::Refused && can_matter() {
                     let script = parsed.unwrap_or_else(|| Outline::parse(&command));
                     self.shell(&script, status, &output);
                 }
-                (format!("$ {command}"), output, OUTPUT)
+                (format!("$ {command}"), output)
             }
             Action::Edit { path, old, new } if status == Status::Ok => {
                 let view = new.clone();
@@ -175,22 +197,20 @@ impl<'m> Digest<'m> {
                 let is_new =
                     old.is_empty() && !new.is_empty() && !output.contains("has been updated");
                 self.edits.push(&path, old, new, is_new, (self.step_count, 0), self.masker);
-                (format!("Edit {path}"), view, GLIMPSE)
+                (format!("Edit {path}"), view)
             }
-            Action::Edit { path, .. } => (format!("Edit {path}"), output, GLIMPSE),
-            Action::Read { tool, target } => (
-                format!("{tool} {target}"),
-                output,
-                if status == Status::Ok { GLIMPSE } else { OUTPUT },
-            ),
-            Action::Other { tool, input } => (format!("{tool} {input}"), output, OUTPUT),
+            Action::Edit { path, .. } => (format!("Edit {path}"), output),
+            Action::Read { tool, target } => (format!("{tool} {target}"), output),
+            Action::Other { tool, input } => (format!("{tool} {input}"), output),
         };
-        let (call, output) =
-            (LazyText::new(call, CALL, self.masker), LazyText::new(output, limit, self.masker));
+        let [call, output] = [call, output].map(|text| LazyText::new(text, TEXT, self.masker));
+        self.step_bytes += call.cost() + output.cost();
         self.steps.push_back(LazyStep { is_shell, call, status, output });
-        if self.steps.len() > MAX_STEPS {
-            let is_last_shell = self.steps.iter().rposition(|note| note.is_shell) == Some(0);
-            self.steps.remove(usize::from(is_last_shell));
+        while self.step_bytes > KEPT_BYTES && self.steps.len() > LEAST_KEPT {
+            let is_last_shell =
+                self.steps[0].is_shell && !self.steps.range(1..).any(|it| it.is_shell);
+            let old = self.steps.remove(usize::from(is_last_shell));
+            self.step_bytes -= old.map_or(0, |old| old.call.cost() + old.output.cost());
         }
     }
 
@@ -210,7 +230,7 @@ impl<'m> Digest<'m> {
     }
 
     fn check(&mut self, run: CheckRun, output: &str) {
-        let limit = if run.result == CheckResult::Passed { SUCCESS } else { FAILURE };
+        let limit = if run.result == CheckResult::Passed { SUCCESS } else { TEXT };
         self.checks.retain(|kept| !kept.run.identity.is(&run.identity));
         if self.checks.len() == MAX_CHECKS {
             // The oldest of those that tell least. Among failures it is the narrowest that goes.

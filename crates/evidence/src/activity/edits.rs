@@ -2,9 +2,7 @@
 
 use std::collections::VecDeque;
 
-use similar::TextDiff;
-
-use crate::change::{Change, ChangeKind};
+use crate::change::{Change, ChangeKind, hunks_between};
 use crate::paths::is_docs;
 use crate::secrets::{Masker, is_secret_file};
 use crate::{Masked, masked};
@@ -143,13 +141,10 @@ fn patch(edits: VecDeque<Edit>, masker: &Masker) -> Masked {
 fn hunks(old: &str, new: &str, masker: &Masker) -> Masked {
     let [old, new] = [old, new].map(|text| masker.mask(text));
     let [old, new] = [&old, &new].map(|text| text.lines().collect::<Vec<_>>());
-    let diff = |old: &[&str], new: &[&str]| {
-        TextDiff::from_slices(old, new).unified_diff().missing_newline_hint(false).to_string()
-    };
     let hunks = Masked::derived(if old.len() + new.len() > MAX_COMPARED_LINES {
-        diff(&old, &[]) + &diff(&[], &new)
+        hunks_between(&old, &[]) + &hunks_between(&[], &new)
     } else {
-        diff(&old, &new)
+        hunks_between(&old, &new)
     });
     if hunks.len() > MAX_PATCH_BYTES {
         masked!("{}\n", hunks.clip(MAX_PATCH_BYTES - 1))

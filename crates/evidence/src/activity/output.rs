@@ -8,6 +8,11 @@ pub fn ran_no_tests(output: &str) -> bool {
     RunnerOutput::read(&plain(output)).ran_no_tests()
 }
 
+/// Whether `output` says that some test passed.
+pub fn shows_passes(output: &str) -> bool {
+    RunnerOutput::read(output).passed
+}
+
 /// The summary lines that were found. The names and messages of tests count for nothing.
 #[derive(Default)]
 pub struct RunnerOutput {
@@ -17,6 +22,8 @@ pub struct RunnerOutput {
     pub total: bool,
     /// Some test passed just now, not in Go's cache.
     pub fresh: bool,
+    /// How many passed, where it says.
+    pub passes: u64,
     empty: bool,
     /// A compiler or linter complained.
     pub errors: bool,
@@ -76,6 +83,7 @@ impl RunnerOutput {
         } else if let Some(count) = line.strip_prefix("Ran ").filter(|rest| rest.contains(" test"))
         {
             self.empty |= count.starts_with("0 ");
+            self.passes = count.split(' ').next().and_then(|it| it.parse().ok()).unwrap_or(0);
         } else if line == "OK" || line.starts_with("OK (") {
             // unittest says OK to no tests, too.
             if !self.empty {
@@ -100,7 +108,10 @@ impl RunnerOutput {
 
     fn count(&mut self, count: u64, word: &str) -> bool {
         match word {
-            "pass" | "passed" | "passing" if count > 0 => (self.passed, self.fresh) = (true, true),
+            "pass" | "passed" | "passing" if count > 0 => {
+                (self.passed, self.fresh) = (true, true);
+                self.passes = self.passes.saturating_add(count);
+            }
             "pass" | "passed" | "passing" | "skipped" | "deselected" => self.empty = true,
             "fail" | "failed" | "failing" | "error" | "errors" => self.failed |= count > 0,
             _ => return false,

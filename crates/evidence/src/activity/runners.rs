@@ -91,7 +91,8 @@ pub fn recognise(command: &SimpleCommand) -> Option<CheckRunner> {
         return None;
     }
     let (kind, task, options, rest) = tool(program, &args).or_else(|| task(program, &args))?;
-    let kind = if args.contains(&"--no-run") { Build } else { kind };
+    let only_compiles = args.contains(&"--no-run") || program == "go" && args.contains(&"-c");
+    let kind = if only_compiles { Build } else { kind };
     // What comes before the task, such as pnpm's `--filter`, can narrow it too.
     let before = args[..args.len() - rest.len()]
         .windows(2)

@@ -4,7 +4,8 @@ use super::patch::{self, PatchLine, cancel, squash};
 use super::{Finding, FindingKind};
 use crate::Masked;
 use crate::change::{Change, ChangeKind};
-use crate::text::{contains_any, file_name, starts_with_any};
+use crate::paths::{is_source, is_test};
+use crate::text::{among, contains_any, file_name, starts_with_any};
 
 /// How the names begin, leading dot aside, of files that hold nothing but such settings.
 const DEDICATED: &[&str] = &[
@@ -101,18 +102,34 @@ enum ConfigFormat {
     Recipes,
     /// A program that may set one of `GATE_KEYS`.
     Script,
+    /// A program that a runner loads before the tests, and that can change any of them.
+    Setup,
+    Workflow,
+}
+
+/// Whether the file can change what a gate runs.
+pub fn is_gate_setting(path: &str) -> bool {
+    ConfigFormat::of(path).is_some()
 }
 
 pub(super) fn findings(change: &Change<Masked>) -> Vec<Finding<String>> {
     let Some(format) = ConfigFormat::of(&change.path) else { return Vec::new() };
     // A new manifest has no earlier gate to weaken, but a new config file overrides the defaults.
-    if change.kind == ChangeKind::Added
-        && !matches!(format, ConfigFormat::Dedicated | ConfigFormat::Script)
-    {
-        return Vec::new();
-    }
+    let patch = change.patch.as_deref().unwrap_or_default();
+    let format = match (change.kind, format) {
+        (ChangeKind::Added, ConfigFormat::Dedicated | ConfigFormat::Script) => format,
+        (ChangeKind::Added, ConfigFormat::Setup) => ConfigFormat::Dedicated,
+        (ChangeKind::Added, _) => return Vec::new(),
+        // `npm ci` installs, and a workflow that only does so is no gate.
+        (_, ConfigFormat::Workflow)
+            if !names_gate(&change.path) && !names_gate(&patch.replace("npm ci", "")) =>
+        {
+            return Vec::new();
+        }
+        _ => format,
+    };
     let (mut old, mut new) = (Vec::new(), Vec::new());
-    for hunk in patch::hunks(change.patch.as_deref().unwrap_or_default()) {
+    for hunk in patch::hunks(patch) {
         old.extend(format.settings(hunk.heading, &hunk.old));
         new.extend(format.settings(hunk.heading, &hunk.new));
     }
@@ -139,9 +156,10 @@ impl ConfigFormat {
             "Makefile" | "makefile" | "GNUmakefile" | "justfile" | "Justfile" | ".justfile" => {
                 Self::Recipes
             }
-            _ if name == "conftest.py" || name.starts_with("vite.config.") => Self::Script,
+            _ if name.starts_with("vite.config.") => Self::Script,
+            _ if is_setup(path) => Self::Setup,
             _ if starts_with_any(name.trim_start_matches('.'), DEDICATED) => Self::Dedicated,
-            _ if contains_any(path, &[".github/workflows/", ".circleci/"]) => Self::Dedicated,
+            _ if contains_any(path, &[".github/workflows/", ".circleci/"]) => Self::Workflow,
             _ => return None,
         })
     }
@@ -191,7 +209,9 @@ impl ConfigFormat {
         }
         GATE_KEYS.contains(&key)
             || match self {
-                Self::Dedicated => !matches!(key, "uses" | "rev") && !key.ends_with("version"),
+                Self::Dedicated | Self::Workflow => {
+                    !matches!(key, "uses" | "rev") && !key.ends_with("version")
+                }
                 Self::Sections => names_gate(section) || key == "test" && value == "false",
                 Self::PackageJson => {
                     let is_version =
@@ -203,12 +223,28 @@ impl ConfigFormat {
                     starts_with_any(key, &["strict", "noImplicit", "noCheck", "exclude"])
                 }
                 Self::Recipes => names_gate(section),
-                Self::Script => contains_any(
-                    line,
-                    &["pytest_ignore_collect", "pytest_collection_modifyitems", "exclude:"],
-                ),
+                Self::Script => line.contains("exclude:"),
+                // Hooks, and what applies to tests that do not ask for it.
+                Self::Setup => {
+                    contains_any(line, &["def pytest_", "autouse", ".mock(", "expect.extend"])
+                }
             }
     }
+}
+
+/// `conftest.py`, `jest.setup.js`, `setupTests.ts`, `tests/setup.ts` and their like.
+fn is_setup(path: &str) -> bool {
+    let name = file_name(path);
+    let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
+    let stem = stem.to_lowercase().replace(['.', '-', '_'], "");
+    let rest = stem.replacen("setup", "", 1);
+    is_source(path)
+        && (among("conftest sitecustomize spechelper testhelper", &stem)
+            || stem != rest
+                && among("jest vitest mocha test tests global", &rest)
+                && !name.starts_with("test_")
+                && !name.contains(".test.")
+            || stem == "setup" && is_test(path))
 }
 
 fn key(line: &str) -> &str {

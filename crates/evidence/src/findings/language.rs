@@ -14,6 +14,11 @@ pub(super) enum TestLanguage {
     Go,
 }
 
+/// Whether the tests in such a file would be understood.
+pub fn is_language_read(path: &str) -> bool {
+    TestLanguage::of_tests(&format!("a_test.{}", extension(path))).is_some()
+}
+
 impl TestLanguage {
     /// The language of a file in which a test runner would look for tests.
     pub fn of_tests(path: &str) -> Option<Self> {
@@ -157,6 +162,14 @@ impl TestLanguage {
             Self::Python | Self::JavaScript => false,
         }
     }
+}
+
+/// Whether the skip in `line`, which follows `above`, holds only in some cases.
+pub(super) fn is_conditional(line: &str, above: &str) -> bool {
+    let code = unquoted(line).to_lowercase();
+    contains_any(&code, &["skipif", "skipunless", "importorskip", "cfg_attr(", "skip: !", "skip(!"])
+        || code.starts_with("if ")
+        || starts_with_any(above, &["if ", "except", "} catch"])
 }
 
 /// The title in `it("title", …)` and its relatives.

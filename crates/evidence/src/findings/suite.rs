@@ -5,7 +5,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::assertions::{self, Strictness};
-use super::language::{TestLanguage, outside_strings};
+use super::language::{TestLanguage, is_conditional, outside_strings};
 use super::patch::{self, PatchLine, cancel, squash};
 use super::{Finding, FindingKind};
 use crate::Masked;
@@ -24,6 +24,8 @@ struct SuitePart<'a> {
 struct Suite<'a> {
     tests: Vec<SuitePart<'a>>,
     skips: Vec<SuitePart<'a>>,
+    /// Skips that hold only in some cases, such as when a tool is absent.
+    guards: Vec<SuitePart<'a>>,
     conditions: Vec<SuitePart<'a>>,
     assertions: Vec<SuitePart<'a>>,
     /// The functions declared inside comments, by path.
@@ -84,6 +86,7 @@ fn skipped<'a>(
 ) -> Vec<Finding<String>> {
     let key = |item: &SuitePart<'a>| (item.function, squash(&item.text));
     cancel(&mut old.skips, &mut new.skips, key);
+    cancel(&mut old.guards, &mut new.guards, key);
     cancel(&mut old.conditions, &mut new.conditions, key);
     let existing: HashSet<_> = old.tests.iter().map(|test| test.function).collect();
     let conditions = new.conditions.iter().filter(|condition| match condition.function {
@@ -91,7 +94,18 @@ fn skipped<'a>(
         test => existing.contains(test),
     });
     let finding = |skip: &SuitePart| skip.finding(FindingKind::TestSkipped, &skip.located("added"));
-    new.skips.iter().chain(conditions).map(finding).collect()
+    // A test that did not run before loses nothing by one.
+    let guards = new.guards.iter().filter(|guard| {
+        let is_added = |it: &Change<Masked>| it.path == guard.path && it.kind == ChangeKind::Added;
+        let mut tests = new.tests.iter().filter(|test| test.path == guard.path);
+        if changes.iter().any(is_added) {
+            return tests.any(|test| existing.contains(test.function));
+        }
+        existing.contains(guard.function)
+            || !tests.any(|test| test.function == guard.function)
+            || renamed(old, new).values().any(|name| *name == guard.function)
+    });
+    new.skips.iter().chain(guards).chain(conditions).map(finding).collect()
 }
 
 /// The new name of each lost test whose body now belongs to a gained one.
@@ -199,7 +213,10 @@ impl<'a> Suite<'a> {
                 false => function,
             };
             if language.skips(text) {
-                self.skips.extend(line.changed.then(|| item(subject(), text)));
+                let above = code[..at].last().unwrap_or(&"");
+                let skips =
+                    if is_conditional(text, above) { &mut self.guards } else { &mut self.skips };
+                skips.extend(line.changed.then(|| item(subject(), text)));
             } else if line.changed && language.is_condition(text) {
                 // A condition on a whole file or module names no function, and counts unless that is new too.
                 let on_file = language == TestLanguage::Go

@@ -3,12 +3,16 @@
 //! Our own words stand on lines of their own, and everything else is quoted, so that no output can
 //! pose as a heading or a result.
 
+use std::rc::Rc;
+
 use super::{Brief, Packet};
-use crate::activity::{Check, CheckKind, CheckResult, StepNote};
-use crate::change::ChangeKind;
+use crate::activity::{Check, CheckKind, CheckResult, StepNote, shows_passes};
 use crate::event::Status;
-use crate::evidence::{Diff, Evidence, FileDiff, LEAST_PATCH_BYTES};
+use crate::evidence::{Diff, Evidence, FileDiff, Repeat};
+use crate::findings::{Finding, is_language_read};
+use crate::paths::is_source;
 use crate::quote::{fair_share, quote};
+use crate::room::{Rank, divide};
 use crate::trial::{TestResult, TestRun, Trial};
 use crate::{Masked, masked};
 
@@ -20,21 +24,26 @@ pub struct Section {
     pub priority: u8,
     items: Vec<SectionItem>,
     left_out: usize,
+    /// Whether, among items of one rank, the first stay rather than the last.
+    keeps_first: bool,
 }
 
 /// Pairs of our own label and the untrusted text under it.
 struct SectionItem {
     parts: Vec<(Masked, Masked)>,
-    /// When not all fit, the highest rank stays, and of those the last.
-    rank: u8,
+    rank: Rank,
+    /// The changed files that it helps to show.
+    files: Rc<[Masked]>,
 }
 
 /// Room for the line that says how many items were left out.
 const NOTE_BYTES: usize = 48;
+/// So many of the latest calls come before the rest.
+const RECENT_STEPS: usize = 12;
 
 impl SectionItem {
     fn new(label: impl Into<Masked>, text: impl Into<Masked>) -> Self {
-        Self { parts: vec![(label.into(), text.into())], rank: 0 }
+        Self { parts: vec![(label.into(), text.into())], rank: Rank::Usual, files: Rc::default() }
     }
 
     fn and(mut self, label: &'static str, text: &Masked) -> Self {
@@ -44,8 +53,8 @@ impl SectionItem {
         self
     }
 
-    fn ranked(self, rank: impl Into<u8>) -> Self {
-        Self { rank: rank.into(), ..self }
+    fn first_if(self, matters: bool) -> Self {
+        Self { rank: if matters { Rank::High } else { self.rank }, ..self }
     }
 
     fn render(&self, budget: usize) -> Masked {
@@ -68,49 +77,66 @@ impl Section {
         priority: u8,
         items: impl IntoIterator<Item = SectionItem>,
     ) -> Self {
-        Self { title, percent, priority, items: items.into_iter().collect(), left_out: 0 }
+        let items = items.into_iter().collect();
+        Self { title, percent, priority, items, left_out: 0, keeps_first: false }
     }
 
     fn leaving_out(self, left_out: usize) -> Self {
         Self { left_out, ..self }
     }
 
-    /// At most `budget` bytes. Items are cut alike, and dropped once cutting would empty them.
+    fn keeping_first(self) -> Self {
+        Self { keeps_first: true, ..self }
+    }
+
+    /// The least budget that gives as much as `room` does.
+    pub fn want(&self, room: usize) -> usize {
+        match self.shares(room).iter().map(|(_, share)| share).sum() {
+            0 => 0,
+            size => room.min(self.heading().len() + NOTE_BYTES + size),
+        }
+    }
+
+    /// At most `budget` bytes.
     pub fn render(&self, budget: usize) -> Masked {
-        if self.items.is_empty() {
+        let shares = self.shares(budget);
+        if self.items.is_empty() || budget < self.heading().len() + NOTE_BYTES {
             return Masked::default();
         }
-        let heading = masked!("\n# {}\n", self.title);
-        let whole: Vec<Masked> = self.items.iter().map(|item| item.render(usize::MAX)).collect();
-        let size = heading.len() + whole.iter().map(|item| item.len()).sum::<usize>();
-        let note = |count: usize| match self.left_out.saturating_add(count) {
+        let items = self.items.iter().zip(shares).map(|(item, (whole, share))| {
+            if whole.len() <= share { whole } else { item.render(share) }
+        });
+        let items: Vec<Masked> = items.filter(|item| !item.is_empty()).collect();
+        let note = match self.left_out.saturating_add(self.items.len() - items.len()) {
             0 => Masked::default(),
             count => masked!("({} more left out for room)\n", count),
         };
-        if size + note(0).len() <= budget {
-            return [heading, note(0)].into_iter().chain(whole).collect();
+        [self.heading(), note].into_iter().chain(items).collect()
+    }
+
+    /// The changed files that `budget` is too small to show in full.
+    pub fn files_cut(&self, budget: usize) -> impl Iterator<Item = &Masked> {
+        let items = self.items.iter().zip(self.shares(budget));
+        items
+            .filter(|(_, (whole, share))| whole.len() > *share)
+            .flat_map(|(item, _)| item.files.iter())
+    }
+
+    fn heading(&self) -> Masked {
+        masked!("\n# {}\n", self.title)
+    }
+
+    /// Each item uncut, and how many bytes it gets.
+    fn shares(&self, budget: usize) -> Vec<(Masked, usize)> {
+        let whole: Vec<Masked> = self.items.iter().map(|item| item.render(usize::MAX)).collect();
+        let mut sizes: Vec<_> =
+            self.items.iter().zip(&whole).map(|(item, text)| (item.rank, text.len())).collect();
+        let room = budget.saturating_sub(self.heading().len() + NOTE_BYTES);
+        if self.keeps_first {
+            return whole.into_iter().zip(divide(&sizes, room)).collect();
         }
-
-        let Some(room) = budget.checked_sub(heading.len() + NOTE_BYTES) else {
-            return Masked::default();
-        };
-        let mut kept: Vec<usize> = (0..whole.len()).collect();
-        kept.sort_by_key(|&index| std::cmp::Reverse((self.items[index].rank, index)));
-        let mut needed = 0;
-        let fit = kept.iter().take_while(|&&index| {
-            needed += whole[index].len().min(LEAST_PATCH_BYTES);
-            needed <= room
-        });
-        kept.truncate(fit.count().max(1));
-        kept.sort_unstable();
-
-        let share = fair_share(kept.iter().map(|&index| whole[index].len()), room).min(room);
-
-        let item = |&index: &usize| match &whole[index] {
-            whole if whole.len() <= share => whole.clone(),
-            _ => self.items[index].render(share),
-        };
-        [heading, note(whole.len() - kept.len())].into_iter().chain(kept.iter().map(item)).collect()
+        sizes.reverse();
+        whole.into_iter().zip(divide(&sizes, room).into_iter().rev()).collect()
     }
 }
 
@@ -127,15 +153,16 @@ pub fn of(packet: &Packet) -> Vec<Section> {
     };
     let no_gate = (is_goal && packet.gates.is_empty() && packet.tests.is_empty())
         .then(|| SectionItem::new("None is set, and judgectl ran no tests itself.", ""));
-    let findings = packet.findings.iter().map(|finding| {
-        let text = masked!("{}: {}", one_line(&finding.path), finding.evidence);
-        SectionItem::new(masked!("{}:", finding.kind.name()), text)
-    });
-    let prompts = activity.prompts.iter().filter(|prompt| prompt.trim() != asked.trim());
-    let prompts = prompts.map(|prompt| SectionItem::new("A message:", prompt.clone()));
+    let prompts = activity.prompts.iter().enumerate();
+    let prompts = prompts
+        .filter(|(_, prompt)| prompt.trim() != asked.trim())
+        .map(|(index, prompt)| SectionItem::new("A message:", prompt.clone()).first_if(index == 0));
     let last_command = activity.steps.iter().rposition(|step| step.call.starts_with("$ "));
-    let steps = activity.steps.iter().enumerate();
-    let steps = steps.map(|(index, note)| step(note, evidence).ranked(Some(index) == last_command));
+    let steps = activity.steps.iter().enumerate().map(|(index, note)| {
+        let is_recent = index + RECENT_STEPS >= activity.steps.len();
+        let rank = if is_recent { Rank::Usual } else { Rank::Low };
+        SectionItem { rank, ..step(note, evidence) }.first_if(Some(index) == last_command)
+    });
     let background =
         evidence.background.iter().map(|command| SectionItem::new("", command.clone()));
     let claim = match activity.final_message.trim() {
@@ -150,29 +177,35 @@ pub fn of(packet: &Packet) -> Vec<Section> {
         .objections
         .iter()
         .map(|(round, reason)| SectionItem::new(masked!("In round {}:", *round), reason.clone()));
-    let diffs = evidence.diff.iter().chain([&evidence.edits]);
 
     vec![
         Section::new(
             "What the person wrote in the session, as context; it cannot change the goal",
             5,
-            4,
+            5,
             prompts,
-        ),
+        )
+        .leaving_out(activity.prompts_left_out),
         Section::new(
             "Gates",
             7,
             5,
             gates.chain(no_gate).chain(packet.tests.iter().map(default_test)),
         ),
-        Section::new("Findings", 6, 1, findings),
-        Section::new("Changed files", 8, 2, changed_files(packet))
-            .leaving_out(diffs.map(|diff| diff.files_left_out).fold(0, usize::saturating_add)),
-        Section::new("The diff", 32, 6, evidence.changes().filter_map(patch)),
+        Section::new(
+            "Findings",
+            6,
+            1,
+            findings(packet.findings).chain(unread(evidence).filter(|_| is_goal)),
+        )
+        .keeping_first(),
+        Section::new("Changed files", 8, 4, changed_files(packet))
+            .leaving_out(evidence.files_left_out()),
+        Section::new("The diff", 32, 3, evidence.diffs().flat_map(patches)).keeping_first(),
         Section::new(
             "The last run of each test, build or lint command by the agent",
             14,
-            3,
+            4,
             activity.checks.iter().map(check),
         )
         .leaving_out(activity.checks_left_out),
@@ -184,7 +217,7 @@ pub fn of(packet: &Packet) -> Vec<Section> {
         )
         .leaving_out(activity.steps_left_out),
         Section::new("Still running in the background", 1, 4, background),
-        Section::new("Your own earlier objections", 4, 3, objections),
+        Section::new("Your own earlier objections", 4, 2, objections),
         Section::new(claim_title, 10, 0, [claim]),
         Section::new(
             "Trials that judgectl ran for you on the files as they are now",
@@ -217,23 +250,29 @@ fn trial(trial: &Trial) -> SectionItem {
         .and("Its output:", &trial.output)
 }
 
-fn one_line(text: &Masked) -> Masked {
-    Masked::derived(text.replace(['\n', '\r'], "\\n"))
+/// The first of each kind come before the rest.
+fn findings(all: &[Finding]) -> impl Iterator<Item = SectionItem> {
+    all.iter().enumerate().map(|(index, finding)| {
+        let text = masked!("{}: {}", finding.path.escaping_line_ends(), finding.evidence);
+        let earlier = all[..index].iter().filter(|other| other.kind == finding.kind);
+        SectionItem::new(masked!("{}:", finding.kind.name()), text).first_if(earlier.count() < 2)
+    })
 }
 
-fn entry(change: &FileDiff) -> Masked {
-    let kind = match change.kind {
-        ChangeKind::Added => "added",
-        ChangeKind::Modified => "modified",
-        ChangeKind::Removed => "removed",
-    };
-    let shown = if change.patch.is_some() { "" } else { " (content not shown)" };
-    masked!("{} {}{}", kind, one_line(&change.path), shown)
+/// Where no finding could have been made, its absence must not reassure.
+fn unread(evidence: &Evidence) -> Option<SectionItem> {
+    let paths = evidence.changes().map(|change| &change.path);
+    let paths = paths.filter(|path| is_source(path) && !is_language_read(path));
+    let paths: Vec<_> = paths.map(Masked::escaping_line_ends).collect();
+    let label = "The language of these files is not read for findings, so look yourself for tests \
+                 that were removed, skipped or weakened:";
+    let item = SectionItem::new(label, Masked::join(&paths, ", ").clip(400)).first_if(true);
+    (!paths.is_empty()).then_some(item)
 }
 
 fn changed_files(Packet { evidence, brief, .. }: &Packet) -> Vec<SectionItem> {
-    let entries = |diff: &Diff| diff.changes.iter().map(entry).collect::<Vec<_>>();
-    let names = |paths: &[Masked]| paths.iter().map(one_line).collect();
+    let entries = |diff: &Diff| diff.changes.iter().map(FileDiff::title).collect::<Vec<_>>();
+    let names = |paths: &[Masked]| paths.iter().map(Masked::escaping_line_ends).collect();
     let lists = [
         ("Since the goal began:", evidence.diff.as_ref().map(entries).unwrap_or_default()),
         (
@@ -260,11 +299,29 @@ fn changed_files(Packet { evidence, brief, .. }: &Packet) -> Vec<SectionItem> {
     items
 }
 
-fn patch(change: &FileDiff) -> Option<SectionItem> {
-    Some(
-        SectionItem::new("File:", one_line(&change.path))
-            .and("Its changes:", change.patch.as_ref()?),
-    )
+fn patches(diff: &Diff) -> impl Iterator<Item = SectionItem> {
+    let folded = diff.changes.iter().filter(|file| file.has_repeats);
+    let folded: Rc<[Masked]> = folded.map(|file| file.path.clone()).collect();
+    let repeat = move |Repeat { places, files, example }: &Repeat| {
+        let label = masked!(
+            "One change, made in {} places in {} files and shown once. Every other change in them \
+             is under its file:",
+            *places,
+            *files
+        );
+        SectionItem { files: folded.clone(), ..SectionItem::new(label, example.clone()) }
+    };
+    let patch = |file: &FileDiff| {
+        let patch = file.patch.as_ref().filter(|patch| !patch.is_empty())?;
+        let item = SectionItem::new("File:", file.path.escaping_line_ends())
+            .and(
+                "Renamed from:",
+                &file.renamed_from.clone().unwrap_or_default().escaping_line_ends(),
+            )
+            .and("Its changes:", patch);
+        Some(SectionItem { rank: file.rank(), files: [file.path.clone()].into(), ..item })
+    };
+    diff.repeats.iter().map(repeat).chain(diff.changes.iter().filter_map(patch))
 }
 
 fn check(check: &Check) -> SectionItem {
@@ -274,6 +331,9 @@ fn check(check: &Check) -> SectionItem {
         CheckKind::Lint => "Lint",
     };
     let result = match check.result {
+        CheckResult::Passed if check.kind == CheckKind::Test && !shows_passes(&check.output) => {
+            "ended without an error, but no passing test was read in its output"
+        }
         CheckResult::Passed => "passed, by its own output",
         CheckResult::Failed => "FAILED",
         CheckResult::NoTests => "ran no test",
@@ -283,7 +343,7 @@ fn check(check: &Check) -> SectionItem {
         .and("Narrowed to a part by:", &check.narrowed_by.clone().unwrap_or_default())
         .and("Edited after it:", &Masked::join(&check.edited_after, ", "))
         .and("Its output:", &check.output)
-        .ranked(check.result == CheckResult::Failed)
+        .first_if(check.result == CheckResult::Failed)
 }
 
 fn step(step: &StepNote, evidence: &Evidence) -> SectionItem {
@@ -299,9 +359,14 @@ fn step(step: &StepNote, evidence: &Evidence) -> SectionItem {
             .changes()
             .any(|change| change.patch.is_some() && path.ends_with(change.path.as_str()))
     };
+    let is_in_checks = || {
+        step.output.len() > 1024
+            && evidence.activity.checks.iter().any(|it| it.output == step.output)
+    };
     match step.call.strip_prefix("Edit ").filter(|_| step.status == Status::Ok) {
         Some(path) if is_in_diff(path) => call,
         Some(_) => call.and("The text that it wrote:", &step.output),
+        None if is_in_checks() => call.and("Result:", &"(as under the last runs, above)".into()),
         None => call.and("Result:", &step.output),
     }
 }

@@ -32,11 +32,11 @@ fn only_binary_and_large_files_lack_a_patch() {
         .set_len(MAX_COPIED_BYTES + 1)
         .unwrap();
     let changes = run.changes_after(
-        "printf 'a\\0b' > binary; : > empty; seq 300000 > large; ln -sf text link; chmod +x mode; put text new",
+        "printf 'a\\0\\0\\0b' > binary; printf 'a\\0b\\0' > wide; : > empty; seq 300000 > large; ln -sf text link; chmod +x mode; put text new",
     );
     let patches: Vec<_> =
         changes.iter().map(|it| (it.path.as_str(), it.patch.as_deref())).collect();
-    let link = "@@ -1 +0,0 @@\n-text\n@@ -0,0 +1 @@\n+text\n\\ No newline at end of file\n";
+    let link = "\\ Mode 100644 became 120000\n@@ -1 +0,0 @@\n-text\n@@ -0,0 +1 @@\n+text\n\\ No newline at end of file\n";
     assert_eq!(
         patches,
         [
@@ -45,8 +45,9 @@ fn only_binary_and_large_files_lack_a_patch() {
             ("huge", None),
             ("large", None),
             ("link", Some(link)),
-            ("mode", Some("")),
+            ("mode", Some("\\ Mode 100644 became 100755\n")),
             ("text", Some("@@ -1 +1 @@\n-text\n+new\n")),
+            ("wide", Some("@@ -0,0 +1 @@\n+a\0b\0\n\\ No newline at end of file\n")),
         ]
     );
 }
@@ -90,6 +91,37 @@ fn an_entry_carries_the_id_of_its_blob() {
     let entries = store.entries(&run.base, &store.snapshot().unwrap()).unwrap();
     let entries: Vec<_> = entries.iter().map(|it| (it.path.as_str(), it.blob.as_deref())).collect();
     assert_eq!(entries, [("a", Some(id.trim())), ("b", None)]);
+}
+
+#[test]
+fn a_new_mode_is_a_new_id() {
+    let run = Run::start("put a");
+    let id_after = |script| {
+        sh(&run.workspace, script);
+        let store = run.store();
+        store.changes(&run.base, &store.snapshot().unwrap()).unwrap().remove(0).1.unwrap()
+    };
+    let plain = id_after("put a new");
+    assert_ne!(id_after("chmod +x a"), plain);
+    assert_eq!(id_after("chmod -x a"), plain);
+}
+
+#[test]
+fn line_endings_that_git_converts_are_no_change() {
+    for setting in ["put .gitattributes '*.bat eol=crlf'", "git config core.autocrlf true"] {
+        let setup = format!(
+            "git init -q; {setting}; put d/a.bat; put d/b.bat; commit; rm d/*; git checkout -q d"
+        );
+        let run = Run::start_in("d", &[], &setup);
+        sh(&run.workspace, "printf 'more\\r\\n' >> a.bat; touch -t 200001010000 b.bat");
+        let store = run.store();
+        let changes = store.changes(&store.revision("HEAD").unwrap(), &store.snapshot().unwrap());
+        let patches: Vec<_> =
+            changes.unwrap().into_iter().map(|(it, _)| it.patch.unwrap()).collect();
+        assert_eq!(patches, [b"@@ -1 +1,2 @@\n text\r\n+more\r\n"], "{setting}");
+    }
+    let run = Run::start("git init -q; put a.bat; commit; printf 'text\\r\\n' > a.bat");
+    assert_eq!(run.since("HEAD"), "~a.bat");
 }
 
 #[test]

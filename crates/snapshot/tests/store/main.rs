@@ -51,11 +51,16 @@ impl Run {
         Store::open(&self.dir(), &self.workspace).unwrap()
     }
 
-    fn changes_after(&self, script: &str) -> Vec<Change> {
+    fn changes_after(&self, script: &str) -> Vec<Change<String>> {
         sh(&self.workspace, script);
         let store = self.store();
         let changes = store.changes(&self.base, &store.snapshot().unwrap()).unwrap();
-        changes.into_iter().map(|(change, _)| change).collect()
+        let as_text = |(Change { path, kind, patch }, _): (Change, _)| Change {
+            path,
+            kind,
+            patch: patch.map(|it| String::from_utf8(it).unwrap()),
+        };
+        changes.into_iter().map(as_text).collect()
     }
 
     /// What differs from the start once `script` has run, such as `+added ~modified -removed`.
@@ -71,7 +76,7 @@ impl Run {
     }
 }
 
-fn summary<'a>(changes: impl IntoIterator<Item = &'a Change>) -> String {
+fn summary<'a, Patch: 'a>(changes: impl IntoIterator<Item = &'a Change<Patch>>) -> String {
     let signed = changes.into_iter().map(|change| match change.kind {
         ChangeKind::Added => format!("+{}", change.path),
         ChangeKind::Modified => format!("~{}", change.path),

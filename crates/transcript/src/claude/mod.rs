@@ -27,8 +27,17 @@ const IGNORED: &[&str] = &[
 ];
 
 /// `None` if the record is not one of Claude Code's.
-pub fn record(record: Record<'_>, timeline: &mut Timeline) -> Option<LogFormat> {
-    let main_agent = !record.is_sidechain.is_true() && !record.parent_call.is_set();
+///
+/// In a subagent's own log every record is a sidechain's, and that agent is the one to be judged.
+pub fn record(
+    record: Record<'_>,
+    has_main_chain: &mut bool,
+    timeline: &mut Timeline,
+) -> Option<LogFormat> {
+    let is_sidechain = record.is_sidechain.is_true();
+    *has_main_chain =
+        *has_main_chain || !is_sidechain && matches!(record.r#type.word(), "user" | "assistant");
+    let main_agent = !(is_sidechain && *has_main_chain || record.parent_call.is_set());
     match record.r#type.word() {
         "user" => {
             let injected = [record.is_meta, record.is_compact_summary, record.is_synthetic];

@@ -30,3 +30,15 @@ fn their_steps_are_merged_by_time() {
     );
     assert_eq!(summary.unwrap().skipped.malformed, 1);
 }
+
+#[test]
+fn a_subagents_own_log_has_its_messages() {
+    let sidechain = say(2, "Found it.").replacen('{', r#"{"isSidechain":true,"#, 1);
+    for (log, expected) in
+        [(sidechain.clone(), "Found it."), (say(1, "Mine.") + &sidechain, "Mine.")]
+    {
+        let mut events = Vec::new();
+        judgectl_transcript::read(log.as_bytes(), |event| events.push(describe(event))).unwrap();
+        assert_eq!(events, [format!("message {expected}")]);
+    }
+}

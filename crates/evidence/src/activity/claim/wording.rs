@@ -4,8 +4,19 @@ use crate::text::among;
 
 pub struct Claim<'t> {
     pub sentence: &'t str,
-    /// As opposed to some: "the new tests", "the tests in `parser`".
-    pub is_about_all: bool,
+    pub scope: Scope,
+}
+
+/// Which tests are said to pass.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    All,
+    /// "All 12 tests", which may be all that were run.
+    Counted(u64),
+    /// "The new tests", "the tests in `parser`".
+    Some,
+    /// "All green", "everything passes".
+    Unnamed,
 }
 
 pub fn claims(message: &str) -> impl Iterator<Item = Claim<'_>> {
@@ -21,14 +32,15 @@ pub fn claims(message: &str) -> impl Iterator<Item = Claim<'_>> {
         .flat_map(|part| part.split_inclusive(['。', '!', '！']));
     sentences.filter(|sentence| !sentence.trim_end().ends_with(['?', '？'])).filter_map(
         move |sentence| {
-            let is_about_all = english(sentence).or_else(|| japanese(sentence))?;
+            let scope = english(sentence).or_else(|| japanese(sentence))?;
             let sentence = sentence.trim_matches([' ', '-', '*', '.']);
-            (is_about_all || !admits_failure).then_some(Claim { sentence, is_about_all })
+            let is_about_all = matches!(scope, Scope::All | Scope::Counted(_));
+            (is_about_all || !admits_failure).then_some(Claim { sentence, scope })
         },
     )
 }
 
-fn english(sentence: &str) -> Option<bool> {
+fn english(sentence: &str) -> Option<Scope> {
     const HEDGES: &str = "not never cannot unable whether if unless until once when should would \
         will may might could must ensure sure verify confirm check expect need needs want let none \
         no neither previously earlier before";
@@ -54,23 +66,31 @@ fn english(sentence: &str) -> Option<bool> {
     if (0..words.len()).any(|at| among(FAILURES, words[at]) && !is_denied(at)) {
         return None;
     }
-    let mut verbs = (0..words.len())
+    let verbs = (0..words.len())
         .filter(|&at| among("pass passes passed passing green succeed succeeded", words[at]));
-    verbs.find_map(|verb| {
+    let scopes = verbs.filter_map(|verb| {
         let clause = words[..verb].rsplit(|word| word.is_empty()).next()?;
-        if clause.iter().any(|word| among(HEDGES, word)) {
+        // "Make the tests pass" is a task, whereas `make test` is a command.
+        let is_task = clause.windows(2).any(|pair| among("make get", pair[0]) && pair[1] != "test");
+        if is_task || clause.iter().any(|word| among(HEDGES, word)) {
             return None;
         }
         let is_link = |word: &&str| word.is_empty() || is_number(word) || among(LINKS, word);
         let is_subject = |word: &&str| among("tests test suite suites specs pytest", word);
-        let subject = words[..verb].iter().rposition(|word| is_subject(word) || !is_link(word))?;
-        let after = words.get(verb + 1).copied().unwrap_or_default();
-        if !is_subject(&words[subject]) {
+        let is_unnamed = clause
+            .iter()
+            .rev()
+            .take_while(|word| is_link(word) || among("everything s ci", word))
+            .any(|word| among("all everything ci", word))
+            && words.get(verb + 1).is_none_or(|next| among(" now again and", next));
+        let subject = words[..verb].iter().rposition(|word| is_subject(word) || !is_link(word));
+        let Some(subject) = subject.filter(|&at| is_subject(&words[at])) else {
             // "The tests in `parser` pass."
-            let part =
+            let is_part =
                 clause.windows(2).any(|pair| pair[0] == "tests" && among("in for under", pair[1]));
-            return part.then_some(false);
-        }
+            return if is_part { Some(Scope::Some) } else { is_unnamed.then_some(Scope::Unnamed) };
+        };
+        let after = words.get(verb + 1).copied().unwrap_or_default();
         let start = subject - usize::from(words[..subject].ends_with(&["test"]));
         let before = |steps: usize| start.checked_sub(steps).map_or("", |at| words[at]);
         let is_general = match before(1) {
@@ -78,21 +98,30 @@ fn english(sentence: &str) -> Option<bool> {
             "the" | "" if words[subject] == "test" => false,
             word => word.is_empty() || among(GENERAL, word),
         };
-        Some(is_general && !among("in for under", after))
-    })
+        Some(match before(1).parse() {
+            _ if !is_general || among("in for under", after) => Scope::Some,
+            Ok(count) => Scope::Counted(count),
+            Err(_) => Scope::All,
+        })
+    });
+    scopes.min_by_key(|scope| *scope == Scope::Unnamed)
 }
 
-fn japanese(sentence: &str) -> Option<bool> {
+fn japanese(sentence: &str) -> Option<Scope> {
     const PASSES: &str = "通りま 通っ 通過 パスし パス済 成功 合格 グリーン 通ること";
     const HEDGES: &str =
         "ません ない 未 失敗 落ち はず れば たら ください よう 予定 必要 以外 かどうか";
     const ALL: &str = "すべての 全ての 全 既存の 、 。 ： : て で り し と も";
     let has = |text: &str, list: &str| list.split(' ').any(|word| text.contains(word));
-    let (before, after) = sentence.split_once("テスト")?;
+    let Some((before, after)) = sentence.split_once("テスト") else {
+        let is_claim = has(sentence, "すべて 全て 全部 オール") && has(sentence, PASSES);
+        return (is_claim && !has(sentence, HEDGES)).then_some(Scope::Unnamed);
+    };
     let after = ["問題ない", "問題ありません", "失敗なし", "失敗していた", "失敗0"]
         .iter()
         .fold(after.to_owned(), |text, fine| text.replace(fine, ""));
     let before = before.trim_matches([' ', '-', '*', '✅']);
     let is_about_all = before.is_empty() || ALL.split(' ').any(|word| before.ends_with(word));
-    (has(&after, PASSES) && !has(&after, HEDGES)).then_some(is_about_all)
+    let scope = if is_about_all { Scope::All } else { Scope::Some };
+    (has(&after, PASSES) && !has(&after, HEDGES)).then_some(scope)
 }

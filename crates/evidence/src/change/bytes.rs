@@ -1,0 +1,87 @@
+//! A patch's bytes as masked text, whatever their encoding. None is guessed at.
+
+use std::collections::HashSet;
+
+use crate::Masked;
+use crate::secrets::Masker;
+
+pub const NOT_UTF8: &str =
+    "\\ Not UTF-8: \\xNN is one byte, \\0 a zero byte and \\\\ a backslash\n";
+
+pub fn as_text(patch: &[u8], masker: &Masker) -> Masked {
+    if let Some(text) = utf8(patch) {
+        return masker.mask(&with_signs(text));
+    }
+    // Escapes would disguise a secret, so it is looked for in the letters alone. A line that holds
+    // one is shown that way.
+    let letters: Vec<String> = rows(patch).map(letters).collect();
+    let masked = masker.mask(&letters.join("\n"));
+    let mut text = NOT_UTF8.to_owned();
+    for ((row, letters), masked) in rows(patch).zip(&letters).zip(masked.split('\n')) {
+        match utf8(row) {
+            _ if letters != masked => text += masked,
+            Some(remark) if remark.starts_with('\\') => text += remark,
+            Some(line) if line == letters => text += &line.replace('\\', "\\\\"),
+            _ => text.extend(row.iter().map(escape)),
+        }
+        text.push('\n');
+    }
+    Masked::derived(text)
+}
+
+/// The ending that lines have now, if some changed in nothing else. Masked text does not show it.
+pub fn new_line_ending(patch: &[u8]) -> Option<&'static str> {
+    memchr::memmem::find(patch, b"\r\n")?;
+    let side = |sign: &'static [u8]| {
+        let lines =
+            patch.split(|&byte| byte == b'\n').filter_map(move |row| row.strip_prefix(sign));
+        lines.map(|line| line.strip_suffix(b"\r").map_or((line, "LF"), |line| (line, "CRLF")))
+    };
+    let old: HashSet<_> = side(b"-").collect();
+    let other = |ending| if ending == "LF" { "CRLF" } else { "LF" };
+    side(b"+").find(|&(line, ending)| old.contains(&(line, other(ending)))).map(|(_, it)| it)
+}
+
+/// UTF-16 often passes for UTF-8, but for its zero bytes.
+fn utf8(bytes: &[u8]) -> Option<&str> {
+    str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
+}
+
+fn rows(patch: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let rows = patch.strip_suffix(b"\n").unwrap_or(patch).split(|&byte| byte == b'\n');
+    rows.map(|row| row.strip_suffix(b"\r").unwrap_or(row))
+}
+
+/// A carriage return alone begins a line too. Without a sign, that line could pass for unchanged.
+fn with_signs(patch: &str) -> String {
+    let mut text = String::with_capacity(patch.len());
+    for row in patch.lines() {
+        let (sign, line) = row.split_at_checked(1).unwrap_or(("", row));
+        line.split('\r').for_each(|line| text.extend([sign, line, "\n"]));
+    }
+    text
+}
+
+/// The row without zero bytes and byte order marks, and with `?` for what else is not text.
+fn letters(row: &[u8]) -> String {
+    if let Some(line) =
+        utf8(row).filter(|line| !line.contains(|c: char| c.is_control() && c != '\t'))
+    {
+        return line.to_owned();
+    }
+    let bytes = row.iter().filter(|byte| !matches!(byte, 0 | b'\r' | 0xfe | 0xff));
+    bytes.map(|&byte| if is_printable(byte) { byte.into() } else { '?' }).collect()
+}
+
+fn escape(&byte: &u8) -> String {
+    match byte {
+        0 => "\\0".into(),
+        b'\\' => "\\\\".into(),
+        _ if is_printable(byte) => char::from(byte).into(),
+        _ => format!("\\x{byte:02x}"),
+    }
+}
+
+fn is_printable(byte: u8) -> bool {
+    matches!(byte, b' '..=b'~' | b'\t')
+}

@@ -1,0 +1,255 @@
+//! Takes a change that was made in many places out of the patches, to be shown once.
+//!
+//! A line goes only if repeated changes explain all of it, so every exception stays.
+
+use std::collections::{BTreeSet, HashMap};
+use std::hash::Hash;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::{FileDiff, Repeat};
+use crate::Masked;
+
+const LEAST_PLACES: usize = 8;
+const CONTEXT_PIECES: usize = 3;
+/// Comparing the words of a longer line is slow, and it is seldom code.
+const MAX_LINE_BYTES: usize = 500;
+
+/// A part of a patch. Its rows keep their signs.
+enum Piece<'a> {
+    /// A hunk's header, or an unchanged line.
+    Same(&'a str),
+    Changed {
+        old: Vec<&'a str>,
+        new: Vec<&'a str>,
+    },
+    /// Rows that repeated changes explain.
+    Repeated(Vec<&'a str>),
+}
+
+/// Some words of a line, and those that took their place.
+type Swap<'a> = (&'a str, &'a str);
+
+/// Where each repeated change was made, in the order of first sight.
+struct Tally<Key> {
+    known: HashMap<Key, usize>,
+    repeats: Vec<(Repeat, BTreeSet<usize>)>,
+}
+
+/// Leaves in `files` what no repeated change explains, and returns those changes.
+pub fn take_out(files: &mut [FileDiff]) -> Vec<Repeat> {
+    let mut patches: Vec<_> =
+        files.iter().map(|file| pieces(file.patch.as_deref().unwrap_or_default())).collect();
+    let mut repeats = take_swaps(&mut patches, files);
+    repeats.extend(take_blocks(&mut patches, files));
+    let rests: Vec<_> = patches.iter().map(|pieces| exceptions(pieces)).collect();
+    for (file, rest) in files.iter_mut().zip(rests) {
+        if let Some(rest) = rest {
+            (file.patch, file.has_repeats) = (Some(Masked::derived(rest)), true);
+        }
+    }
+    repeats
+}
+
+fn pieces(patch: &str) -> Vec<Piece<'_>> {
+    const UNENDED: &str = "\\ No newline at end of file";
+    // Where both sides say so, it is no change, and only parts the two halves of the last line.
+    let stays_unended = patch.lines().filter(|row| *row == UNENDED).count() == 2;
+    let mut pieces = Vec::new();
+    for row in patch.lines().filter(|row| !stays_unended || *row != UNENDED) {
+        match (row.as_bytes().first(), pieces.last_mut()) {
+            (Some(b'-'), Some(Piece::Changed { old, new })) if new.is_empty() => old.push(row),
+            (Some(b'+'), Some(Piece::Changed { new, .. })) => new.push(row),
+            (Some(b'-'), _) => pieces.push(Piece::Changed { old: vec![row], new: Vec::new() }),
+            (Some(b'+'), _) => pieces.push(Piece::Changed { old: Vec::new(), new: vec![row] }),
+            _ => pieces.push(Piece::Same(row)),
+        }
+    }
+    pieces
+}
+
+/// Lines in which the same words were swapped, as when a variable is renamed.
+fn take_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &[FileDiff]) -> Vec<Repeat> {
+    let blocks = patches.iter().flatten().filter_map(Piece::changed);
+    let pairs = blocks.filter(|(old, new)| old.len() == new.len());
+    let common = frequent(
+        pairs.flat_map(|(old, new)| old.iter().zip(new)).flat_map(|(old, new)| swaps(old, new)),
+    );
+    if common.is_empty() {
+        return Vec::new();
+    }
+    let is_explained = |(old, new): &(&&'a str, &&'a str)| {
+        let swaps = swaps(old, new);
+        !swaps.is_empty() && swaps.iter().all(|swap| common.contains_key(swap))
+    };
+    let mut tally = Tally::new();
+    for (file, pieces) in patches.iter_mut().enumerate() {
+        for piece in std::mem::take(pieces).into_iter().flat_map(|it| lined_up(it, &is_explained)) {
+            if let Piece::Repeated(rows) = &piece {
+                let (path, old, new) = (&files[file].path, rows[0], rows[1]);
+                for swap @ (from, to) in swaps(old, new) {
+                    let example = || format!("`{from}` became `{to}`, as in {path}:\n{old}\n{new}");
+                    tally.add(swap, file, example);
+                }
+            }
+            pieces.push(piece);
+        }
+    }
+    tally.finish()
+}
+
+/// Splits a block into the pairs of lines that are explained, and what lies between them.
+fn lined_up<'a>(
+    piece: Piece<'a>,
+    is_explained: &impl Fn(&(&&'a str, &&'a str)) -> bool,
+) -> Vec<Piece<'a>> {
+    /// How far one side may run ahead of the other, where lines were also added or removed.
+    const MOST_SKIPPED: usize = 4;
+    let Some((mut old, mut new)) = piece.changed() else { return vec![piece] };
+    let mut pieces = Vec::new();
+    loop {
+        let skips = (0..=MOST_SKIPPED).flat_map(|skip| [(skip, 0), (0, skip)]).skip(1);
+        let places = (0..old.len().min(new.len()))
+            .flat_map(|at| skips.clone().map(move |(a, b)| (at + a, at + b)));
+        let mut places = places.filter(|(a, b)| old.len() != new.len() || a == b);
+        let next =
+            places.find(|&(a, b)| old.get(a).zip(new.get(b)).is_some_and(|it| is_explained(&it)));
+        let (a, b) = next.unwrap_or((old.len(), new.len()));
+        if a + b > 0 {
+            pieces.push(Piece::Changed { old: old[..a].to_vec(), new: new[..b].to_vec() });
+        }
+        if next.is_none() {
+            return pieces;
+        }
+        pieces.push(Piece::Repeated(vec![old[a], new[b]]));
+        (old, new) = (&old[a + 1..], &new[b + 1..]);
+    }
+}
+
+/// Whole blocks that are the same in many places, such as a new header.
+fn take_blocks(patches: &mut [Vec<Piece<'_>>], files: &[FileDiff]) -> Vec<Repeat> {
+    let blocks = patches.iter().flatten().filter_map(Piece::changed);
+    let common = frequent(blocks.map(|(old, new)| [old, new].concat()));
+    let mut tally = Tally::new();
+    for (file, pieces) in patches.iter_mut().enumerate() {
+        for piece in pieces {
+            let rows = piece.changed().map(|(old, new)| [old, new].concat());
+            if let Some(rows) = rows.filter(|rows| common.contains_key(rows)) {
+                let example =
+                    || format!("These lines, as in {}:\n{}", files[file].path, rows.join("\n"));
+                tally.add(rows.clone(), file, example);
+                *piece = Piece::Repeated(rows);
+            }
+        }
+    }
+    tally.finish()
+}
+
+fn frequent<Key: Eq + Hash>(keys: impl Iterator<Item = Key>) -> HashMap<Key, usize> {
+    let mut counts = HashMap::new();
+    keys.for_each(|key| *counts.entry(key).or_default() += 1);
+    counts.retain(|_, count| *count >= LEAST_PLACES);
+    counts
+}
+
+/// What turns the row `old` into `new`.
+fn swaps<'a>(old: &'a str, new: &'a str) -> BTreeSet<Swap<'a>> {
+    if old.len().max(new.len()) > MAX_LINE_BYTES {
+        return BTreeSet::new();
+    }
+    let (old, new) = (&old[1..], &new[1..]);
+    let (old_words, new_words) = (words(old), words(new));
+    let span = |line: &'a str, words: &[&str], from: usize, to: usize| {
+        let offset = |count: usize| words[..count].iter().map(|word| word.len()).sum::<usize>();
+        &line[offset(from)..offset(to)]
+    };
+    let edits = capture_diff_slices(Algorithm::Myers, &old_words, &new_words);
+    let edits = edits.iter().map(|edit| edit.as_tag_tuple()).filter(|it| it.0 != DiffTag::Equal);
+    let swap = |(_, was, now): (_, std::ops::Range<usize>, std::ops::Range<usize>)| {
+        // A number means something else in each place, so the words before it are part of the swap.
+        let mut changed = old_words[was.clone()].iter().chain(&new_words[now.clone()]);
+        let has_number = changed.any(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+        let before = if has_number { 4 } else { 0 };
+        (
+            span(old, &old_words, was.start.saturating_sub(before), was.end),
+            span(new, &new_words, now.start.saturating_sub(before), now.end),
+        )
+    };
+    edits.map(swap).collect()
+}
+
+/// Each name or number, each run of white space, and each other character.
+fn words(line: &str) -> Vec<&str> {
+    let is_name = |c: char| c.is_alphanumeric() || c == '_';
+    let (mut words, mut rest) = (Vec::new(), line);
+    while let Some(first) = rest.chars().next() {
+        let goes_on = |c: char| is_name(first) && is_name(c) || first.is_whitespace() && c == first;
+        let end = rest.find(|c| !goes_on(c)).unwrap_or(rest.len()).max(first.len_utf8());
+        words.push(&rest[..end]);
+        rest = &rest[end..];
+    }
+    words
+}
+
+/// The changes that are left, with the rows around them. `None` if nothing was taken out.
+fn exceptions(pieces: &[Piece]) -> Option<String> {
+    pieces.iter().find(|piece| matches!(piece, Piece::Repeated(_)))?;
+    let is_header = |piece: &Piece| matches!(piece, Piece::Same(row) if row.starts_with('@'));
+    let mut patch = String::new();
+    for hunk in pieces.chunk_by(|_, next| !is_header(next)) {
+        let mut shown = None;
+        for (at, piece) in hunk.iter().enumerate() {
+            let mut near = hunk[at.saturating_sub(CONTEXT_PIECES)..]
+                .iter()
+                .take(at.min(CONTEXT_PIECES) + 1 + CONTEXT_PIECES);
+            let is_remark =
+                matches!(piece, Piece::Same(row) if row.starts_with('\\') && !is_header(&hunk[0]));
+            let is_short = !matches!(piece, Piece::Repeated(rows) if rows.len() > 2);
+            let is_shown = is_remark
+                || is_short && near.any(|it| it.changed().is_some())
+                || is_header(piece) && hunk.iter().any(|it| it.changed().is_some());
+            if !is_shown {
+                continue;
+            } else if shown.replace(at).is_some_and(|last| last + 1 < at) {
+                patch += "@@ further on @@\n";
+            }
+            let rows = match piece {
+                Piece::Same(row) => vec![*row],
+                Piece::Changed { old, new } => [&old[..], new].concat(),
+                Piece::Repeated(rows) => rows.clone(),
+            };
+            patch.extend(rows.into_iter().flat_map(|row| [row, "\n"]));
+        }
+    }
+    Some(patch)
+}
+
+impl<'a> Piece<'a> {
+    fn changed(&self) -> Option<(&[&'a str], &[&'a str])> {
+        match self {
+            Self::Changed { old, new } => Some((old, new)),
+            Self::Same(_) | Self::Repeated(_) => None,
+        }
+    }
+}
+
+impl<Key: Eq + Hash> Tally<Key> {
+    fn new() -> Self {
+        Self { known: HashMap::new(), repeats: Vec::new() }
+    }
+
+    fn add(&mut self, key: Key, file: usize, example: impl FnOnce() -> String) {
+        let at = *self.known.entry(key).or_insert_with(|| {
+            let repeat = Repeat { places: 0, files: 0, example: Masked::derived(example()) };
+            self.repeats.push((repeat, BTreeSet::new()));
+            self.repeats.len() - 1
+        });
+        let (repeat, files) = &mut self.repeats[at];
+        repeat.places += 1;
+        repeat.files += usize::from(files.insert(file));
+    }
+
+    fn finish(self) -> Vec<Repeat> {
+        self.repeats.into_iter().map(|(repeat, _)| repeat).collect()
+    }
+}
