@@ -19,7 +19,7 @@ fn token() -> String {
 fn assert_kept_out(court: &Court, flags: &[&str], code: i32) {
     let check = court.check(flags).args(["--record", "../recording.json"]).run().assert_code(code);
     let mut texts = vec![check.stdout, check.stderr, court.read("../recording.json")];
-    assert_holds(&texts[2], &["[masked]"]);
+    assert_holds(&texts[2], &["[masked#"]);
     for args in [&["status", "--format=json"][..], &["show"], &["export"], &["report"]] {
         texts.push(court.judgectl(args).run().stdout);
     }
@@ -50,10 +50,32 @@ fn from_the_environment_files_tools_gates_and_judges() {
 }
 
 #[test]
-fn from_a_packages_own_env_file() {
+fn from_env_files_at_any_depth_and_above() {
     let court = Court::in_repository(&[]);
-    court.write("apps/web/.env", format!("DATABASE=b{STUFF}2\n"));
-    assert_kept_out(&court, &["--gate", "cat apps/web/.env"], 0);
+    (0..600).for_each(|n| drop(court.write(format!("apps/{n}"), "")));
+    let files = ["apps/api/config/deep/.env", "../.env", ".env_old"];
+    for (n, file) in files.iter().enumerate() {
+        // A comment in Shift_JIS.
+        court.write(
+            file,
+            [b"# \x93\xfa\r\n", format!("DATABASE=b{STUFF}{n}\r\n").as_bytes()].concat(),
+        );
+    }
+    assert_kept_out(&court, &["--gate", &format!("cat {}", files.join(" "))], 0);
+}
+
+#[test]
+fn two_secrets_read_differently_and_alike_in_every_process() {
+    let court = Court::in_repository(&[]);
+    court.write(".env", format!("MODEL=claude-haiku-4-5\nA=a{STUFF}1\nB=b{STUFF}2\n"));
+    let shown = || {
+        let packet = court.packet(&["--gate", "cat .env"]);
+        assert_holds(&packet, &["MODEL=claude-haiku-4-5"]);
+        ["> A=", "> B="].map(|name| packet.split_once(name).unwrap().1[..15].to_owned())
+    };
+    let [a, b] = shown();
+    assert!(a.starts_with("[masked#") && a != b, "{a} {b}");
+    assert_eq!(shown(), [a, b]);
 }
 
 #[test]

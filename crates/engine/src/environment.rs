@@ -1,16 +1,15 @@
 //! The person's environment: variables, folders and programs.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
-use judgectl_evidence::paths::is_build_output;
-use judgectl_evidence::secrets::{Masker, is_secret_file};
+use judgectl_evidence::secrets::Masker;
 use serde_json::Value;
 
-use crate::{platform, text};
+use crate::{platform, secrets, text};
 
 /// Names the run that `judgectl run` froze, for the mod in the host that it starts.
 pub const RUN: &str = "JUDGECTL_RUN";
@@ -154,13 +153,24 @@ impl Environment {
         self.folder("CODEX_HOME", ".codex")
     }
 
-    /// Knows the secrets in our variables, and in the secret files near the top of `workspace`.
+    /// Knows the secrets in our variables, and in the secret files in and above `workspace`.
     pub fn masker(&self, workspace: Option<&Path>) -> Masker {
+        self.masker_of(workspace.map(|it| secrets::search(it, &self.state_folder())))
+    }
+
+    /// For a tool call, whose cost must not grow with the workspace. Of the files that lie deep in
+    /// a large one, it knows those that [`Self::masker`] last found.
+    pub fn quick_masker(&self, workspace: &Path) -> Masker {
+        self.masker_of(Some(secrets::recall(workspace, &self.state_folder())))
+    }
+
+    fn masker_of(&self, files: Option<BTreeSet<PathBuf>>) -> Masker {
         let vars = std::env::vars_os().chain(self.vars.clone());
         let vars =
             vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-        let files = workspace.into_iter().flat_map(secret_files);
-        Masker::new(vars, files.filter_map(|path| text::read(&path, text::SMALL).ok()))
+        let state = self.state_folder();
+        Masker::new(vars, files.iter().flatten().filter_map(|file| secrets::read(file)))
+            .with_key(move || secrets::key_for_marks(&state).ok())
     }
 }
 
@@ -176,27 +186,6 @@ pub fn settings_env(settings: &Value) -> BTreeMap<String, String> {
         (name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
     };
     settings["env"].as_object().into_iter().flatten().map(pair).collect()
-}
-
-/// As deep as a monorepo's `apps/web/.env`. It runs for every tool call, so the nearest folders
-/// come first and their number is bounded.
-fn secret_files(workspace: &Path) -> Vec<PathBuf> {
-    const DEEPEST: usize = 2;
-    const MOST_FOLDERS: usize = 200;
-    let (mut files, mut folders) = (Vec::new(), VecDeque::from([(workspace.to_owned(), 0)]));
-    for _ in 0..MOST_FOLDERS {
-        let Some((folder, depth)) = folders.pop_front() else { break };
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                let is_own = !name.starts_with('.') && !is_build_output(&name);
-                folders.extend((is_own && depth < DEEPEST).then(|| (entry.path(), depth + 1)));
-            } else if is_secret_file(&name) && entry.path().is_file() {
-                files.push(entry.path());
-            }
-        }
-    }
-    files
 }
 
 /// The current folder, by the name that runs are filed under.

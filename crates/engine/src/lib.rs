@@ -13,5 +13,6 @@ pub mod platform;
 pub mod process;
 pub mod round;
 pub mod sandbox;
+mod secrets;
 pub mod session;
 pub mod text;

@@ -59,7 +59,8 @@ impl SessionRunner<'_> {
             && let Some(workspace) = workspace_of(goal)?
         {
             let changed = workspace.changed_since(tree).await?;
-            late_changes.extend(changed.iter().take(100).map(|path| self.masker().mask(path)));
+            let masker = self.environment.quick_masker(self.root);
+            late_changes.extend(changed.iter().take(100).map(|path| masker.mask(path)));
         }
         self.handle(HostEvent::TurnEnded(TurnEnd { reason, is_prompt_waiting, late_changes })).await
     }

@@ -3,6 +3,7 @@
 //! The scanners are written by hand, as compiling their regular expressions would take longer than
 //! the rest of a round.
 
+mod arguments;
 mod files;
 mod literals;
 mod pem;
@@ -10,19 +11,23 @@ mod shapes;
 mod values;
 
 use std::ops::Range;
+use std::sync::{Arc, LazyLock};
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 
-use crate::{Masked, plain};
+use crate::{Masked, hash, plain};
 
 pub(crate) use files::hints_at_secret_file;
 pub use files::{SECRET_FILE_GLOBS, is_secret_file};
 
-const MASK: &str = "[masked]";
+/// How every mark begins: `[masked]`, or `[masked#3f9a1c]` from a masker with a key.
+const MARK: &str = "[masked";
+const MARK_DIGITS: usize = 6;
 /// Masking one secret can uncover the edge of its neighbour, so passes repeat until none is found.
 const MAX_PASSES: usize = 8;
 
 type Spans = Vec<Range<usize>>;
+type Key = LazyLock<Option<Vec<u8>>, Box<dyn FnOnce() -> Option<Vec<u8>> + Send>>;
 
 /// Recognises secrets by their shape, by their context, and by the values that it was given.
 ///
@@ -30,6 +35,7 @@ type Spans = Vec<Range<usize>>;
 #[derive(Clone, Default)]
 pub struct Masker {
     known: Option<AhoCorasick>,
+    key: Option<Arc<Key>>,
 }
 
 impl Masker {
@@ -47,11 +53,21 @@ impl Masker {
                 .build(&known.values)
                 .expect("the values take less than the automaton's limit of 2 GiB")
         });
-        Self { known }
+        Self { known, key: None }
+    }
+
+    /// Gives each secret a mark of its own, so that a reader can tell two apart. The mark is a hash
+    /// under `key`, without which it confirms no guess. The key is fetched at the first secret.
+    pub fn with_key(self, key: impl FnOnce() -> Option<Vec<u8>> + Send + 'static) -> Self {
+        Self { key: Some(Arc::new(LazyLock::new(Box::new(key)))), ..self }
+    }
+
+    pub fn finds_secret(&self, text: &str) -> bool {
+        !self.find(&plain(text)).is_empty()
     }
 
     /// Strips what a terminal would act on, as a colour code inside a secret disguises it, and then
-    /// replaces each secret with `[masked]`. No line is lost, and masking again changes nothing.
+    /// replaces each secret with a mark. No line is lost, and masking again changes nothing.
     pub fn mask(&self, text: &str) -> Masked {
         let mut text = plain(text);
         for _ in 0..MAX_PASSES {
@@ -59,7 +75,7 @@ impl Masker {
             if spans.is_empty() {
                 break;
             }
-            text = replace(&text, spans).into();
+            text = self.replace(&text, spans).into();
         }
         Masked::derived(text)
     }
@@ -73,9 +89,28 @@ impl Masker {
         shapes::find(text, &mut spans);
         pem::find(text, &mut spans);
         literals::find(text, &mut spans);
+        arguments::find(text, &mut spans);
         files::find(text, &mut spans);
-        spans.retain(|span| !span.is_empty() && &text[span.clone()] != MASK);
+        spans.retain(|span| !span.is_empty() && !is_mark(&text[span.clone()]));
         spans
+    }
+
+    fn replace(&self, text: &str, mut spans: Spans) -> String {
+        spans.sort_unstable_by_key(|span| span.start);
+        let mut spans = spans.into_iter().peekable();
+        let (mut out, mut done) = (String::with_capacity(text.len()), 0);
+        while let Some(mut span) = spans.next() {
+            while let Some(touching) = spans.next_if(|next| next.start <= span.end) {
+                span.end = span.end.max(touching.end);
+            }
+            out.extend([&text[done..span.start], MARK]);
+            done = span.end;
+            if let Some(key) = self.key.as_ref().and_then(|key| key.as_deref()) {
+                out.extend(["#", &hash([key, text[span].as_bytes()])[..MARK_DIGITS]]);
+            }
+            out.push(']');
+        }
+        out + &text[done..]
     }
 }
 
@@ -85,17 +120,9 @@ pub fn remask(text: &str) -> Masked {
     Masker::default().mask(text)
 }
 
-fn replace(text: &str, mut spans: Spans) -> String {
-    spans.sort_unstable_by_key(|span| span.start);
-    let mut out = String::with_capacity(text.len());
-    let mut done = 0;
-    for span in spans {
-        if span.start > done || out.is_empty() {
-            out.extend([&text[done..span.start], MASK]);
-        }
-        done = done.max(span.end);
-    }
-    out + &text[done..]
+fn is_mark(text: &str) -> bool {
+    let inside = text.strip_prefix(MARK).and_then(|rest| rest.strip_suffix(']'));
+    inside.is_some_and(|it| it.is_empty() || it.starts_with('#') && it.len() == 1 + MARK_DIGITS)
 }
 
 /// Where `part`, which must be a slice of `text`, lies in it.

@@ -66,6 +66,66 @@ fn context_gives_a_secret_away() {
 }
 
 #[test]
+fn a_password_that_a_person_chose_is_masked_in_settings_commands_and_defaults() {
+    let templates = [
+        "      POSTGRES_PASSWORD: §\n",
+        "  password: § # ours",
+        "password = §",
+        "+spring.datasource.password=§",
+        "java -Ddb.password=§ -jar app.jar",
+        "Server=db;Password=§;",
+        r#"connect("Pwd=§; Server=db")"#,
+        "AccountName=shop;AccountKey=§;EndpointSuffix=core",
+        "mysql -u root -p§ shop",
+        "mysqldump \\\n  -p'§' shop",
+        "sshpass -p § ssh host",
+        "docker login -u me -p §",
+        "redis-cli -a § ping",
+        "curl -s -u admin:§ localhost",
+        "curl --user 'admin:§' localhost",
+        "os.getenv('API_KEY', '§')",
+        r#"env("DB_PASSWORD", default="§")"#,
+        "process.env.API_KEY || '§'",
+        r#"os.environ.get("API_KEY") or "§""#,
+        "ENV API_KEY §",
+        "${DB_PASSWORD:-§}",
+        "<password>§</password>",
+        "- name: DB_PASSWORD\n  value: §",
+    ];
+    let mut wrong = Vec::new();
+    for secret in ["correcthorsebattery", "MyS3cret_Pw", "Tr0ub4dor7xq", &(random(86) + "==")] {
+        let masked =
+            templates.map(|it| (mask(&it.replace('§', secret)), it.replace('§', "[masked]")));
+        wrong.extend(masked.into_iter().filter(|(masked, right)| masked != right));
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+    assert_eq!(mask("login --password Tr0ub4dor7xq"), "login --password [masked]");
+}
+
+#[test]
+fn plain_settings_in_a_secret_file_stay() {
+    let values = "claude-sonnet-4-5 claude-3-5-haiku-20241022 gpt-4o-mini America/Los_Angeles \
+                  Qwen/Qwen2.5-Coder-7B-Instruct shop_development noreply@example.com en_US.UTF-8";
+    let file: String = values.split(' ').map(|value| format!("SETTING={value}\n")).collect();
+    let secrets = "A=7GH2-K9X4-P3M8\nB=Pelican99\nC=app:walrus@db\nJWT_SECRET_V2=blue-walrus-tango";
+    let masker = Masker::new([], [file, secrets.into()]);
+    assert_eq!(masker.mask(values), values);
+    let masked = masker.mask("7GH2-K9X4-P3M8 Pelican99 app:walrus@db blue-walrus-tango");
+    assert_eq!(masked, "[masked] [masked] [masked] [masked]");
+}
+
+#[test]
+fn each_secret_has_its_own_mark_which_depends_on_the_key() {
+    let mask = |key, text| Masker::default().with_key(move || Some(vec![key; 32])).mask(text);
+    let text = "A_PASSWORD=swordfish B_PASSWORD=marlinfin C_PASSWORD=swordfish";
+    let masked = mask(1, text);
+    let marks: Vec<_> = masked.split(['=', ' ']).skip(1).step_by(2).collect();
+    assert!(marks[0].starts_with("[masked#") && marks[0] != marks[1] && marks[0] == marks[2]);
+    assert_ne!(mask(2, text), masked);
+    assert_eq!(Masker::default().mask(&masked), masked);
+}
+
+#[test]
 fn code_and_prose_are_untouched() {
     for text in [
         "commit 3f786850e387550fdab836ed7e6dc881de23001b",
@@ -117,6 +177,18 @@ fn code_around_a_secrets_name_is_untouched() {
         "token: UsernamePasswordAuthenticationToken",
         r#"RESET_PASSWORD = "reset-password""#,
         "accessToken: 'access-token',",
+        "    password = hashed_password",
+        "    password = candidate",
+        "    API_KEY: SecretStr",
+        "mysql -u root -p shop",
+        "mkdir -p mysql && cp -pr mysql backup",
+        "curl -u admin:$PASSWORD localhost",
+        "Pass --password followed by yours",
+        "os.getenv('API_KEY', '')",
+        "require('API_KEY', 'DB_HOST')",
+        "form.get('password', 'confirmation')",
+        "${DB_PASSWORD:?missing}",
+        "PWD=/srv/app",
         "@@ -1,2 +1,2 @@\n--- settings come from .env\n+local port = 80\n return port",
     ]
     .map(|text| (text, mask(text)));
@@ -184,12 +256,15 @@ fn known_values_are_masked_anywhere_unless_ordinary() {
 
 #[test]
 fn secret_files_are_known_by_name() {
-    for path in r".env a/.env.local prod.env C:\app\.ENV id_rsa tls.key .aws/credentials".split(' ')
+    for path in
+        r".env .env_old a.tfstate a/.env.local prod.env C:\app\.ENV id_rsa tls.key .aws/credentials"
+            .split(' ')
     {
         assert!(is_secret_file(path), "{path}");
     }
     for path in
-        ".env.example .env.a.sample id_rsa.pub env.rs credentials.rs .env/bin/pip".split(' ')
+        ".env.example .env_example .env.a.sample id_rsa.pub env.rs credentials.rs .env/bin/pip"
+            .split(' ')
     {
         assert!(!is_secret_file(path), "{path}");
     }
@@ -250,7 +325,7 @@ fn plain_strips_only_what_a_terminal_would_act_on() {
 fn tricky_text() -> impl Strategy<Value = String> {
     #[rustfmt::skip]
     const PIECES: &[&str] = &[
-        "\n", "\r", "\\n", "\\", " ", "\"", "'", "=", ":", "://", "@", "[masked]", "TOKEN", "password",
+        "\n", "\r", "\\n", "\\", " ", "\"", "'", "=", ":", "://", "@", "[masked]", "[masked#0a1b2c]", "mysql -p", "curl -u ", "ENV ", "TOKEN", "password",
         "Authorization: Bearer ", "ghp_", "sk-", ".env:1:", "+++ .env\n+", "-----BEGIN ", "-----END ",
         "PRIVATE KEY-----", "error: ", "FAIL", "\x1b[", "\x1b]", "あ",
     ];

@@ -98,7 +98,7 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
     let Some(connection) = connection.filter(|it| it.host.session == session_id) else {
         return Ok(None);
     };
-    let cleaned = |text: &str| connection.masker().mask(text).excerpt(2 * JOURNALLED_BYTES);
+    let cleaned = |text: &str| connection.quick_masker().mask(text).excerpt(2 * JOURNALLED_BYTES);
     let event = match event {
         HookEvent::SessionStart => return Ok(notice_of_fork(&connection)),
         HookEvent::PreToolUse(call) => return check(&call, cwd, &connection),
@@ -143,7 +143,7 @@ fn tools_ran(calls: &[ToolCall], connection: &Connection) -> HostEvent {
         let is_error = connection.context.calls.failed.contains(&call.tool_use_id);
         claude_steps(&call.tool_name, &call.tool_input, &call.output(), is_error)
     });
-    let masker = connection.masker();
+    let masker = connection.quick_masker();
     HostEvent::ToolsRan(steps.map(|step| redact(step, &masker, JOURNALLED_BYTES)).collect())
 }
 
@@ -188,7 +188,7 @@ fn check(call: &ToolCall, cwd: PathBuf, connection: &Connection) -> Result<Optio
             Some((strengths, _)) => strengths,
             None => connection.user_config()?.guard_strength,
         };
-        let masker = || connection.masker();
+        let masker = || connection.quick_masker();
         refusal = guard::for_hazards(command, &reading.hazards, &strengths, say, masker);
     }
 

@@ -95,6 +95,10 @@ impl Connection {
         Config::load(&self.environment, None, Project::In(&self.context.root))
     }
 
+    pub fn quick_masker(&self) -> Masker {
+        self.environment.quick_masker(&self.context.root)
+    }
+
     pub fn masker(&self) -> Masker {
         self.environment.masker(Some(&self.context.root))
     }

@@ -11,6 +11,9 @@ use crate::text::file_name;
 pub const SECRET_FILE_GLOBS: &[&str] = &[
     "**/.env",
     "**/.env.*",
+    "**/.env_*",
+    "**/.env-*",
+    "**/.env~",
     "**/*.env",
     "**/.envrc",
     "**/.dev.vars",
@@ -39,6 +42,15 @@ pub const SECRET_FILE_GLOBS: &[&str] = &[
     "**/secrets.toml",
     "**/secrets.yaml",
     "**/secrets.yml",
+    "**/settings.local.json",
+    "**/*.tfstate",
+    "**/*.tfstate.backup",
+    "**/*.keystore",
+    "**/kubeconfig",
+    "**/.dockercfg",
+    "**/.my.cnf",
+    "**/.s3cfg",
+    "**/.vault-token",
 ];
 
 /// Whether the file's name marks it as a store of secrets. Templates and public keys are not.
@@ -50,7 +62,7 @@ pub fn is_secret_file(path: &str) -> bool {
     };
     let is_public = |part| matches!(part, "example" | "sample" | "template" | "dist" | "pub");
     SECRET_FILE_GLOBS.iter().any(matches)
-        && !name.split('.').any(is_public)
+        && !name.split(|c| c == '.' || name.starts_with(".env") && "_-".contains(c)).any(is_public)
         && !matches!(&*name, "process.env" | "import.meta.env")
 }
 

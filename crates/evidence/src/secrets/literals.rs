@@ -2,7 +2,9 @@
 
 use memchr::memchr2_iter;
 
-use super::values::{Secrecy, is_ordinary, is_placeholder, is_random, password, secrecy};
+use super::values::{
+    Secrecy, hints_at_secret, is_ordinary, is_placeholder, is_random, password, secrecy,
+};
 use super::{Spans, leading, longest_run, span_of};
 
 /// Judging a value by its start keeps one long line of assignments from taking quadratic time.
@@ -35,7 +37,7 @@ fn assigned<'t>(before: &str, rest: &'t str) -> Option<&'t str> {
     let secrecy = secrecy(name)?;
 
     let after = [":=", "=>", "=", ":"].iter().find_map(|operator| rest.strip_prefix(operator))?;
-    if after.starts_with(['=', ':']) {
+    if after.starts_with(['=', ':']) || named[..named.len() - name.len()].ends_with("${") {
         return None;
     }
     let value = without_type(after, rest.starts_with(':')).trim_start_matches([' ', '\t']);
@@ -44,11 +46,14 @@ fn assigned<'t>(before: &str, rest: &'t str) -> Option<&'t str> {
     } else if closes_string(before, value) {
         return None;
     }
-    // `NAME=value` is a shell's or an env file's, where a bare word is a literal.
+    // `NAME=value` is a shell's, a settings file's or a connection string's, where a bare word is
+    // a literal.
     let is_variable = named.len() == before.len()
         && rest.len() == value.len() + 1
         && rest.starts_with('=')
-        && (name.starts_with("--") || !name.contains(|c: char| c.is_ascii_lowercase()));
+        && (name.starts_with("--")
+            || is_capitals(name)
+            || secrecy == Secrecy::Sure && begins_setting(named));
     let is_sure = secrecy == Secrecy::Sure || is_variable && secrecy == Secrecy::Token;
 
     let (value, is_secret) = match quoted(value) {
@@ -57,13 +62,46 @@ fn assigned<'t>(before: &str, rest: &'t str) -> Option<&'t str> {
         None => {
             let ends = if is_variable { "\"'`\\;&" } else { "\"'`\\;&,)}" };
             let word = leading(value, |c| c.is_ascii_graphic() && !ends.contains(c));
-            let is_code = is_code(name, word, &value[word.len()..], is_variable);
-            (word, !is_code && (is_sure && is_variable || is_random(word)))
+            let after = &value[word.len()..];
+            let is_literal = is_variable || is_settings_value(name, rest, word, after);
+            let is_code = is_code(name, word, after, is_literal);
+            (word, !is_code && (is_sure && is_literal || is_random(word)))
         }
     };
     let is_identifier = secrecy == Secrecy::Key && (longest_run(value) < 16 || is_hash(value));
     let is_harmless = is_identifier || is_placeholder(value) || is_ordinary(value);
     (is_secret && !is_harmless && !spelling(value).eq(spelling(name))).then_some(value)
+}
+
+pub(super) fn is_capitals(name: &str) -> bool {
+    !name.contains(|c: char| c.is_ascii_lowercase())
+}
+
+/// Whether the dotted name that ends `text` begins a line, a string or a part of one.
+fn begins_setting(text: &str) -> bool {
+    let before = text.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || "_-.+".contains(c));
+    let is_property = text[before.len()..].starts_with("-D");
+    let before = before.strip_suffix(' ').filter(|it| it.ends_with([';', '\n'])).unwrap_or(before);
+    is_property || before.is_empty() || before.ends_with(['\n', '\t', '→', ':', ';', '"', '\''])
+}
+
+/// Whether `word`, the last on a line such as YAML has, is unlike any variable or type in code.
+fn is_settings_value(name: &str, operator: &str, word: &str, after: &str) -> bool {
+    let after = after.trim_start_matches(' ');
+    let ends_line = after.is_empty() || after.starts_with(['\n', '#']) || after.starts_with("\\n");
+    // As in `MyS3cret`. A name would go on with a capital.
+    let has_inner_digit = word.as_bytes().windows(3).any(|it| {
+        it[0].is_ascii_alphabetic() && it[1].is_ascii_digit() && it[2].is_ascii_lowercase()
+    });
+    let is_words = word.chars().all(|c| c.is_ascii_lowercase() || c == '-');
+    let shortest = match operator.starts_with(':') {
+        true if is_capitals(name) => 6,
+        true => 10,
+        false => 14,
+    };
+    let is_phrase = is_words && word.len() >= shortest && !hints_at_secret(word);
+    let is_yaml_variable = shortest == 6 && word.starts_with(char::is_lowercase);
+    ends_line && !word.contains('.') && (has_inner_digit || is_phrase || is_yaml_variable)
 }
 
 /// What `RESET_PASSWORD` and `reset-password` have in common.
@@ -90,7 +128,7 @@ fn without_type(value: &str, may_be_typed: bool) -> &str {
 }
 
 /// The inside of the string literal with which `text` starts, itself perhaps inside JSON.
-fn quoted(text: &str) -> Option<&str> {
+pub(super) fn quoted(text: &str) -> Option<&str> {
     let text = text.strip_prefix('b').unwrap_or(text);
     let quote = ["\\\"", "\"", "'", "`"].into_iter().find(|quote| text.starts_with(quote))?;
     let text = &text[quote.len()..];

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{MASK, leading, longest_run};
+use super::{MARK, leading, longest_run};
 
 /// How much a name says about its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +21,7 @@ pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
     const SURE: &[&str] = &[
         "password", "passwd", "passphrase", "secret", "apikey", "accesskey", "secretkey",
         "privatekey", "signingkey", "encryptionkey", "masterkey", "secretkeybase", "authtoken",
-        "accesstoken", "refreshtoken", "apitoken",
+        "accesstoken", "refreshtoken", "apitoken", "accountkey", "accesssignature", "pwd",
     ];
     let ends = |word: &str| {
         let mut letters = name.bytes().rev().filter(u8::is_ascii_alphabetic);
@@ -32,7 +32,8 @@ pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
     if SURE.iter().any(|word| ends(word)) {
         Some(Secrecy::Sure)
     } else if ends("token")
-        || ["_PASS", "_PWD", "_PAT", "_AUTH", "_auth", "_CREDENTIALS"]
+        || name == "sig"
+        || ["_PASS", "_pass", "_PW", "_PAT", "_AUTH", "_auth", "_CREDENTIALS"]
             .iter()
             .any(|end| name.ends_with(end))
     {
@@ -106,7 +107,8 @@ impl Known {
             } else if let Some((name, value)) = pair {
                 let (name, value) = (name.trim().trim_matches('"'), unquoted(value.trim()));
                 self.add_variable(name, value);
-                if !is_comment && !is_setting(value) {
+                let is_plain = is_setting(value) || !hints_at_secret(name) && is_readable(value);
+                if !is_comment && !is_plain {
                     self.add(value);
                 }
             }
@@ -123,7 +125,7 @@ impl Known {
     fn add(&mut self, value: &str) {
         let is_word = value.len() < 8 && !is_random(value);
         let is_reference = value.starts_with("${") || value.starts_with("$(");
-        let is_marker = value.starts_with("-----") && value.len() < 48 || value.contains(MASK);
+        let is_marker = value.starts_with("-----") && value.len() < 48 || value.contains(MARK);
         if !(is_word || is_reference || is_marker || is_ordinary(value)) {
             self.values.insert(value.replace('\\', "\\\\").replace('"', "\\\""));
             self.values.insert(value.to_owned());
@@ -143,6 +145,36 @@ fn is_setting(value: &str) -> bool {
         || value.starts_with("localhost:")
         || value.len() <= 12 && (is_word || is_slug)
         || is_relative_path && longest_run(value) < 16
+}
+
+/// Whether any part of a name speaks of a secret, as in `SECRET_SAUCE` or `db_pw`.
+pub(super) fn hints_at_secret(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
+    [
+        "pass", "pw", "secret", "token", "key", "salt", "pepper", "seed", "mnemonic", "cred",
+        "private",
+    ]
+    .iter()
+    .any(|word| name.contains(word))
+}
+
+/// Made of words and numbers, as `claude-sonnet-4-5`, `Asia/Tokyo` and `Qwen2.5-Coder-7B` are.
+fn is_readable(value: &str) -> bool {
+    let parts: Vec<_> = value.split(|c| " -_./:,@".contains(c)).collect();
+    let is_word = |word: &str| {
+        let capitals = word.chars().filter(|c| c.is_uppercase()).count();
+        word.chars().all(char::is_alphabetic) && (capitals <= 3 || capitals == word.len())
+    };
+    let is_plain = |part: &&str| {
+        let word = if parts.len() > 1 { part.trim_end_matches(char::is_numeric) } else { part };
+        let is_short = part.len() <= 4 && part.chars().all(char::is_alphanumeric);
+        longest_run(part) < 16 && (is_word(word) || is_short)
+    };
+    // A key may come in short groups: `7GH2-K9X4-P3M8`.
+    let mixed = parts.iter().filter(|part| !is_word(part) && !part.chars().all(char::is_numeric));
+    parts.iter().all(is_plain)
+        && mixed.count() <= 2
+        && !(value.contains(':') && value.contains('@'))
 }
 
 fn unquoted(value: &str) -> &str {

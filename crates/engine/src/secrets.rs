@@ -1,0 +1,125 @@
+//! What a masker needs from the disk: the secret files around a workspace, and the key for marks.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::fs::{self, DirBuilder, DirEntry, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+use judgectl_evidence::hash;
+use judgectl_evidence::paths::is_output_folder;
+use judgectl_evidence::secrets::is_secret_file;
+use tempfile::NamedTempFile;
+
+use crate::text;
+
+/// How many names a tool call looks at, and how many a round does, nearest first.
+const NEAR: usize = 500;
+const FAR: usize = 500_000;
+
+/// The secret files at any depth in `workspace`, and in the folders above it. Those that a tool
+/// call would not find are noted in `state`.
+pub fn search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
+    let (all, near) = (inside(workspace, FAR), inside(workspace, NEAR));
+    let (far, note) = (Vec::from_iter(all.difference(&near)), note(workspace, state));
+    // Without the note, a tool call's output is still masked when its round begins.
+    let _ = match serde_json::to_vec(&far) {
+        Ok(list) if !far.is_empty() => {
+            draft(&note, &list).and_then(|it| Ok(it.persist(&note).map(drop)?))
+        }
+        _ => fs::remove_file(&note),
+    };
+    all.into_iter().chain(above(workspace)).collect()
+}
+
+/// The nearest secret files, and the others that [`search`] last found.
+pub fn recall(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
+    let note = fs::read(note(workspace, state)).unwrap_or_default();
+    let far: Vec<PathBuf> = serde_json::from_slice(&note).unwrap_or_default();
+    inside(workspace, NEAR).into_iter().chain(far).chain(above(workspace)).collect()
+}
+
+/// The file's text. A comment in another encoding must not hide the values beside it.
+pub fn read(file: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    File::open(file).ok()?.take(text::SMALL).read_to_end(&mut bytes).ok()?;
+    Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Random bytes that stay on this machine, made when they are first needed.
+pub fn key_for_marks(state: &Path) -> io::Result<Vec<u8>> {
+    let file = state.join("marks.key");
+    if !file.exists() {
+        let mut key = [0; 32];
+        File::open("/dev/urandom")?.read_exact(&mut key)?;
+        // If another process was first, its key counts.
+        let _ = draft(&file, &key)?.persist_noclobber(&file);
+    }
+    let key = fs::read(file)?;
+    if key.len() < 32 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(key) }
+}
+
+fn note(workspace: &Path, state: &Path) -> PathBuf {
+    state.join("secret-files").join(&hash([workspace.as_os_str().as_encoded_bytes()])[..16])
+}
+
+/// A private file with `content`, ready to take the place of `file`.
+fn draft(file: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
+    let folder = file.parent().unwrap_or(file);
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let mut draft = NamedTempFile::new_in(folder)?;
+    draft.write_all(content)?;
+    Ok(draft)
+}
+
+fn inside(workspace: &Path, mut names_left: usize) -> BTreeSet<PathBuf> {
+    let (mut files, mut folders) = (BTreeSet::new(), VecDeque::from([workspace.to_owned()]));
+    while let Some(folder) = folders.pop_front().filter(|_| names_left > 0) {
+        for entry in entries(&folder).take(names_left) {
+            names_left -= 1;
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                let path = entry.path();
+                let relative = path.strip_prefix(workspace).unwrap_or(&path).to_string_lossy();
+                if entry.file_name() != ".git" && !is_output_folder(&relative) {
+                    folders.push_back(path);
+                }
+            } else if is_secret(&entry) {
+                files.insert(entry.path());
+            }
+        }
+    }
+    files
+}
+
+fn above(workspace: &Path) -> impl Iterator<Item = PathBuf> {
+    workspace.ancestors().skip(1).flat_map(|folder| {
+        let found = entries(folder).take(NEAR).filter(is_secret).map(|entry| entry.path());
+        // However crowded the folder is.
+        found.chain(Some(folder.join(".env")).filter(|file| file.is_file()))
+    })
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    folder.read_dir().into_iter().flatten().flatten()
+}
+
+fn is_secret(entry: &DirEntry) -> bool {
+    is_secret_file(&entry.file_name().to_string_lossy()) && entry.path().is_file()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_call_knows_the_far_files_that_a_search_found() {
+        let root = tempfile::tempdir().unwrap();
+        let [workspace, state] = ["work", "state"].map(|name| root.path().join(name));
+        let far = workspace.join("a/b/.env");
+        text::write(&far, "").unwrap();
+        (0..NEAR).for_each(|n| fs::write(workspace.join(n.to_string()), "").unwrap());
+        assert!(!recall(&workspace, &state).contains(&far));
+        assert!(search(&workspace, &state).contains(&far));
+        assert!(recall(&workspace, &state).contains(&far));
+    }
+}
