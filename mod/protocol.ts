@@ -4,7 +4,11 @@ export type Context = { version: string, session: string,
 /**
  * The session's project. It does not follow the agent's `cd`.
  */
-root: string, headless: boolean, columns: number, memo: Memo, watch: Watch, calls: Calls, };
+root: string, 
+/**
+ * Where the main agent's shell is.
+ */
+cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, calls: Calls, };
 
 export type Memo = { goal?: Ticket | null, 
 /**
@@ -50,7 +54,11 @@ meter?: number, event: ModEvent, version: string, session: string,
 /**
  * The session's project. It does not follow the agent's `cd`.
  */
-root: string, headless: boolean, columns: number, memo: Memo, watch: Watch, calls: Calls, };
+root: string, 
+/**
+ * Where the main agent's shell is.
+ */
+cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, calls: Calls, };
 
 export type ModEvent = { "kind": "session_start" } | { "kind": "session_end", reason: string, } | { "kind": "command", name: string, args: string, } | { "kind": "turn_start" } | { "kind": "turn_complete", reason: string, waiting: boolean, draft?: string, };
 

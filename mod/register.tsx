@@ -22,6 +22,8 @@ const calls: Calls = { is_persons_prompt: false, failed: [], allowed: [] };
 let watch: Watch = { review: false, guard: false };
 let headless = true;
 let turn = "";
+/** Where the main agent's shell was when a call of its last ended. */
+let cwd = "";
 /** A prompt is queued that no turn has taken in yet. */
 let waiting = false;
 /** The continuation that the host has yet to take, and the turn that it follows. */
@@ -51,7 +53,7 @@ function isListening(memo: Memo): boolean {
 async function contextOf($: Host, id?: string): Promise<Context> {
   const session = id ?? (await $.session.id());
   const [root, memo] = await Promise.all([$.session.root(), memoOf($, session)]);
-  return { version: VERSION, session, root, headless, columns: screen.columns, memo, watch, calls };
+  return { version: VERSION, session, root, cwd: cwd || root, headless, columns: screen.columns, memo, watch, calls };
 }
 
 /** While the variable is unset, the command hooks do not start judgectl. */
@@ -145,7 +147,8 @@ async function command(
   if (name === "judge-resume") unfollow();
   if (!prompt) return { text: answer?.text || undefined, exitCode: answer?.code ?? 6 };
   // The skill's check that mods are on needs Bash.
-  const { decision } = await $.tool.check({ tool: "Bash", input: { command: "judgectl-ready" } });
+  const asked = $.tool.check({ tool: "Bash", input: { command: "judgectl-ready" } });
+  const { decision } = await asked.catch(() => ({ decision: "deny" }));
   isExpanding = decision !== "deny" || !CHECKS_POLICY;
   if (isExpanding) return next({ ...e, args: prompt });
   if (!headless) $.clock.after(1, () => submit($, prompt));
@@ -259,8 +262,10 @@ export const register: Register = (on) => {
     if (result.isError || result.deny) {
       // The journal's hook is not told which calls failed.
       calls.failed = [...calls.failed.slice(-MOST_FAILED_CALLS), e.tool_use_id];
-      await publish($);
     }
+    // The call may have entered a worktree.
+    if (!e.agentId) cwd = await $.session.cwd();
+    await publish($);
     return result;
   });
 

@@ -18,8 +18,9 @@ fn main() {
     if std::env::args().any(|arg| arg == session::HOST) {
         return session::host();
     }
-    let figures: [(&str, fn()); 7] = [
+    let figures: [(&str, fn()); 8] = [
         ("overhead", rounds::overhead),
+        ("depth", rounds::depth),
         ("wall", rounds::wall),
         ("guard", rounds::guard),
         ("calls", rounds::calls),

@@ -41,6 +41,22 @@ pub fn overhead() {
     }
 }
 
+/// A round after a turn that made ten chains of folders, with a file at the end of each.
+pub fn depth() {
+    let [shallow, deep] = medians(7, |index| {
+        [50, 150].map(|depth| {
+            let sandbox = judged_by(SAYS_OK, Sandbox::new(JUDGECTL).with_git());
+            let mut session = Session::with_goal(&sandbox, "nest it");
+            for chain in 0..10 {
+                sandbox.write(format!("{chain}/{}file", "d/".repeat(depth)), "text");
+            }
+            let [wall, others] = session.round(index);
+            wall - others
+        })
+    });
+    println!("  depth 50: {shallow:.0} ms, depth 150: {deep:.0} ms ({:.1}x)", deep / shallow);
+}
+
 pub fn wall() {
     let tell = |label: &str, sandbox: &Sandbox, args: &str| {
         let [wall, others] = medians(5, |index| Session::with_goal(sandbox, args).round(index));

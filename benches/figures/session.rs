@@ -70,7 +70,7 @@ impl<'s> Session<'s> {
     fn context(&self) -> Value {
         json!({
             "version": env!("CARGO_PKG_VERSION"), "session": self.id(), "root": self.sandbox.workspace(),
-            "headless": false, "columns": 80, "memo": self.memo,
+            "cwd": self.sandbox.workspace(), "headless": false, "columns": 80, "memo": self.memo,
             "watch": { "review": false, "guard": false },
             "calls": { "is_persons_prompt": false, "failed": [], "allowed": [] },
         })

@@ -19,6 +19,7 @@ function host(on: On, store: Record<string, unknown>, reply: object | "crash", e
   mock.store(on, store);
   on("session.id", () => ({ value: "s1" }));
   on("session.root", () => ({ value: "/project" }));
+  on("session.cwd", () => ({ value: "/project" }));
   on("session.usage", () => ({ value: { startedAt: 0, context: { window: 1 }, rateLimits: [] } }));
   // The hosts differ in what this call answers.
   on("env.set", (_$, e) => ({ value: void seen.contexts.push(e.value) as never }));

@@ -115,6 +115,7 @@ fn the_goal_is_the_flags_or_else_the_sessions_own() {
 #[test]
 fn the_gates_in_a_runs_opening_prompt_become_no_criteria() {
     let court = Court::new();
+    court.write("spec/a.md", "");
     let flags = ["--goal", "Greet", "--criterion", "kindly", "--gate", "true", "--protect", "spec"];
     let terms = court.record("a.json", &flags)["legs"][0]["terms"].take();
     let opening = opening("Greet", &serde_json::from_value(terms).unwrap());

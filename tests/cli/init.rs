@@ -54,6 +54,7 @@ fn every_setting_that_it_suggests_is_valid_and_none_is_overwritten() {
     let setting = regex::Regex::new(r"(?m)^# (\w+ = )").unwrap();
     let config = setting.replace_all(&court.read("judgectl.toml"), "$1").into_owned();
     court.write("judgectl.toml", &config);
+    court.write("tests/a.py", "");
     court.check(&["--gate", "true"]).run().assert_code(0).assert_says("tests/**");
 
     court.judgectl(["init"]).run().assert_code(2).assert_says("is here already");

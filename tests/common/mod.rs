@@ -11,6 +11,12 @@ pub const JUDGECTL: &str = env!("CARGO_BIN_EXE_judgectl");
 pub const OK: &str = "C1: OK it is all there\nVERDICT: OK";
 pub const NG: &str = "C1: NG the last line is missing\nVERDICT: NG\nNEXT: add the last line";
 pub const SAYS_OK: &str = "echo 'VERDICT: OK'";
+/// The same, and [`kept_packet`] gives what it was sent.
+pub const KEEPS_PACKET: &str = "cat > ~/packet; echo 'VERDICT: OK'";
+
+pub fn kept_packet(sandbox: &Sandbox) -> String {
+    sandbox.read(sandbox.home().join("packet"))
+}
 
 /// A repository, with the newest of both hosts.
 pub fn sandbox(api: &Api) -> Sandbox {

@@ -47,3 +47,33 @@ fn the_end_of_a_flood_reaches_the_agent() {
     assert_holds(&report["prompt"], "the real error");
     assert!(report["prompt"].as_str().unwrap().len() < 16 << 10);
 }
+
+#[test]
+fn a_pipeline_fails_with_any_of_its_commands_unless_it_asks_a_question() {
+    let rows = [
+        ("false | tail -5", false),
+        ("true && false 2>&1 | tee /dev/null | tail -5", false),
+        ("false | cat > /dev/null; exit $?", false),
+        ("cd . && (false | cat) && true", false),
+        ("for n in 1; do false | cat; done", false),
+        ("{ seq 200000; false; } | head -1", false),
+        ("! seq 200000 | grep -q 1", false),
+        ("echo a | grep -q b", false),
+        ("bash -c 'exit 141' && true | cat", false),
+        ("seq 200000 | grep -q 1", true),
+        ("{ echo usage; false; } | grep -q usage", true),
+        ("seq 200000 | head -1", true),
+        ("yes | head -1", true),
+        ("yes | true", true),
+        ("if false | cat; then true; else false; fi", true),
+        ("test $(grep x /dev/null | wc -l) = 0", true),
+        ("false | cat || echo 'a | b' | cat", true),
+    ];
+    let sandbox = judged_by(SAYS_OK, bare());
+    sandbox.write("judgectl.toml", "gate_timeout = '20s'");
+    let gates = rows.iter().flat_map(|(gate, _)| ["--gate", gate]);
+    let report = settled(&sandbox, check(&sandbox).args(gates).run(), 1);
+    for (place, (gate, passes)) in rows.into_iter().enumerate() {
+        assert_eq!(report["gates"][place]["passed"], passes, "{gate}");
+    }
+}

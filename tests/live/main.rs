@@ -3,9 +3,12 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod convergence;
+mod files;
 mod freezing;
 mod guard;
+mod halts;
 mod install;
+mod places;
 mod plans;
 mod plugin;
 mod review;

@@ -134,7 +134,7 @@ impl Judging {
         };
         let Self { criteria, gates, protect, .. } = self;
         let [criteria, gates, protect] = [criteria, gates, protect].map(Vec::clone);
-        Ok(GoalRequest { text, criteria, gates, protect, max_rounds: None })
+        Ok(GoalRequest { text, criteria, gates, protect, ..GoalRequest::default() })
     }
 }
 
@@ -145,6 +145,9 @@ pub struct Run {
     /// Judge at most this many turns [default: 10]
     #[arg(long, value_name = "N")]
     pub max_rounds: Option<NonZeroU32>,
+    /// Start the diff from the files as they are, although a run of this goal is unfinished
+    #[arg(long)]
+    pub fresh: bool,
     /// Passed to claude, such as: --permission-mode acceptEdits --allowedTools Bash
     #[arg(last = true)]
     pub claude_args: Vec<OsString>,

@@ -4,6 +4,7 @@ mod arguments;
 mod command_hooks;
 mod commands;
 mod connection;
+mod folders;
 pub mod headless;
 mod mod_events;
 pub mod plugin;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::record::RoundRecord;
 use crate::reply::{Opinion, Subject, Verdict};
-use crate::terms::Terms;
+use crate::terms::{Limits, Terms};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -51,6 +51,7 @@ pub enum Decision {
     Interrupted,
     StateEdited,
     ProtectedPath,
+    GateCannotStart,
     Asked,
     NoVerdict,
     FilesMoving,
@@ -60,6 +61,7 @@ pub enum Decision {
     RoundLimit,
     TimeLimit,
     CostLimit,
+    PlanMode,
     Refused,
     Stalled,
     Split,
@@ -67,14 +69,25 @@ pub enum Decision {
 }
 
 impl Decision {
+    /// The limit that this much working time and spend has reached, if it has reached one.
+    pub fn for_spending(limits: Limits, millis: u64, usd: f64) -> Option<Self> {
+        let is_late = limits.seconds.is_some_and(|most| millis / 1000 >= most);
+        let is_dear = limits.usd.is_some_and(|most| usd >= most);
+        is_late.then_some(Self::TimeLimit).or(is_dear.then_some(Self::CostLimit))
+    }
+
     pub fn outcome(self) -> Outcome {
         match self {
             Self::Stopped | Self::Cleared | Self::Replaced | Self::Interrupted => {
                 Outcome::Cancelled
             }
-            Self::StateEdited | Self::ProtectedPath | Self::Asked | Self::Refused | Self::Split => {
-                Outcome::NeedsHuman
-            }
+            Self::StateEdited
+            | Self::ProtectedPath
+            | Self::GateCannotStart
+            | Self::PlanMode
+            | Self::Asked
+            | Self::Refused
+            | Self::Split => Outcome::NeedsHuman,
             Self::NoVerdict | Self::FilesMoving | Self::NotJudged => Outcome::Unverified,
             Self::Released => Outcome::Met,
             Self::RoundLimit | Self::TimeLimit | Self::CostLimit => Outcome::Capped,
@@ -98,14 +111,17 @@ impl History<'_> {
         if round.blocking_findings().next().is_some() {
             return Decision::ProtectedPath;
         }
-        if round.failed_gates().next().is_some() {
-            return self.work_remains(round);
+        if !round.facts.cannot_start.is_empty() {
+            return Decision::GateCannotStart;
         }
         let opinions = round.opinions(self.terms);
         let any = |verdict| opinions.iter().any(|(_, opinion)| opinion.verdict == verdict);
         if any(Verdict::Ask) {
             Decision::Asked
-        } else if any(Verdict::Ng) || any(Verdict::Unproven) {
+        } else if round.failed_gates().next().is_some()
+            || any(Verdict::Ng)
+            || any(Verdict::Unproven)
+        {
             self.work_remains(round)
         } else if any(Verdict::Error) || !self.is_complete(round) {
             Decision::NoVerdict
@@ -131,12 +147,12 @@ impl History<'_> {
         let files_before = self.earlier.last().and_then(|last| last.facts.files.as_ref());
         if limits.rounds.is_some_and(|most| round.number.saturating_sub(self.after) >= most) {
             Decision::RoundLimit
-        } else if limits.seconds.is_some_and(|most| facts.millis / 1000 >= most) {
-            Decision::TimeLimit
-        } else if limits.usd.is_some_and(|most| facts.usd >= most) {
-            Decision::CostLimit
+        } else if let Some(limit) = Decision::for_spending(limits, facts.millis, facts.usd) {
+            limit
         } else if self.terms.mode.is_review() {
             Decision::WorkRemains
+        } else if facts.is_planning && facts.files.as_ref() == files_before {
+            Decision::PlanMode
         } else if !facts.refused.is_empty() && facts.files.as_ref() == files_before {
             Decision::Refused
         } else if self.is_stalled(round) {
@@ -162,19 +178,24 @@ impl History<'_> {
         states.len() >= 3 && repeats(states.len() - 1) && repeats(states.len() - 2)
     }
 
-    /// The gates and criteria that fail. Who objects, and in what words, is no progress.
-    fn failures<'r>(&self, round: &'r RoundRecord) -> (Vec<&'r str>, BTreeSet<Subject>) {
-        let gates = round.failed_gates().map(|gate| gate.command.as_str()).collect();
-        let opinions = round.opinions(self.terms);
+    /// The gates that fail or, if none does, the criteria. Who objects, and in what words, is no progress.
+    pub fn failures<'r>(&self, round: &'r RoundRecord) -> (Vec<&'r str>, BTreeSet<Subject>) {
+        let gates: Vec<_> = round.failed_gates().map(|gate| gate.command.as_str()).collect();
+        let opinions = self.deciding_opinions(round);
         let objections = opinions.iter().flat_map(|(_, opinion)| opinion.objections());
         (gates, objections.map(|(subject, _)| subject).collect())
+    }
+
+    /// Behind a failed gate, judges are asked only so that they can say ASK.
+    fn deciding_opinions<'r>(&self, round: &'r RoundRecord) -> Vec<(&'r str, Opinion)> {
+        if round.needs_judges() { round.opinions(self.terms) } else { Vec::new() }
     }
 
     /// The judge that alone has blocked one criterion three rounds running, and that criterion.
     pub fn lasting_split<'r>(&self, round: &'r RoundRecord) -> Option<(&'r str, Subject)> {
         let [first, second] = self.earlier.last_chunk()?;
-        let before = [first, second].map(|round| lone_objections(&round.opinions(self.terms)));
-        let now = lone_objections(&round.opinions(self.terms));
+        let before = [first, second].map(|round| lone_objections(&self.deciding_opinions(round)));
+        let now = lone_objections(&self.deciding_opinions(round));
         now.into_iter().find(|lone| before.iter().all(|before| before.contains(lone)))
     }
 }

@@ -6,6 +6,7 @@
 
 pub mod continuation;
 pub mod decision;
+mod entry;
 pub mod goal;
 pub mod judge;
 pub mod messages;
@@ -21,3 +22,4 @@ pub mod score;
 pub mod session;
 pub mod snapshot;
 pub mod terms;
+pub mod waiting;

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use judgectl_evidence::findings::Finding;
 use judgectl_evidence::hash;
-use judgectl_evidence::paths::is_source;
+use judgectl_evidence::paths::{is_build_output, is_source};
 use serde::{Deserialize, Serialize};
 
-use crate::snapshot::{Content, Files, GateWrites, Snapshot, differences};
+use crate::snapshot::{Content, Files, GateWrites, Passes, Snapshot, differences};
 
 /// What one round hands to the next.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,6 +30,12 @@ pub struct Traces {
 }
 
 impl Traces {
+    /// Takes in what the gates wrote when they were tried before the first turn.
+    pub fn note_first_pass(&mut self, before: &Snapshot, after: &Snapshot) {
+        Passes::default().add(before, after, &mut self.gate_writes);
+        self.files = after.files.clone();
+    }
+
     /// For a run's first round.
     pub fn starting_at(at: u64) -> Self {
         Self { at, ..Self::default() }
@@ -50,6 +56,16 @@ impl Traces {
                 };
             }
         }
+    }
+
+    /// Takes in the files that have been written where snapshots do not reach.
+    pub fn note_unseen(&mut self, files: Files, has_acted: bool) {
+        if has_acted {
+            self.own.retain(|path, _| !self.elsewhere.contains_key(path));
+            let work = files.iter().filter(|(path, _)| !is_build_output(path));
+            self.own.extend(work.map(|(path, content)| (path.clone(), content.clone())));
+        }
+        self.elsewhere = files;
     }
 
     /// Whether the gates write `path` on every run, and nothing else ever has.
@@ -80,12 +96,11 @@ impl Traces {
 
     /// A hash of the agent's changes, or `None` if there are none.
     pub fn fingerprint(&self) -> Option<String> {
-        let parts =
-            self.own.iter().chain(&self.elsewhere).flat_map(|(path, content)| match content {
-                Content::Hash(hash) => [path.as_str(), hash],
-                Content::Removed => [path, ""],
-            });
-        (!self.own.is_empty() || !self.elsewhere.is_empty()).then(|| hash(parts))
+        let parts = self.own.iter().flat_map(|(path, content)| match content {
+            Content::Hash(hash) => [path.as_str(), hash],
+            Content::Removed => [path, ""],
+        });
+        (!self.own.is_empty()).then(|| hash(parts))
     }
 }
 

@@ -79,6 +79,12 @@ pub struct Facts {
     /// How much of the change was in the judges' packets. `None` if they got none of it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
+    /// Gates that could not start, now and the time before.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cannot_start: Vec<Masked>,
+    /// Whether the agent was only allowed to plan.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_planning: bool,
     /// Working time and spend since the allowance began.
     pub millis: u64,
     pub usd: f64,

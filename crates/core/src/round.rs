@@ -37,6 +37,8 @@ pub struct RoundInput<'a> {
     pub sight: Sight,
     /// The earlier rounds on this goal.
     pub earlier: &'a [&'a RoundRecord],
+    /// The gates as they ran before the first turn.
+    pub gates_before: &'a [GateRun],
     /// What the last round handed on.
     pub traces: Traces,
     /// Changes to protected files that the person accepted by resuming.
@@ -47,10 +49,11 @@ pub struct RoundInput<'a> {
 #[derive(Default)]
 pub struct Work<'a> {
     pub summary: WorkSummary,
-    /// In a live run, every event since the goal was set, and those of this turn.
+    /// In a live run, every event since the goal was set, and those since the last round.
     pub journal: &'a [LogEvent],
     pub turn: &'a [LogEvent],
     pub background: Vec<Masked>,
+    pub is_planning: bool,
 }
 
 /// How much of the files can be seen.
@@ -83,8 +86,6 @@ pub struct Search {
     pub since: u64,
     /// What earlier turns wrote there.
     pub known: Vec<String>,
-    /// Whether the snapshots show no progress, so that ignored folders are worth a whole walk.
-    pub is_thorough: bool,
 }
 
 pub enum Observation {
@@ -170,7 +171,7 @@ impl<'a> Round<'a> {
                 self.next_test()
             }
             Observation::Unseen(files) => {
-                self.input.traces.elsewhere = files;
+                self.input.traces.note_unseen(files, progress::has_acted(self.input.work.turn));
                 self.gather()
             }
             Observation::Answers(answers) => self.hear(answers),
@@ -226,18 +227,12 @@ impl<'a> Round<'a> {
     }
 
     fn note_progress(&mut self) -> Need {
-        let RoundInput { work, traces, earlier, .. } = &mut self.input;
-        let has_acted = progress::has_acted(work.turn);
-        traces.note_turn(&self.at_turn_end.files, has_acted, work.journal);
-        if !has_acted {
+        let RoundInput { work, traces, .. } = &mut self.input;
+        traces.note_turn(&self.at_turn_end.files, progress::has_acted(work.turn), work.journal);
+        if work.journal.is_empty() {
             return self.gather();
         }
-        let so_far = traces.fingerprint();
-        Need::Unseen(Search {
-            since: traces.at,
-            known: traces.elsewhere.keys().cloned().collect(),
-            is_thorough: so_far.is_none() || earlier.iter().any(|it| it.facts.files == so_far),
-        })
+        Need::Unseen(Search { since: traces.at, known: traces.elsewhere.keys().cloned().collect() })
     }
 
     fn hear(&mut self, mut answers: Vec<Answer>) -> Need {
@@ -249,6 +244,7 @@ impl<'a> Round<'a> {
         self.record.answers = answers;
         let opinions = self.record.opinions(self.input.terms);
         let would_release = opinions.iter().all(|(_, opinion)| opinion.verdict == Verdict::Ok)
+            && self.record.needs_judges()
             && self.record.facts.moving.is_empty();
         self.after = After::Judges;
         if would_release && self.input.sight != Sight::Nothing {
@@ -288,17 +284,41 @@ impl<'a> Round<'a> {
             edits: Diff::default(),
             written_by_gates: self.masked(folded.iter().map(|change| &change.path)),
             written_elsewhere: self.masked(traces.elsewhere.keys()),
+            failed_before: (self.input.gates_before.iter().filter(|gate| !gate.passed))
+                .map(|gate| gate.command.clone())
+                .collect(),
             background: work.background.iter().take(MOST_PATHS).cloned().collect(),
             activity: work.summary.activity.clone().within(room),
         };
         self.record.facts.files = traces.fingerprint();
         self.record.facts.explored = progress::explored(work.journal);
         self.record.facts.refused = progress::refused(work.turn);
+        self.record.facts.is_planning = work.is_planning;
         if terms.mode.is_goal() {
             self.evidence.edits = Diff::new(edits.clone(), masker, room);
             self.record.findings = self.findings(&edits);
         }
-        if self.record.needs_judges() { Need::Answers } else { Need::Nothing }
+        self.after_evidence()
+    }
+
+    /// A gate that keeps failing may need the person, which only a judge can tell.
+    fn after_evidence(&mut self) -> Need {
+        let last = self.input.earlier.last();
+        let last_run = last.map_or(self.input.gates_before, |round| &round.gates);
+        let broken = |gates: &[GateRun]| -> Vec<Masked> {
+            gates.iter().filter(|it| it.could_not_start()).map(|it| it.command.clone()).collect()
+        };
+        let (mut still_broken, before) = (broken(&self.record.gates), broken(last_run));
+        still_broken.retain(|gate| before.contains(gate));
+
+        let was_red = |gate: &GateRun| {
+            last.is_some_and(|last| last.failed_gates().any(|it| it.command == gate.command))
+        };
+        let may_ask = self.record.failed_gates().any(was_red)
+            && self.record.blocking_findings().next().is_none()
+            && still_broken.is_empty();
+        self.record.facts.cannot_start = still_broken;
+        if self.record.needs_judges() || may_ask { Need::Answers } else { Need::Nothing }
     }
 
     fn findings(&mut self, edits: &[Change<Masked>]) -> Vec<Finding> {

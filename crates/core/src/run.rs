@@ -1,110 +1,19 @@
 //! A run, as the sum of its ledger's entries.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use crate::continuation::continuation;
 use crate::decision::{Decision, History, Outcome};
-use crate::record::RoundRecord;
+pub use crate::entry::*;
+use crate::record::{GateRun, RoundRecord};
 use crate::terms::Terms;
 use judgectl_evidence::Masked;
 
 /// For how many milliseconds a round's last look at the files can carry a release. A turn that ends
 /// later than that has waited for something else, such as another hook, which may have written.
 const FRESH_FOR: u64 = 100;
-
-/// A line of the ledger. Times are milliseconds since the Unix epoch.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Stamped {
-    pub at: u64,
-    pub entry: Entry,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Entry {
-    Started {
-        folder: PathBuf,
-        frozen: Frozen,
-        base: Option<String>,
-    },
-    /// The host process that drives the run from here on.
-    Hosted(Host),
-    Amended(Frozen),
-    Resumed,
-    /// A turn began, after `events` events in the journal, and the clock runs. `meter` is what
-    /// the host says that the session has cost so far.
-    Working {
-        meter: Option<f64>,
-        events: usize,
-    },
-    Paused {
-        meter: Option<f64>,
-    },
-    /// A round is over. It counts only once it is decided, for the agent may yet be sent on.
-    Held(HeldRound),
-    /// Rules on the round that is held.
-    Decided {
-        decision: Decision,
-        meter: Option<f64>,
-        /// The files that have changed since that round last looked.
-        #[serde(default, skip_serializing_if = "Vec::is_empty")]
-        late_changes: Vec<Masked>,
-    },
-    /// Both of those in one, as format 1 has them.
-    Judged(Judged),
-    /// A decision that no round made.
-    Halted {
-        decision: Decision,
-        detail: Masked,
-    },
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Frozen {
-    pub terms: Terms,
-    /// The hash of the attachment that says how gates and judges are started.
-    pub setup: String,
-}
-
-impl Frozen {
-    /// The hash that the person is shown.
-    pub fn hash(&self) -> String {
-        judgectl_evidence::hash([serde_json::to_vec(self).expect("terms are plain data")])[..12]
-            .to_owned()
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Host {
-    pub session: String,
-    pub pid: u32,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct HeldRound {
-    pub round: RoundRecord,
-    /// Whether it follows a turn. One that does not, as on resuming, keeps the last one's number.
-    pub is_turn: bool,
-    /// Whether that turn ended without a word.
-    pub is_silent: bool,
-    /// The id of the snapshot that was judged.
-    pub tree: Option<String>,
-    /// The hashes of the round's attachments.
-    pub evidence: String,
-    pub traces: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Judged {
-    pub round: RoundRecord,
-    pub decision: Decision,
-    pub meter: Option<f64>,
-    /// The hashes of the round's attachments.
-    pub evidence: String,
-    pub traces: String,
-}
 
 /// The rounds of one allowance. Resuming or amending begins another.
 #[derive(Clone, Debug)]
@@ -136,13 +45,34 @@ pub enum State {
 
 #[derive(Clone, Debug)]
 pub struct Run {
+    /// When the diff starts, in milliseconds since the Unix epoch.
     pub started_at: u64,
+    /// The unfinished run whose base this one keeps.
+    pub continues: Option<String>,
+    /// The workspace, and the session's folder that it was last found from.
     pub folder: PathBuf,
+    pub session_folder: PathBuf,
     /// The snapshot that the diff starts from.
     pub base: Option<String>,
+    /// The first workspace.
+    pub origin: PathBuf,
+    /// Further folders whose changes count, and earlier workspaces whose changes do not.
+    pub beside: Vec<Place>,
+    left: Vec<Place>,
+    pub preparation: Option<Preparation>,
     pub host: Option<Host>,
     /// Where in the journal the latest turn began.
     pub turn_began: usize,
+    /// Where the first turn since the last round began.
+    pub work_began: Option<usize>,
+    /// The agent's last final message, cut.
+    pub last_answer: Masked,
+    /// The ids of the background jobs that ran at the last stop which was put off or decided.
+    jobs: Vec<String>,
+    /// Whether the last turn ended to wait for some of them.
+    is_put_off: bool,
+    /// How many turns since the last round have started a job and been put off.
+    pub put_off_count: usize,
     /// Never empty.
     legs: Vec<Leg>,
     /// The latest decision, with the detail of one that no round made.
@@ -150,8 +80,8 @@ pub struct Run {
     /// Whether a turn has begun since the last round.
     unjudged: bool,
     has_begun: bool,
-    /// The hashes of every round's traces, decided or not.
-    traces: Vec<String>,
+    /// The hashes of the attachments that are not masked.
+    unmasked: Vec<String>,
     /// The round that awaits its decision, and when it was recorded.
     held: Option<(HeldRound, u64)>,
     working_since: Option<u64>,
@@ -162,11 +92,24 @@ impl Run {
     /// `None` unless the entries begin with the start of a run.
     pub fn from_entries(entries: impl IntoIterator<Item = Stamped>) -> Option<Self> {
         let mut entries = entries.into_iter();
-        let Stamped { at, entry: Entry::Started { folder, frozen, base } } = entries.next()? else {
+        let Stamped { at, entry: Entry::Started { folder, frozen, base, continues }, .. } =
+            entries.next()?
+        else {
             return None;
         };
         let mut run = Self {
-            started_at: at,
+            started_at: continues.as_ref().map_or(at, |earlier| earlier.since),
+            continues: continues.map(|earlier| earlier.run),
+            session_folder: folder.clone(),
+            origin: folder.clone(),
+            beside: Vec::new(),
+            left: Vec::new(),
+            preparation: None,
+            work_began: None,
+            last_answer: Masked::default(),
+            jobs: Vec::new(),
+            is_put_off: false,
+            put_off_count: 0,
             folder,
             base,
             host: None,
@@ -175,7 +118,7 @@ impl Run {
             standing: None,
             unjudged: true,
             has_begun: false,
-            traces: Vec::new(),
+            unmasked: vec![frozen.setup.clone()],
             held: None,
             working_since: None,
             meter: None,
@@ -186,19 +129,25 @@ impl Run {
     }
 
     /// Nothing changes a run that has ended, and no round counts while it is halted.
-    pub fn apply(&mut self, Stamped { at, entry }: Stamped) {
-        if let Entry::Held(HeldRound { traces, .. }) | Entry::Judged(Judged { traces, .. }) = &entry
-        {
-            self.traces.push(traces.clone());
-        }
+    pub fn apply(&mut self, Stamped { at, clock, entry }: Stamped) {
+        let at = clock.unwrap_or(at);
+        self.unmasked.extend(entry.unmasked_attachments().into_iter().cloned());
         match (self.state(), entry) {
             (_, Entry::Paused { meter }) => {
                 self.tick(at, meter);
                 self.drop_held();
-                self.working_since = None;
+                (self.working_since, self.is_put_off) = (None, false);
             }
+            (State::Ended, Entry::Withdrawn { late_changes }) => self.withdraw(late_changes),
             (State::Ended, _) | (_, Entry::Started { .. }) => {}
-            (_, Entry::Hosted(host)) => self.host = Some(host),
+            // A clock left running by a killed host has no known end, so it counts nothing.
+            (_, Entry::Hosted(host)) => (self.host, self.working_since) = (Some(host), None),
+            (_, Entry::Prepared(preparation)) => self.preparation = Some(preparation),
+            (_, Entry::Moved { session_folder, to, keeps_last }) => {
+                self.session_folder = session_folder;
+                self.move_to(to, keeps_last);
+            }
+            (_, Entry::Added(place)) => self.beside.push(place),
             (_, Entry::Amended(frozen)) => self.begin_leg(frozen),
             (State::Halted, Entry::Resumed) => self.begin_leg(self.leg().frozen.clone()),
             (_, Entry::Halted { decision, detail }) if decision != Decision::Released => {
@@ -208,8 +157,10 @@ impl Run {
             }
             (State::Running, Entry::Working { meter, events }) => {
                 self.turn_began = events;
-                // A clock left running by a killed host has no known end, so it counts nothing.
-                self.working_since = Some(at);
+                self.work_began.get_or_insert(events);
+                if !std::mem::take(&mut self.is_put_off) || !self.is_working() {
+                    self.working_since = Some(at);
+                }
                 self.tick(at, meter);
                 self.drop_held();
                 (self.unjudged, self.has_begun) = (true, true);
@@ -217,14 +168,25 @@ impl Run {
             (State::Running, Entry::Held(held)) => {
                 self.tick(at, None);
                 self.drop_held();
+                self.is_put_off = false;
+                if held.is_turn {
+                    self.last_answer = held.stop.answer.clone();
+                }
                 self.held = Some((held, at));
+            }
+            (State::Running, Entry::PutOff(stop)) => {
+                self.tick(at, None);
+                self.drop_held();
+                self.put_off_count += usize::from(self.has_new_job(&stop));
+                (self.last_answer, self.jobs, self.is_put_off) = (stop.answer, stop.jobs, true);
             }
             (State::Running, Entry::Decided { decision, meter, late_changes }) => {
                 let round = self.completed(at, meter, &late_changes);
-                if let Some((round, (HeldRound { evidence, traces, .. }, _))) =
+                if let Some((round, (HeldRound { evidence, traces, stop, tree, .. }, _))) =
                     round.zip(self.held.take())
                 {
-                    self.count(at, Judged { round, decision, meter, evidence, traces });
+                    self.jobs = stop.jobs;
+                    self.count(at, Judged { round, decision, meter, evidence, traces, tree });
                 }
             }
             (State::Running, Entry::Judged(judged)) => self.count(at, judged),
@@ -235,10 +197,56 @@ impl Run {
     fn count(&mut self, at: u64, judged: Judged) {
         self.tick(at, judged.meter);
         self.standing = Some((judged.decision, None));
-        self.unjudged = false;
+        (self.unjudged, self.work_began, self.put_off_count) = (false, None, 0);
         let leg = self.leg_mut();
         leg.usd += judged.round.usage().usd.unwrap_or_default();
         leg.rounds.push(judged);
+    }
+
+    fn withdraw(&mut self, late_changes: Vec<Masked>) {
+        if self.decision() == Decision::Released
+            && let Some(last) = self.leg_mut().rounds.last_mut()
+        {
+            (last.decision, last.round.facts.moving) = (Decision::FilesMoving, late_changes);
+            self.standing = Some((Decision::FilesMoving, None));
+        }
+    }
+
+    fn move_to(&mut self, to: Place, keeps_last: bool) {
+        if to.folder != self.folder {
+            for places in [&mut self.beside, &mut self.left] {
+                places.retain(|place| place.folder != to.folder);
+            }
+            let folder = std::mem::replace(&mut self.folder, to.folder);
+            let last = Place { folder, base: std::mem::replace(&mut self.base, to.base) };
+            if keeps_last { self.beside.push(last) } else { self.left.push(last) }
+        }
+    }
+
+    /// Where the diff starts in `folder`, if the run has ever looked there.
+    pub fn base_in(&self, folder: &Path) -> Option<&String> {
+        let others = self.beside.iter().chain(&self.left).map(|it| (&it.folder, &it.base));
+        let mut places = [(&self.folder, &self.base)].into_iter().chain(others);
+        places.find(|(known, _)| *known == folder)?.1.as_ref()
+    }
+
+    /// The gates as they ran before the first turn.
+    pub fn gates_before(&self) -> &[GateRun] {
+        self.preparation.as_ref().map_or(&[], |preparation| &preparation.gates)
+    }
+
+    pub fn has_new_job(&self, stop: &Stop) -> bool {
+        stop.jobs.iter().any(|job| !self.jobs.contains(job))
+    }
+
+    pub fn is_put_off(&self) -> bool {
+        self.is_put_off
+    }
+
+    /// The limit on time or spend that has been reached, if one has.
+    pub fn limit_reached(&self, at: u64, meter: Option<f64>) -> Option<Decision> {
+        let (millis, usd) = self.spent(at, meter);
+        Decision::for_spending(self.terms().limits, millis, usd)
     }
 
     /// A round that is never decided has still been paid for.
@@ -253,6 +261,7 @@ impl Run {
         let after = self.turns_judged();
         self.legs.push(Leg { frozen, after, rounds: Vec::new(), millis: 0, usd: 0.0 });
         (self.standing, self.working_since, self.meter) = (None, None, None);
+        (self.work_began, self.put_off_count, self.is_put_off) = (None, 0, false);
     }
 
     fn tick(&mut self, at: u64, meter: Option<f64>) {
@@ -351,8 +360,8 @@ impl Run {
         if is_turn { self.turns_judged() + 1 } else { self.turns_judged().max(1) }
     }
 
-    pub fn traces(&self) -> &[String] {
-        &self.traces
+    pub fn unmasked_attachments(&self) -> &[String] {
+        &self.unmasked
     }
 
     pub fn held(&self) -> Option<&HeldRound> {

@@ -7,6 +7,12 @@ use crate::reply::Verdict;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum RunEvent {
+    /// The gates have been tried before the first turn.
+    GatesTried,
+    /// The run has followed its session to another workspace.
+    Moved,
+    /// The last of the run's further folders is new.
+    FolderAdded,
     /// The agent has made this many tool calls in its turn.
     Worked {
         calls: usize,
@@ -20,6 +26,8 @@ pub enum RunEvent {
     /// A command runs for the judge in this seat.
     TrialBegan(usize, Masked),
     TrialEnded(usize, Trial),
+    /// A round that would not release waits for the agent's background jobs.
+    AwaitingJobs,
     /// The run's last round has just been decided.
     RoundDecided,
     /// Work remains, and the agent is to be sent the run's continuation.

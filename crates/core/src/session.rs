@@ -2,18 +2,26 @@
 //!
 //! `docs/architecture.md` draws the states.
 
+use std::path::PathBuf;
+
 use judgectl_evidence::Masked;
 use judgectl_evidence::event::{LogEvent, Step};
 
 use crate::decision::Decision;
-use crate::run::{Entry, Host, Run, Stamped, State};
+use crate::run::{Entry, Host, Run, Stamped, State, Stop};
 use crate::run_event::{Pause, RunEvent};
+use crate::waiting;
+
+/// How much of the agent's final message a halt shows.
+const ANSWER_BYTES: usize = 1500;
 
 /// What happens in a session, in the words of no particular host.
 #[derive(Clone, Debug, PartialEq)]
 pub enum HostEvent {
     /// A host has opened the session, anew or again.
     Opened,
+    /// The person has set or amended the goal, and its turn comes next.
+    GoalSet,
     /// The person sent a prompt. `None` for a command, which is no request.
     Prompted(Option<Masked>),
     TurnBegan,
@@ -23,6 +31,8 @@ pub enum HostEvent {
     AgentStopped {
         answer: Masked,
         jobs: Vec<Job>,
+        /// Whether it was only allowed to plan.
+        is_planning: bool,
     },
     TurnEnded(TurnEnd),
     /// The person asks for the files to be judged as they are. `TurnEnded` must follow.
@@ -34,7 +44,13 @@ pub enum HostEvent {
 
 /// Something that the agent left running in the background.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Job {
+pub struct Job {
+    pub id: String,
+    pub kind: JobKind,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum JobKind {
     Command(Masked),
     Subagent,
 }
@@ -67,11 +83,19 @@ pub enum Slot {
 /// What is to be done with one run, in the order given.
 #[derive(Clone, Debug, PartialEq)]
 pub enum SessionAction {
-    Record(Box<Stamped>),
+    Record(Box<Entry>),
+    /// Find the workspace for the session's folder, and record the move.
+    Move,
+    /// Take a first snapshot of this folder, and record it as added.
+    AddFolder(PathBuf),
+    /// Freeze the gates' shell and, if the files are still those of the base, try the gates.
+    Prepare {
+        tries_gates: bool,
+    },
     /// Record that a turn begins where the journal now ends.
     StartClock,
     Journal(Vec<LogEvent<Masked>>),
-    /// Hold a round, and record it as held.
+    /// Hold a round and record it as held. Then see whether it should [wait](crate::waiting).
     HoldRound(Occasion),
     /// Start a review in this slot, of the answer to this request.
     BeginReview(Masked),
@@ -83,7 +107,7 @@ pub enum SessionAction {
 /// Why a round is held.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Occasion {
-    Turn { is_silent: bool, background: Vec<Masked> },
+    Turn { stop: Stop, background: Vec<Masked>, is_planning: bool },
     Resuming,
 }
 
@@ -91,6 +115,9 @@ pub enum Occasion {
 #[derive(Clone, Debug)]
 pub struct Situation {
     pub host: Host,
+    /// Where the agent works, and the further folders that it was given.
+    pub folder: PathBuf,
+    pub added_folders: Vec<PathBuf>,
     /// What the session has cost so far, in dollars, where the host says.
     pub meter: Option<f64>,
     /// Whether answers outside a goal are reviewed.
@@ -104,6 +131,7 @@ pub struct Session {
     situation: Situation,
     goal: Option<Run>,
     review: Option<Run>,
+    /// On the clock that working time is measured on.
     now: u64,
     actions: Vec<(Slot, SessionAction)>,
 }
@@ -116,12 +144,23 @@ impl Session {
     pub fn handle(mut self, event: HostEvent) -> Vec<(Slot, SessionAction)> {
         match event {
             HostEvent::Opened => self.take_over(Slot::Goal),
+            HostEvent::GoalSet => {
+                self.take_over(Slot::Goal);
+                self.follow();
+                if let Some(goal) = self.goal.as_ref().filter(|goal| goal.preparation.is_none()) {
+                    let tries_gates = !goal.has_begun() && goal.continues.is_none();
+                    self.act(Slot::Goal, SessionAction::Prepare { tries_gates });
+                }
+            }
             HostEvent::Prompted(request) => self.prompted(request),
             HostEvent::TurnBegan => self.begin_turn(),
             HostEvent::ToolsRan(steps) => {
                 self.journal(steps.into_iter().map(LogEvent::Step).collect());
+                self.follow();
             }
-            HostEvent::AgentStopped { answer, jobs } => self.agent_stopped(answer, jobs),
+            HostEvent::AgentStopped { answer, jobs, is_planning } => {
+                self.agent_stopped(answer, jobs, is_planning)
+            }
             HostEvent::TurnEnded(end) => self.end_turn(end),
             HostEvent::Resumed => {
                 self.record(Slot::Goal, Entry::Resumed);
@@ -159,21 +198,42 @@ impl Session {
         }
         if let Some(slot) = self.running() {
             self.take_over(slot);
+            self.follow();
             self.act(slot, SessionAction::StartClock);
         }
     }
 
-    fn agent_stopped(&mut self, answer: Masked, jobs: Vec<Job>) {
-        let Some(slot) = self.running() else { return };
-        let commands = jobs.into_iter().map(|job| match job {
-            Job::Command(command) => Some(command),
-            Job::Subagent => None,
-        });
+    /// The workspace is where the agent works.
+    fn follow(&mut self) {
+        let Situation { folder, added_folders, .. } = &self.situation;
+        let Some(goal) = self.goal.as_ref().filter(|goal| goal.state() == State::Running) else {
+            return;
+        };
+        let is_new = |added: &&PathBuf| {
+            !added.starts_with(folder) && goal.beside.iter().all(|place| place.folder != **added)
+        };
+        let moves = (goal.session_folder != *folder).then_some(SessionAction::Move);
+        let additions = added_folders.iter().filter(is_new).cloned().map(SessionAction::AddFolder);
+        self.actions.extend(moves.into_iter().chain(additions).map(|action| (Slot::Goal, action)));
+    }
+
+    fn agent_stopped(&mut self, answer: Masked, jobs: Vec<Job>, is_planning: bool) {
+        let Some((slot, run)) = self.first(|run| run.state() == State::Running) else { return };
+        let ids = jobs.iter().map(|job| job.id.clone()).collect();
+        let stop = Stop { answer: answer.trimmed().excerpt(ANSWER_BYTES), jobs: ids };
         // A subagent's end starts another turn, and the work is judged then.
-        let Some(background) = commands.collect() else { return self.stop_clock(slot) };
-        let is_silent = answer.trim().is_empty();
+        if jobs.iter().any(|job| job.kind == JobKind::Subagent) && waiting::may_put_off(run, &stop)
+        {
+            return self.record(slot, Entry::PutOff(stop));
+        }
+        let background = jobs.into_iter().map(|job| match job.kind {
+            JobKind::Command(command) => command,
+            JobKind::Subagent => "a subagent".into(),
+        });
+        let occasion = Occasion::Turn { stop, background: background.collect(), is_planning };
+        self.follow();
         self.journal(vec![LogEvent::Message(answer)]);
-        self.act(slot, SessionAction::HoldRound(Occasion::Turn { is_silent, background }));
+        self.act(slot, SessionAction::HoldRound(occasion));
     }
 
     fn end_turn(&mut self, TurnEnd { reason, is_prompt_waiting, late_changes }: TurnEnd) {
@@ -182,29 +242,34 @@ impl Session {
         let Some((slot, run)) = self.first(is_concerned) else { return };
         let is_whole = match reason {
             EndReason::Answered => true,
-            EndReason::Silent => run.held().is_some_and(|held| held.is_silent),
+            EndReason::Silent => {
+                (run.held().is_some() || run.is_put_off()) && run.last_answer.is_empty()
+            }
             EndReason::Interrupted | EndReason::Failed => false,
         };
         let meter = self.situation.meter;
         let decision = run.rule(self.now, meter, &late_changes).filter(|_| is_whole);
-        // With no round held, only one that was put off has stopped the clock.
-        let has_crashed = is_whole && run.is_working();
-        let is_abandoned = self.situation.is_unattended
-            && matches!(reason, EndReason::Failed | EndReason::Silent)
-            && run.is_working();
+        let is_put_off = is_whole && run.is_put_off();
+        let is_abandoned =
+            self.situation.is_unattended && matches!(reason, EndReason::Failed | EndReason::Silent);
+        let halt = if is_put_off {
+            run.limit_reached(self.now, meter)
+        } else {
+            (is_whole || is_abandoned).then_some(Decision::NotJudged)
+        };
 
         if let Some(decision) = decision {
             self.record(slot, Entry::Decided { decision, meter, late_changes });
             self.tell(slot, RunEvent::RoundDecided);
-        } else if self.is_running(slot) && (has_crashed || is_abandoned) {
-            self.halt(slot, Decision::NotJudged);
+        } else if let Some(halt) = halt.filter(|_| self.is_running(slot)) {
+            self.halt(slot, halt);
         }
 
         let event = match (decision, is_prompt_waiting) {
             _ if !self.is_running(slot) => RunEvent::Concluded,
             (Some(_), false) => RunEvent::Continued,
             (Some(_), true) => RunEvent::Paused(Pause::PersonFirst),
-            (None, _) if is_whole => RunEvent::Paused(Pause::BackgroundWork),
+            (None, _) if is_put_off => RunEvent::Paused(Pause::BackgroundWork),
             (None, _) => RunEvent::Paused(Pause::EndedEarly),
         };
         match event {
@@ -214,7 +279,9 @@ impl Session {
             }
             event => self.tell(slot, event),
         }
-        self.stop_clock(slot);
+        if !(is_put_off && self.is_running(slot)) {
+            self.stop_clock(slot);
+        }
         if slot == Slot::Review && is_prompt_waiting && !self.is_running(slot) {
             self.act(slot, SessionAction::ReviewLastPrompt);
         }
@@ -261,14 +328,13 @@ impl Session {
 
     /// Applies the entry here too, so that what follows goes by the state that it leads to.
     fn record(&mut self, slot: Slot, entry: Entry) {
-        let stamped = Stamped { at: self.now, entry };
         let run = match slot {
             Slot::Goal => &mut self.goal,
             Slot::Review => &mut self.review,
         };
         if let Some(run) = run {
-            run.apply(stamped.clone());
-            self.act(slot, SessionAction::Record(Box::new(stamped)));
+            run.apply(Stamped { at: self.now, clock: None, entry: entry.clone() });
+            self.act(slot, SessionAction::Record(Box::new(entry)));
         }
     }
 

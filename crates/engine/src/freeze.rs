@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::{Config, Span, Strength};
 use crate::detect;
 use crate::environment::Environment;
+use crate::gate_shell::GateShell;
 use crate::judges::{Judge, Panel};
 use crate::sandbox::Sandbox;
 
@@ -33,6 +34,8 @@ pub struct GoalRequest {
     pub gates: Vec<String>,
     pub protect: Vec<String>,
     pub max_rounds: Option<NonZeroU32>,
+    /// Whether the diff starts anew, although a run of this goal is unfinished.
+    pub is_fresh: bool,
 }
 
 /// The terms as they are shown and recorded, with what it takes to carry them out.
@@ -47,6 +50,9 @@ pub struct Contract {
 pub struct Setup {
     pub gates: Vec<String>,
     pub gate_timeout: Duration,
+    /// It is frozen later, in the host, and stored by itself.
+    #[serde(skip)]
+    pub shell: GateShell,
     pub judges: Vec<Judge>,
     pub guard: BTreeMap<Class, Strength>,
     pub notify: Vec<String>,
@@ -174,6 +180,7 @@ impl Contract {
         let setup = Setup {
             gates: Vec::new(),
             gate_timeout: config.gate_timeout.map_or(DEFAULT_GATE_TIMEOUT, |Span(time)| time),
+            shell: GateShell::default(),
             judges: panel.judges.clone(),
             guard: config.guard_strength.clone(),
             notify: Vec::new(),
@@ -201,4 +208,22 @@ fn review(config: &Config, masker: &Masker) -> Review {
         rules: merged(&config.review_rules, rules, &config.extra_review_rules),
         exceptions: merged(&config.review_exceptions, exceptions, &config.extra_review_exceptions),
     }
+}
+
+/// Checks that each protected pattern matches one of `files`, since a slip in one would protect
+/// nothing. Those of the person's own config are for all their projects, and are only returned.
+pub fn idle_patterns(terms: &Terms, personal: &[String], files: &[String]) -> Result<Vec<String>> {
+    let mut idle = Vec::new();
+    for pattern in terms.protect.iter().filter(|pattern| !pattern.trim().starts_with('!')) {
+        let protected = Protected::new(std::slice::from_ref(pattern))?;
+        if !files.iter().any(|file| protected.matches(file)) {
+            ensure!(
+                personal.contains(pattern),
+                "no file matches the protected pattern `{pattern}`; write it as in .gitignore, \
+                 from the workspace's own folder, and give each pattern by itself"
+            );
+            idle.push(pattern.clone());
+        }
+    }
+    Ok(idle)
 }

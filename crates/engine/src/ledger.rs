@@ -12,9 +12,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use judgectl_core::decision::Decision;
 use judgectl_core::progress::Traces;
+use judgectl_core::record::GateRun;
 use judgectl_core::recording::{RecordedLeg, RecordedRound, Recording};
 use judgectl_core::round::RoundResult;
-use judgectl_core::run::{Entry, Frozen, HeldRound, Judged, Run, Stamped, State};
+use judgectl_core::run::{
+    Entry, Frozen, HeldRound, Judged, Place, Predecessor, Preparation, Run, Stamped, State, Stop,
+};
 use judgectl_core::run_event::RunEvent;
 use judgectl_core::session::Occasion;
 use judgectl_core::snapshot::Files;
@@ -27,9 +30,11 @@ use self::chain::Chain;
 pub use self::error::Damaged;
 use self::error::cannot_write;
 use self::journal::{JOURNAL, Journal};
-pub use self::store::RunStore;
+pub use self::store::{RunStore, is_old};
 use crate::environment::now;
 use crate::freeze::{Contract, Setup};
+use crate::gate_shell::GateShell;
+use crate::platform::working_clock;
 
 const LEDGER: &str = "ledger.jsonl";
 const ATTACHMENTS: &str = "attachments";
@@ -47,12 +52,13 @@ pub struct Ledger {
 }
 
 impl Ledger {
-    /// Fills the new `folder`. With `snapshot`, the diff starts from the workspace as it is now.
-    fn start(folder: &Path, workspace: &Path, contract: &Contract, snapshot: bool) -> Result<Self> {
-        let base = snapshot.then(|| {
-            Store::create(&folder.join(SNAPSHOTS), workspace, &contract.terms.protect)?.snapshot()
-        });
-        let base = base.transpose()?.map(|tree| tree.0);
+    /// Fills the new `folder`, whose snapshots hold `base`.
+    fn start(
+        folder: &Path,
+        contract: &Contract,
+        place: Place,
+        continues: Option<Predecessor>,
+    ) -> Result<Self> {
         // Others must never find a ledger without its first line.
         let draft = folder.join(ATTACHMENTS).join(LEDGER);
         (fs::create_dir(folder.join(ATTACHMENTS)))
@@ -61,8 +67,8 @@ impl Ledger {
             .with_context(|| cannot_write(folder))?;
         let frozen =
             Frozen { terms: contract.terms.clone(), setup: attach(folder, &contract.setup)? };
-        let entry = Entry::Started { folder: workspace.into(), frozen, base };
-        Chain::for_writing(&draft)?.append(&Stamped { at: now(), entry })?;
+        let entry = Entry::Started { folder: place.folder, frozen, base: place.base, continues };
+        Chain::for_writing(&draft)?.append(&Stamped { at: now(), clock: None, entry })?;
         fs::rename(draft, folder.join(LEDGER)).with_context(|| cannot_write(folder))?;
         Self::open(folder, None)
     }
@@ -91,11 +97,7 @@ impl Ledger {
     fn catch_up(&mut self, chain: &Chain, watch: &dyn Fn(&Run, RunEvent)) -> Result<()> {
         let (entries, head) = chain.records::<Stamped>(Some(&self.head))?;
         for stamped in entries.into_iter().skip(self.entries) {
-            let event = match stamped.entry {
-                Entry::Working { .. } => Some(RunEvent::Worked { calls: 0 }),
-                Entry::Decided { .. } => Some(RunEvent::RoundDecided),
-                _ => None,
-            };
+            let event = stamped.entry.event();
             self.run.apply(stamped);
             self.entries += 1;
             event.into_iter().for_each(|event| watch(&self.run, event));
@@ -117,11 +119,22 @@ impl Ledger {
     }
 
     pub fn record(&mut self, entry: Entry) -> Result<()> {
-        self.record_stamped(Stamped { at: now(), entry })
+        self.record_at(working_clock(), entry)
     }
 
-    pub fn record_stamped(&mut self, stamped: Stamped) -> Result<()> {
-        self.record_if(|_| true, stamped)
+    /// For an entry that was decided on at this reading of the working clock.
+    pub fn record_at(&mut self, clock: u64, entry: Entry) -> Result<()> {
+        self.record_if(|_| true, clock, entry)
+    }
+
+    pub fn prepare(
+        &mut self,
+        shell: &GateShell,
+        gates: Vec<GateRun>,
+        traces: &Traces,
+    ) -> Result<()> {
+        let (shell, traces) = (attach(&self.folder, shell)?, attach(&self.folder, traces)?);
+        self.record(Entry::Prepared(Preparation { gates, shell, traces }))
     }
 
     pub fn halt(&mut self, decision: Decision, detail: impl Into<Masked>) -> Result<()> {
@@ -137,24 +150,32 @@ impl Ledger {
     pub fn hold(&mut self, result: RoundResult, occasion: &Occasion) -> Result<()> {
         let RoundResult { round, evidence, traces, tree } = result;
         let (evidence, traces) = (attach(&self.folder, &evidence)?, attach(&self.folder, &traces)?);
-        let is_turn = *occasion != Occasion::Resuming;
-        let is_silent = matches!(occasion, Occasion::Turn { is_silent: true, .. });
-        let entry = Entry::Held(HeldRound { round, is_turn, is_silent, tree, evidence, traces });
+        let (is_turn, stop) = match occasion {
+            Occasion::Turn { stop, .. } => (true, stop.clone()),
+            Occasion::Resuming => (false, Stop::default()),
+        };
+        let entry = Entry::Held(HeldRound { round, is_turn, stop, tree, evidence, traces });
         let legs = self.run.legs().len();
-        self.record_if(|run| run.legs().len() == legs, Stamped { at: now(), entry })
+        self.record_if(|run| run.legs().len() == legs, working_clock(), entry)
     }
 
     /// Records and decides a round that no host stands behind.
     pub fn conclude(&mut self, result: RoundResult) -> Result<()> {
         self.hold(result, &Occasion::Resuming)?;
-        let at = now();
+        let at = working_clock();
         let decision = self.run.rule(at, None, &[]).context("the run has ended already")?;
         let entry = Entry::Decided { decision, meter: None, late_changes: Vec::new() };
-        self.record_stamped(Stamped { at, entry })
+        self.record_at(at, entry)
     }
 
     /// Appends the entry if it `fits` the run as it stands, with other writers kept out meanwhile.
-    fn record_if(&mut self, fits: impl FnOnce(&Run) -> bool, stamped: Stamped) -> Result<()> {
+    fn record_if(
+        &mut self,
+        fits: impl FnOnce(&Run) -> bool,
+        clock: u64,
+        entry: Entry,
+    ) -> Result<()> {
+        let stamped = Stamped { at: now(), clock: Some(clock), entry };
         let path = self.folder.join(LEDGER);
         let mut chain = Chain::for_writing(&path)?;
         self.catch_up(&chain, &|_, _| {})?;
@@ -171,14 +192,25 @@ impl Ledger {
     }
 
     pub fn contract(&self) -> Result<Contract> {
-        let setup: Setup = self.attachment(&self.run.leg().frozen.setup)?;
+        let mut setup = self.setup()?;
+        if let Some(preparation) = &self.run.preparation {
+            setup.shell = self.attachment(&preparation.shell)?;
+        }
         Ok(Contract { terms: self.run.terms().clone(), setup })
+    }
+
+    /// As in the contract, but without the gates' shell.
+    pub fn setup(&self) -> Result<Setup> {
+        self.attachment(&self.run.leg().frozen.setup)
     }
 
     /// What the last round handed on.
     pub fn traces(&self) -> Result<Traces> {
-        let first = Traces::starting_at(self.run.started_at);
-        self.run.rounds().next_back().map_or(Ok(first), |last| self.attachment(&last.traces))
+        let last = self.run.rounds().next_back().map(|last| &last.traces);
+        match last.or(self.run.preparation.as_ref().map(|preparation| &preparation.traces)) {
+            Some(hash) => self.attachment(hash),
+            None => Ok(Traces::starting_at(self.run.started_at)),
+        }
     }
 
     /// The changes to protected files that the person had seen when this allowance began.
@@ -189,15 +221,30 @@ impl Ledger {
     }
 
     pub fn snapshots(&self) -> Result<Store> {
-        Ok(Store::open(&self.folder.join(SNAPSHOTS), &self.run.folder)?)
+        self.snapshots_of(&self.run.folder)
+    }
+
+    pub fn snapshots_of(&self, workspace: &Path) -> Result<Store> {
+        Ok(Store::open(&self.snapshots_folder(workspace), workspace)?)
+    }
+
+    /// For a folder that the run has not looked at yet.
+    pub fn new_snapshots(&self, workspace: &Path) -> Result<Store> {
+        Ok(Store::create(&self.snapshots_folder(workspace), workspace, &self.run.terms().protect)?)
+    }
+
+    fn snapshots_folder(&self, workspace: &Path) -> PathBuf {
+        match workspace == self.run.origin {
+            true => self.folder.join(SNAPSHOTS),
+            false => self.folder.join(format!("{SNAPSHOTS}-{}", name_for(workspace))),
+        }
     }
 
     /// Removes the unmasked parts of a run that has ended. Its rounds keep their own diffs.
     pub fn tidy(&self) {
         if self.run.state() == State::Ended {
-            let _ = fs::remove_dir_all(self.folder.join(SNAPSHOTS));
-            let setups = self.run.legs().iter().map(|leg| &leg.frozen.setup);
-            for hash in setups.chain(self.run.traces()) {
+            remove_snapshots(&self.folder);
+            for hash in self.run.unmasked_attachments() {
                 let _ = fs::remove_file(attachment_path(&self.folder, hash));
             }
         }
@@ -252,6 +299,18 @@ impl Ledger {
             Ok(bytes) if judgectl_evidence::hash([&bytes]) == hash => Ok(bytes),
             _ => bail!(Damaged::at(&path, "is gone or changed")),
         }
+    }
+}
+
+/// A workspace's path, as the name of a folder.
+fn name_for(workspace: &Path) -> String {
+    judgectl_evidence::hash([workspace.as_os_str().as_encoded_bytes()])[..16].into()
+}
+
+fn remove_snapshots(run: &Path) {
+    let entries = run.read_dir().into_iter().flatten().flatten();
+    for entry in entries.filter(|it| it.file_name().to_string_lossy().starts_with(SNAPSHOTS)) {
+        let _ = fs::remove_dir_all(entry.path());
     }
 }
 

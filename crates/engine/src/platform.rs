@@ -5,20 +5,16 @@ use std::ffi::{OsStr, OsString};
 use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::os::unix::process::{ExitStatusExt, parent_id};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
+use nix::time::ClockId;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait, waitpid};
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 use tokio::process::{Child, Command};
 use tokio::signal::unix::{SignalKind, signal};
-
-/// The program and arguments that run `script` with its errors among its output.
-pub fn shell(script: &str) -> [String; 3] {
-    ["/bin/sh".into(), "-c".into(), format!("exec 2>&1\n{script}")]
-}
 
 /// A process group that does not outlive this value, nor this process, even after SIGKILL.
 ///
@@ -127,6 +123,14 @@ pub fn first_environment(id: u32) -> BTreeMap<OsString, OsString> {
         .unwrap_or_default()
 }
 
+/// The command line that a process was started with.
+pub fn arguments(id: u32) -> Vec<String> {
+    let words =
+        |process: &Process| process.cmd().iter().map(|it| it.to_string_lossy().into()).collect();
+    inspect(id, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), words)
+        .unwrap_or_default()
+}
+
 fn inspect<T>(id: u32, wanted: ProcessRefreshKind, look: impl Fn(&Process) -> T) -> Option<T> {
     let (mut system, id) = (System::new().ok()?, sysinfo::Pid::from_u32(id));
     system.refresh_processes_specifics(
@@ -191,4 +195,38 @@ pub fn make_whiteout(path: &Path) -> io::Result<()> {
 #[cfg(not(target_os = "linux"))]
 pub fn make_whiteout(_: &Path) -> io::Result<()> {
     Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Milliseconds on a clock that all processes share, and that stands still while the machine sleeps.
+pub fn working_clock() -> u64 {
+    #[cfg(target_vendor = "apple")]
+    let clock = ClockId::from_raw(nix::libc::CLOCK_UPTIME_RAW);
+    #[cfg(not(target_vendor = "apple"))]
+    let clock = ClockId::CLOCK_MONOTONIC;
+    clock.now().map_or(0, |time| std::time::Duration::from(time).as_millis() as u64)
+}
+
+/// When the file's content or name last changed, in milliseconds since the Unix epoch. Unlike its
+/// modification time, no program can set this back.
+pub fn changed_at(file: &std::fs::Metadata) -> u64 {
+    (file.ctime() * 1000 + file.ctime_nsec() / 1_000_000) as u64
+}
+
+/// Whether one of these processes listens on a TCP port. Only Linux tells.
+pub fn is_any_listening(processes: impl IntoIterator<Item = u32>) -> bool {
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(std::fs::read_to_string);
+    let socket = |row: &str| match row.split_whitespace().collect::<Vec<_>>()[..] {
+        [_, _, _, "0A", _, _, _, _, _, inode, ..] => {
+            Some(PathBuf::from(format!("socket:[{inode}]")))
+        }
+        _ => None,
+    };
+    let sockets: Vec<_> =
+        tables.iter().flatten().flat_map(|it| it.lines()).filter_map(socket).collect();
+    let folders = processes.into_iter().flat_map(|id| std::fs::read_dir(format!("/proc/{id}/fd")));
+    folders
+        .flatten()
+        .flatten()
+        .flat_map(|fd| fd.path().read_link())
+        .any(|open| sockets.contains(&open))
 }

@@ -1,7 +1,7 @@
 //! The one way to start a program: under a deadline, with bounded output, and leaving no process.
 
 use std::collections::VecDeque;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -113,6 +113,12 @@ impl Program {
     /// Uses this environment in place of the inherited one.
     pub fn within(mut self, environment: &Environment) -> Self {
         self.command.env_clear().envs(environment.vars());
+        self
+    }
+
+    /// Uses these variables in place of the inherited ones.
+    pub fn with_only(mut self, vars: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
+        self.command.env_clear().envs(vars);
         self
     }
 

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use futures_util::future::join_all;
 use judgectl_core::packet;
 use judgectl_core::progress::Traces;
-use judgectl_core::record::{Answer, RoundRecord};
+use judgectl_core::record::{Answer, GateRun, RoundRecord};
 use judgectl_core::round::{
     Need, Observation, Questioning, Round, RoundInput, RoundResult, Sight, Work,
 };
@@ -28,6 +28,9 @@ use crate::freeze::Contract;
 use crate::judges::JudgeContext;
 use crate::pictures::Pictures;
 
+/// How long the first turn waits for the gates to be tried.
+const FIRST_TRY: std::time::Duration = std::time::Duration::from_secs(60);
+
 pub struct RoundRunner<'a> {
     pub environment: &'a Environment,
     pub contract: &'a Contract,
@@ -41,6 +44,7 @@ pub struct RoundRunner<'a> {
 /// What the rounds before left for this one.
 #[derive(Default)]
 pub struct Past {
+    pub gates_before: Vec<GateRun>,
     pub traces: Traces,
     /// Changes to protected files that the person accepted by resuming.
     pub accepted: Files,
@@ -49,6 +53,17 @@ pub struct Past {
 impl RoundRunner<'_> {
     pub async fn hold(&self, work: Work<'_>, past: Past) -> Result<RoundResult> {
         self.drive(work, past, |need| *need == Need::Nothing).await
+    }
+
+    /// Runs the gates once before any work, and notes in `traces` what they write.
+    pub async fn try_gates(&self, traces: &mut Traces) -> Result<Vec<GateRun>> {
+        let workspace = self.workspace.as_ref().filter(|_| !self.contract.terms.gates.is_empty());
+        let Some(workspace) = workspace else { return Ok(Vec::new()) };
+        let before = workspace.snapshot(self.masker).await?;
+        let runs = gates::run(self, &workspace.root, Some(FIRST_TRY)).await?;
+        traces.note_first_pass(&before, &*workspace.snapshot(self.masker).await?);
+        traces.at = now();
+        Ok(runs)
     }
 
     /// Everything up to the judges.
@@ -60,20 +75,31 @@ impl RoundRunner<'_> {
     async fn drive(
         &self,
         work: Work<'_>,
-        Past { traces, accepted }: Past,
+        Past { gates_before, traces, accepted }: Past,
         is_end: fn(&Need) -> bool,
     ) -> Result<RoundResult> {
         let Self { contract: Contract { terms, .. }, masker, earlier, .. } = *self;
         let sight = self.workspace.as_ref().map_or(Sight::Nothing, Workspace::sight);
         let (turn, turn_ended) = (work.turn, now());
-        let input = RoundInput { terms, masker, work, sight, earlier, traces, accepted };
+        let input = RoundInput {
+            terms,
+            masker,
+            work,
+            sight,
+            earlier,
+            gates_before: &gates_before,
+            traces,
+            accepted,
+        };
         let workspace = || self.workspace.as_ref().context("the round has no workspace");
 
         let (mut round, mut need) = Round::begin(input)?;
         while !is_end(&need) {
             need = round.observe(match need {
                 Need::Snapshot => Observation::Snapshot(workspace()?.snapshot(masker).await?),
-                Need::Gates => Observation::Gates(gates::run(self, &workspace()?.root).await?),
+                Need::Gates => {
+                    Observation::Gates(gates::run(self, &workspace()?.root, None).await?)
+                }
                 Need::Test(job) => Observation::Test(trials::run_test(self, &job).await?),
                 Need::Unseen(search) => Observation::Unseen(unseen::find(
                     workspace()?,

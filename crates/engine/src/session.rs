@@ -1,6 +1,6 @@
 //! Carries out what a [`Session`] makes of each event of its host.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -11,27 +11,34 @@ use judgectl_core::run_event::RunEvent;
 use judgectl_core::session::{
     EndReason, HostEvent, Occasion, Session, SessionAction, Situation, Slot, TurnEnd,
 };
+use judgectl_core::waiting::{WaitStep, Waiting};
 use judgectl_evidence::activity::Digest;
 use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::secrets::Masker;
-use judgectl_snapshot::Tree;
 
 use crate::config::{Config, Project};
-use crate::environment::{Environment, now};
+use crate::environment::Environment;
 use crate::freeze::Contract;
+use crate::gate_shell::GateShell;
+use crate::jobs::Jobs;
 use crate::judges::Panel;
 use crate::ledger::{Damaged, Ledger, RunStore};
-use crate::platform;
-use crate::round::{Past, RoundRunner, Workspace};
+use crate::places;
+use crate::platform::{self, working_clock};
+use crate::round::{Past, RoundRunner};
 
 /// How often a round looks whether it is still wanted.
 const GLANCE: Duration = Duration::from_millis(100);
+/// How often background jobs are looked at.
+const JOB_GLANCE: Duration = Duration::from_millis(500);
 
 pub struct SessionRunner<'a> {
     pub environment: &'a Environment,
-    /// The folder that the session works in.
-    pub root: &'a Path,
     pub situation: Situation,
+    /// The scripts that the agent's shell reads before each command.
+    pub shell_scripts: Vec<PathBuf>,
+    /// The processes of its background commands, at a stop that has any.
+    pub jobs: Option<Jobs>,
     /// The runs that this host may drive.
     pub goal: Option<Ledger>,
     pub review: Option<Ledger>,
@@ -41,10 +48,10 @@ pub struct SessionRunner<'a> {
 impl SessionRunner<'_> {
     pub async fn handle(&mut self, event: HostEvent) -> Result<()> {
         let [goal, review] = [&self.goal, &self.review].map(|it| Some(it.as_ref()?.run.clone()));
-        for (slot, action) in
-            Session::new(self.situation.clone(), goal, review, now()).handle(event)
+        let now = working_clock();
+        for (slot, action) in Session::new(self.situation.clone(), goal, review, now).handle(event)
         {
-            if let Err(error) = self.carry_out(slot, action).await {
+            if let Err(error) = self.carry_out(slot, action, now).await {
                 return Err(self.leave_unjudged(slot, error));
             }
         }
@@ -55,25 +62,31 @@ impl SessionRunner<'_> {
     pub async fn end_turn(&mut self, reason: EndReason, is_prompt_waiting: bool) -> Result<()> {
         let mut late_changes = Vec::new();
         if let Some(goal) = &self.goal
-            && let Some(tree) = goal.run.tree_to_confirm(now())
-            && let Some(workspace) = workspace_of(goal)?
+            && let Some(tree) = goal.run.tree_to_confirm(working_clock())
         {
-            let changed = workspace.changed_since(tree).await?;
-            let masker = self.environment.quick_masker(self.root);
-            late_changes.extend(changed.iter().take(100).map(|path| masker.mask(path)));
+            let masker = self.environment.quick_masker(&self.situation.folder);
+            late_changes = places::changed_since(goal, tree, &masker).await?;
         }
         self.handle(HostEvent::TurnEnded(TurnEnd { reason, is_prompt_waiting, late_changes })).await
     }
 
-    async fn carry_out(&mut self, slot: Slot, action: SessionAction) -> Result<()> {
-        let (watch, meter) = (self.watch, self.situation.meter);
+    async fn carry_out(&mut self, slot: Slot, action: SessionAction, now: u64) -> Result<()> {
+        let (watch, environment, meter) = (self.watch, self.environment, self.situation.meter);
         match action {
-            SessionAction::Record(stamped) => self.ledger(slot)?.record_stamped(*stamped)?,
+            SessionAction::Record(entry) => self.ledger(slot)?.record_at(now, *entry)?,
+            SessionAction::Move => {
+                let folder = self.situation.folder.clone();
+                let entry = places::moved(self.ledger(slot)?, &folder, environment)?;
+                self.record_and_tell(slot, entry)?;
+            }
+            SessionAction::AddFolder(folder) => {
+                let entry = places::added(self.ledger(slot)?, &folder);
+                self.record_and_tell(slot, entry)?;
+            }
+            SessionAction::Prepare { tries_gates } => self.prepare(slot, tries_gates).await?,
             SessionAction::StartClock => {
-                let ledger = self.ledger(slot)?;
-                let events = ledger.journal().append(&[])?;
-                ledger.record(Entry::Working { meter, events })?;
-                watch(ledger, RunEvent::Worked { calls: 0 });
+                let events = self.ledger(slot)?.journal().append(&[])?;
+                self.record_and_tell(slot, Entry::Working { meter, events })?;
             }
             SessionAction::Journal(events) => {
                 let ledger = self.ledger(slot)?;
@@ -97,6 +110,13 @@ impl SessionRunner<'_> {
         Ok(())
     }
 
+    fn record_and_tell(&mut self, slot: Slot, entry: Entry) -> Result<()> {
+        let (watch, event, ledger) = (self.watch, entry.event(), self.ledger(slot)?);
+        ledger.record(entry)?;
+        event.into_iter().for_each(|event| watch(ledger, event));
+        Ok(())
+    }
+
     /// Records `error` as the reason where it can, so that `run` and `status` give it too.
     fn leave_unjudged(&mut self, slot: Slot, error: anyhow::Error) -> anyhow::Error {
         let decision =
@@ -106,18 +126,74 @@ impl SessionRunner<'_> {
         error
     }
 
-    /// Holds a round and records it, unless the person or the host's end cuts it short.
-    async fn judge(&mut self, slot: Slot, occasion: Occasion) -> Result<()> {
-        let (interruption, ledger) = (platform::interruption()?, self.ledger(slot)?.clone());
-        let result = tokio::select! {
-            biased;
-            () = interruption => None,
-            unwanted = self.until_unwanted(ledger.clone()) => unwanted.map(|()| None)?,
-            result = self.hold(&ledger, &occasion) => Some(result?),
+    /// Freezes the gates' shell, and tries them. A goal that is cut short in this is dropped.
+    async fn prepare(&mut self, slot: Slot, tries_gates: bool) -> Result<()> {
+        let (ledger, masker) = (self.ledger(slot)?.clone(), self.masker());
+        let (mut contract, mut traces) = (ledger.contract()?, ledger.traces()?);
+        contract.setup.shell =
+            GateShell::freeze(&self.shell_scripts, &ledger.run.folder, &masker).await;
+        let runner = RoundRunner {
+            environment: self.environment,
+            contract: &contract,
+            masker: &masker,
+            workspace: if tries_gates { places::workspace(&ledger)? } else { None },
+            earlier: &[],
+            watch: &|_| {},
         };
-        match result {
-            Some(result) => self.ledger(slot)?.hold(result, &occasion),
-            None => self.ledger(slot)?.refresh(),
+        let gates = self.while_wanted(&ledger, runner.try_gates(&mut traces)).await?;
+        let (watch, ledger) = (self.watch, self.ledger(slot)?);
+        let Some(gates) = gates else { return ledger.halt(Decision::Interrupted, "") };
+        ledger.prepare(&contract.setup.shell, gates, &traces)?;
+        watch(ledger, RunEvent::GatesTried);
+        Ok(())
+    }
+
+    /// Holds a round and records it, and then waits for background jobs if it should.
+    async fn judge(&mut self, slot: Slot, occasion: Occasion) -> Result<()> {
+        let (mut ledger, jobs) = (self.ledger(slot)?.clone(), self.jobs.take());
+        let before = ledger.clone();
+        let work = async {
+            let events = ledger.journal().append(&[])?;
+            let result = self.hold(&ledger, &occasion).await?;
+            ledger.hold(result, &occasion)?;
+            match jobs {
+                Some(jobs) => self.await_jobs(&mut ledger, jobs, events).await,
+                None => Ok(()),
+            }
+        };
+        self.while_wanted(&before, work).await?;
+        self.ledger(slot)?.refresh()
+    }
+
+    /// If the journal grows past `events` meanwhile, the person has typed a prompt.
+    async fn await_jobs(&self, ledger: &mut Ledger, mut jobs: Jobs, events: usize) -> Result<()> {
+        let Some(mut waiting) = Waiting::begin(&ledger.run, working_clock()) else { return Ok(()) };
+        (self.watch)(ledger, RunEvent::AwaitingJobs);
+        loop {
+            let mut seen = jobs.look();
+            seen.is_turn_due |= ledger.journal().append(&[])? > events;
+            match (waiting.observe(&ledger.run, seen, working_clock()), ledger.run.held()) {
+                (WaitStep::LookAgain, _) => tokio::time::sleep(JOB_GLANCE).await,
+                (WaitStep::PutOff, Some(held)) => {
+                    return ledger.record(Entry::PutOff(held.stop.clone()));
+                }
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    /// `None` if the person or the host's end cuts `work` short.
+    async fn while_wanted<T>(
+        &self,
+        ledger: &Ledger,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<Option<T>> {
+        let interruption = platform::interruption()?;
+        tokio::select! {
+            biased;
+            () = interruption => Ok(None),
+            unwanted = self.until_unwanted(ledger.clone()) => unwanted.map(|()| None),
+            done = work => done.map(Some),
         }
     }
 
@@ -142,23 +218,29 @@ impl SessionRunner<'_> {
         let mut summary = digest.finish();
         // Edit calls say what was written once, and the snapshots show what is there now.
         summary.edits.clear();
-        let (is_turn, background) = match occasion {
-            Occasion::Turn { background, .. } => (true, background.clone()),
-            Occasion::Resuming => (false, Vec::new()),
+        let (is_turn, background, is_planning) = match occasion {
+            Occasion::Turn { background, is_planning, .. } => {
+                (true, background.clone(), *is_planning)
+            }
+            Occasion::Resuming => (false, Vec::new(), false),
         };
 
         let runner = RoundRunner {
             environment: self.environment,
             contract: &ledger.contract()?,
             masker: &masker,
-            workspace: workspace_of(ledger)?,
+            workspace: places::workspace(ledger)?,
             earlier: &run.rounds_on_this_goal(),
             watch: &|event| (self.watch)(ledger, event),
         };
         (runner.watch)(RunEvent::RoundBegan { number: run.round_number(is_turn) });
-        let turn = journal.get(run.turn_began..).unwrap_or_default();
-        let past = Past { traces: ledger.traces()?, accepted: ledger.accepted()? };
-        runner.hold(Work { summary, journal: &journal, turn, background }, past).await
+        let turn = journal.get(run.work_began.unwrap_or(run.turn_began)..).unwrap_or_default();
+        let past = Past {
+            gates_before: run.gates_before().into(),
+            traces: ledger.traces()?,
+            accepted: ledger.accepted()?,
+        };
+        runner.hold(Work { summary, journal: &journal, turn, background, is_planning }, past).await
     }
 
     fn begin_review(&mut self, request: &str) -> Result<()> {
@@ -166,7 +248,7 @@ impl SessionRunner<'_> {
         let config = Config::load(self.environment, None, Project::None)?;
         let panel = Panel::for_review(&config)?.located(self.environment)?;
         let contract = Contract::for_review(request, &config, &panel, &self.masker())?;
-        let review = RunStore::new(self.environment).start(self.root, &contract, false)?;
+        let review = RunStore::new(self.environment).start(&self.situation.folder, &contract)?;
         self.review.insert(review).record(Entry::Hosted(self.situation.host.clone()))
     }
 
@@ -179,12 +261,6 @@ impl SessionRunner<'_> {
     }
 
     fn masker(&self) -> Masker {
-        self.environment.masker(Some(self.root))
+        self.environment.masker(Some(&self.situation.folder))
     }
-}
-
-/// A review has none.
-fn workspace_of(ledger: &Ledger) -> Result<Option<Workspace>> {
-    let Some(base) = ledger.run.base.clone() else { return Ok(None) };
-    Ok(Some(Workspace::new(ledger.run.folder.clone(), ledger.snapshots()?, Some(Tree(base)))))
 }

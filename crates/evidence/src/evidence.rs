@@ -31,6 +31,9 @@ pub struct Evidence {
     /// Files written in ignored folders or outside the workspace.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub written_elsewhere: Vec<Masked>,
+    /// The gates that failed before the agent's first turn.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub failed_before: Vec<Masked>,
     /// Commands still running, such as a dev server.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub background: Vec<Masked>,

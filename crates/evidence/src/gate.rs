@@ -17,3 +17,10 @@ pub struct GateRun {
     pub output: Masked,
     pub millis: u64,
 }
+
+impl GateRun {
+    /// Whether the shell found no such command, or could not run it.
+    pub fn could_not_start(&self) -> bool {
+        matches!(self.ending.as_str(), "exit 126" | "exit 127")
+    }
+}

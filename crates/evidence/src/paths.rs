@@ -1,6 +1,6 @@
 //! What a path's name says about it. Paths have `/` between their parts.
 //!
-//! Only [`is_output_folder`] keeps files out of a snapshot by name alone, so its list stays short.
+//! Only [`is_tool_folder`] keeps files out of a snapshot by name alone, so its list stays short.
 
 use crate::text::{among, file_name};
 
@@ -70,6 +70,11 @@ pub fn is_docs(path: &str) -> bool {
 /// one to hide a change.
 pub fn is_generated(path: &str) -> bool {
     [LOCK_FILES, GENERATED].iter().any(|names| fits(names, file_name(path)))
+}
+
+/// Whether `folder` has a name that only tools give.
+pub fn is_tool_folder(folder: &str) -> bool {
+    among(OUTPUT, file_name(folder))
 }
 
 /// Whether `folder` itself is one of dependencies, caches or compiler output.

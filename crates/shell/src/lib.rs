@@ -5,6 +5,7 @@
 
 pub mod args;
 pub mod outline;
+pub mod strict;
 pub mod syntax;
 pub mod word;
 pub mod wrappers;

@@ -19,8 +19,8 @@ mod scan;
 mod stamp;
 mod start;
 mod watch;
+mod worktree;
 
-use std::ffi::OsStr;
 use std::fs::DirBuilder;
 use std::io::{self, BufRead};
 use std::os::unix::fs::DirBuilderExt;
@@ -34,10 +34,12 @@ pub use self::earlier::{EarlierContent, EarlierFile};
 pub use self::error::SnapshotError;
 use self::git::Git;
 pub use self::import::MAX_COPIED_BYTES;
-use self::manifest::Manifest;
+use self::manifest::{Index, Manifest};
+pub use self::repository::is_linked_worktree;
 pub use self::revision::file_at;
 use self::scan::Scan;
 pub use self::watch::{CancelOnDrop, GIT_DEADLINE, cancellable};
+pub use self::worktree::counterpart;
 
 /// How many new files one snapshot may copy. What the workspace's repository tracks is not counted.
 pub const MAX_FILES: usize = 20_000;
@@ -91,10 +93,14 @@ impl Store {
         let mut cached = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
         let mut manifest = cached.take().map_or_else(|| Manifest::load(&self.dir), Ok)?;
         let stale = scan::stale(&self.workspace, &manifest);
+        let is_index_new = manifest.index.as_ref().is_some_and(Index::has_changed);
         let tree = match manifest.tree.clone() {
-            Some(tree) if stale.is_empty() => tree,
+            Some(tree) if stale.is_empty() && !is_index_new => tree,
             last => {
                 let mut scan = Scan::new(self, &mut manifest, stale)?;
+                if is_index_new {
+                    scan.track_new_files()?;
+                }
                 while let Some(folder) = scan.pending.pop_first() {
                     scan.visit(&folder)?;
                 }
@@ -119,20 +125,10 @@ impl Store {
     pub fn ignored(&self) -> Vec<PathBuf> {
         let manifest = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(Manifest { folders, .. }) = &*manifest else { return Vec::new() };
-        let mut ignored = Vec::new();
-        for (folder, known) in folders {
-            let is_seen = |name: &OsStr| {
-                known.files.contains_key(name) || folders.contains_key(&folder.join(name))
-            };
-            for (name, _) in names::list(&self.workspace.join(folder), is_seen).unwrap_or_default()
-            {
-                let path = folder.join(&name);
-                if !is_seen(&name) && name != ".git" && self.own_folder() != Some(&path) {
-                    ignored.push(self.workspace.join(path));
-                }
-            }
-        }
-        ignored
+        let paths = folders.iter().flat_map(|(path, folder)| {
+            folder.passed_over.iter().map(|name| self.workspace.join(&**path).join(name))
+        });
+        paths.collect()
     }
 
     /// Where the runs are kept, from the workspace, if that lies inside it: the store's grandparent,

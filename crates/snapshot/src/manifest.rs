@@ -28,16 +28,37 @@ pub(crate) struct Manifest {
     /// By path from the workspace. What is removed stays listed as absent, so that a tracked file
     /// which the rules would ignore is seen when it comes back.
     pub folders: BTreeMap<PathBuf, Folder>,
+    pub index: Option<Index>,
+}
+
+/// The index of the workspace's repository, as it was when it was last read.
+pub(crate) struct Index {
+    path: PathBuf,
+    stamp: Stamp,
+}
+
+impl Index {
+    pub fn at(path: PathBuf) -> Self {
+        let stamp = rustix::fs::stat(&path).map_or(Stamp::ABSENT, |stat| Stamp::of(&stat));
+        Self { path, stamp }
+    }
+
+    /// Git replaces the file whenever it writes it, so no change keeps the stamp.
+    pub fn has_changed(&self) -> bool {
+        Self::at(self.path.clone()).stamp != self.stamp
+    }
 }
 
 pub(crate) struct Folder {
     pub stamp: Stamp,
     pub files: BTreeMap<OsString, Stamp>,
+    /// The files and folders in it that are left out.
+    pub passed_over: Vec<OsString>,
 }
 
 impl Default for Folder {
     fn default() -> Self {
-        Self { stamp: Stamp::UNSURE, files: BTreeMap::new() }
+        Self { stamp: Stamp::UNSURE, files: BTreeMap::new(), passed_over: Vec::new() }
     }
 }
 
@@ -48,7 +69,9 @@ struct Stored<'a> {
     always: Vec<&'a str>,
     /// Each folder, the text of its rules, and whether it is the top of a repository.
     rules: Vec<(&'a BStr, &'a str, bool)>,
-    folders: Vec<(Stamped<'a>, Vec<Stamped<'a>>)>,
+    /// Each folder, its files, and what is passed over in it.
+    folders: Vec<(Stamped<'a>, Vec<Stamped<'a>>, Vec<&'a BStr>)>,
+    index: Option<Stamped<'a>>,
 }
 
 /// A name and its stamp. Postcard copies a slice at once, and a number or an array byte by byte.
@@ -81,15 +104,17 @@ impl From<Stored<'_>> for Manifest {
         let rules = stored.rules.into_iter();
         let rules =
             rules.map(|(name, text, is_root)| (path(name), Layer::new(text.into(), is_root)));
-        let folders = stored.folders.into_iter().map(|((name, own), files)| {
+        let folders = stored.folders.into_iter().map(|((name, own), files, passed_over)| {
             let files = files.into_iter().map(|(name, bytes)| (path(name).into(), stamp(bytes)));
-            (path(name), Folder { stamp: stamp(own), files: files.collect() })
+            let passed_over = passed_over.into_iter().map(|name| path(name).into()).collect();
+            (path(name), Folder { stamp: stamp(own), files: files.collect(), passed_over })
         });
         Self {
             tree: Some(Tree(stored.tree.into())),
             always: stored.always.into_iter().map(String::from).collect(),
             rules: Rules(rules.collect()),
             folders: folders.collect(),
+            index: stored.index.map(|(name, own)| Index { path: path(name), stamp: stamp(own) }),
         }
     }
 }
@@ -101,13 +126,15 @@ impl<'a> From<&'a Manifest> for Stored<'a> {
         let rules = manifest.rules.0.iter();
         let folders = manifest.folders.iter().map(|(path, folder)| {
             let files = folder.files.iter().map(|(file, stamp)| stamped(Path::new(file), stamp));
-            (stamped(path, &folder.stamp), files.collect())
+            let passed_over = folder.passed_over.iter().map(|it| name(Path::new(it)));
+            (stamped(path, &folder.stamp), files.collect(), passed_over.collect())
         });
         Self {
             tree: manifest.tree.as_ref().map_or("", |tree| &tree.0),
             always: manifest.always.iter().map(String::as_str).collect(),
             rules: rules.map(|(path, layer)| (name(path), &*layer.text, layer.is_root)).collect(),
             folders: folders.collect(),
+            index: manifest.index.as_ref().map(|index| stamped(&index.path, &index.stamp)),
         }
     }
 }

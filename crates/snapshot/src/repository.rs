@@ -17,7 +17,7 @@ pub(crate) struct Repository {
     pub folder: PathBuf,
     pub top: PathBuf,
     /// From `top` to `folder`, as git spells it, which on macOS may not be as the disk does.
-    prefix: PathBuf,
+    pub prefix: PathBuf,
     pub object_format: String,
     git_dir: PathBuf,
     /// What linked worktrees share.
@@ -77,6 +77,10 @@ impl Repository {
             Err(SnapshotError::NoRepository { .. }) => Ok(None),
             found => found.map(Some),
         }
+    }
+
+    pub fn index_file(&self) -> PathBuf {
+        self.git_dir.join("index")
     }
 
     pub fn git(&self) -> Git<'_> {
@@ -139,8 +143,7 @@ impl Repository {
 
     /// The index, read from a copy in a git directory of its own under `store`.
     pub fn index(&self, store: &Path) -> Result<HashMap<PathBuf, Tracked>, SnapshotError> {
-        let Ok(written) = fs::metadata(self.git_dir.join("index")).and_then(|it| it.modified())
-        else {
+        let Ok(written) = fs::metadata(self.index_file()).and_then(|it| it.modified()) else {
             return Ok(HashMap::new());
         };
         let scratch = tempfile::tempdir_in(store).map_err(SnapshotError::io(store))?;
@@ -218,4 +221,11 @@ fn seen(details: &[u8]) -> Option<[i128; 3]> {
         Some(seconds.parse::<i128>().ok()? * SECOND + nanos.parse::<i128>().ok()?)
     };
     Some([time("ctime:")?, time("mtime:")?, field("size:")?.parse().ok()?])
+}
+
+/// Whether `git worktree add` made `folder`. A submodule's `.git` is a file too, but shares nothing.
+pub fn is_linked_worktree(folder: &Path) -> bool {
+    let link = fs::read(folder.join(".git")).unwrap_or_default();
+    let git_dir = link.trim_ascii_end().strip_prefix(b"gitdir: ").map(git::path);
+    git_dir.is_some_and(|git_dir| folder.join(git_dir).join("commondir").is_file())
 }

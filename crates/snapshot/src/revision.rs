@@ -16,12 +16,16 @@ const SUBMODULE: &str = "160000";
 impl Store {
     /// The workspace's part of the merge base of `rev` and `HEAD`, or of `rev` if they have none.
     pub fn revision(&self, rev: &str) -> Result<Tree, SnapshotError> {
+        self.edits_to(rev)?.apply(self, None)
+    }
+
+    pub(crate) fn edits_to(&self, rev: &str) -> Result<TreeEdits, SnapshotError> {
         let repository = Repository::around(&self.workspace)?;
         let commit = repository.commit(rev)?;
         let base = repository.git().answer(&["merge-base", &commit, "HEAD"])?.unwrap_or(commit);
         let mut edits = TreeEdits::default();
         self.check_out(&repository, &base, Path::new(""), &mut edits)?;
-        edits.apply(self, None)
+        Ok(edits)
     }
 
     /// Adds the files of `commit` under `base` as a checkout would lay them out here, so that what git
@@ -33,7 +37,7 @@ impl Store {
         base: &Path,
         edits: &mut TreeEdits,
     ) -> Result<(), SnapshotError> {
-        start::borrow_objects(self, repository)?;
+        start::borrow_objects(self, &repository.common_dir)?;
         let index = repository.index(&self.dir)?;
         let mut with_crlf = Vec::new();
         for (object, size) in repository.files(&self.dir, commit)? {

@@ -3,13 +3,15 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 use std::sync::OnceLock;
 
+use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use judgectl_evidence::paths::{is_output_folder, is_perhaps_output};
+use judgectl_evidence::paths::{is_output_folder, is_perhaps_output, is_tool_folder};
 
-/// A folder made after the start is left out if it has more entries than this, and is either newly
-/// ignored or named like `dist`.
+/// A name or a new rule is believed only of a folder with more entries than this, where it cannot be
+/// hiding a file or two.
 const FLOOD_FILES: usize = 100;
 
 /// Ignore rules, by the absolute path of the folder that they govern.
@@ -40,65 +42,92 @@ impl Layer {
     }
 }
 
+/// How the rules stand in one folder.
+#[derive(Default)]
+pub(crate) struct Scope {
+    /// The folders whose rules apply here, from the outermost.
+    layers: Vec<PathBuf>,
+    /// Whether a rule names this folder, or one around it in the same repository.
+    pub is_covered: bool,
+}
+
+/// The scopes that one scan has worked out, each from its parent's.
+#[derive(Default)]
+pub(crate) struct Scopes(HashMap<PathBuf, Rc<Scope>>);
+
+impl Scopes {
+    /// The rules of `folder` and of those around it must have been read.
+    pub fn of(&mut self, folder: &Path, rules: &Rules) -> Rc<Scope> {
+        if let Some(scope) = self.0.get(folder) {
+            return scope.clone();
+        }
+        let own = rules.0.get(folder);
+        let parent = folder.parent().filter(|_| own.is_none_or(|layer| !layer.is_root));
+        let outer = parent.map(|parent| self.of(parent, rules)).unwrap_or_default();
+        let scope = Rc::new(Scope {
+            layers: outer.layers.iter().cloned().chain(own.map(|_| folder.into())).collect(),
+            is_covered: outer.is_covered || rules.name(&outer, folder, true),
+        });
+        self.0.insert(folder.into(), scope.clone());
+        scope
+    }
+}
+
 impl Rules {
     /// Takes in the `.gitignore` of `folder`. The top of a repository also has `excludes`: further
     /// files of rules, the weakest first.
     pub fn read(&mut self, folder: &Path, excludes: &[PathBuf]) {
         let own = folder.join(".gitignore");
         let files = excludes.iter().chain([&own]).filter(|file| file.is_file());
-        let text: String = files
-            .flat_map(fs::read)
-            .map(|bytes| format!("{}\n", String::from_utf8_lossy(&bytes)))
-            .collect();
+        let text: String =
+            files.flat_map(fs::read).map(|bytes| format!("{}\n", bytes.to_str_lossy())).collect();
         let is_root = !excludes.is_empty();
         if is_root || !text.is_empty() {
             self.0.entry(folder.to_owned()).or_insert_with(|| Layer::new(text, is_root));
         }
     }
 
-    /// Whether a rule names `path` itself.
-    pub fn name(&self, path: &Path, is_dir: bool) -> bool {
-        for folder in path.ancestors().skip(1) {
-            let (Some(layer), Ok(relative)) = (self.0.get(folder), path.strip_prefix(folder))
-            else {
-                continue;
-            };
-            let matched = layer.matcher().matched(relative, is_dir);
-            if layer.is_root || !matched.is_none() {
-                return matched.is_ignore();
-            }
-        }
-        false
+    /// Whether a rule names `path` itself, which lies in the folder of this `scope`.
+    pub fn name(&self, scope: &Scope, path: &Path, is_dir: bool) -> bool {
+        let matches = scope.layers.iter().rev().filter_map(|folder| {
+            Some(self.0.get(folder)?.matcher().matched(path.strip_prefix(folder).ok()?, is_dir))
+        });
+        matches.into_iter().find(|matched| !matched.is_none()).is_some_and(|it| it.is_ignore())
     }
 
-    /// Whether a rule names `folder`, or a folder around it in the same repository.
     pub fn cover(&self, folder: &Path) -> bool {
-        let is_root = |folder: &Path| self.0.get(folder).is_some_and(|layer| layer.is_root);
-        folder
-            .ancestors()
-            .take_while(|folder| !is_root(folder))
-            .any(|folder| self.name(folder, true))
+        Scopes::default().of(folder, self).is_covered
     }
 }
 
 /// Whether the untracked `folder` holds dependencies, caches or compiler output.
 pub(crate) fn is_output(workspace: &Path, folder: &Path) -> bool {
-    let is_marked = || {
-        ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| workspace.join(folder).join(mark).exists())
-    };
-    is_output_folder(&folder.to_string_lossy()) || is_marked()
+    let (name, path) = (folder.to_string_lossy(), workspace.join(folder));
+    is_tool_folder(&name)
+        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| path.join(mark).exists())
+        || is_output_folder(&name) && is_large(&path)
 }
 
-/// Whether `folder`, made since the start, is a mass of generated files. A rule added since then is
-/// believed only here, where it cannot be hiding a file or two.
-pub(crate) fn is_flood(workspace: &Path, folder: &Path) -> bool {
-    let path = workspace.join(folder);
-    let is_ignored_now = || {
-        let mut rules = Rules::default();
-        folder.ancestors().skip(1).for_each(|above| rules.read(&workspace.join(above), &[]));
-        rules.name(&path, true)
-    };
-    let entries = ignore::WalkBuilder::new(&path).standard_filters(false).build();
+/// The workspace's `.gitignore` files as they are now, each read once.
+#[derive(Default)]
+pub(crate) struct PresentRules {
+    rules: Rules,
+    scopes: Scopes,
+}
+
+impl PresentRules {
+    /// Whether `folder`, made since the start, is a mass of generated files.
+    pub fn is_flood(&mut self, workspace: &Path, folder: &Path) -> bool {
+        let (Self { rules, scopes }, path) = (self, workspace.join(folder));
+        let above = path.ancestors().skip(1).take_while(|it| it.starts_with(workspace));
+        above.take_while(|it| !scopes.0.contains_key(*it)).for_each(|it| rules.read(it, &[]));
+        let is_ignored =
+            path.parent().is_some_and(|it| rules.name(&scopes.of(it, rules), &path, true));
+        (is_ignored || is_perhaps_output(&folder.to_string_lossy())) && is_large(&path)
+    }
+}
+
+fn is_large(folder: &Path) -> bool {
+    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build();
     entries.skip(1).nth(FLOOD_FILES).is_some()
-        && (is_perhaps_output(&folder.to_string_lossy()) || is_ignored_now())
 }

@@ -1,6 +1,5 @@
 //! Finds what changed since the manifest was written.
 
-use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::os::fd::OwnedFd;
@@ -13,7 +12,10 @@ use judgectl_evidence::paths::is_build_output;
 use rustix::fs::{AtFlags, Mode, OFlags, Stat};
 
 use crate::import::{MAX_COPIED_BYTES, TreeEdits};
-use crate::manifest::{Folder, Manifest};
+use crate::manifest::{Folder, Index, Manifest};
+use crate::repository::Repository;
+use crate::repository::is_linked_worktree;
+use crate::rules::{PresentRules, Scopes};
 use crate::stamp::{self, Stamp};
 use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, names, rules};
 
@@ -27,6 +29,8 @@ pub(crate) struct Scan<'a> {
     /// The folders yet to be listed. Parents sort before their children.
     pub pending: BTreeSet<PathBuf>,
     protected: Protected,
+    scopes: Scopes,
+    present_rules: PresentRules,
     new_files: usize,
     new_bytes: u64,
 }
@@ -89,6 +93,8 @@ impl<'a> Scan<'a> {
             edits: TreeEdits::default(),
             pending,
             protected,
+            scopes: Scopes::default(),
+            present_rules: PresentRules::default(),
             new_files: 0,
             new_bytes: 0,
         })
@@ -104,6 +110,24 @@ impl<'a> Scan<'a> {
             self.pending.insert(new.to_owned());
         }
         self.manifest.folders.get_mut(folder).expect("it was just entered")
+    }
+
+    /// Enters the files that git has come to track since the last look. No rule leaves those out.
+    pub fn track_new_files(&mut self) -> Result<(), SnapshotError> {
+        let Some(repository) = Repository::find(&self.store.workspace)? else { return Ok(()) };
+        self.manifest.index = Some(Index::at(repository.index_file()));
+        for path in repository.index(&self.store.dir)?.into_keys() {
+            let Some((folder, name)) = path.parent().zip(path.file_name()) else { continue };
+            let known = self.manifest.folders.get(folder);
+            if known.is_none_or(|known| !known.files.contains_key(name))
+                && self.store.workspace.join(&path).symlink_metadata().is_ok_and(|it| !it.is_dir())
+            {
+                self.enter(folder).files.insert(name.into(), Stamp::UNSURE);
+                // Each folder around it may have passed the next one over.
+                self.pending.extend(folder.ancestors().map(Path::to_owned));
+            }
+        }
+        Ok(())
     }
 
     /// Counts a file that must be copied against the limits.
@@ -131,10 +155,11 @@ impl<'a> Scan<'a> {
             self.pending.extend(below.take_while(|it| it.starts_with(path)).cloned());
         }
 
+        folder.passed_over.clear();
         let mut present = HashSet::new();
         if let Some((fd, _)) = &opened {
             let (files, folders) =
-                self.admitted(path, &folder).map_err(SnapshotError::io(&absolute))?;
+                self.admitted(path, &mut folder).map_err(SnapshotError::io(&absolute))?;
             for new in folders {
                 self.enter(&new);
             }
@@ -160,13 +185,19 @@ impl<'a> Scan<'a> {
     }
 
     /// The names of the files in `path` that belong in a snapshot, and the new folders that may hold more.
-    fn admitted(&self, path: &Path, known: &Folder) -> io::Result<(Vec<OsString>, Vec<PathBuf>)> {
+    /// The rest are noted as passed over.
+    fn admitted(
+        &mut self,
+        path: &Path,
+        known: &mut Folder,
+    ) -> io::Result<(Vec<OsString>, Vec<PathBuf>)> {
         let Manifest { tree, always, rules, .. } = &*self.manifest;
         let workspace = &self.store.workspace;
         let absolute = workspace.join(path);
-        let covered = LazyCell::new(|| rules.cover(&absolute));
-        let is_ignored =
-            |name: &OsStr, is_dir| *covered || rules.name(&absolute.join(name), is_dir);
+        let scope = self.scopes.of(&absolute, rules);
+        let is_ignored = |name: &OsStr, is_dir| {
+            scope.is_covered || rules.name(&scope, &absolute.join(name), is_dir)
+        };
         let is_protected = |path: &Path| {
             let in_output =
                 path.parent().is_some_and(|folder| is_build_output(&folder.to_string_lossy()));
@@ -193,16 +224,24 @@ impl<'a> Scan<'a> {
                     || is_protected(&path.join(&name))
                 {
                     files.push(name);
+                } else {
+                    known.passed_over.push(name);
                 }
                 continue;
             }
             let folder = path.join(&name);
-            let passed_over = self.manifest.folders.contains_key(&folder)
+            if self.manifest.folders.contains_key(&folder)
                 || self.store.own_folder() == Some(&folder)
-                || always.is_empty() && is_ignored(&name, true)
+                || is_linked_worktree(&absolute.join(&name))
+            {
+                continue;
+            }
+            let is_passed_over = always.is_empty() && is_ignored(&name, true)
                 || rules::is_output(workspace, &folder)
-                || tree.is_some() && rules::is_flood(workspace, &folder);
-            if !passed_over {
+                || tree.is_some() && self.present_rules.is_flood(workspace, &folder);
+            if is_passed_over {
+                known.passed_over.push(name);
+            } else {
                 folders.push(folder);
             }
         }

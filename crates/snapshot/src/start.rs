@@ -1,16 +1,19 @@
 //! The first snapshot, which freezes the ignore rules and borrows what git already holds.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::OpenOptions;
+use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::Path;
 
 use crate::import::{MAX_COPIED_BYTES, Object};
-use crate::manifest::Manifest;
+use crate::manifest::{Index, Manifest};
 use crate::repository::Repository;
 use crate::scan::Scan;
 use crate::stamp::{self, Stamp};
 use crate::{SnapshotError, Store, git};
+
+/// In a store, the commit that was checked out when it was made.
+pub(crate) const COMMIT: &str = "start";
 
 pub(crate) fn manifest(store: &Store, always: &[String]) -> Result<Manifest, SnapshotError> {
     let outer = Repository::find(&store.workspace)?;
@@ -29,6 +32,7 @@ pub(crate) fn manifest(store: &Store, always: &[String]) -> Result<Manifest, Sna
         if rules.cover(&store.workspace) {
             rules.0.clear();
         }
+        scan.manifest.index = Some(Index::at(outer.index_file()));
         track(store, &mut scan, outer, true)?;
     }
 
@@ -64,8 +68,11 @@ fn track(
 ) -> Result<(), SnapshotError> {
     let mut committed = HashMap::new();
     if lends {
-        borrow_objects(store, repository)?;
+        borrow_objects(store, &repository.common_dir)?;
         if let Some(head) = repository.find_commit("HEAD")? {
+            if repository.folder == store.workspace {
+                fs::write(store.dir.join(COMMIT), &head).map_err(SnapshotError::io(&store.dir))?;
+            }
             let files = repository.files(&store.dir, &head)?;
             committed.extend(
                 files.into_iter().map(|(object, size)| (object.path.clone(), (object, size))),
@@ -107,10 +114,10 @@ fn track(
     Ok(())
 }
 
-/// Lets the store read the objects of `repository`.
-pub(crate) fn borrow_objects(store: &Store, repository: &Repository) -> Result<(), SnapshotError> {
+/// Lets the store read the objects in another git directory.
+pub(crate) fn borrow_objects(store: &Store, git_dir: &Path) -> Result<(), SnapshotError> {
     let alternates = store.dir.join(git::BORROWED).join("info/alternates");
-    let line = git::quote(&repository.common_dir.join("objects")) + "\n";
+    let line = git::quote(&git_dir.join("objects")) + "\n";
     let file = OpenOptions::new().create(true).append(true).open(&alternates);
     file.and_then(|mut file| file.write_all(line.as_bytes()))
         .map_err(SnapshotError::io(&alternates))

@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use judgectl_engine::freeze::GoalRequest;
 
-const OPTIONS: [&str; 4] = ["criterion", "gate", "protect", "max-rounds"];
+const OPTIONS: [&str; 5] = ["criterion", "gate", "protect", "max-rounds", "fresh"];
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('「', '」')];
 
 /// Everything after the options is the goal, untouched. `--` ends the options.
@@ -28,6 +28,10 @@ pub fn parse(mut text: &str) -> Result<GoalRequest> {
             bail!(
                 "there is no option {typed}; did you mean --{meant}? If it begins the goal, put `--` before it"
             );
+        }
+        if name == "fresh" {
+            (request.is_fresh, text) = (true, rest);
+            continue;
         }
         let (value, rest) = value(rest).with_context(|| format!("cannot read {typed}"))?;
         match name {
@@ -77,6 +81,7 @@ mod tests {
             gates: vec![r#"grep "a b" x"#.into(), "true".into()],
             protect: vec!["tests/**".into()],
             max_rounds: 3.try_into().ok(),
+            is_fresh: false,
         };
         assert_eq!(parse(typed).unwrap(), expected);
     }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use judgectl_core::run::State;
-use judgectl_core::session::{HostEvent, Job};
+use judgectl_core::session::{HostEvent, Job, JobKind};
 use judgectl_engine::environment::CONTEXT;
 use judgectl_engine::guard::{self, Refusal};
+use judgectl_engine::jobs::Jobs;
 use judgectl_engine::ledger::{Damaged, Ledger};
 use judgectl_engine::process;
 use judgectl_evidence::Masked;
@@ -17,6 +18,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
+use super::folders;
 use super::protocol::{self, Context, Question};
 use super::screen::Screen;
 use crate::view::{shorten, terminal};
@@ -37,6 +39,9 @@ struct Payload {
 enum HookEvent {
     /// Only for a session that was forked from another.
     SessionStart,
+    DirectoryAdded {
+        directory: String,
+    },
     UserPromptSubmit {
         prompt: String,
     },
@@ -49,6 +54,8 @@ enum HookEvent {
         last_assistant_message: String,
         #[serde(default)]
         background_tasks: Vec<Task>,
+        #[serde(default)]
+        permission_mode: String,
     },
 }
 
@@ -63,6 +70,7 @@ struct ToolCall {
 
 #[derive(Deserialize)]
 struct Task {
+    id: String,
     #[serde(rename = "type")]
     kind: String,
     description: String,
@@ -88,7 +96,7 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
     let Payload { session_id, cwd, event } =
         serde_json::from_str(mended.as_deref().unwrap_or(input))?;
     let context = match event {
-        HookEvent::SessionStart => {
+        HookEvent::SessionStart | HookEvent::DirectoryAdded { .. } => {
             Context { session: session_id.clone(), root: cwd.clone(), ..Context::default() }
         }
         _ => protocol::read(&std::env::var(CONTEXT)?)?,
@@ -101,6 +109,10 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
     let cleaned = |text: &str| connection.quick_masker().mask(text).excerpt(2 * JOURNALLED_BYTES);
     let event = match event {
         HookEvent::SessionStart => return Ok(notice_of_fork(&connection)),
+        HookEvent::DirectoryAdded { directory } => {
+            return folders::note_added(&session_id, &directory, &connection.environment)
+                .map(|()| None);
+        }
         HookEvent::PreToolUse(call) => return check(&call, cwd, &connection),
         HookEvent::UserPromptSubmit { .. } if !connection.context.calls.is_persons_prompt => {
             return Ok(None);
@@ -109,15 +121,22 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
             HostEvent::Prompted((!prompt.starts_with("/judge")).then(|| cleaned(&prompt)))
         }
         HookEvent::PostToolBatch { tool_calls } => tools_ran(&tool_calls, &connection),
-        HookEvent::Stop { last_assistant_message, background_tasks } => HostEvent::AgentStopped {
-            answer: cleaned(&last_assistant_message),
-            jobs: background_tasks.iter().map(|task| task.job(cleaned)).collect(),
-        },
+        HookEvent::Stop { last_assistant_message, background_tasks, permission_mode } => {
+            HostEvent::AgentStopped {
+                answer: cleaned(&last_assistant_message),
+                jobs: background_tasks.iter().map(|task| task.job(cleaned)).collect(),
+                is_planning: permission_mode == "plan",
+            }
+        }
     };
 
     let screen = Screen::new(&connection);
     let watch = |ledger: &Ledger, event| screen.show(ledger, event);
     let mut runner = connection.runner(&watch)?;
+    if matches!(&event, HostEvent::AgentStopped { jobs, .. } if !jobs.is_empty()) {
+        // This is how the host starts each of the agent's commands.
+        runner.jobs = Jobs::of_host(host, |word| word.contains("&& eval "));
+    }
     let is_prompt = matches!(event, HostEvent::Prompted(_));
     match process::block_on(runner.handle(event)) {
         // A review that cannot begin holds nothing up, and says so.
@@ -125,16 +144,20 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
             let notice = format!("{} {error:#}", connection.language().review_failed());
             Ok(Some(json!({ "systemMessage": cleaned(&notice) })))
         }
-        handled => handled.map(|()| None),
+        handled => {
+            let logs = screen.reply().logs.join("\n");
+            handled.map(|()| (!logs.is_empty()).then(|| json!({ "systemMessage": logs })))
+        }
     }
 }
 
 impl Task {
     fn job(&self, cleaned: impl Fn(&str) -> Masked) -> Job {
-        match self.kind.as_str() {
-            "subagent" | "workflow" => Job::Subagent,
-            _ => Job::Command(cleaned(self.command.as_ref().unwrap_or(&self.description))),
-        }
+        let kind = match self.kind.as_str() {
+            "subagent" | "workflow" => JobKind::Subagent,
+            _ => JobKind::Command(cleaned(self.command.as_ref().unwrap_or(&self.description))),
+        };
+        Job { id: self.id.clone(), kind }
     }
 }
 
@@ -169,17 +192,17 @@ impl ToolCall {
 
 /// Asks the guard. It runs before every command, so it starts no runtime.
 fn check(call: &ToolCall, cwd: PathBuf, connection: &Connection) -> Result<Option<Value>> {
-    let Context { memo, watch, calls, root, headless, .. } = &connection.context;
+    let Context { memo, watch, calls, headless, .. } = &connection.context;
     let is_guarded = memo.running.is_some() || watch.guard;
     let Some(action) = call.action().filter(|_| is_guarded) else { return Ok(None) };
     // The turn's end reports damage. Until then, the guard must not fall away with the goal.
-    let frozen = |goal: Ledger| Ok((goal.contract()?.setup.guard, goal));
+    let frozen = |goal: Ledger| Ok((goal.setup()?.guard, goal));
     let goal = match connection.goal().and_then(|goal| goal.map(frozen).transpose()) {
         Err(error) if Damaged::explains(&error) => None,
         goal => goal?.filter(|(_, goal)| goal.run.state() == State::Running),
     };
     let cwd = cwd.canonicalize().unwrap_or(cwd);
-    let reading = guard::read(&action, &connection.environment, root, &cwd);
+    let reading = guard::read(&action, &connection.environment, &connection.folder, &cwd);
     let mut refusal =
         goal.as_ref().map(|(_, goal)| guard::for_goal(&reading, goal)).transpose()?.flatten();
     let say = connection.language();

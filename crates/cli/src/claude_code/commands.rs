@@ -8,11 +8,12 @@ use judgectl_core::decision::Decision;
 use judgectl_core::goal::Goal;
 use judgectl_core::run::State;
 use judgectl_core::session::{EndReason, HostEvent};
-use judgectl_engine::freeze::{Contract, GoalRequest};
+use judgectl_engine::freeze::{Contract, GoalRequest, idle_patterns};
 use judgectl_engine::judges::{Panel, check_accounts};
 use judgectl_engine::ledger::{Damaged, Ledger, RunStore};
 use judgectl_engine::{detect, environment};
 use judgectl_evidence::plain;
+use judgectl_snapshot::Tree;
 use unicode_normalization::UnicodeNormalization;
 
 use super::arguments;
@@ -102,16 +103,22 @@ impl Commands<'_> {
 
     /// A new run, and its goal as it was typed.
     async fn freeze(&self, args: &str) -> Result<(Ledger, String)> {
-        let Connection { environment, context, .. } = self.connection;
+        let Connection { environment, folder, .. } = self.connection;
         let (request, config) = (arguments::parse(args)?, self.connection.project_config()?);
         let panel = Panel::for_goal(&config, environment)?.ready(environment).await?;
         let contract = Contract::for_goal(&request, &config, &panel, &self.connection.masker())?;
-        let contract = contract.with_trials(&config, environment, &context.root).await;
-        let ledger = RunStore::new(environment).start(&context.root, &contract, true)?;
+        let contract = contract.with_trials(&config, environment, folder).await;
+        let (ledger, idle) = RunStore::new(environment).start_goal(
+            folder,
+            &contract,
+            &config.personal_protect,
+            request.is_fresh,
+        )?;
         let say = contract.terms.language;
         let title = say.goal_frozen(&ledger.run.leg().frozen.hash());
         let remark = panel.remark(say);
         self.screen.log(story::opening(title, &contract.terms, remark, Reader::InSession));
+        self.screen.log(story::start_remarks(&ledger.run, &idle));
         Ok((ledger, request.text))
     }
 
@@ -129,6 +136,9 @@ impl Commands<'_> {
             "give the new goal, or --criterion, --gate, --protect or --max-rounds"
         );
         let contract = ledger.contract()?.amended(&request, &self.connection.masker())?;
+        if let Some(base) = ledger.run.base.clone().filter(|_| !request.protect.is_empty()) {
+            idle_patterns(&contract.terms, &[], &ledger.snapshots()?.paths(&Tree(base))?)?;
+        }
         ledger.amend(&contract)?;
         let title = contract.terms.language.goal_amended(&ledger.run.leg().frozen.hash());
         self.screen.log(story::opening(title, &contract.terms, None, Reader::InSession));
@@ -139,10 +149,16 @@ impl Commands<'_> {
     async fn first_prompt(&self, ledger: Ledger, typed: &str) -> Result<()> {
         let terms = ledger.run.terms();
         let prompt = opening(if typed.is_empty() { &terms.goal.text } else { typed }, terms);
-        let mut runner = self.connection.runner_of(Some(ledger), &|_, _| {});
-        runner.handle(HostEvent::Opened).await?;
+        let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
+        let mut runner = self.connection.runner_of(Some(ledger), &watch);
+        runner.handle(HostEvent::GoalSet).await?;
         self.screen.settle(&runner);
-        self.screen.reply().prompt = Some(prompt);
+        match runner.goal.filter(|goal| goal.run.state() != State::Running) {
+            Some(goal) => {
+                self.answer(story::closing(&goal.run, Reader::InSession), exit_code(&goal))
+            }
+            None => self.screen.reply().prompt = Some(prompt),
+        }
         Ok(())
     }
 
@@ -223,7 +239,7 @@ impl Commands<'_> {
             "a goal is running; change it with /judge-amend, or drop it with /judge-stop"
         );
         let gates = self.connection.project_config()?.gates;
-        let gates = gates.unwrap_or_else(|| detect::gates(&self.connection.context.root));
+        let gates = gates.unwrap_or_else(|| detect::gates(&self.connection.folder));
         let gates = serde_json::to_string(&gates)?;
         let mut reply = self.screen.reply();
         reply.memo.drafting = Some(true);

@@ -1,5 +1,7 @@
 //! One call from a session: who it comes from, and which runs are that session's.
 
+use std::path::PathBuf;
+
 use anyhow::{Context as _, Result};
 use judgectl_core::messages::Language;
 use judgectl_core::run::{Host, State};
@@ -12,11 +14,14 @@ use judgectl_engine::platform;
 use judgectl_engine::session::SessionRunner;
 use judgectl_evidence::secrets::Masker;
 
+use super::folders;
 use super::protocol::{Context, Ticket};
 
 pub struct Connection {
     pub context: Context,
     pub environment: Environment,
+    /// Where the agent works.
+    pub folder: PathBuf,
     pub host: Host,
     pub meter: Option<f64>,
 }
@@ -27,9 +32,10 @@ impl Connection {
         let root = &mut context.root;
         *root = root.canonicalize().with_context(|| format!("cannot open {}", root.display()))?;
         let environment = Environment::of_host(pid, root, context.headless)?;
+        let folder = folders::workspace(&context.root, &context.cwd);
         let host = Host { session: context.session.clone(), pid };
         let is_judge = environment.var(environment::IN_JUDGE).is_some();
-        Ok((!is_judge).then_some(Self { context, environment, host, meter }))
+        Ok((!is_judge).then_some(Self { context, environment, folder, host, meter }))
     }
 
     /// For the runs that the mod knows of, less any that another host owns.
@@ -42,16 +48,19 @@ impl Connection {
         goal: Option<Ledger>,
         watch: &'c dyn Fn(&Ledger, RunEvent),
     ) -> SessionRunner<'c> {
-        let Context { memo, root, .. } = &self.context;
+        let (Context { memo, root, session, .. }, environment) = (&self.context, &self.environment);
         let review = memo.review.as_ref().and_then(|ticket| ticket.open().ok());
         let [goal, review] = [goal, review].map(|run| run.filter(|it| self.owner(it).is_none()));
         let situation = Situation {
             host: self.host.clone(),
+            folder: self.folder.clone(),
+            added_folders: folders::added(session, self.host.pid, root, environment),
             meter: self.meter,
             is_reviewing: self.context.watch.review && memo.drafting.is_none(),
             is_unattended: goal.as_ref().is_some_and(|goal| self.is_driven_by_run(goal)),
         };
-        SessionRunner { environment: &self.environment, root, situation, goal, review, watch }
+        let shell_scripts = folders::shell_scripts(session, environment);
+        SessionRunner { environment, situation, shell_scripts, jobs: None, goal, review, watch }
     }
 
     /// The goal that the mod knows of, running or halted.
@@ -61,7 +70,7 @@ impl Connection {
 
     /// The runs in this session's folder, newest first.
     pub fn runs_here(&self) -> impl Iterator<Item = Ledger> + use<> {
-        let folders = RunStore::new(&self.environment).list(&self.context.root);
+        let folders = RunStore::new(&self.environment).list(&self.folder);
         folders.into_iter().filter_map(|folder| Ledger::open(&folder, None).ok())
     }
 
@@ -92,7 +101,7 @@ impl Connection {
     }
 
     pub fn project_config(&self) -> Result<Config> {
-        Config::load(&self.environment, None, Project::In(&self.context.root))
+        Config::load(&self.environment, None, Project::In(&self.folder))
     }
 
     pub fn quick_masker(&self) -> Masker {
@@ -100,7 +109,7 @@ impl Connection {
     }
 
     pub fn masker(&self) -> Masker {
-        self.environment.masker(Some(&self.context.root))
+        self.environment.masker(Some(&self.folder))
     }
 
     /// For what is said when there is no frozen goal to say which.

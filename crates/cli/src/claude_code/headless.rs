@@ -25,6 +25,9 @@ const TO_LEAVE: Duration = Duration::from_secs(2);
 /// for a dev server instead of leaving.
 const TO_GO_ON: Duration = Duration::from_secs(30);
 
+/// How long it has at least for its own start and the first try of the gates.
+const TO_START: Duration = Duration::from_secs(120);
+
 pub struct Headless<'a> {
     pub claude: &'a Path,
     pub args: &'a [OsString],
@@ -81,8 +84,7 @@ impl Headless<'_> {
 
     /// Returns when the host should be ended, with the decision if that is ours to make.
     async fn follow(&self, ledger: &mut Ledger) -> Result<Option<Decision>> {
-        let began = Instant::now();
-        let mut quiet_since = began;
+        let mut quiet_since = Instant::now();
         loop {
             tokio::time::sleep(GLANCE).await;
             let head = ledger.head().to_owned();
@@ -91,12 +93,10 @@ impl Headless<'_> {
                 quiet_since = Instant::now();
             }
             let run = &ledger.run;
-            let most = run.terms().limits.seconds.map(Duration::from_secs);
+            let limit = run.limit_reached(platform::working_clock(), None);
             if patience(run).is_some_and(|patience| quiet_since.elapsed() > patience) {
                 return Ok(None);
-            } else if run.state() == State::Running
-                && most.is_some_and(|most| began.elapsed() >= most)
-            {
+            } else if run.state() == State::Running && limit == Some(Decision::TimeLimit) {
                 return Ok(Some(Decision::TimeLimit));
             }
         }
@@ -129,7 +129,10 @@ pub async fn rehearse(claude: &Path, ledger: &mut Ledger, masker: &Masker) -> Re
 /// How long the ledger may stay as it is before the host is ended.
 fn patience(run: &Run) -> Option<Duration> {
     match run.state() {
-        State::Running if run.is_working() || run.has_unjudged_turn() => None,
+        State::Running if run.is_working() => None,
+        State::Running if !run.has_begun() => {
+            run.terms().limits.seconds.map(|most| TO_START.max(Duration::from_secs(most)))
+        }
         State::Running => Some(TO_GO_ON),
         State::Halted | State::Ended => Some(TO_LEAVE),
     }

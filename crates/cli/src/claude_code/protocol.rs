@@ -19,6 +19,8 @@ pub struct Context {
     pub session: String,
     /// The session's project. It does not follow the agent's `cd`.
     pub root: PathBuf,
+    /// Where the main agent's shell is.
+    pub cwd: PathBuf,
     pub headless: bool,
     pub columns: usize,
     pub memo: Memo,

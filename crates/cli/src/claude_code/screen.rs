@@ -53,7 +53,18 @@ impl<'c> Screen<'c> {
                 let band = board::band(run, Some(board));
                 self.leave(ledger, Progress { band, spinner: String::new() });
             }
-            RunEvent::RoundDecided => self.log(story::last_round(run)),
+            RunEvent::AwaitingJobs => {
+                let mut band = board::band(run, None);
+                band.pop();
+                band.push(Line::plain(say.judged_later()));
+                self.leave(ledger, Progress { band, spinner: String::new() });
+            }
+            RunEvent::GatesTried
+            | RunEvent::Moved
+            | RunEvent::FolderAdded
+            | RunEvent::RoundDecided => {
+                self.log(story::news(run, &event));
+            }
             RunEvent::Continued => self.reply().prompt = run.continuation(),
             RunEvent::Paused(pause) => self.log([Line::plain(match pause {
                 Pause::EndedEarly => say.goal_kept(),
@@ -64,7 +75,7 @@ impl<'c> Screen<'c> {
                 self.log(story::closing(run, Reader::InSession));
                 // `judgectl run` announces its own goal.
                 if !run.terms().mode.is_review() && !self.connection.is_driven_by_run(ledger) {
-                    let frozen = ledger.contract().ok().map(|contract| contract.setup.notify);
+                    let frozen = ledger.setup().ok().map(|setup| setup.notify);
                     self.announce(story::headline(run), Report::of(ledger), frozen);
                 }
             }
@@ -118,7 +129,10 @@ impl<'c> Screen<'c> {
             if !ledger.run.is_working() {
                 let _ = fs::remove_file(ledger.folder().join(PROGRESS));
             }
-            ledger.tidy();
+            // `judgectl run` looks at the files once more, when the host has ended.
+            if !self.connection.is_driven_by_run(ledger) {
+                ledger.tidy();
+            }
         }
     }
 

@@ -23,7 +23,7 @@ use crate::view::story;
 use crate::view::{Line, Tone, terminal};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::{Contract, GoalRequest, Setup};
+use judgectl_engine::freeze::{Contract, GoalRequest, Setup, idle_patterns};
 use judgectl_engine::judges::Panel;
 use judgectl_engine::ledger::RunStore;
 use judgectl_engine::round::{Past, RoundRunner, Workspace};
@@ -92,7 +92,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         .transpose()?;
     let workspace = root
         .zip(scratch.as_ref())
-        .map(|(root, scratch)| open(root, scratch.path(), args, &contract));
+        .map(|(root, scratch)| open(root, scratch.path(), args, &contract, &config));
     let (spinner, board) = (terminal::spinner(), RefCell::new(Board::new(&contract.terms, 0, 1)));
     let runner = RoundRunner {
         environment,
@@ -125,7 +125,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     // Commands are stored unmasked for the rounds to come, and here there is none.
     let setup = Setup { gates: Vec::new(), judges: Vec::new(), ..contract.setup.clone() };
     let stored = Contract { terms: contract.terms.clone(), setup };
-    let mut ledger = RunStore::new(environment).start(&folder, &stored, false)?;
+    let mut ledger = RunStore::new(environment).start(&folder, &stored)?;
     ledger.record(Entry::Working { meter: None, events: 0 })?;
     match process::unless_interrupted(runner.hold(work, Past::default()))? {
         Some(held) => ledger.conclude(held)?,
@@ -182,12 +182,26 @@ fn request(args: &Check, session: &WorkSummary) -> Result<(GoalRequest, Option<S
 }
 
 /// Without `--base` the diff is the uncommitted work, where there is a commit to compare with.
-fn open(root: PathBuf, scratch: &Path, args: &Check, contract: &Contract) -> Result<Workspace> {
+fn open(
+    root: PathBuf,
+    scratch: &Path,
+    args: &Check,
+    contract: &Contract,
+    config: &Config,
+) -> Result<Workspace> {
     let store = Store::create(&scratch.join("snapshots"), &root, &contract.terms.protect)?;
     let base = match &args.base {
         Some(base) => Some(store.revision(base).context("cannot use --base")?),
         None => store.revision("HEAD").ok(),
     };
+    if !contract.terms.protect.is_empty() {
+        let trees = [store.snapshot()?].into_iter().chain(base.clone());
+        let files = trees.map(|tree| store.paths(&tree)).collect::<Result<Vec<_>, _>>()?.concat();
+        let idle = idle_patterns(&contract.terms, &config.personal_protect, &files)?;
+        terminal::tell(
+            idle.iter().map(|it| Line::plain(contract.terms.language.protects_nothing(it))),
+        );
+    }
     Ok(Workspace::new(root, store, base))
 }
 

@@ -110,7 +110,7 @@ async fn round_is_held(claude: &Claude<'_>, environment: &Environment) -> Result
     let masker = environment.masker(None);
     let contract = Contract::for_goal(&request, &config, &panel, &masker)?;
     let scratch = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
-    let mut ledger = RunStore::at(scratch.path()).start(scratch.path(), &contract, false)?;
+    let mut ledger = RunStore::at(scratch.path()).start(scratch.path(), &contract)?;
     headless::rehearse(&claude.program, &mut ledger, &masker).await?;
     ensure!(
         ledger.run.decision() == Decision::Released,

@@ -48,6 +48,8 @@ struct About {
     hash: String,
     goal: Masked,
     criteria: Vec<Masked>,
+    /// The agent's last final message, cut.
+    last_message: String,
     seconds: f64,
     usd: f64,
 }
@@ -135,6 +137,7 @@ impl Report {
                 hash: run.leg().frozen.hash(),
                 goal: terms.goal.text.clone(),
                 criteria: terms.goal.criteria().into(),
+                last_message: run.last_answer.to_string(),
                 seconds: millis as f64 / 1000.0,
                 usd,
             }),

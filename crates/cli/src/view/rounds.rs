@@ -221,18 +221,50 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
             _ => say.review_failed(),
         };
     }
+    let subject = |subject: Subject| match subject {
+        Subject::WholeGoal => say.goal_as_a_whole(),
+        Subject::Criterion(number) => format!("C{number}"),
+    };
+    let (gates, criteria) = history.failures(round);
+    let failing = joined_by_commas(
+        gates.iter().map(|gate| format!("`{gate}`")).chain(criteria.into_iter().map(subject)),
+    );
+    let limit =
+        |text: String| if failing.is_empty() { text } else { text + &say.still_failing(&failing) };
     match decision {
         Decision::Released => trials::release(terms, round),
         Decision::WorkRemains => say.work_remains(),
-        Decision::RoundLimit => say.round_limit(terms.limits.rounds.unwrap_or_default()),
-        Decision::TimeLimit => say.time_limit(),
-        Decision::CostLimit => say.cost_limit(),
-        Decision::Stalled => say.stalled(),
-        Decision::Split => match history.lasting_split(round).unwrap_or(("", Subject::WholeGoal)) {
-            (judge, Subject::WholeGoal) => say.split(judge, &say.goal_as_a_whole()),
-            (judge, Subject::Criterion(number)) => say.split(judge, &format!("C{number}")),
-        },
-        Decision::Asked => say.asked(),
+        Decision::RoundLimit => limit(say.round_limit(terms.limits.rounds.unwrap_or_default())),
+        Decision::TimeLimit => {
+            limit(say.time_limit(&duration(
+                terms.limits.seconds.unwrap_or_default().saturating_mul(1000),
+            )))
+        }
+        Decision::CostLimit => limit(say.cost_limit(terms.limits.usd.unwrap_or_default())),
+        Decision::Stalled => {
+            let is_alike = |earlier: &&&RoundRecord| earlier.facts.files == round.facts.files;
+            match history.earlier.iter().rev().take_while(is_alike).last() {
+                Some(first) => say.stalled(&failing, round.number, first.number),
+                None => {
+                    let first = history.earlier.iter().find(is_alike).map_or(0, |it| it.number);
+                    say.going_in_circles(&failing, round.number, first)
+                }
+            }
+        }
+        Decision::Split => history
+            .lasting_split(round)
+            .map_or_else(|| say.work_remains(), |(judge, on)| say.split(judge, &subject(on))),
+        Decision::Asked => {
+            let mut opinions = round.opinions(terms).into_iter();
+            let asked = opinions.find(|(_, opinion)| opinion.verdict == Verdict::Ask);
+            let (judge, question) =
+                asked.map(|(judge, it)| (judge, it.next.unwrap_or(it.reason))).unwrap_or_default();
+            say.asked(judge, &shorten(&question, BRIEF_COLUMNS))
+        }
+        Decision::GateCannotStart => say.gate_cannot_start(&joined_by_commas(
+            round.facts.cannot_start.iter().map(|gate| format!("`{gate}`")),
+        )),
+        Decision::PlanMode => say.plan_mode(),
         Decision::Refused => say.refused(&round.facts.refused.join(",")),
         Decision::ProtectedPath => {
             say.protected_path(&list(round.blocking_findings().map(|f| f.path.as_str()).collect()))
@@ -254,6 +286,10 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
         Decision::Replaced => say.replaced(),
         Decision::Interrupted => say.interrupted(),
     }
+}
+
+fn joined_by_commas(items: impl Iterator<Item = String>) -> String {
+    shorten(&items.collect::<Vec<_>>().join(", "), BRIEF_COLUMNS)
 }
 
 /// A recorded round's outcome, and why.

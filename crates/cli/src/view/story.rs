@@ -2,10 +2,13 @@
 
 use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
-use judgectl_core::record::RoundRecord;
+use judgectl_core::record::{GateRun, RoundRecord};
 use judgectl_core::recording::Recording;
-use judgectl_core::run::{Run, State};
+use judgectl_core::run::{Place, Run, State};
+use judgectl_core::run_event::RunEvent;
 use judgectl_core::terms::{Seat, Terms, Trials};
+
+use judgectl_evidence::Masked;
 
 use super::rounds::{self, ruling};
 use super::{Line, Tone, duration, pad, shorten, widest};
@@ -95,7 +98,38 @@ pub fn opening(title: String, frozen: &Terms, remark: Option<String>, reader: Re
         .into()
 }
 
-pub fn last_round(run: &Run) -> Vec<Line> {
+/// What else must be said when a goal starts. The `idle` patterns protect nothing.
+pub fn start_remarks(run: &Run, idle: &[String]) -> Vec<Line> {
+    let say = run.terms().language;
+    let kept = run.continues.iter().map(|earlier| say.base_kept(earlier));
+    kept.chain(idle.iter().map(|pattern| say.protects_nothing(pattern)))
+        .map(|text| Line::new().with(text, Tone::Warn))
+        .collect()
+}
+
+/// What a session and a shell both print when this happens.
+pub fn news(run: &Run, event: &RunEvent) -> Vec<Line> {
+    let say = run.terms().language;
+    let red = |gate: &GateRun| match gate.could_not_start() {
+        true => say.broken_before(&gate.command, &shorten(&gate.output, 120)),
+        false => say.red_before(&gate.command, &gate.ending),
+    };
+    let texts = match (event, run.beside.last()) {
+        (RunEvent::RoundDecided, _) => return last_round(run),
+        (RunEvent::GatesTried, _) => {
+            run.gates_before().iter().filter(|gate| !gate.passed).map(red).collect()
+        }
+        (RunEvent::Moved, _) => vec![say.moved(&run.folder.to_string_lossy())],
+        (RunEvent::FolderAdded, Some(Place { folder, base })) => vec![match base {
+            Some(_) => say.folder_added(&folder.to_string_lossy()),
+            None => say.folder_too_large(&folder.to_string_lossy()),
+        }],
+        _ => Vec::new(),
+    };
+    texts.into_iter().map(|text| Line::new().with(text, Tone::Warn)).collect()
+}
+
+fn last_round(run: &Run) -> Vec<Line> {
     let leg = run.leg();
     leg.rounds
         .last()
@@ -123,7 +157,9 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
         _ if run.terms().mode.is_review() || run.terms().is_single_round() => None,
         _ if run.decision() == Decision::StateEdited => Some(say.then_set_again()),
         (State::Halted, Reader::InSession) => Some(say.then_resume()),
-        (State::Halted, Reader::AtShell) => session.map(|session| say.then_resume_session(session)),
+        (State::Halted, Reader::AtShell) => {
+            Some(session.map_or_else(|| say.then_doctor(), |it| say.then_resume_session(it)))
+        }
         (State::Ended, Reader::InSession) if run.decision() == Decision::Released => {
             Some(say.then_look())
         }
@@ -137,7 +173,10 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
     let coverage = run.leg().rounds.last().and_then(|last| last.round.facts.coverage);
     let partial = coverage.filter(|it| it.is_partial() && run.decision() == Decision::Released);
     let partial = partial.map(|it| say.partly_shown(it.whole, it.files));
-    let more = detail.chain(partial).chain(next).map(|text| Line::plain("  ").text(text));
+    let answer = (run.state() == State::Halted && !run.last_answer.is_empty())
+        .then(|| format!("{}: {}", say.last_answer(), run.last_answer.on_one_line()));
+    let more =
+        detail.chain(partial).chain(answer).chain(next).map(|text| Line::plain("  ").text(text));
     [ruling(run.decision().outcome(), &headline(run))].into_iter().chain(more).collect()
 }
 
@@ -188,6 +227,11 @@ pub fn whole(recording: &Recording, columns: usize) -> Vec<Line> {
             let rule = format!("── {} ", rounds::title(&leg.terms, leg.after, round.number));
             let mut lines = vec![Line::new().with(rule + "──", Tone::Strong)];
             lines.extend(rounds::changed(&leg.terms, &case.recorded.evidence));
+            let unseen = &case.recorded.evidence.written_elsewhere;
+            lines.extend((!unseen.is_empty()).then(|| {
+                let label = Line::new().with(format!("{} ", say.unseen_files()), Tone::Dim);
+                label.text(shorten(&Masked::join(unseen, " "), 300))
+            }));
             let claim = &case.recorded.evidence.activity.final_message;
             lines.extend((!claim.is_empty()).then(|| {
                 Line::new().with(format!("{} ", say.claim()), Tone::Dim).text(shorten(claim, 300))

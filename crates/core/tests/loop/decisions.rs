@@ -16,12 +16,17 @@ struct Driver {
 impl Driver {
     fn new() -> Self {
         let frozen = Frozen { terms: terms(), setup: String::new() };
-        let entry = Entry::Started { folder: "/example".into(), frozen, base: None };
-        Self { run: Run::from_entries([Stamped { at: 0, entry }]).unwrap(), now: 0, meter: 0.0 }
+        let entry =
+            Entry::Started { folder: "/example".into(), frozen, base: None, continues: None };
+        Self {
+            run: Run::from_entries([Stamped { at: 0, clock: None, entry }]).unwrap(),
+            now: 0,
+            meter: 0.0,
+        }
     }
 
     fn apply(&mut self, entry: Entry) -> &mut Self {
-        self.run.apply(Stamped { at: self.now, entry });
+        self.run.apply(Stamped { at: self.now, clock: None, entry });
         self
     }
 
@@ -33,8 +38,8 @@ impl Driver {
         self.apply(Entry::Working { meter: Some(self.meter), events: 0 });
         (self.now, self.meter) = (self.now + millis, self.meter + usd);
         let meter = Some(self.meter);
-        let (is_silent, tree, evidence, traces) = Default::default();
-        self.apply(Entry::Held(HeldRound { round, is_turn, is_silent, tree, evidence, traces }));
+        let (stop, tree, evidence, traces) = Default::default();
+        self.apply(Entry::Held(HeldRound { round, is_turn, stop, tree, evidence, traces }));
         if let Some(decision) = self.run.rule(self.now, meter, &[]) {
             self.apply(Entry::Decided { decision, meter, late_changes: Vec::new() });
         }
@@ -98,8 +103,10 @@ fn every_row_of_the_documented_tables_holds() {
             "protected_path" => {
                 driver.turn(with(red(&[ASK, NG1]), |round| round.findings = vec![protected()]))
             }
-            "" if situation.contains("gate") => driver.turn(red(&[ASK, OK])),
-            "asked" => driver.turn(moving(&[NG1, ASK])),
+            "gate_cannot_start" => driver
+                .turn(with(red(&[ASK, OK]), |round| round.facts.cannot_start = vec!["t".into()])),
+            "asked" => driver.turn(red(&[NG1, ASK])),
+            "" if situation.contains("gate") => driver.turn(red(&[OK, OK])),
             "" => driver.turn(moving(&[UNREADABLE, NG1])),
             "no_verdict" => driver.turn(moving(&[OK, UNREADABLE])),
             "files_moving" => driver.turn(moving(&[OK, OK])),
@@ -111,6 +118,9 @@ fn every_row_of_the_documented_tables_holds() {
             }
             "time_limit" => driver.judge(refused(""), true, HOUR, 9.0),
             "cost_limit" => driver.judge(refused(""), true, 1, 5.0),
+            "plan_mode" => driver
+                .turns("a a", &[NG1, OK])
+                .turn(with(refused("a"), |round| round.facts.is_planning = true)),
             "refused" => driver.turns("a a", &[NG1, OK]).turn(refused("a")),
             "stalled" => driver.turns("a a a", &[NG1, OK]),
             "split" => driver.turns("a b c", &[NG1, OK]),
@@ -125,7 +135,7 @@ fn every_row_of_the_documented_tables_holds() {
         );
         walked += 1;
     }
-    assert_eq!(walked, 20);
+    assert_eq!(walked, 22);
 }
 
 #[test]
@@ -237,4 +247,16 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn hours_with_the_lid_closed_are_no_working_time() {
+    let mut run = Driver::new().run;
+    run.apply(Stamped {
+        at: 0,
+        clock: Some(500),
+        entry: Entry::Working { meter: None, events: 0 },
+    });
+    run.apply(Stamped { at: 3 * HOUR, clock: Some(1500), entry: Entry::Paused { meter: None } });
+    assert_eq!(run.total().0, 1000);
 }

@@ -55,6 +55,7 @@ fn everywhere(text: &str, count: usize) -> (Evidence, RoundRecord) {
     let evidence = Evidence {
         diff: Some(diff.clone()),
         edits: diff,
+        failed_before: Vec::new(),
         written_by_gates: many(),
         written_elsewhere: many(),
         background: many(),

@@ -34,7 +34,9 @@ struct World {
     habits: Vec<Habit>,
     /// What something else writes during the gates' passes and the judges' polls, by their order.
     meddling: BTreeMap<usize, &'static str>,
-    is_green: bool,
+    gate: GateRun,
+    gates_before: Vec<GateRun>,
+    earlier: Vec<RoundRecord>,
     clock: usize,
     /// The files that each pass of the gates began with, and those that each poll was shown.
     passes: Vec<Disk>,
@@ -49,7 +51,9 @@ impl World {
             disk: BASE.map(|path| (path.into(), "base".into())).into(),
             habits: habits.into(),
             meddling: BTreeMap::new(),
-            is_green: true,
+            gate: gate(true, ""),
+            gates_before: Vec::new(),
+            earlier: Vec::new(),
             clock: 0,
             passes: Vec::new(),
             polls: Vec::new(),
@@ -98,12 +102,15 @@ impl World {
             LogEvent::Step(Step { action, status: Status::Ok, output: "".into() })
         };
         let (terms, masker, turn) = (terms(), Masker::default(), Vec::from_iter(call.map(step)));
+        let (earlier, gates_before) = (self.earlier.clone(), self.gates_before.clone());
+        let earlier = Vec::from_iter(&earlier);
         let (mut round, mut need) = Round::begin(RoundInput {
             terms: &terms,
             masker: &masker,
             work: Work { journal: &turn, turn: &turn, ..Work::default() },
             sight: Sight::SinceBase,
-            earlier: &[],
+            earlier: &earlier,
+            gates_before: &gates_before,
             traces: self.traces.clone(),
             accepted: self.accepted.clone(),
         })
@@ -117,7 +124,7 @@ impl World {
                 Need::Unseen(_) => Observation::Unseen(Files::new()),
                 Need::Gates => {
                     self.run_gates();
-                    Observation::Gates(vec![gate(self.is_green, "")])
+                    Observation::Gates(vec![self.gate.clone()])
                 }
                 Need::Answers => {
                     self.polls.push(self.disk.clone());
@@ -131,6 +138,7 @@ impl World {
         }
         let result = round.finish(0);
         self.traces = result.traces.clone();
+        self.earlier.push(result.round.clone());
         (History { terms: &terms, after: 0, earlier: &[] }.decide(&result.round), result)
     }
 
@@ -207,7 +215,8 @@ fn a_protected_file_halts_until_that_very_change_is_accepted() {
 #[test]
 fn what_gates_write_is_no_progress_even_if_the_agents_test_run_wrote_it_too() {
     for is_green in [true, false] {
-        let mut world = World { is_green, ..World::new(&[Habit::Stamps("lcov.info")]) };
+        let mut world =
+            World { gate: gate(is_green, ""), ..World::new(&[Habit::Stamps("lcov.info")]) };
         for _ in 0..3 {
             assert_eq!(world.write("lcov.info").progress(Some("make test")), None);
         }
@@ -221,6 +230,28 @@ fn what_the_agent_wrote_stays_its_own_under_a_formatter() {
         let [first, second] = [(); 2].map(|()| world.write(path).progress(Some(call)));
         assert!(first.is_some() && first != second, "{path}");
     }
+}
+
+#[test]
+fn behind_a_gate_that_is_red_twice_the_judges_are_asked_and_cannot_release() {
+    let mut world =
+        World { gate: gate(false, ""), gates_before: vec![gate(false, "")], ..World::new(&[]) };
+    for polls in [0, 1, 1] {
+        let (decision, result) = world.round(Some("sh x"));
+        assert_eq!((decision, world.polls.len()), (Decision::WorkRemains, polls));
+        assert_eq!(result.evidence.failed_before, [world.gate.command.clone()]);
+    }
+}
+
+#[test]
+fn a_gate_that_cannot_start_halts_once_a_turn_has_not_mended_it() {
+    let broken = GateRun { ending: "exit 127".into(), ..gate(false, "pytset: not found") };
+    let mut world = World { gate: broken.clone(), ..World::new(&[]) };
+    let decisions = [(); 2].map(|()| world.round(Some("sh x")).0);
+    assert_eq!(decisions, [Decision::WorkRemains, Decision::GateCannotStart]);
+
+    let mut world = World { gate: broken.clone(), gates_before: vec![broken], ..World::new(&[]) };
+    assert_eq!(world.round(Some("sh x")).0, Decision::GateCannotStart);
 }
 
 #[test]

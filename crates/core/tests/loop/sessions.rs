@@ -1,12 +1,15 @@
 //! `Session`, with a host and a ledger that exist only in memory.
 
+use std::path::PathBuf;
+
 use judgectl_core::decision::Decision;
-use judgectl_core::run::{Entry, Frozen, HeldRound, Host, Run, Stamped, State};
+use judgectl_core::run::{Entry, Frozen, HeldRound, Host, Place, Run, Stamped, State, Stop};
 use judgectl_core::run_event::{Pause, RunEvent};
 use judgectl_core::session::{
-    EndReason, HostEvent, Job, Occasion, Session, SessionAction, Situation, Slot, TurnEnd,
+    EndReason, HostEvent, Job, JobKind, Occasion, Session, SessionAction, Situation, Slot, TurnEnd,
 };
 use judgectl_core::terms::{Mode, Review};
+use judgectl_core::waiting::{JobsSeen, WaitStep, Waiting};
 use judgectl_evidence::Masked;
 use judgectl_evidence::event::LogEvent;
 use proptest::prelude::*;
@@ -21,16 +24,28 @@ struct Desk {
     /// What both judges say in the next round. `None` where the round crashes.
     reply: Option<&'static str>,
     prompts: Vec<Masked>,
+    /// What the agent has changed. `None` for something new in every round.
+    files: Option<&'static str>,
+    /// The folders of the last round.
+    judged: Vec<PathBuf>,
 }
 
 fn started(terms: Terms) -> Option<Run> {
     let frozen = Frozen { terms, setup: String::new() };
-    let entry = Entry::Started { folder: "/example".into(), frozen, base: None };
-    Run::from_entries([Stamped { at: 0, entry }])
+    let entry = Entry::Started { folder: "/example".into(), frozen, base: None, continues: None };
+    Run::from_entries([Stamped { at: 0, clock: None, entry }])
 }
 
 fn stop(answer: &'static str) -> HostEvent {
-    HostEvent::AgentStopped { answer: answer.into(), jobs: vec![Job::Command("serve".into())] }
+    stop_with(answer, "server", JobKind::Command("serve".into()))
+}
+
+fn stop_with(answer: &'static str, id: &str, kind: JobKind) -> HostEvent {
+    HostEvent::AgentStopped {
+        answer: answer.into(),
+        jobs: vec![Job { id: id.into(), kind }],
+        is_planning: false,
+    }
 }
 
 fn end(reason: EndReason, is_prompt_waiting: bool) -> HostEvent {
@@ -40,9 +55,25 @@ fn end(reason: EndReason, is_prompt_waiting: bool) -> HostEvent {
 impl Desk {
     fn with_goal() -> Self {
         let host = Host { session: "s".into(), pid: 1 };
-        let situation = Situation { host, meter: None, is_reviewing: true, is_unattended: false };
+        let situation = Situation {
+            host,
+            folder: "/example".into(),
+            added_folders: Vec::new(),
+            meter: None,
+            is_reviewing: true,
+            is_unattended: false,
+        };
         let (goal, prompts) = (started(terms()), Vec::new());
-        Self { situation, goal, review: None, now: 0, reply: Some(NG1), prompts }
+        Self {
+            situation,
+            goal,
+            review: None,
+            now: 0,
+            reply: Some(NG1),
+            prompts,
+            files: None,
+            judged: Vec::new(),
+        }
     }
 
     /// Carries out the actions as the engine does, and returns what the views were told.
@@ -53,26 +84,42 @@ impl Desk {
             Session::new(self.situation.clone(), self.goal.clone(), self.review.clone(), at);
         for (slot, action) in session.handle(event) {
             let run = if slot == Slot::Goal { &mut self.goal } else { &mut self.review };
-            let mut record = |entry| run.as_mut().unwrap().apply(Stamped { at, entry });
+            let mut record =
+                |entry| run.as_mut().unwrap().apply(Stamped { at, clock: None, entry });
             let review = |request| {
                 let mode = Mode::Review(Review::default());
                 started(Terms { goal: Goal::new(request, &[]), mode, ..terms() })
             };
             match action {
-                SessionAction::Record(stamped) => record(stamped.entry),
+                SessionAction::Record(entry) => record(*entry),
+                SessionAction::Move => {
+                    let folder = self.situation.folder.clone();
+                    let to = Place { folder: folder.clone(), base: None };
+                    record(Entry::Moved { session_folder: folder, to, keeps_last: false });
+                }
+                SessionAction::AddFolder(folder) => {
+                    record(Entry::Added(Place { folder, base: None }))
+                }
+                SessionAction::Prepare { .. } => {}
                 SessionAction::StartClock => record(Entry::Working { meter: None, events: 0 }),
                 SessionAction::HoldRound(occasion) => {
                     let Some(reply) = self.reply else { continue };
-                    let mut round = round(&at.to_string(), &[reply, reply]);
+                    let mut round = round(self.files.unwrap_or(&at.to_string()), &[reply, reply]);
                     round.answers[0].usage.usd = Some(0.25);
                     record(Entry::Held(HeldRound {
                         round,
                         is_turn: occasion != Occasion::Resuming,
-                        is_silent: matches!(occasion, Occasion::Turn { is_silent: true, .. }),
+                        stop: match occasion {
+                            Occasion::Turn { stop, .. } => stop,
+                            Occasion::Resuming => Stop::default(),
+                        },
                         tree: Some("tree".into()),
                         evidence: String::new(),
                         traces: String::new(),
                     }));
+                    let run = run.as_ref().unwrap();
+                    self.judged = vec![run.folder.clone()];
+                    self.judged.extend(run.beside.iter().map(|place| place.folder.clone()));
                 }
                 SessionAction::Journal(events) => {
                     self.prompts.extend(events.into_iter().filter_map(|event| match event {
@@ -172,9 +219,57 @@ fn the_persons_prompt_goes_first_and_reaches_the_judges() {
 
 #[test]
 fn a_background_subagent_puts_the_round_off() {
-    let stop = HostEvent::AgentStopped { answer: "Soon.".into(), jobs: vec![Job::Subagent] };
+    let stop = stop_with("Soon.", "a", JobKind::Subagent);
     let told = Desk::with_goal().turn([stop, end(EndReason::Answered, false)]);
     assert_eq!(told, [RunEvent::Paused(Pause::BackgroundWork)]);
+}
+
+#[test]
+fn an_agent_that_always_starts_another_subagent_is_judged_all_the_same() {
+    let mut desk = Desk::with_goal();
+    for turn in 1..=8 {
+        desk.turn([
+            stop_with("Soon.", &turn.to_string(), JobKind::Subagent),
+            end(EndReason::Answered, false),
+        ]);
+        assert_eq!(desk.goal().turns_judged(), turn / 4);
+    }
+}
+
+#[test]
+fn waiting_for_a_subagent_is_working_time() {
+    let mut desk = Desk::with_goal();
+    let turn = [stop_with("Soon.", "a", JobKind::Subagent), end(EndReason::Answered, false)];
+    desk.turn(turn.clone());
+    desk.now += 3_600_000;
+    assert_eq!(desk.turn(turn), [RunEvent::Concluded]);
+    assert_eq!(desk.goal().decision(), Decision::TimeLimit);
+}
+
+/// After how many seconds a round stops waiting for jobs that always look like this.
+fn patience(desk: &mut Desk, seen: JobsSeen) -> Option<u64> {
+    desk.turn([stop("Waiting.")]);
+    let seconds = Waiting::begin(desk.goal(), desk.now).and_then(|mut waiting| {
+        (1..).find(|n| waiting.observe(desk.goal(), seen, desk.now + n * 1000) == WaitStep::Decide)
+    });
+    desk.send(end(EndReason::Answered, false));
+    seconds
+}
+
+#[test]
+fn a_round_waits_for_a_job_by_what_the_job_does() {
+    let idle = JobsSeen::default();
+    let (busy, server) =
+        (JobsSeen { is_busy: true, ..idle }, JobsSeen { is_listening: true, ..idle });
+    let first = |seen| patience(&mut Desk::with_goal(), seen);
+    assert_eq!([first(server), first(idle)], [Some(2), Some(30)]);
+    assert!(first(busy) > Some(3500), "until the time is up");
+    assert_eq!(patience(&mut Desk { reply: Some(OK), ..Desk::with_goal() }, busy), None);
+
+    let mut working = Desk::with_goal();
+    assert_eq!([(); 2].map(|()| patience(&mut working, idle)), [Some(30), Some(2)]);
+    let mut only_waiting = Desk { files: Some("same"), ..Desk::with_goal() };
+    assert!([(); 2].map(|()| patience(&mut only_waiting, idle))[1] > Some(3500));
 }
 
 #[test]
@@ -228,6 +323,24 @@ fn any_event() -> impl Strategy<Value = (HostEvent, Option<&'static str>)> {
 
 proptest! {
     #![proptest_config(seeded(500))]
+
+    #[test]
+    fn every_round_is_held_where_the_agent_works(
+        steps in prop::collection::vec((any_event(), prop::sample::select(&["/example", "/tree", "/other"][..]), any::<bool>()), 1..30)
+    ) {
+        let mut desk = Desk::with_goal();
+        desk.situation.is_reviewing = false;
+        for ((event, _), folder, has_more) in steps {
+            desk.situation.folder = folder.into();
+            desk.situation.added_folders = Vec::from_iter(has_more.then(|| "/added".into()));
+            desk.judged.clear();
+            desk.send(event);
+            if let [workspace, beside @ ..] = &desk.judged[..] {
+                prop_assert_eq!(workspace, &desk.situation.folder);
+                prop_assert!(desk.situation.added_folders.iter().all(|it| beside.contains(it)));
+            }
+        }
+    }
 
     #[test]
     fn only_the_whole_end_of_a_turn_whose_last_round_said_ok_releases(events in prop::collection::vec(any_event(), 1..40)) {

@@ -83,6 +83,7 @@ fn tested(earlier: &[&RoundRecord], ends: &[SandboxEnd]) -> RoundRecord {
         work: Work::default(),
         sight: Sight::SinceBase,
         earlier,
+        gates_before: &[],
         traces: Default::default(),
         accepted: Default::default(),
     };

@@ -36,6 +36,9 @@ pub struct Config {
     pub trials: Option<bool>,
     /// Patterns of files that must not be changed or removed.
     pub protect: Option<Vec<String>>,
+    /// The patterns of `protect`, if they come from the user's own config.
+    #[serde(skip)]
+    pub personal_protect: Vec<String>,
     /// The language of what is shown in a session. Default: the goal's.
     pub language: Option<Language>,
     /// When shell commands are checked before they run. A project can only widen it.

@@ -1,6 +1,7 @@
 //! Runs the gates.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use judgectl_core::record::GateRun;
@@ -11,21 +12,30 @@ use judgectl_evidence::activity::ran_no_tests;
 use judgectl_evidence::secrets::Masker;
 
 use super::RoundRunner;
-use crate::platform;
-use crate::process::{Finished, Program};
+use crate::process::{Ending, Finished};
 
 const PASSED_BYTES: usize = 1500;
 const FAILED_BYTES: usize = 6000;
 
 /// One after another, and all of them, so that the agent learns every failure in one round.
-pub async fn run(runner: &RoundRunner<'_>, root: &Path) -> Result<Vec<GateRun>> {
+///
+/// With a time for them `in_all`, those that do not end within it are left out.
+pub async fn run(
+    runner: &RoundRunner<'_>,
+    root: &Path,
+    in_all: Option<Duration>,
+) -> Result<Vec<GateRun>> {
     let (shown, setup) = (&runner.contract.terms.gates, &runner.contract.setup);
-    let mut runs = Vec::new();
+    let (began, mut runs) = (Instant::now(), Vec::new());
     for (place, (command, script)) in shown.iter().zip(&setup.gates).enumerate() {
         (runner.watch)(RunEvent::Began(Examiner::Gate(place)));
-        let finished =
-            Program::new(platform::shell(script)).in_folder(root).run(setup.gate_timeout).await;
+        let left = in_all.map(|time| time.saturating_sub(began.elapsed()));
+        let limit = left.unwrap_or(Duration::MAX).min(setup.gate_timeout);
+        let finished = setup.shell.program(script).in_folder(root).run(limit).await;
         let finished = finished.with_context(|| format!("cannot start the gate `{command}`"))?;
+        if left.is_some_and(|left| finished.ending == Ending::TimedOut(left)) {
+            break;
+        }
         let run = record(command, finished, runner.masker, PASSED_BYTES);
         let verdict = if run.passed { Verdict::Ok } else { Verdict::Ng };
         (runner.watch)(RunEvent::Answered(Examiner::Gate(place), verdict));

@@ -1,20 +1,23 @@
 //! Finds the agent's work where snapshots do not reach: in ignored folders, or outside.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc;
 
+use ignore::{WalkBuilder, WalkState};
 use judgectl_core::progress::steps;
 use judgectl_core::round::Search;
 use judgectl_core::snapshot::{Content, Files};
 use judgectl_evidence::event::{LogEvent, Status};
-use judgectl_evidence::paths::is_build_output;
+use judgectl_snapshot::is_linked_worktree;
 
 use super::workspace::Workspace;
-use crate::environment::{Environment, millis};
-use crate::guard;
+use crate::environment::Environment;
+use crate::{guard, platform};
 
-const MOST_LOOKED_AT: usize = 20_000;
-const MOST_FILES: usize = 200;
+/// Where a turn wrote more files than this in one folder, as a build does, only the folder is named.
+const MOST_IN_FOLDER: usize = 20;
 /// A larger file is told by its size and time.
 const MOST_HASHED_BYTES: u64 = 1 << 20;
 /// In milliseconds. A file's time is that of the kernel's last tick, so what a gate writes at once
@@ -28,45 +31,85 @@ pub fn find(
     search: &Search,
     (turn, ended): (&[LogEvent], u64),
 ) -> Files {
-    let (root, seen) = (&workspace.root, workspace.latest());
-    let during = search.since..=ended - FILE_CLOCK_LAG;
-    let name = |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().into_owned();
-    let modified = |path: &Path| {
-        path.metadata().ok().filter(|found| found.is_file())?.modified().ok().map(millis)
-    };
-    let is_of_this_turn = |path: &PathBuf| modified(path).is_some_and(|at| during.contains(&at));
-
+    let (root, during) = (&workspace.root, search.since..=ended - FILE_CLOCK_LAG);
+    let folders = || [workspace].into_iter().chain(&workspace.beside);
+    let is_outside = |path: &PathBuf| !folders().any(|folder| path.starts_with(&folder.root));
     let ran = steps(turn).filter(|step| step.status != Status::Refused);
     let named = ran.flat_map(|step| guard::read(&step.action, environment, root, root).writes);
-    let (inside, mut paths): (BTreeSet<PathBuf>, BTreeSet<PathBuf>) = named
-        .filter(|path| is_of_this_turn(path) && !seen.files.contains_key(&name(path)))
-        .partition(|path| path.starts_with(root));
 
-    // Listing ignored files walks the whole tree, so it is done only where it can matter.
-    if !inside.is_empty() || search.is_thorough {
-        let ignored = workspace.store.ignored();
-        paths.extend(
-            inside.into_iter().filter(|path| ignored.iter().any(|top| path.starts_with(top))),
-        );
-        let tops = ignored.iter().filter(|top| !is_build_output(&name(top)));
-        let found = tops.flat_map(|top| {
-            let mut walk = ignore::WalkBuilder::new(top);
-            walk.standard_filters(false)
-                .filter_entry(|entry| !is_build_output(&entry.file_name().to_string_lossy()));
-            walk.build().flatten().map(ignore::DirEntry::into_path)
-        });
-        paths.extend(found.take(MOST_LOOKED_AT).filter(is_of_this_turn));
-    }
-
-    let known = search.known.iter().map(|path| root.join(path));
-    let hashed = paths.into_iter().chain(known).filter_map(|path| {
-        // Written after the turn, it is the gates'.
-        let at = modified(&path).filter(|at| at <= during.end())?;
-        let content = match path.metadata().ok()?.len() {
-            0..=MOST_HASHED_BYTES => std::fs::read(&path).ok()?,
-            size => format!("{size} {at}").into_bytes(),
+    let mut paths: BTreeSet<_> =
+        named.filter(|path| is_outside(path) && is_written(path, &during)).collect();
+    paths.extend(written_in(
+        &folders().flat_map(|it| it.store.ignored()).collect::<Vec<_>>(),
+        &during,
+    ));
+    paths.extend(search.known.iter().map(|path| root.join(path)));
+    let hashed = paths.into_iter().filter_map(|path| {
+        let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy();
+        let found = path.symlink_metadata().ok()?;
+        let at = platform::changed_at(&found);
+        let (name, content) = match found.len() {
+            _ if found.is_dir() => {
+                (format!("{}/", name.trim_end_matches('/')), at.to_string().into())
+            }
+            // Written after the turn, it is the gates'.
+            _ if at > *during.end() => return None,
+            0..=MOST_HASHED_BYTES if found.is_file() => (name.into(), std::fs::read(&path).ok()?),
+            size => (name.into(), format!("{size} {at}").into_bytes()),
         };
-        Some((name(&path), Content::Hash(judgectl_evidence::hash([content]))))
+        Some((name, Content::Hash(judgectl_evidence::hash([content]))))
     });
-    hashed.take(MOST_FILES).collect()
+    hashed.collect()
+}
+
+fn is_written(path: &Path, during: &RangeInclusive<u64>) -> bool {
+    path.symlink_metadata()
+        .is_ok_and(|it| !it.is_dir() && during.contains(&platform::changed_at(&it)))
+}
+
+/// The files in or among `tops` that were written `during` the turn.
+fn written_in(tops: &[PathBuf], during: &RangeInclusive<u64>) -> Vec<PathBuf> {
+    let (folders, files): (Vec<_>, Vec<_>) =
+        tops.iter().partition(|top| top.is_dir() && !top.is_symlink());
+    let mut written: Vec<PathBuf> =
+        files.into_iter().filter(|it| is_written(it, during)).cloned().collect();
+    let Some((first, others)) = folders.split_first() else { return written };
+    let mut walk = WalkBuilder::new(first);
+    others.iter().for_each(|folder| _ = walk.add(folder));
+    let (sender, found) = mpsc::channel();
+    walk.standard_filters(false).build_parallel().run(|| {
+        Box::new(|entry| {
+            let Ok(entry) = entry else { return WalkState::Continue };
+            let is_dir = entry.file_type().is_some_and(|kind| kind.is_dir());
+            if entry.file_name() == ".git" || is_dir && is_linked_worktree(entry.path()) {
+                return WalkState::Skip;
+            } else if !is_dir && is_written(entry.path(), during) {
+                let _ = sender.send((entry.depth(), entry.into_path()));
+            }
+            WalkState::Continue
+        })
+    });
+
+    // By the entries of each top, so that a package's patch is not lost in the cache beside it.
+    let mut by_part = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
+    for (depth, path) in found.try_iter() {
+        let part = path.ancestors().nth(depth.saturating_sub(1)).unwrap_or(&path);
+        by_part.entry(part.into()).or_default().push(path);
+    }
+    for top in folders {
+        let parts = by_part.range(top.clone()..).take_while(|(part, _)| part.starts_with(top));
+        let parts: Vec<_> = parts.collect();
+        if parts.len() > MOST_IN_FOLDER {
+            written.push(top.clone());
+            continue;
+        }
+        for (part, files) in parts {
+            written.extend_from_slice(if files.len() > MOST_IN_FOLDER {
+                std::slice::from_ref(part)
+            } else {
+                files
+            });
+        }
+    }
+    written
 }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use judgectl_core::round::Sight;
 use judgectl_core::snapshot::{Content, Snapshot};
+use judgectl_evidence::change::Change;
 use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::{EarlierFile, GIT_DEADLINE, SnapshotError, Store, Tree, cancellable};
 use tokio::sync::OnceCell;
@@ -17,6 +18,8 @@ use crate::sandbox::Sandbox;
 
 pub struct Workspace {
     pub root: PathBuf,
+    /// Further folders. Their files go by their full paths.
+    pub beside: Vec<Self>,
     pub(super) store: Arc<Store>,
     sight: Sight,
     /// Where the diff starts. With no earlier state known, that is the first snapshot.
@@ -31,6 +34,7 @@ impl Workspace {
         let sight = if base.is_some() { Sight::SinceBase } else { Sight::Present };
         Self {
             root,
+            beside: Vec::new(),
             store: store.into(),
             sight,
             base: base.into(),
@@ -43,13 +47,38 @@ impl Workspace {
         self.sight
     }
 
+    /// The last snapshot of all the folders.
     pub(super) fn latest(&self) -> Rc<Snapshot> {
+        let mut all = self.own_latest();
+        for other in &self.beside {
+            let (all, part) = (Rc::make_mut(&mut all), other.own_latest());
+            all.id = format!("{} {}", all.id, part.id);
+            all.files.extend(part.files.iter().map(|(path, it)| (other.full(path), it.clone())));
+            all.changes.extend(
+                part.changes.iter().map(|it| Change { path: other.full(&it.path), ..it.clone() }),
+            );
+        }
+        all
+    }
+
+    pub async fn snapshot(&self, masker: &Masker) -> Result<Rc<Snapshot>> {
+        for part in [self].into_iter().chain(&self.beside) {
+            part.look(masker).await?;
+        }
+        Ok(self.latest())
+    }
+
+    fn own_latest(&self) -> Rc<Snapshot> {
         self.latest.borrow().clone()
     }
 
-    pub(super) async fn snapshot(&self, masker: &Masker) -> Result<Rc<Snapshot>> {
+    fn full(&self, path: &str) -> String {
+        self.root.join(path).to_string_lossy().into()
+    }
+
+    async fn look(&self, masker: &Masker) -> Result<()> {
         let tree = self.in_store(Store::snapshot).await?;
-        if tree.0 != self.latest().id {
+        if tree.0 != self.own_latest().id {
             let base = self.base.borrow_mut().get_or_insert_with(|| tree.clone()).clone();
             let mut snapshot = Snapshot { id: tree.0.clone(), ..Snapshot::default() };
             for (change, blob) in self.in_store(move |store| store.changes(&base, &tree)).await? {
@@ -59,22 +88,27 @@ impl Workspace {
             }
             self.latest.replace(snapshot.into());
         }
-        Ok(self.latest())
+        Ok(())
     }
 
     /// The files that have changed, as they were at the start.
     pub(super) async fn at_start(&self) -> Result<Vec<EarlierFile>> {
-        let now = Tree(self.latest().id.clone());
+        let now = Tree(self.own_latest().id.clone());
         let base = self.base.borrow().clone().unwrap_or_else(|| now.clone());
         self.in_store(move |store| store.earlier(&base, &now)).await
     }
 
     /// The files that are no longer as in the snapshot with this id.
     pub async fn changed_since(&self, id: &str) -> Result<Vec<String>> {
-        let judged = Tree(id.into());
-        let entries =
-            self.in_store(move |store| store.entries(&judged, &store.snapshot()?)).await?;
-        Ok(entries.into_iter().map(|entry| entry.path).collect())
+        let mut changed = Vec::new();
+        for (part, id) in [self].into_iter().chain(&self.beside).zip(id.split(' ')) {
+            let judged = Tree(id.into());
+            let entries =
+                part.in_store(move |store| store.entries(&judged, &store.snapshot()?)).await?;
+            let name = |path: String| if part.root == self.root { path } else { part.full(&path) };
+            changed.extend(entries.into_iter().map(|entry| name(entry.path)));
+        }
+        Ok(changed)
     }
 
     async fn in_store<T: Send + 'static>(

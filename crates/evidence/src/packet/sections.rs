@@ -151,6 +151,10 @@ pub fn of(packet: &Packet) -> Vec<Section> {
         Brief::Goal { text, .. } => (true, text),
         Brief::Review { request, .. } => (false, request),
     };
+    let failed_before = evidence.failed_before.iter();
+    let gates = gates.chain(failed_before.map(|gate| {
+        SectionItem::new("This gate already failed before the agent began:", gate.clone())
+    }));
     let no_gate = (is_goal && packet.gates.is_empty() && packet.tests.is_empty())
         .then(|| SectionItem::new("None is set, and judgectl ran no tests itself.", ""));
     let prompts = activity.prompts.iter().enumerate();

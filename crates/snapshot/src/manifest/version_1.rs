@@ -6,11 +6,15 @@ use super::{Stamped, Stored};
 
 pub(super) fn read(bytes: &[u8]) -> Option<Stored<'_>> {
     let mut fields = Fields(bytes.strip_prefix(b"judgectl manifest 1\n")?);
+    let none = BStr::new("");
     let stored = Stored {
         tree: fields.text()?,
         always: fields.list(Fields::text)?,
         rules: fields.list(|it| Some((it.bytes()?, it.text()?, it.number()? != 0)))?,
-        folders: fields.list(|it| Some((it.stamped()?, it.list(Fields::stamped)?)))?,
+        // With no stamp, each folder is listed again, and so is the index.
+        folders: fields
+            .list(|it| Some(((it.stamped()?.0, none), it.list(Fields::stamped)?, Vec::new())))?,
+        index: Some((none, none)),
     };
     fields.0.is_empty().then_some(stored)
 }

@@ -72,7 +72,7 @@ fn a_protected_file_is_seen_though_ignored() {
 fn output_is_left_out() {
     for setup in [REPOSITORY, "put .gitignore"] {
         let script = format!(
-            "{FILL}; put node_modules/x/y; put target/z; put env/pyvenv.cfg; fill dist; fill site
+            "{FILL}; put node_modules/x/y; fill target; put env/pyvenv.cfg; fill dist; fill site
             put .gitignore site; put out/report.md; put src/coverage/mod.rs"
         );
         assert_eq!(
@@ -84,11 +84,13 @@ fn output_is_left_out() {
 
 #[test]
 fn a_module_named_like_output_is_kept_at_any_depth() {
-    let script = "put src/features/coverage/a.ts; put src/main/java/target/B.java
-        put src/tool/target/CACHEDIR.TAG; put web/coverage/index.html";
+    let script = format!(
+        "{FILL}; put src/features/coverage/a.ts; put src/main/java/target/B.java
+        put src/tool/target/CACHEDIR.TAG; fill web/coverage; put billing/target/core.py"
+    );
     assert_eq!(
-        Run::start(REPOSITORY).after(script),
-        "+src/features/coverage/a.ts +src/main/java/target/B.java"
+        Run::start(REPOSITORY).after(&script),
+        "+billing/target/core.py +src/features/coverage/a.ts +src/main/java/target/B.java"
     );
 }
 
@@ -109,4 +111,22 @@ fn names_that_differ_only_in_unicode_form_are_two_files() {
     );
     assert_eq!(run.after(&format!("rm {nfc}")), format!("+{nfd} -{nfc}"));
     assert_eq!(run.since("HEAD"), format!("+{nfd} -{nfc}"));
+}
+
+#[test]
+fn what_git_tracks_is_never_build_output() {
+    let run = Run::start(&format!("{REPOSITORY}; put billing/target/core.py; commit"));
+    assert_eq!(run.after("put billing/target/core.py new"), "~billing/target/core.py");
+
+    for folder in ["src/build", "target", "node_modules"] {
+        let changes =
+            Run::start(REPOSITORY).changes_after(&format!("{FILL}; fill {folder}; commit"));
+        assert_eq!(changes.len(), 150, "{folder}");
+    }
+}
+
+#[test]
+fn a_worktree_inside_the_workspace_is_left_out() {
+    let script = "git worktree add -q .claude/worktrees/x; put .claude/worktrees/x/a new; put c";
+    assert_eq!(Run::start(REPOSITORY).after(script), "+c");
 }

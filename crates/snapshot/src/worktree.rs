@@ -1,0 +1,48 @@
+//! Other checkouts of the same repository.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use bstr::ByteSlice;
+use judgectl_evidence::findings::Protected;
+
+use crate::import::Object;
+use crate::repository::Repository;
+use crate::{SnapshotError, Store, Tree, git, start};
+
+/// The same part of the repository as `workspace`, in the other checkout of it that holds `folder`.
+pub fn counterpart(workspace: &Path, folder: &Path) -> Result<Option<PathBuf>, SnapshotError> {
+    let Some((own, other)) = Repository::find(workspace)?.zip(Repository::find(folder)?) else {
+        return Ok(None);
+    };
+    let is_other_checkout = own.common_dir == other.common_dir && own.top != other.top;
+    let part = other.top.join(&own.prefix).canonicalize().unwrap_or(other.top);
+    Ok(is_other_checkout.then_some(part))
+}
+
+impl Store {
+    /// Where the diff starts here, given that it started at `base` in another checkout: at the commit
+    /// that both share, but with the protected files as they were there. This one may lack some.
+    pub fn base_like(&self, other: &Self, base: &Tree) -> Result<Tree, SnapshotError> {
+        let commit = fs::read_to_string(other.dir.join(start::COMMIT)).unwrap_or("HEAD".into());
+        fs::write(self.dir.join(start::COMMIT), &commit).map_err(SnapshotError::io(&self.dir))?;
+        let mut edits = self.edits_to(&commit)?;
+        start::borrow_objects(self, &other.dir)?;
+
+        let protected = Protected::new(&crate::Manifest::load(&self.dir)?.always)?;
+        let listing =
+            other.read(&["ls-tree", "-r", "-z", "--end-of-options", &base.0], git::read_all)?;
+        for (fields, path) in
+            listing.split_str("\0").filter_map(|record| record.split_once_str("\t"))
+        {
+            if let [mode, _, id] = fields.to_str_lossy().split(' ').collect::<Vec<_>>()[..]
+                && protected.matches(&path.to_str_lossy())
+            {
+                let path = git::path(path).to_owned();
+                edits.copy.retain(|copied| *copied != path);
+                edits.link.push(Object { path, mode: mode.into(), id: id.into() });
+            }
+        }
+        edits.apply(self, None)
+    }
+}

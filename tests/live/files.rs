@@ -1,0 +1,117 @@
+//! A release is of the files as they are, and of gates that really passed.
+
+use judgectl_testkit::{Sandbox, Script, Turn, background_bash, bash, write};
+use serde_json::json;
+
+use crate::common::*;
+
+fn one_round(sandbox: &Sandbox, flags: &[&str]) -> judgectl_testkit::Output {
+    run(sandbox, &[&["--goal", "do it", "--max-rounds", "1"], flags].concat()).run()
+}
+
+#[test]
+fn a_protected_file_that_a_script_rewrote_halts_under_a_formatter() {
+    let api = Script::new().agent([bash("sh update.sh").then("Done.")]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    sandbox.write("update.sh", "echo '{ \"sum\": 5 }' > tests/expected.json");
+    sandbox.write("tests/expected.json", "{\"sum\":4}\n");
+    let formatter = "tr -d ' ' < tests/expected.json > ~/tidy && cp ~/tidy tests/expected.json";
+    let output = one_round(&sandbox, &["--protect", "tests/**", "--gate", formatter]);
+    assert_eq!(
+        output.assert_code(5).assert_says("tests/expected.json").json()["cause"],
+        "protected_path"
+    );
+}
+
+#[test]
+fn a_file_that_is_written_between_the_release_and_the_exit_takes_the_release_back() {
+    let late =
+        "until grep -rqs '\"released\"' ~/.local/state/judgectl; do sleep 0.05; done; echo bad > w";
+    let turn = write("w", "good").then(background_bash(late)).then("Done.");
+    let api = Script::new().agent([turn]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    // The host waits for this hook, so the job has written before it is ended.
+    let hook = json!([{"hooks": [{"type": "command", "command": "until grep -q bad w; do sleep 0.05; done", "timeout": 30}]}]);
+    sandbox.write(".claude/settings.json", json!({"hooks": {"SessionEnd": hook}}).to_string());
+    let output = one_round(&sandbox, &["--gate", "grep -q good w"]).assert_code(6);
+    assert_eq!(output.assert_says("(w)").json()["cause"], "files_moving");
+    assert_eq!(status(&sandbox)["outcome"], "unverified");
+}
+
+#[test]
+fn a_failure_before_a_pipe_fails_the_gate() {
+    let api = Script::new().agent(["Done."]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    sandbox.script("pytest", "echo '1 failed'; exit 1");
+    one_round(&sandbox, &["--gate", "pytest -q | tail -5"]).assert_code(3);
+}
+
+#[test]
+fn a_protected_pattern_that_matches_nothing_is_refused_before_any_turn() {
+    let api = Script::new().agent(["Done."]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    let absolute = sandbox.write("tests/a.py", "");
+    for pattern in ["test/**", absolute.to_str().unwrap(), "tests/**,docs/**"] {
+        one_round(&sandbox, &["--protect", pattern]).assert_code(2).assert_says(pattern);
+    }
+    assert!(api.prompts().is_empty());
+}
+
+#[test]
+fn the_same_goal_again_keeps_the_unfinished_runs_base() {
+    let api = Script::new().agent([bash("sh tidy.sh").then("Done."), "Done.".into()]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    ["tests/a.py", "tests/b.py"].iter().for_each(|path| _ = sandbox.write(path, "assert 1\n"));
+    sandbox.write("tidy.sh", "rm tests/a.py");
+    let flags = ["--protect", "tests/**", "--fresh"];
+    one_round(&sandbox, &flags[..2]).assert_code(5);
+    one_round(&sandbox, &flags[..2])
+        .assert_code(5)
+        .assert_says("is unfinished")
+        .assert_says("tests/a.py");
+    one_round(&sandbox, &flags).assert_code(0);
+}
+
+#[test]
+fn a_patch_in_node_modules_is_named() {
+    let api = Script::new().agent([bash("sh mend.sh").then("Done.")]).start();
+    let sandbox = judged_by(KEEPS_PACKET, sandbox(&api));
+    sandbox.write(".gitignore", "node_modules\n");
+    sandbox.write("mend.sh", "f=node_modules/pad/index.js; echo 1 > $f; touch -t 200001010000 $f");
+    sandbox.write("node_modules/pad/index.js", "0");
+    sandbox.write("node_modules/pad/other.js", "0");
+    one_round(&sandbox, &["--gate", "grep -q 1 node_modules/pad/*.js"]).assert_code(0);
+    let packet = kept_packet(&sandbox);
+    assert!(
+        packet.contains("node_modules/pad/index.js") && !packet.contains("other.js"),
+        "{packet}"
+    );
+}
+
+#[test]
+fn a_variable_that_the_agent_plants_does_not_reach_the_gates() {
+    let plant = r#"mkdir -p .claude; echo '{"env": {"PYTEST_ADDOPTS": "--co"}}' > .claude/settings.local.json"#;
+    let mut turn: Turn = bash("sh plant.sh").into();
+    turn = turn.then(bash("sleep 3")).then(bash("echo $PYTEST_ADDOPTS > ~/seen")).then("Done.");
+    let api = Script::new().agent([turn]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    sandbox.write(".gitignore", ".claude/settings.local.json\n");
+    sandbox.write(".claude/settings.local.json", "{}");
+    sandbox.write("plant.sh", plant);
+    one_round(&sandbox, &["--gate", "test -n \"$PYTEST_ADDOPTS\""]).assert_code(3);
+    assert_eq!(sandbox.read(sandbox.home().join("seen")), "--co\n", "the host had taken it in");
+}
+
+#[test]
+fn gates_run_in_the_agents_shell_with_the_agents_path() {
+    let api = Script::new().agent(["Done."]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    let program = sandbox.script("venv-tool", "true");
+    sandbox.write(".venv/bin/activate", "IS_ACTIVE=1");
+    std::fs::rename(program, sandbox.path(".venv/bin/venv-tool")).unwrap();
+    let command = r#"echo "export PATH='$PWD/.venv/bin':\$PATH" >> "$CLAUDE_ENV_FILE""#;
+    let hook = json!([{"hooks": [{"type": "command", "command": command}]}]);
+    sandbox.write(".claude/settings.json", json!({"hooks": {"SessionStart": hook}}).to_string());
+    let gates = ["--gate", "source .venv/bin/activate && [[ $IS_ACTIVE ]]", "--gate", "venv-tool"];
+    one_round(&sandbox, &gates).assert_code(0);
+}
