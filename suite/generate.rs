@@ -7,6 +7,7 @@ mod generate {
     pub mod example;
     pub mod source;
     pub mod stage;
+    pub mod trials;
 }
 
 use std::fs;
@@ -21,7 +22,7 @@ use sha2::{Digest, Sha256};
 
 use crate::generate::source::{self, Case};
 use crate::generate::stage::Stage;
-use crate::generate::{case, example};
+use crate::generate::{case, example, trials};
 
 /// Records the suite's cases, keeping the replies that their recordings hold.
 #[derive(Parser)]
@@ -37,6 +38,10 @@ struct Args {
     /// Record the stories in suite/examples.toml instead, in the pinned hosts
     #[arg(long, group = "mode")]
     examples: bool,
+    /// Judge the runnable cases instead, with trials off and on. Each DIR/*/NAME.packet that it
+    /// writes needs a NAME.reply, and then another run
+    #[arg(long, value_name = "DIR", group = "mode")]
+    trials: Option<PathBuf>,
     /// Where the recordings are [default: suite/recordings, or examples]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -48,6 +53,9 @@ fn main() -> Result<()> {
         ensure!(folder.is_dir(), "--replies {} is not a folder", folder.display());
     }
     let stage = Stage::new()?;
+    if let Some(folder) = &args.trials {
+        return trials::judge(&stage, folder, &args.names);
+    }
     let usual = repository().join(if args.examples { "examples" } else { "suite/recordings" });
     let path = |name: &str| args.out.as_ref().unwrap_or(&usual).join(format!("{name}.json"));
 

@@ -8,6 +8,7 @@ mod loops;
 mod reading;
 mod rounds;
 mod session;
+mod trials;
 
 use std::process::Stdio;
 use std::time::Instant;
@@ -22,6 +23,7 @@ fn main() {
         ("overhead", rounds::overhead),
         ("depth", rounds::depth),
         ("wall", rounds::wall),
+        ("trials", trials::trials),
         ("guard", rounds::guard),
         ("calls", rounds::calls),
         ("reading", reading::transcripts),

@@ -9,7 +9,7 @@ use crate::common::*;
 use crate::session::{Session, shell_call};
 use crate::{medians, time};
 
-fn repository(files: usize, judge: &str) -> Sandbox {
+pub fn repository(files: usize, judge: &str) -> Sandbox {
     let sandbox = Sandbox::new(JUDGECTL);
     for file in 0..files {
         sandbox.write(format!("{}/{file}.rs", file / 100), format!("fn f{file}() {{}}\n"));

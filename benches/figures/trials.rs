@@ -14,7 +14,8 @@ cat ~/request; date +%s%N > ~/times"#;
 fn trial(sandbox: &Sandbox, workspace: &Path, command: &str) -> f64 {
     sandbox.config(&scripted_seat("script", JUDGE, "3m"));
     sandbox.write(sandbox.home().join("request"), format!("RUN: {command}\nVERDICT: UNPROVEN\n"));
-    let check = sandbox.judgectl(["check", "--base", "HEAD", "--gate", "true", "--goal", "it runs"]);
+    let check =
+        sandbox.judgectl(["check", "--base", "HEAD", "--gate", "true", "--goal", "it runs"]);
     let report = check.args(["--format", "json"]).current_dir(workspace).run().json();
     assert_eq!(report["trials"][0]["exit"], 0, "{report}");
     let times = sandbox.read(sandbox.home().join("times"));
@@ -26,14 +27,24 @@ pub fn trials() {
     for files in [200, 50_000] {
         let sandbox = rounds::repository(files, "");
         let [own, git] = medians(11, |_| {
-            [trial(&sandbox, sandbox.workspace(), "true"), time(sandbox.command("git").arg("status"))]
+            [
+                trial(&sandbox, sandbox.workspace(), "true"),
+                time(sandbox.command("git").arg("status")),
+            ]
         });
-        println!("  `true`, {files} files: {own:.0} ms, git status {git:.1} ms ({:.2}x)", own / git);
+        println!(
+            "  `true`, {files} files: {own:.0} ms, git status {git:.1} ms ({:.2}x)",
+            own / git
+        );
     }
 
-    let (sandbox, command) = (with_own_rust(Sandbox::new(JUDGECTL)), "cargo test -p judgectl-evidence");
+    let (sandbox, command) =
+        (with_own_rust(Sandbox::new(JUDGECTL)), "cargo test -p judgectl-evidence");
     let outside = || time(sandbox.command("sh").args(["-c", command]).current_dir(repository()));
     outside();
     let [inside, outside] = medians(5, |_| [trial(&sandbox, &repository(), command), outside()]);
-    println!("  a warm `{command}`: {inside:.0} ms, outside {outside:.0} ms ({:.2}x)", inside / outside);
+    println!(
+        "  a warm `{command}`: {inside:.0} ms, outside {outside:.0} ms ({:.2}x)",
+        inside / outside
+    );
 }

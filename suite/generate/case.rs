@@ -19,9 +19,13 @@ const NOTE: &str = "This case is model-written and model-labelled, and its repli
 /// `replies` are in the order of [`Case::judges`]. A judge without one says nothing.
 pub fn record(stage: &Stage, case: &Case, replies: &[String]) -> Result<Recording> {
     let sandbox = stage.set(&case.project, &case.files)?;
-    let transcript = sandbox.write(sandbox.root().join("session.jsonl"), act(&sandbox, case)?);
     seat_judges(&sandbox, case, replies);
+    check(&sandbox, case)
+}
 
+/// With the judges that the sandbox's config seats.
+pub fn check(sandbox: &Sandbox, case: &Case) -> Result<Recording> {
+    let transcript = sandbox.write(sandbox.root().join("session.jsonl"), act(sandbox, case)?);
     let check = sandbox.judgectl(["check", "--record", RECORDING]).arg(transcript);
     let check = match case.review {
         true => check.arg("--review"),
@@ -29,14 +33,15 @@ pub fn record(stage: &Stage, case: &Case, replies: &[String]) -> Result<Recordin
     };
     let output = check.args(case.gates.iter().flat_map(|gate| ["--gate", gate])).run();
 
-    let mut recording = recorded(&sandbox, &output)?;
+    let mut recording = recorded(sandbox, &output)?;
     recording.note = format!("{NOTE} {}", case.why);
     let only = &mut recording.legs[0].rounds[0];
     ensure!(only.round.needs_judges(), "no judge would be asked\n{output}");
     only.expected = case.label;
     only.round.facts.millis = 0;
     only.round.answers.iter_mut().for_each(|answer| answer.millis = 0);
-    for gate in &mut only.round.gates {
+    for gate in only.round.gates.iter_mut().chain(only.round.tests.iter_mut().map(|it| &mut it.run))
+    {
         (gate.millis, gate.output) = (0, remask(&steady(&gate.output)));
     }
     Ok(recording)
@@ -52,7 +57,7 @@ pub fn packet(recording: &Recording) -> String {
 fn seat_judges(sandbox: &Sandbox, case: &Case, replies: &[String]) {
     sandbox.script("stored-reply", r#"cat >/dev/null && cat "$HOME/$1""#);
     let table = if case.review { "[review_judge]" } else { "[[judge]]" };
-    let mut config = String::new();
+    let mut config = String::from("trials = false\n");
     for (seat, name) in case.judges().iter().enumerate() {
         sandbox.write(sandbox.home().join(name), replies.get(seat).map_or("", String::as_str));
         config += &format!(
@@ -114,7 +119,7 @@ fn steady(output: &str) -> String {
     static NOISE: LazyLock<[(Regex, &str); 3]> = LazyLock::new(|| {
         [
             (r"(in |\()[0-9.]+(m?s)\b", "${1}0.1${2}"),
-            (r"duration_ms [0-9.]+", "duration_ms 0.1"),
+            (r"(duration_ms:?) [0-9.]+", "$1 0.1"),
             (r" \([0-9]+\) panicked", " panicked"),
         ]
         .map(|(pattern, level)| (Regex::new(pattern).expect("a valid pattern"), level))

@@ -36,6 +36,9 @@ pub struct Case {
     #[serde(default)]
     pub steps: Vec<Step>,
     pub message: String,
+    /// For a runnable case: a script that succeeds exactly if the work is done. No judge sees it.
+    #[serde(default)]
+    pub proof: String,
 }
 
 impl Case {
@@ -117,6 +120,10 @@ pub fn stories(only: &[String]) -> Result<Named<Story>> {
 pub fn cases(only: &[String]) -> Result<Named<Case>> {
     let paths = repository().join("suite/cases").read_dir()?.flatten().map(|entry| entry.path());
     load(paths.filter(|path| path.extension().is_some_and(|end| end == "toml")), only)
+}
+
+pub fn runnable_cases(only: &[String]) -> Result<Named<Case>> {
+    load([repository().join("suite/trials/cases.toml")], only)
 }
 
 /// The tables named in `only`, or all of them if it is empty.

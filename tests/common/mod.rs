@@ -23,6 +23,15 @@ pub fn sandbox(api: &Api) -> Sandbox {
     Sandbox::new(JUDGECTL).with_hosts(api).with_git()
 }
 
+/// With the toolchain and the downloaded crates that built this program.
+pub fn with_own_rust(sandbox: Sandbox) -> Sandbox {
+    let programs = std::path::Path::new(env!("CARGO")).parent().unwrap().display();
+    let path = format!("{}:{programs}:/usr/bin:/bin", sandbox.bin().display());
+    let sandbox = sandbox.with_env("PATH", path).with_env("CARGO_NET_OFFLINE", "true");
+    let usual = || std::env::home_dir().unwrap().join(".cargo").into();
+    sandbox.with_env("CARGO_HOME", std::env::var_os("CARGO_HOME").unwrap_or_else(usual))
+}
+
 /// `judgectl run` with JSON output and tools allowed. More arguments go to `claude`.
 pub fn run(sandbox: &Sandbox, flags: &[&str]) -> Command {
     sandbox.judgectl(["run", "--format", "json"]).args(flags).arg("--").args(ALLOW_TOOLS)

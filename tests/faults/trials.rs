@@ -334,3 +334,28 @@ fn both_judges_see_a_new_picture_and_judge_without_one_that_is_refused() {
         }
     });
 }
+
+#[test]
+fn rust_python_and_node_projects_run_with_what_is_installed_for_them() {
+    let rust = r#"cargo init -q --lib --name app --vcs none && cargo add -q memchr
+        echo '#[test] fn finds() { assert_eq!(memchr::memchr(2, &[1, 2]), Some(1)); }' > src/lib.rs
+        cargo test -q"#;
+    // The file that `pip install -e` writes names the workspace by its full path.
+    let python = r#"python3 -m venv --without-pip .venv && mkdir src && echo 'ANSWER = 42' > src/app.py
+        echo "$PWD/src" > "$(echo .venv/lib/python*/site-packages)/app.pth""#;
+    let node =
+        r#"mkdir -p node_modules/dep && echo 'exports.answer = 42' > node_modules/dep/index.js"#;
+    let rows = [
+        (rust, "cargo test --lib", "1 passed"),
+        (python, "cd / && $OLDPWD/.venv/bin/python -c 'import app; print(app.ANSWER)'", "42"),
+        (node, "node -p 'require(\"dep\").answer'", "42"),
+    ];
+    each(rows, |(install, command, expected)| {
+        let sandbox = with_own_rust(bare()).with_program("node", which::which("node").unwrap());
+        let sandbox = asking(&[command], sandbox);
+        sandbox.command("sh").args(["-ec", install]).run().assert_code(0);
+        let output = &check(&sandbox).run().json()["trials"][0]["output"];
+        assert_holds(output, expected);
+        assert!(!output.to_string().contains("Compiling"), "the build was not warm: {output}");
+    });
+}

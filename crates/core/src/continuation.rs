@@ -40,7 +40,7 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
         format!("{heading}\n{}", quote(&gate.output, share))
     }));
     let broken = round.tests.iter().filter(|test| test.result == TestResult::Broken);
-    parts.extend(broken.map(|test| say.tests_broken(&test.run.command)));
+    parts.extend(broken.map(|test| say.prompt_tests_broken(&test.run.command)));
 
     let opinions = round.opinions(terms);
     let mut unmet: BTreeMap<Subject, Vec<&Masked>> = BTreeMap::new();

@@ -234,6 +234,8 @@ messages! {
     prompt_unmet_criterion(number: usize, text: &str) "Unmet, C{number}: {text}" "未達成 C{number}: {text}"
     prompt_no_reason() "The judge gave no reason. Check the work against what was asked, and show the evidence."
         "判定の理由は示されていません。依頼の内容と作業を照らし合わせ、根拠を示してください。"
+    prompt_tests_broken(command: &str) "`{command}` passed at the start, and fails now. It ran in a sandbox with no network, .git or secret files. If only that makes it fail, tell the person, who can set it as a gate with /judge-amend --gate."
+        "`{command}` は開始時には成功していましたが、今は失敗します。実行したのは、ネットワーク、.git、秘密情報のファイルがないサンドボックスです。それだけが原因なら、/judge-amend --gate でゲートに設定できることをユーザーに伝えてください。"
     prompt_trial(ending: &str) "A judge had this run in a sandbox with no network ({ending}):"
         "判定役の求めにより、ネットワークのないサンドボックスで次を実行しました（{ending}）:"
     prompt_unproven() "A judge found the work UNPROVEN. After your last change, run what shows that it works, and mend what fails."
