@@ -215,7 +215,7 @@ fn with_no_sound_sandbox_nothing_runs_and_the_agent_is_asked_for_proof() {
             json!([report["trials"], report["tests"][0]["result"]]),
             json!([[], "cannot_run"])
         );
-        sandbox.judgectl(["doctor"]).run().assert_says("FAIL  sandbox").assert_says(told);
+        sandbox.judgectl(["doctor"]).run().assert_says("WARN  sandbox").assert_says(told);
         assert!(!sandbox.path("ran").exists());
     });
 }

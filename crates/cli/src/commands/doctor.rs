@@ -50,7 +50,11 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
         }
 
         let Some(config) = config else { return Ok(()) };
-        chart.note("sandbox", sandbox(&config, environment).await);
+        match sandbox(&config, environment).await {
+            // The loop works without one, so a script that asks `doctor` is not stopped.
+            Err(error) => row(("WARN  ", Tone::Warn), "sandbox", &format!("{error:#}")),
+            proven => chart.note("sandbox", proven),
+        }
         let mut panel = match Panel::for_goal(&config, environment) {
             Ok(panel) => panel,
             Err(error) => {
@@ -93,12 +97,16 @@ impl Chart {
             Err(error) => ("FAIL  ", Tone::Bad, format!("{error:#}")),
         };
         self.failures += usize::from(result.is_err());
-        terminal::print([Line::new()
-            .with(mark, tone)
-            .with(pad(name, 8) + " ", Tone::Strong)
-            .text(text)]);
+        row((mark, tone), name, &text);
         result.ok()
     }
+}
+
+fn row((mark, tone): (&str, Tone), name: &str, text: &str) {
+    terminal::print([Line::new()
+        .with(mark, tone)
+        .with(pad(name, 8) + " ", Tone::Strong)
+        .text(text)]);
 }
 
 /// Has a real host, under this folder's settings, take a goal through a turn and its round.
