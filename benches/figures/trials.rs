@@ -42,7 +42,7 @@ pub fn trials() {
         (with_own_rust(Sandbox::new(JUDGECTL)), "cargo test -p judgectl-evidence");
     let outside = || time(sandbox.command("sh").args(["-c", command]).current_dir(repository()));
     outside();
-    let [inside, outside] = medians(5, |_| [trial(&sandbox, &repository(), command), outside()]);
+    let [inside, outside] = medians(5, |_| [trial(&sandbox, repository(), command), outside()]);
     println!(
         "  a warm `{command}`: {inside:.0} ms, outside {outside:.0} ms ({:.2}x)",
         inside / outside

@@ -359,3 +359,17 @@ fn rust_python_and_node_projects_run_with_what_is_installed_for_them() {
         assert!(!output.to_string().contains("Compiling"), "the build was not warm: {output}");
     });
 }
+
+#[test]
+fn the_band_gives_each_trial_and_esc_ends_the_one_that_runs() {
+    let (api, mark) = (Script::new().start(), own_mark(3));
+    let sandbox = asking(&["exit 4", &format!("sleep {mark}")], sandbox(&api));
+    let screen = sandbox.screen();
+    screen.type_line("/judge it runs");
+    screen.wait_for("Trial for script (exit 4, ");
+    screen.wait_for(&format!("Trial for script (running) sleep {mark}"));
+    wait_until("the trial runs", || running(&mark) == 1);
+    screen.press("Escape");
+    screen.wait_for("The goal stays");
+    wait_until("the trial is gone", || running(&mark) == 0);
+}

@@ -119,7 +119,7 @@ pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
     let tried: Vec<_> =
         board.iter().flat_map(|it| it.tried.iter().chain(it.trying.values())).collect();
     let latest = tried[tried.len().saturating_sub(MOST_TRIALS)..].iter().map(|&line| line.clone());
-    (!terms.mode.is_review()).then_some(goal).into_iter().chain([standing]).chain(latest).collect()
+    (!terms.mode.is_review()).then_some(goal).into_iter().chain(latest).chain([standing]).collect()
 }
 
 pub fn spinner(run: &Run, calls: usize) -> String {
