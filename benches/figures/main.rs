@@ -19,7 +19,7 @@ fn main() {
     if std::env::args().any(|arg| arg == session::HOST) {
         return session::host();
     }
-    let figures: [(&str, fn()); 8] = [
+    let figures: [(&str, fn()); 9] = [
         ("overhead", rounds::overhead),
         ("depth", rounds::depth),
         ("wall", rounds::wall),
