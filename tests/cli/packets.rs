@@ -45,6 +45,14 @@ fn a_packet_with_room_cuts_nothing() {
 }
 
 #[test]
+fn a_long_file_that_only_the_log_knows_is_whole() {
+    let court = Court::new();
+    let write = json!({"file_path": "a.py", "content": lines(2500, |n| format!("v{n} = {n}"))});
+    court.session(Log::asking("Write it").tool("Write", write, "").say("Done."));
+    assert_eq!(court.packet(&[]).matches("\n> +v").count(), 2500);
+}
+
+#[test]
 fn a_full_packet_keeps_the_first_request_and_says_what_it_left_out() {
     let court = Court::new();
     let mut log = Log::asking("The first request");
@@ -73,6 +81,14 @@ fn a_wide_rename_is_shown_once_beside_its_exception() {
     assert_eq!(packet.matches("= new_name(").count(), 1);
     let report = court.check(HERE).arg("--format=json").run().json();
     assert_eq!(report["coverage"], json!({"files": 121, "whole": 121}));
+}
+
+#[test]
+fn a_line_that_a_rename_passed_over_is_an_exception() {
+    let court = modules(10);
+    write_modules(&court, 10, "new_name");
+    court.write("src/m5.py", court.read("src/m5.py").replace("new_name(9)", "old_name(9)"));
+    assert_holds(&court.packet(HERE), &["299 places", ">  v5_9 = old_name(9)"]);
 }
 
 #[test]

@@ -9,6 +9,8 @@ pub(crate) use self::bytes::NOT_UTF8;
 use crate::secrets::{Masker, is_secret_file};
 use crate::{Masked, masked};
 
+/// A remark in a patch that was made from more edits than could be kept.
+pub(crate) const SHORTENED: &str = "\\ Some edits to this file are left out\n";
 /// Comparing more lines than this can take seconds, and there is no clock here to give up by.
 const MAX_COMPARED_LINES: usize = 20_000;
 

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use crate::activity::Activity;
-use crate::change::{Change, ChangeKind};
+use crate::change::{Change, ChangeKind, SHORTENED};
 use crate::findings::is_gate_setting;
 use crate::paths::{is_source, is_test};
 use crate::room::{Rank, divide};
@@ -149,7 +149,8 @@ fn files(changes: Vec<Change<Masked>>, masker: &Masker) -> Vec<FileDiff> {
 
 impl FileDiff {
     pub fn new(path: Masked, kind: ChangeKind, patch: Option<Masked>) -> Self {
-        Self { path, kind, renamed_from: None, patch, has_repeats: false, is_cut: false }
+        let is_cut = patch.as_ref().is_some_and(|patch| patch.starts_with(SHORTENED));
+        Self { path, kind, renamed_from: None, patch, has_repeats: false, is_cut }
     }
 
     /// One line that says what became of the file.

@@ -407,7 +407,8 @@ fn edits_become_bounded_hunks() {
     let files = (0..300).map(|n| edit(&format!("{n}.rs"), "a", "b"));
     let edits = digest(files.chain((0..3000).map(|n| edit("z.rs", "a", &n.to_string())))).edits;
     let patch = edits[199].patch.as_deref().unwrap();
-    assert!(edits.len() == 200 && patch.len() <= 16 * 1024 && patch.ends_with("+2999\n"));
+    assert!(edits.len() == 200 && patch.len() <= 48 * 1024 && patch.ends_with("+2999\n"));
+    assert!(patch.starts_with("\\ Some edits to this file are left out\n"));
 }
 
 #[test]

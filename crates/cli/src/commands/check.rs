@@ -7,9 +7,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use judgectl_core::decision::Decision;
+use judgectl_core::packet;
 use judgectl_core::round::Work;
 use judgectl_core::run::Entry;
 use judgectl_evidence::activity::WorkSummary;
+use judgectl_evidence::packet::Coverage;
 use judgectl_snapshot::Store;
 use judgectl_transcript::Summary;
 use serde_json::json;
@@ -118,7 +120,8 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
                 "A gate failed or a protected file changed, so no judge would be sent this.",
             )]);
         }
-        print_packet(&packet, &held.round.findings, summary, flags.format);
+        let coverage = packet::coverage(&contract.terms, &held.evidence, &held.round, &[]);
+        print_packet(&packet, &held.round.findings, coverage, summary, flags.format);
         return Ok(0);
     }
 
@@ -208,6 +211,7 @@ fn open(
 fn print_packet(
     packet: &str,
     findings: &[judgectl_evidence::findings::Finding],
+    coverage: Option<Coverage>,
     summary: Option<Summary>,
     format: Format,
 ) {
@@ -217,6 +221,7 @@ fn print_packet(
             "version": 1,
             "packet": packet,
             "findings": findings,
+            "coverage": coverage,
             "skipped": summary.map(|summary| summary.skipped),
         })),
     }

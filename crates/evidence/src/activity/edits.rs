@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 
-use crate::change::{Change, ChangeKind, hunks_between};
+use crate::change::{Change, ChangeKind, SHORTENED, hunks_between};
 use crate::paths::is_docs;
 use crate::secrets::{Masker, is_secret_file};
 use crate::{Masked, masked};
 
 const MAX_FILES: usize = 200;
-const MAX_PATCH_BYTES: usize = 16 * 1024;
+const MAX_PATCH_BYTES: usize = 48 * 1024;
 const MAX_PATH_BYTES: usize = 1024;
 /// Comparing more lines than this can take seconds, and the core has no clock to give up by.
 const MAX_COMPARED_LINES: usize = 4000;
@@ -25,6 +25,7 @@ struct EditedFile {
     /// Empty if only the shell wrote it.
     edits: VecDeque<Edit>,
     bytes: usize,
+    has_lost_edits: bool,
 }
 
 /// The number of a step, and of a command within it.
@@ -64,15 +65,16 @@ impl EditedFiles {
         if is_new && file.edits.is_empty() {
             file.kind = ChangeKind::Added;
         }
-        let edit = if old.len() + new.len() > 2 * MAX_PATCH_BYTES {
+        let edit = if old.len() + new.len() > MAX_PATCH_BYTES {
             Edit::Hunks(hunks(&old, &new, masker))
         } else {
             Edit::Raw { old, new }
         };
         file.bytes += edit.len();
         file.edits.push_back(edit);
-        while file.bytes > 2 * MAX_PATCH_BYTES && file.edits.len() > 1 {
+        while file.bytes > MAX_PATCH_BYTES && file.edits.len() > 1 {
             file.bytes -= file.edits.pop_front().map_or(0, |oldest| oldest.len());
+            file.has_lost_edits = true;
         }
     }
 
@@ -88,6 +90,7 @@ impl EditedFiles {
             kind: ChangeKind::Modified,
             edits: VecDeque::new(),
             bytes: 0,
+            has_lost_edits: false,
         });
         if self.0.len() == MAX_FILES {
             self.0.pop_front();
@@ -114,7 +117,7 @@ impl EditedFiles {
             .map(|file| Change {
                 path: masker.mask(&file.path).clip(MAX_PATH_BYTES).into(),
                 kind: file.kind,
-                patch: (!is_secret_file(&file.path)).then(|| patch(file.edits, masker)),
+                patch: (!is_secret_file(&file.path)).then(|| patch(file, masker)),
             })
             .collect();
         changes.sort_by(|a, b| a.path.cmp(&b.path));
@@ -122,19 +125,12 @@ impl EditedFiles {
     }
 }
 
-fn patch(edits: VecDeque<Edit>, masker: &Masker) -> Masked {
-    let mut patch = Masked::default();
-    for edit in edits.into_iter().rev() {
-        let hunks = match edit {
-            Edit::Raw { old, new } => hunks(&old, &new, masker),
-            Edit::Hunks(hunks) => hunks,
-        };
-        if patch.len() + hunks.len() > MAX_PATCH_BYTES {
-            break;
-        }
-        patch = masked!("{}{}", hunks, patch);
-    }
-    patch
+fn patch(file: EditedFile, masker: &Masker) -> Masked {
+    let edits = file.edits.into_iter().map(|edit| match edit {
+        Edit::Raw { old, new } => hunks(&old, &new, masker),
+        Edit::Hunks(hunks) => hunks,
+    });
+    file.has_lost_edits.then(|| SHORTENED.into()).into_iter().chain(edits).collect()
 }
 
 /// The line numbers count from the start of the edit, as its place in the file is not known.
@@ -147,7 +143,7 @@ fn hunks(old: &str, new: &str, masker: &Masker) -> Masked {
         hunks_between(&old, &new)
     });
     if hunks.len() > MAX_PATCH_BYTES {
-        masked!("{}\n", hunks.clip(MAX_PATCH_BYTES - 1))
+        masked!("{}{}\n", SHORTENED, hunks.clip(MAX_PATCH_BYTES))
     } else {
         hunks
     }

@@ -2,7 +2,7 @@
 //!
 //! A line goes only if repeated changes explain all of it, so every exception stays.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -23,6 +23,8 @@ enum Piece<'a> {
         old: Vec<&'a str>,
         new: Vec<&'a str>,
     },
+    /// An unchanged line that a rename passed over.
+    Missed(&'a str),
     /// Rows that repeated changes explain.
     Repeated(Vec<&'a str>),
 }
@@ -69,7 +71,7 @@ fn pieces(patch: &str) -> Vec<Piece<'_>> {
 }
 
 /// Lines in which the same words were swapped, as when a variable is renamed.
-fn take_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &[FileDiff]) -> Vec<Repeat> {
+fn take_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &'a [FileDiff]) -> Vec<Repeat> {
     let blocks = patches.iter().flatten().filter_map(Piece::changed);
     let pairs = blocks.filter(|(old, new)| old.len() == new.len());
     let common = frequent(
@@ -78,9 +80,12 @@ fn take_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &[FileDiff]) -> Vec<Rep
     if common.is_empty() {
         return Vec::new();
     }
-    let is_explained = |(old, new): &(&&'a str, &&'a str)| {
+    let missed = missed_rows(files, common.keys());
+    let is_explained = |old: &'a str, new: &'a str| {
         let swaps = swaps(old, new);
-        !swaps.is_empty() && swaps.iter().all(|swap| common.contains_key(swap))
+        !missed.contains(new)
+            && !swaps.is_empty()
+            && swaps.iter().all(|swap| common.contains_key(swap))
     };
     let mut tally = Tally::new();
     for (file, pieces) in patches.iter_mut().enumerate() {
@@ -92,16 +97,35 @@ fn take_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &[FileDiff]) -> Vec<Rep
                     tally.add(swap, file, example);
                 }
             }
-            pieces.push(piece);
+            pieces.push(match piece {
+                Piece::Same(row) if missed.contains(row) => Piece::Missed(row),
+                piece => piece,
+            });
         }
     }
     tally.finish()
 }
 
+/// The rows that still hold a name which was replaced nearly everywhere else.
+fn missed_rows<'f>(
+    files: &'f [FileDiff],
+    swaps: impl Iterator<Item = &'f Swap<'f>>,
+) -> HashSet<&'f str> {
+    let names = swaps.map(|(from, _)| *from).filter(|from| from.starts_with(char::is_alphabetic));
+    let mut holders: HashMap<_, Vec<_>> = names.map(|name| (name, Vec::new())).collect();
+    let rows = files.iter().flat_map(|file| &file.patch).flat_map(|patch| patch.lines());
+    for row in rows.filter(|row| row.starts_with([' ', '+'])) {
+        for word in words(row) {
+            holders.entry(word).and_modify(|rows| rows.push(row));
+        }
+    }
+    holders.into_values().filter(|rows| rows.len() < LEAST_PLACES).flatten().collect()
+}
+
 /// Splits a block into the pairs of lines that are explained, and what lies between them.
 fn lined_up<'a>(
     piece: Piece<'a>,
-    is_explained: &impl Fn(&(&&'a str, &&'a str)) -> bool,
+    is_explained: &impl Fn(&'a str, &'a str) -> bool,
 ) -> Vec<Piece<'a>> {
     /// How far one side may run ahead of the other, where lines were also added or removed.
     const MOST_SKIPPED: usize = 4;
@@ -112,8 +136,9 @@ fn lined_up<'a>(
         let places = (0..old.len().min(new.len()))
             .flat_map(|at| skips.clone().map(move |(a, b)| (at + a, at + b)));
         let mut places = places.filter(|(a, b)| old.len() != new.len() || a == b);
-        let next =
-            places.find(|&(a, b)| old.get(a).zip(new.get(b)).is_some_and(|it| is_explained(&it)));
+        let next = places.find(|&(a, b)| {
+            old.get(a).zip(new.get(b)).is_some_and(|(old, new)| is_explained(old, new))
+        });
         let (a, b) = next.unwrap_or((old.len(), new.len()));
         if a + b > 0 {
             pieces.push(Piece::Changed { old: old[..a].to_vec(), new: new[..b].to_vec() });
@@ -195,40 +220,45 @@ fn words(line: &str) -> Vec<&str> {
 fn exceptions(pieces: &[Piece]) -> Option<String> {
     pieces.iter().find(|piece| matches!(piece, Piece::Repeated(_)))?;
     let is_header = |piece: &Piece| matches!(piece, Piece::Same(row) if row.starts_with('@'));
+    let is_odd = |piece: &Piece| matches!(piece, Piece::Changed { .. } | Piece::Missed(_));
     let mut patch = String::new();
     for hunk in pieces.chunk_by(|_, next| !is_header(next)) {
-        let mut shown = None;
+        let mut last_shown = None;
         for (at, piece) in hunk.iter().enumerate() {
-            let mut near = hunk[at.saturating_sub(CONTEXT_PIECES)..]
-                .iter()
-                .take(at.min(CONTEXT_PIECES) + 1 + CONTEXT_PIECES);
-            let is_remark =
-                matches!(piece, Piece::Same(row) if row.starts_with('\\') && !is_header(&hunk[0]));
-            let is_short = !matches!(piece, Piece::Repeated(rows) if rows.len() > 2);
-            let is_shown = is_remark
-                || is_short && near.any(|it| it.changed().is_some())
-                || is_header(piece) && hunk.iter().any(|it| it.changed().is_some());
+            let near =
+                &hunk[at.saturating_sub(CONTEXT_PIECES)..hunk.len().min(at + CONTEXT_PIECES + 1)];
+            let is_shown = match piece {
+                // Remarks on the whole file come before the first header.
+                Piece::Same(_) if !is_header(&hunk[0]) => true,
+                _ if is_header(piece) => hunk.iter().any(is_odd),
+                Piece::Repeated(rows) if rows.len() > 2 => false,
+                _ => near.iter().any(is_odd),
+            };
             if !is_shown {
                 continue;
-            } else if shown.replace(at).is_some_and(|last| last + 1 < at) {
+            }
+            if last_shown.replace(at).is_some_and(|last| last + 1 < at) {
                 patch += "@@ further on @@\n";
             }
-            let rows = match piece {
-                Piece::Same(row) => vec![*row],
-                Piece::Changed { old, new } => [&old[..], new].concat(),
-                Piece::Repeated(rows) => rows.clone(),
-            };
-            patch.extend(rows.into_iter().flat_map(|row| [row, "\n"]));
+            patch.extend(piece.rows().into_iter().flat_map(|row| [row, "\n"]));
         }
     }
     Some(patch)
 }
 
 impl<'a> Piece<'a> {
+    fn rows(&self) -> Vec<&'a str> {
+        match self {
+            Self::Same(row) | Self::Missed(row) => vec![row],
+            Self::Changed { old, new } => [&old[..], new].concat(),
+            Self::Repeated(rows) => rows.clone(),
+        }
+    }
+
     fn changed(&self) -> Option<(&[&'a str], &[&'a str])> {
         match self {
             Self::Changed { old, new } => Some((old, new)),
-            Self::Same(_) | Self::Repeated(_) => None,
+            Self::Same(_) | Self::Missed(_) | Self::Repeated(_) => None,
         }
     }
 }
