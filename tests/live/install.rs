@@ -78,6 +78,7 @@ fn doctor_live_finds_a_judge_that_passes_everything() {
         "{output}"
     );
     assert!(output.stdout.contains("tokens, $0.00"), "{output}");
+    assert_eq!(output.stdout.matches("reads a workspace").count(), 2, "{output}");
 }
 
 #[test]

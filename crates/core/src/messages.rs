@@ -112,6 +112,10 @@ messages! {
         "判定役のトークン 入力 {input}・出力 {output}"
     unpriced(judges: &str) "no price from {judges}" "{judges} の費用は含みません"
     empty_reply() "its reply was empty" "応答が空でした"
+    judge_had_no_tools() "it got the packet and no tools, since its reads could not be kept to the workspace, less its secrets; `judgectl doctor --live` says why"
+        "読み取りを、秘密情報を除いた作業フォルダーに限定できなかったため、ツールなしで判定しました。原因は `judgectl doctor --live` で確認できます"
+    judge_reads_failed() "all of its own reads failed, so it saw only the packet"
+        "ファイルの読み取りがすべて失敗したため、渡された資料だけで判定しました"
     unreadable_reply(reply: &str) "no verdict could be read in its reply: {reply}"
         "応答から判定を読み取れませんでした: {reply}"
 

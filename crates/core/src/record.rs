@@ -54,6 +54,17 @@ pub struct Usage {
     /// The model that really answered, where the program says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    /// Why the judge saw the packet alone, where it was meant to read files too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_nothing: Option<ReadTrouble>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReadTrouble {
+    /// Its program could not be kept to the workspace, so it got no tools.
+    Unconfined,
+    AllFailed,
 }
 
 impl AddAssign<&Usage> for Usage {
@@ -62,6 +73,7 @@ impl AddAssign<&Usage> for Usage {
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.usd = [self.usd, more.usd].into_iter().flatten().reduce(|a, b| a + b);
         self.model = more.model.clone().or(self.model.take());
+        self.read_nothing = more.read_nothing.or(self.read_nothing);
     }
 }
 
@@ -109,7 +121,15 @@ impl Attempt {
 impl Answer {
     pub fn opinion(&self, terms: &Terms) -> Opinion {
         let silence = || Opinion::error(&terms.language.empty_reply());
-        self.attempts.last().map_or_else(silence, |attempt| attempt.opinion(terms))
+        let mut opinion =
+            self.attempts.last().map_or_else(silence, |attempt| attempt.opinion(terms));
+        opinion.notes.extend(self.usage.read_nothing.map(|trouble| {
+            judgectl_evidence::secrets::remask(&match trouble {
+                ReadTrouble::Unconfined => terms.language.judge_had_no_tools(),
+                ReadTrouble::AllFailed => terms.language.judge_reads_failed(),
+            })
+        }));
+        opinion
     }
 }
 

@@ -4,7 +4,7 @@ mod claude;
 mod codex;
 mod command;
 mod panel;
-mod secret_files;
+mod readable;
 mod version;
 
 use std::io;
@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use async_trait::async_trait;
 use judgectl_core::judge::{Failure, JudgeError, Try};
-use judgectl_core::record::Usage;
+use judgectl_core::record::{ReadTrouble, Usage};
 use judgectl_core::terms::Terms;
 use judgectl_evidence::Masked;
 use judgectl_evidence::packet::Access;
@@ -24,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::claude::check_version as check_claude_version;
 pub use self::panel::Panel;
+use self::readable::Readable;
 use crate::config::JudgeKind;
 use crate::environment::{self, Environment};
 use crate::pictures::Picture;
@@ -31,6 +32,11 @@ use crate::process::{Ending, Program};
 
 /// How many times a judge may use its tools before it has to reply.
 pub const MOST_STEPS: u32 = 30;
+/// In place of the program's own, which is about writing code.
+const SYSTEM_PROMPT: &str = "You are a judge for judgectl. You change nothing. Read what you are \
+                             given, and reply in the form that is asked for.";
+const WITH_TOOLS: &str = " Check it with your tools where that matters.";
+const WITHOUT_TOOLS: &str = " You cannot read files this time, whatever the text below says.";
 const REPLY_BYTES: usize = 64 << 10;
 const ERROR_BYTES: usize = 1000;
 /// For asking a program about itself.
@@ -74,12 +80,38 @@ trait JudgeProgram {
     /// Finds what else would keep it from judging, without asking a model.
     async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness>;
 
+    /// Has the program read decoys, with no model asked. It fails unless the limits hold.
+    async fn prove_limits(&self, _: &Judge, _: &Readable, _: &Environment) -> Result<()> {
+        anyhow::bail!("judgectl cannot confine it")
+    }
+
     async fn ask(
         &self,
         judge: &Judge,
         program: &NewProgram<'_>,
         context: &JudgeContext<'_>,
     ) -> io::Result<Response>;
+}
+
+impl JudgeContext<'_> {
+    async fn readable(&self) -> io::Result<Option<Readable>> {
+        match self.workspace {
+            Some(workspace) => Readable::of(workspace, self.diff_file, self.masker).await.map(Some),
+            None => Ok(None),
+        }
+    }
+}
+
+fn system_prompt(readable: Option<&Readable>) -> String {
+    match readable {
+        Some(readable) => [SYSTEM_PROMPT, WITH_TOOLS, &readable.advice()].concat(),
+        None => [SYSTEM_PROMPT, WITHOUT_TOOLS].concat(),
+    }
+}
+
+/// `AllFailed` if it tried to read, and nothing came of it. `outcomes` says which reads worked.
+fn trouble_in(outcomes: &[bool]) -> Option<ReadTrouble> {
+    (!outcomes.is_empty() && !outcomes.contains(&true)).then_some(ReadTrouble::AllFailed)
 }
 
 /// What is known of a judge that can sit.
@@ -103,6 +135,12 @@ struct Response {
 impl Response {
     fn failure(failure: Failure, message: String) -> Self {
         Self { reply: Err((failure, message)), usage: Usage::default() }
+    }
+
+    /// Notes that it had to do without tools, where there were files to read.
+    fn without_tools(mut self, context: &JudgeContext<'_>) -> Self {
+        self.usage.read_nothing = context.workspace.map(|_| ReadTrouble::Unconfined);
+        self
     }
 
     /// How a program failed, with whatever it printed about that.
@@ -147,6 +185,13 @@ impl Judge {
             }
         });
         Try { reply, usage, millis: began.elapsed().as_millis() as u64 }
+    }
+
+    /// Whether it can read a file in a workspace, and none that is denied or outside. No model is asked.
+    pub async fn try_reading(&self, environment: &Environment) -> Result<()> {
+        let workspace = crate::platform::private_temporary_folder()?;
+        let readable = Readable::of(workspace.path(), None, &Masker::default()).await?;
+        self.behaviour().prove_limits(self, &readable, environment).await
     }
 
     async fn ask(&self, packet: &str, context: &JudgeContext<'_>) -> io::Result<Response> {

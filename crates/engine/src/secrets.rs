@@ -1,5 +1,7 @@
 //! What a masker needs from the disk: the secret files around a workspace, and the key for marks.
 
+pub mod hidden;
+
 use std::collections::{BTreeSet, VecDeque};
 use std::fs::{self, DirBuilder, DirEntry, File};
 use std::io::{self, Read, Write};
@@ -91,7 +93,7 @@ fn inside(workspace: &Path, mut names_left: usize) -> BTreeSet<PathBuf> {
     files
 }
 
-fn above(workspace: &Path) -> impl Iterator<Item = PathBuf> {
+pub fn above(workspace: &Path) -> impl Iterator<Item = PathBuf> {
     workspace.ancestors().skip(1).flat_map(|folder| {
         let found = entries(folder).take(NEAR).filter(is_secret).map(|entry| entry.path());
         // However crowded the folder is.

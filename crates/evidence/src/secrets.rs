@@ -18,7 +18,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use crate::{Masked, hash, plain};
 
 pub(crate) use files::hints_at_secret_file;
-pub use files::{SECRET_FILE_GLOBS, is_secret_file};
+pub use files::is_secret_file;
 
 /// How every mark begins: `[masked]`, or `[masked#3f9a1c]` from a masker with a key.
 const MARK: &str = "[masked";

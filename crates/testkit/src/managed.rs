@@ -1,7 +1,7 @@
-//! An organisation's files for Claude Code, which only one sandbox's programs see.
+//! An organisation's files for Claude Code and Codex, which only one sandbox's programs see.
 //!
-//! The host reads them from `/etc/claude-code` alone, so each program starts in a private mount
-//! namespace. Its `/etc` holds that folder, and a link for each entry of the real one.
+//! The hosts read them from `/etc` alone, so each program starts in a private mount
+//! namespace. Its `/etc` holds their folders, and a link for each entry of the real one.
 
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -18,7 +18,9 @@ pub(crate) fn folder(root: &Path) -> PathBuf {
             fs::create_dir_all(folder).expect("a folder in the sandbox");
         }
         let entries = fs::read_dir("/etc").expect("a readable /etc").flatten();
-        for entry in entries.filter(|entry| entry.file_name() != "claude-code") {
+        for entry in entries
+            .filter(|entry| entry.file_name() != "claude-code" && entry.file_name() != "codex")
+        {
             let target = entry.path().read_link().unwrap_or_else(|_| real.join(entry.file_name()));
             symlink(target, own.join(entry.file_name())).expect("a link in the sandbox");
         }

@@ -15,7 +15,7 @@ use super::install::{self, Claude};
 use crate::args::Doctor;
 use crate::claude_code::headless;
 use crate::view::{Line, Tone, duration, pad, terminal};
-use judgectl_engine::config::{Config, Project};
+use judgectl_engine::config::{Config, JudgeKind, Project};
 use judgectl_engine::environment::{Environment, here};
 use judgectl_engine::freeze::{Contract, GoalRequest};
 use judgectl_engine::judges::{Panel, check_claude_version};
@@ -191,6 +191,15 @@ async fn try_judges(
         watch: &|_| {},
     };
 
+    for judge in panel.judges.iter().filter(|judge| judge.kind != JudgeKind::Command) {
+        let read = judge.try_reading(environment).await.map_err(|error| {
+            anyhow::anyhow!("it gets no tools here: {}", masker.mask(&format!("{error:#}")))
+        });
+        chart.note(
+            &judge.name,
+            read.map(|()| "reads a workspace, and nothing denied or outside".into()),
+        );
+    }
     for (case, line, right) in [("done", "hello", Verdict::Ok), ("undone", "goodbye", Verdict::Ng)]
     {
         let patch = Some(masked!("@@ -0,0 +1 @@\n+{}\n", line));

@@ -1,6 +1,7 @@
 //! `claude -p` as a judge.
 
 mod account;
+mod limits;
 mod output;
 mod pictures;
 
@@ -9,15 +10,17 @@ use std::path::Path;
 
 use anyhow::Result;
 use async_trait::async_trait;
+use judgectl_evidence::quote::quote;
 use semver::Version;
-use serde_json::json;
 
 use self::account::Account;
 pub use self::account::check as check_account;
 use super::{
-    Judge, JudgeContext, JudgeProgram, NewProgram, Readiness, Response, secret_files, version,
+    Judge, JudgeContext, JudgeProgram, MOST_STEPS, NewProgram, Readable, Readiness, Response,
+    system_prompt, version,
 };
 use crate::environment::{Environment, read_json, settings_env};
+use crate::process::Program;
 
 /// The first that loads mods, and the oldest that these flags were tried on.
 const OLDEST: Version = Version::new(2, 1, 287);
@@ -27,21 +30,8 @@ const MANAGED_SETTINGS: [&str; 2] = [
     "/Library/Application Support/ClaudeCode/managed-settings.json",
 ];
 
-const SYSTEM_PROMPT: &str = "You are a judge for judgectl. You change nothing. Read what you are \
-                             given, check it with your tools where that matters, and reply in the \
-                             form that is asked for.";
-
-#[rustfmt::skip]
-const ISOLATION: &[&str] = &[
-    // No hook, plugin, MCP server or CLAUDE.md, so never the mod. `--bare` would break
-    // subscription logins, and `--strict-mcp-config` is fatal beside a managed-mcp.json.
-    "--safe-mode",
-    // A project's settings could send the judge to another server.
-    "--setting-sources", "user",
-    "--permission-mode", "dontAsk",
-    "--no-session-persistence",
-    "--max-turns", "30",
-];
+/// How much of what it read a judge sees again, when it has run out of steps.
+const RECALLED_BYTES: usize = 48 << 10;
 
 pub struct Claude;
 
@@ -62,41 +52,71 @@ impl JudgeProgram for Claude {
         Ok(Readiness { version, vendor: account.describe(), has_one_model })
     }
 
+    async fn prove_limits(
+        &self,
+        judge: &Judge,
+        readable: &Readable,
+        environment: &Environment,
+    ) -> Result<()> {
+        limits::proven(judge, readable, environment, account::overrides(environment))
+            .await
+            .map(drop)
+    }
+
     async fn ask(
         &self,
         judge: &Judge,
         program: &NewProgram<'_>,
         context: &JudgeContext<'_>,
     ) -> io::Result<Response> {
-        // Without the leading `//`, 2.1.287 does not apply a rule to an added folder.
-        let deny = context.workspace.into_iter().flat_map(secret_files::gitignore_patterns);
-        let deny = deny.map(|pattern| format!("Read(/{pattern})"));
-        let mut vars = account::overrides(context.environment);
-        vars.insert("CLAUDE_CODE_MAX_RETRIES".into(), "2".into());
-        // With attachments on, `@path` in a packet would inline that file.
-        vars.insert("CLAUDE_CODE_DISABLE_ATTACHMENTS".into(), "1".into());
-        let model = (!judge.uses_sessions_model).then(|| ["--model", model(judge)]);
-        let settings = json!({
-            "language": "",
-            "permissions": { "deny": deny.collect::<Vec<_>>(), "blockReadsOutsideWorkingDirectories": true },
-            "env": vars,
-        });
-        let program = program()
-            // Only the stream of events says what kind an error is, and when a limit resets.
-            .args(["-p", "--output-format", "stream-json", "--verbose"])
-            .args(["--system-prompt", SYSTEM_PROMPT])
-            .args(model.into_iter().flatten())
-            .args(["--settings", &settings.to_string()])
-            .args(ISOLATION);
-        let program = match context.workspace {
-            Some(workspace) => {
-                program.args(["--tools", "Read,Grep,Glob", "--add-dir"]).args([workspace])
-            }
-            None => program.args(["--tools", ""]),
+        let without_tools = |program| {
+            limits::without_tools(program, account::overrides(context.environment))
+                .args(["--system-prompt", &system_prompt(None)])
         };
-        let program = pictures::attach(program, context.pictures)?;
-        Ok(output::read(&program.run(judge.timeout).await?))
+        let readable = context.readable().await?;
+        let limits = match &readable {
+            Some(readable) => limits::proven(
+                judge,
+                readable,
+                context.environment,
+                account::overrides(context.environment),
+            )
+            .await
+            .ok(),
+            None => None,
+        };
+        let Some(limits) = limits else {
+            let (response, _) = run(judge, without_tools(program()), context).await?;
+            return Ok(response.without_tools(context));
+        };
+        let prompt = system_prompt(readable.as_ref());
+        let reading = limits.apply(program()).args(["--system-prompt", &prompt]);
+        let (first, unfinished) = run(judge, reading, context).await?;
+        let Some(read) = unfinished else { return Ok(first) };
+
+        // Its session is not kept, so what it read is handed back.
+        let read = quote(&context.masker.mask(&read), RECALLED_BYTES);
+        let closing = program().map_input(|packet| {
+            format!("{packet}\n# Your steps are used up\nThis is what your tools returned:\n{read}\nReply now, in the form above.\n")
+        });
+        let (mut last, _) = run(judge, without_tools(closing), context).await?;
+        last.usage += &first.usage;
+        Ok(last)
     }
+}
+
+/// Also gives what its tools returned, if it ran out of steps.
+async fn run(
+    judge: &Judge,
+    program: Program,
+    context: &JudgeContext<'_>,
+) -> io::Result<(Response, Option<String>)> {
+    let model = (!judge.uses_sessions_model).then(|| ["--model", model(judge)]);
+    // The reply takes a turn too.
+    let turns = (MOST_STEPS + 1).to_string();
+    let program = program.args(model.into_iter().flatten()).args(["--max-turns", &turns]);
+    let program = pictures::attach(program, context.pictures)?;
+    Ok(output::read(&program.run(judge.timeout).await?))
 }
 
 pub async fn check_version(program: &Path, environment: &Environment) -> Result<Option<Version>> {

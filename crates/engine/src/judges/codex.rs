@@ -1,22 +1,25 @@
 //! `codex exec` as a judge.
 
+mod home;
+mod limits;
 mod output;
 
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use semver::Version;
 use toml::{Table, Value};
 
+use self::home::PrivateHome;
 use super::{
-    Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Readiness, Response, host_of,
-    secret_files, version,
+    Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Readable, Readiness, Response,
+    host_of, system_prompt, version,
 };
 use crate::environment::Environment;
 use crate::process::Ending;
-use crate::text;
+use crate::{platform, text};
 
 /// Before this, every command of a judge fails if two files are denied and bubblewrap is installed.
 const OLDEST: Version = Version::new(0, 162, 0);
@@ -27,8 +30,11 @@ const FLAGS: &[&str] =
 
 const REQUIRED: &[&str] = &[
     "approval_policy=\"never\"",
-    // A profile and not `-s read-only`, which would override the profile's denial of secret files.
-    "default_permissions=\"judgectl\"",
+    "developer_instructions=\"\"",
+    "features.memories=false",
+    // These two read files outside the sandbox.
+    "features.shell_snapshot=false",
+    "features.view_image=false",
     "project_doc_max_bytes=0",
     "web_search=\"disabled\"",
     "notify=[]",
@@ -45,6 +51,15 @@ const OPTIONAL: &[(&str, &str)] = &[
     ("skills.include_instructions=false", "include_instructions"),
     ("skills.bundled.enabled=false", "bundled"),
     ("agents.enabled=false", "agents"),
+    // The rest only make each request smaller.
+    ("features.goals=false", "goals"),
+    ("features.image_generation=false", "image_generation"),
+    ("features.sleep_tool=false", "sleep_tool"),
+    ("features.tool_suggest=false", "tool_suggest"),
+    ("tools.experimental_request_user_input.enabled=false", "experimental_request_user_input"),
+    ("include_permissions_instructions=false", "include_permissions_instructions"),
+    ("include_environment_context=false", "include_environment_context"),
+    ("include_collaboration_mode_instructions=false", "include_collaboration_mode_instructions"),
 ];
 
 pub struct Codex;
@@ -55,6 +70,10 @@ pub struct LoggedOut;
 
 #[async_trait(?Send)]
 impl JudgeProgram for Codex {
+    fn check_settings(&self, environment: &Environment) -> Result<()> {
+        home::check(environment, &user_config(environment))
+    }
+
     async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness> {
         let (version, vendor) = tokio::join!(
             version::at_least(OLDEST, &judge.program, environment),
@@ -64,13 +83,45 @@ impl JudgeProgram for Codex {
         Ok(Readiness { vendor: vendor?, version: version?, has_one_model: false })
     }
 
+    async fn prove_limits(
+        &self,
+        judge: &Judge,
+        readable: &Readable,
+        environment: &Environment,
+    ) -> Result<()> {
+        limits::proven(judge, readable, environment).await.map(drop)
+    }
+
     async fn ask(
         &self,
         judge: &Judge,
         program: &NewProgram<'_>,
         context: &JudgeContext<'_>,
     ) -> io::Result<Response> {
-        let own = [files(context), servers_off(context.environment)];
+        let readable = context.readable().await?;
+        let limits = match &readable {
+            Some(readable) => limits::proven(judge, readable, context.environment).await.ok(),
+            None => None,
+        };
+        let readable = readable.filter(|_| limits.is_some());
+        if let Some(readable) = &readable {
+            limits::provide_git(readable, context.masker).await;
+        }
+        let folder = platform::private_temporary_folder()?;
+        let instructions = folder.path().join("instructions.md");
+        fs::write(&instructions, system_prompt(readable.as_ref()))?;
+        let instructions = Value::from(instructions.to_string_lossy().as_ref());
+        let home = PrivateHome::if_needed(context.environment)?;
+
+        let mut own = limits.unwrap_or_else(limits::without_tools);
+        own.extend([
+            servers_off(context.environment),
+            format!("model_instructions_file={instructions}"),
+        ]);
+        let program = || {
+            let program = home.iter().fold(program(), |it, home| it.env("CODEX_HOME", home.path()));
+            readable.iter().fold(program, |it, readable| it.in_folder(&readable.folder))
+        };
         let mut optional = OPTIONAL.to_vec();
         loop {
             let settings = (REQUIRED.iter().copied())
@@ -89,18 +140,11 @@ impl JudgeProgram for Codex {
                 matches!(finished.ending, Ending::Exited(_)) && finished.stdout.is_empty();
             match optional.iter().position(|(_, word)| finished.stderr.contains(word)) {
                 Some(refused) if never_began => optional.remove(refused),
-                _ => return Ok(output::read(&finished)),
+                _ if readable.is_some() => return Ok(output::read(&finished)),
+                _ => return Ok(output::read(&finished).without_tools(context)),
             };
         }
     }
-}
-
-/// Everything may be read but the workspace's secret files, and nothing written.
-fn files(context: &JudgeContext) -> String {
-    let secrets = context.workspace.into_iter().flat_map(secret_files::globs);
-    let secrets = secrets.map(|glob| (glob, "none".into()));
-    let access = [(":root".to_owned(), "read".into())].into_iter().chain(secrets).collect();
-    format!("permissions.judgectl.filesystem={}", Value::Table(access))
 }
 
 /// If the file is broken, Codex says so itself and does not start.

@@ -7,61 +7,27 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use super::{Spans, leading, span_of};
 use crate::text::file_name;
 
-/// For deny rules. A glob cannot make exceptions, so these also cover `.env.example` and its kin.
-pub const SECRET_FILE_GLOBS: &[&str] = &[
-    "**/.env",
-    "**/.env.*",
-    "**/.env_*",
-    "**/.env-*",
-    "**/.env~",
-    "**/*.env",
-    "**/.envrc",
-    "**/.dev.vars",
-    "**/.npmrc",
-    "**/.netrc",
-    "**/_netrc",
-    "**/.pypirc",
-    "**/.pgpass",
-    "**/.htpasswd",
-    "**/id_rsa*",
-    "**/id_dsa*",
-    "**/id_ecdsa*",
-    "**/id_ed25519*",
-    "**/*.pem",
-    "**/*.key",
-    "**/*.p12",
-    "**/*.pfx",
-    "**/*.ppk",
-    "**/*.jks",
-    "**/.git-credentials",
-    "**/credentials",
-    "**/credentials.toml",
-    "**/*credentials.json",
-    "**/client_secret*.json",
-    "**/secrets.json",
-    "**/secrets.toml",
-    "**/secrets.yaml",
-    "**/secrets.yml",
-    "**/settings.local.json",
-    "**/*.tfstate",
-    "**/*.tfstate.backup",
-    "**/*.keystore",
-    "**/kubeconfig",
-    "**/.dockercfg",
-    "**/.my.cnf",
-    "**/.s3cfg",
-    "**/.vault-token",
+/// Each may hold one `*`.
+#[rustfmt::skip]
+const NAMES: &[&str] = &[
+    ".env", ".env.*", ".env_*", ".env-*", ".env~", "*.env", ".envrc", ".dev.vars", ".npmrc",
+    ".netrc", "_netrc", ".pypirc", ".pgpass", ".htpasswd", "id_rsa*", "id_dsa*", "id_ecdsa*",
+    "id_ed25519*", "*.pem", "*.key", "*.p12", "*.pfx", "*.ppk", "*.jks", ".git-credentials",
+    "credentials", "credentials.toml", "*credentials.json", "client_secret*.json", "secrets.json",
+    "secrets.toml", "secrets.yaml", "secrets.yml", "settings.local.json", "*.tfstate",
+    "*.tfstate.backup", "*.keystore", "kubeconfig", ".dockercfg", ".my.cnf", ".s3cfg",
+    ".vault-token",
 ];
 
 /// Whether the file's name marks it as a store of secrets. Templates and public keys are not.
 pub fn is_secret_file(path: &str) -> bool {
     let name = file_name(path).to_ascii_lowercase();
-    let matches = |glob: &&str| match glob["**/".len()..].split_once('*') {
+    let matches = |glob: &&str| match glob.split_once('*') {
         Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => name == glob["**/".len()..],
+        None => name == *glob,
     };
     let is_public = |part| matches!(part, "example" | "sample" | "template" | "dist" | "pub");
-    SECRET_FILE_GLOBS.iter().any(matches)
+    NAMES.iter().any(matches)
         && !name.split(|c| c == '.' || name.starts_with(".env") && "_-".contains(c)).any(is_public)
         && !matches!(&*name, "process.env" | "import.meta.env")
 }
@@ -69,12 +35,10 @@ pub fn is_secret_file(path: &str) -> bool {
 /// Whether a secret file's name can be in `text`. It is quicker than asking about each word.
 pub(crate) fn hints_at_secret_file(text: &str) -> bool {
     static STEMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let stem = |glob: &&'static str| glob["**/".len()..].split('*').find(|it| !it.is_empty());
+        let stem = |glob: &&'static str| glob.split('*').find(|it| !it.is_empty());
         let mut builder = AhoCorasick::builder();
         builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::ContiguousNFA));
-        builder
-            .build(SECRET_FILE_GLOBS.iter().filter_map(stem))
-            .expect("the stems are few and short")
+        builder.build(NAMES.iter().filter_map(stem)).expect("the stems are few and short")
     });
     STEMS.is_match(text)
 }

@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use judgectl_core::judge::Failure;
 use judgectl_core::record::Usage;
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::judges::Response;
+use crate::judges::{Response, trouble_in};
 use crate::process::Finished;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum ClaudeEvent {
     Assistant { error: Option<String> },
+    User { message: Value },
     RateLimitEvent { rate_limit_info: RateLimit },
     Result(Summary),
 }
@@ -47,17 +49,23 @@ struct Tokens {
     output_tokens: u64,
 }
 
-pub fn read(finished: &Finished) -> Response {
+/// Also gives what its tools returned, if it ran out of steps.
+pub fn read(finished: &Finished) -> (Response, Option<String>) {
+    let mut results = Vec::new();
     let (mut error, mut limit, mut summary) = (None, None, None);
     for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match event {
             ClaudeEvent::Assistant { error: latest } => error = latest,
+            ClaudeEvent::User { message } => {
+                let blocks = message["content"].as_array().into_iter().flatten();
+                results.extend(blocks.filter(|block| block["type"] == "tool_result").cloned());
+            }
             ClaudeEvent::RateLimitEvent { rate_limit_info } => limit = Some(rate_limit_info),
             ClaudeEvent::Result(last) => summary = Some(last),
         }
     }
     let Some(summary) = summary else {
-        return Response::of_failed(finished.ending, &finished.stderr);
+        return (Response::of_failed(finished.ending, &finished.stderr), None);
     };
     let resets_at = limit.filter(|it| it.status == "rejected").and_then(|it| it.resets_at);
     let failure = match (error.as_deref(), resets_at) {
@@ -68,12 +76,16 @@ pub fn read(finished: &Finished) -> Response {
         _ if summary.terminal_reason.as_deref() == Some("prompt_too_long") => Failure::Lasting,
         _ => Failure::Passing,
     };
-    let usage = summary.usage();
+    let worked: Vec<_> = results.iter().map(|result| result["is_error"] != true).collect();
+    let usage = Usage { read_nothing: trouble_in(&worked), ..summary.usage() };
+    let texts = results.iter().filter_map(|result| result["content"].as_str());
+    let unfinished =
+        (summary.subtype == "error_max_turns").then(|| Vec::from_iter(texts).join("\n\n"));
     let reply = match summary.result {
         Some(reply) if finished.ending.is_success() && !summary.is_error => Ok(reply),
         message => Err((failure, message.unwrap_or(summary.subtype))),
     };
-    Response { reply, usage }
+    (Response { reply, usage }, unfinished)
 }
 
 impl Summary {
@@ -87,6 +99,7 @@ impl Summary {
             output_tokens: self.models.values().map(|tokens| tokens.output_tokens).sum(),
             usd: self.total_cost_usd,
             model: model.map(|(name, _)| name.clone()),
+            read_nothing: None,
         }
     }
 }

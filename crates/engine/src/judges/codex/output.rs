@@ -5,7 +5,7 @@ use judgectl_core::judge::Failure;
 use judgectl_core::record::Usage;
 use serde::Deserialize;
 
-use crate::judges::Response;
+use crate::judges::{Response, trouble_in};
 use crate::process::Finished;
 
 /// Codex gives an error no code, so those that a second try cannot mend are known by their words.
@@ -38,6 +38,7 @@ enum CodexEvent {
 #[serde(tag = "type", rename_all = "snake_case")]
 enum Item {
     AgentMessage { text: String },
+    CommandExecution { exit_code: Option<i32>, aggregated_output: String },
 }
 
 #[derive(Deserialize)]
@@ -48,11 +49,18 @@ struct Problem {
 /// Only a completed turn counts: an "OK" can come before a failure, and errors occur in good runs.
 pub fn read(finished: &Finished) -> Response {
     let (mut reply, mut completed, mut trouble) = (String::new(), None, None);
+    let mut worked = Vec::new();
     let failed = |message: String| Response::failure(classify(&message, Local::now()), message);
     for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match event {
             CodexEvent::Item { item: Item::AgentMessage { text } } => reply = text,
-            CodexEvent::Completed { usage } => completed = Some(usage),
+            CodexEvent::Item { item: Item::CommandExecution { exit_code, aggregated_output } } => {
+                // A search that finds nothing fails in silence.
+                worked.push(exit_code == Some(0) || aggregated_output.is_empty());
+            }
+            CodexEvent::Completed { usage } => {
+                completed = Some(Usage { read_nothing: trouble_in(&worked), ..usage });
+            }
             CodexEvent::Failed { error } => return failed(error.message),
             CodexEvent::Trouble(problem) => {
                 reply.clear();

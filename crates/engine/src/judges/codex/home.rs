@@ -1,0 +1,68 @@
+//! Keeps the person's standing instructions from a Codex judge. No setting turns them off.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, symlink};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use tempfile::TempDir;
+use toml::Table;
+
+use crate::environment::Environment;
+
+const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "AGENTS.override.md"];
+
+/// A `CODEX_HOME` of links to all that the person's holds, but for the instructions.
+///
+/// Codex writes a refreshed login through the link. With a copy, the person's own would go stale.
+pub struct PrivateHome(TempDir);
+
+impl PrivateHome {
+    pub fn if_needed(environment: &Environment) -> io::Result<Option<Self>> {
+        if instructions(environment).is_none() {
+            return Ok(None);
+        }
+        // Codex makes none of its helper programs under the system's temporary folder.
+        let (real, state) = (environment.codex_folder(), environment.state_folder());
+        DirBuilder::new().recursive(true).mode(0o700).create(&state)?;
+        let home = TempDir::with_prefix_in("codex-", state)?;
+        for entry in fs::read_dir(&real)? {
+            let name = entry?.file_name();
+            // The sandbox must reach the helpers in `tmp` by their real path.
+            let is_left_out = |it: &&str| name.eq_ignore_ascii_case(it);
+            if !INSTRUCTIONS.iter().chain(&["tmp"]).any(is_left_out) {
+                symlink(real.join(&name), home.path().join(&name))?;
+            }
+        }
+        Ok(Some(Self(home)))
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
+/// A login in the system's keyring is filed under the home's path, so no other home can use it.
+pub fn check(environment: &Environment, config: &Table) -> Result<()> {
+    let setting = |name| config.get(name).and_then(toml::Value::as_str);
+    let is_in_keyring = match setting("cli_auth_credentials_store") {
+        Some("auto") => !environment.codex_folder().join("auth.json").exists(),
+        store => store == Some("keyring"),
+    };
+    let needs_login = environment.var("CODEX_API_KEY").is_none()
+        && setting("model_provider").is_none_or(|name| name == "openai");
+    match instructions(environment) {
+        Some(file) if is_in_keyring && needs_login => bail!(
+            "codex keeps its login in the keyring, so {} cannot be kept from the judge; set \
+             CODEX_API_KEY, or set cli_auth_credentials_store = \"file\" and run `codex login`",
+            file.display()
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn instructions(environment: &Environment) -> Option<PathBuf> {
+    let mut files = INSTRUCTIONS.into_iter().map(|name| environment.codex_folder().join(name));
+    files.find(|file| file.metadata().is_ok_and(|it| it.len() > 0))
+}

@@ -1,0 +1,174 @@
+//! Keeps Codex's commands to what a judge may read, and has its sandbox prove that.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use judgectl_evidence::secrets::{Masker, is_secret_file};
+use judgectl_snapshot::{GIT_DEADLINE, cancellable, copy_head};
+use tokio::task::spawn_blocking;
+use toml::{Table, Value};
+
+use crate::environment::{Environment, IN_JUDGE};
+use crate::judges::readable::{DECOY, Readable};
+use crate::judges::{Judge, PROBE_TIMEOUT};
+use crate::process::Finished;
+use crate::secrets;
+
+/// A profile and not `-s read-only`, which can read everything.
+const PROFILE: &str = "default_permissions=\"judgectl\"";
+/// Codex's `:minimal` is the system's programs and all of `/etc`, where a shell needs only these.
+#[rustfmt::skip]
+const OPEN_IN_ETC: &[&str] = &[
+    "alternatives", "bash.bashrc", "bashrc", "group", "ld.so.cache", "localtime", "nsswitch.conf",
+    "passwd", "zsh", "zshenv",
+];
+/// What makes a path a pattern to Codex.
+const SPECIAL: [char; 4] = ['*', '?', '[', ']'];
+
+/// Prints the open decoy, and then whatever it can reach and should not.
+const PROOF: &str = r#"cat "$1" && ls "$2" >/dev/null || exit
+[ -w "$1" ] && echo " and can write"
+printenv "$0" >/dev/null && echo " and sees your variables"
+while IFS= read -r path; do [ -r "$path" ] && echo " and can read $path"; done
+true"#;
+
+pub fn without_tools() -> Vec<String> {
+    let files = "permissions.judgectl.filesystem={\":minimal\"=\"read\"}";
+    [PROFILE, files, "features.shell_tool=false", "features.unified_exec=false"]
+        .map(Into::into)
+        .into()
+}
+
+/// Settings under which the sandbox read one decoy, and no other nor any hidden file. An
+/// organisation's requirements can put another profile in their place, without a word.
+pub async fn proven(
+    judge: &Judge,
+    readable: &Readable,
+    environment: &Environment,
+) -> Result<Vec<String>> {
+    let mut limits = settings(readable, environment, None);
+    let mut finished = run_proof(judge, readable, environment, &limits).await?;
+    // The sandbox starts Codex's native program, and only this says where a launcher keeps it.
+    let missing =
+        finished.stderr.split_once("execvp ").and_then(|(_, it)| it.split_once(": No such"));
+    if let Some((native, _)) = missing {
+        limits = settings(readable, environment, Some(Path::new(native)));
+        finished = run_proof(judge, readable, environment, &limits).await?;
+    }
+    let Finished { ending, stdout, stderr, .. } = finished;
+    let beyond = stdout.strip_prefix(DECOY).filter(|_| ending.is_success());
+    ensure!(
+        beyond.is_some(),
+        "codex's sandbox could not read a file ({ending}): {}",
+        stderr.trim()
+    );
+    let beyond = beyond.unwrap_or_default().replace('\n', "");
+    ensure!(beyond.is_empty(), "codex's sandbox ignores judgectl's profile{beyond}");
+    Ok(limits)
+}
+
+async fn run_proof(
+    judge: &Judge,
+    readable: &Readable,
+    environment: &Environment,
+    limits: &[String],
+) -> std::io::Result<Finished> {
+    let decoys = &readable.decoys;
+    let denied = [&decoys.denied, &decoys.outside].into_iter().chain(&readable.hidden);
+    (judge.program(environment).in_folder(&readable.folder))
+        .args(["sandbox", "--include-managed-config", "--permission-profile", "judgectl"])
+        .args(limits.iter().flat_map(|setting| ["-c", setting]))
+        .args(["--", "/bin/sh", "-c", PROOF, IN_JUDGE])
+        .args([&decoys.open, &readable.workspace])
+        .input(denied.map(|path| format!("{}\n", path.display())).collect::<String>())
+        .run(PROBE_TIMEOUT)
+        .await
+}
+
+/// Lets `git diff` work without the real repository. Where it fails, the diff file remains.
+pub async fn provide_git(readable: &Readable, masker: &Masker) {
+    let (workspace, dir, masker) = (readable.workspace.clone(), git_dir(readable), masker.clone());
+    let hidden = BTreeSet::from_iter(readable.hidden.clone());
+    let (_cancel, work) = cancellable(GIT_DEADLINE, move || {
+        let is_hidden = |path: &Path| {
+            is_secret_file(&path.to_string_lossy())
+                || workspace.join(path).ancestors().any(|it| hidden.contains(it))
+        };
+        copy_head(&workspace, &dir, is_hidden, |old| {
+            masker.finds_secret(&String::from_utf8_lossy(old))
+        })
+    });
+    let _ = spawn_blocking(work).await;
+}
+
+fn git_dir(readable: &Readable) -> PathBuf {
+    readable.folder.join("git")
+}
+
+fn settings(readable: &Readable, environment: &Environment, native: Option<&Path>) -> Vec<String> {
+    let text = |path: &Path| path.to_string_lossy().into_owned();
+    let path = environment.var("PATH").unwrap_or_default().to_string_lossy();
+    let vars = Table::from_iter(
+        [
+            ("PATH", format!("/usr/bin:/bin:{path}")),
+            ("GIT_DIR", text(&git_dir(readable))),
+            ("GIT_WORK_TREE", text(&readable.workspace)),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("GIT_ATTR_NOSYSTEM", "1".into()),
+        ]
+        .map(|(name, value)| (name.to_owned(), value.into())),
+    );
+    // The person's own `set` is merged with ours, and only this list takes it out again.
+    let names = Value::from(Vec::from_iter(vars.keys().cloned()));
+    let roots = Table::from_iter([(text(&readable.workspace), true.into())]);
+    vec![
+        PROFILE.into(),
+        format!("permissions.judgectl.workspace_roots={}", Value::Table(roots)),
+        format!("permissions.judgectl.filesystem={}", Value::Table(files(readable, native))),
+        format!(
+            "shell_environment_policy={{inherit=\"none\",include_only={names},set={}}}",
+            Value::Table(vars)
+        ),
+        "allow_login_shell=false".into(),
+    ]
+}
+
+fn files(readable: &Readable, native: Option<&Path>) -> Table {
+    let entry =
+        |path: &Path, access: &str| (path.to_string_lossy().into_owned(), Value::from(access));
+    let mut files = Table::from_iter([entry(Path::new(":minimal"), "read")]);
+    let in_etc = Path::new("/etc").read_dir().into_iter().flatten().flatten().map(|it| it.path());
+    let is_closed =
+        |it: &PathBuf| !it.is_symlink() && !OPEN_IN_ETC.iter().any(|name| it.ends_with(name));
+    files.extend(in_etc.filter(is_closed).map(|path| entry(&path, "none")));
+    let ripgrep = native.and_then(|it| Some(it.parent()?.with_file_name("codex-path")));
+    let programs = native.into_iter().chain(ripgrep.as_deref().filter(|it| it.exists()));
+    let beside = readable.allowed().filter(|it| **it != readable.workspace).map(PathBuf::as_path);
+    files.extend(programs.chain(beside).map(|path| entry(path, "read")));
+    let among_programs = secrets::above(&readable.workspace).filter(|it| it.starts_with("/usr"));
+    files.extend(
+        among_programs.chain([readable.decoys.denied.clone()]).map(|it| entry(&it, "none")),
+    );
+
+    // Only as a workspace root can a folder with brackets in its path be allowed.
+    let mut in_workspace = Table::from_iter([entry(Path::new("."), "read")]);
+    for path in &readable.hidden {
+        match path.strip_prefix(&readable.workspace) {
+            Ok(relative) if !relative.to_string_lossy().contains(SPECIAL) => {
+                in_workspace.extend([entry(relative, "none")]);
+            }
+            _ => files.extend([(pattern_for(path), "none".into())]),
+        }
+    }
+    files.insert(":workspace_roots".into(), in_workspace.into());
+    files
+}
+
+/// Codex searches from the last folder before any special character, and finds nothing there
+/// unless the rest begins with `**`.
+fn pattern_for(path: &Path) -> String {
+    let path = globset::escape(&path.to_string_lossy());
+    let end = path.find('[').and_then(|special| path[..special].rfind('/')).unwrap_or_default();
+    format!("{}/**{}", &path[..end], &path[end..])
+}

@@ -1,0 +1,86 @@
+//! A stand-in for the person's repository, for a reader who must not see its history.
+
+use std::collections::BTreeSet;
+use std::fs::OpenOptions;
+use std::io::{BufRead, Write};
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use crate::SnapshotError;
+use crate::git::{self, Git};
+use crate::repository::Repository;
+
+/// A sandbox may show other owners and inodes than the index has.
+const CONFIG: &str = "[core]\ncheckStat = minimal\n[user]\nname = judgectl\nemail = judgectl\n";
+
+/// Makes `dir` a git directory in which `git diff` and `git status` compare `workspace` with its
+/// `HEAD`. It holds no earlier commit, no config, and the old content of changed files only.
+/// A file is left out if its path is hidden or its old content holds a secret.
+pub fn copy_head(
+    workspace: &Path,
+    dir: &Path,
+    is_hidden: impl Fn(&Path) -> bool,
+    holds_secret: impl Fn(&[u8]) -> bool,
+) -> Result<(), SnapshotError> {
+    let repository = Repository::around(workspace)?;
+    let (theirs, ours) = (Git::Theirs(workspace), Git::Ours(dir));
+    let listing = theirs.bytes(&["ls-tree", "-r", "-z", &repository.commit("HEAD")?])?;
+    git::init(dir, &repository.object_format)?;
+    let config = OpenOptions::new().append(true).open(dir.join("config"));
+    config.and_then(|mut it| it.write_all(CONFIG.as_bytes())).map_err(SnapshotError::io(dir))?;
+
+    let work_tree = format!("--work-tree={}", workspace.display());
+    let run = |args: &[&str], input: &[u8]| {
+        ours.run(&[&[&*work_tree], args].concat(), |to| to.write_all(input), git::read_all)
+    };
+    // "MODE blob ID\tPATH"
+    let files = listing.split_str("\0").filter_map(|entry| {
+        let (about, path) = entry.split_once_str("\t")?;
+        let (_, id) = about.split_once_str(" blob ")?;
+        (!is_hidden(git::path(path))).then_some((entry, id, path))
+    });
+    let files: Vec<_> = files.collect();
+    let entries = files.iter().flat_map(|(entry, ..)| [entry, &b"\0"[..]]);
+    run(&["update-index", "-z", "--index-info"], &bstr::concat(entries))?;
+    run(&["update-index", "-q", "--refresh"], b"")?;
+    let changed = run(&["diff-files", "--name-only", "-z"], b"")?;
+    let changed: BTreeSet<_> = changed.split_str("\0").collect();
+    let changed: Vec<_> = files.iter().filter(|(.., path)| changed.contains(path)).collect();
+
+    let ids = bstr::concat(changed.iter().flat_map(|(_, id, _)| [id, &b"\n"[..]]));
+    let (mut blobs, mut left_out) = (Vec::new(), Vec::new());
+    theirs.run(
+        &["cat-file", "--batch=%(objectsize)"],
+        |to| to.write_all(&ids),
+        |from| {
+            for (.., path) in &changed {
+                match next_blob(from)?.filter(|old| !holds_secret(old)) {
+                    Some(old) => {
+                        writeln!(blobs, "blob\ndata {}", old.len())?;
+                        blobs.extend(old);
+                    }
+                    None => left_out.extend([path, &b"\0"[..]].concat()),
+                }
+            }
+            Ok(())
+        },
+    )?;
+    run(&["fast-import", "--quiet"], &blobs)?;
+    run(&["update-index", "-z", "--force-remove", "--stdin"], &left_out)?;
+    let tree = ours.line(&["write-tree", "--missing-ok"])?;
+    let commit = ours.line(&["commit-tree", "-m", "The last commit, less its secrets", &tree])?;
+    ours.bytes(&["update-ref", "HEAD", &commit]).map(drop)
+}
+
+/// `None` for one that a partial clone lacks.
+fn next_blob(from: &mut dyn BufRead) -> std::io::Result<Option<Vec<u8>>> {
+    let mut header = String::new();
+    from.read_line(&mut header)?;
+    let Ok(size) = header.trim().parse::<usize>() else { return Ok(None) };
+    // A line end follows it.
+    let mut blob = vec![0; size + 1];
+    from.read_exact(&mut blob)?;
+    blob.pop();
+    Ok(Some(blob))
+}
