@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fault::{Fault, PARTIAL_REPLY, reset_time};
+use super::fault::{Fault, PARTIAL_REPLY};
 use super::http::{Ending, Outgoing};
 use super::request::Request;
 use super::response::{Content, Response};
@@ -35,11 +35,11 @@ fn fail(request: &Request, fault: Fault) -> Outgoing {
         Fault::ServerError => error(500, "api_error", "Internal server error"),
         Fault::Overloaded => error(529, "overloaded_error", "Overloaded"),
         Fault::NoCredit => invalid("Your credit balance is too low to access the Anthropic API."),
-        Fault::UsageLimit => error(429, "rate_limit_error", "You have reached your usage limit")
-            .header("retry-after", 2 * 60 * 60)
+        Fault::UsageLimit | Fault::UsageLimitFor(_) => error(429, "rate_limit_error", "You have reached your usage limit")
+            .header("retry-after", fault.lasts())
             .header("anthropic-ratelimit-unified-status", "rejected")
             .header("anthropic-ratelimit-unified-representative-claim", "five_hour")
-            .header("anthropic-ratelimit-unified-reset", reset_time()),
+            .header("anthropic-ratelimit-unified-reset", fault.reset_time()),
         Fault::ContextTooLong => invalid("prompt is too long: 1200000 tokens > 1000000 maximum"),
         Fault::Policy => invalid("Output blocked by content filtering policy"),
         Fault::Rejected(message) => invalid(message),

@@ -22,6 +22,8 @@ pub enum Fault {
     /// A subscription's allowance is used up, and resets in two hours. Claude Code words it so
     /// only under a [subscription login](crate::Sandbox::with_subscription).
     UsageLimit,
+    /// The same, and it resets in this many seconds.
+    UsageLimitFor(u64),
     /// The prompt exceeds the context window.
     ContextTooLong,
     /// The connection drops in the middle of the text.
@@ -48,7 +50,14 @@ pub enum Fault {
 
 pub(super) const PARTIAL_REPLY: &str = "VERDICT: OK";
 
-/// When a [`Fault::UsageLimit`] ends, in seconds since the epoch.
-pub(super) fn reset_time() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() + 2 * 60 * 60
+impl Fault {
+    /// For how many seconds a usage limit lasts.
+    pub(super) fn lasts(self) -> u64 {
+        if let Self::UsageLimitFor(seconds) = self { seconds } else { 2 * 60 * 60 }
+    }
+
+    /// When it ends, in seconds since the epoch.
+    pub(super) fn reset_time(self) -> u64 {
+        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() + self.lasts()
+    }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::fault::{Fault, PARTIAL_REPLY, reset_time};
+use super::fault::{Fault, PARTIAL_REPLY};
 use super::http::{Ending, Outgoing};
 use super::request::Request;
 use super::response::{Content, Response};
@@ -29,11 +29,11 @@ fn fail(fault: Fault) -> Outgoing {
         Fault::ServerError => error(500, "server_error", "Internal server error"),
         Fault::Overloaded => failed("server_is_overloaded", "Overloaded"),
         Fault::NoCredit => failed("insufficient_quota", "You exceeded your current quota"),
-        Fault::UsageLimit => {
+        Fault::UsageLimit | Fault::UsageLimitFor(_) => {
             let error = json!({
                 "type": "usage_limit_reached",
                 "plan_type": "plus",
-                "resets_at": reset_time(),
+                "resets_at": fault.reset_time(),
             });
             Outgoing::json(429, json!({"error": error}))
         }
