@@ -60,7 +60,11 @@ root: string,
  */
 cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, calls: Calls, };
 
-export type ModEvent = { "kind": "session_start" } | { "kind": "session_end", reason: string, } | { "kind": "command", name: string, args: string, } | { "kind": "turn_start" } | { "kind": "turn_complete", reason: string, waiting: boolean, draft?: string, };
+export type ModEvent = { "kind": "session_start" } | { "kind": "session_end", reason: string, } | { "kind": "command", name: string, args: string, } | { "kind": "turn_start" } | { "kind": "turn_complete", reason: string, waiting: boolean, draft?: string, 
+/**
+ * What the host says of an API error.
+ */
+failure?: string, };
 
 export type Reply = { memo: Memo, watch: Watch, progress?: Progress | null, pane?: Array<Line> | null, logs: Array<string>, toast?: string | null, 
 /**

@@ -172,6 +172,11 @@ async function isAllowed($: Host, { text, stop, allow }: Question): Promise<bool
   return allow === (await $.ui.ask(text, { header: "judgectl", options: [stop, allow] }).catch(() => stop));
 }
 
+/** After an API error, the host's words for it stand in the conversation, and not in the event. */
+async function lastText($: Host): Promise<string | undefined> {
+  return (await $.session.messages().catch(() => [])).at(-1)?.text.slice(0, 2000);
+}
+
 /** Whether the user's config may switch a watcher on. If not, a session does not start judgectl. */
 async function mayWatch($: Host): Promise<boolean> {
   const folder = (await $.env.get("XDG_CONFIG_HOME")) || `${await $.env.get("HOME")}/.config`;
@@ -277,7 +282,10 @@ export const register: Register = (on) => {
     if (!isListening(memo)) return result;
     const reason = e.reason === "answer" && !e.answer.trim() ? "silence" : e.reason;
     const draft = memo.drafting ? e.answer : undefined;
-    const reply = await tell($, { kind: "turn_complete", reason, waiting, draft });
+    const event: ModEvent = { kind: "turn_complete", reason, waiting, draft };
+    // On Team plans the host refuses to hand on some texts, and the turn's end must still be told.
+    const told = reason === "error" && (await send($, { ...event, failure: await lastText($) }).catch(() => undefined));
+    const reply = told || (await tell($, event));
     if (reply?.prompt && !waiting && turn === ended) void submit($, reply.prompt);
     return result;
   });

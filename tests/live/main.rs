@@ -8,6 +8,7 @@ mod freezing;
 mod guard;
 mod halts;
 mod install;
+mod overnight;
 mod places;
 mod plans;
 mod plugin;

@@ -5,6 +5,7 @@ use std::num::{NonZeroU32, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use judgectl_engine::config::MaxWait;
 use judgectl_engine::freeze::GoalRequest;
 use judgectl_engine::text;
 
@@ -31,6 +32,9 @@ pub enum Command {
     /// Run the whole loop in headless Claude Code
     #[command(after_help = EXIT_CODES)]
     Run(Run),
+    /// Take a halted run up again in headless Claude Code
+    #[command(after_help = EXIT_CODES)]
+    Resume(Resume),
     /// Judge a session once
     #[command(after_help = EXIT_CODES)]
     Check(Check),
@@ -119,6 +123,9 @@ pub struct Judging {
     /// Read this config, and not the user's or the project's
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Wait this long for a usage limit to reset, such as 30m or 6h [default: 0]
+    #[arg(long, value_name = "TIME", value_parser = max_wait)]
+    pub max_wait: Option<MaxWait>,
     /// Write a recording
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
@@ -151,6 +158,25 @@ pub struct Run {
     /// Passed to claude, such as: --permission-mode acceptEdits --allowedTools Bash
     #[arg(last = true)]
     pub claude_args: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Resume {
+    /// A run of this repository [default: this folder's newest goal]
+    #[arg(value_name = "RUN")]
+    pub id: Option<String>,
+    /// Wait this long for a usage limit to reset [default: as when the run began]
+    #[arg(long, value_name = "TIME", value_parser = max_wait)]
+    pub max_wait: Option<MaxWait>,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Passed to claude [default: what `run` or `queue` passed]
+    #[arg(last = true)]
+    pub claude_args: Vec<OsString>,
+}
+
+fn max_wait(text: &str) -> Result<MaxWait, String> {
+    text.to_owned().try_into()
 }
 
 #[derive(Args)]

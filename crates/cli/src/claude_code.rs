@@ -7,6 +7,7 @@ mod connection;
 mod folders;
 pub mod headless;
 mod mod_events;
+mod obstacles;
 pub mod plugin;
 mod protocol;
 mod screen;

@@ -8,10 +8,12 @@ mod replay;
 mod run;
 mod runs;
 
+use std::path::Path;
+
 use anyhow::Result;
 use clap::CommandFactory;
 
-use crate::args::{Cli, Command, Format, Judging};
+use crate::args::{Cli, Command, Format};
 use crate::claude_code;
 use crate::view::json::Report;
 use crate::view::story;
@@ -26,6 +28,7 @@ pub fn dispatch(command: Command) -> Result<u8> {
     match command {
         Command::Hook { host } => claude_code::serve(host),
         Command::Run(args) => or_damage(run::run(&args, &environment()?), args.judging.format),
+        Command::Resume(args) => or_damage(run::resume(&args, &environment()?), args.format),
         Command::Check(args) => check::check(&args, &environment()?),
         Command::Replay(args) => replay::replay(&args),
         Command::Status { all: true, format, .. } => runs::list(format, &environment()?),
@@ -52,19 +55,20 @@ pub fn dispatch(command: Command) -> Result<u8> {
     }
 }
 
-/// How `run` and `check` end: the result, the recording if one was asked for, and the exit code.
+/// How `run`, `resume` and `check` end: the result, the recording if one was asked for, and the exit code.
 fn finish(
     ledger: &Ledger,
     report: &Report,
-    flags: &Judging,
+    format: Format,
+    record: Option<&Path>,
     environment: &Environment,
 ) -> Result<u8> {
     ledger.tidy();
-    match flags.format {
+    match format {
         Format::Human => terminal::print(story::result(&ledger.run, terminal::columns())),
         Format::Json => terminal::print_json(report),
     }
-    if let Some(path) = &flags.record {
+    if let Some(path) = record {
         text::write(path, ledger.recording(&environment.home)?.to_json())?;
     }
     Ok(report.outcome.exit_code())

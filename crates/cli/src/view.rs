@@ -3,6 +3,7 @@
 pub mod board;
 pub mod html;
 pub mod json;
+pub mod obstacles;
 pub mod rounds;
 pub mod story;
 pub mod terminal;

@@ -6,6 +6,7 @@ use judgectl_evidence::Masked;
 use serde::{Deserialize, Serialize};
 
 use crate::decision::Decision;
+use crate::obstacle::Obstacle;
 use crate::record::{GateRun, RoundRecord};
 use crate::run_event::RunEvent;
 use crate::terms::Terms;
@@ -55,6 +56,9 @@ pub enum Entry {
     Paused {
         meter: Option<f64>,
     },
+    /// Lasts until `Unblocked`, or until the run is seen to go on.
+    Blocked(Obstacle),
+    Unblocked,
     /// A round is over. It counts only once it is decided, for the agent may yet be sent on.
     Held(HeldRound),
     /// The agent waits for its background work, so this turn is not judged. The clock runs on.
@@ -90,8 +94,23 @@ impl Entry {
             }
             Self::Added(_) => Some(RunEvent::FolderAdded),
             Self::Working { .. } => Some(RunEvent::Worked { calls: 0 }),
+            Self::Blocked(obstacle) => Some(RunEvent::Blocked(obstacle.clone())),
             Self::Decided { .. } => Some(RunEvent::RoundDecided),
             _ => None,
+        }
+    }
+
+    /// Whether it shows that `obstacle` is no longer in the way.
+    pub(crate) fn ends(&self, obstacle: &Obstacle) -> bool {
+        match self {
+            Self::Paused { .. } | Self::Hosted(_) => !obstacle.has_ended_turn(),
+            Self::Unblocked
+            | Self::Working { .. }
+            | Self::Held(_)
+            | Self::Halted { .. }
+            | Self::Amended(_)
+            | Self::Resumed => true,
+            _ => false,
         }
     }
 

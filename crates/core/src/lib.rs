@@ -10,6 +10,7 @@ mod entry;
 pub mod goal;
 pub mod judge;
 pub mod messages;
+pub mod obstacle;
 pub mod packet;
 pub mod progress;
 pub mod record;

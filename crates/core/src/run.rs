@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::continuation::continuation;
 use crate::decision::{Decision, History, Outcome};
 pub use crate::entry::*;
+use crate::obstacle::Obstacle;
 use crate::record::{GateRun, RoundRecord};
 use crate::terms::Terms;
 use judgectl_evidence::Masked;
@@ -45,6 +46,8 @@ pub enum State {
 
 #[derive(Clone, Debug)]
 pub struct Run {
+    /// What the person calls it. Whoever opens its ledger fills this in.
+    pub id: String,
     /// When the diff starts, in milliseconds since the Unix epoch.
     pub started_at: u64,
     /// The unfinished run whose base this one keeps.
@@ -61,6 +64,7 @@ pub struct Run {
     left: Vec<Place>,
     pub preparation: Option<Preparation>,
     pub host: Option<Host>,
+    pub obstacle: Option<Obstacle>,
     /// Where in the journal the latest turn began.
     pub turn_began: usize,
     /// Where the first turn since the last round began.
@@ -98,6 +102,7 @@ impl Run {
             return None;
         };
         let mut run = Self {
+            id: String::new(),
             started_at: continues.as_ref().map_or(at, |earlier| earlier.since),
             continues: continues.map(|earlier| earlier.run),
             session_folder: folder.clone(),
@@ -113,6 +118,7 @@ impl Run {
             folder,
             base,
             host: None,
+            obstacle: None,
             turn_began: 0,
             legs: Vec::new(),
             standing: None,
@@ -132,6 +138,10 @@ impl Run {
     pub fn apply(&mut self, Stamped { at, clock, entry }: Stamped) {
         let at = clock.unwrap_or(at);
         self.unmasked.extend(entry.unmasked_attachments().into_iter().cloned());
+        if self.obstacle.as_ref().is_some_and(|obstacle| entry.ends(obstacle)) {
+            self.tick(at, None);
+            self.obstacle = None;
+        }
         match (self.state(), entry) {
             (_, Entry::Paused { meter }) => {
                 self.tick(at, meter);
@@ -188,6 +198,10 @@ impl Run {
                     self.jobs = stop.jobs;
                     self.count(at, Judged { round, decision, meter, evidence, traces, tree });
                 }
+            }
+            (State::Running, Entry::Blocked(obstacle)) => {
+                self.tick(at, None);
+                self.obstacle = Some(obstacle);
             }
             (State::Running, Entry::Judged(judged)) => self.count(at, judged),
             _ => {}
@@ -274,7 +288,8 @@ impl Run {
 
     /// The working milliseconds and dollars of this allowance, at this time and meter reading.
     pub fn spent(&self, at: u64, meter: Option<f64>) -> (u64, f64) {
-        let millis = self.working_since.map_or(0, |since| at.saturating_sub(since));
+        let since = self.working_since.filter(|_| self.obstacle.is_none());
+        let millis = since.map_or(0, |since| at.saturating_sub(since));
         // A new host may start its meter from zero.
         let usd = meter.zip(self.meter).map_or(0.0, |(now, before)| (now - before).max(0.0));
         (self.leg().millis + millis, self.leg().usd + usd)

@@ -3,6 +3,7 @@
 use judgectl_evidence::Masked;
 use judgectl_evidence::trial::Trial;
 
+use crate::obstacle::Obstacle;
 use crate::reply::Verdict;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -28,6 +29,10 @@ pub enum RunEvent {
     TrialEnded(usize, Trial),
     /// A round that would not release waits for the agent's background jobs.
     AwaitingJobs,
+    Blocked(Obstacle),
+    Unblocked,
+    /// The agent's usage limit is being waited out, with no host running.
+    AwaitingReset,
     /// The run's last round has just been decided.
     RoundDecided,
     /// Work remains, and the agent is to be sent the run's continuation.
@@ -55,4 +60,6 @@ pub enum Pause {
     PersonFirst,
     /// Judging waits for the agent's background work.
     BackgroundWork,
+    /// Claude Code takes the turn up again by itself, so a prompt of ours would be a second one.
+    UsageLimit,
 }

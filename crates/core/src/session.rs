@@ -8,6 +8,7 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::event::{LogEvent, Step};
 
 use crate::decision::Decision;
+use crate::obstacle::Obstacle;
 use crate::run::{Entry, Host, Run, Stamped, State, Stop};
 use crate::run_event::{Pause, RunEvent};
 use crate::waiting;
@@ -34,6 +35,8 @@ pub enum HostEvent {
         /// Whether it was only allowed to plan.
         is_planning: bool,
     },
+    /// A dialog has opened, or the agent's request has failed and `TurnEnded` follows.
+    Blocked(Obstacle),
     TurnEnded(TurnEnd),
     /// The person asks for the files to be judged as they are. `TurnEnded` must follow.
     Resumed,
@@ -155,11 +158,19 @@ impl Session {
             HostEvent::Prompted(request) => self.prompted(request),
             HostEvent::TurnBegan => self.begin_turn(),
             HostEvent::ToolsRan(steps) => {
+                self.close_dialog();
                 self.journal(steps.into_iter().map(LogEvent::Step).collect());
                 self.follow();
             }
             HostEvent::AgentStopped { answer, jobs, is_planning } => {
+                self.close_dialog();
                 self.agent_stopped(answer, jobs, is_planning)
+            }
+            HostEvent::Blocked(obstacle) => {
+                if self.is_running(Slot::Goal) {
+                    self.record(Slot::Goal, Entry::Blocked(obstacle.clone()));
+                    self.tell(Slot::Goal, RunEvent::Blocked(obstacle));
+                }
             }
             HostEvent::TurnEnded(end) => self.end_turn(end),
             HostEvent::Resumed => {
@@ -200,6 +211,13 @@ impl Session {
             self.take_over(slot);
             self.follow();
             self.act(slot, SessionAction::StartClock);
+        }
+    }
+
+    /// No host tells of the answer to a dialog, only of the work that follows it.
+    fn close_dialog(&mut self) {
+        if self.goal.iter().flat_map(|goal| &goal.obstacle).any(Obstacle::is_dialog) {
+            self.record(Slot::Goal, Entry::Unblocked);
         }
     }
 
@@ -250,8 +268,11 @@ impl Session {
         let meter = self.situation.meter;
         let decision = run.rule(self.now, meter, &late_changes).filter(|_| is_whole);
         let is_put_off = is_whole && run.is_put_off();
-        let is_abandoned =
-            self.situation.is_unattended && matches!(reason, EndReason::Failed | EndReason::Silent);
+        // Whoever started the host may wait for the reset, and start another.
+        let is_limited = matches!(run.obstacle, Some(Obstacle::AgentLimit { .. }));
+        let is_abandoned = self.situation.is_unattended
+            && !is_limited
+            && matches!(reason, EndReason::Failed | EndReason::Silent);
         let halt = if is_put_off {
             run.limit_reached(self.now, meter)
         } else {
@@ -270,6 +291,7 @@ impl Session {
             (Some(_), false) => RunEvent::Continued,
             (Some(_), true) => RunEvent::Paused(Pause::PersonFirst),
             (None, _) if is_put_off => RunEvent::Paused(Pause::BackgroundWork),
+            (None, _) if is_limited => RunEvent::Paused(Pause::UsageLimit),
             (None, _) => RunEvent::Paused(Pause::EndedEarly),
         };
         match event {

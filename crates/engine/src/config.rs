@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use unicode_normalization::UnicodeNormalization;
 
-pub use self::file::{Config, GuardScope, JudgeConfig, JudgeKind, Span, Strength};
+pub use self::file::{Config, GuardScope, JudgeConfig, JudgeKind, MaxWait, Span, Strength};
 use crate::environment::Environment;
 use crate::text;
 use judgectl_evidence::secrets::Masker;
@@ -81,6 +81,7 @@ impl Config {
             max_rounds,
             max_time,
             max_cost,
+            max_wait,
             max_packet_bytes,
             gates,
             gate_timeout,
@@ -124,6 +125,7 @@ impl Config {
             max_rounds: max_rounds.or(self.max_rounds),
             max_time: max_time.or(self.max_time),
             max_cost: max_cost.or(self.max_cost),
+            max_wait: max_wait.or(self.max_wait),
             max_packet_bytes: max_packet_bytes.or(self.max_packet_bytes),
             gates: gates.or(self.gates),
             gate_timeout: gate_timeout.or(self.gate_timeout),

@@ -13,6 +13,8 @@ use crate::{platform, secrets, text};
 
 /// Names the run that `judgectl run` froze, for the mod in the host that it starts.
 pub const RUN: &str = "JUDGECTL_RUN";
+/// For how many seconds that run waits for a usage limit to reset.
+pub const MAX_WAIT: &str = "JUDGECTL_MAX_WAIT";
 /// What the mod tells its command hooks.
 pub const CONTEXT: &str = "JUDGECTL_CONTEXT";
 /// Set for judges, so that a mod loaded inside one does nothing.

@@ -1,6 +1,7 @@
 //! Settles what a run is judged by, once, so that later edits to any file change nothing.
 
 use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::Path;
 use std::time::Duration;
@@ -56,6 +57,12 @@ pub struct Setup {
     pub judges: Vec<Judge>,
     pub guard: BTreeMap<Class, Strength>,
     pub notify: Vec<String>,
+    /// `None` leaves it to whatever drives the run.
+    #[serde(default)]
+    pub max_wait: Option<Duration>,
+    /// What the headless host was started with, for `resume`.
+    #[serde(default)]
+    pub agent_args: Vec<OsString>,
 }
 
 impl Contract {
@@ -75,6 +82,7 @@ impl Contract {
             usd: config.max_cost,
             ..contract.terms.limits
         };
+        contract.setup.max_wait = config.max_wait.map(|it| it.0);
         contract.setup.notify = config.notify.clone().unwrap_or_default();
         Ok(contract.amended(request, masker)?.in_language(config))
     }
@@ -184,6 +192,8 @@ impl Contract {
             judges: panel.judges.clone(),
             guard: config.guard_strength.clone(),
             notify: Vec::new(),
+            max_wait: None,
+            agent_args: Vec::new(),
         };
         Self { terms, setup }
     }

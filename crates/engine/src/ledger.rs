@@ -34,7 +34,7 @@ pub use self::store::{RunStore, is_old};
 use crate::environment::now;
 use crate::freeze::{Contract, Setup};
 use crate::gate_shell::GateShell;
-use crate::platform::working_clock;
+use crate::platform::{is_alive, working_clock};
 
 const LEDGER: &str = "ledger.jsonl";
 const ATTACHMENTS: &str = "attachments";
@@ -78,7 +78,8 @@ impl Ledger {
         let path = folder.join(LEDGER);
         let (stamped, head) = Chain::for_reading(&path)?.records(known)?;
         let entries = stamped.len();
-        let run = Run::from_entries(stamped).ok_or_else(|| Damaged::at(&path, "is empty"))?;
+        let mut run = Run::from_entries(stamped).ok_or_else(|| Damaged::at(&path, "is empty"))?;
+        run.id = folder.file_name().unwrap_or_default().to_string_lossy().into();
         Ok(Self { folder: folder.into(), run, head, entries })
     }
 
@@ -111,7 +112,7 @@ impl Ledger {
     }
 
     pub fn id(&self) -> String {
-        self.folder.file_name().unwrap_or_default().to_string_lossy().into()
+        self.run.id.clone()
     }
 
     pub fn head(&self) -> &str {
@@ -261,6 +262,27 @@ impl Ledger {
                 locked => return Ok(locked.map(|()| lock)?),
             }
         }
+    }
+
+    /// Keeps other commands from driving the run until dropped, also while no host runs.
+    pub fn claim(&self) -> Result<File> {
+        let lock = File::open(self.folder.join(ATTACHMENTS))?;
+        if let Some(pid) = self.live_host() {
+            bail!("Claude Code (process {pid}) has this run; go on there, or close it first");
+        } else if lock.try_lock().is_err() {
+            bail!("another judgectl is working on this run; `judgectl status` says how it stands");
+        }
+        Ok(lock)
+    }
+
+    /// Whether a host or a command is there to take the run further.
+    pub fn is_attended(&self) -> bool {
+        let lock = File::open(self.folder.join(ATTACHMENTS));
+        self.live_host().is_some() || lock.is_ok_and(|lock| lock.try_lock_shared().is_err())
+    }
+
+    fn live_host(&self) -> Option<u32> {
+        self.run.host.as_ref().map(|host| host.pid).filter(|pid| is_alive(*pid))
     }
 
     /// The whole run, with no path of this machine in it.

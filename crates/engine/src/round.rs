@@ -8,6 +8,7 @@ mod workspace;
 
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
+use judgectl_core::obstacle::{Obstacle, Patience};
 use judgectl_core::packet;
 use judgectl_core::progress::Traces;
 use judgectl_core::record::{Answer, GateRun, RoundRecord};
@@ -30,6 +31,9 @@ use crate::pictures::Pictures;
 
 /// How long the first turn waits for the gates to be tried.
 const FIRST_TRY: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// A timer would stand still while the machine sleeps, so a wait looks at the date this often.
+const GLANCE: std::time::Duration = std::time::Duration::from_millis(250);
 
 pub struct RoundRunner<'a> {
     pub environment: &'a Environment,
@@ -126,7 +130,7 @@ impl RoundRunner<'_> {
         packet::for_judge("", &self.contract.terms, evidence, round, self.earlier, access.as_ref())
     }
 
-    /// Asks every judge at once.
+    /// Asks every judge at once, and again those whose usage limit is waited out.
     pub async fn poll(&self, round: &RoundRecord, evidence: &Evidence) -> Vec<Answer> {
         let Contract { terms, setup } = self.contract;
         let workspace = self.workspace.as_ref().map(|workspace| workspace.root.as_path());
@@ -141,13 +145,12 @@ impl RoundRunner<'_> {
             diff_file: diff_file.as_ref().map(|file| file.path.as_path()),
             pictures: &pictures.all,
         };
-        join_all(setup.judges.iter().enumerate().map(async |(seat, judge)| {
+        let ask = async |(seat, questioning): (usize, &mut Questioning<'_>)| {
+            let judge = &setup.judges[seat];
             (self.watch)(RunEvent::Began(Examiner::Judge(seat)));
             let access = judge.access(context);
-            let mut questioning =
-                Questioning::new(&judge.name, terms).after(self.earlier).seeing(round);
             while questioning.needs_try() {
-                trials::run_waiting(self, seat, &mut questioning).await;
+                trials::run_waiting(self, seat, questioning).await;
                 let (name, round) = (&judge.name, &questioning.view_of(round));
                 let packet =
                     packet::for_judge(name, terms, evidence, round, self.earlier, access.as_ref());
@@ -158,10 +161,25 @@ impl RoundRunner<'_> {
                 let prompt = questioning.prompt(&masked!("{}{}", packet, about));
                 questioning.observe(judge.try_once(&prompt, context).await);
             }
-            let answer = questioning.finish();
-            (self.watch)(RunEvent::Answered(Examiner::Judge(seat), answer.opinion(terms).verdict));
-            answer
-        }))
-        .await
+            (self.watch)(RunEvent::Answered(Examiner::Judge(seat), questioning.verdict()));
+        };
+        let mut panel: Vec<_> = (setup.judges.iter())
+            .map(|judge| Questioning::new(&judge.name, terms).after(self.earlier).seeing(round))
+            .collect();
+        let mut patience = Patience::new(setup.max_wait.unwrap_or_default());
+        loop {
+            join_all(panel.iter_mut().enumerate().filter(|(_, it)| it.needs_try()).map(&ask)).await;
+            let Some(limit @ Obstacle::JudgeLimit { until, .. }) =
+                Questioning::limit_to_wait_out(&panel, round, &mut patience, now())
+            else {
+                return panel.into_iter().map(Questioning::finish).collect();
+            };
+            (self.watch)(RunEvent::Blocked(limit));
+            while now() < until {
+                tokio::time::sleep(GLANCE).await;
+            }
+            (self.watch)(RunEvent::Unblocked);
+            panel.iter_mut().for_each(Questioning::observe_reset);
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use judgectl_core::decision::Decision;
+use judgectl_core::obstacle::DEFAULT_MAX_WAIT;
 use judgectl_core::round::{RoundResult, Work};
 use judgectl_core::run::{Entry, State};
 use judgectl_core::run_event::RunEvent;
@@ -17,7 +18,7 @@ use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::secrets::Masker;
 
 use crate::config::{Config, Project};
-use crate::environment::Environment;
+use crate::environment::{self, Environment};
 use crate::freeze::Contract;
 use crate::gate_shell::GateShell;
 use crate::jobs::Jobs;
@@ -225,13 +226,15 @@ impl SessionRunner<'_> {
             Occasion::Resuming => (false, Vec::new(), false),
         };
 
+        let mut contract = ledger.contract()?;
+        contract.setup.max_wait = self.max_wait(&contract);
         let runner = RoundRunner {
             environment: self.environment,
-            contract: &ledger.contract()?,
+            contract: &contract,
             masker: &masker,
             workspace: places::workspace(ledger)?,
             earlier: &run.rounds_on_this_goal(),
-            watch: &|event| (self.watch)(ledger, event),
+            watch: &|event| self.watch_round(ledger, event),
         };
         (runner.watch)(RunEvent::RoundBegan { number: run.round_number(is_turn) });
         let turn = journal.get(run.work_began.unwrap_or(run.turn_began)..).unwrap_or_default();
@@ -241,6 +244,26 @@ impl SessionRunner<'_> {
             accepted: ledger.accepted()?,
         };
         runner.hold(Work { summary, journal: &journal, turn, background, is_planning }, past).await
+    }
+
+    /// Nobody is kept waiting for a review.
+    fn max_wait(&self, contract: &Contract) -> Option<Duration> {
+        let told =
+            self.environment.var(environment::MAX_WAIT).and_then(|it| it.to_str()?.parse().ok());
+        let max_wait = told.map(Duration::from_secs).or(contract.setup.max_wait);
+        contract.terms.mode.is_goal().then_some(max_wait.unwrap_or(DEFAULT_MAX_WAIT))
+    }
+
+    /// Records the round's waits. A ledger that cannot be written fails the round at its end.
+    fn watch_round(&self, ledger: &Ledger, event: RunEvent) {
+        let entry = match &event {
+            RunEvent::Blocked(obstacle) => Entry::Blocked(obstacle.clone()),
+            RunEvent::Unblocked => Entry::Unblocked,
+            _ => return (self.watch)(ledger, event),
+        };
+        let mut ledger = ledger.clone();
+        let _ = ledger.record(entry);
+        (self.watch)(&ledger, event);
     }
 
     fn begin_review(&mut self, request: &str) -> Result<()> {

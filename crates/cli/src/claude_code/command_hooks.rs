@@ -18,9 +18,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::connection::Connection;
-use super::folders;
 use super::protocol::{self, Context, Question};
 use super::screen::Screen;
+use super::{folders, obstacles};
 use crate::view::{shorten, terminal};
 
 /// The host itself keeps about this much of a command's output.
@@ -46,6 +46,10 @@ enum HookEvent {
         prompt: String,
     },
     PreToolUse(ToolCall),
+    PermissionRequest {
+        tool_name: String,
+        tool_input: Value,
+    },
     PostToolBatch {
         tool_calls: Vec<ToolCall>,
     },
@@ -120,6 +124,11 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
         HookEvent::UserPromptSubmit { prompt } => {
             HostEvent::Prompted((!prompt.starts_with("/judge")).then(|| cleaned(&prompt)))
         }
+        // A headless host asks nobody, and refuses at once.
+        HookEvent::PermissionRequest { .. } if connection.context.headless => return Ok(None),
+        HookEvent::PermissionRequest { tool_name, tool_input } => {
+            HostEvent::Blocked(obstacles::of_dialog(cleaned(&tool_name), &tool_input))
+        }
         HookEvent::PostToolBatch { tool_calls } => tools_ran(&tool_calls, &connection),
         HookEvent::Stop { last_assistant_message, background_tasks, permission_mode } => {
             HostEvent::AgentStopped {
@@ -138,7 +147,12 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
         runner.jobs = Jobs::of_host(host, |word| word.contains("&& eval "));
     }
     let is_prompt = matches!(event, HostEvent::Prompted(_));
-    match process::block_on(runner.handle(event)) {
+    let handled = process::block_on(async {
+        runner.handle(event).await?;
+        screen.notify().await;
+        Ok(())
+    });
+    match handled {
         // A review that cannot begin holds nothing up, and says so.
         Err(error) if is_prompt && connection.context.memo.running.is_none() => {
             let notice = format!("{} {error:#}", connection.language().review_failed());

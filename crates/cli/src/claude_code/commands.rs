@@ -63,7 +63,8 @@ impl Commands<'_> {
         let connection = self.connection;
         let is_ours =
             |it: &Ledger| connection.is_of_session(it) && !it.run.terms().mode.is_review();
-        Ok(connection.goal()?.or_else(|| connection.runs_here().find(is_ours)))
+        let known = connection.goal()?.or_else(|| self.frozen_by_run());
+        Ok(known.or_else(|| connection.runs_here().find(is_ours)))
     }
 
     /// The goal that has not ended, if there is one. It is an error if another host owns it.
@@ -122,11 +123,13 @@ impl Commands<'_> {
         Ok((ledger, request.text))
     }
 
-    /// The run that `judgectl run` started this host for, if no turn has begun under it yet.
+    /// The run that `judgectl run` started this host for, unless another host has it.
     fn frozen_by_run(&self) -> Option<Ledger> {
         let folder = Path::new(self.connection.environment.var(environment::RUN)?);
         let ledger = Ledger::open(folder, None).ok()?;
-        (!ledger.run.has_begun() && self.connection.owner(&ledger).is_none()).then_some(ledger)
+        let is_taken_up = self.connection.context.headless && ledger.run.state() == State::Running;
+        ((is_taken_up || !ledger.run.has_begun()) && self.connection.owner(&ledger).is_none())
+            .then_some(ledger)
     }
 
     async fn amend(&self, args: &str) -> Result<()> {

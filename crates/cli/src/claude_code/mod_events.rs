@@ -10,6 +10,7 @@ use judgectl_engine::{platform, process};
 
 use super::commands::Commands;
 use super::connection::Connection;
+use super::obstacles;
 use super::protocol::{self, Memo, ModEvent, Progress, Reply, Request, Watch};
 use super::screen::Screen;
 use crate::view::json::Report;
@@ -61,7 +62,7 @@ async fn handle(event: ModEvent, connection: &Connection, screen: &Screen<'_>) -
             }
             runner.handle(HostEvent::TurnBegan).await?;
         }
-        ModEvent::TurnComplete { reason, waiting, draft } => {
+        ModEvent::TurnComplete { reason, waiting, draft, failure } => {
             draft.inspect(|answer| commands.finish_draft(answer));
             let reason = match reason.as_str() {
                 "answer" => EndReason::Answered,
@@ -69,6 +70,10 @@ async fn handle(event: ModEvent, connection: &Connection, screen: &Screen<'_>) -
                 "error" => EndReason::Failed,
                 _ => EndReason::Interrupted,
             };
+            if reason == EndReason::Failed {
+                let message = connection.quick_masker().mask(&failure.unwrap_or_default());
+                runner.handle(HostEvent::Blocked(obstacles::of_failure(&message))).await?;
+            }
             runner.end_turn(reason, waiting).await?;
         }
     }

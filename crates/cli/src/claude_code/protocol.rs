@@ -113,6 +113,9 @@ pub enum ModEvent {
         waiting: bool,
         #[cfg_attr(test, ts(optional))]
         draft: Option<String>,
+        /// What the host says of an API error.
+        #[cfg_attr(test, ts(optional))]
+        failure: Option<String>,
     },
 }
 

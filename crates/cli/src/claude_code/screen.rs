@@ -3,6 +3,7 @@
 use std::cell::{RefCell, RefMut};
 use std::fs;
 
+use judgectl_core::obstacle::Obstacle;
 use judgectl_core::run::State;
 use judgectl_core::run_event::{Pause, RunEvent};
 use judgectl_engine::ledger::{Ledger, PROGRESS};
@@ -59,6 +60,17 @@ impl<'c> Screen<'c> {
                 band.push(Line::plain(say.judged_later()));
                 self.leave(ledger, Progress { band, spinner: String::new() });
             }
+            RunEvent::Blocked(Obstacle::JudgeLimit { .. }) => {
+                self.leave(
+                    ledger,
+                    Progress { band: board::band(run, None), spinner: String::new() },
+                );
+            }
+            RunEvent::Blocked(_) if !self.connection.is_driven_by_run(ledger) => {
+                let frozen = ledger.setup().ok().map(|setup| setup.notify);
+                self.news.replace(Some((Report::of(ledger), frozen)));
+            }
+            RunEvent::Blocked(_) | RunEvent::Unblocked | RunEvent::AwaitingReset => {}
             RunEvent::GatesTried
             | RunEvent::Moved
             | RunEvent::FolderAdded
@@ -68,6 +80,7 @@ impl<'c> Screen<'c> {
             RunEvent::Continued => self.reply().prompt = run.continuation(),
             RunEvent::Paused(pause) => self.log([Line::plain(match pause {
                 Pause::EndedEarly => say.goal_kept(),
+                Pause::UsageLimit => say.host_goes_on(),
                 Pause::PersonFirst => say.yours_first(),
                 Pause::BackgroundWork => say.judged_later(),
             })]),

@@ -21,8 +21,10 @@ use super::finish;
 use crate::args::{Check, Format};
 use crate::view::board::Board;
 use crate::view::json::Report;
+use crate::view::obstacles;
 use crate::view::story;
 use crate::view::{Line, Tone, terminal};
+use judgectl_core::run_event::RunEvent;
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
 use judgectl_engine::freeze::{Contract, GoalRequest, Setup, idle_patterns};
@@ -71,6 +73,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         false => Contract::for_goal(&request, &config, &panel, &masker)?,
     }
     .for_one_round();
+    contract.setup.max_wait = flags.max_wait.or(config.max_wait).map(|it| it.0);
     if let Some(root) = &root {
         contract = process::block_on(async {
             Ok(contract.with_trials(&config, environment, root).await)
@@ -103,6 +106,9 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         workspace: workspace.transpose()?,
         earlier: &[],
         watch: &|event| {
+            if let RunEvent::Blocked(limit) = &event {
+                spinner.suspend(|| terminal::tell([Line::plain(obstacles::describe(limit, say))]));
+            }
             board.borrow_mut().show(&event);
             spinner.set_message(board.borrow().line().to_string());
         },
@@ -137,7 +143,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     spinner.finish_and_clear();
     let mut report = Report::of(&ledger);
     report.skipped = summary.map(|summary| summary.skipped);
-    finish(&ledger, &report, flags, environment)
+    finish(&ledger, &report, flags.format, flags.record.as_deref(), environment)
 }
 
 /// A transcript may come from anywhere, so with one this folder counts only if a flag says so.

@@ -1,4 +1,6 @@
-//! `judgectl run`: freezes the goal, starts a headless host with the mod, and follows the ledger.
+//! `run` and `resume`: a goal in a headless host with the mod, followed by its ledger.
+
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use judgectl_core::run::{Run, State};
@@ -6,12 +8,13 @@ use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
 use judgectl_engine::freeze::{Contract, GoalRequest};
 use judgectl_engine::judges::{Panel, check_claude_version};
-use judgectl_engine::ledger::RunStore;
+use judgectl_engine::ledger::{Ledger, RunStore};
 use judgectl_engine::{notify, places, process, text};
+use judgectl_evidence::event::LogEvent;
 
-use super::finish;
-use crate::args;
-use crate::claude_code::headless::Headless;
+use super::{finish, runs};
+use crate::args::{self, Format};
+use crate::claude_code::headless::{Headless, OnSignal, Task};
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, rounds, terminal};
@@ -26,17 +29,15 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     flags.record.as_deref().map(text::check_writable).transpose()?;
     let root = here()?;
     let config = Config::load(environment, flags.config.as_deref(), Project::In(&root))?;
-    let claude =
-        environment.find("claude").context("`claude` is not on the PATH; install Claude Code")?;
 
-    let masker = environment.masker(Some(&root));
     let mut ledger = process::block_on(async {
-        let session = environment.of_future_host(&root, true);
-        let panel = Panel::for_goal(&config, environment)?.ready(&session);
-        let (panel, _) = tokio::try_join!(panel, check_claude_version(&claude, environment))?;
-        let contract = Contract::for_goal(&request, &config, &panel, &masker)?;
+        let panel = ready_panel(&config, &root, environment).await?;
+        let mut contract =
+            Contract::for_goal(&request, &config, &panel, &environment.masker(Some(&root)))?;
+        contract.setup.max_wait = flags.max_wait.map(|it| it.0).or(contract.setup.max_wait);
+        contract.setup.agent_args = args.claude_args.clone();
         let contract = contract.with_trials(&config, environment, &root).await;
-        let (mut ledger, idle) = RunStore::new(environment).start_goal(
+        let (ledger, idle) = RunStore::new(environment).start_goal(
             &root,
             &contract,
             &config.personal_protect,
@@ -49,36 +50,78 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
             panel.remark(say),
             Reader::AtShell,
         ));
-
         terminal::tell(story::start_remarks(&ledger.run, &idle));
-        let typed = if request.text.trim().is_empty() {
-            contract.terms.goal.text.as_str()
-        } else {
-            &request.text
-        };
-        let spinner = terminal::spinner();
-        let watch = |run: &Run, event| {
-            spinner.suspend(|| terminal::tell(story::news(run, &event)));
-            spinner.set_message(rounds::next_title(run));
-        };
-        let host = Headless { claude: &claude, args: &args.claude_args, watch: &watch };
-        host.work_on(&mut ledger, typed, &masker).await?;
         Ok(ledger)
     })?;
+    let _claim = ledger.claim()?;
+    let host = Headless::for_run(&find_claude(environment)?, &ledger.setup()?, OnSignal::Cancel);
+    drive(&host, &mut ledger, Task::Begin(&request.text), flags.format, environment)?;
+    finish(&ledger, &Report::of(&ledger), flags.format, flags.record.as_deref(), environment)
+}
 
+pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {
+    let mut ledger = runs::to_resume(args.id.as_deref(), environment)?;
+    let _claim = ledger.claim()?;
+    let mut host =
+        Headless::for_run(&find_claude(environment)?, &ledger.setup()?, OnSignal::Cancel);
+    host.max_wait = args.max_wait.map_or(host.max_wait, |it| it.0);
+    if !args.claude_args.is_empty() {
+        host.args = args.claude_args.clone();
+    }
+    let terms = ledger.run.terms();
+    terminal::tell(story::opening(terms.language.goal_resumed(), terms, None, Reader::AtShell));
+    drive(&host, &mut ledger, Task::Resume, args.format, environment)?;
+    finish(&ledger, &Report::of(&ledger), args.format, None, environment)
+}
+
+pub fn find_claude(environment: &Environment) -> Result<PathBuf> {
+    environment.find("claude").context("`claude` is not on the PATH; install Claude Code")
+}
+
+/// The judges, once they and the host are known to work.
+pub async fn ready_panel(config: &Config, root: &Path, environment: &Environment) -> Result<Panel> {
+    let (claude, session) = (find_claude(environment)?, environment.of_future_host(root, true));
+    let panel = Panel::for_goal(config, environment)?.ready(&session);
+    Ok(tokio::try_join!(panel, check_claude_version(&claude, environment))?.0)
+}
+
+/// Works on the goal until it has an outcome, and prints all that comes before the result.
+fn drive(
+    host: &Headless,
+    ledger: &mut Ledger,
+    task: Task,
+    format: Format,
+    environment: &Environment,
+) -> Result<()> {
+    let spinner = terminal::spinner();
+    let watch = |run: &Run, event| {
+        spinner.suspend(|| terminal::tell(story::news(run, &event)));
+        spinner.set_message(rounds::next_title(run));
+    };
+    let masker = environment.masker(Some(&ledger.run.folder));
+    process::block_on(host.work_on(ledger, task, &masker, &watch))?;
+    spinner.finish_and_clear();
     // Only now is nothing left running that could still write.
-    process::block_on(async {
-        places::confirm_release(&mut ledger, &masker).await?;
-        if ledger.run.state() == State::Running {
-            terminal::tell([Line::plain("claude ended before its next turn.")]);
-        }
-        let report = Report::of(&ledger);
-        if let Err(error) =
-            notify::send(config.notify.as_deref().unwrap_or_default(), &report, environment).await
+    terminal::tell(process::block_on(conclude(ledger, environment))?);
+    terminal::tell([Line::new()]);
+
+    // A halt's closing lines give the answer themselves.
+    if format == Format::Human && ledger.run.state() != State::Halted {
+        let journal = ledger.journal().events()?;
+        if let Some(LogEvent::Message(answer)) =
+            journal.iter().rfind(|event| matches!(event, LogEvent::Message(_)))
         {
-            terminal::tell([Line::plain(error.to_string())]);
+            terminal::print(story::answer(answer, ledger.run.terms().language));
         }
-        terminal::tell([Line::new()]);
-        finish(&ledger, &report, flags, environment)
-    })
+    }
+    Ok(())
+}
+
+/// Confirms a release and notifies, once the host has ended. Returns what there is to remark on.
+pub async fn conclude(ledger: &mut Ledger, environment: &Environment) -> Result<Vec<Line>> {
+    places::confirm_release(ledger, &environment.masker(Some(&ledger.run.folder))).await?;
+    let is_cut_short = ledger.run.state() == State::Running;
+    let remark = is_cut_short.then(|| "claude ended before its next turn.".to_owned());
+    let notified = notify::send(&ledger.setup()?.notify, &Report::of(ledger), environment).await;
+    Ok(remark.into_iter().chain(notified.err().map(|it| it.to_string())).map(Line::plain).collect())
 }

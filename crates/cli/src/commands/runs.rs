@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use judgectl_core::recording::Recording;
+use judgectl_core::run::State;
 
 use super::replay::load;
 use crate::args::{Format, Output, Which};
@@ -120,4 +121,29 @@ fn find(which: &Which, environment: &Environment) -> Result<PathBuf> {
     found.with_context(|| {
         format!("{id:?} is no run of this folder; `judgectl status --all` lists them")
     })
+}
+
+/// The goal that `id` names or, without one, this folder's newest.
+pub fn to_resume(id: Option<&str>, environment: &Environment) -> Result<Ledger> {
+    let is_goal = |it: &Ledger| it.run.terms().mode.is_goal() && !it.run.terms().is_single_round();
+    let folders = match id {
+        Some(id) => vec![find(&Which { id: Some(id.into()) }, environment)?],
+        None => folders(environment)?,
+    };
+    let mut opened = folders.iter().map(|folder| Ledger::open(folder, None));
+    let ledger = opened
+        .find(|opened| opened.as_ref().map_or(true, is_goal))
+        .context("a check or a review cannot be resumed; start a goal with `judgectl run`")??;
+    let (id, outcome, folder) =
+        (ledger.id(), ledger.run.decision().outcome(), &ledger.run.session_folder);
+    ensure!(
+        ledger.run.state() != State::Ended,
+        "run {id} has ended as {outcome}; `judgectl status --all` lists those that can go on"
+    );
+    ensure!(
+        folder.is_dir(),
+        "{} is gone; start the goal again where its files are",
+        folder.display()
+    );
+    Ok(ledger)
 }

@@ -105,6 +105,7 @@ impl Standing {
 pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
     let (terms, say) = (run.terms(), run.terms().language);
     let standing = match (board, run.state()) {
+        _ if run.obstacle.is_some() => Line::new().with(story::headline(run), Tone::Warn),
         (Some(board), _) => board.line(),
         (None, State::Running) => Board::of_next_round(run).line(),
         (None, State::Halted) => ruling(run.decision().outcome(), &say.halted()),

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use judgectl_core::decision::{Decision, Outcome};
 use judgectl_core::messages::Language;
+use judgectl_core::obstacle::Obstacle;
 use judgectl_core::record::{Answer, GateRun, Usage};
 use judgectl_core::reply::{Mark, Opinion, Verdict};
 use judgectl_core::run::State;
@@ -25,6 +26,7 @@ pub struct Report {
     cause: Decision,
     message: String,
     state: State,
+    waiting: Option<Obstacle>,
     round: u32,
     prompt: Option<String>,
     gates: Vec<GateRun>,
@@ -122,6 +124,7 @@ impl Report {
                 .trim()
                 .into(),
             state: run.state(),
+            waiting: run.obstacle.clone(),
             round: run.turns_judged(),
             prompt: run.continuation(),
             findings: round.findings.iter().map(finding).collect(),
@@ -153,6 +156,7 @@ impl Report {
             cause: Decision::StateEdited,
             message: format!("{} {detail}", Language::English.state_edited()),
             state: State::Halted,
+            waiting: None,
             round: 0,
             prompt: None,
             gates: Vec::new(),

@@ -11,7 +11,7 @@ use judgectl_core::terms::{Seat, Terms, Trials};
 use judgectl_evidence::Masked;
 
 use super::rounds::{self, ruling};
-use super::{Line, Tone, duration, pad, shorten, widest};
+use super::{Line, Tone, duration, obstacles, pad, shorten, widest};
 
 /// Where the reader is, which decides what they can type next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -119,6 +119,8 @@ pub fn news(run: &Run, event: &RunEvent) -> Vec<Line> {
         (RunEvent::GatesTried, _) => {
             run.gates_before().iter().filter(|gate| !gate.passed).map(red).collect()
         }
+        (RunEvent::Blocked(obstacle), _) => vec![obstacles::describe(obstacle, say)],
+        (RunEvent::AwaitingReset, _) => vec![say.awaiting_reset()],
         (RunEvent::Moved, _) => vec![say.moved(&run.folder.to_string_lossy())],
         (RunEvent::FolderAdded, Some(Place { folder, base })) => vec![match base {
             Some(_) => say.folder_added(&folder.to_string_lossy()),
@@ -139,6 +141,9 @@ fn last_round(run: &Run) -> Vec<Line> {
 
 /// Why the run stands as it does.
 pub fn headline(run: &Run) -> String {
+    if let Some(obstacle) = &run.obstacle {
+        return obstacles::describe(obstacle, run.terms().language);
+    }
     if run.state() == State::Running && run.decision() == Decision::NotJudged {
         return run.terms().language.under_way();
     }
@@ -157,9 +162,9 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
         _ if run.terms().mode.is_review() || run.terms().is_single_round() => None,
         _ if run.decision() == Decision::StateEdited => Some(say.then_set_again()),
         (State::Halted, Reader::InSession) => Some(say.then_resume()),
-        (State::Halted, Reader::AtShell) => {
-            Some(session.map_or_else(|| say.then_doctor(), |it| say.then_resume_session(it)))
-        }
+        (State::Halted, Reader::AtShell) => Some(
+            session.map_or_else(|| say.then_doctor(), |it| say.then_resume_session(&run.id, it)),
+        ),
         (State::Ended, Reader::InSession) if run.decision() == Decision::Released => {
             Some(say.then_look())
         }
@@ -196,6 +201,19 @@ fn latest(run: &Run, columns: usize) -> Vec<Line> {
 fn spend(run: &Run) -> Vec<Line> {
     let all: Vec<_> = run.rounds().map(|judged| &judged.round).collect();
     vec![rounds::spend(run.terms(), &all, run.total())]
+}
+
+/// The agent's final answer, with its own line breaks.
+pub fn answer(text: &str, say: Language) -> Vec<Line> {
+    if text.trim().is_empty() {
+        return Vec::new();
+    }
+    let lines = text.trim().lines().map(|line| Line::plain(line).indented());
+    [Line::new().with(say.last_answer(), Tone::Strong)]
+        .into_iter()
+        .chain(lines)
+        .chain([Line::new()])
+        .collect()
 }
 
 /// How `run` and `check` end.

@@ -8,6 +8,7 @@ use judgectl_evidence::{Masked, masked};
 
 use super::{SandboxEnd, SandboxRun};
 use crate::judge::{Failure, Try};
+use crate::obstacle::{Obstacle, Patience};
 use crate::record::{Answer, Attempt, RoundRecord};
 use crate::reply::{self, Opinion, Subject, Verdict};
 use crate::terms::Terms;
@@ -24,6 +25,9 @@ pub struct Questioning<'a> {
     requests: usize,
     failures: usize,
     is_settled: bool,
+    /// When the usage limit ends that the last try met.
+    reset: Option<u64>,
+    limits_waited_out: usize,
 }
 
 impl<'a> Questioning<'a> {
@@ -36,6 +40,8 @@ impl<'a> Questioning<'a> {
             requests: 0,
             failures: 0,
             is_settled: false,
+            reset: None,
+            limits_waited_out: 0,
         }
     }
 
@@ -85,7 +91,8 @@ impl<'a> Questioning<'a> {
 
     /// Whether its program has given an error in this round.
     pub fn has_failed(&self) -> bool {
-        self.answer.attempts.iter().any(|attempt| matches!(attempt, Attempt::Error(_)))
+        let errors = self.answer.attempts.iter().filter(|it| matches!(it, Attempt::Error(_)));
+        errors.count() > self.limits_waited_out
     }
 
     /// `round` as this judge is to be told of it: with its own trials, and nothing of another judge.
@@ -107,6 +114,9 @@ impl<'a> Questioning<'a> {
             Ok(reply) => Attempt::Reply(reply),
             Err(error) => {
                 self.is_settled = error.failure != Failure::Passing;
+                if let Failure::LimitedUntil(reset) = error.failure {
+                    self.reset = Some(reset);
+                }
                 Attempt::Error(error.message)
             }
         };
@@ -123,6 +133,36 @@ impl<'a> Questioning<'a> {
         self.answer.attempts.push(attempt);
         self.answer.usage += &usage;
         self.answer.millis += millis;
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.answer.opinion(self.terms).verdict
+    }
+
+    /// The usage limit to wait out, once the whole `panel` has been asked. Any answer but OK decides
+    /// the round without the judge that is limited, and so does a failed gate.
+    pub fn limit_to_wait_out(
+        panel: &[Self],
+        round: &RoundRecord,
+        patience: &mut Patience,
+        now: u64,
+    ) -> Option<Obstacle> {
+        let may_release = |it: &Self| it.reset.is_some() || it.verdict() == Verdict::Ok;
+        if !round.needs_judges() || !panel.iter().all(may_release) {
+            return None;
+        }
+        let (reset, judge) =
+            panel.iter().filter_map(|it| Some((it.reset?, &it.answer.judge))).max()?;
+        Some(Obstacle::JudgeLimit { judge: judge.clone(), until: patience.wait_until(reset, now)? })
+    }
+
+    /// A try that met a limit which has now ended counts as no failure.
+    pub fn observe_reset(&mut self) {
+        if self.reset.take().is_some() {
+            self.is_settled = false;
+            self.failures -= 1;
+            self.limits_waited_out += 1;
+        }
     }
 
     pub fn finish(self) -> Answer {

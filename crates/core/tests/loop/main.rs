@@ -1,6 +1,7 @@
 //! The loop's policy: decisions, the run's state, packets and prompts.
 
 mod decisions;
+mod limits;
 mod packets;
 mod repeats;
 mod rounds;

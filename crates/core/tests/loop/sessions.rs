@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use judgectl_core::decision::Decision;
+use judgectl_core::obstacle::Obstacle;
 use judgectl_core::run::{Entry, Frozen, HeldRound, Host, Place, Run, Stamped, State, Stop};
 use judgectl_core::run_event::{Pause, RunEvent};
 use judgectl_core::session::{
@@ -357,4 +358,21 @@ proptest! {
             prop_assert!(!told.contains(&RunEvent::Continued) || is_whole && !is_waiting && desk.goal().state() == State::Running);
         }
     }
+}
+
+#[test]
+fn no_working_time_passes_behind_an_obstacle() {
+    let mut desk = Desk::with_goal();
+    desk.send(HostEvent::TurnBegan);
+    desk.send(HostEvent::Blocked(Obstacle::Question));
+    desk.now += 9_000_000;
+    desk.send(HostEvent::ToolsRan(Vec::new()));
+    desk.send(HostEvent::Blocked(Obstacle::AgentLimit { until: 1 }));
+    desk.situation.is_unattended = true;
+    assert_eq!(desk.send(end(EndReason::Failed, false)), [RunEvent::Paused(Pause::UsageLimit)]);
+    let goal = desk.goal.as_ref().unwrap();
+    assert_eq!((goal.state(), goal.total().0), (State::Running, 2000));
+    assert!(goal.obstacle.is_some());
+    desk.send(HostEvent::TurnBegan);
+    assert_eq!(desk.goal.unwrap().obstacle, None);
 }

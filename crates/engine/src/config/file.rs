@@ -23,6 +23,9 @@ pub struct Config {
     /// The most spend in US dollars, as far as the hosts report it. Default: no limit.
     #[serde(deserialize_with = "dollars")]
     pub max_cost: Option<f64>,
+    /// How long to wait for a usage limit to reset, or "0". Default: "6h" in a session and in
+    /// `queue`, and "0" in `run` and `check`.
+    pub max_wait: Option<MaxWait>,
     /// The most that a judge is sent. Default: 65536.
     #[serde(deserialize_with = "packet_bytes")]
     #[schemars(range(min = Limits::LEAST_PACKET_BYTES, max = MOST_PACKET_BYTES))]
@@ -48,7 +51,7 @@ pub struct Config {
     /// The panel. Default: Sonnet and Codex. Not for a project's file.
     pub judge: Option<Vec<JudgeConfig>>,
     /// A program and its arguments, given the outcome as JSON on standard input when a goal is
-    /// released or halted. Not for a project's file.
+    /// released or halted, or waits for you. Not for a project's file.
     pub notify: Option<Vec<String>>,
     /// Whether answers given outside a goal are reviewed. Default: false. Not for a project's
     /// file, like the other review keys.
@@ -131,6 +134,22 @@ impl TryFrom<String> for Span {
             _ => Err(format!(
                 "{text:?} is no length of time; write one like \"90s\", \"4m\" or \"2h\""
             )),
+        }
+    }
+}
+
+/// A length of time, such as "30m" or "6h", or "0".
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+pub struct MaxWait(pub Duration);
+
+impl TryFrom<String> for MaxWait {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.nfkc().collect::<String>().to_lowercase().trim() {
+            "0" | "0s" | "0m" | "0h" => Ok(Self(Duration::ZERO)),
+            _ => Span::try_from(text).map(|Span(time)| Self(time)),
         }
     }
 }

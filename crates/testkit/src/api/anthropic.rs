@@ -35,11 +35,13 @@ fn fail(request: &Request, fault: Fault) -> Outgoing {
         Fault::ServerError => error(500, "api_error", "Internal server error"),
         Fault::Overloaded => error(529, "overloaded_error", "Overloaded"),
         Fault::NoCredit => invalid("Your credit balance is too low to access the Anthropic API."),
-        Fault::UsageLimit | Fault::UsageLimitFor(_) => error(429, "rate_limit_error", "You have reached your usage limit")
-            .header("retry-after", fault.lasts())
-            .header("anthropic-ratelimit-unified-status", "rejected")
-            .header("anthropic-ratelimit-unified-representative-claim", "five_hour")
-            .header("anthropic-ratelimit-unified-reset", fault.reset_time()),
+        Fault::UsageLimit | Fault::UsageLimitFor(_) => {
+            error(429, "rate_limit_error", "You have reached your usage limit")
+                .header("retry-after", fault.lasts())
+                .header("anthropic-ratelimit-unified-status", "rejected")
+                .header("anthropic-ratelimit-unified-representative-claim", "five_hour")
+                .header("anthropic-ratelimit-unified-reset", fault.reset_time())
+        }
         Fault::ContextTooLong => invalid("prompt is too long: 1200000 tokens > 1000000 maximum"),
         Fault::Policy => invalid("Output blocked by content filtering policy"),
         Fault::Rejected(message) => invalid(message),

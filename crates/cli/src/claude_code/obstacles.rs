@@ -1,0 +1,78 @@
+//! What Claude Code's API errors and dialogs mean for a goal.
+
+use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, TimeZone};
+use judgectl_core::obstacle::Obstacle;
+use judgectl_evidence::Masked;
+use serde_json::Value;
+
+/// `message` is what the host put in place of the agent's answer.
+pub fn of_failure(message: &Masked) -> Obstacle {
+    match reset_time(message, chrono::Local::now()) {
+        Some(until) => Obstacle::AgentLimit { until },
+        None => Obstacle::ApiError { message: message.on_one_line().clip(300) },
+    }
+}
+
+/// The host asks permission for each of its dialogs as for a tool, and for the mod's too.
+pub fn of_dialog(tool: Masked, input: &Value) -> Obstacle {
+    match tool.as_str() {
+        "AskUserQuestion" if input["questions"][0]["header"] == "judgectl" => Obstacle::Guard,
+        "AskUserQuestion" => Obstacle::Question,
+        "ExitPlanMode" => Obstacle::Plan,
+        _ => Obstacle::Permission { tool },
+    }
+}
+
+/// Reads "resets 9:11am (UTC)" or "resets Jan 2, 9am (UTC)", which are local times. The host tells a
+/// plugin of the reset in no other way.
+fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<u64> {
+    let text = message.rsplit_once("resets ")?.1.split(" (").next()?;
+    let text = text.replace(" at ", " ").replace(',', "");
+    let words: Vec<&str> = text.split_whitespace().collect();
+    let (time, date) = words.split_last()?;
+    let (clock, half) = time.split_at_checked(time.len().checked_sub(2)?)?;
+    let minutes = if clock.contains(':') { "" } else { ":00" };
+    let time = NaiveTime::parse_from_str(&format!("{clock}{minutes}{half}"), "%I:%M%p").ok()?;
+
+    let today = now.date_naive();
+    let day = |text: String| NaiveDate::parse_from_str(&text, "%b %d %Y").ok();
+    let days = match date {
+        [] => [today.pred_opt(), Some(today), today.succ_opt()],
+        [month, number] => {
+            [0, 1, 2].map(|on| day(format!("{month} {number} {}", today.year() + on)))
+        }
+        _ => [day(date.join(" ")), None, None],
+    };
+    // The seconds are left out, so only the next minute is sure to be late enough.
+    let mut resets = days.into_iter().flatten().filter_map(|day| {
+        Some(
+            now.timezone().from_local_datetime(&day.and_time(time)).latest()?
+                + TimeDelta::minutes(1),
+        )
+    });
+    let reset = resets.find(|reset| *reset > now.clone() - TimeDelta::hours(1))?;
+    reset.timestamp_millis().try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_ends_in_the_minute_after_the_next_such_local_time() {
+        let at = |time: &str| DateTime::parse_from_rfc3339(&format!("{time}:00+09:00")).unwrap();
+        for (said, reset) in [
+            ("resets 11:11pm (Asia/Tokyo)", Some("2026-12-31T23:12")),
+            ("resets 2am (Asia/Tokyo) · progress saved", Some("2027-01-01T02:01")),
+            ("resets 9:58pm (Asia/Tokyo)", Some("2026-12-31T21:59")),
+            ("resets Jan 2, 12:05am (Asia/Tokyo)", Some("2027-01-02T00:06")),
+            ("resets Jan 3, 2027 at 9am (Asia/Tokyo)", Some("2027-01-03T09:01")),
+            ("resets 来週", None),
+            ("ask your admin", None),
+        ] {
+            let read =
+                reset_time(&format!("You've hit your limit · {said}"), at("2026-12-31T22:00"));
+            assert_eq!(read, reset.map(|it| at(it).timestamp_millis() as u64), "{said}");
+        }
+    }
+}
