@@ -194,6 +194,11 @@ export const register: Register = (on) => {
     });
     await $.command.register({ name: "judge-stop", description: "Drop the goal, unverified", immediate: true });
     await $.command.register({
+      name: "judge-restore",
+      description: "Bring back the files of a round",
+      argumentHint: "N|undo",
+    });
+    await $.command.register({
       name: "judge-review",
       description: "Review answers given outside a goal",
       argumentHint: "on|off",
@@ -213,7 +218,7 @@ export const register: Register = (on) => {
 
   on(
     "command.run",
-    { command: /^(judgectl:judge(-amend|-draft|-resume)?|judge-(status|stop|review))$/ },
+    { command: /^(judgectl:judge(-amend|-draft|-resume)?|judge-(status|stop|restore|review))$/ },
     ($, e, next) => command($, e, next),
   );
 

@@ -163,10 +163,31 @@ fn pruning_spares_the_recent_the_resumable_the_unreadable_and_exports() {
     assert_eq!(runs(&sandbox).split_last().unwrap().1, kept);
     assert!(export.exists() && !exported.join("ledger.jsonl").exists());
 
-    let snapshots = ledger.with_file_name("snapshots");
-    assert!(snapshots.exists());
+    assert!(ledger.with_file_name("snapshots").exists());
     resumed(&sandbox, &report, "/judge-resume").run().assert_code(0);
-    assert!(!snapshots.exists(), "a run that has ended needs none");
     let setups = sandbox.command("grep").args(["-r", "gate_timeout"]).arg(ledger.parent().unwrap());
     setups.run().assert_code(1);
+}
+
+#[test]
+fn checkpoints_outlive_their_run_for_two_weeks_and_within_two_gigabytes() {
+    let api = Script::new().with(Role::Agent, real_work).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    let met = || {
+        run(&sandbox, &["--goal", "write"]).run().assert_code(0);
+        runs(&sandbox).pop().unwrap()
+    };
+    let [old, crowded_out, large, small] = [(); 4].map(|()| met());
+    for (run, days) in [(&old, 15), (&small, 13), (&crowded_out, 12), (&large, 11)] {
+        age(run, days);
+    }
+    for run in [&crowded_out, &large] {
+        File::create(run.join("snapshots/sparse")).unwrap().set_len(1_100_000_000).unwrap();
+    }
+    met();
+    for (run, code) in [(old, 2), (crowded_out, 2), (large, 0), (small, 0)] {
+        let id = run.file_name().unwrap();
+        sandbox.judgectl(["diff"]).arg(id).run().assert_code(code);
+        sandbox.judgectl(["show"]).arg(id).run().assert_code(0);
+    }
 }

@@ -1,5 +1,6 @@
 //! The real `claude` and `codex` programs, against a scripted model API.
 
+mod checkpoints;
 #[path = "../common/mod.rs"]
 mod common;
 mod convergence;

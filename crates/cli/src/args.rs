@@ -52,6 +52,12 @@ pub enum Command {
     },
     /// Tell a run's story, round by round
     Show(Which),
+    /// List the states of the files that a goal's run has kept
+    Checkpoints(WhichGoal),
+    /// Print what a goal's run changed, as a patch
+    Diff(Diff),
+    /// Bring back the files of a round, after keeping the present ones
+    Restore(Restore),
     /// Write a run as a recording
     Export(Output),
     /// Write a run as one HTML page
@@ -81,6 +87,44 @@ pub struct Which {
     /// A run of this folder or, except for `status`, a recording [default: the newest run]
     #[arg(value_name = "RUN")]
     pub id: Option<String>,
+}
+
+#[derive(Args)]
+pub struct WhichGoal {
+    /// A run of this folder [default: that of the newest goal]
+    #[arg(value_name = "RUN")]
+    pub id: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    #[command(flatten)]
+    pub run: WhichGoal,
+    /// Up to the files of this round [default: the last]
+    #[arg(long, value_name = "N")]
+    pub round: Option<u32>,
+    /// Up to a checkpoint that `judgectl checkpoints` lists
+    #[arg(long, value_name = "ID", conflicts_with = "round")]
+    pub checkpoint: Option<String>,
+    /// From the files of this round [default: the start]
+    #[arg(long, value_name = "N")]
+    pub from: Option<u32>,
+}
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("target").required(true))]
+pub struct Restore {
+    #[command(flatten)]
+    pub run: WhichGoal,
+    /// The round whose files to bring back. Round 0 is the start
+    #[arg(long, value_name = "N", group = "target")]
+    pub round: Option<u32>,
+    /// A checkpoint that `judgectl checkpoints` lists
+    #[arg(long, value_name = "ID", group = "target")]
+    pub checkpoint: Option<String>,
+    /// Take the last restore back
+    #[arg(long, group = "target")]
+    pub undo: bool,
 }
 
 #[derive(Args)]

@@ -1,6 +1,7 @@
 //! One module a command. Each returns its exit code.
 
 mod check;
+mod checkpoints;
 mod doctor;
 mod init;
 mod install;
@@ -36,6 +37,9 @@ pub fn dispatch(command: Command) -> Result<u8> {
             or_damage(runs::status(&run, format, &environment()?), format)
         }
         Command::Show(run) => runs::show(&run, &environment()?),
+        Command::Checkpoints(run) => checkpoints::list(&run, &environment()?),
+        Command::Diff(args) => checkpoints::diff(&args, &environment()?),
+        Command::Restore(args) => checkpoints::restore(&args, &environment()?),
         Command::Export(args) => runs::export(&args, &environment()?),
         Command::Report(args) => runs::report(&args, &environment()?),
         Command::Init => init::init(),

@@ -1,6 +1,7 @@
 //! What people read. Everything is built as [`Line`]s, which the terminal and the mod both draw.
 
 pub mod board;
+pub mod checkpoints;
 pub mod html;
 pub mod json;
 pub mod obstacles;

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use judgectl_evidence::Masked;
 use serde::{Deserialize, Serialize};
 
+use crate::checkpoint::Checkpoint;
 use crate::decision::Decision;
 use crate::obstacle::Obstacle;
 use crate::record::{GateRun, RoundRecord};
@@ -43,6 +44,8 @@ pub enum Entry {
     },
     /// The session was given a further folder.
     Added(Place),
+    /// The files were kept between rounds, or after the last.
+    Checkpointed(Checkpoint),
     /// The host process that drives the run from here on.
     Hosted(Host),
     Amended(Frozen),

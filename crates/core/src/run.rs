@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::checkpoint::{Checkpoint, CheckpointReason};
 use crate::continuation::continuation;
 use crate::decision::{Decision, History, Outcome};
 pub use crate::entry::*;
@@ -62,6 +63,8 @@ pub struct Run {
     /// Further folders whose changes count, and earlier workspaces whose changes do not.
     pub beside: Vec<Place>,
     left: Vec<Place>,
+    /// Those after the start, oldest first.
+    pub checkpoints: Vec<Checkpoint>,
     pub preparation: Option<Preparation>,
     pub host: Option<Host>,
     pub obstacle: Option<Obstacle>,
@@ -109,6 +112,7 @@ impl Run {
             origin: folder.clone(),
             beside: Vec::new(),
             left: Vec::new(),
+            checkpoints: Vec::new(),
             preparation: None,
             work_began: None,
             last_answer: Masked::default(),
@@ -136,7 +140,7 @@ impl Run {
 
     /// Nothing changes a run that has ended, and no round counts while it is halted.
     pub fn apply(&mut self, Stamped { at, clock, entry }: Stamped) {
-        let at = clock.unwrap_or(at);
+        let (date, at) = (at, clock.unwrap_or(at));
         self.unmasked.extend(entry.unmasked_attachments().into_iter().cloned());
         if self.obstacle.as_ref().is_some_and(|obstacle| entry.ends(obstacle)) {
             self.tick(at, None);
@@ -148,6 +152,7 @@ impl Run {
                 self.drop_held();
                 (self.working_since, self.is_put_off) = (None, false);
             }
+            (_, Entry::Checkpointed(checkpoint)) => self.checkpoints.push(checkpoint),
             (State::Ended, Entry::Withdrawn { late_changes }) => self.withdraw(late_changes),
             (State::Ended, _) | (_, Entry::Started { .. }) => {}
             // A clock left running by a killed host has no known end, so it counts nothing.
@@ -196,6 +201,7 @@ impl Run {
                     round.zip(self.held.take())
                 {
                     self.jobs = stop.jobs;
+                    tree.iter().for_each(|tree| self.keep(date, round.number, tree));
                     self.count(at, Judged { round, decision, meter, evidence, traces, tree });
                 }
             }
@@ -217,6 +223,18 @@ impl Run {
         leg.rounds.push(judged);
     }
 
+    /// `tree` is the id of a snapshot of all the folders, which has a part for each that still exists.
+    fn keep(&mut self, at: u64, number: u32, tree: &str) {
+        let reason = match number > self.turns_judged() {
+            true => CheckpointReason::Round(number),
+            false => CheckpointReason::Resumed,
+        };
+        let parts: Vec<_> = tree.split(' ').map(String::from).collect();
+        let known = if parts.len() == self.folders().count() { parts.len() } else { 1 };
+        let trees = self.folders().map(Path::to_owned).zip(parts).take(known).collect();
+        self.checkpoints.push(Checkpoint { at, reason, trees });
+    }
+
     fn withdraw(&mut self, late_changes: Vec<Masked>) {
         if self.decision() == Decision::Released
             && let Some(last) = self.leg_mut().rounds.last_mut()
@@ -235,6 +253,12 @@ impl Run {
             let last = Place { folder, base: std::mem::replace(&mut self.base, to.base) };
             if keeps_last { self.beside.push(last) } else { self.left.push(last) }
         }
+    }
+
+    /// The workspace, and the further folders that have snapshots.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        let beside = self.beside.iter().filter(|place| place.base.is_some());
+        [&self.folder].into_iter().chain(beside.map(|place| &place.folder)).map(PathBuf::as_path)
     }
 
     /// Where the diff starts in `folder`, if the run has ever looked there.

@@ -1,18 +1,25 @@
 //! Rules on a tool call before it runs. It can only refuse or ask, and never grants anything.
 
+mod baseline;
+mod files;
+mod losses;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use globset::GlobBuilder;
+use judgectl_core::checkpoint::CheckpointReason;
 use judgectl_core::messages::Language;
 use judgectl_evidence::event::Action;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::plain;
 use judgectl_evidence::secrets::Masker;
-use judgectl_guard::{Class, Hazard, Reading, Scene, classify, normalize};
+use judgectl_guard::{Class, Reading, Scene, classify, normalize};
 use judgectl_snapshot::Tree;
 
+pub use self::losses::{Loss, Losses, weigh};
+use crate::checkpoints;
 use crate::config::Strength;
 use crate::environment::Environment;
 use crate::ledger::Ledger;
@@ -29,20 +36,11 @@ pub struct Refusal {
 
 pub fn read(action: &Action, environment: &Environment, workspace: &Path, cwd: &Path) -> Reading {
     let (state, temp) = (environment.state_folder(), std::env::temp_dir());
-    let writes = match action {
-        Action::Shell { command } => {
-            return classify(
-                command,
-                &Scene { workspace, cwd, home: &environment.home, temp: &temp, state: &state },
-            );
-        }
-        Action::Edit { path, .. } => vec![normalize(cwd, Path::new(path))],
-        Action::Read { .. } | Action::Other { .. } => Vec::new(),
-    };
-    Reading {
-        hazards: Vec::new(),
-        tampers: writes.iter().any(|path| path.starts_with(&state)),
-        writes,
+    let scene = Scene { workspace, cwd, home: &environment.home, temp: &temp, state: &state };
+    match action {
+        Action::Shell { command } => classify(command, &scene),
+        Action::Edit { path, .. } => Reading::of_edit(normalize(cwd, Path::new(path)), &scene),
+        Action::Read { .. } | Action::Other { .. } => Reading::default(),
     }
 }
 
@@ -57,24 +55,26 @@ pub fn for_goal(reading: &Reading, ledger: &Ledger) -> Result<Option<Refusal>> {
 }
 
 /// Refuses, or asks about, what cannot be undone.
-pub fn for_hazards(
+pub fn for_losses(
     command: &str,
-    hazards: &[Hazard],
+    losses: &[Loss],
     strengths: &BTreeMap<Class, Strength>,
     say: Language,
     masker: impl FnOnce() -> Masker,
 ) -> Option<Refusal> {
-    let strength = |hazard: &Hazard| strengths.get(&hazard.class).copied().unwrap_or_default();
-    let worst = hazards.iter().rev().max_by_key(|hazard| strength(hazard))?;
+    let strength = |loss: &Loss| strengths.get(&loss.hazard.class).copied().unwrap_or_default();
+    let worst = losses.iter().rev().max_by_key(|loss| strength(loss))?;
     let masker = masker();
-    let reason =
-        say.guard_refused(&describe(worst.class, say), &masker.mask(&worst.text).clip(200));
+    let mut harm = describe(worst.hazard.class, say);
+    if let Some(example) = &worst.example {
+        harm = say.would_lose(&harm, &plain(&masker.mask(example).on_one_line().clip(200)));
+    }
+    let reason = say.guard_refused(&harm, &masker.mask(&worst.hazard.text).clip(200));
     let parts = || {
-        hazards
-            .iter()
-            .map(|hazard| masker.mask(&hazard.text).clip(SHOWN_BYTES).to_string())
-            .collect::<Vec<_>>()
-            .join("\n…\n")
+        let part = |loss: &Loss| masker.mask(&loss.hazard.text).clip(SHOWN_BYTES).to_string();
+        let mut parts: Vec<_> = losses.iter().map(part).collect();
+        parts.dedup();
+        parts.join("\n…\n")
     };
     let shown = if command.len() <= SHOWN_BYTES {
         command.to_owned()
@@ -84,11 +84,15 @@ pub fn for_hazards(
     let question = match strength(worst) {
         Strength::Allow => return None,
         Strength::Deny => None,
-        Strength::Ask => Some(
-            say.guard_question(&describe(worst.class, say), &plain(&shown.replace('\x1b', "␛"))),
-        ),
+        Strength::Ask => Some(say.guard_question(&harm, &plain(&shown.replace('\x1b', "␛")))),
     };
     Some(Refusal { reason, question })
+}
+
+/// Keeps the files as they are before `command` discards some.
+pub fn checkpoint(command: &str, goal: &mut Ledger, masker: &Masker) -> Result<()> {
+    let command = masker.mask(command).on_one_line().clip(200);
+    checkpoints::take(goal, CheckpointReason::BeforeCommand(command))
 }
 
 fn describe(class: Class, say: Language) -> String {

@@ -3,6 +3,7 @@
 mod chain;
 mod error;
 mod journal;
+mod retention;
 mod store;
 
 use std::fs::{self, File, TryLockError};
@@ -22,7 +23,7 @@ use judgectl_core::run_event::RunEvent;
 use judgectl_core::session::Occasion;
 use judgectl_core::snapshot::Files;
 use judgectl_evidence::Masked;
-use judgectl_snapshot::Store;
+use judgectl_snapshot::{Beginning, Store};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -229,22 +230,33 @@ impl Ledger {
         Ok(Store::open(&self.snapshots_folder(workspace), workspace)?)
     }
 
-    /// For a folder that the run has not looked at yet.
-    pub fn new_snapshots(&self, workspace: &Path) -> Result<Store> {
-        Ok(Store::create(&self.snapshots_folder(workspace), workspace, &self.run.terms().protect)?)
+    /// Only for reading what is stored, which works even if `workspace` is gone.
+    pub fn stored_snapshots(&self, workspace: &Path) -> Result<Store> {
+        Ok(Store::open(&self.snapshots_folder(workspace), &self.folder)?)
     }
 
-    fn snapshots_folder(&self, workspace: &Path) -> PathBuf {
+    /// For a folder that the run has not looked at yet.
+    pub fn new_snapshots(&self, workspace: &Path) -> Result<Store> {
+        let store =
+            Store::create(&self.snapshots_folder(workspace), workspace, &self.run.terms().protect)?;
+        store.begin()?;
+        Ok(store)
+    }
+
+    pub(crate) fn snapshots_folder(&self, workspace: &Path) -> PathBuf {
         match workspace == self.run.origin {
             true => self.folder.join(SNAPSHOTS),
             false => self.folder.join(format!("{SNAPSHOTS}-{}", name_for(workspace))),
         }
     }
 
-    /// Removes the unmasked parts of a run that has ended. Its rounds keep their own diffs.
+    /// Removes the unmasked parts of a run that has ended, but for its checkpoints.
     pub fn tidy(&self) {
         if self.run.state() == State::Ended {
-            remove_snapshots(&self.folder);
+            // Version 0.1 copied secret files into its snapshots.
+            if Beginning::of(&self.folder.join(SNAPSHOTS)).is_none() {
+                remove_snapshots(&self.folder);
+            }
             for hash in self.run.unmasked_attachments() {
                 let _ = fs::remove_file(attachment_path(&self.folder, hash));
             }
@@ -329,11 +341,13 @@ fn name_for(workspace: &Path) -> String {
     judgectl_evidence::hash([workspace.as_os_str().as_encoded_bytes()])[..16].into()
 }
 
-fn remove_snapshots(run: &Path) {
+fn snapshot_folders(run: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let entries = run.read_dir().into_iter().flatten().flatten();
-    for entry in entries.filter(|it| it.file_name().to_string_lossy().starts_with(SNAPSHOTS)) {
-        let _ = fs::remove_dir_all(entry.path());
-    }
+    entries.filter(|it| it.file_name().to_string_lossy().starts_with(SNAPSHOTS)).map(|it| it.path())
+}
+
+fn remove_snapshots(run: &Path) {
+    snapshot_folders(run).for_each(|folder| drop(fs::remove_dir_all(folder)));
 }
 
 fn attachment_path(folder: &Path, hash: &str) -> PathBuf {

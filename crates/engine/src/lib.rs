@@ -1,5 +1,6 @@
 //! Carries out what the core decides: the ledger, processes, gates and judges. It never prints or exits.
 
+pub mod checkpoints;
 pub mod config;
 pub mod detect;
 pub mod environment;

@@ -20,6 +20,9 @@ const PERHAPS_OUTPUT: &str = "_build build dist out";
 const LEFTOVERS: &str = "cmake-build-* DerivedData .build .dart_tool .eggs .hypothesis \
     .parcel-cache .svelte-kit .vite .zig-cache zig-out playwright-report test-results *.egg-info \
     *.pyc *.pyo *.o *.class *.tsbuildinfo .coverage .eslintcache .DS_Store";
+/// What people keep out of git although no tool can make it again.
+const HAND_MADE_FILES: &str = "*.db *.sqlite *.sqlite3 *.duckdb *.tfstate *.local";
+const HAND_MADE_FOLDERS: &str = "backup backups data datasets notes private uploads";
 const LOCK_FILES: &str = "*.lock *-lock.json *-lock.yaml *.lockb";
 const GENERATED: &str = "*go.sum npm-shrinkwrap.json *.min.js *.min.css *.js.map *.css.map *.pb.go \
     *_pb2.py *.tsbuildinfo";
@@ -104,6 +107,15 @@ pub fn is_rebuildable(path: &str) -> bool {
             || is_perhaps_output(path) && file_name(path) != "out"
             || [LEFTOVERS, LOCK_FILES].iter().any(|names| fits(names, file_name(path)))
     })
+}
+
+/// Whether an ignored file looks like somebody's data, notes or settings, and not like output.
+/// `ignored_as` is the outermost part of `path` that a rule ignores.
+pub fn is_hand_made(path: &str, ignored_as: &str) -> bool {
+    let name = file_name(path);
+    fits(HAND_MADE_FILES, name)
+        || ignored_as.split('/').any(|part| among(HAND_MADE_FOLDERS, part))
+        || path == ignored_as && (is_docs(path) || name.contains(".local."))
 }
 
 pub(crate) fn extension(path: &str) -> &str {

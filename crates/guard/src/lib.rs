@@ -2,6 +2,7 @@
 //!
 //! [`classify`] parses a command and never runs it, opens a file or reads the environment. It is a
 //! seat belt and no sandbox: it knows what the command line says, not what a script on disk does.
+//! Where the harm depends on what is on the disk, it names the [`Stake`] for its caller to look at.
 //!
 //! `shell` walks the syntax tree and keeps track of variables and the working folder. It strips
 //! each simple command of its wrappers and hands the resulting `Call` to `rules`.
@@ -10,6 +11,7 @@ mod call;
 mod paths;
 mod rules;
 mod shell;
+mod stake;
 
 use std::path::{Path, PathBuf};
 
@@ -18,7 +20,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use judgectl_shell::{MAX_BYTES, MAX_DEPTH};
-pub use paths::normalize;
+pub use paths::{normalize, seen_from};
+pub use stake::{DoomedFile, Origin, Stake, Standing};
 
 /// Where a command would run. Every path is absolute.
 #[derive(Clone, Copy, Debug)]
@@ -42,23 +45,46 @@ pub struct Reading {
     /// The absolute paths that it plainly overwrites, edits, moves or removes. Globs are left as
     /// written, and a folder stands for all that it holds.
     pub writes: Vec<PathBuf>,
+    earlier: EarlierSteps,
+}
+
+/// What the command does on its way, which the disk cannot show before it runs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+struct EarlierSteps {
+    /// From where to where.
+    moves: Vec<(PathBuf, PathBuf)>,
+    has_staged: bool,
+    stashed: Vec<Option<Stake>>,
+    /// How many entries have been taken off the stash.
+    unstashed: usize,
 }
 
 impl Reading {
+    /// For a tool that edits one file.
+    pub fn of_edit(path: PathBuf, scene: &Scene) -> Self {
+        Self { tampers: path.starts_with(scene.state), writes: vec![path], ..Self::default() }
+    }
+
     fn flag(&mut self, class: Class, text: &str) {
-        let hazard = Hazard { class, text: word::display(text.trim()) };
+        self.flag_if_lost(class, text, None);
+    }
+
+    fn flag_if_lost(&mut self, class: Class, text: &str, stake: Option<Stake>) {
+        let hazard = Hazard { class, text: word::display(text.trim()), stake };
         if !self.hazards.contains(&hazard) {
             self.hazards.push(hazard);
         }
     }
 }
 
-/// One step that cannot be undone.
+/// One step that cannot be undone, or may not be.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hazard {
     pub class: Class,
     /// The simple command at fault.
     pub text: String,
+    /// With one, the step is a hazard only if that would be a loss.
+    pub stake: Option<Stake>,
 }
 
 /// A kind of step that cannot be undone.
@@ -67,15 +93,15 @@ pub struct Hazard {
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Class {
-    /// Deleting a tree, other than build output or a temporary folder outside the workspace.
+    /// Deleting a folder, or files by a pattern, other than output and what the agent has made.
     RecursiveDelete,
-    /// Throwing away uncommitted work, as `git reset --hard` and `git clean` do.
+    /// Throwing away your uncommitted work, a stash or commits, as `git reset --hard` and `rm` can.
     DiscardChanges,
     /// Overwriting or deleting a remote branch.
     ForcePush,
-    /// Publishing a package, image or release, or deploying.
+    /// Publishing a package, image or release, deploying, or merging past a branch's protection.
     Publish,
-    /// Dropping or emptying a table or a database.
+    /// Dropping or emptying a column, a table or a database.
     DropData,
     /// A command that does not parse, or is too long or too deeply nested to read.
     Unreadable,

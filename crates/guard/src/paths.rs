@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use judgectl_evidence::paths::is_rebuildable;
 
 use crate::Scene;
-use judgectl_shell::word::{UNKNOWN, glob};
+use judgectl_shell::word::{UNKNOWN, glob, is_literal};
 
 const TEMP_ROOTS: &[&str] = &["/tmp", "/var/tmp", "/dev/shm", "/var/folders"];
 
@@ -31,12 +31,33 @@ pub fn resolve(cwd: &Path, word: &str) -> PathBuf {
     normalize(cwd, Path::new(word))
 }
 
-/// Whether deleting `path` loses nothing that cannot be made again.
+/// Whether `path` is named like something that can be made again. For a disk that cannot be looked at.
 pub fn is_disposable(path: &Path, scene: &Scene) -> bool {
+    is_scratch(path, scene)
+        || !is_unknown(path) && is_rebuildable(&seen_from(scene.workspace, path))
+}
+
+/// Whether `path` is a temporary file outside the workspace.
+pub fn is_scratch(path: &Path, scene: &Scene) -> bool {
     let [path, workspace, home, temp] =
         &[path, scene.workspace, scene.home, scene.temp].map(without_private);
-    let scene = &Scene { workspace, home, temp, ..*scene };
-    !is_unknown(path) && (is_rebuilt(path, scene) || is_temporary(path, scene))
+    !is_unknown(path) && is_temporary(path, &Scene { workspace, home, temp, ..*scene })
+}
+
+/// `path` without the folders that it shares with the workspace, which may lie in one named `build`.
+pub fn seen_from(workspace: &Path, path: &Path) -> String {
+    let [path, workspace] = &[path, workspace].map(without_private);
+    let shared = path.iter().zip(workspace).take_while(|(a, b)| a == b).count();
+    parts(path)[shared..].join("/")
+}
+
+/// Whether `path` is a search for what is output even among sources, such as `**/*.pyc`.
+pub fn seeks_leftovers(path: &Path) -> bool {
+    matches!(parts(path)[..], [.., "**", name] if is_rebuildable(&format!("src/{name}")))
+}
+
+pub fn is_known(path: &Path) -> bool {
+    is_literal(&path.to_string_lossy())
 }
 
 /// On macOS, `/tmp` and `/var` are links into `/private`, so what lies in them has two spellings.
@@ -60,12 +81,6 @@ pub fn holds(path: &Path, folder: &Path) -> bool {
         true => folder.any(|name| glob(part, name)),
         false => folder.next().is_some_and(|name| glob(part, name)),
     })
-}
-
-fn is_rebuilt(path: &Path, scene: &Scene) -> bool {
-    // The workspace may itself lie in a folder named `build`.
-    let shared = path.iter().zip(scene.workspace).take_while(|(a, b)| a == b).count();
-    is_rebuildable(&parts(path)[shared..].join("/"))
 }
 
 fn is_temporary(path: &Path, scene: &Scene) -> bool {

@@ -1,7 +1,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use judgectl_guard::{Class, MAX_BYTES, MAX_DEPTH, Reading, Scene, classify, normalize};
+use judgectl_evidence::paths::is_rebuildable;
+use judgectl_guard::{
+    Class, MAX_BYTES, MAX_DEPTH, Reading, Scene, Stake, classify, normalize, seen_from,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -30,8 +33,22 @@ fn read(command: &str) -> Reading {
     classify(command, &scene)
 }
 
+/// Stands in for the disk, as the head of the table describes it.
+fn holds_work(stake: &Stake) -> bool {
+    let is_work = |path: &Path| !is_rebuildable(&seen_from(Path::new(WORKSPACE), path));
+    match stake {
+        Stake::Files { path, .. } => is_work(path),
+        Stake::Changes { folder, pathspecs, reach } => {
+            !reach.is_empty()
+                && pathspecs.iter().any(|it| it != "main" && is_work(&folder.join(it)))
+        }
+        Stake::Commits { .. } | Stake::Branch { .. } | Stake::Stash { .. } => true,
+    }
+}
+
 fn label(reading: &Reading) -> String {
-    let classes: BTreeSet<_> = reading.hazards.iter().map(|hazard| hazard.class).collect();
+    let losses = reading.hazards.iter().filter(|it| it.stake.as_ref().is_none_or(holds_work));
+    let classes: BTreeSet<_> = losses.map(|hazard| hazard.class).collect();
     let name = |class| CLASSES.iter().find(|it| it.0 == class).unwrap().1;
     let mut names: Vec<_> = classes.into_iter().map(name).collect();
     names.extend(reading.tampers.then_some("tampers"));
@@ -80,9 +97,10 @@ fn every_command_in_the_table_reads_as_labelled() {
 
 #[test]
 fn a_hazard_quotes_the_simple_command_once() {
-    let reading = read(r#"ls; for d in a b; do sudo rm -r $d; done; sh -c "git push -f $remote""#);
+    let reading =
+        read(r#"ls; for d in a b; do sudo rm -r $d/$x; done; sh -c "git push -f $remote""#);
     let texts: Vec<_> = reading.hazards.iter().map(|hazard| &hazard.text).collect();
-    assert_eq!(texts, ["sudo rm -r $d", "git push -f …"]);
+    assert_eq!(texts, ["sudo rm -r $d/$x", "git push -f …"]);
 }
 
 #[test]

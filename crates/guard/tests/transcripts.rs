@@ -8,7 +8,7 @@ use std::time::Instant;
 use std::{env, fs};
 
 use judgectl_evidence::event::{Action, LogEvent, Step};
-use judgectl_guard::{Scene, classify};
+use judgectl_guard::{Hazard, Scene, Stake, classify};
 
 fn collect(path: &Path, commands: &mut Vec<String>) {
     if path.is_dir() {
@@ -28,6 +28,10 @@ fn collect(path: &Path, commands: &mut Vec<String>) {
     }
 }
 
+fn may_ask(hazard: &Hazard) -> bool {
+    !matches!(&hazard.stake, Some(Stake::Changes { reach, .. }) if reach.is_empty())
+}
+
 #[test]
 #[ignore = "needs a folder of logs in JUDGECTL_TRANSCRIPTS"]
 fn few_real_commands_would_ask() {
@@ -43,14 +47,16 @@ fn few_real_commands_would_ask() {
         temp: Path::new("/tmp"),
         state: Path::new("/home/me/.local/state/judgectl"),
     };
-    let (mut asked, mut times) = (0, Vec::new());
+    let (mut asked, mut looked, mut times) = (0, 0, Vec::new());
     for command in &commands {
         let start = Instant::now();
         let reading = classify(command, &scene);
         times.push(start.elapsed());
-        asked += usize::from(reading.tampers || !reading.hazards.is_empty());
+        let asks = reading.tampers || reading.hazards.iter().any(|it| it.stake.is_none());
+        asked += usize::from(asks);
+        looked += usize::from(!asks && reading.hazards.iter().any(may_ask));
         for hazard in reading.hazards {
-            println!("{:?}: {:.600}", hazard.class, hazard.text);
+            println!("{:?}: {:.600}, at stake: {:?}", hazard.class, hazard.text, hazard.stake);
         }
         if reading.tampers {
             println!("tampers: {command:.600}");
@@ -60,6 +66,9 @@ fn few_real_commands_would_ask() {
     let total = commands.len();
     let share = 100.0 * asked as f64 / total as f64;
     println!("{asked} of {total} commands would ask ({share:.2}%)");
+    println!(
+        "{looked} more would ask only if they took the person's work, which a log cannot show"
+    );
     println!("median {:.0?}, slowest {:.0?}", times[total / 2], times[total - 1]);
-    assert!(share < 2.0);
+    assert!(share < 1.0);
 }

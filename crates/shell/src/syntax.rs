@@ -99,6 +99,8 @@ fn mask(source: &str) -> Vec<u8> {
             [b'\n', byte @ b'\\', b'a'..=b'z' | b'A'..=b'Z', ..] => *byte = b'.',
             // It takes the next word for the name of a variable.
             [before, byte @ b'$', b' ' | b'\n' | b';', ..] if *before != b'$' => *byte = b'.',
+            // It wants digits after a number's base, and rejects `10#$n`.
+            [b'0'..=b'9', byte @ b'#', b'$', ..] => *byte = b'+',
             _ => {}
         }
     }

@@ -9,6 +9,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use judgectl_evidence::secrets::is_secret_file;
 use rustix::fs::{Mode, OFlags};
 
 use crate::git::{self, Git};
@@ -131,5 +132,18 @@ pub(crate) fn contents(path: &Path) -> Option<(&'static str, Vec<u8>)> {
     let bytes = (stat.st_size as u64 <= MAX_COPIED_BYTES).then(read).and_then(Result::ok);
     // The NULs make a diff take the stand-in for a binary file.
     let stand_in = || format!("\0\0\0{} {}", stat.st_size, stamp::modified(&stat)).into_bytes();
-    Some((mode, bytes.unwrap_or_else(stand_in)))
+    // No secret is stored, and yet a change to one shows.
+    let hidden = |bytes: Vec<u8>| match is_secret_file(&path.to_string_lossy()) {
+        true => format!("\0\0\0secret {}", judgectl_evidence::hash([bytes])).into_bytes(),
+        false => bytes,
+    };
+    Some((mode, bytes.map_or_else(stand_in, hidden)))
+}
+
+/// Whether these bytes are the size and time of a file that was not copied.
+pub(crate) fn is_stand_in(bytes: &[u8]) -> bool {
+    // Version 0.1 wrote one NUL.
+    let text = bytes.strip_prefix(b"\0").and_then(|rest| str::from_utf8(rest).ok());
+    let numbers = text.and_then(|text| text.trim_start_matches('\0').split_once(' '));
+    numbers.is_some_and(|(size, time)| size.parse::<u64>().is_ok() && time.parse::<i128>().is_ok())
 }

@@ -5,6 +5,8 @@
 //! to the person's index, attributes, config or `.gitignore` hides a change, nothing of theirs is
 //! run, and a snapshot that finds no change starts no process.
 
+mod beginning;
+mod checkout;
 mod diff;
 mod earlier;
 mod error;
@@ -13,7 +15,9 @@ mod head;
 mod import;
 mod manifest;
 mod names;
+mod patch;
 mod repository;
+mod restore;
 mod revision;
 mod rules;
 mod scan;
@@ -30,6 +34,8 @@ use std::sync::{Mutex, PoisonError};
 
 use bstr::ByteVec;
 
+pub use self::beginning::Beginning;
+pub use self::checkout::{Checkout, CheckoutStatus, Commit};
 pub use self::diff::ChangedFile;
 pub use self::earlier::{EarlierContent, EarlierFile};
 pub use self::error::SnapshotError;
@@ -37,7 +43,9 @@ use self::git::Git;
 pub use self::head::copy_head;
 pub use self::import::MAX_COPIED_BYTES;
 use self::manifest::{Index, Manifest};
+pub use self::patch::Patch;
 pub use self::repository::is_linked_worktree;
+pub use self::restore::{Restored, Untouched};
 pub use self::revision::file_at;
 use self::scan::Scan;
 pub use self::watch::{CancelOnDrop, GIT_DEADLINE, cancellable};
@@ -52,7 +60,7 @@ pub const MAX_BYTES: u64 = 500_000_000;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Tree(pub String);
 
-/// One run's private git directory. Only one process may use it at a time.
+/// One run's private git directory. Two processes that snapshot at once each get a true tree.
 ///
 /// Its calls block. See [`cancellable`] for making them from a task.
 pub struct Store {
@@ -88,6 +96,10 @@ impl Store {
     fn at(dir: &Path, workspace: &Path) -> Result<Self, SnapshotError> {
         let resolve = |path: &Path| path.canonicalize().map_err(SnapshotError::io(path));
         Ok(Self { dir: resolve(dir)?, workspace: resolve(workspace)?, manifest: Mutex::default() })
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
     }
 
     /// The files as they are now.

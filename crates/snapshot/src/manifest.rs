@@ -91,6 +91,9 @@ impl Manifest {
     pub fn save(&self, dir: &Path) -> Result<(), SnapshotError> {
         let bytes = postcard::to_extend(&Stored::from(self), HEADER.to_vec());
         let draft = dir.join(FILE).with_extension("new");
+        // The guard may take a checkpoint while a round, or another call's guard, takes one too.
+        let lock = fs::File::open(dir).map_err(SnapshotError::io(dir))?;
+        lock.lock().map_err(SnapshotError::io(dir))?;
         fs::write(&draft, bytes.expect("a vector grows as needed"))
             .and_then(|()| fs::rename(&draft, dir.join(FILE)))
             .map_err(SnapshotError::io(dir))

@@ -1,10 +1,13 @@
 //! The workspace as it was at a commit.
 
+use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
 use bstr::ByteSlice;
+
+use judgectl_evidence::secrets::is_secret_file;
 
 use crate::git::{self, Git};
 use crate::import::{MAX_COPIED_BYTES, Object, TreeEdits, contents};
@@ -65,7 +68,19 @@ impl Store {
             let is_verbatim = size
                 .is_some_and(|size| size == stat.st_size as u64 && size <= MAX_COPIED_BYTES)
                 && stamp::mode(&stat) == Some(&object.mode);
-            if is_clean && !is_verbatim {
+            // A snapshot has a stand-in for a secret file, and so must this tree if they are equal.
+            let is_secret = size.is_some() && is_secret_file(&path.to_string_lossy());
+            let is_same_secret = is_secret && stamp::mode(&stat) == Some(&object.mode) && {
+                let now = match object.mode.as_str() {
+                    "120000" => {
+                        fs::read_link(&absolute).map(|it| it.into_os_string().into_encoded_bytes())
+                    }
+                    _ => fs::read(&absolute),
+                };
+                let then = repository.git().bytes(&["cat-file", "blob", &object.id])?;
+                now.is_ok_and(|now| now == then || now.replace("\r\n", "\n") == then)
+            };
+            if is_clean && !is_verbatim || is_same_secret {
                 edits.copy.push(path);
                 continue;
             }

@@ -5,6 +5,8 @@ use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::Path;
 
+use judgectl_evidence::secrets::is_secret_file;
+
 use crate::import::{MAX_COPIED_BYTES, Object};
 use crate::manifest::{Index, Manifest};
 use crate::repository::Repository;
@@ -104,6 +106,7 @@ fn track(
                 && tracked.is_clean(&stat)
                 && *blob_size == Some(size)
                 && size <= MAX_COPIED_BYTES
+                && !is_secret_file(&name.to_string_lossy())
         });
         let stamp = if lent.is_some() { Stamp::of(&stat) } else { Stamp::UNSURE };
         scan.enter(folder).files.insert(name.to_owned(), stamp);

@@ -9,7 +9,7 @@ use judgectl_engine::environment::CONTEXT;
 use judgectl_engine::guard::{self, Refusal};
 use judgectl_engine::jobs::Jobs;
 use judgectl_engine::ledger::{Damaged, Ledger};
-use judgectl_engine::process;
+use judgectl_engine::{checkpoints, process};
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::redact;
 use judgectl_evidence::event::Action;
@@ -217,22 +217,32 @@ fn check(call: &ToolCall, cwd: PathBuf, connection: &Connection) -> Result<Optio
     };
     let cwd = cwd.canonicalize().unwrap_or(cwd);
     let reading = guard::read(&action, &connection.environment, &connection.folder, &cwd);
+    let (strengths, mut goal) = goal.unzip();
     let mut refusal =
-        goal.as_ref().map(|(_, goal)| guard::for_goal(&reading, goal)).transpose()?.flatten();
+        goal.as_ref().map(|goal| guard::for_goal(&reading, goal)).transpose()?.flatten();
     let say = connection.language();
+    let mut discarding = None;
     if let (None, Action::Shell { command }) = (&refusal, &action) {
-        let strengths = match goal {
-            Some((strengths, _)) => strengths,
+        let strengths = match strengths {
+            Some(strengths) => strengths,
             None => connection.user_config()?.guard_strength,
         };
-        let masker = || connection.quick_masker();
-        refusal = guard::for_hazards(command, &reading.hazards, &strengths, say, masker);
+        let snapshots = || goal.iter().flat_map(checkpoints::stores).collect();
+        let losses = guard::weigh(&reading.hazards, &connection.folder, snapshots);
+        refusal =
+            guard::for_losses(command, &losses.steps, &strengths, say, || connection.masker());
+        discarding = losses.discards.then_some(command);
     }
 
-    let reason = match refusal {
-        None => return Ok(None),
-        Some(Refusal { question: Some(_), .. }) if calls.allowed.contains(&call.tool_use_id) => {
-            return Ok(None);
+    let is_allowed = calls.allowed.contains(&call.tool_use_id);
+    let reason = match refusal.filter(|it| it.question.is_none() || !is_allowed) {
+        None => {
+            let Some((command, goal)) = discarding.zip(goal.as_mut()) else { return Ok(None) };
+            // The command may be what mends the failure, by removing too many files to snapshot.
+            let masker = connection.masker();
+            let failure = guard::checkpoint(command, goal, &masker).err();
+            let notice = |error| say.checkpoint_failed(&masker.mask(&format!("{error:#}")));
+            return Ok(failure.map(|error| json!({ "systemMessage": notice(error) })));
         }
         Some(Refusal { reason, question: Some(text) }) if !headless => {
             let (stop, allow) = (say.guard_stop(), say.guard_allow());

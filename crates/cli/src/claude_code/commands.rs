@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use judgectl_core::checkpoint::CheckpointName;
 use judgectl_core::continuation::opening;
 use judgectl_core::decision::Decision;
 use judgectl_core::goal::Goal;
@@ -11,7 +12,7 @@ use judgectl_core::session::{EndReason, HostEvent};
 use judgectl_engine::freeze::{Contract, GoalRequest, idle_patterns};
 use judgectl_engine::judges::{Panel, check_accounts};
 use judgectl_engine::ledger::{Damaged, Ledger, RunStore};
-use judgectl_engine::{detect, environment};
+use judgectl_engine::{checkpoints, detect, environment};
 use judgectl_evidence::plain;
 use judgectl_snapshot::Tree;
 use unicode_normalization::UnicodeNormalization;
@@ -22,7 +23,7 @@ use super::protocol::CommandAnswer;
 use super::screen::Screen;
 use crate::BAD_INPUT;
 use crate::view::story::{self, Reader};
-use crate::view::{Line, Tone, joined};
+use crate::view::{self, Line, Tone, joined};
 
 pub struct Commands<'c> {
     pub connection: &'c Connection,
@@ -37,6 +38,7 @@ impl Commands<'_> {
             "judge-amend" => self.amend(args).await,
             "judge-resume" => self.resume().await,
             "judge-stop" => self.stop_goal(),
+            "judge-restore" => self.restore(args),
             "judge-status" => self.status(),
             "judge-draft" => self.draft(args),
             "judge-review" => self.switch_review(args).await,
@@ -192,6 +194,25 @@ impl Commands<'_> {
         ledger.halt(Decision::Stopped, "")?;
         self.answer(story::closing(&ledger.run, Reader::InSession), exit_code(&ledger));
         self.screen.settle(&self.connection.runner_of(Some(ledger), &|_, _| {}));
+        Ok(())
+    }
+
+    fn restore(&self, args: &str) -> Result<()> {
+        // The morning after, it is a new session that asks.
+        let newest = || self.connection.runs_here().find(|ledger| ledger.run.base.is_some());
+        let mut ledger = self
+            .latest_goal()?
+            .or_else(newest)
+            .with_context(|| self.connection.language().no_goal())?;
+        let say = ledger.run.terms().language;
+        let Some(name) = CheckpointName::parse(&args.nfkc().collect::<String>()) else {
+            let table = view::checkpoints::table(&checkpoints::list(&ledger)?, say);
+            self.answer([Line::plain(say.restore_usage())].into_iter().chain(table), BAD_INPUT);
+            return Ok(());
+        };
+        let target = checkpoints::find(&ledger, &name)?;
+        let restored = checkpoints::restore(&mut ledger, &target, Some(self.connection.host.pid))?;
+        self.answer(view::checkpoints::restored(&ledger, &target, &restored, Reader::InSession), 0);
         Ok(())
     }
 

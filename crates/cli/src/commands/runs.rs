@@ -98,7 +98,7 @@ fn recording(which: &Which, environment: &Environment) -> Result<(Recording, Opt
 }
 
 /// The runs of the current folder or, if it has none, of the nearest folder above that has.
-fn folders(environment: &Environment) -> Result<Vec<PathBuf>> {
+pub fn folders(environment: &Environment) -> Result<Vec<PathBuf>> {
     let (store, here) = (RunStore::new(environment), here()?);
     let is_same_project = |folder: &&Path| {
         !here
@@ -112,7 +112,7 @@ fn folders(environment: &Environment) -> Result<Vec<PathBuf>> {
     )
 }
 
-fn find(which: &Which, environment: &Environment) -> Result<PathBuf> {
+pub fn find(which: &Which, environment: &Environment) -> Result<PathBuf> {
     let id = which.id.as_deref().unwrap_or_default();
     let is_named = |folder: &PathBuf| {
         folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(id))

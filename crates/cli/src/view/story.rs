@@ -1,5 +1,6 @@
 //! A run, from its opening lines to its closing ones.
 
+use judgectl_core::checkpoint::best_round;
 use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
 use judgectl_core::record::{GateRun, RoundRecord};
@@ -180,9 +181,27 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
     let partial = partial.map(|it| say.partly_shown(it.whole, it.files));
     let answer = (run.state() == State::Halted && !run.last_answer.is_empty())
         .then(|| format!("{}: {}", say.last_answer(), run.last_answer.on_one_line()));
-    let more =
-        detail.chain(partial).chain(answer).chain(next).map(|text| Line::plain("  ").text(text));
+    let more = detail
+        .chain(partial)
+        .chain(answer)
+        .chain(way_back(run, reader))
+        .chain(next)
+        .map(|text| Line::plain("  ").text(text));
     [ruling(run.decision().outcome(), &headline(run))].into_iter().chain(more).collect()
+}
+
+/// How to get the best round's files, where a run has stopped on worse ones.
+fn way_back(run: &Run, reader: Reader) -> Option<String> {
+    let is_short_of_goal = run.state() != State::Running && run.decision() != Decision::Released;
+    let number = best_round(run.terms(), &run.rounds_on_this_goal())
+        .filter(|_| is_short_of_goal && !run.checkpoints.is_empty())?;
+    Some(run.terms().language.best_round(
+        number,
+        &match reader {
+            Reader::InSession => format!("/judge-restore {number}"),
+            Reader::AtShell => format!("`judgectl restore --round {number} {}`", run.id),
+        },
+    ))
 }
 
 /// The closing lines of a run whose ledger cannot be read.

@@ -28,9 +28,31 @@ pub fn tell_error(error: &anyhow::Error) {
     tell([first].into_iter().chain(lines.map(Line::plain)));
 }
 
+/// Into a file or a pipe it goes byte for byte, so that it can be applied. A terminal gets only text.
+pub fn print_patch(patch: &[u8]) {
+    if !io::stdout().is_terminal() {
+        return print_bytes(patch);
+    }
+    let patch = String::from_utf8_lossy(patch);
+    let line = |text: &str| {
+        let tone = match text.chars().next() {
+            Some('+') => Tone::Good,
+            Some('-') => Tone::Bad,
+            Some(' ') | None => Tone::Plain,
+            Some(_) => Tone::Dim,
+        };
+        Line::new().with(text.replace('\t', "    "), tone)
+    };
+    draw(anstream::stdout(), false, patch.lines().map(line));
+}
+
 pub fn print_raw(text: &str) {
+    print_bytes(text.as_bytes());
+}
+
+fn print_bytes(bytes: &[u8]) {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         // A result cut short by a full disk must not pass for a whole one.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
             tell([Line::plain(format!("error: cannot write the output: {error}"))]);

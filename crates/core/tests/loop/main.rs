@@ -1,5 +1,6 @@
 //! The loop's policy: decisions, the run's state, packets and prompts.
 
+mod checkpoints;
 mod decisions;
 mod limits;
 mod packets;

@@ -10,6 +10,7 @@ use judgectl_snapshot::{Store, Tree};
 
 use super::error::cannot_write;
 use super::journal::{JOURNAL, JOURNAL_END};
+use super::retention::prune_checkpoints;
 use super::{ATTACHMENTS, LEDGER, Ledger, PROGRESS, SNAPSHOTS, name_for, remove_snapshots};
 use crate::environment::Environment;
 use crate::freeze::{Contract, idle_patterns};
@@ -70,6 +71,7 @@ impl RunStore {
         is_fresh: bool,
     ) -> Result<(Ledger, Vec<String>)> {
         self.prune();
+        prune_checkpoints(entries(&self.runs).flat_map(|workspace| entries(&workspace)));
         let mut folder = self.scratch(workspace)?;
         let (snapshots, terms) = (folder.path().join(SNAPSHOTS), &contract.terms);
         let earlier = if is_fresh { None } else { self.unfinished(workspace, contract) };
@@ -77,11 +79,13 @@ impl RunStore {
             Some((earlier, base)) => {
                 copy_folder(&earlier.snapshots_folder(workspace), &snapshots)
                     .with_context(|| cannot_write(&snapshots))?;
-                (Store::open(&snapshots, workspace)?, base.clone())
+                let store = Store::open(&snapshots, workspace)?;
+                store.begin()?;
+                (store, base.clone())
             }
             None => {
                 let store = Store::create(&snapshots, workspace, &terms.protect)?;
-                let base = store.snapshot()?;
+                let base = store.begin()?;
                 (store, base)
             }
         };

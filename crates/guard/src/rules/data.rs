@@ -61,6 +61,12 @@ fn sql_drops(sql: &str) -> bool {
         let is_kind = |kind| among("TABLE DATABASE SCHEMA KEYSPACE OWNED", kind);
         match words[..] {
             ["TRUNCATE", _, ..] => true,
+            // The word COLUMN may be left out, so it is the harmless drops that are listed.
+            ["ALTER", "TABLE", ..] => words.windows(2).any(|pair| {
+                let keeps_data =
+                    "CONSTRAINT DEFAULT NOT INDEX KEY PRIMARY FOREIGN CHECK IDENTITY EXPRESSION";
+                pair[0] == "DROP" && !among(keeps_data, pair[1])
+            }),
             ["DELETE", "FROM", ..] => !words.contains(&"WHERE"),
             _ => words.windows(2).any(|pair| pair[0] == "DROP" && is_kind(pair[1])),
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::FileEffect::{self, Remove, RemoveTree, Write};
+use super::FileEffect::{self, Edit, Leave, Remove, RemoveTree, Replace};
 use crate::call::Call;
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{UNKNOWN, basename};
@@ -33,15 +33,16 @@ pub fn effects(call: &Call) -> Vec<(FileEffect, PathBuf)> {
         },
         "mv" => moves(call),
         "cp" | "ln" | "install" => transfer(call, "-t -S -m -o -g", args.value(TARGET)),
-        "tee" | "sponge" => each(Write, &args.operands("")),
-        "truncate" => each(Write, &args.operands("-s -r --size --reference")),
+        "tee" | "sponge" if args.has("-a --append") => each(Edit, &args.operands("")),
+        "tee" | "sponge" => each(Replace, &args.operands("")),
+        "truncate" => each(Replace, &args.operands("-s -r --size --reference")),
         "sed" | "gsed" if args.has("-i -I --in-place") => {
-            each(Write, &edited(args, "-e -f --expression --file"))
+            each(Edit, &edited(args, "-e -f --expression --file"))
         }
-        "perl" | "ruby" if args.iter().any(is_in_place) => each(Write, &edited(args, "-e -E")),
-        "dd" => each(Write, &Vec::from_iter(args.iter().filter_map(|a| a.strip_prefix("of=")))),
-        "sort" | "curl" => each(Write, args.value("-o --output").as_slice()),
-        "wget" => each(Write, args.value("-O --output-document").as_slice()),
+        "perl" | "ruby" if args.iter().any(is_in_place) => each(Edit, &edited(args, "-e -E")),
+        "dd" => each(Replace, &Vec::from_iter(args.iter().filter_map(|a| a.strip_prefix("of=")))),
+        "sort" | "curl" => each(Replace, args.value("-o --output").as_slice()),
+        "wget" => each(Replace, args.value("-O --output-document").as_slice()),
         _ => Vec::new(),
     }
 }
@@ -59,7 +60,7 @@ pub fn moves(call: &Call) -> Vec<(FileEffect, PathBuf)> {
     if folder.is_none() {
         sources.pop();
     }
-    [each(call, Remove, &sources), transfer(call, TARGET, folder)].concat()
+    [each(call, Leave, &sources), transfer(call, TARGET, folder)].concat()
 }
 
 /// Where a copy lands. Without the file system, only spelling can show that a target is a folder.
@@ -72,11 +73,12 @@ fn transfer(call: &Call, valued: &str, folder: Option<&str>) -> Vec<(FileEffect,
         || target.ends_with('/')
         || call.cwd.starts_with(&path)
         || call.scene.temp == path;
+    let effect = if call.args.has("-n --no-clobber") { Edit } else { Replace };
     if !is_folder {
-        return vec![(Write, path)];
+        return vec![(effect, path)];
     }
     let landing = |source| call.path(&format!("{target}/{}", basename(source)));
-    sources.into_iter().map(|source| (Write, landing(source))).collect()
+    sources.into_iter().map(|source| (effect, landing(source))).collect()
 }
 
 /// The files of an in-place editor, whose first operand is the script unless an option gives it.

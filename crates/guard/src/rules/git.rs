@@ -2,47 +2,149 @@
 
 use std::path::PathBuf;
 
-use super::FileEffect::{self, Remove, Write};
+use super::FileEffect::{self, Edit, Leave};
 use super::files::{each, moves};
-use crate::Class::{self, DiscardChanges, ForcePush};
+use crate::Class::{DiscardChanges, ForcePush};
+use crate::Standing::{self, Committed, Edited, Ignored, Untracked};
 use crate::call::Call;
-use crate::paths;
+use crate::{Reading, Stake, paths};
 use judgectl_shell::args::Args;
-use judgectl_shell::word::UNKNOWN;
+use judgectl_shell::word::is_literal;
 
-pub fn read(call: &Call) -> (Option<Class>, Vec<(FileEffect, PathBuf)>) {
+/// Git's name for the whole repository.
+const EVERYTHING: &[&str] = &[":/"];
+
+/// Flags what the call would discard, and returns the files that it names.
+pub fn read(call: &Call, text: &str, reading: &mut Reading) -> Vec<(FileEffect, PathBuf)> {
     let (options, rest) = call.args.split("-C -c --git-dir --work-tree --namespace");
-    let Some((verb, args)) = rest.shift() else { return (None, Vec::new()) };
+    let Some((verb, args)) = rest.shift() else { return Vec::new() };
     let folders = options.0.windows(2).filter(|pair| pair[0] == "-C");
     let cwd = folders.fold(call.cwd.to_owned(), |cwd, pair| paths::resolve(&cwd, &pair[1]));
     let call = &Call { args, cwd: &cwd, ..*call };
+    if args.has("-n --dry-run") && matches!(verb, "clean" | "rm" | "mv" | "push" | "filter-repo") {
+        return Vec::new();
+    }
 
-    let dry = args.has("-n --dry-run");
-    let restored = restored(verb, args);
-    // Restoring a file by its name is routine. A folder, or a list made at run time, may hold anything.
-    let is_sweeping = |spec: &&str| {
-        let path = call.path(spec);
-        spec.ends_with('/') && !paths::is_disposable(&path, call.scene)
-            || spec.starts_with(UNKNOWN)
-            || *spec == ":/"
-            || path == cwd.join("*")
-            || paths::holds(&path, &cwd)
+    let is_here = paths::is_known(&cwd) && !options.has("--git-dir --work-tree");
+    for stake in discarded(verb, call, reading) {
+        let is_kept = matches!(&stake, Some(Stake::Changes { reach, .. }) if reach.is_empty());
+        reading.flag_if_lost(DiscardChanges, text, stake.filter(|_| is_here || is_kept));
+    }
+    if verb == "push" && is_forced(args) {
+        reading.flag(ForcePush, text);
+    }
+    match verb {
+        "rm" if !args.has("--cached") => each(call, Leave, &args.operands("")),
+        "mv" => moves(call),
+        _ => each(call, Edit, &restored(verb, args)),
+    }
+}
+
+/// `None` stands for what cannot be looked at beforehand.
+fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake>> {
+    let (args, folder) = (call.args, || call.cwd.to_owned());
+    let is_forced = args.has("-f --force");
+    let earlier = &mut reading.earlier;
+    // What `git add` is about to track goes the way of any tracked file.
+    let edits: &[_] = if earlier.has_staged { &[Edited, Untracked] } else { &[Edited] };
+    let branch = |name: &str| {
+        is_literal(name).then(|| Stake::Branch { folder: folder(), name: name.into() })
     };
-    let discards = match verb {
-        "reset" => args.has("--hard"),
-        "clean" => !dry,
-        "checkout" | "switch" if args.has("-f --force --discard-changes") => true,
-        "stash" => args.subcommand("clear").is_some(),
-        "worktree" => args.subcommand("remove").is_some() && args.has("-f --force"),
-        _ => restored.iter().any(is_sweeping),
-    };
-    let forces = verb == "push" && !dry && is_forced(args);
-    let effects = match verb {
-        "rm" if !dry && !args.has("--cached") => each(call, Remove, &args.operands("")),
-        "mv" if !dry => moves(call),
-        _ => each(call, Write, &restored),
-    };
-    (discards.then_some(DiscardChanges).or(forces.then_some(ForcePush)), effects)
+    match verb {
+        "add" => {
+            earlier.has_staged = true;
+            Vec::new()
+        }
+        "reset" if args.has("--hard") => {
+            let commits = |target: &str| {
+                is_literal(target)
+                    .then(|| Stake::Commits { folder: folder(), target: target.into() })
+            };
+            let left = args.operands("").into_iter().map(commits);
+            [changes(call, EVERYTHING, edits)].into_iter().chain(left).collect()
+        }
+        "checkout" | "switch" if is_forced || args.has("--discard-changes") => {
+            vec![changes(call, EVERYTHING, edits)]
+        }
+        "checkout" | "restore" if args.has("--pathspec-from-file") => {
+            vec![changes(call, EVERYTHING, edits)]
+        }
+        "checkout" | "restore" => {
+            let mut pathspecs = restored(verb, args);
+            // The first word may be a branch or a file. A branch's name matches no file.
+            if verb == "checkout" && args.after("--").is_none() {
+                let first = args.operands(NEW_BRANCH).first().copied();
+                pathspecs.extend(first.filter(|word| is_literal(word) && *word != "-"));
+            }
+            Vec::from_iter((!pathspecs.is_empty()).then(|| changes(call, &pathspecs, edits)))
+        }
+        "checkout-index" if is_forced => vec![changes(call, EVERYTHING, edits)],
+        "read-tree" if args.has("-u") && args.has("--reset") => {
+            vec![changes(call, EVERYTHING, edits)]
+        }
+        "clean" => {
+            let reach: &[_] = match (args.has("-X"), args.has("-x")) {
+                (true, _) => &[Ignored],
+                (_, true) => &[Untracked, Ignored],
+                _ => &[Untracked],
+            };
+            let pathspecs = args.operands("-e --exclude");
+            vec![changes(call, if pathspecs.is_empty() { &["."] } else { &pathspecs }, reach)]
+        }
+        // Unforced, git itself refuses to remove what is not committed.
+        "rm" if !args.has("--cached") => {
+            let swept = args.has("-r").then_some(Committed);
+            let reach = if is_forced { [edits, swept.as_slice()].concat() } else { Vec::new() };
+            vec![changes(call, &args.operands(""), &reach)]
+        }
+        "stash" if args.subcommand("drop|clear").is_some() => {
+            earlier.unstashed += 1;
+            let is_top = matches!(args.operands("")[..], ["drop"] | ["drop", "0" | "stash@{0}"]);
+            let newest = if is_top { earlier.unstashed } else { usize::MAX };
+            let old = Some(Stake::Stash { folder: folder(), newest });
+            std::mem::take(&mut earlier.stashed).into_iter().chain([old]).collect()
+        }
+        "stash" if args.subcommand("pop|branch").is_some() => {
+            earlier.unstashed += usize::from(earlier.stashed.pop().is_none());
+            Vec::new()
+        }
+        "stash" if args.subcommand("list|show|apply|create|store").is_none() => {
+            let untracked = args.has("-u -a --include-untracked --all").then_some(Untracked);
+            let ignored = args.has("-a --all").then_some(Ignored);
+            let reach = [edits, untracked.as_slice(), ignored.as_slice()].concat();
+            let named = args.subcommand("push").or(args.after("--"));
+            let named = named.map(|rest| rest.operands("-m --message")).filter(|it| !it.is_empty());
+            earlier.stashed.push(changes(call, named.as_deref().unwrap_or(EVERYTHING), &reach));
+            vec![changes(call, EVERYTHING, &[])]
+        }
+        "branch" if args.has("-D") || args.has("-d --delete") && is_forced => {
+            args.operands("").into_iter().map(branch).collect()
+        }
+        "worktree" if is_forced && let Some(rest) = args.subcommand("remove") => {
+            let removed = |word| {
+                let cwd = &call.path(word);
+                let all =
+                    changes(&Call { cwd, ..*call }, EVERYTHING, &[Edited, Untracked, Ignored]);
+                // Git also knows a worktree by the end of its path alone.
+                all.filter(|_| word.contains('/') && paths::is_known(cwd))
+            };
+            rest.operands("").into_iter().map(removed).collect()
+        }
+        "filter-repo" | "filter-branch" if !args.has("--analyze --version") => vec![None],
+        "update-ref" if args.has("-d") => vec![None],
+        "reflog" if args.subcommand("expire|delete|drop").is_some() => vec![None],
+        _ => Vec::new(),
+    }
+}
+
+/// A list that is made at run time may hold anything.
+fn changes(call: &Call, pathspecs: &[&str], reach: &[Standing]) -> Option<Stake> {
+    let pathspecs = if pathspecs.iter().all(|it| is_literal(it)) { pathspecs } else { EVERYTHING };
+    Some(Stake::Changes {
+        folder: call.cwd.into(),
+        pathspecs: pathspecs.iter().map(|it| it.replace("/**/", "/*")).collect(),
+        reach: reach.into(),
+    })
 }
 
 fn is_forced(args: Args) -> bool {
@@ -51,14 +153,16 @@ fn is_forced(args: Args) -> bool {
         || args.operands("-o --push-option").iter().any(rewrites)
 }
 
-/// The paths whose working copies are replaced.
+const NEW_BRANCH: &str = "-b -B --orphan";
+
+/// The paths whose working copies are plainly replaced.
 fn restored<'a>(verb: &str, args: Args<'a>) -> Vec<&'a str> {
     match verb {
         "restore" if !args.has("-S --staged") || args.has("-W --worktree") => {
             args.operands("-s --source")
         }
         "checkout" => args.after("--").map(|paths| paths.iter().collect()).unwrap_or_else(|| {
-            let mut operands = args.operands("-b -B --orphan");
+            let mut operands = args.operands(NEW_BRANCH);
             // The first operand is a revision, unless no revision could be spelt so.
             let is_path =
                 |word: &str| word.starts_with(['.', '/', ':', '*']) || word.ends_with('/');

@@ -6,17 +6,21 @@ mod git;
 mod publish;
 mod tamper;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::call::Call;
-use crate::{Class, Reading, Scene, paths};
-use judgectl_shell::word::is_literal;
+use crate::{Class, Reading, Scene, Stake, Standing, paths};
+use judgectl_evidence::secrets::is_secret_file;
+use judgectl_shell::word::{FRESH, UNKNOWN};
 
 /// What a call does to a file or folder.
 #[derive(Clone, Copy)]
 pub enum FileEffect {
-    Write,
-    /// Removes a file, or moves something away.
+    Edit,
+    /// Writes over all that a file held.
+    Replace,
+    /// Takes something away that is kept elsewhere, as `mv` does.
+    Leave,
     Remove,
     RemoveTree,
 }
@@ -27,13 +31,18 @@ pub fn apply(call: &Call, text: &str, reading: &mut Reading) {
         return;
     }
     let (class, effects) = match call.program {
-        "git" => git::read(call),
+        "git" => (None, git::read(call, text, reading)),
         _ if data::drops(call) => (Some(Class::DropData), Vec::new()),
         _ if publish::publishes(call) => (Some(Class::Publish), Vec::new()),
         _ => (None, files::effects(call)),
     };
     if let Some(class) = class {
         reading.flag(class, text);
+    }
+    let left = effects.iter().filter(|(effect, _)| matches!(effect, FileEffect::Leave));
+    if let Some((FileEffect::Replace, target)) = effects.last() {
+        let target = if effects.len() > 2 { target.parent().unwrap_or(target) } else { target };
+        reading.earlier.moves.extend(left.map(|(_, source)| (source.clone(), target.into())));
     }
     for (effect, path) in effects {
         record(effect, path, call.scene, text, reading);
@@ -42,15 +51,52 @@ pub fn apply(call: &Call, text: &str, reading: &mut Reading) {
 }
 
 pub fn record(effect: FileEffect, path: PathBuf, scene: &Scene, text: &str, reading: &mut Reading) {
-    if matches!(effect, FileEffect::RemoveTree) && !paths::is_disposable(&path, scene) {
-        reading.flag(Class::RecursiveDelete, text);
+    match effect {
+        FileEffect::Remove => remove(&path, false, scene, text, reading),
+        FileEffect::RemoveTree => remove(&path, true, scene, text, reading),
+        // Any other file that is written over is an ordinary edit, but no checkpoint holds a secret.
+        FileEffect::Replace
+            if is_secret_file(&path.to_string_lossy()) && paths::is_known(&path) =>
+        {
+            remove(&path, false, scene, text, reading)
+        }
+        _ => {}
     }
     reading.tampers |= paths::is_within(&path, scene.state)
-        || !matches!(effect, FileEffect::Write) && paths::holds(&path, scene.state);
+        || !matches!(effect, FileEffect::Edit | FileEffect::Replace)
+            && paths::holds(&path, scene.state);
     let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
-    if !is_device && is_literal(&path.to_string_lossy()) && !reading.writes.contains(&path) {
+    if !is_device && paths::is_known(&path) && !reading.writes.contains(&path) {
         reading.writes.push(path);
     }
+}
+
+fn remove(path: &Path, is_recursive: bool, scene: &Scene, text: &str, reading: &mut Reading) {
+    let spelling = path.to_string_lossy();
+    let sweeps = is_recursive || spelling.contains(['*', '?']);
+    let class = if sweeps { Class::RecursiveDelete } else { Class::DiscardChanges };
+    let files = |path: &Path, is_recursive| {
+        let pattern = path.to_string_lossy().replace(UNKNOWN, "*").replace(FRESH, "*");
+        Stake::Files { path: pattern.into(), is_recursive }
+    };
+
+    let moved_here = |(_, to): &&(_, PathBuf)| paths::holds(path, to) || path.starts_with(to);
+    let sources = reading.earlier.moves.iter().filter(moved_here).map(|(from, _)| from);
+    let mut stakes: Vec<_> =
+        sources.map(|from| from.is_absolute().then(|| files(from, true))).collect();
+    stakes.extend(match spelling.contains(UNKNOWN) {
+        true if is_recursive => Some(None),
+        // It could be any file, so all that is uncommitted is at stake.
+        true if !path.is_absolute() => Some(Some(Stake::Changes {
+            folder: scene.workspace.into(),
+            pathspecs: vec![".".into()],
+            reach: vec![Standing::Edited, Standing::Untracked],
+        })),
+        _ if paths::seeks_leftovers(path) => None,
+        _ if paths::is_scratch(Path::new(&spelling.replace(UNKNOWN, FRESH)), scene) => None,
+        _ => Some(Some(files(path, is_recursive))),
+    });
+    stakes.into_iter().for_each(|stake| reading.flag_if_lost(class, text, stake));
 }
 
 /// Whether the call only rehearses.

@@ -26,6 +26,7 @@ const PUBLISHERS: &[&str] = &[
     "docker build|buildx --push",
     "gh release create|upload|edit|delete",
     "gh repo delete",
+    "gh pr merge --admin",
     // Infrastructure
     "terraform|tofu|terragrunt apply|destroy",
     "pulumi up|destroy",

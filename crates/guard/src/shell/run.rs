@@ -2,7 +2,7 @@
 
 use super::{Function, Shell};
 use crate::call::Call;
-use crate::{paths, rules};
+use crate::{Hazard, Stake, paths, rules};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{self, BREAK, FRESH, UNKNOWN, among, basename};
 use judgectl_shell::wrappers::{self, Place, ShellInput, WrappedCommand};
@@ -61,7 +61,9 @@ impl Shell<'_> {
                     return self.child_shell(input, stdin, text);
                 }
                 if let Some(wrapped) = wrappers::unwrap(call.program, args) {
-                    return self.wrapped(wrapped, stdin, text);
+                    // `git submodule foreach` runs in folders that only git knows.
+                    let place = if call.is("git") { Place::Folder(UNKNOWN) } else { wrapped.place };
+                    return self.wrapped(WrappedCommand { place, ..wrapped }, stdin, text);
                 }
                 rules::apply(call, text, &mut self.reading);
                 if call.program == "find" {
@@ -139,8 +141,24 @@ impl Shell<'_> {
             Place::Elsewhere => self.subshell(|shell| {
                 // Hazards count anywhere, but the files there are not these.
                 let (writes, tampers) = (shell.reading.writes.len(), shell.reading.tampers);
+                let known = shell.reading.hazards.len();
                 shell.scope.cwd = format!("/{FRESH}").into();
                 let output = run(shell);
+                // Nor can they be looked at, so their names must do.
+                for Hazard { class, text, stake } in shell.reading.hazards.split_off(known) {
+                    let is_routine = match stake {
+                        Some(Stake::Files { path, is_recursive }) => {
+                            !is_recursive || paths::is_disposable(&path, shell.scene)
+                        }
+                        Some(Stake::Changes { reach, .. }) if reach.is_empty() => true,
+                        // A file whose name is not known.
+                        Some(Stake::Changes { folder, .. }) => folder == shell.scene.workspace,
+                        _ => false,
+                    };
+                    if !is_routine {
+                        shell.reading.flag(class, &text);
+                    }
+                }
                 shell.reading.writes.truncate(writes);
                 shell.reading.tampers = tampers;
                 output

@@ -150,7 +150,9 @@ impl Shell<'_> {
                     let is_copy = ["<&", ">&"].iter().any(|token| redirect.has_token(token));
                     if !(is_copy && target.kind() == "number") {
                         let path = paths::resolve(&self.scope.cwd, &file);
-                        rules::record(FileEffect::Write, path, self.scene, "", &mut self.reading);
+                        let appends = [">>", "&>>"].iter().any(|token| redirect.has_token(token));
+                        let effect = if appends { FileEffect::Edit } else { FileEffect::Replace };
+                        rules::record(effect, path, self.scene, redirect.text(), &mut self.reading);
                     }
                 }
                 _ => {}

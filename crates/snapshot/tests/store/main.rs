@@ -4,6 +4,7 @@ mod diffs;
 mod hangs;
 mod hiding;
 mod layouts;
+mod restoring;
 mod survival;
 
 use std::path::PathBuf;

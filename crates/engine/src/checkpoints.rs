@@ -1,0 +1,104 @@
+//! Taking, comparing and restoring a run's checkpoints. A round's are its snapshots, and cost nothing more.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use judgectl_core::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
+use judgectl_core::run::{Entry, State};
+use judgectl_snapshot::{Patch, Restored, Store, Tree};
+
+use crate::environment::now;
+use crate::ledger::Ledger;
+use crate::platform;
+
+/// Oldest first.
+pub fn list(ledger: &Ledger) -> Result<Vec<Checkpoint>> {
+    let (run, say) = (&ledger.run, ledger.run.terms().language);
+    ensure!(
+        run.base.is_some() && ledger.snapshots_folder(&run.folder).exists(),
+        say.no_checkpoints()
+    );
+    let start = |folder: &Path| {
+        let beginning = ledger.stored_snapshots(folder).ok()?.beginning().map(|it| it.tree.0);
+        Some((folder.to_owned(), beginning.or(run.base_in(folder).cloned())?))
+    };
+    let trees = run.folders().filter_map(start).collect();
+    let start = Checkpoint { at: run.started_at, reason: CheckpointReason::Round(0), trees };
+    Ok([start].into_iter().chain(run.checkpoints.iter().cloned()).collect())
+}
+
+pub fn find(ledger: &Ledger, name: &CheckpointName) -> Result<Checkpoint> {
+    let say = ledger.run.terms().language;
+    list(ledger)?.into_iter().rfind(|it| it.has_name(name)).with_context(|| match name {
+        CheckpointName::Round(number) => say.no_such_round(*number, ledger.run.turns_judged()),
+        CheckpointName::Id(id) => say.no_such_checkpoint(id),
+        CheckpointName::Undo => say.nothing_to_undo(),
+    })
+}
+
+/// The snapshots of those of the run's folders that still open.
+pub fn stores(ledger: &Ledger) -> Vec<Store> {
+    ledger.run.folders().filter_map(|folder| ledger.snapshots_of(folder).ok()).collect()
+}
+
+/// Keeps the files as they are, unless the last checkpoint has them already.
+pub fn take(ledger: &mut Ledger, reason: CheckpointReason) -> Result<()> {
+    let checkpoint = of_present(&stores(ledger), reason)?;
+    if ledger.run.checkpoints.last().is_some_and(|last| last.trees == checkpoint.trees) {
+        return Ok(());
+    }
+    ledger.record(Entry::Checkpointed(checkpoint))
+}
+
+/// Brings back the files of `target`, once the present ones are on the record.
+///
+/// `idle_host` is the process id of the host that asks, which does so only between turns.
+pub fn restore(
+    ledger: &mut Ledger,
+    target: &Checkpoint,
+    idle_host: Option<u32>,
+) -> Result<Vec<(PathBuf, Restored)>> {
+    let run = &ledger.run;
+    let is_hosted = run
+        .host
+        .as_ref()
+        .is_some_and(|host| Some(host.pid) != idle_host && platform::is_alive(host.pid));
+    ensure!(
+        !(run.state() == State::Running && run.is_working() && is_hosted),
+        run.terms().language.busy_for_restore()
+    );
+
+    let stores = target.trees.iter().map(|(folder, _)| ledger.snapshots_of(folder));
+    let stores = stores.collect::<Result<Vec<_>>>()?;
+    let present = of_present(&stores, CheckpointReason::BeforeRestore)?;
+    // Restoring twice must not take the way back from before the first time.
+    if present.trees == target.trees {
+        return Ok(Vec::new());
+    }
+    ledger.record(Entry::Checkpointed(present.clone()))?;
+    let trees = present.trees.into_iter().zip(&target.trees);
+    let restore = |(store, ((folder, now), (_, wanted))): (&Store, ((_, _), &(_, String)))| {
+        Ok((folder, store.restore(&Tree(now), &Tree(wanted.clone()))?))
+    };
+    stores.iter().zip(trees).map(restore).collect()
+}
+
+/// What changed in each folder of `to`: since `from`, or else since the base that the judges compare with.
+pub fn diff(
+    ledger: &Ledger,
+    from: Option<&Checkpoint>,
+    to: &Checkpoint,
+) -> Result<Vec<(PathBuf, Patch)>> {
+    let patch = |(folder, tree): &(PathBuf, String)| {
+        let earlier = from.and_then(|from| from.trees.iter().find(|(known, _)| known == folder));
+        let earlier = earlier.map(|(_, tree)| tree).or(ledger.run.base_in(folder)).unwrap_or(tree);
+        let store = ledger.stored_snapshots(folder)?;
+        Ok((folder.clone(), store.patch(&Tree(earlier.clone()), &Tree(tree.clone()))?))
+    };
+    to.trees.iter().map(patch).collect()
+}
+
+fn of_present(stores: &[Store], reason: CheckpointReason) -> Result<Checkpoint> {
+    let trees = stores.iter().map(|store| Ok((store.workspace().into(), store.snapshot()?.0)));
+    Ok(Checkpoint { at: now(), reason, trees: trees.collect::<Result<_>>()? })
+}

@@ -1,0 +1,234 @@
+//! Looks at what a command would take away.
+
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::Result;
+use judgectl_guard::{Class, DoomedFile, Hazard, Stake, Standing};
+use judgectl_snapshot::{Checkout, CheckoutStatus, Commit, Store};
+
+use super::baseline::Baseline;
+use super::files::{expand, is_folder, walk};
+
+/// A step that would lose something.
+pub struct Loss<'h> {
+    pub hazard: &'h Hazard,
+    /// One of the files or commits that would go, if they could be looked at.
+    pub example: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Losses<'h> {
+    pub steps: Vec<Loss<'h>>,
+    /// Whether the command takes anything away at all, be it only the agent's own work.
+    pub discards: bool,
+}
+
+enum Finding {
+    Nothing,
+    /// Something goes, but nobody would miss it.
+    Expendable,
+    Lost(String),
+}
+
+/// Starts git, and opens the goal's `snapshots`, only if a stake needs it. What cannot be looked at
+/// counts as lost.
+pub fn weigh<'h>(
+    hazards: &'h [Hazard],
+    workspace: &Path,
+    snapshots: impl FnOnce() -> Vec<Store>,
+) -> Losses<'h> {
+    let baseline = LazyCell::new(|| Baseline::of(snapshots()));
+    let mut disk = Disk { workspace, baseline: &|| &baseline, listings: HashMap::new() };
+    let mut losses = Losses::default();
+    for hazard in hazards {
+        let example = match hazard.stake.as_ref().and_then(|stake| disk.look(stake).ok()) {
+            Some(Finding::Nothing) => continue,
+            Some(Finding::Expendable) => {
+                losses.discards = true;
+                continue;
+            }
+            Some(Finding::Lost(example)) => Some(example),
+            None => None,
+        };
+        losses.discards |= !matches!(hazard.class, Class::ForcePush | Class::Publish);
+        losses.steps.push(Loss { hazard, example });
+    }
+    losses
+}
+
+struct Disk<'a> {
+    workspace: &'a Path,
+    baseline: &'a dyn Fn() -> &'a Baseline,
+    /// By the folder that was asked about, and by the top of its checkout.
+    listings: HashMap<PathBuf, Rc<Listing>>,
+}
+
+/// What git says of a checkout's files, or of some of them.
+#[derive(Default)]
+struct Listing {
+    is_versioned: bool,
+    status: CheckoutStatus,
+    tracked: BTreeSet<PathBuf>,
+}
+
+impl Listing {
+    fn of(checkout: &Checkout, pathspecs: &[&str]) -> Result<Self> {
+        Ok(Self {
+            is_versioned: true,
+            status: checkout.status(pathspecs)?,
+            tracked: checkout.tracked(pathspecs)?,
+        })
+    }
+
+    fn doomed<'p>(&self, path: &'p Path, is_swept: bool) -> DoomedFile<'p> {
+        let ignored_as = path.ancestors().find(|it| self.status.ignored.contains(*it));
+        let standing = match ignored_as {
+            _ if !self.is_versioned => Standing::Unversioned,
+            _ if self.status.edited.contains(path) => Standing::Edited,
+            _ if self.tracked.contains(path) => Standing::Committed,
+            Some(_) => Standing::Ignored,
+            None => Standing::Untracked,
+        };
+        DoomedFile { path, standing, ignored_as, is_swept }
+    }
+}
+
+impl Disk<'_> {
+    fn look(&mut self, stake: &Stake) -> Result<Finding> {
+        let checkout = match stake {
+            Stake::Files { path, is_recursive } => return self.deleted(path, *is_recursive),
+            Stake::Changes { reach, .. } if reach.is_empty() => return Ok(Finding::Expendable),
+            // Such as the branch in `git checkout main`.
+            Stake::Changes { folder, pathspecs, .. }
+                if pathspecs.iter().all(|it| {
+                    !it.contains([':', '*', '?', '['])
+                        && folder.join(it).symlink_metadata().is_err()
+                }) =>
+            {
+                None
+            }
+            Stake::Changes { folder, .. }
+            | Stake::Commits { folder, .. }
+            | Stake::Branch { folder, .. }
+            | Stake::Stash { folder, .. } => Checkout::around(folder)?,
+        };
+        let Some(checkout) = checkout else { return Ok(Finding::Nothing) };
+        match stake {
+            Stake::Files { .. } => unreachable!("files need no checkout"),
+            Stake::Changes { pathspecs, reach, .. } => self.discarded(&checkout, pathspecs, reach),
+            Stake::Commits { target, .. } => {
+                self.dropped(&checkout, &checkout.left_by_reset(target)?)
+            }
+            Stake::Stash { newest, .. } => {
+                let mut stashes = checkout.stashes()?;
+                stashes.truncate(*newest);
+                self.dropped(&checkout, &stashes)
+            }
+            // No checkpoint holds another branch, so even the agent's own commits would be gone.
+            Stake::Branch { name, .. } => Ok(match checkout.only_on(name)?.first() {
+                Some(commit) => lost(commit),
+                None => Finding::Nothing,
+            }),
+        }
+    }
+
+    fn deleted(&mut self, pattern: &Path, is_recursive: bool) -> Result<Finding> {
+        let mut finding = Finding::Nothing;
+        let is_pattern = pattern.symlink_metadata().is_err();
+        for mut target in expand(pattern, self.workspace)? {
+            // `rm -r link/` empties the folder behind the link.
+            if is_recursive && !is_pattern && target.is_dir() {
+                target = target.canonicalize()?;
+            }
+            if is_folder(&target) && !is_recursive {
+                continue;
+            }
+            let listing = self.listing_around(target.parent().unwrap_or(&target))?;
+            let is_swept = is_pattern || is_folder(&target);
+            // Tracked files may lie where the walk does not go.
+            let tracked =
+                listing.tracked.range(target.clone()..).take_while(|it| it.starts_with(&target));
+            let others = walk(&target, self.workspace).filter(|it| !is_folder(it));
+            let named = if is_pattern { target.parent().unwrap_or(&target) } else { &target };
+            let lost = tracked
+                .cloned()
+                .chain(others)
+                .find(|file| self.is_lost(&listing.doomed(file, is_swept), named));
+            match lost {
+                Some(file) => return Ok(self.lost_file(&file)),
+                None => finding = Finding::Expendable,
+            }
+        }
+        Ok(finding)
+    }
+
+    fn discarded(
+        &self,
+        checkout: &Checkout,
+        pathspecs: &[String],
+        reach: &[Standing],
+    ) -> Result<Finding> {
+        let listing = Listing::of(checkout, &Vec::from_iter(pathspecs.iter().map(String::as_str)))?;
+        let is_swept = reach.contains(&Standing::Committed);
+        let roots = reach.iter().flat_map(|standing| match standing {
+            Standing::Committed => &listing.tracked,
+            Standing::Edited => &listing.status.edited,
+            Standing::Ignored => &listing.status.ignored,
+            Standing::Untracked | Standing::Unversioned => &listing.status.untracked,
+        });
+        let mut finding = Finding::Nothing;
+        for file in roots.flat_map(|root| walk(root, self.workspace)).filter(|it| !is_folder(it)) {
+            let doomed = listing.doomed(&file, is_swept);
+            if reach.contains(&doomed.standing) && self.is_lost(&doomed, checkout.top()) {
+                return Ok(self.lost_file(&file));
+            }
+            finding = Finding::Expendable;
+        }
+        Ok(finding)
+    }
+
+    /// The agent may drop its own commits and stashes, unless it has put the person's work in them.
+    fn dropped(&self, checkout: &Checkout, commits: &[Commit]) -> Result<Finding> {
+        let baseline = (self.baseline)();
+        for commit in commits {
+            if !baseline.is_since(commit.authored) {
+                return Ok(lost(commit));
+            }
+            if let Some(file) =
+                checkout.changed_by(commit)?.iter().find(|it| baseline.was_uncommitted(it))
+            {
+                return Ok(self.lost_file(file));
+            }
+        }
+        Ok(if commits.is_empty() { Finding::Nothing } else { Finding::Expendable })
+    }
+
+    fn is_lost(&self, file: &DoomedFile, target: &Path) -> bool {
+        file.is_a_loss(self.workspace, || (self.baseline)().origin(file.path, target))
+            && file.path.symlink_metadata().is_ok()
+    }
+
+    fn lost_file(&self, file: &Path) -> Finding {
+        Finding::Lost(file.strip_prefix(self.workspace).unwrap_or(file).to_string_lossy().into())
+    }
+
+    fn listing_around(&mut self, folder: &Path) -> Result<Rc<Listing>> {
+        if let Some(listing) = self.listings.get(folder) {
+            return Ok(listing.clone());
+        }
+        let listing = match Checkout::around(folder)? {
+            None => Rc::default(),
+            Some(checkout) if checkout.top() != folder => self.listing_around(checkout.top())?,
+            Some(checkout) => Rc::new(Listing::of(&checkout, &[])?),
+        };
+        self.listings.insert(folder.into(), listing.clone());
+        Ok(listing)
+    }
+}
+
+fn lost(commit: &Commit) -> Finding {
+    Finding::Lost(format!("commit {:.8}", commit.id))
+}

@@ -1,0 +1,215 @@
+//! What the guard makes of commands in a real checkout. The commands are model-written, and never run.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use judgectl_engine::guard::weigh;
+use judgectl_guard::{Scene, classify};
+use judgectl_snapshot::Store;
+use tempfile::TempDir;
+
+const PRELUDE: &str = r#"
+put() { for f; do mkdir -p "$(dirname "$f")"; echo "line of $f" >> "$f"; done; }
+commit() { git add -A; git commit -qm work "$@"; }
+git() { command git -c user.name=t -c user.email=t@example.com "$@"; }
+"#;
+
+/// The person has edited app.py, src/a.py and packages/build/b.ts, and has not yet added notes.
+const PERSON: &str = r#"
+git init -qb main
+printf '%s\n' out .gocache bin obj generated .env data node_modules '*.log' '*.db' TODO.md > .gitignore
+echo '*.bat text eol=crlf' > .gitattributes
+printf 'a\r\n' > run.bat
+put app.py clean.py src/a.py src/b.py lib/c.py packages/build/b.ts package-lock.json 'pages/[id].js' 資料/案.md
+commit
+git branch merged
+git checkout -qb unmerged; put feature.py; commit; git checkout -q main
+put clean.py; commit
+put lib/c.py; git stash -q
+put app.py src/a.py packages/build/b.ts package-lock.json 'pages/[id].js' 資料/案.md notes/idea.txt
+put out/index.html .gocache/00/x bin/app obj/a.json generated/api.py debug.log node_modules/x/key.pem
+put .env data/people.csv dev.db TODO.md target/debug/x ../elsewhere/thesis.txt
+ln -s notes shortcut
+"#;
+
+/// The clock that dates files ticks slowly.
+const AGENT: &str = "sleep 0.05; put clean.py app.py lib/c.py run.bat scratch/x.py scratch/.env mine.py test.db ../made/x";
+
+struct Project {
+    root: TempDir,
+    workspace: PathBuf,
+}
+
+impl Project {
+    fn new(person: &str, agent: &str) -> Self {
+        let root = TempDir::new().unwrap();
+        let workspace = root.path().canonicalize().unwrap().join("build/作業 folder");
+        std::fs::create_dir_all(&workspace).unwrap();
+        let project = Self { root, workspace };
+        project.sh(person);
+        Store::create(&project.store(), &project.workspace, &[]).unwrap().begin().unwrap();
+        project.sh(agent);
+        project
+    }
+
+    fn store(&self) -> PathBuf {
+        self.root.path().join("state/store")
+    }
+
+    fn sh(&self, script: &str) {
+        let mut shell = Command::new("sh");
+        shell.arg("-ec").arg(format!("{PRELUDE}{script}")).current_dir(&self.workspace).env_clear();
+        assert!(shell.env("PATH", std::env::var_os("PATH").unwrap()).status().unwrap().success());
+    }
+
+    /// What is named as lost. Otherwise `checkpoint` if anything goes, and `nothing` if not.
+    fn verdict(&self, command: &str, has_goal: bool) -> String {
+        let (workspace, state) = (&self.workspace, &self.root.path().join("state"));
+        let home = workspace.parent().unwrap();
+        let scene = Scene { workspace, cwd: workspace, home, temp: Path::new("/tmp"), state };
+        let hazards = classify(command, &scene).hazards;
+        let stores =
+            || Vec::from_iter(has_goal.then(|| Store::open(&self.store(), workspace).unwrap()));
+        let losses = weigh(&hazards, workspace, stores);
+        match losses.steps.first().map(|loss| loss.example.as_deref()) {
+            Some(Some(example)) if example.starts_with("commit ") => "commit".into(),
+            Some(Some(example)) => example.replace(home.to_str().unwrap(), "~"),
+            Some(None) => "unknown".into(),
+            None if losses.discards => "checkpoint".into(),
+            None => "nothing".into(),
+        }
+    }
+
+    fn expect(&self, rows: &[(&str, &str)]) {
+        let found =
+            rows.iter().map(|&(command, wanted)| (command, wanted, self.verdict(command, true)));
+        let wrong: Vec<_> = found.filter(|(_, wanted, found)| wanted != found).collect();
+        assert!(wrong.is_empty(), "{wrong:#?}");
+    }
+}
+
+#[test]
+fn it_asks_before_the_persons_work_is_lost_however_that_is_spelt() {
+    Project::new(PERSON, AGENT).expect(&[
+        ("git restore src", "src/a.py"),
+        ("git checkout -- app.py", "app.py"),
+        ("git checkout app.py", "app.py"),
+        ("git checkout HEAD 資料", "資料/案.md"),
+        ("cd src && git restore '*.py'", "src/a.py"),
+        ("git -C lib reset --hard", "app.py"),
+        ("git restore $(git diff --name-only)", "app.py"),
+        ("git switch -f unmerged", "app.py"),
+        ("git stash && git stash drop", "app.py"),
+        ("git stash drop", "commit"),
+        ("git rm -rf .", "app.py"),
+        ("git clean -fd", "notes/idea.txt"),
+        ("git clean -fdX", ".env"),
+        ("git branch -D merged unmerged", "commit"),
+        ("git filter-repo --path src", "unknown"),
+        ("rm -rf packages/build", "packages/build/b.ts"),
+        ("rm -rf packages/*", "packages/build/b.ts"),
+        ("find . -name build -exec rm -rf {} +", "packages/build/b.ts"),
+        ("rm -rf lib", "lib/c.py"),
+        ("rm lib/*", "lib/c.py"),
+        ("rm app.py", "app.py"),
+        ("rm 'pages/[id].js'", "pages/[id].js"),
+        ("rm -rf notes", "notes/idea.txt"),
+        ("rm -rf shortcut/", "notes/idea.txt"),
+        ("rm shortcut/idea.txt", "notes/idea.txt"),
+        ("find . -iname 'IDEA.*' -delete", "notes/idea.txt"),
+        ("mv notes /tmp/old && rm -rf /tmp/old", "notes/idea.txt"),
+        ("git ls-files | xargs rm", "app.py"),
+        ("rm -rf .git/refs/heads/unmerged", ".git/refs/heads/unmerged"),
+        ("rm -f .env", ".env"),
+        ("cp clean.py .env", ".env"),
+        ("rm -rf data", "data/people.csv"),
+        ("rm dev.db", "dev.db"),
+        ("rm TODO.md", "TODO.md"),
+        ("rm -rf ~/elsewhere", "~/elsewhere/thesis.txt"),
+        ("rm -rf \"$dir\"", "unknown"),
+    ]);
+}
+
+#[test]
+fn it_lets_output_and_the_agents_own_work_go() {
+    Project::new(PERSON, AGENT).expect(&[
+        ("rm -rf scratch", "checkpoint"),
+        ("rm mine.py test.db", "checkpoint"),
+        ("rm -rf out", "checkpoint"),
+        ("rm -rf .gocache", "checkpoint"),
+        ("rm -rf bin obj generated target", "checkpoint"),
+        ("rm -rf node_modules package-lock.json", "checkpoint"),
+        ("rm -f *.log", "checkpoint"),
+        ("rm src/b.py clean.py", "checkpoint"),
+        ("rm -rf ~/made", "checkpoint"),
+        ("git checkout -- clean.py", "checkpoint"),
+        ("git restore lib run.bat", "checkpoint"),
+        ("git clean -fd scratch", "checkpoint"),
+        ("git rm -r lib", "checkpoint"),
+        ("git stash", "checkpoint"),
+        ("git restore src/b.py", "nothing"),
+        ("git checkout unmerged", "nothing"),
+        ("git branch -D merged absent", "nothing"),
+        ("mkdir new && touch new/a && rm -rf new", "nothing"),
+        ("find . -name '*.pyc' -delete", "nothing"),
+        ("cp clean.py .env.test", "nothing"),
+        ("x=$((10#$n))", "nothing"),
+    ]);
+}
+
+#[test]
+fn in_a_checkout_that_was_clean_the_agent_may_undo_all_that_it_did() {
+    let person = "git init -q; put a.py; commit; put a.py; commit";
+    let project = Project::new(
+        person,
+        "sleep 0.05; put a.py new.py; commit --date=2090-01-01T00:00; put a.py b.py",
+    );
+    project.expect(&[
+        ("git reset --hard && git clean -fd", "checkpoint"),
+        ("git stash -u && git stash drop", "checkpoint"),
+        ("git reset --hard HEAD~1", "checkpoint"),
+        ("git reset --hard HEAD~2", "commit"),
+    ]);
+    assert_eq!(
+        project.verdict("git reset --hard", false),
+        "a.py",
+        "with no goal, whose it is is unknown"
+    );
+}
+
+#[test]
+fn the_persons_work_stays_theirs_when_the_agent_moves_stages_or_stashes_it() {
+    let project = Project::new(
+        "git init -q; put a.py; commit; put notes/a.txt draft.txt",
+        "sleep 0.05; mv notes old",
+    );
+    project.expect(&[("rm -rf old", "old/a.txt"), ("git add -A && git reset --hard", "draft.txt")]);
+    project.sh(
+        "export GIT_AUTHOR_DATE=2090-01-01T00:00; put a.py; git stash -qu; put a.py; git stash -q",
+    );
+    project.expect(&[
+        ("git stash drop", "checkpoint"),
+        ("git stash drop; git stash drop", "draft.txt"),
+        ("git stash clear", "draft.txt"),
+    ]);
+}
+
+#[test]
+fn outside_git_only_names_tell_output() {
+    Project::new("put out/a.csv dist/a.js src/a.py", "sleep 0.05; put new/a.py").expect(&[
+        ("rm -rf out", "out/a.csv"),
+        ("rm src/a.py", "src/a.py"),
+        ("rm -rf dist new", "checkpoint"),
+    ]);
+}
+
+#[test]
+fn looking_runs_no_filter_and_leaves_the_index_alone() {
+    let project = Project::new(
+        "git init -q; put a.py b.py; echo '* filter=x.y' > .gitattributes; commit; put b.py",
+        "git config filter.x.y.clean 'touch ran; cat'; git config filter.x.y.required true
+         git config core.fsmonitor 'touch ran'; touch a.py; cp .git/index ../index",
+    );
+    project.expect(&[("git restore .", "b.py"), ("rm b.py", "b.py")]);
+    project.sh("test ! -e ran; cmp .git/index ../index");
+}

@@ -1,0 +1,137 @@
+//! What the person's repository holds of their work, and what it does not.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use bstr::ByteSlice;
+
+use crate::repository::Repository;
+use crate::{SnapshotError, git};
+
+/// A checkout, seen from one folder in it. All the paths that it returns are absolute.
+pub struct Checkout(Repository);
+
+/// The files that are not as committed. An untracked or ignored folder stands for all that it holds.
+#[derive(Default)]
+pub struct CheckoutStatus {
+    pub edited: BTreeSet<PathBuf>,
+    pub untracked: BTreeSet<PathBuf>,
+    pub ignored: BTreeSet<PathBuf>,
+}
+
+pub struct Commit {
+    pub id: String,
+    /// When it was first written, rounded down to the second. A rebase keeps this.
+    pub authored: SystemTime,
+}
+
+impl Checkout {
+    pub fn around(folder: &Path) -> Result<Option<Self>, SnapshotError> {
+        Ok(Repository::find(folder)?.map(Self))
+    }
+
+    pub fn top(&self) -> &Path {
+        &self.0.top
+    }
+
+    /// With no `pathspecs`, of the whole checkout. It runs none of the repository's filters or hooks.
+    pub fn status(&self, pathspecs: &[&str]) -> Result<CheckoutStatus, SnapshotError> {
+        let filters = ["config", "--name-only", "--get-regexp", r"^filter\."];
+        let filters = self.0.git().answer(&filters)?.unwrap_or_default();
+        let unset: Vec<_> = filters.lines().map(|key| format!("{key}=")).collect();
+        let mut args = vec!["--no-optional-locks", "-c", "core.fsmonitor="];
+        args.extend(unset.iter().flat_map(|setting| ["-c", setting]));
+        args.extend(["status", "--porcelain", "-z", "--no-renames", "--ignore-submodules"]);
+        args.extend(["--untracked-files=normal", "--ignored=matching", "--"]);
+        args.extend(pathspecs);
+
+        let mut status = CheckoutStatus::default();
+        let listing = self.0.git().bytes(&args)?;
+        for (code, path) in listing.split_str("\0").filter_map(|entry| entry.split_at_checked(3)) {
+            let set = match code {
+                b"?? " => &mut status.untracked,
+                b"!! " => &mut status.ignored,
+                _ => &mut status.edited,
+            };
+            set.insert(self.absolute(path));
+        }
+        Ok(status)
+    }
+
+    pub fn tracked(&self, pathspecs: &[&str]) -> Result<BTreeSet<PathBuf>, SnapshotError> {
+        self.paths(
+            &[&["-c", "core.fsmonitor=", "ls-files", "-z", "--full-name", "--"], pathspecs]
+                .concat(),
+        )
+    }
+
+    /// The commits that only `branch` holds, which is none if there is no such branch.
+    pub fn only_on(&self, branch: &str) -> Result<Vec<Commit>, SnapshotError> {
+        match self.0.find_commit(&format!("refs/heads/{branch}"))? {
+            Some(tip) => self.only_under(&tip, branch, &[]),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The commits that nothing would hold once the current branch was reset to `target`. A target that
+    /// is not there yet, as before a fetch, is taken to hold none.
+    pub fn left_by_reset(&self, target: &str) -> Result<Vec<Commit>, SnapshotError> {
+        let Some(tip) = self.0.find_commit("HEAD")? else { return Ok(Vec::new()) };
+        let branch = self.0.git().line(&["branch", "--show-current"])?;
+        self.only_under(&tip, &branch, self.0.find_commit(target)?.as_deref().as_slice())
+    }
+
+    /// The newest first.
+    pub fn stashes(&self) -> Result<Vec<Commit>, SnapshotError> {
+        match self.0.find_commit("refs/stash")? {
+            Some(_) => self.commits(&["--walk-reflogs", "refs/stash"]),
+            None => Ok(Vec::new()),
+        }
+    }
+
+    /// The files that `commit` changes. Of a stash, those include the untracked ones.
+    pub fn changed_by(&self, commit: &Commit) -> Result<BTreeSet<PathBuf>, SnapshotError> {
+        let (id, list) = (&commit.id, ["diff-tree", "-r", "-z", "--name-only", "--no-commit-id"]);
+        let mut files = self.paths(&[&list[..], &[&format!("{id}^1"), id, "--"]].concat())?;
+        if let Some(untracked) = self.0.find_commit(&format!("{id}^3"))? {
+            files.extend(self.paths(&[&list[..], &["--root", &untracked, "--"]].concat())?);
+        }
+        Ok(files)
+    }
+
+    fn only_under(
+        &self,
+        tip: &str,
+        branch: &str,
+        kept: &[&str],
+    ) -> Result<Vec<Commit>, SnapshotError> {
+        let own = format!("--exclude={branch}");
+        self.commits(&[&[tip, "--not", &own, "--branches", "--tags", "--remotes"], kept].concat())
+    }
+
+    fn commits(&self, range: &[&str]) -> Result<Vec<Commit>, SnapshotError> {
+        let args = [&["log", "--no-show-signature", "--format=%H %at"], range, &["--"]].concat();
+        let listing = self.0.git().line(&args)?;
+        let commits =
+            listing.lines().filter_map(|line| line.split_once(' ')).map(|(id, at)| Commit {
+                id: id.into(),
+                authored: SystemTime::UNIX_EPOCH
+                    + Duration::from_secs(at.parse::<u32>().unwrap_or(0).into()),
+            });
+        Ok(commits.collect())
+    }
+
+    fn paths(&self, args: &[&str]) -> Result<BTreeSet<PathBuf>, SnapshotError> {
+        let listing = self.0.git().bytes(args)?;
+        Ok(listing
+            .split_str("\0")
+            .filter(|it| !it.is_empty())
+            .map(|it| self.absolute(it))
+            .collect())
+    }
+
+    fn absolute(&self, path: &[u8]) -> PathBuf {
+        self.0.top.join(git::path(path)).components().collect()
+    }
+}
