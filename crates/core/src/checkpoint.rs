@@ -74,11 +74,12 @@ impl Checkpoint {
 }
 
 /// The number of the round that came nearest to the goal, if that was nearer than the last one.
+/// Each round comes with the id of its snapshot.
 ///
 /// Rounds compare by their blocking findings, then their failed gates, and then by how many judges and
 /// criteria were OK. A judge that failed says nothing about the work, so then the judges are left out.
-pub fn best_round(terms: &Terms, rounds: &[&RoundRecord]) -> Option<u32> {
-    let (last, earlier) = rounds.split_last()?;
+pub fn best_round(terms: &Terms, rounds: &[(&RoundRecord, &str)]) -> Option<u32> {
+    let ((last, last_tree), earlier) = rounds.split_last()?;
     let is_heard = last.opinions(terms).iter().all(|(_, it)| it.verdict != Verdict::Error);
     let nearness = |round: &RoundRecord| {
         let opinions = if is_heard { round.opinions(terms) } else { Vec::new() };
@@ -91,8 +92,8 @@ pub fn best_round(terms: &Terms, rounds: &[&RoundRecord]) -> Option<u32> {
         (Reverse(faults), passed, judges, criteria)
     };
     let mut numbered = earlier.to_vec();
-    numbered.dedup_by_key(|round| round.number);
-    let best = numbered.into_iter().max_by_key(|round| nearness(round))?;
+    numbered.dedup_by_key(|(round, _)| round.number);
+    let (best, tree) = numbered.into_iter().max_by_key(|(round, _)| nearness(round))?;
     // With the same files, it was a gate or a judge that changed its mind.
-    (nearness(best) > nearness(last) && best.facts.files != last.facts.files).then_some(best.number)
+    (nearness(best) > nearness(last) && tree != *last_tree).then_some(best.number)
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use crate::checkpoint::{Checkpoint, CheckpointReason};
+use crate::checkpoint::{Checkpoint, CheckpointReason, best_round};
 use crate::continuation::continuation;
 use crate::decision::{Decision, History, Outcome};
 pub use crate::entry::*;
@@ -386,8 +386,19 @@ impl Run {
 
     /// The rounds that judged the goal as it now stands, oldest first.
     pub fn rounds_on_this_goal(&self) -> Vec<&RoundRecord> {
+        self.judged_on_this_goal().map(|judged| &judged.round).collect()
+    }
+
+    /// The one of them whose files did best, unless that is the last.
+    pub fn best_round(&self) -> Option<u32> {
+        let kept =
+            self.judged_on_this_goal().filter_map(|it| Some((&it.round, it.tree.as_deref()?)));
+        best_round(self.terms(), &Vec::from_iter(kept))
+    }
+
+    fn judged_on_this_goal(&self) -> impl Iterator<Item = &Judged> {
         let same = self.legs.iter().filter(|leg| leg.frozen.terms.goal == self.terms().goal);
-        same.flat_map(|leg| &leg.rounds).map(|judged| &judged.round).collect()
+        same.flat_map(|leg| &leg.rounds)
     }
 
     pub fn turns_judged(&self) -> u32 {

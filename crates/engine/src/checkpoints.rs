@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use judgectl_core::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
 use judgectl_core::run::{Entry, State};
+use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::{Patch, Restored, Store, Tree};
 
 use crate::environment::now;
@@ -42,12 +43,17 @@ pub fn stores(ledger: &Ledger) -> Vec<Store> {
 }
 
 /// Keeps the files as they are, unless the last checkpoint has them already.
-pub fn take(ledger: &mut Ledger, reason: CheckpointReason) -> Result<()> {
-    let checkpoint = of_present(&stores(ledger), reason)?;
-    if ledger.run.checkpoints.last().is_some_and(|last| last.trees == checkpoint.trees) {
+pub fn take_before(
+    command: &str,
+    ledger: &mut Ledger,
+    masker: impl FnOnce() -> Masker,
+) -> Result<()> {
+    let trees = snapshot(&stores(ledger))?;
+    if ledger.run.checkpoints.last().is_some_and(|last| last.trees == trees) {
         return Ok(());
     }
-    ledger.record(Entry::Checkpointed(checkpoint))
+    let reason = CheckpointReason::BeforeCommand(masker().mask(command).on_one_line().clip(200));
+    ledger.record(Entry::Checkpointed(Checkpoint { at: now(), reason, trees }))
 }
 
 /// Brings back the files of `target`, once the present ones are on the record.
@@ -70,7 +76,11 @@ pub fn restore(
 
     let stores = target.trees.iter().map(|(folder, _)| ledger.snapshots_of(folder));
     let stores = stores.collect::<Result<Vec<_>>>()?;
-    let present = of_present(&stores, CheckpointReason::BeforeRestore)?;
+    let present = Checkpoint {
+        at: now(),
+        reason: CheckpointReason::BeforeRestore,
+        trees: snapshot(&stores)?,
+    };
     // Restoring twice must not take the way back from before the first time.
     if present.trees == target.trees {
         return Ok(Vec::new());
@@ -98,7 +108,6 @@ pub fn diff(
     to.trees.iter().map(patch).collect()
 }
 
-fn of_present(stores: &[Store], reason: CheckpointReason) -> Result<Checkpoint> {
-    let trees = stores.iter().map(|store| Ok((store.workspace().into(), store.snapshot()?.0)));
-    Ok(Checkpoint { at: now(), reason, trees: trees.collect::<Result<_>>()? })
+fn snapshot(stores: &[Store]) -> Result<Vec<(PathBuf, String)>> {
+    stores.iter().map(|store| Ok((store.workspace().into(), store.snapshot()?.0))).collect()
 }

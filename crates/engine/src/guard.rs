@@ -9,7 +9,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use globset::GlobBuilder;
-use judgectl_core::checkpoint::CheckpointReason;
 use judgectl_core::messages::Language;
 use judgectl_evidence::event::Action;
 use judgectl_evidence::findings::Protected;
@@ -19,7 +18,6 @@ use judgectl_guard::{Class, Reading, Scene, classify, normalize};
 use judgectl_snapshot::Tree;
 
 pub use self::losses::{Loss, Losses, weigh};
-use crate::checkpoints;
 use crate::config::Strength;
 use crate::environment::Environment;
 use crate::ledger::Ledger;
@@ -87,12 +85,6 @@ pub fn for_losses(
         Strength::Ask => Some(say.guard_question(&harm, &plain(&shown.replace('\x1b', "␛")))),
     };
     Some(Refusal { reason, question })
-}
-
-/// Keeps the files as they are before `command` discards some.
-pub fn checkpoint(command: &str, goal: &mut Ledger, masker: &Masker) -> Result<()> {
-    let command = masker.mask(command).on_one_line().clip(200);
-    checkpoints::take(goal, CheckpointReason::BeforeCommand(command))
 }
 
 fn describe(class: Class, say: Language) -> String {

@@ -239,9 +239,9 @@ fn check(call: &ToolCall, cwd: PathBuf, connection: &Connection) -> Result<Optio
         None => {
             let Some((command, goal)) = discarding.zip(goal.as_mut()) else { return Ok(None) };
             // The command may be what mends the failure, by removing too many files to snapshot.
-            let masker = connection.masker();
-            let failure = guard::checkpoint(command, goal, &masker).err();
-            let notice = |error| say.checkpoint_failed(&masker.mask(&format!("{error:#}")));
+            let masker = || connection.masker();
+            let failure = checkpoints::take_before(command, goal, masker).err();
+            let notice = |error| say.checkpoint_failed(&masker().mask(&format!("{error:#}")));
             return Ok(failure.map(|error| json!({ "systemMessage": notice(error) })));
         }
         Some(Refusal { reason, question: Some(text) }) if !headless => {

@@ -1,6 +1,5 @@
 //! A run, from its opening lines to its closing ones.
 
-use judgectl_core::checkpoint::best_round;
 use judgectl_core::decision::Decision;
 use judgectl_core::messages::Language;
 use judgectl_core::record::{GateRun, RoundRecord};
@@ -193,8 +192,7 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
 /// How to get the best round's files, where a run has stopped on worse ones.
 fn way_back(run: &Run, reader: Reader) -> Option<String> {
     let is_short_of_goal = run.state() != State::Running && run.decision() != Decision::Released;
-    let number = best_round(run.terms(), &run.rounds_on_this_goal())
-        .filter(|_| is_short_of_goal && !run.checkpoints.is_empty())?;
+    let number = is_short_of_goal.then(|| run.best_round())??;
     Some(run.terms().language.best_round(
         number,
         &match reader {

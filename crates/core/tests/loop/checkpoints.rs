@@ -22,6 +22,7 @@ fn the_best_round_is_named_only_if_its_files_did_better_than_the_last() {
     ];
     for (row, (mut rounds, best)) in rows.into_iter().enumerate() {
         rounds.iter_mut().zip(1..).for_each(|(round, number)| round.number = number);
-        assert_eq!(best_round(&terms(), &Vec::from_iter(&rounds)), best, "row {row}");
+        let kept = rounds.iter().map(|round| (round, round.facts.files.as_deref().unwrap()));
+        assert_eq!(best_round(&terms(), &Vec::from_iter(kept)), best, "row {row}");
     }
 }
