@@ -13,6 +13,7 @@ mod overnight;
 mod places;
 mod plans;
 mod plugin;
+mod queue;
 mod review;
 mod rounds;
 mod screen;

@@ -35,6 +35,11 @@ pub enum Command {
     /// Take a halted run up again in headless Claude Code
     #[command(after_help = EXIT_CODES)]
     Resume(Resume),
+    /// Work on several goals, each in a git worktree and on a branch of its own
+    #[command(
+        after_help = "Exit codes: 0 all met, 1 not all, 2 bad usage, config or input, 130 stopped."
+    )]
+    Queue(Queue),
     /// Judge a session once
     #[command(after_help = EXIT_CODES)]
     Check(Check),
@@ -44,7 +49,7 @@ pub enum Command {
     Status {
         #[command(flatten)]
         run: Which,
-        /// List this folder's runs instead
+        /// List the runs of all this repository's worktrees instead
         #[arg(long, conflicts_with = "id")]
         all: bool,
         #[arg(long, value_enum, default_value_t)]
@@ -61,7 +66,13 @@ pub enum Command {
     /// Write a run as a recording
     Export(Output),
     /// Write a run as one HTML page
-    Report(Output),
+    Report {
+        #[command(flatten)]
+        output: Output,
+        /// Cover the runs of all this repository's worktrees
+        #[arg(long, conflicts_with = "id")]
+        all: bool,
+    },
     /// Print the JSON Schema of the config
     Schema,
     /// Print completions for a shell
@@ -215,6 +226,36 @@ pub struct Resume {
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
     /// Passed to claude [default: what `run` or `queue` passed]
+    #[arg(last = true)]
+    pub claude_args: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Queue {
+    /// One file for each goal. The goal in NAME.md is worked on in the branch judgectl/NAME
+    #[arg(required = true, value_name = "GOAL_FILE")]
+    pub files: Vec<PathBuf>,
+    /// How many goals to work on at a time
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub jobs: NonZeroUsize,
+    /// A shell command that must pass, for every goal (repeats)
+    #[arg(long = "gate", value_name = "COMMAND")]
+    pub gates: Vec<String>,
+    /// Files that must not change (repeats)
+    #[arg(long, value_name = "GLOB")]
+    pub protect: Vec<String>,
+    /// Judge at most this many turns of each goal [default: 10]
+    #[arg(long, value_name = "N")]
+    pub max_rounds: Option<NonZeroU32>,
+    /// Wait this long for a usage limit to reset [default: 6h]
+    #[arg(long, value_name = "TIME", value_parser = max_wait)]
+    pub max_wait: Option<MaxWait>,
+    /// Read this config, and not the user's or the project's
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Passed to claude, such as: --permission-mode acceptEdits --allowedTools Bash
     #[arg(last = true)]
     pub claude_args: Vec<OsString>,
 }

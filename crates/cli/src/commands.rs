@@ -5,6 +5,7 @@ mod checkpoints;
 mod doctor;
 mod init;
 mod install;
+mod queue;
 mod replay;
 mod run;
 mod runs;
@@ -30,6 +31,7 @@ pub fn dispatch(command: Command) -> Result<u8> {
         Command::Hook { host } => claude_code::serve(host),
         Command::Run(args) => or_damage(run::run(&args, &environment()?), args.judging.format),
         Command::Resume(args) => or_damage(run::resume(&args, &environment()?), args.format),
+        Command::Queue(args) => queue::queue(&args, &environment()?),
         Command::Check(args) => check::check(&args, &environment()?),
         Command::Replay(args) => replay::replay(&args),
         Command::Status { all: true, format, .. } => runs::list(format, &environment()?),
@@ -41,7 +43,8 @@ pub fn dispatch(command: Command) -> Result<u8> {
         Command::Diff(args) => checkpoints::diff(&args, &environment()?),
         Command::Restore(args) => checkpoints::restore(&args, &environment()?),
         Command::Export(args) => runs::export(&args, &environment()?),
-        Command::Report(args) => runs::report(&args, &environment()?),
+        Command::Report { output, all: true } => runs::report_all(&output, &environment()?),
+        Command::Report { output, .. } => runs::report(&output, &environment()?),
         Command::Init => init::init(),
         Command::Install => install::install(&environment()?),
         Command::Uninstall => install::uninstall(&environment()?),

@@ -5,6 +5,7 @@ pub mod checkpoints;
 pub mod html;
 pub mod json;
 pub mod obstacles;
+pub mod overview;
 pub mod rounds;
 pub mod story;
 pub mod terminal;
@@ -75,6 +76,11 @@ impl Line {
 
     pub fn indented(self) -> Self {
         Self([Self::plain("  ").0, self.0].concat())
+    }
+
+    /// After `label`, for a line among those of other runs.
+    pub fn labelled(self, label: &str) -> Self {
+        Self([Self::new().with(format!("{label}: "), Tone::Dim).0, self.0].concat())
     }
 
     pub fn text(self, text: impl AsRef<str>) -> Self {

@@ -212,6 +212,22 @@ messages! {
     forked(goal: &str, session: &str) "This copy of the session has no goal, so nothing here is judged. The goal “{goal}” stays with claude --resume {session}, or set it again with /judge."
         "複製したこのセッションにはゴールがなく、判定は行いません。ゴール「{goal}」は claude --resume {session} で続けられます。ここで使うには /judge で設定し直してください。"
 
+    // The table of runs, and the queue.
+    outcome() "Outcome" "結果"
+    round_count() "Rounds" "ラウンド"
+    time() "Time" "時間"
+    spend() "Spend" "費用"
+    branch() "Branch" "ブランチ"
+    then_take_up(run: &str) "Nothing is working on it now. To go on: `judgectl resume {run}`"
+        "現在は作業が止まっています。続けるには judgectl resume {run} を実行してください。"
+    queue_began(commit: &str) "Each goal gets a worktree and a branch of its own. New ones begin at {commit}."
+        "ゴールごとに専用のワークツリーとブランチを使います。新しく作るものは {commit} から始めます。"
+    queue_leaves_out() "Your uncommitted changes are not in them." "未コミットの変更は含まれません。"
+    setting_up(command: &str) "Setting up: {command}" "準備しています: {command}"
+    queue_progress(done: usize, all: usize) "{done} of {all} goals done" "ゴール {all} 件中 {done} 件が終了"
+    queue_stopped() "The queue was stopped. The same command goes on with it."
+        "キューを中断しました。同じコマンドで続きから再開できます。"
+
     // Commands.
     no_goal() "This session has no goal. Set one with /judge <goal>."
         "このセッションにゴールはありません。/judge <ゴール> で設定できます。"

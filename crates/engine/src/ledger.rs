@@ -23,6 +23,7 @@ use judgectl_core::run_event::RunEvent;
 use judgectl_core::session::Occasion;
 use judgectl_core::snapshot::Files;
 use judgectl_evidence::Masked;
+use judgectl_evidence::evidence::Evidence;
 use judgectl_snapshot::{Beginning, Store};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -204,6 +205,12 @@ impl Ledger {
     /// As in the contract, but without the gates' shell.
     pub fn setup(&self) -> Result<Setup> {
         self.attachment(&self.run.leg().frozen.setup)
+    }
+
+    /// How many files had changed by the last round, if there was one.
+    pub fn files_changed(&self) -> Option<usize> {
+        let evidence: Evidence = self.attachment(&self.run.rounds().next_back()?.evidence).ok()?;
+        Some(evidence.changes().count() + evidence.files_left_out())
     }
 
     /// What the last round handed on.

@@ -15,6 +15,7 @@ pub mod pictures;
 pub mod places;
 pub mod platform;
 pub mod process;
+pub mod queue;
 pub mod round;
 pub mod sandbox;
 mod secrets;

@@ -49,7 +49,7 @@ pub use self::restore::{Restored, Untouched};
 pub use self::revision::file_at;
 use self::scan::Scan;
 pub use self::watch::{CancelOnDrop, GIT_DEADLINE, cancellable};
-pub use self::worktree::counterpart;
+pub use self::worktree::{Worktree, counterpart, worktrees};
 
 /// How many new files one snapshot may copy. What the workspace's repository tracks is not counted.
 pub const MAX_FILES: usize = 20_000;

@@ -20,6 +20,24 @@ pub fn counterpart(workspace: &Path, folder: &Path) -> Result<Option<PathBuf>, S
     Ok(is_other_checkout.then_some(part))
 }
 
+/// One of a repository's worktrees.
+pub struct Worktree {
+    pub top: PathBuf,
+    pub branch: Option<String>,
+}
+
+/// Those of the repository around `folder`, the main one first. A plain folder has none.
+pub fn worktrees(folder: &Path) -> Result<Vec<Worktree>, SnapshotError> {
+    let listing = git::Git::Theirs(folder).answer(&["worktree", "list", "--porcelain"])?;
+    let worktree = |record: &str| {
+        let field = |name| record.lines().find_map(|line| line.strip_prefix(name));
+        let top = Path::new(field("worktree ")?);
+        let branch = field("branch refs/heads/").map(String::from);
+        Some(Worktree { top: top.canonicalize().unwrap_or(top.into()), branch })
+    };
+    Ok(listing.unwrap_or_default().split("\n\n").filter_map(worktree).collect())
+}
+
 impl Store {
     /// Where the diff starts here, given that it started at `base` in another checkout: at the commit
     /// that both share, but with the protected files as they were there. This one may lack some.

@@ -44,7 +44,6 @@ pub struct Headless {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum OnSignal {
     Cancel,
-    #[expect(dead_code, reason = "it is for the queue")]
     Keep,
 }
 

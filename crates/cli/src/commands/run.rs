@@ -9,6 +9,7 @@ use judgectl_engine::environment::{Environment, here};
 use judgectl_engine::freeze::{Contract, GoalRequest};
 use judgectl_engine::judges::{Panel, check_claude_version};
 use judgectl_engine::ledger::{Ledger, RunStore};
+use judgectl_engine::queue::{GoalWorktree, Repository};
 use judgectl_engine::{notify, places, process, text};
 use judgectl_evidence::event::LogEvent;
 
@@ -70,7 +71,17 @@ pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {
     }
     let terms = ledger.run.terms();
     terminal::tell(story::opening(terms.language.goal_resumed(), terms, None, Reader::AtShell));
+    // The branch of a queued goal holds what it has reached.
+    let repository = Repository::around(&ledger.run.origin, environment)?;
+    let queued = repository
+        .as_ref()
+        .and_then(|it| Some(it.claim(&it.queued_name(&ledger.run.origin)?)))
+        .transpose()?;
+    queued.as_ref().map(GoalWorktree::begin_work).transpose()?;
     drive(&host, &mut ledger, Task::Resume, args.format, environment)?;
+    if let Some(worktree) = queued {
+        process::block_on(worktree.commit(&ledger.run))?;
+    }
     finish(&ledger, &Report::of(&ledger), args.format, None, environment)
 }
 

@@ -9,17 +9,25 @@ use judgectl_core::run::State;
 use super::replay::load;
 use crate::args::{Format, Output, Which};
 use crate::view::json::Report;
+use crate::view::overview::{self, Row};
 use crate::view::story::{self, Reader};
-use crate::view::{Line, Tone, html, pad, rounds, shorten, terminal};
+use crate::view::{Line, Tone, html, rounds, terminal};
 use judgectl_engine::environment::{Environment, here};
 use judgectl_engine::ledger::{Ledger, RunStore};
+use judgectl_engine::queue::{Repository, branch_for};
 use judgectl_engine::text;
 
 pub fn status(which: &Which, format: Format, environment: &Environment) -> Result<u8> {
     let ledger = Ledger::open(&find(which, environment)?, None)?;
     match format {
         Format::Human => {
-            terminal::print(story::status(&ledger.run, terminal::columns(), Reader::AtShell))
+            let (run, terms) = (&ledger.run, ledger.run.terms());
+            let mut lines = story::status(run, terminal::columns(), Reader::AtShell);
+            let is_loop = terms.mode.is_goal() && !terms.is_single_round();
+            if is_loop && run.state() == State::Running && !ledger.is_attended() {
+                lines.insert(1, Line::plain(terms.language.then_take_up(&run.id)).indented());
+            }
+            terminal::print(lines);
         }
         Format::Json => terminal::print_json(&Report::of(&ledger)),
     }
@@ -27,31 +35,39 @@ pub fn status(which: &Which, format: Format, environment: &Environment) -> Resul
 }
 
 pub fn list(format: Format, environment: &Environment) -> Result<u8> {
-    let opened = folders(environment)?.into_iter().map(|folder| Ledger::open(&folder, None));
-    let line = |opened: Result<Ledger>| match opened {
-        Ok(ledger) => {
-            let outcome = ledger.run.decision().outcome();
-            let goal = shorten(&ledger.run.terms().goal.text, terminal::columns() - 39);
-            Line::new()
-                .with(ledger.id() + "  ", Tone::Dim)
-                .with(pad(&outcome.to_string(), 13), outcome)
-                .text(goal)
-        }
-        Err(error) => Line::new().with(format!("{error:#}"), Tone::Warn),
-    };
-    let report = |opened: Result<Ledger>| {
-        opened.map_or_else(
-            |error| Report::of_damage(&format!("{error:#}")),
-            |ledger| Report::of(&ledger),
-        )
-    };
-    match format {
-        Format::Human => terminal::print(opened.map(line)),
-        Format::Json => terminal::print_json(
-            &serde_json::json!({ "version": 1, "runs": opened.map(report).collect::<Vec<_>>() }),
-        ),
-    }
+    print_table(&overview(environment)?.0, format);
     Ok(0)
+}
+
+pub fn print_table(rows: &[Row], format: Format) {
+    match format {
+        Format::Human => terminal::print(overview::table(rows, terminal::columns())),
+        Format::Json => terminal::print_json(&serde_json::json!({ "version": 1, "runs": rows })),
+    }
+}
+
+/// A row for each of the repository's runs, and the ledgers that can be read.
+fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Ledger>)> {
+    let repository = Repository::around(&here()?, environment)?;
+    let branch = |ledger: &Ledger| {
+        let (repository, folder) = (repository.as_ref()?, &ledger.run.folder);
+        let queued = repository.queued_name(folder).map(|name| branch_for(&name));
+        queued.or_else(|| repository.worktree_of(folder)?.branch.clone())
+    };
+    let opened: Vec<_> = all_folders(repository.as_ref(), environment)?
+        .iter()
+        .map(|it| Ledger::open(it, None))
+        .collect();
+    let row = |opened: &Result<Ledger>| match opened {
+        Ok(ledger) => Row::of(ledger, branch(ledger)),
+        Err(error) => {
+            let (mut row, detail) =
+                (Row::of_error("needs_human", None, format!("{error:#}")), format!("{error:#}"));
+            row.report = Some(Report::of_damage(&detail));
+            row
+        }
+    };
+    Ok((opened.iter().map(row).collect(), opened.into_iter().flatten().collect()))
 }
 
 pub fn show(which: &Which, environment: &Environment) -> Result<u8> {
@@ -76,7 +92,13 @@ pub fn export(args: &Output, environment: &Environment) -> Result<u8> {
 }
 
 pub fn report(args: &Output, environment: &Environment) -> Result<u8> {
-    deliver(args, &html::page(&recording(&args.run, environment)?.0)?)
+    deliver(args, &html::page(&[recording(&args.run, environment)?.0], &[])?)
+}
+
+pub fn report_all(args: &Output, environment: &Environment) -> Result<u8> {
+    let (rows, ledgers) = overview(environment)?;
+    let recordings = ledgers.iter().map(|ledger| ledger.recording(&environment.home));
+    deliver(args, &html::page(&recordings.collect::<Result<Vec<_>>>()?, &rows)?)
 }
 
 fn deliver(args: &Output, content: &str) -> Result<u8> {
@@ -117,10 +139,27 @@ pub fn find(which: &Which, environment: &Environment) -> Result<PathBuf> {
     let is_named = |folder: &PathBuf| {
         folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(id))
     };
-    let found = folders(environment)?.into_iter().find(is_named);
-    found.with_context(|| {
+    let mut found = folders(environment).map(|own| own.into_iter().find(is_named));
+    if !id.is_empty() && !matches!(found, Ok(Some(_))) {
+        let repository = Repository::around(&here()?, environment)?;
+        found = Ok(all_folders(repository.as_ref(), environment)?.into_iter().find(is_named));
+    }
+    found?.with_context(|| {
         format!("{id:?} is no run of this folder; `judgectl status --all` lists them")
     })
+}
+
+/// Those of this folder and of all the `repository`'s worktrees, newest first.
+fn all_folders(repository: Option<&Repository>, environment: &Environment) -> Result<Vec<PathBuf>> {
+    let list = |it: &Repository| RunStore::new(environment).list_where(|folder| it.holds(folder));
+    let mut all = repository.map(list).unwrap_or_default();
+    match folders(environment) {
+        Err(error) if all.is_empty() => return Err(error),
+        own => all.extend(own.unwrap_or_default()),
+    }
+    all.sort_by(|a, b| b.file_name().cmp(&a.file_name()));
+    all.dedup_by(|a, b| a.file_name() == b.file_name());
+    Ok(all)
 }
 
 /// The goal that `id` names or, without one, this folder's newest.

@@ -1,4 +1,4 @@
-//! A recording as one page, with no script and nothing fetched.
+//! Recordings as one page, with no script and nothing fetched.
 
 use askama::Template;
 use judgectl_core::decision::Outcome;
@@ -11,6 +11,7 @@ use judgectl_evidence::evidence::FileDiff;
 use judgectl_evidence::plain;
 
 use super::duration;
+use super::overview::{Row, headings};
 use super::rounds::{self, gate_verdict, sign};
 use super::story::seats;
 use super::trials::test_result;
@@ -18,6 +19,14 @@ use super::trials::test_result;
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'r> {
+    say: Language,
+    title: String,
+    /// Empty on the page of a single run.
+    table: &'r [Row],
+    runs: Vec<RunView<'r>>,
+}
+
+struct RunView<'r> {
     say: Language,
     title: String,
     recording: &'r Recording,
@@ -48,14 +57,28 @@ struct RoundView<'r> {
     changes: Vec<&'r FileDiff>,
 }
 
-pub fn page(recording: &Recording) -> askama::Result<String> {
+pub fn page(recordings: &[Recording], table: &[Row]) -> askama::Result<String> {
     let mut anchors = 1..;
-    let legs: Vec<_> = recording.legs.iter().map(|leg| leg_view(leg, &mut anchors)).collect();
+    let runs: Vec<_> = recordings.iter().map(|it| run_view(it, &mut anchors)).collect();
+    let say = runs.first().map(|run| run.say).unwrap_or_default();
+    let title = match (&runs[..], table) {
+        ([only], []) => only.title.clone(),
+        _ => say.outcome(),
+    };
+    // A page is also read with `cat`, and control characters are not valid HTML.
+    Ok(plain(&Page { say, title, table, runs }.render()?.replace('\x1b', "␛")).into())
+}
+
+fn run_view<'r>(
+    recording: &'r Recording,
+    anchors: &mut impl Iterator<Item = usize>,
+) -> RunView<'r> {
+    let legs: Vec<_> = recording.legs.iter().map(|leg| leg_view(leg, anchors)).collect();
     let terms = recording.legs.last().map(|leg| &leg.terms);
     let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
 
     let first_line = terms.and_then(|terms| terms.goal.text.trim().lines().next());
-    let page = Page {
+    RunView {
         say: terms.map(|terms| terms.language).unwrap_or_default(),
         title: super::shorten(first_line.unwrap_or_default(), 80),
         recording,
@@ -63,9 +86,7 @@ pub fn page(recording: &Recording) -> askama::Result<String> {
             .map(|terms| rounds::spend(terms, &all, recording.total()).to_string())
             .unwrap_or_default(),
         legs,
-    };
-    // A page is also read with `cat`, and control characters are not valid HTML.
-    Ok(plain(&page.render()?.replace('\x1b', "␛")).into())
+    }
 }
 
 fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>) -> LegView<'r> {

@@ -72,7 +72,8 @@ pub fn columns() -> usize {
 
 /// A live line on standard error, which draws nothing unless that is a terminal.
 pub fn spinner() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {wide_msg}").expect("a valid template");
+    let style =
+        ProgressStyle::with_template("{spinner} {prefix}{wide_msg}").expect("a valid template");
     let spinner = ProgressBar::new_spinner()
         .with_style(style)
         .with_finish(indicatif::ProgressFinish::AndClear);

@@ -37,6 +37,8 @@ pub struct Config {
     /// Whether judgectl runs commands in a sandbox: those that judges ask for, and the project's
     /// tests where no gate is set. Default: true. A project can only turn it off.
     pub trials: Option<bool>,
+    /// A shell command that prepares each new worktree of `judgectl queue`, such as "npm ci".
+    pub worktree_setup: Option<String>,
     /// Patterns of files that must not be changed or removed.
     pub protect: Option<Vec<String>>,
     /// The patterns of `protect`, if they come from the user's own config.

@@ -138,6 +138,19 @@ impl RunStore {
         runs.into_iter().map(|run| run.read_link().unwrap_or(run)).collect()
     }
 
+    /// The folders of the runs in every workspace that `is_wanted`.
+    pub fn list_where(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+        let own = |folder: &Path| {
+            entries(folder).filter(|run| !run.is_symlink() && run.join(LEDGER).exists())
+        };
+        // A workspace's folder is named by a hash, so a ledger in it must say which that is.
+        let holds_wanted = |folder: &PathBuf| {
+            let first = own(folder).find_map(|run| Ledger::open(&run, None).ok());
+            first.is_some_and(|ledger| is_wanted(&ledger.run.origin))
+        };
+        entries(&self.runs).filter(holds_wanted).flat_map(|it| own(&it)).collect()
+    }
+
     /// Removes what nobody can resume, 30 days after its last change.
     fn prune(&self) {
         let is_over = |ledger: Ledger| {

@@ -1,0 +1,133 @@
+//! Many runs as one table, each with what to type next.
+
+use judgectl_core::decision::Outcome;
+use judgectl_core::messages::Language;
+use judgectl_core::run::State;
+use judgectl_engine::ledger::Ledger;
+use serde::Serialize;
+
+use super::json::Report;
+use super::{Line, Tone, duration, pad, shorten, story, widest};
+
+/// The goal is the last column, and gets at least this much.
+const GOAL_COLUMNS: usize = 20;
+
+#[derive(Serialize)]
+pub struct Row {
+    #[serde(flatten)]
+    pub report: Option<Report>,
+    branch: Option<String>,
+    files: Option<usize>,
+    pub next: Option<String>,
+    /// What went wrong outside the run's own outcome.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// One for each of the [`headings`].
+    #[serde(skip)]
+    pub cells: [String; 7],
+    /// Why the run waits.
+    #[serde(skip)]
+    pub remark: Option<String>,
+    #[serde(skip)]
+    pub language: Option<Language>,
+}
+
+impl Row {
+    pub fn of(ledger: &Ledger, branch: Option<String>) -> Self {
+        let (run, id, files) = (&ledger.run, ledger.id(), ledger.files_changed());
+        let (word, command) = match (run.state(), ledger.is_attended(), &run.obstacle) {
+            (State::Running, true, Some(_)) => ("waiting".into(), "status"),
+            (State::Running, true, None) => ("running".into(), "status"),
+            (State::Running, false, _) => ("paused".into(), "resume"),
+            (State::Halted, false, _) => (run.decision().outcome().to_string(), "resume"),
+            _ => (run.decision().outcome().to_string(), "show"),
+        };
+        let can_go_on = run.terms().mode.is_goal()
+            && !run.terms().is_single_round()
+            && run.session_folder.is_dir();
+        let next = match run.state() {
+            State::Halted if ledger.is_attended() => "/judge-resume".into(),
+            _ => format!("judgectl {} {id}", if can_go_on { command } else { "show" }),
+        };
+        let (millis, usd) = run.total();
+        let cells = [
+            word,
+            run.turns_judged().to_string(),
+            duration(millis),
+            format!("${usd:.2}"),
+            files.map_or("-".into(), |count| count.to_string()),
+            branch.clone().unwrap_or("-".into()),
+            shorten(&run.terms().goal.text, 200),
+        ];
+        let is_explained = run.obstacle.is_some() || run.state() == State::Halted;
+        Self {
+            report: Some(Report::of(ledger)),
+            branch,
+            files,
+            next: Some(next),
+            error: None,
+            cells,
+            remark: is_explained.then(|| story::headline(run)),
+            language: Some(run.terms().language),
+        }
+    }
+
+    /// For a ledger that cannot be read, or a queued goal that has none.
+    pub fn of_error(word: &str, branch: Option<String>, error: String) -> Self {
+        let cells =
+            [word, "-", "-", "-", "-", branch.as_deref().unwrap_or("-"), ""].map(String::from);
+        let (report, files, next, remark, language) = Default::default();
+        Self { report, branch, files, next, error: Some(error), cells, remark, language }
+    }
+
+    pub fn is_met(&self) -> bool {
+        self.error.is_none() && self.report.iter().any(|it| it.outcome == Outcome::Met)
+    }
+}
+
+/// That of the first run.
+pub fn language(rows: &[Row]) -> Language {
+    rows.iter().find_map(|row| row.language).unwrap_or_default()
+}
+
+pub fn headings(say: Language) -> [String; 7] {
+    [
+        say.outcome(),
+        say.round_count(),
+        say.time(),
+        say.spend(),
+        say.files(),
+        say.branch(),
+        say.goal(),
+    ]
+}
+
+pub fn table(rows: &[Row], columns: usize) -> Vec<Line> {
+    let (say, headings) = (language(rows), headings(language(rows)));
+    let all = || rows.iter().map(|row| &row.cells).chain([&headings]);
+    let widths = [0, 1, 2, 3, 4, 5].map(|column| widest(all().map(|it| it[column].as_str())) + 2);
+    let room = columns.saturating_sub(widths.iter().sum()).max(GOAL_COLUMNS);
+    let line = |cells: &[String; 7], first: Tone, rest: Tone| {
+        let middle: String = (1..6).map(|column| pad(&cells[column], widths[column])).collect();
+        Line::new()
+            .with(pad(&cells[0], widths[0]), first)
+            .with(middle + &shorten(&cells[6], room), rest)
+    };
+    let mut lines = vec![line(&headings, Tone::Dim, Tone::Dim)];
+    for row in rows {
+        let under = || Line::plain(pad("", widths[0]));
+        lines.push(line(
+            &row.cells,
+            if row.is_met() { Tone::Good } else { Tone::Warn },
+            Tone::Plain,
+        ));
+        lines.extend(row.remark.iter().map(|text| under().with(text, Tone::Dim)));
+        lines.extend(row.error.iter().map(|text| under().with(text, Tone::Bad)));
+        lines.extend(
+            row.next
+                .iter()
+                .map(|next| under().with(format!("{}: ", say.next()), Tone::Dim).text(next)),
+        );
+    }
+    lines
+}

@@ -1,0 +1,249 @@
+//! The worktree and the branch that each goal of a queue has to itself.
+//!
+//! They and the goal's ledger are all that a queue keeps, so one that was killed can go on.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use judgectl_core::run::Run;
+use judgectl_evidence::secrets::is_secret_file;
+use judgectl_snapshot::{GIT_DEADLINE, Worktree, worktrees};
+use tokio::sync::Mutex;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::environment::Environment;
+use crate::process::{Finished, Program};
+use crate::{platform, text};
+
+/// Tells the set-up command where the person's own checkout is.
+const CHECKOUT: &str = "JUDGECTL_CHECKOUT";
+
+/// A repository, as seen from one folder of it.
+pub struct Repository {
+    worktrees: Vec<Worktree>,
+    /// The top of the worktree that holds the folder, and the way from there to it.
+    top: PathBuf,
+    prefix: PathBuf,
+    /// Where its queues' worktrees are. The guard keeps agents out of the state folder.
+    queue_folder: PathBuf,
+    environment: Environment,
+    /// Git fails if one worktree is added while another is half there.
+    adding: Mutex<()>,
+}
+
+impl Repository {
+    pub fn around(folder: &Path, environment: &Environment) -> Result<Option<Self>> {
+        let worktrees = worktrees(folder)?;
+        let tops = worktrees.iter().map(|it| &it.top).filter(|top| folder.starts_with(top));
+        let Some(top) = tops.max().cloned() else { return Ok(None) };
+        let main = &worktrees[0].top;
+        let hash = judgectl_evidence::hash([main.as_os_str().as_encoded_bytes()]);
+        let name = format!("{}-{}", main.file_name().unwrap_or_default().display(), &hash[..8]);
+        let all = environment.data_folder().with_file_name("judgectl-worktrees");
+        Ok(Some(Self {
+            prefix: folder.strip_prefix(&top)?.into(),
+            queue_folder: all.canonicalize().unwrap_or(all).join(name),
+            environment: environment.clone().without(&[
+                "GIT_DIR",
+                "GIT_WORK_TREE",
+                "GIT_INDEX_FILE",
+            ]),
+            adding: Mutex::default(),
+            worktrees,
+            top,
+        }))
+    }
+
+    /// Whether `folder` is in one of its worktrees, or in one that a queue had.
+    pub fn holds(&self, folder: &Path) -> bool {
+        folder.starts_with(&self.queue_folder) || self.worktree_of(folder).is_some()
+    }
+
+    pub fn worktree_of(&self, folder: &Path) -> Option<&Worktree> {
+        let top = folder.ancestors().find(|it| it.join(".git").exists())?;
+        self.worktrees.iter().find(|worktree| worktree.top == top)
+    }
+
+    /// The name of the queued goal that `folder` is for.
+    pub fn queued_name(&self, folder: &Path) -> Option<String> {
+        Some(folder.strip_prefix(&self.queue_folder).ok()?.iter().next()?.to_str()?.into())
+    }
+
+    /// The commit that new branches begin at, and whether the checkout differs from it.
+    pub async fn head(&self) -> Result<(String, bool)> {
+        let commit = self.git(&self.top, ["rev-parse", "--verify", "HEAD"]).await;
+        let commit = commit.context("a queue begins at HEAD; commit something first")?;
+        let changes =
+            self.git(&self.top, ["--no-optional-locks", "status", "--porcelain", "-uno"]).await?;
+        Ok((commit, !changes.is_empty()))
+    }
+
+    /// Takes the goal's worktree, which may not exist yet, from any other queue.
+    pub fn claim(&self, name: &str) -> Result<GoalWorktree<'_>> {
+        platform::create_private_folder(&self.queue_folder)
+            .with_context(|| format!("cannot create {}", self.queue_folder.display()))?;
+        let top = self.queue_folder.canonicalize()?.join(name);
+        let lock = File::create(top.with_extension("lock"))?;
+        ensure!(lock.try_lock().is_ok(), "another judgectl is working on {name}; wait for its end");
+        Ok(GoalWorktree { repository: self, branch: branch_for(name), top, _lock: lock })
+    }
+
+    async fn git(
+        &self,
+        folder: &Path,
+        args: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Result<String> {
+        let git = Program::new(["git"]).args(args).within(&self.environment).in_folder(folder);
+        output_of(
+            "git",
+            git.run(GIT_DEADLINE).await.context("cannot start git")?,
+            &self.environment,
+            folder,
+        )
+    }
+}
+
+/// What a goal's file makes its name: what git takes in a branch, and any disk in a folder.
+pub fn name_for(goal_file: &Path) -> Option<String> {
+    let stem: String = goal_file.file_stem()?.to_string_lossy().nfkc().collect();
+    let words: Vec<_> = stem
+        .split(|c: char| !c.is_alphanumeric() && c != '_')
+        .filter(|it| !it.is_empty())
+        .collect();
+    (!words.is_empty()).then(|| words.join("-"))
+}
+
+pub fn branch_for(name: &str) -> String {
+    format!("judgectl/{name}")
+}
+
+pub struct GoalWorktree<'r> {
+    repository: &'r Repository,
+    branch: String,
+    top: PathBuf,
+    _lock: File,
+}
+
+impl GoalWorktree<'_> {
+    /// Where the agent works: the same part of the repository as the queue was started in.
+    pub fn workspace(&self) -> PathBuf {
+        self.top.join(&self.repository.prefix).components().collect()
+    }
+
+    pub async fn has_branch(&self) -> bool {
+        let reference = format!("refs/heads/{}", self.branch);
+        self.repository
+            .git(&self.repository.top, ["show-ref", "--verify", &reference])
+            .await
+            .is_ok()
+    }
+
+    /// Makes the worktree at `commit`, unless it is there. No branch ever loses a commit by this.
+    pub async fn create(&self, commit: &str) -> Result<()> {
+        let (Self { repository, branch, top, .. }, checkout) = (self, &self.repository.top);
+        let _alone = repository.adding.lock().await;
+        // A worktree that was left half made would look as if its files had been deleted.
+        let unfinished = top.with_extension("adding");
+        if unfinished.exists() {
+            let _ = fs::remove_dir_all(top);
+            let remove = ["worktree", "remove", "--force", "--force"].map(OsStr::new);
+            let _ = repository.git(checkout, remove.into_iter().chain([top.as_os_str()])).await;
+        }
+        if !top.exists() {
+            let is_merged =
+                ["merge-base", "--is-ancestor", &format!("refs/heads/{branch}"), commit];
+            ensure!(
+                !self.has_branch().await || repository.git(checkout, is_merged).await.is_ok(),
+                "the branch {branch} has commits of its own; merge or delete it, or rename the goal's file"
+            );
+            let in_use =
+                worktrees(checkout)?.into_iter().find(|it| it.branch.as_ref() == Some(branch));
+            if let Some(Worktree { top, .. }) = in_use {
+                bail!(
+                    "{branch} is checked out in {}; remove that with `git worktree remove`",
+                    top.display()
+                );
+            }
+            let add = ["worktree", "add", "--quiet", "-B", branch].map(OsStr::new);
+            text::write(&unfinished, "")?;
+            let added = repository
+                .git(checkout, add.into_iter().chain([top.as_os_str(), commit.as_ref()]))
+                .await;
+            fs::remove_file(unfinished)?;
+            added?;
+        }
+        ensure!(
+            self.workspace().is_dir(),
+            "{} is not in the commit; commit it first",
+            repository.prefix.display()
+        );
+        Ok(())
+    }
+
+    pub async fn set_up(&self, command: &str, limit: Duration) -> Result<()> {
+        let (Repository { environment, top, .. }, workspace) = (self.repository, self.workspace());
+        let shell = Program::new(["/bin/sh", "-c", command]).within(environment).env(CHECKOUT, top);
+        let finished = shell.in_folder(&workspace).run(limit).await?;
+        output_of("worktree_setup", finished, environment, &workspace).map(drop)
+    }
+
+    /// Notes that a commit is due. Without this, what the person later edits here would be taken
+    /// for work that a killed queue had left.
+    pub fn begin_work(&self) -> Result<()> {
+        text::write(&self.note(), "")
+    }
+
+    /// Commits what `run` reached, if that is due. An untracked secret file stays out.
+    pub async fn commit(&self, run: &Run) -> Result<()> {
+        let Self { repository, branch, top, .. } = self;
+        if !self.note().exists() {
+            return Ok(());
+        }
+        let git = async |args: &[&str]| repository.git(top, args).await;
+        ensure!(
+            run.folder.starts_with(top) && git(&["branch", "--show-current"]).await? == *branch,
+            "the agent left {branch}, so nothing was committed; the work is in {}",
+            run.folder.display()
+        );
+        let new = git(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+        let secret = new.split('\0').filter(|path| is_secret_file(path));
+        let left_out = secret.map(|path| format!(":(exclude,literal){path}"));
+        repository
+            .git(top, ["add", "--all", "--", "."].map(String::from).into_iter().chain(left_out))
+            .await?;
+        if !git(&["diff", "--cached", "--name-only"]).await?.is_empty() {
+            let goal = &run.terms().goal.text;
+            let subject =
+                goal.lines().map(|it| it.trim_matches(['#', ' '])).find(|it| !it.is_empty());
+            let subject: String = subject.unwrap_or_default().chars().take(72).collect();
+            let message =
+                format!("{subject}\n\njudgectl: {}, run {}", run.decision().outcome(), run.id);
+            git(&["commit", "--quiet", "--message", &message]).await.with_context(|| {
+                format!("the work is in {}, but could not be committed", top.display())
+            })?;
+        }
+        Ok(fs::remove_file(self.note())?)
+    }
+
+    fn note(&self) -> PathBuf {
+        self.top.with_extension("uncommitted")
+    }
+}
+
+fn output_of(
+    name: &str,
+    finished: Finished,
+    environment: &Environment,
+    folder: &Path,
+) -> Result<String> {
+    let Finished { ending, stdout, stderr, .. } = finished;
+    ensure!(
+        ending.is_success(),
+        "{name} failed ({ending}): {}",
+        environment.masker(Some(folder)).mask(&format!("{stdout}{stderr}")).trimmed().excerpt(1000)
+    );
+    Ok(stdout.trim_end().into())
+}
