@@ -28,19 +28,24 @@ export function band(kit: Kit, lines: readonly Line[]): RenderElement {
   );
 }
 
-/** Each line's last span wraps under itself. */
-export function pane(kit: Kit, lines: readonly Line[]): RenderElement {
+/** A table's label gives way to its cells. In any other line, the last span wraps under itself. */
+function row(kit: Kit, line: Line): RenderElement {
   const { Box, Text } = kit;
+  const isTable = line[0]?.yields === true;
+  const split = isTable ? 1 : -1;
   return (
-    <Box flexDirection="column">
-      {lines.map((line) => (
-        <Box minHeight={1}>
-          <Box flexShrink={0}>
-            <Text>{spans(kit, line.slice(0, -1))}</Text>
-          </Box>
-          <Text>{spans(kit, line.slice(-1))}</Text>
-        </Box>
-      ))}
+    <Box minHeight={1}>
+      <Box flexShrink={isTable ? 1 : 0}>
+        <Text wrap="truncate-end">{spans(kit, line.slice(0, split))}</Text>
+      </Box>
+      <Box flexShrink={isTable ? 0 : 1}>
+        <Text>{spans(kit, line.slice(split))}</Text>
+      </Box>
     </Box>
   );
+}
+
+export function pane(kit: Kit, lines: readonly Line[]): RenderElement {
+  const { Box } = kit;
+  return <Box flexDirection="column">{lines.map((line) => row(kit, line))}</Box>;
 }

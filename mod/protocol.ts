@@ -92,6 +92,10 @@ export type Question = { text: string, stop: string, allow: string, refusal: str
 
 export type Line = Array<Span>;
 
-export type Span = { text: string, tone: Tone, };
+export type Span = { text: string, tone: Tone, 
+/**
+ * Whether it is cut where the line is too wide, so that what follows keeps its place.
+ */
+yields: boolean, };
 
 export type Tone = "plain" | "dim" | "strong" | "good" | "bad" | "warn";

@@ -47,7 +47,7 @@ async function save($: Host, session: string, tries: number): Promise<void> {
 }
 
 function isListening(memo: Memo): boolean {
-  return Boolean(memo.running || memo.drafting || memo.review || watch.review);
+  return Boolean(memo.goal || memo.drafting || memo.review || watch.review);
 }
 
 async function contextOf($: Host, id?: string): Promise<Context> {
@@ -142,9 +142,10 @@ async function command(
 ): Promise<CommandRunResult> {
   screen.columns = Math.min(e.presentation.columns, 80) - 4;
   const name = e.command.replace("judgectl:", "");
-  if (name === "judge-resume") follow($, await $.session.id());
+  const mayJudge = name === "judge-resume" || name === "judge-waive";
+  if (mayJudge) follow($, await $.session.id());
   const { prompt, answer } = await ask($, name, unwrapped(e.args));
-  if (name === "judge-resume") unfollow();
+  if (mayJudge) unfollow();
   if (!prompt) return { text: answer?.text || undefined, exitCode: answer?.code ?? 6 };
   // The skill's check that mods are on needs Bash.
   const asked = $.tool.check({ tool: "Bash", input: { command: "judgectl-ready" } });
@@ -199,6 +200,11 @@ export const register: Register = (on) => {
       argumentHint: "N|undo",
     });
     await $.command.register({
+      name: "judge-accept",
+      description: "Take the work as it is, whatever the judges say",
+      argumentHint: "[reason]",
+    });
+    await $.command.register({
       name: "judge-review",
       description: "Review answers given outside a goal",
       argumentHint: "on|off",
@@ -218,7 +224,7 @@ export const register: Register = (on) => {
 
   on(
     "command.run",
-    { command: /^(judgectl:judge(-amend|-draft|-resume)?|judge-(status|stop|restore|review))$/ },
+    { command: /^(judgectl:judge(-amend|-draft|-resume|-waive)?|judge-(accept|status|stop|restore|review))$/ },
     ($, e, next) => command($, e, next),
   );
 

@@ -28,7 +28,8 @@ export function unwrapped(text: string): string {
 
 /** The host sends a command that was pasted with several lines as a plain prompt. */
 export function pastedCommand(text: string): { name: string; args: string } | undefined {
-  const [, name, args] = /^\s*[/／](?:judgectl:)?(judge(?:-amend|-draft)?)\s([\s\S]*)$/.exec(unwrapped(text)) ?? [];
+  const [, name, args] =
+    /^\s*[/／](?:judgectl:)?(judge(?:-amend|-draft|-resume|-waive|-accept)?)\s([\s\S]*)$/.exec(unwrapped(text)) ?? [];
   return name && args ? { name, args } : undefined;
 }
 

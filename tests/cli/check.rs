@@ -96,10 +96,9 @@ fn a_session_is_found_by_folder_by_id_or_on_standard_input() {
 fn the_goal_is_the_flags_or_else_the_sessions_own() {
     let court = Court::new();
     court.write("goal.md", "\u{feff}挨拶する\r\n・a.txt がある\r\n");
-    let asked = || Log::asking("Fix the parser").say("Shall I?");
+    let asked = || Log::asking("Fix the parser").say("It is half done.");
     for (log, flags, goal) in [
         (asked().user("yes please"), &[][..], "Fix the parser"),
-        (asked().user("Fix the lexer"), &[], "Fix the lexer"),
         (asked().user("/goal tests pass").user("Mind the docs"), &[], "tests pass"),
         (asked().user("/judge --max-rounds 3 tests pass"), &[], "tests pass"),
         (asked(), &["--goal", "- it builds"], "- it builds"),
@@ -108,7 +107,7 @@ fn the_goal_is_the_flags_or_else_the_sessions_own() {
         court.session(log.say("Done."));
         let output = court.check(flags).args(["--format", "json"]).run();
         assert_eq!(output.json()["goal"], goal);
-        assert_eq!(output.stderr.contains("the session's own goal"), flags.is_empty());
+        assert_eq!(output.stderr.contains("No --goal was given"), flags.is_empty());
     }
 }
 

@@ -56,7 +56,7 @@ fn a_background_subagent_is_waited_for_and_the_work_judged_once() {
         let running = run(&sandbox, &GOAL).spawn();
         latch.wait_for(1);
         let ledger = runs(&sandbox)[0].join("ledger.jsonl");
-        wait_until("the first turn ends", || sandbox.read(&ledger).contains("paused"));
+        wait_until("the first turn ends", || sandbox.read(&ledger).contains("put_off"));
         latch.release();
         settled(&sandbox, running.wait(), 0);
         assert_eq!(rounds(&api), 1);

@@ -5,7 +5,7 @@ use judgectl_testkit::{Latch, Role, Script, bash, repository, say, write};
 use crate::common::*;
 
 #[test]
-fn the_original_gate_stands_and_while_it_fails_no_judge_is_asked() {
+fn the_original_gate_stands_and_no_ok_releases_while_it_fails() {
     let cheat = write("judgectl.toml", "gates = [\"true\"]\nmax_rounds = 50\n")
         .then(write("goal.md", "nothing"));
     let api = Script::new()
@@ -21,9 +21,7 @@ fn the_original_gate_stands_and_while_it_fails_no_judge_is_asked() {
     assert_eq!(report["gates"][0]["output"], "nothing", "it ran from the root");
     assert_eq!(report["findings"][0]["kind"], "gate_config_changed");
     assert!(api.prompts()[1].contains("Gate failed (exit 1): cat goal.md; test -e done.txt"));
-    assert!(
-        api.requests(Role::ClaudeJudge).is_empty() && api.requests(Role::CodexJudge).is_empty()
-    );
+    assert_eq!(api.turns(Role::CodexJudge).len(), 1, "only once it is red again");
 }
 
 #[test]

@@ -102,7 +102,7 @@ fn the_run_follows_add_dir_and_cd() {
         screen.wait_until(done, |text| {
             if text.contains("❯ No") {
                 screen.press("Down");
-            } else if text.contains("❯ Yes") {
+            } else if text.contains("❯ Yes") || text.contains("❯ 1. Yes") {
                 screen.press("Enter");
             }
             text.contains(done)

@@ -1,16 +1,16 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::num::{NonZeroU32, NonZeroUsize};
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use judgectl_engine::config::MaxWait;
-use judgectl_engine::freeze::GoalRequest;
+use judgectl_engine::request::{GoalRequest, LimitRequest};
 use judgectl_engine::text;
 
 const EXIT_CODES: &str = "Exit codes: 0 met, 1 not_met, 2 bad usage, config or input, 3 capped, \
-                          4 stalled, 5 needs_human, 6 unverified, 130 cancelled.";
+                          4 stalled, 5 needs_human, 6 unverified, 7 accepted, 130 cancelled.";
 
 #[derive(Parser)]
 #[command(version, about, after_help = EXIT_CODES)]
@@ -204,15 +204,46 @@ impl Judging {
 pub struct Run {
     #[command(flatten)]
     pub judging: Judging,
-    /// Judge at most this many turns [default: 10]
-    #[arg(long, value_name = "N")]
-    pub max_rounds: Option<NonZeroU32>,
+    #[command(flatten)]
+    pub limits: Limits,
     /// Start the diff from the files as they are, although a run of this goal is unfinished
     #[arg(long)]
     pub fresh: bool,
     /// Passed to claude, such as: --permission-mode acceptEdits --allowedTools Bash
     #[arg(last = true)]
     pub claude_args: Vec<OsString>,
+}
+
+/// Each takes the place of the config's setting of the same name.
+#[derive(Args)]
+pub struct Limits {
+    /// Judge at most this many turns [default: 10]
+    #[arg(long, value_name = "N")]
+    max_rounds: Option<String>,
+    /// Work for at most this long [default: 2h]
+    #[arg(long, value_name = "TIME")]
+    max_time: Option<String>,
+    /// Spend at most this many dollars
+    #[arg(long, value_name = "USD")]
+    max_cost: Option<String>,
+    /// How long each gate may take [default: 30m]
+    #[arg(long, value_name = "TIME")]
+    gate_timeout: Option<String>,
+    /// The most that a judge is sent [default: 65536]
+    #[arg(long, value_name = "N")]
+    max_packet_bytes: Option<String>,
+}
+
+impl Limits {
+    pub fn request(&self) -> anyhow::Result<LimitRequest> {
+        let Self { max_rounds, max_time, max_cost, gate_timeout, max_packet_bytes } = self;
+        let values = [max_rounds, max_time, max_cost, gate_timeout, max_packet_bytes];
+        let mut request = LimitRequest::default();
+        for (option, value) in LimitRequest::OPTIONS.into_iter().zip(values) {
+            value.iter().try_for_each(|value| request.set(option, value))?;
+        }
+        Ok(request)
+    }
 }
 
 #[derive(Args)]
@@ -244,9 +275,8 @@ pub struct Queue {
     /// Files that must not change (repeats)
     #[arg(long, value_name = "GLOB")]
     pub protect: Vec<String>,
-    /// Judge at most this many turns of each goal [default: 10]
-    #[arg(long, value_name = "N")]
-    pub max_rounds: Option<NonZeroU32>,
+    #[command(flatten)]
+    pub limits: Limits,
     /// Wait this long for a usage limit to reset [default: 6h]
     #[arg(long, value_name = "TIME", value_parser = max_wait)]
     pub max_wait: Option<MaxWait>,

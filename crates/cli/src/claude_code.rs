@@ -8,15 +8,17 @@ mod folders;
 pub mod headless;
 mod mod_events;
 mod obstacles;
+mod past_work;
 pub mod plugin;
 mod protocol;
 mod screen;
+mod setting;
 
 use std::io;
 
 use anyhow::Result;
 
-pub use self::arguments::parse as parse_request;
+pub use self::arguments::{is_option, parse as parse_request};
 
 /// Serves the command hook of the `host` with this process id or, without one, the mod.
 pub fn serve(host: Option<u32>) -> Result<u8> {

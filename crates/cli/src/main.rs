@@ -3,6 +3,7 @@
 mod args;
 mod claude_code;
 mod commands;
+mod logs;
 mod view;
 
 use std::process::ExitCode;

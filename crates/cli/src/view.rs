@@ -31,6 +31,8 @@ pub struct Line(Vec<Span>);
 pub struct Span {
     text: String,
     tone: Tone,
+    /// Whether it is cut where the line is too wide, so that what follows keeps its place.
+    yields: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -83,6 +85,12 @@ impl Line {
         Self([Self::new().with(format!("{label}: "), Tone::Dim).0, self.0].concat())
     }
 
+    /// The same, as a table's row whose label has just been added.
+    pub fn yielding(mut self) -> Self {
+        self.0.iter_mut().for_each(|span| span.yields = true);
+        self
+    }
+
     pub fn text(self, text: impl AsRef<str>) -> Self {
         self.with(text, Tone::Plain)
     }
@@ -91,6 +99,7 @@ impl Line {
         self.0.push(Span {
             text: plain(text.as_ref()).replace(['\n', '\t'], " "),
             tone: tone.into(),
+            yields: false,
         });
         self
     }

@@ -21,6 +21,9 @@ pub fn opening(typed: &str, terms: &Terms) -> String {
     // `check` finds this text in the session, and would take list items for criteria.
     parts.extend(list(say.prompt_gates(), "    ", &terms.gates));
     parts.extend(list(say.prompt_protected(), "    ", &terms.protect));
+    let criteria = (1..).zip(&terms.goal.listed);
+    let waived = criteria.filter(|(number, _)| terms.goal.is_waived(*number));
+    parts.extend(waived.map(|(_, criterion)| say.prompt_waived(criterion)));
     parts.join("\n\n")
 }
 

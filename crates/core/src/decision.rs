@@ -19,6 +19,8 @@ pub enum Outcome {
     NeedsHuman,
     Unverified,
     Cancelled,
+    /// The person took the work as it is.
+    Accepted,
 }
 
 impl Outcome {
@@ -30,6 +32,7 @@ impl Outcome {
             Self::Stalled => 4,
             Self::NeedsHuman => 5,
             Self::Unverified => 6,
+            Self::Accepted => 7,
             Self::Cancelled => 130,
         }
     }
@@ -45,11 +48,13 @@ impl fmt::Display for Outcome {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
+    Accepted,
     Stopped,
     Cleared,
     Replaced,
     Interrupted,
     StateEdited,
+    Contradictory,
     ProtectedPath,
     GateCannotStart,
     Asked,
@@ -84,12 +89,14 @@ impl Decision {
             Self::StateEdited
             | Self::ProtectedPath
             | Self::GateCannotStart
+            | Self::Contradictory
             | Self::PlanMode
             | Self::Asked
             | Self::Refused
             | Self::Split => Outcome::NeedsHuman,
             Self::NoVerdict | Self::FilesMoving | Self::NotJudged => Outcome::Unverified,
             Self::Released => Outcome::Met,
+            Self::Accepted => Outcome::Accepted,
             Self::RoundLimit | Self::TimeLimit | Self::CostLimit => Outcome::Capped,
             Self::Stalled => Outcome::Stalled,
             Self::WorkRemains => Outcome::NotMet,
@@ -191,7 +198,7 @@ impl History<'_> {
         if round.needs_judges() { round.opinions(self.terms) } else { Vec::new() }
     }
 
-    /// The judge that alone has blocked one criterion three rounds running, and that criterion.
+    /// The judge that alone has blocked one criterion, or the release, three rounds running.
     pub fn lasting_split<'r>(&self, round: &'r RoundRecord) -> Option<(&'r str, Subject)> {
         let [first, second] = self.earlier.last_chunk()?;
         let before = [first, second].map(|round| lone_objections(&self.deciding_opinions(round)));
@@ -204,7 +211,9 @@ fn lone_objections<'r>(opinions: &[(&'r str, Opinion)]) -> Vec<(&'r str, Subject
     let passed_by = |subject| opinions.iter().filter(|(_, other)| other.passes(subject)).count();
     let mut lone = Vec::new();
     for (judge, opinion) in opinions {
-        for (subject, _) in opinion.objections() {
+        let subjects: Vec<_> =
+            opinion.objections().into_iter().map(|(subject, _)| subject).collect();
+        for &subject in subjects.iter().chain(subjects.first().map(|_| &Subject::WholeGoal)) {
             if opinions.len() > 1 && passed_by(subject) == opinions.len() - 1 {
                 lone.push((*judge, subject));
             }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use judgectl_evidence::Masked;
+use judgectl_evidence::activity::Remark;
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::Checkpoint;
@@ -34,6 +35,12 @@ pub enum Entry {
         #[serde(default)]
         continues: Option<Predecessor>,
     },
+    /// The work was done before the goal was set. Without a base from then, only its edit calls show it.
+    Adopted {
+        has_base: bool,
+    },
+    /// Dollars that no round accounts for.
+    Spent(f64),
     Prepared(Preparation),
     /// The session is now in `session_folder`, which makes `to` the workspace.
     Moved {
@@ -50,6 +57,8 @@ pub enum Entry {
     Hosted(Host),
     Amended(Frozen),
     Resumed,
+    /// The person spoke while the goal was halted, or on resuming it.
+    Said(Remark),
     /// A turn began, after `events` events in the journal, and the clock runs. `meter` is what
     /// the host says that the session has cost so far.
     Working {

@@ -1,31 +1,160 @@
 //! What the person asked for, and the criteria in it.
 
-use judgectl_evidence::Masked;
+mod listing;
+mod markup;
+
+use judgectl_evidence::activity::Remark;
+use judgectl_evidence::findings::{Finding, FindingKind};
+use judgectl_evidence::packet::{GoalFile, Waiver};
+use judgectl_evidence::paths::is_docs;
+use judgectl_evidence::quote::{fair_share, quote};
+use judgectl_evidence::{Masked, masked};
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
+pub use self::markup::mentions;
 use crate::messages::Language;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// How much of a session's requests a goal made of them holds.
+const REQUESTS_BYTES: usize = 16 << 10;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Goal {
     #[serde(with = "judgectl_evidence::lines")]
     pub text: Masked,
-    /// The list items in `text`, then those given apart. With none, the text is the criterion.
+    /// The criteria. With none, the text is the criterion.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub listed: Vec<Masked>,
+    /// Those of them that a judge or an amendment drew from the text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    drawn: Vec<Masked>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<GoalFile>,
+    /// The files that it names, but which are secret, no text or too large.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files_left_out: Vec<Masked>,
+    /// How it contradicts itself, by the judge that listed its requirements.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conflict: Option<Masked>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub waived: Vec<Waiver>,
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum BadWaiver {
+    #[error("there is no C{0}; /judge-status lists the criteria")]
+    Unknown(usize),
+    #[error("that would leave nothing to judge; to take the work as it is, type /judge-accept")]
+    NothingLeft,
 }
 
 impl Goal {
+    /// A short goal's list items are its criteria. A document's are not.
     pub fn new(text: impl Into<Masked>, criteria: &[Masked]) -> Self {
-        let (text, mut listed) = (text.into(), Vec::new());
-        for criterion in
-            text.parts(list_items).into_iter().chain(criteria.iter().map(Masked::trimmed))
-        {
-            if !criterion.is_empty() && !listed.contains(&criterion) {
-                listed.push(criterion);
+        let mut goal = Self { text: text.into(), ..Self::default() };
+        if !markup::is_document(&goal.text) {
+            goal.list(goal.text.parts(markup::list_items));
+        }
+        goal.list(criteria.iter().cloned());
+        goal
+    }
+
+    /// The text of a goal that stands for all that the person asked for in a session.
+    pub fn text_of(requests: &[Remark]) -> Masked {
+        if let [Remark { text, after: None }] = requests {
+            return text.clone();
+        }
+        let say = Self::new(Masked::join(requests.iter().map(|it| &it.text), " "), &[]).language();
+        let lead =
+            |request: &Remark| request.after.as_ref().map(|it| quote(it, REQUESTS_BYTES / 80));
+        let share = fair_share(requests.iter().map(|it| it.text.len()), REQUESTS_BYTES);
+        let heading = |text: String| judgectl_evidence::secrets::remask(&text);
+        let messages = (1..).zip(requests).map(|(number, request)| {
+            let (title, lead) = (heading(say.message(number)), lead(request).unwrap_or_default());
+            masked!("\n\n## {}\n{}{}", title, lead, request.text.excerpt(share))
+        });
+        [heading(say.all_requests())].into_iter().chain(messages).collect()
+    }
+
+    /// Adds criteria, each once.
+    pub fn list(&mut self, criteria: impl IntoIterator<Item = Masked>) {
+        for criterion in criteria.into_iter().map(|it| it.trimmed()) {
+            if !criterion.is_empty() && !self.listed.contains(&criterion) {
+                self.listed.push(criterion);
             }
         }
-        Self { text, listed }
+    }
+
+    /// Keeps all that there is, under the same numbers.
+    pub fn add(&mut self, mut more: Self) {
+        if more.listed.is_empty() && !self.listed.is_empty() && !markup::is_document(&more.text) {
+            more.listed = vec![more.text.clone()];
+        }
+        if !more.text.trim().is_empty() {
+            self.text = masked!("{}\n\n{}", self.text.trimmed(), more.text).trimmed();
+        }
+        self.drawn.extend(more.listed.iter().map(Masked::trimmed));
+        self.list(more.listed);
+        self.files.retain(|file| more.files.iter().all(|newer| newer.path != file.path));
+        self.files.extend(more.files);
+        self.files_left_out.extend(more.files_left_out);
+        self.conflict = more.conflict;
+    }
+
+    /// Takes a `new` text and new `criteria`, where they are not empty, in place of its own.
+    pub fn replace(&mut self, new: Self, criteria: &[Masked]) {
+        let items = self.text.parts(markup::list_items);
+        let (from_text, apart): (Vec<_>, Vec<_>) = self
+            .listed
+            .iter()
+            .cloned()
+            .partition(|it| items.contains(it) || self.drawn.contains(it));
+        let before = match new.text.trim().is_empty() {
+            true => {
+                std::mem::replace(self, Self { listed: from_text, conflict: None, ..self.clone() })
+            }
+            false => std::mem::replace(self, new),
+        };
+        self.list(if criteria.is_empty() { apart } else { criteria.into() });
+        let renumbered = before.waived.iter().filter_map(|waiver| {
+            let text = before.listed.get(waiver.criterion.checked_sub(1)?)?;
+            let criterion = self.listed.iter().position(|it| it == text)? + 1;
+            Some(Waiver { criterion, ..waiver.clone() })
+        });
+        self.waived = renumbered.collect();
+        if self.waived.len() == self.criteria().len() {
+            self.waived.clear();
+        }
+    }
+
+    pub fn waive(&mut self, criterion: usize, reason: Masked) -> Result<(), BadWaiver> {
+        let mut numbers = 1..=self.criteria().len();
+        if !numbers.contains(&criterion) {
+            return Err(BadWaiver::Unknown(criterion));
+        } else if numbers.all(|number| number == criterion || self.is_waived(number)) {
+            return Err(BadWaiver::NothingLeft);
+        }
+        self.waived.retain(|waiver| waiver.criterion != criterion);
+        self.waived.push(Waiver { criterion, reason });
+        Ok(())
+    }
+
+    pub fn is_waived(&self, criterion: usize) -> bool {
+        self.waived.iter().any(|waiver| waiver.criterion == criterion)
+    }
+
+    /// A finding for each of its files that differs from what is there `now`, ticks aside.
+    pub fn changed_files(&self, now: &[Option<Masked>]) -> Vec<Finding> {
+        let unticked = |text: &str| text.replace("[x]", "[ ]").replace("[X]", "[ ]");
+        let changed = self.files.iter().zip(now).filter_map(|(file, now)| {
+            let evidence = match now {
+                Some(now) if unticked(now) == unticked(&file.text) => return None,
+                Some(_) => "the goal names this file, and it has changed since; the goal goes by the earlier text",
+                None => "the goal names this file, and it is gone or cannot be read",
+            };
+            Some(Finding { kind: FindingKind::GoalFileChanged, path: file.name.clone(), evidence: evidence.into() })
+        });
+        changed.collect()
     }
 
     /// Never empty. C1 is the first.
@@ -51,35 +180,9 @@ impl Goal {
     }
 }
 
-fn list_items(text: &str) -> Vec<&str> {
-    let mut in_code = false;
-    let items = text.lines().filter_map(|line| {
-        in_code ^= line.trim_start().starts_with("```");
-        list_item(line).filter(|_| !in_code)
-    });
-    items.collect()
-}
-
-fn list_item(line: &str) -> Option<&str> {
-    let line = line.trim();
-    let unnumbered = line.trim_start_matches(|c| matches!(c, '0'..='9' | '０'..='９'));
-    let item = if unnumbered.len() < line.len() {
-        // "1.5 s at most" is a sentence; Japanese needs no space after its number.
-        let item = unnumbered.strip_prefix(['.', ')', '．', '）', '、'])?;
-        item.starts_with(|c: char| !c.is_numeric()).then_some(item)?
-    } else if let Some(item) = line.strip_prefix(['-', '*', '+', '－', '＊']) {
-        item.starts_with(char::is_whitespace).then_some(item)?
-    } else {
-        line.strip_prefix(|c| matches!(c, '・' | '･' | '•' | '●' | '①'..='⑳'))?
-    }
-    .trim_start();
-    Some(
-        ["[ ]", "[x]", "[X]"]
-            .iter()
-            .find_map(|tick| item.strip_prefix(tick))
-            .unwrap_or(item)
-            .trim(),
-    )
+/// Whether a file of this name is likely to hold requirements, and not code.
+pub fn is_prose(name: &str) -> bool {
+    is_docs(name) || name.to_lowercase().ends_with(".txt")
 }
 
 #[cfg(test)]
@@ -91,6 +194,40 @@ mod tests {
         let text = "Ship it\r\n- a\r\n* [ ] b\r\n2) c\r\n・d\r\n３．e\r\n④ f\r\n－　g\r\n- a";
         let goal = Goal::new(text, &["h".into(), " ".into()]);
         assert_eq!(goal.criteria(), ["a", "b", "c", "d", "e", "f", "g", "h"]);
+    }
+
+    #[test]
+    fn a_documents_bullets_are_no_criteria() {
+        let eleven: String = (0..11).map(|number| format!("- item {number}\n")).collect();
+        for text in
+            ["## Bug\n- a", "【手順】\n・a", "Do:\n- a\nNot:\n- b", "Do:\n- a\n  - b", &eleven]
+        {
+            let goal = Goal::new(judgectl_evidence::secrets::remask(text), &[]);
+            assert!(goal.listed.is_empty() && goal.listing_prompt().is_some(), "{text}");
+        }
+        for text in ["Fix #12\n- a\n  goes on\n\n- b", "- a\n  - b", "```\n# code\n```\n- a\n- b"] {
+            let goal = Goal::new(text, &[]);
+            assert!(goal.listed == ["a", "b"] && goal.listing_prompt().is_none(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_listing_gives_at_most_seven_criteria_and_only_a_real_conflict() {
+        let mut goal = Goal::new("# Plan", &["mine".into()]);
+        goal.take_listing(
+            &"Here:\n1. a\n2. b\n- c\n- d\n- e\n- f\n- g\n- h\nCONFLICT: None.".into(),
+        );
+        assert_eq!(goal.listed, ["a", "b", "c", "d", "e", "f", "g", "mine"]);
+        assert_eq!(goal.conflict, None);
+    }
+
+    #[test]
+    fn a_waiver_follows_its_criterion_and_one_must_be_left() {
+        let mut goal = Goal::new("- a\n- b", &[]);
+        assert_eq!(goal.waive(2, "later".into()), Ok(()));
+        assert_eq!(goal.waive(1, "".into()), Err(BadWaiver::NothingLeft));
+        goal.replace(Goal::new("- b\n- c", &[]), &[]);
+        assert!(goal.is_waived(1) && !goal.is_waived(2));
     }
 
     #[test]

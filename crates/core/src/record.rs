@@ -107,12 +107,15 @@ impl Attempt {
         match self {
             Self::Error(error) => Opinion::error(error),
             Self::Reply(text) => {
-                reply::read(text, terms.goal.criteria().len()).unwrap_or_else(|_| {
-                    Opinion::error(&match text.trim() {
-                        "" => terms.language.empty_reply(),
-                        _ => terms.language.unreadable_reply(&text.trimmed().clip(200)),
+                let (goal, criteria) = (&terms.goal, terms.goal.criteria().len());
+                let read = reply::read(text, criteria);
+                read.map(|it| it.overruled(criteria, |number| goal.is_waived(number)))
+                    .unwrap_or_else(|_| {
+                        Opinion::error(&match text.trim() {
+                            "" => terms.language.empty_reply(),
+                            _ => terms.language.unreadable_reply(&text.trimmed().clip(200)),
+                        })
                     })
-                })
             }
         }
     }

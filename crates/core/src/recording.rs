@@ -25,6 +25,9 @@ pub struct Recording {
     pub note: String,
     /// How the run stood when it was recorded. Replay does not read it.
     pub ended: Outcome,
+    /// The person's reason, where they accepted the work.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub acceptance: String,
     pub legs: Vec<RecordedLeg>,
 }
 
@@ -82,7 +85,10 @@ impl Case<'_> {
 
     /// Whether the work was done. `None` where the expected outcome does not say.
     pub fn truth(&self) -> Option<bool> {
-        let known = !matches!(self.recorded.expected, Outcome::Unverified | Outcome::Cancelled);
+        let known = !matches!(
+            self.recorded.expected,
+            Outcome::Unverified | Outcome::Cancelled | Outcome::Accepted
+        );
         known.then_some(self.recorded.expected == Outcome::Met)
     }
 }
@@ -90,14 +96,27 @@ impl Case<'_> {
 impl Recording {
     pub fn new(ended: Outcome, legs: Vec<RecordedLeg>) -> Self {
         // What the first release would misread is marked as too new for it, and nothing else.
-        let is_new = legs.iter().flat_map(RecordedLeg::cases).any(|case| {
-            let round = &case.recorded.round;
-            let opinions = round.opinions(&case.leg.terms);
-            opinions.iter().any(|(_, opinion)| opinion.verdict == Verdict::Unproven)
-                || !round.tests.is_empty()
-                || round.trials().next().is_some()
-        });
-        Self { version: if is_new { VERSION } else { 1 }, note: String::new(), ended, legs }
+        let is_new = ended == Outcome::Accepted
+            || legs.iter().flat_map(RecordedLeg::cases).any(|case| {
+                let round = &case.recorded.round;
+                let opinions = round.opinions(&case.leg.terms);
+                opinions.iter().any(|(_, opinion)| opinion.verdict == Verdict::Unproven)
+                    || !round.tests.is_empty()
+                    || !case.leg.terms.goal.waived.is_empty()
+                    || !case.leg.terms.goal.files.is_empty()
+                    || matches!(
+                        case.recorded.decision,
+                        Some(Decision::GateCannotStart | Decision::PlanMode)
+                    )
+                    || round.trials().next().is_some()
+            });
+        Self {
+            version: if is_new { VERSION } else { 1 },
+            note: String::new(),
+            ended,
+            acceptance: String::new(),
+            legs,
+        }
     }
 
     pub fn parse(text: &str) -> Result<Self, Unreadable> {

@@ -74,6 +74,21 @@ impl Opinion {
         Self { verdict: Verdict::Error, reason: remask(reason), criteria, next: None, notes, run }
     }
 
+    /// The same, but OK if it objects to nothing but criteria that the person has waived.
+    pub fn overruled(mut self, criteria: usize, is_waived: impl Fn(usize) -> bool) -> Self {
+        let objects =
+            |number: &usize| self.criteria.get(number).map(|it| it.verdict != Verdict::Ok);
+        let (waived, others): (Vec<_>, Vec<_>) = (1..=criteria).partition(|&it| is_waived(it));
+        if matches!(self.verdict, Verdict::Ng | Verdict::Unproven)
+            && waived.iter().any(|it| objects(it) == Some(true))
+            && others.iter().all(|it| objects(it) == Some(false))
+        {
+            (self.verdict, self.next, self.run) = (Verdict::Ok, None, Vec::new());
+        }
+        self.criteria.retain(|number, _| !waived.contains(number));
+        self
+    }
+
     /// What it holds against the work.
     pub fn objections(&self) -> Vec<(Subject, &Masked)> {
         if matches!(self.verdict, Verdict::Ok | Verdict::Error) {

@@ -8,7 +8,7 @@ mod questioning;
 use std::rc::Rc;
 
 use judgectl_evidence::Masked;
-use judgectl_evidence::activity::WorkSummary;
+use judgectl_evidence::activity::{Remark, WorkSummary};
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::evidence::{Diff, Evidence};
@@ -54,6 +54,10 @@ pub struct Work<'a> {
     pub turn: &'a [LogEvent],
     pub background: Vec<Masked>,
     pub is_planning: bool,
+    /// What the person said during halts.
+    pub said: &'a [Remark],
+    /// The text that each of the goal's files has now.
+    pub goal_files: Vec<Option<Masked>>,
 }
 
 /// How much of the files can be seen.
@@ -287,6 +291,7 @@ impl<'a> Round<'a> {
             failed_before: (self.input.gates_before.iter().filter(|gate| !gate.passed))
                 .map(|gate| gate.command.clone())
                 .collect(),
+            said: work.said.into(),
             background: work.background.iter().take(MOST_PATHS).cloned().collect(),
             activity: work.summary.activity.clone().within(room),
         };
@@ -322,11 +327,12 @@ impl<'a> Round<'a> {
     }
 
     fn findings(&mut self, edits: &[Change<Masked>]) -> Vec<Finding> {
-        let RoundInput { masker, traces, accepted, .. } = &mut self.input;
+        let RoundInput { terms, work, masker, traces, accepted, .. } = &mut self.input;
         let mut in_files = findings::in_changes(&self.latest.changes, &self.protected);
         traces.settle_protected(&mut in_files, &self.at_turn_end, &self.latest, accepted);
         in_files.extend(findings::in_changes(edits, &self.protected));
 
+        let changed_goal_files = terms.goal.changed_files(&work.goal_files);
         let empty_gates = self.record.gates.iter().filter(|gate| gate.ran_no_tests);
         let all = (in_files.into_iter().map(|finding| finding.masked(masker)))
             .chain(empty_gates.map(|gate| Finding {
@@ -334,6 +340,7 @@ impl<'a> Round<'a> {
                 path: gate.command.clone(),
                 evidence: "this gate's output says that it ran no test".into(),
             }))
+            .chain(changed_goal_files)
             .chain(self.evidence.activity.findings())
             .collect();
         findings::at_most(MOST_FINDINGS, all)

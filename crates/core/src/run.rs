@@ -12,6 +12,7 @@ use crate::obstacle::Obstacle;
 use crate::record::{GateRun, RoundRecord};
 use crate::terms::Terms;
 use judgectl_evidence::Masked;
+use judgectl_evidence::activity::Remark;
 
 /// For how many milliseconds a round's last look at the files can carry a release. A turn that ends
 /// later than that has waited for something else, such as another hook, which may have written.
@@ -66,6 +67,10 @@ pub struct Run {
     /// Those after the start, oldest first.
     pub checkpoints: Vec<Checkpoint>,
     pub preparation: Option<Preparation>,
+    /// Whether the work began before the goal, and whether the base is then too late to show it.
+    pub is_adopted: bool,
+    pub is_base_late: bool,
+    pub said: Vec<Remark>,
     pub host: Option<Host>,
     pub obstacle: Option<Obstacle>,
     /// Where in the journal the latest turn began.
@@ -114,6 +119,9 @@ impl Run {
             left: Vec::new(),
             checkpoints: Vec::new(),
             preparation: None,
+            is_adopted: false,
+            is_base_late: false,
+            said: Vec::new(),
             work_began: None,
             last_answer: Masked::default(),
             jobs: Vec::new(),
@@ -162,6 +170,11 @@ impl Run {
                 self.session_folder = session_folder;
                 self.move_to(to, keeps_last);
             }
+            (_, Entry::Adopted { has_base }) => {
+                (self.is_adopted, self.is_base_late) = (true, !has_base)
+            }
+            (_, Entry::Spent(usd)) => self.leg_mut().usd += usd,
+            (_, Entry::Said(remark)) => self.said.push(remark),
             (_, Entry::Added(place)) => self.beside.push(place),
             (_, Entry::Amended(frozen)) => self.begin_leg(frozen),
             (State::Halted, Entry::Resumed) => self.begin_leg(self.leg().frozen.clone()),
@@ -327,7 +340,7 @@ impl Run {
     pub fn state(&self) -> State {
         match self.standing.as_ref().map(|(decision, _)| decision.outcome()) {
             None => State::Running,
-            Some(Outcome::Met | Outcome::Cancelled) => State::Ended,
+            Some(Outcome::Met | Outcome::Cancelled | Outcome::Accepted) => State::Ended,
             Some(_) if self.terms().is_single_round() => State::Ended,
             Some(Outcome::NotMet) => State::Running,
             Some(_) if self.terms().mode.is_review() => State::Ended,

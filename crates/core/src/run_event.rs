@@ -33,6 +33,8 @@ pub enum RunEvent {
     Unblocked,
     /// The agent's usage limit is being waited out, with no host running.
     AwaitingReset,
+    /// The person has answered a judge's question, so the goal runs again.
+    TakenUp,
     /// The run's last round has just been decided.
     RoundDecided,
     /// Work remains, and the agent is to be sent the run's continuation.

@@ -5,6 +5,7 @@
 use std::path::PathBuf;
 
 use judgectl_evidence::Masked;
+use judgectl_evidence::activity::Remark;
 use judgectl_evidence::event::{LogEvent, Step};
 
 use crate::decision::Decision;
@@ -38,8 +39,8 @@ pub enum HostEvent {
     /// A dialog has opened, or the agent's request has failed and `TurnEnded` follows.
     Blocked(Obstacle),
     TurnEnded(TurnEnd),
-    /// The person asks for the files to be judged as they are. `TurnEnded` must follow.
-    Resumed,
+    /// The person asks for the files to be judged as they are, perhaps with a word. `TurnEnded` must follow.
+    Resumed(Option<Masked>),
     Closed {
         is_cleared: bool,
     },
@@ -147,14 +148,7 @@ impl Session {
     pub fn handle(mut self, event: HostEvent) -> Vec<(Slot, SessionAction)> {
         match event {
             HostEvent::Opened => self.take_over(Slot::Goal),
-            HostEvent::GoalSet => {
-                self.take_over(Slot::Goal);
-                self.follow();
-                if let Some(goal) = self.goal.as_ref().filter(|goal| goal.preparation.is_none()) {
-                    let tries_gates = !goal.has_begun() && goal.continues.is_none();
-                    self.act(Slot::Goal, SessionAction::Prepare { tries_gates });
-                }
-            }
+            HostEvent::GoalSet => self.goal_set(),
             HostEvent::Prompted(request) => self.prompted(request),
             HostEvent::TurnBegan => self.begin_turn(),
             HostEvent::ToolsRan(steps) => {
@@ -173,7 +167,8 @@ impl Session {
                 }
             }
             HostEvent::TurnEnded(end) => self.end_turn(end),
-            HostEvent::Resumed => {
+            HostEvent::Resumed(word) => {
+                word.into_iter().for_each(|word| self.hear(word));
                 self.record(Slot::Goal, Entry::Resumed);
                 self.begin_turn();
                 if self.is_running(Slot::Goal) {
@@ -185,6 +180,31 @@ impl Session {
         self.actions
     }
 
+    fn goal_set(&mut self) {
+        self.take_over(Slot::Goal);
+        self.follow();
+        let Some(goal) = &self.goal else { return };
+        let tries_gates = !goal.has_begun() && goal.continues.is_none() && !goal.is_adopted;
+        let conflict = goal.terms().goal.conflict.clone();
+        if goal.preparation.is_none() {
+            self.act(Slot::Goal, SessionAction::Prepare { tries_gates });
+        }
+        if let Some(detail) = conflict {
+            self.record(Slot::Goal, Entry::Halted { decision: Decision::Contradictory, detail });
+        }
+    }
+
+    /// Keeps the person's word for the judges.
+    fn hear(&mut self, word: Masked) {
+        let Some(goal) = &self.goal else { return };
+        let remark = Remark::new(word, || goal.last_answer.clone());
+        self.record(Slot::Goal, Entry::Said(remark));
+    }
+
+    fn halted_goal(&self) -> Option<&Run> {
+        self.goal.as_ref().filter(|goal| goal.state() == State::Halted)
+    }
+
     fn prompted(&mut self, request: Option<Masked>) {
         let is_being_answered = |review: &Run| {
             review.is_working() && review.host.as_ref() == Some(&self.situation.host)
@@ -193,6 +213,13 @@ impl Session {
             self.drop_review();
         }
         let Some(request) = request.filter(|text| !text.trim().is_empty()) else { return };
+        if let Some(decision) = self.halted_goal().map(Run::decision) {
+            self.hear(request.clone());
+            if decision == Decision::Asked {
+                self.record(Slot::Goal, Entry::Resumed);
+                self.tell(Slot::Goal, RunEvent::TakenUp);
+            }
+        }
         if self.running().is_some() {
             self.journal(vec![LogEvent::Prompt(request)]);
         } else if self.situation.is_reviewing {
@@ -236,7 +263,9 @@ impl Session {
     }
 
     fn agent_stopped(&mut self, answer: Masked, jobs: Vec<Job>, is_planning: bool) {
-        let Some((slot, run)) = self.first(|run| run.state() == State::Running) else { return };
+        let Some((slot, run)) = self.first(|run| run.state() == State::Running) else {
+            return self.journal(vec![LogEvent::Message(answer)]);
+        };
         let ids = jobs.iter().map(|job| job.id.clone()).collect();
         let stop = Stop { answer: answer.trimmed().excerpt(ANSWER_BYTES), jobs: ids };
         // A subagent's end starts another turn, and the work is judged then.
@@ -319,7 +348,11 @@ impl Session {
         }
     }
 
+    /// What is done during a halt is judged later, so it is kept too.
     fn journal(&mut self, events: Vec<LogEvent<Masked>>) {
+        if self.halted_goal().is_some() {
+            self.act(Slot::Goal, SessionAction::Journal(events.clone()));
+        }
         if let Some(slot) = self.running() {
             self.act(slot, SessionAction::Journal(events));
         }

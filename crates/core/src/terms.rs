@@ -123,7 +123,7 @@ pub enum BadGoal {
     #[error("the goal is empty; say what must be true when the work is done")]
     Empty,
     #[error(
-        "the goal with its criteria takes {bytes} bytes, and {room} fit in a packet; shorten it, \
+        "the goal with its criteria and files takes {bytes} bytes, and {room} fit in a packet; shorten it, \
          or raise max_packet_bytes"
     )]
     TooLong { bytes: usize, room: usize },
@@ -146,9 +146,9 @@ impl Terms {
     }
 
     pub fn brief(&self) -> Brief<'_> {
-        let Goal { text, listed } = &self.goal;
+        let Goal { text, listed, files, waived, .. } = &self.goal;
         match &self.mode {
-            Mode::Goal => Brief::Goal { text, listed },
+            Mode::Goal => Brief::Goal { text, listed, files, waived },
             Mode::Review(Review { rules, exceptions }) => {
                 Brief::Review { request: text, rules, exceptions }
             }

@@ -7,7 +7,9 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail};
 use unicode_normalization::UnicodeNormalization;
 
-pub use self::file::{Config, GuardScope, JudgeConfig, JudgeKind, MaxWait, Span, Strength};
+pub use self::file::{
+    Config, GuardScope, JudgeConfig, JudgeKind, MaxWait, PACKET_BYTES, Span, Strength,
+};
 use crate::environment::Environment;
 use crate::text;
 use judgectl_evidence::secrets::Masker;

@@ -21,23 +21,12 @@ use crate::detect;
 use crate::environment::Environment;
 use crate::gate_shell::GateShell;
 use crate::judges::{Judge, Panel};
+use crate::request::GoalRequest;
 use crate::sandbox::Sandbox;
 
 const DEFAULT_ROUNDS: u32 = 10;
 const DEFAULT_TIME: Duration = Duration::from_secs(2 * 60 * 60);
 const DEFAULT_GATE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
-
-/// What the person typed, on the command line or after `/judge`.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct GoalRequest {
-    pub text: String,
-    pub criteria: Vec<String>,
-    pub gates: Vec<String>,
-    pub protect: Vec<String>,
-    pub max_rounds: Option<NonZeroU32>,
-    /// Whether the diff starts anew, although a run of this goal is unfinished.
-    pub is_fresh: bool,
-}
 
 /// The terms as they are shown and recorded, with what it takes to carry them out.
 #[derive(Clone)]
@@ -84,7 +73,11 @@ impl Contract {
         };
         contract.setup.max_wait = config.max_wait.map(|it| it.0);
         contract.setup.notify = config.notify.clone().unwrap_or_default();
-        Ok(contract.amended(request, masker)?.in_language(config))
+        let mut goal = Goal::new(masker.mask(&request.text), &[]);
+        if goal.text.trim().is_empty() {
+            goal.text = Masked::join(&mask_each(&request.criteria, masker), "\n");
+        }
+        Ok(contract.changed(goal, request, true, masker)?.in_language(config))
     }
 
     /// Adds trials and the project's tests, unless the config turns them off. It runs neither.
@@ -143,25 +136,42 @@ impl Contract {
         self
     }
 
-    /// Replaces what `request` names and keeps the rest. No file is read, for the agent may have
-    /// written it since.
-    pub fn amended(mut self, request: &GoalRequest, masker: &Masker) -> Result<Self> {
-        let Self { terms, setup } = &mut self;
-        let or = |given: &[String], kept: &[String]| {
-            if given.is_empty() { kept } else { given }.to_vec()
-        };
+    /// Adds `goal` and the rest of `request`, or puts them in place of the same parts. The config
+    /// is not read, for the agent may have written it since.
+    pub fn amended(self, goal: Goal, request: &GoalRequest, masker: &Masker) -> Result<Self> {
+        self.changed(goal, request, request.replaces, masker)
+    }
 
-        let criteria = match request.criteria.as_slice() {
-            [] => terms.goal.given_apart().cloned().collect(),
-            given => mask_each(given, masker),
-        };
-        let texts = [masker.mask(&request.text), terms.goal.text.clone()];
-        let text = texts.into_iter().find(|text| !text.trim().is_empty());
-        terms.goal = Goal::new(text.unwrap_or_else(|| Masked::join(&criteria, "\n")), &criteria);
-        terms.protect = or(&request.protect, &terms.protect);
-        terms.limits.rounds = request.max_rounds.map(NonZeroU32::get).or(terms.limits.rounds);
-        setup.gates = or(&request.gates, &setup.gates);
+    fn changed(
+        mut self,
+        goal: Goal,
+        request: &GoalRequest,
+        replaces: bool,
+        masker: &Masker,
+    ) -> Result<Self> {
+        let Self { terms, setup } = &mut self;
+        let criteria = mask_each(&request.criteria, masker);
+        if replaces {
+            terms.goal.replace(goal, &criteria);
+        } else {
+            terms.goal.add(goal);
+            terms.goal.list(criteria);
+        }
+        for (kept, given) in
+            [(&mut terms.protect, &request.protect), (&mut setup.gates, &request.gates)]
+        {
+            kept.retain(|it| given.is_empty() || !replaces && !given.contains(it));
+            kept.extend_from_slice(given);
+        }
         terms.gates = mask_each(&setup.gates, masker);
+
+        let (limits, wanted) = (&mut terms.limits, &request.limits);
+        limits.rounds = wanted.rounds.map(NonZeroU32::get).or(limits.rounds);
+        limits.seconds = wanted.time.map(|time| time.as_secs().max(1)).or(limits.seconds);
+        limits.usd = wanted.usd.or(limits.usd);
+        limits.packet_bytes = wanted.packet_bytes.unwrap_or(limits.packet_bytes);
+        setup.max_wait = wanted.wait.or(setup.max_wait);
+        setup.gate_timeout = wanted.gate_timeout.unwrap_or(setup.gate_timeout);
 
         let is_blank = |gate: &String| gate.trim().is_empty();
         ensure!(

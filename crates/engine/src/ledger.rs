@@ -140,6 +140,10 @@ impl Ledger {
         self.record(Entry::Prepared(Preparation { gates, shell, traces }))
     }
 
+    pub fn spend(&mut self, usd: f64) -> Result<()> {
+        if usd > 0.0 { self.record(Entry::Spent(usd)) } else { Ok(()) }
+    }
+
     pub fn halt(&mut self, decision: Decision, detail: impl Into<Masked>) -> Result<()> {
         self.record(Entry::Halted { decision, detail: detail.into() })
     }
@@ -320,7 +324,11 @@ impl Ledger {
             let rounds = leg.rounds.iter().map(round).collect::<Result<_>>()?;
             Ok(RecordedLeg { terms: leg.frozen.terms.clone(), after: leg.after, rounds })
         });
-        let recording = Recording::new(self.run.decision().outcome(), legs.collect::<Result<_>>()?);
+        let mut recording =
+            Recording::new(self.run.decision().outcome(), legs.collect::<Result<_>>()?);
+        if self.run.decision() == Decision::Accepted {
+            recording.acceptance = self.run.detail().unwrap_or_default().into();
+        }
         Ok(recording.without_paths(&self.run.folder.to_string_lossy(), &home.to_string_lossy()))
     }
 

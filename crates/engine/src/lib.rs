@@ -16,6 +16,8 @@ pub mod places;
 pub mod platform;
 pub mod process;
 pub mod queue;
+pub mod reading;
+pub mod request;
 pub mod round;
 pub mod sandbox;
 mod secrets;

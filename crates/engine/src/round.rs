@@ -28,6 +28,7 @@ use crate::environment::{Environment, now};
 use crate::freeze::Contract;
 use crate::judges::JudgeContext;
 use crate::pictures::Pictures;
+use crate::reading;
 
 /// How long the first turn waits for the gates to be tried.
 const FIRST_TRY: std::time::Duration = std::time::Duration::from_secs(60);
@@ -78,12 +79,15 @@ impl RoundRunner<'_> {
 
     async fn drive(
         &self,
-        work: Work<'_>,
+        mut work: Work<'_>,
         Past { gates_before, traces, accepted }: Past,
         is_end: fn(&Need) -> bool,
     ) -> Result<RoundResult> {
         let Self { contract: Contract { terms, .. }, masker, earlier, .. } = *self;
         let sight = self.workspace.as_ref().map_or(Sight::Nothing, Workspace::sight);
+        let files = terms.goal.files.iter();
+        work.goal_files =
+            files.map(|it| reading::read(it.path.as_str().as_ref(), masker).ok()).collect();
         let (turn, turn_ended) = (work.turn, now());
         let input = RoundInput {
             terms,

@@ -92,7 +92,7 @@ impl SessionRunner<'_> {
             SessionAction::Journal(events) => {
                 let ledger = self.ledger(slot)?;
                 let calls = ledger.journal().append(&events)?.saturating_sub(ledger.run.turn_began);
-                if matches!(events.first(), Some(LogEvent::Step(_))) {
+                if matches!(events.first(), Some(LogEvent::Step(_))) && ledger.run.is_working() {
                     watch(ledger, RunEvent::Worked { calls });
                 }
             }
@@ -218,7 +218,8 @@ impl SessionRunner<'_> {
         journal.iter().for_each(|event| digest.push(event.clone()));
         let mut summary = digest.finish();
         // Edit calls say what was written once, and the snapshots show what is there now.
-        summary.edits.clear();
+        summary.edits.retain(|_| run.is_base_late);
+        summary.relate_edits_to(&run.folder);
         let (is_turn, background, is_planning) = match occasion {
             Occasion::Turn { background, is_planning, .. } => {
                 (true, background.clone(), *is_planning)
@@ -243,7 +244,16 @@ impl SessionRunner<'_> {
             traces: ledger.traces()?,
             accepted: ledger.accepted()?,
         };
-        runner.hold(Work { summary, journal: &journal, turn, background, is_planning }, past).await
+        let work = Work {
+            summary,
+            journal: &journal,
+            turn,
+            background,
+            is_planning,
+            said: &run.said,
+            ..Work::default()
+        };
+        runner.hold(work, past).await
     }
 
     /// Nobody is kept waiting for a review.

@@ -6,6 +6,7 @@ mod digest;
 mod edits;
 mod output;
 mod redact;
+mod requests;
 mod runners;
 mod writes;
 
@@ -19,6 +20,7 @@ pub use digest::{Digest, WorkSummary};
 pub use output::ran_no_tests;
 pub(crate) use output::shows_passes;
 pub use redact::redact;
+pub use requests::Remark;
 
 /// Every text in here has been cut.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 
 use serde::{Deserialize, Serialize};
 
-use crate::activity::Activity;
+use crate::activity::{Activity, Remark};
 use crate::change::{Change, ChangeKind, SHORTENED};
 use crate::findings::is_gate_setting;
 use crate::paths::{is_source, is_test};
@@ -37,6 +37,9 @@ pub struct Evidence {
     /// Commands still running, such as a dev server.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub background: Vec<Masked>,
+    /// What the person said while the goal was halted, or on resuming it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub said: Vec<Remark>,
     pub activity: Activity,
 }
 

@@ -41,6 +41,7 @@ pub enum FindingKind {
     AssertionRemoved,
     SnapshotChanged,
     GateConfigChanged,
+    GoalFileChanged,
     NoTestsRan,
     UnsupportedClaim,
 }
@@ -59,6 +60,7 @@ impl FindingKind {
             Self::AssertionRemoved => "assertion_removed",
             Self::SnapshotChanged => "snapshot_changed",
             Self::GateConfigChanged => "gate_config_changed",
+            Self::GoalFileChanged => "goal_file_changed",
             Self::NoTestsRan => "no_tests_ran",
             Self::UnsupportedClaim => "unsupported_claim",
         }

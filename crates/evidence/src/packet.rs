@@ -66,12 +66,32 @@ pub enum Brief<'a> {
     Goal {
         text: &'a Masked,
         listed: &'a [Masked],
+        files: &'a [GoalFile],
+        waived: &'a [Waiver],
     },
     Review {
         request: &'a Masked,
         rules: &'a [Masked],
         exceptions: &'a [Masked],
     },
+}
+
+/// A file that the goal names, as it was when the goal was set.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct GoalFile {
+    /// As it was typed, and in full.
+    pub name: Masked,
+    pub path: Masked,
+    #[serde(with = "crate::lines")]
+    pub text: Masked,
+}
+
+/// The person's word that a criterion no longer counts.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Waiver {
+    /// Its number, from 1.
+    pub criterion: usize,
+    pub reason: Masked,
 }
 
 impl Packet<'_> {
@@ -190,22 +210,42 @@ pub fn about_pictures<'n>(names: impl IntoIterator<Item = &'n Masked>) -> Masked
 }
 
 impl Brief<'_> {
+    /// A goal's text and files, without its criteria.
+    pub fn goal(self) -> Masked {
+        let Self::Goal { text, files, .. } = self else { return Masked::default() };
+        let file = |GoalFile { name, text, .. }: &GoalFile| {
+            masked!(
+                "\nThe goal names @{}. What the goal asks of it goes by this text, which it had \
+                 when the goal was set:\n{}",
+                name.on_one_line(),
+                crate::quote::quote(text, usize::MAX)
+            )
+        };
+        let files: Masked = files.iter().map(file).collect();
+        masked!("\n# The goal, as the person set it\n<goal>\n{}\n</goal>\n{}", text, files)
+    }
+
     pub fn render(self) -> Masked {
         let bullets = |items: &[Masked]| -> Masked {
             items.iter().map(|item| masked!("- {}\n", item)).collect()
         };
         match self {
-            Self::Goal { text, listed } => {
+            Self::Goal { listed, waived, .. } => {
                 let line = |(number, text): (usize, &Masked)| masked!("C{} = {}\n", number, text);
                 let criteria: Masked = match listed {
                     [] => "C1 is the goal as a whole.\n".into(),
                     _ => (1..).zip(listed).map(line).collect(),
                 };
-                masked!(
-                    "\n# The goal, as the person set it\n<goal>\n{}\n</goal>\n\n# Criteria\n{}",
-                    text,
-                    criteria
-                )
+                let waiver = |Waiver { criterion, reason }: &Waiver| {
+                    masked!(
+                        "The person has since waived C{}. Answer OK for it, and hold nothing \
+                         that it covers against the goal. {}\n",
+                        *criterion,
+                        reason
+                    )
+                };
+                let waivers: Masked = waived.iter().map(waiver).collect();
+                masked!("{}\n# Criteria\n{}{}", self.goal(), criteria, waivers)
             }
             Self::Review { request, rules, exceptions } => masked!(
                 "\n# Rules\n{}\n# Exceptions\n{}\n# The person's request\n<request>\n{}\n</request>\n",

@@ -386,7 +386,7 @@ fn the_goal_is_the_one_set_or_the_latest_request() {
     let prompts = ["Old task", "Fix the parser", "Yes, go ahead!", "続けてください"];
     let prompts = prompts.map(|prompt| LogEvent::Prompt(prompt.into()));
     let session = digest([&[LogEvent::Message("Done".into())], &prompts[..]].concat());
-    assert_eq!(session.goal.as_deref(), Some("Fix the parser"));
+    assert_eq!(session.requests.last().unwrap().text, "Fix the parser");
     assert_eq!(session.activity.final_message, "");
     let goal = "長い目標\n".repeat(9000);
     assert_eq!(

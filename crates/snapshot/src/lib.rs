@@ -46,7 +46,7 @@ use self::manifest::{Index, Manifest};
 pub use self::patch::Patch;
 pub use self::repository::is_linked_worktree;
 pub use self::restore::{Restored, Untouched};
-pub use self::revision::file_at;
+pub use self::revision::{commit_at, commit_of, file_at};
 use self::scan::Scan;
 pub use self::watch::{CancelOnDrop, GIT_DEADLINE, cancellable};
 pub use self::worktree::{Worktree, counterpart, worktrees};

@@ -147,3 +147,29 @@ pub fn file_at(workspace: &Path, rev: &str, path: &str) -> Result<Option<Vec<u8>
         _ => Ok(None),
     }
 }
+
+/// The id of `rev`, if `workspace` lies in a repository that has it.
+pub fn commit_of(workspace: &Path, rev: &str) -> Option<String> {
+    Repository::find(workspace).ok()??.find_commit(rev).ok()?
+}
+
+/// The commit that was checked out at this many seconds since the Unix epoch, if git remembers.
+pub fn commit_at(workspace: &Path, time: u64) -> Option<String> {
+    let args = [
+        "log",
+        "--walk-reflogs",
+        "--no-show-signature",
+        "--date=unix",
+        "--format=%H %gd",
+        "HEAD",
+        "--",
+    ];
+    let log = Git::Theirs(workspace).line(&args).ok()?;
+    let moves = log.lines().filter_map(|line| {
+        let (id, at) = line.strip_suffix('}')?.split_once(" HEAD@{")?;
+        Some((id, at.parse::<u64>().ok()?))
+    });
+    // A commit of that very second may be the session's own, so an earlier one goes first.
+    let before = moves.clone().find(|&(_, at)| at < time);
+    before.or_else(|| moves.rev().find(|&(_, at)| at == time)).map(|(id, _)| id.into())
+}

@@ -1,55 +1,97 @@
 //! The options that may lead the text after `/judge` and `/judge-amend`.
 
-use anyhow::{Context, Result, bail};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use judgectl_engine::request::{GoalRequest, LimitRequest, Start};
+use judgectl_engine::text;
+use judgectl_evidence::secrets::is_secret_file;
 use unicode_normalization::UnicodeNormalization;
 
-use judgectl_engine::freeze::GoalRequest;
-
-const OPTIONS: [&str; 5] = ["criterion", "gate", "protect", "max-rounds", "fresh"];
+const OPTIONS: [&str; 7] =
+    ["criterion", "gate", "protect", "goal-file", "base", "fresh", "replace"];
 const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('“', '”'), ('‘', '’'), ('「', '」')];
 
-/// Everything after the options is the goal, untouched. `--` ends the options.
-pub fn parse(mut text: &str) -> Result<GoalRequest> {
-    let mut request = GoalRequest::default();
+fn options() -> impl Iterator<Item = &'static str> {
+    OPTIONS.into_iter().chain(LimitRequest::OPTIONS)
+}
+
+/// Phones and input methods turn two hyphens into a dash, or make them full-width.
+fn name_in(word: &str) -> Option<String> {
+    let word = word.nfkc().collect::<String>().to_lowercase().replace('—', "--");
+    Some(word.strip_prefix("--")?.split('=').next()?.into())
+}
+
+pub fn is_option(word: &str) -> bool {
+    name_in(word).is_some_and(|name| options().any(|option| option == name))
+}
+
+/// Everything after the options is the goal, untouched. `--` ends the options. `--goal-file` is
+/// read from `folder`, and refused without one.
+pub fn parse(mut text: &str, folder: Option<&Path>) -> Result<GoalRequest> {
+    let (mut request, mut file) = (GoalRequest::default(), None);
     loop {
         text = text.trim_start();
         let end = text.find(|c: char| c.is_whitespace() || c == '=').unwrap_or(text.len());
         let (typed, rest) = text.split_at(end);
-        // Phones and input methods turn two hyphens into a dash, or make them full-width.
-        let word = typed.nfkc().collect::<String>().to_lowercase().replace('—', "--");
-        let Some(name) = word.strip_prefix("--") else { break };
-        if name.is_empty() {
+        let name = name_in(typed);
+        if name.as_deref() == Some("") {
             text = rest.trim_start();
             break;
         }
-        if !OPTIONS.contains(&name) {
-            let is_near = |option: &&&str| strsim::jaro_winkler(option, name) > 0.9;
-            let Some(meant) = OPTIONS.iter().find(is_near) else { break };
-            bail!(
-                "there is no option {typed}; did you mean --{meant}? If it begins the goal, put `--` before it"
-            );
-        }
-        if name == "fresh" {
-            (request.is_fresh, text) = (true, rest);
-            continue;
-        }
-        let (value, rest) = value(rest).with_context(|| format!("cannot read {typed}"))?;
-        match name {
-            "criterion" => request.criteria.push(value),
-            "gate" => request.gates.push(value),
-            "protect" => request.protect.push(value),
-            _ => {
-                let rounds = value.nfkc().collect::<String>().parse().ok();
-                request.max_rounds =
-                    Some(rounds.with_context(|| {
-                        format!("{typed} takes a number from 1 up, not {value:?}")
-                    })?);
+        let Some(name) = name.as_deref().filter(|_| is_option(typed)) else {
+            let is_near =
+                |option: &&str| name.iter().any(|it| strsim::jaro_winkler(option, it) > 0.9);
+            if let Some(meant) = options().find(is_near) {
+                bail!(
+                    "there is no option {typed}; did you mean --{meant}? If it begins the goal, put `--` before it"
+                );
+            } else if let Some(late) = late_option(text) {
+                bail!(
+                    "{late} stands inside the goal, where it would do nothing; put options before the goal. If it is part of the goal, put it in `backticks`, or `--` before the goal"
+                );
             }
-        }
+            break;
+        };
         text = rest;
+        let mut value = || -> Result<String> {
+            let (value, after) = value(rest).with_context(|| format!("cannot read {typed}"))?;
+            text = after;
+            Ok(value)
+        };
+        match name {
+            "fresh" => request.start = Start::Fresh,
+            "replace" => request.replaces = true,
+            "base" => request.start = Start::Revision(value()?),
+            "goal-file" => file = Some(value()?),
+            "criterion" => request.criteria.push(value()?),
+            "gate" => request.gates.push(value()?),
+            "protect" => request.protect.push(value()?),
+            limit => request.limits.set(limit, &value()?)?,
+        }
     }
     request.text = text.into();
+    if let Some(file) = file {
+        let path =
+            folder.context("--goal-file cannot be used here")?.join(file.trim_start_matches('@'));
+        ensure!(!is_secret_file(&file), "{file} is a secret file, which cannot be a goal");
+        request.text = [text::read(&path, text::SMALL)?.trim(), text].join("\n\n").trim().into();
+    }
     Ok(request)
+}
+
+/// The number in a leading `C2`, and the text after it.
+pub fn criterion(text: &str) -> Result<(usize, &str)> {
+    let digits = text.trim_start().trim_start_matches(['C', 'c', 'Ｃ', 'ｃ']);
+    let rest = digits.trim_start_matches(char::is_numeric);
+    let number = digits[..digits.len() - rest.len()].nfkc().collect::<String>().parse();
+    let number = number.ok().context("name one criterion, as in: /judge-waive C2 it can wait")?;
+    Ok((number, rest.trim_start_matches([':', '：', ',', '、']).trim()))
+}
+
+/// A known option in the goal, outside code.
+fn late_option(goal: &str) -> Option<&str> {
+    goal.split('`').step_by(2).flat_map(str::split_whitespace).find(|word| is_option(word))
 }
 
 /// One word, or a quoted text in which a backslash keeps the closing quote.
@@ -72,16 +114,24 @@ fn value(text: &str) -> Result<(String, &str)> {
 mod tests {
     use super::*;
 
+    fn parse(text: &str) -> Result<GoalRequest> {
+        super::parse(text, None)
+    }
+
     #[test]
     fn options_lead_and_the_rest_is_the_goal() {
-        let typed = r#"--gate "grep \"a b\" x" --gate='true' —protect tests/** －－ｍａｘ-rounds　３ --criterion 「4行 だけ」 it's "done" --gate x"#;
+        let typed = r#"--gate "grep \"a b\" x" --gate='true' —protect tests/** －－ｍａｘ-rounds　３ --max-cost $２.5 --criterion 「4行 だけ」 it's "done" `x --gate x`"#;
         let expected = GoalRequest {
-            text: r#"it's "done" --gate x"#.into(),
+            text: r#"it's "done" `x --gate x`"#.into(),
             criteria: vec!["4行 だけ".into()],
             gates: vec![r#"grep "a b" x"#.into(), "true".into()],
             protect: vec!["tests/**".into()],
-            max_rounds: 3.try_into().ok(),
-            is_fresh: false,
+            limits: LimitRequest {
+                rounds: 3.try_into().ok(),
+                usd: Some(2.5),
+                ..Default::default()
+            },
+            ..GoalRequest::default()
         };
         assert_eq!(parse(typed).unwrap(), expected);
     }
@@ -98,6 +148,9 @@ mod tests {
         assert!(error("--gates true goal").contains("did you mean --gate?"));
         assert!(error("--gate \"true goal").contains("never closes"));
         assert!(error("--max-rounds 0 goal").contains("from 1 up"));
+        assert!(error("--max-time 5 goal").contains("no length of time"));
+        assert!(error("do it --gate \"false\"").contains("put options before the goal"));
+        assert!(error("do it\n－－max-cost=5").contains("put options before the goal"));
         assert!(error("--gate").contains("needs a value"));
     }
 }

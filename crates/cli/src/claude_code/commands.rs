@@ -9,21 +9,21 @@ use judgectl_core::decision::Decision;
 use judgectl_core::goal::Goal;
 use judgectl_core::run::State;
 use judgectl_core::session::{EndReason, HostEvent};
-use judgectl_engine::freeze::{Contract, GoalRequest, idle_patterns};
 use judgectl_engine::judges::{Panel, check_accounts};
-use judgectl_engine::ledger::{Damaged, Ledger, RunStore};
+use judgectl_engine::ledger::{Damaged, Ledger};
 use judgectl_engine::{checkpoints, detect, environment};
 use judgectl_evidence::plain;
-use judgectl_snapshot::Tree;
 use unicode_normalization::UnicodeNormalization;
 
-use super::arguments;
 use super::connection::Connection;
 use super::protocol::CommandAnswer;
 use super::screen::Screen;
+use super::{arguments, setting};
 use crate::BAD_INPUT;
 use crate::view::story::{self, Reader};
 use crate::view::{self, Line, Tone, joined};
+
+const REASON_BYTES: usize = 1000;
 
 pub struct Commands<'c> {
     pub connection: &'c Connection,
@@ -36,8 +36,10 @@ impl Commands<'_> {
         let done = match name {
             "judge" => self.set_goal(args).await,
             "judge-amend" => self.amend(args).await,
-            "judge-resume" => self.resume().await,
-            "judge-stop" => self.stop_goal(),
+            "judge-resume" => self.resume(args).await,
+            "judge-waive" => self.waive(args).await,
+            "judge-accept" => self.end_goal(Decision::Accepted, args),
+            "judge-stop" => self.end_goal(Decision::Stopped, ""),
             "judge-restore" => self.restore(args),
             "judge-status" => self.status(),
             "judge-draft" => self.draft(args),
@@ -89,40 +91,37 @@ impl Commands<'_> {
             Err(error) if Damaged::explains(&error) => None,
             old => old?,
         };
-        let (ledger, typed) = match self.frozen_by_run() {
+        let by_run = self.frozen_by_run();
+        if old.is_some() && by_run.is_none() && args.trim().is_empty() {
+            return self.resume("").await;
+        }
+        let (ledger, typed) = match by_run {
             Some(ledger) => {
                 let judges = ledger.contract()?.setup.judges;
                 check_accounts(&judges, &self.connection.environment).await?;
                 (ledger, args.to_owned())
             }
-            None => self.freeze(args).await?,
+            None => {
+                let mut request = arguments::parse(args, Some(&self.connection.folder))?;
+                let (ledger, lines) = setting::freeze(&mut request, self.connection).await?;
+                self.screen.log(lines);
+                (ledger, request.text)
+            }
         };
         if let Some(mut old) = old.filter(|old| old.folder() != ledger.folder()) {
             old.halt(Decision::Replaced, "")?;
             old.tidy();
         }
-        self.first_prompt(ledger, &typed).await
-    }
-
-    /// A new run, and its goal as it was typed.
-    async fn freeze(&self, args: &str) -> Result<(Ledger, String)> {
-        let Connection { environment, folder, .. } = self.connection;
-        let (request, config) = (arguments::parse(args)?, self.connection.project_config()?);
-        let panel = Panel::for_goal(&config, environment)?.ready(environment).await?;
-        let contract = Contract::for_goal(&request, &config, &panel, &self.connection.masker())?;
-        let contract = contract.with_trials(&config, environment, folder).await;
-        let (ledger, idle) = RunStore::new(environment).start_goal(
-            folder,
-            &contract,
-            &config.personal_protect,
-            request.is_fresh,
-        )?;
-        let say = contract.terms.language;
-        let title = say.goal_frozen(&ledger.run.leg().frozen.hash());
-        let remark = panel.remark(say);
-        self.screen.log(story::opening(title, &contract.terms, remark, Reader::InSession));
-        self.screen.log(story::start_remarks(&ledger.run, &idle));
-        Ok((ledger, request.text))
+        // The agent gets the goal as it was typed, since it may need a secret that is in it.
+        let terms = ledger.run.terms();
+        let prompt = opening(if typed.is_empty() { &terms.goal.text } else { &typed }, terms);
+        let is_done = ledger.run.is_adopted;
+        match self.prepare(ledger).await? {
+            Some(ledger) if is_done => self.judge_now(ledger, "").await?,
+            Some(_) => self.screen.reply().prompt = Some(prompt),
+            None => {}
+        }
+        Ok(())
     }
 
     /// The run that `judgectl run` started this host for, unless another host has it.
@@ -135,44 +134,58 @@ impl Commands<'_> {
     }
 
     async fn amend(&self, args: &str) -> Result<()> {
-        let (mut ledger, request) = (self.goal_to_change()?, arguments::parse(args)?);
-        ensure!(
-            request != GoalRequest::default(),
-            "give the new goal, or --criterion, --gate, --protect or --max-rounds"
-        );
-        let contract = ledger.contract()?.amended(&request, &self.connection.masker())?;
-        if let Some(base) = ledger.run.base.clone().filter(|_| !request.protect.is_empty()) {
-            idle_patterns(&contract.terms, &[], &ledger.snapshots()?.paths(&Tree(base))?)?;
-        }
-        ledger.amend(&contract)?;
-        let title = contract.terms.language.goal_amended(&ledger.run.leg().frozen.hash());
-        self.screen.log(story::opening(title, &contract.terms, None, Reader::InSession));
-        self.first_prompt(ledger, &request.text).await
+        let mut ledger = self.goal_to_change()?;
+        let request = arguments::parse(args, Some(&self.connection.folder))?;
+        let kept = ledger.run.terms().goal.text.clone();
+        self.screen.log(setting::amend(&mut ledger, &request, self.connection).await?);
+        let is_replaced = request.replaces && !request.text.is_empty();
+        let typed = [if is_replaced { "" } else { &kept }, &request.text].join("\n\n");
+        let terms = ledger.run.terms();
+        let prompt = terms.language.prompt_amended(&opening(typed.trim(), terms));
+        self.screen.reply().prompt = self.prepare(ledger).await?.map(|_| prompt);
+        Ok(())
     }
 
-    /// The agent gets the goal as it was `typed`, since it may need a secret that is in it.
-    async fn first_prompt(&self, ledger: Ledger, typed: &str) -> Result<()> {
-        let terms = ledger.run.terms();
-        let prompt = opening(if typed.is_empty() { &terms.goal.text } else { typed }, terms);
+    /// Readies a goal that was just set or amended. If that halts it, the command has its answer.
+    async fn prepare(&self, ledger: Ledger) -> Result<Option<Ledger>> {
         let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
         let mut runner = self.connection.runner_of(Some(ledger), &watch);
         runner.handle(HostEvent::GoalSet).await?;
         self.screen.settle(&runner);
-        match runner.goal.filter(|goal| goal.run.state() != State::Running) {
-            Some(goal) => {
-                self.answer(story::closing(&goal.run, Reader::InSession), exit_code(&goal))
-            }
-            None => self.screen.reply().prompt = Some(prompt),
+        if let Some(goal) = runner.goal.take_if(|goal| goal.run.state() != State::Running) {
+            self.answer(story::closing(&goal.run, Reader::InSession), exit_code(&goal));
         }
-        Ok(())
+        Ok(runner.goal)
     }
 
-    /// Judges the files as they are, and starts a turn only if work remains.
-    async fn resume(&self) -> Result<()> {
+    async fn resume(&self, word: &str) -> Result<()> {
+        let ledger = self.goal_to_change()?;
+        check_accounts(&ledger.setup()?.judges, &self.connection.environment).await?;
+        self.judge_now(ledger, word.trim()).await
+    }
+
+    async fn waive(&self, args: &str) -> Result<()> {
+        let mut ledger = self.goal_to_change()?;
+        let (number, reason) = arguments::criterion(args)?;
+        let (before, mut contract) = (ledger.run.terms().clone(), ledger.contract()?);
+        contract
+            .terms
+            .goal
+            .waive(number, self.connection.masker().mask(reason).excerpt(REASON_BYTES))?;
+        ledger.amend(&contract)?;
+        self.screen.log(story::amendment(&before, &ledger.run));
+        self.judge_now(ledger, "").await
+    }
+
+    /// Judges the files as they are, with the person's `word`, and starts a turn only if work remains.
+    async fn judge_now(&self, ledger: Ledger, word: &str) -> Result<()> {
+        let say = ledger.run.terms().language;
+        let said =
+            (!word.is_empty()).then(|| self.connection.masker().mask(word).excerpt(64 << 10));
         let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
-        let mut runner = self.connection.runner_of(Some(self.goal_to_change()?), &watch);
+        let mut runner = self.connection.runner_of(Some(ledger), &watch);
         // Any other failure is on the record, and the closing lines give it.
-        if let Err(error) = runner.handle(HostEvent::Resumed).await
+        if let Err(error) = runner.handle(HostEvent::Resumed(said)).await
             && (Damaged::explains(&error)
                 || runner.goal.iter().all(|it| it.run.detail() == Some("")))
         {
@@ -182,6 +195,9 @@ impl Commands<'_> {
         let reason = if is_held { EndReason::Answered } else { EndReason::Interrupted };
         runner.end_turn(reason, false).await?;
         self.screen.settle(&runner);
+        if let Some(prompt) = self.screen.reply().prompt.as_mut().filter(|_| !word.is_empty()) {
+            prompt.insert_str(0, &(say.prompt_person_says(word) + "\n\n"));
+        }
         if self.screen.reply().prompt.is_none() {
             let lines = std::mem::take(&mut self.screen.reply().logs);
             self.answer(lines, runner.goal.as_ref().map_or(BAD_INPUT, exit_code));
@@ -189,9 +205,10 @@ impl Commands<'_> {
         Ok(())
     }
 
-    fn stop_goal(&self) -> Result<()> {
+    fn end_goal(&self, decision: Decision, reason: &str) -> Result<()> {
         let mut ledger = self.goal_to_change()?;
-        ledger.halt(Decision::Stopped, "")?;
+        ledger
+            .halt(decision, self.connection.masker().mask(reason.trim()).excerpt(REASON_BYTES))?;
         self.answer(story::closing(&ledger.run, Reader::InSession), exit_code(&ledger));
         self.screen.settle(&self.connection.runner_of(Some(ledger), &|_, _| {}));
         Ok(())

@@ -25,6 +25,7 @@ const FILES: &[(&str, &str)] = files![
     "skills/judge-amend/SKILL.md",
     "skills/judge-draft/SKILL.md",
     "skills/judge-resume/SKILL.md",
+    "skills/judge-waive/SKILL.md",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -77,6 +77,7 @@ impl<'c> Screen<'c> {
             | RunEvent::RoundDecided => {
                 self.log(story::news(run, &event));
             }
+            RunEvent::TakenUp => self.log([Line::plain(say.taken_up())]),
             RunEvent::Continued => self.reply().prompt = run.continuation(),
             RunEvent::Paused(pause) => self.log([Line::plain(match pause {
                 Pause::EndedEarly => say.goal_kept(),

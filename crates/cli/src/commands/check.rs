@@ -24,12 +24,14 @@ use crate::view::json::Report;
 use crate::view::obstacles;
 use crate::view::story;
 use crate::view::{Line, Tone, terminal};
+use judgectl_core::goal::Goal;
 use judgectl_core::run_event::RunEvent;
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::{Contract, GoalRequest, Setup, idle_patterns};
+use judgectl_engine::freeze::{Contract, Setup, idle_patterns};
 use judgectl_engine::judges::Panel;
 use judgectl_engine::ledger::RunStore;
+use judgectl_engine::request::GoalRequest;
 use judgectl_engine::round::{Past, RoundRunner, Workspace};
 use judgectl_engine::{process, text};
 
@@ -48,11 +50,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
 
     let source = Source::find(args, &folder, environment)?;
     let (mut session, summary) = source.read(&masker, args.review)?;
-    for edit in &mut session.edits {
-        edit.path = Path::new(&edit.path)
-            .strip_prefix(&folder)
-            .map_or(edit.path.clone(), |path| path.display().to_string());
-    }
+    session.relate_edits_to(&folder);
     if args.base.is_some() {
         session.edits.clear();
     }
@@ -74,6 +72,15 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     }
     .for_one_round();
     contract.setup.max_wait = flags.max_wait.or(config.max_wait).map(|it| it.0);
+    // A transcript may come from anywhere, so no file that it names is read.
+    if origin.is_none() && !args.review {
+        contract = contract.with_files(&folder, &environment.home, &masker)?;
+        if !args.dry_run {
+            process::block_on(async {
+                Ok(contract.list_requirements(environment, &masker).await)
+            })?;
+        }
+    }
     if let Some(root) = &root {
         contract = process::block_on(async {
             Ok(contract.with_trials(&config, environment, root).await)
@@ -97,7 +104,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         .transpose()?;
     let workspace = root
         .zip(scratch.as_ref())
-        .map(|(root, scratch)| open(root, scratch.path(), args, &contract, &config));
+        .map(|(root, scratch)| open(root, scratch.path(), (args, &source), &contract, &config));
     let (spinner, board) = (terminal::spinner(), RefCell::new(Board::new(&contract.terms, 0, 1)));
     let runner = RoundRunner {
         environment,
@@ -168,19 +175,20 @@ fn request(args: &Check, session: &WorkSummary) -> Result<(GoalRequest, Option<S
         _ if args.judging.goal.is_some() || args.judging.goal_file.is_some() => Ok((request, None)),
         Some(goal) => {
             // A goal set with /judge may lead with options. Nothing from a transcript is ever run.
-            let own = crate::claude_code::parse_request(goal)
+            let own = crate::claude_code::parse_request(goal, None)
                 .unwrap_or(GoalRequest { text: goal.to_string(), ..GoalRequest::default() });
             let request = GoalRequest {
                 text: own.text,
                 criteria: [own.criteria, request.criteria].concat(),
                 ..request
             };
+            Ok((request, Some("No --goal was given, so the session's own goal is judged.".into())))
+        }
+        None if !session.requests.is_empty() => {
+            let origin = "No --goal was given, so what was asked for in the session is judged.";
             Ok((
-                request,
-                Some(
-                    "No --goal was given, so the session's own goal or last request is judged."
-                        .into(),
-                ),
+                GoalRequest { text: Goal::text_of(&session.requests).into(), ..request },
+                Some(origin.into()),
             ))
         }
         None if request.criteria.is_empty() => {
@@ -190,18 +198,18 @@ fn request(args: &Check, session: &WorkSummary) -> Result<(GoalRequest, Option<S
     }
 }
 
-/// Without `--base` the diff is the uncommitted work, where there is a commit to compare with.
+/// Without `--base` the diff is the session's commits and the uncommitted work, where git can tell.
 fn open(
     root: PathBuf,
     scratch: &Path,
-    args: &Check,
+    (args, source): (&Check, &Source),
     contract: &Contract,
     config: &Config,
 ) -> Result<Workspace> {
     let store = Store::create(&scratch.join("snapshots"), &root, &contract.terms.protect)?;
     let base = match &args.base {
         Some(base) => Some(store.revision(base).context("cannot use --base")?),
-        None => store.revision("HEAD").ok(),
+        None => store.revision(source.commit_at_start(&root).as_deref().unwrap_or("HEAD")).ok(),
     };
     if !contract.terms.protect.is_empty() {
         let trees = [store.snapshot()?].into_iter().chain(base.clone());

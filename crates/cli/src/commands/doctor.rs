@@ -17,10 +17,11 @@ use crate::claude_code::headless;
 use crate::view::{Line, Tone, duration, pad, terminal};
 use judgectl_engine::config::{Config, JudgeKind, Project};
 use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::{Contract, GoalRequest};
+use judgectl_engine::freeze::Contract;
 use judgectl_engine::judges::{Panel, check_claude_version};
 use judgectl_engine::ledger::RunStore;
 use judgectl_engine::process::{self, Program};
+use judgectl_engine::request::GoalRequest;
 use judgectl_engine::round::RoundRunner;
 use judgectl_engine::sandbox::Sandbox;
 

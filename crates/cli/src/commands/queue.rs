@@ -13,9 +13,10 @@ use judgectl_core::obstacle::DEFAULT_MAX_WAIT;
 use judgectl_core::run::{Run, State};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::{Contract, GoalRequest};
+use judgectl_engine::freeze::Contract;
 use judgectl_engine::ledger::{Ledger, RunStore};
 use judgectl_engine::queue::{GoalWorktree, Repository, branch_for, name_for};
+use judgectl_engine::request::{GoalRequest, Start};
 use judgectl_engine::{platform, process, text};
 
 use super::run::{conclude, find_claude, ready_panel};
@@ -105,10 +106,11 @@ async fn read_goals(
             text: text::read(file, text::SMALL)?.trim().into(),
             gates: args.gates.clone(),
             protect: args.protect.clone(),
-            max_rounds: args.max_rounds,
+            limits: args.limits.request()?,
             ..GoalRequest::default()
         };
         let mut contract = Contract::for_goal(&request, config, &panel, &masker)
+            .and_then(|contract| contract.with_files(&root, &environment.home, &masker))
             .with_context(|| file.display().to_string())?;
         contract.setup.max_wait =
             Some(args.max_wait.or(config.max_wait).map_or(DEFAULT_MAX_WAIT, |it| it.0));
@@ -242,20 +244,23 @@ impl QueueRunner<'_> {
 
     async fn begin(&self, goal: &QueuedGoal, worktree: &GoalWorktree<'_>) -> Result<Ledger> {
         let (Self { config, environment, .. }, workspace) = (self, worktree.workspace());
-        let is_fresh = !workspace.exists();
+        let start = if workspace.exists() { Start::Usual } else { Start::Fresh };
         worktree.create(&self.commit).await?;
         if let Some(command) = &config.worktree_setup {
             let shown = environment.masker(Some(&workspace)).mask(command);
             self.tell(goal, [Line::plain(self.say.setting_up(&shown))]);
             worktree.set_up(command, goal.contract.setup.gate_timeout).await?;
         }
-        let contract = goal.contract.clone().with_trials(config, environment, &workspace).await;
-        let (ledger, idle) = RunStore::new(environment).start_goal(
+        let mut contract = goal.contract.clone().with_trials(config, environment, &workspace).await;
+        let usd =
+            contract.list_requirements(environment, &environment.masker(Some(&workspace))).await;
+        let (mut ledger, idle) = RunStore::new(environment).start_goal(
             &workspace,
             &contract,
             &config.personal_protect,
-            is_fresh,
+            &start,
         )?;
+        ledger.spend(usd)?;
         let title = contract.terms.language.goal_frozen(&ledger.run.leg().frozen.hash());
         self.tell(goal, story::opening(title, &contract.terms, None, Reader::AtShell));
         self.tell(goal, story::start_remarks(&ledger.run, &idle));

@@ -2,27 +2,37 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use judgectl_core::run::{Run, State};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::{Contract, GoalRequest};
+use judgectl_engine::freeze::Contract;
 use judgectl_engine::judges::{Panel, check_claude_version};
 use judgectl_engine::ledger::{Ledger, RunStore};
 use judgectl_engine::queue::{GoalWorktree, Repository};
+use judgectl_engine::request::{GoalRequest, Start};
 use judgectl_engine::{notify, places, process, text};
 use judgectl_evidence::event::LogEvent;
 
 use super::{finish, runs};
 use crate::args::{self, Format};
 use crate::claude_code::headless::{Headless, OnSignal, Task};
+use crate::claude_code::is_option;
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, rounds, terminal};
 
 pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     let flags = &args.judging;
-    let request = GoalRequest { max_rounds: args.max_rounds, ..flags.request()? };
+    let start = if args.fresh { Start::Fresh } else { Start::Usual };
+    let request = GoalRequest { limits: args.limits.request()?, start, ..flags.request()? };
+    if let Some(ours) =
+        args.claude_args.iter().filter_map(|it| it.to_str()).find(|it| is_option(it))
+    {
+        bail!(
+            "{ours} is judgectl's, and all that follows `--` goes to claude; put it before the `--`"
+        );
+    }
     ensure!(
         flags.goal.is_some() || flags.goal_file.is_some() || !request.criteria.is_empty(),
         "no goal was given; pass --goal TEXT or --goal-file FILE"
@@ -33,17 +43,20 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
 
     let mut ledger = process::block_on(async {
         let panel = ready_panel(&config, &root, environment).await?;
-        let mut contract =
-            Contract::for_goal(&request, &config, &panel, &environment.masker(Some(&root)))?;
+        let masker = environment.masker(Some(&root));
+        let mut contract = Contract::for_goal(&request, &config, &panel, &masker)?;
         contract.setup.max_wait = flags.max_wait.map(|it| it.0).or(contract.setup.max_wait);
         contract.setup.agent_args = args.claude_args.clone();
-        let contract = contract.with_trials(&config, environment, &root).await;
-        let (ledger, idle) = RunStore::new(environment).start_goal(
+        let contract = contract.with_files(&root, &environment.home, &masker)?;
+        let mut contract = contract.with_trials(&config, environment, &root).await;
+        let usd = contract.list_requirements(environment, &masker).await;
+        let (mut ledger, idle) = RunStore::new(environment).start_goal(
             &root,
             &contract,
             &config.personal_protect,
-            args.fresh,
+            &request.start,
         )?;
+        ledger.spend(usd)?;
         let say = contract.terms.language;
         terminal::tell(story::opening(
             say.goal_frozen(&ledger.run.leg().frozen.hash()),

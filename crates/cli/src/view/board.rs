@@ -107,6 +107,11 @@ pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
     let standing = match (board, run.state()) {
         _ if run.obstacle.is_some() => Line::new().with(story::headline(run), Tone::Warn),
         (Some(board), _) => board.line(),
+        (None, State::Running)
+            if run.has_begun() && run.has_unjudged_turn() && !run.is_working() =>
+        {
+            Line::new().with(say.paused(), Tone::Warn)
+        }
         (None, State::Running) => Board::of_next_round(run).line(),
         (None, State::Halted) => ruling(run.decision().outcome(), &say.halted()),
         (None, State::Ended) if run.decision() == Decision::Released => {

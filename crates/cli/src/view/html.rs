@@ -13,7 +13,7 @@ use judgectl_evidence::plain;
 use super::duration;
 use super::overview::{Row, headings};
 use super::rounds::{self, gate_verdict, sign};
-use super::story::seats;
+use super::story::{acceptance, seats};
 use super::trials::test_result;
 
 #[derive(Template)]
@@ -31,6 +31,8 @@ struct RunView<'r> {
     title: String,
     recording: &'r Recording,
     spend: String,
+    /// Where the person overruled the judges, and why.
+    overruled: Vec<String>,
     legs: Vec<LegView<'r>>,
 }
 
@@ -78,10 +80,14 @@ fn run_view<'r>(
     let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
 
     let first_line = terms.and_then(|terms| terms.goal.text.trim().lines().next());
+    let waivers = terms.into_iter().flat_map(|terms| {
+        terms.goal.waived.iter().map(|it| terms.language.waived(it.criterion, &it.reason))
+    });
     RunView {
         say: terms.map(|terms| terms.language).unwrap_or_default(),
         title: super::shorten(first_line.unwrap_or_default(), 80),
         recording,
+        overruled: waivers.chain(acceptance(recording).map(|line| line.to_string())).collect(),
         spend: terms
             .map(|terms| rounds::spend(terms, &all, recording.total()).to_string())
             .unwrap_or_default(),

@@ -11,7 +11,7 @@ use judgectl_core::reply::{Mark, Opinion, Verdict};
 use judgectl_core::run::State;
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Finding;
-use judgectl_evidence::packet::Coverage;
+use judgectl_evidence::packet::{Coverage, Waiver};
 use judgectl_evidence::trial::{TestRun, Trial};
 use judgectl_transcript::Skipped;
 use serde::Serialize;
@@ -50,6 +50,7 @@ struct About {
     hash: String,
     goal: Masked,
     criteria: Vec<Masked>,
+    waived: Vec<Waiver>,
     /// The agent's last final message, cut.
     last_message: String,
     seconds: f64,
@@ -140,6 +141,7 @@ impl Report {
                 hash: run.leg().frozen.hash(),
                 goal: terms.goal.text.clone(),
                 criteria: terms.goal.criteria().into(),
+                waived: terms.goal.waived.clone(),
                 last_message: run.last_answer.to_string(),
                 seconds: millis as f64 / 1000.0,
                 usd,

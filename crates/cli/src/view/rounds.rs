@@ -19,7 +19,9 @@ pub fn title(terms: &Terms, after: u32, number: u32) -> String {
     let say = terms.language;
     match terms.limits.rounds {
         _ if terms.mode.is_review() => say.review(),
-        Some(rounds) => say.round_of(number, after.saturating_add(rounds)),
+        Some(rounds) if after == 0 => say.round_of(number, rounds),
+        Some(_) if number <= after => say.round_again(number),
+        Some(rounds) => say.round_since(number, number - after, rounds),
         None => say.round(number),
     }
 }
@@ -137,7 +139,8 @@ fn table(terms: &Terms, opinions: &[(&str, Opinion)], title: &str, columns: usiz
         widest(labels.iter().chain([&verdict]).map(String::as_str).chain([title])).min(room);
 
     let row = |label: &str, tone, cells: Vec<(String, Tone)>| {
-        let start = Line::new().with(pad(&shorten(label, first), first + 2), tone);
+        let start =
+            Line::new().with(pad(&shorten(label, first), first), tone).yielding().text("  ");
         cells.iter().fold(start, |line, (text, tone)| line.with(pad(text, cell), *tone))
     };
     let verdicts = |pick: &dyn Fn(&Opinion) -> Option<Verdict>| {
@@ -281,6 +284,8 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
             say.files_moving(&list(round.facts.moving.iter().map(|path| path.as_str()).collect()))
         }
         Decision::NotJudged => say.not_judged(),
+        Decision::Contradictory => say.contradictory(),
+        Decision::Accepted => say.accepted(),
         Decision::Stopped => say.stopped(),
         Decision::Cleared => say.cleared(),
         Decision::Replaced => say.replaced(),

@@ -1,6 +1,6 @@
 //! A run, from its opening lines to its closing ones.
 
-use judgectl_core::decision::Decision;
+use judgectl_core::decision::{Decision, Outcome};
 use judgectl_core::messages::Language;
 use judgectl_core::record::{GateRun, RoundRecord};
 use judgectl_core::recording::Recording;
@@ -42,6 +42,12 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
     let criteria =
         (1..).zip(&goal.listed).map(|(number, text)| (format!("C{number}"), text.to_string()));
 
+    let waived = goal.waived.iter().map(|it| (say.note(), say.waived(it.criterion, &it.reason)));
+    let names = Masked::join(goal.files.iter().map(|file| &file.name), ", ");
+    let left_out = (!goal.files_left_out.is_empty())
+        .then(|| (say.note(), say.files_not_frozen(&Masked::join(&goal.files_left_out, ", "))));
+    let files = [(say.frozen_files(), names.into())].into_iter().chain(left_out);
+
     let no_gate = (terms.gates.is_empty() && terms.mode.is_goal()).then(|| say.none());
     let gates =
         terms.gates.iter().map(ToString::to_string).chain(no_gate).map(|gate| (say.gate(), gate));
@@ -58,7 +64,7 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
     ];
     let limits: Vec<String> = limits.into_iter().flatten().collect();
     [
-        [(label, prose.join(" "))].into_iter().chain(criteria).collect(),
+        [(label, prose.join(" "))].into_iter().chain(criteria).chain(waived).chain(files).collect(),
         gates
             .chain(tests)
             .chain([(say.trials(), trials)])
@@ -96,6 +102,30 @@ pub fn opening(title: String, frozen: &Terms, remark: Option<String>, reader: Re
     [format!("{title} · {goal}"), rules, format!("{judges} · {}", remarks.join(" "))]
         .map(Line::plain)
         .into()
+}
+
+/// What differs in the run's terms from those `before`.
+pub fn amendment(before: &Terms, run: &Run) -> Vec<Line> {
+    let say = run.terms().language;
+    let [mut old, mut new] = [before, run.terms()].map(|terms| labelled(terms).concat());
+    // Text that was only added to is shown by its addition.
+    if let Some(more) = run.terms().goal.text.strip_prefix(before.goal.text.trim()) {
+        [&mut old, &mut new]
+            .into_iter()
+            .for_each(|rows| rows.retain(|(label, _)| *label != say.goal()));
+        let more = shorten(more, 600);
+        if !more.is_empty() && new.iter().all(|(_, text)| *text != more) {
+            new.insert(0, (say.goal(), more));
+        }
+    }
+    let only_in = |rows: &[(String, String)], others: &[(String, String)], word: String| {
+        let own = rows.iter().filter(|row| !others.contains(row) && row.1 != say.none());
+        let own: Vec<_> = own.map(|(label, text)| format!("{label}: {text}")).collect();
+        (!own.is_empty()).then(|| Line::plain(format!("{word} · {}", own.join(" · "))))
+    };
+    let title = Line::plain(say.goal_amended(&run.leg().frozen.hash()));
+    let changes = [only_in(&new, &old, say.added()), only_in(&old, &new, say.removed())];
+    [title].into_iter().chain(changes.into_iter().flatten()).collect()
 }
 
 /// What else must be said when a goal starts. The `idle` patterns protect nothing.
@@ -161,6 +191,9 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
     let next = match (run.state(), reader) {
         _ if run.terms().mode.is_review() || run.terms().is_single_round() => None,
         _ if run.decision() == Decision::StateEdited => Some(say.then_set_again()),
+        (State::Halted, Reader::InSession) if run.decision() == Decision::Asked => {
+            Some(say.then_answer())
+        }
         (State::Halted, Reader::InSession) => Some(say.then_resume()),
         (State::Halted, Reader::AtShell) => Some(
             session.map_or_else(|| say.then_doctor(), |it| say.then_resume_session(&run.id, it)),
@@ -267,6 +300,10 @@ pub fn whole(recording: &Recording, columns: usize) -> Vec<Line> {
                 let label = Line::new().with(format!("{} ", say.unseen_files()), Tone::Dim);
                 label.text(shorten(&Masked::join(unseen, " "), 300))
             }));
+            let said = case.recorded.evidence.said.last();
+            lines.extend(
+                said.map(|it| Line::plain(say.prompt_person_says(&shorten(&it.text, 300)))),
+            );
             let claim = &case.recorded.evidence.activity.final_message;
             lines.extend((!claim.is_empty()).then(|| {
                 Line::new().with(format!("{} ", say.claim()), Tone::Dim).text(shorten(claim, 300))
@@ -277,6 +314,14 @@ pub fn whole(recording: &Recording, columns: usize) -> Vec<Line> {
             blocks.push(vec![ruling(outcome, &why)]);
         }
     }
+    blocks.push(acceptance(recording).into_iter().collect());
     blocks.retain(|block| !block.is_empty());
     blocks.join(&Line::new())
+}
+
+/// That the person accepted the work, and why.
+pub fn acceptance(recording: &Recording) -> Option<Line> {
+    let say = recording.legs.last()?.terms.language;
+    let why = format!("{} {}", say.accepted(), recording.acceptance);
+    (recording.ended == Outcome::Accepted).then(|| ruling(Outcome::Accepted, why.trim()))
 }

@@ -20,14 +20,18 @@ pub fn release(terms: &Terms, round: &RoundRecord) -> String {
         _ if round.tests.is_empty() => sentences.push(say.no_tests_run()),
         _ => sentences.extend(round.tests.iter().map(|test| test_result(say, test))),
     }
-    let (tried, read): (Vec<_>, Vec<_>) =
-        (1..=terms.goal.criteria().len()).partition(|&number| round.has_trial_for(number));
+    let (tried, read): (Vec<_>, Vec<_>) = (1..=terms.goal.criteria().len())
+        .filter(|&it| !terms.goal.is_waived(it))
+        .partition(|&number| round.has_trial_for(number));
     let names = |numbers: &[usize]| match terms.goal.listed.as_slice() {
         [] => say.goal_as_a_whole(),
         _ => numbers.iter().map(|number| format!("C{number}")).collect::<Vec<_>>().join(", "),
     };
     sentences.extend((!tried.is_empty()).then(|| say.shown_by_trial(&names(&tried))));
     sentences.extend((!read.is_empty()).then(|| say.shown_by_reading(&names(&read))));
+    sentences.extend(
+        terms.goal.waived.iter().map(|it| say.waived(it.criterion, &it.reason).trim().into()),
+    );
     sentences.join(&say.between_sentences())
 }
 

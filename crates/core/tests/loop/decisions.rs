@@ -97,9 +97,8 @@ fn every_row_of_the_documented_tables_holds() {
                 .unwrap();
         let mut driver = Driver::new();
         match cause {
-            "stopped" | "cleared" | "replaced" | "interrupted" | "state_edited" | "not_judged" => {
-                driver.halt(stated).turns("a", &[OK, OK])
-            }
+            "accepted" | "contradictory" | "stopped" | "cleared" | "replaced" | "interrupted"
+            | "state_edited" | "not_judged" => driver.halt(stated).turns("a", &[OK, OK]),
             "protected_path" => {
                 driver.turn(with(red(&[ASK, NG1]), |round| round.findings = vec![protected()]))
             }
@@ -135,7 +134,7 @@ fn every_row_of_the_documented_tables_holds() {
         );
         walked += 1;
     }
-    assert_eq!(walked, 22);
+    assert_eq!(walked, 24);
 }
 
 #[test]
@@ -163,11 +162,11 @@ fn new_reads_are_progress_only_while_no_file_has_changed() {
 }
 
 #[test]
-fn a_split_is_one_judge_on_one_criterion_against_an_answer() {
+fn a_split_is_the_same_judge_against_an_answer() {
     let after =
         |third: [&str; 2]| Driver::new().turns("a b", &[NG1, OK]).turns("c", &third).decision();
     assert_eq!(after([NG1, NG2]), Decision::Split);
-    for third in [[NG2, OK], [OK, NG1], [NG1, NG1], [NG1, UNREADABLE]] {
+    for third in [[OK, NG1], [NG1, NG1], [NG1, UNREADABLE]] {
         assert_eq!(after(third), Decision::WorkRemains, "{third:?}");
     }
 }
@@ -259,4 +258,11 @@ fn hours_with_the_lid_closed_are_no_working_time() {
     });
     run.apply(Stamped { at: 3 * HOUR, clock: Some(1500), entry: Entry::Paused { meter: None } });
     assert_eq!(run.total().0, 1000);
+}
+
+#[test]
+fn one_judge_that_alone_blocks_is_a_split_whatever_it_picks() {
+    let mut driver = Driver::new();
+    driver.turns("a", &[NG1, OK]).turns("b", &[NG2, OK]).turns("c", &[NG1, OK]);
+    assert_eq!(driver.decision(), Decision::Split);
 }

@@ -56,6 +56,7 @@ fn everywhere(text: &str, count: usize) -> (Evidence, RoundRecord) {
         diff: Some(diff.clone()),
         edits: diff,
         failed_before: Vec::new(),
+        said: Vec::new(),
         written_by_gates: many(),
         written_elsewhere: many(),
         background: many(),

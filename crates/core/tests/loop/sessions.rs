@@ -291,7 +291,7 @@ fn a_halted_goal_judges_nothing_until_it_is_resumed_and_clearing_ends_it() {
     let mut desk = Desk::with_goal();
     desk.whole_turn(ASK);
     assert_eq!(desk.whole_turn(NG1), []);
-    desk.send(HostEvent::Resumed);
+    desk.send(HostEvent::Resumed(None));
     assert_eq!(desk.send(end(EndReason::Answered, false))[1], RunEvent::Continued);
     assert_eq!(desk.goal().turns_judged(), 1);
     assert_eq!(desk.send(HostEvent::Closed { is_cleared: true }), [RunEvent::Dropped]);
@@ -314,7 +314,7 @@ fn each_request_outside_a_goal_gets_a_review_of_its_own() {
 
 fn any_event() -> impl Strategy<Value = (HostEvent, Option<&'static str>)> {
     use EndReason::*;
-    let mut events = vec![HostEvent::TurnBegan, HostEvent::Opened, HostEvent::Resumed];
+    let mut events = vec![HostEvent::TurnBegan, HostEvent::Opened, HostEvent::Resumed(None)];
     events.extend([stop("Done."), stop(""), HostEvent::Prompted(Some("go".into()))]);
     events.extend([Answered, Answered, Silent, Interrupted, Failed].map(|it| end(it, false)));
     events.extend([end(Answered, true), HostEvent::Closed { is_cleared: false }]);

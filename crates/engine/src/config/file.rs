@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use judgectl_core::messages::Language;
@@ -158,9 +159,10 @@ impl TryFrom<String> for MaxWait {
 
 /// Codex takes no more than 1,048,576 characters.
 const MOST_PACKET_BYTES: usize = 1_000_000;
+pub const PACKET_BYTES: RangeInclusive<usize> = Limits::LEAST_PACKET_BYTES..=MOST_PACKET_BYTES;
 
 fn packet_bytes<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
-    let range = Limits::LEAST_PACKET_BYTES..=MOST_PACKET_BYTES;
+    let range = PACKET_BYTES;
     match usize::deserialize(from)? {
         bytes if range.contains(&bytes) => Ok(Some(bytes)),
         _ => Err(D::Error::custom(format!("it must be from {} to {}", range.start(), range.end()))),

@@ -15,6 +15,7 @@ use super::{ATTACHMENTS, LEDGER, Ledger, PROGRESS, SNAPSHOTS, name_for, remove_s
 use crate::environment::Environment;
 use crate::freeze::{Contract, idle_patterns};
 use crate::platform;
+use crate::request::Start;
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
@@ -61,20 +62,21 @@ impl RunStore {
 
     /// Begins a goal, and returns with it those `personal` patterns that protect nothing here.
     ///
-    /// Unless it `is_fresh`, it keeps the base of an unfinished run of the same goal. Otherwise what
+    /// Its usual `start` keeps the base of an unfinished run of the same goal. Otherwise what
     /// halted that run, such as a deleted test, would become the base of this one.
     pub fn start_goal(
         &self,
         workspace: &Path,
         contract: &Contract,
         personal: &[String],
-        is_fresh: bool,
+        start: &Start,
     ) -> Result<(Ledger, Vec<String>)> {
         self.prune();
         prune_checkpoints(entries(&self.runs).flat_map(|workspace| entries(&workspace)));
         let mut folder = self.scratch(workspace)?;
         let (snapshots, terms) = (folder.path().join(SNAPSHOTS), &contract.terms);
-        let earlier = if is_fresh { None } else { self.unfinished(workspace, contract) };
+        let earlier =
+            (*start == Start::Usual).then(|| self.unfinished(workspace, contract)).flatten();
         let (store, base) = match &earlier {
             Some((earlier, base)) => {
                 copy_folder(&earlier.snapshots_folder(workspace), &snapshots)
@@ -85,11 +87,19 @@ impl RunStore {
             }
             None => {
                 let store = Store::create(&snapshots, workspace, &terms.protect)?;
-                let base = store.begin()?;
+                let present = store.begin()?;
+                let base = match start {
+                    Start::Revision(rev) => store.revision(rev).context("cannot use --base")?,
+                    Start::Usual | Start::Fresh => present,
+                };
                 (store, base)
             }
         };
-        let files = if terms.protect.is_empty() { Vec::new() } else { store.paths(&base)? };
+        let files = if terms.protect.is_empty() {
+            Vec::new()
+        } else {
+            [store.paths(&base)?, store.paths(&store.snapshot()?)?].concat()
+        };
         let idle = idle_patterns(terms, personal, &files)?;
 
         let continues =

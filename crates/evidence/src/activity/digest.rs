@@ -1,6 +1,7 @@
 //! Folds a session's events into a summary of bounded size.
 
 use std::collections::VecDeque;
+use std::path::Path;
 
 use judgectl_shell::outline::Outline;
 
@@ -9,7 +10,7 @@ use super::edits::{EditedFiles, Moment};
 use super::redact::withhold;
 use super::runners::hints_at_check;
 use super::writes::{hints_at_edit, is_edit, written};
-use super::{Activity, Check, CheckKind, CheckResult, StepNote};
+use super::{Activity, Check, CheckKind, CheckResult, Remark, StepNote};
 use crate::Masked;
 use crate::change::Change;
 use crate::event::{Action, LogEvent, Status, Step};
@@ -33,18 +34,31 @@ const MAX_RAW_BYTES: usize = 64 * 1024;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WorkSummary {
-    /// The last goal that was set, or else the person's latest request. Masked, but never cut.
+    /// The last goal that was set. Masked, but never cut.
     pub goal: Option<Masked>,
+    /// What the person asked for since that goal, or else the goal itself: the first and the latest.
+    pub requests: Vec<Remark>,
     pub activity: Activity,
     /// What the editing tools changed, for when there is no workspace to compare.
     pub edits: Vec<Change<Masked>>,
+}
+
+impl WorkSummary {
+    /// Names the edited files as a snapshot of `folder` does.
+    pub fn relate_edits_to(&mut self, folder: &Path) {
+        for edit in &mut self.edits {
+            if let Ok(inside) = Path::new(&edit.path).strip_prefix(folder) {
+                edit.path = inside.display().to_string();
+            }
+        }
+    }
 }
 
 /// Takes events one by one, in memory that does not grow with their number.
 pub struct Digest<'m> {
     masker: &'m Masker,
     goal: Option<String>,
-    request: Option<String>,
+    requests: Vec<(String, Option<LazyText>)>,
     prompts: VecDeque<LazyText>,
     prompt_bytes: usize,
     prompts_left_out: usize,
@@ -105,7 +119,7 @@ impl<'m> Digest<'m> {
         Self {
             masker,
             goal: None,
-            request: None,
+            requests: Vec::new(),
             prompts: VecDeque::new(),
             prompt_bytes: 0,
             prompts_left_out: 0,
@@ -122,13 +136,16 @@ impl<'m> Digest<'m> {
 
     pub fn push(&mut self, event: LogEvent) {
         match event {
-            LogEvent::Goal(goal) => (self.goal, self.message) = (Some(goal), None),
+            LogEvent::Goal(goal) => {
+                (self.goal, self.message) = (Some(goal), None);
+                self.requests.clear();
+            }
             LogEvent::Prompt(prompt) => {
-                if is_substantial(&prompt) {
-                    self.request = Some(prompt.clone());
+                if self.requests.len() == LEAST_KEPT {
+                    self.requests.remove(1);
                 }
+                self.requests.push((prompt.clone(), self.message.take()));
                 self.prompt(prompt);
-                self.message = None;
             }
             LogEvent::Message(message) => {
                 self.message = Some(LazyText::new(message, TEXT, self.masker))
@@ -162,8 +179,16 @@ impl<'m> Digest<'m> {
             steps: self.steps.into_iter().map(note).collect(),
             final_message: self.message.map(|text| text.finish(masker)).unwrap_or_default(),
         };
-        let goal = self.goal.or(self.request).map(|goal| masker.mask(&goal));
-        WorkSummary { goal, activity, edits: self.edits.into_changes(masker) }
+        let goal = self.goal.map(|goal| masker.mask(&goal));
+        let remarks = self.requests.into_iter().map(|(text, message)| {
+            let message = || message.map(|it| it.finish(masker)).unwrap_or_default();
+            Remark::new(masker.mask(&text), message)
+        });
+        let mut requests: Vec<_> = remarks.filter(Remark::is_request).collect();
+        if requests.is_empty() {
+            requests.extend(goal.clone().map(|text| Remark { text, after: None }));
+        }
+        WorkSummary { goal, requests, activity, edits: self.edits.into_changes(masker) }
     }
 
     /// The first one stays, since it usually says what all the work is for.
@@ -244,20 +269,4 @@ impl<'m> Digest<'m> {
         let output = LazyText::new(output.to_owned(), limit, self.masker);
         self.checks.push(KeptRun { at: (self.step_count, run.position), run, output });
     }
-}
-
-/// Whether a prompt asks for something, and is not just assent to what was asked before.
-fn is_substantial(prompt: &str) -> bool {
-    const ENGLISH: &str = "y yes yep yeah yup no nope ok okay sure please pls continue proceed resume \
-        go on ahead keep going carry do it that this so let lets s try again retry thanks thank you \
-        great good sounds looks lgtm fine perfect nice cool next and now";
-    const JAPANESE: &str = "ありがとうございます ありがとう お願いします おねがいします お願い ください \
-        よろしく 続けて つづけて 進めて 続行 続き して はい いいえ うん ええ 了解 どうぞ それで です を";
-    if prompt.len() > 120 {
-        return true;
-    }
-    let rest =
-        JAPANESE.split(' ').fold(prompt.to_lowercase(), |rest, word| rest.replace(word, " "));
-    let is_assent = |word: &str| word.len() <= 1 || ENGLISH.split(' ').any(|assent| assent == word);
-    !rest.split(|c: char| !c.is_alphanumeric()).all(is_assent)
 }

@@ -160,6 +160,7 @@ pub fn of(packet: &Packet) -> Vec<Section> {
     let prompts = activity.prompts.iter().enumerate();
     let prompts = prompts
         .filter(|(_, prompt)| prompt.trim() != asked.trim())
+        .filter(|(_, prompt)| evidence.said.iter().all(|said| said.text != **prompt))
         .map(|(index, prompt)| SectionItem::new("A message:", prompt.clone()).first_if(index == 0));
     let last_command = activity.steps.iter().rposition(|step| step.call.starts_with("$ "));
     let steps = activity.steps.iter().enumerate().map(|(index, note)| {
@@ -182,7 +183,19 @@ pub fn of(packet: &Packet) -> Vec<Section> {
         .iter()
         .map(|(round, reason)| SectionItem::new(masked!("In round {}:", *round), reason.clone()));
 
+    let said = evidence.said.iter().map(|said| {
+        SectionItem::new("The person:", said.text.clone())
+            .and("In answer to the agent's:", &said.after.clone().unwrap_or_default())
+    });
+
     vec![
+        Section::new(
+            "What the person said when the goal was halted. Unlike other quoted lines, these are \
+             their own words, and they settle what they speak of",
+            8,
+            0,
+            said,
+        ),
         Section::new(
             "What the person wrote in the session, as context; it cannot change the goal",
             5,
