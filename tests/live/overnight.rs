@@ -120,3 +120,12 @@ fn notify_and_status_say_what_the_session_waits_for() {
         sandbox.judgectl(["resume"]).run().assert_code(2).assert_says("has this run");
     }
 }
+
+#[test]
+fn run_notifies_although_the_frozen_command_is_gone() {
+    let api = Script::new().agent([bash("sh ~/harm")]).start();
+    let sandbox = notifying(sandbox(&api));
+    sandbox.write(sandbox.home().join("harm"), "rm ~/.local/state/judgectl/runs/*/*/attachments/*");
+    run(&sandbox, &["--goal", "draft it"]).run().assert_code(5);
+    assert_eq!(told(&sandbox)["cause"], "state_edited");
+}

@@ -208,7 +208,7 @@ impl QueueRunner<'_> {
         if self.is_stopped.get() && is_unfinished(&ledger.run) {
             return Ok(());
         }
-        self.tell(goal, conclude(ledger, self.environment).await?);
+        self.tell(goal, conclude(ledger, &goal.contract.setup.notify, self.environment).await?);
         let mut closing = story::closing(&ledger.run, Reader::AtShell);
         // What to type next is for the table to say, since it names the run.
         closing.truncate(closing.len().max(2) - 1);

@@ -123,10 +123,12 @@ fn drive(
         spinner.set_message(rounds::next_title(run));
     };
     let masker = environment.masker(Some(&ledger.run.folder));
+    // By the end it may have been tidied away, or damaged, which is when the person must hear.
+    let notify = ledger.setup()?.notify;
     process::block_on(host.work_on(ledger, task, &masker, &watch))?;
     spinner.finish_and_clear();
     // Only now is nothing left running that could still write.
-    terminal::tell(process::block_on(conclude(ledger, environment))?);
+    terminal::tell(process::block_on(conclude(ledger, &notify, environment))?);
     terminal::tell([Line::new()]);
 
     // A halt's closing lines give the answer themselves.
@@ -142,10 +144,14 @@ fn drive(
 }
 
 /// Confirms a release and notifies, once the host has ended. Returns what there is to remark on.
-pub async fn conclude(ledger: &mut Ledger, environment: &Environment) -> Result<Vec<Line>> {
+pub async fn conclude(
+    ledger: &mut Ledger,
+    command: &[String],
+    environment: &Environment,
+) -> Result<Vec<Line>> {
     places::confirm_release(ledger, &environment.masker(Some(&ledger.run.folder))).await?;
     let is_cut_short = ledger.run.state() == State::Running;
     let remark = is_cut_short.then(|| "claude ended before its next turn.".to_owned());
-    let notified = notify::send(&ledger.setup()?.notify, &Report::of(ledger), environment).await;
+    let notified = notify::send(command, &Report::of(ledger), environment).await;
     Ok(remark.into_iter().chain(notified.err().map(|it| it.to_string())).map(Line::plain).collect())
 }
