@@ -186,3 +186,17 @@ fn a_queue_that_is_stopped_keeps_its_goals() {
     let table = queue(&sandbox, &["one", "two"], &[]).run().assert_code(0).json();
     assert_eq!(table["runs"][0]["run"], stopped["runs"][0]["run"]);
 }
+
+#[test]
+fn a_goal_whose_requirements_a_judge_listed_is_known_again() {
+    let api = Script::new().with(Role::Agent, real_work).start();
+    let judge = "grep -q 'List the requirements' && echo '- it is drafted' || echo 'VERDICT: OK'";
+    let sandbox = judged_by(judge, sandbox(&api));
+    sandbox.write("SPEC.md", "There is a draft.\n");
+    let file = sandbox.write("spec-goal.md", "Do what @SPEC.md says\n");
+    let start =
+        || sandbox.judgectl(["queue", "--format", "json"]).arg(&file).arg("--").args(ALLOW_TOOLS);
+    let table = start().run().assert_code(0).json();
+    assert_eq!(column(&table, "criteria"), json!([["it is drafted"]]));
+    assert_eq!(start().run().assert_code(0).json(), table);
+}

@@ -234,7 +234,9 @@ impl QueueRunner<'_> {
         for folder in RunStore::new(self.environment).list(&worktree.workspace()) {
             let ledger = Ledger::open(&folder, None)?;
             let first = &ledger.run.legs()[0].frozen.terms;
-            if first.goal == goal.contract.terms.goal && !first.is_single_round() {
+            // Not the criteria, which a judge may have drawn from the text since.
+            let (then, now) = (&first.goal, &goal.contract.terms.goal);
+            if then.text == now.text && then.files == now.files && !first.is_single_round() {
                 let is_cancelled = ledger.run.decision().outcome() == Outcome::Cancelled;
                 return Ok(Some(ledger).filter(|_| !is_cancelled));
             }
