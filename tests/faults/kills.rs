@@ -76,7 +76,8 @@ fn kill_and_resume(stage: Stage, victim: Victim, which: Signal) {
     resumed(&sandbox, &report, "/judge-resume").run();
     let report = status(&sandbox);
     assert!(report["outcome"] == "met" && report["round"] == 2, "{report}");
-    assert_eq!([asked(), api.turns(Role::CodexJudge).len()], [before + 1; 2]);
+    // Once behind the gate that is red again, and once for the release.
+    assert_eq!([asked(), api.turns(Role::CodexJudge).len()], [before + 2; 2]);
     sandbox.assert_no_process_left();
 }
 

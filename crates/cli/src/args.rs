@@ -4,10 +4,13 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use judgectl_engine::config::MaxWait;
 use judgectl_engine::request::{GoalRequest, LimitRequest};
 use judgectl_engine::text;
+
+use crate::claude_code::is_option;
 
 const EXIT_CODES: &str = "Exit codes: 0 met, 1 not_met, 2 bad usage, config or input, 3 capped, \
                           4 stalled, 5 needs_human, 6 unverified, 7 accepted, 130 cancelled.";
@@ -210,7 +213,7 @@ pub struct Run {
     #[arg(long)]
     pub fresh: bool,
     /// Passed to claude, such as: --permission-mode acceptEdits --allowedTools Bash
-    #[arg(last = true)]
+    #[arg(last = true, value_parser = OsStringValueParser::new().try_map(agent_arg))]
     pub claude_args: Vec<OsString>,
 }
 
@@ -257,7 +260,7 @@ pub struct Resume {
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
     /// Passed to claude [default: what `run` or `queue` passed]
-    #[arg(last = true)]
+    #[arg(last = true, value_parser = OsStringValueParser::new().try_map(agent_arg))]
     pub claude_args: Vec<OsString>,
 }
 
@@ -286,8 +289,17 @@ pub struct Queue {
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
     /// Passed to claude, such as: --permission-mode acceptEdits --allowedTools Bash
-    #[arg(last = true)]
+    #[arg(last = true, value_parser = OsStringValueParser::new().try_map(agent_arg))]
     pub claude_args: Vec<OsString>,
+}
+
+fn agent_arg(word: OsString) -> Result<OsString, &'static str> {
+    match word.to_str().is_some_and(is_option) {
+        true => Err(
+            "that option is judgectl's, and all that follows `--` goes to claude; put it before the `--`",
+        ),
+        false => Ok(word),
+    }
 }
 
 fn max_wait(text: &str) -> Result<MaxWait, String> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use judgectl_core::run::{Run, State};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
@@ -17,7 +17,6 @@ use judgectl_evidence::event::LogEvent;
 use super::{finish, runs};
 use crate::args::{self, Format};
 use crate::claude_code::headless::{Headless, OnSignal, Task};
-use crate::claude_code::is_option;
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, rounds, terminal};
@@ -26,13 +25,6 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     let flags = &args.judging;
     let start = if args.fresh { Start::Fresh } else { Start::Usual };
     let request = GoalRequest { limits: args.limits.request()?, start, ..flags.request()? };
-    if let Some(ours) =
-        args.claude_args.iter().filter_map(|it| it.to_str()).find(|it| is_option(it))
-    {
-        bail!(
-            "{ours} is judgectl's, and all that follows `--` goes to claude; put it before the `--`"
-        );
-    }
     ensure!(
         flags.goal.is_some() || flags.goal_file.is_some() || !request.criteria.is_empty(),
         "no goal was given; pass --goal TEXT or --goal-file FILE"
