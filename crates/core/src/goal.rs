@@ -87,18 +87,21 @@ impl Goal {
 
     /// Keeps all that there is, under the same numbers.
     pub fn add(&mut self, mut more: Self) {
-        if more.listed.is_empty() && !self.listed.is_empty() && !markup::is_document(&more.text) {
+        self.conflict = more.conflict;
+        if more.text.trim().is_empty() {
+            return;
+        } else if more.listed.is_empty()
+            && !self.listed.is_empty()
+            && !markup::is_document(&more.text)
+        {
             more.listed = vec![more.text.clone()];
         }
-        if !more.text.trim().is_empty() {
-            self.text = masked!("{}\n\n{}", self.text.trimmed(), more.text).trimmed();
-        }
+        self.text = masked!("{}\n\n{}", self.text.trimmed(), more.text).trimmed();
         self.drawn.extend(more.listed.iter().map(Masked::trimmed));
         self.list(more.listed);
         self.files.retain(|file| more.files.iter().all(|newer| newer.path != file.path));
         self.files.extend(more.files);
         self.files_left_out.extend(more.files_left_out);
-        self.conflict = more.conflict;
     }
 
     /// Takes a `new` text and new `criteria`, where they are not empty, in place of its own.
@@ -219,6 +222,13 @@ mod tests {
         );
         assert_eq!(goal.listed, ["a", "b", "c", "d", "e", "f", "g", "mine"]);
         assert_eq!(goal.conflict, None);
+    }
+
+    #[test]
+    fn adding_nothing_leaves_the_same_goal() {
+        let mut goal = Goal::new("- a", &[]);
+        goal.add(Goal::default());
+        assert_eq!(goal, Goal::new("- a", &[]));
     }
 
     #[test]
