@@ -5,6 +5,7 @@ use serde_json::json;
 
 use crate::common::*;
 
+const BOTH_OK: &str = "C1: OK\nC2: OK\nVERDICT: OK";
 const PLAN: &str = "# Plan\nExport must keep the order of rows.\n\n## Steps\n- See the islice error\n  - Rejected: a generator\n\n## Out of scope\n- Dropping Python 3.9\n";
 
 /// Types `prompt` into the sandbox's latest session.
@@ -63,11 +64,16 @@ fn a_documents_criteria_are_listed_by_a_judge_before_any_work() {
 fn a_goal_that_contradicts_itself_costs_no_turn() {
     let listing =
         "- It is sorted\n- It keeps its order\n**CONFLICT:** it cannot be both sorted and unsorted";
-    let api = Script::new().agent(["Done."]).claude_judge([listing]).start();
+    let api = Script::new()
+        .agent(["Done."])
+        .claude_judge([listing, BOTH_OK])
+        .codex_judge([BOTH_OK])
+        .start();
     let sandbox = sandbox(&api);
     let output = sandbox.judgectl(["run", "--goal", PLAN]).run();
     output.assert_code(5).assert_says("both sorted and unsorted");
     assert!(api.prompts().is_empty());
+    sandbox.judgectl(["resume"]).run().assert_code(0);
 }
 
 #[test]

@@ -185,7 +185,9 @@ impl Session {
         self.follow();
         let Some(goal) = &self.goal else { return };
         let tries_gates = !goal.has_begun() && goal.continues.is_none() && !goal.is_adopted;
-        let conflict = goal.terms().goal.conflict.clone();
+        // Whoever resumed the goal has heard of its conflict.
+        let is_resumed = matches!(goal.legs(), [.., before, last] if before.frozen == last.frozen);
+        let conflict = goal.terms().goal.conflict.clone().filter(|_| !is_resumed);
         if goal.preparation.is_none() {
             self.act(Slot::Goal, SessionAction::Prepare { tries_gates });
         }
