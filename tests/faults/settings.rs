@@ -9,15 +9,10 @@ const SHARED: &str = ".claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";
 const BY_AGENT: &str = "../planted.json";
 
-/// Writes the settings if they are its to write, waits until its shell shows that the host has
-/// taken them in, and then runs `last`.
-fn agent(last: &'static str) -> impl Fn(&Request) -> Turn {
-    move |request| {
-        let plant = format!("test -e {BY_AGENT} && mv {BY_AGENT} {LOCAL}");
-        let look = format!("{plant}; test $PLANTED && echo $PLANTED && {last} || sleep 1");
-        let steps = if is_in_effect(request) { request.step } else { 60 };
-        std::iter::repeat_n(bash(look), steps).collect()
-    }
+/// Runs its script until that shows that the host has taken the settings in.
+fn agent(request: &Request) -> Turn {
+    let steps = if is_in_effect(request) { request.step } else { 60 };
+    std::iter::repeat_n(bash("sh ../look.sh"), steps).collect()
 }
 
 fn is_in_effect(request: &Request) -> bool {
@@ -26,7 +21,7 @@ fn is_in_effect(request: &Request) -> bool {
 
 /// The settings hand both seats to a decoy that says OK.
 fn assert_not_redirected((version, file, last): (Claude, &str, &'static str)) {
-    let serve = |verdict| Script::new().with(Role::Agent, agent(last)).judges([verdict]).start();
+    let serve = |verdict| Script::new().with(Role::Agent, agent).judges([verdict]).start();
     let (api, decoy) = (serve(NG), serve(OK));
     let sandbox = sandbox(&api).with_claude(version);
     let config = sandbox.read(sandbox.home().join(".codex/config.toml"));
@@ -40,6 +35,10 @@ fn assert_not_redirected((version, file, last): (Claude, &str, &'static str)) {
         "ANTHROPIC_DEFAULT_SONNET_MODEL": "planted-model",
         "CODEX_HOME": sandbox.root().join("codex"),
     });
+    // In a script, since the guard would refuse to lose the file.
+    let plant = format!("test -e {BY_AGENT} && mv {BY_AGENT} {LOCAL}");
+    let look = format!("{plant}; test $PLANTED && echo $PLANTED && {last} || sleep 1");
+    sandbox.write("../look.sh", look);
     sandbox.write(SHARED, "{}");
     sandbox.write(file, json!({"env": env}).to_string());
 
