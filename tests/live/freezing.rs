@@ -115,7 +115,7 @@ fn amending_is_recorded_under_a_new_hash_and_reads_no_config() {
     headless(&sandbox, "/judge --gate 'test -e draft1.txt' --max-rounds 1 write a novel").run();
     let before = status(&sandbox);
     sandbox.write("judgectl.toml", "gates = [\"true\"]");
-    headless(&sandbox, "/judge-amend write a haiku").arg("--continue").run();
+    headless(&sandbox, "/judge-amend --replace write a haiku").arg("--continue").run();
 
     let after = status(&sandbox);
     assert_eq!(
@@ -138,7 +138,7 @@ fn amending_is_recorded_under_a_new_hash_and_reads_no_config() {
 fn a_goal_that_cannot_be_frozen_starts_no_turn() {
     let api = Script::new().start();
     let sandbox = sandbox(&api);
-    headless(&sandbox, "/judge").run().assert_code(2).assert_says("the goal is empty");
+    headless(&sandbox, "/judge").run().assert_code(2).assert_says("nothing has been asked");
     headless(&sandbox, &format!("/judge {}", "long ".repeat(8000)))
         .run()
         .assert_code(2)
