@@ -4,7 +4,7 @@ import { encode, pastedCommand, questionIn } from "../text";
 
 const BASH = { tool: "Bash", command: "rm -rf notes" } as const;
 const TURN = { answer: "Done.", durationMs: 1, isAborted: false, turnId: "t1", reason: "answer" } as const;
-const RUNNING = { s1: { running: true } };
+const RUNNING = { s1: { running: true, goal: { folder: "/run", head: "hash" } } };
 const REPLY = { memo: RUNNING.s1, watch: { review: false, guard: false }, logs: [] };
 
 /** A host whose judgectl gives this reply, or crashes. */

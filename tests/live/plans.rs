@@ -179,7 +179,8 @@ fn the_manuals_example_sets_its_goal_when_it_is_pasted() {
             let report = status(&sandbox);
             assert_eq!(report["gates"][0]["command"], "cargo test");
             assert_eq!(report["criteria"][2], "The README shows an example");
-            assert_eq!(sandbox.judgectl(["status", "--all"]).run().stdout.lines().count(), 1);
+            let all = sandbox.judgectl(["status", "--all", "--format", "json"]).run().json();
+            assert_eq!(all["runs"].as_array().unwrap().len(), 1);
         }
     });
 }
