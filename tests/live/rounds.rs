@@ -95,9 +95,10 @@ fn an_outage_costs_no_turn_and_resuming_asks_again_without_one() {
 fn a_goal_stays_text() {
     let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
     let sandbox = sandbox(&api);
-    let private = sandbox.write(sandbox.home().join("private.txt"), "never-for-a-judge");
+    // judgectl never takes a secret file in, and no judge's program may expand the mention.
+    let private = sandbox.write(sandbox.home().join("private.pem"), "never-for-a-judge");
     let goal = format!(
-        "/cost \"a\" 'b' $5 $0 $1 $ARGUMENTS `touch one` $(touch two) !`touch three`\n\n@/etc/hostname @{} \\n <&>\n```!\ntouch four\n```\n  end",
+        "/cost \"a\" 'b' $5 $0 $1 $ARGUMENTS `touch one` $(touch two) !`touch three`\n\n@{} \\n <&>\n```!\ntouch four\n```\n  end",
         private.display()
     );
     run(&sandbox, &["--goal", &goal]).run().assert_code(0);
