@@ -223,13 +223,13 @@ fn the_count_survives_a_hot_reload_and_a_restart() {
         ),
     );
     screen.wait_for("judgectl: again");
-    screen.wait_for("Round 2 of 3 · sonnet waiting");
+    screen.wait_for("Round 2 of 3 · paused");
     screen.type_line("/exit");
     sandbox.assert_no_process_left();
     drop(screen);
 
     let screen = Screen::open(&sandbox, args().chain(["--continue"]));
-    screen.wait_for("Round 2 of 3 · sonnet waiting");
+    screen.wait_for("Round 2 of 3 · paused");
     screen.type_line("go on");
     screen.wait_for("[capped]");
     assert_eq!(api.prompts().len(), 4);

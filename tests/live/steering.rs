@@ -127,7 +127,7 @@ fn the_status_pane_keeps_both_verdicts_at_every_width_and_esc_shows_as_paused() 
     screen.type_line(&format!("/judge --criterion CSV --criterion \"{long}\" export it"));
     latch.wait_for(1);
     screen.press("Escape");
-    screen.wait_for("Paused: your next prompt");
+    screen.wait_for("paused: your next prompt");
     let row = regex::Regex::new(r"C2 every.* OK +NG").unwrap();
     for columns in [80, 120, 160] {
         screen.resize(columns, 50);

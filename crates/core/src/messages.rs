@@ -105,7 +105,7 @@ messages! {
     round_of(number: u32, last: u32) "Round {number} of {last}" "ラウンド {number}/{last}"
     round_since(number: u32, used: u32, most: u32) "Round {number} ({used} of {most} more)" "ラウンド {number}（追加分 {used}/{most}）"
     round_again(number: u32) "Round {number}, judged again" "ラウンド {number}（再判定）"
-    paused() "Paused: your next prompt takes the goal up, or /judge-stop drops it" "一時停止中: 次のプロンプトで再開、/judge-stop で中止"
+    paused() "paused: your next prompt takes the goal up" "一時停止中: 次のプロンプトで再開します"
     review() "Review" "回答レビュー"
     gate() "Gate" "ゲート"
     waiting() "waiting" "待機"

@@ -110,7 +110,8 @@ pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
         (None, State::Running)
             if run.has_begun() && run.has_unjudged_turn() && !run.is_working() =>
         {
-            Line::new().with(say.paused(), Tone::Warn)
+            let title = Line::new().with(rounds::next_title(run), Tone::Strong);
+            title.with(" · ", Tone::Dim).with(say.paused(), Tone::Warn)
         }
         (None, State::Running) => Board::of_next_round(run).line(),
         (None, State::Halted) => ruling(run.decision().outcome(), &say.halted()),
