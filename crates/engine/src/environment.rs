@@ -171,7 +171,7 @@ impl Environment {
         let vars =
             vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let state = self.state_folder();
-        Masker::new(vars, files.iter().flatten().filter_map(|file| secrets::read(file)))
+        Masker::new(vars, secrets::contents(files.unwrap_or_default()))
             .with_key(move || secrets::key_for_marks(&state).ok())
     }
 }

@@ -41,6 +41,12 @@ pub fn recall(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
     inside(workspace, NEAR).into_iter().chain(far).chain(above(workspace)).collect()
 }
 
+/// The text of those `files` that are no mere certificates.
+pub fn contents(files: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = String> {
+    let content = |file: PathBuf| read(&file).filter(|text| !hidden::is_certificate(&file, text));
+    files.into_iter().filter_map(content)
+}
+
 /// The file's text. A comment in another encoding must not hide the values beside it.
 pub fn read(file: &Path) -> Option<String> {
     let mut bytes = Vec::new();

@@ -255,6 +255,17 @@ fn known_values_are_masked_anywhere_unless_ordinary() {
 }
 
 #[test]
+fn a_certificate_is_no_secret_but_what_stands_beside_it_is() {
+    let [public, private] = ["Pub", "Priv"].map(|start| format!("{start}{}", random(60)));
+    let file = format!(
+        "-----BEGIN CERTIFICATE-----\r\n{public}\r\n-----END CERTIFICATE-----\r\n{private}\r\n\
+         CA=\"-----BEGIN CERTIFICATE-----\n{public}\nDB_PASSWORD=Pelican99\n"
+    );
+    let masked = Masker::new([], [file]).mask(&format!("{public} {private} Pelican99"));
+    assert_eq!(masked, format!("{public} [masked] [masked]").as_str());
+}
+
+#[test]
 fn secret_files_are_known_by_name() {
     for path in
         r".env .env_old a.tfstate a/.env.local prod.env C:\app\.ENV id_rsa tls.key .aws/credentials"

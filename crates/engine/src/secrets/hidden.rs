@@ -11,12 +11,19 @@ use crate::text;
 /// These hold every secret that was ever committed, and often a token in their config.
 const HISTORIES: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 
-/// A `.pem` with no private key is a certificate, and libraries do not start without theirs.
+/// Certificates are public, and libraries do not start without theirs.
 pub fn is_secret(path: &Path, content: impl FnOnce() -> Option<String>) -> bool {
-    let is_certificate = |text: String| text.contains("CERTIFICATE") && !text.contains("PRIVATE");
     is_secret_file(&path.to_string_lossy())
-        && !(path.extension().is_some_and(|end| end == "pem")
-            && content().is_some_and(is_certificate))
+        && !(is_pem(path) && content().is_some_and(|text| is_certificate(path, &text)))
+}
+
+/// Whether this is a `.pem` with certificates and no private key.
+pub fn is_certificate(path: &Path, text: &str) -> bool {
+    is_pem(path) && text.contains("CERTIFICATE") && !text.contains("PRIVATE")
+}
+
+fn is_pem(path: &Path) -> bool {
+    path.extension().is_some_and(|end| end == "pem")
 }
 
 /// The secret files at any depth with what they link to, histories, and folders that cannot be listed.

@@ -89,7 +89,7 @@ impl Known {
     }
 
     pub fn add_file(&mut self, content: &str) {
-        for line in content.trim_start_matches('\u{feff}').lines().map(str::trim) {
+        for line in without_public_blocks(content.trim_start_matches('\u{feff}')) {
             // A key that was commented out may well be live.
             let is_comment = line.starts_with(['#', ';']);
             let mut words = line.split_whitespace().skip_while(|&word| word != "password");
@@ -97,12 +97,11 @@ impl Known {
                 self.add(netrc_password);
             }
             self.add_password_in(line);
-            let is_base64 = |c: char| c.is_ascii_alphanumeric() || "+/".contains(c);
             let pair = line
                 .split_once('=')
                 .filter(|_| !line.starts_with('"'))
                 .or_else(|| line.split_once(": "));
-            if line.len() >= 32 && line.trim_end_matches(['=', '"']).chars().all(is_base64) {
+            if line.len() >= 32 && is_encoded(line) {
                 self.add(line.trim_end_matches('"'));
             } else if let Some((name, value)) = pair {
                 let (name, value) = (name.trim().trim_matches('"'), unquoted(value.trim()));
@@ -131,6 +130,26 @@ impl Known {
             self.values.insert(value.to_owned());
         }
     }
+}
+
+/// The lines of `content`, less the bodies of certificates and public keys, which are no secrets.
+fn without_public_blocks(content: &str) -> impl Iterator<Item = &str> {
+    let mut in_public_block = false;
+    content.lines().map(str::trim).filter(move |line| {
+        if in_public_block && !line.is_empty() && is_encoded(line) {
+            return false;
+        }
+        let label = line.strip_suffix("-----").and_then(|it| it.rsplit_once("-----BEGIN "));
+        in_public_block =
+            label.is_some_and(|(_, it)| it.contains("CERTIFICATE") || it.contains("PUBLIC KEY"));
+        true
+    })
+}
+
+/// Whether the line is all Base64, perhaps at the end of a string.
+fn is_encoded(line: &str) -> bool {
+    let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
+    line.trim_end_matches(['=', '"']).bytes().all(is_base64)
 }
 
 /// Ordinary unless its name says otherwise: `verbose`, `us-east-1`, `http://localhost:3000`.
