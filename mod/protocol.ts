@@ -1,6 +1,6 @@
 // Generated from crates/cli/src/claude_code/protocol.rs by `UPDATE_EXPECT=1 cargo test --bin judgectl`.
 
-export type Context = { version: string, session: string, 
+export type Context = { version: string, calls: Calls, session: string, 
 /**
  * The session's project. It does not follow the agent's `cd`.
  */
@@ -8,11 +8,11 @@ root: string,
 /**
  * Where the main agent's shell is.
  */
-cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, calls: Calls, };
+cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, };
 
 export type Memo = { goal?: Ticket | null, 
 /**
- * Set if the goal ran when the mod was last told.
+ * Set if the goal ran when the memo was last written.
  */
 running?: boolean | null, review?: Ticket | null, 
 /**
@@ -50,7 +50,7 @@ export type Request = {
 /**
  * What the session has cost so far, in dollars.
  */
-meter?: number, event: ModEvent, version: string, session: string, 
+meter?: number, event: ModEvent, version: string, calls: Calls, session: string, 
 /**
  * The session's project. It does not follow the agent's `cd`.
  */
@@ -58,7 +58,7 @@ root: string,
 /**
  * Where the main agent's shell is.
  */
-cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, calls: Calls, };
+cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, };
 
 export type ModEvent = { "kind": "session_start" } | { "kind": "session_end", reason: string, } | { "kind": "command", name: string, args: string, } | { "kind": "turn_start" } | { "kind": "turn_complete", reason: string, waiting: boolean, draft?: string, 
 /**

@@ -10,7 +10,7 @@ use judgectl_engine::config::MaxWait;
 use judgectl_engine::request::{GoalRequest, LimitRequest};
 use judgectl_engine::text;
 
-use crate::claude_code::is_option;
+use crate::session::is_option;
 
 const EXIT_CODES: &str = "Exit codes: 0 met, 1 not_met, 2 bad usage, config or input, 3 capped, \
                           4 stalled, 5 needs_human, 6 unverified, 7 accepted, 130 cancelled.";

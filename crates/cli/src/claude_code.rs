@@ -1,24 +1,16 @@
 //! Claude Code as the host. `judgectl hook` is the other end of both the mod and its command hooks.
 
-mod arguments;
 mod command_hooks;
-mod commands;
-mod connection;
 mod folders;
-pub mod headless;
+pub mod launcher;
 mod mod_events;
 mod obstacles;
-mod past_work;
 pub mod plugin;
 mod protocol;
-mod screen;
-mod setting;
 
 use std::io;
 
 use anyhow::Result;
-
-pub use self::arguments::{is_option, parse as parse_request};
 
 /// Serves the command hook of the `host` with this process id or, without one, the mod.
 pub fn serve(host: Option<u32>) -> Result<u8> {

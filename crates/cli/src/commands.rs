@@ -89,7 +89,9 @@ fn or_damage(ended: Result<u8>, format: Format) -> Result<u8> {
     };
     let report = Report::of_damage(&detail);
     match format {
-        Format::Human => terminal::print(story::damage(Default::default(), &detail)),
+        Format::Human => {
+            terminal::print(story::damage(Default::default(), Default::default(), &detail))
+        }
         Format::Json => terminal::print_json(&report),
     }
     Ok(report.outcome.exit_code())

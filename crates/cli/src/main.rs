@@ -3,7 +3,9 @@
 mod args;
 mod claude_code;
 mod commands;
+mod headless;
 mod logs;
+mod session;
 mod view;
 
 use std::process::ExitCode;

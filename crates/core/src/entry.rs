@@ -6,6 +6,7 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::activity::Remark;
 use serde::{Deserialize, Serialize};
 
+use crate::agent::Agent;
 use crate::checkpoint::Checkpoint;
 use crate::decision::Decision;
 use crate::obstacle::Obstacle;
@@ -189,6 +190,8 @@ impl Frozen {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Host {
+    #[serde(default)]
+    pub agent: Agent,
     pub session: String,
     pub pid: u32,
 }

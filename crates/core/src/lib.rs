@@ -4,6 +4,7 @@
 //! gathers a [`record`] under the frozen [`terms`], on which the [`decision`] rules. A [`run`] is
 //! the sum of its ledger's entries, and views follow it by [`run_event`]s.
 
+pub mod agent;
 pub mod checkpoint;
 pub mod continuation;
 pub mod decision;

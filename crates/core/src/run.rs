@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::agent::Agent;
 use crate::checkpoint::{Checkpoint, CheckpointReason, best_round};
 use crate::continuation::continuation;
 use crate::decision::{Decision, History, Outcome};
@@ -284,6 +285,11 @@ impl Run {
     /// The gates as they ran before the first turn.
     pub fn gates_before(&self) -> &[GateRun] {
         self.preparation.as_ref().map_or(&[], |preparation| &preparation.gates)
+    }
+
+    /// That of its last host.
+    pub fn agent(&self) -> Agent {
+        self.host.as_ref().map(|host| host.agent).unwrap_or_default()
     }
 
     pub fn has_new_job(&self, stop: &Stop) -> bool {

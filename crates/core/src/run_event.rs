@@ -62,6 +62,6 @@ pub enum Pause {
     PersonFirst,
     /// Judging waits for the agent's background work.
     BackgroundWork,
-    /// Claude Code takes the turn up again by itself, so a prompt of ours would be a second one.
+    /// The agent has reached a usage limit. A host that takes the turn up again does so by itself.
     UsageLimit,
 }

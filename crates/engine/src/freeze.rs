@@ -7,6 +7,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use judgectl_core::agent::Agent;
 use judgectl_core::goal::Goal;
 use judgectl_core::messages::Language;
 use judgectl_core::terms::{Limits, Mode, Review, Terms, Trials};
@@ -49,7 +50,9 @@ pub struct Setup {
     /// `None` leaves it to whatever drives the run.
     #[serde(default)]
     pub max_wait: Option<Duration>,
-    /// What the headless host was started with, for `resume`.
+    /// Which headless host was started, and with what, for `resume`.
+    #[serde(default)]
+    pub agent: Agent,
     #[serde(default)]
     pub agent_args: Vec<OsString>,
 }
@@ -203,6 +206,7 @@ impl Contract {
             guard: config.guard_strength.clone(),
             notify: Vec::new(),
             max_wait: None,
+            agent: Agent::default(),
             agent_args: Vec::new(),
         };
         Self { terms, setup }

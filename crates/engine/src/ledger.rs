@@ -291,7 +291,8 @@ impl Ledger {
     pub fn claim(&self) -> Result<File> {
         let lock = File::open(self.folder.join(ATTACHMENTS))?;
         if let Some(pid) = self.live_host() {
-            bail!("Claude Code (process {pid}) has this run; go on there, or close it first");
+            let host = self.run.agent().name();
+            bail!("{host} (process {pid}) has this run; go on there, or close it first");
         } else if lock.try_lock().is_err() {
             bail!("another judgectl is working on this run; `judgectl status` says how it stands");
         }

@@ -22,4 +22,5 @@ pub mod round;
 pub mod sandbox;
 mod secrets;
 pub mod session;
+pub mod starting;
 pub mod text;

@@ -203,7 +203,7 @@ impl SessionRunner<'_> {
         loop {
             tokio::time::sleep(GLANCE).await;
             ledger.refresh()?;
-            if platform::parent() != self.situation.host.pid || ledger.run.state() != State::Running
+            if !platform::is_alive(self.situation.host.pid) || ledger.run.state() != State::Running
             {
                 return Ok(());
             }

@@ -6,25 +6,22 @@ use anyhow::Result;
 use judgectl_core::run::State;
 use judgectl_core::session::{HostEvent, Job, JobKind};
 use judgectl_engine::environment::CONTEXT;
-use judgectl_engine::guard::{self, Refusal};
+use judgectl_engine::guard::Refusal;
 use judgectl_engine::jobs::Jobs;
 use judgectl_engine::ledger::{Damaged, Ledger};
-use judgectl_engine::{checkpoints, process};
+use judgectl_engine::process;
 use judgectl_evidence::Masked;
-use judgectl_evidence::activity::redact;
 use judgectl_evidence::event::Action;
 use judgectl_transcript::{claude_steps, mend_surrogates};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::connection::Connection;
-use super::protocol::{self, Context, Question};
-use super::screen::Screen;
-use super::{folders, obstacles};
+use super::folders::{self, ClaudeCode};
+use super::obstacles;
+use super::protocol::{self, Calls, ModContext, Question};
+use crate::session::guarding::{self, Ruling};
+use crate::session::{Connection, Context, Screen};
 use crate::view::{shorten, terminal};
-
-/// The host itself keeps about this much of a command's output.
-const JOURNALLED_BYTES: usize = 32 << 10;
 
 #[derive(Deserialize)]
 struct Payload {
@@ -99,26 +96,28 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
     let mended = mend_surrogates(input);
     let Payload { session_id, cwd, event } =
         serde_json::from_str(mended.as_deref().unwrap_or(input))?;
-    let context = match event {
+    let ModContext { session, calls, .. } = match event {
         HookEvent::SessionStart | HookEvent::DirectoryAdded { .. } => {
-            Context { session: session_id.clone(), root: cwd.clone(), ..Context::default() }
+            let session =
+                Context { session: session_id.clone(), root: cwd.clone(), ..Context::default() };
+            ModContext { session, ..ModContext::default() }
         }
         _ => protocol::read(&std::env::var(CONTEXT)?)?,
     };
     // A Claude Code that the agent starts inherits the variable.
-    let connection = Connection::new(context, host, None)?;
+    let connection = Connection::new(ClaudeCode, session, host)?;
     let Some(connection) = connection.filter(|it| it.host.session == session_id) else {
         return Ok(None);
     };
-    let cleaned = |text: &str| connection.quick_masker().mask(text).excerpt(2 * JOURNALLED_BYTES);
+    let cleaned = |text: &str| connection.for_journal(text);
     let event = match event {
         HookEvent::SessionStart => return Ok(notice_of_fork(&connection)),
         HookEvent::DirectoryAdded { directory } => {
             return folders::note_added(&session_id, &directory, &connection.environment)
                 .map(|()| None);
         }
-        HookEvent::PreToolUse(call) => return check(&call, cwd, &connection),
-        HookEvent::UserPromptSubmit { .. } if !connection.context.calls.is_persons_prompt => {
+        HookEvent::PreToolUse(call) => return check(&call, cwd, &calls, &connection),
+        HookEvent::UserPromptSubmit { .. } if !calls.is_persons_prompt => {
             return Ok(None);
         }
         HookEvent::UserPromptSubmit { prompt } => {
@@ -129,7 +128,7 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
         HookEvent::PermissionRequest { tool_name, tool_input } => {
             HostEvent::Blocked(obstacles::of_dialog(cleaned(&tool_name), &tool_input))
         }
-        HookEvent::PostToolBatch { tool_calls } => tools_ran(&tool_calls, &connection),
+        HookEvent::PostToolBatch { tool_calls } => tools_ran(&tool_calls, &calls, &connection),
         HookEvent::Stop { last_assistant_message, background_tasks, permission_mode } => {
             HostEvent::AgentStopped {
                 answer: cleaned(&last_assistant_message),
@@ -175,13 +174,11 @@ impl Task {
     }
 }
 
-fn tools_ran(calls: &[ToolCall], connection: &Connection) -> HostEvent {
-    let steps = calls.iter().flat_map(|call| {
-        let is_error = connection.context.calls.failed.contains(&call.tool_use_id);
+fn tools_ran(batch: &[ToolCall], calls: &Calls, connection: &Connection) -> HostEvent {
+    connection.tools_ran(batch.iter().flat_map(|call| {
+        let is_error = calls.failed.contains(&call.tool_use_id);
         claude_steps(&call.tool_name, &call.tool_input, &call.output(), is_error)
-    });
-    let masker = connection.quick_masker();
-    HostEvent::ToolsRan(steps.map(|step| redact(step, &masker, JOURNALLED_BYTES)).collect())
+    }))
 }
 
 impl ToolCall {
@@ -204,58 +201,26 @@ impl ToolCall {
     }
 }
 
-/// Asks the guard. It runs before every command, so it starts no runtime.
-fn check(call: &ToolCall, cwd: PathBuf, connection: &Connection) -> Result<Option<Value>> {
-    let Context { memo, watch, calls, headless, .. } = &connection.context;
-    let is_guarded = memo.running.is_some() || watch.guard;
-    let Some(action) = call.action().filter(|_| is_guarded) else { return Ok(None) };
-    // The turn's end reports damage. Until then, the guard must not fall away with the goal.
-    let frozen = |goal: Ledger| Ok((goal.setup()?.guard, goal));
-    let goal = match connection.goal().and_then(|goal| goal.map(frozen).transpose()) {
-        Err(error) if Damaged::explains(&error) => None,
-        goal => goal?.filter(|(_, goal)| goal.run.state() == State::Running),
-    };
-    let cwd = cwd.canonicalize().unwrap_or(cwd);
-    let reading = guard::read(&action, &connection.environment, &connection.folder, &cwd);
-    let (strengths, mut goal) = goal.unzip();
-    let mut refusal =
-        goal.as_ref().map(|goal| guard::for_goal(&reading, goal)).transpose()?.flatten();
-    let say = connection.language();
-    let mut discarding = None;
-    if let (None, Action::Shell { command }) = (&refusal, &action) {
-        let strengths = match strengths {
-            Some(strengths) => strengths,
-            None => connection.user_config()?.guard_strength,
-        };
-        let snapshots = || goal.iter().flat_map(checkpoints::stores).collect();
-        let losses = guard::weigh(&reading.hazards, &connection.folder, snapshots);
-        refusal =
-            guard::for_losses(command, &losses.steps, &strengths, say, || connection.masker());
-        discarding = losses.discards.then_some(command);
-    }
-
+fn check(
+    call: &ToolCall,
+    cwd: PathBuf,
+    calls: &Calls,
+    connection: &Connection,
+) -> Result<Option<Value>> {
+    let Some(action) = call.action() else { return Ok(None) };
     let is_allowed = calls.allowed.contains(&call.tool_use_id);
-    let reason = match refusal.filter(|it| it.question.is_none() || !is_allowed) {
-        None => {
-            let Some((command, goal)) = discarding.zip(goal.as_mut()) else { return Ok(None) };
-            // The command may be what mends the failure, by removing too many files to snapshot.
-            let masker = || connection.masker();
-            let failure = checkpoints::take_before(command, goal, masker).err();
-            let notice = |error| say.checkpoint_failed(&masker().mask(&format!("{error:#}")));
-            return Ok(failure.map(|error| json!({ "systemMessage": notice(error) })));
-        }
-        Some(Refusal { reason, question: Some(text) }) if !headless => {
+    Ok(match guarding::rule(&action, &cwd, is_allowed, connection)? {
+        Ruling::Pass { notice } => notice.map(|notice| json!({ "systemMessage": notice })),
+        Ruling::Refuse(Refusal { reason, question: Some(text) })
+            if !connection.context.headless =>
+        {
+            let say = connection.language();
             let (stop, allow) = (say.guard_stop(), say.guard_allow());
             let question = Question { text, stop, allow, refusal: reason };
-            format!("judgectl asks {}", serde_json::to_string(&question)?)
+            Some(guarding::denial(&format!("judgectl asks {}", serde_json::to_string(&question)?)))
         }
-        Some(Refusal { reason, .. }) => reason,
-    };
-    Ok(Some(json!({ "hookSpecificOutput": {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "deny",
-        "permissionDecisionReason": reason,
-    }})))
+        Ruling::Refuse(Refusal { reason, .. }) => Some(guarding::denial(&reason)),
+    })
 }
 
 /// A goal belongs to one session, so a copy of that session has none, and must say so.

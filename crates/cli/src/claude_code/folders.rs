@@ -5,13 +5,43 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use judgectl_core::agent::Agent;
 use judgectl_engine::environment::{Environment, read_json};
 use judgectl_engine::ledger::is_old;
 use judgectl_engine::platform;
 use judgectl_snapshot::is_linked_worktree;
 
+use crate::session::{Connection, Context, Surroundings};
+
+pub struct ClaudeCode;
+
+impl Surroundings for ClaudeCode {
+    fn agent(&self) -> Agent {
+        Agent::Claude
+    }
+
+    fn environment(&self, host: u32, context: &Context) -> Result<Environment> {
+        Environment::of_host(host, &context.root, context.headless)
+    }
+
+    fn workspace(&self, context: &Context) -> PathBuf {
+        workspace(&context.root, &context.cwd)
+    }
+
+    fn added_folders(
+        &self,
+        Connection { host, context, environment, .. }: &Connection,
+    ) -> Vec<PathBuf> {
+        added(&host.session, host.pid, &context.root, environment)
+    }
+
+    fn shell_scripts(&self, connection: &Connection) -> Vec<PathBuf> {
+        shell_scripts(&connection.host.session, &connection.environment)
+    }
+}
+
 /// The project's `root`, unless the agent's shell has gone into a worktree inside it.
-pub fn workspace(root: &Path, cwd: &Path) -> PathBuf {
+fn workspace(root: &Path, cwd: &Path) -> PathBuf {
     let cwd = cwd.canonicalize().unwrap_or_default();
     let mut inside =
         cwd.ancestors().take_while(|folder| folder.starts_with(root) && *folder != root);
@@ -19,7 +49,7 @@ pub fn workspace(root: &Path, cwd: &Path) -> PathBuf {
 }
 
 /// The folders given by `/add-dir`, by `--add-dir` and in the settings.
-pub fn added(session: &str, host: u32, root: &Path, environment: &Environment) -> Vec<PathBuf> {
+fn added(session: &str, host: u32, root: &Path, environment: &Environment) -> Vec<PathBuf> {
     let noted = fs::read_to_string(list_of(session, environment)).unwrap_or_default();
     let mut names: Vec<String> = noted.split_terminator('\0').map(Into::into).collect();
     let mut is_value = false;
@@ -61,7 +91,7 @@ fn list_of(session: &str, environment: &Environment) -> PathBuf {
 }
 
 /// What the session's start-up hooks left in `CLAUDE_ENV_FILE`, such as a virtualenv's PATH.
-pub fn shell_scripts(session: &str, environment: &Environment) -> Vec<PathBuf> {
+fn shell_scripts(session: &str, environment: &Environment) -> Vec<PathBuf> {
     let entries = environment.claude_folder().join("session-env").join(session).read_dir();
     let mut scripts: Vec<_> = entries.into_iter().flatten().flatten().map(|it| it.path()).collect();
     scripts.sort();

@@ -1,31 +1,30 @@
 //! The mod's side: one event in, and one reply out.
 
 use anyhow::Result;
-use judgectl_core::decision::Decision;
 use judgectl_core::run::State;
 use judgectl_core::session::{EndReason, HostEvent};
 use judgectl_engine::config::GuardScope;
 use judgectl_engine::ledger::{Damaged, Ledger};
 use judgectl_engine::{platform, process};
 
-use super::commands::Commands;
-use super::connection::Connection;
+use super::folders::ClaudeCode;
 use super::obstacles;
-use super::protocol::{self, Memo, ModEvent, Progress, Reply, Request, Watch};
-use super::screen::Screen;
-use crate::view::json::Report;
-use crate::view::{story, terminal};
+use super::protocol::{self, ModEvent, Request};
+use crate::session::{Commands, Connection, Reply, Screen, Watch};
+use crate::view::terminal;
 
 pub fn serve(input: &str) -> Result<()> {
     let Request { context, meter, event } = protocol::read(input)?;
-    let Some(connection) = Connection::new(context, platform::parent(), meter)? else {
+    let Some(mut connection) = Connection::new(ClaudeCode, context.session, platform::parent())?
+    else {
         terminal::print_json(&Reply::default());
         return Ok(());
     };
+    connection.meter = meter;
     let screen = Screen::new(&connection);
     process::block_on(async {
         match handle(event, &connection, &screen).await {
-            Err(error) if Damaged::explains(&error) => give_up(&error, &connection, &screen),
+            Err(error) if Damaged::explains(&error) => screen.give_up(&error),
             handled => handled?,
         }
         screen.notify().await;
@@ -79,18 +78,4 @@ async fn handle(event: ModEvent, connection: &Connection, screen: &Screen<'_>) -
     }
     screen.settle(&runner);
     Ok(())
-}
-
-/// Ends a run whose state cannot be trusted, loudly.
-fn give_up(error: &anyhow::Error, connection: &Connection, screen: &Screen) {
-    let (say, detail) = (connection.language(), connection.masker().mask(&format!("{error:#}")));
-    let goal = connection.context.memo.goal.as_ref();
-    if let Some(mut ledger) = goal.and_then(|ticket| Ledger::open(&ticket.folder, None).ok()) {
-        let _ = ledger.halt(Decision::StateEdited, detail.clone());
-    }
-    screen.log(story::damage(say, &detail));
-    screen.announce(say.state_edited(), Report::of_damage(&detail), None);
-    let mut reply = screen.reply();
-    reply.memo = Memo { reviewing: reply.memo.reviewing, ..Memo::default() };
-    (reply.progress, reply.prompt) = (Some(Progress::default()), None);
 }

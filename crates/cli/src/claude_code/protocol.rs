@@ -1,75 +1,20 @@
 //! What passes between the mod and `judgectl hook`. A test generates `mod/protocol.ts` from it.
 
-use std::path::PathBuf;
-
 use anyhow::{Context as _, Result, ensure};
-use judgectl_core::messages::Language;
-use judgectl_engine::ledger::Ledger;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::view::Line;
+use crate::session::Context;
 
 /// What the mod knows of its session. The command hooks get it in `JUDGECTL_CONTEXT`.
 #[derive(Default, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Context {
+#[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Context"))]
+pub struct ModContext {
     #[allow(dead_code, reason = "`read` checks it first")]
     pub version: String,
-    pub session: String,
-    /// The session's project. It does not follow the agent's `cd`.
-    pub root: PathBuf,
-    /// Where the main agent's shell is.
-    pub cwd: PathBuf,
-    pub headless: bool,
-    pub columns: usize,
-    pub memo: Memo,
-    pub watch: Watch,
+    #[serde(flatten)]
+    pub session: Context,
     pub calls: Calls,
-}
-
-/// What the mod keeps for a session, in the host's store and so apart from the run's own state.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
-pub struct Memo {
-    pub goal: Option<Ticket>,
-    /// Set if the goal ran when the mod was last told.
-    pub running: Option<bool>,
-    pub review: Option<Ticket>,
-    /// The file in which the command hooks leave their [`Progress`].
-    pub progress: Option<PathBuf>,
-    #[cfg_attr(test, ts(as = "Option<String>", optional = nullable))]
-    pub language: Option<Language>,
-    /// What `/judge-review` last said.
-    pub reviewing: Option<bool>,
-    /// Set while a turn drafts a goal.
-    pub drafting: Option<bool>,
-}
-
-/// A run, and a hash that its ledger ended in. A ledger that no longer holds it was edited.
-#[derive(Clone, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Ticket {
-    pub folder: PathBuf,
-    head: String,
-}
-
-impl Ticket {
-    pub fn of(ledger: &Ledger) -> Self {
-        Self { folder: ledger.folder().into(), head: ledger.head().into() }
-    }
-
-    pub fn open(&self) -> Result<Ledger> {
-        Ledger::open(&self.folder, Some(&self.head))
-    }
-}
-
-/// The watchers that are on in this host, goal or no goal.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Watch {
-    pub review: bool,
-    pub guard: bool,
 }
 
 /// What the host tells the mod, and not the command hooks.
@@ -88,7 +33,7 @@ pub struct Calls {
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
 pub struct Request {
     #[serde(flatten)]
-    pub context: Context,
+    pub context: ModContext,
     /// What the session has cost so far, in dollars.
     pub meter: Option<f64>,
     pub event: ModEvent,
@@ -117,38 +62,6 @@ pub enum ModEvent {
         #[cfg_attr(test, ts(optional))]
         failure: Option<String>,
     },
-}
-
-#[derive(Default, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields = nullable))]
-pub struct Reply {
-    pub memo: Memo,
-    pub watch: Watch,
-    pub progress: Option<Progress>,
-    pub pane: Option<Vec<Line>>,
-    pub logs: Vec<String>,
-    pub toast: Option<String>,
-    /// Put in the prompt box, for the person to send or not.
-    pub fill: Option<String>,
-    /// The next prompt for the agent.
-    pub prompt: Option<String>,
-    /// A command's answer, where it starts no turn.
-    pub answer: Option<CommandAnswer>,
-}
-
-#[derive(Default, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct Progress {
-    pub band: Vec<Line>,
-    pub spinner: String,
-}
-
-#[derive(Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct CommandAnswer {
-    pub text: String,
-    /// A headless host exits with it.
-    pub code: u8,
 }
 
 /// The guard's dialog. Unless the answer is `allow`, the agent is told the `refusal`.
@@ -182,12 +95,13 @@ mod tests {
     use ts_rs::TS;
 
     use super::*;
-    use crate::view::{Span, Tone};
+    use crate::session::{CommandAnswer, Memo, Progress, Reply, Ticket, Watch};
+    use crate::view::{Line, Span, Tone};
 
     #[test]
     fn the_mods_types_are_generated_from_these() {
         let declarations = [
-            Context::decl,
+            ModContext::decl,
             Memo::decl,
             Ticket::decl,
             Watch::decl,

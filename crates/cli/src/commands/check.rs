@@ -175,7 +175,7 @@ fn request(args: &Check, session: &WorkSummary) -> Result<(GoalRequest, Option<S
         _ if args.judging.goal.is_some() || args.judging.goal_file.is_some() => Ok((request, None)),
         Some(goal) => {
             // A goal set with /judge may lead with options. Nothing from a transcript is ever run.
-            let own = crate::claude_code::parse_request(goal, None)
+            let own = crate::session::parse_request(goal, None)
                 .unwrap_or(GoalRequest { text: goal.to_string(), ..GoalRequest::default() });
             let request = GoalRequest {
                 text: own.text,

@@ -13,7 +13,7 @@ use judgectl_evidence::masked;
 
 use super::install::{self, Claude};
 use crate::args::Doctor;
-use crate::claude_code::headless;
+use crate::claude_code::launcher;
 use crate::view::{Line, Tone, duration, pad, terminal};
 use judgectl_engine::config::{Config, JudgeKind, Project};
 use judgectl_engine::environment::{Environment, here};
@@ -120,7 +120,7 @@ async fn round_is_held(claude: &Claude<'_>, environment: &Environment) -> Result
     let contract = Contract::for_goal(&request, &config, &panel, &masker)?;
     let scratch = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
     let mut ledger = RunStore::at(scratch.path()).start(scratch.path(), &contract)?;
-    headless::rehearse(&claude.program, &mut ledger, &masker).await?;
+    launcher::rehearse(&claude.program, &mut ledger, &masker).await?;
     ensure!(
         ledger.run.decision() == Decision::Released,
         "no round could be held, so a goal would not be judged. {}",

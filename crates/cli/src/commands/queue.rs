@@ -17,12 +17,13 @@ use judgectl_engine::freeze::Contract;
 use judgectl_engine::ledger::{Ledger, RunStore};
 use judgectl_engine::queue::{GoalWorktree, Repository, branch_for, name_for};
 use judgectl_engine::request::{GoalRequest, Start};
+use judgectl_engine::starting::start_goal;
 use judgectl_engine::{platform, process, text};
 
-use super::run::{conclude, find_claude, ready_panel};
+use super::run::{conclude, headless, ready_panel};
 use super::runs::print_table;
 use crate::args;
-use crate::claude_code::headless::{Headless, OnSignal, Task};
+use crate::headless::{OnSignal, Task};
 use crate::view::overview::Row;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, rounds, terminal};
@@ -193,11 +194,7 @@ impl QueueRunner<'_> {
         };
         let _claim = ledger.claim()?;
         worktree.begin_work()?;
-        let host = Headless::for_run(
-            &find_claude(self.environment)?,
-            &goal.contract.setup,
-            OnSignal::Keep,
-        );
+        let mut host = headless(&goal.contract.setup, OnSignal::Keep, self.environment)?;
         let watch = |run: &Run, event| {
             self.tell(goal, story::news(run, &event));
             self.show_round(&goal.name, Some(rounds::next_title(run)));
@@ -253,19 +250,9 @@ impl QueueRunner<'_> {
             self.tell(goal, [Line::plain(self.say.setting_up(&shown))]);
             worktree.set_up(command, goal.contract.setup.gate_timeout).await?;
         }
-        let mut contract = goal.contract.clone().with_trials(config, environment, &workspace).await;
-        let usd =
-            contract.list_requirements(environment, &environment.masker(Some(&workspace))).await;
-        let (mut ledger, idle) = RunStore::new(environment).start_goal(
-            &workspace,
-            &contract,
-            &config.personal_protect,
-            &start,
-        )?;
-        ledger.spend(usd)?;
-        let title = contract.terms.language.goal_frozen(&ledger.run.leg().frozen.hash());
-        self.tell(goal, story::opening(title, &contract.terms, None, Reader::AtShell));
-        self.tell(goal, story::start_remarks(&ledger.run, &idle));
+        let (contract, agent) = (goal.contract.clone(), goal.contract.setup.agent);
+        let (ledger, idle) = start_goal(contract, &start, &workspace, config, environment).await?;
+        self.tell(goal, story::beginning(&ledger.run, agent, None, &idle, Reader::AtShell));
         Ok(ledger)
     }
 

@@ -3,20 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use judgectl_core::agent::Agent;
 use judgectl_core::run::{Run, State};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::Contract;
+use judgectl_engine::freeze::{Contract, Setup};
 use judgectl_engine::judges::{Panel, check_claude_version};
-use judgectl_engine::ledger::{Ledger, RunStore};
+use judgectl_engine::ledger::Ledger;
 use judgectl_engine::queue::{GoalWorktree, Repository};
 use judgectl_engine::request::{GoalRequest, Start};
+use judgectl_engine::starting::start_goal;
 use judgectl_engine::{notify, places, process, text};
 use judgectl_evidence::event::LogEvent;
 
 use super::{finish, runs};
 use crate::args::{self, Format};
-use crate::claude_code::headless::{Headless, OnSignal, Task};
+use crate::claude_code::launcher::ClaudeLauncher;
+use crate::headless::{Headless, OnSignal, Task};
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, rounds, terminal};
@@ -40,36 +43,28 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         contract.setup.max_wait = flags.max_wait.map(|it| it.0).or(contract.setup.max_wait);
         contract.setup.agent_args = args.claude_args.clone();
         let contract = contract.with_files(&root, &environment.home, &masker)?;
-        let mut contract = contract.with_trials(&config, environment, &root).await;
-        let usd = contract.list_requirements(environment, &masker).await;
-        let (mut ledger, idle) = RunStore::new(environment).start_goal(
-            &root,
-            &contract,
-            &config.personal_protect,
-            &request.start,
-        )?;
-        ledger.spend(usd)?;
-        let say = contract.terms.language;
-        terminal::tell(story::opening(
-            say.goal_frozen(&ledger.run.leg().frozen.hash()),
-            &contract.terms,
-            panel.remark(say),
+        let (ledger, idle) =
+            start_goal(contract, &request.start, &root, &config, environment).await?;
+        let remark = panel.remark(ledger.run.terms().language);
+        terminal::tell(story::beginning(
+            &ledger.run,
+            Agent::Claude,
+            remark,
+            &idle,
             Reader::AtShell,
         ));
-        terminal::tell(story::start_remarks(&ledger.run, &idle));
         Ok(ledger)
     })?;
     let _claim = ledger.claim()?;
-    let host = Headless::for_run(&find_claude(environment)?, &ledger.setup()?, OnSignal::Cancel);
-    drive(&host, &mut ledger, Task::Begin(&request.text), flags.format, environment)?;
+    let mut host = headless(&ledger.setup()?, OnSignal::Cancel, environment)?;
+    drive(&mut host, &mut ledger, Task::Begin(&request.text), flags.format, environment)?;
     finish(&ledger, &Report::of(&ledger), flags.format, flags.record.as_deref(), environment)
 }
 
 pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {
     let mut ledger = runs::to_resume(args.id.as_deref(), environment)?;
     let _claim = ledger.claim()?;
-    let mut host =
-        Headless::for_run(&find_claude(environment)?, &ledger.setup()?, OnSignal::Cancel);
+    let mut host = headless(&ledger.setup()?, OnSignal::Cancel, environment)?;
     host.max_wait = args.max_wait.map_or(host.max_wait, |it| it.0);
     if !args.claude_args.is_empty() {
         host.args = args.claude_args.clone();
@@ -83,14 +78,20 @@ pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {
         .and_then(|it| Some(it.claim(&it.queued_name(&ledger.run.origin)?)))
         .transpose()?;
     queued.as_ref().map(GoalWorktree::begin_work).transpose()?;
-    drive(&host, &mut ledger, Task::Resume, args.format, environment)?;
+    drive(&mut host, &mut ledger, Task::Resume, args.format, environment)?;
     if let Some(worktree) = queued {
         process::block_on(worktree.commit(&ledger.run))?;
     }
     finish(&ledger, &Report::of(&ledger), args.format, None, environment)
 }
 
-pub fn find_claude(environment: &Environment) -> Result<PathBuf> {
+pub fn headless(setup: &Setup, on_signal: OnSignal, environment: &Environment) -> Result<Headless> {
+    let launcher = Box::new(ClaudeLauncher::new(&find_claude(environment)?)?);
+    let (args, max_wait) = (setup.agent_args.clone(), setup.max_wait.unwrap_or_default());
+    Ok(Headless { launcher, args, max_wait, on_signal })
+}
+
+fn find_claude(environment: &Environment) -> Result<PathBuf> {
     environment.find("claude").context("`claude` is not on the PATH; install Claude Code")
 }
 
@@ -103,7 +104,7 @@ pub async fn ready_panel(config: &Config, root: &Path, environment: &Environment
 
 /// Works on the goal until it has an outcome, and prints all that comes before the result.
 fn drive(
-    host: &Headless,
+    host: &mut Headless,
     ledger: &mut Ledger,
     task: Task,
     format: Format,

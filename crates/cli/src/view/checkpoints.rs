@@ -71,7 +71,7 @@ pub fn restored(
     lines.extend(untouched.map(|text| Line::new().with(text, Tone::Warn)));
     lines.extend((!changed.is_empty()).then(|| {
         Line::plain(say.then_undo(&match reader {
-            Reader::InSession => "/judge-restore undo".into(),
+            Reader::InSession(agent) => format!("{}judge-restore undo", agent.sign()),
             Reader::AtShell => format!("`judgectl restore --undo {}`", ledger.id()),
         }))
     }));

@@ -1,6 +1,7 @@
 //! One round, in brief and in full.
 
 use judgectl_core::decision::{Decision, History, Outcome};
+use judgectl_core::messages::Language;
 use judgectl_core::record::{GateRun, RoundRecord};
 use judgectl_core::recording::Case;
 use judgectl_core::reply::{Opinion, Subject, Verdict};
@@ -24,6 +25,10 @@ pub fn title(terms: &Terms, after: u32, number: u32) -> String {
         Some(rounds) => say.round_since(number, number - after, rounds),
         None => say.round(number),
     }
+}
+
+pub fn counted(rounds: u32, say: Language) -> String {
+    if rounds == 1 { say.one_round() } else { say.rounds(rounds) }
 }
 
 pub fn next_title(run: &Run) -> String {
@@ -237,7 +242,9 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
     match decision {
         Decision::Released => trials::release(terms, round),
         Decision::WorkRemains => say.work_remains(),
-        Decision::RoundLimit => limit(say.round_limit(terms.limits.rounds.unwrap_or_default())),
+        Decision::RoundLimit => {
+            limit(say.round_limit(&counted(terms.limits.rounds.unwrap_or_default(), say)))
+        }
         Decision::TimeLimit => {
             limit(say.time_limit(&duration(
                 terms.limits.seconds.unwrap_or_default().saturating_mul(1000),
@@ -268,7 +275,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
             round.facts.cannot_start.iter().map(|gate| format!("`{gate}`")),
         )),
         Decision::PlanMode => say.plan_mode(),
-        Decision::Refused => say.refused(&round.facts.refused.join(",")),
+        Decision::Refused => say.refused(),
         Decision::ProtectedPath => {
             say.protected_path(&list(round.blocking_findings().map(|f| f.path.as_str()).collect()))
         }

@@ -1,5 +1,6 @@
 //! A run, from its opening lines to its closing ones.
 
+use judgectl_core::agent::Agent;
 use judgectl_core::decision::{Decision, Outcome};
 use judgectl_core::messages::Language;
 use judgectl_core::record::{GateRun, RoundRecord};
@@ -16,7 +17,7 @@ use super::{Line, Tone, duration, obstacles, pad, shorten, widest};
 /// Where the reader is, which decides what they can type next.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reader {
-    InSession,
+    InSession(Agent),
     AtShell,
 }
 
@@ -58,7 +59,7 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
         Trials::Unavailable(reason) => say.trials_unavailable(reason),
     };
     let limits = [
-        limits.rounds.map(|count| say.rounds(count)),
+        limits.rounds.map(|count| rounds::counted(count, say)),
         limits.seconds.map(|seconds| duration(seconds.saturating_mul(1000))),
         limits.usd.map(|usd| format!("${usd}")),
     ];
@@ -128,13 +129,22 @@ pub fn amendment(before: &Terms, run: &Run) -> Vec<Line> {
     [title].into_iter().chain(changes.into_iter().flatten()).collect()
 }
 
-/// What else must be said when a goal starts. The `idle` patterns protect nothing.
-pub fn start_remarks(run: &Run, idle: &[String]) -> Vec<Line> {
-    let say = run.terms().language;
+/// All that is said when a goal is set for `agent`. The `idle` patterns protect nothing.
+pub fn beginning(
+    run: &Run,
+    agent: Agent,
+    remark: Option<String>,
+    idle: &[String],
+    reader: Reader,
+) -> Vec<Line> {
+    let (terms, say) = (run.terms(), run.terms().language);
     let kept = run.continues.iter().map(|earlier| say.base_kept(earlier));
-    kept.chain(idle.iter().map(|pattern| say.protects_nothing(pattern)))
-        .map(|text| Line::new().with(text, Tone::Warn))
-        .collect()
+    let idle = idle.iter().map(|pattern| say.protects_nothing(pattern));
+    let unpriced = terms.limits.usd.filter(|_| agent == Agent::Codex);
+    let warnings = kept.chain(idle).chain(unpriced.map(|_| say.agent_unpriced(agent.name())));
+    let mut lines = opening(say.goal_frozen(&run.leg().frozen.hash()), terms, remark, reader);
+    lines.extend(warnings.map(|text| Line::new().with(text, Tone::Warn)));
+    lines
 }
 
 /// What a session and a shell both print when this happens.
@@ -179,34 +189,33 @@ pub fn headline(run: &Run) -> String {
     }
     let leg = run.leg();
     let round = leg.rounds.last().filter(|_| run.detail().is_none()).map(|last| &last.round);
-    leg.history(leg.rounds.len().saturating_sub(1), |history| {
+    let why = leg.history(leg.rounds.len().saturating_sub(1), |history| {
         rounds::explain(run.decision(), history, round)
-    })
+    });
+    why + &round.and_then(|round| remedy(run, round)).unwrap_or_default()
+}
+
+/// How to mend, in the run's host, what `round` halted it for.
+fn remedy(run: &Run, round: &RoundRecord) -> Option<String> {
+    let (say, agent) = (run.terms().language, run.agent());
+    let flags = match agent {
+        Agent::Claude => format!("--allowedTools {}", round.facts.refused.join(",")),
+        Agent::Codex => "--sandbox workspace-write".into(),
+    };
+    match run.decision() {
+        _ if run.terms().mode.is_review() => None,
+        Decision::GateCannotStart => Some(say.then_mend_gate(agent.sign())),
+        Decision::PlanMode => Some(say.then_leave_plan_mode()),
+        Decision::Split => Some(say.then_settle_split(agent.sign())),
+        Decision::Refused => Some(say.then_allow(&flags, agent.program())),
+        _ => None,
+    }
 }
 
 /// The headline, and what to type next.
 pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
     let say = run.terms().language;
-    let session = run.host.as_ref().map(|host| host.session.as_str());
-    let next = match (run.state(), reader) {
-        _ if run.terms().mode.is_review() || run.terms().is_single_round() => None,
-        _ if run.decision() == Decision::StateEdited => Some(say.then_set_again()),
-        (State::Halted, Reader::InSession) if run.decision() == Decision::Asked => {
-            Some(say.then_answer())
-        }
-        (State::Halted, Reader::InSession) => Some(say.then_resume()),
-        (State::Halted, Reader::AtShell) => Some(
-            session.map_or_else(|| say.then_doctor(), |it| say.then_resume_session(&run.id, it)),
-        ),
-        (State::Ended, Reader::InSession) if run.decision() == Decision::Released => {
-            Some(say.then_look())
-        }
-        (State::Ended, Reader::AtShell) if run.decision() == Decision::Released => {
-            Some(say.then_show())
-        }
-
-        (State::Running | State::Ended, _) => None,
-    };
+    let next = next_step(run, reader);
     let detail = run.detail().unwrap_or_default().lines().map(str::to_owned);
     let coverage = run.leg().rounds.last().and_then(|last| last.round.facts.coverage);
     let partial = coverage.filter(|it| it.is_partial() && run.decision() == Decision::Released);
@@ -222,6 +231,24 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
     [ruling(run.decision().outcome(), &headline(run))].into_iter().chain(more).collect()
 }
 
+fn next_step(run: &Run, reader: Reader) -> Option<String> {
+    let say = run.terms().language;
+    Some(match (run.state(), run.decision(), reader) {
+        _ if run.terms().mode.is_review() || run.terms().is_single_round() => return None,
+        (_, Decision::StateEdited, _) => say.then_set_again(run.agent().sign()),
+        (State::Halted, Decision::Asked, Reader::InSession(agent)) => say.then_answer(agent.sign()),
+        (State::Halted, _, Reader::InSession(agent)) => say.then_resume(agent.sign()),
+        (State::Halted, _, Reader::AtShell) => match (&run.host, run.agent()) {
+            (Some(host), Agent::Claude) => say.then_resume_session(&run.id, &host.session),
+            (Some(host), Agent::Codex) => say.then_resume_in_codex(&run.id, &host.session),
+            (None, _) => say.then_doctor(),
+        },
+        (_, Decision::Released, Reader::InSession(agent)) => say.then_look(agent.sign()),
+        (_, Decision::Released, Reader::AtShell) => say.then_show(),
+        (State::Running | State::Ended, ..) => return None,
+    })
+}
+
 /// How to get the best round's files, where a run has stopped on worse ones.
 fn way_back(run: &Run, reader: Reader) -> Option<String> {
     let is_short_of_goal = run.state() != State::Running && run.decision() != Decision::Released;
@@ -229,15 +256,16 @@ fn way_back(run: &Run, reader: Reader) -> Option<String> {
     Some(run.terms().language.best_round(
         number,
         &match reader {
-            Reader::InSession => format!("/judge-restore {number}"),
+            Reader::InSession(agent) => format!("{}judge-restore {number}", agent.sign()),
             Reader::AtShell => format!("`judgectl restore --round {number} {}`", run.id),
         },
     ))
 }
 
 /// The closing lines of a run whose ledger cannot be read.
-pub fn damage(say: Language, detail: &str) -> Vec<Line> {
-    let more = [detail.to_owned(), say.then_set_again()].map(|text| Line::plain("  ").text(text));
+pub fn damage(say: Language, agent: Agent, detail: &str) -> Vec<Line> {
+    let more = [detail.to_owned(), say.then_set_again(agent.sign())]
+        .map(|text| Line::plain("  ").text(text));
     [ruling(Decision::StateEdited.outcome(), &say.state_edited())].into_iter().chain(more).collect()
 }
 

@@ -55,7 +55,7 @@ fn end(reason: EndReason, is_prompt_waiting: bool) -> HostEvent {
 
 impl Desk {
     fn with_goal() -> Self {
-        let host = Host { session: "s".into(), pid: 1 };
+        let host = Host { agent: Default::default(), session: "s".into(), pid: 1 };
         let situation = Situation {
             host,
             folder: "/example".into(),

@@ -3,19 +3,43 @@
 use std::path::PathBuf;
 
 use anyhow::{Context as _, Result};
+use judgectl_core::agent::Agent;
 use judgectl_core::messages::Language;
 use judgectl_core::run::{Host, State};
 use judgectl_core::run_event::RunEvent;
-use judgectl_core::session::Situation;
+use judgectl_core::session::{HostEvent, Situation};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{self, Environment};
 use judgectl_engine::ledger::{Ledger, RunStore};
 use judgectl_engine::platform;
 use judgectl_engine::session::SessionRunner;
+use judgectl_evidence::Masked;
+use judgectl_evidence::activity::redact;
+use judgectl_evidence::event::Step;
 use judgectl_evidence::secrets::Masker;
 
-use super::folders;
-use super::protocol::{Context, Ticket};
+use super::{Context, Ticket};
+use crate::view::story::Reader;
+
+/// A host itself keeps about this much of a command's output.
+const JOURNALLED_BYTES: usize = 32 << 10;
+
+/// What each host keeps in a way of its own. Some of it is slow to find, and seldom needed.
+pub trait Surroundings {
+    fn agent(&self) -> Agent;
+
+    fn environment(&self, host: u32, context: &Context) -> Result<Environment>;
+
+    /// Where the agent works.
+    fn workspace(&self, context: &Context) -> PathBuf;
+
+    fn added_folders(&self, connection: &Connection) -> Vec<PathBuf>;
+
+    /// The scripts that the agent's shell reads before each command.
+    fn shell_scripts(&self, _: &Connection) -> Vec<PathBuf> {
+        Vec::new()
+    }
+}
 
 pub struct Connection {
     pub context: Context,
@@ -23,22 +47,29 @@ pub struct Connection {
     /// Where the agent works.
     pub folder: PathBuf,
     pub host: Host,
+    /// What the session has cost so far, in dollars, where the host says.
     pub meter: Option<f64>,
+    surroundings: Box<dyn Surroundings>,
 }
 
 impl Connection {
-    /// `None` inside a judge, where a mod that was loaded must do nothing.
-    pub fn new(mut context: Context, pid: u32, meter: Option<f64>) -> Result<Option<Self>> {
+    /// `None` inside a judge, where a hook that was loaded must do nothing.
+    pub fn new(
+        surroundings: impl Surroundings + 'static,
+        mut context: Context,
+        pid: u32,
+    ) -> Result<Option<Self>> {
         let root = &mut context.root;
         *root = root.canonicalize().with_context(|| format!("cannot open {}", root.display()))?;
-        let environment = Environment::of_host(pid, root, context.headless)?;
-        let folder = folders::workspace(&context.root, &context.cwd);
-        let host = Host { session: context.session.clone(), pid };
+        let environment = surroundings.environment(pid, &context)?;
+        let folder = surroundings.workspace(&context);
+        let host = Host { agent: surroundings.agent(), session: context.session.clone(), pid };
         let is_judge = environment.var(environment::IN_JUDGE).is_some();
-        Ok((!is_judge).then_some(Self { context, environment, folder, host, meter }))
+        let (surroundings, meter) = (Box::new(surroundings), None);
+        Ok((!is_judge).then_some(Self { context, environment, folder, host, meter, surroundings }))
     }
 
-    /// For the runs that the mod knows of, less any that another host owns.
+    /// For the runs in the memo, less any that another host owns.
     pub fn runner<'c>(&'c self, watch: &'c dyn Fn(&Ledger, RunEvent)) -> Result<SessionRunner<'c>> {
         Ok(self.runner_of(self.goal()?, watch))
     }
@@ -48,22 +79,22 @@ impl Connection {
         goal: Option<Ledger>,
         watch: &'c dyn Fn(&Ledger, RunEvent),
     ) -> SessionRunner<'c> {
-        let (Context { memo, root, session, .. }, environment) = (&self.context, &self.environment);
+        let (memo, environment) = (&self.context.memo, &self.environment);
         let review = memo.review.as_ref().and_then(|ticket| ticket.open().ok());
         let [goal, review] = [goal, review].map(|run| run.filter(|it| self.owner(it).is_none()));
         let situation = Situation {
             host: self.host.clone(),
             folder: self.folder.clone(),
-            added_folders: folders::added(session, self.host.pid, root, environment),
+            added_folders: self.surroundings.added_folders(self),
             meter: self.meter,
             is_reviewing: self.context.watch.review && memo.drafting.is_none(),
             is_unattended: goal.as_ref().is_some_and(|goal| self.is_driven_by_run(goal)),
         };
-        let shell_scripts = folders::shell_scripts(session, environment);
+        let shell_scripts = self.surroundings.shell_scripts(self);
         SessionRunner { environment, situation, shell_scripts, jobs: None, goal, review, watch }
     }
 
-    /// The goal that the mod knows of, running or halted.
+    /// The goal in the memo, running or halted.
     pub fn goal(&self) -> Result<Option<Ledger>> {
         self.context.memo.goal.as_ref().map(Ticket::open).transpose()
     }
@@ -96,6 +127,20 @@ impl Connection {
         (is_other && platform::is_alive(owner)).then_some(owner)
     }
 
+    /// Whether there is a band to keep up to date, and a pane.
+    pub fn has_display(&self) -> bool {
+        self.host.agent == Agent::Claude && !self.context.headless
+    }
+
+    /// What a command begins with here.
+    pub fn sign(&self) -> char {
+        self.host.agent.sign()
+    }
+
+    pub fn reader(&self) -> Reader {
+        Reader::InSession(self.host.agent)
+    }
+
     pub fn user_config(&self) -> Result<Config> {
         Config::load(&self.environment, None, Project::None)
     }
@@ -110,6 +155,17 @@ impl Connection {
 
     pub fn masker(&self) -> Masker {
         self.environment.masker(Some(&self.folder))
+    }
+
+    /// What the person or the agent said, as it is kept.
+    pub fn for_journal(&self, text: &str) -> Masked {
+        self.quick_masker().mask(text).excerpt(2 * JOURNALLED_BYTES)
+    }
+
+    pub fn tools_ran(&self, steps: impl IntoIterator<Item = Step>) -> HostEvent {
+        let masker = self.quick_masker();
+        let steps = steps.into_iter().map(|step| redact(step, &masker, JOURNALLED_BYTES));
+        HostEvent::ToolsRan(steps.collect())
     }
 
     /// For what is said when there is no frozen goal to say which.

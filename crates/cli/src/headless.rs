@@ -1,25 +1,23 @@
-//! Starts a headless Claude Code with the mod, on a goal that is frozen, and follows its ledger.
+//! Starts a headless host with our hooks, on a goal that is frozen, and follows its ledger.
 //!
 //! The host exits 0 whatever happened, so only the ledger is believed.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
 use std::pin::{Pin, pin};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use judgectl_core::agent::Agent;
 use judgectl_core::decision::Decision;
 use judgectl_core::obstacle::{Obstacle, Patience};
 use judgectl_core::run::{Entry, Run, State};
 use judgectl_core::run_event::RunEvent;
-use judgectl_engine::freeze::Setup;
 use judgectl_engine::ledger::Ledger;
 use judgectl_engine::process::{Ending, Finished, Program};
-use judgectl_engine::{environment, platform, text};
+use judgectl_engine::{environment, platform};
 use judgectl_evidence::secrets::Masker;
 use judgectl_evidence::{Masked, masked};
 
-use super::plugin::{self, Edition};
 use crate::view::obstacles;
 
 const GLANCE: Duration = Duration::from_millis(50);
@@ -33,11 +31,34 @@ const TO_GO_ON: Duration = Duration::from_secs(30);
 /// How long it has at least for its own start and the first try of the gates.
 const TO_START: Duration = Duration::from_secs(120);
 
+/// What differs between the hosts.
+pub trait Launcher {
+    fn agent(&self) -> Agent;
+
+    /// The host with our hooks, ready for a prompt on its standard input. It goes on with `session`
+    /// if there is one.
+    fn program(&mut self, args: &[OsString], session: Option<&str>, run: &Run) -> Result<Program>;
+
+    /// The prompt that gives the command of this `name`.
+    fn command(&self, name: &str) -> String;
+
+    /// Whether another try may do better, now that a host has ended with `run` as it is.
+    fn tries_again(&mut self, _: &Run) -> bool {
+        false
+    }
+
+    /// Where to look if no hook has run.
+    fn why_absent(&self) -> &'static str;
+
+    /// What the host said of its own end.
+    fn last_words(&self, finished: &Finished) -> String;
+}
+
 pub struct Headless {
-    claude: PathBuf,
+    pub launcher: Box<dyn Launcher>,
     pub args: Vec<OsString>,
     pub max_wait: Duration,
-    on_signal: OnSignal,
+    pub on_signal: OnSignal,
 }
 
 /// What becomes of the run when judgectl is asked to end.
@@ -60,14 +81,9 @@ pub enum Task<'t> {
 type Watcher<'w> = &'w dyn Fn(&Run, RunEvent);
 
 impl Headless {
-    pub fn for_run(claude: &Path, setup: &Setup, on_signal: OnSignal) -> Self {
-        let (args, max_wait) = (setup.agent_args.clone(), setup.max_wait.unwrap_or_default());
-        Self { claude: claude.into(), args, max_wait, on_signal }
-    }
-
     /// Returns once no host runs, with the outcome in the ledger unless a signal has kept the run.
     pub async fn work_on(
-        &self,
+        &mut self,
         ledger: &mut Ledger,
         mut task: Task<'_>,
         masker: &Masker,
@@ -107,14 +123,14 @@ impl Headless {
         let run = &ledger.run;
         let is_unexplained = run.decision() == Decision::NotJudged && run.detail() == Some("");
         if is_unexplained || run.state() == State::Running && run.has_unjudged_turn() {
-            ledger.halt(Decision::NotJudged, why_unjudged(run, &finished, masker))?;
+            ledger.halt(Decision::NotJudged, self.why_unjudged(run, &finished, masker))?;
         }
         Ok(())
     }
 
     /// Gives `task` to a host, and waits for its end. `None` if a signal ended it.
     async fn host(
-        &self,
+        &mut self,
         ledger: &mut Ledger,
         task: Task<'_>,
         mut signal: Pin<&mut impl Future<Output = ()>>,
@@ -123,22 +139,18 @@ impl Headless {
         let mut session = None;
         if !matches!(task, Task::Begin(_)) {
             if let Some(last) = ledger.run.host.clone() {
-                session = Some(last.session.clone());
+                session = (last.agent == self.launcher.agent()).then(|| last.session.clone());
                 // This stops a clock that it left running.
                 ledger.record(Entry::Hosted(last))?;
             }
             ledger.record(Entry::Resumed)?;
         }
-        let (prompt, has_begun) = (prompt(task, &ledger.run), ledger.run.has_begun());
-        let mut edition = if has_begun { Edition::Unchecked } else { Edition::Usual };
+        let prompt = self.prompt(task, &ledger.run);
         loop {
             let head = ledger.head().to_owned();
-            let folder = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
-            plugin::unpack(folder.path(), &std::env::current_exe()?, edition)?;
-            let host = Program::new([&self.claude, Path::new("-p")])
-                .args(["--plugin-dir".as_ref(), folder.path()])
-                .args(&self.args)
-                .args(session.iter().flat_map(|id| ["--resume", id.as_str()]))
+            let host = self
+                .launcher
+                .program(&self.args, session.as_deref(), &ledger.run)?
                 .in_folder(&ledger.run.session_folder)
                 .env(environment::RUN, ledger.folder())
                 .env(environment::MAX_WAIT, self.max_wait.as_secs().to_string())
@@ -146,16 +158,10 @@ impl Headless {
             let Some(finished) = self.start(host, ledger, signal.as_mut(), watch).await? else {
                 return Ok(None);
             };
-            let run = &ledger.run;
-            let is_unstarted =
-                run.host.is_some() && !run.has_begun() && run.state() == State::Running;
             if session.is_some() && ledger.head() == head {
                 // The host has not kept that conversation, so a new one must do.
                 session = None;
-            } else if is_unstarted && edition == Edition::Usual {
-                // Where Bash is denied, the skill cannot check that mods are on. This one has shown it.
-                edition = Edition::Unchecked;
-            } else {
+            } else if !self.launcher.tries_again(&ledger.run) {
                 return Ok(Some(finished));
             }
         }
@@ -177,11 +183,11 @@ impl Headless {
                 }
                 decision = self.follow(ledger, watch) => decision,
             };
-            // Before the host is ended, or the mod could put that down as a round that crashed.
+            // Before the host is ended, or a hook could put that down as a round that crashed.
             followed = decision.and_then(|decision| self.halt(ledger, decision, watch));
             Ending::Stopped
         });
-        let cannot_start = || format!("cannot start {}", self.claude.display());
+        let cannot_start = || format!("cannot start {}", self.launcher.agent().program());
         let finished = finished.await.with_context(cannot_start)?;
         followed?;
         ledger.follow(watch)?;
@@ -216,40 +222,34 @@ impl Headless {
             None => Ok(()),
         }
     }
-}
 
-/// Works on the goal with a second mod in place of the model, so that the turn costs nothing.
-pub async fn rehearse(claude: &Path, ledger: &mut Ledger, masker: &Masker) -> Result<()> {
-    let folder = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
-    let manifest = r#"{"name": "judgectl-rehearsal", "hooks": "./hooks.json"}"#;
-    text::write(&folder.path().join(".claude-plugin/plugin.json"), manifest)?;
-    text::write(&folder.path().join("hooks.json"), r#"{"modules": ["./rehearsal.ts"]}"#)?;
-    text::write(&folder.path().join("rehearsal.ts"), include_str!("../../../../mod/rehearsal.ts"))?;
-    let flags =
-        ["--no-session-persistence", "--max-turns", "1", "--plugin-dir"].map(OsString::from);
-    let args = [flags.as_slice(), &[folder.path().into()]].concat();
-    let host = Headless { args, ..Headless::for_run(claude, &ledger.setup()?, OnSignal::Cancel) };
-    host.work_on(ledger, Task::Begin(""), masker, &|_, _| {}).await
+    fn prompt(&self, task: Task, run: &Run) -> String {
+        let terms = run.terms();
+        let text = match task {
+            Task::Begin(typed) if !typed.trim().is_empty() => typed.into(),
+            Task::Resume if run.has_begun() => return self.launcher.command("judge-resume"),
+            Task::GoOn if run.has_begun() => {
+                let task = run.continuation().unwrap_or_else(|| terms.goal.text.to_string());
+                format!("{}\n\n{task}", terms.language.prompt_go_on())
+            }
+            _ => terms.goal.text.to_string(),
+        };
+        format!("{} {text}", self.launcher.command("judge"))
+    }
+
+    fn why_unjudged(&self, run: &Run, finished: &Finished, masker: &Masker) -> Masked {
+        let absence = if run.host.is_none() { self.launcher.why_absent() } else { "" };
+        let ending = masker.mask(&finished.ending.to_string());
+        let said = masker.mask(&self.launcher.last_words(finished)).trimmed().excerpt(1000);
+        let program = self.launcher.agent().program();
+        masked!("{} {} ended ({}).\n{}", absence, program, ending, said).trimmed()
+    }
 }
 
 impl OnSignal {
     fn decision(self) -> Option<Decision> {
         (self == Self::Cancel).then_some(Decision::Interrupted)
     }
-}
-
-fn prompt(task: Task, run: &Run) -> String {
-    let terms = run.terms();
-    let text = match task {
-        Task::Begin(typed) if !typed.trim().is_empty() => typed.into(),
-        Task::Resume if run.has_begun() => return "/judgectl:judge-resume".into(),
-        Task::GoOn if run.has_begun() => {
-            let task = run.continuation().unwrap_or_else(|| terms.goal.text.to_string());
-            format!("{}\n\n{task}", terms.language.prompt_go_on())
-        }
-        _ => terms.goal.text.to_string(),
-    };
-    format!("/judgectl:judge {text}")
 }
 
 /// How long the ledger may stay as it is before the host is ended.
@@ -262,17 +262,4 @@ fn patience(run: &Run) -> Option<Duration> {
         State::Running => Some(TO_GO_ON),
         State::Halted | State::Ended => Some(TO_LEAVE),
     }
-}
-
-fn why_unjudged(run: &Run, finished: &Finished, masker: &Masker) -> Masked {
-    let cause = match run.host {
-        Some(_) => "claude ended",
-        None => {
-            "The mod did not load: look for disableAllHooks or --safe-mode, or ask your \
-             administrator about allowManagedHooksOnly and allowManagedModsOnly. claude ended"
-        }
-    };
-    let ending = masker.mask(&finished.ending.to_string());
-    let said = masker.mask(&format!("{}\n{}", finished.stdout.trim(), finished.stderr.trim()));
-    masked!("{} ({}).\n{}", cause, ending, said.trimmed().excerpt(1000)).trimmed()
 }

@@ -5,14 +5,14 @@ use judgectl_core::goal::Goal;
 use judgectl_core::run::Entry;
 use judgectl_engine::freeze::{Contract, idle_patterns};
 use judgectl_engine::judges::{Panel, check_accounts};
-use judgectl_engine::ledger::{Ledger, RunStore};
+use judgectl_engine::ledger::Ledger;
 use judgectl_engine::request::{GoalRequest, Start};
+use judgectl_engine::starting::start_goal;
 use judgectl_snapshot::{Tree, commit_of};
 
 use super::connection::Connection;
 use super::past_work::PastWork;
-use crate::view::Line;
-use crate::view::story::{self, Reader};
+use crate::view::{Line, story};
 
 /// A new run, and its opening lines. With no goal or with `--base`, it is of work already done.
 pub async fn freeze(
@@ -25,7 +25,7 @@ pub async fn freeze(
     let is_done = !has_goal || matches!(request.start, Start::Revision(_));
     let past = is_done.then(|| PastWork::of(connection)).transpose()?;
     if let Some(past) = past.as_ref().filter(|_| !has_goal) {
-        ensure!(!past.requests.is_empty(), connection.language().nothing_asked());
+        ensure!(!past.requests.is_empty(), connection.language().nothing_asked(connection.sign()));
         request.text = Goal::text_of(&past.requests).into();
         if !matches!(request.start, Start::Revision(_)) {
             let commit = past.commit.clone().or_else(|| commit_of(folder, "HEAD"));
@@ -36,21 +36,16 @@ pub async fn freeze(
     let panel = Panel::for_goal(&config, environment)?.ready(environment).await?;
     let contract = Contract::for_goal(request, &config, &panel, &masker)?;
     let contract = contract.with_files(folder, &environment.home, &masker)?;
-    let mut contract = contract.with_trials(&config, environment, folder).await;
-    let usd = contract.list_requirements(environment, &masker).await;
-    let store = RunStore::new(environment);
     let (mut ledger, idle) =
-        store.start_goal(folder, &contract, &config.personal_protect, &request.start)?;
-    ledger.spend(usd)?;
+        start_goal(contract, &request.start, folder, &config, environment).await?;
     if let Some(past) = past {
         ledger.journal().append(&past.events)?;
         ledger.record(Entry::Adopted { has_base: request.start != Start::Fresh })?;
     }
 
-    let say = contract.terms.language;
-    let title = say.goal_frozen(&ledger.run.leg().frozen.hash());
-    let opening = story::opening(title, &contract.terms, panel.remark(say), Reader::InSession);
-    let lines = [opening, story::start_remarks(&ledger.run, &idle)].concat();
+    let remark = panel.remark(ledger.run.terms().language);
+    let lines =
+        story::beginning(&ledger.run, connection.host.agent, remark, &idle, connection.reader());
     Ok((ledger, lines))
 }
 
@@ -67,7 +62,7 @@ pub async fn amend(
     );
     ensure!(
         request.start == Start::Usual,
-        "an amended goal keeps its base; to move that, set it anew with /judge"
+        "an amended goal keeps its base; to move that, set the goal anew"
     );
     let (before, masker) = (ledger.contract()?, connection.masker());
     check_accounts(&before.setup.judges, environment).await?;

@@ -1,8 +1,10 @@
-//! What a session shows of its runs, gathered into the reply to the mod.
+//! What a session shows of its runs, gathered into the reply to its host.
 
 use std::cell::{RefCell, RefMut};
 use std::fs;
 
+use judgectl_core::agent::Agent;
+use judgectl_core::decision::Decision;
 use judgectl_core::obstacle::Obstacle;
 use judgectl_core::run::State;
 use judgectl_core::run_event::{Pause, RunEvent};
@@ -10,12 +12,10 @@ use judgectl_engine::ledger::{Ledger, PROGRESS};
 use judgectl_engine::session::SessionRunner;
 use judgectl_engine::{notify, text};
 
-use super::connection::Connection;
-use super::protocol::{Memo, Progress, Reply, Ticket};
-use crate::view::Line;
+use super::{Connection, Memo, Progress, Reply, Ticket};
 use crate::view::board::{self, Board};
 use crate::view::json::Report;
-use crate::view::story::{self, Reader};
+use crate::view::{Line, story};
 
 pub struct Screen<'c> {
     connection: &'c Connection,
@@ -80,13 +80,13 @@ impl<'c> Screen<'c> {
             RunEvent::TakenUp => self.log([Line::plain(say.taken_up())]),
             RunEvent::Continued => self.reply().prompt = run.continuation(),
             RunEvent::Paused(pause) => self.log([Line::plain(match pause {
-                Pause::EndedEarly => say.goal_kept(),
-                Pause::UsageLimit => say.host_goes_on(),
+                Pause::UsageLimit if run.agent() == Agent::Claude => say.host_goes_on(),
+                Pause::EndedEarly | Pause::UsageLimit => say.goal_kept(self.connection.sign()),
                 Pause::PersonFirst => say.yours_first(),
                 Pause::BackgroundWork => say.judged_later(),
             })]),
             RunEvent::Concluded => {
-                self.log(story::closing(run, Reader::InSession));
+                self.log(story::closing(run, self.connection.reader()));
                 // `judgectl run` announces its own goal.
                 if !run.terms().mode.is_review() && !self.connection.is_driven_by_run(ledger) {
                     let frozen = ledger.setup().ok().map(|setup| setup.notify);
@@ -102,20 +102,20 @@ impl<'c> Screen<'c> {
         self.reply().logs.extend(lines.into_iter().map(|line| line.to_string().trim().to_owned()));
     }
 
-    pub fn announce(&self, headline: String, report: Report, command: Option<Vec<String>>) {
+    fn announce(&self, headline: String, report: Report, command: Option<Vec<String>>) {
         self.reply().toast = Some(headline);
         self.news.replace(Some((report, command)));
     }
 
     /// The mod reads this while a turn or a round is under way. Nothing depends on it.
     fn leave(&self, ledger: &Ledger, progress: Progress) {
-        if !self.connection.context.headless {
+        if self.connection.has_display() {
             let json = serde_json::to_vec(&progress).expect("progress is plain data");
             let _ = text::write(&ledger.folder().join(PROGRESS), json);
         }
     }
 
-    /// Tells the mod what to remember of the session's runs, and what to show for them.
+    /// Tells the host what to remember of the session's runs, and what to show for them.
     pub fn settle(&self, SessionRunner { goal, review, .. }: &SessionRunner) {
         let is_open = |ledger: &&Ledger| ledger.run.state() != State::Ended;
         let is_running = |ledger: &&Ledger| ledger.run.state() == State::Running;
@@ -148,6 +148,22 @@ impl<'c> Screen<'c> {
                 ledger.tidy();
             }
         }
+    }
+
+    /// Ends a run whose state cannot be trusted, loudly.
+    pub fn give_up(&self, error: &anyhow::Error) {
+        let connection = self.connection;
+        let (say, detail) =
+            (connection.language(), connection.masker().mask(&format!("{error:#}")));
+        let goal = connection.context.memo.goal.as_ref();
+        if let Some(mut ledger) = goal.and_then(|ticket| Ledger::open(&ticket.folder, None).ok()) {
+            let _ = ledger.halt(Decision::StateEdited, detail.clone());
+        }
+        self.log(story::damage(say, connection.host.agent, &detail));
+        self.announce(say.state_edited(), Report::of_damage(&detail), None);
+        let mut reply = self.reply();
+        reply.memo = Memo { reviewing: reply.memo.reviewing, ..Memo::default() };
+        (reply.progress, reply.prompt) = (Some(Progress::default()), None);
     }
 
     /// Runs the `notify` command, if there is news for it.

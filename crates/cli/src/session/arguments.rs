@@ -85,7 +85,8 @@ pub fn criterion(text: &str) -> Result<(usize, &str)> {
     let digits = text.trim_start().trim_start_matches(['C', 'c', 'Ｃ', 'ｃ']);
     let rest = digits.trim_start_matches(char::is_numeric);
     let number = digits[..digits.len() - rest.len()].nfkc().collect::<String>().parse();
-    let number = number.ok().context("name one criterion, as in: /judge-waive C2 it can wait")?;
+    let number =
+        number.ok().context("name one criterion and then your reason, as in: C2 it can wait")?;
     Ok((number, rest.trim_start_matches([':', '：', ',', '、']).trim()))
 }
 

@@ -1,4 +1,4 @@
-//! The slash commands, which only the person can give.
+//! The commands of a session, which only the person can give.
 
 use std::path::Path;
 
@@ -15,13 +15,9 @@ use judgectl_engine::{checkpoints, detect, environment};
 use judgectl_evidence::plain;
 use unicode_normalization::UnicodeNormalization;
 
-use super::connection::Connection;
-use super::protocol::CommandAnswer;
-use super::screen::Screen;
-use super::{arguments, setting};
+use super::{CommandAnswer, Connection, Screen, arguments, setting};
 use crate::BAD_INPUT;
-use crate::view::story::{self, Reader};
-use crate::view::{self, Line, Tone, joined};
+use crate::view::{self, Line, Tone, joined, story};
 
 const REASON_BYTES: usize = 1000;
 
@@ -62,8 +58,8 @@ impl Commands<'_> {
         self.screen.reply().answer = Some(CommandAnswer { text: joined(lines), code });
     }
 
-    /// This session's latest goal. The mod has no ticket for one that ended, or that `run` set.
-    fn latest_goal(&self) -> Result<Option<Ledger>> {
+    /// This session's latest goal. The memo has no ticket for one that ended, or that `run` set.
+    pub fn latest_goal(&self) -> Result<Option<Ledger>> {
         let connection = self.connection;
         let is_ours =
             |it: &Ledger| connection.is_of_session(it) && !it.run.terms().mode.is_review();
@@ -77,13 +73,16 @@ impl Commands<'_> {
             return Ok(None);
         };
         match self.connection.owner(&goal) {
-            Some(owner) => Err(anyhow!(goal.run.terms().language.owned_elsewhere(owner))),
+            Some(owner) => Err(anyhow!(
+                goal.run.terms().language.owned_elsewhere(goal.run.agent().name(), owner)
+            )),
             None => Ok(Some(goal)),
         }
     }
 
     fn goal_to_change(&self) -> Result<Ledger> {
-        self.open_goal()?.with_context(|| self.connection.language().no_goal())
+        self.open_goal()?
+            .with_context(|| self.connection.language().no_goal(self.connection.sign()))
     }
 
     async fn set_goal(&self, args: &str) -> Result<()> {
@@ -153,7 +152,7 @@ impl Commands<'_> {
         runner.handle(HostEvent::GoalSet).await?;
         self.screen.settle(&runner);
         if let Some(goal) = runner.goal.take_if(|goal| goal.run.state() != State::Running) {
-            self.answer(story::closing(&goal.run, Reader::InSession), exit_code(&goal));
+            self.answer(story::closing(&goal.run, self.connection.reader()), exit_code(&goal));
         }
         Ok(runner.goal)
     }
@@ -209,7 +208,7 @@ impl Commands<'_> {
         let mut ledger = self.goal_to_change()?;
         ledger
             .halt(decision, self.connection.masker().mask(reason.trim()).excerpt(REASON_BYTES))?;
-        self.answer(story::closing(&ledger.run, Reader::InSession), exit_code(&ledger));
+        self.answer(story::closing(&ledger.run, self.connection.reader()), exit_code(&ledger));
         self.screen.settle(&self.connection.runner_of(Some(ledger), &|_, _| {}));
         Ok(())
     }
@@ -220,27 +219,33 @@ impl Commands<'_> {
         let mut ledger = self
             .latest_goal()?
             .or_else(newest)
-            .with_context(|| self.connection.language().no_goal())?;
+            .with_context(|| self.connection.language().no_goal(self.connection.sign()))?;
         let say = ledger.run.terms().language;
         let Some(name) = CheckpointName::parse(&args.nfkc().collect::<String>()) else {
             let table = view::checkpoints::table(&checkpoints::list(&ledger)?, say);
-            self.answer([Line::plain(say.restore_usage())].into_iter().chain(table), BAD_INPUT);
+            self.answer(
+                [Line::plain(say.restore_usage(self.connection.sign()))].into_iter().chain(table),
+                BAD_INPUT,
+            );
             return Ok(());
         };
         let target = checkpoints::find(&ledger, &name)?;
         let restored = checkpoints::restore(&mut ledger, &target, Some(self.connection.host.pid))?;
-        self.answer(view::checkpoints::restored(&ledger, &target, &restored, Reader::InSession), 0);
+        self.answer(
+            view::checkpoints::restored(&ledger, &target, &restored, self.connection.reader()),
+            0,
+        );
         Ok(())
     }
 
     fn status(&self) -> Result<()> {
         let Some(ledger) = self.latest_goal()? else {
-            self.answer([self.connection.language().no_goal()], BAD_INPUT);
+            self.answer([self.connection.language().no_goal(self.connection.sign())], BAD_INPUT);
             return Ok(());
         };
         let context = &self.connection.context;
-        let mut lines = story::status(&ledger.run, context.columns, Reader::InSession);
-        if !context.headless {
+        let mut lines = story::status(&ledger.run, context.columns, self.connection.reader());
+        if self.connection.has_display() {
             lines.insert(0, Line::new().with(ledger.run.terms().language.pane_keys(), Tone::Dim));
             self.screen.reply().pane = Some(std::mem::take(&mut lines));
         }

@@ -1,0 +1,17 @@
+//! What a session does and shows, in any host. A host's module gives it a [`Context`], and passes
+//! its [`Reply`] on.
+
+mod arguments;
+mod commands;
+mod connection;
+mod exchange;
+pub mod guarding;
+mod past_work;
+mod screen;
+mod setting;
+
+pub use self::arguments::{is_option, parse as parse_request};
+pub use self::commands::Commands;
+pub use self::connection::{Connection, Surroundings};
+pub use self::exchange::*;
+pub use self::screen::Screen;
