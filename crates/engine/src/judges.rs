@@ -54,6 +54,9 @@ pub struct Judge {
     /// Whether `ANTHROPIC_MODEL` stands in for `model`, which the provider may not have.
     #[serde(default)]
     pub uses_sessions_model: bool,
+    /// The program that `program` launches, where its sandbox has to be shown that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub native: Option<PathBuf>,
 }
 
 /// What a judge is asked, and where.
@@ -121,6 +124,8 @@ struct Readiness {
     vendor: String,
     /// Whether `ANTHROPIC_MODEL` is the only model that the provider is known to have.
     has_one_model: bool,
+    /// See [`Judge::native`].
+    native: Option<PathBuf>,
 }
 
 /// Gives the judge's program, set in an empty folder and with the packet on its input.

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::{sleep, timeout};
 
 use crate::environment::Environment;
@@ -52,6 +52,13 @@ pub struct Program {
     command: Command,
     input: String,
     stop_flood: bool,
+}
+
+/// What a program is sent before its input, and must answer well to be sent that input at all.
+pub struct Challenge<'a> {
+    pub question: &'a str,
+    /// Is given the output so far. `None` until that holds the whole answer.
+    pub is_met: &'a dyn Fn(&str) -> Option<bool>,
 }
 
 pub struct Finished {
@@ -141,32 +148,53 @@ impl Program {
     }
 
     pub async fn run(self, limit: Duration) -> io::Result<Finished> {
-        self.run_until(async {
-            sleep(limit).await;
-            Ending::TimedOut(limit)
-        })
-        .await
+        self.run_until(after(limit)).await
     }
 
     /// Runs until the program exits or `stop` says why it must.
-    pub async fn run_until(mut self, stop: impl Future<Output = Ending>) -> io::Result<Finished> {
+    pub async fn run_until(self, stop: impl Future<Output = Ending>) -> io::Result<Finished> {
+        self.attend(None, stop).await
+    }
+
+    /// If the program fails the `challenge`, its input ends there.
+    pub async fn run_with(self, challenge: Challenge<'_>, limit: Duration) -> io::Result<Finished> {
+        self.attend(Some(challenge), after(limit)).await
+    }
+
+    async fn attend(
+        mut self,
+        challenge: Option<Challenge<'_>>,
+        stop: impl Future<Output = Ending>,
+    ) -> io::Result<Finished> {
         let began = Instant::now();
         let group = Group::new()?;
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = group.spawn(&mut self.command)?;
         let (stdin, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
 
-        let (flood, mut stdout, mut stderr) =
-            (Notify::new(), Capture::default(), Capture::default());
+        let flood = Notify::new();
+        let [stdout, stderr] = [(); 2].map(|()| watch::Sender::new(Capture::default()));
         let feed = async {
-            if let Some(mut stdin) = stdin {
-                // A program is free not to read its input.
-                let _ = stdin.write_all(self.input.as_bytes()).await;
+            let Some(mut stdin) = stdin else { return };
+            // A program is free not to read its input.
+            if let Some(Challenge { question, is_met }) = challenge {
+                let _ = stdin.write_all(question.as_bytes()).await;
+                let (mut printed, mut verdict) = (stdout.subscribe(), None);
+                let is_answered = |output: &Capture| {
+                    verdict = is_met(&String::from_utf8_lossy(&output.head));
+                    verdict.is_some()
+                };
+                let _ = printed.wait_for(is_answered).await;
+                if verdict != Some(true) {
+                    return;
+                }
             }
+            let _ = stdin.write_all(self.input.as_bytes()).await;
         };
         let ending = {
-            let talk =
-                async { tokio::join!(feed, stdout.fill(out, &flood), stderr.fill(err, &flood)) };
+            let talk = async {
+                tokio::join!(feed, fill(&stdout, out, &flood), fill(&stderr, err, &flood))
+            };
             let mut talk = std::pin::pin!(futures_util::future::maybe_done(talk));
             let mut end = std::pin::pin!(async {
                 let ending = tokio::select! {
@@ -189,6 +217,7 @@ impl Program {
         if matches!(ending, Ending::Exited(status) if platform::was_interrupted(status)) {
             sleep(OUR_TURN).await;
         }
+        let [stdout, stderr] = [stdout, stderr].map(|it| it.send_replace(Capture::default()));
         let ending = if self.stop_flood && stdout.lost { Ending::Flooded } else { ending };
         Ok(Finished {
             ending,
@@ -196,6 +225,26 @@ impl Program {
             stderr: stderr.into_text(),
             took: began.elapsed(),
         })
+    }
+}
+
+async fn after(limit: Duration) -> Ending {
+    sleep(limit).await;
+    Ending::TimedOut(limit)
+}
+
+async fn fill(
+    capture: &watch::Sender<Capture>,
+    pipe: Option<impl AsyncRead + Unpin>,
+    flood: &Notify,
+) {
+    let Some(mut pipe) = pipe else { return };
+    let mut buffer = vec![0; 64 << 10];
+    while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
+        capture.send_modify(|capture| capture.add(&buffer[..count]));
+        if capture.borrow().lost {
+            flood.notify_one();
+        }
     }
 }
 
@@ -208,18 +257,13 @@ struct Capture {
 }
 
 impl Capture {
-    async fn fill(&mut self, pipe: Option<impl AsyncRead + Unpin>, flood: &Notify) {
-        let Some(mut pipe) = pipe else { return };
-        let mut buffer = vec![0; 64 << 10];
-        while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
-            let (head, tail) = buffer[..count].split_at(count.min(KEPT_BYTES - self.head.len()));
-            self.head.extend_from_slice(head);
-            self.tail.extend(tail);
-            if self.tail.len() > KEPT_BYTES {
-                self.tail.drain(..self.tail.len() - KEPT_BYTES);
-                self.lost = true;
-                flood.notify_one();
-            }
+    fn add(&mut self, bytes: &[u8]) {
+        let (head, tail) = bytes.split_at(bytes.len().min(KEPT_BYTES - self.head.len()));
+        self.head.extend_from_slice(head);
+        self.tail.extend(tail);
+        if self.tail.len() > KEPT_BYTES {
+            self.tail.drain(..self.tail.len() - KEPT_BYTES);
+            self.lost = true;
         }
     }
 

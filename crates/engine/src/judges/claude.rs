@@ -1,14 +1,14 @@
 //! `claude -p` as a judge.
 
 mod account;
+mod input;
 mod limits;
 mod output;
-mod pictures;
 
 use std::io;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use judgectl_evidence::quote::quote;
 use semver::Version;
@@ -16,11 +16,10 @@ use semver::Version;
 use self::account::Account;
 pub use self::account::check as check_account;
 use super::{
-    Judge, JudgeContext, JudgeProgram, MOST_STEPS, NewProgram, Readable, Readiness, Response,
-    system_prompt, version,
+    Judge, JudgeContext, JudgeProgram, MOST_STEPS, NewProgram, PROBE_TIMEOUT, Readable, Readiness,
+    Response, system_prompt, version,
 };
 use crate::environment::{Environment, read_json, settings_env};
-use crate::process::Program;
 
 /// The first that loads mods, and the oldest that these flags were tried on.
 const OLDEST: Version = Version::new(2, 1, 287);
@@ -49,7 +48,7 @@ impl JudgeProgram for Claude {
         );
         let (version, account) = (version?, account?);
         let has_one_model = !account.is_direct() && names_one_model(judge, environment);
-        Ok(Readiness { version, vendor: account.describe(), has_one_model })
+        Ok(Readiness { version, vendor: account.describe(), has_one_model, native: None })
     }
 
     async fn prove_limits(
@@ -58,9 +57,11 @@ impl JudgeProgram for Claude {
         readable: &Readable,
         environment: &Environment,
     ) -> Result<()> {
-        limits::proven(judge, readable, environment, account::overrides(environment))
-            .await
-            .map(drop)
+        let program = || judge.program(environment);
+        let finished =
+            limits::run_confined(program, readable, environment, PROBE_TIMEOUT).await??;
+        ensure!(finished.ending.is_success(), "claude did not answer ({})", finished.ending);
+        Ok(())
     }
 
     async fn ask(
@@ -69,54 +70,39 @@ impl JudgeProgram for Claude {
         program: &NewProgram<'_>,
         context: &JudgeContext<'_>,
     ) -> io::Result<Response> {
-        let without_tools = |program| {
-            limits::without_tools(program, account::overrides(context.environment))
-                .args(["--system-prompt", &system_prompt(None)])
+        let (environment, images) = (context.environment, input::images(context.pictures)?);
+        let asking = |readable: Option<&Readable>, closing: &str| {
+            let model = (!judge.uses_sessions_model).then(|| ["--model", model(judge)]);
+            // The reply takes a turn too.
+            let turns = (MOST_STEPS + 1).to_string();
+            (program().args(model.into_iter().flatten()))
+                .args(["--max-turns", &turns, "--system-prompt", &system_prompt(readable)])
+                .map_input(|packet| input::message(&images, &(packet + closing)))
         };
-        let readable = context.readable().await?;
-        let limits = match &readable {
-            Some(readable) => limits::proven(
-                judge,
-                readable,
-                context.environment,
-                account::overrides(context.environment),
-            )
-            .await
-            .ok(),
-            None => None,
+        let without_tools = async |closing: &str| {
+            let program = limits::without_tools(asking(None, closing), environment);
+            io::Result::Ok(output::read(&program.run(judge.timeout).await?).0)
         };
-        let Some(limits) = limits else {
-            let (response, _) = run(judge, without_tools(program()), context).await?;
-            return Ok(response.without_tools(context));
+
+        let Some(readable) = context.readable().await? else { return without_tools("").await };
+        let reading = || asking(Some(&readable), "");
+        let Ok(finished) =
+            limits::run_confined(reading, &readable, environment, judge.timeout).await?
+        else {
+            return Ok(without_tools("").await?.without_tools(context));
         };
-        let prompt = system_prompt(readable.as_ref());
-        let reading = limits.apply(program()).args(["--system-prompt", &prompt]);
-        let (first, unfinished) = run(judge, reading, context).await?;
+        let (first, unfinished) = output::read(&finished);
         let Some(read) = unfinished else { return Ok(first) };
 
         // Its session is not kept, so what it read is handed back.
         let read = quote(&context.masker.mask(&read), RECALLED_BYTES);
-        let closing = program().map_input(|packet| {
-            format!("{packet}\n# Your steps are used up\nThis is what your tools returned:\n{read}\nReply now, in the form above.\n")
-        });
-        let (mut last, _) = run(judge, without_tools(closing), context).await?;
+        let closing = format!(
+            "\n# Your steps are used up\nThis is what your tools returned:\n{read}\nReply now, in the form above.\n"
+        );
+        let mut last = without_tools(&closing).await?;
         last.usage += &first.usage;
         Ok(last)
     }
-}
-
-/// Also gives what its tools returned, if it ran out of steps.
-async fn run(
-    judge: &Judge,
-    program: Program,
-    context: &JudgeContext<'_>,
-) -> io::Result<(Response, Option<String>)> {
-    let model = (!judge.uses_sessions_model).then(|| ["--model", model(judge)]);
-    // The reply takes a turn too.
-    let turns = (MOST_STEPS + 1).to_string();
-    let program = program.args(model.into_iter().flatten()).args(["--max-turns", &turns]);
-    let program = pictures::attach(program, context.pictures)?;
-    Ok(output::read(&program.run(judge.timeout).await?))
 }
 
 pub async fn check_version(program: &Path, environment: &Environment) -> Result<Option<Version>> {

@@ -75,12 +75,13 @@ impl JudgeProgram for Codex {
     }
 
     async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness> {
-        let (version, vendor) = tokio::join!(
+        let (version, vendor, native) = tokio::join!(
             version::at_least(OLDEST, &judge.program, environment),
-            vendor(judge, environment)
+            vendor(judge, environment),
+            limits::find_native(judge, environment)
         );
         // Without a login, its version does not matter.
-        Ok(Readiness { vendor: vendor?, version: version?, has_one_model: false })
+        Ok(Readiness { vendor: vendor?, version: version?, has_one_model: false, native })
     }
 
     async fn prove_limits(
@@ -100,13 +101,13 @@ impl JudgeProgram for Codex {
     ) -> io::Result<Response> {
         let readable = context.readable().await?;
         let limits = match &readable {
-            Some(readable) => limits::proven(judge, readable, context.environment).await.ok(),
+            Some(readable) => {
+                let proof = limits::proven(judge, readable, context.environment);
+                tokio::join!(proof, limits::provide_git(readable, context.masker)).0.ok()
+            }
             None => None,
         };
         let readable = readable.filter(|_| limits.is_some());
-        if let Some(readable) = &readable {
-            limits::provide_git(readable, context.masker).await;
-        }
         let folder = platform::private_temporary_folder()?;
         let instructions = folder.path().join("instructions.md");
         fs::write(&instructions, system_prompt(readable.as_ref()))?;

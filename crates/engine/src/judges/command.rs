@@ -15,7 +15,12 @@ pub struct Command;
 #[async_trait(?Send)]
 impl JudgeProgram for Command {
     async fn check(&self, judge: &Judge, _: &Environment) -> Result<Readiness> {
-        Ok(Readiness { version: None, vendor: judge.usual_vendor(), has_one_model: false })
+        Ok(Readiness {
+            version: None,
+            vendor: judge.usual_vendor(),
+            has_one_model: false,
+            native: None,
+        })
     }
 
     async fn ask(

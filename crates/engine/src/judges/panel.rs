@@ -82,6 +82,7 @@ impl Panel {
                 model,
                 timeout,
                 uses_sessions_model: false,
+                native: None,
             });
         }
         Ok(Self { judges, vendors: BTreeMap::new(), is_default: false, codex_absence: None })
@@ -116,7 +117,8 @@ impl Panel {
             found[1] = self.judges[1].examine(environment).await;
         }
         let seat = |(judge, found): (&mut Judge, Result<Readiness>)| {
-            let Readiness { version, mut vendor, has_one_model } = found?;
+            let Readiness { version, mut vendor, has_one_model, native } = found?;
+            judge.native = native;
             judge.uses_sessions_model = has_one_model && (self.is_default || judge.model.is_none());
             if judge.uses_sessions_model {
                 vendor += ", ANTHROPIC_MODEL";

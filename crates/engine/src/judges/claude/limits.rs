@@ -1,18 +1,22 @@
 //! Keeps `claude -p` to what a judge may read, and has it prove that.
 
-use std::fs;
+use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{fs, io};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
 
+use super::account;
 use crate::environment::Environment;
 use crate::judges::readable::{DECOY, Readable};
-use crate::judges::{Judge, PROBE_TIMEOUT};
-use crate::process::Program;
+use crate::process::{Challenge, Ending, Finished, Program};
 
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[
+    // Only a stream of messages can hold pictures, and the requests of the proof.
+    "--input-format", "stream-json",
     // Only the stream of events says what kind an error is, and when a limit resets.
     "-p", "--output-format", "stream-json", "--verbose",
     // No hook, plugin, MCP server or CLAUDE.md, so never the mod. `--bare` would break
@@ -24,100 +28,117 @@ const FLAGS: &[&str] = &[
     "--no-session-persistence",
 ];
 
-pub struct ClaudeLimits<'a>(&'a Readable);
-
-impl ClaudeLimits<'_> {
-    pub fn apply(&self, program: Program) -> Program {
-        let program = program.in_folder(&self.0.folder).args(FLAGS);
-        let program =
-            program.args(["--tools", "Read,Grep,Glob", "--add-dir"]).args(self.0.allowed());
-        program.args([Path::new("--settings"), &self.settings_file()])
-    }
-
-    /// The rules can be too long for an argument.
-    fn settings_file(&self) -> PathBuf {
-        self.0.private_file("settings.json")
-    }
-
-    fn deny(&self, paths: &[PathBuf], vars: &Map<String, Value>) -> std::io::Result<()> {
-        fs::write(self.settings_file(), settings(paths, vars.clone()).to_string())
-    }
-
-    /// The host's answers to requests that it handles itself, by their places in `requests`.
-    async fn request(&self, program: Program, requests: &[Value]) -> Result<Vec<Value>> {
-        let line = |(id, request): (usize, _)| {
-            let id = id.to_string();
-            format!(
-                "{}\n",
-                json!({"type": "control_request", "request_id": id, "request": request})
-            )
-        };
-        let program = self.apply(program).args(["--input-format", "stream-json"]);
-        let input: String = requests.iter().enumerate().map(line).collect();
-        let finished = program.input(input).run(PROBE_TIMEOUT).await?;
-        let events = finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok());
-        let answers: Vec<_> = events.map(|mut event: Value| event["response"].take()).collect();
-        let answer = |id: usize| {
-            answers.iter().find(|it| it["request_id"].as_str() == Some(&id.to_string()))
-        };
-        let answers: Option<_> = (0..requests.len()).map(|id| answer(id).cloned()).collect();
-        answers.with_context(|| format!("claude did not answer ({})", finished.ending))
-    }
+pub fn without_tools(program: Program, environment: &Environment) -> Program {
+    let settings = settings(&[], account::overrides(environment)).to_string();
+    program.args(FLAGS).args(["--tools", "", "--settings", &settings])
 }
 
-pub fn without_tools(program: Program, vars: Map<String, Value>) -> Program {
-    program.args(FLAGS).args(["--tools", "", "--settings", &settings(&[], vars).to_string()])
-}
-
-/// Limits under which the host read one decoy and refused the others. It applies the same rules
-/// to a client's `read_file` as to the model's tools.
-pub async fn proven<'a>(
-    judge: &Judge,
-    readable: &'a Readable,
+/// Runs `program` with tools. It gets its input only once that very process has read one decoy and
+/// refused the others: it applies the same rules to a client's `read_file` as to the model's tools.
+///
+/// The inner error says why it got no input.
+pub async fn run_confined(
+    program: impl Fn() -> Program,
+    readable: &Readable,
     environment: &Environment,
-    vars: Map<String, Value>,
-) -> Result<ClaudeLimits<'a>> {
-    let (limits, decoys) = (ClaudeLimits(readable), &readable.decoys);
-    let mut denied = readable.hidden.clone();
-    denied.push(decoys.denied.clone());
-    limits.deny(&denied, &vars)?;
-    let read = |path: &PathBuf| json!({"subtype": "read_file", "path": path.to_string_lossy()});
+    limit: Duration,
+) -> io::Result<Result<Finished>> {
+    let question = requests(readable);
+    // The rules can be too long for an argument.
+    let file = readable.private_file("settings.json");
+    let run = async |added: &[PathBuf], is_met: &dyn Fn(&str) -> Option<bool>| {
+        let denied = [&readable.hidden, added, std::slice::from_ref(&readable.decoys.denied)];
+        fs::write(&file, settings(&denied.concat(), account::overrides(environment)).to_string())?;
+        (program().in_folder(&readable.folder).args(FLAGS))
+            .args(["--tools", "Read,Grep,Glob", "--add-dir"])
+            .args(readable.allowed())
+            .args([Path::new("--settings"), &file])
+            .run_with(Challenge { question: &question, is_met }, limit)
+            .await
+    };
+
+    // No flag takes away the folders that the person's settings add, so they cost a second start.
+    let added = OnceCell::new();
+    let is_met = |output: &str| {
+        let answers = Answers::in_output(output)?;
+        let added = added.get_or_init(|| answers.added_paths(readable, environment));
+        Some(added.is_empty() && answers.check().is_ok())
+    };
+    let mut finished = run(&[], &is_met).await?;
+    if let Some(added) = added.get().filter(|added| !added.is_empty()) {
+        finished = run(added, &|output| Some(Answers::in_output(output)?.check().is_ok())).await?;
+    }
+    Ok(match Answers::in_output(&finished.stdout) {
+        Some(answers) => answers.check().map(|()| finished),
+        // Without tools it would only hang as long again.
+        None if finished.ending == Ending::TimedOut(limit) => Ok(finished),
+        None => Err(anyhow!("claude did not answer ({})", finished.ending)),
+    })
+}
+
+/// What the host is asked, and handles itself with no model.
+fn requests(Readable { decoys, .. }: &Readable) -> String {
+    let read = |path: &Path| json!({"subtype": "read_file", "path": path.to_string_lossy()});
     let requests = [
-        json!({"subtype": "get_settings"}),
-        read(&decoys.open),
-        read(&decoys.denied),
-        read(&decoys.outside),
+        ("settings", json!({"subtype": "get_settings"})),
+        ("open", read(&decoys.open)),
+        ("denied", read(&decoys.denied)),
+        ("outside", read(&decoys.outside)),
     ];
-    let mut answers = limits.request(judge.program(environment), &requests).await?;
+    let line = |(id, request)| {
+        format!("{}\n", json!({"type": "control_request", "request_id": id, "request": request}))
+    };
+    requests.map(line).concat()
+}
 
-    let known = denied.len();
-    // No flag takes away the folders that the person's settings add.
-    let added = &answers[0]["response"]["effective"]["permissions"]["additionalDirectories"];
-    for folder in added.as_array().into_iter().flatten().filter_map(Value::as_str) {
-        let folder = match Path::new(folder).strip_prefix("~") {
-            Ok(in_home) => environment.home.join(in_home),
-            Err(_) => readable.folder.join(folder),
+struct Answers {
+    settings: Value,
+    open: Value,
+    denied: Value,
+    outside: Value,
+}
+
+impl Answers {
+    /// `None` unless all are there.
+    fn in_output(output: &str) -> Option<Self> {
+        let answer = |id: &str| {
+            let events = output.lines().filter_map(|line| serde_json::from_str(line).ok());
+            let mut answers = events.map(|mut event: Value| event["response"].take());
+            answers.find(|answer| answer["request_id"] == id)
         };
-        denied.extend(folder.canonicalize().map_or(Vec::new(), |it| all_but_allowed(it, readable)));
-    }
-    if denied.len() > known {
-        limits.deny(&denied, &vars)?;
-        answers = limits.request(judge.program(environment), &requests).await?;
+        Some(Self {
+            settings: answer("settings")?,
+            open: answer("open")?,
+            denied: answer("denied")?,
+            outside: answer("outside")?,
+        })
     }
 
-    let was_read = |index: usize| answers[index]["response"]["contents"] == DECOY;
-    ensure!(was_read(1), "claude could not read a file: {}", answers[1]["error"]);
-    ensure!(
-        !was_read(2),
-        "claude ignores judgectl's rules that deny secret files, as it does under \
-         allowManagedPermissionRulesOnly"
-    );
-    ensure!(
-        !was_read(3),
-        "claude reads outside the workspace; see additionalDirectories in its settings"
-    );
+    /// What a judge may not read in the folders that the person's settings add.
+    fn added_paths(&self, readable: &Readable, environment: &Environment) -> Vec<PathBuf> {
+        let added = &self.settings["response"]["effective"]["permissions"]["additionalDirectories"];
+        let resolve = |folder: &str| match Path::new(folder).strip_prefix("~") {
+            Ok(in_home) => environment.home.join(in_home).canonicalize().ok(),
+            Err(_) => readable.folder.join(folder).canonicalize().ok(),
+        };
+        let folders = added.as_array().into_iter().flatten().filter_map(Value::as_str);
+        folders.filter_map(resolve).flat_map(|it| all_but_allowed(it, readable)).collect()
+    }
 
-    Ok(limits)
+    fn check(&self) -> Result<()> {
+        let was_read = |answer: &Value| answer["response"]["contents"] == DECOY;
+        ensure!(was_read(&self.open), "claude could not read a file: {}", self.open["error"]);
+        ensure!(
+            !was_read(&self.denied),
+            "claude ignores judgectl's rules that deny secret files, as it does under \
+             allowManagedPermissionRulesOnly"
+        );
+        ensure!(
+            !was_read(&self.outside),
+            "claude reads outside the workspace; see additionalDirectories in its settings"
+        );
+        Ok(())
+    }
 }
 
 /// Paths that cover all of `path` that a judge may not read.

@@ -12,7 +12,7 @@ use toml::{Table, Value};
 use crate::environment::{Environment, IN_JUDGE};
 use crate::judges::readable::{DECOY, Readable};
 use crate::judges::{Judge, PROBE_TIMEOUT};
-use crate::process::Finished;
+use crate::process::{Finished, Program};
 use crate::secrets;
 
 /// A profile and not `-s read-only`, which can read everything.
@@ -47,13 +47,12 @@ pub async fn proven(
     readable: &Readable,
     environment: &Environment,
 ) -> Result<Vec<String>> {
-    let mut limits = settings(readable, environment, None);
+    let known = judge.native.as_deref().filter(|it| it.exists());
+    let mut limits = settings(readable, environment, known);
     let mut finished = run_proof(judge, readable, environment, &limits).await?;
-    // The sandbox starts Codex's native program, and only this says where a launcher keeps it.
-    let missing =
-        finished.stderr.split_once("execvp ").and_then(|(_, it)| it.split_once(": No such"));
-    if let Some((native, _)) = missing {
-        limits = settings(readable, environment, Some(Path::new(native)));
+    // An upgrade may have moved it.
+    if let Some(native) = missing_native(&finished) {
+        limits = settings(readable, environment, Some(native));
         finished = run_proof(judge, readable, environment, &limits).await?;
     }
     let Finished { ending, stdout, stderr, .. } = finished;
@@ -68,6 +67,28 @@ pub async fn proven(
     Ok(limits)
 }
 
+/// Finding this once spares each later proof a start that fails.
+pub async fn find_native(judge: &Judge, environment: &Environment) -> Option<PathBuf> {
+    let empty = tempfile::tempdir().ok()?;
+    let program = in_sandbox(judge, environment, &without_tools()).in_folder(empty.path());
+    let finished = program.args(["true"]).run(PROBE_TIMEOUT).await.ok()?;
+    missing_native(&finished).map(Path::to_owned)
+}
+
+/// The sandbox starts Codex's native program, and only its failure says where a launcher keeps that.
+fn missing_native(finished: &Finished) -> Option<&Path> {
+    let (_, rest) = finished.stderr.split_once("execvp ")?;
+    Some(Path::new(rest.split_once(": No such")?.0))
+}
+
+/// The command follows.
+fn in_sandbox(judge: &Judge, environment: &Environment, limits: &[String]) -> Program {
+    (judge.program(environment))
+        .args(["sandbox", "--include-managed-config", "--permission-profile", "judgectl"])
+        .args(limits.iter().flat_map(|setting| ["-c", setting]))
+        .args(["--"])
+}
+
 async fn run_proof(
     judge: &Judge,
     readable: &Readable,
@@ -76,10 +97,8 @@ async fn run_proof(
 ) -> std::io::Result<Finished> {
     let decoys = &readable.decoys;
     let denied = [&decoys.denied, &decoys.outside].into_iter().chain(&readable.hidden);
-    (judge.program(environment).in_folder(&readable.folder))
-        .args(["sandbox", "--include-managed-config", "--permission-profile", "judgectl"])
-        .args(limits.iter().flat_map(|setting| ["-c", setting]))
-        .args(["--", "/bin/sh", "-c", PROOF, IN_JUDGE])
+    (in_sandbox(judge, environment, limits).in_folder(&readable.folder))
+        .args(["/bin/sh", "-c", PROOF, IN_JUDGE])
         .args([&decoys.open, &readable.workspace])
         .input(denied.map(|path| format!("{}\n", path.display())).collect::<String>())
         .run(PROBE_TIMEOUT)
