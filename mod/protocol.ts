@@ -8,7 +8,11 @@ root: string,
 /**
  * Where the main agent's shell is.
  */
-cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, };
+cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, 
+/**
+ * Whether `judgectl-voice` runs for this host.
+ */
+voice: boolean, };
 
 export type Memo = { goal?: Ticket | null, 
 /**
@@ -58,13 +62,21 @@ root: string,
 /**
  * Where the main agent's shell is.
  */
-cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, };
+cwd: string, headless: boolean, columns: number, memo: Memo, watch: Watch, 
+/**
+ * Whether `judgectl-voice` runs for this host.
+ */
+voice: boolean, };
 
 export type ModEvent = { "kind": "session_start" } | { "kind": "session_end", reason: string, } | { "kind": "command", name: string, args: string, } | { "kind": "turn_start" } | { "kind": "turn_complete", reason: string, waiting: boolean, draft?: string, 
 /**
  * What the host says of an API error.
  */
-failure?: string, };
+failure?: string, 
+/**
+ * Whether the turn was asked for aloud.
+ */
+spoken: boolean, } | { "kind": "voice_start", flags: Array<string>, is_in_turn: boolean, } | { "kind": "voice_diverted", diversion: Diversion, };
 
 export type Reply = { memo: Memo, watch: Watch, progress?: Progress | null, pane?: Array<Line> | null, logs: Array<string>, toast?: string | null, 
 /**
@@ -78,7 +90,7 @@ prompt?: string | null,
 /**
  * A command's answer, where it starts no turn.
  */
-answer?: CommandAnswer | null, };
+answer?: CommandAnswer | null, voice?: VoiceSwitch | null, };
 
 export type Progress = { band: Array<Line>, spinner: string, };
 
@@ -89,6 +101,12 @@ export type CommandAnswer = { text: string,
 code: number, };
 
 export type Question = { text: string, stop: string, allow: string, refusal: string, };
+
+export type VoiceSwitch = { "to": "on", flags: Array<string>, } | { "to": "off" };
+
+export type VoiceOrder = { "kind": "show", microphone: string, destination: string, words: string, } | { "kind": "log", text: string, } | { "kind": "submit", prompt: string, is_answer: boolean, } | { "kind": "propose", command: string, };
+
+export type Diversion = "request_in_box" | "request_kept" | "proposal_in_log";
 
 export type Line = Array<Span>;
 

@@ -1,11 +1,29 @@
 // The adapter: the commands, the screen and the continuation. The round, the guard and the journal are
 // in the command hooks of hooks.json, which every plan runs. They learn of the session by JUDGECTL_CONTEXT.
 
-import type { CommandRunInput, CommandRunResult, EngineInterface as Host, Register } from "claude-code";
+import type {
+  CommandRunInput,
+  CommandRunResult,
+  EngineInterface as Host,
+  Register,
+  TurnCompleteInput,
+} from "claude-code";
 import { BINARY, CHECKS_POLICY, VERSION } from "./build";
 import * as draw from "./draw";
-import type { Calls, Context, Memo, ModEvent, Progress, Question, Reply, Request, Watch } from "./protocol";
+import type {
+  Calls,
+  Context,
+  Memo,
+  ModEvent,
+  Progress,
+  Question,
+  Reply,
+  Request,
+  VoiceSwitch,
+  Watch,
+} from "./protocol";
 import { encode, failure, isEmpty, pastedCommand, questionIn, unwrapped } from "./text";
+import { type Abilities, beginTurn, hasKept, listen, stopListening, submitNextKept, voice } from "./voice";
 
 const PANE = "judgectl";
 const STALE = "judgectl's continuation is out of date";
@@ -22,6 +40,9 @@ const calls: Calls = { is_persons_prompt: false, failed: [], allowed: [] };
 let watch: Watch = { review: false, guard: false };
 let headless = true;
 let turn = "";
+let isInTurn = false;
+/** Whether that turn was asked for aloud. */
+let isSpoken = false;
 /** Where the main agent's shell was when a call of its last ended. */
 let cwd = "";
 /** A prompt is queued that no turn has taken in yet. */
@@ -47,13 +68,25 @@ async function save($: Host, session: string, tries: number): Promise<void> {
 }
 
 function isListening(memo: Memo): boolean {
-  return Boolean(memo.goal || memo.drafting || memo.review || watch.review);
+  return Boolean(memo.goal || memo.drafting || memo.review || watch.review || voice.isOn);
 }
 
 async function contextOf($: Host, id?: string): Promise<Context> {
   const session = id ?? (await $.session.id());
   const [root, memo] = await Promise.all([$.session.root(), memoOf($, session)]);
-  return { version: VERSION, session, root, cwd: cwd || root, headless, columns: screen.columns, memo, watch, calls };
+  const { columns } = screen;
+  return {
+    version: VERSION,
+    session,
+    root,
+    cwd: cwd || root,
+    headless,
+    columns,
+    memo,
+    watch,
+    calls,
+    voice: voice.isOn,
+  };
 }
 
 /** While the variable is unset, the command hooks do not start judgectl. */
@@ -85,6 +118,7 @@ async function send($: Host, event: ModEvent, id?: string): Promise<Reply> {
   const reply = JSON.parse(stdout) as Reply;
   for (const line of reply.logs) $.ui.log(line);
   if (reply.toast) $.ui.toast(reply.toast);
+  if (reply.voice) await switchVoice($, reply.voice);
 
   // The host runs a queued `/judge` beside the end of the turn before, whose reply must not undo it.
   const latest = (await memoOf($, context.session)).goal;
@@ -102,6 +136,31 @@ async function send($: Host, event: ModEvent, id?: string): Promise<Reply> {
     await $.ui.open({ id: PANE, focus: true, closeOnEscape: true, rows: reply.pane.length + 4, columns: 80 });
   }
   return reply;
+}
+
+async function switchVoice($: Host, change: VoiceSwitch): Promise<void> {
+  if (change.to === "off") return stopListening();
+  voice.isOn = true;
+  const event: ModEvent = { kind: "voice_start", flags: change.flags, is_in_turn: isInTurn };
+  const request: Request = { ...(await contextOf($)), event };
+  void listen($.process.spawn({ argv: [BINARY, "hook"], cwd: request.root, input: encode(request) }), abilities($));
+}
+
+function abilities($: Host): Abilities {
+  return {
+    log: (text) => $.ui.log(text),
+    redraw: () => $.ui.invalidate("ui.render"),
+    isInTurn: () => isInTurn,
+    submit: async (text, isAnswer) => {
+      // Our `prompt.submit` hook, which would note whose prompt this is, is not run for it.
+      if (isAnswer) calls.is_persons_prompt = true;
+      await publish($);
+      return (await $.prompt.submit({ text, asUser: true })).drop === undefined;
+    },
+    draft: async () => (await $.prompt.read()).text,
+    fill: async (text) => (await $.prompt.fill({ text })).isFilled,
+    divert: (diversion) => tell($, { kind: "voice_diverted", diversion }),
+  };
 }
 
 /** The host skips a hook that throws, almost in silence, so a failure is shown here. */
@@ -178,6 +237,20 @@ async function lastText($: Host): Promise<string | undefined> {
   return (await $.session.messages().catch(() => [])).at(-1)?.text.slice(0, 2000);
 }
 
+/** Has the held round decided, and returns the continuation if work remains. */
+async function endTurn($: Host, e: TurnCompleteInput, spoken: boolean): Promise<Reply["prompt"]> {
+  const memo = await memoOf($);
+  if (!isListening(memo)) return;
+  const reason = e.reason === "answer" && !e.answer.trim() ? "silence" : e.reason;
+  const draft = memo.drafting ? e.answer : undefined;
+  // A spoken request goes before a goal's continuation, as a typed one does.
+  const isWaiting = waiting || (memo.running === true && hasKept());
+  const event: ModEvent = { kind: "turn_complete", reason, waiting: isWaiting, draft, spoken };
+  // On Team plans the host refuses to hand on some texts, and the turn's end must still be told.
+  const told = reason === "error" && (await send($, { ...event, failure: await lastText($) }).catch(() => undefined));
+  return (told || (await tell($, event)))?.prompt;
+}
+
 /** Whether the user's config may switch a watcher on. If not, a session does not start judgectl. */
 async function mayWatch($: Host): Promise<boolean> {
   const folder = (await $.env.get("XDG_CONFIG_HOME")) || `${await $.env.get("HOME")}/.config`;
@@ -209,6 +282,12 @@ export const register: Register = (on) => {
       description: "Review answers given outside a goal",
       argumentHint: "on|off",
     });
+    await $.command.register({
+      name: "judge-voice",
+      description: "Talk to the session, and hear when it is done",
+      argumentHint: "on|off",
+      immediate: true,
+    });
     await publish($);
     if (!isEmpty(await memoOf($)) || (await mayWatch($))) await tell($, { kind: "session_start" });
     return next(e);
@@ -224,7 +303,7 @@ export const register: Register = (on) => {
 
   on(
     "command.run",
-    { command: /^(judgectl:judge(-amend|-draft|-resume|-waive)?|judge-(accept|status|stop|restore|review))$/ },
+    { command: /^(judgectl:judge(-amend|-draft|-resume|-waive)?|judge-(accept|status|stop|restore|review|voice))$/ },
     ($, e, next) => command($, e, next),
   );
 
@@ -248,7 +327,9 @@ export const register: Register = (on) => {
   on("turn.start", async ($, e, next) => {
     if ("agentId" in e && e.agentId) return next(e);
     turn = e.turnId;
+    isInTurn = true;
     waiting = false;
+    isSpoken = beginTurn(e.text);
     const memo = await memoOf($);
     // A release stays in the band until the person moves on.
     if (!memo.goal && screen.band.length > 0) show($, { band: [] });
@@ -289,21 +370,21 @@ export const register: Register = (on) => {
     const result = await next(e);
     if (e.agentId) return result;
     unfollow();
-    const [memo, ended] = [await memoOf($), turn];
-    if (!isListening(memo)) return result;
-    const reason = e.reason === "answer" && !e.answer.trim() ? "silence" : e.reason;
-    const draft = memo.drafting ? e.answer : undefined;
-    const event: ModEvent = { kind: "turn_complete", reason, waiting, draft };
-    // On Team plans the host refuses to hand on some texts, and the turn's end must still be told.
-    const told = reason === "error" && (await send($, { ...event, failure: await lastText($) }).catch(() => undefined));
-    const reply = told || (await tell($, event));
-    if (reply?.prompt && !waiting && turn === ended) void submit($, reply.prompt);
+    const ended = turn;
+    const continuation = await endTurn($, e, isSpoken);
+    if (turn !== ended) return result;
+    isInTurn = false;
+    if (continuation && !waiting) void submit($, continuation);
+    // Esc may have taken the waiting prompt back, and then no turn follows.
+    else if (!waiting || e.reason === "aborted") submitNextKept();
     return result;
   });
 
-  on("ui.render", { component: "AbovePrompt" }, ($, e, next) =>
-    screen.band.length > 0 && !e.props.hasSurvey ? draw.band($.ui.resolve(e), screen.band) : next(e),
-  );
+  on("ui.render", { component: "AbovePrompt" }, ($, e, next) => {
+    // A survey may take the goal's place, but never that of an open microphone.
+    const lines = [...voice.band, ...(e.props.hasSurvey ? [] : screen.band)];
+    return lines.length > 0 ? draw.band($.ui.resolve(e), lines) : next(e);
+  });
   on("ui.render", { component: "Pane", requestId: PANE }, ($, e) => draw.pane($.ui.resolve(e), screen.pane));
   on("ui.render", { component: "Spinner" }, (_$, e, next) =>
     next(screen.spinner ? { ...e, props: { ...e.props, suffix: `${e.props.suffix} ${screen.spinner}` } } : e),

@@ -7,6 +7,7 @@ mod mod_events;
 mod obstacles;
 pub mod plugin;
 mod protocol;
+mod voice;
 
 use std::io;
 
@@ -16,7 +17,11 @@ use anyhow::Result;
 pub fn serve(host: Option<u32>) -> Result<u8> {
     let input = io::read_to_string(io::stdin())?;
     match host {
-        Some(host) => Ok(command_hooks::serve(&input, host)),
+        Some(_) if voice::is_spoken_request(&input) => Ok(0),
+        Some(host) => {
+            voice::overhear(&input, host);
+            Ok(command_hooks::serve(&input, host))
+        }
         None => mod_events::serve(&input).map(|()| 0),
     }
 }

@@ -9,9 +9,11 @@ pub mod guarding;
 mod past_work;
 mod screen;
 mod setting;
+mod voice;
 
 pub use self::arguments::{is_option, parse as parse_request};
 pub use self::commands::Commands;
 pub use self::connection::{Connection, Surroundings};
 pub use self::exchange::*;
 pub use self::screen::Screen;
+pub use self::voice::Voice;

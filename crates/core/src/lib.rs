@@ -25,4 +25,5 @@ pub mod score;
 pub mod session;
 pub mod snapshot;
 pub mod terms;
+pub mod voice;
 pub mod waiting;

@@ -28,6 +28,9 @@ macro_rules! messages {
     };
 }
 
+// After the macro, which it uses.
+mod voice;
+
 messages! {
     tag() "en" "ja"
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::file::{
-    Config, GuardScope, JudgeConfig, JudgeKind, MaxWait, PACKET_BYTES, Span, Strength,
+    Config, GuardScope, JudgeConfig, JudgeKind, MaxWait, PACKET_BYTES, Span, Strength, VoiceConfig,
 };
 use crate::environment::Environment;
 use crate::text;
@@ -102,6 +102,7 @@ impl Config {
             review_exceptions,
             extra_review_rules,
             extra_review_exceptions,
+            voice,
         } = project;
         let personal = [
             ("judge", judge.is_some()),
@@ -112,6 +113,7 @@ impl Config {
             ("review_exceptions", review_exceptions.is_some()),
             ("extra_review_rules", !extra_review_rules.is_empty()),
             ("extra_review_exceptions", !extra_review_exceptions.is_empty()),
+            ("voice", voice.is_some()),
         ];
         if let Some((key, _)) = personal.iter().find(|(_, is_set)| *is_set) {
             bail!(

@@ -3,14 +3,15 @@
 use anyhow::Result;
 use judgectl_core::run::State;
 use judgectl_core::session::{EndReason, HostEvent};
+use judgectl_core::voice::SessionNote;
 use judgectl_engine::config::GuardScope;
 use judgectl_engine::ledger::{Damaged, Ledger};
 use judgectl_engine::{platform, process};
 
 use super::folders::ClaudeCode;
-use super::obstacles;
 use super::protocol::{self, ModEvent, Request};
-use crate::session::{Commands, Connection, Reply, Screen, Watch};
+use super::{obstacles, voice};
+use crate::session::{Commands, Connection, Reply, Screen, Voice, Watch};
 use crate::view::terminal;
 
 pub fn serve(input: &str) -> Result<()> {
@@ -21,6 +22,9 @@ pub fn serve(input: &str) -> Result<()> {
         return Ok(());
     };
     connection.meter = meter;
+    if let ModEvent::VoiceStart { flags, is_in_turn } = &event {
+        return voice::become_voice(flags, *is_in_turn, &connection);
+    }
     let screen = Screen::new(&connection);
     process::block_on(async {
         match handle(event, &connection, &screen).await {
@@ -36,13 +40,23 @@ pub fn serve(input: &str) -> Result<()> {
 
 async fn handle(event: ModEvent, connection: &Connection, screen: &Screen<'_>) -> Result<()> {
     let (commands, context) = (Commands { connection, screen }, &connection.context);
-    if let ModEvent::Command { name, args } = &event {
-        return commands.run(name, args).await;
+    match &event {
+        ModEvent::Command { name, args } if name == "judge-voice" => {
+            voice::switch(args, connection, &mut screen.reply());
+            return Ok(());
+        }
+        ModEvent::Command { name, args } => return commands.run(name, args).await,
+        ModEvent::VoiceDiverted { diversion } => {
+            Voice(connection).tell(|| vec![SessionNote::Diverted(*diversion)]);
+            return Ok(());
+        }
+        _ => {}
     }
     let watch = |ledger: &Ledger, event| screen.show(ledger, event);
     let mut runner = connection.runner(&watch)?;
     match event {
-        ModEvent::Command { .. } => {}
+        ModEvent::Command { .. } | ModEvent::VoiceStart { .. } | ModEvent::VoiceDiverted { .. } => {
+        }
         ModEvent::SessionStart => {
             runner.handle(HostEvent::Opened).await?;
             let config = connection.user_config()?;
@@ -54,6 +68,7 @@ async fn handle(event: ModEvent, connection: &Connection, screen: &Screen<'_>) -
             runner.handle(HostEvent::Closed { is_cleared: reason == "clear" }).await?;
         }
         ModEvent::TurnStart => {
+            Voice(connection).tell(|| vec![SessionNote::Working]);
             let is_running = |ledger: &Ledger| ledger.run.state() == State::Running;
             if context.watch.review && !runner.goal.iter().chain(&runner.review).any(is_running) {
                 runner.review.iter().for_each(Ledger::tidy);
@@ -61,7 +76,7 @@ async fn handle(event: ModEvent, connection: &Connection, screen: &Screen<'_>) -
             }
             runner.handle(HostEvent::TurnBegan).await?;
         }
-        ModEvent::TurnComplete { reason, waiting, draft, failure } => {
+        ModEvent::TurnComplete { reason, waiting, draft, failure, spoken } => {
             draft.inspect(|answer| commands.finish_draft(answer));
             let reason = match reason.as_str() {
                 "answer" => EndReason::Answered,
@@ -69,9 +84,12 @@ async fn handle(event: ModEvent, connection: &Connection, screen: &Screen<'_>) -
                 "error" => EndReason::Failed,
                 _ => EndReason::Interrupted,
             };
-            if reason == EndReason::Failed {
-                let message = connection.quick_masker().mask(&failure.unwrap_or_default());
-                runner.handle(HostEvent::Blocked(obstacles::of_failure(&message))).await?;
+            let obstacle = (reason == EndReason::Failed).then(|| {
+                obstacles::of_failure(&connection.quick_masker().mask(&failure.unwrap_or_default()))
+            });
+            Voice(connection).end_turn(reason, obstacle.as_ref(), spoken);
+            if let Some(obstacle) = obstacle {
+                runner.handle(HostEvent::Blocked(obstacle)).await?;
             }
             runner.end_turn(reason, waiting).await?;
         }

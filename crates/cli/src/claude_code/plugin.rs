@@ -21,6 +21,7 @@ const FILES: &[(&str, &str)] = files![
     "protocol.ts",
     "register.tsx",
     "text.ts",
+    "voice.ts",
     "skills/judge/SKILL.md",
     "skills/judge-amend/SKILL.md",
     "skills/judge-draft/SKILL.md",

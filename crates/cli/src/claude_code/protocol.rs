@@ -1,6 +1,7 @@
 //! What passes between the mod and `judgectl hook`. A test generates `mod/protocol.ts` from it.
 
 use anyhow::{Context as _, Result, ensure};
+use judgectl_core::voice::Diversion;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +62,17 @@ pub enum ModEvent {
         /// What the host says of an API error.
         #[cfg_attr(test, ts(optional))]
         failure: Option<String>,
+        /// Whether the turn was asked for aloud.
+        #[serde(default)]
+        spoken: bool,
+    },
+    /// The process becomes `judgectl-voice`, and prints its orders in place of a reply.
+    VoiceStart {
+        flags: Vec<String>,
+        is_in_turn: bool,
+    },
+    VoiceDiverted {
+        diversion: Diversion,
     },
 }
 
@@ -92,10 +104,11 @@ pub fn read<T: DeserializeOwned>(json: &str) -> Result<T> {
 
 #[cfg(test)]
 mod tests {
+    use judgectl_core::voice::VoiceOrder;
     use ts_rs::TS;
 
     use super::*;
-    use crate::session::{CommandAnswer, Memo, Progress, Reply, Ticket, Watch};
+    use crate::session::{CommandAnswer, Memo, Progress, Reply, Ticket, VoiceSwitch, Watch};
     use crate::view::{Line, Span, Tone};
 
     #[test]
@@ -112,6 +125,9 @@ mod tests {
             Progress::decl,
             CommandAnswer::decl,
             Question::decl,
+            VoiceSwitch::decl,
+            VoiceOrder::decl,
+            Diversion::decl,
             Line::decl,
             Span::decl,
             Tone::decl,

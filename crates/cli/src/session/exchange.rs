@@ -21,6 +21,9 @@ pub struct Context {
     pub columns: usize,
     pub memo: Memo,
     pub watch: Watch,
+    /// Whether `judgectl-voice` runs for this host.
+    #[serde(default)]
+    pub voice: bool,
 }
 
 /// What is kept for a session, in the host's own folder and so apart from the run's own state.
@@ -82,6 +85,15 @@ pub struct Reply {
     pub prompt: Option<String>,
     /// A command's answer, where it starts no turn.
     pub answer: Option<CommandAnswer>,
+    pub voice: Option<VoiceSwitch>,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "to", rename_all = "snake_case")]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub enum VoiceSwitch {
+    On { flags: Vec<String> },
+    Off,
 }
 
 #[derive(Default, Serialize)]

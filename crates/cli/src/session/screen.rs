@@ -12,7 +12,7 @@ use judgectl_engine::ledger::{Ledger, PROGRESS};
 use judgectl_engine::session::SessionRunner;
 use judgectl_engine::{notify, text};
 
-use super::{Connection, Memo, Progress, Reply, Ticket};
+use super::{Connection, Memo, Progress, Reply, Ticket, Voice};
 use crate::view::board::{self, Board};
 use crate::view::json::Report;
 use crate::view::{Line, story};
@@ -38,6 +38,7 @@ impl<'c> Screen<'c> {
 
     pub fn show(&self, ledger: &Ledger, event: RunEvent) {
         let (run, say) = (&ledger.run, ledger.run.terms().language);
+        Voice(self.connection).show(run, &event);
         match event {
             RunEvent::Worked { calls } => {
                 let spinner = board::spinner(run, calls);
@@ -124,6 +125,7 @@ impl<'c> Screen<'c> {
             reply.memo.review = Some(review).filter(is_open).map(Ticket::of);
         }
         if let Some(goal) = goal {
+            Voice(self.connection).show_goal(&goal.run);
             let open = Some(goal).filter(is_open);
             reply.memo = Memo {
                 goal: open.map(Ticket::of),
@@ -161,6 +163,7 @@ impl<'c> Screen<'c> {
         }
         self.log(story::damage(say, connection.host.agent, &detail));
         self.announce(say.state_edited(), Report::of_damage(&detail), None);
+        Voice(self.connection).show_damage();
         let mut reply = self.reply();
         reply.memo = Memo { reviewing: reply.memo.reviewing, ..Memo::default() };
         (reply.progress, reply.prompt) = (Some(Progress::default()), None);

@@ -69,6 +69,27 @@ pub struct Config {
     pub extra_review_rules: Vec<String>,
     /// Exceptions to add.
     pub extra_review_exceptions: Vec<String>,
+    /// For `/judge-voice` and `judgectl-voice`. Not for a project's file.
+    pub voice: Option<VoiceConfig>,
+}
+
+#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct VoiceConfig {
+    /// A server that speaks OpenAI's Realtime protocol. Default: "wss://api.openai.com/v1/realtime".
+    pub url: Option<String>,
+    /// The name of the variable that holds the key for that server. Default: "OPENAI_API_KEY" for
+    /// OpenAI, and no key for any other.
+    pub key_env: Option<String>,
+    /// Default: "gpt-realtime-2.1".
+    pub model: Option<String>,
+    /// The model that writes down what you say. Default: "gpt-transcribe".
+    pub transcription_model: Option<String>,
+    /// How it sounds. Default: "marin" for OpenAI, and any other server's own choice.
+    pub voice: Option<String>,
+    /// The microphone goes off when nobody has spoken and nothing has worked for this long.
+    /// Default: "10m".
+    pub idle: Option<Span>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]

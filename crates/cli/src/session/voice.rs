@@ -1,0 +1,123 @@
+//! Tells `judgectl-voice` what happens in its session. All of this does nothing while it is off.
+
+use std::io::Write;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use judgectl_core::decision::Decision;
+use judgectl_core::obstacle::Obstacle;
+use judgectl_core::run::{Run, State};
+use judgectl_core::run_event::{Pause, RunEvent};
+use judgectl_core::session::EndReason;
+use judgectl_core::voice::SessionNote::{self, News, Resting, Working};
+use judgectl_evidence::secrets::remask;
+
+use super::Connection;
+use crate::view::obstacles::describe;
+use crate::view::{rounds, shorten, story};
+
+/// A voice that does not listen must not hold up a hook.
+const PATIENCE: Duration = Duration::from_secs(1);
+const GOAL_COLUMNS: usize = 300;
+
+/// The texts of runs and obstacles were masked when they came in, so `remask` is enough here.
+pub struct Voice<'c>(pub &'c Connection);
+
+impl Voice<'_> {
+    /// In the state folder, which only the person can read and which the guard keeps the agent from.
+    pub fn socket(&self) -> PathBuf {
+        self.0.environment.state_folder().join("voice").join(self.0.host.pid.to_string())
+    }
+
+    /// A voice that has just ended is no reason to fail.
+    pub fn tell(&self, notes: impl FnOnce() -> Vec<SessionNote>) {
+        let send = |notes: Vec<SessionNote>| -> Result<()> {
+            let mut stream = UnixStream::connect(self.socket())?;
+            stream.set_write_timeout(Some(PATIENCE))?;
+            for note in notes {
+                stream.write_all((serde_json::to_string(&note)? + "\n").as_bytes())?;
+            }
+            Ok(())
+        };
+        if let Some(notes) = self.0.context.voice.then(notes).filter(|it| !it.is_empty()) {
+            let _ = send(notes);
+        }
+    }
+
+    pub fn show(&self, run: &Run, event: &RunEvent) {
+        self.tell(|| match event {
+            RunEvent::RoundBegan { .. }
+            | RunEvent::Began(_)
+            | RunEvent::Unblocked
+            | RunEvent::Continued
+            | RunEvent::Paused(Pause::BackgroundWork) => vec![Working],
+            // Dialogs and failed turns are told with or without a goal, and so not from here.
+            RunEvent::Blocked(limit @ Obstacle::JudgeLimit { .. }) => {
+                vec![Resting, News(remask(&describe(limit, run.terms().language)))]
+            }
+            RunEvent::Concluded if run.terms().mode.is_review() => vec![Resting],
+            RunEvent::Concluded => vec![Resting, standing(run), conclusion(run)],
+            RunEvent::TakenUp => vec![standing(run)],
+            _ => Vec::new(),
+        });
+    }
+
+    pub fn show_goal(&self, goal: &Run) {
+        self.tell(|| vec![standing(goal)]);
+    }
+
+    pub fn show_damage(&self) {
+        self.tell(|| {
+            let language = self.0.language();
+            let text = remask(&language.state_edited());
+            let goal = SessionNote::Goal { standing: text.clone(), is_asking: false, language };
+            vec![Resting, goal, News(text)]
+        });
+    }
+
+    pub fn show_dialog(&self, dialog: &Obstacle) {
+        self.tell(|| {
+            let say = self.0.language();
+            let text = format!("{}\n{}", describe(dialog, say), say.voice_only_keyboard());
+            vec![Resting, News(remask(&text))]
+        });
+    }
+
+    /// Under a goal the agent's "done" is a claim, and is spoken only to somebody who asked aloud.
+    pub fn end_turn(&self, reason: EndReason, obstacle: Option<&Obstacle>, was_spoken: bool) {
+        self.tell(|| {
+            let (say, is_judged) = (self.0.language(), self.0.context.memo.goal.is_some());
+            let lead = match (reason, obstacle) {
+                (_, Some(obstacle)) => Some(describe(obstacle, say)),
+                (EndReason::Answered, _) if !is_judged => Some(say.voice_answered()),
+                (EndReason::Answered, _) => was_spoken.then(|| say.voice_answered_under_goal()),
+                _ => was_spoken.then(|| say.voice_turn_cut()),
+            };
+            vec![SessionNote::TurnEnded { lead: lead.as_deref().map(remask) }]
+        });
+    }
+}
+
+fn standing(run: &Run) -> SessionNote {
+    let language = run.terms().language;
+    let goal = format!("{}: {}", language.goal(), shorten(&run.terms().goal.text, GOAL_COLUMNS));
+    let round = (run.state() == State::Running).then(|| rounds::next_title(run));
+    let lines: Vec<_> = [goal, story::headline(run)].into_iter().chain(round).collect();
+    SessionNote::Goal { standing: remask(&lines.join("\n")), is_asking: is_asking(run), language }
+}
+
+fn conclusion(run: &Run) -> SessionNote {
+    let say = run.terms().language;
+    let next = match run.state() {
+        State::Halted if is_asking(run) => say.voice_may_answer(),
+        State::Halted => say.voice_halted(),
+        State::Running | State::Ended => String::new(),
+    };
+    News(remask(&format!("{}\n{next}", story::headline(run))).trimmed())
+}
+
+fn is_asking(run: &Run) -> bool {
+    run.state() == State::Halted && run.decision() == Decision::Asked
+}

@@ -1,0 +1,58 @@
+//! By itself: requests go to standard output, and each line of standard input is spoken.
+
+use std::io::{self, BufRead, Write};
+use std::thread;
+
+use judgectl_core::messages::Language;
+use judgectl_core::voice::SessionNote;
+use judgectl_engine::platform;
+use judgectl_evidence::secrets::Masker;
+use serde_json::json;
+use tokio::sync::mpsc::UnboundedSender;
+
+use super::{Link, print_line};
+use crate::conversation::{Event, Report};
+
+pub struct Shell {
+    server: String,
+    parent: u32,
+}
+
+impl Shell {
+    pub fn open(server: String, masker: Masker, events: UnboundedSender<Event>) -> Self {
+        thread::spawn(move || {
+            for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
+                let answer = masker.mask(&String::from_utf8_lossy(&line)).trimmed();
+                if !answer.is_empty() {
+                    events.send(Event::Session(SessionNote::Answered(answer)))?;
+                    events
+                        .send(Event::Session(SessionNote::TurnEnded { lead: Some("".into()) }))?;
+                }
+            }
+            events.send(Event::AnswersEnded)
+        });
+        Self { server, parent: platform::parent() }
+    }
+}
+
+impl Link for Shell {
+    fn report(&mut self, report: Report, say: Language) -> io::Result<()> {
+        let microphone = say.voice_microphone();
+        let line = match report {
+            Report::Request { text, context, .. } => {
+                return print_line(&json!({ "request": text, "context": context }));
+            }
+            Report::Proposal { .. } => return Ok(()),
+            Report::Connecting => format!("{microphone} · {}", say.voice_connecting(&self.server)),
+            Report::Listening => format!("{microphone} · {}", say.voice_goes_to(&self.server)),
+            Report::Heard(words) => say.voice_heard(&words),
+            Report::Said(words) => say.voice_said(&words),
+            Report::Notice(text) => text.into(),
+        };
+        writeln!(io::stderr(), "{line}")
+    }
+
+    fn is_wanted(&self) -> bool {
+        platform::parent() == self.parent
+    }
+}

@@ -1,0 +1,179 @@
+//! Which server is spoken to, and with which key.
+
+use std::net::IpAddr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use http::Uri;
+use judgectl_core::messages::Language;
+use judgectl_engine::config::VoiceConfig;
+
+const OPENAI_HOST: &str = "api.openai.com";
+const OPENAI_URL: &str = "wss://api.openai.com/v1/realtime";
+const OPENAI_KEY: &str = "OPENAI_API_KEY";
+const OPENAI_VOICE: &str = "marin";
+const MODEL: &str = "gpt-realtime-2.1";
+const TRANSCRIPTION_MODEL: &str = "gpt-transcribe";
+const IDLE: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Clone)]
+pub struct Settings {
+    pub url: Uri,
+    /// What the person is told of the URL, whose path and query may hold a secret.
+    pub server: String,
+    pub key: Option<Key>,
+    pub transcription_model: String,
+    pub voice: Option<String>,
+    pub idle: Duration,
+}
+
+/// It has no `Debug` or `Display`, so that it cannot be printed by accident.
+#[derive(Clone)]
+pub struct Key {
+    pub variable: String,
+    pub secret: String,
+}
+
+impl Settings {
+    /// `flags` beat `config`. `variable` looks a name up in the environment.
+    pub fn new(
+        flags: VoiceConfig,
+        config: VoiceConfig,
+        variable: impl Fn(&str) -> Option<String>,
+        say: Language,
+    ) -> Result<Self> {
+        let configured_url = config.url.as_deref().unwrap_or(OPENAI_URL);
+        let typed_url = flags.url.as_deref().unwrap_or(configured_url);
+        let model = flags.model.or(config.model).unwrap_or(MODEL.into());
+        let url = parse_url(typed_url, &model).with_context(|| say.voice_bad_url())?;
+
+        let is_encrypted = url.scheme_str() == Some("wss");
+        let is_openai = url.host().is_some_and(|host| host.eq_ignore_ascii_case(OPENAI_HOST));
+        let is_private = is_encrypted || url.host().is_some_and(is_loopback);
+        let name = url.authority().map(ToString::to_string).unwrap_or_default();
+        let server = if is_private { name } else { say.voice_unencrypted(&name) };
+
+        // The configured key is meant for the configured server, and not for one that a flag names.
+        let key_name = flags
+            .key_env
+            .or(config.key_env.filter(|_| typed_url == configured_url))
+            .or(is_openai.then(|| OPENAI_KEY.into()));
+        ensure!(is_private || key_name.is_none(), say.voice_key_in_clear(&server));
+        Ok(Self {
+            url,
+            server,
+            key: key_name.map(|name| Key::read(name, variable, say)).transpose()?,
+            transcription_model: config.transcription_model.unwrap_or(TRANSCRIPTION_MODEL.into()),
+            voice: flags.voice.or(config.voice).or(is_openai.then(|| OPENAI_VOICE.into())),
+            idle: flags.idle.or(config.idle).map_or(IDLE, |span| span.0),
+        })
+    }
+
+    pub fn idle_time(&self) -> String {
+        humantime::format_duration(self.idle).to_string()
+    }
+}
+
+impl Key {
+    fn read(
+        name: String,
+        variable: impl Fn(&str) -> Option<String>,
+        say: Language,
+    ) -> Result<Self> {
+        let is_name =
+            name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
+        let value = variable(&name).unwrap_or_default();
+        let secret = value.trim();
+        // What is no name may be the key itself, and is not repeated.
+        ensure!(is_name || !secret.is_empty(), say.voice_bad_key_name());
+        ensure!(!secret.is_empty(), say.voice_no_key(&name));
+        ensure!(secret.chars().all(|c| c.is_ascii_graphic()), say.voice_bad_key(&name));
+        Ok(Self { variable: name, secret: secret.into() })
+    }
+}
+
+/// With the model in its query, unless it names one.
+fn parse_url(text: &str, model: &str) -> Option<Uri> {
+    let url: Uri = text.trim().parse().ok()?;
+    let (scheme, authority) = (url.scheme_str()?, url.authority()?);
+    if !["ws", "wss"].contains(&scheme) || authority.as_str().contains('@') {
+        return None;
+    }
+    let query = match url.query() {
+        Some(query) if query.split('&').any(|pair| pair.starts_with("model=")) => query.into(),
+        Some(query) => format!("{query}&model={model}"),
+        None => format!("model={model}"),
+    };
+    format!("{scheme}://{authority}{}?{query}", url.path()).parse().ok()
+}
+
+fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `flags` and `config` are each a URL and a key's variable, or "".
+    fn settings(flags: [&str; 2], config: [&str; 2]) -> Result<Settings> {
+        let table = |texts: [&str; 2]| {
+            let [url, key_env] = texts.map(|text| (!text.is_empty()).then(|| text.to_owned()));
+            VoiceConfig { url, key_env, ..VoiceConfig::default() }
+        };
+        let variable = |name: &str| match name {
+            "OPENAI_API_KEY" => Some("openai\r\n".into()),
+            "OWN" => Some("own".into()),
+            "WIDE" => Some("ｋｅｙ".into()),
+            _ => None,
+        };
+        Settings::new(table(flags), table(config), variable, Language::English)
+    }
+
+    #[test]
+    fn a_key_goes_only_where_it_was_meant_to() {
+        for (flags, config, key) in [
+            (["", ""], ["", ""], Some("openai")),
+            (["", ""], ["", "OWN"], Some("own")),
+            (["wss://a.example", ""], ["", ""], None),
+            (["wss://a.example", ""], ["", "OWN"], None),
+            (["wss://a.example", ""], ["wss://b.example", "OWN"], None),
+            (["wss://api.openai.com.a.example", ""], ["", ""], None),
+            (["ws://127.0.0.1:1", ""], ["", ""], None),
+            (["", ""], ["wss://b.example", "OWN"], Some("own")),
+            (["ws://[::1]:1", "OPENAI_API_KEY"], ["", ""], Some("openai")),
+        ] {
+            let sent = settings(flags, config).unwrap().key.map(|key| key.secret);
+            assert_eq!(sent.as_deref(), key, "{flags:?} {config:?}");
+        }
+    }
+
+    #[test]
+    fn what_is_unsafe_or_wrong_is_refused_with_no_secret_repeated() {
+        for (flags, message) in [
+            (["ws://api.openai.com/v1/realtime", ""], "would go to api.openai.com (not encrypted)"),
+            (["ws://localhost.a.example", "OWN"], "Use a wss:// URL"),
+            (["https://a.example", ""], "must begin with wss://"),
+            (["wss://me:hunter2@a.example", ""], "hold no password"),
+            (["", "UNSET"], "There is no key in UNSET"),
+            (["", "WIDE"], "Copy the key again"),
+            (["", "sk-hunter2"], "the name of a variable"),
+        ] {
+            let error = settings(flags, ["", ""]).err().unwrap().to_string();
+            assert!(error.contains(message) && !error.contains("hunter2"), "{error}");
+        }
+    }
+
+    #[test]
+    fn the_url_names_one_model() {
+        for (typed, used) in [
+            ("", "wss://api.openai.com/v1/realtime?model=gpt-realtime-2.1"),
+            ("ws://localhost:1", "ws://localhost:1/?model=gpt-realtime-2.1"),
+            ("wss://a.example/r?v=1", "wss://a.example/r?v=1&model=gpt-realtime-2.1"),
+            ("wss://a.example/r?model=m", "wss://a.example/r?model=m"),
+        ] {
+            assert_eq!(settings([typed, ""], ["", ""]).unwrap().url, used);
+        }
+    }
+}
