@@ -106,17 +106,14 @@ impl Attempt {
     pub fn opinion(&self, terms: &Terms) -> Opinion {
         match self {
             Self::Error(error) => Opinion::error(error),
-            Self::Reply(text) => {
-                let (goal, criteria) = (&terms.goal, terms.goal.criteria().len());
-                let read = reply::read(text, criteria);
-                read.map(|it| it.overruled(criteria, |number| goal.is_waived(number)))
-                    .unwrap_or_else(|_| {
-                        Opinion::error(&match text.trim() {
-                            "" => terms.language.empty_reply(),
-                            _ => terms.language.unreadable_reply(&text.trimmed().clip(200)),
-                        })
+            Self::Reply(text) => reply::read(text, terms.goal.criteria().len())
+                .map(|it| it.overruled(&terms.goal))
+                .unwrap_or_else(|_| {
+                    Opinion::error(&match text.trim() {
+                        "" => terms.language.empty_reply(),
+                        _ => terms.language.unreadable_reply(&text.trimmed().clip(200)),
                     })
-            }
+                }),
         }
     }
 }

@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 use judgectl_evidence::secrets::remask;
 use judgectl_evidence::{Masked, masked, plain};
 
+use crate::goal::Goal;
+
 /// One judge's word on a round or on a criterion. Of two readable ones, the greater prevails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -74,18 +76,23 @@ impl Opinion {
         Self { verdict: Verdict::Error, reason: remask(reason), criteria, next: None, notes, run }
     }
 
-    /// The same, but OK if it objects to nothing but criteria that the person has waived.
-    pub fn overruled(mut self, criteria: usize, is_waived: impl Fn(usize) -> bool) -> Self {
+    /// Whether it blocks, and of the criteria objects only to those that the person has waived.
+    pub fn rests_on_waived(&self, goal: &Goal) -> bool {
         let objects =
             |number: &usize| self.criteria.get(number).map(|it| it.verdict != Verdict::Ok);
-        let (waived, others): (Vec<_>, Vec<_>) = (1..=criteria).partition(|&it| is_waived(it));
-        if matches!(self.verdict, Verdict::Ng | Verdict::Unproven)
+        let (waived, others): (Vec<_>, Vec<_>) =
+            (1..=goal.criteria().len()).partition(|&it| goal.is_waived(it));
+        matches!(self.verdict, Verdict::Ng | Verdict::Unproven)
             && waived.iter().any(|it| objects(it) == Some(true))
             && others.iter().all(|it| objects(it) == Some(false))
-        {
+    }
+
+    /// The same without the waived criteria, and OK if it rests on them.
+    pub fn overruled(mut self, goal: &Goal) -> Self {
+        if self.rests_on_waived(goal) {
             (self.verdict, self.next, self.run) = (Verdict::Ok, None, Vec::new());
         }
-        self.criteria.retain(|number, _| !waived.contains(number));
+        self.criteria.retain(|number, _| !goal.is_waived(*number));
         self
     }
 

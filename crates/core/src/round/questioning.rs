@@ -16,6 +16,10 @@ use crate::terms::Terms;
 const MOST_FAILURES: usize = 2;
 /// In one request.
 const MOST_TRIALS: usize = 5;
+/// Such a reply may also rest on the goal's own text, which no waiver covers.
+const ONLY_WAIVED: &str = "\n# Second try\nYour first reply objected only to criteria that the \
+    person has waived. Answer again, with OK for those. If anything else in the goal is unmet, the \
+    verdict is still NG, and NEXT says what.\n";
 
 pub struct Questioning<'a> {
     terms: &'a Terms,
@@ -25,6 +29,7 @@ pub struct Questioning<'a> {
     requests: usize,
     failures: usize,
     is_settled: bool,
+    is_reminded_of_waivers: bool,
     /// When the usage limit ends that the last try met.
     reset: Option<u64>,
     limits_waited_out: usize,
@@ -40,6 +45,7 @@ impl<'a> Questioning<'a> {
             requests: 0,
             failures: 0,
             is_settled: false,
+            is_reminded_of_waivers: false,
             reset: None,
             limits_waited_out: 0,
         }
@@ -106,7 +112,8 @@ impl<'a> Questioning<'a> {
             Some(Attempt::Reply(text)) => reply::read(text, self.terms.goal.criteria().len()).err(),
             _ => None,
         };
-        masked!("{}{}", packet, flaw.map(reply::Flaw::correction).unwrap_or_default())
+        let reminder = if self.is_reminded_of_waivers { ONLY_WAIVED } else { "" };
+        masked!("{}{}{}", packet, reminder, flaw.map(reply::Flaw::correction).unwrap_or_default())
     }
 
     pub fn observe(&mut self, Try { reply, usage, millis }: Try) {
@@ -124,6 +131,8 @@ impl<'a> Questioning<'a> {
         let wants_trials = opinion.verdict == Verdict::Unproven && !opinion.run.is_empty();
         if opinion.verdict == Verdict::Error {
             self.failures += 1;
+        } else if !self.is_reminded_of_waivers && self.rests_on_waived(&attempt) {
+            self.is_reminded_of_waivers = true;
         } else if wants_trials && self.terms.may_ask_for_trials(self.requests) {
             self.requests += 1;
             self.queue_request(&opinion);
@@ -133,6 +142,11 @@ impl<'a> Questioning<'a> {
         self.answer.attempts.push(attempt);
         self.answer.usage += &usage;
         self.answer.millis += millis;
+    }
+
+    fn rests_on_waived(&self, attempt: &Attempt) -> bool {
+        let (Attempt::Reply(text), goal) = (attempt, &self.terms.goal) else { return false };
+        reply::read(text, goal.criteria().len()).is_ok_and(|it| it.rests_on_waived(goal))
     }
 
     pub fn verdict(&self) -> Verdict {

@@ -120,3 +120,26 @@ fn the_start_is_tried_only_after_a_failure_and_only_once() {
         }
     }
 }
+
+#[test]
+fn a_judge_that_objects_only_to_what_is_waived_is_asked_for_any_other_objection() {
+    let mut terms = terms();
+    terms.goal.waive(2, "later".into()).unwrap();
+    let waived = "C1: OK\nC2: NG it is slow\nVERDICT: NG";
+    for (second, verdict) in [
+        (OK, "OK"),
+        (waived, "OK"),
+        ("C1: OK\nC2: OK\nVERDICT: NG\nNEXT: the goal also asks for a README", "NG"),
+        (UNREADABLE, "ERROR"),
+    ] {
+        let mut questioning = Questioning::new("a", &terms);
+        let mut prompts = Vec::new();
+        while questioning.needs_try() {
+            let reply = Ok(remask(if prompts.is_empty() { waived } else { second }));
+            prompts.push(questioning.prompt(&"packet".into()));
+            questioning.observe(Try { reply, usage: Default::default(), millis: 1 });
+        }
+        assert!(prompts[0].as_str() == "packet" && prompts[1].contains("has waived"));
+        assert_eq!(questioning.verdict().label(), verdict);
+    }
+}
