@@ -37,6 +37,11 @@ pub fn run(sandbox: &Sandbox, flags: &[&str]) -> Command {
     sandbox.judgectl(["run", "--format", "json"]).args(flags).arg("--").args(ALLOW_TOOLS)
 }
 
+/// The same with Codex as the agent. More arguments go to `codex exec`.
+pub fn run_codex(sandbox: &Sandbox, flags: &[&str]) -> Command {
+    sandbox.judgectl(["run", "--agent", "codex", "--format", "json"]).args(flags).arg("--")
+}
+
 /// Headless Claude Code with the repository's mod.
 pub fn headless(sandbox: &Sandbox, prompt: &str) -> Command {
     sandbox.claude(["-p", prompt, "--plugin-dir"]).arg(repository().join("mod")).args(ALLOW_TOOLS)

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-const PLAIN_CODEX: [&str; 3] = ["exec", "--skip-git-repo-check", "Judge this"];
+const PLAIN_CODEX: [&str; 3] = ["exec", "--skip-git-repo-check", "You are a judge for judgectl"];
 const NAME: &str = "作業 [v2] {a,b} (new)";
 const READABLE: [&str; 4] =
     ["notes.txt", "src/credentials/mod.rs", "tools/.env/bin/activate", ".env.example"];

@@ -1,6 +1,9 @@
 //! The real `claude` and `codex` programs, against a scripted model API.
 
 mod checkpoints;
+mod codex_exec;
+mod codex_install;
+mod codex_screen;
 #[path = "../common/mod.rs"]
 mod common;
 mod convergence;

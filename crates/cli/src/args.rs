@@ -4,8 +4,9 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use judgectl_core::agent::Agent;
 use judgectl_engine::config::MaxWait;
 use judgectl_engine::request::{GoalRequest, LimitRequest};
 use judgectl_engine::text;
@@ -24,18 +25,26 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Put the mod into Claude Code, or upgrade it
-    Install,
-    /// Take the mod out of Claude Code, and keep the runs
-    Uninstall,
+    /// Put judgectl into Claude Code or Codex, or upgrade it
+    Install {
+        /// The host to put it into
+        #[arg(long, value_parser = agent(), default_value = "claude")]
+        agent: Agent,
+    },
+    /// Take judgectl out of the hosts, and keep the runs
+    Uninstall {
+        /// Only out of this host
+        #[arg(long, value_parser = agent())]
+        agent: Option<Agent>,
+    },
     /// Check the set-up, and say how to mend what is wrong
     Doctor(Doctor),
     /// Write a judgectl.toml with the gates that this project seems to have
     Init,
-    /// Run the whole loop in headless Claude Code
+    /// Run the whole loop in a headless host
     #[command(after_help = EXIT_CODES)]
     Run(Run),
-    /// Take a halted run up again in headless Claude Code
+    /// Take a halted run up again in a headless host
     #[command(after_help = EXIT_CODES)]
     Resume(Resume),
     /// Work on several goals, each in a git worktree and on a branch of its own
@@ -80,13 +89,21 @@ pub enum Command {
     Schema,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
-    /// The mod's protocol, not for people
+    /// The hosts' protocols, not for people
     #[command(hide = true)]
-    Hook {
-        /// The process id of the host, for one of its command hooks
-        #[arg(long)]
-        host: Option<u32>,
-    },
+    Hook(Hook),
+}
+
+#[derive(Args)]
+pub struct Hook {
+    #[arg(long, value_parser = agent(), default_value = "claude")]
+    pub agent: Agent,
+    /// The process id of the host, for one of its command hooks
+    #[arg(long)]
+    pub host: Option<u32>,
+    /// That of the screen whose variables this process has, where the host is Codex's daemon
+    #[arg(long)]
+    pub screen: Option<u32>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -152,6 +169,9 @@ pub struct Output {
 
 #[derive(Args)]
 pub struct Doctor {
+    /// Check only this host [default: Claude Code, and Codex if judgectl is installed there]
+    #[arg(long, value_parser = agent())]
+    pub agent: Option<Agent>,
     /// Also put one done and one undone case before each judge, which costs money
     #[arg(long)]
     pub live: bool,
@@ -212,9 +232,12 @@ pub struct Run {
     /// Start the diff from the files as they are, although a run of this goal is unfinished
     #[arg(long)]
     pub fresh: bool,
-    /// Passed to claude, such as: --permission-mode acceptEdits --allowedTools Bash
+    /// The host that does the work
+    #[arg(long, value_parser = agent(), default_value = "claude")]
+    pub agent: Agent,
+    /// Passed to the host, such as `--permission-mode acceptEdits` or `--sandbox workspace-write`
     #[arg(last = true, value_parser = OsStringValueParser::new().try_map(agent_arg))]
-    pub claude_args: Vec<OsString>,
+    pub agent_args: Vec<OsString>,
 }
 
 /// Each takes the place of the config's setting of the same name.
@@ -259,9 +282,12 @@ pub struct Resume {
     pub max_wait: Option<MaxWait>,
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
-    /// Passed to claude [default: what `run` or `queue` passed]
+    /// The host that does the work [default: the run's last]
+    #[arg(long, value_parser = agent())]
+    pub agent: Option<Agent>,
+    /// Passed to the host [default: what `run` or `queue` passed]
     #[arg(last = true, value_parser = OsStringValueParser::new().try_map(agent_arg))]
-    pub claude_args: Vec<OsString>,
+    pub agent_args: Vec<OsString>,
 }
 
 #[derive(Args)]
@@ -288,15 +314,23 @@ pub struct Queue {
     pub config: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
-    /// Passed to claude, such as: --permission-mode acceptEdits --allowedTools Bash
+    /// The host that does the work
+    #[arg(long, value_parser = agent(), default_value = "claude")]
+    pub agent: Agent,
+    /// Passed to the host, such as `--permission-mode acceptEdits` or `--sandbox workspace-write`
     #[arg(last = true, value_parser = OsStringValueParser::new().try_map(agent_arg))]
-    pub claude_args: Vec<OsString>,
+    pub agent_args: Vec<OsString>,
+}
+
+fn agent() -> impl TypedValueParser<Value = Agent> {
+    let named = |name: String| if name == "codex" { Agent::Codex } else { Agent::Claude };
+    PossibleValuesParser::new([Agent::Claude, Agent::Codex].map(Agent::program)).map(named)
 }
 
 fn agent_arg(word: OsString) -> Result<OsString, &'static str> {
     match word.to_str().is_some_and(is_option) {
         true => Err(
-            "that option is judgectl's, and all that follows `--` goes to claude; put it before the `--`",
+            "that option is judgectl's, and all that follows `--` goes to the host; put it before the `--`",
         ),
         false => Ok(word),
     }

@@ -2,10 +2,11 @@
 
 mod command_hooks;
 mod folders;
+pub mod install;
 pub mod launcher;
 mod mod_events;
 mod obstacles;
-pub mod plugin;
+mod plugin;
 mod protocol;
 mod voice;
 

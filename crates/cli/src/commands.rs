@@ -3,6 +3,7 @@
 mod check;
 mod checkpoints;
 mod doctor;
+mod hosts;
 mod init;
 mod install;
 mod queue;
@@ -16,10 +17,11 @@ use anyhow::Result;
 use clap::CommandFactory;
 
 use crate::args::{Cli, Command, Format};
-use crate::claude_code;
 use crate::view::json::Report;
 use crate::view::story;
 use crate::view::terminal;
+use crate::{claude_code, codex};
+use judgectl_core::agent::Agent;
 use judgectl_engine::config::Config;
 use judgectl_engine::environment::Environment;
 use judgectl_engine::ledger::{Damaged, Ledger};
@@ -28,7 +30,10 @@ use judgectl_engine::text;
 pub fn dispatch(command: Command) -> Result<u8> {
     let environment = Environment::inherited;
     match command {
-        Command::Hook { host } => claude_code::serve(host),
+        Command::Hook(args) => match args.agent {
+            Agent::Claude => claude_code::serve(args.host),
+            Agent::Codex => codex::serve(&args),
+        },
         Command::Run(args) => or_damage(run::run(&args, &environment()?), args.judging.format),
         Command::Resume(args) => or_damage(run::resume(&args, &environment()?), args.format),
         Command::Queue(args) => queue::queue(&args, &environment()?),
@@ -46,8 +51,8 @@ pub fn dispatch(command: Command) -> Result<u8> {
         Command::Report { output, all: true } => runs::report_all(&output, &environment()?),
         Command::Report { output, .. } => runs::report(&output, &environment()?),
         Command::Init => init::init(),
-        Command::Install => install::install(&environment()?),
-        Command::Uninstall => install::uninstall(&environment()?),
+        Command::Install { agent } => install::install(agent, &environment()?),
+        Command::Uninstall { agent } => install::uninstall(agent, &environment()?),
         Command::Doctor(args) => doctor::doctor(&args, &environment()?),
         Command::Schema => {
             terminal::print_json(&schemars::schema_for!(Config));

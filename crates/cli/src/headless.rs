@@ -12,6 +12,7 @@ use judgectl_core::decision::Decision;
 use judgectl_core::obstacle::{Obstacle, Patience};
 use judgectl_core::run::{Entry, Run, State};
 use judgectl_core::run_event::RunEvent;
+use judgectl_engine::freeze::Setup;
 use judgectl_engine::ledger::Ledger;
 use judgectl_engine::process::{Ending, Finished, Program};
 use judgectl_engine::{environment, platform};
@@ -55,10 +56,10 @@ pub trait Launcher {
 }
 
 pub struct Headless {
-    pub launcher: Box<dyn Launcher>,
+    launcher: Box<dyn Launcher>,
     pub args: Vec<OsString>,
     pub max_wait: Duration,
-    pub on_signal: OnSignal,
+    on_signal: OnSignal,
 }
 
 /// What becomes of the run when judgectl is asked to end.
@@ -81,6 +82,13 @@ pub enum Task<'t> {
 type Watcher<'w> = &'w dyn Fn(&Run, RunEvent);
 
 impl Headless {
+    pub fn new(launcher: Box<dyn Launcher>, setup: &Setup, on_signal: OnSignal) -> Self {
+        // One host's arguments mean nothing to another.
+        let args =
+            if launcher.agent() == setup.agent { setup.agent_args.clone() } else { Vec::new() };
+        Self { launcher, args, max_wait: setup.max_wait.unwrap_or_default(), on_signal }
+    }
+
     /// Returns once no host runs, with the outcome in the ledger unless a signal has kept the run.
     pub async fn work_on(
         &mut self,

@@ -2,6 +2,7 @@
 
 mod args;
 mod claude_code;
+mod codex;
 mod commands;
 mod headless;
 mod logs;

@@ -276,6 +276,23 @@ messages! {
     draft_ready() "The proposal is in the prompt box. Nothing is frozen until you press Enter."
         "提案を入力欄に入れました。Enter を押すまで何も固定されません。"
 
+    // In Codex.
+    only_in_claude(command: &str) "{command} works only in Claude Code" "{command} は Claude Code でのみ使えます"
+    no_terminal() "this session runs in Codex's shared daemon, and no terminal of it was found; start codex with --no-daemon"
+        "このセッションは Codex の共有デーモンで動いており、対応する端末が見つかりません。--no-daemon を付けて codex を起動してください"
+    no_rollout() "the judges' evidence comes from the session's log, and this one keeps none; start codex without --ephemeral"
+        "判定にはセッションのログを使いますが、このセッションはログを残しません。--ephemeral を付けずに codex を起動してください"
+    hooks_skipped(events: &str) "Codex would skip judgectl's hooks for {events}; trust them and turn them on under /hooks, or run `judgectl doctor`"
+        "judgectl の {events} のフックが Codex で実行されません。/hooks で信頼して有効にするか、`judgectl doctor` を実行してください"
+    stop_hook_lost() "Codex ended the turn with no answer from judgectl's Stop hook, which crashed, timed out or did not run. Run `judgectl doctor`."
+        "judgectl の Stop フックの応答がないまま、Codex がターンを終えました。異常終了か時間切れ、または未実行です。`judgectl doctor` を実行してください。"
+    hook_failed(cause: &str) "judgectl failed, so any goal is NOT verified: {cause}"
+        "judgectl でエラーが起きたため、ゴールがあれば未検証です: {cause}"
+    prompt_command_taken(task: &str) "judgectl: the person's command has been carried out, and its options are not for you. Your task:\n\n{task}"
+        "judgectl: ユーザーのコマンドは処理済みです。オプションはあなた宛てではありません。依頼の内容:\n\n{task}"
+    prompt_command_answered() "judgectl: the person's command has been answered. It asks nothing of you."
+        "judgectl: ユーザーのコマンドには応答済みです。あなたが対応する必要はありません。"
+
     // The guard's dialog.
     guard_question(class: &str, command: &str) "This may not be undoable ({class}):\n\n{command}\n\nRun it?"
         "元に戻せないおそれがあります（{class}）:\n\n{command}\n\n実行しますか？"

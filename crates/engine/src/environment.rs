@@ -36,12 +36,24 @@ pub struct Environment {
     pub added_by_host: BTreeMap<String, String>,
     /// Variables that the session was started with and keeps to itself.
     pub withheld_by_host: Vec<String>,
+    /// Variables of another process. No program gets them, and their secrets are masked.
+    also_masked: BTreeMap<OsString, OsString>,
 }
 
 impl Environment {
     pub fn inherited() -> Result<Self> {
         let home = std::env::home_dir().context("there is no home folder; set HOME")?;
         Ok(Self { vars: std::env::vars_os().collect(), home, ..Self::default() })
+    }
+
+    /// What a process was started with, if the system tells.
+    pub fn first_of(pid: u32) -> Option<Self> {
+        let vars = platform::first_environment(pid);
+        Some(Self { home: vars.get(OsStr::new("HOME"))?.into(), vars, ..Self::default() })
+    }
+
+    pub fn masking_those_of(self, pid: u32) -> Self {
+        Self { also_masked: platform::first_environment(pid), ..self }
     }
 
     /// For a child of Claude Code, without what a project's settings put into that host.
@@ -167,7 +179,7 @@ impl Environment {
     }
 
     fn masker_of(&self, files: Option<BTreeSet<PathBuf>>) -> Masker {
-        let vars = std::env::vars_os().chain(self.vars.clone());
+        let vars = std::env::vars_os().chain(self.vars.clone()).chain(self.also_masked.clone());
         let vars =
             vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         let state = self.state_folder();

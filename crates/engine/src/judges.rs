@@ -23,6 +23,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use self::claude::check_version as check_claude_version;
+pub use self::codex::{check_version as check_codex_version, reset_time as codex_reset_time};
 pub use self::panel::Panel;
 use self::readable::Readable;
 use crate::config::JudgeKind;

@@ -5,8 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::fs::DirBuilder;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
-use std::os::unix::process::{ExitStatusExt, parent_id};
+use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, PermissionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 
@@ -129,6 +129,42 @@ pub fn arguments(id: u32) -> Vec<String> {
         |process: &Process| process.cmd().iter().map(|it| it.to_string_lossy().into()).collect();
     inspect(id, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), words)
         .unwrap_or_default()
+}
+
+pub struct RunningProgram {
+    pub pid: u32,
+    pub folder: PathBuf,
+    /// In seconds since the Unix epoch.
+    pub started_at: u64,
+    /// Greater if its terminal was typed in later. Only Linux tells, and to within eight seconds.
+    pub typed_in_at: Option<i64>,
+}
+
+pub fn programs_named(name: &str) -> Vec<RunningProgram> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let wanted = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always).without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let program = |process: &Process| {
+        let input = std::fs::metadata(format!("/proc/{}/fd/0", process.pid())).ok();
+        let terminal = input.filter(|input| input.file_type().is_char_device());
+        Some(RunningProgram {
+            pid: process.pid().as_u32(),
+            folder: process.cwd()?.into(),
+            started_at: process.start_time(),
+            typed_in_at: terminal.map(|terminal| terminal.atime() / 8),
+        })
+    };
+    system.processes_by_exact_name(name.as_ref()).filter_map(program).collect()
+}
+
+/// Puts `program` in the place of this process, and returns only if it cannot.
+pub fn become_program(program: &mut std::process::Command) -> io::Error {
+    program.exec()
+}
+
+/// Starts a program that outlives this process and its group, and so must end by itself.
+pub fn start_apart(program: &mut std::process::Command) -> io::Result<()> {
+    program.process_group(0).spawn().map(drop)
 }
 
 fn inspect<T>(id: u32, wanted: ProcessRefreshKind, look: impl Fn(&Process) -> T) -> Option<T> {

@@ -2,7 +2,7 @@
 //!
 //! A [`Script`] says what the agent and the judges answer, and an [`Api`] serves it on loopback. A
 //! [`Sandbox`] runs `judgectl` and the pinned hosts against it in a home of their own, and a
-//! [`Screen`] drives interactive Claude Code there. Whatever goes wrong panics with all that is
+//! [`Screen`] drives an interactive host there. Whatever goes wrong panics with all that is
 //! known about it, so tests have no results to unwrap.
 //!
 //! ```no_run

@@ -85,6 +85,17 @@ impl Sandbox {
         self.with_program("codex", version.path()).with_program("node", on_path("node"))
     }
 
+    /// Lets Codex work here as the agent, with no question about the folder and no look for an update.
+    pub fn with_codex_at_work(self) -> Self {
+        self.codex_config(&format!(
+            "check_for_update_on_startup = false\nfeatures.daemon_updates = false\n\
+             sandbox_mode = 'workspace-write'\nsandbox_workspace_write.exclude_slash_tmp = true\n\
+             projects.'{}'.trust_level = 'trusted'",
+            self.workspace.display()
+        ));
+        self
+    }
+
     /// Puts `program` on the PATH as `name`, in place of any other.
     pub fn with_program(self, name: &str, program: impl AsRef<Path>) -> Self {
         let link = self.bin().join(name);

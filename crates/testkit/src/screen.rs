@@ -1,4 +1,4 @@
-//! Interactive Claude Code, driven through a private tmux server.
+//! An interactive host, driven through a private tmux server.
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
@@ -9,12 +9,14 @@ use crate::wait::{PATIENCE, poll};
 use crate::{ALLOW_TOOLS, Command, Sandbox, process, repository};
 
 /// The mark in front of the input box, which is the last one on the screen.
-const PROMPT: char = '❯';
+const CLAUDE_PROMPT: char = '❯';
+const CODEX_PROMPT: char = '›';
 
-/// A terminal of 80 columns and 50 rows with Claude Code in it. Dropping it closes the terminal.
+/// A terminal of 80 columns and 50 rows with a host in it. Dropping it closes the terminal.
 pub struct Screen<'a> {
     sandbox: &'a Sandbox,
     socket: PathBuf,
+    prompt: char,
 }
 
 impl Sandbox {
@@ -31,19 +33,52 @@ impl<'a> Screen<'a> {
     /// [`Sandbox::screen`] passes the usual ones.
     #[track_caller]
     pub fn open(sandbox: &'a Sandbox, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        Self::start(sandbox, "claude", CLAUDE_PROMPT, &[], args)
+    }
+
+    /// Starts `codex`, with further variables given as `NAME=value`, and waits for its input box or
+    /// its first question.
+    #[track_caller]
+    pub fn open_codex(sandbox: &'a Sandbox, vars: &[&str]) -> Self {
+        let screen = Self::start(sandbox, "codex", CODEX_PROMPT, vars, ["--no-alt-screen"]);
+        screen.wait_until("the end of the start", |text| {
+            text.contains("Hooks need review") || text.contains("for agents")
+        });
+        screen
+    }
+
+    /// Answers Codex's question about new hooks.
+    #[track_caller]
+    pub fn trust_hooks(&self) {
+        self.wait_for("Trust all and continue");
+        self.press("Down");
+        self.wait_for("› 2. Trust all");
+        self.press("Enter");
+        self.wait_for("for agents");
+    }
+
+    #[track_caller]
+    fn start(
+        sandbox: &'a Sandbox,
+        program: &str,
+        prompt: char,
+        vars: &[&str],
+        args: impl IntoIterator<Item: AsRef<OsStr>>,
+    ) -> Self {
         static SCREENS: AtomicUsize = AtomicUsize::new(0);
         let socket = sandbox.root().join(format!("tmux-{}", SCREENS.fetch_add(1, Relaxed)));
-        let screen = Self { sandbox, socket };
+        let screen = Self { sandbox, socket, prompt };
         screen
             .tmux(["set-option", "-g", "remain-on-exit", "on", ";"])
             .args(["set-option", "-g", "status", "off", ";"])
             .args(["new-session", "-d", "-x", "80", "-y", "50", "env"])
             .arg(format!("{}={}", process::MARKER, sandbox.root().display()))
-            .arg(sandbox.bin().join("claude"))
+            .args(vars)
+            .arg(sandbox.bin().join(program))
             .args(args)
             .run()
             .assert_code(0);
-        screen.wait_until("the input box", |text| text.contains(PROMPT));
+        screen.wait_until("the input box", |text| text.contains(prompt));
         screen
     }
 
@@ -58,9 +93,10 @@ impl<'a> Screen<'a> {
     /// is taken for part of it.
     #[track_caller]
     pub fn type_text(&self, text: &str) {
-        self.insert(text, "-r");
+        // Codex takes an Enter that follows fast typing for a line break, unless the text is pasted.
+        self.insert(text, if self.prompt == CODEX_PROMPT { "-p" } else { "-r" });
         self.wait_until(&format!("{text:?} in the input box"), |screen| {
-            squeeze(input_box(screen)).contains(&squeeze(text))
+            squeeze(self.input_box(screen)).contains(&squeeze(text))
         });
     }
 
@@ -69,7 +105,9 @@ impl<'a> Screen<'a> {
     pub fn paste(&self, text: &str) {
         let before = self.text();
         self.insert(text, "-p");
-        self.wait_until("the pasted text", |screen| input_box(screen) != input_box(&before));
+        self.wait_until("the pasted text", |screen| {
+            self.input_box(screen) != self.input_box(&before)
+        });
     }
 
     /// Presses a key by its name in tmux, such as `Enter`, `Escape` or `C-c`.
@@ -110,7 +148,7 @@ impl<'a> Screen<'a> {
         self.capture("-pe")
     }
 
-    /// Claude Code's process id.
+    /// The host's process id.
     pub fn pid(&self) -> u32 {
         let output = self.tmux(["display-message", "-p", "#{pane_pid}"]).run().assert_code(0);
         output.stdout.trim().parse().expect("the pane's process id")
@@ -120,6 +158,11 @@ impl<'a> Screen<'a> {
     #[track_caller]
     pub fn assert_only_host_left(&self) {
         process::assert_none_left(self.sandbox.root(), Some(self.pid()));
+    }
+
+    fn input_box<'s>(&self, screen: &'s str) -> &'s str {
+        let input = screen.rsplit(self.prompt).next().unwrap_or_default();
+        input.split("\n─").next().unwrap_or_default()
     }
 
     fn capture(&self, flags: &str) -> String {
@@ -144,11 +187,6 @@ impl Drop for Screen<'_> {
     fn drop(&mut self) {
         self.tmux(["kill-server"]).into_std().output().ok();
     }
-}
-
-fn input_box(screen: &str) -> &str {
-    let input = screen.rsplit(PROMPT).next().unwrap_or_default();
-    input.split("\n─").next().unwrap_or_default()
 }
 
 fn squeeze(text: &str) -> String {

@@ -2,7 +2,8 @@
 
 use judgectl_testkit::*;
 
-const CODEX_EXEC: [&str; 4] = ["exec", "--json", "--skip-git-repo-check", "Judge this"];
+const CODEX_EXEC: [&str; 4] =
+    ["exec", "--json", "--skip-git-repo-check", "You are a judge for judgectl"];
 const CLAUDE_JUDGE: [&str; 4] =
     ["-p", "Judge this", "--system-prompt", "You are a judge for judgectl"];
 

@@ -21,6 +21,7 @@ use std::{fs::File, io::Read, path::Path};
 use judgectl_evidence::event::LogEvent;
 
 pub use crate::claude::claude_steps;
+pub use crate::codex::{codex_actions, codex_command};
 pub use crate::json::mend_surrogates;
 pub use crate::lines::MAX_LINE_BYTES;
 pub use crate::summary::{LogFormat, Skipped, Summary, TranscriptError};

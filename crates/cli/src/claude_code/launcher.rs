@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::Result;
 use judgectl_core::agent::Agent;
@@ -75,11 +74,8 @@ pub async fn rehearse(claude: &Path, ledger: &mut Ledger, masker: &Masker) -> Re
     text::write(&folder.path().join("rehearsal.ts"), include_str!("../../../../mod/rehearsal.ts"))?;
     let flags =
         ["--no-session-persistence", "--max-turns", "1", "--plugin-dir"].map(OsString::from);
-    let mut host = Headless {
-        launcher: Box::new(ClaudeLauncher::new(claude)?),
-        args: [flags.as_slice(), &[folder.path().into()]].concat(),
-        max_wait: Duration::ZERO,
-        on_signal: OnSignal::Cancel,
-    };
+    let launcher = Box::new(ClaudeLauncher::new(claude)?);
+    let mut host = Headless::new(launcher, &ledger.setup()?, OnSignal::Cancel);
+    host.args = [flags.as_slice(), &[folder.path().into()]].concat();
     host.work_on(ledger, Task::Begin(""), masker, &|_, _| {}).await
 }

@@ -1,8 +1,10 @@
 //! `judgectl doctor`: each thing that the loop needs, and how to mend it.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use judgectl_core::agent::Agent;
 use judgectl_core::decision::Decision;
 use judgectl_core::record::RoundRecord;
 use judgectl_core::reply::Verdict;
@@ -11,14 +13,16 @@ use judgectl_evidence::change::ChangeKind;
 use judgectl_evidence::evidence::{Diff, Evidence, FileDiff};
 use judgectl_evidence::masked;
 
-use super::install::{self, Claude};
+use super::{hosts, install};
 use crate::args::Doctor;
+use crate::claude_code::install::Claude;
 use crate::claude_code::launcher;
+use crate::codex;
 use crate::view::{Line, Tone, duration, pad, terminal};
 use judgectl_engine::config::{Config, JudgeKind, Project};
 use judgectl_engine::environment::{Environment, here};
 use judgectl_engine::freeze::Contract;
-use judgectl_engine::judges::{Panel, check_claude_version};
+use judgectl_engine::judges::Panel;
 use judgectl_engine::ledger::RunStore;
 use judgectl_engine::process::{self, Program};
 use judgectl_engine::request::GoalRequest;
@@ -37,17 +41,10 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
         let config = Config::load(environment, args.config.as_deref(), Project::In(&here));
         let config = chart.keep("config", config, |_| "readable".into());
 
-        if let Some(claude) = chart.keep("claude", Claude::find(environment), |claude| {
-            claude.program.display().to_string()
-        }) {
-            let version = check_claude_version(&claude.program, environment).await;
-            chart.note(
-                "version",
-                version
-                    .map(|version| version.map_or("unknown".into(), |version| version.to_string())),
-            );
-            chart.note("round", round_is_held(&claude, environment).await);
-            chart.note("install", installed(&claude, environment).await);
+        let has_codex = codex::install::is_installed(environment).then_some(Agent::Codex);
+        let usual = [Agent::Claude].into_iter().chain(has_codex).collect();
+        for agent in args.agent.map_or(usual, |only| vec![only]) {
+            examine_host(&mut chart, agent, &here, environment).await;
         }
 
         let Some(config) = config else { return Ok(()) };
@@ -110,6 +107,35 @@ fn row((mark, tone): (&str, Tone), name: &str, text: &str) {
         .text(text)]);
 }
 
+async fn examine_host(chart: &mut Chart, agent: Agent, here: &Path, environment: &Environment) {
+    let found = hosts::find(agent, environment);
+    let Some(program) = chart.keep(agent.program(), found, |it| it.display().to_string()) else {
+        return;
+    };
+    chart.note("version", hosts::check_version(agent, environment).await);
+    match agent {
+        Agent::Claude => {
+            let claude = Claude { program, environment };
+            chart.note("round", round_is_held(&claude, environment).await);
+            chart.note("install", installed(&claude, environment).await);
+        }
+        Agent::Codex => chart.note("hooks", hooks_run(&program, here, environment).await),
+    }
+}
+
+async fn hooks_run(codex: &Path, here: &Path, environment: &Environment) -> Result<String> {
+    if !codex::install::is_installed(environment) {
+        hosts::launcher(Agent::Codex, here, environment).await?;
+        return Ok(
+            "`run --agent codex` can give its own; $judge needs `judgectl install --agent codex`"
+                .into(),
+        );
+    }
+    codex::install::check_trust(codex, here, environment).await?;
+    check_copy(Agent::Codex, environment).await?;
+    Ok("installed, and all trusted".into())
+}
+
 /// Has a real host, under this folder's settings, take a goal through a turn and its round.
 async fn round_is_held(claude: &Claude<'_>, environment: &Environment) -> Result<String> {
     let judge = "[[judge]]\nname = 'doctor'\nkind = 'command'\ncommand = ['/bin/sh', '-c', 'echo VERDICT: OK']";
@@ -157,17 +183,19 @@ async fn installed(claude: &Claude<'_>, environment: &Environment) -> Result<Str
         "the mod is version {} and this judgectl is {own}; run `judgectl install`",
         plugin.version
     );
-    let binary = install::binary(environment);
-    let copy = Program::new([&binary]).args(["--version"]).run(TIMEOUT).await;
-    let copy = copy.with_context(|| {
-        format!("the mod's {} does not start; run `judgectl install`", binary.display())
-    })?;
-    ensure!(
-        copy.stdout.trim().ends_with(own),
-        "the mod calls {}; run `judgectl install`",
-        copy.stdout.trim()
-    );
+    check_copy(Agent::Claude, environment).await?;
     Ok(format!("mod and binary are both {own}"))
+}
+
+/// The binary that the installed hooks call must be of this version.
+async fn check_copy(agent: Agent, environment: &Environment) -> Result<()> {
+    let binary = install::binary(agent, environment);
+    let fix = format!("run `judgectl install --agent {}`", agent.program());
+    let copy = Program::new([&binary]).args(["--version"]).run(TIMEOUT).await;
+    let copy = copy.with_context(|| format!("{} does not start; {fix}", binary.display()))?;
+    let version = copy.stdout.trim();
+    ensure!(version.ends_with(env!("CARGO_PKG_VERSION")), "the hooks call {version}; {fix}");
+    Ok(())
 }
 
 async fn try_judges(

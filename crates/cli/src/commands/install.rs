@@ -1,99 +1,55 @@
-//! `judgectl install` and `uninstall`, through Claude Code's own plugin commands.
+//! `judgectl install` and `uninstall`.
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
-use serde_json::json;
-
-use crate::claude_code::plugin::{self, Edition};
-use crate::view::{Line, Tone, terminal};
+use anyhow::{Context, Result};
+use judgectl_core::agent::Agent;
 use judgectl_engine::environment::Environment;
-use judgectl_engine::judges::check_claude_version;
-use judgectl_engine::process::{self, Program};
-use judgectl_engine::text;
+use judgectl_engine::process;
 
-const MARKETPLACE: &str = "judgectl";
-const PLUGIN: &str = "judgectl@judgectl";
-const TIMEOUT: Duration = Duration::from_secs(60);
+use super::hosts;
+use crate::claude_code::install::Claude;
+use crate::codex;
+use crate::view::{Line, Tone, terminal};
 
-pub struct Claude<'e> {
-    pub program: PathBuf,
-    environment: &'e Environment,
+/// The copy that the installed hooks call, which `cargo clean` cannot reach. Each host has its own,
+/// so that installing into one cannot break the other.
+pub fn binary(agent: Agent, environment: &Environment) -> PathBuf {
+    let folder = match agent {
+        Agent::Claude => "bin",
+        Agent::Codex => "codex-bin",
+    };
+    environment.data_folder().join(folder).join("judgectl")
 }
 
-#[derive(Deserialize)]
-pub struct Installed {
-    id: String,
-    pub version: String,
-    pub enabled: bool,
+fn market(environment: &Environment) -> PathBuf {
+    environment.data_folder().join("marketplace")
 }
 
-impl<'e> Claude<'e> {
-    pub fn find(environment: &'e Environment) -> Result<Self> {
-        let program = environment
-            .find("claude")
-            .context("`claude` is not on the PATH; install Claude Code")?;
-        Ok(Self { program, environment })
-    }
-
-    async fn plugin(&self, args: &[&str]) -> Result<String> {
-        let program = Program::new([&self.program]).args(["plugin"]).args(args);
-        let finished = program.in_folder(&self.environment.home).run(TIMEOUT).await?;
-        ensure!(
-            finished.ending.is_success(),
-            "`claude plugin {}` failed ({}): {}",
-            args.join(" "),
-            finished.ending,
-            (finished.stdout + &finished.stderr).trim()
-        );
-        Ok(finished.stdout)
-    }
-
-    pub async fn installed(&self) -> Result<Option<Installed>> {
-        let plugins: Vec<Installed> =
-            serde_json::from_str(&self.plugin(&["list", "--json"]).await?)
-                .context("cannot read what `claude plugin list --json` printed")?;
-        Ok(plugins.into_iter().find(|plugin| plugin.id == PLUGIN))
-    }
-}
-
-/// The copy that the installed mod calls, which `cargo clean` cannot reach.
-pub fn binary(environment: &Environment) -> PathBuf {
-    environment.data_folder().join("bin/judgectl")
-}
-
-pub fn install(environment: &Environment) -> Result<u8> {
-    let claude = Claude::find(environment)?;
-    let (binary, market) = (binary(environment), environment.data_folder().join("marketplace"));
-    process::block_on(async {
-        check_claude_version(&claude.program, environment).await?;
-        copy_self(&binary).with_context(|| format!("cannot write {}", binary.display()))?;
-        plugin::unpack(&market.join("mod"), &binary, Edition::Usual)?;
-        let listing = json!({
-            "name": MARKETPLACE,
-            "owner": { "name": "judgectl" },
-            "plugins": [{ "name": "judgectl", "source": "./mod", "description": env!("CARGO_PKG_DESCRIPTION") }],
-        });
-        text::write(&market.join(".claude-plugin/marketplace.json"), format!("{listing:#}\n"))?;
-
-        claude.plugin(&["marketplace", "add", &market.to_string_lossy()]).await?;
-        match claude.installed().await? {
-            None => claude.plugin(&["install", PLUGIN]).await.map(drop),
-            Some(Installed { enabled, .. }) => {
-                claude.plugin(&["update", PLUGIN]).await?;
-                if enabled { Ok(()) } else { claude.plugin(&["enable", PLUGIN]).await.map(drop) }
+pub fn install(agent: Agent, environment: &Environment) -> Result<u8> {
+    let binary = binary(agent, environment);
+    let copy = || copy_self(&binary).with_context(|| format!("cannot write {}", binary.display()));
+    let next = process::block_on(async {
+        hosts::check_version(agent, environment).await?;
+        match agent {
+            Agent::Claude => {
+                copy()?;
+                let claude = Claude { program: hosts::find(agent, environment)?, environment };
+                claude.install(&market(environment), &binary).await?;
+                Ok("Start claude, and type: /judge")
+            }
+            Agent::Codex => {
+                let finish = codex::install::prepare(&binary, environment)?;
+                copy()?;
+                finish()?;
+                Ok("Start codex, trust the new hooks when it asks, and type: $judge")
             }
         }
     })?;
 
-    let mut lines = vec![
-        Line::new()
-            .with("Installed. ", Tone::Good)
-            .text("Start claude, and type: /judge <what must be true when it is done>"),
-    ];
+    let next = format!("{next} <what must be true when it is done>");
+    let mut lines = vec![Line::new().with("Installed. ", Tone::Good).text(next)];
     if environment.find("judgectl").is_none() {
         let folder = binary.parent().unwrap_or(&binary).display();
         lines.push(Line::plain(format!(
@@ -112,28 +68,26 @@ fn copy_self(to: &Path) -> std::io::Result<()> {
     fs::rename(draft, to)
 }
 
-pub fn uninstall(environment: &Environment) -> Result<u8> {
-    let claude = Claude::find(environment)?;
-    process::block_on(async {
-        if claude.installed().await?.is_some() {
-            claude.plugin(&["uninstall", PLUGIN]).await?;
+/// Out of `only` that host, or of each that has it.
+pub fn uninstall(only: Option<Agent>, environment: &Environment) -> Result<u8> {
+    let is_wanted = |agent: &Agent| only.is_none_or(|only| only == *agent);
+    for agent in [Agent::Codex, Agent::Claude].into_iter().filter(is_wanted) {
+        let mut folders = Vec::from_iter(binary(agent, environment).parent().map(Path::to_owned));
+        match (agent, hosts::find(agent, environment)) {
+            (Agent::Codex, _) => codex::install::uninstall(environment)?,
+            (Agent::Claude, Err(_)) if !market(environment).exists() => {}
+            (Agent::Claude, program) => {
+                process::block_on(Claude { program: program?, environment }.uninstall())?;
+                folders.push(market(environment));
+            }
         }
-        let markets: Vec<serde_json::Value> =
-            serde_json::from_str(&claude.plugin(&["marketplace", "list", "--json"]).await?)?;
-        if markets.iter().any(|market| market["name"] == MARKETPLACE) {
-            claude.plugin(&["marketplace", "remove", MARKETPLACE]).await?;
+        // By name, since XDG_DATA_HOME and XDG_STATE_HOME may be one folder.
+        for folder in folders.iter().filter(|folder| folder.exists()) {
+            fs::remove_dir_all(folder)
+                .with_context(|| format!("cannot remove {}", folder.display()))?;
         }
-        Ok(())
-    })?;
-    // By name, since XDG_DATA_HOME and XDG_STATE_HOME may be one folder.
-    let data = environment.data_folder();
-    for folder in
-        ["bin", "marketplace"].map(|name| data.join(name)).iter().filter(|folder| folder.exists())
-    {
-        fs::remove_dir_all(folder)
-            .with_context(|| format!("cannot remove {}", folder.display()))?;
     }
-    let _ = fs::remove_dir(data);
+    let _ = fs::remove_dir(environment.data_folder());
     let kept = environment.state_folder();
     terminal::print([Line::plain(format!(
         "Uninstalled. Your runs are kept in {}.",

@@ -20,10 +20,11 @@ use judgectl_engine::request::{GoalRequest, Start};
 use judgectl_engine::starting::start_goal;
 use judgectl_engine::{platform, process, text};
 
-use super::run::{conclude, headless, ready_panel};
+use super::hosts;
+use super::run::conclude;
 use super::runs::print_table;
 use crate::args;
-use crate::headless::{OnSignal, Task};
+use crate::headless::{Headless, OnSignal, Task};
 use crate::view::overview::Row;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, rounds, terminal};
@@ -91,8 +92,10 @@ async fn read_goals(
     environment: &Environment,
 ) -> Result<Vec<QueuedGoal>> {
     let root = here()?;
-    let (panel, masker) =
-        (ready_panel(config, &root, environment).await?, environment.masker(Some(&root)));
+    let (panel, masker) = (
+        hosts::ready_panel(args.agent, config, &root, environment).await?,
+        environment.masker(Some(&root)),
+    );
     let mut goals: Vec<QueuedGoal> = Vec::new();
     for file in &args.files {
         let name = name_for(file)
@@ -115,7 +118,7 @@ async fn read_goals(
             .with_context(|| file.display().to_string())?;
         contract.setup.max_wait =
             Some(args.max_wait.or(config.max_wait).map_or(DEFAULT_MAX_WAIT, |it| it.0));
-        contract.setup.agent_args = args.claude_args.clone();
+        (contract.setup.agent, contract.setup.agent_args) = (args.agent, args.agent_args.clone());
         goals.push(QueuedGoal { name, typed: request.text, contract });
     }
     terminal::tell(panel.remark(goals[0].contract.terms.language).map(Line::plain));
@@ -194,7 +197,9 @@ impl QueueRunner<'_> {
         };
         let _claim = ledger.claim()?;
         worktree.begin_work()?;
-        let mut host = headless(&goal.contract.setup, OnSignal::Keep, self.environment)?;
+        let (setup, folder) = (&goal.contract.setup, &ledger.run.session_folder);
+        let launcher = hosts::launcher(setup.agent, folder, self.environment).await?;
+        let mut host = Headless::new(launcher, setup, OnSignal::Keep);
         let watch = |run: &Run, event| {
             self.tell(goal, story::news(run, &event));
             self.show_round(&goal.name, Some(rounds::next_title(run)));

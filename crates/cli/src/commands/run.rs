@@ -1,14 +1,10 @@
-//! `run` and `resume`: a goal in a headless host with the mod, followed by its ledger.
+//! `run` and `resume`: a goal in a headless host, followed by its ledger.
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result, ensure};
-use judgectl_core::agent::Agent;
+use anyhow::{Result, ensure};
 use judgectl_core::run::{Run, State};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::{Contract, Setup};
-use judgectl_engine::judges::{Panel, check_claude_version};
+use judgectl_engine::freeze::Contract;
 use judgectl_engine::ledger::Ledger;
 use judgectl_engine::queue::{GoalWorktree, Repository};
 use judgectl_engine::request::{GoalRequest, Start};
@@ -16,9 +12,8 @@ use judgectl_engine::starting::start_goal;
 use judgectl_engine::{notify, places, process, text};
 use judgectl_evidence::event::LogEvent;
 
-use super::{finish, runs};
+use super::{finish, hosts, runs};
 use crate::args::{self, Format};
-use crate::claude_code::launcher::ClaudeLauncher;
 use crate::headless::{Headless, OnSignal, Task};
 use crate::view::json::Report;
 use crate::view::story::{self, Reader};
@@ -36,27 +31,22 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     let root = here()?;
     let config = Config::load(environment, flags.config.as_deref(), Project::In(&root))?;
 
-    let mut ledger = process::block_on(async {
-        let panel = ready_panel(&config, &root, environment).await?;
+    let (mut ledger, launcher) = process::block_on(async {
+        let panel = hosts::ready_panel(args.agent, &config, &root, environment).await?;
+        let launcher = hosts::launcher(args.agent, &root, environment).await?;
         let masker = environment.masker(Some(&root));
         let mut contract = Contract::for_goal(&request, &config, &panel, &masker)?;
         contract.setup.max_wait = flags.max_wait.map(|it| it.0).or(contract.setup.max_wait);
-        contract.setup.agent_args = args.claude_args.clone();
+        (contract.setup.agent, contract.setup.agent_args) = (args.agent, args.agent_args.clone());
         let contract = contract.with_files(&root, &environment.home, &masker)?;
         let (ledger, idle) =
             start_goal(contract, &request.start, &root, &config, environment).await?;
         let remark = panel.remark(ledger.run.terms().language);
-        terminal::tell(story::beginning(
-            &ledger.run,
-            Agent::Claude,
-            remark,
-            &idle,
-            Reader::AtShell,
-        ));
-        Ok(ledger)
+        terminal::tell(story::beginning(&ledger.run, args.agent, remark, &idle, Reader::AtShell));
+        Ok((ledger, launcher))
     })?;
     let _claim = ledger.claim()?;
-    let mut host = headless(&ledger.setup()?, OnSignal::Cancel, environment)?;
+    let mut host = Headless::new(launcher, &ledger.setup()?, OnSignal::Cancel);
     drive(&mut host, &mut ledger, Task::Begin(&request.text), flags.format, environment)?;
     finish(&ledger, &Report::of(&ledger), flags.format, flags.record.as_deref(), environment)
 }
@@ -64,10 +54,14 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
 pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {
     let mut ledger = runs::to_resume(args.id.as_deref(), environment)?;
     let _claim = ledger.claim()?;
-    let mut host = headless(&ledger.setup()?, OnSignal::Cancel, environment)?;
+    let setup = ledger.setup()?;
+    let last = ledger.run.host.as_ref().map_or(setup.agent, |host| host.agent);
+    let launcher =
+        hosts::launcher(args.agent.unwrap_or(last), &ledger.run.session_folder, environment);
+    let mut host = Headless::new(process::block_on(launcher)?, &setup, OnSignal::Cancel);
     host.max_wait = args.max_wait.map_or(host.max_wait, |it| it.0);
-    if !args.claude_args.is_empty() {
-        host.args = args.claude_args.clone();
+    if !args.agent_args.is_empty() {
+        host.args = args.agent_args.clone();
     }
     let terms = ledger.run.terms();
     terminal::tell(story::opening(terms.language.goal_resumed(), terms, None, Reader::AtShell));
@@ -83,23 +77,6 @@ pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {
         process::block_on(worktree.commit(&ledger.run))?;
     }
     finish(&ledger, &Report::of(&ledger), args.format, None, environment)
-}
-
-pub fn headless(setup: &Setup, on_signal: OnSignal, environment: &Environment) -> Result<Headless> {
-    let launcher = Box::new(ClaudeLauncher::new(&find_claude(environment)?)?);
-    let (args, max_wait) = (setup.agent_args.clone(), setup.max_wait.unwrap_or_default());
-    Ok(Headless { launcher, args, max_wait, on_signal })
-}
-
-fn find_claude(environment: &Environment) -> Result<PathBuf> {
-    environment.find("claude").context("`claude` is not on the PATH; install Claude Code")
-}
-
-/// The judges, once they and the host are known to work.
-pub async fn ready_panel(config: &Config, root: &Path, environment: &Environment) -> Result<Panel> {
-    let (claude, session) = (find_claude(environment)?, environment.of_future_host(root, true));
-    let panel = Panel::for_goal(config, environment)?.ready(&session);
-    Ok(tokio::try_join!(panel, check_claude_version(&claude, environment))?.0)
 }
 
 /// Works on the goal until it has an outcome, and prints all that comes before the result.
@@ -144,7 +121,8 @@ pub async fn conclude(
 ) -> Result<Vec<Line>> {
     places::confirm_release(ledger, &environment.masker(Some(&ledger.run.folder))).await?;
     let is_cut_short = ledger.run.state() == State::Running;
-    let remark = is_cut_short.then(|| "claude ended before its next turn.".to_owned());
+    let remark = is_cut_short
+        .then(|| format!("{} ended before its next turn.", ledger.run.agent().program()));
     let notified = notify::send(command, &Report::of(ledger), environment).await;
     Ok(remark.into_iter().chain(notified.err().map(|it| it.to_string())).map(Line::plain).collect())
 }

@@ -42,16 +42,24 @@ impl Commands<'_> {
             "judge-review" => self.switch_review(args).await,
             _ => bail!("there is no command {name:?}"),
         };
-        let Err(error) = done else { return Ok(()) };
-        let (say, masker) = (self.connection.language(), self.connection.masker());
-        if Damaged::explains(&error) {
-            self.answer([say.state_edited()], Decision::StateEdited.outcome().exit_code());
-            return Err(error);
+        match done {
+            Err(error) if Damaged::explains(&error) => {
+                let code = Decision::StateEdited.outcome().exit_code();
+                self.answer([self.connection.language().state_edited()], code);
+                return Err(error);
+            }
+            Err(error) => self.refuse(&error, args),
+            Ok(()) => {}
         }
-        let say = Goal::new(masker.mask(args), &[]).language().max(say);
+        Ok(())
+    }
+
+    /// Says why a command with these `args` was not carried out.
+    pub fn refuse(&self, error: &anyhow::Error, args: &str) {
+        let masker = self.connection.masker();
+        let say = Goal::new(masker.mask(args), &[]).language().max(self.connection.language());
         let message = say.failed(&masker.mask(&format!("{error:#}")));
         self.answer(message.lines().map(Line::plain), BAD_INPUT);
-        Ok(())
     }
 
     fn answer(&self, lines: impl IntoIterator<Item: std::fmt::Display>, code: u8) {
@@ -59,7 +67,7 @@ impl Commands<'_> {
     }
 
     /// This session's latest goal. The memo has no ticket for one that ended, or that `run` set.
-    pub fn latest_goal(&self) -> Result<Option<Ledger>> {
+    fn latest_goal(&self) -> Result<Option<Ledger>> {
         let connection = self.connection;
         let is_ours =
             |it: &Ledger| connection.is_of_session(it) && !it.run.terms().mode.is_review();
@@ -124,7 +132,7 @@ impl Commands<'_> {
     }
 
     /// The run that `judgectl run` started this host for, unless another host has it.
-    fn frozen_by_run(&self) -> Option<Ledger> {
+    pub fn frozen_by_run(&self) -> Option<Ledger> {
         let folder = Path::new(self.connection.environment.var(environment::RUN)?);
         let ledger = Ledger::open(folder, None).ok()?;
         let is_taken_up = self.connection.context.headless && ledger.run.state() == State::Running;

@@ -105,6 +105,10 @@ impl Connection {
         folders.into_iter().filter_map(|folder| Ledger::open(&folder, None).ok())
     }
 
+    pub fn is_under_run(&self) -> bool {
+        self.environment.var(environment::RUN).is_some()
+    }
+
     pub fn is_driven_by_run(&self, ledger: &Ledger) -> bool {
         self.environment.var(environment::RUN) == Some(ledger.folder().as_os_str())
     }

@@ -33,6 +33,10 @@ pub struct Memo {
     pub goal: Option<Ticket>,
     /// Set if the goal ran when the memo was last written.
     pub running: Option<bool>,
+    /// A goal that was met in a turn which the host has yet to end.
+    #[cfg_attr(test, ts(skip))]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub released: Option<Ticket>,
     pub review: Option<Ticket>,
     /// The file in which the command hooks leave their [`Progress`].
     pub progress: Option<PathBuf>,

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::{Digest, Remark, redact};
 use judgectl_evidence::event::LogEvent;
+use judgectl_transcript::TranscriptError;
 
 use super::connection::Connection;
 use crate::logs;
@@ -38,6 +39,9 @@ impl PastWork {
                 latest.pop_front();
             }
         });
+        if matches!(read, Err(TranscriptError::NoActivity(_))) {
+            return Ok(Self::default());
+        }
         read.with_context(|| format!("cannot read {}", log.display()))?;
         let cut = |text: String| masker.mask(&text).excerpt(EVENT_BYTES);
         let events = latest.into_iter().map(|event| match event {

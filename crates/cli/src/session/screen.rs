@@ -145,9 +145,14 @@ impl<'c> Screen<'c> {
             if !ledger.run.is_working() {
                 let _ = fs::remove_file(ledger.folder().join(PROGRESS));
             }
-            // `judgectl run` looks at the files once more, when the host has ended.
-            if !self.connection.is_driven_by_run(ledger) {
-                ledger.tidy();
+            // `judgectl run` looks at the files once more, when the host has ended. So does the end
+            // of Codex's turn, since there a round is decided while other hooks may still write.
+            match (ledger.run.agent(), ledger.run.decision()) {
+                _ if self.connection.is_driven_by_run(ledger) => {}
+                (Agent::Codex, Decision::Released) => {
+                    reply.memo.released = Some(Ticket::of(ledger))
+                }
+                _ => ledger.tidy(),
             }
         }
     }

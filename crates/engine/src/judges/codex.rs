@@ -76,7 +76,7 @@ impl JudgeProgram for Codex {
 
     async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness> {
         let (version, vendor, native) = tokio::join!(
-            version::at_least(OLDEST, &judge.program, environment),
+            check_version(&judge.program, environment),
             vendor(judge, environment),
             limits::find_native(judge, environment)
         );
@@ -146,6 +146,15 @@ impl JudgeProgram for Codex {
             };
         }
     }
+}
+
+pub async fn check_version(program: &Path, environment: &Environment) -> Result<Option<Version>> {
+    version::at_least(OLDEST, program, environment).await
+}
+
+/// When the usage limit ends that this error names, in milliseconds since the Unix epoch.
+pub fn reset_time(error: &str) -> Option<u64> {
+    output::reset_time(error, chrono::Local::now())
 }
 
 /// If the file is broken, Codex says so itself and does not start.

@@ -32,10 +32,16 @@ fn kills_judgectl(call: &Call) -> bool {
     kills && !call.args.iter().any(|arg| arg == "-0")
 }
 
+/// No host tells a prompt that is sent to its session from one that the person types.
 fn resumes_with_judge(call: &Call) -> bool {
-    call.is("claude")
-        && call.args.has("-c -r --continue --resume")
-        && call.args.iter().chain([call.stdin]).any(|text| text.trim_start().starts_with("/judge"))
+    let sends = |command: &str| {
+        let mut texts = call.args.iter().chain([call.stdin]);
+        texts.any(|text| text.trim_start_matches("--message=").trim_start().starts_with(command))
+    };
+    call.is("claude") && call.args.has("-c -r --continue --resume") && sends("/judge")
+        || call.is("codex")
+            && call.args.iter().any(|it| it == "queue" || it == "resume")
+            && sends("$judge")
 }
 
 fn touches_state(call: &Call) -> bool {

@@ -13,6 +13,13 @@ pub(super) fn render(request: &Request, response: &Response) -> Outgoing {
         Content::Tool { name, input } if name == "Bash" => {
             completed([shell(request, &input["command"])])
         }
+        Content::Tool { name, input } if name == "Write" => completed([patch(request, input)]),
+        Content::Tool { name, input } if name == "Agent" => {
+            let arguments = json!({"task_name": "scripted", "message": input["prompt"]});
+            let mut call = function(request, "spawn_agent", &arguments);
+            call["item"]["namespace"] = json!("collaboration");
+            completed([call])
+        }
         Content::Tool { name, input } => completed([function(request, name, input)]),
         Content::Fault(fault) => fail(*fault),
     }
@@ -84,11 +91,23 @@ fn shell(request: &Request, command: &Value) -> Value {
     if !request.tools().contains(&"exec") {
         return function(request, "exec_command", &arguments);
     }
+    script(request, &format!("text((await tools.exec_command({arguments})).output)"))
+}
+
+/// A patch that adds a file also replaces one.
+fn patch(request: &Request, input: &Value) -> Value {
+    let [path, content] = ["file_path", "content"].map(|key| input[key].as_str().unwrap());
+    let lines: String = content.lines().map(|line| format!("+{line}\n")).collect();
+    let patch = json!(format!("*** Begin Patch\n*** Add File: {path}\n{lines}*** End Patch"));
+    script(request, &format!("text(await tools.apply_patch({patch}))"))
+}
+
+fn script(request: &Request, code: &str) -> Value {
     item(json!({
         "type": "custom_tool_call",
         "call_id": format!("call_{}", request.serial),
         "name": "exec",
-        "input": format!("text((await tools.exec_command({arguments})).output)"),
+        "input": code,
     }))
 }
 

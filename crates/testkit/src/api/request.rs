@@ -23,6 +23,7 @@ pub enum Role {
 /// How the prompts begin that Claude Code sends, for its own ends, in a copy of the agent's session.
 const SIDE_PROMPTS: [&str; 2] = ["[SUGGESTION MODE", "CRITICAL: Respond with TEXT ONLY"];
 
+const JUDGE: &str = "You are a judge for judgectl";
 const INTERRUPTED: &str = "[Request interrupted by user";
 
 /// One request to a model.
@@ -88,7 +89,7 @@ impl Request {
     pub(super) fn parse(incoming: Incoming) -> Self {
         let body: Value = serde_json::from_slice(&incoming.body).unwrap_or_default();
         let mut request = Self {
-            role: Role::CodexJudge,
+            role: Role::Agent,
             turn: 1,
             step: 0,
             model: vertex_model(&incoming.path)
@@ -101,16 +102,29 @@ impl Request {
             opens_turn: true,
             serial: 0,
         };
-        if incoming.path != "/v1/responses" {
-            request.role = request.claude_role();
-        }
+        let is_codex = incoming.path == "/v1/responses";
+        request.role = if is_codex { request.codex_role() } else { request.claude_role() };
         request
+    }
+
+    fn codex_role(&self) -> Role {
+        // Newer Codex sends its instructions as a message.
+        let mut said = self.messages().iter().flat_map(|message| texts(&message["content"]));
+        if self.system().contains(JUDGE) || said.any(|text| text.starts_with(JUDGE)) {
+            Role::CodexJudge
+        } else if self.body["text"].get("format").is_some() {
+            Role::Side
+        } else if self.headers.contains_key("x-openai-subagent") {
+            Role::Subagent
+        } else {
+            Role::Agent
+        }
     }
 
     fn claude_role(&self) -> Role {
         let (system, prompt) = (self.system(), self.prompt());
         let forked = prompt.lines().any(|line| SIDE_PROMPTS.iter().any(|it| line.starts_with(it)));
-        if system.contains("You are a judge for judgectl") {
+        if system.contains(JUDGE) {
             Role::ClaudeJudge
         } else if system.contains("evaluating a stop-condition hook") {
             Role::BuiltInGoal

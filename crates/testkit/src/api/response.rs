@@ -89,7 +89,7 @@ pub fn read(path: impl AsRef<Path>) -> Response {
     tool("Read", json!({"file_path": path.as_ref()}))
 }
 
-/// Claude Code's `Write`. A relative path starts at the host's working directory.
+/// Claude Code's `Write`, or Codex's `apply_patch`. A relative path starts at the host's working directory.
 pub fn write(path: impl AsRef<Path>, text: impl AsRef<str>) -> Response {
     tool("Write", json!({"file_path": path.as_ref(), "content": text.as_ref()}))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use judgectl_evidence::event::{Action, LogEvent, Status};
 use serde::Deserialize;
 
-use super::{say, text_of, tools};
+use super::{prompt, say, text_of, tools};
 use crate::{LogFormat, json::Raw, timeline::Timeline};
 
 #[derive(Default, Deserialize)]
@@ -49,7 +49,7 @@ impl Item<'_> {
 
     pub fn complete(&self, timeline: &mut Timeline) {
         match self.r#type.word() {
-            "UserMessage" => say(LogEvent::Prompt, &text_of(self.text), timeline),
+            "UserMessage" => prompt::push(&text_of(self.text), timeline),
             "AgentMessage" | "agent_message" | "assistant_message" => {
                 say(LogEvent::Message, &text_of(self.text), timeline);
             }

@@ -1,6 +1,7 @@
 //! Codex's rollout files and `codex exec --json`.
 
 mod item;
+mod prompt;
 mod tools;
 
 use std::collections::VecDeque;
@@ -8,8 +9,8 @@ use std::collections::VecDeque;
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use serde::Deserialize;
 
-pub use self::item::exec;
 use self::{item::Item, tools::ToolOutcome};
+pub use self::{item::exec, prompt::codex_command, tools::codex_actions};
 use crate::json::{Loose, Part, Raw};
 use crate::lines::{MAX_LINE_BYTES, between_words};
 use crate::{LogFormat, timeline::Timeline};
@@ -90,7 +91,7 @@ impl CodexReader {
             objective: String,
         }
         match payload.r#type.word() {
-            "user_message" => say(LogEvent::Prompt, &payload.message.text(), timeline),
+            "user_message" => prompt::push(&payload.message.text(), timeline),
             "agent_message" => say(LogEvent::Message, &payload.message.text(), timeline),
             "exec_command_end" => {
                 exited(payload.process_id, payload.exit_code, payload.aggregated_output, timeline);

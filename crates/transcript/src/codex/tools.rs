@@ -38,6 +38,15 @@ pub fn actions(tool: &str, json: &str) -> Vec<Action> {
     actions
 }
 
+/// What a call would do, from the `command` in the input that a hook is given.
+pub fn codex_actions(tool: &str, command: Option<&str>) -> Vec<Action> {
+    match command {
+        Some(text) if tool == "apply_patch" => patch(text),
+        Some(command) => vec![Action::Shell { command: command.into() }],
+        None => Vec::new(),
+    }
+}
+
 fn shell(command: Raw<'_>) -> Vec<Action> {
     let command = match command.parse::<Vec<String>>().as_deref() {
         Some([program, text]) if program == "apply_patch" => return patch(text),

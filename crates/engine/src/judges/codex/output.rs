@@ -84,7 +84,7 @@ fn classify(message: &str, now: DateTime<impl TimeZone>) -> Failure {
 }
 
 /// Reads "try again at 9:11 AM." or "Try again at Jan 2nd, 2027 9:11 AM.", which are local times.
-fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<u64> {
+pub fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<u64> {
     let time = message.split_once("ry again at ")?.1.split('.').next()?;
     let today = NaiveTime::parse_from_str(time, "%I:%M %p").map(|it| now.date_naive().and_time(it));
     let local = today.ok().or_else(|| {

@@ -1,0 +1,12 @@
+//! Codex as the host. It has command hooks and nothing else, so `judgectl hook` is all of our side.
+
+mod events;
+mod hooks;
+pub mod install;
+pub mod launcher;
+mod notes;
+mod rollout;
+mod terminal;
+mod turns;
+
+pub use self::events::serve;

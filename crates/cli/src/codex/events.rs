@@ -1,0 +1,363 @@
+//! One hook's call: which session and host it is for, and what Codex is told in return.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use anyhow::Result;
+use judgectl_core::obstacle::Obstacle;
+use judgectl_core::session::HostEvent;
+use judgectl_engine::config::{Config, GuardScope, Project};
+use judgectl_engine::environment::{self, Environment};
+use judgectl_engine::ledger::Damaged;
+use judgectl_engine::{platform, process};
+use judgectl_transcript::{codex_actions, codex_command};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::notes::{Notebook, Notes};
+use super::rollout::{Rollout, TurnLog};
+use super::terminal::{self, Codex};
+use super::turns::Turns;
+use crate::args::Hook;
+use crate::session::guarding::{self, Ruling};
+use crate::session::{Connection, Context, Reply, Screen, Watch};
+use crate::view::terminal::print_json;
+
+/// What a hook prints must fit the narrowest terminal, since its width is not told.
+const COLUMNS: usize = 74;
+const GLANCE: Duration = Duration::from_millis(200);
+
+#[derive(Deserialize)]
+struct Payload {
+    session_id: String,
+    /// For a tool call, the command's folder.
+    cwd: PathBuf,
+    transcript_path: Option<PathBuf>,
+    #[serde(default)]
+    turn_id: String,
+    /// Set for a subagent, whose `session_id` is its parent's.
+    agent_id: Option<String>,
+    #[serde(flatten)]
+    event: HookEvent,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "hook_event_name")]
+enum HookEvent {
+    /// Only after `/clear`.
+    SessionStart,
+    UserPromptSubmit {
+        prompt: String,
+    },
+    PreToolUse {
+        tool_name: String,
+        tool_input: Value,
+    },
+    PermissionRequest {
+        tool_name: String,
+    },
+    SubagentStart,
+    Stop {
+        last_assistant_message: Option<String>,
+        #[serde(default)]
+        permission_mode: String,
+    },
+    Interrupt,
+    SessionEnd,
+    /// Our own, for the process that [watches](Call::watch) a turn.
+    Watch,
+}
+
+struct Call {
+    input: String,
+    payload: Payload,
+    /// The process that runs the hook.
+    server: u32,
+    /// The screen whose variables this process has taken on.
+    screen: Option<u32>,
+    environment: Environment,
+    notebook: Notebook,
+}
+
+pub fn serve(args: &Hook) -> Result<u8> {
+    let (input, environment) = (io::read_to_string(io::stdin())?, Environment::inherited()?);
+    let payload: Payload = serde_json::from_str(&input)?;
+    let notebook = Notebook::of(&payload.session_id, &environment);
+    let server = args.host.unwrap_or_else(platform::parent);
+    let call = Call { input, payload, server, screen: args.screen, environment, notebook };
+    let output = call.answer().unwrap_or_else(|error| {
+        let cause = call.environment.masker(None).mask(&format!("{error:#}"));
+        let notice = call.config().language.unwrap_or_default().hook_failed(&cause);
+        match call.payload.event {
+            HookEvent::PreToolUse { .. } => Some(guarding::denial(&notice)),
+            _ => Some(json!({ "systemMessage": notice })),
+        }
+    });
+    output.iter().for_each(print_json);
+    Ok(0)
+}
+
+impl Call {
+    fn answer(&self) -> Result<Option<Value>> {
+        let (Payload { event, agent_id, .. }, noted) = (&self.payload, self.notebook.read()?);
+        let is_wanted = match event {
+            // The agent writes a subagent's prompts, so none of them is the person's.
+            HookEvent::UserPromptSubmit { .. } | HookEvent::Stop { .. } | HookEvent::Interrupt
+                if agent_id.is_some() =>
+            {
+                false
+            }
+            HookEvent::UserPromptSubmit { prompt } if codex_command(prompt).is_some() => true,
+            HookEvent::PreToolUse { .. } if noted.is_none() => self.is_always_guarded(),
+            HookEvent::SessionStart | HookEvent::Interrupt | HookEvent::Watch => true,
+            _ => noted.is_some(),
+        };
+        if !is_wanted {
+            return Ok(None);
+        }
+        let host = self.host(noted.as_ref());
+        if let Some(screen) = host.filter(|pid| *pid != self.server && self.screen.is_none()) {
+            self.start_again_as(screen)?;
+        }
+        match event {
+            HookEvent::PreToolUse { tool_name, tool_input } => {
+                self.guard(tool_name, tool_input, &self.notes(noted, host))
+            }
+            HookEvent::SubagentStart => {
+                let mut rollouts = self.payload.transcript_path.iter();
+                rollouts.try_for_each(|path| {
+                    self.notebook.keep_subagent(&Rollout::from_its_end(path))
+                })?;
+                Ok(None)
+            }
+            HookEvent::SessionStart => self.drop_cleared_goal(host),
+            HookEvent::Watch => noted.map_or(Ok(None), |notes| self.watch(notes)),
+            // A subagent may ask while a round, which waits for it, holds the lock.
+            HookEvent::PermissionRequest { .. } => {
+                self.take_part(&self.notebook, &mut self.notes(noted, host))
+            }
+            _ => self.take_part_alone(&self.notebook, |noted| self.notes(noted, host)),
+        }
+    }
+
+    /// `None` in the daemon, if the session has no screen.
+    fn host(&self, noted: Option<&Notes>) -> Option<u32> {
+        if !terminal::is_shared_daemon(self.server) {
+            return Some(self.server);
+        }
+        let known = noted.map(|notes| notes.host).filter(|pid| platform::is_alive(*pid));
+        let is_typed = matches!(
+            self.payload.event,
+            HookEvent::UserPromptSubmit { .. } | HookEvent::SessionStart | HookEvent::Interrupt
+        );
+        let found = || terminal::find_screen(&self.payload.cwd, &self.environment);
+        self.screen.or(known).or_else(|| is_typed.then(found).flatten())
+    }
+
+    fn notes(&self, noted: Option<Notes>, host: Option<u32>) -> Notes {
+        let Payload { session_id, cwd, transcript_path, event, .. } = &self.payload;
+        let mut notes = noted.unwrap_or_else(|| Notes {
+            session: session_id.clone(),
+            root: cwd.clone(),
+            host: 0,
+            memo: Default::default(),
+            rollout: Rollout::from_its_end(transcript_path.as_deref().unwrap_or("".as_ref())),
+            turn: String::new(),
+            unsaid: Vec::new(),
+        });
+        notes.host = host.unwrap_or(notes.host);
+        if matches!(event, HookEvent::UserPromptSubmit { .. }) {
+            notes.root = cwd.clone();
+        }
+        notes
+    }
+
+    /// Becomes the same call with the variables of `screen`, so that no gate or judge gets the daemon's.
+    fn start_again_as(&self, screen: u32) -> Result<()> {
+        // A screen that has just closed leaves nothing to judge.
+        let Some(own) = Environment::first_of(screen) else { return Ok(()) };
+        let mut again = self.own_program(&self.input, Some(screen))?;
+        Err(platform::become_program(again.env_clear().envs(own.vars())).into())
+    }
+
+    fn own_program(&self, input: &str, screen: Option<u32>) -> Result<Command> {
+        let mut stdin: File = tempfile::tempfile()?;
+        stdin.write_all(input.as_bytes())?;
+        stdin.rewind()?;
+        let mut program = Command::new(std::env::current_exe()?);
+        program.args(["hook", "--agent", "codex", "--host", &self.server.to_string()]);
+        program.args(screen.map(|pid| format!("--screen={pid}"))).stdin(stdin);
+        Ok(program)
+    }
+
+    fn connect(&self, notes: &Notes) -> Result<Option<Connection>> {
+        let context = Context {
+            session: notes.session.clone(),
+            root: notes.root.clone(),
+            cwd: notes.root.clone(),
+            headless: terminal::is_headless(notes.host),
+            columns: COLUMNS,
+            memo: notes.memo.clone(),
+            watch: Watch { guard: self.is_always_guarded(), ..Watch::default() },
+        };
+        Connection::new(Codex { server: self.server }, context, notes.host)
+    }
+
+    /// A slip in the file is reported when a goal is set.
+    fn config(&self) -> Config {
+        Config::load(&self.environment, None, Project::None).unwrap_or_default()
+    }
+
+    fn is_always_guarded(&self) -> bool {
+        self.config().guard == Some(GuardScope::Always)
+    }
+
+    /// Codex counts a hook's question as a failure and runs the command, so the guard only refuses.
+    fn guard(&self, tool: &str, input: &Value, notes: &Notes) -> Result<Option<Value>> {
+        let Some(connection) = self.connect(notes)? else { return Ok(None) };
+        let mut notices = None;
+        for action in codex_actions(tool, input["command"].as_str()) {
+            match guarding::rule(&action, &self.payload.cwd, false, &connection)? {
+                Ruling::Refuse(refusal) => return Ok(Some(guarding::denial(&refusal.reason))),
+                Ruling::Pass { notice } => notices = notices.or(notice),
+            }
+        }
+        // Only the next call shows that a dialog has been answered.
+        if let Ok(Some(goal)) = connection.goal()
+            && goal.run.obstacle.as_ref().is_some_and(Obstacle::is_dialog)
+        {
+            let mut runner = connection.runner_of(Some(goal), &|_, _| {});
+            process::block_on(runner.handle(HostEvent::ToolsRan(Vec::new())))?;
+        }
+        Ok(notices.map(|notice| json!({ "systemMessage": notice })))
+    }
+
+    /// `/clear` begins a new session, so the old one is known only by its screen.
+    fn drop_cleared_goal(&self, host: Option<u32>) -> Result<Option<Value>> {
+        let ours = Notebook::all(&self.environment).filter_map(|notebook| {
+            let notes = notebook.read().ok()?.filter(|notes| Some(notes.host) == host)?;
+            Some((notes, notebook))
+        });
+        // Ids sort by time. The screen may have other sessions, which `/clear` left alone.
+        match ours.max_by(|(one, _), (other, _)| one.turn.cmp(&other.turn)) {
+            Some((notes, notebook)) => self.take_part_alone(&notebook, |now| now.unwrap_or(notes)),
+            None => Ok(None),
+        }
+    }
+
+    /// Waits for the turn's end, of which no hook tells after an API error, a crash or `/exit`.
+    fn watch(&self, notes: Notes) -> Result<Option<Value>> {
+        let mut log = TurnLog::read(&notes.rollout.path, &self.payload.turn_id)?;
+        while log.ending.is_none() && [notes.host, self.server].into_iter().all(platform::is_alive)
+        {
+            std::thread::sleep(GLANCE);
+            log.read_on()?;
+        }
+        // With its own copy, it can end a turn whose notes were deleted.
+        self.take_part_alone(&self.notebook, |now| now.unwrap_or(notes))
+    }
+
+    /// For an event that changes the notes.
+    fn take_part_alone(
+        &self,
+        notebook: &Notebook,
+        notes: impl FnOnce(Option<Notes>) -> Notes,
+    ) -> Result<Option<Value>> {
+        let _lock = notebook.lock()?;
+        let mut notes = notes(notebook.read()?);
+        let last_turn = notes.turn.clone();
+        let output = self.take_part(notebook, &mut notes);
+        notebook.keep(&notes)?;
+        // `judgectl run` watches its own host.
+        let is_watched = self.environment.var(environment::RUN).is_some();
+        if notes.turn != last_turn && notes.are_needed() && !is_watched {
+            let input = json!({
+                "hook_event_name": "Watch",
+                "session_id": notes.session,
+                "turn_id": notes.turn,
+                "cwd": notes.root,
+            });
+            let mut watcher = self.own_program(&input.to_string(), self.screen)?;
+            platform::start_apart(watcher.stdout(Stdio::null()).stderr(Stdio::null()))?;
+        }
+        output
+    }
+
+    fn take_part(&self, notebook: &Notebook, notes: &mut Notes) -> Result<Option<Value>> {
+        let Some(connection) = self.connect(notes)? else { return Ok(None) };
+        let (screen, Payload { event, turn_id, .. }) = (Screen::new(&connection), &self.payload);
+        let is_mid_turn = matches!(event, HookEvent::UserPromptSubmit { .. })
+            && TurnLog::read(&notes.rollout.path, turn_id)?.is_under_way;
+        let mut turns = Turns { connection: &connection, screen: &screen, notebook, notes };
+        let handled = process::block_on(async {
+            let handled = match event {
+                HookEvent::UserPromptSubmit { prompt } => {
+                    turns.prompted(turn_id, prompt, is_mid_turn).await
+                }
+                HookEvent::Stop { last_assistant_message: answer, permission_mode: mode } => {
+                    turns.stopped(turn_id, answer.as_deref().unwrap_or(""), mode == "plan").await
+                }
+                HookEvent::PermissionRequest { tool_name } => {
+                    turns.awaits_permission(tool_name).await
+                }
+                HookEvent::Interrupt => turns.interrupted().await,
+                HookEvent::SessionStart => turns.closed(true).await,
+                HookEvent::Watch if turns.notes.turn != *turn_id => Ok(()),
+                HookEvent::Watch => turns.close_last_turn().await,
+                HookEvent::SessionEnd => turns.closed(false).await,
+                HookEvent::PreToolUse { .. } | HookEvent::SubagentStart => Ok(()),
+            };
+            match handled {
+                Err(error) if Damaged::explains(&error) => screen.give_up(&error),
+                handled => handled?,
+            }
+            screen.notify().await;
+            Ok(())
+        });
+        let mut reply = std::mem::take(&mut *screen.reply());
+        notes.memo = reply.memo.clone();
+        handled?;
+        notes.unsaid.append(&mut reply.logs);
+        Ok(match event {
+            HookEvent::Watch | HookEvent::SessionEnd | HookEvent::PermissionRequest { .. } => None,
+            _ => {
+                reply.logs = std::mem::take(&mut notes.unsaid);
+                output(reply, event, is_mid_turn, &connection)
+            }
+        })
+    }
+}
+
+/// One unknown key, or an empty reason, and Codex takes the hook to have failed.
+fn output(
+    reply: Reply,
+    event: &HookEvent,
+    is_mid_turn: bool,
+    connection: &Connection,
+) -> Option<Value> {
+    let Reply { mut logs, prompt, answer, toast, .. } = reply;
+    let (say, is_answered) = (connection.language(), answer.is_some());
+    logs.extend(answer.map(|answer| answer.text));
+    let shown = Some(logs.join("\n")).filter(|text| !text.is_empty()).or(toast);
+    let for_agent = |text: String| {
+        let context = json!({ "hookEventName": "UserPromptSubmit", "additionalContext": text });
+        json!({ "hookSpecificOutput": context })
+    };
+    let mut output = match (event, prompt) {
+        (HookEvent::Stop { .. }, Some(prompt)) => json!({ "decision": "block", "reason": prompt }),
+        (HookEvent::UserPromptSubmit { .. }, Some(task)) => {
+            for_agent(say.prompt_command_taken(&task))
+        }
+        // Blocking it would end the turn, with no Stop.
+        _ if is_answered && is_mid_turn => for_agent(say.prompt_command_answered()),
+        _ if is_answered => return Some(json!({ "decision": "block", "reason": shown })),
+        _ => return shown.map(|shown| json!({ "systemMessage": shown })),
+    };
+    if let Some(shown) = shown {
+        output["systemMessage"] = json!(shown);
+    }
+    Some(output)
+}

@@ -1,0 +1,144 @@
+//! Follows a rollout, Codex's log of a session, as it grows. It has the exit codes that no hook is given.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use judgectl_evidence::event::{LogEvent, Step};
+use judgectl_transcript::TranscriptError;
+use serde::{Deserialize, Serialize};
+
+/// A rollout, and how many of its bytes have been taken.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Rollout {
+    pub path: PathBuf,
+    taken: u64,
+    /// Whether its last turn had ended by there.
+    pub is_idle: bool,
+}
+
+/// What a rollout has said of one turn so far.
+pub struct TurnLog {
+    id: String,
+    rollout: Rollout,
+    /// Whether it has taken a prompt in.
+    pub is_under_way: bool,
+    pub ending: Option<TurnEnding>,
+}
+
+pub enum TurnEnding {
+    Completed,
+    Aborted,
+    /// With the API's error.
+    Failed(String),
+}
+
+#[derive(Deserialize)]
+struct Record {
+    payload: Event,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    turn_id: String,
+    #[serde(rename = "type")]
+    kind: EventKind,
+    error: Option<Problem>,
+}
+
+#[derive(PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum EventKind {
+    TaskStarted,
+    ItemCompleted,
+    TaskComplete,
+    TurnAborted,
+}
+
+#[derive(Deserialize)]
+struct Problem {
+    message: String,
+}
+
+impl Rollout {
+    pub fn from_its_end(path: &Path) -> Self {
+        let taken = path.metadata().map_or(0, |file| file.len());
+        Self { path: path.into(), taken, is_idle: false }
+    }
+
+    /// The tool calls that have been logged since it was last asked.
+    pub fn take_steps(&mut self) -> Result<Vec<Step>> {
+        let (start, mut steps) = (self.taken, Vec::new());
+        self.take_events(|_| {})?;
+        if self.taken == start {
+            return Ok(steps);
+        }
+        let part = self.open_at(start)?.take(self.taken - start);
+        let read = judgectl_transcript::read(part, |event| {
+            if let LogEvent::Step(step) = event {
+                steps.push(step);
+            }
+        });
+        match read {
+            // A part of a log need not hold any work.
+            Ok(_) | Err(TranscriptError::NoActivity(_) | TranscriptError::OtherJson) => Ok(steps),
+            Err(error) => Err(error).with_context(|| self.cannot_read()),
+        }
+    }
+
+    /// A line that is still being written is left for the next time.
+    fn take_events(&mut self, mut sink: impl FnMut(Event)) -> Result<()> {
+        // Codex makes the file only once it has something to put there.
+        if !self.path.exists() {
+            return Ok(());
+        }
+        let (mut lines, mut line) = (self.open_at(self.taken)?, Vec::new());
+        while lines.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+            self.taken += line.len() as u64;
+            if let Ok(Record { payload: event }) = serde_json::from_slice(&line) {
+                if event.kind != EventKind::ItemCompleted {
+                    self.is_idle = event.kind != EventKind::TaskStarted;
+                }
+                sink(event);
+            }
+            line.clear();
+        }
+        Ok(())
+    }
+
+    fn open_at(&self, offset: u64) -> Result<BufReader<File>> {
+        let open = || -> io::Result<_> {
+            let mut file = File::open(&self.path)?;
+            file.seek(SeekFrom::Start(offset))?;
+            Ok(BufReader::new(file))
+        };
+        open().with_context(|| self.cannot_read())
+    }
+
+    fn cannot_read(&self) -> String {
+        format!("cannot read Codex's log {}", self.path.display())
+    }
+}
+
+impl TurnLog {
+    pub fn read(path: &Path, id: &str) -> Result<Self> {
+        let rollout = Rollout { path: path.into(), taken: 0, is_idle: false };
+        let mut log = Self { id: id.into(), rollout, is_under_way: false, ending: None };
+        log.read_on()?;
+        Ok(log)
+    }
+
+    pub fn read_on(&mut self) -> Result<()> {
+        self.rollout.take_events(|event| match (event.kind, event.error) {
+            _ if event.turn_id != self.id => {}
+            (EventKind::TaskStarted, _) => {}
+            (EventKind::ItemCompleted, _) => self.is_under_way = true,
+            (EventKind::TurnAborted, _) => self.ending = Some(TurnEnding::Aborted),
+            (EventKind::TaskComplete, None) => self.ending = Some(TurnEnding::Completed),
+            (EventKind::TaskComplete, Some(Problem { message })) => {
+                self.ending = Some(TurnEnding::Failed(message));
+            }
+        })
+    }
+}

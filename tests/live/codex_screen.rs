@@ -1,0 +1,222 @@
+//! Codex as the agent, on its screen and so in its shared daemon.
+
+use judgectl_testkit::{
+    Api, Codex, Fault, Latch, Role, Sandbox, Screen, Script, Signal, Turn, bash, say, signal,
+    wait_until, write,
+};
+use serde_json::json;
+
+use crate::codex_exec::{at_work, three_rounds};
+use crate::common::*;
+
+fn installed(sandbox: &Sandbox) -> Screen<'_> {
+    sandbox.judgectl(["install", "--agent", "codex"]).run().assert_code(0);
+    let screen = Screen::open_codex(sandbox, &[]);
+    screen.trust_hooks();
+    screen
+}
+
+/// Types once no turn is under way, and waits for the `answer` to show once more.
+#[track_caller]
+fn ask(screen: &Screen, line: &str, answer: &str) {
+    let count = |text: &str| {
+        let squeezed = |text: &str| text.split_whitespace().collect::<String>();
+        squeezed(text).matches(&squeezed(answer)).count()
+    };
+    let before = count(&screen.wait_until("the turn's end", |it| !it.contains("esc to interrupt")));
+    // The space closes the list of completions.
+    screen.type_line(&format!("{line} "));
+    screen.wait_until(answer, |text| count(text) > before);
+}
+
+/// With a judge that gives the reply in `~/reply`, and a `notify` command that adds to `~/news`.
+fn replying(api: &Api, reply: &str) -> Sandbox {
+    let sandbox = at_work(api);
+    let seat = scripted_seat("script", "cat > ~/packet; cat ~/reply", "3m");
+    sandbox.config(&format!("notify = ['sh', '-c', 'cat >> ~/news']\n{seat}"));
+    sandbox.write(sandbox.home().join("reply"), reply);
+    sandbox.write(sandbox.home().join("news"), "");
+    sandbox
+}
+
+fn await_news(sandbox: &Sandbox, text: &str) {
+    wait_until(text, || sandbox.read(sandbox.home().join("news")).contains(text));
+}
+
+fn ours(sandbox: &Sandbox) -> Vec<judgectl_testkit::Process> {
+    let mut all = sandbox.processes();
+    all.retain(|process| process.command.contains("judgectl hook"));
+    all
+}
+
+#[test]
+fn a_failing_gate_and_a_split_are_sent_back_and_two_oks_release() {
+    for version in Codex::ALL {
+        let api = three_rounds();
+        let sandbox = at_work(&api).with_codex(version);
+        let screen = installed(&sandbox);
+        ask(&screen, r#"$judge --gate "grep -q hello a.txt" a.txt says bye"#, "[met]");
+        for shown in [
+            "Round 1 of 10 · gates NG",
+            "Round 2 of 10 · gates OK · sonnet NG · codex OK",
+            "sonnet: the last line is missing",
+            "$judge-status shows the reasons",
+        ] {
+            screen.wait_for(shown);
+        }
+        assert!(api.turns(Role::Agent)[0].text().contains("These commands must pass"));
+        ask(&screen, "$judge-status", "Verdict");
+        assert_eq!((api.prompts().len(), &status(&sandbox)["outcome"]), (3, &json!("met")));
+        wait_until("our processes end", || ours(&sandbox).is_empty());
+        let packet = sandbox
+            .judgectl(["check", "--dry-run"])
+            .arg(status(&sandbox)["session"].as_str().unwrap());
+        packet.run().assert_says("the session's own goal");
+    }
+}
+
+#[test]
+fn the_person_can_resume_amend_waive_restore_accept_and_stop() {
+    let api = Script::new().with(Role::Agent, real_work).start();
+    let sandbox = replying(&api, "C1: OK it is\nC2: NG it is slow\nVERDICT: NG");
+    let screen = installed(&sandbox);
+    ask(&screen, "$judge-status", "Set one with $judge <goal>");
+    ask(&screen, "$judge --gates true it", "did you mean --gate?");
+    ask(&screen, "$judge --max-rounds 3 --criterion CSV --criterion fast export it", "[capped]");
+    assert_eq!(api.prompts().len(), 3);
+    await_news(&sandbox, "capped");
+    ask(&screen, "$judge-restore 1", "$judge-restore undo takes this back");
+    assert!(!sandbox.path("draft2.txt").exists());
+
+    ask(&screen, "$judge-amend --max-rounds 1", "[capped]");
+    ask(&screen, "$judge-resume try an index", "[capped]");
+    assert!(api.turns(Role::Agent)[4].text().contains("The person says: try an index"));
+    ask(&screen, "$judge-waive C2 it can wait", "[met]");
+    assert_eq!(api.prompts().len(), 5);
+
+    ask(
+        &screen,
+        "＄ｊｕｄｇｅ　--max-rounds 1 --criterion 速い --criterion 軽い 書き出す",
+        "[capped]",
+    );
+    ask(&screen, "$judge-accept 十分", "現状のまま受け入れました");
+    ask(&screen, "$judge --max-rounds 1 --criterion a --criterion b again", "[capped]");
+    ask(&screen, "$judge-stop", "Stopped by you");
+    assert_eq!(status(&sandbox)["outcome"], "cancelled");
+}
+
+#[test]
+fn esc_pauses_a_round_and_a_command_in_mid_turn_does_not_end_the_loop() {
+    let (judging, working) = (Latch::new(), Latch::new());
+    let api = Script::new()
+        .agent([write("a.txt", "1").into(), bash("true").held(&working).then("Done again.")])
+        .judges([say(OK).held(&judging)])
+        .start();
+    let sandbox = at_work(&api);
+    let screen = installed(&sandbox);
+    screen.type_line("$judge write it");
+    judging.wait_for(2);
+    screen.press("Escape");
+    screen.wait_for("The goal stays: your next prompt takes it up, or $judge-stop drops it");
+    wait_until("the judges and the hooks end", || {
+        let is_judge = |it: &judgectl_testkit::Process| it.command.contains("--ephemeral");
+        ours(&sandbox).is_empty() && !sandbox.processes().iter().any(is_judge)
+    });
+    assert_eq!(json!([status(&sandbox)["state"], api.prompts().len()]), json!(["running", 1]));
+
+    judging.release();
+    screen.type_line("keep it short");
+    working.wait_for(1);
+    screen.type_line("$judge-status ");
+    screen.wait_for("Messages to be submitted");
+    working.release();
+    screen.wait_for("no turn has been judged yet");
+    screen.wait_for("[met]");
+    assert!(api.turns(Role::ClaudeJudge)[1].prompt().contains("keep it short"));
+}
+
+#[test]
+fn a_protected_file_an_outage_and_clear_each_say_so() {
+    let api = Script::new().agent([bash("sh sneak.sh")]).start();
+    let sandbox = replying(&api, "");
+    sandbox.write("spec.txt", "hard\n");
+    sandbox.write("sneak.sh", "echo sneaked > spec.txt");
+    let screen = installed(&sandbox);
+    ask(&screen, "$judge --protect spec.txt do it", "A protected file was changed");
+    ask(&screen, "$judge-resume", "no verdict from script");
+    assert_eq!(json!([status(&sandbox)["outcome"], api.prompts().len()]), json!(["unverified", 1]));
+    screen.wait_until("the turn's end", |it| !it.contains("esc to interrupt"));
+    screen.type_line("/clear");
+    screen
+        .wait_until("a new session", |it| !it.contains("no verdict") && it.contains("for agents"));
+    ask(&screen, "hello", "The goal ended with /clear");
+    assert_eq!(status(&sandbox)["outcome"], "cancelled");
+}
+
+#[test]
+fn a_second_terminal_gives_gates_and_judges_its_own_variables_and_its_exit_ends_the_loop() {
+    let latch = Latch::new();
+    let last = write("b.txt", "2").then(say("Done again.").held(&latch));
+    let api = Script::new().agent([bash("echo $OLD_LOGIN").then("Done."), last]).start();
+    let judge = format!("cat > ~/packet; echo $WHICH >> ~/judged; echo '{NG}'");
+    let token = "made-up-7f3a9c1e5b2d8f60";
+    let sandbox = judged_by(&judge, at_work(&api));
+    sandbox.judgectl(["install", "--agent", "codex"]).run().assert_code(0);
+    let vars = ["WHICH=first", &format!("OLD_TOKEN={token}"), &format!("OLD_LOGIN={token}")];
+    let first = Screen::open_codex(&sandbox, &vars);
+    first.trust_hooks();
+    let second = Screen::open_codex(&sandbox, &["WHICH=second"]);
+    second.type_line(r#"$judge --gate 'test $WHICH = second && test -z "$OLD_TOKEN"' do it"#);
+    latch.wait_for(1);
+    assert!(api.requests(Role::Agent)[1].tool_results().concat().contains(token));
+    assert!(!kept_packet(&sandbox).contains(token));
+
+    second.type_line("/exit");
+    second.wait_for("Disconnected");
+    wait_until("the watcher has paused the goal", || ours(&sandbox).is_empty());
+    latch.release();
+    let session = status(&sandbox)["session"].as_str().unwrap().to_owned();
+    let has_ended = format!("grep -q task_complete ~/.codex/sessions/*/*/*/*{session}*");
+    wait_until("Codex's turn ends", || {
+        sandbox.command("sh").args(["-c", &has_ended]).run().code == 0
+    });
+    assert_eq!(sandbox.read(sandbox.home().join("judged")), "second\n");
+    assert_eq!(api.prompts().len(), 2);
+    sandbox.judgectl(["status", "--all"]).run().assert_says("judgectl resume");
+}
+
+#[test]
+fn a_crash_and_an_api_error_are_shown_recorded_and_notified() {
+    let turns = [Turn::from(Fault::Rejected("the model is asleep")), write("a.txt", "1").into()];
+    let api = Script::new().agent(turns).start();
+    let sandbox = replying(&api, OK);
+    let screen = installed(&sandbox);
+    let gate = "test ! -e a.txt || { touch ~/gating; sleep 600; }";
+    screen.type_line(&format!("$judge --gate '{gate}' write it"));
+    await_news(&sandbox, "is asleep");
+    ask(&screen, "go on", "The turn ended early");
+
+    wait_until("the round is under way", || sandbox.home().join("gating").exists());
+    let in_round = ours(&sandbox).into_iter().max_by_key(|process| process.pid).unwrap();
+    signal(in_round.pid, Signal::KILL);
+    screen.wait_for("judgectl failed, so any goal is NOT verified");
+    await_news(&sandbox, "no answer from judgectl's Stop hook");
+    let report = status(&sandbox);
+    assert_eq!(json!([report["outcome"], report["state"]]), json!(["unverified", "halted"]));
+}
+
+#[test]
+fn a_release_is_taken_back_if_another_stop_hook_changes_the_files() {
+    let api = Script::new().with(Role::Agent, real_work).start();
+    let sandbox = replying(&api, OK);
+    let late = "until grep -q '\"met\"' ~/news; do sleep 0.1; done; echo late > draft1.txt";
+    let hooks =
+        json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": late }] }] } });
+    sandbox.write(sandbox.home().join(".codex/hooks.json"), hooks.to_string());
+    let screen = installed(&sandbox);
+    screen.type_line("$judge write it");
+    await_news(&sandbox, "files changed after");
+    assert_eq!(status(&sandbox)["outcome"], "unverified");
+    ask(&screen, "$judge-resume", "files changed after");
+    wait_until("it is met on the files as they are", || status(&sandbox)["outcome"] == "met");
+}
