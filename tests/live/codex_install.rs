@@ -69,7 +69,7 @@ fn a_hook_that_codex_would_skip_is_named_by_doctor_and_stops_a_goal() {
     sandbox.judgectl(["doctor"]).run().assert_code(1).assert_says("untrusted");
 
     // The agent is then the only one who can say so.
-    let screen = Screen::open_codex(&sandbox, &[]);
+    let screen = Screen::open_codex(&sandbox, &[], &[]);
     screen.wait_for("Hooks need review");
     screen.press("Escape");
     screen.wait_for("for agents");
@@ -79,7 +79,7 @@ fn a_hook_that_codex_would_skip_is_named_by_doctor_and_stops_a_goal() {
     assert!(told.contains("the command was not carried out") && !told.contains("judgectl: the"));
     drop(screen);
 
-    Screen::open_codex(&sandbox, &[]).trust_hooks();
+    Screen::open_codex(&sandbox, &[], &[]).trust_hooks();
     doctor().assert_code(0).assert_says("all trusted");
     let mut changed = hooks(&sandbox);
     changed["hooks"]["Stop"][0]["hooks"][0]["timeout"] = json!(1);

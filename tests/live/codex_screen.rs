@@ -11,7 +11,7 @@ use crate::common::*;
 
 fn installed(sandbox: &Sandbox) -> Screen<'_> {
     sandbox.judgectl(["install", "--agent", "codex"]).run().assert_code(0);
-    let screen = Screen::open_codex(sandbox, &[]);
+    let screen = Screen::open_codex(sandbox, &[], &[]);
     screen.trust_hooks();
     screen
 }
@@ -136,7 +136,7 @@ fn esc_pauses_a_round_and_a_command_in_mid_turn_does_not_end_the_loop() {
 }
 
 #[test]
-fn a_protected_file_an_outage_and_clear_each_say_so() {
+fn a_protected_file_an_outage_a_fork_and_clear_each_say_so() {
     let api = Script::new().agent([bash("sh sneak.sh")]).start();
     let sandbox = replying(&api, "");
     sandbox.write("spec.txt", "hard\n");
@@ -145,7 +145,11 @@ fn a_protected_file_an_outage_and_clear_each_say_so() {
     ask(&screen, "$judge --protect spec.txt do it", "A protected file was changed");
     ask(&screen, "$judge-resume", "no verdict from script");
     assert_eq!(json!([status(&sandbox)["outcome"], api.prompts().len()]), json!(["unverified", 1]));
-    screen.wait_until("the turn's end", |it| !it.contains("esc to interrupt"));
+    let session = status(&sandbox)["session"].as_str().unwrap().to_owned();
+    let copy = Screen::open_codex(&sandbox, &[], &["fork", &session]);
+    ask(&copy, "hello", "This copy of the session has no goal");
+    drop(copy);
+
     screen.type_line("/clear");
     screen
         .wait_until("a new session", |it| !it.contains("no verdict") && it.contains("for agents"));
@@ -163,9 +167,9 @@ fn a_second_terminal_gives_gates_and_judges_its_own_variables_and_its_exit_ends_
     let sandbox = judged_by(&judge, at_work(&api));
     sandbox.judgectl(["install", "--agent", "codex"]).run().assert_code(0);
     let vars = ["WHICH=first", &format!("OLD_TOKEN={token}"), &format!("OLD_LOGIN={token}")];
-    let first = Screen::open_codex(&sandbox, &vars);
+    let first = Screen::open_codex(&sandbox, &vars, &[]);
     first.trust_hooks();
-    let second = Screen::open_codex(&sandbox, &["WHICH=second"]);
+    let second = Screen::open_codex(&sandbox, &["WHICH=second"], &[]);
     second.type_line(r#"$judge --gate 'test $WHICH = second && test -z "$OLD_TOKEN"' do it"#);
     latch.wait_for(1);
     assert!(api.requests(Role::Agent)[1].tool_results().concat().contains(token));

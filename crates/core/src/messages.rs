@@ -242,8 +242,8 @@ messages! {
         "あなたのプロンプトを先に処理し、そのターンを判定します。"
     judged_later() "Judging waits for the background work to end."
         "バックグラウンドの作業が終わってから判定します。"
-    forked(goal: &str, session: &str) "This copy of the session has no goal, so nothing here is judged. The goal “{goal}” stays with claude --resume {session}, or set it again with /judge."
-        "複製したこのセッションにはゴールがなく、判定は行いません。ゴール「{goal}」は claude --resume {session} で続けられます。ここで使うには /judge で設定し直してください。"
+    forked(goal: &str, resume: &str, sign: char) "This copy of the session has no goal, so nothing here is judged. The goal “{goal}” stays with {resume}, or set it again with {sign}judge."
+        "複製したこのセッションにはゴールがなく、判定は行いません。ゴール「{goal}」は {resume} で続けられます。ここで使うには {sign}judge で設定し直してください。"
 
     // The table of runs, and the queue.
     outcome() "Outcome" "結果"

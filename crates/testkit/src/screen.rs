@@ -39,8 +39,9 @@ impl<'a> Screen<'a> {
     /// Starts `codex`, with further variables given as `NAME=value`, and waits for its input box or
     /// its first question.
     #[track_caller]
-    pub fn open_codex(sandbox: &'a Sandbox, vars: &[&str]) -> Self {
-        let screen = Self::start(sandbox, "codex", CODEX_PROMPT, vars, ["--no-alt-screen"]);
+    pub fn open_codex(sandbox: &'a Sandbox, vars: &[&str], args: &[&str]) -> Self {
+        let args = args.iter().chain(&["--no-alt-screen"]);
+        let screen = Self::start(sandbox, "codex", CODEX_PROMPT, vars, args);
         screen.wait_until("the end of the start", |text| {
             text.contains("Hooks need review") || text.contains("for agents")
         });

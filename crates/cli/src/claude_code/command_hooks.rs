@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use judgectl_core::run::State;
 use judgectl_core::session::{HostEvent, Job, JobKind};
 use judgectl_engine::environment::CONTEXT;
 use judgectl_engine::guard::Refusal;
@@ -21,7 +20,7 @@ use super::obstacles;
 use super::protocol::{self, Calls, ModContext, Question};
 use crate::session::guarding::{self, Ruling};
 use crate::session::{Connection, Context, Screen};
-use crate::view::{shorten, terminal};
+use crate::view::{story, terminal};
 
 #[derive(Deserialize)]
 struct Payload {
@@ -223,13 +222,9 @@ fn check(
     })
 }
 
-/// A goal belongs to one session, so a copy of that session has none, and must say so.
 fn notice_of_fork(connection: &Connection) -> Option<Value> {
-    let goal = connection.runs_here().find(|ledger| {
-        ledger.run.state() != State::Ended && !ledger.run.terms().mode.is_review()
-    })?;
-    let (terms, session) = (goal.run.terms(), &goal.run.host.as_ref()?.session);
-    let notice = terms.language.forked(&shorten(&terms.goal.text, 60), session);
+    let mut goals = connection.runs_here().filter(|ledger| ledger.run.terms().mode.is_goal());
+    let notice = goals.find_map(|goal| story::left_behind(&goal.run))?;
     // A headless host shows no message, so there the agent has to pass it on.
     let for_agent = format!("Begin your next answer by telling the person this: {notice}");
     Some(json!({

@@ -18,12 +18,13 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::notes::{Notebook, Notes};
-use super::rollout::{Rollout, TurnLog};
+use super::rollout::{self, Rollout, TurnLog};
 use super::terminal::{self, Codex};
 use super::turns::Turns;
 use crate::args::Hook;
 use crate::session::guarding::{self, Ruling};
 use crate::session::{Connection, Context, Reply, Screen, Watch};
+use crate::view::story;
 use crate::view::terminal::print_json;
 
 /// What a hook prints must fit the narrowest terminal, since its width is not told.
@@ -47,8 +48,9 @@ struct Payload {
 #[derive(Deserialize)]
 #[serde(tag = "hook_event_name")]
 enum HookEvent {
-    /// Only after `/clear`.
-    SessionStart,
+    SessionStart {
+        source: String,
+    },
     UserPromptSubmit {
         prompt: String,
     },
@@ -112,7 +114,10 @@ impl Call {
             }
             HookEvent::UserPromptSubmit { prompt } if codex_command(prompt).is_some() => true,
             HookEvent::PreToolUse { .. } if noted.is_none() => self.is_always_guarded(),
-            HookEvent::SessionStart | HookEvent::Interrupt | HookEvent::Watch => true,
+            HookEvent::SessionStart { source } if source != "clear" => {
+                return Ok(self.notice_of_fork().filter(|_| noted.is_none() && source != "resume"));
+            }
+            HookEvent::SessionStart { .. } | HookEvent::Interrupt | HookEvent::Watch => true,
             _ => noted.is_some(),
         };
         if !is_wanted {
@@ -133,7 +138,7 @@ impl Call {
                 })?;
                 Ok(None)
             }
-            HookEvent::SessionStart => self.drop_cleared_goal(host),
+            HookEvent::SessionStart { .. } => self.drop_cleared_goal(host),
             HookEvent::Watch => noted.map_or(Ok(None), |notes| self.watch(notes)),
             // A subagent may ask while a round, which waits for it, holds the lock.
             HookEvent::PermissionRequest { .. } => {
@@ -151,7 +156,9 @@ impl Call {
         let known = noted.map(|notes| notes.host).filter(|pid| platform::is_alive(*pid));
         let is_typed = matches!(
             self.payload.event,
-            HookEvent::UserPromptSubmit { .. } | HookEvent::SessionStart | HookEvent::Interrupt
+            HookEvent::UserPromptSubmit { .. }
+                | HookEvent::SessionStart { .. }
+                | HookEvent::Interrupt
         );
         let found = || terminal::find_screen(&self.payload.cwd, &self.environment);
         self.screen.or(known).or_else(|| is_typed.then(found).flatten())
@@ -235,6 +242,12 @@ impl Call {
         Ok(notices.map(|notice| json!({ "systemMessage": notice })))
     }
 
+    fn notice_of_fork(&self) -> Option<Value> {
+        let original = rollout::forked_from(self.payload.transcript_path.as_ref()?)?;
+        let notes = Notebook::of(&original, &self.environment).read().ok()??;
+        Some(json!({ "systemMessage": story::left_behind(&notes.memo.goal?.open().ok()?.run)? }))
+    }
+
     /// `/clear` begins a new session, so the old one is known only by its screen.
     fn drop_cleared_goal(&self, host: Option<u32>) -> Result<Option<Value>> {
         let ours = Notebook::all(&self.environment).filter_map(|notebook| {
@@ -304,7 +317,7 @@ impl Call {
                     turns.awaits_permission(tool_name).await
                 }
                 HookEvent::Interrupt => turns.interrupted().await,
-                HookEvent::SessionStart => turns.closed(true).await,
+                HookEvent::SessionStart { .. } => turns.closed(true).await,
                 HookEvent::Watch if turns.notes.turn != *turn_id => Ok(()),
                 HookEvent::Watch => turns.close_last_turn().await,
                 HookEvent::SessionEnd => turns.closed(false).await,

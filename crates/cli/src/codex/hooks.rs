@@ -23,20 +23,19 @@ const DENY: &str =
 
 struct Hook {
     event: &'static str,
-    matcher: Option<&'static str>,
     seconds: u32,
     on_failure: &'static str,
 }
 
 const HOOKS: [Hook; 8] = [
-    Hook { event: "SessionStart", matcher: Some("clear"), seconds: 60, on_failure: TELL },
-    Hook { event: "UserPromptSubmit", matcher: None, seconds: A_WEEK, on_failure: TELL },
-    Hook { event: "PreToolUse", matcher: None, seconds: A_WEEK, on_failure: DENY },
-    Hook { event: "PermissionRequest", matcher: None, seconds: 60, on_failure: TELL },
-    Hook { event: "SubagentStart", matcher: None, seconds: 60, on_failure: TELL },
-    Hook { event: "Stop", matcher: None, seconds: A_WEEK, on_failure: TELL },
-    Hook { event: "Interrupt", matcher: None, seconds: A_MOMENT, on_failure: TELL },
-    Hook { event: "SessionEnd", matcher: None, seconds: A_MOMENT, on_failure: "true" },
+    Hook { event: "SessionStart", seconds: 60, on_failure: TELL },
+    Hook { event: "UserPromptSubmit", seconds: A_WEEK, on_failure: TELL },
+    Hook { event: "PreToolUse", seconds: A_WEEK, on_failure: DENY },
+    Hook { event: "PermissionRequest", seconds: 60, on_failure: TELL },
+    Hook { event: "SubagentStart", seconds: 60, on_failure: TELL },
+    Hook { event: "Stop", seconds: A_WEEK, on_failure: TELL },
+    Hook { event: "Interrupt", seconds: A_MOMENT, on_failure: TELL },
+    Hook { event: "SessionEnd", seconds: A_MOMENT, on_failure: "true" },
 ];
 
 #[derive(Clone, Copy)]
@@ -54,14 +53,11 @@ pub fn groups(binary: &Path, lifetime: Lifetime) -> Result<Vec<(&'static str, Va
         Lifetime::OneRun => String::new(),
     };
     let binary = shlex::try_quote(binary)?;
-    let group = |Hook { event, matcher, seconds, on_failure }: &Hook| {
+    let group = |Hook { event, seconds, on_failure }: &Hook| {
         let script = format!(r#"{unless}"$0" {MARK} --host $PPID || {on_failure}"#);
         let command = format!("exec /bin/sh -c '{script}' {binary}");
         let mut group =
             json!({ "hooks": [{ "type": "command", "command": command, "timeout": seconds }] });
-        if let Some(matcher) = matcher {
-            group["matcher"] = json!(matcher);
-        }
         if *event == "Stop" {
             group["hooks"][0]["statusMessage"] = json!("judgectl");
         }

@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use judgectl_evidence::event::{LogEvent, Step};
 use judgectl_transcript::TranscriptError;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 /// A rollout, and how many of its bytes have been taken.
 #[derive(Clone, Serialize, Deserialize)]
@@ -119,6 +120,12 @@ impl Rollout {
     fn cannot_read(&self) -> String {
         format!("cannot read Codex's log {}", self.path.display())
     }
+}
+
+/// The session of which this one is a copy, if it is one.
+pub fn forked_from(path: &Path) -> Option<String> {
+    let first: Value = BufReader::new(File::open(path).ok()?).lines().next()?.ok()?.parse().ok()?;
+    Some(first["payload"]["forked_from_id"].as_str()?.into())
 }
 
 impl TurnLog {

@@ -262,6 +262,16 @@ fn way_back(run: &Run, reader: Reader) -> Option<String> {
     ))
 }
 
+/// A goal belongs to one session, so a copy of that session has none, and must say so.
+pub fn left_behind(run: &Run) -> Option<String> {
+    let (terms, host) = (run.terms(), run.host.as_ref().filter(|_| run.state() != State::Ended)?);
+    let resume = match host.agent {
+        Agent::Claude => format!("claude --resume {}", host.session),
+        Agent::Codex => format!("codex resume {}", host.session),
+    };
+    Some(terms.language.forked(&shorten(&terms.goal.text, 60), &resume, host.agent.sign()))
+}
+
 /// The closing lines of a run whose ledger cannot be read.
 pub fn damage(say: Language, agent: Agent, detail: &str) -> Vec<Line> {
     let more = [detail.to_owned(), say.then_set_again(agent.sign())]
