@@ -151,8 +151,7 @@ fn a_protected_file_an_outage_a_fork_and_clear_each_say_so() {
     drop(copy);
 
     screen.type_line("/clear");
-    screen
-        .wait_until("a new session", |it| !it.contains("no verdict") && it.contains("for agents"));
+    screen.wait_until("a new session", |it| !it.contains("no verdict") && it.contains("default ·"));
     ask(&screen, "hello", "The goal ended with /clear");
     assert_eq!(status(&sandbox)["outcome"], "cancelled");
 }

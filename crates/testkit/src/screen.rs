@@ -43,7 +43,7 @@ impl<'a> Screen<'a> {
         let args = args.iter().chain(&["--no-alt-screen"]);
         let screen = Self::start(sandbox, "codex", CODEX_PROMPT, vars, args);
         screen.wait_until("the end of the start", |text| {
-            text.contains("Hooks need review") || text.contains("for agents")
+            text.contains("Hooks need review") || text.contains("default ·")
         });
         screen
     }
@@ -55,7 +55,7 @@ impl<'a> Screen<'a> {
         self.press("Down");
         self.wait_for("› 2. Trust all");
         self.press("Enter");
-        self.wait_for("for agents");
+        self.wait_for("default ·");
     }
 
     #[track_caller]

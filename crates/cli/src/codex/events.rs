@@ -17,7 +17,7 @@ use judgectl_transcript::{codex_actions, codex_command};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::notes::{Notebook, Notes};
+use super::notes::{Notebook, Notes, Subagent};
 use super::rollout::{self, Rollout, TurnLog};
 use super::terminal::{self, Codex};
 use super::turns::Turns;
@@ -132,10 +132,10 @@ impl Call {
                 self.guard(tool_name, tool_input, &self.notes(noted, host))
             }
             HookEvent::SubagentStart => {
-                let mut rollouts = self.payload.transcript_path.iter();
-                rollouts.try_for_each(|path| {
-                    self.notebook.keep_subagent(&Rollout::from_its_end(path))
-                })?;
+                if let Some(path) = &self.payload.transcript_path {
+                    let rollout = Rollout::from_its_end(path);
+                    self.notebook.keep_subagent(&Subagent { rollout, server: self.server })?;
+                }
                 Ok(None)
             }
             HookEvent::SessionStart { .. } => self.drop_cleared_goal(host),

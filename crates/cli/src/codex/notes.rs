@@ -40,6 +40,19 @@ impl Notes {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+pub struct Subagent {
+    pub rollout: Rollout,
+    /// The process that it runs in. If that is killed, the rollout never says that it has ended.
+    pub server: u32,
+}
+
+impl Subagent {
+    pub fn is_working(&self) -> bool {
+        !self.rollout.is_idle && platform::is_alive(self.server)
+    }
+}
+
 /// One session's folder.
 pub struct Notebook(PathBuf);
 
@@ -78,13 +91,13 @@ impl Notebook {
     }
 
     /// Each subagent has a file of its own, since one can start while the notes are locked.
-    pub fn keep_subagent(&self, rollout: &Rollout) -> Result<()> {
-        let name = judgectl_evidence::hash([rollout.path.as_os_str().as_encoded_bytes()]);
+    pub fn keep_subagent(&self, subagent: &Subagent) -> Result<()> {
+        let name = judgectl_evidence::hash([subagent.rollout.path.as_os_str().as_encoded_bytes()]);
         let file = self.0.join(format!("{SUBAGENT}{}.json", &name[..16]));
-        text::write(&file, serde_json::to_vec(rollout)?)
+        text::write(&file, serde_json::to_vec(subagent)?)
     }
 
-    pub fn subagents(&self) -> Result<Vec<Rollout>> {
+    pub fn subagents(&self) -> Result<Vec<Subagent>> {
         let is_subagent = |file: &PathBuf| {
             file.file_name().is_some_and(|name| name.to_string_lossy().starts_with(SUBAGENT))
         };

@@ -17,7 +17,7 @@ use judgectl_engine::{places, platform};
 use judgectl_transcript::codex_command;
 
 use super::hooks::{self, Listed};
-use super::notes::{Notebook, Notes};
+use super::notes::{Notebook, Notes, Subagent};
 use super::rollout::{TurnEnding, TurnLog};
 use crate::session::{Commands, Connection, Screen, Ticket};
 
@@ -118,13 +118,13 @@ impl Turns<'_> {
         loop {
             self.catch_up().await?;
             let mut working = self.notebook.subagents()?;
-            working.retain(|subagent| !subagent.is_idle);
+            working.retain(Subagent::is_working);
             let has_time = |run: &Run| {
                 run.state() == State::Running
                     && run.limit_reached(platform::working_clock(), None).is_none()
             };
             if working.is_empty() || !self.goal_is(has_time)? || !self.is_attended() {
-                let ids = working.iter().map(|it| it.path.to_string_lossy().into_owned());
+                let ids = working.iter().map(|it| it.rollout.path.to_string_lossy().into_owned());
                 return Ok(ids.map(|id| Job { id, kind: JobKind::Subagent }).collect());
             }
             tokio::time::sleep(SUBAGENT_GLANCE).await;
@@ -208,7 +208,7 @@ impl Turns<'_> {
     async fn catch_up(&mut self) -> Result<()> {
         let mut steps = self.notes.rollout.take_steps()?;
         for mut subagent in self.notebook.subagents()? {
-            steps.extend(subagent.take_steps()?);
+            steps.extend(subagent.rollout.take_steps()?);
             self.notebook.keep_subagent(&subagent)?;
         }
         if steps.is_empty() {
