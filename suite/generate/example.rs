@@ -17,14 +17,18 @@ pub fn record(stage: &Stage, story: &Story) -> Result<Recording> {
         let calls = scene.steps.iter().map(|step| step.call(sandbox.workspace()));
         calls.map(|(name, input)| tool(name, input)).chain([say(scene.message.trim())]).collect()
     };
+    let replies = |scene: &Scene, last: &Option<String>| {
+        scene.request.clone().into_iter().chain(last.clone())
+    };
     let api = Script::new()
         .agent(story.rounds.iter().map(turn))
-        .claude_judge(story.rounds.iter().filter_map(|scene| scene.sonnet.as_deref()))
-        .codex_judge(story.rounds.iter().filter_map(|scene| scene.codex.as_deref()))
+        .claude_judge(story.rounds.iter().flat_map(|scene| replies(scene, &scene.sonnet)))
+        .codex_judge(story.rounds.iter().flat_map(|scene| replies(scene, &scene.codex)))
         .start();
     let sandbox = sandbox.with_hosts(&api);
     let output = sandbox
-        .judgectl(["run", "--goal", story.goal.trim(), "--gate", &story.gate])
+        .judgectl(["run", "--goal", story.goal.trim()])
+        .args(story.gate.iter().flat_map(|gate| ["--gate", gate]))
         .args(["--max-rounds", &story.max_rounds.to_string(), "--record", RECORDING, "--"])
         .args(ALLOW_TOOLS)
         .run();

@@ -54,7 +54,7 @@ pub struct Story {
     pub ends: Outcome,
     pub goal: String,
     pub project: String,
-    pub gate: String,
+    pub gate: Option<String>,
     pub max_rounds: u32,
     pub rounds: Vec<Scene>,
 }
@@ -64,6 +64,8 @@ pub struct Story {
 pub struct Scene {
     pub steps: Vec<Step>,
     pub message: String,
+    /// What both judges say first, to ask for a trial.
+    pub request: Option<String>,
     /// A failing gate leaves the judges unasked.
     pub sonnet: Option<String>,
     pub codex: Option<String>,

@@ -207,6 +207,7 @@ impl Call {
             cwd: notes.root.clone(),
             headless: terminal::is_headless(notes.host),
             columns: COLUMNS,
+            voice: false,
             memo: notes.memo.clone(),
             watch: Watch { guard: self.is_always_guarded(), ..Watch::default() },
         };
