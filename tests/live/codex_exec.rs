@@ -51,7 +51,10 @@ fn both_hosts_give_the_same_outcomes_and_the_same_story() {
 #[test]
 fn a_cap_of_three_gives_three_turns_and_resuming_goes_on_in_the_same_session() {
     let api = Script::new().with(Role::Agent, real_work).start();
-    let sandbox = judged_by("cat ~/reply", at_work(&api));
+    let sandbox = judged_by(
+        "while [ -e ~/hold ]; do touch ~/held; sleep 0.1; done; cat ~/reply",
+        at_work(&api),
+    );
     sandbox.write(sandbox.home().join("reply"), NG);
     let flags = ["--goal", "write it", "--max-rounds", "3"];
     let capped = run_codex(&sandbox, &flags).args(["--model", "mine"]).run().assert_code(3).json();
@@ -63,9 +66,15 @@ fn a_cap_of_three_gives_three_turns_and_resuming_goes_on_in_the_same_session() {
     let turns = api.turns(Role::Agent);
     assert!(turns[3].text().contains("add the last line") && turns[3].model == "mine");
 
-    // Another host can take it up, and a release needs no turn.
+    // Another host can take it up. The first session's late end is then nothing to it.
     sandbox.write(sandbox.home().join("reply"), OK);
-    sandbox.judgectl(["resume", "--agent", "claude"]).run().assert_code(0);
+    let hold = sandbox.write(sandbox.home().join("hold"), "");
+    let in_claude = sandbox.judgectl(["resume", "--agent", "claude"]).spawn();
+    wait_until("the round is under way", || sandbox.home().join("held").exists());
+    let end = json!({"hook_event_name": "SessionEnd", "session_id": capped["session"], "cwd": "."});
+    sandbox.judgectl(["hook", "--agent", "codex"]).stdin(end.to_string()).run().assert_code(0);
+    std::fs::remove_file(hold).unwrap();
+    in_claude.wait().assert_code(0);
     assert_eq!(api.prompts().len(), turns.len());
 }
 

@@ -5,8 +5,10 @@ mod hooks;
 pub mod install;
 pub mod launcher;
 mod notes;
+mod relaunch;
 mod rollout;
 mod terminal;
 mod turns;
+mod wire;
 
 pub use self::events::serve;

@@ -136,8 +136,8 @@ pub struct RunningProgram {
     pub folder: PathBuf,
     /// In seconds since the Unix epoch.
     pub started_at: u64,
-    /// Greater if its terminal was typed in later. Only Linux tells, and to within eight seconds.
-    pub typed_in_at: Option<i64>,
+    /// When its terminal was last typed in. Only Linux tells, in steps of eight seconds.
+    pub typed_in_at: Option<u64>,
 }
 
 pub fn programs_named(name: &str) -> Vec<RunningProgram> {
@@ -151,7 +151,7 @@ pub fn programs_named(name: &str) -> Vec<RunningProgram> {
             pid: process.pid().as_u32(),
             folder: process.cwd()?.into(),
             started_at: process.start_time(),
-            typed_in_at: terminal.map(|terminal| terminal.atime() / 8),
+            typed_in_at: terminal.map(|terminal| terminal.atime() as u64 / 8 * 8),
         })
     };
     system.processes_by_exact_name(name.as_ref()).filter_map(program).collect()

@@ -1,9 +1,6 @@
-//! One hook's call: which session and host it is for, and what Codex is told in return.
+//! One hook's call: whether it concerns a goal, and which session and host it is for.
 
-use std::fs::File;
-use std::io::{self, Seek, Write};
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -14,64 +11,23 @@ use judgectl_engine::environment::{self, Environment};
 use judgectl_engine::ledger::Damaged;
 use judgectl_engine::{platform, process};
 use judgectl_transcript::{codex_actions, codex_command};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::notes::{Notebook, Notes, Subagent};
+use super::relaunch;
 use super::rollout::{self, Rollout, TurnLog};
 use super::terminal::{self, Codex};
 use super::turns::Turns;
+use super::wire::{self, HookEvent, Payload};
 use crate::args::Hook;
 use crate::session::guarding::{self, Ruling};
-use crate::session::{Connection, Context, Reply, Screen, Watch};
+use crate::session::{Connection, Context, Screen, Ticket, Watch};
 use crate::view::story;
 use crate::view::terminal::print_json;
 
 /// What a hook prints must fit the narrowest terminal, since its width is not told.
 const COLUMNS: usize = 74;
 const GLANCE: Duration = Duration::from_millis(200);
-
-#[derive(Deserialize)]
-struct Payload {
-    session_id: String,
-    /// For a tool call, the command's folder.
-    cwd: PathBuf,
-    transcript_path: Option<PathBuf>,
-    #[serde(default)]
-    turn_id: String,
-    /// Set for a subagent, whose `session_id` is its parent's.
-    agent_id: Option<String>,
-    #[serde(flatten)]
-    event: HookEvent,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "hook_event_name")]
-enum HookEvent {
-    SessionStart {
-        source: String,
-    },
-    UserPromptSubmit {
-        prompt: String,
-    },
-    PreToolUse {
-        tool_name: String,
-        tool_input: Value,
-    },
-    PermissionRequest {
-        tool_name: String,
-    },
-    SubagentStart,
-    Stop {
-        last_assistant_message: Option<String>,
-        #[serde(default)]
-        permission_mode: String,
-    },
-    Interrupt,
-    SessionEnd,
-    /// Our own, for the process that [watches](Call::watch) a turn.
-    Watch,
-}
 
 struct Call {
     input: String,
@@ -125,7 +81,7 @@ impl Call {
         }
         let host = self.host(noted.as_ref());
         if let Some(screen) = host.filter(|pid| *pid != self.server && self.screen.is_none()) {
-            self.start_again_as(screen)?;
+            relaunch::as_screen(&self.input, self.server, screen)?;
         }
         match event {
             HookEvent::PreToolUse { tool_name, tool_input } => {
@@ -144,7 +100,7 @@ impl Call {
             HookEvent::PermissionRequest { .. } => {
                 self.take_part(&self.notebook, &mut self.notes(noted, host))
             }
-            _ => self.take_part_alone(&self.notebook, |noted| self.notes(noted, host)),
+            _ => self.take_part_alone(&self.notebook, |noted| Some(self.notes(noted, host))),
         }
     }
 
@@ -180,24 +136,6 @@ impl Call {
             notes.root = cwd.clone();
         }
         notes
-    }
-
-    /// Becomes the same call with the variables of `screen`, so that no gate or judge gets the daemon's.
-    fn start_again_as(&self, screen: u32) -> Result<()> {
-        // A screen that has just closed leaves nothing to judge.
-        let Some(own) = Environment::first_of(screen) else { return Ok(()) };
-        let mut again = self.own_program(&self.input, Some(screen))?;
-        Err(platform::become_program(again.env_clear().envs(own.vars())).into())
-    }
-
-    fn own_program(&self, input: &str, screen: Option<u32>) -> Result<Command> {
-        let mut stdin: File = tempfile::tempfile()?;
-        stdin.write_all(input.as_bytes())?;
-        stdin.rewind()?;
-        let mut program = Command::new(std::env::current_exe()?);
-        program.args(["hook", "--agent", "codex", "--host", &self.server.to_string()]);
-        program.args(screen.map(|pid| format!("--screen={pid}"))).stdin(stdin);
-        Ok(program)
     }
 
     fn connect(&self, notes: &Notes) -> Result<Option<Connection>> {
@@ -257,7 +195,7 @@ impl Call {
         });
         // Ids sort by time. The screen may have other sessions, which `/clear` left alone.
         match ours.max_by(|(one, _), (other, _)| one.turn.cmp(&other.turn)) {
-            Some((notes, notebook)) => self.take_part_alone(&notebook, |now| now.unwrap_or(notes)),
+            Some((_, notebook)) => self.take_part_alone(&notebook, |noted| noted),
             None => Ok(None),
         }
     }
@@ -271,31 +209,27 @@ impl Call {
             log.read_on()?;
         }
         // With its own copy, it can end a turn whose notes were deleted.
-        self.take_part_alone(&self.notebook, |now| now.unwrap_or(notes))
+        let is_open = |notes: &Notes| {
+            notes.memo.goal.iter().flat_map(Ticket::open).any(|goal| goal.run.is_working())
+        };
+        self.take_part_alone(&self.notebook, |now| now.or(Some(notes).filter(is_open)))
     }
 
     /// For an event that changes the notes.
     fn take_part_alone(
         &self,
         notebook: &Notebook,
-        notes: impl FnOnce(Option<Notes>) -> Notes,
+        notes: impl FnOnce(Option<Notes>) -> Option<Notes>,
     ) -> Result<Option<Value>> {
         let _lock = notebook.lock()?;
-        let mut notes = notes(notebook.read()?);
+        let Some(mut notes) = notes(notebook.read()?) else { return Ok(None) };
         let last_turn = notes.turn.clone();
         let output = self.take_part(notebook, &mut notes);
         notebook.keep(&notes)?;
         // `judgectl run` watches its own host.
         let is_watched = self.environment.var(environment::RUN).is_some();
         if notes.turn != last_turn && notes.are_needed() && !is_watched {
-            let input = json!({
-                "hook_event_name": "Watch",
-                "session_id": notes.session,
-                "turn_id": notes.turn,
-                "cwd": notes.root,
-            });
-            let mut watcher = self.own_program(&input.to_string(), self.screen)?;
-            platform::start_apart(watcher.stdout(Stdio::null()).stderr(Stdio::null()))?;
+            relaunch::watcher(&notes, self.server, self.screen)?;
         }
         output
     }
@@ -339,39 +273,8 @@ impl Call {
             HookEvent::Watch | HookEvent::SessionEnd | HookEvent::PermissionRequest { .. } => None,
             _ => {
                 reply.logs = std::mem::take(&mut notes.unsaid);
-                output(reply, event, is_mid_turn, &connection)
+                wire::output(reply, event, is_mid_turn, connection.language())
             }
         })
     }
-}
-
-/// One unknown key, or an empty reason, and Codex takes the hook to have failed.
-fn output(
-    reply: Reply,
-    event: &HookEvent,
-    is_mid_turn: bool,
-    connection: &Connection,
-) -> Option<Value> {
-    let Reply { mut logs, prompt, answer, toast, .. } = reply;
-    let (say, is_answered) = (connection.language(), answer.is_some());
-    logs.extend(answer.map(|answer| answer.text));
-    let shown = Some(logs.join("\n")).filter(|text| !text.is_empty()).or(toast);
-    let for_agent = |text: String| {
-        let context = json!({ "hookEventName": "UserPromptSubmit", "additionalContext": text });
-        json!({ "hookSpecificOutput": context })
-    };
-    let mut output = match (event, prompt) {
-        (HookEvent::Stop { .. }, Some(prompt)) => json!({ "decision": "block", "reason": prompt }),
-        (HookEvent::UserPromptSubmit { .. }, Some(task)) => {
-            for_agent(say.prompt_command_taken(&task))
-        }
-        // Blocking it would end the turn, with no Stop.
-        _ if is_answered && is_mid_turn => for_agent(say.prompt_command_answered()),
-        _ if is_answered => return Some(json!({ "decision": "block", "reason": shown })),
-        _ => return shown.map(|shown| json!({ "systemMessage": shown })),
-    };
-    if let Some(shown) = shown {
-        output["systemMessage"] = json!(shown);
-    }
-    Some(output)
 }

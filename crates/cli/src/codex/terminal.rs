@@ -7,10 +7,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use judgectl_core::agent::Agent;
-use judgectl_engine::environment::Environment;
+use judgectl_engine::environment::{self, Environment};
 use judgectl_engine::platform::{self, RunningProgram};
 
 use crate::session::{Connection, Context, Surroundings};
+
+/// In seconds. A screen in another folder counts only if it was typed in so lately.
+const JUST_NOW: u64 = 30;
 
 pub fn is_shared_daemon(pid: u32) -> bool {
     platform::arguments(pid).iter().any(|word| word == "--managed-daemon")
@@ -25,7 +28,10 @@ pub fn find_screen(folder: &Path, daemon: &Environment) -> Option<u32> {
     let home = |environment: &Environment| environment.codex_folder().canonicalize().ok();
     let is_screen = |program: &RunningProgram| {
         let is_apart = |word: &String| ["app-server", "--no-daemon"].contains(&word.as_str());
-        !platform::arguments(program.pid).iter().any(is_apart)
+        let is_in_use =
+            program.typed_in_at.is_some_and(|at| at + JUST_NOW > environment::now() / 1000);
+        (is_in_use || program.folder == folder)
+            && !platform::arguments(program.pid).iter().any(is_apart)
             && !is_headless(program.pid)
             && Environment::first_of(program.pid).is_some_and(|own| home(&own) == home(daemon))
     };

@@ -36,7 +36,7 @@ impl Turns<'_> {
         let released = self.screen.reply().memo.released.take();
         released.iter().flat_map(Ticket::open).for_each(|ledger| ledger.tidy());
         if !is_mid_turn {
-            self.handle(HostEvent::Opened).await?;
+            self.handle_for(self.connection.goal()?, HostEvent::Opened).await?;
             self.close_last_turn().await?;
         }
         self.catch_up().await?;
@@ -230,8 +230,12 @@ impl Turns<'_> {
     }
 
     async fn handle(&self, event: HostEvent) -> Result<()> {
+        self.handle_for(self.goal()?, event).await
+    }
+
+    async fn handle_for(&self, goal: Option<Ledger>, event: HostEvent) -> Result<()> {
         let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
-        let mut runner = self.connection.runner_of(self.goal()?, &watch);
+        let mut runner = self.connection.runner_of(goal, &watch);
         let handled = runner.handle(event).await;
         self.screen.settle(&runner);
         handled
@@ -245,9 +249,11 @@ impl Turns<'_> {
         Ok(())
     }
 
-    /// As it is now, which a command may have changed since the connection was made.
+    /// As it is now, which a command may have changed since the connection was made. The daemon's
+    /// hooks go on after `/exit`, when `judgectl resume` may have taken the goal elsewhere.
     fn goal(&self) -> Result<Option<Ledger>> {
-        self.screen.reply().memo.goal.as_ref().map(Ticket::open).transpose()
+        let goal = self.screen.reply().memo.goal.as_ref().map(Ticket::open).transpose()?;
+        Ok(goal.filter(|goal| self.connection.is_of_session(goal)))
     }
 
     fn goal_is(&self, test: impl Fn(&Run) -> bool) -> Result<bool> {
