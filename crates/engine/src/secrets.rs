@@ -22,7 +22,8 @@ const FAR: usize = 500_000;
 /// The secret files at any depth in `workspace`, and in the folders above it. Those that a tool
 /// call would not find are noted in `state`.
 pub fn search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
-    let (all, near) = (inside(workspace, FAR), inside(workspace, NEAR));
+    let all = inside(workspace, FAR);
+    let near = if all.is_empty() { BTreeSet::new() } else { inside(workspace, NEAR) };
     let (far, note) = (Vec::from_iter(all.difference(&near)), note(workspace, state));
     // Without the note, a tool call's output is still masked when its round begins.
     let _ = match serde_json::to_vec(&far) {

@@ -21,13 +21,15 @@ pub fn plain(text: &str) -> Cow<'_, str> {
 }
 
 fn find_hidden(text: &str) -> Option<(usize, char)> {
-    // Only these bytes can start one, which spares decoding the rest.
-    let suspects =
-        text.bytes().enumerate().filter(|(_, b)| matches!(b, ..0x20 | 0x7f | 0xc2 | 0xe2));
-    suspects.filter_map(|(at, _)| Some((at, text[at..].chars().next()?))).find(|&(_, c)| match c {
-        '\n' | '\t' => false,
-        '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => true,
-        _ => c.is_control(),
+    const BLOCK: usize = 32;
+    // Only these bytes can start one. The compiler tests a whole block of them at once.
+    let is_suspect =
+        |byte: &u8| matches!(byte, ..0x20 | 0x7f | 0xc2 | 0xe2) && !matches!(byte, b'\n' | b'\t');
+    let blocks = (0..).step_by(BLOCK).zip(text.as_bytes().chunks(BLOCK));
+    let blocks = blocks.filter(|(_, it)| it.iter().fold(false, |any, byte| any | is_suspect(byte)));
+    let suspects = blocks.flat_map(|(at, it)| (at..).zip(it)).filter(|(_, byte)| is_suspect(byte));
+    suspects.filter_map(|(at, _)| Some((at, text[at..].chars().next()?))).find(|&(_, c)| {
+        c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
     })
 }
 

@@ -10,7 +10,7 @@ pub fn contains_any(text: &str, needles: &[&str]) -> bool {
 
 /// Whether `word` is in `list`, whose words are separated by spaces.
 pub fn among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|listed| listed == word)
+    list.as_bytes().split(|&byte| byte == b' ').any(|listed| listed == word.as_bytes())
 }
 
 /// The last part of `path`, with either kind of slash.

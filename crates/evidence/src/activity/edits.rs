@@ -9,6 +9,9 @@ use crate::{Masked, masked};
 
 const MAX_FILES: usize = 200;
 const MAX_PATCH_BYTES: usize = 48 * 1024;
+/// Once all the patches fill many packets, each has this much room.
+const CROWDED_PATCH_BYTES: usize = 16 * 1024;
+const CROWDED_BYTES: usize = 512 * 1024;
 const MAX_PATH_BYTES: usize = 1024;
 /// Comparing more lines than this can take seconds, and the core has no clock to give up by.
 const MAX_COMPARED_LINES: usize = 4000;
@@ -61,18 +64,20 @@ impl EditedFiles {
         at: Moment,
         masker: &Masker,
     ) {
+        let is_crowded = self.0.iter().map(|file| file.bytes).sum::<usize>() > CROWDED_BYTES;
+        let room = if is_crowded { CROWDED_PATCH_BYTES } else { MAX_PATCH_BYTES };
         let Some(file) = self.file(path, at) else { return };
         if is_new && file.edits.is_empty() {
             file.kind = ChangeKind::Added;
         }
-        let edit = if old.len() + new.len() > MAX_PATCH_BYTES {
-            Edit::Hunks(hunks(&old, &new, masker))
+        let edit = if old.len() + new.len() > room {
+            Edit::Hunks(hunks(&old, &new, room, masker))
         } else {
             Edit::Raw { old, new }
         };
         file.bytes += edit.len();
         file.edits.push_back(edit);
-        while file.bytes > MAX_PATCH_BYTES && file.edits.len() > 1 {
+        while file.bytes > room && file.edits.len() > 1 {
             file.bytes -= file.edits.pop_front().map_or(0, |oldest| oldest.len());
             file.has_lost_edits = true;
         }
@@ -127,14 +132,14 @@ impl EditedFiles {
 
 fn patch(file: EditedFile, masker: &Masker) -> Masked {
     let edits = file.edits.into_iter().map(|edit| match edit {
-        Edit::Raw { old, new } => hunks(&old, &new, masker),
+        Edit::Raw { old, new } => hunks(&old, &new, MAX_PATCH_BYTES, masker),
         Edit::Hunks(hunks) => hunks,
     });
     file.has_lost_edits.then(|| SHORTENED.into()).into_iter().chain(edits).collect()
 }
 
 /// The line numbers count from the start of the edit, as its place in the file is not known.
-fn hunks(old: &str, new: &str, masker: &Masker) -> Masked {
+fn hunks(old: &str, new: &str, room: usize, masker: &Masker) -> Masked {
     let [old, new] = [old, new].map(|text| masker.mask(text));
     let [old, new] = [&old, &new].map(|text| text.lines().collect::<Vec<_>>());
     let hunks = Masked::derived(if old.len() + new.len() > MAX_COMPARED_LINES {
@@ -142,9 +147,5 @@ fn hunks(old: &str, new: &str, masker: &Masker) -> Masked {
     } else {
         hunks_between(&old, &new)
     });
-    if hunks.len() > MAX_PATCH_BYTES {
-        masked!("{}{}\n", SHORTENED, hunks.clip(MAX_PATCH_BYTES))
-    } else {
-        hunks
-    }
+    if hunks.len() > room { masked!("{}{}\n", SHORTENED, hunks.clip(room)) } else { hunks }
 }

@@ -18,18 +18,24 @@ pub fn leave_out(file: &mut FileDiff) {
     if is_generated(&file.path) {
         return;
     }
-    let is_encoded = |c: char| c.is_ascii_alphanumeric() || "+/=-_\n".contains(c);
-    let mut kept = String::new();
-    for part in patch.split_inclusive(|c| !is_encoded(c)) {
-        let run = part.trim_end_matches(|c| !is_encoded(c)).trim_end_matches(['\n', '+', '-']);
+    let is_encoded = |byte: &u8| {
+        byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=' | b'-' | b'_' | b'\n')
+    };
+    let (mut kept, mut shown, mut next) = (String::new(), 0, 0);
+    for bytes in patch.as_bytes().split(|byte| !is_encoded(byte)) {
+        let start = next;
+        next += bytes.len() + 1;
+        if bytes.len() <= SMALL_BYTES {
+            continue;
+        }
+        let run = patch[start..][..bytes.len()].trim_end_matches(['\n', '+', '-']);
         if run.len() > SMALL_BYTES && run.len() / run.lines().count() >= ENCODED_LINE_BYTES {
             let left_out = run.len() - 2 * ENCODED_LINE_BYTES;
-            let (start, end) = (&run[..ENCODED_LINE_BYTES], &part[ENCODED_LINE_BYTES + left_out..]);
-            kept += &format!("{start}[… {left_out} bytes of encoded data left out …]{end}");
-            file.is_cut = true;
-        } else {
-            kept += part;
+            kept += &patch[shown..start + ENCODED_LINE_BYTES];
+            kept += &format!("[… {left_out} bytes of encoded data left out …]");
+            (shown, file.is_cut) = (start + ENCODED_LINE_BYTES + left_out, true);
         }
     }
+    kept += &patch[shown..];
     file.patch = Some(Masked::derived(kept));
 }

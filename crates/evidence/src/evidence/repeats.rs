@@ -74,18 +74,22 @@ fn pieces(patch: &str) -> Vec<Piece<'_>> {
 fn take_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &'a [FileDiff]) -> Vec<Repeat> {
     let blocks = patches.iter().flatten().filter_map(Piece::changed);
     let pairs = blocks.filter(|(old, new)| old.len() == new.len());
-    let common = frequent(
-        pairs.flat_map(|(old, new)| old.iter().zip(new)).flat_map(|(old, new)| swaps(old, new)),
-    );
+    let rows = pairs.flat_map(|(old, new)| old.iter().copied().zip(new.iter().copied()));
+    // Comparing two rows is what takes the time.
+    let mut compared = HashMap::new();
+    let common = frequent(rows.flat_map(|(old, new)| {
+        compared.entry((old, new)).or_insert_with(|| swaps(old, new)).clone()
+    }));
+    let swaps = |old, new| compared.get(&(old, new)).cloned().unwrap_or_else(|| swaps(old, new));
     if common.is_empty() {
         return Vec::new();
     }
     let missed = missed_rows(files, common.keys());
     let is_explained = |old: &'a str, new: &'a str| {
         let swaps = swaps(old, new);
-        !missed.contains(new)
-            && !swaps.is_empty()
+        !swaps.is_empty()
             && swaps.iter().all(|swap| common.contains_key(swap))
+            && !missed.contains(new)
     };
     let mut tally = Tally::new();
     for (file, pieces) in patches.iter_mut().enumerate() {
@@ -206,12 +210,15 @@ fn swaps<'a>(old: &'a str, new: &'a str) -> BTreeSet<Swap<'a>> {
 /// Each name or number, each run of white space, and each other character.
 fn words(line: &str) -> Vec<&str> {
     let is_name = |c: char| c.is_alphanumeric() || c == '_';
-    let (mut words, mut rest) = (Vec::new(), line);
-    while let Some(first) = rest.chars().next() {
-        let goes_on = |c: char| is_name(first) && is_name(c) || first.is_whitespace() && c == first;
-        let end = rest.find(|c| !goes_on(c)).unwrap_or(rest.len()).max(first.len_utf8());
-        words.push(&rest[..end]);
-        rest = &rest[end..];
+    let (mut words, mut chars) =
+        (Vec::with_capacity(line.len() / 2), line.char_indices().peekable());
+    while let Some((start, first)) = chars.next() {
+        if is_name(first) {
+            while chars.next_if(|&(_, c)| is_name(c)).is_some() {}
+        } else if first.is_whitespace() {
+            while chars.next_if(|&(_, c)| c == first).is_some() {}
+        }
+        words.push(&line[start..chars.peek().map_or(line.len(), |&(end, _)| end)]);
     }
     words
 }

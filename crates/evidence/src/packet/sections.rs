@@ -3,6 +3,7 @@
 //! Our own words stand on lines of their own, and everything else is quoted, so that no output can
 //! pose as a heading or a result.
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::{Brief, Packet};
@@ -34,6 +35,7 @@ struct SectionItem {
     rank: Rank,
     /// The changed files that it helps to show.
     files: Rc<[Masked]>,
+    whole: OnceCell<Masked>,
 }
 
 /// Room for the line that says how many items were left out.
@@ -43,7 +45,8 @@ const RECENT_STEPS: usize = 12;
 
 impl SectionItem {
     fn new(label: impl Into<Masked>, text: impl Into<Masked>) -> Self {
-        Self { parts: vec![(label.into(), text.into())], rank: Rank::Usual, files: Rc::default() }
+        let parts = vec![(label.into(), text.into())];
+        Self { parts, rank: Rank::Usual, files: Rc::default(), whole: OnceCell::new() }
     }
 
     fn and(mut self, label: &'static str, text: &Masked) -> Self {
@@ -57,14 +60,22 @@ impl SectionItem {
         Self { rank: if matters { Rank::High } else { self.rank }, ..self }
     }
 
+    fn whole(&self) -> &Masked {
+        self.whole.get_or_init(|| self.with_texts_of(usize::MAX))
+    }
+
     fn render(&self, budget: usize) -> Masked {
         let labels: usize =
             self.parts.iter().map(|(label, _)| label.len() + usize::from(!label.is_empty())).sum();
         let Some(room) = budget.checked_sub(labels) else { return Masked::default() };
         let share = fair_share(self.parts.iter().map(|(_, text)| quote(text, room).len()), room);
+        self.with_texts_of(share.min(room))
+    }
+
+    fn with_texts_of(&self, bytes: usize) -> Masked {
         let part = |(label, text): &(Masked, Masked)| {
             let line_end = if label.is_empty() { "" } else { "\n" };
-            masked!("{}{}{}", label, line_end, quote(text, share.min(room)))
+            masked!("{}{}{}", label, line_end, quote(text, bytes))
         };
         self.parts.iter().map(part).collect()
     }
@@ -104,7 +115,7 @@ impl Section {
             return Masked::default();
         }
         let items = self.items.iter().zip(shares).map(|(item, (whole, share))| {
-            if whole.len() <= share { whole } else { item.render(share) }
+            if whole.len() <= share { whole.clone() } else { item.render(share) }
         });
         let items: Vec<Masked> = items.filter(|item| !item.is_empty()).collect();
         let note = match self.left_out.saturating_add(self.items.len() - items.len()) {
@@ -127,8 +138,8 @@ impl Section {
     }
 
     /// Each item uncut, and how many bytes it gets.
-    fn shares(&self, budget: usize) -> Vec<(Masked, usize)> {
-        let whole: Vec<Masked> = self.items.iter().map(|item| item.render(usize::MAX)).collect();
+    fn shares(&self, budget: usize) -> Vec<(&Masked, usize)> {
+        let whole: Vec<&Masked> = self.items.iter().map(SectionItem::whole).collect();
         let mut sizes: Vec<_> =
             self.items.iter().zip(&whole).map(|(item, text)| (item.rank, text.len())).collect();
         let room = budget.saturating_sub(self.heading().len() + NOTE_BYTES);

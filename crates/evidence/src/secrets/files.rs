@@ -21,13 +21,20 @@ const NAMES: &[&str] = &[
 
 /// Whether the file's name marks it as a store of secrets. Templates and public keys are not.
 pub fn is_secret_file(path: &str) -> bool {
+    /// Each name's start, and its end if it has a `*`. Every file in a workspace is asked about.
+    static GLOBS: LazyLock<Vec<(&str, Option<&str>)>> = LazyLock::new(|| {
+        let split = |glob: &'static str| {
+            glob.split_once('*').map_or((glob, None), |(start, end)| (start, Some(end)))
+        };
+        NAMES.iter().copied().map(split).collect()
+    });
     let name = file_name(path).to_ascii_lowercase();
-    let matches = |glob: &&str| match glob.split_once('*') {
-        Some((start, end)) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => name == *glob,
+    let matches = |&(start, end): &(&str, Option<&str>)| match end {
+        Some(end) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
+        None => name == start,
     };
     let is_public = |part| matches!(part, "example" | "sample" | "template" | "dist" | "pub");
-    NAMES.iter().any(matches)
+    GLOBS.iter().any(matches)
         && !name.split(|c| c == '.' || name.starts_with(".env") && "_-".contains(c)).any(is_public)
         && !matches!(&*name, "process.env" | "import.meta.env")
 }

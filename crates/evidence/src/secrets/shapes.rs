@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use super::{Spans, leading, longest_run};
 
@@ -42,6 +42,7 @@ fn prefixes() -> impl Iterator<Item = (Shape, &'static str)> {
 
 static PREFIXES: LazyLock<AhoCorasick> = LazyLock::new(|| {
     AhoCorasick::builder()
+        .kind(Some(AhoCorasickKind::ContiguousNFA))
         .match_kind(MatchKind::LeftmostLongest)
         .build(prefixes().map(|(_, prefix)| prefix))
         .expect("the prefixes are few and short")
