@@ -121,6 +121,18 @@ fn data_gives_way_to_source_but_no_name_hides_a_small_change() {
 }
 
 #[test]
+fn a_folder_named_like_output_comes_last_and_hides_nothing() {
+    let court = Court::in_repository(&[]);
+    for file in 0..150 {
+        court.write(format!("dist/{file}.js"), format!("built({file})\n"));
+    }
+    court.write("src/z.py", "written()\n");
+    let packet = court.packet(HERE);
+    assert_holds(&packet, &["+written()", "+built(149)"]);
+    assert!(packet.find("+written()") < packet.find("+built("));
+}
+
+#[test]
 fn what_does_not_fit_is_in_a_file_and_the_release_says_so() {
     let court = Court::in_repository(&[]);
     for file in 0..20 {

@@ -93,8 +93,14 @@ pub fn is_build_output(path: &str) -> bool {
     with_parents(path).any(is_output_folder)
 }
 
-/// Whether `folder` is named like `dist`. That is a hint, and never enough to leave it out.
-pub fn is_perhaps_output(folder: &str) -> bool {
+/// Whether `path` lies in a folder that is named as a build's. That is never enough to leave it out.
+pub fn is_among_output(path: &str) -> bool {
+    let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
+    with_parents(folder).any(|it| is_output_folder(it) || is_perhaps_output(it))
+}
+
+/// Whether `folder` is named like `dist`.
+fn is_perhaps_output(folder: &str) -> bool {
     let (above, name) = folder.rsplit_once('/').unwrap_or(("", folder));
     among(PERHAPS_OUTPUT, name) && file_name(above) != "src"
 }

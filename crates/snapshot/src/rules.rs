@@ -8,9 +8,9 @@ use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use judgectl_evidence::paths::{is_output_folder, is_perhaps_output, is_tool_folder};
+use judgectl_evidence::paths::is_tool_folder;
 
-/// A name or a new rule is believed only of a folder with more entries than this, where it cannot be
+/// A new rule is believed only of a folder with more entries than this, where it cannot be
 /// hiding a file or two.
 const FLOOD_FILES: usize = 100;
 
@@ -100,12 +100,11 @@ impl Rules {
     }
 }
 
-/// Whether the untracked `folder` holds dependencies, caches or compiler output.
+/// Whether the untracked `folder` is a tool's own. A name such as `target` or `dist` does not tell.
 pub(crate) fn is_output(workspace: &Path, folder: &Path) -> bool {
-    let (name, path) = (folder.to_string_lossy(), workspace.join(folder));
-    is_tool_folder(&name)
-        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| path.join(mark).exists())
-        || is_output_folder(&name) && is_large(&path)
+    let is_marked = |mark: &&str| workspace.join(folder).join(mark).exists();
+    is_tool_folder(&folder.to_string_lossy())
+        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(is_marked)
 }
 
 /// The workspace's `.gitignore` files as they are now, each read once.
@@ -123,7 +122,7 @@ impl PresentRules {
         above.take_while(|it| !scopes.0.contains_key(*it)).for_each(|it| rules.read(it, &[]));
         let is_ignored =
             path.parent().is_some_and(|it| rules.name(&scopes.of(it, rules), &path, true));
-        (is_ignored || is_perhaps_output(&folder.to_string_lossy())) && is_large(&path)
+        is_ignored && is_large(&path)
     }
 }
 

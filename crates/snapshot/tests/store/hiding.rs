@@ -72,7 +72,7 @@ fn a_protected_file_is_seen_though_ignored() {
 fn output_is_left_out() {
     for setup in [REPOSITORY, "put .gitignore"] {
         let script = format!(
-            "{FILL}; put node_modules/x/y; fill target; put env/pyvenv.cfg; fill dist; fill site
+            "{FILL}; put node_modules/x/y; put target/CACHEDIR.TAG; put env/pyvenv.cfg; fill site
             put .gitignore site; put out/report.md; put src/coverage/mod.rs"
         );
         assert_eq!(
@@ -86,7 +86,7 @@ fn output_is_left_out() {
 fn a_module_named_like_output_is_kept_at_any_depth() {
     let script = format!(
         "{FILL}; put src/features/coverage/a.ts; put src/main/java/target/B.java
-        put src/tool/target/CACHEDIR.TAG; fill web/coverage; put billing/target/core.py"
+        put src/tool/target/CACHEDIR.TAG; put billing/target/core.py"
     );
     assert_eq!(
         Run::start(REPOSITORY).after(&script),
@@ -95,8 +95,11 @@ fn a_module_named_like_output_is_kept_at_any_depth() {
 }
 
 #[test]
-fn a_large_new_folder_of_work_is_kept() {
-    assert_eq!(Run::start(REPOSITORY).changes_after(&format!("{FILL}; fill pages")).len(), 150);
+fn a_large_new_folder_is_kept_whatever_its_name() {
+    for folder in ["pages", "target", "dist", "web/coverage"] {
+        let changes = Run::start(REPOSITORY).changes_after(&format!("{FILL}; fill {folder}"));
+        assert_eq!(changes.len(), 150, "{folder}");
+    }
 }
 
 #[cfg(target_os = "linux")]
