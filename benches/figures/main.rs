@@ -35,7 +35,9 @@ fn main() {
     for (name, figure) in figures {
         if wanted.is_empty() || wanted.iter().any(|wanted| wanted == name) {
             println!("\n{name}");
+            let began = Instant::now();
             figure();
+            println!("  (measured in {} s)", began.elapsed().as_secs());
         }
     }
 }
