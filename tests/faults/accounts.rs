@@ -118,6 +118,25 @@ fn a_provider_given_with_the_settings_flag_is_refused() {
 }
 
 #[test]
+fn another_key_given_with_the_settings_flag_is_refused() {
+    each(Claude::ALL, |version| {
+        let api = serve();
+        let sandbox = sandbox(&api).with_claude(version);
+        sandbox.config(&seat("claude", "3m"));
+        let key = json!({"env": {"ANTHROPIC_API_KEY": KEY}}).to_string();
+        sandbox.write("other.json", json!({"apiKeyHelper": "echo key"}).to_string());
+        for (flag, name) in [
+            (&["--settings", &key][..], "ANTHROPIC_API_KEY"),
+            (&["--settings=other.json"], "apiKeyHelper"),
+        ] {
+            let output = headless(&sandbox, "/judge it").args(flag).run();
+            output.assert_code(2).assert_says(&format!("takes {name} from --settings"));
+        }
+        assert!(api.all_requests().is_empty());
+    });
+}
+
+#[test]
 fn managed_settings_choose_the_provider_and_managed_servers_stay_off() {
     each(Claude::ALL, |version| {
         let (personal, work) = (serve(), serve());
@@ -179,6 +198,18 @@ fn a_gateways_one_model_judges_unless_another_was_chosen() {
             api.turns(Role::ClaudeJudge).iter().map(|it| it.model.clone()).collect();
         assert_eq!(models, ["the-one", "its-sonnet", "chosen"]);
     });
+}
+
+#[test]
+fn a_gateways_one_model_also_reviews_and_rejudges() {
+    let api = serve();
+    let sandbox = sandbox(&api).with_env("ANTHROPIC_MODEL", "the-one");
+    sandbox.config(&format!("review = true\n{}", seat("claude", "3m")));
+    headless(&sandbox, "Which port does it use?").run().assert_code(0);
+    check(&sandbox).args(["--record", "../case.json"]).run().assert_code(0);
+    sandbox.judgectl(["replay", "--rejudge", "../case.json"]).run().assert_code(0);
+    let models: Vec<_> = api.turns(Role::ClaudeJudge).iter().map(|it| it.model.clone()).collect();
+    assert_eq!(models, ["the-one"; 3]);
 }
 
 #[test]

@@ -30,6 +30,8 @@ pub struct Environment {
     pub home: PathBuf,
     /// The folder whose Claude Code settings a session has.
     project: Option<PathBuf>,
+    /// The process id of the Claude Code that runs the session.
+    host: Option<u32>,
     /// Whether the session runs as `claude -p` does, with nobody to ask.
     pub is_headless: bool,
     /// What the session has in place of the variables here, from sources that are not trusted.
@@ -63,7 +65,8 @@ impl Environment {
     /// variable outlives the file that set it, so only what the host was started with is trusted,
     /// and the person's own settings.
     pub fn of_host(host: u32, workspace: &Path, is_headless: bool) -> Result<Self> {
-        let inherited = Self { is_headless, ..Self::inherited()?.in_project(workspace) };
+        let inherited =
+            Self { is_headless, host: Some(host), ..Self::inherited()?.in_project(workspace) };
         let mut own = Self { vars: platform::first_environment(host), ..inherited.clone() };
         if own.vars.is_empty() {
             // The system does not tell, so the files as they are now must do.
@@ -161,6 +164,17 @@ impl Environment {
     pub fn project_settings(&self) -> impl Iterator<Item = PathBuf> {
         let names = [".claude/settings.local.json", ".claude/settings.json"];
         self.project.iter().flat_map(move |folder| names.map(|name| folder.join(name)))
+    }
+
+    /// What the session was given with `--settings`, which is JSON or names a file of it.
+    pub fn flag_settings(&self) -> Value {
+        let words = self.host.map(platform::arguments).unwrap_or_default();
+        let given = words.iter().enumerate().rev().find_map(|(at, word)| match word.as_str() {
+            "--settings" => words.get(at + 1).map(String::as_str),
+            word => word.strip_prefix("--settings="),
+        });
+        let (Some(given), Some(project)) = (given, &self.project) else { return Value::Null };
+        serde_json::from_str(given).unwrap_or_else(|_| read_json(&project.join(given)))
     }
 
     pub fn codex_folder(&self) -> PathBuf {

@@ -97,13 +97,13 @@ impl SessionRunner<'_> {
                 }
             }
             SessionAction::HoldRound(occasion) => self.judge(slot, occasion).await?,
-            SessionAction::BeginReview(request) => self.begin_review(&request)?,
+            SessionAction::BeginReview(request) => self.begin_review(&request).await?,
             SessionAction::ReviewLastPrompt => {
                 let journal = self.ledger(slot)?.journal().events()?;
                 if let Some(LogEvent::Prompt(request)) =
                     journal.iter().rfind(|event| matches!(event, LogEvent::Prompt(_)))
                 {
-                    self.begin_review(request)?;
+                    self.begin_review(request).await?;
                 }
             }
             SessionAction::Tell(event) => watch(self.ledger(slot)?, event),
@@ -276,10 +276,10 @@ impl SessionRunner<'_> {
         (self.watch)(&ledger, event);
     }
 
-    fn begin_review(&mut self, request: &str) -> Result<()> {
+    async fn begin_review(&mut self, request: &str) -> Result<()> {
         self.review = None;
         let config = Config::load(self.environment, None, Project::None)?;
-        let panel = Panel::for_review(&config)?.located(self.environment)?;
+        let panel = Panel::for_review(&config)?.ready(self.environment).await?;
         let contract = Contract::for_review(request, &config, &panel, &self.masker())?;
         let review = RunStore::new(self.environment).start(&self.situation.folder, &contract)?;
         self.review.insert(review).record(Entry::Hosted(self.situation.host.clone()))

@@ -1,6 +1,6 @@
 //! `replay --rejudge`: recorded evidence before today's judges, and how often they are wrong.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -10,6 +10,7 @@ use judgectl_core::record::{RoundRecord, Usage};
 use judgectl_core::recording::{Case, Recording};
 use judgectl_core::reply::Verdict;
 use judgectl_core::score::{Rate, Score, agreement};
+use judgectl_core::terms::Terms;
 use judgectl_evidence::secrets::Masker;
 use serde::Serialize;
 
@@ -49,6 +50,14 @@ struct JudgeScore {
     usage: Usage,
 }
 
+fn ready_panel(terms: &Terms, config: &Config, environment: &Environment) -> Result<Panel> {
+    let panel = match terms.mode.is_review() {
+        true => Panel::for_review(config)?,
+        false => Panel::for_goal(config, environment)?,
+    };
+    process::block_on(panel.ready(environment))
+}
+
 /// `None` if it was interrupted.
 pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResult>, Scores)>> {
     let environment = Environment::inherited()?;
@@ -63,21 +72,16 @@ pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResul
         .flat_map(|(file, recording)| recording.cases().map(move |case| (file, case)))
         .collect();
 
-    let mut planned = Vec::new();
+    let (mut planned, mut panels) = (Vec::new(), BTreeMap::new());
     for (file, case) in &all {
         if let Some(is_done) = case.truth().filter(|_| case.recorded.round.needs_judges()) {
             let terms = &case.leg.terms;
-            let panel = if terms.mode.is_review() {
-                Panel::for_review(&config)?
-            } else {
-                Panel::for_goal(&config, &environment)?
+            let panel = match panels.entry(terms.mode.is_review()) {
+                Entry::Occupied(ready) => ready.into_mut(),
+                Entry::Vacant(first) => first.insert(ready_panel(terms, &config, &environment)?),
             };
-            planned.push((
-                *file,
-                case,
-                is_done,
-                Contract::for_rejudging(terms, &config, &panel.located(&environment)?, &masker),
-            ));
+            let contract = Contract::for_rejudging(terms, &config, panel, &masker);
+            planned.push((*file, case, is_done, contract));
         }
     }
     ensure!(

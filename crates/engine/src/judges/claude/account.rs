@@ -127,7 +127,7 @@ pub fn overrides(environment: &Environment) -> Map<String, Value> {
     key.filter(is_declined).map(|_| (API_KEY.to_owned(), json!(""))).into_iter().collect()
 }
 
-/// Refuses an account that a project's files choose, or whose key the host keeps to itself.
+/// Refuses an account that `--settings` or a project's files choose, or whose key the host keeps to itself.
 pub fn check_sources(environment: &Environment) -> Result<()> {
     let in_use = |name: &str| own_var(environment, name).is_some();
     // With another provider, a cloud's variables are for the project's own use of that cloud.
@@ -147,19 +147,21 @@ pub fn check_sources(environment: &Environment) -> Result<()> {
     }
     let own = read_json(&environment.claude_settings());
     let mut overridden = Vec::new();
-    for file in environment.project_settings() {
-        let settings = read_json(&file);
+    let files = environment.project_settings().map(|it| (it.display().to_string(), read_json(&it)));
+    for (source, settings) in
+        [("--settings".into(), environment.flag_settings())].into_iter().chain(files)
+    {
         for (name, value) in settings_env(&settings) {
             let is_own = own_var(environment, &name).unwrap_or_default() == value;
             ensure!(
                 !counts(&name) || is_own || overridden.contains(&name),
-                refusal(&name, &file.to_string_lossy(), environment)
+                refusal(&name, &source, environment)
             );
             overridden.push(name);
         }
         ensure!(
             [&Value::Null, &own["apiKeyHelper"]].contains(&&settings["apiKeyHelper"]),
-            refusal("apiKeyHelper", &file.to_string_lossy(), environment)
+            refusal("apiKeyHelper", &source, environment)
         );
     }
     Ok(())
