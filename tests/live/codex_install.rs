@@ -44,7 +44,7 @@ fn the_persons_own_hooks_keep_their_places_and_their_skills_stay() {
 }
 
 #[test]
-fn nothing_is_written_over_a_broken_file_or_a_skill_of_the_same_name() {
+fn a_broken_file_a_skill_of_the_same_name_and_a_ban_on_hooks_each_fail_the_install() {
     let sandbox = at_work(&Script::new().start());
     let install = || sandbox.judgectl(["install", "--agent", "codex"]).run();
     for broken in [r#"{"hooks": {"#, r#"{"hooks": {"Stop": "mine"}}"#, "[]"] {
@@ -56,7 +56,11 @@ fn nothing_is_written_over_a_broken_file_or_a_skill_of_the_same_name() {
     let skill = sandbox.write(sandbox.home().join(".agents/skills/judge/SKILL.md"), "mine");
     install().assert_code(2).assert_says("a skill named judge already");
     sandbox.judgectl(["uninstall", "--agent", "codex"]).run().assert_code(0);
-    assert_eq!(sandbox.read(skill), "mine");
+    assert_eq!(sandbox.read(&skill), "mine");
+
+    std::fs::remove_dir_all(skill.parent().unwrap()).unwrap();
+    sandbox.codex_config("features.hooks = false");
+    install().assert_code(2).assert_says("ask your administrator");
 }
 
 #[test]

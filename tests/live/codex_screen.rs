@@ -136,15 +136,27 @@ fn esc_pauses_a_round_and_a_command_in_mid_turn_does_not_end_the_loop() {
 }
 
 #[test]
-fn a_protected_file_an_outage_a_fork_and_clear_each_say_so() {
-    let api = Script::new().agent([bash("sh sneak.sh")]).start();
+fn plan_mode_a_protected_file_an_outage_a_fork_and_clear_each_say_so() {
+    let api = Script::new().agent([say("A plan."), bash("sh sneak.sh")]).start();
     let sandbox = replying(&api, "");
     sandbox.write("spec.txt", "hard\n");
     sandbox.write("sneak.sh", "echo sneaked > spec.txt");
     let screen = installed(&sandbox);
+    let switch_to = |mode| {
+        // A key is lost while Codex starts, and refused during a turn.
+        ask(&screen, "$judge-review on", "only in Claude Code");
+        screen.wait_until("the turn's end", |it| !it.contains("esc to interrupt"));
+        screen.press("BTab");
+        screen.wait_for(mode);
+    };
+    switch_to("for Plan mode");
+    sandbox.write(sandbox.home().join("reply"), NG);
+    ask(&screen, "$judge plan it", "The session is in plan mode");
+    sandbox.write(sandbox.home().join("reply"), "");
+    switch_to("for Default mode");
     ask(&screen, "$judge --protect spec.txt do it", "A protected file was changed");
     ask(&screen, "$judge-resume", "no verdict from script");
-    assert_eq!(json!([status(&sandbox)["outcome"], api.prompts().len()]), json!(["unverified", 1]));
+    assert_eq!(json!([status(&sandbox)["outcome"], api.prompts().len()]), json!(["unverified", 2]));
     let session = status(&sandbox)["session"].as_str().unwrap().to_owned();
     let copy = Screen::open_codex(&sandbox, &[], &["fork", &session]);
     ask(&copy, "hello", "This copy of the session has no goal");

@@ -245,8 +245,8 @@ impl Call {
                 HookEvent::UserPromptSubmit { prompt } => {
                     turns.prompted(turn_id, prompt, is_mid_turn).await
                 }
-                HookEvent::Stop { last_assistant_message: answer, permission_mode: mode } => {
-                    turns.stopped(turn_id, answer.as_deref().unwrap_or(""), mode == "plan").await
+                HookEvent::Stop { last_assistant_message: answer } => {
+                    turns.stopped(turn_id, answer.as_deref().unwrap_or("")).await
                 }
                 HookEvent::PermissionRequest { tool_name } => {
                     turns.awaits_permission(tool_name).await

@@ -16,6 +16,9 @@ const A_WEEK: u32 = 7 * 24 * 60 * 60;
 const A_MOMENT: u32 = 3;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(60);
 
+pub const NOT_TAKEN: &str = "Codex does not take judgectl's hooks: look for features.hooks = false, or \
+                             ask your administrator about allow_managed_hooks_only.";
+
 /// Codex passes over a hook that fails, and does not show what it wrote to standard error.
 const TELL: &str = r#"echo "{\"systemMessage\": \"judgectl failed, so any goal is NOT verified. Run: judgectl doctor\"}""#;
 const DENY: &str =

@@ -131,15 +131,20 @@ pub fn is_installed(environment: &Environment) -> bool {
     text::read(&hooks_file(environment), text::SMALL).is_ok_and(|text| hooks::is_ours(&text))
 }
 
+/// The installed hooks as Codex finds them in `folder`, unless it is not allowed to take them all.
+pub async fn found(codex: &Path, folder: &Path, environment: &Environment) -> Result<Vec<Listed>> {
+    let listed = hooks::list(codex, &[], folder, environment).await?;
+    ensure!(
+        hooks::events_without(&listed, |_| true).is_empty(),
+        "{} If some were deleted, run `judgectl install --agent codex`.",
+        hooks::NOT_TAKEN
+    );
+    Ok(listed)
+}
+
 /// Asks Codex whether it would run every installed hook in `folder`.
 pub async fn check_trust(codex: &Path, folder: &Path, environment: &Environment) -> Result<()> {
-    let listed = hooks::list(codex, &[], folder, environment).await?;
-    let missing = hooks::events_without(&listed, |_| true).join(", ");
-    ensure!(
-        missing.is_empty(),
-        "Codex has no hook of ours for {missing}; run `judgectl install --agent codex`, look for \
-         features.hooks = false, or ask your administrator about allow_managed_hooks_only"
-    );
+    let listed = found(codex, folder, environment).await?;
     let skipped = hooks::events_without(&listed, Listed::runs).join(", ");
     ensure!(
         skipped.is_empty(),

@@ -13,9 +13,6 @@ use serde_json::{Map, Value, json};
 use super::hooks::{self, Lifetime};
 use crate::headless::Launcher;
 
-const FORBIDDEN: &str = "Codex did not take judgectl's hooks: look for features.hooks = false, or \
-                         ask your administrator about allow_managed_hooks_only.";
-
 pub struct CodexLauncher {
     codex: PathBuf,
     /// They give the hooks, and trust these and no others.
@@ -31,7 +28,7 @@ impl CodexLauncher {
         }
         let mut listed = hooks::list(codex, &flags, folder, environment).await?;
         listed.retain(|hook| hook.source == "sessionFlags");
-        ensure!(hooks::events_without(&listed, |_| true).is_empty(), FORBIDDEN);
+        ensure!(hooks::events_without(&listed, |_| true).is_empty(), hooks::NOT_TAKEN);
 
         let trust =
             listed.into_iter().map(|it| (it.key, json!({ "trusted_hash": it.current_hash })));

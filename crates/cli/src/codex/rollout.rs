@@ -25,6 +25,7 @@ pub struct TurnLog {
     rollout: Rollout,
     /// Whether it has taken a prompt in.
     pub is_under_way: bool,
+    pub is_planning: bool,
     pub ending: Option<TurnEnding>,
 }
 
@@ -46,6 +47,8 @@ struct Event {
     #[serde(rename = "type")]
     kind: EventKind,
     error: Option<Problem>,
+    #[serde(default)]
+    collaboration_mode_kind: String,
 }
 
 #[derive(PartialEq, Deserialize)]
@@ -131,7 +134,8 @@ pub fn forked_from(path: &Path) -> Option<String> {
 impl TurnLog {
     pub fn read(path: &Path, id: &str) -> Result<Self> {
         let rollout = Rollout { path: path.into(), taken: 0, is_idle: false };
-        let mut log = Self { id: id.into(), rollout, is_under_way: false, ending: None };
+        let mut log =
+            Self { id: id.into(), rollout, is_under_way: false, is_planning: false, ending: None };
         log.read_on()?;
         Ok(log)
     }
@@ -139,7 +143,9 @@ impl TurnLog {
     pub fn read_on(&mut self) -> Result<()> {
         self.rollout.take_events(|event| match (event.kind, event.error) {
             _ if event.turn_id != self.id => {}
-            (EventKind::TaskStarted, _) => {}
+            (EventKind::TaskStarted, _) => {
+                self.is_planning = event.collaboration_mode_kind == "plan"
+            }
             (EventKind::ItemCompleted, _) => self.is_under_way = true,
             (EventKind::TurnAborted, _) => self.ending = Some(TurnEnding::Aborted),
             (EventKind::TaskComplete, None) => self.ending = Some(TurnEnding::Completed),

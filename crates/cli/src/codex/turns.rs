@@ -91,7 +91,7 @@ impl Turns<'_> {
         Ok(())
     }
 
-    pub async fn stopped(&mut self, turn: &str, answer: &str, is_planning: bool) -> Result<()> {
+    pub async fn stopped(&mut self, turn: &str, answer: &str) -> Result<()> {
         // Another hook has sent the agent on, past our release.
         self.confirm_release(turn == self.notes.turn).await?;
         self.notes.turn = turn.into();
@@ -102,6 +102,7 @@ impl Turns<'_> {
             return self.end_turn(EndReason::Interrupted).await;
         }
         let answer = self.connection.for_journal(answer);
+        let is_planning = TurnLog::read(&self.notes.rollout.path, turn)?.is_planning;
         let held = self.handle(HostEvent::AgentStopped { answer, jobs, is_planning }).await;
         // A failure that is on the record is given by the closing lines.
         if self.is_running()? {

@@ -41,8 +41,6 @@ pub enum HookEvent {
     SubagentStart,
     Stop {
         last_assistant_message: Option<String>,
-        #[serde(default)]
-        permission_mode: String,
     },
     Interrupt,
     SessionEnd,

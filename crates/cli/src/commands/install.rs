@@ -43,6 +43,8 @@ pub fn install(agent: Agent, environment: &Environment) -> Result<u8> {
                 let finish = codex::install::prepare(&binary, environment)?;
                 copy()?;
                 finish()?;
+                let program = hosts::find(agent, environment)?;
+                codex::install::found(&program, &environment.home, environment).await?;
                 Ok("Start codex, trust the new hooks when it asks, and type: $judge")
             }
         }
