@@ -9,7 +9,7 @@ const RUINED: &str = "C1: NG it is gone\nC2: NG it is gone\nVERDICT: NG";
 
 /// Round 1 is nearly right. Round 2 destroys the file, and the person's uncommitted notes.
 fn ruined() -> (Api, Sandbox, String) {
-    let turns = [write("calc.py", "add\n"), bash(": > calc.py; : > notes.txt; echo x > junk")];
+    let turns = [write("calc.py", "add\n"), bash(": > calc.py; echo x > notes.txt; echo x > junk")];
     let api = Script::new()
         .agent(turns)
         .judges([NEARLY, RUINED, "C1: OK yes\nC2: OK yes\nVERDICT: OK"])

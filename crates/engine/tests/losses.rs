@@ -105,6 +105,19 @@ fn it_asks_before_the_persons_work_is_lost_however_that_is_spelt() {
         ("git clean -fd", "notes/idea.txt"),
         ("git clean -fdX", ".env"),
         ("git branch -D merged unmerged", "commit"),
+        ("git checkout -B unmerged", "commit"),
+        ("git switch -C unmerged main", "commit"),
+        ("git branch -f unmerged main", "commit"),
+        ("git branch -M merged unmerged", "commit"),
+        ("git diff | git apply -R", "app.py"),
+        ("git show HEAD:app.py > app.py", "app.py"),
+        ("git clean -fdx -e notes -e shortcut -e scratch", ".env"),
+        (": > app.py", "app.py"),
+        ("> notes/idea.txt", "notes/idea.txt"),
+        ("truncate -s 0 app.py", "app.py"),
+        ("cp /dev/null app.py", "app.py"),
+        ("echo > data/people.csv", "data/people.csv"),
+        ("cp test.db dev.db", "dev.db"),
         ("git filter-repo --path src", "unknown"),
         ("rm -rf packages/build", "packages/build/b.ts"),
         ("rm -rf packages/*", "packages/build/b.ts"),
@@ -147,6 +160,13 @@ fn it_lets_output_and_the_agents_own_work_go() {
         ("git clean -fd scratch", "checkpoint"),
         ("git rm -r lib", "checkpoint"),
         ("git stash", "checkpoint"),
+        ("git clean -fd -e notes/ --exclude=shortcut", "checkpoint"),
+        ("git clean -fdx -e .env -e '*.db' .env dev.db out", "checkpoint"),
+        ("git show HEAD:clean.py > clean.py", "checkpoint"),
+        (": > debug.log", "checkpoint"),
+        ("sed s/a/b/ app.py > new && mv new app.py", "nothing"),
+        ("git checkout -B main; git checkout -B new; git branch -M main", "nothing"),
+        ("git branch -f merged main", "nothing"),
         ("git restore src/b.py", "nothing"),
         ("git checkout unmerged", "nothing"),
         ("git branch -D merged absent", "nothing"),
@@ -191,6 +211,24 @@ fn the_persons_work_stays_theirs_when_the_agent_moves_stages_or_stashes_it() {
         ("git stash drop", "checkpoint"),
         ("git stash drop; git stash drop", "draft.txt"),
         ("git stash clear", "draft.txt"),
+    ]);
+}
+
+#[test]
+fn it_looks_into_the_submodules_that_git_is_told_to_go_into() {
+    let person = "(mkdir ../lib; cd ../lib; git init -q; put a.py; commit); git init -q
+        for name in clean edited; do
+            git -c protocol.file.allow=always submodule -q add \"$PWD/../lib\" $name
+        done
+        commit; put edited/a.py";
+    Project::new(person, "").expect(&[
+        ("git submodule update --init --force", "edited/a.py"),
+        ("git submodule deinit -f edited", "edited/a.py"),
+        ("git reset --hard --recurse-submodules", "edited/a.py"),
+        ("git rm -f edited", "edited/a.py"),
+        ("git submodule deinit -f clean", "nothing"),
+        ("git submodule update --init", "nothing"),
+        ("git reset --hard", "nothing"),
     ]);
 }
 

@@ -115,13 +115,17 @@ pub fn is_rebuildable(path: &str) -> bool {
     })
 }
 
+/// Whether the file's own name is that of a database, or of somebody's own settings.
+pub fn is_hand_made_file(path: &str) -> bool {
+    fits(HAND_MADE_FILES, file_name(path))
+}
+
 /// Whether an ignored file looks like somebody's data, notes or settings, and not like output.
 /// `ignored_as` is the outermost part of `path` that a rule ignores.
 pub fn is_hand_made(path: &str, ignored_as: &str) -> bool {
-    let name = file_name(path);
-    fits(HAND_MADE_FILES, name)
+    is_hand_made_file(path)
         || ignored_as.split('/').any(|part| among(HAND_MADE_FOLDERS, part))
-        || path == ignored_as && (is_docs(path) || name.contains(".local."))
+        || path == ignored_as && (is_docs(path) || file_name(path).contains(".local."))
 }
 
 pub(crate) fn extension(path: &str) -> &str {

@@ -58,6 +58,9 @@ impl<'a> Call<'a> {
             "git" if args.has("--show-toplevel") && self.cwd.starts_with(scene.workspace) => {
                 scene.workspace.display().to_string()
             }
+            "git" if args.subcommand("diff").is_some() && !args.has("--name-*") => {
+                GIT_DIFF.to_owned()
+            }
             _ => UNKNOWN.to_owned(),
         }
     }
@@ -106,6 +109,9 @@ fn printf(form: &str, values: Args) -> String {
         }
     }
 }
+
+/// Stands for the patch that `git diff` prints. It begins with `word::UNKNOWN`.
+pub const GIT_DIFF: &str = "\u{e000}git-diff";
 
 /// Stands for what `pgrep judgectl` prints. It begins with `word::UNKNOWN`.
 pub const JUDGECTL_PID: &str = "\u{e000}judgectl-pid";

@@ -15,10 +15,12 @@ pub enum Stake {
     /// Those files under git's `pathspecs` whose standing is in `reach`. With none in reach, git
     /// keeps what it takes.
     Changes { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<Standing> },
+    /// The same, inside each submodule under `pathspecs`.
+    Submodules { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<Standing> },
     /// The commits that the current branch would leave behind on its way to `target`.
     Commits { folder: PathBuf, target: String },
-    /// The commits that only this branch holds.
-    Branch { folder: PathBuf, name: String },
+    /// The commits that only this branch holds, as it is deleted or moved to `target`.
+    Branch { folder: PathBuf, name: String, target: Option<String> },
     /// The `newest` entries that are in git's stash already.
     Stash { folder: PathBuf, newest: usize },
 }

@@ -66,10 +66,11 @@ impl Checkout {
         )
     }
 
-    /// The commits that only `branch` holds, which is none if there is no such branch.
-    pub fn only_on(&self, branch: &str) -> Result<Vec<Commit>, SnapshotError> {
+    /// The commits that `branch` holds and no other branch, nor `kept`. None if there is no such branch.
+    pub fn only_on(&self, branch: &str, kept: Option<&str>) -> Result<Vec<Commit>, SnapshotError> {
+        let kept = kept.map(|name| self.0.find_commit(name)).transpose()?.flatten();
         match self.0.find_commit(&format!("refs/heads/{branch}"))? {
-            Some(tip) => self.only_under(&tip, branch, &[]),
+            Some(tip) => self.only_under(&tip, branch, kept.as_deref().as_slice()),
             None => Ok(Vec::new()),
         }
     }

@@ -98,41 +98,53 @@ impl Listing {
 
 impl Disk<'_> {
     fn look(&mut self, stake: &Stake) -> Result<Finding> {
-        let checkout = match stake {
-            Stake::Files { path, is_recursive } => return self.deleted(path, *is_recursive),
-            Stake::Changes { reach, .. } if reach.is_empty() => return Ok(Finding::Expendable),
-            // Such as the branch in `git checkout main`.
-            Stake::Changes { folder, pathspecs, .. }
-                if pathspecs.iter().all(|it| {
-                    !it.contains([':', '*', '?', '['])
-                        && folder.join(it).symlink_metadata().is_err()
-                }) =>
-            {
-                None
-            }
-            Stake::Changes { folder, .. }
-            | Stake::Commits { folder, .. }
-            | Stake::Branch { folder, .. }
-            | Stake::Stash { folder, .. } => Checkout::around(folder)?,
-        };
-        let Some(checkout) = checkout else { return Ok(Finding::Nothing) };
         match stake {
-            Stake::Files { .. } => unreachable!("files need no checkout"),
-            Stake::Changes { pathspecs, reach, .. } => self.discarded(&checkout, pathspecs, reach),
-            Stake::Commits { target, .. } => {
-                self.dropped(&checkout, &checkout.left_by_reset(target)?)
+            Stake::Files { path, is_recursive } => self.deleted(path, *is_recursive),
+            Stake::Changes { reach, .. } if reach.is_empty() => Ok(Finding::Expendable),
+            // Such as the branch in `git checkout main`.
+            Stake::Changes { folder, pathspecs, .. } if names_no_file(folder, pathspecs) => {
+                Ok(Finding::Nothing)
             }
-            Stake::Stash { newest, .. } => {
+            Stake::Changes { folder, pathspecs, reach } => {
+                in_checkout(folder, |checkout| self.discarded(checkout, pathspecs, reach))
+            }
+            Stake::Submodules { folder, pathspecs, reach } => {
+                in_checkout(folder, |checkout| self.in_submodules(checkout, pathspecs, reach))
+            }
+            Stake::Commits { folder, target } => in_checkout(folder, |checkout| {
+                self.dropped(checkout, &checkout.left_by_reset(target)?)
+            }),
+            Stake::Stash { folder, newest } => in_checkout(folder, |checkout| {
                 let mut stashes = checkout.stashes()?;
                 stashes.truncate(*newest);
-                self.dropped(&checkout, &stashes)
-            }
+                self.dropped(checkout, &stashes)
+            }),
             // No checkpoint holds another branch, so even the agent's own commits would be gone.
-            Stake::Branch { name, .. } => Ok(match checkout.only_on(name)?.first() {
-                Some(commit) => lost(commit),
-                None => Finding::Nothing,
+            Stake::Branch { folder, name, target } => in_checkout(folder, |checkout| {
+                Ok(checkout
+                    .only_on(name, target.as_deref())?
+                    .first()
+                    .map_or(Finding::Nothing, lost))
             }),
         }
+    }
+
+    fn in_submodules(
+        &self,
+        checkout: &Checkout,
+        pathspecs: &[String],
+        reach: &[Standing],
+    ) -> Result<Finding> {
+        let tracked = checkout.tracked(&Vec::from_iter(pathspecs.iter().map(String::as_str)))?;
+        let mut finding = Finding::Nothing;
+        for submodule in tracked.iter().filter(|it| it.join(".git").exists()) {
+            match in_checkout(submodule, |inner| self.discarded(inner, &[], reach))? {
+                Finding::Nothing => {}
+                Finding::Expendable => finding = Finding::Expendable,
+                lost => return Ok(lost),
+            }
+        }
+        Ok(finding)
     }
 
     fn deleted(&mut self, pattern: &Path, is_recursive: bool) -> Result<Finding> {
@@ -227,6 +239,16 @@ impl Disk<'_> {
         self.listings.insert(folder.into(), listing.clone());
         Ok(listing)
     }
+}
+
+/// Outside a repository, git takes nothing away.
+fn in_checkout(folder: &Path, look: impl FnOnce(&Checkout) -> Result<Finding>) -> Result<Finding> {
+    Checkout::around(folder)?.map_or(Ok(Finding::Nothing), |checkout| look(&checkout))
+}
+
+fn names_no_file(folder: &Path, pathspecs: &[String]) -> bool {
+    let is_pattern = |it: &str| it.contains([':', '*', '?', '[']);
+    pathspecs.iter().all(|it| !is_pattern(it) && folder.join(it).symlink_metadata().is_err())
 }
 
 fn lost(commit: &Commit) -> Finding {

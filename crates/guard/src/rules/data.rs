@@ -2,25 +2,33 @@
 
 use super::is_dry_run;
 use crate::call::Call;
+use crate::paths;
 use judgectl_shell::word::{among, is_name_char};
 
 /// In the notation of [`Call::matches`].
 const DROPPERS: &[&str] = &[
     "dropdb",
     "mysqladmin ... drop",
+    "pg_restore --clean -c",
+    "mongorestore --drop",
+    "knex migrate:rollback --all",
+    "drizzle-kit push --force",
     "prisma migrate reset",
     "prisma db push --force-reset --accept-data-loss",
     "rails|rake ... db:drop|db:drop:*|db:reset|db:purge|db:migrate:reset|db:schema:load",
+    "rails|rake ... db:truncate_all|db:seed:replant",
     "artisan migrate:fresh|migrate:reset|migrate:refresh|db:wipe",
     "manage.py|django-admin flush|reset_db",
     "mix ecto.drop|ecto.reset",
     "supabase|sqlx|diesel db|database reset|drop",
-    "sequelize|sequelize-cli|typeorm db:drop|schema:drop",
+    "sequelize|sequelize-cli|typeorm db:drop|schema:drop|db:migrate:undo:all",
     "migrate|dbmate|goose ... drop|reset",
     "alembic downgrade base",
     "flyway clean",
     "dotnet ef database drop",
     "heroku pg:reset",
+    "firebase firestore:delete|database:remove",
+    "bq rm",
     // A database in a container keeps its data in a volume.
     "docker|podman compose down --volumes -v",
     "docker-compose|podman-compose down --volumes -v",
@@ -32,19 +40,38 @@ const DROPPERS: &[&str] = &[
 const SQL_CLIENTS: &str = "psql pgcli mysql mycli mariadb sqlite sqlite3 duckdb sqlcmd sqlplus \
     clickhouse clickhouse-client cockroach cqlsh usql bq snowsql turso";
 
+/// These take SQL too, in the notation of [`Call::matches`].
+const SQL_SUBCOMMANDS: &[&str] = &[
+    "wrangler d1 execute",
+    "manage.py|django-admin dbshell",
+    "rails db|dbconsole",
+    "prisma db execute",
+];
+
 pub fn drops(call: &Call) -> bool {
     let mut inputs = call.args.iter().map(without_option).chain([call.stdin]);
-    if call.is(SQL_CLIENTS) || call.matches("wrangler d1 execute") {
-        !call.args.iter().any(|arg| arg == ":memory:") && inputs.any(sql_drops)
+    if call.is(SQL_CLIENTS) && inputs.clone().any(sql_drops) {
+        !has_throwaway_database(call)
+    } else if SQL_SUBCOMMANDS.iter().any(|rule| call.matches(rule)) {
+        inputs.any(sql_drops)
     } else if call.is("redis-cli valkey-cli keydb-cli") {
         let mut verbs = inputs.flat_map(str::lines).filter_map(|l| l.split_whitespace().next());
         verbs.any(|verb| among("FLUSHALL FLUSHDB", &verb.to_ascii_uppercase()))
     } else if call.is("mongo mongosh") {
-        let drops = [".dropDatabase(", ".drop(", ".deleteMany({})"];
-        inputs.any(|script| drops.iter().any(|drop| script.contains(drop)))
+        let drops = [".dropDatabase(", ".drop(", ".deleteMany({})", ".remove({})"];
+        let mut scripts = inputs.map(|script| script.replace(char::is_whitespace, ""));
+        scripts.any(|script| drops.iter().any(|drop| script.contains(drop)))
     } else {
         DROPPERS.iter().any(|rule| call.matches(rule)) && !is_dry_run(call)
     }
+}
+
+/// Whether the database is in memory, or a temporary file.
+fn has_throwaway_database(call: &Call) -> bool {
+    let is_temporary = |file: &&str| paths::is_scratch(&call.path(file), call.scene);
+    call.args.iter().any(|arg| arg == ":memory:")
+        || call.is("sqlite sqlite3 duckdb")
+            && call.args.operands("").first().is_some_and(is_temporary)
 }
 
 /// The value in `--command=VALUE` or `-eVALUE`.
@@ -65,12 +92,18 @@ fn sql_drops(sql: &str) -> bool {
             ["ALTER", "TABLE", ..] => words.windows(2).any(|pair| {
                 let keeps_data =
                     "CONSTRAINT DEFAULT NOT INDEX KEY PRIMARY FOREIGN CHECK IDENTITY EXPRESSION";
-                pair[0] == "DROP" && !among(keeps_data, pair[1])
+                pair[0] == "TRUNCATE" || pair[0] == "DROP" && !among(keeps_data, pair[1])
             }),
-            ["DELETE", "FROM", ..] => !words.contains(&"WHERE"),
+            ["DELETE", "FROM", ..] | ["UPDATE", _, "SET", ..] => takes_every_row(&words),
             _ => words.windows(2).any(|pair| pair[0] == "DROP" && is_kind(pair[1])),
         }
     })
+}
+
+/// `1 = 1` has lost its sign by now.
+fn takes_every_row(words: &[&str]) -> bool {
+    let condition = words.iter().position(|word| *word == "WHERE").map(|at| &words[at + 1..]);
+    matches!(condition, None | Some(["TRUE"] | ["1"] | ["1", "1"]))
 }
 
 /// SQL without its strings, comments, punctuation and the client's own `\commands`.

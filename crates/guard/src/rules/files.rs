@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::FileEffect::{self, Edit, Leave, Remove, RemoveTree, Replace};
+use super::FileEffect::{self, Edit, Leave, Remove, RemoveTree, Replace, Wipe};
 use crate::call::Call;
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{UNKNOWN, basename};
@@ -32,10 +32,14 @@ pub fn effects(call: &Call) -> Vec<(FileEffect, PathBuf)> {
             _ => Vec::new(),
         },
         "mv" => moves(call),
+        "cp" if let ["/dev/null", target] = args.operands("")[..] => each(Wipe, &[target]),
         "cp" | "ln" | "install" => transfer(call, "-t -S -m -o -g", args.value(TARGET)),
         "tee" | "sponge" if args.has("-a --append") => each(Edit, &args.operands("")),
         "tee" | "sponge" => each(Replace, &args.operands("")),
-        "truncate" => each(Replace, &args.operands("-s -r --size --reference")),
+        "truncate" => {
+            let effect = if args.value("-s --size") == Some("0") { Wipe } else { Replace };
+            each(effect, &args.operands("-s -r --size --reference"))
+        }
         "sed" | "gsed" if args.has("-i -I --in-place") => {
             each(Edit, &edited(args, "-e -f --expression --file"))
         }

@@ -6,7 +6,7 @@ use super::FileEffect::{self, Edit, Leave};
 use super::files::{each, moves};
 use crate::Class::{DiscardChanges, ForcePush};
 use crate::Standing::{self, Committed, Edited, Ignored, Untracked};
-use crate::call::Call;
+use crate::call::{Call, GIT_DIFF};
 use crate::{Reading, Stake, paths};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::is_literal;
@@ -26,9 +26,21 @@ pub fn read(call: &Call, text: &str, reading: &mut Reading) -> Vec<(FileEffect, 
     }
 
     let is_here = paths::is_known(&cwd) && !options.has("--git-dir --work-tree");
-    for stake in discarded(verb, call, reading) {
+    // What `mktemp` has just made holds nobody's work, but may share the repository's branches.
+    let is_new = !paths::is_known(&cwd) && paths::is_scratch(&cwd, call.scene);
+    for stake in
+        discarded(verb, call, reading).into_iter().chain(moved_branch(verb, call).map(Some))
+    {
+        if is_new
+            && matches!(stake, Some(Stake::Changes { .. } | Stake::Branch { target: Some(_), .. }))
+        {
+            continue;
+        }
         let is_kept = matches!(&stake, Some(Stake::Changes { reach, .. }) if reach.is_empty());
         reading.flag_if_lost(DiscardChanges, text, stake.filter(|_| is_here || is_kept));
+    }
+    if let Some(stake) = in_submodules(verb, call) {
+        reading.flag_if_lost(DiscardChanges, text, is_here.then_some(stake));
     }
     if verb == "push" && is_forced(args) {
         reading.flag(ForcePush, text);
@@ -48,7 +60,11 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
     // What `git add` is about to track goes the way of any tracked file.
     let edits: &[_] = if earlier.has_staged { &[Edited, Untracked] } else { &[Edited] };
     let branch = |name: &str| {
-        is_literal(name).then(|| Stake::Branch { folder: folder(), name: name.into() })
+        is_literal(name).then(|| Stake::Branch {
+            folder: folder(),
+            name: name.into(),
+            target: None,
+        })
     };
     match verb {
         "add" => {
@@ -88,8 +104,13 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
                 (_, true) => &[Untracked, Ignored],
                 _ => &[Untracked],
             };
-            let pathspecs = args.operands("-e --exclude");
-            vec![changes(call, if pathspecs.is_empty() { &["."] } else { &pathspecs }, reach)]
+            let mut pathspecs = args.operands("-e --exclude");
+            if pathspecs.is_empty() {
+                pathspecs.push(".");
+            }
+            let spared = spared_by_clean(args);
+            pathspecs.extend(spared.iter().map(String::as_str));
+            vec![changes(call, &pathspecs, reach)]
         }
         // Unforced, git itself refuses to remove what is not committed.
         "rm" if !args.has("--cached") => {
@@ -137,14 +158,82 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
     }
 }
 
-/// A list that is made at run time may hold anything.
+/// A branch that is made anew although one of its name may exist.
+fn moved_branch(verb: &str, call: &Call) -> Option<Stake> {
+    let args = call.args;
+    let (name, target) = match (verb, &args.operands("-B -C --force-create")[..]) {
+        ("checkout", start) => (args.value("-B")?, start.first().copied()),
+        ("switch", start) => (args.value("-C --force-create")?, start.first().copied()),
+        ("branch", [start @ .., name]) if args.has("-M") => (*name, start.first().copied()),
+        ("branch", [name, start @ ..]) if args.has("-f --force") && !args.has("-d -D --delete") => {
+            (*name, start.first().copied())
+        }
+        _ => return None,
+    };
+    // A name that is made up at run time is a new one.
+    is_literal(name).then(|| Stake::Branch {
+        folder: call.cwd.into(),
+        name: name.into(),
+        target: Some(target.unwrap_or("HEAD").into()),
+    })
+}
+
+/// Git goes into submodules only when it is told to.
+fn in_submodules(verb: &str, call: &Call) -> Option<Stake> {
+    let (args, is_forced) = (call.args, call.args.has("-f --force"));
+    let (named, reach) = match (verb, &args.operands("-j --jobs --depth")[..]) {
+        ("submodule", ["update", named @ ..]) if is_forced => (named.to_vec(), vec![Edited]),
+        ("submodule", ["deinit", named @ ..]) | ("rm", named)
+            if is_forced && !args.has("--cached") =>
+        {
+            (named.to_vec(), vec![Edited, Untracked, Ignored])
+        }
+        ("reset" | "checkout" | "switch", _)
+            if args.has("--recurse-submodules") && (is_forced || args.has("--hard")) =>
+        {
+            (Vec::new(), vec![Edited])
+        }
+        _ => return None,
+    };
+    Some(Stake::Submodules { folder: call.cwd.into(), pathspecs: for_git(&named), reach })
+}
+
+/// Whether it ends `git diff | git apply -R`, which is `git restore` by another way.
+pub fn reverses_own_diff(call: &Call) -> bool {
+    (call.matches("git apply") || call.is("patch"))
+        && call.stdin == GIT_DIFF
+        && call.args.has("-R --reverse")
+        && !call.args.has("--cached --check --dry-run")
+}
+
+pub fn all_edits(call: &Call) -> Option<Stake> {
+    changes(call, EVERYTHING, &[Edited]).filter(|_| paths::is_known(call.cwd))
+}
+
+/// Pathspecs that leave out what `git clean -e` keeps. With `-X` it removes those files instead.
+fn spared_by_clean(args: Args) -> Vec<String> {
+    let is_usable = |pattern: &&str| !args.has("-X") && is_literal(pattern);
+    let value_at = |start: usize| {
+        let (option, rest) = (Args(&args.0[start..=start]), Args(&args.0[start..]));
+        option.has("-e --exclude").then(|| rest.value("-e --exclude"))?
+    };
+    let patterns = (0..args.0.len()).filter_map(value_at).filter(is_usable);
+    patterns.map(|pattern| format!(":(exclude){}", pattern.trim_matches('/'))).collect()
+}
+
 fn changes(call: &Call, pathspecs: &[&str], reach: &[Standing]) -> Option<Stake> {
-    let pathspecs = if pathspecs.iter().all(|it| is_literal(it)) { pathspecs } else { EVERYTHING };
     Some(Stake::Changes {
         folder: call.cwd.into(),
-        pathspecs: pathspecs.iter().map(|it| it.replace("/**/", "/*")).collect(),
+        pathspecs: for_git(pathspecs),
         reach: reach.into(),
     })
+}
+
+/// A list that is made at run time may hold anything.
+fn for_git(pathspecs: &[&str]) -> Vec<String> {
+    let is_known = !pathspecs.is_empty() && pathspecs.iter().all(|it| is_literal(it));
+    let pathspecs = if is_known { pathspecs } else { EVERYTHING };
+    pathspecs.iter().map(|it| it.replace("/**/", "/*")).collect()
 }
 
 fn is_forced(args: Args) -> bool {

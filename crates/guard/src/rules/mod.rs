@@ -10,8 +10,10 @@ use std::path::{Path, PathBuf};
 
 use crate::call::Call;
 use crate::{Class, Reading, Scene, Stake, Standing, paths};
+use judgectl_evidence::paths::is_hand_made_file;
 use judgectl_evidence::secrets::is_secret_file;
-use judgectl_shell::word::{FRESH, UNKNOWN};
+use judgectl_shell::args::Args;
+use judgectl_shell::word::{FRESH, UNKNOWN, among};
 
 /// What a call does to a file or folder.
 #[derive(Clone, Copy)]
@@ -19,6 +21,8 @@ pub enum FileEffect {
     Edit,
     /// Writes over all that a file held.
     Replace,
+    /// Writes over a file with nothing, or with what git has of it. That is no edit.
+    Wipe,
     /// Takes something away that is kept elsewhere, as `mv` does.
     Leave,
     Remove,
@@ -29,6 +33,9 @@ pub enum FileEffect {
 pub fn apply(call: &Call, text: &str, reading: &mut Reading) {
     if call.args.has("--help") {
         return;
+    }
+    if git::reverses_own_diff(call) {
+        reading.flag_if_lost(Class::DiscardChanges, text, git::all_edits(call));
     }
     let (class, effects) = match call.program {
         "git" => (None, git::read(call, text, reading)),
@@ -50,23 +57,39 @@ pub fn apply(call: &Call, text: &str, reading: &mut Reading) {
     reading.tampers |= tamper::tampers(call);
 }
 
+/// What `words > file` does to the file.
+pub fn effect_of_output(words: &[String]) -> FileEffect {
+    let Some((program, args)) = Args(words).shift() else { return FileEffect::Wipe };
+    let wipes = match program {
+        ":" | "true" => true,
+        "echo" | "printf" => args.iter().all(|arg| matches!(arg, "" | "-n")),
+        "cat" => args.iter().eq(["/dev/null"]),
+        "git" => args.subcommand("show|cat-file").is_some(),
+        _ => false,
+    };
+    if wipes { FileEffect::Wipe } else { FileEffect::Replace }
+}
+
 pub fn record(effect: FileEffect, path: PathBuf, scene: &Scene, text: &str, reading: &mut Reading) {
+    let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
+    let is_plain_file = !is_device && paths::is_known(&path);
+    let name = &path.to_string_lossy();
     match effect {
         FileEffect::Remove => remove(&path, false, scene, text, reading),
         FileEffect::RemoveTree => remove(&path, true, scene, text, reading),
-        // Any other file that is written over is an ordinary edit, but no checkpoint holds a secret.
+        FileEffect::Wipe if is_plain_file => remove(&path, false, scene, text, reading),
+        // Writing over any other file is an ordinary edit, but checkpoints seldom hold these.
         FileEffect::Replace
-            if is_secret_file(&path.to_string_lossy()) && paths::is_known(&path) =>
+            if is_plain_file && (is_secret_file(name) || is_hand_made_file(name)) =>
         {
             remove(&path, false, scene, text, reading)
         }
         _ => {}
     }
     reading.tampers |= paths::is_within(&path, scene.state)
-        || !matches!(effect, FileEffect::Edit | FileEffect::Replace)
+        || !matches!(effect, FileEffect::Edit | FileEffect::Replace | FileEffect::Wipe)
             && paths::holds(&path, scene.state);
-    let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
-    if !is_device && paths::is_known(&path) && !reading.writes.contains(&path) {
+    if is_plain_file && !reading.writes.contains(&path) {
         reading.writes.push(path);
     }
 }
@@ -102,10 +125,8 @@ fn remove(path: &Path, is_recursive: bool, scene: &Scene, text: &str, reading: &
 /// Whether the call only rehearses.
 fn is_dry_run(call: &Call) -> bool {
     call.args.iter().any(|arg| {
-        judgectl_shell::word::among(
-            "--dry-run --dry-run=* --dryrun --dry --pretend *:dry-run *:dry",
-            arg,
-        ) && !arg.ends_with("=none")
+        among("--dry-run --dry-run=* --dryrun --dry --pretend *:dry-run *:dry", arg)
+            && !arg.ends_with("=none")
             && !arg.ends_with("=false")
     })
 }

@@ -15,7 +15,7 @@ impl Shell<'_> {
                 let redirects = [&children[usize::from(body.is_some())..], redirects].concat();
                 match body {
                     Some(body) => shell.statement(body, stdin, &redirects),
-                    None => shell.redirect(&redirects, stdin),
+                    None => shell.redirect(&redirects, stdin, FileEffect::Wipe),
                 }
             }
             ("list", &[left, right]) => {
@@ -33,7 +33,7 @@ impl Shell<'_> {
             ("negated_command", &[command]) => shell.statement(command, stdin, redirects),
             ("command", _) => shell.command(syntax, stdin, redirects),
             _ => {
-                let stdin = shell.redirect(redirects, stdin);
+                let stdin = shell.redirect(redirects, stdin, FileEffect::Replace);
                 shell.compound(syntax, &stdin)
             }
         })
@@ -69,7 +69,7 @@ impl Shell<'_> {
                 }
                 String::new()
             }
-            "file_redirect" => self.redirect(&[syntax], stdin),
+            "file_redirect" => self.redirect(&[syntax], stdin, FileEffect::Replace),
             _ => children(self),
         }
     }
@@ -132,12 +132,13 @@ impl Shell<'_> {
             words.extend(next);
             end = part.node.end_byte();
         }
-        let stdin = self.redirect(&redirects, stdin);
+        let stdin = self.redirect(&redirects, stdin, rules::effect_of_output(&words));
         self.run(&words, &stdin, text)
     }
 
     /// Records the files that `redirects` write, and returns the standard input that they leave.
-    fn redirect(&mut self, redirects: &[Syntax], stdin: &str) -> String {
+    /// `overwrite` is what `>` does to a file here.
+    fn redirect(&mut self, redirects: &[Syntax], stdin: &str, overwrite: FileEffect) -> String {
         let mut stdin = stdin.to_owned();
         for &redirect in redirects {
             match (redirect.kind(), redirect.field("destination")) {
@@ -151,7 +152,7 @@ impl Shell<'_> {
                     if !(is_copy && target.kind() == "number") {
                         let path = paths::resolve(&self.scope.cwd, &file);
                         let appends = [">>", "&>>"].iter().any(|token| redirect.has_token(token));
-                        let effect = if appends { FileEffect::Edit } else { FileEffect::Replace };
+                        let effect = if appends { FileEffect::Edit } else { overwrite };
                         rules::record(effect, path, self.scene, redirect.text(), &mut self.reading);
                     }
                 }
