@@ -315,3 +315,35 @@ pub fn recorded(case: &Case) -> (Outcome, String) {
 pub fn ruling(outcome: Outcome, why: &str) -> Line {
     Line::new().with(format!("[{outcome}] "), outcome).text(why)
 }
+
+#[cfg(test)]
+mod tests {
+    use judgectl_core::goal::Goal;
+    use judgectl_core::terms::Limits;
+
+    use super::*;
+
+    #[test]
+    fn a_title_counts_on_after_a_resume() {
+        let terms = |rounds| Terms {
+            goal: Goal::default(),
+            mode: Default::default(),
+            gates: Vec::new(),
+            protect: Vec::new(),
+            panel: Vec::new(),
+            limits: Limits { rounds, ..Limits::none(0) },
+            language: Language::English,
+            trials: Default::default(),
+            tests: Vec::new(),
+        };
+        for (rounds, after, number, expected) in [
+            (Some(3), 0, 2, "Round 2 of 3"),
+            (Some(3), 3, 3, "Round 3, judged again"),
+            (Some(3), 3, 4, "Round 4 (1 of 3 more)"),
+            (Some(5), 3, 8, "Round 8 (5 of 5 more)"),
+            (None, 0, 1, "Round 1"),
+        ] {
+            assert_eq!(title(&terms(rounds), after, number), expected);
+        }
+    }
+}
