@@ -200,3 +200,36 @@ fn a_goal_whose_requirements_a_judge_listed_is_known_again() {
     assert_eq!(column(&table, "criteria"), json!([["it is drafted"]]));
     assert_eq!(start().run().assert_code(0).json(), table);
 }
+
+#[test]
+fn a_goal_that_was_met_does_not_speak_for_a_gate_that_it_never_had() {
+    let api = Script::new().with(Role::Agent, real_work).start();
+    let sandbox = sandbox(&api);
+    configure(&sandbox, "true");
+    queue(&sandbox, &["one"], &[]).run().assert_code(0);
+    let flags = ["--gate", "false", "--max-rounds", "1"];
+    let table = queue(&sandbox, &["one"], &flags).run().assert_code(1).json();
+    assert_eq!(column(&table, "outcome"), json!(["capped"]));
+}
+
+#[test]
+fn a_secret_file_that_the_agent_staged_is_not_committed() {
+    let api = Script::new().agent([bash("echo KEY=k > .env; touch work; git add -A")]).start();
+    let sandbox = sandbox(&api);
+    configure(&sandbox, "true");
+    queue(&sandbox, &["one"], &[]).run().assert_code(0);
+    assert_eq!(files_on(&sandbox, "one"), "work");
+}
+
+#[test]
+fn a_queue_works_in_a_submodule_once_git_knows_the_author() {
+    let api = Script::new().with(Role::Agent, real_work).start();
+    let sandbox = sandbox(&api);
+    configure(&sandbox, "true");
+    sandbox.git(["-c", "protocol.file.allow=always", "submodule", "add", "./", "inner"]);
+    let start = || queue(&sandbox, &["one"], &[]).current_dir(sandbox.path("inner"));
+    start().env("GIT_AUTHOR_NAME", "").run().assert_code(2).assert_says("user.name");
+    start().run().assert_code(0);
+    let files = sandbox.git(["-C", "inner", "diff", "--name-only", "HEAD", "judgectl/one"]);
+    assert_eq!(files.trim(), "draft1.txt");
+}

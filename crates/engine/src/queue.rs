@@ -81,6 +81,12 @@ impl Repository {
         Ok((commit, !changes.is_empty()))
     }
 
+    /// Otherwise the first commit would fail when the person has long gone.
+    pub async fn check_author(&self) -> Result<()> {
+        let author = self.git(&self.top, ["var", "GIT_AUTHOR_IDENT"]).await;
+        author.map(drop).context("a queue commits its work; set git's user.name and user.email")
+    }
+
     /// Takes the goal's worktree, which may not exist yet, from any other queue.
     pub fn claim(&self, name: &str) -> Result<GoalWorktree<'_>> {
         platform::create_private_folder(&self.queue_folder)
@@ -196,7 +202,7 @@ impl GoalWorktree<'_> {
         text::write(&self.note(), "")
     }
 
-    /// Commits what `run` reached, if that is due. An untracked secret file stays out.
+    /// Commits what `run` reached, if that is due. A new secret file stays out.
     pub async fn commit(&self, run: &Run) -> Result<()> {
         let Self { repository, branch, top, .. } = self;
         if !self.note().exists() {
@@ -208,6 +214,13 @@ impl GoalWorktree<'_> {
             "the agent left {branch}, so nothing was committed; the work is in {}",
             run.folder.display()
         );
+        // The agent may have staged one.
+        let staged =
+            git(&["diff", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A"])
+                .await?;
+        for path in staged.split('\0').filter(|path| is_secret_file(path)) {
+            git(&["update-index", "--force-remove", "--", path]).await?;
+        }
         let new = git(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
         let secret = new.split('\0').filter(|path| is_secret_file(path));
         let left_out = secret.map(|path| format!(":(exclude,literal){path}"));

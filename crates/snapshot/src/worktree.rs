@@ -35,7 +35,14 @@ pub fn worktrees(folder: &Path) -> Result<Vec<Worktree>, SnapshotError> {
         let branch = field("branch refs/heads/").map(String::from);
         Some(Worktree { top: top.canonicalize().unwrap_or(top.into()), branch })
     };
-    Ok(listing.unwrap_or_default().split("\n\n").filter_map(worktree).collect())
+    let mut all: Vec<_> = listing.unwrap_or_default().split("\n\n").filter_map(worktree).collect();
+    // For a submodule git lists the folder of its data, which knows where the files are.
+    if let Some(main) = all.first_mut().filter(|main| !main.top.join(".git").exists())
+        && let Some(repository) = Repository::find(&main.top)?
+    {
+        main.top = repository.top;
+    }
+    Ok(all)
 }
 
 impl Store {

@@ -11,6 +11,7 @@ use judgectl_core::decision::{Decision, Outcome};
 use judgectl_core::messages::Language;
 use judgectl_core::obstacle::DEFAULT_MAX_WAIT;
 use judgectl_core::run::{Run, State};
+use judgectl_core::terms::Terms;
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{Environment, here};
 use judgectl_engine::freeze::Contract;
@@ -58,6 +59,7 @@ pub fn queue(args: &args::Queue, environment: &Environment) -> Result<u8> {
         .context("a queue gives each goal a git worktree; start it in a repository")?;
     let (rows, is_stopped) = process::block_on(async {
         let (commit, has_changes) = repository.head().await?;
+        repository.check_author().await?;
         let goals = read_goals(args, &config, environment).await?;
         let say = goals[0].contract.terms.language;
         let opening = [say.queue_began(&commit[..10])].into_iter();
@@ -240,7 +242,8 @@ impl QueueRunner<'_> {
             let (then, now) = (&first.goal, &goal.contract.terms.goal);
             if then.text == now.text && then.files == now.files && !first.is_single_round() {
                 let is_cancelled = ledger.run.decision().outcome() == Outcome::Cancelled;
-                return Ok(Some(ledger).filter(|_| !is_cancelled));
+                let is_current = !is_cancelled && demands_all_of(&ledger.run, &goal.contract.terms);
+                return Ok(Some(ledger).filter(|_| is_current));
             }
         }
         Ok(None)
@@ -276,6 +279,13 @@ impl QueueRunner<'_> {
             rounds.iter().map(|(name, title)| format!("· {name}: {title} ")).collect::<String>(),
         );
     }
+}
+
+/// Whether `run` began with every gate and protected pattern of `terms`. If not, it cannot speak for them.
+fn demands_all_of(run: &Run, terms: &Terms) -> bool {
+    let first = &run.legs()[0].frozen.terms;
+    terms.gates.iter().all(|gate| first.gates.contains(gate))
+        && terms.protect.iter().all(|pattern| first.protect.contains(pattern))
 }
 
 /// Whether it was cut short. A run that the judges or a limit halted is the person's to resume.
