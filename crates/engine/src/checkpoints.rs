@@ -1,5 +1,6 @@
 //! Taking, comparing and restoring a run's checkpoints. A round's are its snapshots, and cost nothing more.
 
+use std::iter::zip;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -86,11 +87,11 @@ pub fn restore(
         return Ok(Vec::new());
     }
     ledger.record(Entry::Checkpointed(present.clone()))?;
-    let trees = present.trees.into_iter().zip(&target.trees);
-    let restore = |(store, ((folder, now), (_, wanted))): (&Store, ((_, _), &(_, String)))| {
-        Ok((folder, store.restore(&Tree(now), &Tree(wanted.clone()))?))
-    };
-    stores.iter().zip(trees).map(restore).collect()
+    let mut restored = Vec::new();
+    for (store, ((folder, now), (_, wanted))) in zip(stores, zip(present.trees, &target.trees)) {
+        restored.push((folder, store.restore(&Tree(now), &Tree(wanted.clone()))?));
+    }
+    Ok(restored)
 }
 
 /// What changed in each folder of `to`: since `from`, or else since the base that the judges compare with.

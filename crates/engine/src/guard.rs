@@ -107,25 +107,26 @@ fn protected_file(writes: &[PathBuf], ledger: &Ledger) -> Result<Option<String>>
         return Ok(None);
     };
     let protected = Protected::new(patterns)?;
-    let reach: Vec<_> = (writes
-        .iter()
-        .map(|path| path.canonicalize().unwrap_or_else(|_| path.clone())))
-    .filter_map(|path| Some(path.strip_prefix(&run.folder).ok()?.to_owned()))
-    .filter(|path| protected.matches(&path.to_string_lossy()) || !run.folder.join(path).is_file())
-    .map(|path| {
-        let glob = GlobBuilder::new(&path.to_string_lossy()).literal_separator(true).build();
-        (path, glob.ok().map(|glob| glob.compile_matcher()))
-    })
-    .collect();
-    if reach.is_empty() {
+    let inside = |path: &PathBuf| {
+        let path = path.canonicalize().unwrap_or_else(|_| path.clone());
+        Some(path.strip_prefix(&run.folder).ok()?.to_owned())
+    };
+    // Most calls write one file that is not protected, and for those no snapshot is opened.
+    let may_reach = |path: &PathBuf| {
+        protected.matches(&path.to_string_lossy()) || !run.folder.join(path).is_file()
+    };
+    let paths: Vec<_> = writes.iter().filter_map(inside).filter(may_reach).collect();
+    if paths.is_empty() {
         return Ok(None);
     }
+    let as_glob = |path: &PathBuf| {
+        let glob = GlobBuilder::new(&path.to_string_lossy()).literal_separator(true).build();
+        glob.ok().map(|glob| glob.compile_matcher())
+    };
+    let globs: Vec<_> = paths.iter().filter_map(as_glob).collect();
     let is_reached = |file: &Path| {
-        let matches =
-            |glob: &globset::GlobMatcher| file.ancestors().any(|part| glob.is_match(part));
-        reach
-            .iter()
-            .any(|(path, glob)| file.starts_with(path) || glob.as_ref().is_some_and(matches))
+        paths.iter().any(|path| file.starts_with(path))
+            || globs.iter().any(|glob| file.ancestors().any(|part| glob.is_match(part)))
     };
     let mut files = ledger.snapshots()?.paths(&Tree(base))?.into_iter();
     Ok(files.find(|file| protected.matches(file) && is_reached(Path::new(file))))

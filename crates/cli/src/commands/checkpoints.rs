@@ -1,7 +1,7 @@
 //! `checkpoints`, `diff` and `restore`.
 
 use anyhow::{Context, Result};
-use judgectl_core::checkpoint::{CheckpointName, CheckpointReason};
+use judgectl_core::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
 use judgectl_engine::checkpoints;
 use judgectl_engine::environment::Environment;
 use judgectl_engine::ledger::Ledger;
@@ -20,56 +20,49 @@ pub fn list(which: &WhichGoal, environment: &Environment) -> Result<u8> {
 pub fn diff(args: &Diff, environment: &Environment) -> Result<u8> {
     let ledger = open(&args.run, environment)?;
     let say = ledger.run.terms().language;
-    let to = match args
-        .round
-        .map(CheckpointName::Round)
-        .or(args.checkpoint.clone().map(CheckpointName::Id))
-    {
+    let to = match named(args.round, args.checkpoint.as_deref()) {
         Some(name) => checkpoints::find(&ledger, &name)?,
-        None => {
-            let mut all = checkpoints::list(&ledger)?.into_iter();
-            all.rfind(|it| {
-                matches!(it.reason, CheckpointReason::Round(_) | CheckpointReason::Resumed)
-            })
-            .context(say.no_checkpoints())?
-        }
+        None => last_judged(&ledger)?,
     };
-    let from = args
-        .from
-        .map(|number| checkpoints::find(&ledger, &CheckpointName::Round(number)))
-        .transpose()?;
-    let patches = checkpoints::diff(&ledger, from.as_ref(), &to)?;
-    if patches.iter().all(|(_, patch)| patch.text.is_empty() && patch.secret_files.is_empty()) {
-        terminal::tell([
-            Line::new().with(say.no_difference(&view::title(&to.reason, say)), Tone::Dim)
-        ]);
+    let from = args.from.map(|number| checkpoints::find(&ledger, &CheckpointName::Round(number)));
+    let mut patches = checkpoints::diff(&ledger, from.transpose()?.as_ref(), &to)?;
+    patches.retain(|(_, patch)| !patch.text.is_empty() || !patch.secret_files.is_empty());
+
+    let tell = |text: &str, tone: Tone| terminal::tell([Line::new().with(text, tone)]);
+    if patches.is_empty() {
+        tell(&say.no_difference(&view::title(&to.reason, say)), Tone::Dim);
     }
-    for (folder, patch) in
-        patches.iter().filter(|(_, it)| !it.text.is_empty() || !it.secret_files.is_empty())
-    {
-        terminal::tell(
-            (*folder != ledger.run.folder)
-                .then(|| Line::new().with(folder.to_string_lossy(), Tone::Strong)),
-        );
+    for (folder, patch) in patches {
+        if folder != ledger.run.folder {
+            tell(&folder.to_string_lossy(), Tone::Strong);
+        }
         terminal::print_patch(&patch.text);
-        terminal::tell(
-            patch
-                .secret_files
-                .iter()
-                .map(|path| Line::new().with(say.secret_differs(path), Tone::Warn)),
-        );
+        for path in &patch.secret_files {
+            tell(&say.secret_differs(path), Tone::Warn);
+        }
     }
     Ok(0)
 }
 
 pub fn restore(args: &Restore, environment: &Environment) -> Result<u8> {
     let mut ledger = open(&args.run, environment)?;
-    let name =
-        args.round.map(CheckpointName::Round).or(args.checkpoint.clone().map(CheckpointName::Id));
+    let name = named(args.round, args.checkpoint.as_deref());
     let target = checkpoints::find(&ledger, &name.unwrap_or(CheckpointName::Undo))?;
     let restored = checkpoints::restore(&mut ledger, &target, None)?;
     terminal::print(view::restored(&ledger, &target, &restored, Reader::AtShell));
     Ok(0)
+}
+
+fn named(round: Option<u32>, id: Option<&str>) -> Option<CheckpointName> {
+    round.map(CheckpointName::Round).or(id.map(|id| CheckpointName::Id(id.into())))
+}
+
+fn last_judged(ledger: &Ledger) -> Result<Checkpoint> {
+    let is_judged = |it: &Checkpoint| {
+        matches!(it.reason, CheckpointReason::Round(_) | CheckpointReason::Resumed)
+    };
+    let last = checkpoints::list(ledger)?.into_iter().rfind(is_judged);
+    last.context(ledger.run.terms().language.no_checkpoints())
 }
 
 /// Checks and reviews keep no files, so they are passed over unless they are named.
