@@ -135,6 +135,11 @@ impl Terms {
         self.limits.rounds.is_none()
     }
 
+    /// Whether a run on these terms can be taken up again, which a check and a review cannot.
+    pub fn can_resume(&self) -> bool {
+        self.mode.is_goal() && !self.is_single_round()
+    }
+
     /// What runs in the sandbox in place of gates, while none is set.
     pub fn default_tests(&self) -> &[Masked] {
         if self.gates.is_empty() { &self.tests } else { &[] }

@@ -213,10 +213,8 @@ impl QueueRunner<'_> {
             return Ok(());
         }
         self.tell(goal, conclude(ledger, &goal.contract.setup.notify, self.environment).await?);
-        let mut closing = story::closing(&ledger.run, Reader::AtShell);
         // What to type next is for the table to say, since it names the run.
-        closing.truncate(closing.len().max(2) - 1);
-        self.tell(goal, closing);
+        self.tell(goal, story::standing(&ledger.run, Reader::AtShell));
         ledger.tidy();
         worktree.commit(&ledger.run).await
     }

@@ -23,8 +23,7 @@ pub fn status(which: &Which, format: Format, environment: &Environment) -> Resul
         Format::Human => {
             let (run, terms) = (&ledger.run, ledger.run.terms());
             let mut lines = story::status(run, terminal::columns(), Reader::AtShell);
-            let is_loop = terms.mode.is_goal() && !terms.is_single_round();
-            if is_loop && run.state() == State::Running && !ledger.is_attended() {
+            if terms.can_resume() && run.state() == State::Running && !ledger.is_attended() {
                 lines.insert(1, Line::plain(terms.language.then_take_up(&run.id)).indented());
             }
             terminal::print(lines);
@@ -61,8 +60,8 @@ fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Ledger>)> {
     let row = |opened: &Result<Ledger>| match opened {
         Ok(ledger) => Row::of(ledger, branch(ledger)),
         Err(error) => {
-            let (mut row, detail) =
-                (Row::of_error("needs_human", None, format!("{error:#}")), format!("{error:#}"));
+            let detail = format!("{error:#}");
+            let mut row = Row::of_error("needs_human", None, detail.clone());
             row.report = Some(Report::of_damage(&detail));
             row
         }
@@ -164,7 +163,7 @@ fn all_folders(repository: Option<&Repository>, environment: &Environment) -> Re
 
 /// The goal that `id` names or, without one, this folder's newest.
 pub fn to_resume(id: Option<&str>, environment: &Environment) -> Result<Ledger> {
-    let is_goal = |it: &Ledger| it.run.terms().mode.is_goal() && !it.run.terms().is_single_round();
+    let is_goal = |it: &Ledger| it.run.terms().can_resume();
     let folders = match id {
         Some(id) => vec![find(&Which { id: Some(id.into()) }, environment)?],
         None => folders(environment)?,

@@ -42,9 +42,7 @@ impl Row {
             (State::Halted, false, _) => (run.decision().outcome().to_string(), "resume"),
             _ => (run.decision().outcome().to_string(), "show"),
         };
-        let can_go_on = run.terms().mode.is_goal()
-            && !run.terms().is_single_round()
-            && run.session_folder.is_dir();
+        let can_go_on = run.terms().can_resume() && run.session_folder.is_dir();
         let next = match run.state() {
             State::Halted if ledger.is_attended() => "/judge-resume".into(),
             _ => format!("judgectl {} {id}", if can_go_on { command } else { "show" }),

@@ -220,7 +220,6 @@ pub fn spend(terms: &Terms, rounds: &[&RoundRecord], (millis, usd): (u64, f64)) 
 pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>) -> String {
     let (terms, none) = (history.terms, RoundRecord::default());
     let (say, round) = (terms.language, round.unwrap_or(&none));
-    let list = |items: Vec<&str>| shorten(&items.join(", "), BRIEF_COLUMNS);
     if terms.mode.is_review() {
         return match decision {
             Decision::Released => say.review_passed(),
@@ -277,7 +276,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
         Decision::PlanMode => say.plan_mode(),
         Decision::Refused => say.refused(),
         Decision::ProtectedPath => {
-            say.protected_path(&list(round.blocking_findings().map(|f| f.path.as_str()).collect()))
+            say.protected_path(&joined_by_commas(round.blocking_findings().map(|it| &it.path)))
         }
         Decision::StateEdited => say.state_edited(),
         Decision::NoVerdict => {
@@ -285,11 +284,9 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
                 .opinions(terms)
                 .into_iter()
                 .filter(|(_, opinion)| opinion.verdict == Verdict::Error);
-            say.no_verdict(&list(failed.map(|(name, _)| name).collect()))
+            say.no_verdict(&joined_by_commas(failed.map(|(name, _)| name)))
         }
-        Decision::FilesMoving => {
-            say.files_moving(&list(round.facts.moving.iter().map(|path| path.as_str()).collect()))
-        }
+        Decision::FilesMoving => say.files_moving(&joined_by_commas(round.facts.moving.iter())),
         Decision::NotJudged => say.not_judged(),
         Decision::Contradictory => say.contradictory(),
         Decision::Accepted => say.accepted(),
@@ -300,8 +297,8 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
     }
 }
 
-fn joined_by_commas(items: impl Iterator<Item = String>) -> String {
-    shorten(&items.collect::<Vec<_>>().join(", "), BRIEF_COLUMNS)
+fn joined_by_commas(items: impl Iterator<Item: ToString>) -> String {
+    shorten(&items.map(|it| it.to_string()).collect::<Vec<_>>().join(", "), BRIEF_COLUMNS)
 }
 
 /// A recorded round's outcome, and why.

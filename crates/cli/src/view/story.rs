@@ -214,8 +214,14 @@ fn remedy(run: &Run, round: &RoundRecord) -> Option<String> {
 
 /// The headline, and what to type next.
 pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
+    let mut lines = standing(run, reader);
+    lines.extend(next_step(run, reader).map(|text| Line::plain("  ").text(text)));
+    lines
+}
+
+/// The headline, with what else the person should know of it.
+pub fn standing(run: &Run, reader: Reader) -> Vec<Line> {
     let say = run.terms().language;
-    let next = next_step(run, reader);
     let detail = run.detail().unwrap_or_default().lines().map(str::to_owned);
     let coverage = run.leg().rounds.last().and_then(|last| last.round.facts.coverage);
     let partial = coverage.filter(|it| it.is_partial() && run.decision() == Decision::Released);
@@ -226,7 +232,6 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
         .chain(partial)
         .chain(answer)
         .chain(way_back(run, reader))
-        .chain(next)
         .map(|text| Line::plain("  ").text(text));
     [ruling(run.decision().outcome(), &headline(run))].into_iter().chain(more).collect()
 }
@@ -234,7 +239,7 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
 fn next_step(run: &Run, reader: Reader) -> Option<String> {
     let say = run.terms().language;
     Some(match (run.state(), run.decision(), reader) {
-        _ if run.terms().mode.is_review() || run.terms().is_single_round() => return None,
+        _ if !run.terms().can_resume() => return None,
         (_, Decision::StateEdited, _) => say.then_set_again(run.agent().sign()),
         (State::Halted, Decision::Asked, Reader::InSession(agent)) => say.then_answer(agent.sign()),
         (State::Halted, _, Reader::InSession(agent)) => say.then_resume(agent.sign()),
