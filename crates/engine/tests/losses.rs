@@ -161,7 +161,10 @@ fn it_lets_output_and_the_agents_own_work_go() {
         ("git rm -r lib", "checkpoint"),
         ("git stash", "checkpoint"),
         ("git clean -fd -e notes/ --exclude=shortcut", "checkpoint"),
-        ("git clean -fdx -e .env -e '*.db' .env dev.db out", "checkpoint"),
+        (
+            "git clean -fdx -e notes -e shortcut -e .env -e data/ -e '*.db' -e /TODO.md",
+            "checkpoint",
+        ),
         ("git show HEAD:clean.py > clean.py", "checkpoint"),
         (": > debug.log", "checkpoint"),
         ("sed s/a/b/ app.py > new && mv new app.py", "nothing"),

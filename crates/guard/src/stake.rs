@@ -13,8 +13,8 @@ pub enum Stake {
     /// The files that `path` names. In it, `**` stands for any folders, as `find` searches them.
     Files { path: PathBuf, is_recursive: bool },
     /// Those files under git's `pathspecs` whose standing is in `reach`. With none in reach, git
-    /// keeps what it takes.
-    Changes { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<Standing> },
+    /// keeps what it takes. It leaves what is `spared`, in patterns like those of `.gitignore`.
+    Changes { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<Standing>, spared: Vec<String> },
     /// The same, inside each submodule under `pathspecs`.
     Submodules { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<Standing> },
     /// The commits that the current branch would leave behind on its way to `target`.

@@ -38,7 +38,7 @@ fn holds_work(stake: &Stake) -> bool {
     let is_work = |path: &Path| !is_rebuildable(&seen_from(Path::new(WORKSPACE), path));
     match stake {
         Stake::Files { path, .. } => is_work(path),
-        Stake::Changes { folder, pathspecs, reach }
+        Stake::Changes { folder, pathspecs, reach, .. }
         | Stake::Submodules { folder, pathspecs, reach } => {
             !reach.is_empty()
                 && pathspecs.iter().any(|it| it != "main" && is_work(&folder.join(it)))

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
+use ignore::gitignore::GitignoreBuilder;
 use judgectl_guard::{Class, DoomedFile, Hazard, Stake, Standing};
 use judgectl_snapshot::{Checkout, CheckoutStatus, Commit, Store};
 
@@ -105,8 +106,8 @@ impl Disk<'_> {
             Stake::Changes { folder, pathspecs, .. } if names_no_file(folder, pathspecs) => {
                 Ok(Finding::Nothing)
             }
-            Stake::Changes { folder, pathspecs, reach } => {
-                in_checkout(folder, |checkout| self.discarded(checkout, pathspecs, reach))
+            Stake::Changes { folder, pathspecs, reach, spared } => {
+                in_checkout(folder, |checkout| self.discarded(checkout, pathspecs, reach, spared))
             }
             Stake::Submodules { folder, pathspecs, reach } => {
                 in_checkout(folder, |checkout| self.in_submodules(checkout, pathspecs, reach))
@@ -138,7 +139,7 @@ impl Disk<'_> {
         let tracked = checkout.tracked(&Vec::from_iter(pathspecs.iter().map(String::as_str)))?;
         let mut finding = Finding::Nothing;
         for submodule in tracked.iter().filter(|it| it.join(".git").exists()) {
-            match in_checkout(submodule, |inner| self.discarded(inner, &[], reach))? {
+            match in_checkout(submodule, |inner| self.discarded(inner, &[], reach, &[]))? {
                 Finding::Nothing => {}
                 Finding::Expendable => finding = Finding::Expendable,
                 lost => return Ok(lost),
@@ -182,7 +183,16 @@ impl Disk<'_> {
         checkout: &Checkout,
         pathspecs: &[String],
         reach: &[Standing],
+        spared: &[String],
     ) -> Result<Finding> {
+        let mut patterns = GitignoreBuilder::new(checkout.top());
+        for pattern in spared {
+            patterns.add_line(None, pattern)?;
+        }
+        let spared = patterns.build()?;
+        let goes = |path: &PathBuf| {
+            !is_folder(path) && !spared.matched_path_or_any_parents(path, false).is_ignore()
+        };
         let listing = Listing::of(checkout, &Vec::from_iter(pathspecs.iter().map(String::as_str)))?;
         let is_swept = reach.contains(&Standing::Committed);
         let roots = reach.iter().flat_map(|standing| match standing {
@@ -192,7 +202,7 @@ impl Disk<'_> {
             Standing::Untracked | Standing::Unversioned => &listing.status.untracked,
         });
         let mut finding = Finding::Nothing;
-        for file in roots.flat_map(|root| walk(root, self.workspace)).filter(|it| !is_folder(it)) {
+        for file in roots.flat_map(|root| walk(root, self.workspace)).filter(goes) {
             let doomed = listing.doomed(&file, is_swept);
             if reach.contains(&doomed.standing) && self.is_lost(&doomed, checkout.top()) {
                 return Ok(self.lost_file(&file));

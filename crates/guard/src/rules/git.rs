@@ -104,13 +104,13 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
                 (_, true) => &[Untracked, Ignored],
                 _ => &[Untracked],
             };
-            let mut pathspecs = args.operands("-e --exclude");
-            if pathspecs.is_empty() {
-                pathspecs.push(".");
-            }
-            let spared = spared_by_clean(args);
-            pathspecs.extend(spared.iter().map(String::as_str));
-            vec![changes(call, &pathspecs, reach)]
+            let named = args.operands("-e --exclude");
+            vec![Some(Stake::Changes {
+                folder: folder(),
+                pathspecs: for_git(if named.is_empty() { &["."] } else { &named }),
+                reach: reach.into(),
+                spared: spared_by_clean(args),
+            })]
         }
         // Unforced, git itself refuses to remove what is not committed.
         "rm" if !args.has("--cached") => {
@@ -210,7 +210,7 @@ pub fn all_edits(call: &Call) -> Option<Stake> {
     changes(call, EVERYTHING, &[Edited]).filter(|_| paths::is_known(call.cwd))
 }
 
-/// Pathspecs that leave out what `git clean -e` keeps. With `-X` it removes those files instead.
+/// The patterns of `git clean -e`. With `-X` it removes those files instead.
 fn spared_by_clean(args: Args) -> Vec<String> {
     let is_usable = |pattern: &&str| !args.has("-X") && is_literal(pattern);
     let value_at = |start: usize| {
@@ -218,7 +218,7 @@ fn spared_by_clean(args: Args) -> Vec<String> {
         option.has("-e --exclude").then(|| rest.value("-e --exclude"))?
     };
     let patterns = (0..args.0.len()).filter_map(value_at).filter(is_usable);
-    patterns.map(|pattern| format!(":(exclude){}", pattern.trim_matches('/'))).collect()
+    patterns.map(String::from).collect()
 }
 
 fn changes(call: &Call, pathspecs: &[&str], reach: &[Standing]) -> Option<Stake> {
@@ -226,6 +226,7 @@ fn changes(call: &Call, pathspecs: &[&str], reach: &[Standing]) -> Option<Stake>
         folder: call.cwd.into(),
         pathspecs: for_git(pathspecs),
         reach: reach.into(),
+        spared: Vec::new(),
     })
 }
 

@@ -114,6 +114,7 @@ fn remove(path: &Path, is_recursive: bool, scene: &Scene, text: &str, reading: &
             folder: scene.workspace.into(),
             pathspecs: vec![".".into()],
             reach: vec![Standing::Edited, Standing::Untracked],
+            spared: Vec::new(),
         })),
         _ if paths::seeks_leftovers(path) => None,
         _ if paths::is_scratch(Path::new(&spelling.replace(UNKNOWN, FRESH)), scene) => None,
