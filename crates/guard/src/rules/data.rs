@@ -94,7 +94,7 @@ fn sql_drops(sql: &str) -> bool {
                     "CONSTRAINT DEFAULT NOT INDEX KEY PRIMARY FOREIGN CHECK IDENTITY EXPRESSION";
                 pair[0] == "TRUNCATE" || pair[0] == "DROP" && !among(keeps_data, pair[1])
             }),
-            ["DELETE", "FROM", ..] | ["UPDATE", _, "SET", ..] => takes_every_row(&words),
+            ["DELETE", "FROM", ..] | ["UPDATE", _, ..] => takes_every_row(&words),
             _ => words.windows(2).any(|pair| pair[0] == "DROP" && is_kind(pair[1])),
         }
     })

@@ -118,6 +118,9 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
             let reach = if is_forced { [edits, swept.as_slice()].concat() } else { Vec::new() };
             vec![changes(call, &args.operands(""), &reach)]
         }
+        "mv" if is_forced && let [_, target] = args.operands("")[..] => {
+            vec![Some(Stake::Files { path: call.path(target), is_recursive: false })]
+        }
         "stash" if args.subcommand("drop|clear").is_some() => {
             earlier.unstashed += 1;
             let is_top = matches!(args.operands("")[..], ["drop"] | ["drop", "0" | "stash@{0}"]);
@@ -161,13 +164,15 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
 /// A branch that is made anew although one of its name may exist.
 fn moved_branch(verb: &str, call: &Call) -> Option<Stake> {
     let args = call.args;
-    let (name, target) = match (verb, &args.operands("-B -C --force-create")[..]) {
-        ("checkout", start) => (args.value("-B")?, start.first().copied()),
-        ("switch", start) => (args.value("-C --force-create")?, start.first().copied()),
-        ("branch", [start @ .., name]) if args.has("-M") => (*name, start.first().copied()),
-        ("branch", [name, start @ ..]) if args.has("-f --force") && !args.has("-d -D --delete") => {
-            (*name, start.first().copied())
+    let is_forced = args.has("-f --force") && !args.has("-d -D --delete");
+    let renames = args.has("-M -C") || is_forced && args.has("-m -c --move --copy");
+    let valued = if verb == "branch" { "" } else { "-B -C --force-create" };
+    let (name, target) = match (verb, &args.operands(valued)[..]) {
+        ("checkout" | "switch", start) | ("worktree", ["add", _, start @ ..]) => {
+            (args.value(valued)?, start.first().copied())
         }
+        ("branch", [start @ .., name]) if renames => (*name, start.first().copied()),
+        ("branch", [name, start @ ..]) if is_forced => (*name, start.first().copied()),
         _ => return None,
     };
     // A name that is made up at run time is a new one.
