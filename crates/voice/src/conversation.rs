@@ -123,6 +123,7 @@ pub struct Conversation {
     telling: Vec<Masked>,
     /// The model has something to say that the server already holds, such as a tool's output.
     owes_response: bool,
+    failed_responses: usize,
     /// Requests that wait for the transcript.
     requests: Vec<WaitingRequest>,
 
@@ -175,6 +176,7 @@ impl Conversation {
             news: VecDeque::new(),
             telling: Vec::new(),
             owes_response: false,
+            failed_responses: 0,
             requests: Vec::new(),
             now: Duration::ZERO,
             last_activity: Duration::ZERO,

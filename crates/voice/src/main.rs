@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use clap::Parser;
 use judgectl_core::messages::Language;
 use judgectl_engine::config::{Config, Project, Span, VoiceConfig};
-use judgectl_engine::environment::Environment;
+use judgectl_engine::environment::{self, Environment};
 use judgectl_engine::platform;
 use judgectl_evidence::secrets::{Masker, remask};
 use judgectl_voice::audio::{Audio, device, file};
@@ -36,7 +36,7 @@ struct Arguments {
     /// The variable that holds that server's key [default: OPENAI_API_KEY for OpenAI, else none]
     #[arg(long, value_name = "NAME")]
     key_env: Option<String>,
-    /// [default: gpt-realtime-2.1]
+    /// The realtime model [default: gpt-realtime-2.1]
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
     /// How it sounds [default: marin for OpenAI]
@@ -57,6 +57,9 @@ struct Arguments {
     /// The version of judgectl in that session
     #[arg(long, hide = true)]
     host_judgectl: Option<String>,
+    /// Whether that session's goal is in Japanese
+    #[arg(long, hide = true)]
+    host_japanese: bool,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -83,7 +86,10 @@ async fn talk(arguments: &Arguments, say: &mut Language) -> Result<(u8, String)>
     let interruption = platform::interruption()?;
     let environment = Environment::inherited()?;
     let config = Config::load(&environment, None, Project::None)?;
-    *say = config.language.unwrap_or_default();
+    *say = config
+        .language
+        .or(arguments.host_japanese.then_some(Language::Japanese))
+        .unwrap_or_default();
     let own = env!("CARGO_PKG_VERSION");
     let other = arguments.host_judgectl.as_deref().unwrap_or(own);
     ensure!(other == own, say.voice_other_version(own, other));
@@ -98,7 +104,13 @@ async fn talk(arguments: &Arguments, say: &mut Language) -> Result<(u8, String)>
     let (driver, server) = (Driver::default(), settings.server.clone());
     let (partner, mut link): (_, Box<dyn Link>) = match arguments.host {
         Some(host) => (Partner::Session, Box::new(Session::open(host, server, driver.inbox())?)),
-        None => (Partner::Shell, Box::new(Shell::open(server, masker.clone(), driver.inbox()))),
+        None => {
+            // In a session it is the hooks that know the project's secret files.
+            let (of_project, own) =
+                (environment.quick_masker(&environment::here()?), masker.clone());
+            let mask = move |text: &str| of_project.mask(&own.mask(text));
+            (Partner::Shell, Box::new(Shell::open(server, mask, driver.inbox())))
+        }
     };
     let beginning = say.voice_began(&settings.server, &settings.idle_time());
     link.report(Report::Notice(masker.mask(&beginning)), *say)?;

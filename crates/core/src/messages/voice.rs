@@ -37,7 +37,7 @@ messages! {
     voice_answered() "Claude has answered." "Claude が回答しました。"
     voice_answered_under_goal() "Claude has answered, but only the judges say whether the goal is met."
         "Claude が回答しました。ゴールの達成は判定役が判断します。"
-    voice_turn_cut() "Claude's turn ended before it answered." "Claude のターンは、回答の前に終わりました。"
+    voice_turn_cut() "Claude's turn was cut short." "Claude のターンは途中で終わりました。"
     voice_only_keyboard() "That can only be answered at the keyboard." "これにはキーボードでしか答えられません。"
     voice_may_answer() "You can answer aloud." "声で回答できます。"
     voice_halted() "The goal has halted, and the screen says how to go on."
@@ -48,6 +48,8 @@ messages! {
         "Esc の直後などのため、音声の依頼を Claude Code が受け付けませんでした。依頼は残してあり、次に送信するプロンプトの後に送ります。"
     voice_proposal_in_log() "The prompt box is in use, so the proposed goal is on the screen above it."
         "入力欄が使用中のため、ゴールの提案はその上に表示しました。"
+    voice_not_understood() "The server failed on what you said. Please say that again."
+        "サーバーのエラーで、今の発話を処理できませんでした。もう一度話してください。"
     voice_say_again() "The connection dropped while you spoke. Please say that again."
         "話している途中で接続が切れました。もう一度話してください。"
 

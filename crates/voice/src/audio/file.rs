@@ -17,7 +17,9 @@ const FRAME_TIME: Duration = Duration::from_millis(10);
 
 /// Plays the file into `port`, and silence after it.
 pub fn microphone(path: &Path, port: Port, say: Language) -> Result<()> {
-    let explain = |cause: String| anyhow!(say.voice_bad_input(&path.to_string_lossy(), &cause));
+    let explain = |cause: String| {
+        anyhow!(say.voice_bad_input(&path.to_string_lossy(), cause.trim_end_matches('.')))
+    };
     let reader = WavReader::open(path).map_err(|error| explain(error.to_string()))?;
     let (rate, channels) = (reader.spec().sample_rate as usize, reader.spec().channels.into());
     let mut capture =

@@ -7,12 +7,14 @@ use std::time::Duration;
 const BEGINNING: Duration = Duration::from_secs(10);
 /// How long a response may go on with no sign of life, or the person with no pause.
 const STALL: Duration = Duration::from_secs(120);
+const RECOVERY: Duration = Duration::from_secs(5);
 
 /// Each part has the time at which it is given up.
 #[derive(Default)]
 pub struct Floor {
     person: Option<(Person, Duration)>,
     response: Option<(Response, Duration)>,
+    pause: Option<Duration>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +43,7 @@ pub enum Cause {
 
 impl Floor {
     pub fn is_free(&self) -> bool {
-        self.person.is_none() && self.response.is_none()
+        self.person.is_none() && self.response.is_none() && self.pause.is_none()
     }
 
     /// Whether the person has said something that has had no whole reply.
@@ -66,6 +68,11 @@ impl Floor {
 
     pub fn ask(&mut self, now: Duration) {
         self.response = Some((Response::Asked, now + BEGINNING));
+    }
+
+    /// Gives a server that has failed time to recover.
+    pub fn pause(&mut self, now: Duration) {
+        self.pause = Some(now + RECOVERY);
     }
 
     pub fn response_began(&mut self, now: Duration) {
@@ -100,6 +107,7 @@ impl Floor {
     pub fn expire(&mut self, now: Duration) {
         self.person.take_if(|(_, deadline)| now >= *deadline);
         self.response.take_if(|(_, deadline)| now >= *deadline);
+        self.pause.take_if(|deadline| now >= *deadline);
     }
 
     fn running(&self) -> Option<(Cause, bool)> {

@@ -30,6 +30,10 @@ impl ReadBack {
         self.stage == Stage::Replied
     }
 
+    pub fn is_under_way(&self) -> bool {
+        self.stage != Stage::Lapsed
+    }
+
     pub fn response_asked(&mut self) {
         self.advance(Stage::Due, Stage::Asked);
     }

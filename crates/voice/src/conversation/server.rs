@@ -4,6 +4,7 @@ use std::mem;
 
 use judgectl_core::messages::Language;
 use judgectl_evidence::Masked;
+use judgectl_evidence::secrets::remask;
 
 use super::floor::Cause;
 use super::{Action, Conversation, Loss, Partner, Report, Speaker, tools};
@@ -12,6 +13,8 @@ use crate::realtime::{
 };
 
 const CAUSE_BYTES: usize = 400;
+/// How often a response that we asked for is asked for again.
+const MOST_RETRIES: usize = 2;
 
 impl Conversation {
     /// A new connection knows nothing, so it is given the text so far.
@@ -45,7 +48,7 @@ impl Conversation {
         for news in mem::take(&mut self.telling).into_iter().rev() {
             self.news.push_front(news);
         }
-        let was_answering = self.read_back.take().is_some();
+        let was_answering = self.read_back.take().is_some_and(|it| it.is_under_way());
         if mem::take(&mut self.floor).is_person_waiting() || was_answering {
             self.warn(&self.say.voice_say_again());
         }
@@ -100,6 +103,9 @@ impl Conversation {
         let cause = self.floor.response_ended();
         if status == Some(ResponseStatus::Failed) {
             self.server_failed(&status_details.and_then(|it| it.error).unwrap_or_default());
+            self.make_up_for_failure(cause);
+        } else {
+            self.failed_responses = 0;
         }
         if cause == Cause::Us && !is_whole {
             self.read_back.iter_mut().for_each(|it| it.lapse());
@@ -111,6 +117,19 @@ impl Conversation {
         }
         if cause == Cause::Person && is_whole {
             self.read_back.iter_mut().for_each(|it| it.passed_over());
+        }
+    }
+
+    /// Somebody across the room does not see the error, and must not be left waiting in silence.
+    fn make_up_for_failure(&mut self, cause: Cause) {
+        self.failed_responses += 1;
+        match cause {
+            Cause::Person => self.announce(remask(&self.say.voice_not_understood())),
+            Cause::Us if self.failed_responses <= MOST_RETRIES => {
+                self.owes_response = true;
+                self.floor.pause(self.now);
+            }
+            Cause::Us => self.failed_responses = 0,
         }
     }
 
@@ -130,7 +149,6 @@ impl Conversation {
             _ if !self.connection.has_worked() => {
                 self.fail(&say.voice_setup_refused(&server, &cause))
             }
-            // It is not spoken, since the response for that could fail in its turn.
             _ => self
                 .report(Report::Notice(self.masker.mask(&say.voice_server_error(&server, &cause)))),
         }

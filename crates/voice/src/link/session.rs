@@ -12,12 +12,13 @@ use judgectl_core::voice::VoiceOrder;
 use judgectl_engine::platform;
 use judgectl_evidence::Masked;
 use tokio::sync::mpsc::UnboundedSender;
+use unicode_width::UnicodeWidthStr;
 
 use super::{Link, print_line};
 use crate::conversation::{Event, Line, Report, Speaker};
 
 /// The band has one row for them, and the last words matter most.
-const SHOWN_CHARS: usize = 60;
+const SHOWN_COLUMNS: usize = 60;
 
 pub struct Session {
     host: u32,
@@ -90,9 +91,10 @@ pub fn log(text: &str) -> io::Result<()> {
 
 fn last_words(words: &Masked) -> String {
     let words = words.on_one_line();
-    match words.char_indices().nth_back(SHOWN_CHARS) {
-        Some((start, _)) => format!("…{}", &words[start..]),
-        None => words.into(),
+    let starts = words.char_indices().rev().map(|(start, _)| start);
+    match starts.take_while(|start| words[*start..].width() <= SHOWN_COLUMNS).last() {
+        Some(start @ 1..) => format!("…{}", &words[start..]),
+        _ => words.into(),
     }
 }
 

@@ -6,7 +6,7 @@ use std::thread;
 use judgectl_core::messages::Language;
 use judgectl_core::voice::SessionNote;
 use judgectl_engine::platform;
-use judgectl_evidence::secrets::Masker;
+use judgectl_evidence::Masked;
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedSender;
 
@@ -19,10 +19,14 @@ pub struct Shell {
 }
 
 impl Shell {
-    pub fn open(server: String, masker: Masker, events: UnboundedSender<Event>) -> Self {
+    pub fn open(
+        server: String,
+        mask: impl Fn(&str) -> Masked + Send + 'static,
+        events: UnboundedSender<Event>,
+    ) -> Self {
         thread::spawn(move || {
             for line in io::stdin().lock().split(b'\n').map_while(Result::ok) {
-                let answer = masker.mask(&String::from_utf8_lossy(&line)).trimmed();
+                let answer = mask(&String::from_utf8_lossy(&line)).trimmed();
                 if !answer.is_empty() {
                     events.send(Event::Session(SessionNote::Answered(answer)))?;
                     events

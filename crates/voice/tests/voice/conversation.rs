@@ -298,9 +298,16 @@ fn it_tries_again_for_some_minutes_but_not_if_it_never_got_through() {
 #[test]
 fn a_servers_error_is_shown_and_the_talk_goes_on() {
     let mut talk = Talk::new();
-    talk.news("met").begins().ends("failed", "").error("rate_limit_exceeded");
+    talk.news("met").begins().ends("failed", "").error("rate_limit_exceeded").told();
     assert!(talk.notices[1].contains("rate_limit_exceeded. Say it again"), "{:?}", talk.notices);
-    assert_eq!(talk.person_causes("ask_claude").requests.len(), 1);
+    assert_eq!(talk.wait(4).told(), [""; 0]);
+    assert_eq!(talk.wait(1).told(), ["speak"]);
+    assert_eq!(talk.begins().ends("failed", "").wait(5).told(), ["speak"]);
+    assert_eq!(talk.begins().ends("failed", "").wait(60).told(), [""; 0]);
+
+    talk.speech_starts().speech_stops().begins().ends("failed", "");
+    assert!(talk.told()[0].ends_with("Please say that again."));
+    assert_eq!(talk.model_speaks().person_causes("ask_claude").requests.len(), 1);
 }
 
 #[test]

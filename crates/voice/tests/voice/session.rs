@@ -64,9 +64,8 @@ fn speech_from_a_file_is_worked_on_and_answered_aloud() {
         screen.assert_only_host_left();
         screen.wait_until("the band to go", |text| !text.contains("Microphone on"));
 
-        // A file with no speech in it.
-        screen.type_line("/judge-voice on --input ../home/silence.wav --output ../home/out.wav");
-        screen.wait_for("Voice is off. Cannot read ../home/silence.wav");
+        screen.type_line("/judge-voice on --input ../home/none.wav --output ../home/out.wav");
+        screen.wait_for("Voice is off. Cannot read ../home/none.wav");
     }
 }
 
@@ -185,4 +184,13 @@ fn a_request_during_a_goal_waits_its_turn_and_is_judged() {
     screen.wait_for("Halted, and judging nothing");
     assert!(!server.has_spoken("Did slow."));
     assert_eq!(api.prompts().len(), 2);
+}
+
+#[test]
+fn a_headless_host_cannot_turn_it_on() {
+    let (api, server) = (Script::new().start(), Server::start([]));
+    let sandbox = sandbox(&api, &server);
+    let claude =
+        sandbox.claude(["-p", "/judge-voice on", "--plugin-dir"]).arg(repository().join("mod"));
+    claude.run().assert_code(2).assert_says("Voice needs an interactive session");
 }

@@ -32,6 +32,7 @@ fn speech_becomes_one_line_and_openais_key_stays_at_home() {
 #[test]
 fn an_answer_on_standard_input_is_masked_and_spoken_after_the_session_expires() {
     let (server, sandbox) = (Server::start([asks("run the tests")]), sandbox());
+    sandbox.write(".env", "API_TOKEN=71c0e2b9f4d8a653\n");
     let command = with_files(&sandbox, &server.url).args(["--key-env", "MINE"]).env("MINE", KEY);
     let mut command = command.into_std();
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
@@ -42,10 +43,11 @@ fn an_answer_on_standard_input_is_masked_and_spoken_after_the_session_expires() 
     server.wait_to_speak("Handed over");
     server.expire();
     wait_until("it connects again", || server.state().keys.len() == 2);
-    write!(voice.stdin.as_ref().unwrap(), "\r\nAll pass with {KEY}.\r\n").unwrap();
+    write!(voice.stdin.as_ref().unwrap(), "\r\nAll pass with {KEY} and 71c0e2b9f4d8a653.\r\n")
+        .unwrap();
     assert!(voice.wait().unwrap().success());
 
-    assert!(server.has_spoken("[Session] All pass with [masked]."));
+    assert!(server.has_spoken("[Session] All pass with [masked] and [masked#"));
     let state = server.state();
     assert_eq!(state.keys, vec![Some(format!("Bearer {KEY}")); 2]);
     let second = state.received.rsplit(|event| event["type"] == "session.update").next().unwrap();
