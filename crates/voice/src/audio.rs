@@ -11,6 +11,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
+use judgectl_core::messages::Language;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use self::echo::EchoCanceller;
@@ -21,6 +22,8 @@ use crate::realtime::RATE;
 pub const FRAME: usize = RATE / 100;
 /// What a sample of 1.0 is in 16 bits.
 const FULL_SCALE: f32 = 32768.0;
+/// Half a minute of sound both ways.
+const MOST_SIGNALS: usize = 6000;
 
 /// From the threads that move sound.
 enum Signal {
@@ -68,8 +71,12 @@ impl Audio {
     }
 
     /// Fails with what to tell the person when a device or a file does.
-    pub async fn next(&mut self) -> Result<Event, String> {
+    pub async fn next(&mut self, say: Language) -> Result<Event, String> {
         loop {
+            // A speaker whose sound server has gone takes frames as fast as they can be made.
+            if self.signals.len() > MOST_SIGNALS {
+                return Err(say.voice_sound_floods());
+            }
             match self.signals.recv().await.expect("`port` keeps the channel open") {
                 Signal::Captured(mut frame) => {
                     if let Some(echo) = &mut self.echo {

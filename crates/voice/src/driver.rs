@@ -50,7 +50,7 @@ impl Driver {
                     true => Event::Tick,
                     false => return End::Finished,
                 },
-                sound = audio.next() => match sound {
+                sound = audio.next(conversation.language()) => match sound {
                     Ok(event) => event,
                     Err(message) => return End::Failed(remask(&message)),
                 },

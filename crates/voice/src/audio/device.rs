@@ -1,7 +1,8 @@
 //! The system's default microphone and speaker. Each works until its stream is dropped.
 
-use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
@@ -10,10 +11,12 @@ use cpal::{
     SupportedBufferSize, SupportedStreamConfig,
 };
 use judgectl_core::messages::Language;
+use tokio::time::sleep;
 
 use super::{Capture, Port, Render, Signal};
 
-const LONGEST_TROUBLE: Duration = Duration::from_secs(5);
+/// A wireless headset may take some seconds to wake.
+const STALL: Duration = Duration::from_secs(10);
 
 /// Calls the generic `$build` for the type of sample that the device has.
 macro_rules! with_sample_type {
@@ -31,9 +34,9 @@ macro_rules! with_sample_type {
 }
 
 /// Makes a message for the person of a failure's cause.
-trait Explain: Fn(&str) -> String + Send + 'static {}
+trait Explain: Fn(&str) -> String + Clone + Send + 'static {}
 
-impl<F: Fn(&str) -> String + Send + 'static> Explain for F {}
+impl<F: Fn(&str) -> String + Clone + Send + 'static> Explain for F {}
 
 pub fn microphone(port: Port, say: Language) -> Result<Stream> {
     let explain = move |cause: &str| say.voice_no_microphone(cause.trim_end_matches('.'));
@@ -73,45 +76,32 @@ fn with_short_buffer(offered: &SupportedStreamConfig) -> StreamConfig {
     StreamConfig { buffer_size, ..offered.config() }
 }
 
-/// A stream goes on after most errors: ALSA's PulseAudio plugin gives a burst of them each time that
-/// it starts or falls behind. It gives the same ones, and no more sound, when the sound server has gone.
-#[derive(Clone, Default)]
-struct Trouble {
-    /// When the first error came that no sound has followed.
-    since: Arc<Mutex<Option<Instant>>>,
-}
-
-impl Trouble {
-    fn sound_moved(&self) {
-        self.since().take();
-    }
-
-    fn is_lasting(&self, kind: ErrorKind, now: Instant) -> bool {
-        let has_stopped = matches!(
-            kind,
-            ErrorKind::DeviceNotAvailable
-                | ErrorKind::StreamInvalidated
-                | ErrorKind::PermissionDenied
-        );
-        has_stopped || now - *self.since().get_or_insert(now) >= LONGEST_TROUBLE
-    }
-
-    fn handler(
-        &self,
-        port: Port,
-        explain: impl Explain,
-    ) -> impl FnMut(cpal::Error) + Send + 'static {
-        let trouble = self.clone();
-        move |error| {
-            if trouble.is_lasting(error.kind(), Instant::now()) {
-                port.signal(Signal::Failed(explain(&error.to_string())));
+/// Returns a flag for the stream to raise whenever it moves sound, and its handler of errors.
+///
+/// A stream goes on after most errors: ALSA's PulseAudio plugin gives a burst of them each time
+/// that it starts or falls behind. So what counts is whether sound still moves.
+fn watch(
+    port: Port,
+    explain: impl Explain,
+) -> (Arc<AtomicBool>, impl FnMut(cpal::Error) + Send + 'static) {
+    let fail = move |cause: &str| port.signal(Signal::Failed(explain(cause)));
+    let has_moved = Arc::new(AtomicBool::new(true));
+    tokio::spawn({
+        let (has_moved, fail) = (has_moved.clone(), fail.clone());
+        async move {
+            while has_moved.swap(false, Relaxed) {
+                sleep(STALL).await;
             }
+            fail("it has stopped");
         }
-    }
-
-    fn since(&self) -> MutexGuard<'_, Option<Instant>> {
-        self.since.lock().expect("nothing panics while it holds the time")
-    }
+    });
+    let on_error = move |error: cpal::Error| {
+        use ErrorKind::{DeviceNotAvailable, PermissionDenied, StreamInvalidated};
+        if matches!(error.kind(), DeviceNotAvailable | PermissionDenied | StreamInvalidated) {
+            fail(&error.to_string());
+        }
+    };
+    (has_moved, on_error)
 }
 
 fn input<T: SizedSample>(
@@ -123,11 +113,10 @@ fn input<T: SizedSample>(
 where
     f32: FromSample<T>,
 {
-    let (trouble, mut floats) = (Trouble::default(), Vec::new());
-    let on_error = trouble.handler(port.clone(), explain);
+    let ((has_moved, on_error), mut floats) = (watch(port.clone(), explain), Vec::new());
     let mut capture = Capture::new(port, config.sample_rate as usize, config.channels.into())?;
     let on_samples = move |samples: &[T], _: &_| {
-        trouble.sound_moved();
+        has_moved.store(true, Relaxed);
         floats.clear();
         floats.extend(samples.iter().map(|sample| sample.to_sample::<f32>()));
         capture.push(&floats);
@@ -141,11 +130,10 @@ fn output<T: SizedSample + FromSample<f32>>(
     port: Port,
     explain: impl Explain,
 ) -> Result<Stream> {
-    let (trouble, mut floats) = (Trouble::default(), Vec::new());
-    let on_error = trouble.handler(port.clone(), explain);
+    let ((has_moved, on_error), mut floats) = (watch(port.clone(), explain), Vec::new());
     let mut render = Render::new(port, config.sample_rate as usize, config.channels.into())?;
     let on_room = move |samples: &mut [T], _: &_| {
-        trouble.sound_moved();
+        has_moved.store(true, Relaxed);
         floats.resize(samples.len(), 0.0);
         render.fill(&mut floats);
         for (sample, float) in samples.iter_mut().zip(&floats) {
@@ -153,21 +141,4 @@ fn output<T: SizedSample + FromSample<f32>>(
         }
     };
     start(device.build_output_stream(config, on_room, on_error, None)?)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn errors_pass_as_long_as_sound_follows_them() {
-        let (trouble, start) = (Trouble::default(), Instant::now());
-        let fails_at = |second: &u64| {
-            if *second <= 20 {
-                trouble.sound_moved();
-            }
-            trouble.is_lasting(ErrorKind::BackendError, start + Duration::from_secs(*second))
-        };
-        assert_eq!((0..60).find(fails_at), Some(25));
-    }
 }

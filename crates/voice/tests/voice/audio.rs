@@ -14,7 +14,7 @@ use crate::{sandbox, tone};
 async fn captured(audio: &mut Audio, count: usize) -> Vec<f32> {
     let mut samples = Vec::new();
     while samples.len() < count * FRAME {
-        if let Event::Captured(frame) = audio.next().await.unwrap() {
+        if let Event::Captured(frame) = audio.next(Language::English).await.unwrap() {
             samples.extend(frame.into_iter().map(|sample| f32::from(sample) / 32768.0));
         }
     }
@@ -116,4 +116,13 @@ async fn the_speakers_echo_is_taken_out_and_the_person_is_left_in() {
         decibels(&before[part.clone()]) - decibels(&after[part])
     };
     assert!(loss(3) > 20.0 && loss(5) < 3.0, "{} dB, {} dB", loss(3), loss(5));
+}
+
+#[tokio::test]
+async fn a_speaker_that_keeps_no_time_is_a_failure_and_does_not_fill_the_memory() {
+    let mut audio = Audio::new(false);
+    Render::new(audio.port(), 24_000, 1).unwrap().fill(&mut vec![0.0; 7000 * FRAME]);
+    assert!(
+        audio.next(Language::English).await.unwrap_err().contains("that the sound server runs")
+    );
 }
