@@ -1,4 +1,6 @@
 //! The `judgectl-voice` program: its arguments, and its beginning and end.
+//!
+//! It catches no signal, so that one turns the microphone off whatever state the program is in.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -9,7 +11,6 @@ use clap::Parser;
 use judgectl_core::messages::Language;
 use judgectl_engine::config::{Config, Project, Span, VoiceConfig};
 use judgectl_engine::environment::{self, Environment};
-use judgectl_engine::platform;
 use judgectl_evidence::secrets::{Masker, remask};
 use judgectl_voice::audio::{Audio, device, file};
 use judgectl_voice::conversation::{Conversation, End, Partner, Report};
@@ -83,7 +84,6 @@ async fn main() -> ExitCode {
 
 /// Returns the exit code and the last message, and leaves in `say` the language of that.
 async fn talk(arguments: &Arguments, say: &mut Language) -> Result<(u8, String)> {
-    let interruption = platform::interruption()?;
     let environment = Environment::inherited()?;
     let config = Config::load(&environment, None, Project::None)?;
     *say = config
@@ -99,7 +99,8 @@ async fn talk(arguments: &Arguments, say: &mut Language) -> Result<(u8, String)>
         Settings::new(arguments.flags(), config.voice.unwrap_or_default(), variable, *say)?;
     let masker = masker(&settings);
     let mut audio = Audio::new(arguments.input.is_none() && arguments.output.is_none());
-    let _devices = arguments.open_sound(&audio, *say)?;
+    // The end of the process closes them. Dropping one waits for its thread, which may be stuck.
+    std::mem::forget(arguments.open_sound(&audio, *say)?);
 
     let (driver, server) = (Driver::default(), settings.server.clone());
     let (partner, mut link): (_, Box<dyn Link>) = match arguments.host {
@@ -116,10 +117,7 @@ async fn talk(arguments: &Arguments, say: &mut Language) -> Result<(u8, String)>
     link.report(Report::Notice(masker.mask(&beginning)), *say)?;
 
     let mut conversation = Conversation::new(settings.clone(), partner, config.language, masker);
-    let end = tokio::select! {
-        end = driver.run(&mut conversation, &settings, &mut audio, &mut *link) => end,
-        () = interruption => End::Finished,
-    };
+    let end = driver.run(&mut conversation, &settings, &mut audio, &mut *link).await;
     *say = conversation.language();
     Ok(match end {
         End::Finished => (0, String::new()),

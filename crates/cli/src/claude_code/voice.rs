@@ -59,9 +59,15 @@ pub fn become_voice(flags: &[String], is_in_turn: bool, connection: &Connection)
     let program =
         program(connection).with_context(|| connection.language().voice_not_installed())?;
     let socket = Voice(connection).socket();
-    platform::create_private_folder(socket.parent().unwrap_or(&socket))?;
-    // One may be left from a voice that was killed.
-    let _ = fs::remove_file(&socket);
+    let folder = socket.parent().unwrap_or(&socket);
+    platform::create_private_folder(folder)?;
+    // A voice leaves its socket behind, named after its host.
+    for left in folder.read_dir()?.flatten() {
+        let host = left.file_name().to_str().and_then(|name| name.parse().ok());
+        if left.path() == socket || !host.is_some_and(platform::is_alive) {
+            let _ = fs::remove_file(left.path());
+        }
+    }
     let listener = UnixListener::bind(&socket).with_context(|| {
         format!("cannot listen at {}; set XDG_STATE_HOME to a short path", socket.display())
     })?;

@@ -29,7 +29,7 @@ pub fn microphone(path: &Path, port: Port, say: Language) -> Result<()> {
     tokio::spawn(async move {
         let (mut clock, mut has_ended) = (interval(FRAME_TIME), false);
         let size = rate / 100 * channels;
-        loop {
+        while !port.signals.is_closed() {
             clock.tick().await;
             let mut frame: Vec<f32> = samples.by_ref().take(size).collect();
             if frame.len() < size && !has_ended {

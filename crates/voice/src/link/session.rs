@@ -4,8 +4,7 @@
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
-use std::path::PathBuf;
-use std::{fs, thread};
+use std::thread;
 
 use judgectl_core::messages::Language;
 use judgectl_core::voice::VoiceOrder;
@@ -22,7 +21,6 @@ const SHOWN_COLUMNS: usize = 60;
 
 pub struct Session {
     host: u32,
-    socket: Option<PathBuf>,
     server: String,
     is_connected: bool,
     words: String,
@@ -31,7 +29,6 @@ pub struct Session {
 impl Session {
     pub fn open(host: u32, server: String, events: UnboundedSender<Event>) -> io::Result<Self> {
         let listener = UnixListener::from(io::stdin().as_fd().try_clone_to_owned()?);
-        let socket = listener.local_addr()?.as_pathname().map(PathBuf::from);
         // One hook at a time, so that the notes keep their order.
         thread::spawn(move || {
             let lines = listener
@@ -41,7 +38,7 @@ impl Session {
             let mut notes = lines.filter_map(|line| serde_json::from_str(&line).ok());
             notes.try_for_each(|note| events.send(Event::Session(note)))
         });
-        Ok(Self { host, socket, server, is_connected: false, words: String::new() })
+        Ok(Self { host, server, is_connected: false, words: String::new() })
     }
 
     fn band(&self, say: Language) -> VoiceOrder {
@@ -75,12 +72,6 @@ impl Link for Session {
     /// A host that is killed signals nobody.
     fn is_wanted(&self) -> bool {
         platform::is_alive(self.host)
-    }
-}
-
-impl Drop for Session {
-    fn drop(&mut self) {
-        self.socket.iter().for_each(|socket| drop(fs::remove_file(socket)));
     }
 }
 

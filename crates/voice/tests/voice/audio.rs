@@ -43,7 +43,7 @@ async fn a_file_keeps_its_pitch_and_level_however_it_was_saved() {
         (22_050, 1, 16, SampleFormat::Int),
         (24_000, 1, 32, SampleFormat::Int),
         (44_100, 2, 24, SampleFormat::Int),
-        (96_000, 6, 32, SampleFormat::Float),
+        (48_000, 6, 32, SampleFormat::Float),
     ] {
         let spec = WavSpec { channels, sample_rate: rate, bits_per_sample: bits, sample_format };
         let mut writer = WavWriter::create(&path, spec).unwrap();

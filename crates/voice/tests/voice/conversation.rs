@@ -305,7 +305,7 @@ fn a_servers_error_is_shown_and_the_talk_goes_on() {
     assert_eq!(talk.begins().ends("failed", "").wait(5).told(), ["speak"]);
     assert_eq!(talk.begins().ends("failed", "").wait(60).told(), [""; 0]);
 
-    talk.speech_starts().speech_stops().begins().ends("failed", "");
+    talk.speech_starts().speech_stops().text_comes("words").begins().ends("failed", "");
     assert!(talk.told()[0].ends_with("Please say that again."));
     assert_eq!(talk.model_speaks().person_causes("ask_claude").requests.len(), 1);
 }
