@@ -80,6 +80,8 @@ messages! {
         "マイクを使えません: {cause}。マイクを接続してターミナルに使用を許可するか、--input WAV を指定してください。"
     voice_no_speaker(cause: &str) "The speaker cannot be used: {cause}. Connect one, or pass --output WAV."
         "スピーカーを使えません: {cause}。スピーカーを接続するか、--output WAV を指定してください。"
+    voice_no_device() "there is none" "見つかりません"
+    voice_device_stopped() "it has stopped" "応答がありません"
     voice_sound_floods() "Sound comes faster than it can be handled. Check that the sound server runs, and that the machine is not overloaded."
         "音声の処理が追いつきません。サウンドサーバーが動いていること、マシンの負荷が高すぎないことを確認してください。"
     voice_bad_input(file: &str, cause: &str) "Cannot read {file}: {cause}. --input takes a WAV file of PCM or 32-bit float samples."

@@ -34,30 +34,32 @@ macro_rules! with_sample_type {
 }
 
 /// Makes a message for the person of a failure's cause.
-trait Explain: Fn(&str) -> String + Clone + Send + 'static {}
-
-impl<F: Fn(&str) -> String + Clone + Send + 'static> Explain for F {}
+type Explain = fn(Language, &str) -> String;
 
 pub fn microphone(port: Port, say: Language) -> Result<Stream> {
-    let explain = move |cause: &str| say.voice_no_microphone(cause.trim_end_matches('.'));
     let open = || {
-        let device = cpal::default_host().default_input_device().context("there is none")?;
+        let device =
+            cpal::default_host().default_input_device().with_context(|| say.voice_no_device())?;
         let offered = device.default_input_config()?;
         let config = with_short_buffer(&offered);
-        with_sample_type!(offered.sample_format(), input(&device, config, port, explain))
+        with_sample_type!(offered.sample_format(), input(&device, config, port, say))
     };
-    open().map_err(|error| anyhow!(explain(&error.to_string())))
+    open().map_err(|error| anyhow!(say.voice_no_microphone(&cause(error))))
 }
 
 pub fn speaker(port: Port, say: Language) -> Result<Stream> {
-    let explain = move |cause: &str| say.voice_no_speaker(cause.trim_end_matches('.'));
     let open = || {
-        let device = cpal::default_host().default_output_device().context("there is none")?;
+        let device =
+            cpal::default_host().default_output_device().with_context(|| say.voice_no_device())?;
         let offered = device.default_output_config()?;
         let config = with_short_buffer(&offered);
-        with_sample_type!(offered.sample_format(), output(&device, config, port, explain))
+        with_sample_type!(offered.sample_format(), output(&device, config, port, say))
     };
-    open().map_err(|error| anyhow!(explain(&error.to_string())))
+    open().map_err(|error| anyhow!(say.voice_no_speaker(&cause(error))))
+}
+
+fn cause(error: impl ToString) -> String {
+    error.to_string().trim_end_matches('.').into()
 }
 
 fn start(stream: Stream) -> Result<Stream> {
@@ -82,9 +84,10 @@ fn with_short_buffer(offered: &SupportedStreamConfig) -> StreamConfig {
 /// that it starts or falls behind. So what counts is whether sound still moves.
 fn watch(
     port: Port,
-    explain: impl Explain,
+    say: Language,
+    explain: Explain,
 ) -> (Arc<AtomicBool>, impl FnMut(cpal::Error) + Send + 'static) {
-    let fail = move |cause: &str| port.signal(Signal::Failed(explain(cause)));
+    let fail = move |cause: &str| port.signal(Signal::Failed(explain(say, cause)));
     let has_moved = Arc::new(AtomicBool::new(true));
     tokio::spawn({
         let (has_moved, fail) = (has_moved.clone(), fail.clone());
@@ -92,13 +95,13 @@ fn watch(
             while has_moved.swap(false, Relaxed) {
                 sleep(STALL).await;
             }
-            fail("it has stopped");
+            fail(&say.voice_device_stopped());
         }
     });
     let on_error = move |error: cpal::Error| {
         use ErrorKind::{DeviceNotAvailable, PermissionDenied, StreamInvalidated};
         if matches!(error.kind(), DeviceNotAvailable | PermissionDenied | StreamInvalidated) {
-            fail(&error.to_string());
+            fail(&cause(error));
         }
     };
     (has_moved, on_error)
@@ -108,12 +111,13 @@ fn input<T: SizedSample>(
     device: &Device,
     config: StreamConfig,
     port: Port,
-    explain: impl Explain,
+    say: Language,
 ) -> Result<Stream>
 where
     f32: FromSample<T>,
 {
-    let ((has_moved, on_error), mut floats) = (watch(port.clone(), explain), Vec::new());
+    let ((has_moved, on_error), mut floats) =
+        (watch(port.clone(), say, Language::voice_no_microphone), Vec::new());
     let mut capture = Capture::new(port, config.sample_rate as usize, config.channels.into())?;
     let on_samples = move |samples: &[T], _: &_| {
         has_moved.store(true, Relaxed);
@@ -128,9 +132,10 @@ fn output<T: SizedSample + FromSample<f32>>(
     device: &Device,
     config: StreamConfig,
     port: Port,
-    explain: impl Explain,
+    say: Language,
 ) -> Result<Stream> {
-    let ((has_moved, on_error), mut floats) = (watch(port.clone(), explain), Vec::new());
+    let ((has_moved, on_error), mut floats) =
+        (watch(port.clone(), say, Language::voice_no_speaker), Vec::new());
     let mut render = Render::new(port, config.sample_rate as usize, config.channels.into())?;
     let on_room = move |samples: &mut [T], _: &_| {
         has_moved.store(true, Relaxed);
