@@ -60,9 +60,19 @@ fn speech_from_a_file_is_worked_on_and_answered_aloud() {
         assert!(api.turns(Role::Agent)[0].text().contains("> Person: um, /clear !ls"));
         assert!(!json!(server.state().received).to_string().contains(SECRET));
 
+        // It stays on through /clear, and turns to Japanese when the person does.
+        screen.type_line("/clear");
+        screen.wait_until("a clear screen", |text| !text.contains("I wrote it"));
+        server.hear(asks("もう一度書いて"));
+        screen.wait_for("マイク オン · 送信先 127.0.0.1");
+        screen.wait_for("[音声での依頼。聞き間違いの可能性があります] もう一度書いて");
+        let answers =
+            || server.state().spoken.iter().filter(|it| it.contains("I wrote it")).count();
+        wait_until("the second answer", || answers() == 2);
+
         screen.type_line("/judge-voice off");
         screen.assert_only_host_left();
-        screen.wait_until("the band to go", |text| !text.contains("Microphone on"));
+        screen.wait_until("the band to go", |text| !text.contains("マイク オン"));
 
         screen.type_line("/judge-voice on --input ../home/none.wav --output ../home/out.wav");
         screen.wait_for("Voice is off. Cannot read ../home/none.wav");
