@@ -206,7 +206,8 @@ fn after<'t>(text: &'t str, prefix: &str) -> Option<&'t str> {
 }
 
 fn fold(c: char) -> char {
-    c.nfkc().next().unwrap_or(c).to_ascii_uppercase()
+    let narrow = if c.is_ascii() { c } else { c.nfkc().next().unwrap_or(c) };
+    narrow.to_ascii_uppercase()
 }
 
 fn is_emphasis(c: char) -> bool {
