@@ -429,6 +429,10 @@ fn what_a_secret_file_holds_is_withheld() {
         ran("while read l; do echo $l; done < .env", "A=walrus"),
         ran("echo $(< .env) `true`", "A=walrus"),
         ran("echo `cat .env`", "A=walrus"),
+        ran("ssh -i ~/.ssh/id_rsa host cat app/.env", "A=walrus"),
+        ran("ssh host 'cd app && head -1 .env'", "A=walrus"),
+        ran("docker compose exec web sh -c 'cat .env'", "A=walrus"),
+        ran("eval \"cat .env\"", "A=walrus"),
         ran("dotenv -e .env printenv", "A=walrus"),
         ran("sudo bash <<EOF\ncat .env\nEOF", "A=walrus"),
         ran("x=$(echo A=walrus > .env)", ""),
@@ -444,6 +448,8 @@ fn what_a_secret_file_holds_is_withheld() {
     }
     for command in [
         "cat .env.example",
+        "ssh -i deploy.pem host uptime",
+        "docker run --env-file .env -v ./.env:/app/.env app",
         "source .env && make",
         "grep -rn .env src",
         "git add .env",

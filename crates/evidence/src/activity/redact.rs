@@ -125,8 +125,19 @@ fn prints_secret(command: &SimpleCommand) -> bool {
         .filter(|word| assignment(word).is_none());
     prints_operands && (operands.any(is_file) || loaded.any(is_file))
         || command.inner.iter().flat_map(|script| &script.commands).any(prints_secret)
+        || ["ssh", "docker", "eval"].contains(&program) && hands_on_secret(args)
         || command.reads.iter().any(is_file)
         || runs_secret_code(command)
+}
+
+/// Whether a command that runs elsewhere names a secret file, other than as a key or a file to load.
+fn hands_on_secret(args: &[String]) -> bool {
+    const LOADING: &[&str] = &["-i", "--env-file", "-v", "--volume"];
+    let is_loaded = |at: usize| {
+        let is_key_or_file = at > 0 && LOADING.contains(&args[at - 1].as_str());
+        args[at].starts_with('-') || is_key_or_file
+    };
+    (0..args.len()).any(|at| !is_loaded(at) && mentions_secret(&args[at]))
 }
 
 fn writes_secret(command: &SimpleCommand) -> bool {
