@@ -112,7 +112,10 @@ impl<'c> Screen<'c> {
     fn leave(&self, ledger: &Ledger, progress: Progress) {
         if self.connection.has_display() {
             let json = serde_json::to_vec(&progress).expect("progress is plain data");
-            let _ = text::write(&ledger.folder().join(PROGRESS), json);
+            // Replacing a file makes some file systems write it out at once, which takes milliseconds.
+            let file = ledger.folder().join(PROGRESS);
+            let _ = fs::remove_file(&file);
+            let _ = text::write(&file, json);
         }
     }
 
