@@ -74,9 +74,7 @@ fn a_hook_that_codex_would_skip_is_named_by_doctor_and_stops_a_goal() {
 
     // The agent is then the only one who can say so.
     let screen = Screen::open_codex(&sandbox, &[], &[]);
-    screen.wait_for("Hooks need review");
-    screen.press("Escape");
-    screen.wait_for("default ·");
+    screen.skip_hooks();
     screen.type_line("$judge write it");
     screen.wait_for("Done.");
     let told = api.all_requests().iter().map(|request| request.text()).collect::<String>();

@@ -206,14 +206,13 @@ fn a_crash_and_an_api_error_are_shown_recorded_and_notified() {
     let api = Script::new().agent(turns).start();
     let sandbox = replying(&api, OK);
     let screen = installed(&sandbox);
-    let gate = "test ! -e a.txt || { touch ~/gating; sleep 600; }";
+    let gate = "test ! -e a.txt || { echo $PPID > ~/pid; mv ~/pid ~/gating; sleep 600; }";
     screen.type_line(&format!("$judge --gate '{gate}' write it"));
     await_news(&sandbox, "is asleep");
     ask(&screen, "go on", "The turn ended early");
 
     wait_until("the round is under way", || sandbox.home().join("gating").exists());
-    let in_round = ours(&sandbox).into_iter().max_by_key(|process| process.pid).unwrap();
-    signal(in_round.pid, Signal::KILL);
+    signal(sandbox.read(sandbox.home().join("gating")).trim().parse().unwrap(), Signal::KILL);
     screen.wait_for("judgectl failed, so any goal is NOT verified");
     await_news(&sandbox, "no answer from judgectl's Stop hook");
     let report = status(&sandbox);

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
 
 use crate::hosts::on_path;
 use crate::wait::{PATIENCE, poll};
@@ -48,14 +49,29 @@ impl<'a> Screen<'a> {
         screen
     }
 
-    /// Answers Codex's question about new hooks.
+    /// Answers Codex's question about new hooks with Yes.
     #[track_caller]
     pub fn trust_hooks(&self) {
         self.wait_for("Trust all and continue");
-        self.press("Down");
-        self.wait_for("› 2. Trust all");
-        self.press("Enter");
-        self.wait_for("default ·");
+        self.insist(|| self.press("Down"), |text| text.contains("› 2. Trust all"));
+        self.insist(|| self.press("Enter"), |text| text.contains("default ·"));
+    }
+
+    /// The same with No.
+    #[track_caller]
+    pub fn skip_hooks(&self) {
+        self.wait_for("Trust all and continue");
+        self.insist(|| self.press("Escape"), |text| text.contains("default ·"));
+    }
+
+    /// Codex drops what is typed while it starts, so `act` is done again until it shows.
+    #[track_caller]
+    fn insist(&self, act: impl Fn(), shows: impl Fn(&str) -> bool) {
+        let has_shown = poll(PATIENCE, || {
+            act();
+            poll(Duration::from_secs(10), || shows(&self.text()))
+        });
+        assert!(has_shown, "typed in vain for {PATIENCE:?} on this screen:\n{}", self.text());
     }
 
     #[track_caller]
@@ -86,16 +102,22 @@ impl<'a> Screen<'a> {
     /// Types a line and presses Enter.
     #[track_caller]
     pub fn type_line(&self, line: &str) {
-        self.type_text(line);
-        self.press("Enter");
+        if self.prompt == CODEX_PROMPT {
+            let is_typed = |screen: &str| squeeze(self.input_box(screen)).contains(&squeeze(line));
+            // It takes an Enter that follows fast typing for a line break, unless the text is pasted.
+            self.insist(|| self.insert(line, "-p"), is_typed);
+            self.insist(|| self.press("Enter"), |screen| !is_typed(screen));
+        } else {
+            self.type_text(line);
+            self.press("Enter");
+        }
     }
 
     /// Types into the input box, and waits until it shows: a key that arrives together with text
     /// is taken for part of it.
     #[track_caller]
     pub fn type_text(&self, text: &str) {
-        // Codex takes an Enter that follows fast typing for a line break, unless the text is pasted.
-        self.insert(text, if self.prompt == CODEX_PROMPT { "-p" } else { "-r" });
+        self.insert(text, "-r");
         self.wait_until(&format!("{text:?} in the input box"), |screen| {
             squeeze(self.input_box(screen)).contains(&squeeze(text))
         });

@@ -45,7 +45,7 @@ fn codex_calls_its_shell_and_answers() {
         }
 
         let requests = api.requests(Role::CodexJudge);
-        assert_eq!(requests[0].prompt(), "Judge this");
+        assert_eq!(requests[0].prompt(), CODEX_EXEC[3]);
         assert_eq!(requests[1].tool_results().len(), 1);
     }
 }
