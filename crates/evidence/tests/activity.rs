@@ -432,6 +432,8 @@ fn what_a_secret_file_holds_is_withheld() {
         ran("ssh -i ~/.ssh/id_rsa host cat app/.env", "A=walrus"),
         ran("ssh host 'cd app && head -1 .env'", "A=walrus"),
         ran("docker compose exec web sh -c 'cat .env'", "A=walrus"),
+        ran("ssh host cat -v .env", "A=walrus"),
+        ran("ssh -t host less -i .env", "A=walrus"),
         ran("eval \"cat .env\"", "A=walrus"),
         ran("dotenv -e .env printenv", "A=walrus"),
         ran("sudo bash <<EOF\ncat .env\nEOF", "A=walrus"),

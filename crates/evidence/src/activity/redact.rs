@@ -132,10 +132,13 @@ fn prints_secret(command: &SimpleCommand) -> bool {
 
 /// Whether a command that runs elsewhere names a secret file, other than as a key or a file to load.
 fn hands_on_secret(args: &[String]) -> bool {
-    const LOADING: &[&str] = &["-i", "--env-file", "-v", "--volume"];
-    let is_loaded = |at: usize| {
-        let is_key_or_file = at > 0 && LOADING.contains(&args[at - 1].as_str());
-        args[at].starts_with('-') || is_key_or_file
+    let is_option = |at: usize| args[at].starts_with('-');
+    let is_loaded = |at: usize| match args[..at].last().map(String::as_str) {
+        Some("--env-file" | "--volume") => true,
+        // The command that is handed on may have options of these names too.
+        Some("-v") => args[at].contains(':'),
+        Some("-i") => (1..at).all(|before| is_option(before) || is_option(before - 1)),
+        _ => is_option(at),
     };
     (0..args.len()).any(|at| !is_loaded(at) && mentions_secret(&args[at]))
 }
