@@ -282,6 +282,7 @@ fn a_draft_is_offered_and_frozen_only_on_enter() {
     assert!(["some csv thing", "go test ./..."].iter().all(|part| api.prompts()[0].contains(part)));
     sandbox.judgectl(["status"]).run().assert_code(2);
 
+    screen.wait_for_input("- quotes commas");
     screen.press("Enter");
     screen.wait_for("[met]");
     assert_eq!(status(&sandbox)["criteria"], serde_json::json!(["has a header", "quotes commas"]));

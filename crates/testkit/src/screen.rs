@@ -118,6 +118,12 @@ impl<'a> Screen<'a> {
     #[track_caller]
     pub fn type_text(&self, text: &str) {
         self.insert(text, "-r");
+        self.wait_for_input(text);
+    }
+
+    /// Waits until `text` is in the input box. An Enter that comes sooner sends nothing.
+    #[track_caller]
+    pub fn wait_for_input(&self, text: &str) {
         self.wait_until(&format!("{text:?} in the input box"), |screen| {
             squeeze(self.input_box(screen)).contains(&squeeze(text))
         });
