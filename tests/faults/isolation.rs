@@ -92,6 +92,7 @@ fn codex_reads_the_workspace_but_no_secret_and_writes_nothing() {
                 "cat masked/compose.yml '{}'/judgectl-diff-*/*",
                 sandbox.path("../tmp").canonicalize().unwrap().display()
             )),
+            bash("awk 'BEGIN { print \"awk gives\", 6 * 7 }'"),
             bash(format!("touch '{inside}' '{home}' '{tmp}'")),
         ];
         let (api, sandbox) = script(Role::CodexJudge, sandbox, calls);
@@ -111,7 +112,8 @@ fn codex_reads_the_workspace_but_no_secret_and_writes_nothing() {
 
         assert_eq!(notes(&settled(&sandbox, check(&sandbox).run(), 0)), "[]");
         let judged = seen(&api, Role::CodexJudge);
-        for part in ["+++ b/notes.txt", "=== modified notes.txt", "POSTGRES_PASSWORD: [masked#"] {
+        let masked = "POSTGRES_PASSWORD: [masked#";
+        for part in ["+++ b/notes.txt", "=== modified notes.txt", masked, "awk gives 42"] {
             assert!(judged.contains(part), "{part} is not in {judged}");
         }
         for path in READABLE {

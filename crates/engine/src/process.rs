@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
+use std::future::ready;
 use std::io;
 use std::path::Path;
 use std::process::{ExitStatus, Stdio};
@@ -153,17 +154,27 @@ impl Program {
 
     /// Runs until the program exits or `stop` says why it must.
     pub async fn run_until(self, stop: impl Future<Output = Ending>) -> io::Result<Finished> {
-        self.attend(None, stop).await
+        self.attend(None, ready(()), stop).await
+    }
+
+    /// Lets the program start up at once, and keeps its input from it until `clearance` has come.
+    pub async fn run_after(
+        self,
+        clearance: impl Future<Output = ()>,
+        limit: Duration,
+    ) -> io::Result<Finished> {
+        self.attend(None, clearance, after(limit)).await
     }
 
     /// If the program fails the `challenge`, its input ends there.
     pub async fn run_with(self, challenge: Challenge<'_>, limit: Duration) -> io::Result<Finished> {
-        self.attend(Some(challenge), after(limit)).await
+        self.attend(Some(challenge), ready(()), after(limit)).await
     }
 
     async fn attend(
         mut self,
         challenge: Option<Challenge<'_>>,
+        clearance: impl Future<Output = ()>,
         stop: impl Future<Output = Ending>,
     ) -> io::Result<Finished> {
         let began = Instant::now();
@@ -189,6 +200,7 @@ impl Program {
                     return;
                 }
             }
+            clearance.await;
             let _ = stdin.write_all(self.input.as_bytes()).await;
         };
         let ending = {

@@ -1,7 +1,7 @@
 //! A stand-in for the person's repository, for a reader who must not see its history.
 
 use std::collections::BTreeSet;
-use std::fs::OpenOptions;
+use std::fs::{self, OpenOptions};
 use std::io::{BufRead, Write};
 use std::path::Path;
 
@@ -25,7 +25,7 @@ pub fn copy_head(
 ) -> Result<(), SnapshotError> {
     let repository = Repository::around(workspace)?;
     let (theirs, ours) = (Git::Theirs(workspace), Git::Ours(dir));
-    let listing = theirs.bytes(&["ls-tree", "-r", "-z", &repository.commit("HEAD")?])?;
+    let listing = theirs.bytes(&["ls-tree", "-r", "-z", "HEAD"])?;
     git::init(dir, &repository.object_format)?;
     let config = OpenOptions::new().append(true).open(dir.join("config"));
     config.and_then(|mut it| it.write_all(CONFIG.as_bytes())).map_err(SnapshotError::io(dir))?;
@@ -67,10 +67,12 @@ pub fn copy_head(
         },
     )?;
     run(&["fast-import", "--quiet"], &blobs)?;
-    run(&["update-index", "-z", "--force-remove", "--stdin"], &left_out)?;
+    if !left_out.is_empty() {
+        run(&["update-index", "-z", "--force-remove", "--stdin"], &left_out)?;
+    }
     let tree = ours.line(&["write-tree", "--missing-ok"])?;
     let commit = ours.line(&["commit-tree", "-m", "The last commit, less its secrets", &tree])?;
-    ours.bytes(&["update-ref", "HEAD", &commit]).map(drop)
+    fs::write(dir.join("HEAD"), commit + "\n").map_err(SnapshotError::io(dir))
 }
 
 /// `None` for one that a partial clone lacks.

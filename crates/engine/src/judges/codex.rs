@@ -1,66 +1,30 @@
 //! `codex exec` as a judge.
 
+mod exec;
 mod home;
 mod limits;
 mod output;
 
+use std::future::pending;
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use semver::Version;
+use tokio::sync::SetOnce;
 use toml::{Table, Value};
 
-use self::home::PrivateHome;
+use self::exec::Exec;
 use super::{
     Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Readable, Readiness, Response,
-    host_of, system_prompt, version,
+    host_of, version,
 };
 use crate::environment::Environment;
-use crate::process::Ending;
-use crate::{platform, text};
+use crate::text;
 
 /// Before this, every command of a judge fails if two files are denied and bubblewrap is installed.
 const OLDEST: Version = Version::new(0, 162, 0);
-
-/// Without `--ignore-rules`, an allow rule of the user's lets a command out of the sandbox.
-const FLAGS: &[&str] =
-    &["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules"];
-
-const REQUIRED: &[&str] = &[
-    "approval_policy=\"never\"",
-    "developer_instructions=\"\"",
-    "features.memories=false",
-    // These two read files outside the sandbox.
-    "features.shell_snapshot=false",
-    "features.view_image=false",
-    "project_doc_max_bytes=0",
-    "web_search=\"disabled\"",
-    "notify=[]",
-    "analytics.enabled=false",
-];
-
-/// Switches for features that not every version has, each with the word that its refusal holds.
-const OPTIONAL: &[(&str, &str)] = &[
-    ("features.hooks=false", "hooks"),
-    ("features.plugins=false", "plugins"),
-    ("features.apps=false", "apps"),
-    ("features.multi_agent=false", "multi_agent"),
-    ("features.unbounded_connection_retries=false", "unbounded_connection_retries"),
-    ("skills.include_instructions=false", "include_instructions"),
-    ("skills.bundled.enabled=false", "bundled"),
-    ("agents.enabled=false", "agents"),
-    // The rest only make each request smaller.
-    ("features.goals=false", "goals"),
-    ("features.image_generation=false", "image_generation"),
-    ("features.sleep_tool=false", "sleep_tool"),
-    ("features.tool_suggest=false", "tool_suggest"),
-    ("tools.experimental_request_user_input.enabled=false", "experimental_request_user_input"),
-    ("include_permissions_instructions=false", "include_permissions_instructions"),
-    ("include_environment_context=false", "include_environment_context"),
-    ("include_collaboration_mode_instructions=false", "include_collaboration_mode_instructions"),
-];
 
 pub struct Codex;
 
@@ -99,51 +63,31 @@ impl JudgeProgram for Codex {
         program: &NewProgram<'_>,
         context: &JudgeContext<'_>,
     ) -> io::Result<Response> {
-        let readable = context.readable().await?;
-        let limits = match &readable {
-            Some(readable) => {
-                let proof = limits::proven(judge, readable, context.environment);
-                tokio::join!(proof, limits::provide_git(readable, context.masker)).0.ok()
-            }
-            None => None,
-        };
-        let readable = readable.filter(|_| limits.is_some());
-        let folder = platform::private_temporary_folder()?;
-        let instructions = folder.path().join("instructions.md");
-        fs::write(&instructions, system_prompt(readable.as_ref()))?;
-        let instructions = Value::from(instructions.to_string_lossy().as_ref());
-        let home = PrivateHome::if_needed(context.environment)?;
+        let exec = Exec { judge, program, context };
+        let Some(readable) = context.readable().await? else { return exec.without_tools().await };
 
-        let mut own = limits.unwrap_or_else(limits::without_tools);
-        own.extend([
-            servers_off(context.environment),
-            format!("model_instructions_file={instructions}"),
-        ]);
-        let program = || {
-            let program = home.iter().fold(program(), |it, home| it.env("CODEX_HOME", home.path()));
-            readable.iter().fold(program, |it, readable| it.in_folder(&readable.folder))
+        // Codex starts up while its limits are proved, and gets the packet only once they hold.
+        let expected = limits::expected(judge, &readable, context.environment);
+        let is_proved = SetOnce::new();
+        let proved = async || *is_proved.wait().await;
+        let surprise = async {
+            let proof = limits::proven(judge, &readable, context.environment);
+            let (proof, ()) = tokio::join!(proof, limits::provide_tools(&readable, context.masker));
+            if proof.as_ref().is_ok_and(|limits| *limits == expected) {
+                let _ = is_proved.set(());
+                pending::<()>().await;
+            }
+            proof
         };
-        let mut optional = OPTIONAL.to_vec();
-        loop {
-            let settings = (REQUIRED.iter().copied())
-                .chain(optional.iter().map(|(setting, _)| *setting))
-                .chain(own.iter().map(String::as_str));
-            let finished = program()
-                .args(FLAGS)
-                .args(settings.flat_map(|setting| ["-c", setting]))
-                .args(judge.model.iter().flat_map(|model| ["--model", model]))
-                .args(context.pictures.iter().map(|it| format!("--image={}", it.file.display())))
-                .args(["-"])
-                .stop_flood()
-                .run(judge.timeout)
-                .await?;
-            let never_began =
-                matches!(finished.ending, Ending::Exited(_)) && finished.stdout.is_empty();
-            match optional.iter().position(|(_, word)| finished.stderr.contains(word)) {
-                Some(refused) if never_began => optional.remove(refused),
-                _ if readable.is_some() => return Ok(output::read(&finished)),
-                _ => return Ok(output::read(&finished).without_tools(context)),
-            };
+        let answer =
+            async { tokio::join!(exec.run(Some(&readable), &expected, proved), proved()).0 };
+        let proof = tokio::select! {
+            proof = surprise => proof,
+            response = answer => return response,
+        };
+        match proof {
+            Ok(limits) => exec.run(Some(&readable), &limits, async || {}).await,
+            Err(_) => exec.without_tools().await,
         }
     }
 }
@@ -195,13 +139,4 @@ async fn vendor(judge: &Judge, environment: &Environment) -> Result<String> {
     );
     let credential = if status.stderr.contains("API key") { "API key" } else { "subscription" };
     Ok(format!("{server}, {credential}"))
-}
-
-/// The user's MCP servers can only be switched off by name.
-fn servers_off(environment: &Environment) -> String {
-    let off = Value::Table(Table::from_iter([("enabled".to_owned(), false.into())]));
-    let config = user_config(environment);
-    let servers = config.get("mcp_servers").and_then(Value::as_table).into_iter().flatten();
-    let servers = servers.map(|(name, _)| (name.clone(), off.clone()));
-    format!("mcp_servers={}", Value::Table(servers.collect()))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Result, ensure};
 use judgectl_evidence::secrets::{Masker, is_secret_file};
@@ -13,16 +14,12 @@ use crate::environment::{Environment, IN_JUDGE};
 use crate::judges::readable::{DECOY, Readable};
 use crate::judges::{Judge, PROBE_TIMEOUT};
 use crate::process::{Finished, Program};
-use crate::secrets;
+use crate::{platform, secrets};
 
 /// A profile and not `-s read-only`, which can read everything.
 const PROFILE: &str = "default_permissions=\"judgectl\"";
-/// Codex's `:minimal` is the system's programs and all of `/etc`, where a shell needs only these.
-#[rustfmt::skip]
-const OPEN_IN_ETC: &[&str] = &[
-    "alternatives", "bash.bashrc", "bashrc", "group", "ld.so.cache", "localtime", "nsswitch.conf",
-    "passwd", "zsh", "zshenv",
-];
+/// Debian reaches `awk` and other programs through the links in here.
+const ALTERNATIVES: &str = "/etc/alternatives";
 /// What makes a path a pattern to Codex.
 const SPECIAL: [char; 4] = ['*', '?', '[', ']'];
 
@@ -40,6 +37,11 @@ pub fn without_tools() -> Vec<String> {
         .into()
 }
 
+/// What [`proven`] gives, unless something has changed since the judge was seated.
+pub fn expected(judge: &Judge, readable: &Readable, environment: &Environment) -> Vec<String> {
+    settings(readable, environment, judge.native.as_deref().filter(|it| it.exists()))
+}
+
 /// Settings under which the sandbox read one decoy, and no other nor any hidden file. An
 /// organisation's requirements can put another profile in their place, without a word.
 pub async fn proven(
@@ -47,8 +49,7 @@ pub async fn proven(
     readable: &Readable,
     environment: &Environment,
 ) -> Result<Vec<String>> {
-    let known = judge.native.as_deref().filter(|it| it.exists());
-    let mut limits = settings(readable, environment, known);
+    let mut limits = expected(judge, readable, environment);
     let mut finished = run_proof(judge, readable, environment, &limits).await?;
     // An upgrade may have moved it.
     if let Some(native) = missing_native(&finished) {
@@ -94,7 +95,7 @@ async fn run_proof(
     readable: &Readable,
     environment: &Environment,
     limits: &[String],
-) -> std::io::Result<Finished> {
+) -> io::Result<Finished> {
     let decoys = &readable.decoys;
     let denied = [&decoys.denied, &decoys.outside].into_iter().chain(&readable.hidden);
     (in_sandbox(judge, environment, limits).in_folder(&readable.folder))
@@ -105,11 +106,13 @@ async fn run_proof(
         .await
 }
 
-/// Lets `git diff` work without the real repository. Where it fails, the diff file remains.
-pub async fn provide_git(readable: &Readable, masker: &Masker) {
+/// Gives the judge the programs that it would lose with `/etc`, and lets `git diff` work without
+/// the real repository. Where that fails, the diff file remains.
+pub async fn provide_tools(readable: &Readable, masker: &Masker) {
     let (workspace, dir, masker) = (readable.workspace.clone(), git_dir(readable), masker.clone());
-    let hidden = BTreeSet::from_iter(readable.hidden.clone());
+    let (bin, hidden) = (bin_dir(readable), BTreeSet::from_iter(readable.hidden.clone()));
     let (_cancel, work) = cancellable(GIT_DEADLINE, move || {
+        let _ = link_alternatives(&bin);
         let is_hidden = |path: &Path| {
             is_secret_file(&path.to_string_lossy())
                 || workspace.join(path).ancestors().any(|it| hidden.contains(it))
@@ -121,6 +124,20 @@ pub async fn provide_git(readable: &Readable, masker: &Masker) {
     let _ = spawn_blocking(work).await;
 }
 
+fn link_alternatives(bin: &Path) -> io::Result<()> {
+    fs::create_dir(bin)?;
+    for name in fs::read_dir(ALTERNATIVES)?.flatten().map(|entry| entry.file_name()) {
+        if let Ok(program) = Path::new("/usr/bin").join(&name).canonicalize() {
+            platform::make_link(&program, &bin.join(name))?;
+        }
+    }
+    Ok(())
+}
+
+fn bin_dir(readable: &Readable) -> PathBuf {
+    readable.folder.join("bin")
+}
+
 fn git_dir(readable: &Readable) -> PathBuf {
     readable.folder.join("git")
 }
@@ -130,7 +147,9 @@ fn settings(readable: &Readable, environment: &Environment, native: Option<&Path
     let path = environment.var("PATH").unwrap_or_default().to_string_lossy();
     let vars = Table::from_iter(
         [
-            ("PATH", format!("/usr/bin:/bin:{path}")),
+            ("PATH", format!("{}:/usr/bin:/bin:{path}", text(&bin_dir(readable)))),
+            // A bash that takes itself for the first shell would complain of its files in `/etc`.
+            ("SHLVL", "1".into()),
             ("GIT_DIR", text(&git_dir(readable))),
             ("GIT_WORK_TREE", text(&readable.workspace)),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
@@ -156,11 +175,10 @@ fn settings(readable: &Readable, environment: &Environment, native: Option<&Path
 fn files(readable: &Readable, native: Option<&Path>) -> Table {
     let entry =
         |path: &Path, access: &str| (path.to_string_lossy().into_owned(), Value::from(access));
-    let mut files = Table::from_iter([entry(Path::new(":minimal"), "read")]);
-    let in_etc = Path::new("/etc").read_dir().into_iter().flatten().flatten().map(|it| it.path());
-    let is_closed =
-        |it: &PathBuf| !it.is_symlink() && !OPEN_IN_ETC.iter().any(|name| it.ends_with(name));
-    files.extend(in_etc.filter(is_closed).map(|path| entry(&path, "none")));
+    // `:minimal` is the system's programs and all of `/etc`. No part of a denied folder can be
+    // allowed again, and denying its files one by one doubles the time of every command.
+    let mut files =
+        Table::from_iter([entry(Path::new(":minimal"), "read"), entry(Path::new("/etc"), "none")]);
     let ripgrep = native.and_then(|it| Some(it.parent()?.with_file_name("codex-path")));
     let programs = native.into_iter().chain(ripgrep.as_deref().filter(|it| it.exists()));
     let beside = readable.allowed().filter(|it| **it != readable.workspace).map(PathBuf::as_path);

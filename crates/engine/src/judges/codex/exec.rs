@@ -1,0 +1,115 @@
+//! Runs `codex exec`, with nothing of the person's own set-up that could act or instruct.
+
+use std::{fs, io};
+
+use toml::{Table, Value};
+
+use super::home::PrivateHome;
+use super::{limits, output, user_config};
+use crate::environment::Environment;
+use crate::judges::{Judge, JudgeContext, NewProgram, Readable, Response, system_prompt};
+use crate::platform;
+use crate::process::Ending;
+
+/// Without `--ignore-rules`, an allow rule of the user's lets a command out of the sandbox.
+const FLAGS: &[&str] =
+    &["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules"];
+
+const REQUIRED: &[&str] = &[
+    "approval_policy=\"never\"",
+    "developer_instructions=\"\"",
+    "features.memories=false",
+    // These two read files outside the sandbox.
+    "features.shell_snapshot=false",
+    "features.view_image=false",
+    "project_doc_max_bytes=0",
+    "web_search=\"disabled\"",
+    "notify=[]",
+    "analytics.enabled=false",
+];
+
+/// Switches for features that not every version has, each with the word that its refusal holds.
+const OPTIONAL: &[(&str, &str)] = &[
+    ("features.hooks=false", "hooks"),
+    ("features.plugins=false", "plugins"),
+    ("features.apps=false", "apps"),
+    ("features.multi_agent=false", "multi_agent"),
+    ("features.unbounded_connection_retries=false", "unbounded_connection_retries"),
+    ("skills.include_instructions=false", "include_instructions"),
+    ("skills.bundled.enabled=false", "bundled"),
+    ("agents.enabled=false", "agents"),
+    // The rest only make each request smaller.
+    ("features.goals=false", "goals"),
+    ("features.image_generation=false", "image_generation"),
+    ("features.sleep_tool=false", "sleep_tool"),
+    ("features.tool_suggest=false", "tool_suggest"),
+    ("tools.experimental_request_user_input.enabled=false", "experimental_request_user_input"),
+    ("include_permissions_instructions=false", "include_permissions_instructions"),
+    ("include_environment_context=false", "include_environment_context"),
+    ("include_collaboration_mode_instructions=false", "include_collaboration_mode_instructions"),
+];
+
+pub struct Exec<'a> {
+    pub judge: &'a Judge,
+    pub program: &'a NewProgram<'a>,
+    pub context: &'a JudgeContext<'a>,
+}
+
+impl Exec<'_> {
+    pub async fn without_tools(&self) -> io::Result<Response> {
+        let response = self.run(None, &limits::without_tools(), async || {}).await?;
+        Ok(response.without_tools(self.context))
+    }
+
+    /// It gets the packet only once `clearance` has returned.
+    pub async fn run(
+        &self,
+        readable: Option<&Readable>,
+        limits: &[String],
+        clearance: impl AsyncFn(),
+    ) -> io::Result<Response> {
+        let Self { judge, program, context } = *self;
+        let folder = platform::private_temporary_folder()?;
+        let instructions = folder.path().join("instructions.md");
+        fs::write(&instructions, system_prompt(readable))?;
+        let instructions = Value::from(instructions.to_string_lossy().as_ref());
+        let home = PrivateHome::if_needed(context.environment)?;
+
+        let own =
+            [servers_off(context.environment), format!("model_instructions_file={instructions}")];
+        let program = || {
+            let program = home.iter().fold(program(), |it, home| it.env("CODEX_HOME", home.path()));
+            readable.iter().fold(program, |it, readable| it.in_folder(&readable.folder))
+        };
+        let mut optional = OPTIONAL.to_vec();
+        loop {
+            let settings = (REQUIRED.iter().copied())
+                .chain(optional.iter().map(|(setting, _)| *setting))
+                .chain(limits.iter().chain(&own).map(String::as_str));
+            let finished = program()
+                .args(FLAGS)
+                .args(settings.flat_map(|setting| ["-c", setting]))
+                .args(judge.model.iter().flat_map(|model| ["--model", model]))
+                .args(context.pictures.iter().map(|it| format!("--image={}", it.file.display())))
+                .args(["-"])
+                .stop_flood()
+                .run_after(clearance(), judge.timeout)
+                .await?;
+            let never_began =
+                matches!(finished.ending, Ending::Exited(_)) && finished.stdout.is_empty();
+            match optional.iter().position(|(_, word)| finished.stderr.contains(word)) {
+                Some(refused) if never_began => optional.remove(refused),
+                _ => return Ok(output::read(&finished)),
+            };
+        }
+    }
+}
+
+/// The user's MCP servers can only be switched off by name.
+fn servers_off(environment: &Environment) -> String {
+    let off = Value::Table(Table::from_iter([("enabled".to_owned(), false.into())]));
+    let config = user_config(environment);
+    let servers = config.get("mcp_servers").and_then(Value::as_table).into_iter().flatten();
+    let servers = servers.map(|(name, _)| (name.clone(), off.clone()));
+    format!("mcp_servers={}", Value::Table(servers.collect()))
+}
