@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::{Scene, paths};
 use judgectl_shell::args::Args;
-use judgectl_shell::word::{FRESH, UNKNOWN, among, basename, decode};
+use judgectl_shell::word::{FRESH, UNKNOWN, among, basename, decode, is_name_char};
 
 pub struct Call<'a> {
     /// Without its folder.
@@ -75,6 +75,24 @@ impl<'a> Call<'a> {
         let steers = |branch: &[&str]| branch.len() < tests.len() && branch.ends_with(&["-prune"]);
         let branches = tests.split(|test| among("-o -or ,", test)).filter(|branch| !steers(branch));
         let names: Vec<_> = branches.filter_map(sought).collect();
+        let below = |root| names.iter().map(move |name| format!("{root}/**/{name}"));
+        roots.iter().flat_map(below).collect()
+    }
+
+    /// The same for `fd`, whose pattern is a regular expression unless it is said to be a glob.
+    pub fn found_by_fd(&self) -> Vec<String> {
+        let operands = self.args.operands("-d -e -E -t --exclude --extension --max-depth --type");
+        let (pattern, roots) = operands.split_first().unwrap_or((&"", &[]));
+        let roots = if roots.is_empty() { &["."] } else { roots };
+        let extensions = self.args.0.windows(2).filter(|pair| among("-e --extension", &pair[0]));
+        let mut names: Vec<_> = extensions.map(|pair| format!("*.{}", pair[1])).collect();
+        if names.is_empty() {
+            names.push(match *pattern {
+                glob if self.args.has("-g --glob") => glob.into(),
+                word if !word.is_empty() && word.chars().all(is_name_char) => format!("*{word}*"),
+                _ => String::new(),
+            });
+        }
         let below = |root| names.iter().map(move |name| format!("{root}/**/{name}"));
         roots.iter().flat_map(below).collect()
     }

@@ -71,7 +71,7 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
             earlier.has_staged = true;
             Vec::new()
         }
-        "reset" if args.has("--hard") => {
+        "reset" if args.has("--hard --merge") => {
             let commits = |target: &str| {
                 is_literal(target)
                     .then(|| Stake::Commits { folder: folder(), target: target.into() })
@@ -155,7 +155,13 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
             rest.operands("").into_iter().map(removed).collect()
         }
         "filter-repo" | "filter-branch" if !args.has("--analyze --version") => vec![None],
-        "update-ref" if args.has("-d") => vec![None],
+        "update-ref" if args.has("-d --stdin") => vec![None],
+        "fetch" | "pull" => {
+            let refspecs =
+                args.operands("").into_iter().filter(|it| is_forced || it.starts_with('+'));
+            let local = refspecs.filter_map(|refspec| Some(refspec.split_once(':')?.1));
+            local.map(|name| branch(name.trim_start_matches("refs/heads/"))).collect()
+        }
         "reflog" if args.subcommand("expire|delete|drop").is_some() => vec![None],
         _ => Vec::new(),
     }
@@ -166,13 +172,18 @@ fn moved_branch(verb: &str, call: &Call) -> Option<Stake> {
     let args = call.args;
     let is_forced = args.has("-f --force") && !args.has("-d -D --delete");
     let renames = args.has("-M -C") || is_forced && args.has("-m -c --move --copy");
-    let valued = if verb == "branch" { "" } else { "-B -C --force-create" };
+    let valued = match verb {
+        "branch" => "",
+        "update-ref" => "-m",
+        _ => "-B -C --force-create",
+    };
     let (name, target) = match (verb, &args.operands(valued)[..]) {
         ("checkout" | "switch", start) | ("worktree", ["add", _, start @ ..]) => {
             (args.value(valued)?, start.first().copied())
         }
         ("branch", [start @ .., name]) if renames => (*name, start.first().copied()),
         ("branch", [name, start @ ..]) if is_forced => (*name, start.first().copied()),
+        ("update-ref", [name, target, ..]) => (name.strip_prefix("refs/heads/")?, Some(*target)),
         _ => return None,
     };
     // A name that is made up at run time is a new one.

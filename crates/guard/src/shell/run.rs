@@ -68,6 +68,8 @@ impl Shell<'_> {
                 rules::apply(call, text, &mut self.reading);
                 if call.program == "find" {
                     self.find_actions(call, text);
+                } else if call.is("fd fdfind") {
+                    self.fd_action(call, text);
                 }
                 return call.output();
             }
@@ -182,6 +184,17 @@ impl Shell<'_> {
                 self.run_each(&clause[start + 1..], "{}", &call.found(), text);
             }
         }
+    }
+
+    fn fd_action(&mut self, call: &Call, text: &str) {
+        let is_exec = |at: &usize| Args(&call.args.0[*at..=*at]).has("-x -X --exec --exec-batch");
+        let Some(at) = (0..call.args.0.len()).find(is_exec) else { return };
+        let mut template = call.args.0[at + 1..].to_vec();
+        if !template.iter().any(|word| word.contains('{')) {
+            template.push("{}".into());
+        }
+        let search = Call { args: Args(&call.args.0[..at]), ..*call };
+        self.run_each(&template, "{}", &search.found_by_fd(), text);
     }
 
     fn run_each(
