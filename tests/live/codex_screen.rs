@@ -234,3 +234,20 @@ fn a_release_is_taken_back_if_another_stop_hook_changes_the_files() {
     ask(&screen, "$judge-resume", "files changed after");
     wait_until("it is met on the files as they are", || status(&sandbox)["outcome"] == "met");
 }
+
+#[test]
+fn a_prompt_that_follows_a_release_at_once_does_not_hide_another_stop_hooks_change() {
+    let api = Script::new().with(Role::Agent, real_work).start();
+    let sandbox = replying(&api, OK);
+    let late = "until [ -e ~/go ]; do sleep 0.1; done; echo late > draft1.txt";
+    let hooks =
+        json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": late }] }] } });
+    sandbox.write(sandbox.home().join(".codex/hooks.json"), hooks.to_string());
+    let screen = installed(&sandbox);
+    screen.type_line("$judge write it");
+    await_news(&sandbox, "\"met\"");
+    screen.type_line("thank you");
+    sandbox.write(sandbox.home().join("go"), "");
+    await_news(&sandbox, "files changed after");
+    assert_eq!(status(&sandbox)["outcome"], "unverified");
+}

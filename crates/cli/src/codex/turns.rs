@@ -32,9 +32,8 @@ pub struct Turns<'c> {
 
 impl Turns<'_> {
     pub async fn prompted(&mut self, turn: &str, prompt: &str, is_mid_turn: bool) -> Result<()> {
-        // Whatever changes from here on, the person has asked for.
-        let released = self.screen.reply().memo.released.take();
-        released.iter().flat_map(Ticket::open).for_each(|ledger| ledger.tidy());
+        // A prompt can come before the watcher has looked. What changes after it, the person has asked for.
+        self.confirm_release(true).await?;
         if !is_mid_turn {
             self.handle_for(self.connection.goal()?, HostEvent::Opened).await?;
             self.close_last_turn().await?;
