@@ -73,6 +73,8 @@ pub struct Run {
     pub is_base_late: bool,
     pub said: Vec<Remark>,
     pub host: Option<Host>,
+    /// When that host took the run or last began a turn, in milliseconds since the Unix epoch.
+    pub host_seen_at: u64,
     pub obstacle: Option<Obstacle>,
     /// Where in the journal the latest turn began.
     pub turn_began: usize,
@@ -131,6 +133,7 @@ impl Run {
             folder,
             base,
             host: None,
+            host_seen_at: 0,
             obstacle: None,
             turn_began: 0,
             legs: Vec::new(),
@@ -154,6 +157,9 @@ impl Run {
         if self.obstacle.as_ref().is_some_and(|obstacle| entry.ends(obstacle)) {
             self.tick(at, None);
             self.obstacle = None;
+        }
+        if matches!(entry, Entry::Hosted(_) | Entry::Working { .. }) {
+            self.host_seen_at = date;
         }
         match (self.state(), entry) {
             (_, Entry::Paused { meter }) => {

@@ -11,7 +11,6 @@ use judgectl_snapshot::{Patch, Restored, Store, Tree};
 
 use crate::environment::now;
 use crate::ledger::Ledger;
-use crate::platform;
 
 /// Oldest first.
 pub fn list(ledger: &Ledger) -> Result<Vec<Checkpoint>> {
@@ -66,10 +65,7 @@ pub fn restore(
     idle_host: Option<u32>,
 ) -> Result<Vec<(PathBuf, Restored)>> {
     let run = &ledger.run;
-    let is_hosted = run
-        .host
-        .as_ref()
-        .is_some_and(|host| Some(host.pid) != idle_host && platform::is_alive(host.pid));
+    let is_hosted = ledger.live_host().is_some_and(|pid| Some(pid) != idle_host);
     ensure!(
         !(run.state() == State::Running && run.is_working() && is_hosted),
         run.terms().language.busy_for_restore()

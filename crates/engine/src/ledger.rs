@@ -36,7 +36,7 @@ pub use self::store::{RunStore, is_old};
 use crate::environment::now;
 use crate::freeze::{Contract, Setup};
 use crate::gate_shell::GateShell;
-use crate::platform::{is_alive, working_clock};
+use crate::platform::{is_alive_since, working_clock};
 
 const LEDGER: &str = "ledger.jsonl";
 const ATTACHMENTS: &str = "attachments";
@@ -305,8 +305,10 @@ impl Ledger {
         self.live_host().is_some() || lock.is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
-    fn live_host(&self) -> Option<u32> {
-        self.run.host.as_ref().map(|host| host.pid).filter(|pid| is_alive(*pid))
+    /// The process id of the run's host, while that lives.
+    pub fn live_host(&self) -> Option<u32> {
+        let pid = self.run.host.as_ref()?.pid;
+        is_alive_since(pid, self.run.host_seen_at).then_some(pid)
     }
 
     /// The whole run, with no path of this machine in it.

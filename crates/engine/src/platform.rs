@@ -9,6 +9,7 @@ use std::os::unix::fs::{DirBuilderExt, FileTypeExt, MetadataExt, PermissionsExt}
 use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
 
 use nix::time::ClockId;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait, waitpid};
@@ -105,6 +106,15 @@ fn pid(id: u32) -> Option<Pid> {
 pub fn is_alive(id: u32) -> bool {
     let status = inspect(id, ProcessRefreshKind::nothing(), Process::status);
     status.is_some_and(|status| status != ProcessStatus::Zombie)
+}
+
+/// Whether the process that had this id at `date`, in milliseconds since the Unix epoch, still runs.
+/// After a restart another program may have the id.
+pub fn is_alive_since(id: u32, date: u64) -> bool {
+    /// How many seconds the date may be put right by while a process runs.
+    const SLACK: u64 = 60;
+    let began = inspect(id, ProcessRefreshKind::nothing(), Process::start_time);
+    began.is_some_and(|seconds| seconds <= date / 1000 + SLACK) && is_alive(id)
 }
 
 pub fn parent() -> u32 {
@@ -239,7 +249,7 @@ pub fn working_clock() -> u64 {
     let clock = ClockId::from_raw(nix::libc::CLOCK_UPTIME_RAW);
     #[cfg(not(target_vendor = "apple"))]
     let clock = ClockId::CLOCK_MONOTONIC;
-    clock.now().map_or(0, |time| std::time::Duration::from(time).as_millis() as u64)
+    clock.now().map_or(0, |time| Duration::from(time).as_millis() as u64)
 }
 
 /// When the file's content or name last changed, in milliseconds since the Unix epoch. Unlike its
@@ -265,4 +275,17 @@ pub fn is_any_listening(processes: impl IntoIterator<Item = u32>) -> bool {
         .flatten()
         .flat_map(|fd| fd.path().read_link())
         .any(|open| sockets.contains(&open))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::environment::now;
+
+    #[test]
+    fn a_process_that_began_later_is_not_the_one_that_had_its_id() {
+        let (id, day) = (std::process::id(), 24 * 3600 * 1000);
+        assert!(is_alive_since(id, now()));
+        assert!(!is_alive_since(id, now() - day));
+    }
 }

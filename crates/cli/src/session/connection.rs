@@ -11,7 +11,6 @@ use judgectl_core::session::{HostEvent, Situation};
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::environment::{self, Environment};
 use judgectl_engine::ledger::{Ledger, RunStore};
-use judgectl_engine::platform;
 use judgectl_engine::session::SessionRunner;
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::redact;
@@ -126,9 +125,8 @@ impl Connection {
 
     /// The live host that a headless one, such as an agent could start, must leave the run to.
     pub fn owner(&self, ledger: &Ledger) -> Option<u32> {
-        let owner = ledger.run.host.as_ref()?.pid;
-        let is_other = self.context.headless && owner != self.host.pid;
-        (is_other && platform::is_alive(owner)).then_some(owner)
+        let is_other = self.context.headless && ledger.run.host.as_ref()?.pid != self.host.pid;
+        is_other.then(|| ledger.live_host())?
     }
 
     /// Whether there is a band to keep up to date, and a pane.
