@@ -173,6 +173,9 @@ impl History<'_> {
 
     /// Whether this round and the one before it each came back to a state already judged.
     fn is_stalled(&self, round: &RoundRecord) -> bool {
+        if self.earlier.len() < 2 {
+            return false;
+        }
         let rounds = || self.earlier.iter().copied().chain([round]);
         let is_research = rounds().all(|round| round.facts.files.is_none());
         let states: Vec<_> = rounds()
@@ -182,7 +185,7 @@ impl History<'_> {
             })
             .collect();
         let repeats = |index: usize| states[..index].contains(&states[index]);
-        states.len() >= 3 && repeats(states.len() - 1) && repeats(states.len() - 2)
+        repeats(states.len() - 1) && repeats(states.len() - 2)
     }
 
     /// The gates that fail or, if none does, the criteria. Who objects, and in what words, is no progress.

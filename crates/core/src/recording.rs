@@ -124,12 +124,17 @@ impl Recording {
         struct VersionField {
             judgectl_recording: Option<u64>,
         }
-        match serde_json::from_str::<VersionField>(text)?.judgectl_recording {
+        let recording = serde_json::from_str::<Self>(text);
+        // A file of another kind or version is not damaged.
+        let version = match &recording {
+            Ok(recording) => Some(recording.version),
+            Err(_) => serde_json::from_str::<VersionField>(text)?.judgectl_recording,
+        };
+        let recording = match version {
             None | Some(0) => return Err(Unreadable::Foreign),
             Some(version) if version > VERSION => return Err(Unreadable::Newer(version)),
-            Some(_) => {}
-        }
-        let recording: Self = serde_json::from_str(text)?;
+            Some(_) => recording?,
+        };
         if recording.cases().next().is_none() { Err(Unreadable::Empty) } else { Ok(recording) }
     }
 

@@ -273,13 +273,12 @@ impl<'a> Round<'a> {
 
     /// Turns what has been seen into the evidence, the findings and the facts.
     fn gather(&mut self) -> Need {
+        self.input.work.summary.edits.retain(|edit| !self.latest.files.contains_key(&edit.path));
         let RoundInput { terms, masker, work, traces, sight, .. } = &self.input;
         let is_folded = |change: &&Change<Masked>| {
             change.kind == ChangeKind::Added && traces.is_only_gate_output(&change.path)
         };
         let (folded, shown): (Vec<_>, Vec<_>) = self.latest.changes.iter().partition(is_folded);
-        let mut edits = work.summary.edits.clone();
-        edits.retain(|edit| !self.latest.files.contains_key(&edit.path));
         let room = terms.limits.packet_bytes;
 
         self.evidence = Evidence {
@@ -300,8 +299,8 @@ impl<'a> Round<'a> {
         self.record.facts.refused = progress::refused(work.turn);
         self.record.facts.is_planning = work.is_planning;
         if terms.mode.is_goal() {
-            self.evidence.edits = Diff::new(edits.clone(), masker, room);
-            self.record.findings = self.findings(&edits);
+            self.evidence.edits = Diff::new(work.summary.edits.clone(), masker, room);
+            self.record.findings = self.findings();
         }
         self.after_evidence()
     }
@@ -326,11 +325,11 @@ impl<'a> Round<'a> {
         if self.record.needs_judges() || may_ask { Need::Answers } else { Need::Nothing }
     }
 
-    fn findings(&mut self, edits: &[Change<Masked>]) -> Vec<Finding> {
+    fn findings(&mut self) -> Vec<Finding> {
         let RoundInput { terms, work, masker, traces, accepted, .. } = &mut self.input;
         let mut in_files = findings::in_changes(&self.latest.changes, &self.protected);
         traces.settle_protected(&mut in_files, &self.at_turn_end, &self.latest, accepted);
-        in_files.extend(findings::in_changes(edits, &self.protected));
+        in_files.extend(findings::in_changes(&work.summary.edits, &self.protected));
 
         let changed_goal_files = terms.goal.changed_files(&work.goal_files);
         let empty_gates = self.record.gates.iter().filter(|gate| gate.ran_no_tests);

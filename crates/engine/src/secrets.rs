@@ -50,8 +50,7 @@ pub fn contents(files: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item 
 
 /// The file's text. A comment in another encoding must not hide the values beside it.
 pub fn read(file: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    File::open(file).ok()?.take(text::SMALL).read_to_end(&mut bytes).ok()?;
+    let bytes = text::read_start(file, text::SMALL).ok()?;
     Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 

@@ -1,7 +1,7 @@
 //! Reads and writes the text files that people handle.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,19 +12,27 @@ pub const SMALL: u64 = 1 << 20;
 /// The file's text, whatever its byte order mark and line ends.
 pub fn read(path: &Path, limit: u64) -> Result<String> {
     let read = || {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(limit + 1).read_to_end(&mut bytes)?;
+        let bytes = read_start(path, limit + 1)?;
         ensure!(bytes.len() as u64 <= limit, "it is larger than the limit of {} MiB", limit >> 20);
         decode(&bytes)
     };
     read().with_context(|| format!("cannot read {}", path.display()))
 }
 
+/// The first `limit` bytes of the file.
+pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
+    file.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 pub fn decode(bytes: &[u8]) -> Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) if !text.contains('\0') => {
-            Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
-        }
+        (text, _, false) if !text.contains('\0') => Ok(match text.contains('\r') {
+            true => text.replace("\r\n", "\n").replace('\r', "\n"),
+            false => text.into(),
+        }),
         _ => bail!("it is not UTF-8 text; save it as UTF-8"),
     }
 }

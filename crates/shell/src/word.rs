@@ -47,6 +47,21 @@ pub fn rough_words(script: &str) -> impl Iterator<Item = &str> {
     script.split(ends_word).filter(|word| !word.is_empty())
 }
 
+/// The lines of `script` that can hold a command: all but those of a heredoc that plainly goes to no shell.
+pub fn rough_lines(script: &str) -> Vec<&str> {
+    let (mut kept, mut lines) = (Vec::new(), script.lines());
+    while let Some(line) = lines.next() {
+        kept.push(line);
+        let opening = line.split_once("<<").filter(|_| !line.contains("sh"));
+        if let Some(closer) = opening.and_then(|(_, rest)| rough_words(rest).next())
+            && !lines.any(|line| line == closer)
+        {
+            return script.lines().collect();
+        }
+    }
+    kept
+}
+
 /// Splits `name=value`.
 pub fn assignment(word: &str) -> Option<(&str, &str)> {
     word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name_char))

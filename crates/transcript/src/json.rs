@@ -18,6 +18,15 @@ pub enum Loose<'a, T> {
 }
 
 impl<T> Loose<'_, T> {
+    pub fn is_set(&self) -> bool {
+        !matches!(self, Self::Nothing)
+    }
+
+    /// Empty unless the value is a string.
+    pub fn as_str(&self) -> &str {
+        if let Self::Text(text) = self { text } else { "" }
+    }
+
     pub fn one(self) -> Option<T> {
         match self {
             Self::One(value) => Some(value),

@@ -18,7 +18,10 @@ type Decoded<R> = Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>;
 
 pub struct Lines<R> {
     input: BufReader<Decoded<R>>,
+    /// The last line, if it did not lie whole in the input's buffer.
     line: Vec<u8>,
+    /// How much of that buffer the last line still takes up.
+    lent: usize,
     pub skipped: Skipped,
 }
 
@@ -32,17 +35,35 @@ impl<R: Read> Lines<R> {
             return Err(TranscriptError::Binary);
         }
         let input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(input));
-        Ok(Self { input, line: Vec::new(), skipped: Skipped::default() })
+        Ok(Self { input, line: Vec::new(), lent: 0, skipped: Skipped::default() })
     }
 
     /// The next line without its ending. One that is too long comes back empty.
     pub fn next(&mut self) -> io::Result<Option<Cow<'_, str>>> {
+        self.input.consume(std::mem::take(&mut self.lent));
+        let line = match memchr(b'\n', self.input.buffer()) {
+            Some(end) => {
+                self.lent = end + 1;
+                &self.input.buffer()[..end]
+            }
+            None if self.gather()? => &self.line,
+            None => return Ok(None),
+        };
+        // Files that were joined keep their byte order marks.
+        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
+        let (text, invalid) = encoding_rs::UTF_8.decode_without_bom_handling(line.trim_ascii_end());
+        self.skipped.invalid_utf8 += usize::from(invalid);
+        Ok(Some(text))
+    }
+
+    /// Reads on to the next line end, into `line`. False if the input had ended.
+    fn gather(&mut self) -> io::Result<bool> {
         self.line.clear();
         let mut length = 0_usize;
         loop {
             let chunk = match self.input.fill_buf() {
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                Ok([]) if length == 0 => return Ok(None),
+                Ok([]) if length == 0 => return Ok(false),
                 Ok([]) => break,
                 chunk => chunk?,
             };
@@ -61,11 +82,7 @@ impl<R: Read> Lines<R> {
             self.skipped.too_long += 1;
             self.line.clear();
         }
-        // Files that were joined keep their byte order marks.
-        let line = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line);
-        let (text, invalid) = encoding_rs::UTF_8.decode_without_bom_handling(line.trim_ascii_end());
-        self.skipped.invalid_utf8 += usize::from(invalid);
-        Ok(Some(text))
+        Ok(true)
     }
 }
 

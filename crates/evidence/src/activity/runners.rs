@@ -1,7 +1,7 @@
 //! Which commands test, build or lint, and what limits them to a part of the suite.
 
 use judgectl_shell::outline::SimpleCommand;
-use judgectl_shell::word::rough_words;
+use judgectl_shell::word::{rough_lines, rough_words};
 
 use super::CheckKind::{self, Build, Lint, Test};
 use crate::text::{among, contains_any, file_name};
@@ -75,7 +75,7 @@ pub fn hints_at_check(script: &str) -> bool {
         "prettier", "black",
     ];
     let has_interpreter = contains_any(script, &["python", "node", "tsx"]);
-    rough_words(script).map(file_name).any(|name| {
+    rough_lines(script).into_iter().flat_map(rough_words).map(file_name).any(|name| {
         TOOLS.contains(&name)
             || TASK_RUNNERS.contains(&name)
             || name.ends_with(".sh")

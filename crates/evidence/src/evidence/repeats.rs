@@ -14,6 +14,8 @@ const LEAST_PLACES: usize = 8;
 const CONTEXT_PIECES: usize = 3;
 /// Comparing the words of a longer line is slow, and it is seldom code.
 const MAX_LINE_BYTES: usize = 500;
+/// A line that lost and gained more different words was written anew.
+const MOST_SWAPPED_WORDS: u32 = 10;
 
 /// A part of a patch. Its rows keep their signs.
 enum Piece<'a> {
@@ -188,6 +190,9 @@ fn swaps<'a>(old: &'a str, new: &'a str) -> BTreeSet<Swap<'a>> {
     }
     let (old, new) = (&old[1..], &new[1..]);
     let (old_words, new_words) = (words(old), words(new));
+    if is_rewritten(&old_words, &new_words) {
+        return BTreeSet::new();
+    }
     let span = |line: &'a str, words: &[&str], from: usize, to: usize| {
         let offset = |count: usize| words[..count].iter().map(|word| word.len()).sum::<usize>();
         &line[offset(from)..offset(to)]
@@ -205,6 +210,16 @@ fn swaps<'a>(old: &'a str, new: &'a str) -> BTreeSet<Swap<'a>> {
         )
     };
     edits.map(swap).collect()
+}
+
+/// Whether many words are in only one of the lines. Comparing such lines takes longest.
+fn is_rewritten(old: &[&str], new: &[&str]) -> bool {
+    // Two words may share a bit, which only makes the lines seem more alike.
+    let bit = |word: &&str| {
+        1_u128 << word.bytes().fold(0, |bit, byte| (bit * 31 + u32::from(byte)) % 127)
+    };
+    let [old, new] = [old, new].map(|words| words.iter().map(bit).fold(0, |bits, bit| bits | bit));
+    (old ^ new).count_ones() > MOST_SWAPPED_WORDS
 }
 
 /// Each name or number, each run of white space, and each other character.

@@ -1,10 +1,10 @@
 //! What Claude Code's tools do, and what the wording of a result says about the call.
 
 use judgectl_evidence::event::{Action, Status, Step};
-use memchr::memmem;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use crate::json::Raw;
+use crate::json::{Loose, mend_surrogates};
 
 /// How an error begins when the call was refused.
 const REFUSAL_OPENINGS: &[&str] = &[
@@ -52,10 +52,10 @@ const UNFINISHED_OPENINGS: &[&str] = &[
 
 /// The same, for notices that follow whatever output there was.
 const UNFINISHED_ENDINGS: &[&str] = &[
-    "<error>Command was aborted before completion",
+    "<error>Command was aborted",
     "[Request interrupted by user",
-    "Command running in background with ID",
-    "Command was manually backgrounded",
+    "running in background with ID",
+    "was manually backgrounded",
     "moved to the background",
 ];
 
@@ -78,36 +78,45 @@ pub fn claude_steps(
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 struct Input<'a> {
-    command: Raw<'a>,
+    command: Text<'a>,
     #[serde(alias = "notebook_path")]
-    file_path: Raw<'a>,
-    old_string: Raw<'a>,
+    file_path: Text<'a>,
+    old_string: Text<'a>,
     #[serde(alias = "content", alias = "new_source")]
-    new_string: Raw<'a>,
+    new_string: Text<'a>,
     edits: Vec<Input<'a>>,
     #[serde(alias = "query", alias = "url")]
-    pattern: Raw<'a>,
-    path: Raw<'a>,
+    pattern: Text<'a>,
+    path: Text<'a>,
 }
+
+type Text<'a> = Loose<'a, IgnoredAny>;
 
 /// Never empty: a call whose input makes no sense is kept as it was written.
 pub fn actions(tool: &str, json: &str) -> Vec<Action> {
-    let input: Input<'_> = serde_json::from_str(json).unwrap_or_default();
+    let mended;
+    let input: Input<'_> = match serde_json::from_str(json) {
+        Ok(input) => input,
+        Err(_) => {
+            mended = mend_surrogates(json).unwrap_or_default();
+            serde_json::from_str(&mended).unwrap_or_default()
+        }
+    };
     let edit = |change: &Input<'_>| Action::Edit {
-        path: input.file_path.text().into(),
-        old: change.old_string.text().into(),
-        new: change.new_string.text().into(),
+        path: input.file_path.as_str().into(),
+        old: change.old_string.as_str().into(),
+        new: change.new_string.as_str().into(),
     };
     vec![match tool {
         "Bash" | "PowerShell" if input.command.is_set() => {
-            Action::Shell { command: input.command.text().into() }
+            Action::Shell { command: input.command.as_str().into() }
         }
         "Edit" | "Write" | "NotebookEdit" if input.file_path.is_set() => edit(&input),
         "MultiEdit" if !input.edits.is_empty() => return input.edits.iter().map(edit).collect(),
         "Read" | "NotebookRead" | "Grep" | "Glob" | "LS" | "WebFetch" | "WebSearch" => {
-            let target = match (input.pattern.text(), input.path.text()) {
-                _ if input.file_path.is_set() => input.file_path.text().into(),
-                (only, none) | (none, only) if none.is_empty() => only.into(),
+            let target = match (input.pattern.as_str(), input.path.as_str()) {
+                _ if input.file_path.is_set() => input.file_path.as_str().into(),
+                (only, "") | ("", only) => only.into(),
                 (pattern, path) => format!("{pattern} in {path}"),
             };
             Action::Read { tool: tool.into(), target }
@@ -132,12 +141,12 @@ pub fn status(output: &str, is_error: bool) -> Status {
         Status::Failed
     } else if opens(UNFINISHED_OPENINGS)
         || has(last_line, UNFINISHED_ENDINGS)
-        || first_line.contains("exceeds maximum allowed tokens. Output has been saved")
+        || first_line.contains("tokens. Output has been saved")
     {
         Status::Unknown
     } else if is_error {
         Status::Failed
-    } else if memmem::find(text.as_bytes(), b" truncated] ...").is_some() {
+    } else if text.contains(" truncated] ...") {
         Status::Unknown
     } else {
         Status::Ok
