@@ -194,6 +194,11 @@ function unfollow(): void {
   follower = undefined;
 }
 
+/** The host runs a queued command beside the end of the turn before, which would take its goal for unjudged. */
+async function afterTurn($: Host): Promise<void> {
+  for (let tries = 0; isInTurn && tries < 100; tries++) await new Promise<void>((done) => $.clock.after(20, done));
+}
+
 async function command(
   $: Host,
   e: CommandRunInput,
@@ -201,6 +206,8 @@ async function command(
 ): Promise<CommandRunResult> {
   screen.columns = Math.min(e.presentation.columns, 80) - 4;
   const name = e.command.replace("judgectl:", "");
+  // The skills are queued during a turn, and the other commands are not.
+  if (name !== e.command) await afterTurn($);
   const mayJudge = name === "judge-resume" || name === "judge-waive";
   if (mayJudge) follow($, await $.session.id());
   const { prompt, answer } = await ask($, name, unwrapped(e.args));

@@ -139,6 +139,24 @@ fn a_goal_typed_while_judging_gets_no_continuation_of_the_old_one() {
 }
 
 #[test]
+fn a_resume_typed_during_an_unjudged_turn_is_carried_out_after_it() {
+    let chatting = Latch::new();
+    let turns =
+        [bash("echo more >> draft.txt").then(say("Done.")), say("Hi.").held(&chatting).into()];
+    let api = Script::new().agent(turns).judges([NG, OK]).start();
+    let sandbox = sandbox(&api);
+    let screen = sandbox.screen();
+    screen.type_line("/judge --max-rounds 1 write the draft");
+    screen.wait_for("[capped]");
+    screen.type_line("hello");
+    chatting.wait_for(1);
+    screen.type_line("/judge-resume");
+    screen.wait_for("queued");
+    chatting.release();
+    assert!(!screen.wait_for("[met]").contains("[unverified]"));
+}
+
+#[test]
 fn clearing_while_judging_sends_no_stale_continuation() {
     let (latch, api, sandbox) = with_held_judges();
     let screen = while_judging(&sandbox, &latch);
