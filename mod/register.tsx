@@ -182,7 +182,7 @@ function follow($: Host, session: string): void {
   const timer = $.clock.every(150, async () => {
     const path = file();
     const text = path ? await $.fs.read(path).catch(() => "") : "";
-    if (!text || text === last || follower !== timer || path !== file()) return;
+    if (!text.endsWith("\n") || text === last || follower !== timer || path !== file()) return;
     last = text;
     show($, JSON.parse(text) as Progress);
   });

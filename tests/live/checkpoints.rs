@@ -38,7 +38,7 @@ fn a_ruined_round_is_shown_restored_and_brought_back_at_the_shell() {
     judgectl("diff --round 3").assert_code(2).assert_says("rounds 0, the start, to 2");
     judgectl("restore --undo").assert_code(2).assert_says("nothing to undo");
 
-    judgectl("restore --round 1").assert_code(0).assert_says("--undo");
+    judgectl("restore --round １").assert_code(0).assert_says("--undo");
     let nearly = files(&sandbox);
     assert_eq!(nearly, [Some("add\n".into()), Some("mine\n".into()), None]);
     judgectl("restore --round 1").assert_says("Nothing to restore");

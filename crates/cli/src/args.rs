@@ -1,7 +1,7 @@
 //! The command line.
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
+use std::num::{NonZeroUsize, ParseIntError};
 use std::path::PathBuf;
 
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
@@ -10,6 +10,7 @@ use judgectl_core::agent::Agent;
 use judgectl_engine::config::MaxWait;
 use judgectl_engine::request::{GoalRequest, LimitRequest};
 use judgectl_engine::text;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::session::is_option;
 
@@ -23,7 +24,9 @@ pub struct Cli {
     pub command: Command,
 }
 
+// Every hook is a new process, which should not pay for the other commands' options.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Put judgectl into Claude Code or Codex, or upgrade it
     Install {
@@ -132,13 +135,13 @@ pub struct Diff {
     #[command(flatten)]
     pub run: WhichGoal,
     /// Up to the files of this round [default: the last]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = round)]
     pub round: Option<u32>,
     /// Up to a checkpoint that `judgectl checkpoints` lists
     #[arg(long, value_name = "ID", conflicts_with = "round")]
     pub checkpoint: Option<String>,
     /// From the files of this round [default: the start]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = round)]
     pub from: Option<u32>,
 }
 
@@ -148,7 +151,7 @@ pub struct Restore {
     #[command(flatten)]
     pub run: WhichGoal,
     /// The round whose files to bring back. Round 0 is the start
-    #[arg(long, value_name = "N", group = "target")]
+    #[arg(long, value_name = "N", value_parser = round, group = "target")]
     pub round: Option<u32>,
     /// A checkpoint that `judgectl checkpoints` lists
     #[arg(long, value_name = "ID", group = "target")]
@@ -379,4 +382,9 @@ pub struct Replay {
     pub junit: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
+}
+
+/// Full-width digits count too.
+fn round(text: &str) -> Result<u32, ParseIntError> {
+    text.nfkc().collect::<String>().parse()
 }

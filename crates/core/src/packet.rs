@@ -31,9 +31,12 @@ pub fn coverage(
     earlier: &[&RoundRecord],
 ) -> Option<Coverage> {
     evidence.changes().next()?;
-    let packets =
-        terms.panel.iter().map(|seat| packet(&seat.name, terms, evidence, round, earlier));
-    packets.map(|packet| packet.coverage()).min_by_key(|coverage| coverage.whole)
+    let seats = terms.panel.iter();
+    let mut packets: Vec<_> =
+        seats.map(|seat| packet(&seat.name, terms, evidence, round, earlier)).collect();
+    // They differ in nothing else.
+    packets.dedup_by(|one, other| one.objections == other.objections);
+    packets.iter().map(Packet::coverage).min_by_key(|coverage| coverage.whole)
 }
 
 fn packet<'a>(

@@ -3,14 +3,14 @@
 use crate::{Masked, plain};
 
 /// `text` with `> ` before each line, cut to at most `budget` bytes in all.
+#[expect(clippy::collapsible_str_replace, reason = "a search for one character is far quicker")]
 pub fn quote(text: &Masked, budget: usize) -> Masked {
     // A recording may have been edited by hand.
-    let text = Masked::derived(plain(text).trim_end());
+    let text = plain(text);
+    let text = Masked::derived(text.trim_end().replace('\u{2028}', "\n").replace('\u{2029}', "\n"));
     let mut room = budget.min(text.len());
     while room > 0 {
-        let cut = text.excerpt(room);
-        let lines = cut.split(['\n', '\u{2028}', '\u{2029}']);
-        let quoted: String = lines.flat_map(|line| ["> ", line, "\n"]).collect();
+        let quoted = ["> ", &text.excerpt(room).replace('\n', "\n> "), "\n"].concat();
         if quoted.len() <= budget {
             return Masked::derived(quoted);
         }

@@ -1,6 +1,6 @@
 //! Ends a git that outlasts its deadline, its caller's interest, or this process.
 
-use std::cell::RefCell;
+use std::cell::Cell;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::Arc;
@@ -15,15 +15,16 @@ pub const GIT_DEADLINE: Duration = Duration::from_secs(300);
 /// How soon a cancellation is noticed.
 const TICK: Duration = Duration::from_millis(20);
 
-#[derive(Clone)]
-struct Limits {
+/// What the git commands of one piece of work share.
+struct Work {
     deadline: Duration,
     cancelled: Arc<AtomicBool>,
+    /// Left by the command before, which spares the next one a shell.
+    tether: Option<Tether>,
 }
 
 thread_local! {
-    static LIMITS: RefCell<Limits> =
-        RefCell::new(Limits { deadline: GIT_DEADLINE, cancelled: Arc::default() });
+    static WORK: Cell<Option<Work>> = const { Cell::new(None) };
 }
 
 /// Dropping it ends the git that its work is running, and lets that work start no other.
@@ -42,11 +43,11 @@ pub fn cancellable<T>(
     deadline: Duration,
     work: impl FnOnce() -> T,
 ) -> (CancelOnDrop, impl FnOnce() -> T) {
-    let limits = Limits { deadline, cancelled: Arc::default() };
-    (CancelOnDrop(limits.cancelled.clone()), move || {
-        let outer = LIMITS.replace(limits);
+    let cancelled = Arc::<AtomicBool>::default();
+    (CancelOnDrop(cancelled.clone()), move || {
+        let outer = WORK.replace(Some(Work { deadline, cancelled, tether: None }));
         let result = work();
-        LIMITS.set(outer);
+        WORK.set(outer);
         result
     })
 }
@@ -57,30 +58,47 @@ pub(crate) enum Ended {
     Cancelled,
 }
 
-/// Starts `command` and hands it to `attend`. Nothing that it started is left afterwards.
+/// Starts `command` and hands it to `attend`. Nothing that it started outlasts the work it is part of.
 pub(crate) fn run<T>(command: &mut Command, attend: impl FnOnce(Child) -> T) -> Result<T, Ended> {
-    let Limits { deadline, cancelled } = LIMITS.with_borrow(Limits::clone);
-    if cancelled.load(Ordering::Relaxed) {
-        return Err(Ended::Cancelled);
-    }
-    let tether = Tether::new().map_err(Ended::NotStarted)?;
-    let child = command.process_group(tether.0.id() as i32).spawn().map_err(Ended::NotStarted)?;
-    let (start, (attending, attended)) = (Instant::now(), mpsc::channel::<()>());
-    let watchdog = thread::spawn(move || {
-        let _tether = tether;
-        while attended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
-            if cancelled.load(Ordering::Relaxed) {
-                return Err(Ended::Cancelled);
-            }
-            if start.elapsed() > deadline {
-                return Err(Ended::TimedOut(deadline));
-            }
+    let Some(mut work) = WORK.take() else {
+        let mut alone = Work { deadline: GIT_DEADLINE, cancelled: Arc::default(), tether: None };
+        return alone.run(command, attend);
+    };
+    let result = work.run(command, attend);
+    WORK.set(Some(work));
+    result
+}
+
+impl Work {
+    fn run<T>(
+        &mut self,
+        command: &mut Command,
+        attend: impl FnOnce(Child) -> T,
+    ) -> Result<T, Ended> {
+        let (deadline, cancelled) = (self.deadline, self.cancelled.clone());
+        if cancelled.load(Ordering::Relaxed) {
+            return Err(Ended::Cancelled);
         }
-        Ok(())
-    });
-    let result = attend(child);
-    drop(attending);
-    watchdog.join().expect("the watchdog does not panic").map(|()| result)
+        let tether = self.tether.take().map_or_else(Tether::new, Ok).map_err(Ended::NotStarted)?;
+        let child =
+            command.process_group(tether.0.id() as i32).spawn().map_err(Ended::NotStarted)?;
+        let (start, (attending, attended)) = (Instant::now(), mpsc::channel::<()>());
+        let watchdog = thread::spawn(move || {
+            while attended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+                if cancelled.load(Ordering::Relaxed) {
+                    return Err(Ended::Cancelled);
+                }
+                if start.elapsed() > deadline {
+                    return Err(Ended::TimedOut(deadline));
+                }
+            }
+            Ok(tether)
+        });
+        let result = attend(child);
+        drop(attending);
+        self.tether = Some(watchdog.join().expect("the watchdog does not panic")?);
+        Ok(result)
+    }
 }
 
 /// A shell that leads a process group, and kills it when our pipe to it closes: on drop, or when

@@ -9,8 +9,8 @@ use judgectl_core::obstacle::Obstacle;
 use judgectl_core::run::State;
 use judgectl_core::run_event::{Pause, RunEvent};
 use judgectl_engine::ledger::{Ledger, PROGRESS};
+use judgectl_engine::notify;
 use judgectl_engine::session::SessionRunner;
-use judgectl_engine::{notify, text};
 
 use super::{Connection, Memo, Progress, Reply, Ticket, Voice};
 use crate::view::board::{self, Board};
@@ -111,11 +111,12 @@ impl<'c> Screen<'c> {
     /// The mod reads this while a turn or a round is under way. Nothing depends on it.
     fn leave(&self, ledger: &Ledger, progress: Progress) {
         if self.connection.has_display() {
-            let json = serde_json::to_vec(&progress).expect("progress is plain data");
+            // By the line end, the mod knows that it has read all of it.
+            let json = serde_json::to_string(&progress).expect("progress is plain data") + "\n";
             // Replacing a file makes some file systems write it out at once, which takes milliseconds.
             let file = ledger.folder().join(PROGRESS);
             let _ = fs::remove_file(&file);
-            let _ = text::write(&file, json);
+            let _ = fs::write(&file, json);
         }
     }
 

@@ -77,17 +77,25 @@ impl Workspace {
     }
 
     async fn look(&self, masker: &Masker) -> Result<()> {
-        let tree = self.in_store(Store::snapshot).await?;
-        if tree.0 != self.own_latest().id {
-            let base = self.base.borrow_mut().get_or_insert_with(|| tree.clone()).clone();
-            let mut snapshot = Snapshot { id: tree.0.clone(), ..Snapshot::default() };
-            for (change, blob) in self.in_store(move |store| store.changes(&base, &tree)).await? {
-                let content = blob.map_or(Content::Removed, Content::Hash);
-                snapshot.files.insert(change.path.clone(), content);
-                snapshot.changes.push(change.masked(masker));
+        let (known, base) = (self.own_latest().id.clone(), self.base.borrow().clone());
+        let look = move |store: &Store| {
+            let tree = store.snapshot()?;
+            if tree.0 == known {
+                return Ok(None);
             }
-            self.latest.replace(snapshot.into());
+            let changes = store.changes(base.as_ref().unwrap_or(&tree), &tree)?;
+            Ok(Some((tree, changes)))
+        };
+        let Some((tree, changes)) = self.in_store(look).await? else { return Ok(()) };
+        let mut snapshot = Snapshot { id: tree.0.clone(), ..Snapshot::default() };
+        for (change, blob) in changes {
+            snapshot
+                .files
+                .insert(change.path.clone(), blob.map_or(Content::Removed, Content::Hash));
+            snapshot.changes.push(change.masked(masker));
         }
+        self.base.borrow_mut().get_or_insert(tree);
+        self.latest.replace(snapshot.into());
         Ok(())
     }
 

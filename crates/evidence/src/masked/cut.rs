@@ -107,7 +107,9 @@ fn failures(
 ) -> (Vec<Range<usize>>, usize) {
     let mut kept = Vec::<Range<usize>>::new();
     let (mut start, mut spent, mut follows_heading) = (middle.start, 0, false);
-    for line in text[middle].split_inclusive('\n') {
+    let middle = &text[middle];
+    let is_failure = failure_test(middle);
+    for line in middle.split_inclusive('\n') {
         if follows_heading || is_failure(line) {
             let len = line.floor_char_boundary(MAX_FAILURE_BYTES);
             let adjoins = kept.last().is_some_and(|last| last.end == start);
@@ -124,7 +126,8 @@ fn failures(
     (kept, spent)
 }
 
-fn is_failure(line: &str) -> bool {
+/// Tells whether a line of `text` reports a failure.
+fn failure_test(text: &str) -> impl Fn(&str) -> bool {
     #[rustfmt::skip]
     const OPENINGS: &[&str] = &[
         "error:", "error[", "Error", "ERROR", "fatal", "panic:", "E  ", "Traceback", "not ok", "✕",
@@ -136,8 +139,12 @@ fn is_failure(line: &str) -> bool {
         "FAIL", "panicked at", "Error:", "Exception:", ": error", " error TS", "  error  ", ".go:",
         " failing", "Segmentation fault",
     ];
-    let line = line.trim_start();
-    OPENINGS.iter().any(|opening| line.starts_with(opening))
-        || PARTS.iter().any(|part| line.contains(part))
-        || line.contains(" failed") && !line.contains(" 0 failed")
+    // One search of the whole text is far quicker than one of each line, and most find nothing.
+    let parts: Vec<_> = PARTS.iter().filter(|part| text.contains(*part)).collect();
+    move |line| {
+        let line = line.trim_start();
+        OPENINGS.iter().any(|opening| line.starts_with(opening))
+            || parts.iter().any(|part| line.contains(*part))
+            || line.contains(" failed") && !line.contains(" 0 failed")
+    }
 }

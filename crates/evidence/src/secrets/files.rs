@@ -29,9 +29,14 @@ pub fn is_secret_file(path: &str) -> bool {
         NAMES.iter().copied().map(split).collect()
     });
     let name = file_name(path).to_ascii_lowercase();
-    let matches = |&(start, end): &(&str, Option<&str>)| match end {
-        Some(end) => name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
-        None => name == start,
+    // Byte by byte, since nearly all differ at once.
+    let matches = |&(start, end): &(&str, Option<&str>)| {
+        let mut rest = name.bytes();
+        start.bytes().all(|byte| rest.next() == Some(byte))
+            && match end {
+                Some(end) => end.bytes().rev().all(|byte| rest.next_back() == Some(byte)),
+                None => rest.next().is_none(),
+            }
     };
     let is_public = |part| matches!(part, "example" | "sample" | "template" | "dist" | "pub");
     GLOBS.iter().any(matches)
