@@ -144,6 +144,18 @@ fn a_codex_that_rejects_a_switch_judges_without_it() {
 }
 
 #[test]
+fn a_launcher_of_the_persons_own_runs_both_the_proof_and_the_judge() {
+    let api = Script::new().judges([OK]).start();
+    let sandbox = sandbox(&api);
+    sandbox.config(&seat("codex", "3m"));
+    let note = "case \"$*\" in *decoys*) echo \"$1\" >> ~/launched; esac";
+    sandbox.script("codex", &format!("{note}\nexec '{}' \"$@\"", Codex::Newest.path().display()));
+    settled(&sandbox, check(&sandbox).run(), 0);
+    let launched = sandbox.read(sandbox.home().join("launched"));
+    assert!(launched.contains("sandbox\n") && launched.contains("exec\n"), "{launched}");
+}
+
+#[test]
 fn a_judge_too_old_to_be_isolated_is_refused_before_any_turn() {
     for (program, version, needed) in
         [("codex", "codex-cli 0.161.0", "0.162.0"), ("claude", "2.1.200 (Claude Code)", "2.1.287")]

@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use judgectl_evidence::secrets::Masker;
 use serde_json::Value;
 
-use crate::{platform, secrets, text};
+use crate::platform::{self, Launch};
+use crate::{secrets, text};
 
 /// Names the run that `judgectl run` froze, for the mod in the host that it starts.
 pub const RUN: &str = "JUDGECTL_RUN";
@@ -30,8 +31,8 @@ pub struct Environment {
     pub home: PathBuf,
     /// The folder whose Claude Code settings a session has.
     project: Option<PathBuf>,
-    /// The process id of the Claude Code that runs the session.
-    host: Option<u32>,
+    /// The command line of the Claude Code that runs the session.
+    pub host_arguments: Vec<String>,
     /// Whether the session runs as `claude -p` does, with nobody to ask.
     pub is_headless: bool,
     /// What the session has in place of the variables here, from sources that are not trusted.
@@ -50,12 +51,12 @@ impl Environment {
 
     /// What a process was started with, if the system tells.
     pub fn first_of(pid: u32) -> Option<Self> {
-        let vars = platform::first_environment(pid);
+        let vars = platform::launch_of(pid).vars;
         Some(Self { home: vars.get(OsStr::new("HOME"))?.into(), vars, ..Self::default() })
     }
 
     pub fn masking_those_of(self, pid: u32) -> Self {
-        Self { also_masked: platform::first_environment(pid), ..self }
+        Self { also_masked: platform::launch_of(pid).vars, ..self }
     }
 
     /// For a child of Claude Code, without what a project's settings put into that host.
@@ -65,9 +66,9 @@ impl Environment {
     /// variable outlives the file that set it, so only what the host was started with is trusted,
     /// and the person's own settings.
     pub fn of_host(host: u32, workspace: &Path, is_headless: bool) -> Result<Self> {
-        let inherited =
-            Self { is_headless, host: Some(host), ..Self::inherited()?.in_project(workspace) };
-        let mut own = Self { vars: platform::first_environment(host), ..inherited.clone() };
+        let Launch { arguments: host_arguments, vars } = platform::launch_of(host);
+        let inherited = Self { is_headless, ..Self::inherited()?.in_project(workspace) };
+        let mut own = Self { vars, host_arguments, ..inherited.clone() };
         if own.vars.is_empty() {
             // The system does not tell, so the files as they are now must do.
             let planted = own.project_settings().flat_map(|file| settings_env(&read_json(&file)));
@@ -168,7 +169,7 @@ impl Environment {
 
     /// What the session was given with `--settings`, which is JSON or names a file of it.
     pub fn flag_settings(&self) -> Value {
-        let words = self.host.map(platform::arguments).unwrap_or_default();
+        let words = &self.host_arguments;
         let given = words.iter().enumerate().rev().find_map(|(at, word)| match word.as_str() {
             "--settings" => words.get(at + 1).map(String::as_str),
             word => word.strip_prefix("--settings="),

@@ -226,6 +226,13 @@ impl Judge {
         }
     }
 
+    /// npm's `codex.js` costs a start of Node, and only launches the native program. Any other
+    /// launcher may be the person's own and add settings, so it is not passed over.
+    fn executable(&self) -> &Path {
+        let is_npms = || self.program.canonicalize().is_ok_and(|it| it.ends_with("bin/codex.js"));
+        self.native.as_ref().filter(|it| it.exists() && is_npms()).unwrap_or(&self.program)
+    }
+
     fn program(&self, environment: &Environment) -> Program {
         // What a host sets for its own session would make the judge a part of that session.
         let environment = environment.clone().without(&[
@@ -238,7 +245,7 @@ impl Judge {
             "CLAUDE_CODE_SIMPLE",
             "CLAUDE_CODE_SSE_PORT",
         ]);
-        Program::new([&self.program])
+        Program::new([self.executable()])
             .args(&self.args)
             .within(&environment)
             .env(environment::IN_JUDGE, "1")

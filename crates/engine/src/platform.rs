@@ -84,6 +84,8 @@ impl Drop for Reaper {
 }
 
 fn children() -> Vec<Pid> {
+    // Looking through all processes takes milliseconds, so those that have ended are collected first.
+    while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
     if wait(WaitOptions::NOHANG).is_err() {
         return Vec::new();
     }
@@ -121,24 +123,25 @@ pub fn parent() -> u32 {
     parent_id()
 }
 
-/// The variables that a process was started with. Empty if the system does not tell.
-pub fn first_environment(id: u32) -> BTreeMap<OsString, OsString> {
+/// What a process was started with. Empty if the system does not tell.
+#[derive(Default)]
+pub struct Launch {
+    pub arguments: Vec<String>,
+    pub vars: BTreeMap<OsString, OsString>,
+}
+
+pub fn launch_of(id: u32) -> Launch {
     let pair = |entry: &OsString| {
         let entry = entry.as_bytes();
         let (name, value) = entry.split_at(entry.iter().position(|&byte| byte == b'=')?);
         Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
     };
+    let launch = |process: &Process| Launch {
+        arguments: process.cmd().iter().map(|it| it.to_string_lossy().into()).collect(),
+        vars: process.environ().iter().filter_map(pair).collect(),
+    };
     let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
-    inspect(id, wanted, |process| process.environ().iter().filter_map(pair).collect())
-        .unwrap_or_default()
-}
-
-/// The command line that a process was started with.
-pub fn arguments(id: u32) -> Vec<String> {
-    let words =
-        |process: &Process| process.cmd().iter().map(|it| it.to_string_lossy().into()).collect();
-    inspect(id, ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always), words)
-        .unwrap_or_default()
+    inspect(id, wanted.with_cmd(UpdateKind::Always), launch).unwrap_or_default()
 }
 
 pub struct RunningProgram {

@@ -26,7 +26,7 @@ use crate::judges::Panel;
 use crate::ledger::{Damaged, Ledger, RunStore};
 use crate::places;
 use crate::platform::{self, working_clock};
-use crate::round::{Past, RoundRunner};
+use crate::round::{Past, RoundRunner, Workspace};
 
 /// How often a round looks whether it is still wanted.
 const GLANCE: Duration = Duration::from_millis(100);
@@ -212,6 +212,7 @@ impl SessionRunner<'_> {
 
     async fn hold(&self, ledger: &Ledger, occasion: &Occasion) -> Result<RoundResult> {
         let _alone = ledger.exclusive().await?;
+        let workspace = places::workspace(ledger)?.inspect(Workspace::look_ahead);
         ledger.verify()?;
         let (run, journal, masker) = (&ledger.run, ledger.journal().events()?, self.masker());
         let mut digest = Digest::new(&masker);
@@ -233,7 +234,7 @@ impl SessionRunner<'_> {
             environment: self.environment,
             contract: &contract,
             masker: &masker,
-            workspace: places::workspace(ledger)?,
+            workspace,
             earlier: &run.rounds_on_this_goal(),
             watch: &|event| self.watch_round(ledger, event),
         };

@@ -46,15 +46,35 @@ pub fn copy_head(
     run(&["update-index", "-q", "--refresh"], b"")?;
     let changed = run(&["diff-files", "--name-only", "-z"], b"")?;
     let changed: BTreeSet<_> = changed.split_str("\0").collect();
-    let changed: Vec<_> = files.iter().filter(|(.., path)| changed.contains(path)).collect();
+    let changed = files.iter().filter(|(.., path)| changed.contains(path));
+    let changed: Vec<_> = changed.map(|&(_, id, path)| (id, path)).collect();
 
-    let ids = bstr::concat(changed.iter().flat_map(|(_, id, _)| [id, &b"\n"[..]]));
+    if !changed.is_empty() {
+        let (blobs, left_out) = old_contents(theirs, &changed, holds_secret)?;
+        run(&["fast-import", "--quiet"], &blobs)?;
+        if !left_out.is_empty() {
+            run(&["update-index", "-z", "--force-remove", "--stdin"], &left_out)?;
+        }
+    }
+    let tree = ours.line(&["write-tree", "--missing-ok"])?;
+    let commit = ours.line(&["commit-tree", "-m", "The last commit, less its secrets", &tree])?;
+    fs::write(dir.join("HEAD"), commit + "\n").map_err(SnapshotError::io(dir))
+}
+
+/// Given the ids and paths of `files`, their blobs as `fast-import` takes them, and the paths of
+/// those that are left out.
+fn old_contents(
+    theirs: Git,
+    files: &[(&[u8], &[u8])],
+    holds_secret: impl Fn(&[u8]) -> bool,
+) -> Result<(Vec<u8>, Vec<u8>), SnapshotError> {
+    let ids = bstr::concat(files.iter().flat_map(|(id, _)| [id, &b"\n"[..]]));
     let (mut blobs, mut left_out) = (Vec::new(), Vec::new());
     theirs.run(
         &["cat-file", "--batch=%(objectsize)"],
         |to| to.write_all(&ids),
         |from| {
-            for (.., path) in &changed {
+            for (_, path) in files {
                 match next_blob(from)?.filter(|old| !holds_secret(old)) {
                     Some(old) => {
                         writeln!(blobs, "blob\ndata {}", old.len())?;
@@ -66,13 +86,7 @@ pub fn copy_head(
             Ok(())
         },
     )?;
-    run(&["fast-import", "--quiet"], &blobs)?;
-    if !left_out.is_empty() {
-        run(&["update-index", "-z", "--force-remove", "--stdin"], &left_out)?;
-    }
-    let tree = ours.line(&["write-tree", "--missing-ok"])?;
-    let commit = ours.line(&["commit-tree", "-m", "The last commit, less its secrets", &tree])?;
-    fs::write(dir.join("HEAD"), commit + "\n").map_err(SnapshotError::io(dir))
+    Ok((blobs, left_out))
 }
 
 /// `None` for one that a partial clone lacks.

@@ -32,7 +32,7 @@ impl Surroundings for ClaudeCode {
         &self,
         Connection { host, context, environment, .. }: &Connection,
     ) -> Vec<PathBuf> {
-        added(&host.session, host.pid, &context.root, environment)
+        added(&host.session, &context.root, environment)
     }
 
     fn shell_scripts(&self, connection: &Connection) -> Vec<PathBuf> {
@@ -49,16 +49,16 @@ fn workspace(root: &Path, cwd: &Path) -> PathBuf {
 }
 
 /// The folders given by `/add-dir`, by `--add-dir` and in the settings.
-fn added(session: &str, host: u32, root: &Path, environment: &Environment) -> Vec<PathBuf> {
+fn added(session: &str, root: &Path, environment: &Environment) -> Vec<PathBuf> {
     let noted = fs::read_to_string(list_of(session, environment)).unwrap_or_default();
     let mut names: Vec<String> = noted.split_terminator('\0').map(Into::into).collect();
     let mut is_value = false;
-    for word in platform::arguments(host) {
+    for word in &environment.host_arguments {
         names.extend(word.strip_prefix("--add-dir=").map(Into::into));
         if word.starts_with('-') {
             is_value = word == "--add-dir";
         } else if is_value {
-            names.push(word);
+            names.push(word.clone());
         }
     }
     for file in environment.project_settings().chain([environment.claude_settings()]) {

@@ -16,11 +16,11 @@ use crate::session::{Connection, Context, Surroundings};
 const JUST_NOW: u64 = 30;
 
 pub fn is_shared_daemon(pid: u32) -> bool {
-    platform::arguments(pid).iter().any(|word| word == "--managed-daemon")
+    platform::launch_of(pid).arguments.iter().any(|word| word == "--managed-daemon")
 }
 
 pub fn is_headless(pid: u32) -> bool {
-    platform::arguments(pid).iter().any(|word| word == "exec" || word == "e")
+    platform::launch_of(pid).arguments.iter().any(|word| word == "exec" || word == "e")
 }
 
 /// The screen in which a prompt has just been typed. Codex does not say which that is.
@@ -31,7 +31,7 @@ pub fn find_screen(folder: &Path, daemon: &Environment) -> Option<u32> {
         let is_in_use =
             program.typed_in_at.is_some_and(|at| at + JUST_NOW > environment::now() / 1000);
         (is_in_use || program.folder == folder)
-            && !platform::arguments(program.pid).iter().any(is_apart)
+            && !platform::launch_of(program.pid).arguments.iter().any(is_apart)
             && !is_headless(program.pid)
             && Environment::first_of(program.pid).is_some_and(|own| home(&own) == home(daemon))
     };
@@ -60,7 +60,7 @@ impl Surroundings for Codex {
     }
 
     fn added_folders(&self, Connection { host, folder, .. }: &Connection) -> Vec<PathBuf> {
-        let words = platform::arguments(host.pid);
+        let words = platform::launch_of(host.pid).arguments;
         let joined = words.iter().filter_map(|word| word.strip_prefix("--add-dir="));
         let apart = words.windows(2).filter(|it| it[0] == "--add-dir").map(|it| it[1].as_str());
         joined.chain(apart).flat_map(|name| folder.join(name).canonicalize()).collect()

@@ -10,7 +10,7 @@ use judgectl_core::run_event::{Examiner, RunEvent};
 use judgectl_core::terms::Terms;
 
 use super::rounds::{self, ruling};
-use super::{Line, Tone, shorten, story, trials};
+use super::{Line, Tone, story, trials};
 
 /// The band stays low. The lines that follow the round give every trial.
 const MOST_TRIALS: usize = 5;
@@ -78,7 +78,7 @@ impl Board {
 
     pub fn line(&self) -> Line {
         let Terms { gates, panel, language, .. } = &self.terms;
-        let names = gates.iter().map(|gate| shorten(gate, 20).to_string());
+        let names = gates.iter().map(|gate| gate.on_one_line().clip_columns(20).to_string());
         let names = names.chain(panel.iter().map(|seat| seat.name.clone()));
         let title = rounds::title(&self.terms, self.after, self.number);
         names.zip(&self.places).fold(
@@ -122,7 +122,7 @@ pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
     };
     let goal = Line::new()
         .with(format!("{} ", say.goal()), Tone::Dim)
-        .text(shorten(&terms.goal.text, 200));
+        .text(terms.goal.text.on_one_line().clip_columns(200));
     let tried: Vec<_> =
         board.iter().flat_map(|it| it.tried.iter().chain(it.trying.values())).collect();
     let latest = tried[tried.len().saturating_sub(MOST_TRIALS)..].iter().map(|&line| line.clone());

@@ -1,6 +1,6 @@
 //! Takes a round's snapshots, off the thread that waits for signals.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -10,9 +10,11 @@ use judgectl_core::round::Sight;
 use judgectl_core::snapshot::{Content, Snapshot};
 use judgectl_evidence::change::Change;
 use judgectl_evidence::secrets::Masker;
-use judgectl_snapshot::{EarlierFile, GIT_DEADLINE, SnapshotError, Store, Tree, cancellable};
+use judgectl_snapshot::{
+    CancelOnDrop, EarlierFile, GIT_DEADLINE, SnapshotError, Store, Tree, cancellable,
+};
 use tokio::sync::OnceCell;
-use tokio::task::spawn_blocking;
+use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::sandbox::Sandbox;
 
@@ -25,6 +27,7 @@ pub struct Workspace {
     /// Where the diff starts. With no earlier state known, that is the first snapshot.
     base: RefCell<Option<Tree>>,
     latest: RefCell<Rc<Snapshot>>,
+    ahead: Cell<Option<Task<Option<Sighting>>>>,
     /// Proved when it is first needed.
     pub(super) sandbox: OnceCell<Result<Sandbox>>,
 }
@@ -39,6 +42,7 @@ impl Workspace {
             sight,
             base: base.into(),
             latest: RefCell::default(),
+            ahead: Cell::default(),
             sandbox: OnceCell::new(),
         }
     }
@@ -76,17 +80,26 @@ impl Workspace {
         self.root.join(path).to_string_lossy().into()
     }
 
-    async fn look(&self, masker: &Masker) -> Result<()> {
+    /// Begins the next snapshot now, so that other work can go on beside it.
+    pub fn look_ahead(&self) {
+        self.ahead.replace(Some(self.begin_look()));
+    }
+
+    fn begin_look(&self) -> Task<Option<Sighting>> {
         let (known, base) = (self.own_latest().id.clone(), self.base.borrow().clone());
-        let look = move |store: &Store| {
+        self.begin(move |store| {
             let tree = store.snapshot()?;
             if tree.0 == known {
                 return Ok(None);
             }
             let changes = store.changes(base.as_ref().unwrap_or(&tree), &tree)?;
-            Ok(Some((tree, changes)))
-        };
-        let Some((tree, changes)) = self.in_store(look).await? else { return Ok(()) };
+            Ok(Some(Sighting { tree, changes }))
+        })
+    }
+
+    async fn look(&self, masker: &Masker) -> Result<()> {
+        let look = self.ahead.take().unwrap_or_else(|| self.begin_look());
+        let Some(Sighting { tree, changes }) = look.finish().await? else { return Ok(()) };
         let mut snapshot = Snapshot { id: tree.0.clone(), ..Snapshot::default() };
         for (change, blob) in changes {
             snapshot
@@ -103,7 +116,7 @@ impl Workspace {
     pub(super) async fn at_start(&self) -> Result<Vec<EarlierFile>> {
         let now = Tree(self.own_latest().id.clone());
         let base = self.base.borrow().clone().unwrap_or_else(|| now.clone());
-        self.in_store(move |store| store.earlier(&base, &now)).await
+        self.begin(move |store| store.earlier(&base, &now)).finish().await
     }
 
     /// The files that are no longer as in the snapshot with this id.
@@ -111,20 +124,40 @@ impl Workspace {
         let mut changed = Vec::new();
         for (part, id) in [self].into_iter().chain(&self.beside).zip(id.split(' ')) {
             let judged = Tree(id.into());
-            let entries =
-                part.in_store(move |store| store.entries(&judged, &store.snapshot()?)).await?;
+            let entries = part
+                .begin(move |store| store.entries(&judged, &store.snapshot()?))
+                .finish()
+                .await?;
             let name = |path: String| if part.root == self.root { path } else { part.full(&path) };
             changed.extend(entries.into_iter().map(|entry| name(entry.path)));
         }
         Ok(changed)
     }
 
-    async fn in_store<T: Send + 'static>(
+    fn begin<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Store) -> Result<T, SnapshotError> + Send + 'static,
-    ) -> Result<T> {
+    ) -> Task<T> {
         let store = self.store.clone();
         let (_cancel, work) = cancellable(GIT_DEADLINE, move || work(&store));
-        Ok(spawn_blocking(work).await??)
+        Task { thread: spawn_blocking(work), _cancel }
+    }
+}
+
+/// Files that differ from those last seen, with their changes since the base.
+struct Sighting {
+    tree: Tree,
+    changes: Vec<(Change, Option<String>)>,
+}
+
+/// Work on the store that is under way. Dropping it ends the work.
+struct Task<T> {
+    thread: JoinHandle<Result<T, SnapshotError>>,
+    _cancel: CancelOnDrop,
+}
+
+impl<T> Task<T> {
+    async fn finish(mut self) -> Result<T> {
+        Ok((&mut self.thread).await??)
     }
 }
