@@ -183,7 +183,7 @@ pub struct Doctor {
     pub config: Option<PathBuf>,
 }
 
-/// What `run` and `check` share.
+// What `run` and `check` share.
 #[derive(Args)]
 pub struct Judging {
     /// What must be true when the work is done
@@ -243,7 +243,7 @@ pub struct Run {
     pub agent_args: Vec<OsString>,
 }
 
-/// Each takes the place of the config's setting of the same name.
+// Each takes the place of the config's setting of the same name.
 #[derive(Args)]
 pub struct Limits {
     /// Judge at most this many turns [default: 10]
@@ -387,4 +387,22 @@ pub struct Replay {
 /// Full-width digits count too.
 fn round(text: &str) -> Result<u32, ParseIntError> {
     text.nfkc().collect::<String>().parse()
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::Cli;
+
+    /// Options are added late, and a doc comment on their struct would then replace the command's.
+    #[test]
+    fn each_command_keeps_its_description() {
+        let (listed, mut built) = (Cli::command(), Cli::command());
+        built.build();
+        for command in listed.get_subcommands() {
+            let built = built.find_subcommand(command.get_name()).unwrap();
+            assert_eq!(built.get_about(), command.get_about());
+        }
+    }
 }
