@@ -219,14 +219,20 @@ fn a_crash_and_an_api_error_are_shown_recorded_and_notified() {
     assert_eq!(json!([report["outcome"], report["state"]]), json!(["unverified", "halted"]));
 }
 
-#[test]
-fn a_release_is_taken_back_if_another_stop_hook_changes_the_files() {
-    let api = Script::new().with(Role::Agent, real_work).start();
-    let sandbox = replying(&api, OK);
-    let late = "until grep -q '\"met\"' ~/news; do sleep 0.1; done; echo late > draft1.txt";
+/// The judges say OK, and another Stop hook changes a file once the command `cue` succeeds.
+fn with_late_write(api: &Api, cue: &str) -> Sandbox {
+    let sandbox = replying(api, OK);
+    let late = format!("until {cue}; do sleep 0.1; done; echo late > draft1.txt");
     let hooks =
         json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": late }] }] } });
     sandbox.write(sandbox.home().join(".codex/hooks.json"), hooks.to_string());
+    sandbox
+}
+
+#[test]
+fn a_release_is_taken_back_if_another_stop_hook_changes_the_files() {
+    let api = Script::new().with(Role::Agent, real_work).start();
+    let sandbox = with_late_write(&api, "grep -q '\"met\"' ~/news");
     let screen = installed(&sandbox);
     screen.type_line("$judge write it");
     await_news(&sandbox, "files changed after");
@@ -238,11 +244,7 @@ fn a_release_is_taken_back_if_another_stop_hook_changes_the_files() {
 #[test]
 fn a_prompt_that_follows_a_release_at_once_does_not_hide_another_stop_hooks_change() {
     let api = Script::new().with(Role::Agent, real_work).start();
-    let sandbox = replying(&api, OK);
-    let late = "until [ -e ~/go ]; do sleep 0.1; done; echo late > draft1.txt";
-    let hooks =
-        json!({ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": late }] }] } });
-    sandbox.write(sandbox.home().join(".codex/hooks.json"), hooks.to_string());
+    let sandbox = with_late_write(&api, "[ -e ~/go ]");
     let screen = installed(&sandbox);
     screen.type_line("$judge write it");
     await_news(&sandbox, "\"met\"");
