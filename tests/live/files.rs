@@ -25,13 +25,9 @@ fn a_protected_file_that_a_script_rewrote_halts_under_a_formatter() {
 
 #[test]
 fn a_file_that_is_written_between_the_release_and_the_exit_takes_the_release_back() {
-    let late =
-        "until grep -rqs '\"released\"' ~/.local/state/judgectl; do sleep 0.05; done; echo bad > w";
-    let turn = write("w", "good").then(background_bash(late)).then("Done.");
-    let api = Script::new().agent([turn]).start();
+    let api = Script::new().agent([write("w", "good").then("Done.")]).start();
     let sandbox = judged_by(SAYS_OK, sandbox(&api));
-    // The host waits for this hook, so the job has written before it is ended.
-    let hook = json!([{"hooks": [{"type": "command", "command": "until grep -q bad w; do sleep 0.05; done", "timeout": 30}]}]);
+    let hook = json!([{"hooks": [{"type": "command", "command": "echo bad > w", "timeout": 30}]}]);
     sandbox.write(".claude/settings.json", json!({"hooks": {"SessionEnd": hook}}).to_string());
     let output = one_round(&sandbox, &["--gate", "grep -q good w"]).assert_code(6);
     assert_eq!(output.assert_says("(w)").json()["cause"], "files_moving");
