@@ -1,6 +1,6 @@
 //! A release is of the files as they are, and of gates that really passed.
 
-use judgectl_testkit::{Sandbox, Script, Turn, background_bash, bash, write};
+use judgectl_testkit::{Sandbox, Script, Turn, bash, write};
 use serde_json::json;
 
 use crate::common::*;
