@@ -52,10 +52,10 @@ const UNFINISHED_OPENINGS: &[&str] = &[
 
 /// The same, for notices that follow whatever output there was.
 const UNFINISHED_ENDINGS: &[&str] = &[
-    "<error>Command was aborted",
+    "<error>Command was aborted before completion",
     "[Request interrupted by user",
-    "running in background with ID",
-    "was manually backgrounded",
+    "Command running in background with ID",
+    "Command was manually backgrounded",
     "moved to the background",
 ];
 
@@ -141,7 +141,7 @@ pub fn status(output: &str, is_error: bool) -> Status {
         Status::Failed
     } else if opens(UNFINISHED_OPENINGS)
         || has(last_line, UNFINISHED_ENDINGS)
-        || first_line.contains("tokens. Output has been saved")
+        || first_line.contains("exceeds maximum allowed tokens. Output has been saved")
     {
         Status::Unknown
     } else if is_error {
@@ -150,5 +150,19 @@ pub fn status(output: &str, is_error: bool) -> Status {
         Status::Unknown
     } else {
         Status::Ok
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_that_is_no_text_does_not_hide_an_edit() {
+        let edit = Action::Edit { path: ".env".into(), old: String::new(), new: String::new() };
+        for value in ["5", "-5", "0.5", "true", "null", "[5]"] {
+            let input = format!(r#"{{"file_path": ".env", "content": {value}}}"#);
+            assert_eq!(actions("Write", &input), std::slice::from_ref(&edit), "{value}");
+        }
     }
 }
