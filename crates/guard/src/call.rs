@@ -70,20 +70,17 @@ impl<'a> Call<'a> {
         let args: Vec<_> = self.args.iter().skip_while(|arg| among("-H -L -P -E", arg)).collect();
         let first_test = args.iter().position(|arg| arg.starts_with(['-', '(', '!']));
         let (roots, tests) = args.split_at(first_test.unwrap_or(args.len()));
-        let roots = if roots.is_empty() { &["."] } else { roots };
         // In `-name x -prune -o …`, the first branch only steers the search.
         let steers = |branch: &[&str]| branch.len() < tests.len() && branch.ends_with(&["-prune"]);
         let branches = tests.split(|test| among("-o -or ,", test)).filter(|branch| !steers(branch));
         let names: Vec<_> = branches.filter_map(sought).collect();
-        let below = |root| names.iter().map(move |name| format!("{root}/**/{name}"));
-        roots.iter().flat_map(below).collect()
+        globs_below(roots, &names)
     }
 
     /// The same for `fd`, whose pattern is a regular expression unless it is said to be a glob.
     pub fn found_by_fd(&self) -> Vec<String> {
         let operands = self.args.operands("-d -e -E -t --exclude --extension --max-depth --type");
         let (pattern, roots) = operands.split_first().unwrap_or((&"", &[]));
-        let roots = if roots.is_empty() { &["."] } else { roots };
         let extensions = self.args.0.windows(2).filter(|pair| among("-e --extension", &pair[0]));
         let mut names: Vec<_> = extensions.map(|pair| format!("*.{}", pair[1])).collect();
         if names.is_empty() {
@@ -93,9 +90,15 @@ impl<'a> Call<'a> {
                 _ => String::new(),
             });
         }
-        let below = |root| names.iter().map(move |name| format!("{root}/**/{name}"));
-        roots.iter().flat_map(below).collect()
+        globs_below(roots, &names)
     }
+}
+
+/// Each of `names` at any depth under each of `roots`, or under the working folder if there is none.
+fn globs_below(roots: &[&str], names: &[impl AsRef<str>]) -> Vec<String> {
+    let roots = if roots.is_empty() { &["."] } else { roots };
+    let below = |root| names.iter().map(move |name| format!("{root}/**/{}", name.as_ref()));
+    roots.iter().flat_map(below).collect()
 }
 
 /// The name that one branch of a `find` expression asks for: empty for any, and none if the branch
