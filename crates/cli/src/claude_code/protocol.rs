@@ -135,7 +135,7 @@ mod tests {
         let head = "// Generated from crates/cli/src/claude_code/protocol.rs by \
                     `UPDATE_EXPECT=1 cargo test --bin judgectl`.\n";
         let types = declarations.map(|it| format!("\nexport {}\n", it(&Default::default())));
-        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/mod/protocol.ts");
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../../mod/protocol.ts");
         expect_test::expect_file![file].assert_eq(&(head.to_owned() + &types.concat()));
     }
 }

@@ -15,7 +15,7 @@ use crate::support::{Court, assert_holds, files};
 const REPLAYED: &str = "not_met, not_met, met";
 
 fn fixture(name: &str) -> PathBuf {
-    repository().join("tests/cli/fixtures/v1").join(name)
+    repository().join("crates/cli/tests/cli/fixtures/v1").join(name)
 }
 
 /// Puts the run where the first release would have filed it for this workspace.
