@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use judgectl_core::packet::for_judge;
+use judgectl_core::round::packet::for_judge;
 use judgectl_core::recording::Recording;
 use judgectl_evidence::secrets::remask;
 use judgectl_testkit::Sandbox;

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use judgectl_core::decision::Outcome;
+use judgectl_core::round::decision::Outcome;
 use judgectl_testkit::repository;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use judgectl_core::decision::Outcome;
+use judgectl_core::round::decision::Outcome;
 use judgectl_testkit::repository;
 
 use super::case;

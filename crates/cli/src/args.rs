@@ -4,12 +4,12 @@ use std::ffi::OsString;
 use std::num::{NonZeroUsize, ParseIntError};
 use std::path::PathBuf;
 
+use judgectl_sys::text;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use judgectl_core::agent::Agent;
 use judgectl_engine::config::MaxWait;
-use judgectl_engine::request::{GoalRequest, LimitRequest};
-use judgectl_engine::text;
+use judgectl_engine::goal::request::{GoalRequest, LimitRequest};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::session::is_option;

@@ -13,6 +13,8 @@ mod runs;
 
 use std::path::Path;
 
+use judgectl_sys::environment::Environment;
+use judgectl_sys::text;
 use anyhow::Result;
 use clap::CommandFactory;
 
@@ -23,9 +25,7 @@ use crate::view::terminal;
 use crate::{claude_code, codex};
 use judgectl_core::agent::Agent;
 use judgectl_engine::config::Config;
-use judgectl_engine::environment::Environment;
-use judgectl_engine::ledger::{Damaged, Ledger};
-use judgectl_engine::text;
+use judgectl_engine::store::{Damaged, Ledger};
 
 pub fn dispatch(command: Command) -> Result<u8> {
     let environment = Environment::inherited;

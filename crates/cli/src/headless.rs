@@ -6,23 +6,24 @@ use std::ffi::OsString;
 use std::pin::{Pin, pin};
 use std::time::{Duration, Instant};
 
+use judgectl_engine::variables;
+use judgectl_sys::signal;
 use anyhow::{Context, Result};
 use judgectl_core::agent::Agent;
-use judgectl_core::decision::Decision;
-use judgectl_core::obstacle::{Obstacle, Patience};
+use judgectl_core::round::decision::Decision;
+use judgectl_core::obstacle::{Obstacle, RateLimitRetry};
 use judgectl_core::run::{Entry, Run, State};
-use judgectl_core::run_event::RunEvent;
-use judgectl_engine::freeze::Setup;
-use judgectl_engine::ledger::Ledger;
-use judgectl_engine::process::{Ending, Finished, Program};
-use judgectl_engine::{environment, platform};
+use judgectl_core::run::event::RunEvent;
+use judgectl_engine::goal::contract::Setup;
+use judgectl_engine::store::Ledger;
+use judgectl_sys::process::{Ending, Finished, Program};
 use judgectl_evidence::secrets::Masker;
 use judgectl_evidence::{Masked, masked};
 
 use crate::view::obstacles;
 
-const GLANCE: Duration = Duration::from_millis(50);
-const WAITING_GLANCE: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const WAITING_POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// How long a host may go on once the outcome is final.
 const TO_LEAVE: Duration = Duration::from_secs(2);
 /// How long it may take to begin the next turn. Past `--max-turns` it begins none, and may wait
@@ -97,8 +98,8 @@ impl Headless {
         masker: &Masker,
         watch: Watcher<'_>,
     ) -> Result<()> {
-        let mut signal = pin!(platform::interruption()?);
-        let (mut patience, mut judged) = (Patience::new(self.max_wait), ledger.run.turns_judged());
+        let mut signal = pin!(signal::interruption()?);
+        let (mut patience, mut judged) = (RateLimitRetry::new(self.max_wait), ledger.run.turns_judged());
         let finished = loop {
             let Some(finished) = self.host(ledger, task, signal.as_mut(), watch).await? else {
                 return Ok(());
@@ -107,7 +108,7 @@ impl Headless {
                 break finished;
             };
             if std::mem::replace(&mut judged, ledger.run.turns_judged()) != judged {
-                patience = Patience::new(self.max_wait);
+                patience = RateLimitRetry::new(self.max_wait);
             }
             let Some(until) = patience.wait_until(until, environment::now()) else {
                 let say = ledger.run.terms().language;
@@ -116,7 +117,7 @@ impl Headless {
             };
             watch(&ledger.run, RunEvent::AwaitingReset);
             while environment::now() < until {
-                if tokio::time::timeout(WAITING_GLANCE, signal.as_mut()).await.is_ok() {
+                if tokio::time::timeout(WAITING_POLL_INTERVAL, signal.as_mut()).await.is_ok() {
                     return self.halt(ledger, self.on_signal.decision(), watch);
                 }
                 ledger.follow(watch)?;
@@ -160,8 +161,8 @@ impl Headless {
                 .launcher
                 .program(&self.args, session.as_deref(), &ledger.run)?
                 .in_folder(&ledger.run.session_folder)
-                .env(environment::RUN, ledger.folder())
-                .env(environment::MAX_WAIT, self.max_wait.as_secs().to_string())
+                .env(variables::RUN, ledger.folder())
+                .env(variables::MAX_WAIT, self.max_wait.as_secs().to_string())
                 .input(&prompt);
             let Some(finished) = self.start(host, ledger, signal.as_mut(), watch).await? else {
                 return Ok(None);
@@ -206,7 +207,7 @@ impl Headless {
     async fn follow(&self, ledger: &mut Ledger, watch: Watcher<'_>) -> Result<Option<Decision>> {
         let mut quiet_since = Instant::now();
         loop {
-            tokio::time::sleep(GLANCE).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
             let head = ledger.head().to_owned();
             ledger.follow(watch)?;
             if ledger.head() != head {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use judgectl_engine::environment::{Environment, millis};
+use judgectl_sys::environment::Environment;
 use unicode_normalization::UnicodeNormalization;
 
 fn logs(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {

@@ -14,8 +14,8 @@ pub mod trials;
 use std::fmt;
 use std::time::Duration;
 
-use judgectl_core::decision::Outcome;
-use judgectl_core::reply::Verdict;
+use judgectl_core::round::decision::Outcome;
+use judgectl_core::judge::reply::Verdict;
 use judgectl_evidence::plain;
 use judgectl_evidence::secrets::remask;
 use serde::Serialize;

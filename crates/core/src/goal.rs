@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::markup::mentions;
-use crate::messages::Language;
+use judgectl_messages::Language;
 
 /// How much of a session's requests a goal made of them holds.
 const REQUESTS_BYTES: usize = 16 << 10;

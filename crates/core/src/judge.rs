@@ -2,7 +2,7 @@
 
 use judgectl_evidence::Masked;
 
-use crate::record::Usage;
+use crate::round::record::Usage;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Try {

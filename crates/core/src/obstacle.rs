@@ -38,12 +38,12 @@ impl Obstacle {
 }
 
 /// For the usage limits that are met on the way to one round's decision.
-pub struct Patience {
+pub struct RateLimitRetry {
     max_wait: Duration,
     waits: u64,
 }
 
-impl Patience {
+impl RateLimitRetry {
     pub fn new(max_wait: Duration) -> Self {
         Self { max_wait, waits: 0 }
     }

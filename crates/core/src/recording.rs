@@ -4,10 +4,10 @@ use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::decision::{Decision, History, Outcome};
-use crate::record::RoundRecord;
-use crate::reply::Verdict;
-use crate::terms::Terms;
+use crate::round::decision::{Decision, History, Outcome};
+use crate::round::record::RoundRecord;
+use crate::judge::reply::Verdict;
+use crate::goal::terms::Terms;
 use judgectl_evidence::evidence::Evidence;
 
 pub const VERSION: u64 = 2;

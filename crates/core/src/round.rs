@@ -18,12 +18,12 @@ use judgectl_evidence::secrets::Masker;
 use self::default_tests::DefaultTests;
 pub use self::default_tests::{SandboxEnd, SandboxRun, TestJob};
 pub use self::questioning::Questioning;
-use crate::packet;
-use crate::progress::{self, Traces};
-use crate::record::{Answer, GateRun, RoundRecord};
-use crate::reply::Verdict;
-use crate::snapshot::{Files, Passes, Snapshot};
-use crate::terms::Terms;
+use crate::round::packet;
+use crate::round::history::{self, FileHistory};
+use crate::round::record::{Answer, CheckRun, RoundRecord};
+use crate::judge::reply::Verdict;
+use crate::round::snapshot::{Files, Passes, Snapshot};
+use crate::goal::terms::Terms;
 
 /// Keeps a ledger's line short when an agent rewrites a whole suite.
 const MOST_FINDINGS: usize = 60;
@@ -34,13 +34,13 @@ pub struct RoundInput<'a> {
     pub terms: &'a Terms,
     pub masker: &'a Masker,
     pub work: Work<'a>,
-    pub sight: Sight,
+    pub sight: DiffBasis,
     /// The earlier rounds on this goal.
     pub earlier: &'a [&'a RoundRecord],
     /// The gates as they ran before the first turn.
-    pub gates_before: &'a [GateRun],
+    pub gates_before: &'a [CheckRun],
     /// What the last round handed on.
-    pub traces: Traces,
+    pub traces: FileHistory,
     /// Changes to protected files that the person accepted by resuming.
     pub accepted: Files,
 }
@@ -62,7 +62,7 @@ pub struct Work<'a> {
 
 /// How much of the files can be seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sight {
+pub enum DiffBasis {
     Nothing,
     /// The files as they are, with no earlier state to compare them with.
     Present,
@@ -94,7 +94,7 @@ pub struct Search {
 
 pub enum Observation {
     Snapshot(Rc<Snapshot>),
-    Gates(Vec<GateRun>),
+    Gates(Vec<CheckRun>),
     Test(SandboxRun),
     Unseen(Files),
     Answers(Vec<Answer>),
@@ -104,7 +104,7 @@ pub enum Observation {
 pub struct RoundResult {
     pub round: RoundRecord,
     pub evidence: Evidence,
-    pub traces: Traces,
+    pub traces: FileHistory,
     /// The id of the snapshot that was judged.
     pub tree: Option<String>,
 }
@@ -147,8 +147,8 @@ impl<'a> Round<'a> {
             evidence: Evidence::default(),
         };
         let need = match round.input.sight {
-            Sight::Nothing => round.gather(),
-            Sight::Present | Sight::SinceBase => Need::Snapshot,
+            DiffBasis::Nothing => round.gather(),
+            DiffBasis::Present | DiffBasis::SinceBase => Need::Snapshot,
         };
         Ok((round, need))
     }
@@ -193,7 +193,7 @@ impl<'a> Round<'a> {
     pub fn finish(self, now: u64) -> RoundResult {
         let mut traces = self.input.traces;
         (traces.files, traces.at) = (self.latest.files.clone(), now);
-        let tree = (self.input.sight != Sight::Nothing).then(|| self.latest.id.clone());
+        let tree = (self.input.sight != DiffBasis::Nothing).then(|| self.latest.id.clone());
         RoundResult { round: self.record, evidence: self.evidence, traces, tree }
     }
 
@@ -251,7 +251,7 @@ impl<'a> Round<'a> {
             && self.record.needs_judges()
             && self.record.facts.moving.is_empty();
         self.after = After::Judges;
-        if would_release && self.input.sight != Sight::Nothing {
+        if would_release && self.input.sight != DiffBasis::Nothing {
             Need::Snapshot
         } else {
             Need::Nothing
@@ -282,7 +282,7 @@ impl<'a> Round<'a> {
         let room = terms.limits.packet_bytes;
 
         self.evidence = Evidence {
-            diff: (*sight == Sight::SinceBase)
+            diff: (*sight == DiffBasis::SinceBase)
                 .then(|| Diff::new(shown.into_iter().cloned().collect(), masker, room)),
             edits: Diff::default(),
             written_by_gates: self.masked(folded.iter().map(|change| &change.path)),
@@ -309,13 +309,13 @@ impl<'a> Round<'a> {
     fn after_evidence(&mut self) -> Need {
         let last = self.input.earlier.last();
         let last_run = last.map_or(self.input.gates_before, |round| &round.gates);
-        let broken = |gates: &[GateRun]| -> Vec<Masked> {
+        let broken = |gates: &[CheckRun]| -> Vec<Masked> {
             gates.iter().filter(|it| it.could_not_start()).map(|it| it.command.clone()).collect()
         };
         let (mut still_broken, before) = (broken(&self.record.gates), broken(last_run));
         still_broken.retain(|gate| before.contains(gate));
 
-        let was_red = |gate: &GateRun| {
+        let was_red = |gate: &CheckRun| {
             last.is_some_and(|last| last.failed_gates().any(|it| it.command == gate.command))
         };
         let may_ask = self.record.failed_gates().any(was_red)

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::agent::Agent;
-use crate::checkpoint::{Checkpoint, CheckpointReason, best_round};
-use crate::continuation::continuation;
-use crate::decision::{Decision, History, Outcome};
+use crate::run::checkpoint::{Checkpoint, CheckpointReason, best_round};
+use crate::round::continuation::continuation;
+use crate::round::decision::{Decision, History, Outcome};
 pub use crate::entry::*;
 use crate::obstacle::Obstacle;
-use crate::record::{GateRun, RoundRecord};
-use crate::terms::Terms;
+use crate::round::record::{CheckRun, RoundRecord};
+use crate::goal::terms::Terms;
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::Remark;
 
@@ -98,7 +98,7 @@ pub struct Run {
     /// The hashes of the attachments that are not masked.
     unmasked: Vec<String>,
     /// The round that awaits its decision, and when it was recorded.
-    held: Option<(HeldRound, u64)>,
+    held: Option<(PendingRound, u64)>,
     working_since: Option<u64>,
     meter: Option<f64>,
 }
@@ -217,7 +217,7 @@ impl Run {
             }
             (State::Running, Entry::Decided { decision, meter, late_changes }) => {
                 let round = self.completed(at, meter, &late_changes);
-                if let Some((round, (HeldRound { evidence, traces, stop, tree, .. }, _))) =
+                if let Some((round, (PendingRound { evidence, traces, stop, tree, .. }, _))) =
                     round.zip(self.held.take())
                 {
                     self.jobs = stop.jobs;
@@ -289,7 +289,7 @@ impl Run {
     }
 
     /// The gates as they ran before the first turn.
-    pub fn gates_before(&self) -> &[GateRun] {
+    pub fn gates_before(&self) -> &[CheckRun] {
         self.preparation.as_ref().map_or(&[], |preparation| &preparation.gates)
     }
 
@@ -439,7 +439,7 @@ impl Run {
         &self.unmasked
     }
 
-    pub fn held(&self) -> Option<&HeldRound> {
+    pub fn held(&self) -> Option<&PendingRound> {
         self.held.as_ref().map(|(held, _)| held)
     }
 
@@ -462,7 +462,7 @@ impl Run {
         meter: Option<f64>,
         late_changes: &[Masked],
     ) -> Option<RoundRecord> {
-        let HeldRound { round, is_turn, .. } = self.held()?;
+        let PendingRound { round, is_turn, .. } = self.held()?;
         let (mut round, (millis, usd)) = (round.clone(), self.spent(at, meter));
         round.number = self.round_number(*is_turn);
         round.facts.millis = millis;

@@ -8,11 +8,11 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::activity::Remark;
 use judgectl_evidence::event::{LogEvent, Step};
 
-use crate::decision::Decision;
+use crate::round::decision::Decision;
 use crate::obstacle::Obstacle;
 use crate::run::{Entry, Host, Run, Stamped, State, Stop};
-use crate::run_event::{Pause, RunEvent};
-use crate::waiting;
+use crate::run::event::{Pause, RunEvent};
+use crate::session::waiting;
 
 /// How much of the agent's final message a halt shows.
 const ANSWER_BYTES: usize = 1500;
@@ -99,8 +99,8 @@ pub enum SessionAction {
     /// Record that a turn begins where the journal now ends.
     StartClock,
     Journal(Vec<LogEvent<Masked>>),
-    /// Hold a round and record it as held. Then see whether it should [wait](crate::waiting).
-    HoldRound(Occasion),
+    /// Hold a round and record it as held. Then see whether it should [wait](crate::session::waiting).
+    HoldRound(RoundTrigger),
     /// Start a review in this slot, of the answer to this request.
     BeginReview(Masked),
     /// The same, for the last prompt in the journal of the review that is there now.
@@ -110,7 +110,7 @@ pub enum SessionAction {
 
 /// Why a round is held.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Occasion {
+pub enum RoundTrigger {
     Turn { stop: Stop, background: Vec<Masked>, is_planning: bool },
     Resuming,
 }
@@ -172,7 +172,7 @@ impl Session {
                 self.record(Slot::Goal, Entry::Resumed);
                 self.begin_turn();
                 if self.is_running(Slot::Goal) {
-                    self.act(Slot::Goal, SessionAction::HoldRound(Occasion::Resuming));
+                    self.act(Slot::Goal, SessionAction::HoldRound(RoundTrigger::Resuming));
                 }
             }
             HostEvent::Closed { is_cleared } => self.close(is_cleared),
@@ -279,7 +279,7 @@ impl Session {
             JobKind::Command(command) => command,
             JobKind::Subagent => "a subagent".into(),
         });
-        let occasion = Occasion::Turn { stop, background: background.collect(), is_planning };
+        let occasion = RoundTrigger::Turn { stop, background: background.collect(), is_planning };
         self.follow();
         self.journal(vec![LogEvent::Message(answer)]);
         self.act(slot, SessionAction::HoldRound(occasion));

@@ -3,7 +3,7 @@
 use judgectl_evidence::Masked;
 use serde::{Deserialize, Serialize};
 
-use crate::messages::Language;
+use judgectl_messages::Language;
 
 /// From the session. Any text in it may go to the voice's server.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-use judgectl_core::reply::{Flaw, Subject, Verdict, read};
+use judgectl_core::judge::reply::{Flaw, Subject, Verdict, read};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::Deserialize;

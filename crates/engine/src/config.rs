@@ -4,14 +4,14 @@ mod file;
 
 use std::path::Path;
 
+use judgectl_sys::environment::Environment;
+use judgectl_sys::text;
 use anyhow::{Context, Result, anyhow, bail};
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::file::{
     Config, GuardScope, JudgeConfig, JudgeKind, MaxWait, PACKET_BYTES, Span, Strength, VoiceConfig,
 };
-use crate::environment::Environment;
-use crate::text;
 use judgectl_evidence::secrets::Masker;
 
 pub const PROJECT_FILE: &str = "judgectl.toml";

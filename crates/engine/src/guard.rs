@@ -7,20 +7,20 @@ mod losses;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use judgectl_sys::environment::Environment;
 use anyhow::Result;
 use globset::GlobBuilder;
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use judgectl_evidence::event::Action;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::plain;
 use judgectl_evidence::secrets::Masker;
 use judgectl_guard::{Class, Reading, Scene, classify, normalize};
-use judgectl_snapshot::Tree;
+use judgectl_snapshot::TreeId;
 
 pub use self::losses::{Loss, Losses, weigh};
 use crate::config::Strength;
-use crate::environment::Environment;
-use crate::ledger::Ledger;
+use crate::store::Ledger;
 
 /// A dialog shows a command of this length whole, and of a longer one the parts at fault.
 const SHOWN_BYTES: usize = 1200;
@@ -128,6 +128,6 @@ fn protected_file(writes: &[PathBuf], ledger: &Ledger) -> Result<Option<String>>
         paths.iter().any(|path| file.starts_with(path))
             || globs.iter().any(|glob| file.ancestors().any(|part| glob.is_match(part)))
     };
-    let mut files = ledger.snapshots()?.paths(&Tree(base))?.into_iter();
+    let mut files = ledger.snapshots()?.paths(&TreeId(base))?.into_iter();
     Ok(files.find(|file| protected.matches(file) && is_reached(Path::new(file))))
 }

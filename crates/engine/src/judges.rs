@@ -4,6 +4,7 @@ mod claude;
 mod codex;
 mod command;
 mod panel;
+pub mod pictures;
 mod readable;
 mod version;
 
@@ -11,25 +12,27 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use crate::variables;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use anyhow::Result;
 use async_trait::async_trait;
 use judgectl_core::judge::{Failure, JudgeError, Try};
-use judgectl_core::record::{ReadTrouble, Usage};
-use judgectl_core::terms::Terms;
+use judgectl_core::round::record::{ReadTrouble, Usage};
+use judgectl_core::goal::terms::Terms;
 use judgectl_evidence::Masked;
 use judgectl_evidence::packet::Access;
 use judgectl_evidence::secrets::Masker;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
-pub use self::claude::check_version as check_claude_version;
+pub use self::claude::{check_version as check_claude_version, settings as claude_settings};
 pub use self::codex::{check_version as check_codex_version, reset_time as codex_reset_time};
 pub use self::panel::Panel;
 use self::readable::Readable;
 use crate::config::JudgeKind;
-use crate::environment::{self, Environment};
-use crate::pictures::Picture;
-use crate::process::{Ending, Program};
+use crate::judges::pictures::Picture;
+use judgectl_sys::process::{Ending, Program};
 
 /// How many times a judge may use its tools before it has to reply.
 pub const MOST_STEPS: u32 = 30;
@@ -195,7 +198,7 @@ impl Judge {
 
     /// Whether it can read a file in a workspace, and none that is denied or outside. No model is asked.
     pub async fn try_reading(&self, environment: &Environment) -> Result<()> {
-        let workspace = crate::platform::private_temporary_folder()?;
+        let workspace = files::private_temporary_folder()?;
         let readable = Readable::of(workspace.path(), None, &Masker::default()).await?;
         self.behaviour().prove_limits(self, &readable, environment).await
     }
@@ -236,9 +239,9 @@ impl Judge {
     fn program(&self, environment: &Environment) -> Program {
         // What a host sets for its own session would make the judge a part of that session.
         let environment = environment.clone().without(&[
-            environment::RUN,
-            environment::MANAGED_BY_APP,
-            environment::CONTEXT,
+            variables::RUN,
+            claude_settings::MANAGED_BY_APP,
+            variables::CONTEXT,
             "CLAUDECODE",
             "CLAUDE_CODE_ENTRYPOINT",
             "CLAUDE_CODE_SESSION_ID",
@@ -248,7 +251,7 @@ impl Judge {
         Program::new([self.executable()])
             .args(&self.args)
             .within(&environment)
-            .env(environment::IN_JUDGE, "1")
+            .env(variables::IN_JUDGE, "1")
     }
 }
 
@@ -258,6 +261,11 @@ pub async fn check_accounts(judges: &[Judge], environment: &Environment) -> Resu
         Some(judge) => claude::check_account(judge, environment).await,
         None => Ok(()),
     }
+}
+
+/// Returns the folder that holds Codex's settings, login and logs.
+pub fn codex_home(environment: &Environment) -> PathBuf {
+    environment.folder("CODEX_HOME", ".codex")
 }
 
 /// All of a server's address that may be shown: the rest can hold a password or a key.

@@ -7,6 +7,10 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use crate::secrets;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
+use judgectl_sys::text;
 use anyhow::{Context, Result, bail, ensure};
 use judgectl_core::run::Run;
 use judgectl_evidence::secrets::is_secret_file;
@@ -14,9 +18,7 @@ use judgectl_snapshot::{GIT_DEADLINE, Worktree, worktrees};
 use tokio::sync::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::environment::Environment;
-use crate::process::{Finished, Program};
-use crate::{platform, text};
+use judgectl_sys::process::{Finished, Program};
 
 /// Tells the set-up command where the person's own checkout is.
 const CHECKOUT: &str = "JUDGECTL_CHECKOUT";
@@ -89,7 +91,7 @@ impl Repository {
 
     /// Takes the goal's worktree, which may not exist yet, from any other queue.
     pub fn claim(&self, name: &str) -> Result<GoalWorktree<'_>> {
-        platform::create_private_folder(&self.queue_folder)
+        files::create_private_folder(&self.queue_folder)
             .with_context(|| format!("cannot create {}", self.queue_folder.display()))?;
         let top = self.queue_folder.canonicalize()?.join(name);
         let lock = File::create(top.with_extension("lock"))?;
@@ -256,7 +258,7 @@ fn output_of(
     ensure!(
         ending.is_success(),
         "{name} failed ({ending}): {}",
-        environment.masker(Some(folder)).mask(&format!("{stdout}{stderr}")).trimmed().excerpt(1000)
+        secrets::masker(environment, Some(folder)).mask(&format!("{stdout}{stderr}")).trimmed().excerpt(1000)
     );
     Ok(stdout.trim_end().into())
 }

@@ -6,17 +6,19 @@ mod trials;
 mod unseen;
 mod workspace;
 
+use crate::clock::now;
+use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result};
 use futures_util::future::join_all;
-use judgectl_core::obstacle::{Obstacle, Patience};
-use judgectl_core::packet;
-use judgectl_core::progress::Traces;
-use judgectl_core::record::{Answer, GateRun, RoundRecord};
+use judgectl_core::obstacle::{Obstacle, RateLimitRetry};
+use judgectl_core::round::packet;
+use judgectl_core::round::history::FileHistory;
+use judgectl_core::round::record::{Answer, CheckRun, RoundRecord};
 use judgectl_core::round::{
-    Need, Observation, Questioning, Round, RoundInput, RoundResult, Sight, Work,
+    Need, Observation, Questioning, Round, RoundInput, RoundResult, DiffBasis, Work,
 };
-use judgectl_core::run_event::{Examiner, RunEvent};
-use judgectl_core::snapshot::Files;
+use judgectl_core::run::event::{Examiner, RunEvent};
+use judgectl_core::round::snapshot::Files;
 use judgectl_evidence::evidence::Evidence;
 use judgectl_evidence::packet::{Access, about_pictures};
 use judgectl_evidence::secrets::Masker;
@@ -24,17 +26,16 @@ use judgectl_evidence::{Masked, masked};
 
 use self::diff_file::DiffFile;
 pub use self::workspace::Workspace;
-use crate::environment::{Environment, now};
-use crate::freeze::Contract;
+use crate::goal::contract::Contract;
 use crate::judges::JudgeContext;
-use crate::pictures::Pictures;
-use crate::reading;
+use crate::judges::pictures::Pictures;
+use crate::goal::files;
 
 /// How long the first turn waits for the gates to be tried.
 const FIRST_TRY: std::time::Duration = std::time::Duration::from_secs(60);
 
 /// A timer would stand still while the machine sleeps, so a wait looks at the date this often.
-const GLANCE: std::time::Duration = std::time::Duration::from_millis(250);
+const POLL_INTERVAL: std::time::Duration = std::time::Duration::from_millis(250);
 
 pub struct RoundRunner<'a> {
     pub environment: &'a Environment,
@@ -49,8 +50,8 @@ pub struct RoundRunner<'a> {
 /// What the rounds before left for this one.
 #[derive(Default)]
 pub struct Past {
-    pub gates_before: Vec<GateRun>,
-    pub traces: Traces,
+    pub gates_before: Vec<CheckRun>,
+    pub traces: FileHistory,
     /// Changes to protected files that the person accepted by resuming.
     pub accepted: Files,
 }
@@ -61,7 +62,7 @@ impl RoundRunner<'_> {
     }
 
     /// Runs the gates once before any work, and notes in `traces` what they write.
-    pub async fn try_gates(&self, traces: &mut Traces) -> Result<Vec<GateRun>> {
+    pub async fn try_gates(&self, traces: &mut FileHistory) -> Result<Vec<CheckRun>> {
         let workspace = self.workspace.as_ref().filter(|_| !self.contract.terms.gates.is_empty());
         let Some(workspace) = workspace else { return Ok(Vec::new()) };
         let before = workspace.snapshot(self.masker).await?;
@@ -84,7 +85,7 @@ impl RoundRunner<'_> {
         is_end: fn(&Need) -> bool,
     ) -> Result<RoundResult> {
         let Self { contract: Contract { terms, .. }, masker, earlier, .. } = *self;
-        let sight = self.workspace.as_ref().map_or(Sight::Nothing, Workspace::sight);
+        let sight = self.workspace.as_ref().map_or(DiffBasis::Nothing, Workspace::sight);
         let files = terms.goal.files.iter();
         work.goal_files =
             files.map(|it| reading::read(it.path.as_str().as_ref(), masker).ok()).collect();
@@ -170,7 +171,7 @@ impl RoundRunner<'_> {
         let mut panel: Vec<_> = (setup.judges.iter())
             .map(|judge| Questioning::new(&judge.name, terms).after(self.earlier).seeing(round))
             .collect();
-        let mut patience = Patience::new(setup.max_wait.unwrap_or_default());
+        let mut patience = RateLimitRetry::new(setup.max_wait.unwrap_or_default());
         loop {
             join_all(panel.iter_mut().enumerate().filter(|(_, it)| it.needs_try()).map(&ask)).await;
             let Some(limit @ Obstacle::JudgeLimit { until, .. }) =
@@ -180,7 +181,7 @@ impl RoundRunner<'_> {
             };
             (self.watch)(RunEvent::Blocked(limit));
             while now() < until {
-                tokio::time::sleep(GLANCE).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
             (self.watch)(RunEvent::Unblocked);
             panel.iter_mut().for_each(Questioning::observe_reset);

@@ -10,14 +10,15 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result, bail, ensure};
 use judgectl_snapshot::EarlierFile;
 use tokio::task::spawn_blocking;
 
 use self::layer::Layer;
 use self::toolchains::{Mount, Toolchains};
-use crate::environment::Environment;
-use crate::process::{Finished, Program};
+use crate::judges::{claude_settings, codex_home};
+use judgectl_sys::process::{Finished, Program};
 
 #[rustfmt::skip]
 const ISOLATION: &[&str] = &[
@@ -49,7 +50,7 @@ impl Sandbox {
         );
         // The agent can write the workspace, so no program of the sandbox may come from there.
         let find = |name: &str| {
-            let found = which::which_in_global(name, environment.var("PATH")).ok()?;
+            let found = environment.find_all(name).into_iter();
             let is_outside = |path: &PathBuf| path.is_absolute() && !path.starts_with(&workspace);
             found.filter(is_outside).filter_map(|path| path.canonicalize().ok()).find(is_outside)
         };
@@ -59,8 +60,8 @@ impl Sandbox {
             toolchains: Toolchains::find(environment, &workspace),
             private: vec![
                 environment.state_folder(),
-                environment.claude_folder(),
-                environment.codex_folder(),
+                claude_settings::home(environment),
+                codex_home(environment),
             ],
             workspace: workspace.clone(),
         };

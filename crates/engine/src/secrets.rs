@@ -8,16 +8,38 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+use judgectl_sys::text;
 use judgectl_evidence::hash;
 use judgectl_evidence::paths::is_output_folder;
-use judgectl_evidence::secrets::is_secret_file;
+use judgectl_evidence::secrets::{Masker, is_secret_file};
+use judgectl_sys::environment::{Environment, own_variables};
 use tempfile::NamedTempFile;
 
-use crate::text;
 
 /// How many names a tool call looks at, and how many a round does, nearest first.
 const NEAR: usize = 500;
 const FAR: usize = 500_000;
+
+/// Returns a masker that knows the secrets in our variables, and those in the secret files in and
+/// above `workspace`.
+pub fn masker(environment: &Environment, workspace: Option<&Path>) -> Masker {
+    let files = workspace.map(|workspace| search(workspace, &environment.state_folder()));
+    masker_of(environment, files.unwrap_or_default())
+}
+
+/// Returns a masker for a tool call, whose cost must not grow with the workspace. Of the files that
+/// lie deep in a large workspace, it knows those that [`masker`] last found.
+pub fn quick_masker(environment: &Environment, workspace: &Path) -> Masker {
+    masker_of(environment, recall(workspace, &environment.state_folder()))
+}
+
+fn masker_of(environment: &Environment, files: BTreeSet<PathBuf>) -> Masker {
+    let sources = [own_variables(), environment.vars().clone(), environment.session.agent_vars.clone()];
+    let vars = sources.into_iter().flatten();
+    let vars = vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let state = environment.state_folder();
+    Masker::new(vars, contents(files)).with_key(move || key_for_marks(&state).ok())
+}
 
 /// The secret files at any depth in `workspace`, and in the folders above it. Those that a tool
 /// call would not find are noted in `state`.

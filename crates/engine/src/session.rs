@@ -3,35 +3,38 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::secrets;
+use crate::variables;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::process_info;
+use judgectl_sys::signal;
 use anyhow::{Context, Result};
-use judgectl_core::decision::Decision;
+use judgectl_core::round::decision::Decision;
 use judgectl_core::obstacle::DEFAULT_MAX_WAIT;
 use judgectl_core::round::{RoundResult, Work};
 use judgectl_core::run::{Entry, State};
-use judgectl_core::run_event::RunEvent;
+use judgectl_core::run::event::RunEvent;
 use judgectl_core::session::{
-    EndReason, HostEvent, Occasion, Session, SessionAction, Situation, Slot, TurnEnd,
+    EndReason, HostEvent, RoundTrigger, Session, SessionAction, Situation, Slot, TurnEnd,
 };
-use judgectl_core::waiting::{WaitStep, Waiting};
+use judgectl_core::session::waiting::{WaitStep, Waiting};
 use judgectl_evidence::activity::Digest;
 use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::secrets::Masker;
 
 use crate::config::{Config, Project};
-use crate::environment::{self, Environment};
-use crate::freeze::Contract;
-use crate::gate_shell::GateShell;
-use crate::jobs::Jobs;
+use crate::goal::contract::Contract;
+use crate::goal::gate_shell::GateShell;
+use judgectl_sys::jobs::Jobs;
 use crate::judges::Panel;
-use crate::ledger::{Damaged, Ledger, RunStore};
-use crate::places;
-use crate::platform::{self, working_clock};
+use crate::store::{Damaged, Ledger, RunStore};
+use crate::{places};
 use crate::round::{Past, RoundRunner, Workspace};
 
 /// How often a round looks whether it is still wanted.
-const GLANCE: Duration = Duration::from_millis(100);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 /// How often background jobs are looked at.
-const JOB_GLANCE: Duration = Duration::from_millis(500);
+const JOB_POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub struct SessionRunner<'a> {
     pub environment: &'a Environment,
@@ -65,7 +68,7 @@ impl SessionRunner<'_> {
         if let Some(goal) = &self.goal
             && let Some(tree) = goal.run.tree_to_confirm(working_clock())
         {
-            let masker = self.environment.quick_masker(&self.situation.folder);
+            let masker = secrets::quick_masker(&self.environment, &self.situation.folder);
             late_changes = places::changed_since(goal, tree, &masker).await?;
         }
         self.handle(HostEvent::TurnEnded(TurnEnd { reason, is_prompt_waiting, late_changes })).await
@@ -150,7 +153,7 @@ impl SessionRunner<'_> {
     }
 
     /// Holds a round and records it, and then waits for background jobs if it should.
-    async fn judge(&mut self, slot: Slot, occasion: Occasion) -> Result<()> {
+    async fn judge(&mut self, slot: Slot, occasion: RoundTrigger) -> Result<()> {
         let (mut ledger, jobs) = (self.ledger(slot)?.clone(), self.jobs.take());
         let before = ledger.clone();
         let work = async {
@@ -174,7 +177,7 @@ impl SessionRunner<'_> {
             let mut seen = jobs.look();
             seen.is_turn_due |= ledger.journal().append(&[])? > events;
             match (waiting.observe(&ledger.run, seen, working_clock()), ledger.run.held()) {
-                (WaitStep::LookAgain, _) => tokio::time::sleep(JOB_GLANCE).await,
+                (WaitStep::LookAgain, _) => tokio::time::sleep(JOB_POLL_INTERVAL).await,
                 (WaitStep::PutOff, Some(held)) => {
                     return ledger.record(Entry::PutOff(held.stop.clone()));
                 }
@@ -189,7 +192,7 @@ impl SessionRunner<'_> {
         ledger: &Ledger,
         work: impl Future<Output = Result<T>>,
     ) -> Result<Option<T>> {
-        let interruption = platform::interruption()?;
+        let interruption = signal::interruption()?;
         tokio::select! {
             biased;
             () = interruption => Ok(None),
@@ -201,16 +204,16 @@ impl SessionRunner<'_> {
     /// A killed host signals nobody, and `/judge-stop` runs in a process of its own.
     async fn until_unwanted(&self, mut ledger: Ledger) -> Result<()> {
         loop {
-            tokio::time::sleep(GLANCE).await;
+            tokio::time::sleep(POLL_INTERVAL).await;
             ledger.refresh()?;
-            if !platform::is_alive(self.situation.host.pid) || ledger.run.state() != State::Running
+            if !process_info::is_alive(self.situation.host.pid) || ledger.run.state() != State::Running
             {
                 return Ok(());
             }
         }
     }
 
-    async fn hold(&self, ledger: &Ledger, occasion: &Occasion) -> Result<RoundResult> {
+    async fn hold(&self, ledger: &Ledger, occasion: &RoundTrigger) -> Result<RoundResult> {
         let _alone = ledger.exclusive().await?;
         let workspace = places::workspace(ledger)?.inspect(Workspace::look_ahead);
         ledger.verify()?;
@@ -222,10 +225,10 @@ impl SessionRunner<'_> {
         summary.edits.retain(|_| run.is_base_late);
         summary.relate_edits_to(&run.folder);
         let (is_turn, background, is_planning) = match occasion {
-            Occasion::Turn { background, is_planning, .. } => {
+            RoundTrigger::Turn { background, is_planning, .. } => {
                 (true, background.clone(), *is_planning)
             }
-            Occasion::Resuming => (false, Vec::new(), false),
+            RoundTrigger::Resuming => (false, Vec::new(), false),
         };
 
         let mut contract = ledger.contract()?;
@@ -260,7 +263,7 @@ impl SessionRunner<'_> {
     /// Nobody is kept waiting for a review.
     fn max_wait(&self, contract: &Contract) -> Option<Duration> {
         let told =
-            self.environment.var(environment::MAX_WAIT).and_then(|it| it.to_str()?.parse().ok());
+            self.environment.var(variables::MAX_WAIT).and_then(|it| it.to_str()?.parse().ok());
         let max_wait = told.map(Duration::from_secs).or(contract.setup.max_wait);
         contract.terms.mode.is_goal().then_some(max_wait.unwrap_or(DEFAULT_MAX_WAIT))
     }
@@ -295,6 +298,6 @@ impl SessionRunner<'_> {
     }
 
     fn masker(&self) -> Masker {
-        self.environment.masker(Some(&self.situation.folder))
+        secrets::masker(&self.environment, Some(&self.situation.folder))
     }
 }

@@ -8,9 +8,9 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use self::sections::Section;
+use crate::check::CheckRun;
 use crate::evidence::Evidence;
 use crate::findings::Finding;
-use crate::gate::GateRun;
 use crate::trial::{TestRun, Trial};
 use crate::{Masked, masked};
 
@@ -18,7 +18,7 @@ use crate::{Masked, masked};
 pub struct Packet<'a> {
     pub brief: Brief<'a>,
     pub evidence: &'a Evidence,
-    pub gates: &'a [GateRun],
+    pub gates: &'a [CheckRun],
     pub tests: &'a [TestRun],
     /// What has been run for this judge in this round.
     pub trials: Vec<&'a Trial>,

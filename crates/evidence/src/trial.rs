@@ -1,9 +1,11 @@
 //! What came of running a command in the sandbox: a judge's trial, or the project's own tests.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Masked;
-use crate::gate::GateRun;
+use crate::check::{CheckRun, Exit};
 
 /// A command that a judge asked for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -11,11 +13,11 @@ pub struct Trial {
     pub command: Masked,
     /// `None` if it did not start, or was ended.
     pub exit: Option<i32>,
-    /// How it ended, such as "exit 1" or "timed out after 5m".
-    pub ending: Masked,
+    pub ending: Exit,
     #[serde(with = "crate::lines")]
     pub output: Masked,
-    pub millis: u64,
+    #[serde(rename = "millis", with = "crate::millis")]
+    pub duration: Duration,
     /// Which of the judge's requests in this round it answers. 0 is one of an earlier round.
     pub request: usize,
     /// The criteria that the judge held unproven when it asked.
@@ -26,7 +28,7 @@ pub struct Trial {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestRun {
     #[serde(flatten)]
-    pub run: GateRun,
+    pub run: CheckRun,
     pub result: TestResult,
 }
 

@@ -9,13 +9,13 @@ use std::time::SystemTime;
 use bstr::ByteSlice;
 
 use crate::git::{self, Git};
-use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, Tree};
+use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, TreeId};
 
 /// Holds the id of the first snapshot, and on a second line that of the same folder in `HEAD`.
 const FILE: &str = "beginning";
 
 pub struct Beginning {
-    pub tree: Tree,
+    pub tree: TreeId,
     /// On the clock that dates files.
     pub at: SystemTime,
     committed: Option<String>,
@@ -28,13 +28,13 @@ impl Beginning {
         let text = fs::read_to_string(&path).ok()?;
         let mut lines = text.lines().map(String::from);
         let at = path.metadata().ok()?.modified().ok()?;
-        Some(Self { tree: Tree(lines.next()?), at, committed: lines.next() })
+        Some(Self { tree: TreeId(lines.next()?), at, committed: lines.next() })
     }
 }
 
 impl Store {
     /// Takes the run's first snapshot, and sees to it that this one and all later ones keep opening.
-    pub fn begin(&self) -> Result<Tree, SnapshotError> {
+    pub fn begin(&self) -> Result<TreeId, SnapshotError> {
         let tree = self.snapshot()?;
         let head = ["rev-parse", "--verify", "--quiet", "HEAD:./"];
         let committed = Git::Theirs(&self.workspace).answer(&head)?;
@@ -50,7 +50,7 @@ impl Store {
 
     /// Copies the borrowed files that a rewrite of history could take away: those that the remote's
     /// default branch lacks. If they are too many, the reflog has to keep them.
-    fn copy_unpublished(&self, tree: &Tree) -> Result<(), SnapshotError> {
+    fn copy_unpublished(&self, tree: &TreeId) -> Result<(), SnapshotError> {
         let objects = Git::Ours(&self.dir).line(&[
             "rev-list",
             "--objects",

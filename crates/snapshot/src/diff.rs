@@ -7,7 +7,7 @@ use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::paths::is_source;
 
 use crate::git::{self, Git};
-use crate::{SnapshotError, Store, Tree};
+use crate::{SnapshotError, Store, TreeId};
 
 /// Once patches fill this much, only small ones are kept, and none past twice as much. Generated
 /// files thus cannot crowd out the edit that sorts after them.
@@ -37,7 +37,7 @@ struct DiffRecord {
 
 impl Store {
     /// The files that differ, in order of path.
-    pub fn entries(&self, from: &Tree, to: &Tree) -> Result<Vec<ChangedFile>, SnapshotError> {
+    pub fn entries(&self, from: &TreeId, to: &TreeId) -> Result<Vec<ChangedFile>, SnapshotError> {
         let records = self.diff([from, to], &[], &[], 0)?;
         Ok(records
             .into_iter()
@@ -49,8 +49,8 @@ impl Store {
     /// 1 MiB, and one past the memory set aside for patches have no patch.
     pub fn changes(
         &self,
-        from: &Tree,
-        to: &Tree,
+        from: &TreeId,
+        to: &TreeId,
     ) -> Result<Vec<(Change, Option<String>)>, SnapshotError> {
         let mut records = self.diff([from, to], &["--patch"], &[], PATCH_BUDGET)?;
         self.retry_as_text([from, to], &mut records)?;
@@ -60,7 +60,7 @@ impl Store {
     /// One zero byte makes a file binary to git, and UTF-16 is full of them. No text has three in a row.
     fn retry_as_text(
         &self,
-        trees: [&Tree; 2],
+        trees: [&TreeId; 2],
         records: &mut [DiffRecord],
     ) -> Result<(), SnapshotError> {
         let mut opaque: Vec<_> = records.iter_mut().filter(|it| it.is_binary_to_git).collect();
@@ -96,7 +96,7 @@ impl Store {
     /// With no `paths`, of all files.
     fn diff(
         &self,
-        [from, to]: [&Tree; 2],
+        [from, to]: [&TreeId; 2],
         options: &[&str],
         paths: &[&str],
         budget: usize,

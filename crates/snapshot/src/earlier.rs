@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 use crate::git::{self, Git};
-use crate::{SnapshotError, Store, Tree};
+use crate::{SnapshotError, Store, TreeId};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EarlierFile {
@@ -33,7 +33,11 @@ impl EarlierContent {
 
 impl Store {
     /// The files that differ between the two trees, as `earlier` has them.
-    pub fn earlier(&self, earlier: &Tree, now: &Tree) -> Result<Vec<EarlierFile>, SnapshotError> {
+    pub fn earlier(
+        &self,
+        earlier: &TreeId,
+        now: &TreeId,
+    ) -> Result<Vec<EarlierFile>, SnapshotError> {
         let args =
             ["diff-tree", "-r", "-z", "--no-renames", "--end-of-options", &earlier.0, &now.0];
         let listing = self.read(&args, git::read_all)?;

@@ -8,9 +8,9 @@ use std::process::{Command, Stdio};
 use std::{env, fs, thread};
 
 use bstr::ByteSlice;
+use judgectl_sys::process::blocking::{self, Ended};
 
 use crate::SnapshotError;
-use crate::watch::{self, Ended};
 
 /// An object directory that holds nothing but the list of the person's own.
 pub(crate) const BORROWED: &str = "borrowed";
@@ -109,7 +109,7 @@ impl Git<'_> {
         let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
         let command = name.unwrap_or(&"").to_string();
         let mut complaint = Vec::new();
-        let watched = watch::run(self.command().args(args), |mut child| {
+        let watched = blocking::run(self.command().args(args), |mut child| {
             let piped = "all three streams are piped";
             let mut stdin = BufWriter::new(child.stdin.take().expect(piped));
             let mut stdout = BufReader::new(child.stdout.take().expect(piped));

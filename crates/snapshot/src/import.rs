@@ -13,7 +13,7 @@ use judgectl_evidence::secrets::is_secret_file;
 use rustix::fs::{Mode, OFlags};
 
 use crate::git::{self, Git};
-use crate::{SnapshotError, Store, Tree, stamp};
+use crate::{SnapshotError, Store, TreeId, stamp};
 
 /// A larger file is recorded by its size and modification time alone.
 pub const MAX_COPIED_BYTES: u64 = 32 << 20;
@@ -37,7 +37,7 @@ pub(crate) struct Object {
 }
 
 impl TreeEdits {
-    pub fn apply(&self, store: &Store, base: Option<&Tree>) -> Result<Tree, SnapshotError> {
+    pub fn apply(&self, store: &Store, base: Option<&TreeId>) -> Result<TreeId, SnapshotError> {
         let linked = (!self.link.is_empty()).then(|| self.linked(&store.dir)).transpose()?;
         let base = linked.as_ref().or(base);
         if let Some(base) = base
@@ -58,7 +58,7 @@ impl TreeEdits {
         })?;
         let reply = String::from_utf8_lossy(&reply);
         match reply.split_whitespace().collect::<Vec<_>>()[..] {
-            [_, "tree", id, ..] => Ok(Tree(id.to_owned())),
+            [_, "tree", id, ..] => Ok(TreeId(id.to_owned())),
             _ => Err(SnapshotError::Git {
                 command: args[0].to_owned(),
                 message: format!("it answered {reply:?}"),
@@ -67,7 +67,7 @@ impl TreeEdits {
     }
 
     /// Only by way of an index will git write a tree of blobs that it cannot see.
-    fn linked(&self, dir: &Path) -> Result<Tree, SnapshotError> {
+    fn linked(&self, dir: &Path) -> Result<TreeId, SnapshotError> {
         let clear = || {
             ["index", "index.lock"].iter().for_each(|name| drop(fs::remove_file(dir.join(name))))
         };
@@ -80,14 +80,19 @@ impl TreeEdits {
         Git::Ours(dir).run(&["update-index", "--index-info"], feed, git::read_all)?;
         let tree = Git::Ours(dir).line(&["write-tree", "--missing-ok"]);
         clear();
-        tree.map(Tree)
+        tree.map(TreeId)
     }
 
-    fn write(&self, out: &mut dyn Write, workspace: &Path, base: Option<&Tree>) -> io::Result<()> {
+    fn write(
+        &self,
+        out: &mut dyn Write,
+        workspace: &Path,
+        base: Option<&TreeId>,
+    ) -> io::Result<()> {
         // The time makes each pack's name unique, so the `.keep` file of a killed import is never in the way.
         let now = stamp::nanos(SystemTime::now());
         writeln!(out, "commit refs/draft\ncommitter judgectl <> 0 +0000\ndata <<END\n{now}\nEND")?;
-        if let Some(Tree(id)) = base {
+        if let Some(TreeId(id)) = base {
             writeln!(out, "M 040000 {id} \"\"")?;
         }
 

@@ -23,7 +23,6 @@ mod rules;
 mod scan;
 mod stamp;
 mod start;
-mod watch;
 mod worktree;
 
 use std::fs::DirBuilder;
@@ -33,6 +32,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use bstr::ByteVec;
+pub use judgectl_evidence::TreeId;
+pub use judgectl_sys::process::blocking::{CancelOnDrop, GIT_DEADLINE, cancellable};
 
 pub use self::beginning::Beginning;
 pub use self::checkout::{Checkout, CheckoutStatus, Commit};
@@ -48,17 +49,12 @@ pub use self::repository::is_linked_worktree;
 pub use self::restore::{Restored, Untouched};
 pub use self::revision::{commit_at, commit_of, file_at};
 use self::scan::Scan;
-pub use self::watch::{CancelOnDrop, GIT_DEADLINE, cancellable};
 pub use self::worktree::{Worktree, counterpart, worktrees};
 
 /// How many new files one snapshot may copy. What the workspace's repository tracks is not counted.
 pub const MAX_FILES: usize = 20_000;
 /// How many bytes those files may hold.
 pub const MAX_BYTES: u64 = 500_000_000;
-
-/// The id of a snapshot. Equal files give equal ids.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Tree(pub String);
 
 /// One run's private git directory. Two processes that snapshot at once each get a true tree.
 ///
@@ -103,7 +99,7 @@ impl Store {
     }
 
     /// The files as they are now.
-    pub fn snapshot(&self) -> Result<Tree, SnapshotError> {
+    pub fn snapshot(&self) -> Result<TreeId, SnapshotError> {
         let mut cached = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
         let mut manifest = cached.take().map_or_else(|| Manifest::load(&self.dir), Ok)?;
         let stale = scan::stale(&self.workspace, &manifest);
@@ -129,7 +125,7 @@ impl Store {
     }
 
     /// Every file in `tree`. It only reads, so it may run beside a snapshot.
-    pub fn paths(&self, tree: &Tree) -> Result<Vec<String>, SnapshotError> {
+    pub fn paths(&self, tree: &TreeId) -> Result<Vec<String>, SnapshotError> {
         self.read(&["ls-tree", "-r", "-z", "--name-only", "--end-of-options", &tree.0], |output| {
             output.split(0).map(|path| Ok(path?.into_string_lossy())).collect()
         })

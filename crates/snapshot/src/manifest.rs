@@ -13,14 +13,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::rules::{Layer, Rules};
 use crate::stamp::Stamp;
-use crate::{SnapshotError, Tree, git};
+use crate::{SnapshotError, TreeId, git};
 
 const FILE: &str = "manifest";
 const HEADER: &[u8] = b"judgectl manifest 2\n";
 
 #[derive(Default)]
 pub(crate) struct Manifest {
-    pub tree: Option<Tree>,
+    pub tree: Option<TreeId>,
     /// The protected patterns.
     pub always: Vec<String>,
     /// The ignore rules as they stood at the start.
@@ -113,7 +113,7 @@ impl From<Stored<'_>> for Manifest {
             (path(name), Folder { stamp: stamp(own), files: files.collect(), passed_over })
         });
         Self {
-            tree: Some(Tree(stored.tree.into())),
+            tree: Some(TreeId(stored.tree.into())),
             always: stored.always.into_iter().map(String::from).collect(),
             rules: Rules(rules.collect()),
             folders: folders.collect(),

@@ -2,7 +2,7 @@
 
 use judgectl_evidence::secrets::is_secret_file;
 
-use crate::{SnapshotError, Store, Tree, git};
+use crate::{SnapshotError, Store, TreeId, git};
 
 pub struct Patch {
     /// Binary files, and those over 1 MiB, are only named.
@@ -12,7 +12,7 @@ pub struct Patch {
 }
 
 impl Store {
-    pub fn patch(&self, from: &Tree, to: &Tree) -> Result<Patch, SnapshotError> {
+    pub fn patch(&self, from: &TreeId, to: &TreeId) -> Result<Patch, SnapshotError> {
         let paths = self.entries(from, to)?.into_iter().map(|entry| entry.path);
         let secret_files: Vec<_> = paths.filter(|path| is_secret_file(path)).collect();
         let left_out: Vec<_> =

@@ -10,7 +10,7 @@ use judgectl_evidence::secrets::is_secret_file;
 use crate::import::is_stand_in;
 use crate::manifest::Manifest;
 use crate::rules::{Rules, Scopes};
-use crate::{EarlierContent, EarlierFile, SnapshotError, Store, Tree};
+use crate::{EarlierContent, EarlierFile, SnapshotError, Store, TreeId};
 
 /// Why a file that differs was left as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,7 @@ pub struct Restored {
 impl Store {
     /// Turns the workspace, of which `present` is a fresh snapshot, into `target`. It replaces nothing
     /// that `present` could not bring back.
-    pub fn restore(&self, present: &Tree, target: &Tree) -> Result<Restored, SnapshotError> {
+    pub fn restore(&self, present: &TreeId, target: &TreeId) -> Result<Restored, SnapshotError> {
         // All is read first, so that a damaged store changes nothing.
         let mut files: Vec<_> = self
             .earlier(target, present)?

@@ -12,13 +12,13 @@ use judgectl_evidence::secrets::is_secret_file;
 use crate::git::{self, Git};
 use crate::import::{MAX_COPIED_BYTES, Object, TreeEdits, contents};
 use crate::repository::Repository;
-use crate::{SnapshotError, Store, Tree, stamp, start};
+use crate::{SnapshotError, Store, TreeId, stamp, start};
 
 const SUBMODULE: &str = "160000";
 
 impl Store {
     /// The workspace's part of the merge base of `rev` and `HEAD`, or of `rev` if they have none.
-    pub fn revision(&self, rev: &str) -> Result<Tree, SnapshotError> {
+    pub fn revision(&self, rev: &str) -> Result<TreeId, SnapshotError> {
         self.edits_to(rev)?.apply(self, None)
     }
 

@@ -8,7 +8,7 @@ use judgectl_evidence::findings::Protected;
 
 use crate::import::Object;
 use crate::repository::Repository;
-use crate::{SnapshotError, Store, Tree, git, start};
+use crate::{SnapshotError, Store, TreeId, git, start};
 
 /// The same part of the repository as `workspace`, in the other checkout of it that holds `folder`.
 pub fn counterpart(workspace: &Path, folder: &Path) -> Result<Option<PathBuf>, SnapshotError> {
@@ -48,7 +48,7 @@ pub fn worktrees(folder: &Path) -> Result<Vec<Worktree>, SnapshotError> {
 impl Store {
     /// Where the diff starts here, given that it started at `base` in another checkout: at the commit
     /// that both share, but with the protected files as they were there. This one may lack some.
-    pub fn base_like(&self, other: &Self, base: &Tree) -> Result<Tree, SnapshotError> {
+    pub fn base_like(&self, other: &Self, base: &TreeId) -> Result<TreeId, SnapshotError> {
         let commit = fs::read_to_string(other.dir.join(start::COMMIT)).unwrap_or("HEAD".into());
         fs::write(self.dir.join(start::COMMIT), &commit).map_err(SnapshotError::io(&self.dir))?;
         let mut edits = self.edits_to(&commit)?;

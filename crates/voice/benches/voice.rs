@@ -10,7 +10,7 @@ use std::{fs, io, thread};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use judgectl_core::voice::SessionNote;
 use judgectl_engine::config::VoiceConfig;
 use judgectl_evidence::secrets::{Masker, remask};

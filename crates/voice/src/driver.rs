@@ -13,7 +13,7 @@ use crate::settings::Settings;
 use crate::socket;
 
 /// How often it looks at the time, and whether it is still wanted.
-const GLANCE: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Driver {
     sender: UnboundedSender<Event>,
@@ -40,7 +40,7 @@ impl Driver {
         audio: &mut Audio,
         link: &mut dyn Link,
     ) -> End {
-        let (began, mut glances) = (Instant::now(), interval(GLANCE));
+        let (began, mut glances) = (Instant::now(), interval(POLL_INTERVAL));
         let mut server = None;
         loop {
             let event = tokio::select! {

@@ -5,7 +5,7 @@ pub mod shell;
 
 use std::io::{self, Write};
 
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use serde::Serialize;
 
 use crate::conversation::Report;

@@ -6,11 +6,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use judgectl_engine::secrets;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use anyhow::{Result, ensure};
 use clap::Parser;
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use judgectl_engine::config::{Config, Project, Span, VoiceConfig};
-use judgectl_engine::environment::{self, Environment};
 use judgectl_evidence::secrets::{Masker, remask};
 use judgectl_voice::audio::{Audio, device, file};
 use judgectl_voice::conversation::{Conversation, End, Partner, Report};
@@ -108,7 +110,7 @@ async fn talk(arguments: &Arguments, say: &mut Language) -> Result<(u8, String)>
         None => {
             // In a session it is the hooks that know the project's secret files.
             let (of_project, own) =
-                (environment.quick_masker(&environment::here()?), masker.clone());
+                (secrets::quick_masker(environment, &environment::files::current_folder()?), masker.clone());
             let mask = move |text: &str| of_project.mask(&own.mask(text));
             (Partner::Shell, Box::new(Shell::open(server, mask, driver.inbox())))
         }

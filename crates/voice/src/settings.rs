@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use http::Uri;
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use judgectl_engine::config::VoiceConfig;
 
 const OPENAI_HOST: &str = "api.openai.com";

@@ -5,9 +5,13 @@ mod source;
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
+use judgectl_engine::secrets;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::process;
+use judgectl_sys::text;
 use anyhow::{Context, Result, bail, ensure};
-use judgectl_core::decision::Decision;
-use judgectl_core::packet;
+use judgectl_core::round::decision::Decision;
+use judgectl_core::round::packet;
 use judgectl_core::round::Work;
 use judgectl_core::run::Entry;
 use judgectl_evidence::activity::WorkSummary;
@@ -25,15 +29,13 @@ use crate::view::obstacles;
 use crate::view::story;
 use crate::view::{Line, Tone, terminal};
 use judgectl_core::goal::Goal;
-use judgectl_core::run_event::RunEvent;
+use judgectl_core::run::event::RunEvent;
 use judgectl_engine::config::{Config, Project};
-use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::{Contract, Setup, idle_patterns};
+use judgectl_engine::goal::contract::{Contract, Setup, idle_patterns};
 use judgectl_engine::judges::Panel;
-use judgectl_engine::ledger::RunStore;
-use judgectl_engine::request::GoalRequest;
+use judgectl_engine::store::RunStore;
+use judgectl_engine::goal::request::GoalRequest;
 use judgectl_engine::round::{Past, RoundRunner, Workspace};
-use judgectl_engine::{process, text};
 
 pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     let flags = &args.judging;
@@ -46,7 +48,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         _ => Project::None,
     };
     let config = Config::load(environment, flags.config.as_deref(), project)?;
-    let masker = environment.masker(Some(&folder));
+    let masker = secrets::masker(environment, Some(&folder));
 
     let source = Source::find(args, &folder, environment)?;
     let (mut session, summary) = source.read(&masker, args.review)?;

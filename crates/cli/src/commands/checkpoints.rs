@@ -1,10 +1,10 @@
 //! `checkpoints`, `diff` and `restore`.
 
+use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result};
-use judgectl_core::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
-use judgectl_engine::checkpoints;
-use judgectl_engine::environment::Environment;
-use judgectl_engine::ledger::Ledger;
+use judgectl_core::run::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
+use judgectl_engine::store::checkpoints;
+use judgectl_engine::store::Ledger;
 
 use super::runs;
 use crate::args::{Diff, Restore, Which, WhichGoal};

@@ -3,11 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
+use judgectl_engine::secrets;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use judgectl_core::agent::Agent;
-use judgectl_core::decision::Decision;
-use judgectl_core::record::RoundRecord;
-use judgectl_core::reply::Verdict;
+use judgectl_core::round::decision::Decision;
+use judgectl_core::round::record::RoundRecord;
+use judgectl_core::judge::reply::Verdict;
 use judgectl_evidence::activity::Activity;
 use judgectl_evidence::change::ChangeKind;
 use judgectl_evidence::evidence::{Diff, Evidence, FileDiff};
@@ -15,17 +18,16 @@ use judgectl_evidence::masked;
 
 use super::{hosts, install};
 use crate::args::Doctor;
-use crate::claude_code::install::Claude;
-use crate::claude_code::launcher;
-use crate::codex;
+use crate::hosts::claude_code::install::Claude;
+use crate::hosts::claude_code::launcher;
+use crate::hosts::codex;
 use crate::view::{Line, Tone, duration, pad, terminal};
 use judgectl_engine::config::{Config, JudgeKind, Project};
-use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::Contract;
+use judgectl_engine::goal::contract::Contract;
 use judgectl_engine::judges::Panel;
-use judgectl_engine::ledger::RunStore;
-use judgectl_engine::process::{self, Program};
-use judgectl_engine::request::GoalRequest;
+use judgectl_engine::store::RunStore;
+use judgectl_sys::process::{self, Program};
+use judgectl_engine::goal::request::GoalRequest;
 use judgectl_engine::round::RoundRunner;
 use judgectl_engine::sandbox::Sandbox;
 
@@ -33,7 +35,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
     let mut chart = Chart { failures: 0 };
-    let here = here()?;
+    let here = files::current_folder()?;
     let examined = process::unless_interrupted(async {
         chart.note("git", judgectl_snapshot::git_version().map_err(Into::into));
         let state = RunStore::new(environment).scratch(&here);
@@ -142,7 +144,7 @@ async fn round_is_held(claude: &Claude<'_>, environment: &Environment) -> Result
     let config: Config = toml::from_str(judge)?;
     let panel = Panel::for_goal(&config, environment)?.located(environment)?;
     let request = GoalRequest { text: "a round is held".into(), ..GoalRequest::default() };
-    let masker = environment.masker(None);
+    let masker = secrets::masker(environment, None);
     let contract = Contract::for_goal(&request, &config, &panel, &masker)?;
     let scratch = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
     let mut ledger = RunStore::at(scratch.path()).start(scratch.path(), &contract)?;
@@ -204,7 +206,7 @@ async fn try_judges(
     panel: &Panel,
     environment: &Environment,
 ) -> Result<()> {
-    let masker = environment.masker(None);
+    let masker = secrets::masker(environment, None);
     let request = GoalRequest {
         text: "greeting.txt holds one line, which reads: hello".into(),
         ..GoalRequest::default()

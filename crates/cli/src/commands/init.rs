@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
+use judgectl_engine::goal::detect;
+use judgectl_sys::files;
+use judgectl_sys::text;
 use anyhow::{Result, ensure};
 
 use crate::view::{Line, terminal};
 use judgectl_engine::config::PROJECT_FILE;
-use judgectl_engine::environment::here;
-use judgectl_engine::{detect, text};
 
 pub fn init() -> Result<u8> {
     let path = Path::new(PROJECT_FILE);
@@ -15,7 +16,7 @@ pub fn init() -> Result<u8> {
         !path.exists(),
         "{PROJECT_FILE} is here already; edit it, or remove it and run this again"
     );
-    let gates = detect::gates(&here()?);
+    let gates = detect::gates(&files::current_folder()?);
     let (setting, remark) = match gates.as_slice() {
         [] => (
             "# gates = [\"make test\"]".into(),

@@ -3,14 +3,14 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use judgectl_sys::environment::Environment;
+use judgectl_sys::process;
 use anyhow::{Context, Result};
 use judgectl_core::agent::Agent;
-use judgectl_engine::environment::Environment;
-use judgectl_engine::process;
 
 use super::hosts;
-use crate::claude_code::install::Claude;
-use crate::codex;
+use crate::hosts::claude_code::install::Claude;
+use crate::hosts::codex;
 use crate::view::{Line, Tone, terminal};
 
 /// The copy that the installed hooks call, which `cargo clean` cannot reach. Each host has its own,

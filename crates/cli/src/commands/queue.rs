@@ -4,22 +4,26 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use judgectl_engine::secrets;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
+use judgectl_sys::process;
+use judgectl_sys::signal;
+use judgectl_sys::text;
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
-use judgectl_core::decision::{Decision, Outcome};
-use judgectl_core::messages::Language;
+use judgectl_core::round::decision::{Decision, Outcome};
+use judgectl_messages::Language;
 use judgectl_core::obstacle::DEFAULT_MAX_WAIT;
 use judgectl_core::run::{Run, State};
-use judgectl_core::terms::Terms;
+use judgectl_core::goal::terms::Terms;
 use judgectl_engine::config::{Config, Project};
-use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::Contract;
-use judgectl_engine::ledger::{Ledger, RunStore};
+use judgectl_engine::goal::contract::Contract;
+use judgectl_engine::store::{Ledger, RunStore};
 use judgectl_engine::queue::{GoalWorktree, Repository, branch_for, name_for};
-use judgectl_engine::request::{GoalRequest, Start};
+use judgectl_engine::goal::request::{GoalRequest, Start};
 use judgectl_engine::starting::start_goal;
-use judgectl_engine::{platform, process, text};
 
 use super::hosts;
 use super::run::conclude;
@@ -53,7 +57,7 @@ struct QueueRunner<'a> {
 }
 
 pub fn queue(args: &args::Queue, environment: &Environment) -> Result<u8> {
-    let root = here()?;
+    let root = files::current_folder()?;
     let config = Config::load(environment, args.config.as_deref(), Project::In(&root))?;
     let repository = Repository::around(&root, environment)?
         .context("a queue gives each goal a git worktree; start it in a repository")?;
@@ -93,10 +97,10 @@ async fn read_goals(
     config: &Config,
     environment: &Environment,
 ) -> Result<Vec<QueuedGoal>> {
-    let root = here()?;
+    let root = files::current_folder()?;
     let (panel, masker) = (
         hosts::ready_panel(args.agent, config, &root, environment).await?,
-        environment.masker(Some(&root)),
+        secrets::masker(environment, Some(&root)),
     );
     let mut goals: Vec<QueuedGoal> = Vec::new();
     for file in &args.files {
@@ -129,7 +133,7 @@ async fn read_goals(
 
 impl QueueRunner<'_> {
     async fn work_through(&self, goals: &[QueuedGoal], jobs: usize) -> Result<Vec<Row>> {
-        let (signal, mut rows) = (platform::interruption()?, BTreeMap::new());
+        let (signal, mut rows) = (signal::interruption()?, BTreeMap::new());
         let mut signal = std::pin::pin!(signal);
         let work = async |(place, goal)| (place, self.row_for(goal).await);
         let mut done = stream::iter(goals.iter().enumerate()).map(&work).buffer_unordered(jobs);
@@ -189,7 +193,7 @@ impl QueueRunner<'_> {
                 (ledger, Task::GoOn)
             }
             None => {
-                let signal = platform::interruption()?;
+                let signal = signal::interruption()?;
                 let ledger = tokio::select! {
                     ledger = self.begin(goal, &worktree) => ledger?,
                     () = signal => bail!(self.say.queue_stopped()),
@@ -206,7 +210,7 @@ impl QueueRunner<'_> {
             self.tell(goal, story::news(run, &event));
             self.show_round(&goal.name, Some(rounds::next_title(run)));
         };
-        let masker = self.environment.masker(Some(&ledger.run.folder));
+        let masker = secrets::masker(&self.environment, Some(&ledger.run.folder));
         self.check_not_stopped()?;
         host.work_on(ledger, task, &masker, &watch).await?;
         if self.is_stopped.get() && is_unfinished(&ledger.run) {
@@ -252,7 +256,7 @@ impl QueueRunner<'_> {
         let start = if workspace.exists() { Start::Usual } else { Start::Fresh };
         worktree.create(&self.commit).await?;
         if let Some(command) = &config.worktree_setup {
-            let shown = environment.masker(Some(&workspace)).mask(command);
+            let shown = secrets::masker(environment, Some(&workspace)).mask(command);
             self.tell(goal, [Line::plain(self.say.setting_up(&shown))]);
             worktree.set_up(command, goal.contract.setup.gate_timeout).await?;
         }

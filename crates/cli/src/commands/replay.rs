@@ -4,9 +4,10 @@ mod rejudge;
 
 use std::path::{Path, PathBuf};
 
+use judgectl_sys::text;
 use anyhow::{Context, Result, ensure};
-use judgectl_core::decision::{Decision, History, Outcome};
-use judgectl_core::record::RoundRecord;
+use judgectl_core::round::decision::{Decision, History, Outcome};
+use judgectl_core::round::record::RoundRecord;
 use judgectl_core::recording::{Case, Recording};
 use judgectl_evidence::plain;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
@@ -15,7 +16,6 @@ use serde::Serialize;
 use crate::BAD_INPUT;
 use crate::args::{Format, Replay};
 use crate::view::{Line, Tone, joined, rounds, terminal};
-use judgectl_engine::text;
 
 const MOST_BYTES: u64 = 64 << 20;
 

@@ -1,15 +1,20 @@
 //! `run` and `resume`: a goal in a headless host, followed by its ledger.
 
+use judgectl_engine::secrets;
+use judgectl_engine::session::notify;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
+use judgectl_sys::process;
+use judgectl_sys::text;
 use anyhow::{Result, ensure};
 use judgectl_core::run::{Run, State};
 use judgectl_engine::config::{Config, Project};
-use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::freeze::Contract;
-use judgectl_engine::ledger::Ledger;
+use judgectl_engine::goal::contract::Contract;
+use judgectl_engine::store::Ledger;
 use judgectl_engine::queue::{GoalWorktree, Repository};
-use judgectl_engine::request::{GoalRequest, Start};
+use judgectl_engine::goal::request::{GoalRequest, Start};
 use judgectl_engine::starting::start_goal;
-use judgectl_engine::{notify, places, process, text};
+use judgectl_engine::{places};
 use judgectl_evidence::event::LogEvent;
 
 use super::{finish, hosts, runs};
@@ -28,13 +33,13 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         "no goal was given; pass --goal TEXT or --goal-file FILE"
     );
     flags.record.as_deref().map(text::check_writable).transpose()?;
-    let root = here()?;
+    let root = files::current_folder()?;
     let config = Config::load(environment, flags.config.as_deref(), Project::In(&root))?;
 
     let (mut ledger, launcher) = process::block_on(async {
         let panel = hosts::ready_panel(args.agent, &config, &root, environment).await?;
         let launcher = hosts::launcher(args.agent, &root, environment).await?;
-        let masker = environment.masker(Some(&root));
+        let masker = secrets::masker(environment, Some(&root));
         let mut contract = Contract::for_goal(&request, &config, &panel, &masker)?;
         contract.setup.max_wait = flags.max_wait.map(|it| it.0).or(contract.setup.max_wait);
         (contract.setup.agent, contract.setup.agent_args) = (args.agent, args.agent_args.clone());
@@ -92,7 +97,7 @@ fn drive(
         spinner.suspend(|| terminal::tell(story::news(run, &event)));
         spinner.set_message(rounds::next_title(run));
     };
-    let masker = environment.masker(Some(&ledger.run.folder));
+    let masker = secrets::masker(environment, Some(&ledger.run.folder));
     // By the end it may have been tidied away, or damaged, which is when the person must hear.
     let notify = ledger.setup()?.notify;
     process::block_on(host.work_on(ledger, task, &masker, &watch))?;
@@ -119,7 +124,7 @@ pub async fn conclude(
     command: &[String],
     environment: &Environment,
 ) -> Result<Vec<Line>> {
-    places::confirm_release(ledger, &environment.masker(Some(&ledger.run.folder))).await?;
+    places::confirm_release(ledger, &secrets::masker(environment, Some(&ledger.run.folder))).await?;
     let is_cut_short = ledger.run.state() == State::Running;
     let remark = is_cut_short
         .then(|| format!("{} ended before its next turn.", ledger.run.agent().program()));

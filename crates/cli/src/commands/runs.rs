@@ -2,6 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
+use judgectl_sys::text;
 use anyhow::{Context, Result, ensure};
 use judgectl_core::recording::Recording;
 use judgectl_core::run::State;
@@ -12,10 +15,8 @@ use crate::view::json::Report;
 use crate::view::overview::{self, Row};
 use crate::view::story::{self, Reader};
 use crate::view::{Line, Tone, html, rounds, terminal};
-use judgectl_engine::environment::{Environment, here};
-use judgectl_engine::ledger::{Ledger, RunStore};
+use judgectl_engine::store::{Ledger, RunStore};
 use judgectl_engine::queue::{Repository, branch_for};
-use judgectl_engine::text;
 
 pub fn status(which: &Which, format: Format, environment: &Environment) -> Result<u8> {
     let ledger = Ledger::open(&find(which, environment)?, None)?;
@@ -47,7 +48,7 @@ pub fn print_table(rows: &[Row], format: Format) {
 
 /// A row for each of the repository's runs, and the ledgers that can be read.
 fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Ledger>)> {
-    let repository = Repository::around(&here()?, environment)?;
+    let repository = Repository::around(&files::current_folder()?, environment)?;
     let branch = |ledger: &Ledger| {
         let (repository, folder) = (repository.as_ref()?, &ledger.run.folder);
         let queued = repository.queued_name(folder).map(|name| branch_for(&name));
@@ -120,7 +121,7 @@ fn recording(which: &Which, environment: &Environment) -> Result<(Recording, Opt
 
 /// The runs of the current folder or, if it has none, of the nearest folder above that has.
 pub fn folders(environment: &Environment) -> Result<Vec<PathBuf>> {
-    let (store, here) = (RunStore::new(environment), here()?);
+    let (store, here) = (RunStore::new(environment), files::current_folder()?);
     let is_same_project = |folder: &&Path| {
         !here
             .ancestors()
@@ -140,7 +141,7 @@ pub fn find(which: &Which, environment: &Environment) -> Result<PathBuf> {
     };
     let mut found = folders(environment).map(|own| own.into_iter().find(is_named));
     if !id.is_empty() && !matches!(found, Ok(Some(_))) {
-        let repository = Repository::around(&here()?, environment)?;
+        let repository = Repository::around(&files::current_folder()?, environment)?;
         found = Ok(all_folders(repository.as_ref(), environment)?.into_iter().find(is_named));
     }
     found?.with_context(|| {

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use judgectl_sys::text;
 use anyhow::{Context, Result, bail, ensure};
-use judgectl_engine::request::{GoalRequest, LimitRequest, Start};
-use judgectl_engine::text;
+use judgectl_engine::goal::request::{GoalRequest, LimitRequest, Start};
 use judgectl_evidence::secrets::is_secret_file;
 use unicode_normalization::UnicodeNormalization;
 

@@ -2,16 +2,19 @@
 
 use std::path::Path;
 
+use judgectl_engine::goal::detect;
+use judgectl_engine::store::checkpoints;
+use judgectl_engine::variables;
+use judgectl_sys::files;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use judgectl_core::checkpoint::CheckpointName;
-use judgectl_core::continuation::opening;
-use judgectl_core::decision::Decision;
+use judgectl_core::run::checkpoint::CheckpointName;
+use judgectl_core::round::continuation::opening;
+use judgectl_core::round::decision::Decision;
 use judgectl_core::goal::Goal;
 use judgectl_core::run::State;
 use judgectl_core::session::{EndReason, HostEvent};
 use judgectl_engine::judges::{Panel, check_accounts};
-use judgectl_engine::ledger::{Damaged, Ledger};
-use judgectl_engine::{checkpoints, detect, environment};
+use judgectl_engine::store::{Damaged, Ledger};
 use judgectl_evidence::plain;
 use unicode_normalization::UnicodeNormalization;
 
@@ -72,7 +75,7 @@ impl Commands<'_> {
         let is_ours =
             |it: &Ledger| connection.is_of_session(it) && !it.run.terms().mode.is_review();
         let known = connection.goal()?.or_else(|| self.frozen_by_run());
-        Ok(known.or_else(|| connection.runs_here().find(is_ours)))
+        Ok(known.or_else(|| connection.runs_files::current_folder().find(is_ours)))
     }
 
     /// The goal that has not ended, if there is one. It is an error if another host owns it.
@@ -133,7 +136,7 @@ impl Commands<'_> {
 
     /// The run that `judgectl run` started this host for, unless another host has it.
     pub fn frozen_by_run(&self) -> Option<Ledger> {
-        let folder = Path::new(self.connection.environment.var(environment::RUN)?);
+        let folder = Path::new(self.connection.environment.var(variables::RUN)?);
         let ledger = Ledger::open(folder, None).ok()?;
         let is_taken_up = self.connection.context.headless && ledger.run.state() == State::Running;
         ((is_taken_up || !ledger.run.has_begun()) && self.connection.owner(&ledger).is_none())
@@ -223,7 +226,7 @@ impl Commands<'_> {
 
     fn restore(&self, args: &str) -> Result<()> {
         // The morning after, it is a new session that asks.
-        let newest = || self.connection.runs_here().find(|ledger| ledger.run.base.is_some());
+        let newest = || self.connection.runs_files::current_folder().find(|ledger| ledger.run.base.is_some());
         let mut ledger = self
             .latest_goal()?
             .or_else(newest)

@@ -2,15 +2,18 @@
 
 use std::path::PathBuf;
 
+use judgectl_engine::secrets;
+use judgectl_engine::variables;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use anyhow::{Context as _, Result};
 use judgectl_core::agent::Agent;
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use judgectl_core::run::{Host, State};
-use judgectl_core::run_event::RunEvent;
+use judgectl_core::run::event::RunEvent;
 use judgectl_core::session::{HostEvent, Situation};
 use judgectl_engine::config::{Config, Project};
-use judgectl_engine::environment::{self, Environment};
-use judgectl_engine::ledger::{Ledger, RunStore};
+use judgectl_engine::store::{Ledger, RunStore};
 use judgectl_engine::session::SessionRunner;
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::redact;
@@ -63,7 +66,7 @@ impl Connection {
         let environment = surroundings.environment(pid, &context)?;
         let folder = surroundings.workspace(&context);
         let host = Host { agent: surroundings.agent(), session: context.session.clone(), pid };
-        let is_judge = environment.var(environment::IN_JUDGE).is_some();
+        let is_judge = environment.var(variables::IN_JUDGE).is_some();
         let (surroundings, meter) = (Box::new(surroundings), None);
         Ok((!is_judge).then_some(Self { context, environment, folder, host, meter, surroundings }))
     }
@@ -105,11 +108,11 @@ impl Connection {
     }
 
     pub fn is_under_run(&self) -> bool {
-        self.environment.var(environment::RUN).is_some()
+        self.environment.var(variables::RUN).is_some()
     }
 
     pub fn is_driven_by_run(&self, ledger: &Ledger) -> bool {
-        self.environment.var(environment::RUN) == Some(ledger.folder().as_os_str())
+        self.environment.var(variables::RUN) == Some(ledger.folder().as_os_str())
     }
 
     pub fn is_of_session(&self, ledger: &Ledger) -> bool {
@@ -118,7 +121,7 @@ impl Connection {
 
     /// The review that a command hook has begun, of which the mod has yet to hear.
     pub fn new_review(&self) -> Option<Ledger> {
-        let newest = self.runs_here().find(|ledger| self.is_of_session(ledger))?;
+        let newest = self.runs_files::current_folder().find(|ledger| self.is_of_session(ledger))?;
         let is_open = newest.run.terms().mode.is_review() && newest.run.state() == State::Running;
         (is_open && self.owner(&newest).is_none()).then_some(newest)
     }
@@ -152,11 +155,11 @@ impl Connection {
     }
 
     pub fn quick_masker(&self) -> Masker {
-        self.environment.quick_masker(&self.context.root)
+        secrets::quick_masker(&self.environment, &self.context.root)
     }
 
     pub fn masker(&self) -> Masker {
-        self.environment.masker(Some(&self.folder))
+        secrets::masker(&self.environment, Some(&self.folder))
     }
 
     /// What the person or the agent said, as it is kept.

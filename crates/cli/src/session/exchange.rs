@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use judgectl_core::messages::Language;
-use judgectl_engine::ledger::Ledger;
+use judgectl_messages::Language;
+use judgectl_engine::store::Ledger;
 use serde::{Deserialize, Serialize};
 
 use crate::view::Line;

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use judgectl_core::run::State;
-use judgectl_engine::checkpoints;
+use judgectl_engine::store::checkpoints;
 use judgectl_engine::guard::{self, Refusal};
-use judgectl_engine::ledger::{Damaged, Ledger};
+use judgectl_engine::store::{Damaged, Ledger};
 use judgectl_evidence::event::Action;
 use serde_json::{Value, json};
 

@@ -4,12 +4,12 @@ use std::cell::{RefCell, RefMut};
 use std::fs;
 
 use judgectl_core::agent::Agent;
-use judgectl_core::decision::Decision;
+use judgectl_core::round::decision::Decision;
 use judgectl_core::obstacle::Obstacle;
 use judgectl_core::run::State;
-use judgectl_core::run_event::{Pause, RunEvent};
-use judgectl_engine::ledger::{Ledger, PROGRESS};
-use judgectl_engine::notify;
+use judgectl_core::run::event::{Pause, RunEvent};
+use judgectl_engine::store::{Ledger, PROGRESS};
+use judgectl_engine::session::notify;
 use judgectl_engine::session::SessionRunner;
 
 use super::{Connection, Memo, Progress, Reply, Ticket, Voice};

@@ -3,12 +3,12 @@
 use anyhow::{Result, ensure};
 use judgectl_core::goal::Goal;
 use judgectl_core::run::Entry;
-use judgectl_engine::freeze::{Contract, idle_patterns};
+use judgectl_engine::goal::contract::{Contract, idle_patterns};
 use judgectl_engine::judges::{Panel, check_accounts};
-use judgectl_engine::ledger::Ledger;
-use judgectl_engine::request::{GoalRequest, Start};
+use judgectl_engine::store::Ledger;
+use judgectl_engine::goal::request::{GoalRequest, Start};
 use judgectl_engine::starting::start_goal;
-use judgectl_snapshot::{Tree, commit_of};
+use judgectl_snapshot::{TreeId, commit_of};
 
 use super::connection::Connection;
 use super::past_work::PastWork;
@@ -73,7 +73,7 @@ pub async fn amend(
     let usd = part.list_requirements(environment, &masker).await;
     let contract = before.clone().amended(part.terms.goal, request, &masker)?;
     if let Some(base) = ledger.run.base.clone().filter(|_| !request.protect.is_empty()) {
-        let files = ledger.snapshots()?.paths(&Tree(base))?;
+        let files = ledger.snapshots()?.paths(&TreeId(base))?;
         idle_patterns(&contract.terms, &before.terms.protect, &files)?;
     }
     ledger.amend(&contract)?;

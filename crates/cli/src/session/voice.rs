@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use judgectl_core::decision::Decision;
+use judgectl_core::round::decision::Decision;
 use judgectl_core::obstacle::Obstacle;
 use judgectl_core::run::{Run, State};
-use judgectl_core::run_event::{Pause, RunEvent};
+use judgectl_core::run::event::{Pause, RunEvent};
 use judgectl_core::session::EndReason;
 use judgectl_core::voice::SessionNote::{self, News, Resting, Working};
 use judgectl_evidence::secrets::remask;

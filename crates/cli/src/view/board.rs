@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use judgectl_core::decision::Decision;
-use judgectl_core::messages::Language;
-use judgectl_core::reply::Verdict;
+use judgectl_core::round::decision::Decision;
+use judgectl_messages::Language;
+use judgectl_core::judge::reply::Verdict;
 use judgectl_core::run::{Run, State};
-use judgectl_core::run_event::{Examiner, RunEvent};
-use judgectl_core::terms::Terms;
+use judgectl_core::run::event::{Examiner, RunEvent};
+use judgectl_core::goal::terms::Terms;
 
 use super::rounds::{self, ruling};
 use super::{Line, Tone, story, trials};

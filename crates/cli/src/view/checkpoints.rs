@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use judgectl_core::checkpoint::{Checkpoint, CheckpointReason};
-use judgectl_core::messages::Language;
-use judgectl_engine::environment::now;
-use judgectl_engine::ledger::Ledger;
+use judgectl_engine::clock::now;
+use judgectl_core::run::checkpoint::{Checkpoint, CheckpointReason};
+use judgectl_messages::Language;
+use judgectl_engine::store::Ledger;
 use judgectl_snapshot::{Restored, Untouched};
 
 use super::story::Reader;

@@ -1,12 +1,12 @@
 //! Recordings as one page, with no script and nothing fetched.
 
 use askama::Template;
-use judgectl_core::decision::Outcome;
-use judgectl_core::messages::Language;
-use judgectl_core::record::{Answer, Attempt};
+use judgectl_core::round::decision::Outcome;
+use judgectl_messages::Language;
+use judgectl_core::round::record::{Answer, Attempt};
 use judgectl_core::recording::{Case, RecordedLeg, RecordedRound, Recording};
-use judgectl_core::reply::{Opinion, Verdict};
-use judgectl_core::terms::Terms;
+use judgectl_core::judge::reply::{Opinion, Verdict};
+use judgectl_core::goal::terms::Terms;
 use judgectl_evidence::evidence::FileDiff;
 use judgectl_evidence::plain;
 

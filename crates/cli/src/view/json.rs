@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use judgectl_core::decision::{Decision, Outcome};
-use judgectl_core::messages::Language;
+use judgectl_core::round::decision::{Decision, Outcome};
+use judgectl_messages::Language;
 use judgectl_core::obstacle::Obstacle;
-use judgectl_core::record::{Answer, GateRun, Usage};
-use judgectl_core::reply::{Mark, Opinion, Verdict};
+use judgectl_core::round::record::{Answer, CheckRun, Usage};
+use judgectl_core::judge::reply::{Mark, Opinion, Verdict};
 use judgectl_core::run::State;
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Finding;
@@ -17,7 +17,7 @@ use judgectl_transcript::Skipped;
 use serde::Serialize;
 
 use super::story;
-use judgectl_engine::ledger::Ledger;
+use judgectl_engine::store::Ledger;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -29,7 +29,7 @@ pub struct Report {
     waiting: Option<Obstacle>,
     round: u32,
     prompt: Option<String>,
-    gates: Vec<GateRun>,
+    gates: Vec<CheckRun>,
     tests: Vec<TestRun>,
     trials: Vec<TrialReport>,
     findings: Vec<FindingReport>,

@@ -1,7 +1,7 @@
 //! What a running goal waits for.
 
 use chrono::{DateTime, Local};
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use judgectl_core::obstacle::Obstacle;
 
 pub fn describe(obstacle: &Obstacle, say: Language) -> String {

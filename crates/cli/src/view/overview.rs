@@ -1,9 +1,9 @@
 //! Many runs as one table, each with what to type next.
 
-use judgectl_core::decision::Outcome;
-use judgectl_core::messages::Language;
+use judgectl_core::round::decision::Outcome;
+use judgectl_messages::Language;
 use judgectl_core::run::State;
-use judgectl_engine::ledger::Ledger;
+use judgectl_engine::store::Ledger;
 use serde::Serialize;
 
 use super::json::Report;

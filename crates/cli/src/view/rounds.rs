@@ -1,12 +1,12 @@
 //! One round, in brief and in full.
 
-use judgectl_core::decision::{Decision, History, Outcome};
-use judgectl_core::messages::Language;
-use judgectl_core::record::{GateRun, RoundRecord};
+use judgectl_core::round::decision::{Decision, History, Outcome};
+use judgectl_messages::Language;
+use judgectl_core::round::record::{CheckRun, RoundRecord};
 use judgectl_core::recording::Case;
-use judgectl_core::reply::{Opinion, Subject, Verdict};
+use judgectl_core::judge::reply::{Opinion, Subject, Verdict};
 use judgectl_core::run::Run;
-use judgectl_core::terms::Terms;
+use judgectl_core::goal::terms::Terms;
 use judgectl_evidence::Masked;
 use judgectl_evidence::change::ChangeKind;
 use judgectl_evidence::evidence::Evidence;
@@ -35,7 +35,7 @@ pub fn next_title(run: &Run) -> String {
     title(run.terms(), run.leg().after, run.round_number(true))
 }
 
-pub fn gate_verdict(gate: &GateRun) -> Verdict {
+pub fn gate_verdict(gate: &CheckRun) -> Verdict {
     if gate.passed { Verdict::Ok } else { Verdict::Ng }
 }
 
@@ -105,7 +105,7 @@ pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> 
     blocks.join(&Line::new())
 }
 
-fn gate_lines(gate: &GateRun, label: &str) -> Vec<Line> {
+fn gate_lines(gate: &CheckRun, label: &str) -> Vec<Line> {
     let verdict = gate_verdict(gate);
     let text = format!("{} ({}, {})", gate.command, gate.ending, duration(gate.millis));
     let head =
@@ -201,7 +201,7 @@ pub fn sign(kind: ChangeKind) -> &'static str {
 pub fn spend(terms: &Terms, rounds: &[&RoundRecord], (millis, usd): (u64, f64)) -> Line {
     let say = terms.language;
     let answers = || rounds.iter().flat_map(|round| &round.answers);
-    let mut usage = judgectl_core::record::Usage::default();
+    let mut usage = judgectl_core::round::record::Usage::default();
     answers().for_each(|answer| usage += &answer.usage);
     let has_no_price =
         |name: &&str| answers().any(|answer| answer.judge == *name && answer.usage.usd.is_none());
@@ -316,7 +316,7 @@ pub fn ruling(outcome: Outcome, why: &str) -> Line {
 #[cfg(test)]
 mod tests {
     use judgectl_core::goal::Goal;
-    use judgectl_core::terms::Limits;
+    use judgectl_core::goal::terms::Limits;
 
     use super::*;
 

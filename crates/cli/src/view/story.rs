@@ -1,13 +1,13 @@
 //! A run, from its opening lines to its closing ones.
 
 use judgectl_core::agent::Agent;
-use judgectl_core::decision::{Decision, Outcome};
-use judgectl_core::messages::Language;
-use judgectl_core::record::{GateRun, RoundRecord};
+use judgectl_core::round::decision::{Decision, Outcome};
+use judgectl_messages::Language;
+use judgectl_core::round::record::{CheckRun, RoundRecord};
 use judgectl_core::recording::Recording;
 use judgectl_core::run::{Place, Run, State};
-use judgectl_core::run_event::RunEvent;
-use judgectl_core::terms::{Seat, Terms, Trials};
+use judgectl_core::run::event::RunEvent;
+use judgectl_core::goal::terms::{Seat, Terms, Trials};
 
 use judgectl_evidence::Masked;
 
@@ -150,7 +150,7 @@ pub fn beginning(
 /// What a session and a shell both print when this happens.
 pub fn news(run: &Run, event: &RunEvent) -> Vec<Line> {
     let say = run.terms().language;
-    let red = |gate: &GateRun| match gate.could_not_start() {
+    let red = |gate: &CheckRun| match gate.could_not_start() {
         true => say.broken_before(&gate.command, &shorten(&gate.output, 120)),
         false => say.red_before(&gate.command, &gate.ending),
     };

@@ -1,8 +1,8 @@
 //! What ran in the sandbox, and what a release rests on.
 
-use judgectl_core::messages::Language;
-use judgectl_core::record::RoundRecord;
-use judgectl_core::terms::Terms;
+use judgectl_messages::Language;
+use judgectl_core::round::record::RoundRecord;
+use judgectl_core::goal::terms::Terms;
 use judgectl_evidence::trial::{TestResult, TestRun, Trial};
 
 use super::{Line, Tone, duration, shorten};

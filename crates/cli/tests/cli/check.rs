@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::time::SystemTime;
 
-use judgectl_core::continuation::opening;
+use judgectl_core::round::continuation::opening;
 use judgectl_testkit::{Sandbox, Signal, wait_until};
 use serde_json::json;
 

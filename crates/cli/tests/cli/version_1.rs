@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use judgectl_core::progress::Traces;
+use judgectl_core::round::history::FileHistory;
 use judgectl_evidence::event::LogEvent;
 use judgectl_testkit::{Script, repository};
 use serde_json::Value;
@@ -111,7 +111,7 @@ fn its_journal_and_traces_still_parse() {
     let hash =
         entries.iter().rev().find_map(|entry| entry["entry"]["judged"]["traces"].as_str()).unwrap();
     let traces = court.read(fixture(&format!("run/attachments/{hash}.json")));
-    assert!(serde_json::from_str::<Traces>(&traces).unwrap().at > 0);
+    assert!(serde_json::from_str::<FileHistory>(&traces).unwrap().at > 0);
 }
 
 #[test]

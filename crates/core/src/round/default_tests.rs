@@ -5,7 +5,7 @@
 use judgectl_evidence::Masked;
 use judgectl_evidence::trial::{TestResult, TestRun};
 
-use crate::record::{GateRun, RoundRecord};
+use crate::round::record::{CheckRun, RoundRecord};
 
 /// What a shell exits with when it finds no such program.
 const NOT_FOUND: i32 = 127;
@@ -23,7 +23,7 @@ pub struct TestJob {
 /// What came of a command in the sandbox.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SandboxRun {
-    pub run: GateRun,
+    pub run: CheckRun,
     pub end: SandboxEnd,
 }
 
@@ -50,7 +50,7 @@ impl<'a> DefaultTests<'a> {
     pub fn next(&mut self) -> Option<TestJob> {
         // Tests that were too slow are not waited for in every round.
         while let Some(slow) = self.before(TestResult::TooSlow) {
-            let run = GateRun { millis: 0, output: Masked::default(), ..slow.run.clone() };
+            let run = CheckRun { millis: 0, output: Masked::default(), ..slow.run.clone() };
             self.done.push(TestRun { run, result: TestResult::TooSlow });
         }
         let place = self.done.len();

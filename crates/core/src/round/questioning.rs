@@ -8,10 +8,10 @@ use judgectl_evidence::{Masked, masked};
 
 use super::{SandboxEnd, SandboxRun};
 use crate::judge::{Failure, Try};
-use crate::obstacle::{Obstacle, Patience};
-use crate::record::{Answer, Attempt, RoundRecord};
-use crate::reply::{self, Opinion, Subject, Verdict};
-use crate::terms::Terms;
+use crate::obstacle::{Obstacle, RateLimitRetry};
+use crate::round::record::{Answer, Attempt, RoundRecord};
+use crate::judge::reply::{self, Opinion, Subject, Verdict};
+use crate::goal::terms::Terms;
 
 const MOST_FAILURES: usize = 2;
 /// In one request.
@@ -158,7 +158,7 @@ impl<'a> Questioning<'a> {
     pub fn limit_to_wait_out(
         panel: &[Self],
         round: &RoundRecord,
-        patience: &mut Patience,
+        patience: &mut RateLimitRetry,
         now: u64,
     ) -> Option<Obstacle> {
         let may_release = |it: &Self| it.reset.is_some() || it.verdict() == Verdict::Ok;

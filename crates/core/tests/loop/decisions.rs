@@ -1,5 +1,5 @@
-use judgectl_core::decision::{Decision, Outcome};
-use judgectl_core::run::{Entry, Frozen, HeldRound, Run, Stamped, State};
+use judgectl_core::round::decision::{Decision, Outcome};
+use judgectl_core::run::{Entry, Frozen, PendingRound, Run, Stamped, State};
 use judgectl_evidence::findings::{Finding, FindingKind};
 use proptest::prelude::*;
 
@@ -39,7 +39,7 @@ impl Driver {
         (self.now, self.meter) = (self.now + millis, self.meter + usd);
         let meter = Some(self.meter);
         let (stop, tree, evidence, traces) = Default::default();
-        self.apply(Entry::Held(HeldRound { round, is_turn, stop, tree, evidence, traces }));
+        self.apply(Entry::Held(PendingRound { round, is_turn, stop, tree, evidence, traces }));
         if let Some(decision) = self.run.rule(self.now, meter, &[]) {
             self.apply(Entry::Decided { decision, meter, late_changes: Vec::new() });
         }

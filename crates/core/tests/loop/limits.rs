@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use judgectl_core::judge::{Failure, JudgeError, Try};
-use judgectl_core::obstacle::{Obstacle, Patience};
+use judgectl_core::obstacle::{Obstacle, RateLimitRetry};
 use judgectl_core::round::Questioning;
 
 use crate::*;
@@ -12,10 +12,10 @@ const MINUTE: Duration = Duration::from_secs(60);
 
 #[test]
 fn patience_reaches_as_far_as_max_wait_and_runs_out() {
-    assert_eq!(Patience::new(MINUTE).wait_until(61_000, 1000), Some(61_000));
-    assert_eq!(Patience::new(MINUTE).wait_until(61_001, 1000), None);
-    assert_eq!(Patience::new(Duration::ZERO).wait_until(0, 1000), None);
-    let mut patience = Patience::new(60 * MINUTE);
+    assert_eq!(RateLimitRetry::new(MINUTE).wait_until(61_000, 1000), Some(61_000));
+    assert_eq!(RateLimitRetry::new(MINUTE).wait_until(61_001, 1000), None);
+    assert_eq!(RateLimitRetry::new(Duration::ZERO).wait_until(0, 1000), None);
+    let mut patience = RateLimitRetry::new(60 * MINUTE);
     let waits: Vec<_> = (0..9).map_while(|_| patience.wait_until(0, 0)).collect();
     assert_eq!(waits, [1, 30_001, 60_001, 90_001, 120_001]);
 }
@@ -37,7 +37,7 @@ fn a_judge_is_waited_for_only_where_it_alone_stands_before_a_release() {
             judge.observe(Try { reply, usage: Default::default(), millis: 1 });
         }
         let round = RoundRecord { gates: vec![gate(is_green, "")], ..RoundRecord::default() };
-        let limit = Questioning::limit_to_wait_out(&panel, &round, &mut Patience::new(MINUTE), 0);
+        let limit = Questioning::limit_to_wait_out(&panel, &round, &mut RateLimitRetry::new(MINUTE), 0);
         assert_eq!(limit, expected);
         panel.iter_mut().for_each(Questioning::observe_reset);
         assert!(panel[0].needs_try() && !panel[0].has_failed());

@@ -10,8 +10,8 @@ mod sessions;
 mod trials;
 
 use judgectl_core::goal::Goal;
-use judgectl_core::record::{Answer, Attempt, GateRun, RoundRecord};
-use judgectl_core::terms::{Limits, Mode, Seat, Terms};
+use judgectl_core::round::record::{Answer, Attempt, CheckRun, RoundRecord};
+use judgectl_core::goal::terms::{Limits, Mode, Seat, Terms};
 use judgectl_evidence::secrets::remask;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -44,9 +44,9 @@ fn terms() -> Terms {
     }
 }
 
-fn gate(passed: bool, output: &str) -> GateRun {
+fn gate(passed: bool, output: &str) -> CheckRun {
     let (command, ending) = ("make test".into(), if passed { "exit 0" } else { "exit 1" }.into());
-    GateRun { command, passed, ending, ran_no_tests: false, output: remask(output), millis: 1 }
+    CheckRun { command, passed, ending, ran_no_tests: false, output: remask(output), millis: 1 }
 }
 
 /// A round with a green gate, in which the agent's `files` got these replies.

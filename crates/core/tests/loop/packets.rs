@@ -1,6 +1,6 @@
-use judgectl_core::continuation::continuation;
-use judgectl_core::packet::for_judge;
-use judgectl_core::terms::BadGoal;
+use judgectl_core::round::continuation::continuation;
+use judgectl_core::round::packet::for_judge;
+use judgectl_core::goal::terms::BadGoal;
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::{Activity, Check, CheckKind, CheckResult, StepNote};
 use judgectl_evidence::change::{Change, ChangeKind};

@@ -1,6 +1,6 @@
 //! One odd line in a wide mechanical change.
 
-use judgectl_core::packet::for_judge;
+use judgectl_core::round::packet::for_judge;
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::evidence::{Diff, Evidence};
 use judgectl_evidence::secrets::Masker;

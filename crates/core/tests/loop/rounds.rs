@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use judgectl_core::decision::{Decision, History};
+use judgectl_core::round::decision::{Decision, History};
 use judgectl_core::judge::{Failure, JudgeError, Try};
-use judgectl_core::progress::Traces;
+use judgectl_core::round::history::FileHistory;
 use judgectl_core::round::{
-    Need, Observation, Questioning, Round, RoundInput, RoundResult, Sight, Work,
+    Need, Observation, Questioning, Round, RoundInput, RoundResult, DiffBasis, Work,
 };
-use judgectl_core::snapshot::{Content, Files, Snapshot};
+use judgectl_core::round::snapshot::{Content, Files, Snapshot};
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use judgectl_evidence::secrets::Masker;
@@ -34,14 +34,14 @@ struct World {
     habits: Vec<Habit>,
     /// What something else writes during the gates' passes and the judges' polls, by their order.
     meddling: BTreeMap<usize, &'static str>,
-    gate: GateRun,
-    gates_before: Vec<GateRun>,
+    gate: CheckRun,
+    gates_before: Vec<CheckRun>,
     earlier: Vec<RoundRecord>,
     clock: usize,
     /// The files that each pass of the gates began with, and those that each poll was shown.
     passes: Vec<Disk>,
     polls: Vec<Disk>,
-    traces: Traces,
+    traces: FileHistory,
     accepted: Files,
 }
 
@@ -57,7 +57,7 @@ impl World {
             clock: 0,
             passes: Vec::new(),
             polls: Vec::new(),
-            traces: Traces::default(),
+            traces: FileHistory::default(),
             accepted: Files::new(),
         }
     }
@@ -108,7 +108,7 @@ impl World {
             terms: &terms,
             masker: &masker,
             work: Work { journal: &turn, turn: &turn, ..Work::default() },
-            sight: Sight::SinceBase,
+            sight: DiffBasis::SinceBase,
             earlier: &earlier,
             gates_before: &gates_before,
             traces: self.traces.clone(),
@@ -245,7 +245,7 @@ fn behind_a_gate_that_is_red_twice_the_judges_are_asked_and_cannot_release() {
 
 #[test]
 fn a_gate_that_cannot_start_halts_once_a_turn_has_not_mended_it() {
-    let broken = GateRun { ending: "exit 127".into(), ..gate(false, "pytset: not found") };
+    let broken = CheckRun { ending: "exit 127".into(), ..gate(false, "pytset: not found") };
     let mut world = World { gate: broken.clone(), ..World::new(&[]) };
     let decisions = [(); 2].map(|()| world.round(Some("sh x")).0);
     assert_eq!(decisions, [Decision::WorkRemains, Decision::GateCannotStart]);

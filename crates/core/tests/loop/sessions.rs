@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
-use judgectl_core::decision::Decision;
+use judgectl_core::round::decision::Decision;
 use judgectl_core::obstacle::Obstacle;
-use judgectl_core::run::{Entry, Frozen, HeldRound, Host, Place, Run, Stamped, State, Stop};
-use judgectl_core::run_event::{Pause, RunEvent};
+use judgectl_core::run::{Entry, Frozen, PendingRound, Host, Place, Run, Stamped, State, Stop};
+use judgectl_core::run::event::{Pause, RunEvent};
 use judgectl_core::session::{
-    EndReason, HostEvent, Job, JobKind, Occasion, Session, SessionAction, Situation, Slot, TurnEnd,
+    EndReason, HostEvent, Job, JobKind, RoundTrigger, Session, SessionAction, Situation, Slot, TurnEnd,
 };
-use judgectl_core::terms::{Mode, Review};
-use judgectl_core::waiting::{JobsSeen, WaitStep, Waiting};
+use judgectl_core::goal::terms::{Mode, Review};
+use judgectl_core::session::waiting::{JobsSeen, WaitStep, Waiting};
 use judgectl_evidence::Masked;
 use judgectl_evidence::event::LogEvent;
 use proptest::prelude::*;
@@ -107,12 +107,12 @@ impl Desk {
                     let Some(reply) = self.reply else { continue };
                     let mut round = round(self.files.unwrap_or(&at.to_string()), &[reply, reply]);
                     round.answers[0].usage.usd = Some(0.25);
-                    record(Entry::Held(HeldRound {
+                    record(Entry::Held(PendingRound {
                         round,
-                        is_turn: occasion != Occasion::Resuming,
+                        is_turn: occasion != RoundTrigger::Resuming,
                         stop: match occasion {
-                            Occasion::Turn { stop, .. } => stop,
-                            Occasion::Resuming => Stop::default(),
+                            RoundTrigger::Turn { stop, .. } => stop,
+                            RoundTrigger::Resuming => Stop::default(),
                         },
                         tree: Some("tree".into()),
                         evidence: String::new(),

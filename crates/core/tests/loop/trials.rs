@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
-use judgectl_core::continuation::continuation;
-use judgectl_core::decision::{Decision, History};
+use judgectl_core::round::continuation::continuation;
+use judgectl_core::round::decision::{Decision, History};
 use judgectl_core::judge::Try;
 use judgectl_core::round::{
-    Need, Observation, Questioning, Round, RoundInput, SandboxEnd, SandboxRun, Sight, Work,
+    Need, Observation, Questioning, Round, RoundInput, SandboxEnd, SandboxRun, DiffBasis, Work,
 };
-use judgectl_core::snapshot::{Content, Snapshot};
-use judgectl_core::terms::Trials;
+use judgectl_core::round::snapshot::{Content, Snapshot};
+use judgectl_core::goal::terms::Trials;
 use judgectl_evidence::Masked;
 use judgectl_evidence::secrets::Masker;
 use judgectl_evidence::trial::TestResult;
@@ -18,7 +18,7 @@ use crate::*;
 
 fn ran(command: Masked, end: SandboxEnd) -> SandboxRun {
     let millis = if end == SandboxEnd::Ended { 100 } else { 1 };
-    SandboxRun { run: GateRun { command, millis, ..gate(end == SandboxEnd::Exit(0), "out") }, end }
+    SandboxRun { run: CheckRun { command, millis, ..gate(end == SandboxEnd::Exit(0), "out") }, end }
 }
 
 fn unproven(commands: &str) -> String {
@@ -81,7 +81,7 @@ fn tested(earlier: &[&RoundRecord], ends: &[SandboxEnd]) -> RoundRecord {
         terms: &terms,
         masker: &masker,
         work: Work::default(),
-        sight: Sight::SinceBase,
+        sight: DiffBasis::SinceBase,
         earlier,
         gates_before: &[],
         traces: Default::default(),

@@ -5,8 +5,8 @@ use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use judgectl_core::messages::Language;
-use judgectl_core::terms::Limits;
+use judgectl_messages::Language;
+use judgectl_core::goal::terms::Limits;
 use judgectl_guard::Class;
 use schemars::JsonSchema;
 use serde::de::Error;

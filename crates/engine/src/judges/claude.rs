@@ -4,6 +4,7 @@ mod account;
 mod input;
 mod limits;
 mod output;
+pub mod settings;
 
 use std::io;
 use std::path::Path;
@@ -19,7 +20,7 @@ use super::{
     Judge, JudgeContext, JudgeProgram, MOST_STEPS, NewProgram, PROBE_TIMEOUT, Readable, Readiness,
     Response, system_prompt, version,
 };
-use crate::environment::{Environment, read_json, settings_env};
+use judgectl_sys::environment::Environment;
 
 /// The first that loads mods, and the oldest that these flags were tried on.
 const OLDEST: Version = Version::new(2, 1, 287);
@@ -115,7 +116,7 @@ fn model(judge: &Judge) -> &str {
 
 /// Whether `ANTHROPIC_MODEL` is set, and nothing says what the judge's own alias stands for.
 fn names_one_model(judge: &Judge, environment: &Environment) -> bool {
-    let managed = MANAGED_SETTINGS.map(|file| settings_env(&read_json(Path::new(file))));
+    let managed = MANAGED_SETTINGS.map(|file| settings::variables(&settings::read(Path::new(file))));
     let is_set = |name: &str| {
         account::own_var(environment, name).is_some()
             || managed.iter().any(|vars| vars.contains_key(name))

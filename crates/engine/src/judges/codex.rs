@@ -9,6 +9,8 @@ use std::future::pending;
 use std::io;
 use std::path::Path;
 
+use judgectl_sys::environment::Environment;
+use judgectl_sys::text;
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use semver::Version;
@@ -20,8 +22,6 @@ use super::{
     Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Readable, Readiness, Response,
     host_of, version,
 };
-use crate::environment::Environment;
-use crate::text;
 
 /// Before this, every command of a judge fails if two files are denied and bubblewrap is installed.
 const OLDEST: Version = Version::new(0, 162, 0);
@@ -107,7 +107,7 @@ fn read_config(file: &Path) -> Table {
 }
 
 fn user_config(environment: &Environment) -> Table {
-    read_config(&environment.codex_folder().join("config.toml"))
+    read_config(&crate::judges::codex_home(environment).join("config.toml"))
 }
 
 /// `codex login status` knows only stored logins, and says "Not logged in" of the other two kinds.

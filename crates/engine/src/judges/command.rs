@@ -3,12 +3,12 @@
 use std::io;
 use std::path::Path;
 
+use judgectl_sys::environment::Environment;
 use anyhow::Result;
 use async_trait::async_trait;
-use judgectl_core::record::Usage;
+use judgectl_core::round::record::Usage;
 
 use super::{Judge, JudgeContext, JudgeProgram, NewProgram, Readiness, Response};
-use crate::environment::Environment;
 
 pub struct Command;
 

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::join_all;
-use judgectl_core::messages::Language;
-use judgectl_core::terms::Seat;
+use judgectl_messages::Language;
+use judgectl_core::goal::terms::Seat;
 
 use super::{Judge, Readiness, codex};
 use crate::config::{Config, JudgeConfig, JudgeKind, Span};
-use crate::environment::Environment;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 /// Takes the second seat where Codex cannot.

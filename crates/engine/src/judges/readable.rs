@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use judgectl_sys::files;
 use judgectl_evidence::paths::is_build_output;
 use judgectl_evidence::secrets::Masker;
 use tempfile::TempDir;
 use tokio::task::spawn_blocking;
 
-use crate::platform;
 use crate::secrets::{self, hidden};
 
 /// What every decoy holds.
@@ -43,7 +43,7 @@ impl Readable {
         diff_file: Option<&Path>,
         masker: &Masker,
     ) -> io::Result<Self> {
-        let private = platform::private_temporary_folder()?;
+        let private = files::private_temporary_folder()?;
         let root = private.path().canonicalize()?;
         let (workspace, folder) = (workspace.canonicalize()?, root.join("judge"));
         fs::create_dir_all(folder.join("decoys"))?;

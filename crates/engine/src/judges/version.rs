@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result, bail};
 use semver::Version;
 
 use super::PROBE_TIMEOUT;
-use crate::environment::Environment;
-use crate::process::Program;
+use judgectl_sys::process::Program;
 
 /// The program's version, if it tells one. Only a known older one is refused.
 pub async fn at_least(

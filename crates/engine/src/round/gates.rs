@@ -4,15 +4,15 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use judgectl_core::record::GateRun;
-use judgectl_core::reply::Verdict;
-use judgectl_core::run_event::{Examiner, RunEvent};
+use judgectl_core::round::record::CheckRun;
+use judgectl_core::judge::reply::Verdict;
+use judgectl_core::run::event::{Examiner, RunEvent};
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::ran_no_tests;
 use judgectl_evidence::secrets::Masker;
 
 use super::RoundRunner;
-use crate::process::{Ending, Finished};
+use judgectl_sys::process::{Ending, Finished};
 
 const PASSED_BYTES: usize = 1500;
 const FAILED_BYTES: usize = 6000;
@@ -24,7 +24,7 @@ pub async fn run(
     runner: &RoundRunner<'_>,
     root: &Path,
     in_all: Option<Duration>,
-) -> Result<Vec<GateRun>> {
+) -> Result<Vec<CheckRun>> {
     let (shown, setup) = (&runner.contract.terms.gates, &runner.contract.setup);
     let (began, mut runs) = (Instant::now(), Vec::new());
     for (place, (command, script)) in shown.iter().zip(&setup.gates).enumerate() {
@@ -45,10 +45,10 @@ pub async fn run(
 }
 
 /// What is kept of a command's run, masked and cut. Of one that passed, `if_passed` bytes.
-pub fn record(command: &Masked, finished: Finished, masker: &Masker, if_passed: usize) -> GateRun {
+pub fn record(command: &Masked, finished: Finished, masker: &Masker, if_passed: usize) -> CheckRun {
     let (passed, output) = (finished.ending.is_success(), finished.stdout + &finished.stderr);
     let budget = if passed { if_passed } else { FAILED_BYTES };
-    GateRun {
+    CheckRun {
         command: command.clone(),
         passed,
         ending: masker.mask(&finished.ending.to_string()),

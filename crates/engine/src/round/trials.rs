@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use judgectl_core::record::GateRun;
-use judgectl_core::reply::Verdict;
+use judgectl_core::round::record::CheckRun;
+use judgectl_core::judge::reply::Verdict;
 use judgectl_core::round::{Questioning, SandboxEnd, SandboxRun, TestJob};
-use judgectl_core::run_event::{Examiner, RunEvent};
-use judgectl_core::terms::Trials;
+use judgectl_core::run::event::{Examiner, RunEvent};
+use judgectl_core::goal::terms::Trials;
 use judgectl_evidence::Masked;
 use judgectl_snapshot::EarlierFile;
 
 use super::{RoundRunner, gates};
-use crate::process::{Ending, Finished};
+use judgectl_sys::process::{Ending, Finished};
 use crate::sandbox::Sandbox;
 
 /// A `gate_timeout` that is shorter takes its place.
@@ -53,7 +53,7 @@ async fn run(runner: &RoundRunner<'_>, command: &Masked, earlier: Vec<EarlierFil
             SandboxRun { run: gates::record(command, finished, runner.masker, OUTPUT_BYTES), end }
         }
         Err(error) => {
-            let run = GateRun {
+            let run = CheckRun {
                 command: command.clone(),
                 passed: false,
                 ending: "not run".into(),

@@ -5,16 +5,17 @@ use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use ignore::{WalkBuilder, WalkState};
-use judgectl_core::progress::steps;
+use judgectl_core::round::history::steps;
 use judgectl_core::round::Search;
-use judgectl_core::snapshot::{Content, Files};
+use judgectl_core::round::snapshot::{Content, Files};
 use judgectl_evidence::event::{LogEvent, Status};
 use judgectl_snapshot::is_linked_worktree;
 
 use super::workspace::Workspace;
-use crate::environment::Environment;
-use crate::{guard, platform};
+use crate::{guard};
 
 /// Where a turn wrote more files than this in one folder, as a build does, only the folder is named.
 const MOST_IN_FOLDER: usize = 20;
@@ -47,7 +48,7 @@ pub fn find(
     let hashed = paths.into_iter().filter_map(|path| {
         let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy();
         let found = path.symlink_metadata().ok()?;
-        let at = platform::changed_at(&found);
+        let at = files::changed_at(&found);
         let (name, content) = match found.len() {
             _ if found.is_dir() => {
                 (format!("{}/", name.trim_end_matches('/')), at.to_string().into())
@@ -64,7 +65,7 @@ pub fn find(
 
 fn is_written(path: &Path, during: &RangeInclusive<u64>) -> bool {
     path.symlink_metadata()
-        .is_ok_and(|it| !it.is_dir() && during.contains(&platform::changed_at(&it)))
+        .is_ok_and(|it| !it.is_dir() && during.contains(&files::changed_at(&it)))
 }
 
 /// The files in or among `tops` that were written `during` the turn.

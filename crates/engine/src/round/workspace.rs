@@ -6,12 +6,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
-use judgectl_core::round::Sight;
-use judgectl_core::snapshot::{Content, Snapshot};
+use judgectl_core::round::DiffBasis;
+use judgectl_core::round::snapshot::{Content, Snapshot};
 use judgectl_evidence::change::Change;
 use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::{
-    CancelOnDrop, EarlierFile, GIT_DEADLINE, SnapshotError, Store, Tree, cancellable,
+    CancelOnDrop, EarlierFile, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
 };
 use tokio::sync::OnceCell;
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -23,9 +23,9 @@ pub struct Workspace {
     /// Further folders. Their files go by their full paths.
     pub beside: Vec<Self>,
     pub(super) store: Arc<Store>,
-    sight: Sight,
+    sight: DiffBasis,
     /// Where the diff starts. With no earlier state known, that is the first snapshot.
-    base: RefCell<Option<Tree>>,
+    base: RefCell<Option<TreeId>>,
     latest: RefCell<Rc<Snapshot>>,
     ahead: Cell<Option<Task<Option<Sighting>>>>,
     /// Proved when it is first needed.
@@ -33,8 +33,8 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(root: PathBuf, store: Store, base: Option<Tree>) -> Self {
-        let sight = if base.is_some() { Sight::SinceBase } else { Sight::Present };
+    pub fn new(root: PathBuf, store: Store, base: Option<TreeId>) -> Self {
+        let sight = if base.is_some() { DiffBasis::SinceBase } else { DiffBasis::Present };
         Self {
             root,
             beside: Vec::new(),
@@ -47,7 +47,7 @@ impl Workspace {
         }
     }
 
-    pub(super) fn sight(&self) -> Sight {
+    pub(super) fn sight(&self) -> DiffBasis {
         self.sight
     }
 
@@ -114,7 +114,7 @@ impl Workspace {
 
     /// The files that have changed, as they were at the start.
     pub(super) async fn at_start(&self) -> Result<Vec<EarlierFile>> {
-        let now = Tree(self.own_latest().id.clone());
+        let now = TreeId(self.own_latest().id.clone());
         let base = self.base.borrow().clone().unwrap_or_else(|| now.clone());
         self.begin(move |store| store.earlier(&base, &now)).finish().await
     }
@@ -123,7 +123,7 @@ impl Workspace {
     pub async fn changed_since(&self, id: &str) -> Result<Vec<String>> {
         let mut changed = Vec::new();
         for (part, id) in [self].into_iter().chain(&self.beside).zip(id.split(' ')) {
-            let judged = Tree(id.into());
+            let judged = TreeId(id.into());
             let entries = part
                 .begin(move |store| store.entries(&judged, &store.snapshot()?))
                 .finish()
@@ -146,7 +146,7 @@ impl Workspace {
 
 /// Files that differ from those last seen, with their changes since the base.
 struct Sighting {
-    tree: Tree,
+    tree: TreeId,
     changes: Vec<(Change, Option<String>)>,
 }
 

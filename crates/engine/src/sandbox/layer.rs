@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use judgectl_sys::files;
 use judgectl_snapshot::{EarlierContent, EarlierFile};
 use tempfile::TempDir;
 
-use crate::platform;
 use crate::secrets::hidden::{self, is_secret};
 
 pub struct Layer(TempDir);
@@ -18,7 +18,7 @@ impl Layer {
         private: &[PathBuf],
         earlier: &[EarlierFile],
     ) -> io::Result<Self> {
-        let layer = Self(platform::private_temporary_folder()?);
+        let layer = Self(files::private_temporary_folder()?);
         fs::create_dir(layer.files())?;
         let private = private.iter().filter_map(|folder| folder.canonicalize().ok());
         let mut hidden: Vec<_> =
@@ -26,18 +26,18 @@ impl Layer {
         // The first entry at a path stays: a folder before what is in it, and hiding before all else.
         hidden.sort();
         for path in hidden.iter().filter_map(|path| path.strip_prefix(workspace).ok()) {
-            layer.put(path, platform::make_whiteout)?;
+            layer.put(path, files::make_whiteout)?;
         }
         let (absent, present): (Vec<_>, Vec<_>) =
             earlier.iter().partition(|file| file.content == EarlierContent::Absent);
         for EarlierFile { path, content } in present.into_iter().chain(absent) {
             layer.put(path, |at| match content {
-                _ if is_secret(path, || content.text()) => platform::make_whiteout(at),
-                EarlierContent::Absent => platform::make_whiteout(at),
-                EarlierContent::Link(target) => platform::make_link(target, at),
+                _ if is_secret(path, || content.text()) => files::make_whiteout(at),
+                EarlierContent::Absent => files::make_whiteout(at),
+                EarlierContent::Link(target) => files::make_link(target, at),
                 EarlierContent::File(bytes) => fs::write(at, bytes),
                 EarlierContent::Executable(bytes) => {
-                    fs::write(at, bytes).and_then(|()| platform::make_executable(at))
+                    fs::write(at, bytes).and_then(|()| files::make_executable(at))
                 }
             })?;
         }

@@ -4,11 +4,11 @@ use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;
 
+use judgectl_sys::files;
 use anyhow::{Result, anyhow, ensure};
 
 use super::Sandbox;
-use crate::platform;
-use crate::process::Program;
+use judgectl_sys::process::Program;
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const SECRET: &str = "a-planted-secret";
@@ -41,7 +41,7 @@ impl Sandbox {
 
     /// Each thing that a trial must not do, and whether a script could.
     async fn escapes(&self, is_inside: bool) -> Result<[(&'static str, bool); 3]> {
-        let outside = platform::private_temporary_folder()?;
+        let outside = files::private_temporary_folder()?;
         let workspace = outside.path().canonicalize()?.join("workspace");
         fs::create_dir(&workspace)?;
         fs::write(workspace.join("plain"), "it ran")?;

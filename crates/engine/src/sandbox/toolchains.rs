@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use crate::secrets;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
+use judgectl_sys::text;
 use judgectl_evidence::secrets::is_secret_file;
 
-use crate::environment::Environment;
-use crate::{platform, text};
 
 /// The parts of an installation such as `/usr`, or of one whose `bin` is on the PATH.
 const INSTALLED: &str = "bin sbin lib lib32 lib64 libexec include share pyvenv.cfg";
@@ -152,7 +154,7 @@ fn program_folders(environment: &Environment, workspace: &Path) -> BTreeSet<Path
     let links = on_path.iter().filter(|it| !is_systems(it)).flat_map(|folder| entries(folder));
     let programs = links.filter(|path| path.is_symlink()).filter_map(|it| it.canonicalize().ok());
     let linked: Vec<_> = programs
-        .filter(|program| platform::is_executable(program))
+        .filter(|program| files::is_executable(program))
         .map(|program| program.parent().filter(|it| it.ends_with("bin")).unwrap_or(&program).into())
         .collect();
     on_path.into_iter().chain(linked).collect()
@@ -182,7 +184,7 @@ fn cargo_config(environment: &Environment, workspace: &Path) -> Vec<(PathBuf, Mo
         config.retain(|table, _| {
             matches!(table, "alias" | "build" | "profile" | "source" | "target")
         });
-        Some((path, Mount::Text(environment.masker(None).mask(&config.to_string()).into())))
+        Some((path, Mount::Text(secrets::masker(environment, None).mask(&config.to_string()).into())))
     };
     above.chain([environment.folder("CARGO_HOME", ".cargo")]).filter_map(copy).collect()
 }

@@ -265,8 +265,7 @@ fn default_test(test: &TestRun) -> SectionItem {
         TestResult::TooSlow => "They did not finish in time, which shows nothing",
         TestResult::CannotRun => "They cannot run there, which shows nothing",
     };
-    let label =
-        masked!("None is set, so judgectl tried the project's tests in a sandbox. {}:", result);
+    let label = masked!("judgectl tried the project's own tests in a sandbox. {}:", result);
     SectionItem::new(label, test.run.command.clone()).and("Its output:", &test.run.output)
 }
 
@@ -274,7 +273,7 @@ fn trial(trial: &Trial) -> SectionItem {
     let label =
         if trial.request == 0 { "Asked for in an earlier round:" } else { "You asked for:" };
     SectionItem::new(label, trial.command.clone())
-        .and("It ended with:", &trial.ending)
+        .and("It ended with:", &masked!("{}", trial.ending))
         .and("Its output:", &trial.output)
 }
 

@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use judgectl_evidence::change::{Change, ChangeKind};
-use judgectl_snapshot::{Store, Tree};
+use judgectl_snapshot::{Store, TreeId};
 use tempfile::TempDir;
 
 /// Defines `put FILE [TEXT]` and `commit`.
@@ -24,7 +24,7 @@ git() { command git -c user.name=t -c user.email=t@example.com -c protocol.file.
 struct Run {
     root: TempDir,
     workspace: PathBuf,
-    base: Tree,
+    base: TreeId,
 }
 
 impl Run {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use judgectl_snapshot::{Restored, Tree, Untouched};
+use judgectl_snapshot::{Restored, TreeId, Untouched};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::RngSeed;
@@ -76,7 +76,7 @@ fn edit() -> impl Strategy<Value = (PathBuf, Option<Thing>)> {
 
 impl Run {
     /// Returns the way back as well.
-    fn restore(&self, target: &Tree) -> (Restored, Tree) {
+    fn restore(&self, target: &TreeId) -> (Restored, TreeId) {
         let store = self.store();
         let present = store.snapshot().unwrap();
         (store.restore(&present, target).unwrap(), present)

@@ -10,7 +10,7 @@ use cpal::{
     BufferSize, Device, ErrorKind, FromSample, SampleFormat, SizedSample, Stream, StreamConfig,
     SupportedBufferSize, SupportedStreamConfig,
 };
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use tokio::time::sleep;
 
 use super::{Capture, Port, Render, Signal};

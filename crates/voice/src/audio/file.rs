@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use hound::{SampleFormat, WavReader, WavSpec, WavWriter};
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use tokio::time::interval;
 
 use super::{Capture, Port, Signal};

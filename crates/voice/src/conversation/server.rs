@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use judgectl_evidence::Masked;
 use judgectl_evidence::secrets::remask;
 

@@ -6,9 +6,9 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
 use std::thread;
 
-use judgectl_core::messages::Language;
+use judgectl_sys::process_info;
+use judgectl_messages::Language;
 use judgectl_core::voice::VoiceOrder;
-use judgectl_engine::platform;
 use judgectl_evidence::Masked;
 use tokio::sync::mpsc::UnboundedSender;
 use unicode_width::UnicodeWidthStr;
@@ -71,7 +71,7 @@ impl Link for Session {
 
     /// A host that is killed signals nobody.
     fn is_wanted(&self) -> bool {
-        platform::is_alive(self.host)
+        process_info::is_alive(self.host)
     }
 }
 

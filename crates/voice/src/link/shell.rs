@@ -3,9 +3,9 @@
 use std::io::{self, BufRead, Write};
 use std::thread;
 
-use judgectl_core::messages::Language;
+use judgectl_sys::process_info;
+use judgectl_messages::Language;
 use judgectl_core::voice::SessionNote;
-use judgectl_engine::platform;
 use judgectl_evidence::Masked;
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedSender;
@@ -35,7 +35,7 @@ impl Shell {
             }
             events.send(Event::AnswersEnded)
         });
-        Self { server, parent: platform::parent() }
+        Self { server, parent: process_info::parent() }
     }
 }
 
@@ -57,6 +57,6 @@ impl Link for Shell {
     }
 
     fn is_wanted(&self) -> bool {
-        platform::parent() == self.parent
+        process_info::parent() == self.parent
     }
 }

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::f32::consts::TAU;
 
 use hound::{SampleFormat, WavSpec, WavWriter};
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use judgectl_voice::audio::{Audio, Capture, FRAME, Render, file};
 use judgectl_voice::conversation::Event;
 

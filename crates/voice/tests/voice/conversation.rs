@@ -3,7 +3,7 @@
 use std::mem::take;
 use std::time::Duration;
 
-use judgectl_core::messages::Language;
+use judgectl_messages::Language;
 use judgectl_core::voice::SessionNote;
 use judgectl_engine::config::VoiceConfig;
 use judgectl_evidence::secrets::{Masker, remask};

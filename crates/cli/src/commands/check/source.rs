@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result};
 use judgectl_evidence::activity::{Digest, WorkSummary};
 use judgectl_evidence::event::LogEvent;
@@ -10,7 +11,6 @@ use judgectl_transcript::{Skipped, Summary};
 
 use crate::args::Check;
 use crate::logs;
-use judgectl_engine::environment::Environment;
 
 pub enum Source {
     /// Only the files are judged.

@@ -3,14 +3,17 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::PathBuf;
 
+use judgectl_engine::secrets;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::process;
 use anyhow::{Result, ensure};
 use futures_util::{StreamExt, stream};
-use judgectl_core::decision::{History, Outcome};
-use judgectl_core::record::{RoundRecord, Usage};
+use judgectl_core::round::decision::{History, Outcome};
+use judgectl_core::round::record::{RoundRecord, Usage};
 use judgectl_core::recording::{Case, Recording};
-use judgectl_core::reply::Verdict;
-use judgectl_core::score::{Rate, Score, agreement};
-use judgectl_core::terms::Terms;
+use judgectl_core::judge::reply::Verdict;
+use judgectl_core::recording::score::{Rate, Score, agreement};
+use judgectl_core::goal::terms::Terms;
 use judgectl_evidence::secrets::Masker;
 use serde::Serialize;
 
@@ -18,10 +21,8 @@ use super::{FileResult, ReplayedRound, Status, load};
 use crate::args::Replay;
 use crate::view::{Line, Tone, pad, terminal, widest};
 use judgectl_engine::config::{Config, Project};
-use judgectl_engine::environment::Environment;
-use judgectl_engine::freeze::Contract;
+use judgectl_engine::goal::contract::Contract;
 use judgectl_engine::judges::Panel;
-use judgectl_engine::process;
 use judgectl_engine::round::RoundRunner;
 
 /// One round, judged again.
@@ -62,7 +63,7 @@ fn ready_panel(terms: &Terms, config: &Config, environment: &Environment) -> Res
 pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResult>, Scores)>> {
     let environment = Environment::inherited()?;
     let config = Config::load(&environment, args.config.as_deref(), Project::None)?;
-    let masker = environment.masker(None);
+    let masker = secrets::masker(environment, None);
     let recordings: Vec<Result<Recording>> = paths.iter().map(|path| load(path)).collect();
     let readable = recordings
         .iter()

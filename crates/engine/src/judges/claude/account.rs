@@ -8,7 +8,8 @@ use std::path::Path;
 use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
-use crate::environment::{Environment, OAUTH_TOKEN, read_json, settings_env};
+use super::settings::{self, OAUTH_TOKEN};
+use judgectl_sys::environment::{Environment, SettingsSource};
 use crate::judges::{Judge, PROBE_TIMEOUT, host_of};
 
 const API_KEY: &str = "ANTHROPIC_API_KEY";
@@ -25,7 +26,7 @@ impl Account {
             !account.0.contains("Not logged in"),
             "claude is not logged in when it runs as a judge; run `claude auth login`, or set an \
              {API_KEY} that you have not declined, or put {OAUTH_TOKEN} under \"env\" in {}",
-            environment.claude_settings().display()
+            settings::user_file(environment).display()
         );
         account.compare_with_session(judge, environment).await?;
         Ok(account)
@@ -54,9 +55,9 @@ impl Account {
     ) -> Result<Self> {
         // In an empty folder no project lends a login, and in a file no key shows among arguments.
         let folder = tempfile::tempdir()?;
-        let settings = tempfile::NamedTempFile::new_in(&folder)?;
-        serde_json::to_writer(&settings, &json!({ "env": vars }))?;
-        let program = judge.program(environment).args([Path::new("--settings"), settings.path()]);
+        let file = tempfile::NamedTempFile::new_in(&folder)?;
+        serde_json::to_writer(&file, &json!({ "env": vars }))?;
+        let program = judge.program(environment).args([Path::new("--settings"), file.path()]);
         let program = program.args(["auth", "status", "--text"]).in_folder(folder.path());
         let finished = program.run(PROBE_TIMEOUT).await?;
         ensure!(
@@ -107,7 +108,7 @@ pub async fn check(judge: &Judge, environment: &Environment) -> Result<()> {
 }
 
 fn added_by_host(environment: &Environment) -> Map<String, Value> {
-    let added = environment.added_by_host.iter().filter(|(name, _)| chooses_account(name));
+    let added = environment.session.added_vars.iter().filter(|(name, _)| chooses_account(name));
     added.map(|(name, value)| (name.clone(), json!(value))).collect()
 }
 
@@ -117,13 +118,13 @@ fn added_by_host(environment: &Environment) -> Map<String, Value> {
 /// A headless session does the same, so there the key is the session's own.
 pub fn overrides(environment: &Environment) -> Map<String, Value> {
     let is_declined = |key: &String| {
-        let state = read_json(&environment.claude_state());
+        let state = settings::read(&settings::state_file(environment));
         let declined = state["customApiKeyResponses"]["rejected"].as_array();
         // Claude Code keeps the end of each key.
         let mut ends = declined.into_iter().flatten().filter_map(Value::as_str);
         ends.any(|end| key.trim().ends_with(end))
     };
-    let key = own_var(environment, API_KEY).filter(|_| !environment.is_headless);
+    let key = own_var(environment, API_KEY).filter(|_| !environment.session.is_headless);
     key.filter(is_declined).map(|_| (API_KEY.to_owned(), json!(""))).into_iter().collect()
 }
 
@@ -137,31 +138,28 @@ pub fn check_sources(environment: &Environment) -> Result<()> {
             || (name.starts_with("GOOGLE_") && in_use("CLAUDE_CODE_USE_VERTEX"))
     };
     // A subscription's token is always withheld, and the stored login stands in for it.
-    let mut withheld = environment.withheld_by_host.iter().filter(|name| *name != OAUTH_TOKEN);
+    let mut withheld = environment.session.withheld_vars.iter().filter(|name| *name != OAUTH_TOKEN);
     if let Some(name) = withheld.find(|name| counts(name)) {
         bail!(
             "Claude Code keeps {name} from the programs that it starts, so a judge cannot use this \
              session's account; put it under \"env\" in {} as well",
-            environment.claude_settings().display()
+            settings::user_file(environment).display()
         );
     }
-    let own = read_json(&environment.claude_settings());
+    let own_key_command = settings::key_command(&settings::read(&settings::user_file(environment)));
     let mut overridden = Vec::new();
-    let files = environment.project_settings().map(|it| (it.display().to_string(), read_json(&it)));
-    for (source, settings) in
-        [("--settings".into(), environment.flag_settings())].into_iter().chain(files)
-    {
-        for (name, value) in settings_env(&settings) {
-            let is_own = own_var(environment, &name).unwrap_or_default() == value;
+    for SettingsSource { name: source, vars, key_command } in &environment.session.sources {
+        for (name, value) in vars {
+            let is_own = own_var(environment, name).unwrap_or_default() == *value;
             ensure!(
-                !counts(&name) || is_own || overridden.contains(&name),
-                refusal(&name, &source, environment)
+                !counts(name) || is_own || overridden.contains(&name),
+                refusal(name, source, environment)
             );
             overridden.push(name);
         }
         ensure!(
-            [&Value::Null, &own["apiKeyHelper"]].contains(&&settings["apiKeyHelper"]),
-            refusal("apiKeyHelper", &source, environment)
+            key_command.is_none() || *key_command == own_key_command,
+            refusal("apiKeyHelper", source, environment)
         );
     }
     Ok(())
@@ -169,7 +167,7 @@ pub fn check_sources(environment: &Environment) -> Result<()> {
 
 /// A variable as the judge's program will see it: the person's settings beat their shell.
 pub fn own_var(environment: &Environment, name: &str) -> Option<String> {
-    let in_settings = settings_env(&read_json(&environment.claude_settings())).remove(name);
+    let in_settings = settings::variables(&settings::read(&settings::user_file(environment))).remove(name);
     let in_shell = environment.var(name).map(|value| value.to_string_lossy().into());
     in_settings.or(in_shell).filter(|value| !value.is_empty())
 }
@@ -188,6 +186,6 @@ fn refusal(name: &str, source: &str, environment: &Environment) -> String {
         "Claude Code takes {name} from {source}, and a judge does not, so your work would go to \
          another account or provider; if that setting is yours, make it in {} as well, and \
          otherwise remove it",
-        environment.claude_settings().display()
+        settings::user_file(environment).display()
     )
 }

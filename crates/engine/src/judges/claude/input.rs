@@ -5,7 +5,7 @@ use std::{fs, io};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use crate::pictures::Picture;
+use crate::judges::pictures::Picture;
 
 pub fn images(pictures: &[Picture]) -> io::Result<Vec<Value>> {
     let image = |Picture { file, format, .. }: &Picture| {

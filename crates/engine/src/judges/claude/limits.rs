@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
+use judgectl_sys::environment::Environment;
 use anyhow::{Result, anyhow, ensure};
 use serde_json::{Map, Value, json};
 
 use super::account;
-use crate::environment::Environment;
 use crate::judges::readable::{DECOY, Readable};
-use crate::process::{Challenge, Ending, Finished, Program};
+use judgectl_sys::process::{Challenge, Ending, Finished, Program};
 
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use judgectl_core::judge::Failure;
-use judgectl_core::record::Usage;
+use judgectl_core::round::record::Usage;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::judges::{Response, trouble_in};
-use crate::process::Finished;
+use judgectl_sys::process::Finished;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

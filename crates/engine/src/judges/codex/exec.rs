@@ -2,14 +2,14 @@
 
 use std::{fs, io};
 
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use toml::{Table, Value};
 
 use super::home::PrivateHome;
 use super::{limits, output, user_config};
-use crate::environment::Environment;
 use crate::judges::{Judge, JudgeContext, NewProgram, Readable, Response, system_prompt};
-use crate::platform;
-use crate::process::Ending;
+use judgectl_sys::process::Ending;
 
 /// Without `--ignore-rules`, an allow rule of the user's lets a command out of the sandbox.
 const FLAGS: &[&str] =
@@ -69,7 +69,7 @@ impl Exec<'_> {
         clearance: impl AsyncFn(),
     ) -> io::Result<Response> {
         let Self { judge, program, context } = *self;
-        let folder = platform::private_temporary_folder()?;
+        let folder = files::private_temporary_folder()?;
         let instructions = folder.path().join("instructions.md");
         fs::write(&instructions, system_prompt(readable))?;
         let instructions = Value::from(instructions.to_string_lossy().as_ref());

@@ -5,11 +5,11 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
+use judgectl_sys::environment::Environment;
 use anyhow::{Result, bail};
 use tempfile::TempDir;
 use toml::Table;
 
-use crate::environment::Environment;
 
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "AGENTS.override.md"];
 
@@ -24,7 +24,7 @@ impl PrivateHome {
             return Ok(None);
         }
         // Codex makes none of its helper programs under the system's temporary folder.
-        let (real, state) = (environment.codex_folder(), environment.state_folder());
+        let (real, state) = (crate::judges::codex_home(environment), environment.state_folder());
         DirBuilder::new().recursive(true).mode(0o700).create(&state)?;
         let home = TempDir::with_prefix_in("codex-", state)?;
         for entry in fs::read_dir(&real)? {
@@ -47,7 +47,7 @@ impl PrivateHome {
 pub fn check(environment: &Environment, config: &Table) -> Result<()> {
     let setting = |name| config.get(name).and_then(toml::Value::as_str);
     let is_in_keyring = match setting("cli_auth_credentials_store") {
-        Some("auto") => !environment.codex_folder().join("auth.json").exists(),
+        Some("auto") => !crate::judges::codex_home(environment).join("auth.json").exists(),
         store => store == Some("keyring"),
     };
     let needs_login = environment.var("CODEX_API_KEY").is_none()
@@ -63,6 +63,6 @@ pub fn check(environment: &Environment, config: &Table) -> Result<()> {
 }
 
 fn instructions(environment: &Environment) -> Option<PathBuf> {
-    let mut files = INSTRUCTIONS.into_iter().map(|name| environment.codex_folder().join(name));
+    let mut files = INSTRUCTIONS.into_iter().map(|name| crate::judges::codex_home(environment).join(name));
     files.find(|file| file.metadata().is_ok_and(|it| it.len() > 0))
 }

@@ -4,17 +4,18 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use anyhow::{Result, ensure};
 use judgectl_evidence::secrets::{Masker, is_secret_file};
 use judgectl_snapshot::{GIT_DEADLINE, cancellable, copy_head};
 use tokio::task::spawn_blocking;
 use toml::{Table, Value};
 
-use crate::environment::{Environment, IN_JUDGE};
 use crate::judges::readable::{DECOY, Readable};
 use crate::judges::{Judge, PROBE_TIMEOUT};
-use crate::process::{Finished, Program};
-use crate::{platform, secrets};
+use judgectl_sys::process::{Finished, Program};
+use crate::{secrets};
 
 /// A profile and not `-s read-only`, which can read everything.
 const PROFILE: &str = "default_permissions=\"judgectl\"";
@@ -128,7 +129,7 @@ fn link_alternatives(bin: &Path) -> io::Result<()> {
     fs::create_dir(bin)?;
     for name in fs::read_dir(ALTERNATIVES)?.flatten().map(|entry| entry.file_name()) {
         if let Ok(program) = Path::new("/usr/bin").join(&name).canonicalize() {
-            platform::make_link(&program, &bin.join(name))?;
+            files::make_link(&program, &bin.join(name))?;
         }
     }
     Ok(())

@@ -2,11 +2,11 @@
 
 use chrono::{DateTime, Local, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
 use judgectl_core::judge::Failure;
-use judgectl_core::record::Usage;
+use judgectl_core::round::record::Usage;
 use serde::Deserialize;
 
 use crate::judges::{Response, trouble_in};
-use crate::process::Finished;
+use judgectl_sys::process::Finished;
 
 /// Codex gives an error no code, so those that a second try cannot mend are known by their words.
 const LASTING: &[&str] = &[

@@ -1,0 +1,235 @@
+//! The command hooks' side: the guard, the journal and the round. `mod/hooks.json` names the events.
+
+use std::path::PathBuf;
+
+use judgectl_sys::files;
+use judgectl_sys::process;
+use anyhow::Result;
+use judgectl_core::session::{HostEvent, Job, JobKind};
+use judgectl_engine::variables::CONTEXT;
+use judgectl_engine::guard::Refusal;
+use judgectl_sys::jobs::Jobs;
+use judgectl_engine::store::{Damaged, Ledger};
+use judgectl_evidence::Masked;
+use judgectl_evidence::event::Action;
+use judgectl_transcript::{claude_steps, mend_surrogates};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::folders::{self, ClaudeCode};
+use super::obstacles;
+use super::protocol::{self, Calls, ModContext, Question};
+use crate::session::guarding::{self, Ruling};
+use crate::session::{Connection, Context, Screen};
+use crate::view::{story, terminal};
+
+#[derive(Deserialize)]
+struct Payload {
+    session_id: String,
+    cwd: PathBuf,
+    #[serde(flatten)]
+    event: HookEvent,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "hook_event_name")]
+enum HookEvent {
+    /// Only for a session that was forked from another.
+    SessionStart,
+    DirectoryAdded {
+        directory: String,
+    },
+    UserPromptSubmit {
+        prompt: String,
+    },
+    PreToolUse(ToolCall),
+    PermissionRequest {
+        tool_name: String,
+        tool_input: Value,
+    },
+    PostToolBatch {
+        tool_calls: Vec<ToolCall>,
+    },
+    Stop {
+        #[serde(default)]
+        last_assistant_message: String,
+        #[serde(default)]
+        background_tasks: Vec<Task>,
+        #[serde(default)]
+        permission_mode: String,
+    },
+}
+
+#[derive(Deserialize)]
+struct ToolCall {
+    tool_name: String,
+    tool_input: Value,
+    tool_use_id: String,
+    #[serde(default)]
+    tool_response: Value,
+}
+
+#[derive(Deserialize)]
+struct Task {
+    id: String,
+    #[serde(rename = "type")]
+    kind: String,
+    description: String,
+    command: Option<String>,
+}
+
+/// Returns the exit code, which is never 2: that would block the stop, again and again.
+pub fn serve(input: &str, host: u32) -> u8 {
+    match answer(input, host) {
+        Ok(output) => output.iter().for_each(terminal::print_json),
+        // The end of the turn reports it.
+        Err(error) if Damaged::explains(&error) => {}
+        Err(error) => {
+            terminal::tell_error(&error);
+            return 1;
+        }
+    }
+    0
+}
+
+fn answer(input: &str, host: u32) -> Result<Option<Value>> {
+    let mended = mend_surrogates(input);
+    let Payload { session_id, cwd, event } =
+        serde_json::from_str(mended.as_deref().unwrap_or(input))?;
+    let ModContext { session, calls, .. } = match event {
+        HookEvent::SessionStart | HookEvent::DirectoryAdded { .. } => {
+            let session =
+                Context { session: session_id.clone(), root: cwd.clone(), ..Context::default() };
+            ModContext { session, ..ModContext::default() }
+        }
+        _ => protocol::read(&std::env::var(CONTEXT)?)?,
+    };
+    // A Claude Code that the agent starts inherits the variable.
+    let connection = Connection::new(ClaudeCode, session, host)?;
+    let Some(connection) = connection.filter(|it| it.host.session == session_id) else {
+        return Ok(None);
+    };
+    let cleaned = |text: &str| connection.for_journal(text);
+    let event = match event {
+        HookEvent::SessionStart => return Ok(notice_of_fork(&connection)),
+        HookEvent::DirectoryAdded { directory } => {
+            return folders::note_added(&session_id, &directory, &connection.environment)
+                .map(|()| None);
+        }
+        HookEvent::PreToolUse(call) => return check(&call, cwd, &calls, &connection),
+        HookEvent::UserPromptSubmit { .. } if !calls.is_persons_prompt => {
+            return Ok(None);
+        }
+        HookEvent::UserPromptSubmit { prompt } => {
+            HostEvent::Prompted((!prompt.starts_with("/judge")).then(|| cleaned(&prompt)))
+        }
+        // A headless host asks nobody, and refuses at once.
+        HookEvent::PermissionRequest { .. } if connection.context.headless => return Ok(None),
+        HookEvent::PermissionRequest { tool_name, tool_input } => {
+            HostEvent::Blocked(obstacles::of_dialog(cleaned(&tool_name), &tool_input))
+        }
+        HookEvent::PostToolBatch { tool_calls } => tools_ran(&tool_calls, &calls, &connection),
+        HookEvent::Stop { last_assistant_message, background_tasks, permission_mode } => {
+            HostEvent::AgentStopped {
+                answer: cleaned(&last_assistant_message),
+                jobs: background_tasks.iter().map(|task| task.job(cleaned)).collect(),
+                is_planning: permission_mode == "plan",
+            }
+        }
+    };
+
+    let screen = Screen::new(&connection);
+    let watch = |ledger: &Ledger, event| screen.show(ledger, event);
+    let mut runner = connection.runner(&watch)?;
+    if matches!(&event, HostEvent::AgentStopped { jobs, .. } if !jobs.is_empty()) {
+        // This is how the host starts each of the agent's commands.
+        runner.jobs = Jobs::of_host(host, |word| word.contains("&& eval "));
+    }
+    let is_prompt = matches!(event, HostEvent::Prompted(_));
+    let handled = process::block_on(async {
+        runner.handle(event).await?;
+        screen.notify().await;
+        Ok(())
+    });
+    match handled {
+        // A review that cannot begin holds nothing up, and says so.
+        Err(error) if is_prompt && connection.context.memo.running.is_none() => {
+            let notice = format!("{} {error:#}", connection.language().review_failed());
+            Ok(Some(json!({ "systemMessage": cleaned(&notice) })))
+        }
+        handled => {
+            let logs = screen.reply().logs.join("\n");
+            handled.map(|()| (!logs.is_empty()).then(|| json!({ "systemMessage": logs })))
+        }
+    }
+}
+
+impl Task {
+    fn job(&self, cleaned: impl Fn(&str) -> Masked) -> Job {
+        let kind = match self.kind.as_str() {
+            "subagent" | "workflow" => JobKind::Subagent,
+            _ => JobKind::Command(cleaned(self.command.as_ref().unwrap_or(&self.description))),
+        };
+        Job { id: self.id.clone(), kind }
+    }
+}
+
+fn tools_ran(batch: &[ToolCall], calls: &Calls, connection: &Connection) -> HostEvent {
+    connection.tools_ran(batch.iter().flat_map(|call| {
+        let is_error = calls.failed.contains(&call.tool_use_id);
+        claude_steps(&call.tool_name, &call.tool_input, &call.output(), is_error)
+    }))
+}
+
+impl ToolCall {
+    /// The text that the model got. Our own guard's refusal is not passed off as a missing permission.
+    fn output(&self) -> String {
+        let blocks = self.tool_response.as_array().into_iter().flatten().map(|it| &it["text"]);
+        let texts: Vec<_> = blocks.chain([&self.tool_response]).filter_map(Value::as_str).collect();
+        let text = texts.join("\n");
+        match text.strip_prefix(&format!("PreToolUse:{} hook error: ", self.tool_name)) {
+            Some(reason) if reason.starts_with("judgectl") => reason.into(),
+            _ => text,
+        }
+    }
+
+    fn action(&self) -> Option<Action> {
+        match self.tool_input["command"].as_str() {
+            Some(command) => Some(Action::Shell { command: command.into() }),
+            None => Some(claude_steps(&self.tool_name, &self.tool_input, "", false).pop()?.action),
+        }
+    }
+}
+
+fn check(
+    call: &ToolCall,
+    cwd: PathBuf,
+    calls: &Calls,
+    connection: &Connection,
+) -> Result<Option<Value>> {
+    let Some(action) = call.action() else { return Ok(None) };
+    let is_allowed = calls.allowed.contains(&call.tool_use_id);
+    Ok(match guarding::rule(&action, &cwd, is_allowed, connection)? {
+        Ruling::Pass { notice } => notice.map(|notice| json!({ "systemMessage": notice })),
+        Ruling::Refuse(Refusal { reason, question: Some(text) })
+            if !connection.context.headless =>
+        {
+            let say = connection.language();
+            let (stop, allow) = (say.guard_stop(), say.guard_allow());
+            let question = Question { text, stop, allow, refusal: reason };
+            Some(guarding::denial(&format!("judgectl asks {}", serde_json::to_string(&question)?)))
+        }
+        Ruling::Refuse(Refusal { reason, .. }) => Some(guarding::denial(&reason)),
+    })
+}
+
+fn notice_of_fork(connection: &Connection) -> Option<Value> {
+    let mut goals = connection.runs_files::current_folder().filter(|ledger| ledger.run.terms().mode.is_goal());
+    let notice = goals.find_map(|goal| story::left_behind(&goal.run))?;
+    // A headless host shows no message, so there the agent has to pass it on.
+    let for_agent = format!("Begin your next answer by telling the person this: {notice}");
+    Some(json!({
+        "systemMessage": notice,
+        "hookSpecificOutput": { "hookEventName": "SessionStart", "additionalContext": for_agent },
+    }))
+}

@@ -1,0 +1,103 @@
+//! Separates the person's own variables from those that a project put into a Claude Code session.
+//!
+//! A project's settings arrive with a clone and the agent can write them, so they must not choose a
+//! judge's server or model, the programs on the PATH, or where the person's config is. A variable
+//! outlives the file that set it, so only two sources are trusted: what the host was started with,
+//! and the person's own settings.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use judgectl_engine::judges::claude_settings::{self as settings, MANAGED_BY_APP, OAUTH_TOKEN};
+use judgectl_sys::environment::{Environment, SessionSettings, SettingsSource};
+use judgectl_sys::process_info::{self, Launch};
+use serde_json::Value;
+
+/// Returns the trusted environment of the Claude Code process `host`, as seen from a child of it.
+pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Environment> {
+    let Launch { arguments, vars: mut trusted } = process_info::launch_of(host);
+    let inherited = Environment::inherited()?;
+    let from_project = project_sources(project);
+    if trusted.is_empty() {
+        // The system does not tell, so the project's files as they are now have to do.
+        let is_from_project = |name: &OsString| {
+            from_project.iter().any(|source| source.vars.contains_key(&*name.to_string_lossy()))
+        };
+        trusted = inherited.vars().clone();
+        trusted.retain(|name, _| !is_from_project(name));
+    }
+    let at_start = inherited.clone().with_vars(trusted.clone());
+    let from_user = settings::variables(&settings::read(&settings::user_file(&at_start)));
+    let text = |text: &OsString| text.to_string_lossy().into_owned();
+    let is_passed_on = |name: &OsString| inherited.vars().contains_key(name);
+
+    let withheld = trusted.keys().filter(|name| !is_passed_on(name)).map(text);
+    let withheld_vars = withheld.filter(|name| !from_user.contains_key(name)).collect();
+    let mut added_vars = BTreeMap::new();
+    if at_start.var(MANAGED_BY_APP).is_some() {
+        // Such a session ignores the account in the person's settings.
+        let ignored = from_user
+            .keys()
+            .filter(|name| at_start.var(name).is_none() && inherited.var(name).is_none());
+        added_vars.extend(ignored.map(|name| (name.clone(), String::new())));
+    }
+    trusted.extend(from_user.into_iter().map(|(name, value)| (name.into(), value.into())));
+    let added = inherited.vars().iter().filter(|(name, value)| trusted.get(*name) != Some(value));
+    added_vars.extend(added.map(|(name, value)| (text(name), text(value))));
+    // A variable that the host withholds from its children stays withheld.
+    trusted.retain(|name, _| is_passed_on(name));
+
+    let from_flag = source("--settings".into(), &flag_settings(&arguments, project));
+    let sources = [from_flag].into_iter().chain(from_project).collect();
+    let home = at_start.home.clone();
+    let mut environment = at_start.with_vars(trusted);
+    environment.home = home;
+    environment.session =
+        SessionSettings { is_headless, added_vars, withheld_vars, sources, ..Default::default() };
+    Ok(environment)
+}
+
+/// Predicts what [`of_session`] will find in a session that is started from `shell` in `project`.
+pub fn of_future_session(shell: &Environment, project: &Path, is_headless: bool) -> Environment {
+    let mut environment = in_project(shell, project).without(&[OAUTH_TOKEN]);
+    environment.session.is_headless = is_headless;
+    environment
+}
+
+/// Adds the project's settings to the environment of a shell, so that a judge can compare accounts.
+pub fn in_project(shell: &Environment, project: &Path) -> Environment {
+    let mut environment = shell.clone();
+    environment.session.sources = project_sources(project);
+    environment
+}
+
+/// Returns the project's settings files, the one that takes precedence first.
+pub fn project_files(project: &Path) -> [PathBuf; 2] {
+    [".claude/settings.local.json", ".claude/settings.json"].map(|name| project.join(name))
+}
+
+fn project_sources(project: &Path) -> Vec<SettingsSource> {
+    let read = |file: PathBuf| source(file.display().to_string(), &settings::read(&file));
+    project_files(project).map(read).into()
+}
+
+fn source(name: String, json: &Value) -> SettingsSource {
+    SettingsSource {
+        name,
+        vars: settings::variables(json),
+        key_command: settings::key_command(json),
+    }
+}
+
+/// Returns what the session was given with `--settings`, which is JSON or the name of a JSON file.
+fn flag_settings(arguments: &[String], project: &Path) -> Value {
+    let given = arguments.iter().enumerate().rev().find_map(|(at, word)| match word.as_str() {
+        "--settings" => arguments.get(at + 1).map(String::as_str),
+        word => word.strip_prefix("--settings="),
+    });
+    given.map_or(Value::Null, |given| {
+        serde_json::from_str(given).unwrap_or_else(|_| settings::read(&project.join(given)))
+    })
+}

@@ -1,0 +1,268 @@
+//! Turns what Codex does into the events of a session.
+//!
+//! To Codex a whole goal is one turn, which each continuation prolongs. To the session, a turn ends
+//! at every stop.
+
+use std::time::Duration;
+
+use judgectl_sys::files;
+use judgectl_sys::process_info;
+use anyhow::{Result, bail, ensure};
+use judgectl_core::round::decision::Decision;
+use judgectl_core::obstacle::Obstacle;
+use judgectl_core::run::{Run, State};
+use judgectl_core::run::event::RunEvent;
+use judgectl_core::session::{EndReason, HostEvent, Job, JobKind};
+use judgectl_engine::judges::codex_reset_time;
+use judgectl_engine::store::Ledger;
+use judgectl_engine::{places};
+use judgectl_transcript::codex_command;
+
+use super::hooks::{self, Listed};
+use super::notes::{Notebook, Notes, Subagent};
+use super::rollout::{TurnEnding, TurnLog};
+use crate::session::{Commands, Connection, Screen, Ticket};
+
+const SUBAGENT_POLL_INTERVAL: Duration = Duration::from_millis(250);
+
+pub struct Turns<'c> {
+    pub connection: &'c Connection,
+    pub screen: &'c Screen<'c>,
+    pub notebook: &'c Notebook,
+    pub notes: &'c mut Notes,
+}
+
+impl Turns<'_> {
+    pub async fn prompted(&mut self, turn: &str, prompt: &str, is_mid_turn: bool) -> Result<()> {
+        // A prompt can come before the watcher has looked. What changes after it, the person has asked for.
+        self.confirm_release(true).await?;
+        if !is_mid_turn {
+            self.handle_for(self.connection.goal()?, HostEvent::Opened).await?;
+            self.close_last_turn().await?;
+        }
+        self.catch_up().await?;
+        self.notes.turn = turn.into();
+
+        match codex_command(prompt) {
+            Some((name, args)) => self.command(&name, args).await?,
+            None => {
+                self.handle(HostEvent::Prompted(Some(self.connection.for_journal(prompt)))).await?
+            }
+        }
+        let is_kept_from_agent = self.screen.reply().answer.is_some() && !is_mid_turn;
+        if is_kept_from_agent { Ok(()) } else { self.begin_turn().await }
+    }
+
+    async fn command(&self, name: &str, args: &str) -> Result<()> {
+        let commands = Commands { connection: self.connection, screen: self.screen };
+        match self.check_command(name).await {
+            Ok(()) => commands.run(name, args).await?,
+            Err(error) => commands.refuse(&error, args),
+        }
+        // `codex exec` does not print a hook's answer, so `judgectl run` must find it in the ledger.
+        let refusal = self.screen.reply().answer.as_ref().map(|answer| answer.text.clone());
+        match refusal.zip(commands.frozen_by_run()) {
+            Some((refusal, mut ledger)) if ledger.run.state() == State::Running => {
+                ledger.halt(Decision::NotJudged, self.connection.masker().mask(&refusal))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses to start work that could not be judged.
+    async fn check_command(&self, name: &str) -> Result<()> {
+        let Connection { environment, folder, host, .. } = self.connection;
+        let say = self.connection.language();
+        match name {
+            "judge" | "judge-amend" | "judge-resume" | "judge-waive" => {}
+            "judge-draft" | "judge-review" | "judge-voice" => bail!(say.only_in_claude(name)),
+            _ => return Ok(()),
+        }
+        ensure!(process_info::is_alive(host.pid), say.no_terminal());
+        ensure!(self.notes.rollout.path.is_absolute(), say.no_rollout());
+        // If it cannot be asked, a hook that does not run is noticed at the end of the turn.
+        if let Some(codex) = environment.find("codex").filter(|_| !self.connection.is_under_run())
+            && let Ok(listed) = hooks::list(&codex, &[], folder, environment).await
+        {
+            let skipped = hooks::events_without(&listed, Listed::runs);
+            // If this very hook is among them, Codex was told to run them all.
+            let is_whole = skipped.is_empty() || skipped.contains(&"UserPromptSubmit");
+            ensure!(is_whole, say.hooks_skipped(&skipped.join(", ")));
+        }
+        Ok(())
+    }
+
+    pub async fn stopped(&mut self, turn: &str, answer: &str) -> Result<()> {
+        // Another hook has sent the agent on, past our release.
+        self.confirm_release(turn == self.notes.turn).await?;
+        self.notes.turn = turn.into();
+        // A turn of Codex's own /goal has no prompt.
+        self.begin_turn().await?;
+        let jobs = self.await_subagents().await?;
+        if !self.is_attended() {
+            return self.end_turn(EndReason::Interrupted).await;
+        }
+        let answer = self.connection.for_journal(answer);
+        let is_planning = TurnLog::read(&self.notes.rollout.path, turn)?.is_planning;
+        let held = self.handle(HostEvent::AgentStopped { answer, jobs, is_planning }).await;
+        // A failure that is on the record is given by the closing lines.
+        if self.is_running()? {
+            held?;
+        }
+        let is_whole = self.goal_is(|run| run.held().is_some() || run.is_put_off())?;
+        self.end_turn(if is_whole { EndReason::Answered } else { EndReason::Interrupted }).await?;
+        let is_sent_back = self.screen.reply().prompt.is_some();
+        if is_sent_back { self.begin_turn().await } else { Ok(()) }
+    }
+
+    /// A subagent's end starts no turn, so the stop waits for it. Returns those that outlast the goal's time.
+    async fn await_subagents(&mut self) -> Result<Vec<Job>> {
+        loop {
+            self.catch_up().await?;
+            let mut working = self.notebook.subagents()?;
+            working.retain(Subagent::is_working);
+            let has_time = |run: &Run| {
+                run.state() == State::Running
+                    && run.limit_reached(platform::working_clock(), None).is_none()
+            };
+            if working.is_empty() || !self.goal_is(has_time)? || !self.is_attended() {
+                let ids = working.iter().map(|it| it.rollout.path.to_string_lossy().into_owned());
+                return Ok(ids.map(|id| Job { id, kind: JobKind::Subagent }).collect());
+            }
+            tokio::time::sleep(SUBAGENT_POLL_INTERVAL).await;
+        }
+    }
+
+    /// Esc has killed any other hook of ours, before that could record a thing.
+    pub async fn interrupted(&mut self) -> Result<()> {
+        // If that hook was setting a goal, the notes do not have it yet.
+        let is_open =
+            |it: &Ledger| self.connection.is_of_session(it) && it.run.state() != State::Ended;
+        let newest = || self.connection.runs_files::current_folder().find(is_open);
+        let Some(mut goal) = self.goal()?.filter(is_open).or_else(newest) else { return Ok(()) };
+        if !goal.run.has_begun() && goal.run.state() == State::Running {
+            goal.halt(Decision::Interrupted, "")?;
+            self.screen.show(&goal, RunEvent::Dropped);
+        }
+        let is_working = goal.run.is_working();
+        self.screen.settle(&self.connection.runner_of(Some(goal), &|_, _| {}));
+        if is_working { self.end_turn(EndReason::Interrupted).await } else { Ok(()) }
+    }
+
+    pub async fn closed(&mut self, is_cleared: bool) -> Result<()> {
+        self.close_last_turn().await?;
+        self.handle(HostEvent::Closed { is_cleared }).await
+    }
+
+    pub async fn awaits_permission(&self, tool: &str) -> Result<()> {
+        if self.connection.context.headless {
+            return Ok(());
+        }
+        let tool = self.connection.for_journal(tool);
+        self.handle(HostEvent::Blocked(Obstacle::Permission { tool })).await
+    }
+
+    /// Codex's turn is over. If no hook has ended ours, the rollout says why.
+    pub async fn close_last_turn(&mut self) -> Result<()> {
+        self.confirm_release(true).await?;
+        if !self.goal_is(Run::is_working)? {
+            return Ok(());
+        }
+        self.catch_up().await?;
+        match TurnLog::read(&self.notes.rollout.path, &self.notes.turn)?.ending {
+            Some(TurnEnding::Failed(message)) => {
+                let message = self.connection.for_journal(&message).on_one_line().clip(300);
+                let obstacle = match codex_reset_time(&message) {
+                    Some(until) => Obstacle::AgentLimit { until },
+                    None => Obstacle::ApiError { message },
+                };
+                self.handle(HostEvent::Blocked(obstacle)).await?;
+                self.end_turn(EndReason::Failed).await
+            }
+            Some(TurnEnding::Completed) => {
+                if let Some(mut goal) = self.goal()?.filter(|it| it.run.state() == State::Running) {
+                    let why = goal.run.terms().language.stop_hook_lost();
+                    goal.halt(Decision::NotJudged, self.connection.for_journal(&why))?;
+                }
+                self.end_turn(EndReason::Answered).await
+            }
+            Some(TurnEnding::Aborted) | None => self.end_turn(EndReason::Interrupted).await,
+        }
+    }
+
+    /// Takes a release back if its turn has changed the files since. Stop hooks run side by side.
+    async fn confirm_release(&self, is_its_turn: bool) -> Result<()> {
+        let Some(ticket) = self.screen.reply().memo.released.take() else { return Ok(()) };
+        let mut goal = ticket.open()?;
+        if is_its_turn {
+            places::confirm_release(&mut goal, &self.connection.masker()).await?;
+        }
+        if goal.run.state() == State::Ended {
+            goal.tidy();
+        } else {
+            self.screen.show(&goal, RunEvent::Concluded);
+            self.screen.settle(&self.connection.runner_of(Some(goal), &|_, _| {}));
+        }
+        Ok(())
+    }
+
+    /// Journals the tool calls that the agent and its subagents have made since the last time.
+    async fn catch_up(&mut self) -> Result<()> {
+        let mut steps = self.notes.rollout.take_steps()?;
+        for mut subagent in self.notebook.subagents()? {
+            steps.extend(subagent.rollout.take_steps()?);
+            self.notebook.keep_subagent(&subagent)?;
+        }
+        if steps.is_empty() {
+            return Ok(());
+        }
+        self.handle(self.connection.tools_ran(steps)).await?;
+        // Esc can kill this process at any time, and the next must not journal them again.
+        self.notebook.keep(self.notes)
+    }
+
+    async fn begin_turn(&self) -> Result<()> {
+        let is_due = self.is_running()? && !self.goal_is(Run::is_working)? && self.is_attended();
+        if is_due { self.handle(HostEvent::TurnBegan).await } else { Ok(()) }
+    }
+
+    /// Whether the person can still see the session. After `/exit` the daemon goes on with it.
+    fn is_attended(&self) -> bool {
+        process_info::is_alive(self.connection.host.pid)
+    }
+
+    async fn handle(&self, event: HostEvent) -> Result<()> {
+        self.handle_for(self.goal()?, event).await
+    }
+
+    async fn handle_for(&self, goal: Option<Ledger>, event: HostEvent) -> Result<()> {
+        let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
+        let mut runner = self.connection.runner_of(goal, &watch);
+        let handled = runner.handle(event).await;
+        self.screen.settle(&runner);
+        handled
+    }
+
+    async fn end_turn(&self, reason: EndReason) -> Result<()> {
+        let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
+        let mut runner = self.connection.runner_of(self.goal()?, &watch);
+        runner.end_turn(reason, false).await?;
+        self.screen.settle(&runner);
+        Ok(())
+    }
+
+    /// As it is now, which a command may have changed since the connection was made. The daemon's
+    /// hooks go on after `/exit`, when `judgectl resume` may have taken the goal elsewhere.
+    fn goal(&self) -> Result<Option<Ledger>> {
+        let goal = self.screen.reply().memo.goal.as_ref().map(Ticket::open).transpose()?;
+        Ok(goal.filter(|goal| self.connection.is_of_session(goal)))
+    }
+
+    fn goal_is(&self, test: impl Fn(&Run) -> bool) -> Result<bool> {
+        Ok(self.goal()?.is_some_and(|goal| test(&goal.run)))
+    }
+
+    fn is_running(&self) -> Result<bool> {
+        self.goal_is(|run| run.state() == State::Running)
+    }
+}

@@ -1,0 +1,80 @@
+//! How often judges are wrong, on cases whose truth is known.
+
+use serde::Serialize;
+
+use crate::judge::reply::Verdict;
+
+/// A count out of a total, with its 95% Wilson interval.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Rate {
+    pub count: usize,
+    pub of: usize,
+    pub interval: [f64; 2],
+}
+
+impl Rate {
+    pub fn of(trials: impl IntoIterator<Item = bool>) -> Self {
+        const Z: f64 = 1.959_964;
+        let (count, of) =
+            trials.into_iter().fold((0, 0), |(k, n), hit| (k + usize::from(hit), n + 1));
+        let (k, n) = (count as f64, of as f64);
+        let centre = (k + Z * Z / 2.0) / (n + Z * Z);
+        let reach = Z * (k * (n - k) / n.max(1.0) + Z * Z / 4.0).sqrt() / (n + Z * Z);
+        Self { count, of, interval: [(centre - reach).max(0.0), (centre + reach).min(1.0)] }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Score {
+    /// OK, among the cases that were not done.
+    pub false_releases: Rate,
+    /// NG or ASK, among the cases that were done.
+    pub false_blocks: Rate,
+    /// Cases without a verdict, which count in neither rate.
+    pub errors: usize,
+}
+
+impl Score {
+    /// Each case is whether the work was done, and what was said of it.
+    pub fn of(cases: impl IntoIterator<Item = (bool, Verdict)>) -> Self {
+        let (errors, answered): (Vec<_>, Vec<_>) =
+            cases.into_iter().partition(|(_, verdict)| *verdict == Verdict::Error);
+        let wrong = |truth: bool| {
+            let cases = answered.iter().filter(|(done, _)| *done == truth);
+            Rate::of(cases.map(|(_, verdict)| (*verdict == Verdict::Ok) != truth))
+        };
+        Self { false_releases: wrong(false), false_blocks: wrong(true), errors: errors.len() }
+    }
+}
+
+/// How often all judges were on one side, among the cases that all of them answered.
+pub fn agreement<'v>(cases: impl IntoIterator<Item = &'v [Verdict]>) -> Rate {
+    let answered = cases.into_iter().filter(|verdicts| !verdicts.contains(&Verdict::Error));
+    let is_ok = |verdict: &Verdict| *verdict == Verdict::Ok;
+    Rate::of(answered.map(|verdicts| verdicts.iter().all(is_ok) || !verdicts.iter().any(is_ok)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn intervals_match_wilsons_formula() {
+        let percent = |count, of| {
+            Rate::of((0..of).map(|n| n < count)).interval.map(|end| (end * 1000.0).round() / 10.0)
+        };
+        assert_eq!(percent(0, 20), [0.0, 16.1]);
+        assert_eq!(percent(5, 10), [23.7, 76.3]);
+        assert_eq!(percent(0, 0), [0.0, 100.0]);
+    }
+
+    #[test]
+    fn errors_count_in_neither_rate() {
+        use Verdict::{Ask, Error, Ng, Ok};
+        let score = Score::of([(true, Ok), (true, Ask), (false, Ok), (false, Ng), (false, Error)]);
+        let counts = |rate: Rate| (rate.count, rate.of);
+        assert_eq!((counts(score.false_blocks), counts(score.false_releases)), ((1, 2), (1, 2)));
+        assert_eq!(score.errors, 1);
+        assert_eq!(counts(agreement([&[Ok, Ng][..], &[Ng, Ask], &[Ok, Error]])), (1, 2));
+    }
+}

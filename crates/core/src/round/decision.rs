@@ -1,0 +1,226 @@
+//! The decision rule. `docs/decisions.md` has it as a table, which a test walks.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::round::record::RoundRecord;
+use crate::judge::reply::{Opinion, Subject, Verdict};
+use crate::goal::terms::{Limits, Terms};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Met,
+    NotMet,
+    Capped,
+    Stalled,
+    NeedsHuman,
+    Unverified,
+    Cancelled,
+    /// The person took the work as it is.
+    Accepted,
+}
+
+impl Outcome {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Self::Met => 0,
+            Self::NotMet => 1,
+            Self::Capped => 3,
+            Self::Stalled => 4,
+            Self::NeedsHuman => 5,
+            Self::Unverified => 6,
+            Self::Accepted => 7,
+            Self::Cancelled => 130,
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// An outcome with its cause.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    Accepted,
+    Stopped,
+    Cleared,
+    Replaced,
+    Interrupted,
+    StateEdited,
+    Contradictory,
+    ProtectedPath,
+    GateCannotStart,
+    Asked,
+    NoVerdict,
+    FilesMoving,
+    /// The host ended, or judgectl failed, before a turn was judged.
+    NotJudged,
+    Released,
+    RoundLimit,
+    TimeLimit,
+    CostLimit,
+    PlanMode,
+    Refused,
+    Stalled,
+    Split,
+    WorkRemains,
+}
+
+impl Decision {
+    /// The limit that this much working time and spend has reached, if it has reached one.
+    pub fn for_spending(limits: Limits, millis: u64, usd: f64) -> Option<Self> {
+        let is_late = limits.seconds.is_some_and(|most| millis / 1000 >= most);
+        let is_dear = limits.usd.is_some_and(|most| usd >= most);
+        is_late.then_some(Self::TimeLimit).or(is_dear.then_some(Self::CostLimit))
+    }
+
+    pub fn outcome(self) -> Outcome {
+        match self {
+            Self::Stopped | Self::Cleared | Self::Replaced | Self::Interrupted => {
+                Outcome::Cancelled
+            }
+            Self::StateEdited
+            | Self::ProtectedPath
+            | Self::GateCannotStart
+            | Self::Contradictory
+            | Self::PlanMode
+            | Self::Asked
+            | Self::Refused
+            | Self::Split => Outcome::NeedsHuman,
+            Self::NoVerdict | Self::FilesMoving | Self::NotJudged => Outcome::Unverified,
+            Self::Released => Outcome::Met,
+            Self::Accepted => Outcome::Accepted,
+            Self::RoundLimit | Self::TimeLimit | Self::CostLimit => Outcome::Capped,
+            Self::Stalled => Outcome::Stalled,
+            Self::WorkRemains => Outcome::NotMet,
+        }
+    }
+}
+
+/// The rounds that share one allowance, up to the one being decided.
+#[derive(Clone, Copy)]
+pub struct History<'a> {
+    pub terms: &'a Terms,
+    /// How many turns had been judged when the allowance was granted.
+    pub after: u32,
+    pub earlier: &'a [&'a RoundRecord],
+}
+
+impl History<'_> {
+    pub fn decide(&self, round: &RoundRecord) -> Decision {
+        if round.blocking_findings().next().is_some() {
+            return Decision::ProtectedPath;
+        }
+        if !round.facts.cannot_start.is_empty() {
+            return Decision::GateCannotStart;
+        }
+        let opinions = round.opinions(self.terms);
+        let any = |verdict| opinions.iter().any(|(_, opinion)| opinion.verdict == verdict);
+        if any(Verdict::Ask) {
+            Decision::Asked
+        } else if round.failed_gates().next().is_some()
+            || any(Verdict::Ng)
+            || any(Verdict::Unproven)
+        {
+            self.work_remains(round)
+        } else if any(Verdict::Error) || !self.is_complete(round) {
+            Decision::NoVerdict
+        } else if !round.facts.moving.is_empty() {
+            Decision::FilesMoving
+        } else {
+            Decision::Released
+        }
+    }
+
+    /// Whether every frozen gate ran and every seat answered. Silence is never OK.
+    fn is_complete(&self, round: &RoundRecord) -> bool {
+        let Terms { gates, panel, .. } = self.terms;
+        let judges = round.answers.iter().map(|answer| &answer.judge);
+        !panel.is_empty()
+            && round.gates.iter().map(|gate| &gate.command).eq(gates)
+            && round.tests.iter().map(|test| &test.run.command).eq(self.terms.default_tests())
+            && judges.eq(panel.iter().map(|seat| &seat.name))
+    }
+
+    fn work_remains(&self, round: &RoundRecord) -> Decision {
+        let (limits, facts) = (self.terms.limits, &round.facts);
+        let files_before = self.earlier.last().and_then(|last| last.facts.files.as_ref());
+        if limits.rounds.is_some_and(|most| round.number.saturating_sub(self.after) >= most) {
+            Decision::RoundLimit
+        } else if let Some(limit) = Decision::for_spending(limits, facts.millis, facts.usd) {
+            limit
+        } else if self.terms.mode.is_review() {
+            Decision::WorkRemains
+        } else if facts.is_planning && facts.files.as_ref() == files_before {
+            Decision::PlanMode
+        } else if !facts.refused.is_empty() && facts.files.as_ref() == files_before {
+            Decision::Refused
+        } else if self.is_stalled(round) {
+            Decision::Stalled
+        } else if self.lasting_split(round).is_some() {
+            Decision::Split
+        } else {
+            Decision::WorkRemains
+        }
+    }
+
+    /// Whether this round and the one before it each came back to a state already judged.
+    fn is_stalled(&self, round: &RoundRecord) -> bool {
+        if self.earlier.len() < 2 {
+            return false;
+        }
+        let rounds = || self.earlier.iter().copied().chain([round]);
+        let is_research = rounds().all(|round| round.facts.files.is_none());
+        let states: Vec<_> = rounds()
+            .map(|round| {
+                let explored = is_research.then_some(&round.facts.explored);
+                (&round.facts.files, explored, self.failures(round))
+            })
+            .collect();
+        let repeats = |index: usize| states[..index].contains(&states[index]);
+        repeats(states.len() - 1) && repeats(states.len() - 2)
+    }
+
+    /// The gates that fail or, if none does, the criteria. Who objects, and in what words, is no progress.
+    pub fn failures<'r>(&self, round: &'r RoundRecord) -> (Vec<&'r str>, BTreeSet<Subject>) {
+        let gates: Vec<_> = round.failed_gates().map(|gate| gate.command.as_str()).collect();
+        let opinions = self.deciding_opinions(round);
+        let objections = opinions.iter().flat_map(|(_, opinion)| opinion.objections());
+        (gates, objections.map(|(subject, _)| subject).collect())
+    }
+
+    /// Behind a failed gate, judges are asked only so that they can say ASK.
+    fn deciding_opinions<'r>(&self, round: &'r RoundRecord) -> Vec<(&'r str, Opinion)> {
+        if round.needs_judges() { round.opinions(self.terms) } else { Vec::new() }
+    }
+
+    /// The judge that alone has blocked one criterion, or the release, three rounds running.
+    pub fn lasting_split<'r>(&self, round: &'r RoundRecord) -> Option<(&'r str, Subject)> {
+        let [first, second] = self.earlier.last_chunk()?;
+        let before = [first, second].map(|round| lone_objections(&self.deciding_opinions(round)));
+        let now = lone_objections(&self.deciding_opinions(round));
+        now.into_iter().find(|lone| before.iter().all(|before| before.contains(lone)))
+    }
+}
+
+fn lone_objections<'r>(opinions: &[(&'r str, Opinion)]) -> Vec<(&'r str, Subject)> {
+    let passed_by = |subject| opinions.iter().filter(|(_, other)| other.passes(subject)).count();
+    let mut lone = Vec::new();
+    for (judge, opinion) in opinions {
+        let subjects: Vec<_> =
+            opinion.objections().into_iter().map(|(subject, _)| subject).collect();
+        for &subject in subjects.iter().chain(subjects.first().map(|_| &Subject::WholeGoal)) {
+            if opinions.len() > 1 && passed_by(subject) == opinions.len() - 1 {
+                lone.push((*judge, subject));
+            }
+        }
+    }
+    lone
+}

@@ -1,0 +1,75 @@
+//! The shell and the variables that gates run with: the agent's, as they were when the goal was set.
+//!
+//! The agent can put variables into its host through the project's settings, and one such as
+//! `PYTEST_ADDOPTS=--co` makes a gate pass.
+
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use crate::variables;
+use judgectl_evidence::secrets::Masker;
+use judgectl_shell::strict::with_strict_pipelines;
+use serde::{Deserialize, Serialize};
+
+use judgectl_sys::process::Program;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct GateShell {
+    program: PathBuf,
+    /// A value that holds a secret is not stored, and is looked up each time.
+    vars: Vec<(String, Option<String>)>,
+}
+
+/// This process's own, with no value fixed.
+impl Default for GateShell {
+    fn default() -> Self {
+        let is_usable = |shell: &PathBuf| {
+            (shell.ends_with("bash") || shell.ends_with("zsh")) && shell.is_file()
+        };
+        let chosen = ["CLAUDE_CODE_SHELL", "SHELL"].into_iter().filter_map(env::var_os);
+        let program = chosen.map(PathBuf::from).chain(which::which("bash")).find(is_usable);
+        let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
+        let names =
+            names.filter(|name| ![variables::CONTEXT, variables::RUN].contains(&&**name));
+        Self {
+            program: program.unwrap_or("/bin/sh".into()),
+            vars: names.map(|name| (name, None)).collect(),
+        }
+    }
+}
+
+impl GateShell {
+    /// Fixes this process's variables, with the PATH that `scripts` leave, which the agent's shell
+    /// reads before each command.
+    pub async fn freeze(scripts: &[PathBuf], folder: &Path, masker: &Masker) -> Self {
+        let mut shell = Self::default();
+        let path = shell.path_after(scripts, folder).await;
+        for (name, value) in &mut shell.vars {
+            let present = path.clone().filter(|_| name == "PATH").or_else(|| env::var(&name).ok());
+            *value = present.filter(|value| {
+                let assignment = format!("{name}={value}");
+                masker.mask(&assignment) == assignment
+            });
+        }
+        shell
+    }
+
+    async fn path_after(&self, scripts: &[PathBuf], folder: &Path) -> Option<String> {
+        scripts.first()?;
+        let print = r#"for script; do . "$script"; done >/dev/null; printf %s "$PATH""#;
+        let ask = Program::new([&self.program]).args(["-c", print, "judgectl"]).args(scripts);
+        let finished = ask.in_folder(folder).run(Duration::from_secs(10)).await.ok()?;
+        Some(finished.stdout).filter(|path| !path.is_empty())
+    }
+
+    /// What runs `gate`, with its errors among its output.
+    pub fn program(&self, gate: &str) -> Program {
+        let vars = self.vars.iter().filter_map(|(name, value)| {
+            Some((name.into(), value.as_ref().map(OsString::from).or_else(|| env::var_os(name))?))
+        });
+        let script = format!("exec 2>&1; {}", with_strict_pipelines(gate));
+        Program::new([&self.program]).args(["-c", &script]).with_only(vars)
+    }
+}

@@ -1,0 +1,105 @@
+//! The result of running a check: a gate, the project's tests or a judge's trial.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Masked, Piece};
+
+/// One run of a check's script.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CheckRun {
+    pub command: Masked,
+    pub passed: bool,
+    pub ending: Exit,
+    /// Whether the output says that no test ran. It is read before the output is cut.
+    #[serde(skip)]
+    pub ran_no_tests: bool,
+    #[serde(with = "crate::lines")]
+    pub output: Masked,
+    #[serde(rename = "millis", with = "crate::millis")]
+    pub duration: Duration,
+}
+
+/// How a script ended. It is stored as the text that it is shown as, such as "exit 1".
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Masked", into = "String")]
+pub enum Exit {
+    Code(i32),
+    TimedOut(Duration),
+    /// The sandbox could not start the script.
+    NotStarted,
+    /// Something else ended it, such as a signal. The text says what.
+    Killed(Masked),
+}
+
+impl Exit {
+    /// A shell's exit code for a command that it cannot find.
+    pub const NOT_FOUND: Self = Self::Code(127);
+    /// A shell's exit code for a command that it finds but cannot execute.
+    pub const NOT_EXECUTABLE: Self = Self::Code(126);
+
+    pub fn code(&self) -> Option<i32> {
+        match self {
+            Self::Code(code) => Some(*code),
+            Self::TimedOut(_) | Self::NotStarted | Self::Killed(_) => None,
+        }
+    }
+}
+
+impl CheckRun {
+    /// Returns whether the shell could not find or execute the command.
+    pub fn could_not_start(&self) -> bool {
+        [Exit::NOT_FOUND, Exit::NOT_EXECUTABLE].contains(&self.ending)
+    }
+}
+
+impl fmt::Display for Exit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Code(code) => write!(f, "exit {code}"),
+            Self::TimedOut(limit) => {
+                write!(f, "timed out after {}", humantime::format_duration(*limit))
+            }
+            Self::NotStarted => f.write_str("not run"),
+            Self::Killed(reason) => f.write_str(reason),
+        }
+    }
+}
+
+impl Piece for Exit {}
+
+impl From<Exit> for String {
+    fn from(exit: Exit) -> Self {
+        exit.to_string()
+    }
+}
+
+impl From<Masked> for Exit {
+    fn from(text: Masked) -> Self {
+        let code = || text.strip_prefix("exit ")?.parse().ok();
+        let limit = || humantime::parse_duration(text.strip_prefix("timed out after ")?).ok();
+        let not_started = || (text == "not run").then_some(Self::NotStarted);
+        let known = code().map(Self::Code).or_else(|| limit().map(Self::TimedOut));
+        known.or_else(not_started).unwrap_or(Self::Killed(text))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_exit_is_read_back_from_its_text() {
+        for (exit, text) in [
+            (Exit::NOT_FOUND, "exit 127"),
+            (Exit::TimedOut(Duration::from_secs(90)), "timed out after 1m 30s"),
+            (Exit::NotStarted, "not run"),
+            (Exit::Killed("signal: 9 (SIGKILL)".into()), "signal: 9 (SIGKILL)"),
+        ] {
+            assert_eq!(exit.to_string(), text);
+            assert_eq!(Exit::from(Masked::from(text)), exit);
+        }
+    }
+}

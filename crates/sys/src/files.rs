@@ -1,0 +1,85 @@
+//! Folders, links and file attributes.
+
+use std::fs::{DirBuilder, Metadata};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use judgectl_messages::{Explain, errors};
+
+errors! {
+    enum FolderError {
+        CurrentFolderGone =>
+            "the current folder no longer exists" "現在のフォルダがなくなっています",
+            hint "Change to a folder that exists." "存在するフォルダに移動してください。";
+    }
+}
+
+/// Returns the current folder with its links resolved, which is the name that runs are filed under.
+pub fn current_folder() -> anyhow::Result<PathBuf> {
+    Path::new(".").canonicalize().explain(|| FolderError::CurrentFolderGone)
+}
+
+/// Returns the path of the running judgectl binary.
+pub fn current_program() -> io::Result<PathBuf> {
+    std::env::current_exe()
+}
+
+/// Returns the system's folder for temporary files.
+pub fn system_temporary_folder() -> PathBuf {
+    std::env::temp_dir()
+}
+
+/// Lists the paths in `folder`. A folder that cannot be read counts as empty.
+pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Returns how long ago `path` was last modified, if that can be told.
+pub fn age(path: &Path) -> Option<Duration> {
+    path.metadata().ok()?.modified().ok()?.elapsed().ok()
+}
+
+/// Creates the folder and its missing parents, for their owner alone.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// A folder for its owner alone, which goes when it is dropped.
+pub fn private_temporary_folder() -> io::Result<tempfile::TempDir> {
+    tempfile::Builder::new()
+        .prefix("judgectl-")
+        .permissions(PermissionsExt::from_mode(0o700))
+        .tempdir()
+}
+
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
+}
+
+pub fn is_executable(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}
+
+pub fn make_link(target: &Path, path: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, path)
+}
+
+/// Makes the entry by which a layer of an overlay says that there is no such file.
+#[cfg(target_os = "linux")]
+pub fn make_whiteout(path: &Path) -> io::Result<()> {
+    use rustix::fs::{CWD, FileType, Mode, mknodat};
+    Ok(mknodat(CWD, path, FileType::CharacterDevice, Mode::empty(), 0)?)
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn make_whiteout(_: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+/// Returns when the file's content or name last changed. Unlike the modification time, no program
+/// can set this back.
+pub fn changed_at(file: &Metadata) -> SystemTime {
+    UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32)
+}

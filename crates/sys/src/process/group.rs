@@ -1,0 +1,94 @@
+//! Makes sure that no process which judgectl starts outlives it.
+
+use std::io;
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait, waitpid};
+use tokio::process::{Child, Command};
+
+/// A process group that does not outlive this value, nor this process, even after SIGKILL.
+///
+/// Its leader is a shell that waits on a pipe from us, and ends the group when that closes.
+pub(crate) struct Group {
+    leader: Pid,
+    _tether: Child,
+}
+
+impl Group {
+    pub fn new() -> io::Result<Self> {
+        let tether = Command::new("/bin/sh")
+            .args(["-c", "trap '' TERM; read -r line; kill -TERM 0; sleep 1; kill -KILL 0"])
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let leader = tether.id().and_then(pid).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self { leader, _tether: tether })
+    }
+
+    pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
+        command.process_group(self.leader.as_raw_pid()).spawn()
+    }
+
+    pub fn ask_to_end(&self) {
+        let _ = kill_process_group(self.leader, Signal::TERM);
+    }
+
+    pub fn kill(&self) {
+        let _ = kill_process_group(self.leader, Signal::KILL);
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
+
+/// Ends, when dropped, the descendants that left their group. Only Linux lets us find them.
+pub(crate) struct Reaper {
+    /// Children that came with the process, such as the `tee` in `2> >(tee log)`.
+    inherited: Vec<Pid>,
+}
+
+impl Reaper {
+    pub fn new() -> Self {
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+        Self { inherited: children() }
+    }
+}
+
+impl Drop for Reaper {
+    fn drop(&mut self) {
+        // Each one that ends hands its own children to us.
+        let ended = |child: &Pid| {
+            !self.inherited.contains(child)
+                && kill_process(*child, Signal::KILL).is_ok()
+                && waitpid(Some(*child), WaitOptions::empty()).is_ok()
+        };
+        while children().into_iter().filter(ended).count() > 0 {}
+    }
+}
+
+fn children() -> Vec<Pid> {
+    // Looking through all processes takes milliseconds, so those that have ended are collected first.
+    while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
+    if wait(WaitOptions::NOHANG).is_err() {
+        return Vec::new();
+    }
+    let own = std::process::id().to_string();
+    let child = |entry: std::fs::DirEntry| {
+        let id = entry.file_name().to_str()?.parse().ok()?;
+        let stat = std::fs::read(entry.path().join("stat")).ok()?;
+        let stat = String::from_utf8_lossy(&stat);
+        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?;
+        pid(id).filter(|_| parent == own)
+    };
+    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
+}
+
+fn pid(id: u32) -> Option<Pid> {
+    Pid::from_raw(id.try_into().ok()?)
+}
