@@ -248,6 +248,17 @@ fn patterns_read_as_in_gitignore() {
 }
 
 #[test]
+fn a_bad_pattern_has_a_message_and_a_hint_in_both_languages() {
+    use judgectl_messages::{Language, describe};
+
+    let error = anyhow::Error::from(Protected::new(&["../a".to_owned()]).unwrap_err());
+    let english = "cannot protect `../a`: it points outside the workspace\nHint: Write";
+    assert!(describe(&error, Language::English).starts_with(english));
+    let japanese = "`../a` を保護対象にできません: ワークスペースの外を指しています\nヒント: ";
+    assert!(describe(&error, Language::Japanese).starts_with(japanese));
+}
+
+#[test]
 fn a_name_matches_whether_it_is_composed_or_not() {
     let spellings = ["docs/ガイド.md", "docs/カ\u{3099}イト\u{3099}.md"];
     for pattern in spellings.map(protected) {

@@ -6,6 +6,7 @@
 
 mod claude;
 mod codex;
+mod error;
 mod json;
 mod lines;
 mod record;
@@ -22,9 +23,10 @@ use judgectl_evidence::event::LogEvent;
 
 pub use crate::claude::claude_steps;
 pub use crate::codex::{codex_actions, codex_command};
+pub use crate::error::TranscriptError;
 pub use crate::json::mend_surrogates;
 pub use crate::lines::MAX_LINE_BYTES;
-pub use crate::summary::{LogFormat, Skipped, Summary, TranscriptError};
+pub use crate::summary::{LogFormat, Skipped, Summary};
 use crate::{source::LogSource, subagents::Subagents};
 
 /// Reads one log. `sink` may have been given events even when the result is an error.

@@ -1,6 +1,6 @@
 //! What reading a log reports besides its events.
 
-use std::{fmt, io, ops::Add};
+use std::{fmt, ops::Add};
 
 use serde::Serialize;
 
@@ -54,38 +54,6 @@ impl Add for Skipped {
             unknown: self.unknown + other.unknown,
             invalid_utf8: self.invalid_utf8 + other.invalid_utf8,
             too_long: self.too_long + other.too_long,
-        }
-    }
-}
-
-/// No message names the input: the caller knows what to call it.
-#[derive(Debug, thiserror::Error)]
-pub enum TranscriptError {
-    #[error("it is empty; pass the log of a session that has had at least one turn")]
-    Empty,
-    #[error("it is binary, not text; unpack it if it is compressed, or pass a .jsonl session log")]
-    Binary,
-    #[error("it is a folder; pass one of the .jsonl session logs in it")]
-    Folder,
-    #[error(
-        "it is JSON, but not a log that judgectl can read; pass a Claude Code or Codex session, \
-         or the output of `claude -p --output-format stream-json --verbose` or `codex exec --json`"
-    )]
-    OtherJson,
-    #[error(
-        "it has no readable message or tool call from the agent ({0}); \
-         let the agent finish a turn, or pass another log"
-    )]
-    NoActivity(LogFormat),
-    #[error("it cannot be read: {0}; check the path and its permissions")]
-    Io(io::Error),
-}
-
-impl From<io::Error> for TranscriptError {
-    fn from(error: io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::IsADirectory => Self::Folder,
-            _ => Self::Io(error),
         }
     }
 }

@@ -1,6 +1,9 @@
 //! The paths that a goal forbids the agent to change.
 
+use std::fmt;
+
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use judgectl_messages::{Language, Problem, UserError};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::paths::with_parents;
@@ -15,13 +18,59 @@ pub struct Protected {
     patterns: Vec<(String, Gitignore)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error(
-    "cannot protect `{pattern}`: {reason}. Write it as in .gitignore, such as `tests/` or `*.snap`"
-)]
+/// The error for a pattern of protected paths that cannot be compiled.
+///
+/// It does not implement `std::error::Error`, so that `?` converts it to a [`UserError`].
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BadPattern {
     pub pattern: String,
+    /// The reason why the pattern is invalid, in English.
     pub reason: String,
+}
+
+const EMPTY_PATTERN: &str = "it is empty";
+const OUTSIDE_WORKSPACE: &str = "it points outside the workspace";
+
+impl Problem for BadPattern {
+    fn message(&self, language: Language) -> String {
+        let Self { pattern, reason } = self;
+        match language {
+            Language::English => format!("cannot protect `{pattern}`: {reason}"),
+            Language::Japanese => {
+                let reason = match reason.as_str() {
+                    EMPTY_PATTERN => "パターンが空です".to_owned(),
+                    OUTSIDE_WORKSPACE => "ワークスペースの外を指しています".to_owned(),
+                    // The glob library gives its reasons only in English.
+                    other => format!("パターンの書式が正しくありません（{other}）"),
+                };
+                format!("`{pattern}` を保護対象にできません: {reason}")
+            }
+        }
+    }
+
+    fn hint(&self, language: Language) -> String {
+        match language {
+            Language::English => {
+                "Write the pattern as in .gitignore, such as `tests/` or `*.snap`."
+            }
+            Language::Japanese => {
+                "`tests/` や `*.snap` のように、.gitignore と同じ書式で指定してください。"
+            }
+        }
+        .to_owned()
+    }
+}
+
+impl fmt::Display for BadPattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message(Language::English))
+    }
+}
+
+impl From<BadPattern> for anyhow::Error {
+    fn from(problem: BadPattern) -> Self {
+        Self::new(UserError::new(problem, None))
+    }
 }
 
 impl Protected {
@@ -62,8 +111,8 @@ fn matcher(pattern: &str) -> Result<Gitignore, String> {
     let parts: Vec<_> = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
     let start = if pattern.trim_end_matches('/').contains('/') { "/" } else { "**/" };
     let line = match parts[..] {
-        _ if pattern.is_empty() => return Err("it is empty".into()),
-        _ if parts.contains(&"..") => return Err("it leaves the workspace".into()),
+        _ if pattern.is_empty() => return Err(EMPTY_PATTERN.into()),
+        _ if parts.contains(&"..") => return Err(OUTSIDE_WORKSPACE.into()),
         [] => "*".to_owned(),
         [.., last] if pattern.ends_with('/') && last != "**" => {
             format!("{start}{}/", parts.join("/"))

@@ -1,3 +1,4 @@
+use judgectl_messages::{Language, describe, is_problem};
 use judgectl_transcript::{MAX_LINE_BYTES, Skipped, TranscriptError, read_path};
 use proptest::{collection::vec, prelude::*, sample::Index, test_runner::RngSeed};
 
@@ -28,6 +29,20 @@ fn what_is_no_log_is_refused_with_its_cause() {
     let folder = tempfile::tempdir().unwrap();
     assert!(matches!(read_path(folder.path(), drop), Err(TranscriptError::Folder)));
     assert!(matches!(read_path(&folder.path().join("missing"), drop), Err(TranscriptError::Io(_))));
+}
+
+#[test]
+fn an_error_has_a_message_and_a_hint_in_both_languages() {
+    let error = anyhow::Error::from(error(""));
+    assert!(is_problem(&error, |problem| matches!(problem, TranscriptError::Empty)));
+    assert_eq!(
+        describe(&error, Language::English),
+        "the log is empty\nHint: Pass the log of a session that has had at least one turn."
+    );
+    assert_eq!(
+        describe(&error, Language::Japanese),
+        "ログが空です\nヒント: 1 ターン以上進んだセッションのログを指定してください。"
+    );
 }
 
 #[test]
