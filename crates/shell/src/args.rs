@@ -2,6 +2,7 @@
 
 use crate::word::among;
 
+/// The arguments of a command, with methods to look up its options and operands.
 #[derive(Clone, Copy)]
 pub struct Args<'a>(pub &'a [String]);
 
@@ -10,27 +11,33 @@ impl<'a> Args<'a> {
         self.0.iter().map(String::as_str)
     }
 
-    /// Whether one of `names` is given: alone, in a cluster such as `-rf`, or with `=value`.
+    /// Returns whether any of the options `names` is given: alone, in a cluster such as `-rf`, or
+    /// with `=value`.
     pub fn has(self, names: &str) -> bool {
-        self.iter().take_while(|&arg| arg != "--").any(|arg| match cluster(arg) {
+        self.iter().take_while(|&arg| arg != "--").any(|arg| match short_options(arg) {
             Some(letters) => letters.chars().any(|letter| has_short(names, letter)),
             None => arg.starts_with("--") && among(names, arg.split('=').next().unwrap_or(arg)),
         })
     }
 
-    /// The value of the first option among `names`.
+    /// Returns the value of the first option that is one of `names`.
     pub fn value(self, names: &str) -> Option<&'a str> {
-        self.iter().enumerate().find_map(|(index, arg)| match place(arg, names)? {
+        self.iter().enumerate().find_map(|(index, arg)| match option_value(arg, names)? {
             OptionValue::Attached(value) => Some(value),
             OptionValue::Next => self.iter().nth(index + 1),
         })
     }
 
-    /// Splits before the first operand, given the options that take a value.
-    pub fn split(self, valued: &str) -> (Self, Self) {
+    /// Splits the arguments into the leading options and the rest, which begins at the first
+    /// operand. `options_with_value` lists the options that take a value.
+    pub fn split(self, options_with_value: &str) -> (Self, Self) {
         let mut end = 0;
         while let Some(arg) = self.0.get(end).filter(|arg| is_option(arg)) {
-            end += if matches!(place(arg, valued), Some(OptionValue::Next)) { 2 } else { 1 };
+            end += if matches!(option_value(arg, options_with_value), Some(OptionValue::Next)) {
+                2
+            } else {
+                1
+            };
             if arg == "--" {
                 break;
             }
@@ -39,11 +46,12 @@ impl<'a> Args<'a> {
         (Self(options), Self(rest))
     }
 
-    /// All that is neither an option nor the value of one of `valued`.
-    pub fn operands(mut self, valued: &str) -> Vec<&'a str> {
+    /// Returns the operands: the arguments that are neither options nor the values of
+    /// `options_with_value`.
+    pub fn operands(mut self, options_with_value: &str) -> Vec<&'a str> {
         let mut operands = Vec::new();
         loop {
-            let (options, rest) = self.split(valued);
+            let (options, rest) = self.split(options_with_value);
             match rest.shift() {
                 Some((operand, rest)) if options.iter().last() != Some("--") => {
                     operands.push(operand);
@@ -54,19 +62,21 @@ impl<'a> Args<'a> {
         }
     }
 
+    /// Returns the first argument and the remaining arguments, or `None` if there are none.
     pub fn shift(self) -> Option<(&'a str, Self)> {
         self.0.split_first().map(|(first, rest)| (first.as_str(), Self(rest)))
     }
 
-    /// What follows the first `marker`.
+    /// Returns the arguments after the first `marker`, or `None` if it does not occur.
     pub fn after(self, marker: &str) -> Option<Self> {
         self.iter().position(|arg| arg == marker).map(|index| Self(&self.0[index + 1..]))
     }
 
-    /// What follows the subcommand `path`, if the arguments begin with it. In `path`, `a|b` is a
-    /// choice and `...` passes over any operands.
+    /// Returns the arguments after the subcommand `path`, or `None` if they do not begin with it.
+    /// In `path`, `a|b` matches either word and `...` skips any operands.
     ///
-    /// No table could know every program's options, so a word after an option may be its value.
+    /// No table could list every program's options, so any word after an option may be skipped as
+    /// that option's value.
     pub fn subcommand(mut self, path: &str) -> Option<Self> {
         let mut anywhere = false;
         for step in path.split_ascii_whitespace() {
@@ -93,19 +103,21 @@ impl<'a> Args<'a> {
 }
 
 enum OptionValue<'a> {
+    /// The value is part of the same argument, as in `-ofile` or `--output=file`.
     Attached(&'a str),
+    /// The value is the next argument.
     Next,
 }
 
-/// Where the value is, if `arg` holds one of the options in `valued`.
-fn place<'a>(arg: &'a str, valued: &str) -> Option<OptionValue<'a>> {
-    let attached = match (cluster(arg), arg.split_once('=')) {
+/// Returns where the option's value is, if `arg` contains one of `options_with_value`.
+fn option_value<'a>(arg: &'a str, options_with_value: &str) -> Option<OptionValue<'a>> {
+    let attached = match (short_options(arg), arg.split_once('=')) {
         (Some(letters), _) => {
-            let end = letters.find(|letter| has_short(valued, letter))? + 2;
+            let end = letters.find(|letter| has_short(options_with_value, letter))? + 2;
             Some(&arg[end..]).filter(|value| !value.is_empty())
         }
-        (None, Some((name, value))) if among(valued, name) => Some(value),
-        _ if among(valued, arg) => None,
+        (None, Some((name, value))) if among(options_with_value, name) => Some(value),
+        _ if among(options_with_value, arg) => None,
         _ => return None,
     };
     Some(attached.map_or(OptionValue::Next, OptionValue::Attached))
@@ -115,8 +127,9 @@ fn is_option(arg: &str) -> bool {
     arg.len() > 1 && arg.starts_with('-')
 }
 
-/// The letters of `-abc`, up to whatever cannot be an option.
-fn cluster(arg: &str) -> Option<&str> {
+/// Returns the letters of a cluster of short options such as `-abc`, up to the first character that
+/// cannot be an option.
+fn short_options(arg: &str) -> Option<&str> {
     let letters = arg.strip_prefix('-').filter(|letters| !letters.starts_with('-'))?;
     letters.split(|c: char| !c.is_ascii_alphanumeric()).next()
 }

@@ -1,4 +1,4 @@
-//! The simple commands of a script, in order. Quotes are removed, and nothing is expanded.
+//! Lists the simple commands of a script in order. Quotes are removed, and nothing is expanded.
 
 use std::ops::Range;
 
@@ -8,33 +8,36 @@ use crate::syntax::{Syntax, SyntaxTree};
 use crate::word::{assignment, basename, decode, unescape};
 use crate::wrappers::{self, Place, ShellInput};
 
+/// A shell script as a flat list of its simple commands.
 #[derive(Debug, Default)]
 pub struct Outline {
     pub source: String,
-    /// One inside `$(…)` comes before the command that holds it. The end of a block, such as `fi` or
-    /// `}`, is a command without words, since what follows it applies to the whole block.
+    /// The script's commands in order. A command inside `$(…)` comes before the command that
+    /// contains it. The end of a block, such as `fi` or `}`, is a command without words, since an
+    /// operator or redirection after it applies to the whole block.
     pub commands: Vec<SimpleCommand>,
-    /// Some part did not parse or passed a limit, so the script may do more than its commands say.
+    /// True if part of the script did not parse or exceeded a limit, so that the script may do more
+    /// than `commands` shows.
     pub is_partial: bool,
 }
 
 #[derive(Debug, Default)]
 pub struct SimpleCommand {
-    /// With its wrappers, and without its redirections.
+    /// The command's words, including wrappers such as `sudo` but not redirections.
     pub words: Vec<String>,
-    /// How many of `words` are assignments and wrappers.
+    /// The number of leading `words` that are variable assignments or belong to wrappers.
     pub wrapper_words: usize,
     pub reads: Vec<String>,
     pub writes: Vec<String>,
-    /// The text of its heredoc or here-string.
+    /// The text of the command's heredoc or here-string.
     pub input: String,
-    /// The script that it hands to a shell, as `bash -c` does.
+    /// The script that this command passes to a shell, as `bash -c` does.
     pub inner: Option<Outline>,
     pub span: Range<usize>,
     pub then: Joint,
 }
 
-/// What follows a command.
+/// The shell operator that joins a command to the next one, such as `&&` or `|`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Joint {
     #[default]
@@ -46,13 +49,15 @@ pub enum Joint {
 }
 
 impl SimpleCommand {
-    /// The name of the program that does the work, and its arguments.
+    /// Returns the name and the arguments of the program that really runs, after any assignments
+    /// and wrappers.
     pub fn program(&self) -> (&str, &[String]) {
         let words = Args(&self.words[self.wrapper_words..]);
         words.shift().map_or(("", &[]), |(program, args)| (basename(program), args.0))
     }
 
-    /// Passes over assignments, and over wrappers that run the rest of the words on this machine.
+    /// Advances `wrapper_words` past assignments, and past wrappers that run the remaining words as
+    /// a command on this machine.
     fn skip_wrappers(&mut self) {
         while let Some(word) = self.words.get(self.wrapper_words) {
             let (program, args) = self.program();
@@ -98,18 +103,23 @@ impl Outline {
         outline
     }
 
-    /// Goes by the order of the text, since the grammar often groups lists and pipelines wrongly.
+    /// Appends the commands under `syntax` in source order. The tree's own grouping is not used,
+    /// since the grammar often groups lists and pipelines wrongly.
     fn visit(&mut self, syntax: Syntax, depth: usize) {
         if depth >= MAX_DEPTH {
             self.is_partial = true;
             return;
         }
-        let (kind, span) = (syntax.kind(), syntax.node.byte_range());
+        let kind = syntax.kind();
+        let span = syntax.node.byte_range();
         let mut command = SimpleCommand { span: span.end..span.end, ..SimpleCommand::default() };
         match kind {
             "command" => {
                 command.span = span;
-                syntax.children().into_iter().for_each(|part| self.add(&mut command, part, depth));
+                syntax
+                    .children()
+                    .into_iter()
+                    .for_each(|part| self.add_part(&mut command, part, depth));
             }
             "redirected_statement" => {
                 let mut parts = syntax.children().into_iter();
@@ -118,11 +128,11 @@ impl Outline {
                     let last = self.commands.pop_if(|last| last.span.end == body.node.end_byte());
                     command = last.unwrap_or(command);
                 }
-                parts.for_each(|redirect| self.add(&mut command, redirect, depth));
+                parts.for_each(|redirect| self.add_part(&mut command, redirect, depth));
                 command.span.end = span.end;
             }
-            // As in `$(< file)`.
-            "file_redirect" => self.add(&mut command, syntax, depth),
+            // A redirection can stand alone, as in `$(< file)`.
+            "file_redirect" => self.add_part(&mut command, syntax, depth),
             "variable_assignment" | "declaration_command" | "unset_command" | "test_command" => {
                 self.visit_children(syntax, depth);
                 command.span = span;
@@ -160,8 +170,8 @@ impl Outline {
         }
     }
 
-    /// Gives `command` one of its words or redirections.
-    fn add(&mut self, command: &mut SimpleCommand, part: Syntax, depth: usize) {
+    /// Adds `part`, which is a word or a redirection, to `command`.
+    fn add_part(&mut self, command: &mut SimpleCommand, part: Syntax, depth: usize) {
         if part.text().contains(['(', '`']) {
             self.visit_children(part, depth);
         }
@@ -184,7 +194,8 @@ impl Outline {
     }
 }
 
-/// A word without its quotes. Variables and substitutions stay as they were typed.
+/// Returns the text of a shell word without its quotes. Variables and substitutions stay as they
+/// were typed.
 fn literal(word: Syntax) -> String {
     let text = word.text().trim_start();
     let inside = |open: usize| text.get(open..text.len().saturating_sub(1)).unwrap_or_default();

@@ -1,7 +1,7 @@
-//! Parsing, with the grammar's known mistakes worked around.
+//! Parses Bash with tree-sitter, and works around the grammar's known mistakes.
 //!
-//! The parser is given a masked copy of the script. Offsets stay the same, so the text of each node
-//! still comes from the original.
+//! The parser is given a copy of the script in which troublesome characters are replaced. Offsets
+//! stay the same, so the text of each node still comes from the original.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -13,24 +13,25 @@ use crate::word::UNKNOWN;
 use crate::{MAX_BYTES, MAX_STEPS};
 
 thread_local! {
-    /// A parser keeps its buffers from one script to the next.
+    /// The thread's parser, which is reused so that it keeps its buffers from one script to the
+    /// next.
     static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
 }
 
 pub struct SyntaxTree<'s> {
     source: &'s str,
     tree: Tree,
-    /// By the offset of the delimiter.
+    /// The script's heredocs, keyed by the byte offset of their opening delimiter.
     heredocs: BTreeMap<usize, Heredoc>,
 }
 
 struct Heredoc {
     body: Range<usize>,
-    /// Past the line that closes it.
+    /// The byte offset just after the line that closes the heredoc.
     end: usize,
 }
 
-/// A node together with the script that it came from.
+/// A syntax tree node together with the script that it came from.
 #[derive(Clone, Copy)]
 pub struct Syntax<'t> {
     pub node: Node<'t>,
@@ -38,7 +39,8 @@ pub struct Syntax<'t> {
 }
 
 impl<'s> SyntaxTree<'s> {
-    /// Adds its work to `steps`, and gives up once they pass the limit.
+    /// Parses `source` and adds the cost to `steps`. Returns `None` if the script is too long, has
+    /// a heredoc that never closes, or takes `steps` over [`MAX_STEPS`].
     pub fn parse(source: &'s str, steps: &mut usize) -> Option<Self> {
         if source.len() > MAX_BYTES {
             return None;
@@ -47,31 +49,31 @@ impl<'s> SyntaxTree<'s> {
     }
 
     fn parse_with(parser: &mut Parser, source: &'s str, steps: &mut usize) -> Option<Self> {
-        // This also drops what is left of a parse that was given up.
+        // Setting the language also resets the state of a parse that was abandoned.
         parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-        let mut masked = mask(source);
+        let mut sanitized = sanitize(source);
         let mut heredocs = BTreeMap::new();
-        let mut is_spent = |cost| {
+        let mut exceeds_budget = |cost| {
             *steps += cost;
             *steps > MAX_STEPS
         };
-        while !is_spent(1 + source.len() / 1024) {
+        while !exceeds_budget(1 + source.len() / 1024) {
             // Recovering from errors can take quadratic time.
-            let mut progress = |_: &ParseState| is_spent(10);
+            let mut progress = |_: &ParseState| exceeds_budget(10);
             let options = ParseOptions::new().progress_callback(&mut progress);
-            let mut read = |offset: usize, _| masked.get(offset..).unwrap_or_default();
+            let mut read = |offset: usize, _| sanitized.get(offset..).unwrap_or_default();
             let tree = parser.parse_with_options(&mut read, None, Some(options))?;
 
             if source.contains("<<")
                 && let Some(delimiter) = find(&tree, |node| delimiter(node, source))
             {
                 let earlier = heredocs.range(..delimiter.start).next_back().map(|(_, found)| found);
-                let heredoc = lift(source, &mut masked, delimiter.clone(), earlier)?;
+                let heredoc = extract_heredoc(source, &mut sanitized, delimiter.clone(), earlier)?;
                 heredocs.insert(delimiter.start, heredoc);
             } else if source.contains('\n')
-                && let Some(offset) = find(&tree, |node| missed_line_end(node, &masked))
+                && let Some(offset) = find(&tree, |node| missed_line_end(node, &sanitized))
             {
-                masked[offset] = b';';
+                sanitized[offset] = b';';
             } else {
                 return Some(Self { source, tree, heredocs });
             }
@@ -88,18 +90,20 @@ impl<'s> SyntaxTree<'s> {
     }
 }
 
-/// Turns into plain characters what the grammar mishandles.
-fn mask(source: &str) -> Vec<u8> {
+/// Returns a copy of `source` in which the characters that the grammar mishandles are replaced by
+/// harmless ones of the same length.
+fn sanitize(source: &str) -> Vec<u8> {
     let mut bytes = source.as_bytes().to_vec();
     for index in 0..bytes.len() {
         match &mut bytes[index..] {
-            // Its scanner passes code points to C's `isdigit`, which then reads out of bounds.
+            // The grammar's scanner passes code points to C's `isdigit`, which then reads out of
+            // bounds.
             [byte @ 0x80..=0xff, ..] => *byte = b'.',
-            // It joins a line that begins like `\rm` to the line before.
+            // The grammar joins a line that begins like `\rm` to the line before.
             [b'\n', byte @ b'\\', b'a'..=b'z' | b'A'..=b'Z', ..] => *byte = b'.',
-            // It takes the next word for the name of a variable.
+            // The grammar reads the word after a lone `$` as the name of a variable.
             [before, byte @ b'$', b' ' | b'\n' | b';', ..] if *before != b'$' => *byte = b'.',
-            // It wants digits after a number's base, and rejects `10#$n`.
+            // The grammar expects digits after a number's base, and rejects `10#$n`.
             [b'0'..=b'9', byte @ b'#', b'$', ..] => *byte = b'+',
             _ => {}
         }
@@ -107,7 +111,8 @@ fn mask(source: &str) -> Vec<u8> {
     bytes
 }
 
-/// The word that opens a heredoc. The grammar lets it run on into `|sh` or `;`.
+/// Returns the byte range of the heredoc delimiter, if `node` opens a heredoc. The grammar's own
+/// node wrongly includes what follows the delimiter, such as `|sh` or `;`.
 fn delimiter(node: Node, source: &str) -> Option<Range<usize>> {
     let word = source.get(node.byte_range()).filter(|_| node.kind() == "heredoc_start")?;
     let length =
@@ -115,11 +120,12 @@ fn delimiter(node: Node, source: &str) -> Option<Range<usize>> {
     Some(node.start_byte()..node.start_byte() + length.unwrap_or(word.len()))
 }
 
-/// Blanks out a heredoc and leaves `< ...` in its place, since the grammar rejects much that may
-/// follow on the same line, such as `2>&1 | tail`.
-fn lift(
+/// Blanks out a heredoc in `sanitized`, leaves a plain `< ...` redirection in its place, and
+/// returns where its body was. The grammar rejects much that may follow a heredoc's delimiter on
+/// the same line, such as `2>&1 | tail`.
+fn extract_heredoc(
     source: &str,
-    masked: &mut [u8],
+    sanitized: &mut [u8],
     delimiter: Range<usize>,
     earlier: Option<&Heredoc>,
 ) -> Option<Heredoc> {
@@ -139,33 +145,35 @@ fn lift(
         let line = if strips_tabs { line.trim_start_matches('\t') } else { line };
         line.trim_end_matches(['\r', '\n']) == closer
     })?;
-    masked[operator + 1..delimiter.start].fill(b' ');
-    masked[delimiter].fill(b'.');
-    masked[start..end].fill(b' ');
+    sanitized[operator + 1..delimiter.start].fill(b' ');
+    sanitized[delimiter].fill(b'.');
+    sanitized[start..end].fill(b' ');
     Some(Heredoc { body: start..end - closing.len(), end })
 }
 
-/// Where a command should have ended. After a long pipeline, the grammar can run two lines into one.
-fn missed_line_end(node: Node, masked: &[u8]) -> Option<usize> {
+/// Returns the offset at which a command should have ended, if the grammar merged two lines into
+/// `node`. It can do that after a long pipeline.
+fn missed_line_end(node: Node, sanitized: &[u8]) -> Option<usize> {
     if !matches!(node.kind(), "command" | "file_redirect" | "redirected_statement") {
         return None;
     }
     let mut cursor = node.walk();
     let parts: Vec<_> = node.children(&mut cursor).filter(|part| !part.is_extra()).collect();
     parts.windows(2).find_map(|pair| {
-        let gap = masked.get(pair[0].end_byte()..pair[1].start_byte())?;
+        let gap = sanitized.get(pair[0].end_byte()..pair[1].start_byte())?;
         let mut lines = gap.split_inclusive(|&byte| byte == b'\n');
         let breaks = lines.any(|line| line.ends_with(b"\n") && !line.ends_with(b"\\\n"));
         breaks.then(|| pair[0].end_byte())
     })
 }
 
-/// The first answer in the order of the text. It does not recurse, for the tree may be deep.
-fn find<T>(tree: &Tree, mut ask: impl FnMut(Node) -> Option<T>) -> Option<T> {
+/// Returns the first `Some` that `test` gives for a node of `tree`, in source order. It does not
+/// recurse, because the tree may be deep.
+fn find<T>(tree: &Tree, mut test: impl FnMut(Node) -> Option<T>) -> Option<T> {
     let mut cursor = tree.walk();
     loop {
-        if let Some(answer) = ask(cursor.node()) {
-            return Some(answer);
+        if let Some(found) = test(cursor.node()) {
+            return Some(found);
         }
         if !cursor.goto_first_child() {
             while !cursor.goto_next_sibling() {
@@ -200,14 +208,14 @@ impl<'t> Syntax<'t> {
             .collect()
     }
 
-    /// The named children, without comments.
+    /// Returns the node's named children, without comments.
     pub fn children(self) -> Vec<Self> {
         let mut cursor = self.node.walk();
         let named = self.node.named_children(&mut cursor).filter(|node| node.kind() != "comment");
         named.map(|node| Self { node, ..self }).collect()
     }
 
-    /// All the children, with keywords and operators.
+    /// Returns all of the node's children, including keywords and operators.
     pub fn tokens(self) -> Vec<Self> {
         self.node.children(&mut self.node.walk()).map(|node| Self { node, ..self }).collect()
     }
@@ -216,7 +224,7 @@ impl<'t> Syntax<'t> {
         self.children().into_iter().find(|child| child.kind() == kind)
     }
 
-    /// The body of the heredoc that this word is the delimiter of.
+    /// Returns the body of the heredoc that this word opens, if it is a heredoc's delimiter.
     pub fn heredoc(self) -> Option<&'t str> {
         let Heredoc { body, .. } = self.script.heredocs.get(&self.node.start_byte())?;
         Some(self.slice(body.start, body.end))

@@ -1,13 +1,16 @@
-//! Words are plain strings, in which private-use characters stand for what only a run could tell.
-//! Unlike a richer type, these marks survive being pasted into `bash -c "…"` and parsed again.
+//! Helpers for shell words. A word is a plain string, in which private-use characters stand for
+//! values that are known only at run time. Unlike a richer type, these markers survive being pasted
+//! into `bash -c "…"` and parsed again.
 
-/// Any text at all.
+/// The marker for text that is unknown until run time, and could be anything.
 pub const UNKNOWN: &str = "\u{e000}";
-/// Part of one file name, such as a process id or what `mktemp` makes up.
+/// The marker for a part of one file name that is generated at run time, such as a process id or
+/// the random name from `mktemp`.
 pub const FRESH: &str = "\u{e001}";
-/// Where a word falls apart into several.
+/// The marker for a point at which the shell splits a word into several words.
 pub const BREAK: &str = "\u{e002}";
 
+/// Returns whether `text` is fully known, with no part that depends on run time.
 pub fn is_literal(text: &str) -> bool {
     !text.contains(UNKNOWN) && !text.contains(FRESH)
 }
@@ -20,36 +23,53 @@ pub fn basename(path: &str) -> &str {
     path.trim_end_matches('/').rsplit('/').next().unwrap_or(path)
 }
 
-/// Whether `word` is in a list separated by spaces, whose entries may hold wildcards.
+/// Returns whether `word` matches an entry of the space-separated `list`. Entries may contain the
+/// wildcards `*` and `?`.
 pub fn among(list: &str, word: &str) -> bool {
     list.split_ascii_whitespace().any(|entry| glob(entry, word))
 }
 
-/// Matches one name against a pattern with `*` and `?`.
+/// Returns whether `name` matches `pattern`, in which `*` and `?` are wildcards.
 pub fn glob(pattern: &str, name: &str) -> bool {
-    let (pattern, name) = (pattern.as_bytes(), name.as_bytes());
-    let (mut p, mut n, mut retry) = (0, 0, None);
-    while n < name.len() {
-        match (pattern.get(p), retry) {
-            (Some(b'*'), _) => (p, retry) = (p + 1, Some((p, n + 1))),
-            (Some(&byte), _) if byte == b'?' || byte == name[n] => (p, n) = (p + 1, n + 1),
-            (_, Some(star)) => (p, n) = star,
+    let pattern = pattern.as_bytes();
+    let name = name.as_bytes();
+    let mut pattern_at = 0;
+    let mut name_at = 0;
+    // After a mismatch, go back to the last `*` and let it match one more byte.
+    let mut retry = None;
+    while name_at < name.len() {
+        match (pattern.get(pattern_at), retry) {
+            (Some(b'*'), _) => {
+                retry = Some((pattern_at, name_at + 1));
+                pattern_at += 1;
+            }
+            (Some(&byte), _) if byte == b'?' || byte == name[name_at] => {
+                pattern_at += 1;
+                name_at += 1;
+            }
+            (_, Some((star_at, resume_at))) => {
+                pattern_at = star_at;
+                name_at = resume_at;
+            }
             (_, None) => return false,
         }
     }
-    pattern[p..].iter().all(|&byte| byte == b'*')
+    pattern[pattern_at..].iter().all(|&byte| byte == b'*')
 }
 
-/// The runs of text between blanks, quotes and operators, to tell whether a script is worth parsing.
+/// Splits `script` at white space, quotes and operators without parsing it. The result is good
+/// enough to decide whether the script is worth parsing.
 pub fn rough_words(script: &str) -> impl Iterator<Item = &str> {
     let ends_word =
         |c| matches!(c, '\0'..=' ' | ';' | '&' | '|' | '(' | ')' | '<' | '>' | '`' | '"' | '\'');
     script.split(ends_word).filter(|word| !word.is_empty())
 }
 
-/// The lines of `script` that can hold a command: all but those of a heredoc that plainly goes to no shell.
+/// Returns the lines of `script` that may contain a command, without parsing it. Only the bodies of
+/// heredocs that clearly do not go to a shell are left out.
 pub fn rough_lines(script: &str) -> Vec<&str> {
-    let (mut kept, mut lines) = (Vec::new(), script.lines());
+    let mut kept = Vec::new();
+    let mut lines = script.lines();
     while let Some(line) = lines.next() {
         kept.push(line);
         let opening = line.split_once("<<").filter(|_| !line.contains("sh"));
@@ -62,7 +82,8 @@ pub fn rough_lines(script: &str) -> Vec<&str> {
     kept
 }
 
-/// Splits `name=value`.
+/// Splits a `name=value` word into its name and value, or returns `None` if it is not an
+/// assignment.
 pub fn assignment(word: &str) -> Option<(&str, &str)> {
     word.split_once('=').filter(|(name, _)| !name.is_empty() && name.chars().all(is_name_char))
 }
@@ -71,7 +92,8 @@ pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || c == '_'
 }
 
-/// Removes the backslashes that stand before a character that `escapes`.
+/// Removes each backslash that precedes a character for which `escapes` returns true, and removes
+/// line continuations.
 pub fn unescape(text: &str, escapes: impl Fn(char) -> bool) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut chars = text.chars().peekable();
@@ -89,8 +111,8 @@ pub fn decode(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
     let mut rest = text;
     while let Some((before, after)) = rest.split_once('\\') {
-        let number = |start: usize, most: usize, radix: u32| {
-            let digits = after[start..].chars().take(most).take_while(|c| c.is_digit(radix));
+        let number = |start: usize, max_digits: usize, radix: u32| {
+            let digits = after[start..].chars().take(max_digits).take_while(|c| c.is_digit(radix));
             let end = start + digits.count();
             (u32::from_str_radix(&after[start..end], radix).ok().and_then(char::from_u32), end)
         };
@@ -109,12 +131,14 @@ pub fn decode(text: &str) -> String {
     plain + rest
 }
 
-/// Expands `a{b,c}` to `ab` and `ac`, or gives up on a word that explodes.
+/// Performs brace expansion, so that `a{b,c}` becomes `ab` and `ac`. Returns `None` if a word is
+/// too long or expands to too many words.
 pub fn braces(word: String) -> Option<Vec<String>> {
     const MAX_WORDS: usize = 256;
     const MAX_LENGTH: usize = 4096;
 
-    let (mut done, mut pending) = (Vec::new(), vec![word]);
+    let mut done = Vec::new();
+    let mut pending = vec![word];
     while let Some(word) = pending.pop() {
         if word.len() > MAX_LENGTH || done.len() + pending.len() > MAX_WORDS {
             return None;

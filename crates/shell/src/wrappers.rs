@@ -1,4 +1,4 @@
-//! Programs that run the rest of their arguments as a command.
+//! Recognises wrappers: programs such as `sudo` that run the rest of their arguments as a command.
 
 use crate::args::Args;
 use crate::word::among;
@@ -6,36 +6,38 @@ use crate::word::among;
 pub struct WrappedCommand<'a> {
     pub command: Args<'a>,
     pub place: Place<'a>,
-    /// Whether the words are joined and handed to a shell.
+    /// True if the wrapper joins the command's words and passes them to a shell as a script.
     pub is_script: bool,
 }
 
+/// The location in which a wrapper runs its command.
 #[derive(PartialEq, Eq)]
 pub enum Place<'a> {
     Here,
     Folder(&'a str),
-    /// Another machine or a container.
+    /// The command runs on another machine or in a container.
     Elsewhere,
 }
 
-/// Where a shell takes its commands from, and the arguments that they see.
+/// The source of the commands that a shell runs, with the positional arguments that they get.
 pub enum ShellInput<'a> {
     Script(&'a str, Args<'a>),
     Stdin(Args<'a>),
-    /// A file's name, and then its arguments.
+    /// The shell runs a script file. The arguments are the file's name followed by its own
+    /// arguments.
     File(Args<'a>),
-    /// It only checks the syntax.
+    /// The shell runs nothing, because it only checks the syntax.
     Nothing,
 }
 
-const CONTAINER: &str = "-e -f -p -u -v -w --entrypoint --env --env-file --mount --name --network \
+const CONTAINER_OPTIONS: &str = "-e -f -p -u -v -w --entrypoint --env --env-file --mount --name --network \
     --platform --publish --user --volume --workdir";
-const PYTHON_PROJECT: &str =
+const PYTHON_PROJECT_OPTIONS: &str =
     "-e -n -p --directory --env-file --extra --group --package --project --python --with";
-const CHANGES_FOLDER: &str = "--chdir --cwd --directory";
+const CHDIR_OPTIONS: &str = "--chdir --cwd --directory";
 
-/// The programs, their subcommand, the options that take a value, and how many operands come
-/// before the command.
+/// A row in a table of wrappers: the program names, their subcommand, the options that take a
+/// value, and the number of operands before the wrapped command.
 type Wrapper = (&'static str, &'static str, &'static str, usize);
 
 const LOCAL: &[Wrapper] = &[
@@ -53,32 +55,33 @@ const LOCAL: &[Wrapper] = &[
     ("npx bunx pnpx uvx cross-env dotenv", "", "-e -p --from --package --python --with", 0),
     ("npm pnpm yarn bun bundle", "exec|dlx|x", "-p --package", 0),
     ("mise", "exec|x ... --", "", 0),
-    ("uv poetry pipenv pipx pdm hatch conda rye pixi", "run", PYTHON_PROJECT, 0),
+    ("uv poetry pipenv pipx pdm hatch conda rye pixi", "run", PYTHON_PROJECT_OPTIONS, 0),
     ("coverage", "run", "--include --omit --rcfile --source", 0),
     ("python python3* py php", "", "-W -X", 0),
     ("git", "submodule foreach", "", 0),
 ];
 
-/// These run a package's program without `exec`, unless they have a subcommand of that name.
+/// The package managers that run a package's program without `exec`, unless they have a subcommand
+/// of that name.
 const PACKAGE_MANAGERS: Wrapper = ("pnpm yarn bun", "", "-C -F --cwd --dir --filter", 0);
-/// The programs from npm that the rules know.
-const PACKAGED: &str = "cdk changeset del-cli firebase gh-pages jsr lerna netlify ovsx prisma \
+/// The programs installed from npm for which the guard has rules.
+const NPM_PROGRAMS: &str = "cdk changeset del-cli firebase gh-pages jsr lerna netlify ovsx prisma \
     release-it rimraf semantic-release sequelize sequelize-cli serverless sls sst supabase typeorm \
     vercel vsce wrangler";
 
 const REMOTE: &[Wrapper] = &[
     ("ssh", "", "-b -c -D -E -F -i -J -l -L -o -p -R", 1),
-    ("docker podman docker-compose", "exec|run", CONTAINER, 1),
-    ("docker podman", "compose|container exec|run", CONTAINER, 1),
+    ("docker podman docker-compose", "exec|run", CONTAINER_OPTIONS, 1),
+    ("docker podman", "compose|container exec|run", CONTAINER_OPTIONS, 1),
     ("kubectl oc", "exec ... --", "", 0),
 ];
 
-/// What `program` runs, if it is a wrapper other than a shell.
+/// Returns the command that `program` runs, if `program` is a wrapper other than a shell.
 pub fn unwrap<'a>(program: &str, args: Args<'a>) -> Option<WrappedCommand<'a>> {
     let is = |programs| among(programs, program);
-    let strip = |&(programs, subcommand, valued, operands): &Wrapper| {
+    let strip = |&(programs, subcommand, options_with_value, operands): &Wrapper| {
         let args = is(programs).then(|| args.subcommand(subcommand))??;
-        let (options, rest) = args.split(valued);
+        let (options, rest) = args.split(options_with_value);
         Some((options, Args(rest.0.get(operands..)?)))
     };
     let is_script = is("ssh watch git");
@@ -86,18 +89,19 @@ pub fn unwrap<'a>(program: &str, args: Args<'a>) -> Option<WrappedCommand<'a>> {
         return Some(WrappedCommand { command, place: Place::Elsewhere, is_script });
     }
     let is_packaged =
-        |command: Args| command.shift().is_some_and(|(name, _)| among(PACKAGED, name));
+        |command: Args| command.shift().is_some_and(|(name, _)| among(NPM_PROGRAMS, name));
     let packaged = || strip(&PACKAGE_MANAGERS).filter(|&(_, command)| is_packaged(command));
     let (options, command) = LOCAL.iter().find_map(strip).or_else(packaged)?;
     let runs_no_command = match program {
         "command" => options.has("-v -V"),
-        // Only modules and the front ends of frameworks have names that the rules know.
+        // The guard has rules only for modules run with `-m` and for frameworks' command-line
+        // scripts.
         _ if is("python* py php") => {
             !options.has("-m") && !among("*manage.py *artisan", command.shift()?.0)
         }
         _ => false,
     };
-    let folder = options.value(CHANGES_FOLDER).or(match program {
+    let folder = options.value(CHDIR_OPTIONS).or(match program {
         "env" => options.value("-C"),
         "sudo" => options.value("-D"),
         _ => None,
@@ -107,12 +111,14 @@ pub fn unwrap<'a>(program: &str, args: Args<'a>) -> Option<WrappedCommand<'a>> {
     (!runs_no_command).then_some(WrappedCommand { command, place, is_script })
 }
 
-/// What `program` runs, if it is a shell.
+/// Returns where `program` gets its commands from, if `program` is a shell or `su`.
 pub fn shell_input<'a>(program: &str, args: Args<'a>) -> Option<ShellInput<'a>> {
     let none = Args(&[]);
     if program == "su" {
         let script = args.value("-c --command");
-        return Some(script.map_or(ShellInput::Stdin(none), |it| ShellInput::Script(it, none)));
+        return Some(
+            script.map_or(ShellInput::Stdin(none), |script| ShellInput::Script(script, none)),
+        );
     }
     let (options, rest) = among("sh bash dash ksh zsh", program).then(|| args.split("-o -O"))?;
     Some(match rest.shift() {
