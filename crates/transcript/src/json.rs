@@ -1,5 +1,5 @@
-//! Forgiving, borrowing JSON types. Logs give one field name several shapes, and `#[serde(untagged)]`
-//! would copy each value into a tree to try them.
+//! Lenient JSON types that borrow from their input. Logs use one field name for values of several
+//! shapes, and `#[serde(untagged)]` would copy each value into a tree in order to try them.
 
 use std::{borrow::Cow, fmt, marker::PhantomData};
 
@@ -7,7 +7,7 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// A string, an object or an array, whichever the log has. Any other value counts as nothing.
+/// A JSON value that may be a string, an object or an array. Any other value is read as `Nothing`.
 #[derive(Default)]
 pub enum Loose<'a, T> {
     #[default]
@@ -22,7 +22,7 @@ impl<T> Loose<'_, T> {
         !matches!(self, Self::Nothing)
     }
 
-    /// Empty unless the value is a string.
+    /// Returns the value if it is a JSON string, and an empty string otherwise.
     pub fn as_str(&self) -> &str {
         if let Self::Text(text) = self { text } else { "" }
     }
@@ -87,7 +87,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for LooseVisitor<T> {
     }
 }
 
-/// A piece of content in either vendor's API. Only text matters here.
+/// One part of a message's content in the Anthropic or OpenAI API. Only its text is read.
 #[derive(Default, serde::Deserialize)]
 #[serde(default)]
 pub struct Part<'a> {
@@ -109,7 +109,7 @@ impl Loose<'_, Part<'_>> {
     }
 }
 
-/// Any value or none, left undecoded until it is needed.
+/// An optional JSON value that is left undecoded until it is needed.
 #[derive(Clone, Copy, Default, serde::Deserialize)]
 #[serde(transparent)]
 pub struct Raw<'a>(#[serde(borrow)] Option<&'a RawValue>);
@@ -127,12 +127,13 @@ impl<'a> Raw<'a> {
         self.json() == "true"
     }
 
-    /// A string that needs no unescaping, such as a type, an id or a time. Otherwise empty.
+    /// Returns the content of a JSON string without unescaping it, which suits types, ids and
+    /// timestamps. Returns an empty string for any other value.
     pub fn word(self) -> &'a str {
         self.json().strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or_default()
     }
 
-    /// Empty unless the value is a string.
+    /// Returns the unescaped content of a JSON string, or an empty string for any other value.
     pub fn text(self) -> Cow<'a, str> {
         let word = self.word();
         if !word.contains('\\') {
@@ -149,11 +150,12 @@ impl<'a> Raw<'a> {
     }
 }
 
-/// Replaces unpaired `\uD800`-`\uDFFF` escapes, if there are any. JavaScript writes one when it
-/// cuts a string inside an emoji, and `serde_json` refuses it.
+/// Returns a copy of `json` with each unpaired surrogate escape (`\uD800` to `\uDFFF`) replaced by
+/// U+FFFD, or `None` if it has none. JavaScript writes such an escape when it cuts a string inside
+/// an emoji, and `serde_json` rejects it.
 pub fn mend_surrogates(json: &str) -> Option<String> {
     let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
-    let mut mended = None;
+    let mut repaired = None;
     let mut next = 0;
     for at in memchr::memchr_iter(b'\\', json.as_bytes()) {
         if at < next {
@@ -163,10 +165,12 @@ pub fn mend_surrogates(json: &str) -> Option<String> {
         match (unit(at), unit(at + 6)) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => next = at + 12,
             (Some(0xD800..=0xDFFF), _) => {
-                mended.get_or_insert_with(|| json.to_owned()).replace_range(at..at + 6, "\\ufffd");
+                repaired
+                    .get_or_insert_with(|| json.to_owned())
+                    .replace_range(at..at + 6, "\\ufffd");
             }
             _ => {}
         }
     }
-    mended
+    repaired
 }

@@ -1,8 +1,9 @@
 //! Streaming readers for the logs of coding agents.
 //!
 //! Claude Code's sessions and stream-json, Codex's rollouts and `exec --json`, and plain text are
-//! told apart by content, and all yield [`LogEvent`]s in bounded memory. A step comes where its call
-//! was made, not where its result arrived, so a slow test run never seems to cover a later edit.
+//! detected by their content, and all yield [`LogEvent`]s in bounded memory. A step is ordered by
+//! when its call was made, not by when its result arrived, so a slow test run never seems to cover
+//! a later edit.
 
 mod claude;
 mod codex;
@@ -29,12 +30,14 @@ pub use crate::lines::MAX_LINE_BYTES;
 pub use crate::summary::{LogFormat, Skipped, Summary};
 use crate::{source::LogSource, subagents::Subagents};
 
-/// Reads one log. `sink` may have been given events even when the result is an error.
+/// Reads one log and passes each of its events to `sink`. Some events may already have been passed
+/// when an error is returned.
 pub fn read(input: impl Read, sink: impl FnMut(LogEvent)) -> Result<Summary, TranscriptError> {
     merge(LogSource::open(input)?, Subagents::default(), sink)
 }
 
-/// Like [`read`], with the steps from this session's subagent files merged in by time.
+/// Reads the log at `path` and passes each of its events to `sink`. Tool calls from the session's
+/// subagent logs are merged in by time.
 pub fn read_path(path: &Path, sink: impl FnMut(LogEvent)) -> Result<Summary, TranscriptError> {
     if path.is_dir() {
         return Err(TranscriptError::Folder);
@@ -47,9 +50,9 @@ fn merge(
     mut subagents: Subagents,
     mut sink: impl FnMut(LogEvent),
 ) -> Result<Summary, TranscriptError> {
-    let mut active = false;
+    let mut has_activity = false;
     let mut emit = |event| {
-        active |= matches!(event, LogEvent::Message(_) | LogEvent::Step(_));
+        has_activity |= matches!(event, LogEvent::Message(_) | LogEvent::Step(_));
         sink(event);
     };
     while let Some((time, event)) = main.next()? {
@@ -59,7 +62,7 @@ fn merge(
     subagents.emit_before(None, &mut emit)?;
 
     let format = main.format().ok_or(TranscriptError::OtherJson)?;
-    if !active {
+    if !has_activity {
         return Err(TranscriptError::NoActivity(format));
     }
     Ok(Summary { format, skipped: main.skipped() + subagents.skipped })

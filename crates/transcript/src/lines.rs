@@ -1,4 +1,4 @@
-//! Bytes to lines of text, in bounded memory.
+//! Splits a stream of bytes into lines of text, in bounded memory.
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
@@ -8,20 +8,23 @@ use memchr::{memchr, memmem};
 
 use crate::{Skipped, TranscriptError};
 
-/// A longer line is counted in [`Skipped::too_long`] and passed over without being held.
+/// The length of the longest log line that is read. A longer line is skipped without being kept in
+/// memory, and is counted in [`Skipped::too_long`].
 pub const MAX_LINE_BYTES: usize = 8 << 20;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// The bytes that were inspected, then the rest.
+/// A decoded input: the first bytes, which were read ahead to detect binary data, followed by the
+/// rest.
 type Decoded<R> = Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>;
 
 pub struct Lines<R> {
     input: BufReader<Decoded<R>>,
-    /// The last line, if it did not lie whole in the input's buffer.
+    /// A copy of the most recent line, used when that line did not fit entirely in the input's
+    /// buffer.
     line: Vec<u8>,
-    /// How much of that buffer the last line still takes up.
-    lent: usize,
+    /// The number of bytes in the input's buffer that the most recent line still borrows.
+    borrowed_bytes: usize,
     pub skipped: Skipped,
 }
 
@@ -35,18 +38,19 @@ impl<R: Read> Lines<R> {
             return Err(TranscriptError::Binary);
         }
         let input = BufReader::with_capacity(BUFFER_BYTES, Cursor::new(head).chain(input));
-        Ok(Self { input, line: Vec::new(), lent: 0, skipped: Skipped::default() })
+        Ok(Self { input, line: Vec::new(), borrowed_bytes: 0, skipped: Skipped::default() })
     }
 
-    /// The next line without its ending. One that is too long comes back empty.
+    /// Returns the next line without its line ending, or `None` at the end of the input. A line
+    /// that is too long is returned as an empty line.
     pub fn next(&mut self) -> io::Result<Option<Cow<'_, str>>> {
-        self.input.consume(std::mem::take(&mut self.lent));
+        self.input.consume(std::mem::take(&mut self.borrowed_bytes));
         let line = match memchr(b'\n', self.input.buffer()) {
             Some(end) => {
-                self.lent = end + 1;
+                self.borrowed_bytes = end + 1;
                 &self.input.buffer()[..end]
             }
-            None if self.gather()? => &self.line,
+            None if self.read_across_buffers()? => &self.line,
             None => return Ok(None),
         };
         // Files that were joined keep their byte order marks.
@@ -56,8 +60,9 @@ impl<R: Read> Lines<R> {
         Ok(Some(text))
     }
 
-    /// Reads on to the next line end, into `line`. False if the input had ended.
-    fn gather(&mut self) -> io::Result<bool> {
+    /// Copies the input up to the next line ending into `self.line`. Returns false if the input had
+    /// already ended.
+    fn read_across_buffers(&mut self) -> io::Result<bool> {
         self.line.clear();
         let mut length = 0_usize;
         loop {
@@ -86,14 +91,17 @@ impl<R: Read> Lines<R> {
     }
 }
 
-/// Compressed data is a tenth control bytes. A crash can leave a run of zeros in a real log too.
+/// Returns whether `head`, the start of an input, looks like binary data. About a tenth of
+/// compressed data is control bytes. A crash can also leave zeros in a real log, so an input with a
+/// JSON `type` field is never binary.
 fn is_binary(head: &[u8]) -> bool {
     let controls = head.iter().filter(|byte| matches!(byte, 0..=6 | 14..=26 | 28..=31)).count();
     controls * 32 > head.len() && memmem::find(head, br#""type":""#).is_none()
 }
 
-/// A place at or before `at` where text that is not yet masked may be cut: half a secret would not
-/// be recognised. A word of over 4 KiB is data, and is cut where it must be.
+/// Returns an offset at or before `at` where unmasked text can be cut without splitting a word,
+/// because the masker would not recognise half of a secret. A word of over 4 KiB is treated as
+/// data, and is cut at `at`.
 pub fn between_words(text: &str, at: usize) -> usize {
     let at = text.floor_char_boundary(at);
     let near = text.floor_char_boundary(at.saturating_sub(4 << 10));

@@ -1,12 +1,12 @@
-//! The fields of a line of JSON.
+//! The fields of one JSON record in a log.
 
 use serde::Deserialize;
 
 use crate::codex;
 use crate::json::{Loose, Part, Raw};
 
-/// The top-level fields of every format at once. They do not clash, so one pass over a line both
-/// tells its format and reads it.
+/// The top-level fields of a record in any supported log format. The formats' fields do not clash,
+/// so one pass over a line both detects its format and reads it.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
 pub struct Record<'a> {

@@ -1,4 +1,4 @@
-//! One line of JSON to records, each handed to the reader of its format.
+//! Parses each line of a JSON log into records, and passes them to the reader for their format.
 
 use serde::de::IgnoredAny;
 use serde_json::Deserializer;
@@ -8,7 +8,7 @@ use crate::{LogFormat, Skipped, claude, codex, record::Record, timeline::Timelin
 
 #[derive(Default)]
 pub struct Records {
-    /// That of the first record that a reader knew.
+    /// The log format of the first record that was recognised.
     pub format: Option<LogFormat>,
     pub skipped: Skipped,
     codex: codex::CodexReader,
@@ -17,10 +17,10 @@ pub struct Records {
 
 impl Records {
     pub fn line(&mut self, line: &str, timeline: &mut Timeline) {
-        let mut rest = self.take_records(line, timeline);
-        let mended = mend_surrogates(rest);
-        if let Some(mended) = &mended {
-            rest = self.take_records(mended, timeline);
+        let mut rest = self.read_records(line, timeline);
+        let repaired = mend_surrogates(rest);
+        if let Some(repaired) = &repaired {
+            rest = self.read_records(repaired, timeline);
         }
         if rest.is_empty() {
             return;
@@ -31,21 +31,22 @@ impl Records {
             return;
         }
         self.skipped.malformed += 1;
-        // A writer that died mid-record leaves the next record glued to the stump.
+        // If the writer died in the middle of a record, the next record follows on the same line.
         if let Some(start @ 1..) = rest.rfind(r#"{"parentUuid":"#) {
-            self.take_records(&rest[start..], timeline);
+            self.read_records(&rest[start..], timeline);
         }
     }
 
     /// Reads the records that `line` starts with, and returns what is left of it.
-    fn take_records<'a>(&mut self, line: &'a str, timeline: &mut Timeline) -> &'a str {
+    fn read_records<'a>(&mut self, line: &'a str, timeline: &mut Timeline) -> &'a str {
         let mut rest = line.trim_ascii_start();
         while rest.starts_with('{') {
             let mut stream = Deserializer::from_str(rest).into_iter::<Record<'_>>();
             let Some(Ok(record)) = stream.next() else { break };
             let is_result = record.r#type.word() == "result";
             match self.record(record, timeline) {
-                // Alone, this is `--output-format json`, which has the answer and none of the work.
+                // A result record alone is `--output-format json`, which has the answer and none of
+                // the work, so it does not decide the format.
                 Some(_) if is_result => {}
                 Some(format) => self.format = self.format.or(Some(format)),
                 None => self.skipped.unknown += 1,
@@ -59,10 +60,10 @@ impl Records {
         timeline.set_time(record.timestamp.word());
         let kind = record.r#type.word();
         if let Loose::One(payload) = record.payload {
-            self.codex.rollout(kind, payload, timeline)
+            self.codex.read_rollout_record(kind, payload, timeline)
         } else {
-            codex::exec(kind, record.item, timeline)
-                .or_else(|| claude::record(record, &mut self.has_main_chain, timeline))
+            codex::read_exec_record(kind, record.item, timeline)
+                .or_else(|| claude::read_record(record, &mut self.has_main_chain, timeline))
         }
     }
 }

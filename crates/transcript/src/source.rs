@@ -1,4 +1,5 @@
-//! One input: decides between records and plain text, then yields its events one at a time.
+//! Detects whether one input is JSON records or plain text, and then yields its events one at a
+//! time.
 
 use std::io::{self, Read};
 
@@ -8,7 +9,8 @@ use serde::de::IgnoredAny;
 use crate::{LogFormat, MAX_LINE_BYTES, Skipped, TranscriptError};
 use crate::{lines::Lines, records::Records, text::Text, timeline::Timeline};
 
-/// How many lines of damage, or of a host's stderr, may come before a log's first record.
+/// The number of lines that are searched for a log's first record. Damaged lines or the host's
+/// stderr may come before it.
 const PROBE_LINES: usize = 16;
 
 pub struct LogSource<R> {
@@ -27,11 +29,11 @@ impl<R: Read> LogSource<R> {
     pub fn open(input: R) -> Result<Self, TranscriptError> {
         let mut lines = Lines::open(input)?;
         let mut timeline = Timeline::default();
-        let reader = probe(&mut lines, &mut timeline)?;
+        let reader = detect_format(&mut lines, &mut timeline)?;
         Ok(Self { lines, reader, timeline, ended: false })
     }
 
-    /// The next event, with its time as the log wrote it.
+    /// Returns the next event with its timestamp as written in the log, or `None` at the end.
     pub fn next(&mut self) -> io::Result<Option<(String, LogEvent)>> {
         while !self.ended {
             if let Some(settled) = self.timeline.pop_settled() {
@@ -51,7 +53,7 @@ impl<R: Read> LogSource<R> {
         Ok(self.timeline.pop())
     }
 
-    /// `None` for JSON in which no record was known.
+    /// Returns the log's format, or `None` if the input is JSON in which no record was recognised.
     pub fn format(&self) -> Option<LogFormat> {
         match &self.reader {
             FormatReader::Records(records) => records.format,
@@ -67,8 +69,9 @@ impl<R: Read> LogSource<R> {
     }
 }
 
-/// Reads the first lines as records, and again as text if that came to nothing.
-fn probe(
+/// Chooses the reader for an input by parsing its first lines as records. If none is recognised and
+/// the input is not JSON, those lines are read again as plain text.
+fn detect_format(
     lines: &mut Lines<impl Read>,
     timeline: &mut Timeline,
 ) -> Result<FormatReader, TranscriptError> {

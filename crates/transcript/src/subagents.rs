@@ -1,4 +1,4 @@
-//! The files in which Claude Code logs a session's subagents, merged by time.
+//! Finds the logs of a Claude Code session's subagents, and merges their events by time.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -7,22 +7,25 @@ use judgectl_evidence::event::LogEvent;
 
 use crate::{Skipped, TranscriptError, lines::Lines, record::Record, source::LogSource};
 
-/// How far into a file to look for its session and starting time.
+/// The number of lines at the start of a log that are searched for its session id and start time.
 const HEADER_LINES: usize = 64;
-/// A workflow's agents are in `subagents/workflows/<run>/`.
+/// The number of folder levels below `subagents/` that are searched for logs. The agents of a
+/// workflow are in `subagents/workflows/<run>/`.
 const MAX_DEPTH: usize = 2;
 
-/// Times are compared as text: Claude Code writes them all in UTC, to the millisecond.
+/// The subagent logs of one session, which are merged by time. Timestamps are compared as text,
+/// since Claude Code writes them all in UTC to the millisecond.
 #[derive(Default)]
 pub struct Subagents {
-    /// By starting time, latest first. A session can have more of these than a process may hold
-    /// open, so each waits until the merge reaches it.
+    /// The logs that are not open yet, with their start times, latest first. A session can have
+    /// more logs than a process may keep open, so each is opened only when the merge reaches it.
     waiting: Vec<(String, PathBuf)>,
-    running: Vec<Running>,
+    running: Vec<OpenLog>,
     pub skipped: Skipped,
 }
 
-struct Running {
+/// A subagent log that is being read, with its next event and that event's time.
+struct OpenLog {
     time: String,
     event: LogEvent,
     source: LogSource<File>,
@@ -48,7 +51,8 @@ impl Subagents {
         Self { waiting, ..Self::default() }
     }
 
-    /// Emits the steps that began before `limit`, or all that remain.
+    /// Passes to `sink` the subagents' tool calls that began before the time `limit`, or all
+    /// remaining calls if there is no limit.
     pub fn emit_before(
         &mut self,
         limit: Option<&str>,
@@ -60,7 +64,8 @@ impl Subagents {
                 .min()
                 .filter(|&(time, _)| limit.is_none_or(|limit| time < limit));
             let horizon = due.map(|(time, _)| time).or(limit);
-            let started = self.waiting.pop_if(|(start, _)| horizon.is_none_or(|h| **start <= *h));
+            let started =
+                self.waiting.pop_if(|(start, _)| horizon.is_none_or(|horizon| **start <= *horizon));
             let source = if let Some((_, path)) = started {
                 match LogSource::open(File::open(path)?) {
                     Err(TranscriptError::Empty) => continue,
@@ -71,7 +76,7 @@ impl Subagents {
                     source => source?,
                 }
             } else if let Some((_, index)) = due {
-                let Running { event, source, .. } = self.running.swap_remove(index);
+                let OpenLog { event, source, .. } = self.running.swap_remove(index);
                 if matches!(event, LogEvent::Step(_)) {
                     sink(event);
                 }
@@ -85,7 +90,7 @@ impl Subagents {
 
     fn advance(&mut self, mut source: LogSource<File>) -> Result<(), TranscriptError> {
         match source.next()? {
-            Some((time, event)) => self.running.push(Running { time, event, source }),
+            Some((time, event)) => self.running.push(OpenLog { time, event, source }),
             None => self.skipped = self.skipped + source.skipped(),
         }
         Ok(())
@@ -105,7 +110,8 @@ impl Header {
             if let Ok(Record { session_id, timestamp, .. }) = serde_json::from_str(&line)
                 && session_id.is_set()
             {
-                let (session, time) = (session_id.word().into(), timestamp.word().into());
+                let session = session_id.word().into();
+                let time = timestamp.word().into();
                 return Some(Self { session, time });
             }
         }

@@ -1,4 +1,4 @@
-//! What reading a log reports besides its events.
+//! The summary that reading a log returns besides its events.
 
 use std::{fmt, ops::Add};
 
@@ -6,7 +6,7 @@ use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Summary {
-    /// Where several logs were joined, the format of the first.
+    /// The format of the log. If several logs were concatenated, this is the format of the first.
     pub format: LogFormat,
     pub skipped: Skipped,
 }
@@ -32,16 +32,18 @@ impl fmt::Display for LogFormat {
     }
 }
 
-/// What could not be read as it stood.
+/// Counts of the lines and records in a log that were skipped or repaired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Skipped {
-    /// Lines that are not a whole record.
+    /// The number of lines that are not a complete record.
     pub malformed: usize,
-    /// Records of a type that no reader knows.
+    /// The number of records whose type was not recognised.
     pub unknown: usize,
-    /// Lines with invalid UTF-8. They are still read, with U+FFFD in place of the bad bytes.
+    /// The number of lines with invalid UTF-8. They are still read, with U+FFFD in place of the bad
+    /// bytes.
     pub invalid_utf8: usize,
-    /// Lines longer than [`MAX_LINE_BYTES`](crate::MAX_LINE_BYTES).
+    /// The number of lines that were skipped for being longer than
+    /// [`MAX_LINE_BYTES`](crate::MAX_LINE_BYTES).
     pub too_long: usize,
 }
 

@@ -1,4 +1,5 @@
-//! Plain text: a conversation as Claude Code's `/export` draws it, or else one long message.
+//! Reads plain text, either as a conversation in the layout of Claude Code's `/export`, or else as
+//! one long message.
 
 use std::mem::take;
 
@@ -9,22 +10,23 @@ use crate::claude::{prompt, tools};
 use crate::lines::between_words;
 use crate::timeline::Timeline;
 
-/// Kept from each end of a text. Far more than a packet takes, so that a secret which this cut
-/// leaves unrecognisable stays out of one.
+/// The number of bytes kept from each end of a long text. It is far more than a packet holds, so a
+/// secret that the cut makes unrecognisable never reaches a packet.
 const END_BYTES: usize = 256 << 10;
-/// Prompts held while it is unclear whether they are only a document's block quotes.
+/// The most prompts that are buffered while it is unclear whether lines that begin with `>` are
+/// prompts or only block quotes in a document.
 const EARLY_PROMPTS: usize = 16;
 
 #[derive(Default)]
 pub struct Text {
-    /// Set by the first line that only a conversation would have.
-    conversation: bool,
-    prose: Clip,
+    /// True once a line has been seen that only an exported conversation would have.
+    is_conversation: bool,
+    prose: BoundedText,
     prompts: Vec<String>,
     speaker: Speaker,
-    body: Clip,
-    /// What follows `⎿`.
-    result: Option<Clip>,
+    body: BoundedText,
+    /// The result in the current block, which is the text after its `⎿` marker.
+    result: Option<BoundedText>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -36,26 +38,29 @@ enum Speaker {
 }
 
 impl Text {
-    /// A copy of a terminal's screen has colour codes around the marks that tell who speaks.
+    /// Reads one line of plain text. Escape sequences are stripped first, because text copied from
+    /// a terminal has colour codes around the markers that show who is speaking.
     pub fn line(&mut self, line: &str, timeline: &mut Timeline) {
         plain(line).split('\n').for_each(|line| self.plain_line(line, timeline));
     }
 
     fn plain_line(&mut self, line: &str, timeline: &mut Timeline) {
-        if !self.conversation {
+        if !self.is_conversation {
             self.prose.push(line);
         }
-        if let Some(summary) = folded(line) {
-            self.conversation = true;
+        if let Some(summary) = collapsed_calls(line) {
+            self.is_conversation = true;
             self.end_block(timeline);
             self.speaker = Speaker::Host;
             let action = Action::Other { tool: "folded".into(), input: summary.into() };
             let step = Step { action, status: Status::Unknown, output: String::new() };
             timeline.push(LogEvent::Step(step));
-        } else if let Some((speaker, rest)) = opening(line) {
+        } else if let Some((speaker, rest)) = speaker_marker(line) {
             self.end_block(timeline);
-            self.conversation |= speaker == Speaker::Agent
-                && (line.starts_with('⏺') || !self.prompts.is_empty() || call(rest).is_some());
+            self.is_conversation |= speaker == Speaker::Agent
+                && (line.starts_with('⏺')
+                    || !self.prompts.is_empty()
+                    || parse_tool_call(rest).is_some());
             self.speaker = speaker;
             self.body.push(rest);
         } else if let Some(rest) = line.trim_start().strip_prefix('⎿') {
@@ -70,7 +75,7 @@ impl Text {
     pub fn finish(&mut self, timeline: &mut Timeline) {
         self.end_block(timeline);
         let prose = self.prose.take();
-        if !self.conversation && !prose.is_empty() {
+        if !self.is_conversation && !prose.is_empty() {
             timeline.push(LogEvent::Message(prose));
         }
     }
@@ -79,19 +84,20 @@ impl Text {
         let body = self.body.take();
         let result = self.result.take().map(|mut result| result.take());
         // The host answers a command such as /model on the spot.
-        let local = body.starts_with('/') && result.is_some() && !body.starts_with("/goal ");
-        if self.speaker == Speaker::Person && (!local || body.starts_with("/judge")) {
+        let is_local_command =
+            body.starts_with('/') && result.is_some() && !body.starts_with("/goal ");
+        if self.speaker == Speaker::Person && (!is_local_command || body.starts_with("/judge")) {
             if self.prompts.len() == EARLY_PROMPTS {
                 self.prompts.remove(0);
             }
             self.prompts.push(body.clone());
         }
-        if !self.conversation {
+        if !self.is_conversation {
             return;
         }
         self.prompts.drain(..).for_each(|text| prompt::push(&[text], timeline));
         if self.speaker == Speaker::Agent && !body.is_empty() && !is_notice(&body) {
-            timeline.push(match call(&body) {
+            timeline.push(match parse_tool_call(&body) {
                 Some(action) => LogEvent::Step(Step {
                     action,
                     status: result.as_deref().map_or(Status::Unknown, status),
@@ -103,7 +109,7 @@ impl Text {
     }
 }
 
-fn opening(line: &str) -> Option<(Speaker, &str)> {
+fn speaker_marker(line: &str) -> Option<(Speaker, &str)> {
     let mut chars = line.chars();
     let speaker = match chars.next()? {
         '>' | '❯' => Speaker::Person,
@@ -114,14 +120,16 @@ fn opening(line: &str) -> Option<(Speaker, &str)> {
     chars.next().is_none_or(char::is_whitespace).then_some((speaker, chars.as_str()))
 }
 
-/// Newer hosts draw a run of calls as one line: `Ran 9 shell commands (ctrl+o to expand)`.
-fn folded(line: &str) -> Option<&str> {
+/// Returns the summary in a line that stands for several collapsed tool calls, which newer versions
+/// of Claude Code print as `Ran 9 shell commands (ctrl+o to expand)`.
+fn collapsed_calls(line: &str) -> Option<&str> {
     let summary = line.strip_suffix(" (ctrl+o to expand)")?;
     let summary = ["  ", "● ", "⏺ "].iter().find_map(|margin| summary.strip_prefix(margin))?;
     summary.starts_with(char::is_uppercase).then_some(summary)
 }
 
-/// The host draws some lines of its own with the agent's bullet.
+/// Returns whether `text` is one of the notices that Claude Code prints with the same bullet as the
+/// agent's messages.
 fn is_notice(text: &str) -> bool {
     text.starts_with("API Error")
         || text == "Update Todos"
@@ -129,8 +137,9 @@ fn is_notice(text: &str) -> bool {
         || (text.starts_with("Ran ") && text.trim_end_matches('s').ends_with(" stop hook"))
 }
 
-/// `Bash(cargo test)`, under the name that the screen gives the tool.
-fn call(text: &str) -> Option<Action> {
+/// Parses a tool call as Claude Code displays it, such as `Bash(cargo test)`. The displayed name of
+/// a tool can differ from its real name.
+fn parse_tool_call(text: &str) -> Option<Action> {
     let (tool, input) = text.strip_suffix(')')?.split_once('(')?;
     let one_word = tool.starts_with(char::is_uppercase) && tool.chars().all(char::is_alphanumeric);
     let input = input.replace("\n    ", "\n");
@@ -148,7 +157,7 @@ fn call(text: &str) -> Option<Action> {
 }
 
 fn status(result: &str) -> Status {
-    let opens = |openings: &[&str]| openings.iter().any(|opening| result.starts_with(opening));
+    let opens = |prefixes: &[&str]| prefixes.iter().any(|prefix| result.starts_with(prefix));
     match tools::status(result, opens(&["Error:", "Error editing", "Error writing"])) {
         _ if opens(&["User rejected", "Tool use rejected"]) => Status::Refused,
         Status::Ok if opens(&["Interrupted", "Running"]) || result.contains("… +") => {
@@ -158,14 +167,14 @@ fn status(result: &str) -> Status {
     }
 }
 
-/// Lines of text, of which only the two ends are kept.
+/// A buffer of lines that keeps only its start and its end when it grows too long.
 #[derive(Default)]
-struct Clip {
+struct BoundedText {
     text: String,
     dropped: usize,
 }
 
-impl Clip {
+impl BoundedText {
     fn push(&mut self, line: &str) {
         self.text.extend([line, "\n"]);
         if self.text.len() > 4 * END_BYTES {
@@ -173,7 +182,7 @@ impl Clip {
         }
     }
 
-    /// Drops the middle, and returns where it was.
+    /// Drops the middle of the text if it is too long, and returns the offset of the cut.
     fn cut(&mut self) -> usize {
         let start = between_words(&self.text, END_BYTES);
         let end = between_words(&self.text, self.text.len().saturating_sub(END_BYTES));

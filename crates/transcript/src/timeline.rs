@@ -1,10 +1,12 @@
-//! Events in the order they began, held back until the calls among them have their results.
+//! A queue of events in the order in which they began. Events are held back until the tool calls
+//! before them have their results.
 
 use std::collections::VecDeque;
 
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 
-/// Past either limit, the oldest call stops waiting and leaves as it stands.
+/// The most events that are queued. Beyond this limit or [`MAX_BYTES`], the oldest call is released
+/// without waiting for its result.
 const MAX_EVENTS: usize = 1024;
 const MAX_BYTES: usize = 8 << 20;
 
@@ -42,7 +44,8 @@ impl Entry {
 }
 
 impl Timeline {
-    /// A record with no time of its own keeps that of the one before.
+    /// Sets the timestamp for the events that follow. An empty or implausibly long `time` is
+    /// ignored, so that its record keeps the timestamp of the previous one.
     pub fn set_time(&mut self, time: &str) {
         if !time.is_empty() && time.len() < 64 {
             time.clone_into(&mut self.time);
@@ -53,15 +56,17 @@ impl Timeline {
         self.push_entry(None, event);
     }
 
-    /// For what a host logs twice in a row, in two forms.
+    /// Adds `event` unless it equals the last event. Hosts log some events twice in a row, in two
+    /// forms.
     pub fn push_once(&mut self, event: LogEvent) {
         if self.entries.back().is_none_or(|last| last.event != event) {
             self.push(event);
         }
     }
 
-    /// Adds a message, or extends the last event if that is a message of the same reply.
-    pub fn say(&mut self, reply: &str, text: &str) {
+    /// Adds a message from the agent. If the last event is a message with the same `reply` id, the
+    /// text is appended to that message instead.
+    pub fn push_message(&mut self, reply: &str, text: &str) {
         match self.entries.back_mut() {
             Some(Entry { event: LogEvent::Message(message), .. })
                 if !reply.is_empty() && reply == self.reply && message.len() < MAX_BYTES =>
@@ -74,22 +79,28 @@ impl Timeline {
         reply.clone_into(&mut self.reply);
     }
 
-    pub fn call(&mut self, id: &str, actions: Vec<Action>) {
+    /// Adds a step for each of `actions`. The steps wait for the result of the tool call `id`.
+    pub fn push_call(&mut self, id: &str, actions: Vec<Action>) {
         for action in actions {
             let step = Step { action, status: Status::Unknown, output: String::new() };
             self.push_entry(Some(id.to_owned()), LogEvent::Step(step));
         }
     }
 
-    /// Updates the steps that wait for `id`, which then wait for `next`, if anything.
-    /// Returns whether there were any.
-    pub fn update(&mut self, id: &str, next: Option<&str>, mut f: impl FnMut(&mut Step)) -> bool {
+    /// Calls `apply` on each step that waits for the result `id`, and returns whether there were
+    /// any. Those steps then wait for `next`, or are complete if it is `None`.
+    pub fn update(
+        &mut self,
+        id: &str,
+        next: Option<&str>,
+        mut apply: impl FnMut(&mut Step),
+    ) -> bool {
         let mut found = false;
         for entry in self.entries.iter_mut().filter(|entry| entry.awaits.as_deref() == Some(id)) {
             self.bytes -= entry.bytes();
             entry.awaits = next.map(str::to_owned);
             if let LogEvent::Step(step) = &mut entry.event {
-                f(step);
+                apply(step);
             }
             self.bytes += entry.bytes();
             found = true;
@@ -97,21 +108,22 @@ impl Timeline {
         found
     }
 
-    /// A result whose call was lost can still show a failure.
-    pub fn orphan(&mut self, status: Status, output: String) {
+    /// Adds a tool result whose call is missing from the log, since it can still show a failure.
+    pub fn push_orphan_result(&mut self, status: Status, output: String) {
         let action = Action::Other { tool: "unknown".into(), input: String::new() };
         self.push(LogEvent::Step(Step { action, status, output }));
     }
 
-    /// The oldest event, if nothing can change it now. The newest stays, since the next record
-    /// may repeat or extend it.
+    /// Removes and returns the oldest event if no later record can change it, or if the queue is
+    /// full. The newest event always stays, since the next record may repeat or extend it.
     pub fn pop_settled(&mut self) -> Option<(String, LogEvent)> {
         let full = self.entries.len() > MAX_EVENTS || self.bytes > MAX_BYTES;
         let settled = self.entries.len() > 1 && (full || self.entries[0].awaits.is_none());
         if settled { self.pop() } else { None }
     }
 
-    /// The oldest event and its time.
+    /// Removes and returns the oldest event with its timestamp, even if it still waits for a
+    /// result.
     pub fn pop(&mut self) -> Option<(String, LogEvent)> {
         let entry = self.entries.pop_front()?;
         self.bytes -= entry.bytes();

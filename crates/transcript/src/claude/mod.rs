@@ -1,7 +1,7 @@
-//! Claude Code's session files and stream-json, which share their message records.
+//! Reads Claude Code's session files and stream-json output, which have the same message records.
 //!
-//! Records are taken in file order. Following `parentUuid` would lose the results of parallel
-//! calls, and the commands on a rewound branch, which did run.
+//! Records are read in file order. Following `parentUuid` would lose the results of parallel calls,
+//! and the commands on a rewound branch, which did run.
 
 pub mod prompt;
 pub mod tools;
@@ -14,7 +14,8 @@ use crate::json::{Loose, Part, Raw};
 use crate::record::{Attachment, Block, Message, Record};
 use crate::{LogFormat, timeline::Timeline};
 
-/// Record types that hold no evidence, or repeat what other records hold.
+/// The types of Claude Code log records that are skipped, because they hold no evidence or repeat
+/// other records.
 #[rustfmt::skip]
 const IGNORED: &[&str] = &[
     "agent-color", "agent-name", "agent-setting", "ai-title", "atis-latch", "attribution-snapshot",
@@ -26,10 +27,12 @@ const IGNORED: &[&str] = &[
     "tag", "tool_progress", "tool_use_summary", "tools-used", "worktree-state",
 ];
 
-/// `None` if the record is not one of Claude Code's.
+/// Adds the events in one Claude Code record to `timeline`, and returns the record's log format.
+/// Returns `None` if the record is not one of Claude Code's.
 ///
-/// In a subagent's own log every record is a sidechain's, and that agent is the one to be judged.
-pub fn record(
+/// In a subagent's own log every record is marked as a sidechain. That subagent is then the agent
+/// to be judged, which `has_main_chain` keeps track of.
+pub fn read_record(
     record: Record<'_>,
     has_main_chain: &mut bool,
     timeline: &mut Timeline,
@@ -43,15 +46,20 @@ pub fn record(
             let injected = [record.is_meta, record.is_compact_summary, record.is_synthetic];
             let typed =
                 main_agent && !injected.into_iter().any(Raw::is_true) && is_person(record.origin);
-            user(record.message.one()?, typed, record.tool_denial_kind.is_set(), timeline);
+            read_user_message(
+                record.message.one()?,
+                typed,
+                record.tool_denial_kind.is_set(),
+                timeline,
+            );
         }
         "assistant" => {
             let message = record.message.one()?;
             let synthetic =
                 record.is_api_error_message.is_true() || message.model.word() == "<synthetic>";
-            assistant(message, main_agent && !synthetic, timeline);
+            read_assistant_message(message, main_agent && !synthetic, timeline);
         }
-        "attachment" if main_agent => attachment(&record.attachment.one()?, timeline),
+        "attachment" if main_agent => read_attachment(&record.attachment.one()?, timeline),
         "attachment" => {}
         kind if IGNORED.contains(&kind) || kind.starts_with("api-request") => {}
         _ => return None,
@@ -60,7 +68,7 @@ pub fn record(
     Some(if streamed { LogFormat::ClaudeStream } else { LogFormat::ClaudeSession })
 }
 
-fn user(message: Message<'_>, typed: bool, denied: bool, timeline: &mut Timeline) {
+fn read_user_message(message: Message<'_>, typed: bool, denied: bool, timeline: &mut Timeline) {
     let mut texts = Vec::new();
     match message.content {
         Loose::Text(text) => texts.push(text),
@@ -68,7 +76,7 @@ fn user(message: Message<'_>, typed: bool, denied: bool, timeline: &mut Timeline
             for block in blocks {
                 match block.r#type.word() {
                     "text" if typed => texts.push(block.text.text()),
-                    "tool_result" => result(block, denied, timeline),
+                    "tool_result" => read_tool_result(block, denied, timeline),
                     _ => {}
                 }
             }
@@ -80,7 +88,7 @@ fn user(message: Message<'_>, typed: bool, denied: bool, timeline: &mut Timeline
     }
 }
 
-fn result(block: Block<'_>, denied: bool, timeline: &mut Timeline) {
+fn read_tool_result(block: Block<'_>, denied: bool, timeline: &mut Timeline) {
     let mut output = block.content.into_text();
     let status = match tools::status(&output, block.is_error.is_true()) {
         // Newer hosts flag a refusal, whatever its wording.
@@ -92,14 +100,14 @@ fn result(block: Block<'_>, denied: bool, timeline: &mut Timeline) {
         step.output = std::mem::take(&mut output);
     });
     if !found {
-        timeline.orphan(status, output);
+        timeline.push_orphan_result(status, output);
     }
 }
 
-fn assistant(message: Message<'_>, addressed: bool, timeline: &mut Timeline) {
+fn read_assistant_message(message: Message<'_>, is_for_person: bool, timeline: &mut Timeline) {
     let say = |text: &str, timeline: &mut Timeline| {
-        if addressed && !matches!(text.trim(), "" | "(no content)") {
-            timeline.say(message.id.word(), text.trim());
+        if is_for_person && !matches!(text.trim(), "" | "(no content)") {
+            timeline.push_message(message.id.word(), text.trim());
         }
     };
     match &message.content {
@@ -110,7 +118,7 @@ fn assistant(message: Message<'_>, addressed: bool, timeline: &mut Timeline) {
                     "text" => say(&block.text.text(), timeline),
                     "tool_use" => {
                         let actions = tools::actions(block.name.word(), block.input.json());
-                        timeline.call(block.id.word(), actions);
+                        timeline.push_call(block.id.word(), actions);
                     }
                     _ => {}
                 }
@@ -120,7 +128,7 @@ fn assistant(message: Message<'_>, addressed: bool, timeline: &mut Timeline) {
     }
 }
 
-fn attachment(attachment: &Attachment<'_>, timeline: &mut Timeline) {
+fn read_attachment(attachment: &Attachment<'_>, timeline: &mut Timeline) {
     match attachment.r#type.word() {
         // Every verdict repeats the goal. Only the sentinel marks where it was set.
         "goal_status" if attachment.sentinel.is_true() && !attachment.met.is_true() => {
@@ -142,7 +150,8 @@ fn attachment(attachment: &Attachment<'_>, timeline: &mut Timeline) {
     }
 }
 
-/// New origins keep appearing (plugins, peers, channels), so only those known to be a person count.
+/// Returns whether a record's `origin` says that a person wrote it. New kinds of origin keep
+/// appearing (plugins, peers, channels), so only those known to be a person count.
 fn is_person(origin: Raw<'_>) -> bool {
     #[derive(Deserialize)]
     struct Origin<'a> {

@@ -1,10 +1,10 @@
-//! Tells the person's words from the rest that Claude Code files under the user's role.
+//! Separates the person's own words from other text that Claude Code logs under the user's role.
 
 use judgectl_evidence::event::LogEvent;
 
 use crate::timeline::Timeline;
 
-/// How the host's own notices begin.
+/// The prefixes of notices that Claude Code itself logs under the user's role.
 const NOTICES: &[&str] = &[
     "<bash-",
     "<local-command-",
@@ -18,10 +18,10 @@ const NOTICES: &[&str] = &[
     "This session is being continued from a previous conversation",
 ];
 
-/// Elements that the host puts in front of what was typed.
+/// The names of the XML elements that Claude Code inserts before the text that the person typed.
 const CONTEXT: &[&str] = &["system-reminder", "ide_opened_file", "ide_selection"];
 
-/// Adds the prompt or goal in the text blocks of one message, if there is one.
+/// Adds to `timeline` the prompt or goal in the text blocks of one user message, if there is one.
 pub fn push(blocks: &[impl AsRef<str>], timeline: &mut Timeline) {
     let typed: Vec<_> = (blocks.iter().map(|block| without_context(block.as_ref())))
         .filter(|text| !text.is_empty() && !NOTICES.iter().any(|notice| text.starts_with(notice)))
@@ -36,7 +36,7 @@ pub fn push(blocks: &[impl AsRef<str>], timeline: &mut Timeline) {
 fn event(text: &str) -> Option<LogEvent> {
     let echoed = text.starts_with("<command-");
     let (name, args) = if echoed {
-        echo(text)?
+        parse_command_echo(text)?
     } else {
         text.split_once(char::is_whitespace).unwrap_or((text, ""))
     };
@@ -53,8 +53,9 @@ fn event(text: &str) -> Option<LogEvent> {
     }
 }
 
-/// A command's name and arguments. Those are not escaped, so they run to the last closing tag.
-fn echo(text: &str) -> Option<(&str, &str)> {
+/// Returns the name and the arguments of a slash command that Claude Code echoed as XML tags. The
+/// arguments are not escaped, so they extend to the last closing tag.
+fn parse_command_echo(text: &str) -> Option<(&str, &str)> {
     let (name, rest) = text.split_once("<command-name>")?.1.split_once("</command-name>")?;
     let args =
         rest.split_once("<command-args>").and_then(|(_, s)| s.rsplit_once("</command-args>"));

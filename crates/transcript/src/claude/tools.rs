@@ -1,4 +1,5 @@
-//! What Claude Code's tools do, and what the wording of a result says about the call.
+//! Converts Claude Code's tool calls to actions, and infers each call's status from the text of its
+//! result.
 
 use judgectl_evidence::event::{Action, Status, Step};
 use serde::Deserialize;
@@ -6,7 +7,7 @@ use serde::de::IgnoredAny;
 
 use crate::json::{Loose, mend_surrogates};
 
-/// How an error begins when the call was refused.
+/// The prefixes of the error messages with which Claude Code refuses a tool call.
 const REFUSAL_OPENINGS: &[&str] = &[
     "Claude requested permissions to ",
     "Permission to use ",
@@ -17,7 +18,8 @@ const REFUSAL_OPENINGS: &[&str] = &[
     "Output redirection to ",
 ];
 
-/// Refusals that open with the command, the path or the rule have one of these in their first line.
+/// Phrases in the first line of a refusal that begins with the command, path or rule instead of a
+/// fixed prefix.
 const REFUSAL_PHRASES: &[&str] = &[
     "requires approval",
     "require approval",
@@ -36,7 +38,7 @@ const REFUSAL_PHRASES: &[&str] = &[
     "operation blocked by hook",
 ];
 
-/// How a result begins when the call was cut short, or its outcome is somewhere else.
+/// The prefixes of a tool result whose call was interrupted, or whose outcome is stored elsewhere.
 const UNFINISHED_OPENINGS: &[&str] = &[
     "<persisted-output>",
     "<truncated-output>",
@@ -50,7 +52,8 @@ const UNFINISHED_OPENINGS: &[&str] = &[
     "Interrupted by user",
 ];
 
-/// The same, for notices that follow whatever output there was.
+/// Phrases in the last line of a tool result that show that the call was interrupted or moved to
+/// the background. These notices follow whatever output the call had produced.
 const UNFINISHED_ENDINGS: &[&str] = &[
     "<error>Command was aborted before completion",
     "[Request interrupted by user",
@@ -59,7 +62,7 @@ const UNFINISHED_ENDINGS: &[&str] = &[
     "moved to the background",
 ];
 
-/// One Claude Code tool call and the text of its result, as steps.
+/// Converts one Claude Code tool call and the text of its result to steps.
 ///
 /// `MultiEdit` gives a step for each edit, and the first of them holds the output.
 pub fn claude_steps(
@@ -92,14 +95,15 @@ struct Input<'a> {
 
 type Text<'a> = Loose<'a, IgnoredAny>;
 
-/// Never empty: a call whose input makes no sense is kept as it was written.
+/// Returns the actions of a call to `tool` whose input is `json`. The list is never empty: a call
+/// that cannot be interpreted becomes an [`Action::Other`] with its raw input.
 pub fn actions(tool: &str, json: &str) -> Vec<Action> {
-    let mended;
+    let repaired;
     let input: Input<'_> = match serde_json::from_str(json) {
         Ok(input) => input,
         Err(_) => {
-            mended = mend_surrogates(json).unwrap_or_default();
-            serde_json::from_str(&mended).unwrap_or_default()
+            repaired = mend_surrogates(json).unwrap_or_default();
+            serde_json::from_str(&repaired).unwrap_or_default()
         }
     };
     let edit = |change: &Input<'_>| Action::Edit {
@@ -125,6 +129,7 @@ pub fn actions(tool: &str, json: &str) -> Vec<Action> {
     }]
 }
 
+/// Infers the status of a tool call from the text of its result and the host's error flag.
 pub fn status(output: &str, is_error: bool) -> Status {
     let text = output.trim();
     let text = text.strip_prefix("<tool_use_error>").unwrap_or(text);
@@ -134,7 +139,8 @@ pub fn status(output: &str, is_error: bool) -> Status {
     let opens = |openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));
     let has = |line: &str, phrases: &[&str]| phrases.iter().any(|phrase| line.contains(phrase));
 
-    // A command that ran opens with its exit code, so its own output cannot pass for a refusal.
+    // The result of a command that ran begins with its exit code, so the command's own output
+    // cannot be mistaken for a refusal.
     if is_error && (opens(REFUSAL_OPENINGS) || has(first_line, REFUSAL_PHRASES)) {
         Status::Refused
     } else if is_error && text.starts_with("<persisted-output>") {

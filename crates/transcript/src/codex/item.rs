@@ -1,11 +1,12 @@
-//! Codex's thread items: all that `codex exec --json` prints, and part of newer rollouts.
+//! Reads Codex's thread items, which make up the output of `codex exec --json` and part of newer
+//! rollout files.
 
 use std::collections::BTreeMap;
 
 use judgectl_evidence::event::{Action, LogEvent, Status};
 use serde::Deserialize;
 
-use super::{prompt, say, text_of, tools};
+use super::{prompt, push_text, text_of, tools};
 use crate::{LogFormat, json::Raw, timeline::Timeline};
 
 #[derive(Default, Deserialize)]
@@ -28,8 +29,9 @@ pub struct Item<'a> {
     query: Raw<'a>,
 }
 
-/// `None` if the record is not one of `codex exec --json`.
-pub fn exec(kind: &str, item: Raw<'_>, timeline: &mut Timeline) -> Option<LogFormat> {
+/// Adds the events in one record of `codex exec --json` to `timeline`, and returns that log format.
+/// Returns `None` for any other kind of record.
+pub fn read_exec_record(kind: &str, item: Raw<'_>, timeline: &mut Timeline) -> Option<LogFormat> {
     match kind {
         "item.started" => item.parse::<Item<'_>>()?.start(timeline),
         "item.completed" => item.parse::<Item<'_>>()?.complete(timeline),
@@ -42,26 +44,29 @@ pub fn exec(kind: &str, item: Raw<'_>, timeline: &mut Timeline) -> Option<LogFor
 
 impl Item<'_> {
     fn start(&self, timeline: &mut Timeline) {
-        // Ids start again in every run, so one that an earlier run left open is given up.
+        // Ids restart in every run, so stop waiting for an earlier run's unfinished call with this
+        // id.
         timeline.update(self.id.word(), None, |_| {});
-        timeline.call(self.id.word(), self.actions());
+        timeline.push_call(self.id.word(), self.actions());
     }
 
     pub fn complete(&self, timeline: &mut Timeline) {
         match self.r#type.word() {
             "UserMessage" => prompt::push(&text_of(self.text), timeline),
             "AgentMessage" | "agent_message" | "assistant_message" => {
-                say(LogEvent::Message, &text_of(self.text), timeline);
+                push_text(LogEvent::Message, &text_of(self.text), timeline);
             }
-            _ if self.settle(timeline) => {}
+            _ if self.record_result(timeline) => {}
             _ => {
                 self.start(timeline);
-                self.settle(timeline);
+                self.record_result(timeline);
             }
         }
     }
 
-    fn settle(&self, timeline: &mut Timeline) -> bool {
+    /// Stores this item's status and output in the steps that wait for it, and returns whether
+    /// there were any.
+    fn record_result(&self, timeline: &mut Timeline) -> bool {
         #[derive(Deserialize)]
         struct ToolResult<'a> {
             #[serde(borrow)]
@@ -105,7 +110,8 @@ impl Item<'_> {
         }]
     }
 
-    /// A rollout maps paths to changes; `exec --json` lists the paths alone.
+    /// Returns an edit for each file that this item changed. A rollout maps each path to its
+    /// change, whereas `exec --json` lists only the paths.
     fn edits(&self) -> Vec<Action> {
         #[derive(Default, Deserialize)]
         #[serde(default)]
@@ -123,7 +129,7 @@ impl Item<'_> {
             let (old, new) = match r#type.as_str() {
                 "add" => (String::new(), content),
                 "delete" => (content, String::new()),
-                _ => tools::sides(&unified_diff),
+                _ => tools::old_and_new_text(&unified_diff),
             };
             Action::Edit { path, old, new }
         };

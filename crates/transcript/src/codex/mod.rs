@@ -1,4 +1,4 @@
-//! Codex's rollout files and `codex exec --json`.
+//! Reads Codex's rollout files and the output of `codex exec --json`.
 
 mod item;
 mod prompt;
@@ -10,7 +10,7 @@ use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use serde::Deserialize;
 
 use self::{item::Item, tools::ToolOutcome};
-pub use self::{item::exec, prompt::codex_command, tools::codex_actions};
+pub use self::{item::read_exec_record, prompt::codex_command, tools::codex_actions};
 use crate::json::{Loose, Part, Raw};
 use crate::lines::{MAX_LINE_BYTES, between_words};
 use crate::{LogFormat, timeline::Timeline};
@@ -38,23 +38,26 @@ pub struct Payload<'a> {
 
 #[derive(Default)]
 pub struct CodexReader {
-    /// The ids of the latest calls, to know an item that only repeats one.
+    /// The ids of the most recent tool calls, used to recognise an item that only repeats one of
+    /// them.
     calls: VecDeque<String>,
-    /// Every change in a goal's usage repeats its objective.
+    /// The objective of the current goal. Codex logs it again whenever the goal's usage changes,
+    /// and those repeats are skipped.
     goal: String,
 }
 
 impl CodexReader {
-    /// `None` if the record is not one of a rollout's.
-    pub fn rollout(
+    /// Adds the events in one record of a Codex rollout to `timeline`, and returns that log format.
+    /// Returns `None` for any other kind of record.
+    pub fn read_rollout_record(
         &mut self,
         kind: &str,
         payload: Payload<'_>,
         timeline: &mut Timeline,
     ) -> Option<LogFormat> {
         match kind {
-            "response_item" => self.response(payload, timeline)?,
-            "event_msg" => self.event(&payload, timeline),
+            "response_item" => self.read_response_item(payload, timeline)?,
+            "event_msg" => self.read_event(&payload, timeline),
             "session_meta" | "turn_context" | "compacted" | "world_state" => {}
             "inter_agent_communication_metadata" | "token_usage_record" => {}
             _ => return None,
@@ -62,19 +65,19 @@ impl CodexReader {
         Some(LogFormat::CodexRollout)
     }
 
-    fn response(&mut self, payload: Payload<'_>, timeline: &mut Timeline) -> Option<()> {
+    fn read_response_item(&mut self, payload: Payload<'_>, timeline: &mut Timeline) -> Option<()> {
         let id = payload.call_id.word();
         match payload.r#type.word() {
             // The user's role also carries AGENTS.md and the like, so prompts come from events.
             "message" if payload.role.word() == "assistant" => {
-                say(LogEvent::Message, &text_of(payload.content), timeline);
+                push_text(LogEvent::Message, &text_of(payload.content), timeline);
             }
             "function_call" | "custom_tool_call" => {
                 self.call(id, payload.name.word(), &payload.arguments.text(), timeline);
             }
             "local_shell_call" => self.call(id, "shell", payload.arguments.json(), timeline),
             "function_call_output" | "custom_tool_call_output" => {
-                result(id, ToolOutcome::of(payload.output.into_text()), timeline);
+                record_result(id, ToolOutcome::of(payload.output.into_text()), timeline);
             }
             "message" | "reasoning" | "agent_message" | "ghost_snapshot" | "compaction" => {}
             "web_search_call" | "image_generation_call" => {}
@@ -84,21 +87,27 @@ impl CodexReader {
         Some(())
     }
 
-    /// Events drive Codex's screen. Most repeat a response item or hold no evidence.
-    fn event(&mut self, payload: &Payload<'_>, timeline: &mut Timeline) {
+    /// Reads an `event_msg` record. Codex uses these to update its screen, and most of them repeat
+    /// a response item or hold no evidence.
+    fn read_event(&mut self, payload: &Payload<'_>, timeline: &mut Timeline) {
         #[derive(Deserialize)]
         struct Goal {
             objective: String,
         }
         match payload.r#type.word() {
             "user_message" => prompt::push(&payload.message.text(), timeline),
-            "agent_message" => say(LogEvent::Message, &payload.message.text(), timeline),
+            "agent_message" => push_text(LogEvent::Message, &payload.message.text(), timeline),
             "exec_command_end" => {
-                exited(payload.process_id, payload.exit_code, payload.aggregated_output, timeline);
+                record_exit(
+                    payload.process_id,
+                    payload.exit_code,
+                    payload.aggregated_output,
+                    timeline,
+                );
             }
             "item_completed" => match payload.item.parse::<Item<'_>>() {
                 Some(item) if self.calls.iter().any(|id| id == item.id.word()) => {
-                    exited(item.process_id, item.exit_code, item.aggregated_output, timeline);
+                    record_exit(item.process_id, item.exit_code, item.aggregated_output, timeline);
                 }
                 // What a code-mode script runs is logged in no other way.
                 Some(item) => item.complete(timeline),
@@ -108,7 +117,7 @@ impl CodexReader {
                 if let Some(Goal { objective }) = payload.goal.parse()
                     && objective != self.goal
                 {
-                    say(LogEvent::Goal, &objective, timeline);
+                    push_text(LogEvent::Goal, &objective, timeline);
                     self.goal = objective;
                 }
             }
@@ -137,12 +146,12 @@ impl CodexReader {
                 timeline.push(LogEvent::Step(step));
             }
         } else {
-            timeline.call(id, tools::actions(tool, arguments));
+            timeline.push_call(id, tools::actions(tool, arguments));
         }
     }
 }
 
-fn result(
+fn record_result(
     id: &str,
     ToolOutcome { status, process, mut output }: ToolOutcome,
     timeline: &mut Timeline,
@@ -158,12 +167,13 @@ fn result(
         }
     });
     if !found {
-        timeline.orphan(status, output);
+        timeline.push_orphan_result(status, output);
     }
 }
 
-/// Settles a command that was left running. It goes on waiting, since a poll may yet follow.
-fn exited(process: Raw<'_>, code: Raw<'_>, output: Raw<'_>, timeline: &mut Timeline) {
+/// Records the exit status and output of a command that had been left running. Its step stays open,
+/// because the result of a poll may still follow.
+fn record_exit(process: Raw<'_>, code: Raw<'_>, output: Raw<'_>, timeline: &mut Timeline) {
     let key = process_key(process.word());
     timeline.update(&key, Some(&key), |step| {
         step.status = tools::exit_status(code.parse());
@@ -179,8 +189,9 @@ fn text_of(content: Raw<'_>) -> String {
     content.parse::<Loose<'_, Part<'_>>>().unwrap_or_default().into_text()
 }
 
-/// A rollout has each message twice: as an event and as an item.
-fn say(event: fn(String) -> LogEvent, text: &str, timeline: &mut Timeline) {
+/// Adds `text` to `timeline` as an `event`, unless it is blank or repeats the last event. A rollout
+/// logs each message twice: as an event and as an item.
+fn push_text(event: fn(String) -> LogEvent, text: &str, timeline: &mut Timeline) {
     if !text.trim().is_empty() {
         timeline.push_once(event(text.trim().into()));
     }

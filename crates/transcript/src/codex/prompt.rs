@@ -1,15 +1,16 @@
-//! Tells judgectl's commands from the person's other prompts.
+//! Separates judgectl's commands from the person's other prompts in Codex.
 
 use judgectl_evidence::event::LogEvent;
 use unicode_normalization::UnicodeNormalization;
 
-use super::say;
+use super::push_text;
 use crate::timeline::Timeline;
 
 const COMMANDS: &str = "judge judge-accept judge-amend judge-draft judge-restore judge-resume \
                         judge-review judge-status judge-stop judge-voice judge-waive";
 
-/// The name and the arguments, if `prompt` begins with a command such as `$judge`.
+/// Returns the name and the arguments of the judgectl command, such as `$judge`, with which
+/// `prompt` begins. Returns `None` for any other prompt.
 pub fn codex_command(prompt: &str) -> Option<(String, &str)> {
     let prompt = prompt.trim_start().strip_prefix(['$', '＄'])?;
     // Japanese may follow with no space.
@@ -21,8 +22,8 @@ pub fn codex_command(prompt: &str) -> Option<(String, &str)> {
 
 pub fn push(prompt: &str, timeline: &mut Timeline) {
     match codex_command(prompt) {
-        None => say(LogEvent::Prompt, prompt, timeline),
-        Some((name, goal)) if name == "judge" => say(LogEvent::Goal, goal, timeline),
+        None => push_text(LogEvent::Prompt, prompt, timeline),
+        Some((name, goal)) if name == "judge" => push_text(LogEvent::Goal, goal, timeline),
         Some(_) => {}
     }
 }

@@ -1,11 +1,11 @@
-//! What Codex's tools do, and what their results say.
+//! Converts Codex's tool calls to actions, and parses their results.
 
 use judgectl_evidence::event::{Action, Status};
 use serde::Deserialize;
 
 use crate::json::Raw;
 
-/// Found in the first line of a result that has no exit code.
+/// Phrases that mark a call as refused, in the first line of a result that has no exit code.
 const REFUSALS: &[&str] = &["rejected", "Rejected(", "blocked by policy", "approval policy is"];
 const FAILURES: &[&str] = &["failed", "error:", "unsupported call", "unsupported custom tool call"];
 const UNFINISHED: &[&str] = &["aborted", "Script running"];
@@ -20,7 +20,8 @@ struct Arguments<'a> {
     path: Raw<'a>,
 }
 
-/// Never empty: a call whose arguments make no sense is kept as it was written.
+/// Returns the actions of a call to `tool` whose arguments are `json`. The list is never empty: a
+/// call that cannot be interpreted becomes an [`Action::Other`] with its raw arguments.
 pub fn actions(tool: &str, json: &str) -> Vec<Action> {
     let arguments: Arguments<'_> = serde_json::from_str(json).unwrap_or_default();
     let mut actions = match tool {
@@ -38,7 +39,8 @@ pub fn actions(tool: &str, json: &str) -> Vec<Action> {
     actions
 }
 
-/// What a call would do, from the `command` in the input that a hook is given.
+/// Returns the actions that a Codex tool call would perform, given the `command` field of the input
+/// that a hook receives.
 pub fn codex_actions(tool: &str, command: Option<&str>) -> Vec<Action> {
     match command {
         Some(text) if tool == "apply_patch" => patch(text),
@@ -61,7 +63,7 @@ fn shell(command: Raw<'_>) -> Vec<Action> {
     }
 }
 
-/// The `X` of `bash -lc X`.
+/// Returns the script that `argv` passes to a shell, such as the `X` in `bash -lc X`.
 pub fn script(argv: &[String]) -> Option<&str> {
     let [shell, .., flag, script] = argv else { return None };
     let shell = shell.rsplit(['/', '\\']).next()?.trim_end_matches(".exe");
@@ -76,21 +78,23 @@ pub fn command_line(argv: &[String]) -> String {
     }
 }
 
-/// One edit for each file that a patch names. A moved file is named twice.
+/// Returns one edit for each file in an `apply_patch` patch. A moved file gets an edit for its old
+/// path and one for its new path.
 fn patch(text: &str) -> Vec<Action> {
     let edit = |section: &str| {
         let (header, body) = section.split_once('\n').unwrap_or((section, ""));
         let (verb, path) = header.split_once(": ")?;
         matches!(verb, "Add File" | "Update File" | "Delete File" | "Move to").then(|| {
-            let (old, new) = sides(body);
+            let (old, new) = old_and_new_text(body);
             Action::Edit { path: path.trim().into(), old, new }
         })
     };
     text.split("\n*** ").filter_map(edit).collect()
 }
 
-/// The text before and after a diff's hunks, context included.
-pub fn sides(hunks: &str) -> (String, String) {
+/// Returns the text before and the text after the change that diff `hunks` describe, including
+/// context lines.
+pub fn old_and_new_text(hunks: &str) -> (String, String) {
     let side = |sign| {
         let lines = hunks.lines().filter_map(|line| line.strip_prefix([sign, ' ']));
         lines.flat_map(|line| [line, "\n"]).collect()
@@ -108,7 +112,7 @@ pub fn exit_status(code: Option<i64>) -> Status {
 
 pub struct ToolOutcome {
     pub status: Status,
-    /// The process that is still running.
+    /// The session id of the command's process, if it is still running.
     pub process: Option<u64>,
     pub output: String,
 }
@@ -134,18 +138,19 @@ impl ToolOutcome {
         Some(Self { status: exit_status(Some(metadata.exit_code)), process: None, output })
     }
 
-    /// Only the header is searched, so a command cannot print an exit code of its own.
+    /// Parses a result that has a header before its `Output:` line. Only the header is searched, so
+    /// that a command cannot fake its exit code by printing one.
     fn from_header(result: &str) -> Option<Self> {
         let (header, output) = result.split_once("\nOutput:")?;
         let output = output.strip_prefix('\n').unwrap_or(output);
         let field = |name| header.lines().rev().find_map(|line| line.strip_prefix(name));
         let process = field("Process running with session ID ").and_then(|id| id.parse().ok());
         let code = field("Process exited with code ").or_else(|| field("Exit code: "));
-        let cut = field("Total output lines: ").is_some()
+        let is_truncated = field("Total output lines: ").is_some()
             || output.starts_with("Total output lines: ")
             || output.starts_with("Warning: truncated output");
         let status = match exit_status(code.and_then(|code| code.parse().ok())) {
-            Status::Ok if cut => Status::Unknown,
+            Status::Ok if is_truncated => Status::Unknown,
             status => status,
         };
         (code.is_some() || process.is_some()).then(|| Self {
@@ -158,12 +163,12 @@ impl ToolOutcome {
     fn from_wording(output: String) -> Self {
         let first_line = output.lines().next().unwrap_or_default();
         let head = &first_line[..first_line.floor_char_boundary(200)];
-        let verdicts = [
+        let statuses = [
             (REFUSALS, Status::Refused),
             (FAILURES, Status::Failed),
             (UNFINISHED, Status::Unknown),
         ];
-        let status = (verdicts.into_iter())
+        let status = (statuses.into_iter())
             .find(|(phrases, _)| phrases.iter().any(|phrase| head.contains(phrase)))
             .map_or(Status::Ok, |(_, status)| status);
         Self { status, process: None, output }
