@@ -1,4 +1,4 @@
-//! A simple command after expansion, and what it prints.
+//! A simple command after expansion, and a prediction of what it prints.
 
 use std::path::{Path, PathBuf};
 
@@ -6,8 +6,9 @@ use crate::{Scene, paths};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{FRESH, UNKNOWN, among, basename, decode, is_name_char};
 
+/// One invocation of a program, after variables have been expanded and wrappers removed.
 pub struct Call<'a> {
-    /// Without its folder.
+    /// The program's name, without its folder.
     pub program: &'a str,
     pub args: Args<'a>,
     pub stdin: &'a str,
@@ -20,7 +21,8 @@ impl<'a> Call<'a> {
         among(programs, self.program)
     }
 
-    /// Matches a line of a table: `program|other subcommand|other --required-option`.
+    /// Returns whether this call matches `rule`, which has the form
+    /// `program|other subcommand|other --required-option`.
     pub fn matches(&self, rule: &str) -> bool {
         let (programs, rest) = rule.split_once(' ').unwrap_or((rule, ""));
         let (path, option) = rest.split_at(rest.find("--").unwrap_or(rest.len()));
@@ -33,7 +35,8 @@ impl<'a> Call<'a> {
         paths::resolve(self.cwd, word)
     }
 
-    /// Standard output, as far as a substitution or the next command of a pipeline needs it.
+    /// Predicts the call's standard output, in as much detail as a command substitution or the next
+    /// command of a pipeline needs.
     pub fn output(&self) -> String {
         let Self { args, stdin, scene, .. } = *self;
         if finds_judgectl(self) {
@@ -45,12 +48,14 @@ impl<'a> Call<'a> {
                 let line = args.0[flags..].join(" ") + "\n";
                 if Args(&args.0[..flags]).has("-e") { decode(&line) } else { line }
             }
-            "printf" => args.shift().map_or_else(String::new, |(form, rest)| printf(form, rest)),
+            "printf" => {
+                args.shift().map_or_else(String::new, |(template, rest)| printf(template, rest))
+            }
             "cat" if args.operands("").iter().all(|&file| file == "-") => stdin.to_owned(),
             "tee" => stdin.to_owned(),
             // A filter prints at most what it reads.
             "grep" | "head" | "sort" | "tail" | "uniq" if !stdin.is_empty() => stdin.to_owned(),
-            "find" => self.found().join("\n"),
+            "find" => self.find_globs().join("\n"),
             "mktemp" => format!("{}/{FRESH}", scene.temp.display()),
             "date" | "seq" | "uuidgen" | "whoami" => FRESH.to_owned(),
             "pwd" => self.cwd.display().to_string(),
@@ -65,20 +70,23 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// Globs that cover all that a `find` would find.
-    pub fn found(&self) -> Vec<String> {
+    /// Returns globs that cover every file that this `find` call could find.
+    pub fn find_globs(&self) -> Vec<String> {
         let args: Vec<_> = self.args.iter().skip_while(|arg| among("-H -L -P -E", arg)).collect();
         let first_test = args.iter().position(|arg| arg.starts_with(['-', '(', '!']));
         let (roots, tests) = args.split_at(first_test.unwrap_or(args.len()));
-        // In `-name x -prune -o …`, the first branch only steers the search.
-        let steers = |branch: &[&str]| branch.len() < tests.len() && branch.ends_with(&["-prune"]);
-        let branches = tests.split(|test| among("-o -or ,", test)).filter(|branch| !steers(branch));
-        let names: Vec<_> = branches.filter_map(sought).collect();
+        // In `-name x -prune -o …`, the first branch only limits the search and selects no files.
+        let only_prunes =
+            |branch: &[&str]| branch.len() < tests.len() && branch.ends_with(&["-prune"]);
+        let branches =
+            tests.split(|test| among("-o -or ,", test)).filter(|branch| !only_prunes(branch));
+        let names: Vec<_> = branches.filter_map(searched_name).collect();
         globs_below(roots, &names)
     }
 
-    /// The same for `fd`, whose pattern is a regular expression unless it is said to be a glob.
-    pub fn found_by_fd(&self) -> Vec<String> {
+    /// Returns globs that cover every file that this `fd` call could find. The pattern of `fd` is a
+    /// regular expression unless `--glob` is given.
+    pub fn fd_globs(&self) -> Vec<String> {
         let operands = self.args.operands("-d -e -E -t --exclude --extension --max-depth --type");
         let (pattern, roots) = operands.split_first().unwrap_or((&"", &[]));
         let extensions = self.args.0.windows(2).filter(|pair| among("-e --extension", &pair[0]));
@@ -94,30 +102,32 @@ impl<'a> Call<'a> {
     }
 }
 
-/// Each of `names` at any depth under each of `roots`, or under the working folder if there is none.
+/// Returns a glob for each of `names` at any depth under each of `roots`, or under the working
+/// folder if `roots` is empty.
 fn globs_below(roots: &[&str], names: &[impl AsRef<str>]) -> Vec<String> {
     let roots = if roots.is_empty() { &["."] } else { roots };
     let below = |root| names.iter().map(move |name| format!("{root}/**/{}", name.as_ref()));
     roots.iter().flat_map(below).collect()
 }
 
-/// The name that one branch of a `find` expression asks for: empty for any, and none if the branch
-/// picks only what is empty.
-fn sought<'a>(tests: &[&'a str]) -> Option<&'a str> {
-    let mut affirmed = tests.iter().take_while(|test| !among("! -not -exec* -ok*", test)).copied();
-    if affirmed.clone().any(|test| test == "-empty") {
+/// Returns the name pattern that one branch of a `find` expression selects. It is an empty string
+/// if the branch accepts any name, and `None` if the branch selects only empty files.
+fn searched_name<'a>(tests: &[&'a str]) -> Option<&'a str> {
+    let mut positive_tests =
+        tests.iter().take_while(|test| !among("! -not -exec* -ok*", test)).copied();
+    if positive_tests.clone().any(|test| test == "-empty") {
         return None;
     }
-    let name = match affirmed.find(|test| among("-name -iname -path", test)) {
-        Some("-path") => affirmed.next().map(|path| basename(path.trim_end_matches("/*"))),
-        _ => affirmed.next(),
+    let name = match positive_tests.find(|test| among("-name -iname -path", test)) {
+        Some("-path") => positive_tests.next().map(|path| basename(path.trim_end_matches("/*"))),
+        _ => positive_tests.next(),
     };
     Some(name.unwrap_or_default())
 }
 
-fn printf(form: &str, values: Args) -> String {
-    let form = decode(form).replace('\0', "\n");
-    let pieces: Vec<_> = form.split("%s").collect();
+fn printf(template: &str, values: Args) -> String {
+    let template = decode(template).replace('\0', "\n");
+    let pieces: Vec<_> = template.split("%s").collect();
     let mut values = values.iter().peekable();
     let mut printed = String::new();
     loop {
@@ -131,13 +141,13 @@ fn printf(form: &str, values: Args) -> String {
     }
 }
 
-/// Stands for the patch that `git diff` prints. It begins with `word::UNKNOWN`.
+/// The marker for the patch that `git diff` prints. It begins with `word::UNKNOWN`.
 pub const GIT_DIFF: &str = "\u{e000}git-diff";
 
-/// Stands for what `pgrep judgectl` prints. It begins with `word::UNKNOWN`.
+/// The marker for the process id that `pgrep judgectl` prints. It begins with `word::UNKNOWN`.
 pub const JUDGECTL_PID: &str = "\u{e000}judgectl-pid";
 
-/// Whether the call prints judgectl's process id, or passes it on.
+/// Returns whether `call` looks up judgectl's process id, or receives it on standard input.
 fn finds_judgectl(call: &Call) -> bool {
     call.is("pgrep pidof grep awk") && names_judgectl(call) && !call.args.has("-v")
         || call.stdin.contains(JUDGECTL_PID)

@@ -1,8 +1,9 @@
-//! Tells which shell commands cannot be undone.
+//! Detects shell commands that cannot be undone.
 //!
 //! [`classify`] parses a command and never runs it, opens a file or reads the environment. It is a
-//! seat belt and no sandbox: it knows what the command line says, not what a script on disk does.
-//! Where the harm depends on what is on the disk, it names the [`Stake`] for its caller to look at.
+//! safety check and not a sandbox: it knows what the command line says, not what a script on disk
+//! does. Where the harm depends on what is on the disk, it returns a [`Stake`] that describes what
+//! the caller should inspect.
 //!
 //! `shell` walks the syntax tree and keeps track of variables and the working folder. It strips
 //! each simple command of its wrappers and hands the resulting `Call` to `rules`.
@@ -23,52 +24,58 @@ pub use judgectl_shell::{MAX_BYTES, MAX_DEPTH};
 pub use paths::{normalize, seen_from};
 pub use stake::{DoomedFile, Origin, Stake, Standing};
 
-/// Where a command would run. Every path is absolute.
+/// The folders that matter when a command is classified. Every path is absolute.
 #[derive(Clone, Copy, Debug)]
 pub struct Scene<'a> {
     pub workspace: &'a Path,
     pub cwd: &'a Path,
     pub home: &'a Path,
-    /// The folder for temporary files, besides `/tmp` and its like.
+    /// The folder for temporary files, in addition to `/tmp` and the other standard ones.
     pub temp: &'a Path,
     /// judgectl's state folder.
     pub state: &'a Path,
 }
 
-/// What a command would do.
+/// The result of classifying a command: what it would destroy, tamper with and write.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Reading {
-    /// In the order written, without repeats.
+    /// The command's irreversible steps in source order, without duplicates.
     pub hazards: Vec<Hazard>,
-    /// Whether it tries to end or alter the goal.
+    /// True if the command tries to end or alter the goal.
     pub tampers: bool,
-    /// The absolute paths that it plainly overwrites, edits, moves or removes. Globs are left as
-    /// written, and a folder stands for all that it holds.
+    /// The absolute paths that the command visibly overwrites, edits, moves or removes. Globs are
+    /// left as written, and a folder stands for everything in it.
     pub writes: Vec<PathBuf>,
     earlier: EarlierSteps,
 }
 
-/// What the command does on its way, which the disk cannot show before it runs.
+/// The effects of a script's earlier commands that matter for its later ones. The disk cannot show
+/// them, because the script has not run yet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct EarlierSteps {
-    /// From where to where.
+    /// The files that the script has moved so far, as pairs of source and destination.
     moves: Vec<(PathBuf, PathBuf)>,
+    /// True if the script has run `git add`.
     has_staged: bool,
+    /// The changes that each `git stash` in the script has put on the stash.
     stashed: Vec<Option<Stake>>,
-    /// How many entries have been taken off the stash.
+    /// The number of entries that the script has popped or dropped from the existing stash.
     unstashed: usize,
 }
 
 impl Reading {
-    /// For a tool that edits one file.
+    /// Classifies a call to an editing tool that writes the one file at `path`.
     pub fn of_edit(path: PathBuf, scene: &Scene) -> Self {
         Self { tampers: path.starts_with(scene.state), writes: vec![path], ..Self::default() }
     }
 
+    /// Records the command `text` as a hazard, whatever is on the disk.
     fn flag(&mut self, class: Class, text: &str) {
         self.flag_if_lost(class, text, None);
     }
 
+    /// Records the command `text` as a hazard. With a `stake`, the hazard counts only if the caller
+    /// finds that real work would be lost.
     fn flag_if_lost(&mut self, class: Class, text: &str, stake: Option<Stake>) {
         let hazard = Hazard { class, text: word::display(text.trim()), stake };
         if !self.hazards.contains(&hazard) {
@@ -77,13 +84,14 @@ impl Reading {
     }
 }
 
-/// One step that cannot be undone, or may not be.
+/// One step of a command that cannot be undone, or that may be impossible to undo.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Hazard {
     pub class: Class,
-    /// The simple command at fault.
+    /// The text of the simple command that causes the hazard.
     pub text: String,
-    /// With one, the step is a hazard only if that would be a loss.
+    /// The data that the step would remove. If this is set, the step is a hazard only if removing
+    /// that data would lose work. If it is `None`, the step is always a hazard.
     pub stake: Option<Stake>,
 }
 
@@ -107,7 +115,8 @@ pub enum Class {
     Unreadable,
 }
 
-/// Reads a Bash command as if it were run in `scene`.
+/// Analyses a Bash command, without running it, and reports what it would do in the folders of
+/// `scene`.
 pub fn classify(command: &str, scene: &Scene) -> Reading {
     shell::read(command, scene)
 }

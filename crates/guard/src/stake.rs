@@ -1,4 +1,4 @@
-//! What a command takes away, and whether anyone would miss it.
+//! Describes the data that a command would remove, and decides whether that loses anyone's work.
 
 use std::path::{Path, PathBuf};
 
@@ -7,59 +7,67 @@ use judgectl_evidence::secrets::is_secret_file;
 
 use crate::paths;
 
-/// What a command takes away. Only a look at the disk can tell whether that is a loss.
+/// The data that a command would remove. Only inspecting the disk can show whether that loses work.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Stake {
-    /// The files that `path` names. In it, `**` stands for any folders, as `find` searches them.
+    /// The files that `path` matches. `**` in the path matches any number of folders, as in a
+    /// search by `find`.
     Files { path: PathBuf, is_recursive: bool },
-    /// Those files under git's `pathspecs` whose standing is in `reach`. With none in reach, git
-    /// keeps what it takes. It leaves what is `spared`, in patterns like those of `.gitignore`.
+    /// The files under the git `pathspecs` whose git status is listed in `reach`, except those that
+    /// match the `.gitignore`-style patterns in `spared`. An empty `reach` means that git keeps a
+    /// copy of what it removes, as `git stash` does.
     Changes { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<Standing>, spared: Vec<String> },
-    /// The same, inside each submodule under `pathspecs`.
+    /// The files whose git status is listed in `reach`, inside each submodule under the git
+    /// `pathspecs`.
     Submodules { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<Standing> },
-    /// The commits that the current branch would leave behind on its way to `target`.
+    /// The commits that would be dropped from the current branch by resetting it to `target`.
     Commits { folder: PathBuf, target: String },
-    /// The commits that only this branch holds, as it is deleted or moved to `target`.
+    /// The commits that only the branch `name` contains, when it is deleted or moved to `target`.
     Branch { folder: PathBuf, name: String, target: Option<String> },
-    /// The `newest` entries that are in git's stash already.
+    /// The most recent entries that are already in git's stash. `newest` is their number.
     Stash { folder: PathBuf, newest: usize },
 }
 
-/// What git knows of a file.
+/// The git status of a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Standing {
     Committed,
-    /// Tracked, and not as in the last commit.
+    /// The file is tracked, and differs from the last commit.
     Edited,
     Untracked,
     Ignored,
-    /// There is no repository to ask.
+    /// The file is not in a git repository.
     Unversioned,
 }
 
-/// How a file stood when the goal began.
+/// The state that a file was in when the goal began.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
-    /// It has been made since.
+    /// The file was created after the goal began.
     New,
-    /// It was as in the last commit, so any edit is the agent's.
+    /// The file matched the last commit when the goal began, so any edit to it is the agent's.
     Committed,
-    /// It was the person's alone, or nothing is known.
+    /// The file had the person's uncommitted work when the goal began, or its state then is
+    /// unknown.
     Uncommitted,
 }
 
-/// A file that a command would remove, or put back as git has it.
+/// A file that a command would delete, or revert to its version in git.
 pub struct DoomedFile<'a> {
     pub path: &'a Path,
     pub standing: Standing,
-    /// The outermost file or folder that a rule ignores, if one does.
+    /// The outermost file or folder in the path that an ignore rule matches, if the file is
+    /// ignored.
     pub ignored_as: Option<&'a Path>,
-    /// Whether it goes with a folder or a pattern that is deleted, and not by its own name.
+    /// True if the file would be deleted as part of a folder or a glob, rather than by its own
+    /// name.
     pub is_swept: bool,
 }
 
 impl DoomedFile<'_> {
-    /// `origin` takes time, and is asked last.
+    /// Returns whether deleting or reverting this file would lose work. `origin` gives the file's
+    /// state when the goal began. It is slow, so it is called only if the other tests do not
+    /// decide.
     pub fn is_a_loss(&self, workspace: &Path, origin: impl FnOnce() -> Origin) -> bool {
         let name = &paths::seen_from(workspace, self.path);
         let is_work = match self.standing {

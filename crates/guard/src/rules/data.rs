@@ -1,12 +1,12 @@
-//! Dropping and emptying tables and databases.
+//! Detects commands that drop or empty tables and databases.
 
 use super::is_dry_run;
 use crate::call::Call;
 use crate::paths;
 use judgectl_shell::word::{among, is_name_char};
 
-/// In the notation of [`Call::matches`].
-const DROPPERS: &[&str] = &[
+/// The commands that drop or empty a database, as rules for [`Call::matches`].
+const DROP_COMMANDS: &[&str] = &[
     "dropdb",
     "mysqladmin ... drop",
     "pg_restore --clean -c",
@@ -40,7 +40,7 @@ const DROPPERS: &[&str] = &[
 const SQL_CLIENTS: &str = "psql pgcli mysql mycli mariadb sqlite sqlite3 duckdb sqlcmd sqlplus \
     clickhouse clickhouse-client cockroach cqlsh usql bq snowsql turso";
 
-/// These take SQL too, in the notation of [`Call::matches`].
+/// The subcommands that execute SQL, as rules for [`Call::matches`].
 const SQL_SUBCOMMANDS: &[&str] = &[
     "wrangler d1 execute",
     "manage.py|django-admin dbshell",
@@ -48,6 +48,7 @@ const SQL_SUBCOMMANDS: &[&str] = &[
     "prisma db execute",
 ];
 
+/// Returns whether `call` would drop or empty a column, a table or a database.
 pub fn drops(call: &Call) -> bool {
     let mut inputs = call.args.iter().map(without_option).chain([call.stdin]);
     if call.is(SQL_CLIENTS) && inputs.clone().any(sql_drops) {
@@ -55,18 +56,19 @@ pub fn drops(call: &Call) -> bool {
     } else if SQL_SUBCOMMANDS.iter().any(|rule| call.matches(rule)) {
         inputs.any(sql_drops)
     } else if call.is("redis-cli valkey-cli keydb-cli") {
-        let mut verbs = inputs.flat_map(str::lines).filter_map(|l| l.split_whitespace().next());
+        let mut verbs =
+            inputs.flat_map(str::lines).filter_map(|line| line.split_whitespace().next());
         verbs.any(|verb| among("FLUSHALL FLUSHDB", &verb.to_ascii_uppercase()))
     } else if call.is("mongo mongosh") {
         let drops = [".dropDatabase(", ".drop(", ".deleteMany({})", ".remove({})"];
         let mut scripts = inputs.map(|script| script.replace(char::is_whitespace, ""));
         scripts.any(|script| drops.iter().any(|drop| script.contains(drop)))
     } else {
-        DROPPERS.iter().any(|rule| call.matches(rule)) && !is_dry_run(call)
+        DROP_COMMANDS.iter().any(|rule| call.matches(rule)) && !is_dry_run(call)
     }
 }
 
-/// Whether the database is in memory, or a temporary file.
+/// Returns whether the database that `call` opens is in memory or in a temporary file.
 fn has_throwaway_database(call: &Call) -> bool {
     let is_temporary = |file: &&str| paths::is_scratch(&call.path(file), call.scene);
     call.args.iter().any(|arg| arg == ":memory:")
@@ -74,7 +76,8 @@ fn has_throwaway_database(call: &Call) -> bool {
             && call.args.operands("").first().is_some_and(is_temporary)
 }
 
-/// The value in `--command=VALUE` or `-eVALUE`.
+/// Returns the value in `--command=VALUE`, `-cVALUE` or `-eVALUE`, and any other argument
+/// unchanged.
 fn without_option(arg: &str) -> &str {
     match arg.split_once('=') {
         Some((name, value)) if name.starts_with("--") && !name.contains(' ') => value,
@@ -83,7 +86,7 @@ fn without_option(arg: &str) -> &str {
 }
 
 fn sql_drops(sql: &str) -> bool {
-    code(sql).to_ascii_uppercase().split(';').any(|statement| {
+    bare_sql(sql).to_ascii_uppercase().split(';').any(|statement| {
         let words: Vec<_> = statement.split_whitespace().collect();
         let is_kind = |kind| among("TABLE DATABASE SCHEMA KEYSPACE OWNED", kind);
         match words[..] {
@@ -94,20 +97,22 @@ fn sql_drops(sql: &str) -> bool {
                     "CONSTRAINT DEFAULT NOT INDEX KEY PRIMARY FOREIGN CHECK IDENTITY EXPRESSION";
                 pair[0] == "TRUNCATE" || pair[0] == "DROP" && !among(keeps_data, pair[1])
             }),
-            ["DELETE", "FROM", ..] | ["UPDATE", _, ..] => takes_every_row(&words),
+            ["DELETE", "FROM", ..] | ["UPDATE", _, ..] => affects_every_row(&words),
             _ => words.windows(2).any(|pair| pair[0] == "DROP" && is_kind(pair[1])),
         }
     })
 }
 
-/// `1 = 1` has lost its sign by now.
-fn takes_every_row(words: &[&str]) -> bool {
+/// Returns whether the words of a `DELETE` or `UPDATE` statement have no `WHERE` clause, or one
+/// that is always true. Punctuation is already removed, so `1 = 1` arrives as `1 1`.
+fn affects_every_row(words: &[&str]) -> bool {
     let condition = words.iter().position(|word| *word == "WHERE").map(|at| &words[at + 1..]);
     matches!(condition, None | Some(["TRUE"] | ["1"] | ["1", "1"]))
 }
 
-/// SQL without its strings, comments, punctuation and the client's own `\commands`.
-fn code(mut sql: &str) -> String {
+/// Returns `sql` without its string literals, comments, punctuation and the client's own
+/// `\commands`.
+fn bare_sql(mut sql: &str) -> String {
     const SKIPPED: [(&str, &str); 5] =
         [("'", "'"), ("--", "\n"), ("/*", "*/"), ("\\", "\n"), ("\n.", "\n")];
 

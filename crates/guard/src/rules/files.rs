@@ -1,13 +1,14 @@
-//! Which files a call writes or removes.
+//! Works out which files a call writes or removes.
 
 use std::path::PathBuf;
 
-use super::FileEffect::{self, Edit, Leave, Remove, RemoveTree, Replace, Wipe};
+use super::FileEffect::{self, Edit, MoveAway, Remove, RemoveTree, Replace, Wipe};
 use crate::call::Call;
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{UNKNOWN, basename};
 
-const RSYNC_VALUED: &str = "-e -f --exclude --exclude-from --include --filter --rsh --chmod";
+const RSYNC_OPTIONS_WITH_VALUE: &str =
+    "-e -f --exclude --exclude-from --include --filter --rsh --chmod";
 
 pub fn effects(call: &Call) -> Vec<(FileEffect, PathBuf)> {
     let args = call.args;
@@ -15,25 +16,29 @@ pub fn effects(call: &Call) -> Vec<(FileEffect, PathBuf)> {
     match call.program {
         "rm" | "unlink" | "shred" => {
             let recursive = args.has("-r -R --r*");
-            // What `find` feeds to a plain `rm` is a whole tree too.
+            // A plain `rm` that gets its arguments from `find` also removes a whole tree.
             let effect =
                 |word: &str| if recursive || word.contains("/**/") { RemoveTree } else { Remove };
             args.operands("").iter().flat_map(|word| each(effect(word), &[word])).collect()
         }
         "rimraf" | "del-cli" => each(RemoveTree, &args.operands("")),
         "find" if args.iter().any(|arg| arg == "-delete") => {
-            call.found().iter().map(|glob| (RemoveTree, call.path(glob))).collect()
+            call.find_globs().iter().map(|glob| (RemoveTree, call.path(glob))).collect()
         }
-        "rsync" if !args.has("-n --dry-run") => match args.operands(RSYNC_VALUED)[..] {
+        "rsync" if !args.has("-n --dry-run") => match args.operands(RSYNC_OPTIONS_WITH_VALUE)[..] {
             [_, .., target] if args.has("--del --delete*") => {
                 each(RemoveTree, &[if target.contains(':') { UNKNOWN } else { target }])
             }
-            [_, .., target] if !target.contains(':') => transfer(call, RSYNC_VALUED, None),
+            [_, .., target] if !target.contains(':') => {
+                copy_destinations(call, RSYNC_OPTIONS_WITH_VALUE, None)
+            }
             _ => Vec::new(),
         },
         "mv" => moves(call),
         "cp" if let ["/dev/null", target] = args.operands("")[..] => each(Wipe, &[target]),
-        "cp" | "ln" | "install" => transfer(call, "-t -S -m -o -g", args.value(TARGET)),
+        "cp" | "ln" | "install" => {
+            copy_destinations(call, "-t -S -m -o -g", args.value(TARGET_OPTIONS))
+        }
         "tee" | "sponge" if args.has("-a --append") => each(Edit, &args.operands("")),
         "tee" | "sponge" => each(Replace, &args.operands("")),
         "truncate" => {
@@ -41,9 +46,9 @@ pub fn effects(call: &Call) -> Vec<(FileEffect, PathBuf)> {
             each(effect, &args.operands("-s -r --size --reference"))
         }
         "sed" | "gsed" if args.has("-i -I --in-place") => {
-            each(Edit, &edited(args, "-e -f --expression --file"))
+            each(Edit, &edited_files(args, "-e -f --expression --file"))
         }
-        "perl" | "ruby" if args.iter().any(is_in_place) => each(Edit, &edited(args, "-e -E")),
+        "perl" | "ruby" if args.iter().any(is_in_place) => each(Edit, &edited_files(args, "-e -E")),
         "dd" => each(Replace, &Vec::from_iter(args.iter().filter_map(|a| a.strip_prefix("of=")))),
         "sort" | "curl" => each(Replace, args.value("-o --output").as_slice()),
         "wget" => each(Replace, args.value("-O --output-document").as_slice()),
@@ -51,7 +56,7 @@ pub fn effects(call: &Call) -> Vec<(FileEffect, PathBuf)> {
     }
 }
 
-const TARGET: &str = "-t --target-directory";
+const TARGET_OPTIONS: &str = "-t --target-directory";
 
 pub fn each(call: &Call, effect: FileEffect, words: &[&str]) -> Vec<(FileEffect, PathBuf)> {
     let files = words.iter().filter(|word| !matches!(**word, "" | "-"));
@@ -59,17 +64,22 @@ pub fn each(call: &Call, effect: FileEffect, words: &[&str]) -> Vec<(FileEffect,
 }
 
 pub fn moves(call: &Call) -> Vec<(FileEffect, PathBuf)> {
-    let folder = call.args.value(TARGET);
-    let mut sources = call.args.operands(TARGET);
+    let folder = call.args.value(TARGET_OPTIONS);
+    let mut sources = call.args.operands(TARGET_OPTIONS);
     if folder.is_none() {
         sources.pop();
     }
-    [each(call, Leave, &sources), transfer(call, TARGET, folder)].concat()
+    [each(call, MoveAway, &sources), copy_destinations(call, TARGET_OPTIONS, folder)].concat()
 }
 
-/// Where a copy lands. Without the file system, only spelling can show that a target is a folder.
-fn transfer(call: &Call, valued: &str, folder: Option<&str>) -> Vec<(FileEffect, PathBuf)> {
-    let mut sources = call.args.operands(valued);
+/// Returns the files that a copy or move writes. The file system is not consulted, so only the
+/// command line can show that the target is a folder.
+fn copy_destinations(
+    call: &Call,
+    options_with_value: &str,
+    folder: Option<&str>,
+) -> Vec<(FileEffect, PathBuf)> {
+    let mut sources = call.args.operands(options_with_value);
     let Some(target) = folder.or_else(|| sources.pop()) else { return Vec::new() };
     let path = call.path(target);
     let is_folder = folder.is_some()
@@ -81,18 +91,20 @@ fn transfer(call: &Call, valued: &str, folder: Option<&str>) -> Vec<(FileEffect,
     if !is_folder {
         return vec![(effect, path)];
     }
-    let landing = |source| call.path(&format!("{target}/{}", basename(source)));
-    sources.into_iter().map(|source| (effect, landing(source))).collect()
+    let destination = |source| call.path(&format!("{target}/{}", basename(source)));
+    sources.into_iter().map(|source| (effect, destination(source))).collect()
 }
 
-/// The files of an in-place editor, whose first operand is the script unless an option gives it.
-fn edited<'a>(args: Args<'a>, script: &str) -> Vec<&'a str> {
+/// Returns the files that an in-place editor such as `sed -i` changes. Its first operand is its
+/// script, unless one of the options in `script` gives that.
+fn edited_files<'a>(args: Args<'a>, script: &str) -> Vec<&'a str> {
     // BSD's `sed -i ''` adds an empty operand.
     let operands = args.operands(script).into_iter().filter(|operand| !operand.is_empty());
     operands.skip(usize::from(!args.has(script))).collect()
 }
 
-/// `-pi.bak`, but not `-Mstrict` or `-Ilib`.
+/// Returns whether `arg` turns on in-place editing in Perl or Ruby, as `-pi.bak` does. `-Mstrict`
+/// and `-Ilib` do not.
 fn is_in_place(arg: &str) -> bool {
     let is_switch = |c: char| c.is_ascii_digit() || "alnpw".contains(c);
     arg.strip_prefix('-').is_some_and(|rest| rest.trim_start_matches(is_switch).starts_with('i'))

@@ -1,8 +1,8 @@
-//! What git throws away or overwrites.
+//! Works out what a git command discards or overwrites.
 
 use std::path::PathBuf;
 
-use super::FileEffect::{self, Edit, Leave};
+use super::FileEffect::{self, Edit, MoveAway};
 use super::files::{each, moves};
 use crate::Class::{DiscardChanges, ForcePush};
 use crate::Standing::{self, Committed, Edited, Ignored, Untracked};
@@ -11,10 +11,11 @@ use crate::{Reading, Stake, paths};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::is_literal;
 
-/// Git's name for the whole repository.
+/// The git pathspec that matches the whole repository.
 const EVERYTHING: &[&str] = &[":/"];
 
-/// Flags what the call would discard, and returns the files that it names.
+/// Adds to `reading` the hazards of a git call, and returns the call's effects on the files that it
+/// names.
 pub fn read(call: &Call, text: &str, reading: &mut Reading) -> Vec<(FileEffect, PathBuf)> {
     let (options, rest) = call.args.split("-C -c --git-dir --work-tree --namespace");
     let Some((verb, args)) = rest.shift() else { return Vec::new() };
@@ -25,39 +26,46 @@ pub fn read(call: &Call, text: &str, reading: &mut Reading) -> Vec<(FileEffect, 
         return Vec::new();
     }
 
-    let is_here = paths::is_known(&cwd) && !options.has("--git-dir --work-tree");
-    // What `mktemp` has just made holds nobody's work, but may share the repository's branches.
-    let is_new = !paths::is_known(&cwd) && paths::is_scratch(&cwd, call.scene);
+    let is_known_repository = paths::is_known(&cwd) && !options.has("--git-dir --work-tree");
+    // A folder that `mktemp` has just made contains nobody's work, but may share the repository's
+    // branches.
+    let is_new_temp_folder = !paths::is_known(&cwd) && paths::is_scratch(&cwd, call.scene);
     for stake in
         discarded(verb, call, reading).into_iter().chain(moved_branch(verb, call).map(Some))
     {
-        if is_new
+        if is_new_temp_folder
             && matches!(stake, Some(Stake::Changes { .. } | Stake::Branch { target: Some(_), .. }))
         {
             continue;
         }
         let is_kept = matches!(&stake, Some(Stake::Changes { reach, .. }) if reach.is_empty());
-        reading.flag_if_lost(DiscardChanges, text, stake.filter(|_| is_here || is_kept));
+        reading.flag_if_lost(
+            DiscardChanges,
+            text,
+            stake.filter(|_| is_known_repository || is_kept),
+        );
     }
     if let Some(stake) = in_submodules(verb, call) {
-        reading.flag_if_lost(DiscardChanges, text, is_here.then_some(stake));
+        reading.flag_if_lost(DiscardChanges, text, is_known_repository.then_some(stake));
     }
-    if verb == "push" && is_forced(args) {
+    if verb == "push" && is_forced_push(args) {
         reading.flag(ForcePush, text);
     }
     match verb {
-        "rm" if !args.has("--cached") => each(call, Leave, &args.operands("")),
+        "rm" if !args.has("--cached") => each(call, MoveAway, &args.operands("")),
         "mv" => moves(call),
-        _ => each(call, Edit, &restored(verb, args)),
+        _ => each(call, Edit, &restored_paths(verb, args)),
     }
 }
 
-/// `None` stands for what cannot be looked at beforehand.
+/// Returns the data that the git subcommand `verb` would discard. A `None` entry stands for a loss
+/// that cannot be inspected in advance.
 fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake>> {
-    let (args, folder) = (call.args, || call.cwd.to_owned());
+    let args = call.args;
+    let folder = || call.cwd.to_owned();
     let is_forced = args.has("-f --force");
     let earlier = &mut reading.earlier;
-    // What `git add` is about to track goes the way of any tracked file.
+    // After a `git add` in the same script, untracked files may be discarded like tracked ones.
     let edits: &[_] = if earlier.has_staged { &[Edited, Untracked] } else { &[Edited] };
     let branch = |name: &str| {
         is_literal(name).then(|| Stake::Branch {
@@ -86,10 +94,10 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
             vec![changes(call, EVERYTHING, edits)]
         }
         "checkout" | "restore" => {
-            let mut pathspecs = restored(verb, args);
+            let mut pathspecs = restored_paths(verb, args);
             // The first word may be a branch or a file. A branch's name matches no file.
             if verb == "checkout" && args.after("--").is_none() {
-                let first = args.operands(NEW_BRANCH).first().copied();
+                let first = args.operands(NEW_BRANCH_OPTIONS).first().copied();
                 pathspecs.extend(first.filter(|word| is_literal(word) && *word != "-"));
             }
             Vec::from_iter((!pathspecs.is_empty()).then(|| changes(call, &pathspecs, edits)))
@@ -107,15 +115,15 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
             let named = args.operands("-e --exclude");
             vec![Some(Stake::Changes {
                 folder: folder(),
-                pathspecs: for_git(if named.is_empty() { &["."] } else { &named }),
+                pathspecs: git_pathspecs(if named.is_empty() { &["."] } else { &named }),
                 reach: reach.into(),
                 spared: spared_by_clean(args),
             })]
         }
-        // Unforced, git itself refuses to remove what is not committed.
+        // Without `--force`, git itself refuses to remove uncommitted changes.
         "rm" if !args.has("--cached") => {
-            let swept = args.has("-r").then_some(Committed);
-            let reach = if is_forced { [edits, swept.as_slice()].concat() } else { Vec::new() };
+            let committed = args.has("-r").then_some(Committed);
+            let reach = if is_forced { [edits, committed.as_slice()].concat() } else { Vec::new() };
             vec![changes(call, &args.operands(""), &reach)]
         }
         "mv" if is_forced && let [_, target] = args.operands("")[..] => {
@@ -137,7 +145,8 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
             let ignored = args.has("-a --all").then_some(Ignored);
             let reach = [edits, untracked.as_slice(), ignored.as_slice()].concat();
             let named = args.subcommand("push").or(args.after("--"));
-            let named = named.map(|rest| rest.operands("-m --message")).filter(|it| !it.is_empty());
+            let named =
+                named.map(|rest| rest.operands("-m --message")).filter(|paths| !paths.is_empty());
             earlier.stashed.push(changes(call, named.as_deref().unwrap_or(EVERYTHING), &reach));
             vec![changes(call, EVERYTHING, &[])]
         }
@@ -157,8 +166,10 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
         "filter-repo" | "filter-branch" if !args.has("--analyze --version") => vec![None],
         "update-ref" if args.has("-d --stdin") => vec![None],
         "fetch" | "pull" => {
-            let refspecs =
-                args.operands("").into_iter().filter(|it| is_forced || it.starts_with('+'));
+            let refspecs = args
+                .operands("")
+                .into_iter()
+                .filter(|refspec| is_forced || refspec.starts_with('+'));
             let local = refspecs.filter_map(|refspec| Some(refspec.split_once(':')?.1));
             local.map(|name| branch(name.trim_start_matches("refs/heads/"))).collect()
         }
@@ -167,7 +178,8 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
     }
 }
 
-/// A branch that is made anew although one of its name may exist.
+/// Returns the branch that a git call force-creates or resets, which overwrites any existing branch
+/// of that name.
 fn moved_branch(verb: &str, call: &Call) -> Option<Stake> {
     let args = call.args;
     let is_forced = args.has("-f --force") && !args.has("-d -D --delete");
@@ -186,7 +198,7 @@ fn moved_branch(verb: &str, call: &Call) -> Option<Stake> {
         ("update-ref", [name, target, ..]) => (name.strip_prefix("refs/heads/")?, Some(*target)),
         _ => return None,
     };
-    // A name that is made up at run time is a new one.
+    // A branch name that is generated at run time is assumed to be new.
     is_literal(name).then(|| Stake::Branch {
         folder: call.cwd.into(),
         name: name.into(),
@@ -194,9 +206,11 @@ fn moved_branch(verb: &str, call: &Call) -> Option<Stake> {
     })
 }
 
-/// Git goes into submodules only when it is told to.
+/// Returns the changes inside submodules that a git call would discard. Git touches submodules only
+/// when the command asks for that.
 fn in_submodules(verb: &str, call: &Call) -> Option<Stake> {
-    let (args, is_forced) = (call.args, call.args.has("-f --force"));
+    let args = call.args;
+    let is_forced = args.has("-f --force");
     let (named, reach) = match (verb, &args.operands("-j --jobs --depth")[..]) {
         ("submodule", ["update", named @ ..]) if is_forced => (named.to_vec(), vec![Edited]),
         ("submodule", ["deinit", named @ ..]) | ("rm", named)
@@ -211,10 +225,11 @@ fn in_submodules(verb: &str, call: &Call) -> Option<Stake> {
         }
         _ => return None,
     };
-    Some(Stake::Submodules { folder: call.cwd.into(), pathspecs: for_git(&named), reach })
+    Some(Stake::Submodules { folder: call.cwd.into(), pathspecs: git_pathspecs(&named), reach })
 }
 
-/// Whether it ends `git diff | git apply -R`, which is `git restore` by another way.
+/// Returns whether `call` is the last command of `git diff | git apply -R`, which discards changes
+/// just as `git restore` does.
 pub fn reverses_own_diff(call: &Call) -> bool {
     (call.matches("git apply") || call.is("patch"))
         && call.stdin == GIT_DIFF
@@ -226,11 +241,13 @@ pub fn all_edits(call: &Call) -> Option<Stake> {
     changes(call, EVERYTHING, &[Edited]).filter(|_| paths::is_known(call.cwd))
 }
 
-/// The patterns of `git clean -e`. With `-X` it removes those files instead.
+/// Returns the patterns of the files that `git clean -e` keeps. The list is empty with `-X`, which
+/// removes those files instead.
 fn spared_by_clean(args: Args) -> Vec<String> {
     let is_usable = |pattern: &&str| !args.has("-X") && is_literal(pattern);
     let value_at = |start: usize| {
-        let (option, rest) = (Args(&args.0[start..=start]), Args(&args.0[start..]));
+        let option = Args(&args.0[start..=start]);
+        let rest = Args(&args.0[start..]);
         option.has("-e --exclude").then(|| rest.value("-e --exclude"))?
     };
     let patterns = (0..args.0.len()).filter_map(value_at).filter(is_usable);
@@ -240,35 +257,36 @@ fn spared_by_clean(args: Args) -> Vec<String> {
 fn changes(call: &Call, pathspecs: &[&str], reach: &[Standing]) -> Option<Stake> {
     Some(Stake::Changes {
         folder: call.cwd.into(),
-        pathspecs: for_git(pathspecs),
+        pathspecs: git_pathspecs(pathspecs),
         reach: reach.into(),
         spared: Vec::new(),
     })
 }
 
-/// A list that is made at run time may hold anything.
-fn for_git(pathspecs: &[&str]) -> Vec<String> {
-    let is_known = !pathspecs.is_empty() && pathspecs.iter().all(|it| is_literal(it));
+/// Converts shell words to git pathspecs. If there are none, or one is unknown until run time, the
+/// result matches the whole repository.
+fn git_pathspecs(pathspecs: &[&str]) -> Vec<String> {
+    let is_known = !pathspecs.is_empty() && pathspecs.iter().all(|pathspec| is_literal(pathspec));
     let pathspecs = if is_known { pathspecs } else { EVERYTHING };
-    pathspecs.iter().map(|it| it.replace("/**/", "/*")).collect()
+    pathspecs.iter().map(|pathspec| pathspec.replace("/**/", "/*")).collect()
 }
 
-fn is_forced(args: Args) -> bool {
+fn is_forced_push(args: Args) -> bool {
     let rewrites = |refspec: &&str| refspec.len() > 1 && refspec.starts_with(['+', ':']);
     args.has("-f -d --force --force-with-lease --mirror --delete --prune")
         || args.operands("-o --push-option").iter().any(rewrites)
 }
 
-const NEW_BRANCH: &str = "-b -B --orphan";
+const NEW_BRANCH_OPTIONS: &str = "-b -B --orphan";
 
-/// The paths whose working copies are plainly replaced.
-fn restored<'a>(verb: &str, args: Args<'a>) -> Vec<&'a str> {
+/// Returns the paths whose working copies `git restore` or `git checkout` visibly overwrites.
+fn restored_paths<'a>(verb: &str, args: Args<'a>) -> Vec<&'a str> {
     match verb {
         "restore" if !args.has("-S --staged") || args.has("-W --worktree") => {
             args.operands("-s --source")
         }
         "checkout" => args.after("--").map(|paths| paths.iter().collect()).unwrap_or_else(|| {
-            let mut operands = args.operands(NEW_BRANCH);
+            let mut operands = args.operands(NEW_BRANCH_OPTIONS);
             // The first operand is a revision, unless no revision could be spelt so.
             let is_path =
                 |word: &str| word.starts_with(['.', '/', ':', '*']) || word.ends_with('/');

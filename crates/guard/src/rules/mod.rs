@@ -1,4 +1,4 @@
-//! What one call does, once the shell is out of the way.
+//! The rules that decide what one call does, after the shell's syntax has been evaluated.
 
 mod data;
 mod files;
@@ -15,21 +15,22 @@ use judgectl_evidence::secrets::is_secret_file;
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{FRESH, UNKNOWN, among};
 
-/// What a call does to a file or folder.
+/// The effect that a call has on a file or folder.
 #[derive(Clone, Copy)]
 pub enum FileEffect {
     Edit,
-    /// Writes over all that a file held.
+    /// Overwrites the whole content of a file.
     Replace,
-    /// Writes over a file with nothing, or with what git has of it. That is no edit.
+    /// Empties a file, or overwrites it with a version from git. This counts as a deletion rather
+    /// than an edit.
     Wipe,
-    /// Takes something away that is kept elsewhere, as `mv` does.
-    Leave,
+    /// Removes a path whose content is kept elsewhere, as `mv` does with its source.
+    MoveAway,
     Remove,
     RemoveTree,
 }
 
-/// Adds to `reading` what `call`, written as `text`, would do.
+/// Adds to `reading` what `call` would do. `text` is the command as it was written.
 pub fn apply(call: &Call, text: &str, reading: &mut Reading) {
     if call.args.has("--help") {
         return;
@@ -46,10 +47,10 @@ pub fn apply(call: &Call, text: &str, reading: &mut Reading) {
     if let Some(class) = class {
         reading.flag(class, text);
     }
-    let left = effects.iter().filter(|(effect, _)| matches!(effect, FileEffect::Leave));
+    let moved = effects.iter().filter(|(effect, _)| matches!(effect, FileEffect::MoveAway));
     if let Some((FileEffect::Replace, target)) = effects.last() {
         let target = if effects.len() > 2 { target.parent().unwrap_or(target) } else { target };
-        reading.earlier.moves.extend(left.map(|(_, source)| (source.clone(), target.into())));
+        reading.earlier.moves.extend(moved.map(|(_, source)| (source.clone(), target.into())));
     }
     for (effect, path) in effects {
         record(effect, path, call.scene, text, reading);
@@ -57,7 +58,7 @@ pub fn apply(call: &Call, text: &str, reading: &mut Reading) {
     reading.tampers |= tamper::tampers(call);
 }
 
-/// What `words > file` does to the file.
+/// Returns the effect on a file of redirecting the output of the command `words` to it with `>`.
 pub fn effect_of_output(words: &[String]) -> FileEffect {
     let Some((program, args)) = Args(words).shift() else { return FileEffect::Wipe };
     let wipes = match program {
@@ -70,6 +71,8 @@ pub fn effect_of_output(words: &[String]) -> FileEffect {
     if wipes { FileEffect::Wipe } else { FileEffect::Replace }
 }
 
+/// Records in `reading` that the command `text` has `effect` on `path`, with any hazard or
+/// tampering that follows from it.
 pub fn record(effect: FileEffect, path: PathBuf, scene: &Scene, text: &str, reading: &mut Reading) {
     let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
     let is_plain_file = !is_device && paths::is_known(&path);
@@ -78,7 +81,8 @@ pub fn record(effect: FileEffect, path: PathBuf, scene: &Scene, text: &str, read
         FileEffect::Remove => remove(&path, false, scene, text, reading),
         FileEffect::RemoveTree => remove(&path, true, scene, text, reading),
         FileEffect::Wipe if is_plain_file => remove(&path, false, scene, text, reading),
-        // Writing over any other file is an ordinary edit, but checkpoints seldom hold these.
+        // Overwriting a file is normally just an edit, but checkpoints seldom contain secret files
+        // or databases, so those could not be restored.
         FileEffect::Replace
             if is_plain_file && (is_secret_file(name) || is_hand_made_file(name)) =>
         {
@@ -88,42 +92,46 @@ pub fn record(effect: FileEffect, path: PathBuf, scene: &Scene, text: &str, read
     }
     reading.tampers |= paths::is_within(&path, scene.state)
         || !matches!(effect, FileEffect::Edit | FileEffect::Replace | FileEffect::Wipe)
-            && paths::holds(&path, scene.state);
+            && paths::may_contain(&path, scene.state);
     if is_plain_file && !reading.writes.contains(&path) {
         reading.writes.push(path);
     }
 }
 
+/// Records the hazards of deleting `path`, including files that the script moved there earlier.
 fn remove(path: &Path, is_recursive: bool, scene: &Scene, text: &str, reading: &mut Reading) {
-    let spelling = path.to_string_lossy();
-    let sweeps = is_recursive || spelling.contains(['*', '?']);
-    let class = if sweeps { Class::RecursiveDelete } else { Class::DiscardChanges };
+    let path_text = path.to_string_lossy();
+    let is_bulk_delete = is_recursive || path_text.contains(['*', '?']);
+    let class = if is_bulk_delete { Class::RecursiveDelete } else { Class::DiscardChanges };
     let files = |path: &Path, is_recursive| {
         let pattern = path.to_string_lossy().replace(UNKNOWN, "*").replace(FRESH, "*");
         Stake::Files { path: pattern.into(), is_recursive }
     };
 
-    let moved_here = |(_, to): &&(_, PathBuf)| paths::holds(path, to) || path.starts_with(to);
+    let moved_here = |(_, to): &&(_, PathBuf)| paths::may_contain(path, to) || path.starts_with(to);
     let sources = reading.earlier.moves.iter().filter(moved_here).map(|(from, _)| from);
     let mut stakes: Vec<_> =
         sources.map(|from| from.is_absolute().then(|| files(from, true))).collect();
-    stakes.extend(match spelling.contains(UNKNOWN) {
-        true if is_recursive => Some(None),
-        // It could be any file, so all that is uncommitted is at stake.
-        true if !path.is_absolute() => Some(Some(Stake::Changes {
+    let is_unknown = path_text.contains(UNKNOWN);
+    if is_unknown && is_recursive {
+        stakes.push(None);
+    } else if is_unknown && !path.is_absolute() {
+        // The path could be any file, so every uncommitted change is at risk.
+        stakes.push(Some(Stake::Changes {
             folder: scene.workspace.into(),
             pathspecs: vec![".".into()],
             reach: vec![Standing::Edited, Standing::Untracked],
             spared: Vec::new(),
-        })),
-        _ if paths::seeks_leftovers(path) => None,
-        _ if paths::is_scratch(Path::new(&spelling.replace(UNKNOWN, FRESH)), scene) => None,
-        _ => Some(Some(files(path, is_recursive))),
-    });
+        }));
+    } else if !paths::is_artifact_glob(path)
+        && !paths::is_scratch(Path::new(&path_text.replace(UNKNOWN, FRESH)), scene)
+    {
+        stakes.push(Some(files(path, is_recursive)));
+    }
     stakes.into_iter().for_each(|stake| reading.flag_if_lost(class, text, stake));
 }
 
-/// Whether the call only rehearses.
+/// Returns whether `call` has an option or a task name that makes it a dry run.
 fn is_dry_run(call: &Call) -> bool {
     call.args.iter().any(|arg| {
         among("--dry-run --dry-run=* --dryrun --dry --pretend *:dry-run *:dry", arg)

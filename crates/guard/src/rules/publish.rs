@@ -1,10 +1,10 @@
-//! Publishing and deploying.
+//! Detects commands that publish or deploy.
 
 use super::is_dry_run;
 use crate::call::Call;
 
-/// In the notation of [`Call::matches`].
-const PUBLISHERS: &[&str] = &[
+/// The commands that publish, deploy or delete something remote, as rules for [`Call::matches`].
+const PUBLISH_COMMANDS: &[&str] = &[
     // Packages
     "cargo publish|yank",
     "cargo release --execute",
@@ -71,7 +71,7 @@ const PUBLISHERS: &[&str] = &[
     "deploy|deploy.sh|publish.sh",
 ];
 
-const AWS_VALUED: &str =
+const AWS_OPTIONS_WITH_VALUE: &str =
     "--acl --cache-control --content-type --exclude --include --profile --region";
 
 pub fn publishes(call: &Call) -> bool {
@@ -80,15 +80,22 @@ pub fn publishes(call: &Call) -> bool {
         && call.args.operands("-t --token -S --scope").is_empty()
         && !call.args.has("-v --version");
     let deletes_on_github = call.matches("gh api")
-        && call.args.value("-X --method").is_some_and(|it| it.eq_ignore_ascii_case("DELETE"));
+        && call
+            .args
+            .value("-X --method")
+            .is_some_and(|method| method.eq_ignore_ascii_case("DELETE"));
     let uploads = call.matches("aws s3 cp|mv|sync")
-        && call.args.operands(AWS_VALUED).last().is_some_and(|target| target.starts_with("s3://"));
-    let rehearses = || {
+        && call
+            .args
+            .operands(AWS_OPTIONS_WITH_VALUE)
+            .last()
+            .is_some_and(|target| target.starts_with("s3://"));
+    let changes_nothing = || {
         is_dry_run(call)
             || call.args.iter().any(|arg| arg == "-h" || arg == "-help")
             || call.is("cargo make just task rake") && call.args.has("-n")
             || call.is("goreleaser") && call.args.has("--snapshot")
     };
-    let is_listed = PUBLISHERS.iter().any(|rule| call.matches(rule));
-    (is_listed || is_bare_vercel || deletes_on_github || uploads) && !rehearses()
+    let is_listed = PUBLISH_COMMANDS.iter().any(|rule| call.matches(rule));
+    (is_listed || is_bare_vercel || deletes_on_github || uploads) && !changes_nothing()
 }

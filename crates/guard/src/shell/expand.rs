@@ -1,11 +1,11 @@
-//! Quotes, variables and substitutions.
+//! Expands quotes, variables and substitutions in shell words.
 
 use super::{Shell, Syntax};
 use crate::MAX_BYTES;
 use judgectl_shell::word::{self, BREAK, FRESH, UNKNOWN, decode, is_name_char, unescape};
 
 impl Shell<'_> {
-    /// The arguments that one word of the script becomes.
+    /// Expands one word of the script, and returns the arguments that it becomes.
     pub fn words(&mut self, syntax: Syntax) -> Vec<String> {
         let syntax = match syntax.kind() {
             "variable_assignment" => return vec![self.assignment(syntax)],
@@ -18,32 +18,33 @@ impl Shell<'_> {
         }
         let has_braces = syntax.children().iter().any(|part| part.text() == "{");
         let words = if has_braces { word::braces(word) } else { Some(vec![word]) };
-        self.is_lost |= words.is_none();
+        self.is_unreadable |= words.is_none();
         let fields = words.iter().flatten().flat_map(|word| word.split(BREAK));
         fields.filter(|field| !field.is_empty()).map(String::from).collect()
     }
 
-    /// `name=value`, with the value expanded.
+    /// Returns a variable assignment as `name=value`, with the value expanded.
     pub fn assignment(&mut self, syntax: Syntax) -> String {
         let Some(target) = syntax.field("name") else { return UNKNOWN.to_owned() };
         let name = target.field("name").unwrap_or(target).text();
         let value = syntax.field("value").map(|value| self.expand(value, true)).unwrap_or_default();
-        let adds = syntax.has_token("+=") || target.kind() == "subscript";
-        let kept = if adds { self.variable(name) } else { String::new() };
+        let appends = syntax.has_token("+=") || target.kind() == "subscript";
+        let kept = if appends { self.variable(name) } else { String::new() };
         let is_element = target.kind() == "subscript" || syntax.child("array").is_some();
-        format!("{name}={kept}{}{value}", if adds && is_element { BREAK } else { "" })
+        format!("{name}={kept}{}{value}", if appends && is_element { BREAK } else { "" })
     }
 
     pub fn word(&mut self, syntax: Syntax) -> String {
         self.expand(syntax, false)
     }
 
-    /// With `whole`, what is substituted is not split into words.
-    fn expand(&mut self, syntax: Syntax, whole: bool) -> String {
+    /// Expands one word to a string. Substituted values are split into words, unless `is_quoted` is
+    /// set.
+    fn expand(&mut self, syntax: Syntax, is_quoted: bool) -> String {
         let text = syntax.text().trim_start();
         let inside = |open: usize| text.get(open..text.len().saturating_sub(1)).unwrap_or_default();
         let split =
-            |value: String| if whole { value } else { value.replace([' ', '\t', '\n'], BREAK) };
+            |value: String| if is_quoted { value } else { value.replace([' ', '\t', '\n'], BREAK) };
         self.descend(|shell| match syntax.kind() {
             "word" => match text.strip_prefix('~') {
                 Some(rest) if rest.is_empty() || rest.starts_with('/') => {
@@ -56,7 +57,7 @@ impl Shell<'_> {
             "ansi_c_string" => decode(inside(2)),
             "string" => shell.quoted(syntax),
             "concatenation" | "translated_string" => {
-                syntax.children().into_iter().map(|part| shell.expand(part, whole)).collect()
+                syntax.children().into_iter().map(|part| shell.expand(part, is_quoted)).collect()
             }
             "array" => {
                 let elements = syntax.children().into_iter().flat_map(|part| shell.words(part));
@@ -76,7 +77,8 @@ impl Shell<'_> {
         })
     }
 
-    /// `${name}`, and those of its variants that leave a set value as it is.
+    /// Expands `${name}` and the variants that leave a set value unchanged, such as
+    /// `${name:-default}`. Any other variant gives an unknown value.
     fn parameter(&mut self, syntax: Syntax) -> String {
         let children = syntax.children();
         let Some((&name, rest)) = children.split_first() else { return UNKNOWN.to_owned() };
@@ -90,7 +92,8 @@ impl Shell<'_> {
         }
     }
 
-    /// Line breaks belong to no child of a string, so the text is taken from between the expansions.
+    /// Expands a double-quoted string. Its literal text is read from between the expansions,
+    /// because line breaks belong to none of the string's child nodes.
     fn quoted(&mut self, syntax: Syntax) -> String {
         let literal = |start, end| unescape(syntax.slice(start, end), |c| "\"$`\\".contains(c));
         // The grammar counts the blanks before a node as part of it.
@@ -119,9 +122,12 @@ impl Shell<'_> {
                 ("`", _) if let Some(end) = after.find('`') => {
                     (self.substitute(&after[..end]), end + 1)
                 }
-                ("$", Some('(')) if let Some(end) = closing(after) => {
-                    let is_sum = after.starts_with("((");
-                    (if is_sum { FRESH.into() } else { self.substitute(&after[1..end]) }, end + 1)
+                ("$", Some('(')) if let Some(end) = closing_parenthesis(after) => {
+                    let is_arithmetic = after.starts_with("((");
+                    (
+                        if is_arithmetic { FRESH.into() } else { self.substitute(&after[1..end]) },
+                        end + 1,
+                    )
                 }
                 ("$", Some('{'))
                     if let Some(end) = after.find('}')
@@ -134,7 +140,7 @@ impl Shell<'_> {
             };
             text += &value;
             if text.len() > MAX_BYTES {
-                self.is_lost = true;
+                self.is_unreadable = true;
                 break;
             }
             rest = &after[length..];
@@ -147,8 +153,8 @@ impl Shell<'_> {
     }
 }
 
-/// Where the parenthesis that opens `text` is closed.
-fn closing(text: &str) -> Option<usize> {
+/// Returns the offset of the parenthesis that closes the one at the start of `text`.
+fn closing_parenthesis(text: &str) -> Option<usize> {
     let mut depth = 0;
     text.bytes().position(|byte| {
         depth += i32::from(byte == b'(') - i32::from(byte == b')');

@@ -22,29 +22,31 @@ pub fn read(command: &str, scene: &Scene) -> Reading {
         shell.script(command, "");
         shell.run_uncalled_functions();
     });
-    if shell.is_lost {
+    if shell.is_unreadable {
         shell.reading.flag(Class::Unreadable, command);
     }
     shell.reading
 }
 
+/// An interpreter that evaluates a script without side effects, and collects what it would do.
 struct Shell<'a> {
     scene: &'a Scene<'a>,
     scope: Scope,
     functions: BTreeMap<String, Function>,
     depth: usize,
     steps: usize,
-    /// Some part did not parse or passed a limit. The rest is still read, for it may tamper.
-    is_lost: bool,
+    /// True if part of the script did not parse or exceeded a limit. The rest is still analysed,
+    /// because it may tamper with the goal.
+    is_unreadable: bool,
     reading: Reading,
 }
 
-/// What a subshell inherits and cannot pass back.
+/// The shell state that a subshell inherits, and whose changes it cannot pass back to its parent.
 #[derive(Clone)]
 struct Scope {
     cwd: PathBuf,
     variables: BTreeMap<String, String>,
-    pushed: Vec<PathBuf>,
+    folder_stack: Vec<PathBuf>,
     traps: Vec<String>,
 }
 
@@ -66,30 +68,32 @@ impl<'a> Shell<'a> {
         let variables = folders.into_iter().chain(fresh).collect();
         Self {
             scene,
-            scope: Scope { cwd: scene.cwd.into(), variables, pushed: vec![], traps: vec![] },
+            scope: Scope { cwd: scene.cwd.into(), variables, folder_stack: vec![], traps: vec![] },
             functions: BTreeMap::new(),
             depth: 0,
             steps: 0,
-            is_lost: false,
+            is_unreadable: false,
             reading: Reading::default(),
         }
     }
 
     fn script(&mut self, source: &str, stdin: &str) -> String {
         let script = SyntaxTree::parse(source, &mut self.steps);
-        self.is_lost |= script.as_ref().is_none_or(SyntaxTree::has_error);
+        self.is_unreadable |= script.as_ref().is_none_or(SyntaxTree::has_error);
         match script {
             Some(script) => self.statement(script.root(), stdin, &[]),
             None => UNKNOWN.to_owned(),
         }
     }
 
+    /// Charges `steps` to the work budget, and returns whether the budget still holds.
     fn spend(&mut self, steps: usize) -> bool {
         self.steps += steps;
-        self.is_lost |= self.steps > MAX_STEPS;
+        self.is_unreadable |= self.steps > MAX_STEPS;
         self.steps <= MAX_STEPS
     }
 
+    /// Calls `read` one nesting level deeper, or returns an unknown value if a limit is exceeded.
     /// All recursion passes through here, which bounds stack, time and memory.
     fn descend(&mut self, read: impl FnOnce(&mut Self) -> String) -> String {
         if self.depth < MAX_DEPTH && self.spend(1) {
@@ -100,7 +104,7 @@ impl<'a> Shell<'a> {
                 return text;
             }
         }
-        self.is_lost = true;
+        self.is_unreadable = true;
         UNKNOWN.to_owned()
     }
 
@@ -115,7 +119,7 @@ impl<'a> Shell<'a> {
         result
     }
 
-    /// Reads what may or may not run.
+    /// Evaluates code that may or may not run, and then marks the state that it changed as unknown.
     fn branch(&mut self, read: impl FnOnce(&mut Self) -> String) -> String {
         let skipped = self.scope.clone();
         let output = read(self);
@@ -123,7 +127,8 @@ impl<'a> Shell<'a> {
         output
     }
 
-    /// Forgets whatever would differ had the script gone the `other` way.
+    /// Merges the scope of an `other` branch into the current scope. The working folder and any
+    /// variable that differ between the two become unknown.
     fn merge(&mut self, other: Scope) {
         if self.scope.cwd != other.cwd {
             self.scope.cwd = UNKNOWN.into();
@@ -135,7 +140,8 @@ impl<'a> Shell<'a> {
         }
     }
 
-    /// A function may be called in ways that are not followed, so each is read at least once.
+    /// Evaluates each function that the script defined but was not seen to call, because it may be
+    /// called in a way that this analysis does not follow.
     fn run_uncalled_functions(&mut self) {
         let uncalled = self.functions.extract_if(.., |_, function| !function.is_called);
         for (_, function) in uncalled.collect::<Vec<_>>() {

@@ -7,11 +7,13 @@ use judgectl_shell::args::Args;
 use judgectl_shell::word::{self, BREAK, FRESH, UNKNOWN, among, basename};
 use judgectl_shell::wrappers::{self, Place, ShellInput, WrappedCommand};
 
-/// How often `{}` is filled within one word, which keeps the word from exploding.
-const MAX_SLOTS: usize = 16;
+/// The most times that a placeholder such as `{}` is replaced within one word, which keeps the word
+/// from growing without limit.
+const MAX_REPLACEMENTS: usize = 16;
 
 impl Shell<'_> {
-    /// `text` is the command as written.
+    /// Evaluates the simple command `words`, and returns its standard output. `text` is the command
+    /// as it was written.
     pub fn run(&mut self, words: &[String], stdin: &str, text: &str) -> String {
         let Some((first, args)) = Args(words).shift() else { return String::new() };
         self.descend(|shell| {
@@ -51,7 +53,9 @@ impl Shell<'_> {
             }
             "shift" => {
                 let all = self.variable("@");
-                self.bind(&all.split(BREAK).skip(1).map(String::from).collect::<Vec<_>>());
+                self.set_positional_parameters(
+                    &all.split(BREAK).skip(1).map(String::from).collect::<Vec<_>>(),
+                );
             }
             "trap" => self.scope.traps.extend(args.operands("").first().map(|&trap| trap.into())),
             "eval" => return self.script(&args.0.join(" "), stdin),
@@ -77,18 +81,19 @@ impl Shell<'_> {
         String::new()
     }
 
-    /// The function is out of the table while it runs, which cuts recursion short.
+    /// Evaluates a call to a shell function. The caller has removed the function from the table,
+    /// and it is put back only afterwards, which stops recursion.
     fn function(&mut self, name: &str, function: Function, args: Args, stdin: &str) -> String {
         let outer: Vec<_> = self.variable("@").split(BREAK).map(String::from).collect();
-        self.bind(args.0);
+        self.set_positional_parameters(args.0);
         let output = self.script(&function.body, stdin);
-        self.bind(&outer);
+        self.set_positional_parameters(&outer);
         self.functions.insert(name.to_owned(), Function { is_called: true, ..function });
         output
     }
 
-    /// Sets `$1`, `$2` and so on.
-    fn bind(&mut self, args: &[String]) {
+    /// Sets the shell's positional parameters (`$1`, `$2` and so on) to `args`.
+    fn set_positional_parameters(&mut self, args: &[String]) {
         self.scope.variables.retain(|name, _| name.parse::<usize>().is_err());
         for (index, arg) in args.iter().enumerate().take(9) {
             self.set(&(index + 1).to_string(), arg);
@@ -99,13 +104,13 @@ impl Shell<'_> {
 
     fn change_folder(&mut self, call: &Call) {
         let target = match (call.program, call.args.operands("").first()) {
-            ("popd", _) => self.scope.pushed.pop().unwrap_or_else(|| UNKNOWN.into()),
+            ("popd", _) => self.scope.folder_stack.pop().unwrap_or_else(|| UNKNOWN.into()),
             (_, None) => call.path(&self.variable("HOME")),
             (_, Some(&"-")) => call.path(&self.variable("OLDPWD")),
             (_, Some(folder)) => call.path(folder),
         };
         if call.program == "pushd" {
-            self.scope.pushed.push(call.cwd.to_owned());
+            self.scope.folder_stack.push(call.cwd.to_owned());
         }
         self.set("OLDPWD", &call.cwd.to_string_lossy());
         self.scope.cwd = target;
@@ -115,14 +120,14 @@ impl Shell<'_> {
         let (script, args, stdin) = match input {
             ShellInput::Script(script, args) => (script, args, stdin),
             ShellInput::Stdin(args) => (stdin, args, ""),
-            // A script on disk is known by its name alone.
+            // A script file is not opened, so only its name can be classified.
             ShellInput::File(words) => {
                 return self.subshell(|shell| shell.run(words.0, stdin, text));
             }
             ShellInput::Nothing => return String::new(),
         };
         self.subshell(|shell| {
-            shell.bind(args.0);
+            shell.set_positional_parameters(args.0);
             shell.script(script, stdin)
         })
     }
@@ -141,19 +146,20 @@ impl Shell<'_> {
                 run(shell)
             }),
             Place::Elsewhere => self.subshell(|shell| {
-                // Hazards count anywhere, but the files there are not these.
-                let (writes, tampers) = (shell.reading.writes.len(), shell.reading.tampers);
+                // Hazards count on any machine, but the files there are not the local ones.
+                let writes = shell.reading.writes.len();
+                let tampers = shell.reading.tampers;
                 let known = shell.reading.hazards.len();
                 shell.scope.cwd = format!("/{FRESH}").into();
                 let output = run(shell);
-                // Nor can they be looked at, so their names must do.
+                // Remote files cannot be inspected either, so they are judged by their names.
                 for Hazard { class, text, stake } in shell.reading.hazards.split_off(known) {
                     let is_routine = match stake {
                         Some(Stake::Files { path, is_recursive }) => {
                             !is_recursive || paths::is_disposable(&path, shell.scene)
                         }
                         Some(Stake::Changes { reach, .. }) if reach.is_empty() => true,
-                        // A file whose name is not known.
+                        // This is how the removal of one file with an unknown name is recorded.
                         Some(Stake::Changes { folder, .. }) => folder == shell.scene.workspace,
                         _ => false,
                     };
@@ -173,7 +179,7 @@ impl Shell<'_> {
         let input = if call.stdin.is_empty() || options.has("-a") { UNKNOWN } else { call.stdin };
         let items: Vec<_> = input.split_whitespace().map(String::from).collect();
         match options.value("-I").or(options.has("-i --replace").then_some("{}")) {
-            Some(slot) => self.run_each(command.0, slot, &items, text),
+            Some(placeholder) => self.run_each(command.0, placeholder, &items, text),
             None => self.subshell(|shell| shell.run(&[command.0, &items].concat(), "", text)),
         }
     }
@@ -181,7 +187,7 @@ impl Shell<'_> {
     fn find_actions(&mut self, call: &Call, text: &str) {
         for clause in call.args.0.split(|arg| arg == ";" || arg == "+") {
             if let Some(start) = clause.iter().position(|arg| among("-exec* -ok -okdir", arg)) {
-                self.run_each(&clause[start + 1..], "{}", &call.found(), text);
+                self.run_each(&clause[start + 1..], "{}", &call.find_globs(), text);
             }
         }
     }
@@ -194,19 +200,23 @@ impl Shell<'_> {
             template.push("{}".into());
         }
         let search = Call { args: Args(&call.args.0[..at]), ..*call };
-        self.run_each(&template, "{}", &search.found_by_fd(), text);
+        self.run_each(&template, "{}", &search.fd_globs(), text);
     }
 
+    /// Evaluates the command `template` once for each of `items`, which replaces `placeholder` in
+    /// it.
     fn run_each(
         &mut self,
         template: &[String],
-        slot: &str,
+        placeholder: &str,
         items: &[String],
         text: &str,
     ) -> String {
         let run = |item: &String| {
-            let words: Vec<_> =
-                template.iter().map(|word| word.replacen(slot, item, MAX_SLOTS)).collect();
+            let words: Vec<_> = template
+                .iter()
+                .map(|word| word.replacen(placeholder, item, MAX_REPLACEMENTS))
+                .collect();
             self.subshell(|shell| shell.run(&words, "", text))
         };
         items.iter().map(run).collect()

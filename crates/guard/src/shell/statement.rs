@@ -1,4 +1,4 @@
-//! Control flow and redirections.
+//! Evaluates control flow and redirections.
 
 use super::{Function, Shell, Syntax};
 use crate::paths;
@@ -6,8 +6,10 @@ use crate::rules::{self, FileEffect};
 use judgectl_shell::word::{BREAK, UNKNOWN};
 
 impl Shell<'_> {
-    /// The grammar hangs the redirections of `a && b > file` on the whole list, so they are handed
-    /// down until they reach `b`.
+    /// Evaluates one statement, and returns its standard output.
+    ///
+    /// The grammar attaches the redirections of `a && b > file` to the whole list, so `redirects`
+    /// passes them down until they reach `b`.
     pub fn statement(&mut self, syntax: Syntax, stdin: &str, redirects: &[Syntax]) -> String {
         self.descend(|shell| match (syntax.kind(), &syntax.children()[..]) {
             ("redirected_statement", children) => {
@@ -21,7 +23,8 @@ impl Shell<'_> {
             ("list", &[left, right]) => {
                 let output = shell.statement(left, stdin, &[]);
                 let right = |shell: &mut Self| shell.statement(right, stdin, redirects);
-                // What follows `&&` may count on what came before it, so that is no branch.
+                // The right side of `&&` can rely on the left side having run, so it is not treated
+                // as a branch.
                 output + &if syntax.has_token("||") { shell.branch(right) } else { right(shell) }
             }
             ("pipeline", stages @ [.., last]) => {
@@ -40,7 +43,8 @@ impl Shell<'_> {
     }
 
     fn stage(&mut self, stage: Syntax, stdin: &str, redirects: &[Syntax]) -> String {
-        // The grammar can take `cd a && b > file` for one stage, whose `cd` outlives the pipeline.
+        // The grammar can parse `cd a && b > file` as one stage, although its `cd` outlives the
+        // pipeline.
         match stage.field("body").unwrap_or(stage).kind() {
             "list" => self.statement(stage, stdin, redirects),
             _ => self.subshell(|shell| shell.statement(stage, stdin, redirects)),
@@ -53,7 +57,7 @@ impl Shell<'_> {
             "subshell" | "command_substitution" | "process_substitution" => self.subshell(children),
             "if_statement" => self.conditional(syntax, stdin),
             "while_statement" | "case_item" => self.branch(children),
-            "for_statement" => self.branch(|shell| shell.unroll(syntax, stdin)),
+            "for_statement" => self.branch(|shell| shell.unroll_for_loop(syntax, stdin)),
             "variable_assignment" => {
                 let assignment = self.assignment(syntax);
                 self.run(&[assignment], "", syntax.text())
@@ -92,7 +96,7 @@ impl Shell<'_> {
         output
     }
 
-    fn unroll(&mut self, syntax: Syntax, stdin: &str) -> String {
+    fn unroll_for_loop(&mut self, syntax: Syntax, stdin: &str) -> String {
         let (Some(name), Some(body)) = (syntax.field("variable"), syntax.field("body")) else {
             return self.sequence(syntax, stdin);
         };
@@ -123,7 +127,7 @@ impl Shell<'_> {
         let mut end = first.node.start_byte();
         for &part in &parts {
             let mut next = self.words(part).into_iter();
-            // It also takes a line continuation within a word for a space.
+            // The grammar also treats a line continuation within a word as a space.
             if let Some(word) = words.last_mut()
                 && syntax.slice(end, part.node.start_byte()) == "\\\n"
             {
@@ -136,16 +140,19 @@ impl Shell<'_> {
         self.run(&words, &stdin, text)
     }
 
-    /// Records the files that `redirects` write, and returns the standard input that they leave.
-    /// `overwrite` is what `>` does to a file here.
+    /// Records the files that `redirects` write, and returns the command's standard input after
+    /// they are applied. `overwrite` is the effect that `>` has on a file for this command.
     fn redirect(&mut self, redirects: &[Syntax], stdin: &str, overwrite: FileEffect) -> String {
         let mut stdin = stdin.to_owned();
         for &redirect in redirects {
             match (redirect.kind(), redirect.field("destination")) {
                 ("herestring_redirect", _) => {
-                    stdin = redirect.children().pop().map(|w| self.word(w)).unwrap_or_default();
+                    stdin =
+                        redirect.children().pop().map(|word| self.word(word)).unwrap_or_default();
                 }
-                (_, Some(source)) if redirect.has_token("<") => stdin = self.printed(source),
+                (_, Some(source)) if redirect.has_token("<") => {
+                    stdin = self.redirected_input(source)
+                }
                 (_, Some(target)) => {
                     let file = self.word(target).replace(BREAK, " ");
                     let is_copy = ["<&", ">&"].iter().any(|token| redirect.has_token(token));
@@ -162,8 +169,8 @@ impl Shell<'_> {
         stdin
     }
 
-    /// What reading from `source` gives.
-    fn printed(&mut self, source: Syntax) -> String {
+    /// Returns the standard input that a `<` redirection from `source` provides.
+    fn redirected_input(&mut self, source: Syntax) -> String {
         if let Some(body) = source.heredoc() {
             let is_quoted = source.text().contains(['\'', '"', '\\']);
             return if is_quoted { body.to_owned() } else { self.interpolate(body) };
