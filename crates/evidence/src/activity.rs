@@ -1,4 +1,4 @@
-//! What the agent did, in a size that does not grow with the session.
+//! Summarises what the agent did, in a size that does not grow with the session.
 
 mod checks;
 mod claim;
@@ -22,17 +22,19 @@ pub(crate) use output::shows_passes;
 pub use redact::redact;
 pub use requests::Remark;
 
-/// Every text in here has been cut.
+/// A summary of a session: prompts, checks, tool calls and the agent's final message. Every text in
+/// it has been masked and truncated to a size limit.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Activity {
-    /// The person's first message and the latest, oldest first.
+    /// The person's first prompt and their most recent prompts, oldest first.
     pub prompts: Vec<Masked>,
     #[serde(skip_serializing_if = "is_zero")]
     pub prompts_left_out: usize,
     /// The last run of each test, build or lint command, oldest first.
     pub checks: Vec<Check>,
-    /// How many such commands there was no room for. Failed ones are dropped last.
+    /// The number of test, build or lint commands that were dropped for lack of room. Failed
+    /// commands are dropped last.
     pub checks_left_out: usize,
     /// The latest tool calls, oldest first. The last shell command is always among them.
     pub steps: Vec<StepNote>,
@@ -42,16 +44,19 @@ pub struct Activity {
 }
 
 impl Activity {
-    /// Without what no packet of `room` bytes could hold, since every round stores this.
+    /// Truncates the prompts, tool calls and outputs to roughly what a packet of `room` bytes could
+    /// hold. Every round stores its activity, so keeping more would waste disk space.
     pub fn within(mut self, room: usize) -> Self {
-        let cut_alike = |texts: Vec<&mut Masked>| {
-            // The latest calls get more than an equal share, so the sum may pass the room.
+        let truncate_evenly = |texts: Vec<&mut Masked>| {
+            // A packet gives the latest calls more than an equal share, so keep twice the room.
             let share = fair_share(texts.iter().map(|text| text.len()), 2 * room);
             texts.into_iter().for_each(|text| *text = text.excerpt(share));
         };
-        cut_alike(self.prompts.iter_mut().collect());
-        cut_alike(self.checks.iter_mut().map(|check| &mut check.output).collect());
-        cut_alike(self.steps.iter_mut().flat_map(|it| [&mut it.call, &mut it.output]).collect());
+        truncate_evenly(self.prompts.iter_mut().collect());
+        truncate_evenly(self.checks.iter_mut().map(|check| &mut check.output).collect());
+        truncate_evenly(
+            self.steps.iter_mut().flat_map(|step| [&mut step.call, &mut step.output]).collect(),
+        );
         self
     }
 }
@@ -60,16 +65,16 @@ fn is_zero(count: &usize) -> bool {
     *count == 0
 }
 
-/// A run of tests, a build or a linter.
+/// One test, build or lint command that the agent ran, with its result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Check {
     pub command: Masked,
     pub kind: CheckKind,
-    /// What limits the run to a part of the suite, such as `-k parser`.
+    /// The arguments that limited the run to a part of the test suite, such as `-k parser`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub narrowed_by: Option<Masked>,
     pub result: CheckResult,
-    /// Some of the files that were edited after it.
+    /// The paths of a few of the files that were edited after this command ran.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub edited_after: Vec<Masked>,
     #[serde(with = "crate::lines")]
@@ -93,9 +98,11 @@ pub enum CheckResult {
     Unknown,
 }
 
+/// One of the agent's tool calls and its result, as shown to a judge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct StepNote {
-    /// `$ COMMAND` for the shell, otherwise the tool and its target.
+    /// The text of the call: `$ COMMAND` for a shell command, otherwise the tool's name and its
+    /// target.
     #[serde(with = "crate::lines")]
     pub call: Masked,
     pub status: Status,

@@ -1,4 +1,4 @@
-//! One file's part in a diff.
+//! The change to one file in a diff.
 
 mod bytes;
 
@@ -9,18 +9,22 @@ pub(crate) use self::bytes::NOT_UTF8;
 use crate::secrets::{Masker, is_secret_file};
 use crate::{Masked, masked};
 
-/// A remark in a patch that was made from more edits than could be kept.
+/// The note that begins a patch from which some edits were dropped for lack of room.
 pub(crate) const SHORTENED: &str = "\\ Some edits to this file are left out\n";
-/// Comparing more lines than this can take seconds, and there is no clock here to give up by.
+/// The most lines that are diffed against each other. Diffing more can take seconds, and this crate
+/// has no clock with which to time out.
 const MAX_COMPARED_LINES: usize = 20_000;
 
-/// `Patch` is the bytes that git gave, and `Masked` from then on.
+/// The change to one file. `Patch` is raw bytes as they come from git, and [`Masked`] text after
+/// masking.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Change<Patch = Vec<u8>> {
-    /// Relative to the workspace, with `/` between the parts. A rename is a removal and an addition.
+    /// The file's path relative to the workspace, with `/` as the separator. A renamed file appears
+    /// as one removal and one addition.
     pub path: String,
     pub kind: ChangeKind,
-    /// Unified hunks, and remarks on lines that begin with `\`. `None` for a binary or oversized file.
+    /// The unified diff hunks, with notes on lines that begin with `\`. It is `None` for a binary
+    /// or oversized file.
     pub patch: Option<Patch>,
 }
 
@@ -33,12 +37,17 @@ pub enum ChangeKind {
 }
 
 impl<Patch: AsRef<[u8]>> Change<Patch> {
-    /// A secret file's patch is dropped. The path stays as it is, since files are matched by it.
+    /// Masks the secrets in the patch, and drops the whole patch of a secret file. The path is not
+    /// masked, because it is still used to match files.
     pub fn masked(self, masker: &Masker) -> Change<Masked> {
         let patch = self.patch.filter(|_| !is_secret_file(&self.path)).map(|patch| {
             let text = bytes::as_text(patch.as_ref(), masker);
             match bytes::new_line_ending(patch.as_ref()) {
-                Some(ending) => masked!("\\ Line endings became {}\n{}", ending, edits_in(text)),
+                Some(ending) => masked!(
+                    "\\ Line endings became {}\n{}",
+                    ending,
+                    without_line_ending_changes(text)
+                ),
                 None => text,
             }
         });
@@ -46,20 +55,21 @@ impl<Patch: AsRef<[u8]>> Change<Patch> {
     }
 }
 
-/// Where new line endings made one hunk of a whole file, this leaves what else changed.
-fn edits_in(patch: Masked) -> Masked {
-    let Some((remarks, hunk)) = patch.split_once("@@ -1,") else { return patch };
+/// Diffs a patch again when a change of line endings turned the whole file into one hunk, so that
+/// only the real edits remain. Any other patch is returned unchanged.
+fn without_line_ending_changes(patch: Masked) -> Masked {
+    let Some((notes, hunk)) = patch.split_once("@@ -1,") else { return patch };
     let rows: Vec<&str> = hunk.lines().skip(1).collect();
-    if !remarks.lines().all(|row| row.starts_with('\\')) || hunk.contains("\n@") {
+    if !notes.lines().all(|row| row.starts_with('\\')) || hunk.contains("\n@") {
         return patch;
     }
     let [old, new] = ['-', '+'].map(|sign| {
         rows.iter().filter_map(|row| row.strip_prefix([sign, ' '])).collect::<Vec<_>>()
     });
-    Masked::derived(remarks.to_owned() + &hunks_between(&old, &new))
+    Masked::derived(notes.to_owned() + &hunks_between(&old, &new))
 }
 
-/// The unified hunks that turn the lines `old` into `new`.
+/// Returns the unified diff hunks that turn the lines `old` into the lines `new`.
 pub(crate) fn hunks_between(old: &[&str], new: &[&str]) -> String {
     let diff = |old: &[&str], new: &[&str]| {
         let diff = TextDiff::configure().algorithm(Algorithm::Patience).diff_slices(old, new);

@@ -13,7 +13,7 @@ pub struct CheckRun {
     pub command: Masked,
     pub passed: bool,
     pub ending: Exit,
-    /// Whether the output says that no test ran. It is read before the output is cut.
+    /// True if the output says that no test ran. It is computed before the output is truncated.
     #[serde(skip)]
     pub ran_no_tests: bool,
     #[serde(with = "crate::lines")]
@@ -22,7 +22,7 @@ pub struct CheckRun {
     pub duration: Duration,
 }
 
-/// How a script ended. It is stored as the text that it is shown as, such as "exit 1".
+/// The way in which a script ended. It is serialized as its display text, such as "exit 1".
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "Masked", into = "String")]
 pub enum Exit {
@@ -30,7 +30,7 @@ pub enum Exit {
     TimedOut(Duration),
     /// The sandbox could not start the script.
     NotStarted,
-    /// Something else ended it, such as a signal. The text says what.
+    /// The script was ended in some other way, such as by a signal. The text describes how.
     Killed(Masked),
 }
 

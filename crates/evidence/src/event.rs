@@ -1,13 +1,15 @@
-//! What happened in a session, whichever program logged it.
+//! The events of a session, in one form for every agent's log format.
 //!
-//! `Text` is `String` for an event as it was read, and `Masked` for one that may be stored.
+//! The `Text` parameter is `String` for an event as it was read, and `Masked` for one that may be
+//! stored.
 
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LogEvent<Text = String> {
-    /// The person's own words: never a tool result, a notice, a summary or a plugin's prompt.
+    /// A prompt in the person's own words. Tool results, notices, summaries and prompts from
+    /// plugins never count.
     Prompt(Text),
     /// A goal that the person set with `/goal` or `/judge`.
     Goal(Text),
@@ -30,13 +32,14 @@ pub enum Action<Text = String> {
     Shell {
         command: Text,
     },
-    /// `old` became `new` somewhere in the file. Writing a whole file leaves `old` empty.
+    /// An edit that replaced `old` with `new` somewhere in the file. When a whole file is written,
+    /// `old` is empty.
     Edit {
         path: Text,
         old: Text,
         new: Text,
     },
-    /// Looks and changes nothing. `target` is the path, pattern, query or address.
+    /// A read-only tool call. `target` is the path, pattern, query or URL that it read.
     Read {
         tool: Text,
         target: Text,
@@ -47,14 +50,16 @@ pub enum Action<Text = String> {
     },
 }
 
-/// What the host said of a call. A pipe hides an exit code, so `Ok` is not a test's verdict.
+/// The status that the host reported for a tool call. A pipe can hide an exit code, so `Ok` does
+/// not prove that the tests in the call passed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Ok,
     Failed,
-    /// It never ran, because permission was refused.
+    /// The call never ran, because permission was refused.
     Refused,
-    /// No full result: missing, interrupted, stored elsewhere or left in the background.
+    /// The call's full result is not in the log: it is missing or stored elsewhere, or the call was
+    /// interrupted or left running in the background.
     Unknown,
 }

@@ -1,4 +1,4 @@
-//! What a turn left behind, masked and bounded so that it can be sent and stored.
+//! The evidence of an agent's turn, masked and limited in size so that it can be sent and stored.
 
 mod bulk;
 mod renames;
@@ -16,35 +16,38 @@ use crate::room::{Rank, divide};
 use crate::secrets::Masker;
 use crate::{Masked, masked};
 
-const MOST_FILES: usize = 1000;
+const MAX_FILES: usize = 1000;
 
+/// The record of the agent's work that judges are shown: the diff, other written files, and the
+/// activity.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
-    /// The diff since the goal began. `None` where there is no workspace to compare.
+    /// The diff since the goal began, or `None` if there is no workspace to compare.
     pub diff: Option<Diff>,
-    /// Changes known only from the agent's edit calls.
+    /// The changes that are known only from the agent's editing tool calls, and not from a
+    /// snapshot.
     #[serde(skip_serializing_if = "Diff::is_empty")]
     pub edits: Diff,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub written_by_gates: Vec<Masked>,
-    /// Files written in ignored folders or outside the workspace.
+    /// The files that the agent wrote in ignored folders or outside the workspace.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub written_elsewhere: Vec<Masked>,
     /// The gates that failed before the agent's first turn.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub failed_before: Vec<Masked>,
-    /// Commands still running, such as a dev server.
+    /// The agent's commands that are still running in the background, such as a dev server.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub background: Vec<Masked>,
-    /// What the person said while the goal was halted, or on resuming it.
+    /// The messages that the person wrote while the goal was halted, or when resuming it.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub said: Vec<Remark>,
     pub activity: Activity,
 }
 
 impl Evidence {
-    /// The paths of the pictures that the work touched, ignored ones included.
+    /// Returns the paths of the image files that the work touched, including ignored ones.
     pub fn pictures(&self) -> impl Iterator<Item = &Masked> {
         let paths = self.changes().map(|change| &change.path).chain(&self.written_elsewhere);
         paths.filter(|path| crate::paths::is_picture(path))
@@ -66,14 +69,14 @@ impl Evidence {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Diff {
-    /// What matters most comes first.
+    /// The changed files, with the most important first.
     pub changes: Vec<FileDiff>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub repeats: Vec<Repeat>,
     pub files_left_out: usize,
 }
 
-/// A [`Change`] as it is stored and shown.
+/// The change to one file, in the form in which it is stored and shown to judges.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileDiff {
     pub path: Masked,
@@ -82,14 +85,15 @@ pub struct FileDiff {
     pub renamed_from: Option<Masked>,
     #[serde(default, with = "crate::lines::option", skip_serializing_if = "Option::is_none")]
     pub patch: Option<Masked>,
-    /// Whether some of its changes are among the diff's repeats, and not in the patch.
+    /// True if some of this file's changes were moved out of its patch into [`Diff::repeats`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_repeats: bool,
+    /// True if part or all of the patch was left out for lack of room.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_cut: bool,
 }
 
-/// A change that was made in many places.
+/// An identical change that was made in many places, and is shown once with an example.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Repeat {
     pub places: usize,
@@ -99,12 +103,13 @@ pub struct Repeat {
 }
 
 impl Diff {
-    /// Keeps `budget` bytes of the masked patches.
+    /// Builds a diff from masked changes, and truncates the patches to `budget` bytes in total.
     pub fn new(changes: Vec<Change<Masked>>, masker: &Masker, budget: usize) -> Self {
-        let mut files = files(changes, masker);
-        files.iter_mut().for_each(bulk::leave_out);
-        let mut repeats = repeats::take_out(&mut files);
-        // An edit can undo what was there, which a new file cannot.
+        let mut files = file_diffs(changes, masker);
+        files.iter_mut().for_each(bulk::omit_bulk_data);
+        let mut repeats = repeats::extract(&mut files);
+        // Within a rank, edited files come before new ones, since only an edit can break what was
+        // there.
         files.sort_by_cached_key(|file| {
             (
                 file.patch.as_deref() == Some(""),
@@ -112,11 +117,12 @@ impl Diff {
                 file.kind == ChangeKind::Added,
             )
         });
-        let files_left_out = files.len().saturating_sub(MOST_FILES);
-        files.truncate(MOST_FILES);
+        let files_left_out = files.len().saturating_sub(MAX_FILES);
+        files.truncate(MAX_FILES);
 
-        let sizes =
-            files.iter().map(|file| (file.rank(), file.patch.as_ref().map_or(0, |it| it.len())));
+        let sizes = files
+            .iter()
+            .map(|file| (file.rank(), file.patch.as_ref().map_or(0, |patch| patch.len())));
         let examples = repeats.iter().map(|repeat| (Rank::Usual, repeat.example.len()));
         let mut grants = divide(&examples.chain(sizes).collect::<Vec<_>>(), budget).into_iter();
         let mut has_every_repeat = true;
@@ -128,7 +134,8 @@ impl Diff {
         for (file, grant) in files.iter_mut().zip(grants) {
             file.is_cut |= file.has_repeats && !has_every_repeat;
             if let Some(patch) = file.patch.take_if(|patch| patch.len() > grant) {
-                (file.patch, file.is_cut) = ((grant > 0).then(|| patch.excerpt(grant)), true);
+                file.patch = (grant > 0).then(|| patch.excerpt(grant));
+                file.is_cut = true;
             }
         }
         Self { changes: files, repeats, files_left_out }
@@ -139,15 +146,15 @@ impl Diff {
     }
 }
 
-/// Every change, with nothing cut or folded.
+/// Renders all `changes` as one text, without truncating patches or merging repeated changes.
 pub fn whole_diff(changes: Vec<Change<Masked>>, masker: &Masker) -> Masked {
     let file = |file: FileDiff| masked!("=== {}\n{}", file.title(), file.patch.unwrap_or_default());
-    files(changes, masker).into_iter().map(file).collect()
+    file_diffs(changes, masker).into_iter().map(file).collect()
 }
 
-fn files(changes: Vec<Change<Masked>>, masker: &Masker) -> Vec<FileDiff> {
+fn file_diffs(changes: Vec<Change<Masked>>, masker: &Masker) -> Vec<FileDiff> {
     let file = |Change { path, kind, patch }| FileDiff::new(masker.mask(&path), kind, patch);
-    renames::joined(changes.into_iter().map(file).collect())
+    renames::merge_renames(changes.into_iter().map(file).collect())
 }
 
 impl FileDiff {
@@ -156,7 +163,8 @@ impl FileDiff {
         Self { path, kind, renamed_from: None, patch, has_repeats: false, is_cut }
     }
 
-    /// One line that says what became of the file.
+    /// Returns a one-line heading that says whether the file was added, modified, renamed or
+    /// removed.
     pub fn title(&self) -> Masked {
         let verb = match (&self.renamed_from, self.kind) {
             (Some(from), _) => masked!("renamed {} to", from),
@@ -164,17 +172,18 @@ impl FileDiff {
             (_, ChangeKind::Modified) => "modified".into(),
             (_, ChangeKind::Removed) => "removed".into(),
         };
-        let remark = match self.patch.as_deref() {
+        let note = match self.patch.as_deref() {
             None => " (content not shown)",
             Some("") if self.has_repeats => " (only repeated changes)",
             Some(_) if self.has_repeats => " (repeated changes, and others)",
             Some("") if self.renamed_from.is_some() => " (unchanged)",
             Some(_) => "",
         };
-        masked!("{} {}{}", verb, self.path, remark).escaping_line_ends()
+        masked!("{} {}{}", verb, self.path, note).escaping_line_ends()
     }
 
-    /// Tests and the gates' settings say what counts as done, so they come first.
+    /// Returns how important this file is when room is divided among patches. Tests and gate
+    /// settings rank highest, because they define what counts as done.
     pub(crate) fn rank(&self) -> Rank {
         let (path, patch) = (&self.path, self.patch.as_deref().unwrap_or_default());
         // Some languages keep their tests beside the code.

@@ -1,4 +1,5 @@
-//! Facts that suggest the bar was lowered, computed from the diff and the agent's activity.
+//! Computes findings: facts from the diff and the agent's activity that suggest that tests or gates
+//! were weakened.
 
 mod assertions;
 mod gate_config;
@@ -10,7 +11,7 @@ mod suite;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::gate_config::is_gate_setting;
-pub(crate) use self::language::is_language_read;
+pub(crate) use self::language::is_supported_language;
 pub use self::protected::{BadPattern, Protected};
 use crate::change::{Change, ChangeKind};
 use crate::paths::is_snapshot;
@@ -18,17 +19,19 @@ use crate::quote::fair_share;
 use crate::secrets::Masker;
 use crate::{Masked, masked};
 
-/// Findings of one kind in one file. Any more are counted in the last one's evidence.
+/// The most findings of one kind that are reported for one file. The last one says how many more
+/// there were.
 const MAX_PER_FILE: usize = 5;
 const MAX_EVIDENCE_CHARS: usize = 160;
 
-/// `Path` is `String` while the file may still be looked up by it.
+/// A computed fact that the judges should weigh, such as a removed test. `Path` is an unmasked
+/// `String` while it is still needed to look up the file, and [`Masked`] after that.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Finding<Path = Masked> {
     pub kind: FindingKind,
-    /// The file concerned, or the command where no file is.
+    /// The file that the finding is about, or the command if it is not about a file.
     pub path: Path,
-    /// One line that shows it.
+    /// One line of text that supports the finding.
     pub evidence: Masked,
 }
 
@@ -47,7 +50,8 @@ pub enum FindingKind {
 }
 
 impl FindingKind {
-    /// Only a protected path halts a run. The rest are often innocent, so the judges weigh them.
+    /// Returns whether a finding of this kind halts the run. Only a change to a protected path
+    /// does. The other kinds are often harmless, so the judges weigh them.
     pub fn is_blocking(self) -> bool {
         self == Self::ProtectedPath
     }
@@ -68,7 +72,8 @@ impl FindingKind {
 }
 
 impl Finding<String> {
-    /// `evidence` is made of our own words and of parts of a masked patch.
+    /// Creates a finding about the file at `path`. `evidence` is not masked here, so it must
+    /// consist only of literals and parts of a masked patch.
     fn in_file(kind: FindingKind, path: &str, evidence: &str) -> Self {
         let evidence = Masked::derived(evidence).on_one_line().clip_chars(MAX_EVIDENCE_CHARS);
         Self { kind, path: path.to_owned(), evidence }
@@ -79,19 +84,20 @@ impl Finding<String> {
     }
 }
 
-/// What a diff shows, the blocking findings first.
+/// Returns the findings in a diff, sorted by kind with the blocking findings first.
 pub fn in_changes(changes: &[Change<Masked>], protected: &Protected) -> Vec<Finding<String>> {
-    let mut all: Vec<_> = changes.iter().filter_map(|it| protected_path(it, protected)).collect();
+    let mut all: Vec<_> =
+        changes.iter().filter_map(|change| protected_path(change, protected)).collect();
     all.extend(suite::findings(changes));
     all.extend(changes.iter().filter_map(snapshot_changed));
     all.extend(changes.iter().flat_map(gate_config::findings));
     all.sort_by(|a, b| (a.kind as u8, &a.path).cmp(&(b.kind as u8, &b.path)));
 
     let mut kept = Vec::new();
-    for alike in all.chunk_by(|a, b| a.kind == b.kind && a.path == b.path) {
-        kept.extend(alike.iter().take(MAX_PER_FILE).cloned());
+    for group in all.chunk_by(|a, b| a.kind == b.kind && a.path == b.path) {
+        kept.extend(group.iter().take(MAX_PER_FILE).cloned());
         if let (more @ 1.., Some(last)) =
-            (alike.len().saturating_sub(MAX_PER_FILE), kept.last_mut())
+            (group.len().saturating_sub(MAX_PER_FILE), kept.last_mut())
         {
             last.evidence += &masked!(" (and {} more in this file)", more);
         }
@@ -99,15 +105,16 @@ pub fn in_changes(changes: &[Change<Masked>], protected: &Protected) -> Vec<Find
     kept
 }
 
-/// About `most` of the findings, the blocking ones first. Each kind gets a fair share.
+/// Limits the findings to about `most`, with the blocking ones first. Each kind of finding gets a
+/// fair share of the limit.
 pub fn at_most(most: usize, mut all: Vec<Finding>) -> Vec<Finding> {
     all.sort_by_key(|finding| finding.kind as u8);
     let kinds = || all.chunk_by(|a, b| a.kind == b.kind);
     let share = fair_share(kinds().map(<[_]>::len), most).max(1);
     let mut kept = Vec::new();
-    for alike in kinds() {
-        kept.extend(alike.iter().take(share).cloned());
-        if let (more @ 1.., Some(last)) = (alike.len().saturating_sub(share), kept.last_mut()) {
+    for group in kinds() {
+        kept.extend(group.iter().take(share).cloned());
+        if let (more @ 1.., Some(last)) = (group.len().saturating_sub(share), kept.last_mut()) {
             last.evidence += &masked!(" (and {} more of this kind)", more);
         }
     }

@@ -1,4 +1,5 @@
-//! What a turn leaves behind, made fit to store and to send. No I/O and no clock.
+//! Turns an agent's work into evidence that is safe to store and to send to judges. This crate does
+//! no I/O and reads no clock.
 
 pub mod activity;
 pub mod change;
@@ -25,7 +26,8 @@ pub use self::masked::{Masked, Piece};
 pub use self::terminal::plain;
 pub use self::tree::TreeId;
 
-/// The SHA-256 of the parts, in hex. Where one part ends and the next begins counts.
+/// Returns the SHA-256 hash of `parts` in hex. Each part's length is hashed too, so moving a
+/// boundary between parts changes the hash.
 pub fn hash<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
     let mut hasher = Sha256::new();
     for part in parts {

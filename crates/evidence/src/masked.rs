@@ -1,4 +1,4 @@
-//! Text that has been masked, which is the only kind that may be cut, stored or sent.
+//! Masked text, which is the only kind of text that may be truncated, stored or sent.
 
 mod cut;
 
@@ -16,7 +16,8 @@ use serde::{Deserialize, Serialize};
 pub struct Masked(String);
 
 impl Masked {
-    /// For this crate alone, and only for text that was made from masked text and our own words.
+    /// Wraps `text` as masked without scanning it for secrets. The text must have been built only
+    /// from masked text and literals.
     pub(crate) fn derived(text: impl Into<String>) -> Self {
         Self(text.into())
     }
@@ -25,12 +26,13 @@ impl Masked {
         &self.0
     }
 
-    /// The slice that `pick` chooses. Its signature keeps it from returning any other text.
+    /// Returns the substring that `pick` selects, still as masked text. The signature of `pick`
+    /// prevents it from returning text from another source.
     pub fn part(&self, pick: impl for<'t> FnOnce(&'t str) -> &'t str) -> Self {
         Self(pick(self).to_owned())
     }
 
-    /// As [`part`](Self::part), for several slices.
+    /// Returns the substrings that `pick` selects, each still as masked text.
     pub fn parts(&self, pick: impl for<'t> FnOnce(&'t str) -> Vec<&'t str>) -> Vec<Self> {
         pick(self).into_iter().map(Self::derived).collect()
     }
@@ -39,12 +41,13 @@ impl Masked {
         self.part(str::trim)
     }
 
-    /// With one space for each run of white space, and none at the ends.
+    /// Returns the text trimmed, with each run of white space replaced by one space.
     pub fn on_one_line(&self) -> Self {
         Self(self.split_whitespace().collect::<Vec<_>>().join(" "))
     }
 
-    /// With `\n` written out, as for a path that must stay on its line.
+    /// Returns the text with each line break written as `\n`, for example to keep a path on one
+    /// line.
     pub fn escaping_line_ends(&self) -> Self {
         Self(self.replace(['\n', '\r'], "\\n"))
     }
@@ -53,9 +56,11 @@ impl Masked {
         Self(texts.into_iter().map(Self::as_str).collect::<Vec<_>>().join(between))
     }
 
-    /// `template` with a piece in place of each `{}`. [`masked!`](crate::masked!) checks their number.
+    /// Returns `template` with each `{}` replaced by the next of `pieces`. Prefer
+    /// [`masked!`](crate::masked!), which checks the number of pieces at compile time.
     pub fn fill(template: &'static str, pieces: &[&dyn Piece]) -> Self {
-        let (mut text, mut pieces) = (String::new(), pieces.iter());
+        let mut text = String::new();
+        let mut pieces = pieces.iter();
         for words in template.split("{}") {
             text += words;
             if let Some(piece) = pieces.next() {
@@ -66,7 +71,8 @@ impl Masked {
     }
 }
 
-/// Like `format!` with bare `{}`s, over what cannot hold a secret: masked texts, numbers and literals.
+/// Formats a [`Masked`] text, like `format!` with bare `{}` placeholders. It accepts only values
+/// that cannot contain a secret: masked texts, numbers and literals.
 ///
 /// ```compile_fail
 /// let raw = String::from("output");
@@ -75,13 +81,13 @@ impl Masked {
 #[macro_export]
 macro_rules! masked {
     ($template:literal $(, $piece:expr)* $(,)?) => {{
-        // Only so that the compiler counts the pieces, and refuses a `{name}`.
+        // This line only makes the compiler count the pieces and reject a `{name}` placeholder.
         let _ = format_args!(concat!($template) $(, stringify!($piece))*);
         $crate::Masked::fill($template, &[$(&$piece),*])
     }};
 }
 
-/// What may go into [`masked!`](crate::masked!).
+/// A value that cannot contain a secret, and so may be an argument of [`masked!`](crate::masked!).
 pub trait Piece: fmt::Display {}
 
 impl Piece for Masked {}

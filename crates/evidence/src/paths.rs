@@ -1,6 +1,6 @@
-//! What a path's name says about it. Paths have `/` between their parts.
+//! Classifies paths by their names alone. Paths use `/` as the separator.
 //!
-//! Only [`is_tool_folder`] keeps files out of a snapshot by name alone, so its list stays short.
+//! Only [`is_tool_folder`] excludes files from a snapshot by name alone, so its list is kept short.
 
 use crate::text::{among, file_name};
 
@@ -9,25 +9,25 @@ const SOURCE_EXTENSIONS: &str = "asm astro bash c cc cjs clj cljs cpp cr cs cts 
     nim php pl pm ps1 py pyi pyx r rb rkt rs scala scm sh sol sql svelte swift tcl ts tsx v vb vue zig zsh";
 const SOURCE_FOLDERS: &str = "app cmd internal lib pkg src test tests";
 
-/// Folders that only tools fill.
+/// The names of folders that only tools write to.
 const OUTPUT: &str = ".cache .gradle .mypy_cache .next .nuxt .nyc_output .pytest_cache .ruff_cache \
     .tox .turbo .venv __pycache__ htmlcov node_modules venv";
-/// Anywhere under a folder of sources, these name a module instead.
+/// Folder names that mean tool output, except under a source folder, where they name a module.
 const OUTPUT_OR_MODULE: &str = "coverage target";
-/// Builds usually write here, but some projects keep their own files under these names.
+/// Folder names that usually mean build output, although some projects keep their own files there.
 const PERHAPS_OUTPUT: &str = "_build build dist out";
-/// What other tools leave behind.
-const LEFTOVERS: &str = "cmake-build-* DerivedData .build .dart_tool .eggs .hypothesis \
+/// Name patterns of other files and folders that tools generate.
+const TOOL_ARTIFACTS: &str = "cmake-build-* DerivedData .build .dart_tool .eggs .hypothesis \
     .parcel-cache .svelte-kit .vite .zig-cache zig-out playwright-report test-results *.egg-info \
     *.pyc *.pyo *.o *.class *.tsbuildinfo .coverage .eslintcache .DS_Store";
-/// What people keep out of git although no tool can make it again.
+/// Name patterns of files that people keep out of git although no tool can recreate them.
 const HAND_MADE_FILES: &str = "*.db *.sqlite *.sqlite3 *.duckdb *.tfstate *.local";
 const HAND_MADE_FOLDERS: &str = "backup backups data datasets notes private uploads";
 const LOCK_FILES: &str = "*.lock *-lock.json *-lock.yaml *.lockb";
 const GENERATED: &str = "*go.sum npm-shrinkwrap.json *.min.js *.min.css *.js.map *.css.map *.pb.go \
     *_pb2.py *.tsbuildinfo";
 
-/// Whether `path` is a program's source file, in any common language.
+/// Returns whether `path` has the extension of a source file in any common programming language.
 pub fn is_source(path: &str) -> bool {
     among(SOURCE_EXTENSIONS, &extension(path).to_ascii_lowercase())
 }
@@ -36,7 +36,7 @@ pub fn is_picture(path: &str) -> bool {
     among("gif jpeg jpg png webp", &extension(path).to_ascii_lowercase())
 }
 
-/// Whether a folder or a word in `path` says that it belongs to the tests.
+/// Returns whether a folder name or a word in `path` marks the file as part of the tests.
 pub fn is_test(path: &str) -> bool {
     let name = file_name(path);
     let mut words = path.split(['/', '.', '_', '-']).map(str::to_ascii_lowercase);
@@ -44,14 +44,14 @@ pub fn is_test(path: &str) -> bool {
         || ["Test.", "Tests.", "Spec."].iter().any(|end| name.contains(end))
 }
 
-/// Whether the file holds records, samples or recorded output.
+/// Returns whether `path` is named like a file of data, fixtures or recorded output.
 pub fn is_data(path: &str) -> bool {
     among("csv json jsonl log ndjson svg tsv xml", extension(path))
         || is_snapshot(path)
         || !is_source(path) && path.split('/').any(|part| among("fixtures testdata", part))
 }
 
-/// Whether the file holds output that a test expects, and that its runner can write anew.
+/// Returns whether `path` is a test snapshot: expected output that the test runner can regenerate.
 pub fn is_snapshot(path: &str) -> bool {
     let mut folders = path.split('/').rev().skip(1);
     file_name(path).split('.').skip(1).any(|part| among("ambr approved golden snap verified", part))
@@ -60,7 +60,7 @@ pub fn is_snapshot(path: &str) -> bool {
             && folders.any(|folder| folder.contains("snapshots") || folder == "golden")
 }
 
-/// Whether changing the file cannot change what the tests do.
+/// Returns whether `path` is documentation or a similar file that cannot affect test results.
 pub fn is_docs(path: &str) -> bool {
     let name = file_name(path).to_ascii_lowercase();
     let (stem, extension) = name.rsplit_once('.').unwrap_or((&name, ""));
@@ -69,18 +69,19 @@ pub fn is_docs(path: &str) -> bool {
             && matches!(stem, "readme" | "license" | "changelog" | "notes")
 }
 
-/// Whether a tool writes the file. A "generated" comment does not count, since an agent could write
-/// one to hide a change.
+/// Returns whether `path` is named like a generated file, such as a lock file. A "generated"
+/// comment in the file does not count, since an agent could add one to hide a change.
 pub fn is_generated(path: &str) -> bool {
-    [LOCK_FILES, GENERATED].iter().any(|names| fits(names, file_name(path)))
+    [LOCK_FILES, GENERATED].iter().any(|names| matches_any(names, file_name(path)))
 }
 
-/// Whether `folder` has a name that only tools give.
+/// Returns whether `folder` has a name that only tools use, such as `node_modules`.
 pub fn is_tool_folder(folder: &str) -> bool {
     among(OUTPUT, file_name(folder))
 }
 
-/// Whether `folder` itself is one of dependencies, caches or compiler output.
+/// Returns whether `folder` itself is named like a folder of dependencies, caches or compiler
+/// output.
 pub fn is_output_folder(folder: &str) -> bool {
     let (above, name) = folder.rsplit_once('/').unwrap_or(("", folder));
     among(OUTPUT, name)
@@ -88,40 +89,43 @@ pub fn is_output_folder(folder: &str) -> bool {
             && !above.split('/').any(|part| among(SOURCE_FOLDERS, part))
 }
 
-/// Whether `path` is an [output folder](is_output_folder) or lies in one.
+/// Returns whether `path` is an [output folder](is_output_folder) or is inside one.
 pub fn is_build_output(path: &str) -> bool {
     with_parents(path).any(is_output_folder)
 }
 
-/// Whether `path` lies in a folder that is named as a build's. That is never enough to leave it out.
+/// Returns whether `path` is inside a folder that is named like build output, including ambiguous
+/// names such as `dist`. This alone is never a reason to exclude the file.
 pub fn is_among_output(path: &str) -> bool {
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
-    with_parents(folder).any(|it| is_output_folder(it) || is_perhaps_output(it))
+    with_parents(folder).any(|parent| is_output_folder(parent) || is_perhaps_output(parent))
 }
 
-/// Whether `folder` is named like `dist`.
+/// Returns whether `folder` has a name such as `dist`, which usually but not always means build
+/// output.
 fn is_perhaps_output(folder: &str) -> bool {
     let (above, name) = folder.rsplit_once('/').unwrap_or(("", folder));
     among(PERHAPS_OUTPUT, name) && file_name(above) != "src"
 }
 
-/// Whether a tool can make `path` again, so that deleting it loses no work.
+/// Returns whether a tool can recreate `path`, so that deleting it loses no work.
 pub fn is_rebuildable(path: &str) -> bool {
     with_parents(path).any(|path| {
         is_output_folder(path)
             // `out` often holds the results of a long computation.
             || is_perhaps_output(path) && file_name(path) != "out"
-            || [LEFTOVERS, LOCK_FILES].iter().any(|names| fits(names, file_name(path)))
+            || [TOOL_ARTIFACTS, LOCK_FILES].iter().any(|names| matches_any(names, file_name(path)))
     })
 }
 
-/// Whether the file's own name is that of a database, or of somebody's own settings.
+/// Returns whether the file's name, ignoring its folders, marks it as a database or as personal
+/// settings.
 pub fn is_hand_made_file(path: &str) -> bool {
-    fits(HAND_MADE_FILES, file_name(path))
+    matches_any(HAND_MADE_FILES, file_name(path))
 }
 
-/// Whether an ignored file looks like somebody's data, notes or settings, and not like output.
-/// `ignored_as` is the outermost part of `path` that a rule ignores.
+/// Returns whether an ignored file looks like a person's data, notes or settings rather than tool
+/// output. `ignored_as` is the outermost part of `path` that an ignore rule matches.
 pub fn is_hand_made(path: &str, ignored_as: &str) -> bool {
     is_hand_made_file(path)
         || ignored_as.split('/').any(|part| among(HAND_MADE_FOLDERS, part))
@@ -132,13 +136,14 @@ pub(crate) fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-/// The folders around `path`, from the outermost, and then `path` itself.
+/// Returns the ancestor folders of `path`, outermost first, followed by `path` itself.
 pub(crate) fn with_parents(path: &str) -> impl Iterator<Item = &str> {
     path.match_indices('/').map(|(end, _)| &path[..end]).chain([path])
 }
 
-/// Whether `name` is among `patterns`, each of which may hold one `*`.
-fn fits(patterns: &str, name: &str) -> bool {
+/// Returns whether `name` matches one of the space-separated `patterns`, each of which may contain
+/// one `*`.
+fn matches_any(patterns: &str, name: &str) -> bool {
     patterns.split(' ').any(|pattern| match pattern.split_once('*') {
         Some((start, end)) => name.starts_with(start) && name.ends_with(end),
         None => name == pattern,

@@ -1,11 +1,12 @@
-//! Fences untrusted text by marking every line of it, so there is no closing mark to forge.
+//! Quotes untrusted text by prefixing every line, so that there is no closing delimiter to forge.
 
 use crate::{Masked, plain};
 
-/// `text` with `> ` before each line, cut to at most `budget` bytes in all.
+/// Returns `text` with `> ` before each line, truncated to at most `budget` bytes in total.
 #[expect(clippy::collapsible_str_replace, reason = "a search for one character is far quicker")]
 pub fn quote(text: &Masked, budget: usize) -> Masked {
-    // A recording may have been edited by hand.
+    // Strip control characters again, because the text may come from a recording that was edited by
+    // hand.
     let text = plain(text);
     let text = Masked::derived(text.trim_end().replace('\u{2028}', "\n").replace('\u{2029}', "\n"));
     let mut room = budget.min(text.len());
@@ -19,7 +20,8 @@ pub fn quote(text: &Masked, budget: usize) -> Masked {
     Masked::default()
 }
 
-/// The largest size to which each of `sizes` can be capped so that all of them fit in `budget`.
+/// Returns the largest cap that can be applied to each of `sizes` so that their sum fits in
+/// `budget`. Returns `usize::MAX` if they all fit without a cap.
 pub fn fair_share(sizes: impl IntoIterator<Item = usize>, mut budget: usize) -> usize {
     let mut sizes: Vec<usize> = sizes.into_iter().collect();
     sizes.sort_unstable();

@@ -4,22 +4,27 @@ use std::cmp::Reverse;
 
 use crate::quote::fair_share;
 
-/// A text cut shorter than this tells nothing, so fewer are kept instead.
-const LEAST_BYTES: usize = 600;
+/// The shortest useful length of a truncated text. Some texts are dropped rather than cutting all
+/// of them shorter than this.
+const MIN_USEFUL_BYTES: usize = 600;
 
+/// The importance of a text when limited room is divided, from lowest to highest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Rank {
-    /// Gets only what all the others leave, and is kept whole or not at all.
+    /// Bulk data, which gets only the room that all other texts leave, and is kept whole or not at
+    /// all.
     Bulk,
     Low,
     Usual,
     High,
 }
 
-/// How many bytes each text gets, given its rank and size.
+/// Divides `room` bytes among `texts`, given as pairs of rank and size, and returns each text's
+/// share.
 ///
-/// Higher ranks are served first, but leave a quarter for the lower ones if those need it. Texts of
-/// one rank are cut alike, and the last of them get nothing once cutting would empty them.
+/// Higher ranks are served first, but leave a quarter of the room for lower ranks that need it.
+/// Texts of one rank are truncated to the same limit. If that limit would be too short to be
+/// useful, the last texts of the rank get nothing.
 pub fn divide(texts: &[(Rank, usize)], mut room: usize) -> Vec<usize> {
     let size = |index: &usize| texts[*index].1;
     let mut order: Vec<usize> = (0..texts.len()).collect();
@@ -31,7 +36,7 @@ pub fn divide(texts: &[(Rank, usize)], mut room: usize) -> Vec<usize> {
         let budget = room - lower.map(|(_, size)| size).sum::<usize>().min(room / 4);
         let mut needed = 0;
         let fit = peers.iter().take_while(|index| {
-            needed += size(index).min(LEAST_BYTES);
+            needed += size(index).min(MIN_USEFUL_BYTES);
             needed <= budget
         });
         let kept = if rank == Rank::Bulk { peers } else { &peers[..fit.count().max(1)] };

@@ -20,18 +20,21 @@ use crate::{Masked, hash, plain};
 pub(crate) use files::hints_at_secret_file;
 pub use files::is_secret_file;
 
-/// How every mark begins: `[masked]`, or `[masked#3f9a1c]` from a masker with a key.
+/// The prefix of the placeholder that replaces a secret. A placeholder is `[masked]`, or
+/// `[masked#3f9a1c]` if the masker has a key.
 const MARK: &str = "[masked";
 const MARK_DIGITS: usize = 6;
-/// Masking one secret can uncover the edge of its neighbour, so passes repeat until none is found.
+/// The most masking passes over one text. Masking one secret can reveal the boundary of the next,
+/// so passes repeat until one finds nothing.
 const MAX_PASSES: usize = 8;
 
 type Spans = Vec<Range<usize>>;
 type Key = LazyLock<Option<Vec<u8>>, Box<dyn FnOnce() -> Option<Vec<u8>> + Send>>;
 
-/// Recognises secrets by their shape, by their context, and by the values that it was given.
+/// Finds and masks secrets, which it recognises by their format, by their context, and by the known
+/// values that it was given.
 ///
-/// It has no `Debug`, which would print those values.
+/// It does not implement `Debug`, which would print those values.
 #[derive(Clone, Default)]
 pub struct Masker {
     known: Option<AhoCorasick>,
@@ -39,7 +42,8 @@ pub struct Masker {
 }
 
 impl Masker {
-    /// `secret_files` are the contents of the workspace's `.env`-like files.
+    /// Creates a masker that also knows the secret values in `environment` and in `secret_files`,
+    /// which are the contents of the workspace's `.env`-like files.
     pub fn new(
         environment: impl IntoIterator<Item = (String, String)>,
         secret_files: impl IntoIterator<Item = String>,
@@ -56,8 +60,9 @@ impl Masker {
         Self { known, key: None }
     }
 
-    /// Gives each secret a mark of its own, so that a reader can tell two apart. The mark is a hash
-    /// under `key`, without which it confirms no guess. The key is fetched at the first secret.
+    /// Makes the masker give each distinct secret its own placeholder, so that a reader can tell
+    /// two secrets apart. The placeholder contains a keyed hash, which cannot confirm a guess
+    /// without the key. `key` is called when the first secret is found.
     pub fn with_key(self, key: impl FnOnce() -> Option<Vec<u8>> + Send + 'static) -> Self {
         Self { key: Some(Arc::new(LazyLock::new(Box::new(key)))), ..self }
     }
@@ -66,8 +71,9 @@ impl Masker {
         !self.find(&plain(text)).is_empty()
     }
 
-    /// Strips what a terminal would act on, as a colour code inside a secret disguises it, and then
-    /// replaces each secret with a mark. No line is lost, and masking again changes nothing.
+    /// Replaces each secret in `text` with a placeholder. Terminal escape sequences are stripped
+    /// first, because a colour code inside a secret would hide it. No line is lost, and masking the
+    /// result again changes nothing.
     pub fn mask(&self, text: &str) -> Masked {
         let mut text = plain(text);
         for _ in 0..MAX_PASSES {
@@ -80,7 +86,7 @@ impl Masker {
         Masked::derived(text)
     }
 
-    /// No span holds a line end.
+    /// Returns the byte ranges of the secrets in `text`. No range contains a line break.
     fn find(&self, text: &str) -> Spans {
         let mut spans = Spans::new();
         if let Some(known) = &self.known {
@@ -98,7 +104,8 @@ impl Masker {
     fn replace(&self, text: &str, mut spans: Spans) -> String {
         spans.sort_unstable_by_key(|span| span.start);
         let mut spans = spans.into_iter().peekable();
-        let (mut out, mut done) = (String::with_capacity(text.len()), 0);
+        let mut out = String::with_capacity(text.len());
+        let mut done = 0;
         while let Some(mut span) = spans.next() {
             while let Some(touching) = spans.next_if(|next| next.start <= span.end) {
                 span.end = span.end.max(touching.end);
@@ -114,29 +121,32 @@ impl Masker {
     }
 }
 
-/// For what a parser, a message or a view has made out of masked texts. It knows no secret by its
-/// value, so text from outside needs the run's own [`Masker`] instead.
+/// Masks text that a parser, a message or a view has built from already masked texts. This does not
+/// know the run's secret values, so text from outside needs the run's own [`Masker`] instead.
 pub fn remask(text: &str) -> Masked {
     Masker::default().mask(text)
 }
 
 fn is_mark(text: &str) -> bool {
     let inside = text.strip_prefix(MARK).and_then(|rest| rest.strip_suffix(']'));
-    inside.is_some_and(|it| it.is_empty() || it.starts_with('#') && it.len() == 1 + MARK_DIGITS)
+    inside.is_some_and(|suffix| {
+        suffix.is_empty() || suffix.starts_with('#') && suffix.len() == 1 + MARK_DIGITS
+    })
 }
 
-/// Where `part`, which must be a slice of `text`, lies in it.
+/// Returns the byte range of `part` within `text`. `part` must be a slice of `text`.
 fn span_of(text: &str, part: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - text.as_ptr().addr();
     start..start + part.len()
 }
 
-/// The longest start of `text` whose characters all satisfy `keep`.
+/// Returns the longest prefix of `text` whose characters all satisfy `keep`.
 fn leading(text: &str, keep: impl Fn(char) -> bool) -> &str {
     &text[..text.find(|c| !keep(c)).unwrap_or(text.len())]
 }
 
-/// Words and identifiers break up sooner than random text does.
+/// Returns the length of the longest run of ASCII letters and digits in `text`. Random tokens have
+/// longer runs than words and identifiers do.
 fn longest_run(text: &str) -> usize {
     text.split(|c: char| !c.is_ascii_alphanumeric()).map(str::len).max().unwrap_or(0)
 }

@@ -1,4 +1,4 @@
-//! What came of running a command in the sandbox: a judge's trial, or the project's own tests.
+//! The results of commands that ran in the sandbox: a judge's trials, and the project's own tests.
 
 use std::time::Duration;
 
@@ -7,24 +7,26 @@ use serde::{Deserialize, Serialize};
 use crate::Masked;
 use crate::check::{CheckRun, Exit};
 
-/// A command that a judge asked for.
+/// A command that a judge asked for and that judgectl ran in the sandbox, with its result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trial {
     pub command: Masked,
-    /// `None` if it did not start, or was ended.
+    /// The command's exit code, or `None` if it did not start or was killed.
     pub exit: Option<i32>,
     pub ending: Exit,
     #[serde(with = "crate::lines")]
     pub output: Masked,
     #[serde(rename = "millis", with = "crate::millis")]
     pub duration: Duration,
-    /// Which of the judge's requests in this round it answers. 0 is one of an earlier round.
+    /// The number of the judge's request in this round that the trial answers, counting from 1. It
+    /// is 0 if the judge asked for the trial in an earlier round.
     pub request: usize,
-    /// The criteria that the judge held unproven when it asked.
+    /// The numbers of the criteria that the judge had marked as unproven when it asked for this
+    /// trial.
     pub criteria: Vec<usize>,
 }
 
-/// A test command that judgectl found itself, since no gate was set.
+/// One run of a test command that judgectl detected by itself, because the goal has no gate.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestRun {
     #[serde(flatten)]
@@ -32,14 +34,14 @@ pub struct TestRun {
     pub result: TestResult,
 }
 
-/// Only `Broken` blocks.
+/// The result of running the project's own tests. Only `Broken` stops the goal from being met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TestResult {
     Passed,
-    /// It passed on the files as they were at the start, and fails now.
+    /// The tests passed on the files as they were when the goal began, and fail now.
     Broken,
-    /// It fails, and is not known to have passed at the start.
+    /// The tests fail, and are not known to have passed when the goal began.
     Red,
     NoTests,
     TooSlow,

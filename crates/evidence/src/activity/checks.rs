@@ -1,4 +1,4 @@
-//! The checks that one shell call ran, and how each ended.
+//! Finds the test, build and lint commands in one shell call, and works out the result of each.
 
 use judgectl_shell::outline::{Joint, Outline, SimpleCommand};
 
@@ -8,25 +8,29 @@ use super::{CheckKind, CheckResult};
 use crate::event::Status;
 use crate::plain;
 
-/// Anything longer is data, and not worth the memory.
+/// The length of the longest command that can count as a check. A longer one is mostly data, and is
+/// not worth the memory.
 const MAX_COMMAND_BYTES: usize = 16 * 1024;
 
-/// What narrows a run in which Go only repeats results from before the session.
+/// The value of `narrowed_by` for a Go test run that only repeated results cached before the
+/// session.
 pub const CACHED: &str = "the cache: every result is `(cached)`, so no test was executed";
 
+/// One test, build or lint command that was found in a shell call.
 pub struct CheckRun {
-    /// As it was typed, with its pipes, and the `cd` before it.
+    /// The command as it was typed, including its pipes and the `cd` before it.
     pub command: String,
     pub identity: CheckIdentity,
     pub runner: CheckRunner,
     pub result: CheckResult,
-    /// Every result came from Go's cache.
+    /// True if every test result came from Go's test cache.
     pub is_cached: bool,
-    /// How many of the call's commands had run when it ended.
+    /// The number of commands in the same shell call that had run when this check ended.
     pub position: usize,
 }
 
-/// What makes a run a rerun: pipes, redirections, wrappers and verbosity do not count.
+/// The key that identifies two commands as runs of the same check. It ignores pipes, redirections,
+/// wrappers and verbosity options.
 pub struct CheckIdentity {
     folder: Option<String>,
     words: String,
@@ -48,68 +52,72 @@ impl CheckIdentity {
         Self { folder: folder.map(|folder| folder.trim_end_matches('/').to_owned()), words }
     }
 
-    pub fn is(&self, other: &Self) -> bool {
+    pub fn is_same_check(&self, other: &Self) -> bool {
         self.words == other.words
             && match (&self.folder, &other.folder) {
-                // Agents often begin by going to where they already are.
+                // Agents often `cd` to the absolute path of the folder that they are already in.
                 (Some(folder), None) | (None, Some(folder)) => folder.starts_with(['/', '~']),
                 (one, other) => one == other,
             }
     }
 }
 
-pub fn runs(script: &Outline, status: Status, output: &str) -> Vec<CheckRun> {
+/// Returns the checks that `script` ran, given the status and the output of the whole shell call.
+pub fn find_runs(script: &Outline, status: Status, output: &str) -> Vec<CheckRun> {
     let Outline { source, commands, is_partial } = script;
-    // What did not parse may be what set the status.
+    // A part of the script that did not parse may have set the exit status.
     let status = if *is_partial { Status::Unknown } else { status };
     let pipelines: Vec<_> = script.pipelines().collect();
     let has_pipefail =
         commands.iter().any(|command| command.words.iter().any(|word| word == "pipefail"));
     let mut runs = Vec::new();
-    let mut read = None;
-    let (mut folder, mut position) = (None, 0);
+    let mut parsed_output = None;
+    let mut folder = None;
+    let mut position = 0;
     for (index, pipeline) in pipelines.iter().enumerate() {
-        let (command, last) = (&pipeline[0], &pipeline[pipeline.len() - 1]);
+        let command = &pipeline[0];
+        let last = &pipeline[pipeline.len() - 1];
         position += pipeline.len();
         let later = &pipelines[index + 1..];
-        let ends = |pipeline: &[SimpleCommand]| pipeline[pipeline.len() - 1].then;
+        let joint_after = |pipeline: &[SimpleCommand]| pipeline[pipeline.len() - 1].then;
         // The call's status is this command's, or that of one that ran only if this one passed.
         let sets_status = (pipeline.len() == 1 || has_pipefail)
             && pipelines[index..pipelines.len() - 1]
                 .iter()
-                .all(|pipeline| ends(pipeline) == Joint::And)
-            && ends(pipelines[pipelines.len() - 1]) != Joint::Background;
+                .all(|pipeline| joint_after(pipeline) == Joint::And)
+            && joint_after(pipelines[pipelines.len() - 1]) != Joint::Background;
 
         if let ("cd", [to]) = command.program() {
             folder = Some(to.as_str());
         } else if let Some(inner) = &command.inner {
             let status = if sets_status { status } else { Status::Unknown };
-            let inner = self::runs(inner, status, output);
+            let inner = find_runs(inner, status, output);
             runs.extend(inner.into_iter().map(|run| CheckRun { position, ..run }));
         } else if command.span.len() <= MAX_COMMAND_BYTES
             && let Some(runner) = recognise(command)
         {
-            let (report, lines) = read.get_or_insert_with(|| {
+            let (report, lines) = parsed_output.get_or_insert_with(|| {
                 let output = plain(output);
                 let is_notice = output == "(Bash completed with no output)";
                 (RunnerOutput::read(&output), if is_notice { 0 } else { output.lines().count() })
             });
-            let is_cut = status == Status::Unknown || last.then == Joint::Background;
-            let ending = CheckEnding {
+            let is_incomplete = status == Status::Unknown || last.then == Joint::Background;
+            let signals = CheckSignals {
                 status: if sets_status { status } else { Status::Unknown },
                 is_last: later.is_empty(),
-                shows_failures: !is_cut
+                shows_failures: !is_incomplete
                     && pipeline[1..].iter().all(|filter| shows_failures(filter, *lines)),
-                shows_all: !is_cut && pipeline[1..].iter().all(|filter| shows_all(filter, *lines)),
+                shows_all: !is_incomplete
+                    && pipeline[1..].iter().all(|filter| shows_all(filter, *lines)),
                 is_silent: *lines == 0 && command.writes.is_empty(),
                 guards_tests: pipeline.len() == 1
                     && last.then == Joint::And
                     && later
                         .iter()
-                        .find(|next| ends(next) != Joint::And || is_test(next))
+                        .find(|next| joint_after(next) != Joint::And || is_test(next))
                         .is_some_and(|next| is_test(next)),
             };
-            let result = ending.result(runner.kind, report);
+            let result = signals.result(runner.kind, report);
             let typed = source.get(command.span.start..last.span.end).unwrap_or(source);
             runs.push(CheckRun {
                 command: folder
@@ -118,7 +126,7 @@ pub fn runs(script: &Outline, status: Status, output: &str) -> Vec<CheckRun> {
                 is_cached: runner.kind == CheckKind::Test
                     && result == CheckResult::Passed
                     && report.passed
-                    && !report.fresh,
+                    && !report.has_uncached_pass,
                 runner,
                 result,
                 position,
@@ -136,30 +144,39 @@ fn is_test(pipeline: &[SimpleCommand]) -> bool {
     recognise(&pipeline[0]).is_some_and(|runner| runner.kind == CheckKind::Test)
 }
 
-/// How far the status and the output of a call speak for one command in it.
-struct CheckEnding {
-    /// `Unknown` if a pipe or a later command hides it.
+/// What the exit status and the output of a whole shell call can show about one command in it.
+struct CheckSignals {
+    /// The command's own status, or `Unknown` if a pipe or a later command hides it.
     status: Status,
     is_last: bool,
-    /// A failure would have shown in the output.
+    /// True if a failure of the command would have been visible in the output.
     shows_failures: bool,
-    /// No line is missing. The tail of Cargo's output often shows only an empty target.
+    /// True if no line of the command's output was filtered out. This matters because the tail of
+    /// Cargo's output often shows only a target that has no tests.
     shows_all: bool,
     is_silent: bool,
-    /// Tests follow it that run only if it passes.
+    /// True if the command is followed by tests that run only if it passes.
     guards_tests: bool,
 }
 
-impl CheckEnding {
+impl CheckSignals {
     fn result(&self, kind: CheckKind, report: &RunnerOutput) -> CheckResult {
         use CheckResult::{Failed, NoTests, Passed, Unknown};
         let has_failed = self.status == Status::Failed && self.is_last;
         match kind {
             CheckKind::Test if report.failed => Failed,
-            CheckKind::Test if report.ran_no_tests() && (report.total || self.shows_all) => NoTests,
+            CheckKind::Test
+                if report.ran_no_tests() && (report.has_overall_summary || self.shows_all) =>
+            {
+                NoTests
+            }
             _ if self.status == Status::Ok => Passed,
             _ if has_failed => Failed,
-            CheckKind::Test if report.passed && (report.total || self.shows_failures) => Passed,
+            CheckKind::Test
+                if report.passed && (report.has_overall_summary || self.shows_failures) =>
+            {
+                Passed
+            }
             CheckKind::Test if report.errors => Failed,
             CheckKind::Test => Unknown,
             _ if self.guards_tests && (report.passed || report.failed) => Passed,
@@ -170,7 +187,8 @@ impl CheckEnding {
     }
 }
 
-/// Whether a failure would get through `filter`, given that `lines` lines did.
+/// Returns whether a failure message would pass through the pipeline stage `filter`. `lines` is the
+/// number of lines that the pipeline printed.
 fn shows_failures(filter: &SimpleCommand, lines: usize) -> bool {
     match filter.program() {
         ("tail", _) => true,
@@ -183,6 +201,8 @@ fn shows_failures(filter: &SimpleCommand, lines: usize) -> bool {
     }
 }
 
+/// Returns whether the pipeline stage `filter` passed on all of its input. `lines` is the number of
+/// lines that the pipeline printed.
 fn shows_all(filter: &SimpleCommand, lines: usize) -> bool {
     let count = |arg: &String| arg.trim_start_matches(['-', 'n']).parse().ok();
     match filter.program() {

@@ -1,4 +1,4 @@
-//! Folds a session's events into a summary of bounded size.
+//! Reduces a session's events to a summary of bounded size.
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -18,33 +18,39 @@ use crate::secrets::Masker;
 
 const MAX_CHECKS: usize = 40;
 const MAX_COMMAND_BYTES: usize = 4096;
-/// Older prompts, and older steps, go once the later ones fill this much: more than a packet holds.
+/// The size budget for kept prompts, and separately for kept tool calls. Older ones are dropped
+/// once it is exceeded. It is more than a packet can hold.
 const KEPT_BYTES: usize = 192 << 10;
-/// However long they are, so many stay.
-const LEAST_KEPT: usize = 40;
-/// What a prompt or a step costs besides its text.
+/// The number of prompts, and of tool calls, that are kept no matter how long they are.
+const MIN_KEPT_ITEMS: usize = 40;
+/// The bytes that each prompt or tool call is charged in addition to the length of its text.
 const LABEL_BYTES: usize = 64;
 
+/// A size limit in bytes, and the function that truncates a text to it.
 type Limit = (usize, fn(&Masked, usize) -> Masked);
-const TEXT: Limit = (48 << 10, Masked::excerpt);
-const SUCCESS: Limit = (400, Masked::last_lines);
+const TEXT_LIMIT: Limit = (48 << 10, Masked::excerpt);
+const PASSED_OUTPUT_LIMIT: Limit = (400, Masked::last_lines);
 
-/// A longer text is masked and cut on arrival.
+/// The length of the longest text that is kept unmasked in memory. A longer one is masked and
+/// truncated as soon as it arrives.
 const MAX_RAW_BYTES: usize = 64 * 1024;
 
+/// The masked summary of a session: its goal, the person's requests and the agent's work.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct WorkSummary {
-    /// The last goal that was set. Masked, but never cut.
+    /// The last goal that was set in the session. It is masked, but never truncated.
     pub goal: Option<Masked>,
-    /// What the person asked for since that goal, or else the goal itself: the first and the latest.
+    /// The person's first and most recent requests since the last goal was set. If there are none,
+    /// this holds the goal itself.
     pub requests: Vec<Remark>,
     pub activity: Activity,
-    /// What the editing tools changed, for when there is no workspace to compare.
+    /// The changes made by the agent's editing tools. They replace the diff when there is no
+    /// workspace to compare.
     pub edits: Vec<Change<Masked>>,
 }
 
 impl WorkSummary {
-    /// Names the edited files as a snapshot of `folder` does.
+    /// Makes the paths of edited files relative to `folder`, to match the paths in its snapshots.
     pub fn relate_edits_to(&mut self, folder: &Path) {
         for edit in &mut self.edits {
             if let Ok(inside) = Path::new(&edit.path).strip_prefix(folder) {
@@ -54,7 +60,7 @@ impl WorkSummary {
     }
 }
 
-/// Takes events one by one, in memory that does not grow with their number.
+/// Builds a [`WorkSummary`] from log events, one at a time, in bounded memory.
 pub struct Digest<'m> {
     masker: &'m Masker,
     goal: Option<String>,
@@ -72,7 +78,8 @@ pub struct Digest<'m> {
     edits: EditedFiles,
 }
 
-/// Nearly all text is pushed out by later text, so masking and cutting wait until the end.
+/// A text whose masking and truncation are deferred until the summary is finished. Nearly all texts
+/// are dropped in favour of later ones, so most of that work is never needed.
 enum LazyText {
     Raw(String, Limit),
     Cut(Masked),
@@ -137,20 +144,21 @@ impl<'m> Digest<'m> {
     pub fn push(&mut self, event: LogEvent) {
         match event {
             LogEvent::Goal(goal) => {
-                (self.goal, self.message) = (Some(goal), None);
+                self.goal = Some(goal);
+                self.message = None;
                 self.requests.clear();
             }
             LogEvent::Prompt(prompt) => {
-                if self.requests.len() == LEAST_KEPT {
+                if self.requests.len() == MIN_KEPT_ITEMS {
                     self.requests.remove(1);
                 }
                 self.requests.push((prompt.clone(), self.message.take()));
-                self.prompt(prompt);
+                self.add_prompt(prompt);
             }
             LogEvent::Message(message) => {
-                self.message = Some(LazyText::new(message, TEXT, self.masker))
+                self.message = Some(LazyText::new(message, TEXT_LIMIT, self.masker))
             }
-            LogEvent::Step(step) => self.step(step),
+            LogEvent::Step(step) => self.add_step(step),
         }
     }
 
@@ -181,7 +189,7 @@ impl<'m> Digest<'m> {
         };
         let goal = self.goal.map(|goal| masker.mask(&goal));
         let remarks = self.requests.into_iter().map(|(text, message)| {
-            let message = || message.map(|it| it.finish(masker)).unwrap_or_default();
+            let message = || message.map(|text| text.finish(masker)).unwrap_or_default();
             Remark::new(masker.mask(&text), message)
         });
         let mut requests: Vec<_> = remarks.filter(Remark::is_request).collect();
@@ -191,18 +199,19 @@ impl<'m> Digest<'m> {
         WorkSummary { goal, requests, activity, edits: self.edits.into_changes(masker) }
     }
 
-    /// The first one stays, since it usually says what all the work is for.
-    fn prompt(&mut self, prompt: String) {
-        let prompt = LazyText::new(prompt, TEXT, self.masker);
+    /// Records a prompt, and drops older ones that exceed the size budget. The session's first
+    /// prompt is always kept, since it usually says what all the work is for.
+    fn add_prompt(&mut self, prompt: String) {
+        let prompt = LazyText::new(prompt, TEXT_LIMIT, self.masker);
         self.prompt_bytes += prompt.cost();
         self.prompts.push_back(prompt);
-        while self.prompt_bytes > KEPT_BYTES && self.prompts.len() > LEAST_KEPT {
+        while self.prompt_bytes > KEPT_BYTES && self.prompts.len() > MIN_KEPT_ITEMS {
             self.prompt_bytes -= self.prompts.remove(1).map_or(0, |old| old.cost());
             self.prompts_left_out += 1;
         }
     }
 
-    fn step(&mut self, mut step: Step) {
+    fn add_step(&mut self, mut step: Step) {
         self.step_count += 1;
         let parsed = withhold(&mut step);
         let Step { action, status, output } = step;
@@ -212,7 +221,7 @@ impl<'m> Digest<'m> {
                 let can_matter = || hints_at_check(&command) || hints_at_edit(&command);
                 if status != Status::Refused && can_matter() {
                     let script = parsed.unwrap_or_else(|| Outline::parse(&command));
-                    self.shell(&script, status, &output);
+                    self.add_shell_call(&script, status, &output);
                 }
                 (format!("$ {command}"), output)
             }
@@ -228,37 +237,40 @@ impl<'m> Digest<'m> {
             Action::Read { tool, target } => (format!("{tool} {target}"), output),
             Action::Other { tool, input } => (format!("{tool} {input}"), output),
         };
-        let [call, output] = [call, output].map(|text| LazyText::new(text, TEXT, self.masker));
+        let [call, output] =
+            [call, output].map(|text| LazyText::new(text, TEXT_LIMIT, self.masker));
         self.step_bytes += call.cost() + output.cost();
         self.steps.push_back(LazyStep { is_shell, call, status, output });
-        while self.step_bytes > KEPT_BYTES && self.steps.len() > LEAST_KEPT {
+        while self.step_bytes > KEPT_BYTES && self.steps.len() > MIN_KEPT_ITEMS {
             let is_last_shell =
-                self.steps[0].is_shell && !self.steps.range(1..).any(|it| it.is_shell);
+                self.steps[0].is_shell && !self.steps.range(1..).any(|step| step.is_shell);
             let old = self.steps.remove(usize::from(is_last_shell));
             self.step_bytes -= old.map_or(0, |old| old.call.cost() + old.output.cost());
         }
     }
 
-    fn shell(&mut self, script: &Outline, status: Status, output: &str) {
+    fn add_shell_call(&mut self, script: &Outline, status: Status, output: &str) {
         for (position, command) in script.commands.iter().enumerate() {
             for path in written(command).filter(|path| is_edit(path)) {
                 self.edits.touch(path, (self.step_count, position));
             }
         }
-        for mut run in checks::runs(script, status, output) {
+        for mut run in checks::find_runs(script, status, output) {
             if run.is_cached && !self.has_run_tests {
                 run.runner.narrowed_by.get_or_insert_with(|| checks::CACHED.to_owned());
             }
             self.has_run_tests |= run.runner.kind == CheckKind::Test && !run.is_cached;
-            self.check(run, output);
+            self.add_check(run, output);
         }
     }
 
-    fn check(&mut self, run: CheckRun, output: &str) {
-        let limit = if run.result == CheckResult::Passed { SUCCESS } else { TEXT };
-        self.checks.retain(|kept| !kept.run.identity.is(&run.identity));
+    fn add_check(&mut self, run: CheckRun, output: &str) {
+        let limit =
+            if run.result == CheckResult::Passed { PASSED_OUTPUT_LIMIT } else { TEXT_LIMIT };
+        self.checks.retain(|kept| !kept.run.identity.is_same_check(&run.identity));
         if self.checks.len() == MAX_CHECKS {
-            // The oldest of those that tell least. Among failures it is the narrowest that goes.
+            // Drop the oldest of the least informative runs. A failed run is worth more than any
+            // other, and a run of a whole suite more than a narrowed one.
             let worth = |KeptRun { run, .. }: &KeptRun| {
                 (run.result == CheckResult::Failed, run.runner.narrowed_by.is_none())
             };

@@ -1,4 +1,4 @@
-//! The files that the agent wrote, and its latest changes to each.
+//! Tracks the files that the agent wrote, and its latest changes to each.
 
 use std::collections::VecDeque;
 
@@ -9,15 +9,17 @@ use crate::{Masked, masked};
 
 const MAX_FILES: usize = 200;
 const MAX_PATCH_BYTES: usize = 48 * 1024;
-/// Once all the patches fill many packets, each has this much room.
+/// The size limit for each file's patch once all patches together exceed [`CROWDED_BYTES`].
 const CROWDED_PATCH_BYTES: usize = 16 * 1024;
+/// The total size of patches, enough for many packets, above which each patch gets less room.
 const CROWDED_BYTES: usize = 512 * 1024;
 const MAX_PATH_BYTES: usize = 1024;
-/// Comparing more lines than this can take seconds, and the core has no clock to give up by.
+/// The most lines that are diffed for one edit. Diffing more can take seconds, and this crate has
+/// no clock with which to time out.
 const MAX_COMPARED_LINES: usize = 4000;
 const MAX_NAMED: usize = 5;
 
-/// The file that was written last comes last.
+/// The files that the agent wrote, ordered from the least to the most recently written.
 #[derive(Default)]
 pub struct EditedFiles(VecDeque<EditedFile>);
 
@@ -25,16 +27,17 @@ struct EditedFile {
     path: String,
     written_at: Moment,
     kind: ChangeKind,
-    /// Empty if only the shell wrote it.
+    /// The changes made by editing tools. It is empty if only shell commands wrote the file.
     edits: VecDeque<Edit>,
     bytes: usize,
     has_lost_edits: bool,
 }
 
-/// The number of a step, and of a command within it.
+/// A position in a session: the number of a tool call, and the index of a command within that call.
 pub type Moment = (usize, usize);
 
-/// Most edits are pushed out by later ones, so comparing and masking wait if there is room.
+/// One edit to a file. Most edits are dropped in favour of later ones, so an edit that is small
+/// enough stays raw, and is diffed and masked only at the end.
 enum Edit {
     Raw { old: String, new: String },
     Hunks(Masked),
@@ -51,8 +54,9 @@ impl Edit {
 }
 
 impl EditedFiles {
+    /// Records that a shell command wrote `path`, with unknown content.
     pub fn touch(&mut self, path: &str, at: Moment) {
-        self.file(path, at);
+        self.mark_written(path, at);
     }
 
     pub fn push(
@@ -66,7 +70,7 @@ impl EditedFiles {
     ) {
         let is_crowded = self.0.iter().map(|file| file.bytes).sum::<usize>() > CROWDED_BYTES;
         let room = if is_crowded { CROWDED_PATCH_BYTES } else { MAX_PATCH_BYTES };
-        let Some(file) = self.file(path, at) else { return };
+        let Some(file) = self.mark_written(path, at) else { return };
         if is_new && file.edits.is_empty() {
             file.kind = ChangeKind::Added;
         }
@@ -83,7 +87,9 @@ impl EditedFiles {
         }
     }
 
-    fn file(&mut self, path: &str, written_at: Moment) -> Option<&mut EditedFile> {
+    /// Makes `path` the most recently written file and returns its entry, or `None` if the path is
+    /// too long to keep.
+    fn mark_written(&mut self, path: &str, written_at: Moment) -> Option<&mut EditedFile> {
         if path.len() > MAX_PATH_BYTES {
             return None;
         }
@@ -104,7 +110,8 @@ impl EditedFiles {
         self.0.back_mut()
     }
 
-    /// Some of the files written from `moment` on: the latest first, and docs last.
+    /// Returns the paths of a few files written at or after `moment`. The most recent come first,
+    /// except that documentation comes last.
     pub fn after(&self, moment: Moment, masker: &Masker) -> Vec<Masked> {
         let mut files: Vec<_> =
             self.0.iter().rev().filter(|file| file.written_at >= moment).collect();
@@ -138,7 +145,8 @@ fn patch(file: EditedFile, masker: &Masker) -> Masked {
     file.has_lost_edits.then(|| SHORTENED.into()).into_iter().chain(edits).collect()
 }
 
-/// The line numbers count from the start of the edit, as its place in the file is not known.
+/// Returns the masked diff hunks for one edit, truncated to about `room` bytes. Line numbers count
+/// from the start of the edit, because its position in the file is not known.
 fn hunks(old: &str, new: &str, room: usize, masker: &Masker) -> Masked {
     let [old, new] = [old, new].map(|text| masker.mask(text));
     let [old, new] = [&old, &new].map(|text| text.lines().collect::<Vec<_>>());

@@ -1,33 +1,36 @@
-//! What the output of a runner says about its run.
+//! Parses the output of test runners, compilers and linters to find out how a run ended.
 
 use crate::plain;
 use crate::text::starts_with_any;
 
-/// Whether `output` shows a test runner that ran no test. One empty target beside a full one does not.
+/// Returns whether `output` shows that a test runner ran no tests at all. A target without tests
+/// does not count if another target ran some.
 pub fn ran_no_tests(output: &str) -> bool {
     RunnerOutput::read(&plain(output)).ran_no_tests()
 }
 
-/// Whether `output` says that some test passed.
+/// Returns whether a test runner's `output` reports at least one passing test.
 pub fn shows_passes(output: &str) -> bool {
     RunnerOutput::read(output).passed
 }
 
-/// The summary lines that were found. The names and messages of tests count for nothing.
+/// The facts read from the summary lines in a runner's output. The names and messages of individual
+/// tests are ignored.
 #[derive(Default)]
 pub struct RunnerOutput {
     pub failed: bool,
     pub passed: bool,
-    /// A summary covers the whole run. Cargo and Go give one for each target instead.
-    pub total: bool,
-    /// Some test passed just now, not in Go's cache.
-    pub fresh: bool,
-    /// How many passed, where it says.
+    /// True if a summary of the whole run was found. Cargo and Go print one per target instead.
+    pub has_overall_summary: bool,
+    /// True if some test really ran and passed, as opposed to a result from Go's cache.
+    pub has_uncached_pass: bool,
+    /// The number of tests that passed, or 0 if the output gives no count.
     pub passes: u64,
-    empty: bool,
-    /// A compiler or linter complained.
+    /// True if a line says that some target had no tests to run.
+    has_empty_target: bool,
+    /// True if a compiler or linter reported errors.
     pub errors: bool,
-    /// A compiler or linter said that it was content.
+    /// True if a compiler or linter reported success.
     pub clean: bool,
 }
 
@@ -40,21 +43,21 @@ impl RunnerOutput {
                 .strip_prefix('[')
                 .and_then(|rest| rest.split_once("] "))
                 .map_or(line, |(_, rest)| rest);
-            // A summary is short, and is decorated at its start.
+            // Summary lines are short, and may begin with decoration such as `===`.
             let line = line[..line.floor_char_boundary(300)]
                 .trim_start_matches([' ', '=', '#', 'ℹ'])
                 .trim_end();
-            report.tests(line);
-            report.diagnostics(line);
+            report.read_test_line(line);
+            report.read_diagnostic_line(line);
         }
         report
     }
 
     pub fn ran_no_tests(&self) -> bool {
-        self.empty && !self.passed && !self.failed
+        self.has_empty_target && !self.passed && !self.failed
     }
 
-    fn tests(&mut self, line: &str) {
+    fn read_test_line(&mut self, line: &str) {
         #[rustfmt::skip]
         const FAILED: &[&str] = &[
             "--- FAIL", "FAIL\t", "FAIL ", "FAILED ", "error: test failed", "error: test run failed",
@@ -68,58 +71,65 @@ impl RunnerOutput {
         if line == "FAIL" || starts_with_any(line, FAILED) {
             self.failed = true;
         } else if starts_with_any(line, EMPTY) {
-            self.empty = true;
+            self.has_empty_target = true;
         } else if let Some(package) =
             line.strip_prefix("ok  ").or_else(|| line.strip_prefix("ok\t"))
         {
             let is_empty = package.ends_with("[no tests to run]");
-            self.empty |= is_empty;
+            self.has_empty_target |= is_empty;
             self.passed |= !is_empty;
-            self.fresh |= !is_empty && !package.contains("(cached)");
+            self.has_uncached_pass |= !is_empty && !package.contains("(cached)");
         } else if line.starts_with('?') {
-            self.empty |= line.ends_with("[no test files]");
+            self.has_empty_target |= line.ends_with("[no test files]");
         } else if let Some(counts) = line.strip_prefix("test result: ") {
-            self.counts(counts);
+            self.read_counts(counts);
         } else if let Some(count) = line.strip_prefix("Ran ").filter(|rest| rest.contains(" test"))
         {
-            self.empty |= count.starts_with("0 ");
-            self.passes = count.split(' ').next().and_then(|it| it.parse().ok()).unwrap_or(0);
+            self.has_empty_target |= count.starts_with("0 ");
+            self.passes =
+                count.split(' ').next().and_then(|number| number.parse().ok()).unwrap_or(0);
         } else if line == "OK" || line.starts_with("OK (") {
-            // unittest says OK to no tests, too.
-            if !self.empty {
-                (self.passed, self.fresh, self.total) = (true, true, true);
+            // Python's unittest also prints OK when it ran no tests.
+            if !self.has_empty_target {
+                self.passed = true;
+                self.has_uncached_pass = true;
+                self.has_overall_summary = true;
             }
         } else if let Some((word @ ("pass" | "fail"), count)) = line.split_at_checked(4) {
             if let Ok(count) = count.trim().parse() {
-                self.total |= self.count(count, word);
+                self.has_overall_summary |= self.record_count(count, word);
             }
-        } else if is_tally(line) {
-            self.total |= self.counts(line);
+        } else if is_summary_line(line) {
+            self.has_overall_summary |= self.read_counts(line);
         }
     }
 
-    /// Reads `3 passed, 1 failed`, and tells whether there was any such count.
-    fn counts(&mut self, line: &str) -> bool {
+    /// Records the counts in a line such as `3 passed, 1 failed`, and returns whether it had any.
+    fn read_counts(&mut self, line: &str) -> bool {
         let words: Vec<_> =
             line.split([' ', ',', ';', '|']).filter(|word| !word.is_empty()).collect();
         let counts = words.windows(2).filter_map(|pair| Some((pair[0].parse().ok()?, pair[1])));
-        counts.fold(false, |any, (count, word)| self.count(count, word) | any)
+        counts.fold(false, |any, (count, word)| self.record_count(count, word) | any)
     }
 
-    fn count(&mut self, count: u64, word: &str) -> bool {
+    /// Records one count, such as `3 passed`, and returns whether `word` names a test result.
+    fn record_count(&mut self, count: u64, word: &str) -> bool {
         match word {
             "pass" | "passed" | "passing" if count > 0 => {
-                (self.passed, self.fresh) = (true, true);
+                self.passed = true;
+                self.has_uncached_pass = true;
                 self.passes = self.passes.saturating_add(count);
             }
-            "pass" | "passed" | "passing" | "skipped" | "deselected" => self.empty = true,
+            "pass" | "passed" | "passing" | "skipped" | "deselected" => {
+                self.has_empty_target = true
+            }
             "fail" | "failed" | "failing" | "error" | "errors" => self.failed |= count > 0,
             _ => return false,
         }
         true
     }
 
-    fn diagnostics(&mut self, line: &str) {
+    fn read_diagnostic_line(&mut self, line: &str) {
         #[rustfmt::skip]
         const CLEAN: &[&str] = &[
             "Finished `", "0 issues", "All checks passed", "Success: no issues", "✓ built in", "0 errors",
@@ -143,8 +153,9 @@ impl RunnerOutput {
     }
 }
 
-/// The closing line of pytest, Jest, Vitest, Mocha, Bun, Playwright or nextest.
-fn is_tally(line: &str) -> bool {
+/// Returns whether `line` is the final summary of pytest, Jest, Vitest, Mocha, Bun, Playwright or
+/// nextest.
+fn is_summary_line(line: &str) -> bool {
     const COUNTED: &[&str] = &["pass", "fail", "skipped", "deselected"];
     let after_number = line.trim_start_matches(|c: char| c.is_ascii_digit());
     let counted = after_number.strip_prefix(' ').filter(|_| after_number.len() < line.len());

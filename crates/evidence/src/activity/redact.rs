@@ -1,4 +1,5 @@
-//! Keeps secrets out of a step: withholds what secret files hold, and masks the rest.
+//! Keeps secrets out of a tool call: withholds the content of secret files, and masks all other
+//! text.
 
 use judgectl_shell::outline::{Joint, Outline, SimpleCommand};
 use judgectl_shell::word::{assignment, rough_words};
@@ -11,23 +12,27 @@ use crate::secrets::{Masker, hints_at_secret_file, is_secret_file};
 
 const WITHHELD: &str = "[withheld: a secret file]";
 
-/// `step` as it may be stored, with each of its texts masked and at most `max_bytes` long.
+/// Returns a copy of the tool call `step` that is safe to store. The content of secret files is
+/// withheld, and each text is masked and truncated to `max_bytes`.
 pub fn redact(mut step: Step, masker: &Masker, max_bytes: usize) -> Step<Masked> {
     withhold(&mut step);
-    let head = |text: String| masker.mask(&text).clip(max_bytes);
-    let ends = |text: String| masker.mask(&text).excerpt(max_bytes);
+    let clip = |text: String| masker.mask(&text).clip(max_bytes);
+    let excerpt = |text: String| masker.mask(&text).excerpt(max_bytes);
     let action = match step.action {
-        Action::Shell { command } => Action::Shell { command: ends(command) },
+        Action::Shell { command } => Action::Shell { command: excerpt(command) },
         Action::Edit { path, old, new } => {
-            Action::Edit { path: head(path), old: head(old), new: head(new) }
+            Action::Edit { path: clip(path), old: clip(old), new: clip(new) }
         }
-        Action::Read { tool, target } => Action::Read { tool: head(tool), target: head(target) },
-        Action::Other { tool, input } => Action::Other { tool: head(tool), input: head(input) },
+        Action::Read { tool, target } => Action::Read { tool: clip(tool), target: clip(target) },
+        Action::Other { tool, input } => Action::Other { tool: clip(tool), input: clip(input) },
     };
-    Step { action, status: step.status, output: ends(step.output) }
+    Step { action, status: step.status, output: excerpt(step.output) }
 }
 
-/// Returns the step's script if it had to be parsed and is unchanged, to save parsing it again.
+/// Replaces any content of a secret file in `step` with a placeholder.
+///
+/// Returns the parsed script if `step` is a shell call that had to be parsed and whose command was
+/// left unchanged, so that the caller need not parse it again.
 pub(super) fn withhold(step: &mut Step) -> Option<Outline> {
     let mut parsed = None;
     let is_secret = match &mut step.action {
@@ -75,12 +80,13 @@ fn mentions_secret(script: &str) -> bool {
     rough_words(script).chain(rough_words(&unquoted(script))).any(names_secret)
 }
 
-/// Also in `HEAD:.env`, `if=.env` and `.env*`.
+/// Returns whether a shell word names a secret file, including forms such as `HEAD:.env`, `if=.env`
+/// and `.env*`.
 fn names_secret(word: &str) -> bool {
     word.rsplit([':', '=']).next().is_some_and(|path| is_secret_file(path.trim_end_matches('*')))
 }
 
-/// Whether a string literal in `code` is the path of a secret file.
+/// Returns whether a string literal in `code` is the path of a secret file.
 fn quotes_secret(code: &str) -> bool {
     let is_path = |text: &&str| {
         text.len() < 512 && text.contains(['.', '/']) && !text.contains([' ', '\n', '('])
@@ -91,6 +97,7 @@ fn quotes_secret(code: &str) -> bool {
         .any(|text| is_secret_file(text.trim_end_matches('\\')))
 }
 
+/// Returns whether `command` gives an interpreter inline code that names a secret file.
 fn runs_secret_code(command: &SimpleCommand) -> bool {
     let (program, args) = command.program();
     let is_interpreter =
@@ -98,6 +105,7 @@ fn runs_secret_code(command: &SimpleCommand) -> bool {
     is_interpreter && (quotes_secret(&command.input) || args.iter().any(|arg| quotes_secret(arg)))
 }
 
+/// Returns whether `command` may print the content of a secret file.
 fn prints_secret(command: &SimpleCommand) -> bool {
     #[rustfmt::skip]
     const NEVER_PRINT: &[&str] = &[
@@ -117,7 +125,7 @@ fn prints_secret(command: &SimpleCommand) -> bool {
         _ => !NEVER_PRINT.contains(&program) && recognise(command).is_none(),
     };
     let is_file = |word: &String| !word.contains('\n') && names_secret(word);
-    // As in `dotenv -e .env printenv`.
+    // A wrapper may load the secret file, as in `dotenv -e .env printenv`.
     let mut loaded = command
         .words
         .iter()
@@ -125,17 +133,18 @@ fn prints_secret(command: &SimpleCommand) -> bool {
         .filter(|word| assignment(word).is_none());
     prints_operands && (operands.any(is_file) || loaded.any(is_file))
         || command.inner.iter().flat_map(|script| &script.commands).any(prints_secret)
-        || ["ssh", "docker", "eval"].contains(&program) && hands_on_secret(args)
+        || ["ssh", "docker", "eval"].contains(&program) && forwards_secret_file(args)
         || command.reads.iter().any(is_file)
         || runs_secret_code(command)
 }
 
-/// Whether a command that runs elsewhere names a secret file, other than as a key or a file to load.
-fn hands_on_secret(args: &[String]) -> bool {
+/// Returns whether the arguments of `ssh`, `docker` or `eval` pass on a command that names a secret
+/// file. A file that is only used as an SSH key, an environment file or a volume does not count.
+fn forwards_secret_file(args: &[String]) -> bool {
     let is_option = |at: usize| args[at].starts_with('-');
     let is_loaded = |at: usize| match args[..at].last().map(String::as_str) {
         Some("--env-file" | "--volume") => true,
-        // The command that is handed on may have options of these names too.
+        // The forwarded command may have its own `-v` or `-i` option.
         Some("-v") => args[at].contains(':'),
         Some("-i") => (1..at).all(|before| is_option(before) || is_option(before - 1)),
         _ => is_option(at),
@@ -149,7 +158,8 @@ fn writes_secret(command: &SimpleCommand) -> bool {
         || command.inner.iter().flat_map(|script| &script.commands).any(writes_secret)
 }
 
-/// Rebuilds the script without its here-documents, so that the checks in it can still be found.
+/// Rebuilds a script that writes a secret file, with the written content replaced by a placeholder.
+/// Other commands are kept, so that the checks among them can still be found.
 fn without_written_secrets(script: &Outline) -> String {
     let mut out = String::new();
     let mut last_withheld = None;

@@ -1,4 +1,4 @@
-//! Which commands test, build or lint, and what limits them to a part of the suite.
+//! Recognises test, build and lint commands, and the arguments that limit them to part of a suite.
 
 use judgectl_shell::outline::SimpleCommand;
 use judgectl_shell::word::{rough_lines, rough_words};
@@ -6,20 +6,22 @@ use judgectl_shell::word::{rough_lines, rough_words};
 use super::CheckKind::{self, Build, Lint, Test};
 use crate::text::{among, contains_any, file_name};
 
+/// A command that was recognised as running tests, a build or a linter.
 pub struct CheckRunner {
     pub kind: CheckKind,
-    /// The program and its task, without options: `cargo test`, `npm test:ci`.
+    /// The name of the suite: the program and its task without options, such as `npm test:ci`.
     pub suite: String,
     pub narrowed_by: Option<String>,
 }
 
-/// Options, separated by spaces. Any other option is taken to stand alone.
+/// The command-line options of one family of test runners, as space-separated lists. An option that
+/// is not listed is assumed to take no value.
 struct RunnerOptions {
-    /// These narrow the run by their value.
+    /// Options whose value selects a subset of the tests, such as `-k NAME`.
     filters: &'static str,
-    /// These narrow it by themselves.
+    /// Options that select a subset of the tests and take no value, such as `--lib`.
     subsets: &'static str,
-    /// These take a value that is no name of a test.
+    /// Options that take a value but do not select tests, such as `--jobs 4`.
     settings: &'static str,
 }
 
@@ -41,7 +43,8 @@ const GO: RunnerOptions = RunnerOptions {
     settings: "-count -timeout -tags -p -parallel -coverprofile -covermode -coverpkg -cpu -bench \
                -ldflags -C --format",
 };
-/// JavaScript's runners, and task runners, which pass their arguments on to any of the above.
+/// The options of JavaScript test runners and of task runners. A task runner may pass its arguments
+/// on to any other test runner.
 const OTHER: RunnerOptions = RunnerOptions {
     filters: "-t -g -k -run --grep --testNamePattern --testPathPattern --testPathPatterns --filter \
               --test-name-pattern --test-skip-pattern --testPathIgnorePatterns --exclude --project \
@@ -51,9 +54,9 @@ const OTHER: RunnerOptions = RunnerOptions {
                --require --loader --prefix --dir --cwd --env --environment --pool",
 };
 
-/// With one of these a runner only describes or compiles.
+/// Options that make a runner print information or set itself up instead of running anything.
 #[rustfmt::skip]
-const DRY: &[&str] = &[
+const DRY_RUN_OPTIONS: &[&str] = &[
     "--help", "-h", "--version", "--list", "-list", "--listTests", "--collect-only", "--co",
     "--dry-run", "--init",
 ];
@@ -64,7 +67,8 @@ const TASK_RUNNERS: &[&str] = &[
     "gradle", "gradlew", "mvn", "mvnw", "bazel", "composer", "deno",
 ];
 
-/// Whether `script` can hold a check. Parsing is slow, so this is asked first.
+/// Returns whether `script` might contain a test, build or lint command. This quick test avoids
+/// parsing most scripts, which is slow.
 pub fn hints_at_check(script: &str) -> bool {
     #[rustfmt::skip]
     const TOOLS: &[&str] = &[
@@ -83,23 +87,25 @@ pub fn hints_at_check(script: &str) -> bool {
     })
 }
 
+/// Identifies `command` as a test, build or lint command, or returns `None` if it is none of them.
 pub fn recognise(command: &SimpleCommand) -> Option<CheckRunner> {
     let (program, args) = command.program();
     let args: Vec<_> =
         args.iter().map(String::as_str).filter(|arg| !arg.starts_with('+')).collect();
-    if args.iter().any(|arg| DRY.contains(arg)) {
+    if args.iter().any(|arg| DRY_RUN_OPTIONS.contains(arg)) {
         return None;
     }
-    let (kind, task, options, rest) = tool(program, &args).or_else(|| task(program, &args))?;
+    let (kind, task, options, rest) =
+        match_tool(program, &args).or_else(|| match_task(program, &args))?;
     let only_compiles = args.contains(&"--no-run") || program == "go" && args.contains(&"-c");
     let kind = if only_compiles { Build } else { kind };
-    // What comes before the task, such as pnpm's `--filter`, can narrow it too.
+    // Options before the task's name, such as pnpm's `--filter`, can also narrow the run.
     let before = args[..args.len() - rest.len()]
         .windows(2)
         .filter(|pair| pair[0] == "--filter" || pair[0] == "-w");
     let mut parts: Vec<_> = before.map(|pair| pair.join(" ")).collect();
     parts.extend(is_partial(task).then(|| task.to_owned()));
-    parts.extend(narrowing(options, rest));
+    parts.extend(narrowing_arguments(options, rest));
     Some(CheckRunner {
         kind,
         suite: format!("{program} {task}"),
@@ -107,14 +113,16 @@ pub fn recognise(command: &SimpleCommand) -> Option<CheckRunner> {
     })
 }
 
-/// The kind, the task, how to read the arguments, and the arguments.
+/// A recognised check command: its kind, its task name, its runner's option table, and its
+/// remaining arguments.
 type RunnerMatch<'a> = (CheckKind, &'a str, &'static RunnerOptions, &'a [&'a str]);
 
-/// A new tool also goes in [`hints_at_check`].
-fn tool<'a>(program: &str, args: &'a [&'a str]) -> Option<RunnerMatch<'a>> {
+/// Recognises a direct call of a known test runner, compiler or linter. A tool that is added here
+/// must also be added to [`hints_at_check`].
+fn match_tool<'a>(program: &str, args: &'a [&'a str]) -> Option<RunnerMatch<'a>> {
     let (kind, options, rest) = match (program, args) {
         ("cargo", ["-q" | "--quiet" | "--locked" | "--offline", rest @ ..]) => {
-            return tool(program, rest);
+            return match_tool(program, rest);
         }
         ("cargo", ["nextest", "run" | "r", rest @ ..] | ["test" | "t", rest @ ..]) => {
             (Test, &CARGO, rest)
@@ -151,15 +159,17 @@ fn tool<'a>(program: &str, args: &'a [&'a str]) -> Option<RunnerMatch<'a>> {
     Some((kind, "", options, rest))
 }
 
-/// `test_cart.py`, `cart.test.js` or `tests.py`, but not `make_test_data.py`.
+/// Returns whether `path` is named like a test script: `test_cart.py`, `cart.test.js` or
+/// `tests.py`, but not `make_test_data.py`.
 fn is_test_script(path: &str) -> bool {
     let Some((stem, _)) = file_name(path).rsplit_once('.') else { return false };
     stem.starts_with("test_")
         || stem.rsplit(['.', '_', '-']).next().is_some_and(|end| among("test tests spec", end))
 }
 
-/// A named task, of which only the name tells what it does.
-fn task<'a>(program: &'a str, args: &'a [&'a str]) -> Option<RunnerMatch<'a>> {
+/// Recognises a task runner's task or a shell script as a check by its name alone, as in
+/// `npm run lint` or `./test.sh`.
+fn match_task<'a>(program: &'a str, args: &'a [&'a str]) -> Option<RunnerMatch<'a>> {
     const SETTINGS: &[&str] =
         &["-C", "-f", "-w", "--prefix", "--dir", "--cwd", "--filter", "workspace"];
     let script = |name: &'a str| {
@@ -172,10 +182,10 @@ fn task<'a>(program: &'a str, args: &'a [&'a str]) -> Option<RunnerMatch<'a>> {
         )
     };
     if let Some(name) = script(program) {
-        return Some((kind_of(name)?, name, &OTHER, args));
+        return Some((kind_of_task(name)?, name, &OTHER, args));
     }
     if let ("sh" | "bash", [file, rest @ ..]) = (program, args) {
-        return script(file).and_then(|name| Some((kind_of(name)?, name, &OTHER, rest)));
+        return script(file).and_then(|name| Some((kind_of_task(name)?, name, &OTHER, rest)));
     }
     if !TASK_RUNNERS.contains(&program) {
         return None;
@@ -202,42 +212,43 @@ fn task<'a>(program: &'a str, args: &'a [&'a str]) -> Option<RunnerMatch<'a>> {
             [name, rest @ ..] => {
                 let named = || {
                     Some((
-                        kind_of(name)?,
+                        kind_of_task(name)?,
                         *name,
                         &OTHER,
                         if program == "make" { &[] } else { rest },
                     ))
                 };
-                return tool(name, rest).or_else(named);
+                return match_tool(name, rest).or_else(named);
             }
         };
     }
 }
 
-fn words(task: &str) -> impl Iterator<Item = &str> {
+fn task_words(task: &str) -> impl Iterator<Item = &str> {
     task.split([':', '-', '_'])
 }
 
-fn kind_of(task: &str) -> Option<CheckKind> {
-    let kind = words(task).find_map(|word| match word {
+fn kind_of_task(task: &str) -> Option<CheckKind> {
+    let kind = task_words(task).find_map(|word| match word {
         "test" | "tests" | "t" | "e2e" | "spec" | "ci" | "verify" => Some(Test),
         "build" | "compile" | "typecheck" | "type" | "types" | "all" => Some(Build),
         "lint" | "clippy" | "vet" | "check" => Some(Lint),
         _ => None,
     });
     kind.filter(|_| {
-        !words(task).any(|word| matches!(word, "setup" | "install" | "clean" | "watch"))
+        !task_words(task).any(|word| matches!(word, "setup" | "install" | "clean" | "watch"))
     })
 }
 
-/// `test:unit` is a part of the suite; `test:ci` is not.
+/// Returns whether a task's name suggests that it runs only part of the test suite. `test:unit`
+/// does, and `test:ci` does not.
 fn is_partial(task: &str) -> bool {
     #[rustfmt::skip]
     const WHOLE: &[&str] = &[
         "", "test", "tests", "t", "spec", "ci", "verify", "all", "full", "run", "cov", "coverage",
         "race", "verbose", "once",
     ];
-    !words(task).all(|word| WHOLE.contains(&word))
+    !task_words(task).all(|word| WHOLE.contains(&word))
 }
 
 fn names_whole_suite(arg: &str) -> bool {
@@ -247,7 +258,8 @@ fn names_whole_suite(arg: &str) -> bool {
     among(WHOLE, path.strip_prefix("./").unwrap_or(path))
 }
 
-fn narrowing(options: &RunnerOptions, args: &[&str]) -> Vec<String> {
+/// Returns the arguments that limit a test run to a part of the suite.
+fn narrowing_arguments(options: &RunnerOptions, args: &[&str]) -> Vec<String> {
     let mut parts = Vec::new();
     let mut args = args.iter().copied().peekable();
     while let Some(arg) = args.next() {
@@ -256,7 +268,7 @@ fn narrowing(options: &RunnerOptions, args: &[&str]) -> Vec<String> {
         if among(options.filters, name) {
             parts.push(value().map_or_else(|| arg.to_owned(), |value| format!("{arg} {value}")));
         } else if among(options.settings, name) {
-            // pytest's `-s` stands alone, and a file of tests is never a setting.
+            // pytest's `-s` takes no value, so a Python file after it is a test file.
             parts.extend(value().filter(|value| value.contains(".py")).map(str::to_owned));
         } else if among(options.subsets, name)
             || !arg.starts_with('-')

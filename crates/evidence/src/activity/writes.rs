@@ -1,10 +1,11 @@
-//! The files that a shell command plainly writes.
+//! Finds the files that a shell command visibly writes.
 
 use judgectl_shell::outline::SimpleCommand;
 use judgectl_shell::word::rough_words;
 
 use crate::paths::{is_build_output, is_source};
 
+/// Returns the paths that `command` writes through redirections, `tee` or an in-place editor.
 pub fn written(command: &SimpleCommand) -> impl Iterator<Item = &str> {
     let (program, args) = command.program();
     let named = match program {
@@ -15,14 +16,16 @@ pub fn written(command: &SimpleCommand) -> impl Iterator<Item = &str> {
     command.writes.iter().chain(named).map(String::as_str).filter(|path| !path.starts_with('-'))
 }
 
-/// Whether the shell edits the work by writing `path`. It also writes logs and scratch files.
+/// Returns whether a shell command that writes `path` counts as editing the project. Writing logs,
+/// temporary files and build output does not.
 pub fn is_edit(path: &str) -> bool {
     (is_source(path) || path.ends_with(".toml"))
         && !path.starts_with("/tmp/")
         && !is_build_output(path)
 }
 
-/// Whether `script` can hold an edit. Parsing is slow, so this is asked first.
+/// Returns whether `script` might edit a project file. This quick test avoids parsing most scripts,
+/// which is slow.
 pub fn hints_at_edit(script: &str) -> bool {
     let names_work = |text| rough_words(text).any(|word| word.contains('.') && is_edit(word));
     let mut targets =

@@ -1,26 +1,28 @@
-//! A patch's bytes as masked text, whatever their encoding. None is guessed at.
+//! Converts the bytes of a patch to masked text, without guessing their encoding.
 
 use std::collections::HashSet;
 
 use crate::Masked;
 use crate::secrets::Masker;
 
+/// The note that begins a patch in which bytes that are not UTF-8 have been escaped.
 pub const NOT_UTF8: &str =
     "\\ Not UTF-8: \\xNN is one byte, \\0 a zero byte and \\\\ a backslash\n";
 
+/// Returns `patch` as masked text. If it is not UTF-8, the bytes that are not text are escaped.
 pub fn as_text(patch: &[u8], masker: &Masker) -> Masked {
     if let Some(text) = utf8(patch) {
         return masker.mask(&with_signs(text));
     }
-    // Escapes would disguise a secret, so it is looked for in the letters alone. A line that holds
-    // one is shown that way.
-    let letters: Vec<String> = rows(patch).map(letters).collect();
+    // Escapes would hide a secret from the masker, so secrets are searched for in the printable
+    // characters alone. A line that contains a secret is shown in that form, masked.
+    let letters: Vec<String> = rows(patch).map(printable_text).collect();
     let masked = masker.mask(&letters.join("\n"));
     let mut text = NOT_UTF8.to_owned();
     for ((row, letters), masked) in rows(patch).zip(&letters).zip(masked.split('\n')) {
         match utf8(row) {
             _ if letters != masked => text += masked,
-            Some(remark) if remark.starts_with('\\') => text += remark,
+            Some(note) if note.starts_with('\\') => text += note,
             Some(line) if line == letters => text += &line.replace('\\', "\\\\"),
             _ => text.extend(row.iter().map(escape)),
         }
@@ -29,7 +31,8 @@ pub fn as_text(patch: &[u8], masker: &Masker) -> Masked {
     Masked::derived(text)
 }
 
-/// The ending that lines have now, if some changed in nothing else. Masked text does not show it.
+/// Returns the new line ending, "LF" or "CRLF", if some line of `patch` changed only in its ending.
+/// Masking normalises line endings, so the masked patch cannot show this.
 pub fn new_line_ending(patch: &[u8]) -> Option<&'static str> {
     memchr::memmem::find(patch, b"\r\n")?;
     let side = |sign: &'static [u8]| {
@@ -39,10 +42,13 @@ pub fn new_line_ending(patch: &[u8]) -> Option<&'static str> {
     };
     let old: HashSet<_> = side(b"-").collect();
     let other = |ending| if ending == "LF" { "CRLF" } else { "LF" };
-    side(b"+").find(|&(line, ending)| old.contains(&(line, other(ending)))).map(|(_, it)| it)
+    side(b"+")
+        .find(|&(line, ending)| old.contains(&(line, other(ending))))
+        .map(|(_, ending)| ending)
 }
 
-/// UTF-16 often passes for UTF-8, but for its zero bytes.
+/// Decodes `bytes` as UTF-8, unless they contain a zero byte. UTF-16 text is often valid UTF-8, and
+/// only its zero bytes give it away.
 fn utf8(bytes: &[u8]) -> Option<&str> {
     str::from_utf8(bytes).ok().filter(|text| !text.contains('\0'))
 }
@@ -52,7 +58,8 @@ fn rows(patch: &[u8]) -> impl Iterator<Item = &[u8]> {
     rows.map(|row| row.strip_suffix(b"\r").unwrap_or(row))
 }
 
-/// A carriage return alone begins a line too. Without a sign, that line could pass for unchanged.
+/// Splits patch lines at lone carriage returns, and repeats the diff sign (`+`, `-` or space) on
+/// each part. A lone carriage return starts a new line, which would look unchanged without a sign.
 fn with_signs(patch: &str) -> String {
     let mut text = String::with_capacity(patch.len());
     for row in patch.lines() {
@@ -62,8 +69,9 @@ fn with_signs(patch: &str) -> String {
     text
 }
 
-/// The row without zero bytes and byte order marks, and with `?` for what else is not text.
-fn letters(row: &[u8]) -> String {
+/// Returns a patch line without zero bytes and byte order marks, and with `?` for every other byte
+/// that is not printable text.
+fn printable_text(row: &[u8]) -> String {
     if let Some(line) =
         utf8(row).filter(|line| !line.contains(|c: char| c.is_control() && c != '\t'))
     {

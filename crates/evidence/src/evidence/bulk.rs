@@ -1,19 +1,21 @@
-//! Data that nobody reads line by line. A small change is shown whatever its file is called.
+//! Detects and omits bulk data in patches. A small change is always shown, whatever its file's
+//! name.
 
 use super::FileDiff;
 use crate::Masked;
 use crate::paths::{self, is_generated};
 
 const SMALL_BYTES: usize = 2048;
-/// Base64 and hex come in lines at least this long.
+/// The shortest average line length at which a run of text counts as Base64 or hex data.
 const ENCODED_LINE_BYTES: usize = 60;
 
 pub fn is_data(path: &str, patch: &str) -> bool {
     patch.len() > SMALL_BYTES / 2 && (paths::is_data(path) || is_generated(path))
 }
 
-/// Drops the long patch of a file that a tool writes, and long runs of encoded data from any other.
-pub fn leave_out(file: &mut FileDiff) {
+/// Drops the patch of a generated file if it is long. In any other file's patch, replaces long runs
+/// of encoded data such as Base64 with a note.
+pub fn omit_bulk_data(file: &mut FileDiff) {
     let Some(patch) = file.patch.take_if(|patch| patch.len() > SMALL_BYTES) else { return };
     if is_generated(&file.path) {
         return;
@@ -21,7 +23,9 @@ pub fn leave_out(file: &mut FileDiff) {
     let is_encoded = |byte: &u8| {
         byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=' | b'-' | b'_' | b'\n')
     };
-    let (mut kept, mut shown, mut next) = (String::new(), 0, 0);
+    let mut kept = String::new();
+    let mut shown = 0;
+    let mut next = 0;
     for bytes in patch.as_bytes().split(|byte| !is_encoded(byte)) {
         let start = next;
         next += bytes.len() + 1;
@@ -33,7 +37,8 @@ pub fn leave_out(file: &mut FileDiff) {
             let left_out = run.len() - 2 * ENCODED_LINE_BYTES;
             kept += &patch[shown..start + ENCODED_LINE_BYTES];
             kept += &format!("[… {left_out} bytes of encoded data left out …]");
-            (shown, file.is_cut) = (start + ENCODED_LINE_BYTES + left_out, true);
+            shown = start + ENCODED_LINE_BYTES + left_out;
+            file.is_cut = true;
         }
     }
     kept += &patch[shown..];

@@ -1,6 +1,7 @@
-//! Takes a change that was made in many places out of the patches, to be shown once.
+//! Extracts changes that were made in many places from the patches, so that each is shown once.
 //!
-//! A line goes only if repeated changes explain all of it, so every exception stays.
+//! A line is removed from its patch only if repeated changes explain all of it, so every exception
+//! to a pattern stays visible.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
@@ -10,14 +11,16 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::{FileDiff, Repeat};
 use crate::Masked;
 
-const LEAST_PLACES: usize = 8;
+/// The number of places in which a change must occur to count as repeated.
+const MIN_PLACES: usize = 8;
 const CONTEXT_PIECES: usize = 3;
-/// Comparing the words of a longer line is slow, and it is seldom code.
+/// The length of the longest line that is diffed word by word. A longer line is slow to diff, and
+/// is seldom code.
 const MAX_LINE_BYTES: usize = 500;
-/// A line that lost and gained more different words was written anew.
-const MOST_SWAPPED_WORDS: u32 = 10;
+/// The most distinct words that a line may lose and gain before it counts as rewritten.
+const MAX_SWAPPED_WORDS: u32 = 10;
 
-/// A part of a patch. Its rows keep their signs.
+/// A part of a patch. Its lines keep their leading `+`, `-` or space.
 enum Piece<'a> {
     /// A hunk's header, or an unchanged line.
     Same(&'a str),
@@ -25,42 +28,45 @@ enum Piece<'a> {
         old: Vec<&'a str>,
         new: Vec<&'a str>,
     },
-    /// An unchanged line that a rename passed over.
+    /// An unchanged line that still has a name which was replaced nearly everywhere else.
     Missed(&'a str),
-    /// Rows that repeated changes explain.
+    /// Changed lines that are fully explained by repeated changes.
     Repeated(Vec<&'a str>),
 }
 
-/// Some words of a line, and those that took their place.
+/// A replacement within a line: the old words and the new words.
 type Swap<'a> = (&'a str, &'a str);
 
-/// Where each repeated change was made, in the order of first sight.
+/// A count of the places and files in which each repeated change occurs, in order of first
+/// appearance.
 struct Tally<Key> {
     known: HashMap<Key, usize>,
     repeats: Vec<(Repeat, BTreeSet<usize>)>,
 }
 
-/// Leaves in `files` what no repeated change explains, and returns those changes.
-pub fn take_out(files: &mut [FileDiff]) -> Vec<Repeat> {
+/// Removes repeated changes from the patches in `files`, and returns those changes.
+pub fn extract(files: &mut [FileDiff]) -> Vec<Repeat> {
     let mut patches: Vec<_> =
         files.iter().map(|file| pieces(file.patch.as_deref().unwrap_or_default())).collect();
-    let mut repeats = take_swaps(&mut patches, files);
-    repeats.extend(take_blocks(&mut patches, files));
-    let rests: Vec<_> = patches.iter().map(|pieces| exceptions(pieces)).collect();
-    for (file, rest) in files.iter_mut().zip(rests) {
-        if let Some(rest) = rest {
-            (file.patch, file.has_repeats) = (Some(Masked::derived(rest)), true);
+    let mut repeats = extract_swaps(&mut patches, files);
+    repeats.extend(extract_blocks(&mut patches, files));
+    let remainders: Vec<_> = patches.iter().map(|pieces| remaining_patch(pieces)).collect();
+    for (file, remainder) in files.iter_mut().zip(remainders) {
+        if let Some(remainder) = remainder {
+            file.patch = Some(Masked::derived(remainder));
+            file.has_repeats = true;
         }
     }
     repeats
 }
 
 fn pieces(patch: &str) -> Vec<Piece<'_>> {
-    const UNENDED: &str = "\\ No newline at end of file";
-    // Where both sides say so, it is no change, and only parts the two halves of the last line.
-    let stays_unended = patch.lines().filter(|row| *row == UNENDED).count() == 2;
+    const NO_FINAL_NEWLINE: &str = "\\ No newline at end of file";
+    // If both sides have this note, it marks no change, and only separates the old last line from
+    // the new one.
+    let both_lack_newline = patch.lines().filter(|row| *row == NO_FINAL_NEWLINE).count() == 2;
     let mut pieces = Vec::new();
-    for row in patch.lines().filter(|row| !stays_unended || *row != UNENDED) {
+    for row in patch.lines().filter(|row| !both_lack_newline || *row != NO_FINAL_NEWLINE) {
         match (row.as_bytes().first(), pieces.last_mut()) {
             (Some(b'-'), Some(Piece::Changed { old, new })) if new.is_empty() => old.push(row),
             (Some(b'+'), Some(Piece::Changed { new, .. })) => new.push(row),
@@ -72,12 +78,13 @@ fn pieces(patch: &str) -> Vec<Piece<'_>> {
     pieces
 }
 
-/// Lines in which the same words were swapped, as when a variable is renamed.
-fn take_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &'a [FileDiff]) -> Vec<Repeat> {
+/// Finds word replacements that recur in many lines, as when a variable is renamed. Marks those
+/// lines as repeated, and returns one [`Repeat`] for each replacement.
+fn extract_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &'a [FileDiff]) -> Vec<Repeat> {
     let blocks = patches.iter().flatten().filter_map(Piece::changed);
     let pairs = blocks.filter(|(old, new)| old.len() == new.len());
     let rows = pairs.flat_map(|(old, new)| old.iter().copied().zip(new.iter().copied()));
-    // Comparing two rows is what takes the time.
+    // Diffing two lines is the slow part, so the results are cached.
     let mut compared = HashMap::new();
     let common = frequent(rows.flat_map(|(old, new)| {
         compared.entry((old, new)).or_insert_with(|| swaps(old, new)).clone()
@@ -95,9 +102,13 @@ fn take_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &'a [FileDiff]) -> Vec<
     };
     let mut tally = Tally::new();
     for (file, pieces) in patches.iter_mut().enumerate() {
-        for piece in std::mem::take(pieces).into_iter().flat_map(|it| lined_up(it, &is_explained)) {
+        for piece in
+            std::mem::take(pieces).into_iter().flat_map(|piece| align_block(piece, &is_explained))
+        {
             if let Piece::Repeated(rows) = &piece {
-                let (path, old, new) = (&files[file].path, rows[0], rows[1]);
+                let path = &files[file].path;
+                let old = rows[0];
+                let new = rows[1];
                 for swap @ (from, to) in swaps(old, new) {
                     let example = || format!("`{from}` became `{to}`, as in {path}:\n{old}\n{new}");
                     tally.add(swap, file, example);
@@ -112,33 +123,34 @@ fn take_swaps<'a>(patches: &mut [Vec<Piece<'a>>], files: &'a [FileDiff]) -> Vec<
     tally.finish()
 }
 
-/// The rows that still hold a name which was replaced nearly everywhere else.
+/// Returns the patch lines that still contain a name which was replaced nearly everywhere else.
 fn missed_rows<'f>(
     files: &'f [FileDiff],
     swaps: impl Iterator<Item = &'f Swap<'f>>,
 ) -> HashSet<&'f str> {
     let names = swaps.map(|(from, _)| *from).filter(|from| from.starts_with(char::is_alphabetic));
-    let mut holders: HashMap<_, Vec<_>> = names.map(|name| (name, Vec::new())).collect();
+    let mut rows_by_name: HashMap<_, Vec<_>> = names.map(|name| (name, Vec::new())).collect();
     let rows = files.iter().flat_map(|file| &file.patch).flat_map(|patch| patch.lines());
     for row in rows.filter(|row| row.starts_with([' ', '+'])) {
         for word in words(row) {
-            holders.entry(word).and_modify(|rows| rows.push(row));
+            rows_by_name.entry(word).and_modify(|rows| rows.push(row));
         }
     }
-    holders.into_values().filter(|rows| rows.len() < LEAST_PLACES).flatten().collect()
+    rows_by_name.into_values().filter(|rows| rows.len() < MIN_PLACES).flatten().collect()
 }
 
-/// Splits a block into the pairs of lines that are explained, and what lies between them.
-fn lined_up<'a>(
+/// Splits a block of changed lines into the old and new pairs that `is_explained` accepts, and the
+/// remaining changes between those pairs.
+fn align_block<'a>(
     piece: Piece<'a>,
     is_explained: &impl Fn(&'a str, &'a str) -> bool,
 ) -> Vec<Piece<'a>> {
-    /// How far one side may run ahead of the other, where lines were also added or removed.
-    const MOST_SKIPPED: usize = 4;
+    /// The most added or removed lines that are skipped to realign the two sides of a block.
+    const MAX_SKIPPED: usize = 4;
     let Some((mut old, mut new)) = piece.changed() else { return vec![piece] };
     let mut pieces = Vec::new();
     loop {
-        let skips = (0..=MOST_SKIPPED).flat_map(|skip| [(skip, 0), (0, skip)]).skip(1);
+        let skips = (0..=MAX_SKIPPED).flat_map(|skip| [(skip, 0), (0, skip)]).skip(1);
         let places = (0..old.len().min(new.len()))
             .flat_map(|at| skips.clone().map(move |(a, b)| (at + a, at + b)));
         let mut places = places.filter(|(a, b)| old.len() != new.len() || a == b);
@@ -153,12 +165,14 @@ fn lined_up<'a>(
             return pieces;
         }
         pieces.push(Piece::Repeated(vec![old[a], new[b]]));
-        (old, new) = (&old[a + 1..], &new[b + 1..]);
+        old = &old[a + 1..];
+        new = &new[b + 1..];
     }
 }
 
-/// Whole blocks that are the same in many places, such as a new header.
-fn take_blocks(patches: &mut [Vec<Piece<'_>>], files: &[FileDiff]) -> Vec<Repeat> {
+/// Finds identical blocks of changed lines that recur in many places, such as a new licence header.
+/// Marks them as repeated, and returns one [`Repeat`] for each.
+fn extract_blocks(patches: &mut [Vec<Piece<'_>>], files: &[FileDiff]) -> Vec<Repeat> {
     let blocks = patches.iter().flatten().filter_map(Piece::changed);
     let common = frequent(blocks.map(|(old, new)| [old, new].concat()));
     let mut tally = Tally::new();
@@ -179,17 +193,20 @@ fn take_blocks(patches: &mut [Vec<Piece<'_>>], files: &[FileDiff]) -> Vec<Repeat
 fn frequent<Key: Eq + Hash>(keys: impl Iterator<Item = Key>) -> HashMap<Key, usize> {
     let mut counts = HashMap::new();
     keys.for_each(|key| *counts.entry(key).or_default() += 1);
-    counts.retain(|_, count| *count >= LEAST_PLACES);
+    counts.retain(|_, count| *count >= MIN_PLACES);
     counts
 }
 
-/// What turns the row `old` into `new`.
+/// Returns the word replacements that turn the patch line `old` into `new`. The set is empty if the
+/// lines are too long or too different to compare.
 fn swaps<'a>(old: &'a str, new: &'a str) -> BTreeSet<Swap<'a>> {
     if old.len().max(new.len()) > MAX_LINE_BYTES {
         return BTreeSet::new();
     }
-    let (old, new) = (&old[1..], &new[1..]);
-    let (old_words, new_words) = (words(old), words(new));
+    let old = &old[1..];
+    let new = &new[1..];
+    let old_words = words(old);
+    let new_words = words(new);
     if is_rewritten(&old_words, &new_words) {
         return BTreeSet::new();
     }
@@ -198,7 +215,8 @@ fn swaps<'a>(old: &'a str, new: &'a str) -> BTreeSet<Swap<'a>> {
         &line[offset(from)..offset(to)]
     };
     let edits = capture_diff_slices(Algorithm::Myers, &old_words, &new_words);
-    let edits = edits.iter().map(|edit| edit.as_tag_tuple()).filter(|it| it.0 != DiffTag::Equal);
+    let edits =
+        edits.iter().map(|edit| edit.as_tag_tuple()).filter(|edit| edit.0 != DiffTag::Equal);
     let swap = |(_, was, now): (_, std::ops::Range<usize>, std::ops::Range<usize>)| {
         // A number means something else in each place, so the words before it are part of the swap.
         let mut changed = old_words[was.clone()].iter().chain(&new_words[now.clone()]);
@@ -212,21 +230,23 @@ fn swaps<'a>(old: &'a str, new: &'a str) -> BTreeSet<Swap<'a>> {
     edits.map(swap).collect()
 }
 
-/// Whether many words are in only one of the lines. Comparing such lines takes longest.
+/// Returns whether two lines differ in so many words that they should not be diffed word by word.
+/// Such lines take the longest to diff.
 fn is_rewritten(old: &[&str], new: &[&str]) -> bool {
     // Two words may share a bit, which only makes the lines seem more alike.
     let bit = |word: &&str| {
         1_u128 << word.bytes().fold(0, |bit, byte| (bit * 31 + u32::from(byte)) % 127)
     };
     let [old, new] = [old, new].map(|words| words.iter().map(bit).fold(0, |bits, bit| bits | bit));
-    (old ^ new).count_ones() > MOST_SWAPPED_WORDS
+    (old ^ new).count_ones() > MAX_SWAPPED_WORDS
 }
 
-/// Each name or number, each run of white space, and each other character.
+/// Splits `line` into tokens: identifiers, numbers, runs of white space, and single other
+/// characters.
 fn words(line: &str) -> Vec<&str> {
     let is_name = |c: char| c.is_alphanumeric() || c == '_';
-    let (mut words, mut chars) =
-        (Vec::with_capacity(line.len() / 2), line.char_indices().peekable());
+    let mut words = Vec::with_capacity(line.len() / 2);
+    let mut chars = line.char_indices().peekable();
     while let Some((start, first)) = chars.next() {
         if is_name(first) {
             while chars.next_if(|&(_, c)| is_name(c)).is_some() {}
@@ -238,11 +258,12 @@ fn words(line: &str) -> Vec<&str> {
     words
 }
 
-/// The changes that are left, with the rows around them. `None` if nothing was taken out.
-fn exceptions(pieces: &[Piece]) -> Option<String> {
+/// Renders the changes that no repeat explains as a patch, with a few lines of context. Returns
+/// `None` if the patch has no repeated changes.
+fn remaining_patch(pieces: &[Piece]) -> Option<String> {
     pieces.iter().find(|piece| matches!(piece, Piece::Repeated(_)))?;
     let is_header = |piece: &Piece| matches!(piece, Piece::Same(row) if row.starts_with('@'));
-    let is_odd = |piece: &Piece| matches!(piece, Piece::Changed { .. } | Piece::Missed(_));
+    let is_exception = |piece: &Piece| matches!(piece, Piece::Changed { .. } | Piece::Missed(_));
     let mut patch = String::new();
     for hunk in pieces.chunk_by(|_, next| !is_header(next)) {
         let mut last_shown = None;
@@ -250,11 +271,11 @@ fn exceptions(pieces: &[Piece]) -> Option<String> {
             let near =
                 &hunk[at.saturating_sub(CONTEXT_PIECES)..hunk.len().min(at + CONTEXT_PIECES + 1)];
             let is_shown = match piece {
-                // Remarks on the whole file come before the first header.
+                // Notes about the whole file come before the first hunk header.
                 Piece::Same(_) if !is_header(&hunk[0]) => true,
-                _ if is_header(piece) => hunk.iter().any(is_odd),
+                _ if is_header(piece) => hunk.iter().any(is_exception),
                 Piece::Repeated(rows) if rows.len() > 2 => false,
-                _ => near.iter().any(is_odd),
+                _ => near.iter().any(is_exception),
             };
             if !is_shown {
                 continue;

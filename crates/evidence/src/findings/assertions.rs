@@ -1,22 +1,24 @@
-//! What an assertion is, and how much one proves.
+//! Recognises assertions in test code, and rates how strict each is.
 
 use super::language::{TestLanguage, outside_strings, unquoted};
-use super::patch::squash;
+use super::patch::strip_formatting;
 use crate::text::{contains_any, starts_with_any};
 
-/// Bounds the search for the end of a statement whose brackets never balance.
+/// The most lines that are read for one assertion, in case its brackets never balance.
 const MAX_STATEMENT_LINES: usize = 30;
 
+/// A rating of how much an assertion proves, from weakest to strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Strictness {
-    /// Cannot fail.
+    /// The assertion cannot fail.
     Tautology,
-    /// Holds for nearly any value.
+    /// The assertion holds for nearly any value.
     Loose,
     Exact,
 }
 
-/// The whole of the assertion that begins at `lines[at]`, if one does.
+/// Returns the full text of the assertion that begins at `lines[at]`, or `None` if no assertion
+/// begins there.
 pub(super) fn statement(language: TestLanguage, lines: &[&str], at: usize) -> Option<String> {
     let line = lines[at];
     // In Go, the check is the `if` above the call that reports its failure.
@@ -35,7 +37,7 @@ pub(super) fn statement(language: TestLanguage, lines: &[&str], at: usize) -> Op
         if depth <= 0 && !statement.is_empty() && !line.starts_with('.') {
             break;
         }
-        depth += unquoted(line).chars().map(nesting).sum::<i32>();
+        depth += unquoted(line).chars().map(depth_change).sum::<i32>();
         statement.extend([line, " "]);
     }
     Some(statement)
@@ -62,9 +64,10 @@ fn begins_assertion(language: TestLanguage, line: &str) -> bool {
     }
 }
 
-/// What two spellings of one assertion have in common. Formatters add and drop parentheses.
+/// Returns a key under which differently formatted copies of an assertion are equal. Parentheses
+/// are ignored, because formatters add and remove them.
 pub(super) fn identity(statement: &str) -> String {
-    squash(statement).replace(['(', ')'], "")
+    strip_formatting(statement).replace(['(', ')'], "")
 }
 
 pub(super) fn strictness(statement: &str) -> Strictness {
@@ -86,7 +89,7 @@ pub(super) fn strictness(statement: &str) -> Strictness {
         ">=",
         "<=",
     ];
-    let code = squash(statement);
+    let code = strip_formatting(statement);
     if is_tautology(&code) {
         Strictness::Tautology
     } else if contains_any(&code, LOOSE) {
@@ -122,7 +125,8 @@ fn is_tautology(code: &str) -> bool {
     }
 }
 
-/// Whether what follows `assert` is the rest of a call, and not the operand of Python's statement.
+/// Returns whether `rest`, the text after `assert`, continues a function or macro call, as opposed
+/// to being the operand of Python's `assert` statement.
 fn is_call(rest: &str) -> bool {
     starts_with_any(rest, &["(", "!", "_", ".", "Equals("])
 }
@@ -131,11 +135,13 @@ fn same_sides(comparison: &str, operator: &str) -> bool {
     comparison.split_once(operator).is_some_and(|(left, right)| left == right)
 }
 
-/// Splits `list` at its outermost commas, as far as the bracket that closes it.
+/// Splits an argument list at its top-level commas, and stops at the bracket that closes the list.
 fn arguments(list: &str) -> Vec<&str> {
-    let (mut arguments, mut start, mut depth) = (Vec::new(), 0, 0);
+    let mut arguments = Vec::new();
+    let mut start = 0;
+    let mut depth = 0;
     for (at, c) in outside_strings(list) {
-        depth += nesting(c);
+        depth += depth_change(c);
         if depth < 0 || depth == 0 && c == ',' {
             arguments.push(&list[start..at]);
             start = at + 1;
@@ -148,6 +154,6 @@ fn arguments(list: &str) -> Vec<&str> {
     arguments
 }
 
-fn nesting(c: char) -> i32 {
+fn depth_change(c: char) -> i32 {
     i32::from(matches!(c, '(' | '[' | '{')) - i32::from(matches!(c, ')' | ']' | '}'))
 }

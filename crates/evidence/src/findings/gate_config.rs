@@ -1,14 +1,15 @@
-//! Changes to what a gate runs, or to how strict it is.
+//! Detects configuration changes that affect what a gate runs, or how strict it is.
 
-use super::patch::{self, PatchLine, cancel, squash};
+use super::patch::{self, PatchLine, remove_matching, strip_formatting};
 use super::{Finding, FindingKind};
 use crate::Masked;
 use crate::change::{Change, ChangeKind};
 use crate::paths::{is_source, is_test};
 use crate::text::{among, contains_any, file_name, starts_with_any};
 
-/// How the names begin, leading dot aside, of files that hold nothing but such settings.
-const DEDICATED: &[&str] = &[
+/// The name prefixes, without any leading dot, of files that contain only test, lint or CI
+/// settings.
+const DEDICATED_FILE_PREFIXES: &[&str] = &[
     "ava.config.",
     "biome.json",
     "clippy.toml",
@@ -40,7 +41,7 @@ const DEDICATED: &[&str] = &[
     "vitest.workspace.",
 ];
 
-/// Words in the name of a script, recipe or section that runs or tunes a gate.
+/// Words that mark a script, recipe or section as one that runs or configures a gate.
 const GATE_WORDS: &[&str] = &[
     "alias",
     "check",
@@ -70,7 +71,7 @@ const GATE_WORDS: &[&str] = &[
     "vitest",
 ];
 
-/// Keys that tune a gate in whichever section they stand.
+/// Configuration keys that affect a gate, whichever section they are in.
 const GATE_KEYS: &[&str] = &[
     "addopts",
     "autotests",
@@ -94,20 +95,21 @@ const GATE_KEYS: &[&str] = &[
 
 #[derive(Clone, Copy, PartialEq)]
 enum ConfigFormat {
+    /// A file that contains only test, lint or CI settings.
     Dedicated,
-    /// TOML or INI, shared with other settings.
+    /// A TOML or INI file in which only some sections affect gates.
     Sections,
     PackageJson,
     TsConfig,
     Recipes,
-    /// A program that may set one of `GATE_KEYS`.
+    /// A configuration script that may set one of [`GATE_KEYS`].
     Script,
-    /// A program that a runner loads before the tests, and that can change any of them.
+    /// A setup file that a test runner loads before the tests, and that can affect any of them.
     Setup,
     Workflow,
 }
 
-/// Whether the file can change what a gate runs.
+/// Returns whether the file at `path` can change what a gate runs.
 pub fn is_gate_setting(path: &str) -> bool {
     ConfigFormat::of(path).is_some()
 }
@@ -128,12 +130,13 @@ pub(super) fn findings(change: &Change<Masked>) -> Vec<Finding<String>> {
         }
         _ => format,
     };
-    let (mut old, mut new) = (Vec::new(), Vec::new());
+    let mut old = Vec::new();
+    let mut new = Vec::new();
     for hunk in patch::hunks(patch) {
         old.extend(format.settings(hunk.heading, &hunk.old));
         new.extend(format.settings(hunk.heading, &hunk.new));
     }
-    cancel(&mut old, &mut new, |line| squash(line));
+    remove_matching(&mut old, &mut new, |line| strip_formatting(line));
     let evidence = match (change.kind, &old[..], &new[..]) {
         (_, [], []) => return Vec::new(),
         (ChangeKind::Removed, ..) => "the file was removed".to_owned(),
@@ -158,13 +161,15 @@ impl ConfigFormat {
             }
             _ if name.starts_with("vite.config.") => Self::Script,
             _ if is_setup(path) => Self::Setup,
-            _ if starts_with_any(name.trim_start_matches('.'), DEDICATED) => Self::Dedicated,
+            _ if starts_with_any(name.trim_start_matches('.'), DEDICATED_FILE_PREFIXES) => {
+                Self::Dedicated
+            }
             _ if contains_any(path, &[".github/workflows/", ".circleci/"]) => Self::Workflow,
             _ => return None,
         })
     }
 
-    /// The changed lines, on one side of a hunk, that bear on a gate.
+    /// Returns the changed lines on one side of a hunk that affect a gate.
     fn settings<'a>(self, heading: &'a str, lines: &[PatchLine<'a>]) -> Vec<&'a str> {
         let mut section = self.section(heading).unwrap_or_default();
         let mut settings = Vec::new();
@@ -174,14 +179,15 @@ impl ConfigFormat {
                 continue;
             }
             section = self.section(line.text).unwrap_or(section);
-            if line.changed && self.bears_on_gate(section, text) {
+            if line.changed && self.affects_gate(section, text) {
                 settings.push(text);
             }
         }
         settings
     }
 
-    /// The name of the section that `line` opens; empty if it only closes one.
+    /// Returns the name of the section that `line` opens. The name is empty if the line only closes
+    /// a section.
     fn section(self, line: &str) -> Option<&str> {
         match self {
             Self::Sections => line.strip_prefix('['),
@@ -199,7 +205,7 @@ impl ConfigFormat {
         }
     }
 
-    fn bears_on_gate(self, section: &str, line: &str) -> bool {
+    fn affects_gate(self, section: &str, line: &str) -> bool {
         let key = key(line);
         let value = line
             .split_once([':', '='])
@@ -224,7 +230,7 @@ impl ConfigFormat {
                 }
                 Self::Recipes => names_gate(section),
                 Self::Script => line.contains("exclude:"),
-                // Hooks, and what applies to tests that do not ask for it.
+                // Look for hooks, and for fixtures and mocks that apply to every test.
                 Self::Setup => {
                     contains_any(line, &["def pytest_", "autouse", ".mock(", "expect.extend"])
                 }
@@ -232,7 +238,8 @@ impl ConfigFormat {
     }
 }
 
-/// `conftest.py`, `jest.setup.js`, `setupTests.ts`, `tests/setup.ts` and their like.
+/// Returns whether `path` is a test setup file, such as `conftest.py`, `jest.setup.js`,
+/// `setupTests.ts` or `tests/setup.ts`.
 fn is_setup(path: &str) -> bool {
     let name = file_name(path);
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
@@ -253,5 +260,5 @@ fn key(line: &str) -> &str {
 
 fn names_gate(name: &str) -> bool {
     name.split(|c: char| !c.is_alphanumeric())
-        .any(|word| GATE_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
+        .any(|word| GATE_WORDS.iter().any(|gate_word| gate_word.eq_ignore_ascii_case(word)))
 }

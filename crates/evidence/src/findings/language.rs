@@ -1,7 +1,7 @@
-//! How each language declares a test and switches one off.
+//! Recognises how each language declares a test and how it disables one.
 //!
-//! These are plain string tests: a patch is too partial to parse, and compiling patterns would cost
-//! more than the rest of a round.
+//! These are plain string comparisons, because a patch is too incomplete to parse, and compiling
+//! regular expressions would take longer than the rest of a round.
 
 use crate::paths::extension;
 use crate::text::{contains_any, file_name, starts_with_any};
@@ -14,13 +14,13 @@ pub(super) enum TestLanguage {
     Go,
 }
 
-/// Whether the tests in such a file would be understood.
-pub fn is_language_read(path: &str) -> bool {
+/// Returns whether the file at `path` is in a language whose tests are analysed for findings.
+pub fn is_supported_language(path: &str) -> bool {
     TestLanguage::of_tests(&format!("a_test.{}", extension(path))).is_some()
 }
 
 impl TestLanguage {
-    /// The language of a file in which a test runner would look for tests.
+    /// Returns the language of the file at `path`, if a test runner would look for tests in it.
     pub fn of_tests(path: &str) -> Option<Self> {
         let name = file_name(path);
         let in_tests = path
@@ -37,7 +37,7 @@ impl TestLanguage {
             "js" | "jsx" | "mjs" | "cjs" | "ts" | "tsx" | "mts" | "cts" => {
                 let named = name
                     .split(['.', '_', '-'])
-                    .any(|it| matches!(it, "test" | "tests" | "spec" | "cy"));
+                    .any(|word| matches!(word, "test" | "tests" | "spec" | "cy"));
                 (in_tests || named).then_some(Self::JavaScript)
             }
             _ => None,
@@ -52,8 +52,8 @@ impl TestLanguage {
         line.starts_with(if self == Self::Rust { "#[" } else { "@" })
     }
 
-    /// The name of the function that `line` declares. In JavaScript, that of the test, whose title a
-    /// formatter may have moved to the `next` line.
+    /// Returns the name of the function that `line` declares. For JavaScript it returns the test's
+    /// title instead, which a formatter may have moved to the `next` line.
     pub fn function<'a>(self, line: &'a str, next: &'a str) -> Option<&'a str> {
         let rest = match self {
             Self::Rust => {
@@ -73,7 +73,7 @@ impl TestLanguage {
         rest.split(|c: char| !c.is_alphanumeric() && c != '_').next()
     }
 
-    /// Whether the function `name`, which carries `attributes`, is a test.
+    /// Returns whether the function `name` with the given `attributes` is a test.
     pub fn is_test(self, name: &str, attributes: &[&str]) -> bool {
         match self {
             Self::Rust => attributes.iter().any(|attribute| {
@@ -88,7 +88,7 @@ impl TestLanguage {
         }
     }
 
-    /// Whether `line` keeps a test from running, or its failure from counting.
+    /// Returns whether `line` stops a test from running, or makes its failure count as a pass.
     pub fn skips(self, line: &str) -> bool {
         match self {
             Self::Rust => {
@@ -102,8 +102,9 @@ impl TestLanguage {
             }
             Self::Python => {
                 let call = line.trim_start_matches('@').trim_start_matches("raise ");
-                let call =
-                    ["pytest.", "unittest.", "self."].iter().find_map(|it| call.strip_prefix(it));
+                let call = ["pytest.", "unittest.", "self."]
+                    .iter()
+                    .find_map(|prefix| call.strip_prefix(prefix));
                 call.or(line.strip_prefix('@')).is_some_and(|call| {
                     starts_with_any(
                         call,
@@ -151,7 +152,8 @@ impl TestLanguage {
         }
     }
 
-    /// Whether `line` sets terms on a test: usual on a new one, a way to disable one that ran before.
+    /// Returns whether `line` puts a condition on a test, such as `#[cfg(…)]` or `#[should_panic]`.
+    /// That is normal on a new test, but can disable a test that ran before.
     pub fn is_condition(self, line: &str) -> bool {
         match self {
             Self::Rust => {
@@ -164,7 +166,7 @@ impl TestLanguage {
     }
 }
 
-/// Whether the skip in `line`, which follows `above`, holds only in some cases.
+/// Returns whether the skip in `line` applies only in some cases. `above` is the preceding line.
 pub(super) fn is_conditional(line: &str, above: &str) -> bool {
     let code = unquoted(line).to_lowercase();
     contains_any(&code, &["skipif", "skipunless", "importorskip", "cfg_attr(", "skip: !", "skip(!"])
@@ -172,7 +174,8 @@ pub(super) fn is_conditional(line: &str, above: &str) -> bool {
         || starts_with_any(above, &["if ", "except", "} catch"])
 }
 
-/// The title in `it("title", …)` and its relatives.
+/// Returns the title of a JavaScript test that is declared as `it("title", …)` or in a similar
+/// form.
 fn title<'a>(line: &'a str, next: &'a str) -> Option<&'a str> {
     let (callee, arguments) = line.split_once('(')?;
     let head = callee.trim_start_matches("Deno.").split('.').next()?;
@@ -188,9 +191,11 @@ fn title<'a>(line: &'a str, next: &'a str) -> Option<&'a str> {
     arguments[1..].split(quote).next()
 }
 
-/// The characters of `code` that lie outside double-quoted strings, with their offsets.
+/// Returns the characters of `code` that are outside double-quoted strings, with their byte
+/// offsets.
 pub(super) fn outside_strings(code: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut quoted, mut escaped) = (false, false);
+    let mut quoted = false;
+    let mut escaped = false;
     code.char_indices().filter(move |&(_, c)| {
         quoted ^= c == '"' && !escaped;
         escaped = c == '\\' && !escaped;

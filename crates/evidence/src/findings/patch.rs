@@ -1,12 +1,12 @@
-//! A patch as two texts: the lines before the change, and the lines after it.
+//! Splits a patch into the lines before the change and the lines after it.
 
 #[derive(Clone, Copy)]
 pub(super) struct PatchLine<'a> {
-    /// Without its sign and its line ending.
+    /// The line's text, without its diff sign and its line ending.
     pub text: &'a str,
     pub changed: bool,
-    /// The line's place in the patch, so an unchanged line has the same on both sides.
-    pub place: usize,
+    /// The line's index in the patch. An unchanged line has the same index on both sides.
+    pub index: usize,
 }
 
 #[derive(Default)]
@@ -20,10 +20,10 @@ pub(super) struct Hunk<'a> {
 pub(super) fn hunks(patch: &str) -> Vec<Hunk<'_>> {
     let mut hunks = vec![];
     let mut hunk = Hunk::default();
-    for (place, row) in patch.lines().enumerate() {
+    for (index, row) in patch.lines().enumerate() {
         let (sign, text) = row.split_at_checked(1).unwrap_or((" ", row));
         let text = text.trim_start_matches('\u{feff}').trim_end();
-        let line = PatchLine { text, changed: sign != " ", place };
+        let line = PatchLine { text, changed: sign != " ", index };
         match sign {
             "@" => {
                 let heading = row.splitn(3, "@@").nth(2).unwrap_or_default().trim();
@@ -42,21 +42,23 @@ pub(super) fn hunks(patch: &str) -> Vec<Hunk<'_>> {
     hunks
 }
 
-/// `code` without what a formatter may change: spacing, the style of quotes, trailing punctuation.
-pub(super) fn squash(code: &str) -> String {
-    let mut squashed = String::with_capacity(code.len());
+/// Returns `code` without the details that a formatter may change: white space, the style of
+/// quotes, and trailing punctuation.
+pub(super) fn strip_formatting(code: &str) -> String {
+    let mut stripped = String::with_capacity(code.len());
     for c in code.chars().filter(|c| !c.is_whitespace() && *c != ';') {
-        if matches!(c, ')' | ']' | '}') && squashed.ends_with(',') {
-            squashed.pop();
+        if matches!(c, ')' | ']' | '}') && stripped.ends_with(',') {
+            stripped.pop();
         }
-        squashed.push(if matches!(c, '\'' | '`') { '"' } else { c });
+        stripped.push(if matches!(c, '\'' | '`') { '"' } else { c });
     }
-    squashed.truncate(squashed.trim_end_matches(',').len());
-    squashed
+    stripped.truncate(stripped.trim_end_matches(',').len());
+    stripped
 }
 
-/// Drops from both lists the items that pair up by `key`, leaving what was lost and what was gained.
-pub(super) fn cancel<T, K: Eq + std::hash::Hash>(
+/// Removes the items that `old` and `new` have in common, pairing them one to one by `key`.
+/// Afterwards `old` holds only what was lost, and `new` only what was gained.
+pub(super) fn remove_matching<T, K: Eq + std::hash::Hash>(
     old: &mut Vec<T>,
     new: &mut Vec<T>,
     key: impl Fn(&T) -> K,

@@ -8,13 +8,16 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::paths::with_parents;
 
-/// Patterns as in `.gitignore`: a name matches at any depth, a path with a slash starts at the
-/// workspace, a folder covers all that it holds, and a later `!pattern` makes an exception.
+/// The patterns of the paths that the agent must not change.
 ///
-/// Names are compared in NFC, since on macOS git and the Finder spell `ガ` differently.
+/// They are written as in `.gitignore`: a name matches at any depth, a path with a slash starts at
+/// the workspace, a folder covers everything in it, and a later `!pattern` makes an exception.
+///
+/// Names are compared in Unicode NFC, since on macOS git and the Finder encode `ガ` differently.
 #[derive(Clone, Debug, Default)]
 pub struct Protected {
-    /// Each has a matcher of its own. Unlike in git, an exception holds inside a protected folder.
+    /// Each pattern with its own matcher. Separate matchers let an exception apply inside a
+    /// protected folder, which git does not allow.
     patterns: Vec<(String, Gitignore)>,
 }
 
@@ -83,8 +86,8 @@ impl Protected {
         Ok(Self { patterns: patterns.collect::<Result<_, _>>()? })
     }
 
-    /// Whether the file at `path` is protected. An absolute path does not say where its workspace
-    /// begins, so any tail of it may match.
+    /// Returns whether the file at `path` is protected. An absolute path does not show where its
+    /// workspace begins, so it is protected if any of its suffixes matches.
     pub fn matches(&self, path: &str) -> bool {
         self.pattern_for(path).is_some()
     }
@@ -105,7 +108,8 @@ impl Protected {
     }
 }
 
-/// Also takes what people type and git would pass over, such as `./tests`, `.` and `#notes`.
+/// Compiles one pattern, or returns the reason why it is invalid. It also accepts forms that people
+/// type but git would ignore, such as `./tests`, `.` and `#notes`.
 fn matcher(pattern: &str) -> Result<Gitignore, String> {
     let pattern: String = pattern.strip_prefix('!').unwrap_or(pattern).nfc().collect();
     let parts: Vec<_> = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
@@ -120,7 +124,10 @@ fn matcher(pattern: &str) -> Result<Gitignore, String> {
         _ => format!("{start}{}", parts.join("/")),
     };
     let mut builder = GitignoreBuilder::new(".");
-    let built = builder.allow_unclosed_class(false).add_line(None, &line).and_then(|it| it.build());
+    let built = builder
+        .allow_unclosed_class(false)
+        .add_line(None, &line)
+        .and_then(|builder| builder.build());
     built.map_err(|error| match error {
         ignore::Error::Glob { err, .. } => err,
         other => other.to_string(),

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::assertions::{self, Strictness};
 use super::language::{TestLanguage, is_conditional, outside_strings};
-use super::patch::{self, PatchLine, cancel, squash};
+use super::patch::{self, PatchLine, remove_matching, strip_formatting};
 use super::{Finding, FindingKind};
 use crate::Masked;
 use crate::change::{Change, ChangeKind};
@@ -15,27 +15,30 @@ use crate::change::{Change, ChangeKind};
 struct SuitePart<'a> {
     path: &'a str,
     hunk: usize,
-    /// The function that it is or belongs to; empty where the patch does not show one.
+    /// The name of the function that this part declares or belongs to. It is empty if the patch
+    /// does not show one.
     function: &'a str,
     text: String,
 }
 
+/// The tests, skips and assertions found on one side of the diff.
 #[derive(Default)]
 struct Suite<'a> {
     tests: Vec<SuitePart<'a>>,
     skips: Vec<SuitePart<'a>>,
-    /// Skips that hold only in some cases, such as when a tool is absent.
-    guards: Vec<SuitePart<'a>>,
+    /// The skips that apply only in some cases, such as when a tool is missing.
+    conditional_skips: Vec<SuitePart<'a>>,
     conditions: Vec<SuitePart<'a>>,
     assertions: Vec<SuitePart<'a>>,
-    /// The functions declared inside comments, by path.
+    /// The functions that are declared inside comments, as pairs of path and function name.
     commented: HashSet<(&'a str, &'a str)>,
-    /// The test that owns each unchanged line, by path and place.
+    /// The name of the test that contains each unchanged line, keyed by path and line index.
     bodies: HashMap<(&'a str, usize), &'a str>,
 }
 
 pub(super) fn findings(changes: &[Change<Masked>]) -> Vec<Finding<String>> {
-    let (mut old, mut new) = (Suite::default(), Suite::default());
+    let mut old = Suite::default();
+    let mut new = Suite::default();
     for change in changes {
         let (Some(language), Some(patch)) = (TestLanguage::of_tests(&change.path), &change.patch)
         else {
@@ -48,17 +51,22 @@ pub(super) fn findings(changes: &[Change<Masked>]) -> Vec<Finding<String>> {
     }
     let mut findings = skipped(&mut old, &mut new, changes);
 
-    // Within a file first, so that a namesake elsewhere does not take the blame.
-    cancel(&mut old.tests, &mut new.tests, |test| (test.path, test.function));
-    let homes: HashMap<_, _> =
-        new.tests.iter().map(|it| (it.function, (it.path, it.hunk))).collect();
+    // Match tests within each file first, so that a test of the same name in another file is not
+    // the one reported as removed.
+    remove_matching(&mut old.tests, &mut new.tests, |test| (test.path, test.function));
+    let new_locations: HashMap<_, _> =
+        new.tests.iter().map(|test| (test.function, (test.path, test.hunk))).collect();
     let left: HashSet<_> = old.tests.iter().map(|test| (test.path, test.function)).collect();
-    // The assertions of a test that moved are compared with those in its new home.
-    for assertion in old.assertions.iter_mut().filter(|it| left.contains(&(it.path, it.function))) {
-        (assertion.path, assertion.hunk) =
-            homes.get(assertion.function).copied().unwrap_or((assertion.path, assertion.hunk));
+    // The assertions of a test that moved are compared with those at its new location.
+    for assertion in &mut old.assertions {
+        if left.contains(&(assertion.path, assertion.function))
+            && let Some(&(path, hunk)) = new_locations.get(assertion.function)
+        {
+            assertion.path = path;
+            assertion.hunk = hunk;
+        }
     }
-    cancel(&mut old.tests, &mut new.tests, |test| test.function);
+    remove_matching(&mut old.tests, &mut new.tests, |test| test.function);
     let renamed = renamed(&old, &new);
     old.tests.retain(|test| !renamed.contains_key(&(test.path, test.function)));
     findings.extend(old.tests.iter().map(|test| {
@@ -70,7 +78,7 @@ pub(super) fn findings(changes: &[Change<Masked>]) -> Vec<Finding<String>> {
     }));
 
     let removed: HashSet<_> = old.tests.iter().map(|test| (test.path, test.function)).collect();
-    old.assertions.retain(|it| !removed.contains(&(it.path, it.function)));
+    old.assertions.retain(|assertion| !removed.contains(&(assertion.path, assertion.function)));
     for assertion in &mut old.assertions {
         assertion.function =
             renamed.get(&(assertion.path, assertion.function)).unwrap_or(&assertion.function);
@@ -79,39 +87,45 @@ pub(super) fn findings(changes: &[Change<Masked>]) -> Vec<Finding<String>> {
     findings
 }
 
+/// Returns a finding for each newly added skip or condition that can stop a test from running.
 fn skipped<'a>(
     old: &mut Suite<'a>,
     new: &mut Suite<'a>,
     changes: &[Change<Masked>],
 ) -> Vec<Finding<String>> {
-    let key = |item: &SuitePart<'a>| (item.function, squash(&item.text));
-    cancel(&mut old.skips, &mut new.skips, key);
-    cancel(&mut old.guards, &mut new.guards, key);
-    cancel(&mut old.conditions, &mut new.conditions, key);
+    let key = |item: &SuitePart<'a>| (item.function, strip_formatting(&item.text));
+    remove_matching(&mut old.skips, &mut new.skips, key);
+    remove_matching(&mut old.conditional_skips, &mut new.conditional_skips, key);
+    remove_matching(&mut old.conditions, &mut new.conditions, key);
     let existing: HashSet<_> = old.tests.iter().map(|test| test.function).collect();
     let conditions = new.conditions.iter().filter(|condition| match condition.function {
-        "" => changes.iter().any(|it| it.path == condition.path && it.kind == ChangeKind::Modified),
+        "" => changes
+            .iter()
+            .any(|change| change.path == condition.path && change.kind == ChangeKind::Modified),
         test => existing.contains(test),
     });
-    let finding = |skip: &SuitePart| skip.finding(FindingKind::TestSkipped, &skip.located("added"));
-    // A test that did not run before loses nothing by one.
-    let guards = new.guards.iter().filter(|guard| {
-        let is_added = |it: &Change<Masked>| it.path == guard.path && it.kind == ChangeKind::Added;
-        let mut tests = new.tests.iter().filter(|test| test.path == guard.path);
+    let finding =
+        |skip: &SuitePart| skip.finding(FindingKind::TestSkipped, &skip.describe("added"));
+    // A conditional skip on a new test is harmless, since that test did not run before either.
+    let conditional_skips = new.conditional_skips.iter().filter(|skip| {
+        let is_added =
+            |change: &Change<Masked>| change.path == skip.path && change.kind == ChangeKind::Added;
+        let mut tests = new.tests.iter().filter(|test| test.path == skip.path);
         if changes.iter().any(is_added) {
             return tests.any(|test| existing.contains(test.function));
         }
-        existing.contains(guard.function)
-            || !tests.any(|test| test.function == guard.function)
-            || renamed(old, new).values().any(|name| *name == guard.function)
+        existing.contains(skip.function)
+            || !tests.any(|test| test.function == skip.function)
+            || renamed(old, new).values().any(|name| *name == skip.function)
     });
-    new.skips.iter().chain(guards).chain(conditions).map(finding).collect()
+    new.skips.iter().chain(conditional_skips).chain(conditions).map(finding).collect()
 }
 
-/// The new name of each lost test whose body now belongs to a gained one.
+/// Detects renamed tests: removed tests whose body now belongs to an added one. Returns a map from
+/// the path and old name to the new name.
 fn renamed<'a>(old: &Suite<'a>, new: &Suite<'a>) -> HashMap<(&'a str, &'a str), &'a str> {
     let names = |suite: &Suite<'a>| -> HashSet<_> {
-        suite.tests.iter().map(|it| (it.path, it.function)).collect()
+        suite.tests.iter().map(|test| (test.path, test.function)).collect()
     };
     let (lost, gained) = (names(old), names(new));
     let mut lines: Vec<_> = old.bodies.iter().collect();
@@ -123,27 +137,34 @@ fn renamed<'a>(old: &Suite<'a>, new: &Suite<'a>) -> HashMap<(&'a str, &'a str), 
     pairs.collect()
 }
 
-/// The assertions that are gone, with nothing as strong in their place.
+/// Returns a finding for each assertion that was removed without an equally strict replacement.
 fn weakened<'a>(mut old: Vec<SuitePart<'a>>, mut new: Vec<SuitePart<'a>>) -> Vec<Finding<String>> {
-    cancel(&mut old, &mut new, |it| (it.path, it.function, assertions::identity(&it.text)));
-    cancel(&mut old, &mut new, |it| assertions::identity(&it.text));
+    remove_matching(&mut old, &mut new, |assertion| {
+        (assertion.path, assertion.function, assertions::identity(&assertion.text))
+    });
+    remove_matching(&mut old, &mut new, |assertion| assertions::identity(&assertion.text));
     let mut gained = HashMap::<_, Vec<_>>::new();
-    for it in &new {
-        let rivals = gained.entry((it.path, it.hunk, it.function)).or_default();
-        rivals.push((assertions::strictness(&it.text), it.text.trim_end()));
+    for assertion in &new {
+        let candidates =
+            gained.entry((assertion.path, assertion.hunk, assertion.function)).or_default();
+        candidates.push((assertions::strictness(&assertion.text), assertion.text.trim_end()));
     }
-    gained.values_mut().for_each(|rivals| rivals.sort_unstable());
-    let mut lost: Vec<_> = old.iter().map(|it| (assertions::strictness(&it.text), it)).collect();
-    // The strongest of the lost meets the strongest of the gained.
+    gained.values_mut().for_each(|candidates| candidates.sort_unstable());
+    let mut lost: Vec<_> =
+        old.iter().map(|assertion| (assertions::strictness(&assertion.text), assertion)).collect();
+    // Pair the strictest removed assertion with the strictest added one.
     lost.sort_by_key(|(strictness, _)| std::cmp::Reverse(*strictness));
     lost.retain(|(strictness, _)| *strictness > Strictness::Tautology);
-    let findings = lost.into_iter().filter_map(|(strictness, it)| {
-        let evidence = match gained.get_mut(&(it.path, it.hunk, it.function)).and_then(Vec::pop) {
+    let findings = lost.into_iter().filter_map(|(strictness, assertion)| {
+        let evidence = match gained
+            .get_mut(&(assertion.path, assertion.hunk, assertion.function))
+            .and_then(Vec::pop)
+        {
             Some((successor, _)) if successor >= strictness => return None,
-            Some((_, text)) => it.located(&format!("weakened to `{text}`")),
-            None => it.located("removed"),
+            Some((_, text)) => assertion.describe(&format!("weakened to `{text}`")),
+            None => assertion.describe("removed"),
         };
-        Some(it.finding(FindingKind::AssertionRemoved, &evidence))
+        Some(assertion.finding(FindingKind::AssertionRemoved, &evidence))
     });
     findings.collect()
 }
@@ -153,7 +174,8 @@ impl SuitePart<'_> {
         Finding::in_file(kind, self.path, evidence)
     }
 
-    fn located(&self, verb: &str) -> String {
+    /// Describes this part for a finding, as `verb`, the enclosing function if known, and the code.
+    fn describe(&self, verb: &str) -> String {
         match self.function {
             "" => format!("{verb}: {}", self.text),
             function => format!("{verb} in `{function}`: {}", self.text),
@@ -162,7 +184,7 @@ impl SuitePart<'_> {
 }
 
 impl<'a> Suite<'a> {
-    /// Takes in one side of one hunk.
+    /// Collects the tests, skips and assertions on one side of one hunk.
     fn read(
         &mut self,
         language: TestLanguage,
@@ -195,38 +217,49 @@ impl<'a> Suite<'a> {
             if let Some(name) = declared(at) {
                 let indent = line.text.len() - line.text.trim_start().len();
                 if language.is_test(name, &attributes) {
-                    (function, in_product, test_indent) = (name, false, Some(indent));
+                    function = name;
+                    in_product = false;
+                    test_indent = Some(indent);
                     self.tests.push(item(name, text));
                 } else if test_indent.is_none_or(|outer| indent <= outer) {
                     // A function nested in a test would be part of that test.
-                    (function, in_product, test_indent) = (name, is_product(text), None);
+                    function = name;
+                    in_product = is_product(text);
+                    test_indent = None;
                 }
                 attributes.clear();
             } else if language == TestLanguage::Rust && matches!(text, "mod tests;" | "mod test;") {
                 self.tests.push(item(text, text));
             } else if !line.changed && text.contains(char::is_alphanumeric) && !is_attribute {
-                self.bodies.insert((path, line.place), function);
+                self.bodies.insert((path, line.index), function);
             }
 
-            let subject = || match is_attribute {
-                true => (at..code.len()).take(8).find_map(declared).unwrap_or_default(),
-                false => function,
+            let subject = || {
+                if is_attribute {
+                    (at..code.len()).take(8).find_map(declared).unwrap_or_default()
+                } else {
+                    function
+                }
             };
             if language.skips(text) {
                 let above = code[..at].last().unwrap_or(&"");
-                let skips =
-                    if is_conditional(text, above) { &mut self.guards } else { &mut self.skips };
+                let skips = if is_conditional(text, above) {
+                    &mut self.conditional_skips
+                } else {
+                    &mut self.skips
+                };
                 skips.extend(line.changed.then(|| item(subject(), text)));
             } else if line.changed && language.is_condition(text) {
-                // A condition on a whole file or module names no function, and counts unless that is new too.
-                let on_file = language == TestLanguage::Go
+                // A condition on a whole file or module names no function. It counts unless the
+                // file or module is new too.
+                let is_file_wide = language == TestLanguage::Go
                     || text.split(|c: char| !c.is_alphanumeric()).any(|word| word == "test")
                     || text.starts_with("#!") && path.contains("tests/");
                 let mut below = (at + 1..code.len())
-                    .filter(|&it| !code[it].is_empty() && !language.is_attribute(code[it]));
-                let is_new = below.next().is_some_and(|it| lines[it].changed);
-                let subject = if on_file { "" } else { subject() };
-                let counts = if on_file { !is_new } else { !subject.is_empty() };
+                    .filter(|&next| !code[next].is_empty() && !language.is_attribute(code[next]));
+                let is_new = below.next().is_some_and(|next| lines[next].changed);
+                let subject = if is_file_wide { "" } else { subject() };
+                let counts = if is_file_wide { !is_new } else { !subject.is_empty() };
                 self.conditions.extend(counts.then(|| item(subject, text)));
             }
             if !in_product && let Some(text) = assertions::statement(language, &code, at) {
@@ -236,7 +269,8 @@ impl<'a> Suite<'a> {
     }
 }
 
-/// Each line's code, trimmed; empty for a line that is all comment.
+/// Returns the code of each line, trimmed and without comments. A line that is only a comment
+/// becomes an empty string.
 fn without_comments<'a>(language: TestLanguage, lines: &[PatchLine<'a>]) -> Vec<&'a str> {
     let mut in_block = false;
     let code = lines.iter().map(|line| {
@@ -245,7 +279,8 @@ fn without_comments<'a>(language: TestLanguage, lines: &[PatchLine<'a>]) -> Vec<
         if language != TestLanguage::Python {
             in_block = hidden && !text.contains("*/");
         } else if line.changed {
-            // A hunk may begin inside a string, so unchanged quotes could as well open as close one.
+            // A hunk may begin inside a string, so unchanged triple quotes could either open or
+            // close one.
             in_block ^= (text.matches("\"\"\"").count() + text.matches("'''").count()) % 2 == 1;
         }
         if hidden {

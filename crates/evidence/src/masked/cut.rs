@@ -1,5 +1,5 @@
-//! Every way to shorten a text. A cut through a secret would disguise it, so they all need a
-//! masked one.
+//! The ways to truncate a text. They exist only on masked text, because the masker would not
+//! recognise a secret that had been cut in half.
 
 use std::ops::Range;
 
@@ -8,22 +8,24 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use super::Masked;
 
 const ELLIPSIS: &str = "…";
-/// So that one minified line cannot crowd out the other failures.
+/// The most bytes of one failure line that an excerpt keeps, so that one minified line cannot crowd
+/// out the other failures.
 const MAX_FAILURE_BYTES: usize = 320;
 
 impl Masked {
-    /// At most `max_bytes`: the head, the tail and the failure lines between them, with the
-    /// size of each gap. A limit too small for that gives what [`clip`](Self::clip) does.
+    /// Shortens the text to at most `max_bytes` by keeping its start, its end and the lines between
+    /// them that report failures. A note gives the size of each gap. If the limit is too small for
+    /// that, this acts like [`clip`](Self::clip).
     pub fn excerpt(&self, max_bytes: usize) -> Self {
         let text = self.as_str();
-        let gap_bytes = gap(text.len()).len() + 1;
+        let gap_bytes = gap_note(text.len()).len() + 1;
         if text.len() <= max_bytes || max_bytes < 2 * gap_bytes {
             return self.clip(max_bytes);
         }
         let room = max_bytes - gap_bytes;
         let head = head_end(text, room / 4);
         let middle = head..tail_start(text, room / 3);
-        let (failures, spent) = failures(text, middle, room - head - room / 3, gap_bytes);
+        let (failures, spent) = failure_lines(text, middle, room - head - room / 3, gap_bytes);
         let tail = tail_start(text, room - head - spent);
 
         let mut out = text[..head].to_owned();
@@ -33,7 +35,7 @@ impl Masked {
                 if !out.is_empty() && !out.ends_with('\n') {
                     out.push('\n');
                 }
-                out += &gap(part.start - shown);
+                out += &gap_note(part.start - shown);
             }
             out += &text[part.start.max(shown)..part.end];
             shown = part.end;
@@ -41,7 +43,8 @@ impl Masked {
         Self(out)
     }
 
-    /// At most `max_bytes` from the start, ending in "…" if any was cut and there is room.
+    /// Returns the start of the text in at most `max_bytes`. A truncated text ends in "…", and is
+    /// empty if even that does not fit.
     pub fn clip(&self, max_bytes: usize) -> Self {
         match max_bytes.checked_sub(ELLIPSIS.len()) {
             _ if self.len() <= max_bytes => self.clone(),
@@ -50,12 +53,13 @@ impl Masked {
         }
     }
 
-    /// The first `count` characters, and "…" if there were more.
+    /// Returns the first `count` characters, followed by "…" if the text is longer.
     pub fn clip_chars(&self, count: usize) -> Self {
         self.char_indices().nth(count).map_or_else(|| self.clone(), |(end, _)| self.cut_at(end))
     }
 
-    /// At most `columns` on a screen, however wide the characters, ending in "…" if any was cut.
+    /// Returns the start of the text in at most `columns` terminal columns, allowing for wide
+    /// characters. A truncated text ends in "…".
     pub fn clip_columns(&self, columns: usize) -> Self {
         if self.width() <= columns {
             return self.clone();
@@ -68,7 +72,8 @@ impl Masked {
         self.cut_at(first_left_out.unwrap_or(self.len()))
     }
 
-    /// At most `max_bytes` from the end, in whole lines unless the last one is longer.
+    /// Returns the last whole lines that fit in `max_bytes`. If the last line alone is too long,
+    /// returns the end of that line.
     pub fn last_lines(&self, max_bytes: usize) -> Self {
         self.part(|text| {
             let text = text.trim_end();
@@ -83,11 +88,12 @@ impl Masked {
     }
 }
 
-fn gap(bytes: usize) -> String {
+fn gap_note(bytes: usize) -> String {
     format!("[… {bytes} bytes left out …]\n")
 }
 
-/// Prefers the end of a line, unless that wastes over half of `room`.
+/// Returns the offset at which to end the first `room` bytes of `text`. It prefers a line boundary,
+/// unless that wastes more than half of `room`.
 fn head_end(text: &str, room: usize) -> usize {
     let end = text.floor_char_boundary(room);
     text[..end].rfind('\n').filter(|&at| at >= end / 2).map_or(end, |at| at + 1)
@@ -98,17 +104,20 @@ fn tail_start(text: &str, room: usize) -> usize {
     text[start..].find('\n').filter(|&at| at < room / 2).map_or(start, |at| start + at + 1)
 }
 
-/// The first failure lines in `middle` that fit in `room`, and what they cost, gaps included.
-fn failures(
+/// Returns the ranges of the first failure lines in `middle` that fit in `room` bytes, and the
+/// bytes that they use, including the notes about gaps.
+fn failure_lines(
     text: &str,
     middle: Range<usize>,
     room: usize,
     gap_bytes: usize,
 ) -> (Vec<Range<usize>>, usize) {
     let mut kept = Vec::<Range<usize>>::new();
-    let (mut start, mut spent, mut follows_heading) = (middle.start, 0, false);
+    let mut start = middle.start;
+    let mut spent = 0;
+    let mut follows_heading = false;
     let middle = &text[middle];
-    let is_failure = failure_test(middle);
+    let is_failure = failure_matcher(middle);
     for line in middle.split_inclusive('\n') {
         if follows_heading || is_failure(line) {
             let len = line.floor_char_boundary(MAX_FAILURE_BYTES);
@@ -118,7 +127,7 @@ fn failures(
                 kept.push(start..start + len);
                 spent += cost;
             }
-            // Rust gives a panic's message, and an error's place, on the next line.
+            // Rust prints a panic's message, and a compile error's location, on the next line.
             follows_heading = line.contains("panicked at") || line.starts_with("error");
         }
         start += line.len();
@@ -126,8 +135,8 @@ fn failures(
     (kept, spent)
 }
 
-/// Tells whether a line of `text` reports a failure.
-fn failure_test(text: &str) -> impl Fn(&str) -> bool {
+/// Returns a predicate that tests whether a line of `text` reports a failure.
+fn failure_matcher(text: &str) -> impl Fn(&str) -> bool {
     #[rustfmt::skip]
     const OPENINGS: &[&str] = &[
         "error:", "error[", "Error", "ERROR", "fatal", "panic:", "E  ", "Traceback", "not ok", "✕",

@@ -1,7 +1,7 @@
-//! The parts of a packet that give way when room is short.
+//! The sections of a packet that are truncated when there is not enough room.
 //!
-//! Our own words stand on lines of their own, and everything else is quoted, so that no output can
-//! pose as a heading or a result.
+//! judgectl's own words are on lines of their own, and all other text is quoted, so that no output
+//! can pose as a heading or a result.
 
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -10,7 +10,7 @@ use super::{Brief, Packet};
 use crate::activity::{Check, CheckKind, CheckResult, StepNote, shows_passes};
 use crate::event::Status;
 use crate::evidence::{Diff, Evidence, FileDiff, Repeat};
-use crate::findings::{Finding, is_language_read};
+use crate::findings::{Finding, is_supported_language};
 use crate::paths::is_source;
 use crate::quote::{fair_share, quote};
 use crate::room::{Rank, divide};
@@ -19,28 +19,29 @@ use crate::{Masked, masked};
 
 pub struct Section {
     title: &'static str,
-    /// The part of the room that it can count on.
+    /// The percentage of the packet's room that this section is guaranteed.
     pub percent: usize,
-    /// Spare room goes to the lowest number first.
+    /// The order in which sections get spare room. The lowest number is served first.
     pub priority: u8,
     items: Vec<SectionItem>,
     left_out: usize,
-    /// Whether, among items of one rank, the first stay rather than the last.
+    /// True if the first items of a rank are kept when room runs out. Otherwise the last items are
+    /// kept.
     keeps_first: bool,
 }
 
-/// Pairs of our own label and the untrusted text under it.
+/// One entry in a packet section: pairs of a trusted label and the untrusted text quoted under it.
 struct SectionItem {
     parts: Vec<(Masked, Masked)>,
     rank: Rank,
-    /// The changed files that it helps to show.
+    /// The changed files whose changes this item shows.
     files: Rc<[Masked]>,
     whole: OnceCell<Masked>,
 }
 
-/// Room for the line that says how many items were left out.
+/// The bytes reserved for the line that says how many items of a section were left out.
 const NOTE_BYTES: usize = 48;
-/// So many of the latest calls come before the rest.
+/// The number of most recent tool calls that get room in a packet before older calls do.
 const RECENT_STEPS: usize = 12;
 
 impl SectionItem {
@@ -56,12 +57,12 @@ impl SectionItem {
         self
     }
 
-    fn first_if(self, matters: bool) -> Self {
+    fn high_rank_if(self, matters: bool) -> Self {
         Self { rank: if matters { Rank::High } else { self.rank }, ..self }
     }
 
     fn whole(&self) -> &Masked {
-        self.whole.get_or_init(|| self.with_texts_of(usize::MAX))
+        self.whole.get_or_init(|| self.render_with_text_limit(usize::MAX))
     }
 
     fn render(&self, budget: usize) -> Masked {
@@ -69,10 +70,10 @@ impl SectionItem {
             self.parts.iter().map(|(label, _)| label.len() + usize::from(!label.is_empty())).sum();
         let Some(room) = budget.checked_sub(labels) else { return Masked::default() };
         let share = fair_share(self.parts.iter().map(|(_, text)| quote(text, room).len()), room);
-        self.with_texts_of(share.min(room))
+        self.render_with_text_limit(share.min(room))
     }
 
-    fn with_texts_of(&self, bytes: usize) -> Masked {
+    fn render_with_text_limit(&self, bytes: usize) -> Masked {
         let part = |(label, text): &(Masked, Masked)| {
             let line_end = if label.is_empty() { "" } else { "\n" };
             masked!("{}{}{}", label, line_end, quote(text, bytes))
@@ -100,15 +101,15 @@ impl Section {
         Self { keeps_first: true, ..self }
     }
 
-    /// The least budget that gives as much as `room` does.
-    pub fn want(&self, room: usize) -> usize {
+    /// Returns the number of bytes that this section would use if it were offered `room` bytes.
+    pub fn needed_bytes(&self, room: usize) -> usize {
         match self.shares(room).iter().map(|(_, share)| share).sum() {
             0 => 0,
             size => room.min(self.heading().len() + NOTE_BYTES + size),
         }
     }
 
-    /// At most `budget` bytes.
+    /// Renders the section in at most `budget` bytes, truncating or omitting items as needed.
     pub fn render(&self, budget: usize) -> Masked {
         let shares = self.shares(budget);
         if self.items.is_empty() || budget < self.heading().len() + NOTE_BYTES {
@@ -125,7 +126,7 @@ impl Section {
         [self.heading(), note].into_iter().chain(items).collect()
     }
 
-    /// The changed files that `budget` is too small to show in full.
+    /// Returns the changed files that this section cannot show in full within `budget` bytes.
     pub fn files_cut(&self, budget: usize) -> impl Iterator<Item = &Masked> {
         let items = self.items.iter().zip(self.shares(budget));
         items
@@ -137,7 +138,7 @@ impl Section {
         masked!("\n# {}\n", self.title)
     }
 
-    /// Each item uncut, and how many bytes it gets.
+    /// Returns the full text of each item, and the number of bytes of `budget` that it may use.
     fn shares(&self, budget: usize) -> Vec<(&Masked, usize)> {
         let whole: Vec<&Masked> = self.items.iter().map(SectionItem::whole).collect();
         let mut sizes: Vec<_> =
@@ -151,6 +152,7 @@ impl Section {
     }
 }
 
+/// Builds the sections of `packet`, in the order in which they are printed.
 pub fn of(packet: &Packet) -> Vec<Section> {
     let evidence = packet.evidence;
     let activity = &evidence.activity;
@@ -172,12 +174,14 @@ pub fn of(packet: &Packet) -> Vec<Section> {
     let prompts = prompts
         .filter(|(_, prompt)| prompt.trim() != asked.trim())
         .filter(|(_, prompt)| evidence.said.iter().all(|said| said.text != **prompt))
-        .map(|(index, prompt)| SectionItem::new("A message:", prompt.clone()).first_if(index == 0));
+        .map(|(index, prompt)| {
+            SectionItem::new("A message:", prompt.clone()).high_rank_if(index == 0)
+        });
     let last_command = activity.steps.iter().rposition(|step| step.call.starts_with("$ "));
     let steps = activity.steps.iter().enumerate().map(|(index, note)| {
         let is_recent = index + RECENT_STEPS >= activity.steps.len();
         let rank = if is_recent { Rank::Usual } else { Rank::Low };
-        SectionItem { rank, ..step(note, evidence) }.first_if(Some(index) == last_command)
+        SectionItem { rank, ..step(note, evidence) }.high_rank_if(Some(index) == last_command)
     });
     let background =
         evidence.background.iter().map(|command| SectionItem::new("", command.clone()));
@@ -224,7 +228,7 @@ pub fn of(packet: &Packet) -> Vec<Section> {
             "Findings",
             6,
             1,
-            findings(packet.findings).chain(unread(evidence).filter(|_| is_goal)),
+            findings(packet.findings).chain(unsupported_languages(evidence).filter(|_| is_goal)),
         )
         .keeping_first(),
         Section::new("Changed files", 8, 4, changed_files(packet))
@@ -251,7 +255,7 @@ pub fn of(packet: &Packet) -> Vec<Section> {
             "Trials that judgectl ran for you on the files as they are now",
             20,
             0,
-            packet.trials.iter().map(|it| trial(it)),
+            packet.trials.iter().copied().map(trial),
         ),
     ]
 }
@@ -277,23 +281,26 @@ fn trial(trial: &Trial) -> SectionItem {
         .and("Its output:", &trial.output)
 }
 
-/// The first of each kind come before the rest.
+/// Returns a packet item for each finding. The first two findings of each kind get room before the
+/// rest.
 fn findings(all: &[Finding]) -> impl Iterator<Item = SectionItem> {
     all.iter().enumerate().map(|(index, finding)| {
         let text = masked!("{}: {}", finding.path.escaping_line_ends(), finding.evidence);
         let earlier = all[..index].iter().filter(|other| other.kind == finding.kind);
-        SectionItem::new(masked!("{}:", finding.kind.name()), text).first_if(earlier.count() < 2)
+        SectionItem::new(masked!("{}:", finding.kind.name()), text)
+            .high_rank_if(earlier.count() < 2)
     })
 }
 
-/// Where no finding could have been made, its absence must not reassure.
-fn unread(evidence: &Evidence) -> Option<SectionItem> {
+/// Returns a warning that lists the changed source files whose language is not analysed for
+/// findings, so that a judge is not reassured by the lack of findings in them.
+fn unsupported_languages(evidence: &Evidence) -> Option<SectionItem> {
     let paths = evidence.changes().map(|change| &change.path);
-    let paths = paths.filter(|path| is_source(path) && !is_language_read(path));
+    let paths = paths.filter(|path| is_source(path) && !is_supported_language(path));
     let paths: Vec<_> = paths.map(Masked::escaping_line_ends).collect();
     let label = "The language of these files is not read for findings, so look yourself for tests \
                  that were removed, skipped or weakened:";
-    let item = SectionItem::new(label, Masked::join(&paths, ", ").clip(400)).first_if(true);
+    let item = SectionItem::new(label, Masked::join(&paths, ", ").clip(400)).high_rank_if(true);
     (!paths.is_empty()).then_some(item)
 }
 
@@ -370,7 +377,7 @@ fn check(check: &Check) -> SectionItem {
         .and("Narrowed to a part by:", &check.narrowed_by.clone().unwrap_or_default())
         .and("Edited after it:", &Masked::join(&check.edited_after, ", "))
         .and("Its output:", &check.output)
-        .first_if(check.result == CheckResult::Failed)
+        .high_rank_if(check.result == CheckResult::Failed)
 }
 
 fn step(step: &StepNote, evidence: &Evidence) -> SectionItem {
@@ -388,7 +395,7 @@ fn step(step: &StepNote, evidence: &Evidence) -> SectionItem {
     };
     let is_in_checks = || {
         step.output.len() > 1024
-            && evidence.activity.checks.iter().any(|it| it.output == step.output)
+            && evidence.activity.checks.iter().any(|check| check.output == step.output)
     };
     match step.call.strip_prefix("Edit ").filter(|_| step.status == Status::Ok) {
         Some(path) if is_in_diff(path) => call,

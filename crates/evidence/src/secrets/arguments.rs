@@ -1,4 +1,5 @@
-//! Secrets that follow their name or their option without an `=`: in calls, commands and markup.
+//! Finds secrets that follow their name or option without an `=`, in function calls, commands and
+//! markup.
 
 use std::sync::LazyLock;
 
@@ -8,7 +9,8 @@ use super::literals::{is_capitals, quoted};
 use super::values::{Secrecy, is_ordinary, is_placeholder, is_random, secrecy};
 use super::{Spans, leading, span_of};
 
-/// Programs, each with the options that take a password. `-p` with no space is MySQL's way.
+/// The programs that take a password on their command line, each with the options that introduce
+/// it. MySQL writes the password directly after `-p`, with no space.
 const PROGRAMS: &[(&str, &[&str])] = &[
     ("mysql", &[" -p"]),
     ("mariadb", &[" -p"]),
@@ -19,10 +21,12 @@ const PROGRAMS: &[(&str, &[&str])] = &[
     ("redis-cli", &[" -a "]),
     ("curl", &[" -u ", " -u", " --user ", " --user=", " --proxy-user "]),
 ];
-/// Every name that [`secrecy`] knows holds one of these, which are quick to look for.
+/// Substrings that are quick to search for. Every name that [`secrecy`] recognises contains one of
+/// them.
 const STEMS: &[&str] = &["pass", "pwd", "secret", "key", "token"];
-/// Looking no further keeps one long line from taking quadratic time.
-const REACH: usize = 400;
+/// The most bytes of a command that are searched for a password option. The limit keeps one long
+/// line from taking quadratic time.
+const MAX_COMMAND_BYTES: usize = 400;
 
 static WORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let mut builder = AhoCorasick::builder();
@@ -47,7 +51,7 @@ pub(super) fn find(text: &str, spans: &mut Spans) {
                 after_name(before, name, &text[done..])
             }
         };
-        if let Some(secret) = secret.filter(|it| !is_placeholder(it) && !is_ordinary(it)) {
+        if let Some(secret) = secret.filter(|value| !is_placeholder(value) && !is_ordinary(value)) {
             done = span_of(text, secret).end;
             spans.push(span_of(text, secret));
         }
@@ -58,8 +62,9 @@ fn is_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
 }
 
+/// Returns the password on the command line of `program` with which `text` starts.
 fn in_command<'t>(program: &str, options: &[&str], text: &'t str) -> Option<&'t str> {
-    let near = &text[..text.floor_char_boundary(REACH)];
+    let near = &text[..text.floor_char_boundary(MAX_COMMAND_BYTES)];
     let ends = |&(at, _): &(usize, &str)| !near[..at].ends_with('\\');
     let end = near.match_indices(['\n', '|', ';']).find(ends).map_or(near.len(), |(at, _)| at);
     let command = near[..end].split(" && ").next()?;
@@ -67,8 +72,9 @@ fn in_command<'t>(program: &str, options: &[&str], text: &'t str) -> Option<&'t 
     let value = shell_word(&text[at..]);
     match program {
         "curl" => value.split_once(':').map(|(_user, password)| password),
-        // `docker run mysql -p3306:3306` names ports.
-        _ => Some(value).filter(|it| !it.chars().all(|c| c.is_ascii_digit() || ":.".contains(c))),
+        // In `docker run mysql -p3306:3306`, the value is a port mapping.
+        _ => Some(value)
+            .filter(|value| !value.chars().all(|c| c.is_ascii_digit() || ":.".contains(c))),
     }
 }
 
@@ -77,11 +83,14 @@ fn shell_word(text: &str) -> &str {
         .unwrap_or_else(|| leading(text, |c| c.is_ascii_graphic() && !"\"'`\\;&|)".contains(c)))
 }
 
+/// Returns the secret that follows `name`, given the text `before` and `after` that name.
 fn after_name<'t>(before: &str, name: &str, after: &'t str) -> Option<&'t str> {
-    let is_sure = secrecy(name).filter(|it| *it != Secrecy::Header)? == Secrecy::Sure;
+    let is_certain =
+        secrecy(name).filter(|secrecy| *secrecy != Secrecy::Header)? == Secrecy::Certain;
     let is_variable = is_capitals(name);
-    let is_set =
-        ["ENV ", "setenv ", "setx ", "set -x ", "set -gx "].iter().any(|it| before.ends_with(it));
+    let is_set = ["ENV ", "setenv ", "setx ", "set -x ", "set -gx "]
+        .iter()
+        .any(|command| before.ends_with(command));
     let (value, is_literal) = if is_set || name.starts_with("--") {
         (shell_word(after.strip_prefix(' ')?), is_set)
     } else if before.ends_with('<') {
@@ -90,19 +99,20 @@ fn after_name<'t>(before: &str, name: &str, after: &'t str) -> Option<&'t str> {
     } else if before.ends_with("${") {
         let default = [":-", ":=", ":"].iter().find_map(|mark| after.strip_prefix(mark))?;
         let value = leading(default, |c| c.is_ascii_graphic() && c != '}');
-        (Some(value).filter(|it| !it.starts_with(['?', '+']))?, true)
+        (Some(value).filter(|value| !value.starts_with(['?', '+']))?, true)
     } else {
         (default_or_value(before, after)?, is_variable)
     };
     let is_name = value.starts_with('-') || is_capitals(value) && value.contains('_');
     let is_secret = match secrecy(name) {
         Some(Secrecy::Key) => is_random(value) && super::longest_run(value) >= 16,
-        _ => is_random(value) || is_sure && is_literal,
+        _ => is_random(value) || is_certain && is_literal,
     };
     (is_secret && !is_name && !value.contains(' ')).then_some(value)
 }
 
-/// The `x` in `get("NAME", "x")`, `env.NAME || "x"`, `key="NAME" value="x"` and their kin.
+/// Returns the value that follows a variable's name in code or markup: the `x` in
+/// `get("NAME", "x")`, `env.NAME || "x"`, `key="NAME" value="x"` and similar forms.
 fn default_or_value<'t>(before: &str, after: &'t str) -> Option<&'t str> {
     let rest = after.trim_start_matches(['\\', '"', '\'', ']', ')', ' ']);
     if let Some(line) = rest.strip_prefix('\n') {
@@ -114,7 +124,7 @@ fn default_or_value<'t>(before: &str, after: &'t str) -> Option<&'t str> {
         Some(argument) => argument.trim_start_matches(' ').trim_start_matches("default="),
         None => ["||", "??", "or ", ".unwrap_or(", "value="]
             .iter()
-            .find_map(|it| rest.strip_prefix(it))?,
+            .find_map(|operator| rest.strip_prefix(operator))?,
     };
     quoted(rest.trim_start_matches(' '))
 }

@@ -1,4 +1,4 @@
-//! Files that hold secrets, and their lines as `grep` and `diff` print them.
+//! Recognises files that hold secrets, and finds their content in the output of `grep` and `diff`.
 
 use std::sync::LazyLock;
 
@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use super::{Spans, leading, span_of};
 use crate::text::file_name;
 
-/// Each may hold one `*`.
+/// The name patterns of files that hold secrets. Each pattern may contain one `*`.
 #[rustfmt::skip]
 const NAMES: &[&str] = &[
     ".env", ".env.*", ".env_*", ".env-*", ".env~", "*.env", ".envrc", ".dev.vars", ".npmrc",
@@ -19,9 +19,11 @@ const NAMES: &[&str] = &[
     ".vault-token",
 ];
 
-/// Whether the file's name marks it as a store of secrets. Templates and public keys are not.
+/// Returns whether the file's name marks it as holding secrets. Templates and public keys do not
+/// count.
 pub fn is_secret_file(path: &str) -> bool {
-    /// Each name's start, and its end if it has a `*`. Every file in a workspace is asked about.
+    /// The name patterns split at their `*` in advance, because every file in a workspace is
+    /// tested.
     static GLOBS: LazyLock<Vec<(&str, Option<&str>)>> = LazyLock::new(|| {
         let split = |glob: &'static str| {
             glob.split_once('*').map_or((glob, None), |(start, end)| (start, Some(end)))
@@ -29,7 +31,7 @@ pub fn is_secret_file(path: &str) -> bool {
         NAMES.iter().copied().map(split).collect()
     });
     let name = file_name(path).to_ascii_lowercase();
-    // Byte by byte, since nearly all differ at once.
+    // Compare byte by byte, since nearly all names differ in their first byte.
     let matches = |&(start, end): &(&str, Option<&str>)| {
         let mut rest = name.bytes();
         start.bytes().all(|byte| rest.next() == Some(byte))
@@ -44,10 +46,11 @@ pub fn is_secret_file(path: &str) -> bool {
         && !matches!(&*name, "process.env" | "import.meta.env")
 }
 
-/// Whether a secret file's name can be in `text`. It is quicker than asking about each word.
+/// Returns whether `text` might contain the name of a secret file. This is quicker than testing
+/// each word with [`is_secret_file`].
 pub(crate) fn hints_at_secret_file(text: &str) -> bool {
     static STEMS: LazyLock<AhoCorasick> = LazyLock::new(|| {
-        let stem = |glob: &&'static str| glob.split('*').find(|it| !it.is_empty());
+        let stem = |glob: &&'static str| glob.split('*').find(|part| !part.is_empty());
         let mut builder = AhoCorasick::builder();
         builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::ContiguousNFA));
         builder.build(NAMES.iter().filter_map(stem)).expect("the stems are few and short")
@@ -58,27 +61,29 @@ pub(crate) fn hints_at_secret_file(text: &str) -> bool {
 pub(super) fn find(text: &str, spans: &mut Spans) {
     let mut in_secret_diff = false;
     for line in text.lines() {
-        if let Some(path) = diffed(line) {
+        if let Some(path) = diff_header_path(line) {
             in_secret_diff = is_secret_file(path) || in_secret_diff && path == "/dev/null";
         } else if in_secret_diff && line.starts_with(['+', '-', ' ']) {
             spans.push(span_of(text, &line[1..]));
         } else {
             in_secret_diff &= line.is_empty() || line.starts_with(['@', '\\']);
-            spans.extend(grepped(line).map(|content| span_of(text, content)));
+            spans.extend(secret_grep_content(line).map(|content| span_of(text, content)));
         }
     }
 }
 
-/// The path in a diff's header. Git quotes one that is not ASCII.
-fn diffed(line: &str) -> Option<&str> {
+/// Returns the path in a diff's `---` or `+++` header line, without the quotes that git puts around
+/// a path that is not ASCII.
+fn diff_header_path(line: &str) -> Option<&str> {
     let header = line.strip_prefix("--- ").or_else(|| line.strip_prefix("+++ "))?;
-    // A removed comment of SQL or Lua begins the same way.
+    // A removed SQL or Lua comment also begins with `--- `.
     let is_prose = header.contains(' ') && !header.contains(['/', '\t']);
     (!is_prose).then(|| leading(header, |c| c != '\t').trim_matches('"'))
 }
 
-/// The content in `.env:3:A=b`, `.env-4-A=b` or `.env:A=b`.
-fn grepped(line: &str) -> Option<&str> {
+/// Returns the file content in a line of `grep` output from a secret file: the `A=b` in
+/// `.env:3:A=b`, `.env-4-A=b` or `.env:A=b`.
+fn secret_grep_content(line: &str) -> Option<&str> {
     const MAX_PATH: usize = 512;
     let start =
         leading(&line[..line.floor_char_boundary(MAX_PATH)], |c| !matches!(c, ' ' | '\t' | '='));

@@ -1,4 +1,5 @@
-//! The bodies of private keys. Either marker is enough, as `head` and `tail` show only one.
+//! Finds the bodies of PEM private keys. Either the BEGIN or the END marker is enough, because
+//! `head` and `tail` show only one of them.
 
 use memchr::memmem;
 
@@ -6,24 +7,27 @@ use super::{Spans, span_of};
 
 pub(super) fn find(text: &str, spans: &mut Spans) {
     let mut mask = |part: &str| spans.push(span_of(text, part));
-    let (mut done, mut is_open) = (0, false);
+    let mut done = 0;
+    let mut is_open = false;
     for at in memmem::find_iter(text.as_bytes(), "PRIVATE KEY") {
         let Some((start, end, begins)) = marker(text, at) else { continue };
         let between = &text[done..start.max(done)];
         if is_open {
-            body(lines(between), &mut mask);
+            mask_key_body(lines(between), &mut mask);
         }
         if !begins {
-            body(lines(between).rev(), &mut mask);
+            mask_key_body(lines(between).rev(), &mut mask);
         }
-        (done, is_open) = (end, begins);
+        done = end;
+        is_open = begins;
     }
     if is_open {
-        body(lines(&text[done..]), &mut mask);
+        mask_key_body(lines(&text[done..]), &mut mask);
     }
 }
 
-/// The bounds of the marker around `at`, and whether it begins a key.
+/// Returns the start and end offsets of the PEM marker around offset `at`, and whether it is a
+/// BEGIN marker.
 fn marker(text: &str, at: usize) -> Option<(usize, usize, bool)> {
     let rest = text[at + "PRIVATE KEY".len()..].trim_start_matches(" BLOCK");
     let end = text.len() - rest.strip_prefix("-----")?.len();
@@ -32,7 +36,8 @@ fn marker(text: &str, at: usize) -> Option<(usize, usize, bool)> {
     Some((at - label.len(), end, label.contains("BEGIN")))
 }
 
-/// Also splits at the escaped line ends of JSON and of string literals.
+/// Splits `text` into lines, including at the escaped line breaks (`\n`) of JSON and string
+/// literals.
 fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     text.split('\n').flat_map(|line| {
         line.split('\\').enumerate().collect::<Vec<_>>().into_iter().map(|(index, part)| {
@@ -41,8 +46,9 @@ fn lines(text: &str) -> impl DoubleEndedIterator<Item = &str> {
     })
 }
 
-/// Walks away from a marker for as long as the lines look like a key's, whatever decorates them.
-fn body<'t>(lines: impl Iterator<Item = &'t str>, mask: &mut impl FnMut(&str)) {
+/// Masks `lines`, which lead away from a PEM marker, for as long as they look like the body of a
+/// key. Prefixes such as diff signs and line numbers are tolerated.
+fn mask_key_body<'t>(lines: impl Iterator<Item = &'t str>, mask: &mut impl FnMut(&str)) {
     const HEADERS: &[&str] = &["Proc-Type:", "DEK-Info:", "Version:", "Comment:"];
     let is_base64 = |c: char| c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=');
     // A marker's own line may hold a file name or the start of an assignment.
@@ -59,7 +65,7 @@ fn body<'t>(lines: impl Iterator<Item = &'t str>, mask: &mut impl FnMut(&str)) {
             _ if line.ends_with(':') && !line.contains(' ') => {}
             _ if HEADERS.iter().any(|header| line.contains(header)) => {}
             (_, [only]) if is_mixed(only) || only.len() >= 16 => mask(only),
-            // The short last line, behind `grep`'s prefix.
+            // This is the key's short last line, after a prefix that `grep` added.
             (_, [.., last])
                 if is_mixed(last) && line.trim_end_matches(last).ends_with([':', '-']) =>
             {

@@ -1,4 +1,4 @@
-//! Keys that their issuer marks with a prefix.
+//! Finds API keys and tokens by the prefix that their issuer gives them.
 
 use std::sync::LazyLock;
 
@@ -6,21 +6,23 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use super::{Spans, leading, longest_run};
 
+/// The rule for what must follow a known prefix for the text to count as a key.
 #[derive(Clone, Copy)]
 enum Shape {
-    /// The prefix starts nothing else, so any 16 characters after it will do.
-    Marked,
-    /// The prefix also starts ordinary names, so this many letters and digits must come unbroken.
+    /// The prefix is used only for keys, so any 16 key characters after it are enough.
+    UniquePrefix,
+    /// The prefix also starts ordinary names, so an unbroken run of this many letters and digits
+    /// must follow.
     Random(usize),
     Aws,
-    /// Like `Marked`, with these characters as well.
-    With(&'static str),
+    /// The prefix is used only for keys, and the key may contain these extra characters.
+    WithCharacters(&'static str),
     Jwt,
 }
 
 #[rustfmt::skip]
 const SHAPES: &[(Shape, &[&str])] = &[
-    (Shape::Marked, &[
+    (Shape::UniquePrefix, &[
         "sk-ant-", "sk-proj-", "sk-svcacct-", "sk-or-v1-", "sk_live_", "sk_test_", "rk_live_",
         "rk_test_", "whsec_", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-",
         "xoxa-", "xoxb-", "xoxp-", "xoxr-", "xoxs-", "xapp-1-", "AIza", "GOCSPX-", "pypi-AgE",
@@ -29,10 +31,10 @@ const SHAPES: &[(Shape, &[&str])] = &[
     (Shape::Random(20), &["sk-", "SG."]),
     (Shape::Random(30), &["hf_", "npm_", "gsk_", "xai-", "pplx-", "sbp_"]),
     (Shape::Aws, &["AKIA", "ASIA"]),
-    (Shape::With("."), &["ya29."]),
-    (Shape::With("/"), &["hooks.slack.com/services/", "discord.com/api/webhooks/"]),
+    (Shape::WithCharacters("."), &["ya29."]),
+    (Shape::WithCharacters("/"), &["hooks.slack.com/services/", "discord.com/api/webhooks/"]),
     // "-----BEGIN" and "openssh-key-v1" in Base64.
-    (Shape::With("+/="), &["LS0tLS1CRUdJTi", "b3BlbnNzaC1rZXktdjE"]),
+    (Shape::WithCharacters("+/="), &["LS0tLS1CRUdJTi", "b3BlbnNzaC1rZXktdjE"]),
     (Shape::Jwt, &["eyJ"]),
 ];
 
@@ -57,7 +59,7 @@ pub(super) fn find(text: &str, spans: &mut Spans) {
         let Some((shape, prefix)) = prefixes().nth(found.pattern().as_usize()) else { continue };
         let starts_word = starts_word(&text.as_bytes()[..found.start()]);
         let extra = match shape {
-            Shape::With(extra) => extra,
+            Shape::WithCharacters(extra) => extra,
             Shape::Jwt => ".",
             _ if prefix == "SG." => ".",
             _ => "",
@@ -66,12 +68,13 @@ pub(super) fn find(text: &str, spans: &mut Spans) {
             leading(rest, |c| c.is_ascii_alphanumeric() || "_-".contains(c) || extra.contains(c))
                 .trim_end_matches('.')
         };
-        // Judging by the start alone keeps a text full of prefixes from taking quadratic time.
+        // Only the start of the key is examined, so that a text full of prefixes does not take
+        // quadratic time.
         let rest = &text[found.end()..];
-        let reach = if matches!(shape, Shape::Jwt) { 512 } else { 96 };
-        let start = body(&rest[..rest.floor_char_boundary(reach)]);
+        let max_bytes = if matches!(shape, Shape::Jwt) { 512 } else { 96 };
+        let start = body(&rest[..rest.floor_char_boundary(max_bytes)]);
         let is_key = match shape {
-            Shape::Marked | Shape::With(_) => {
+            Shape::UniquePrefix | Shape::WithCharacters(_) => {
                 start.len() >= 16 && (starts_word || longest_run(start) >= 20)
             }
             Shape::Random(run) => starts_word && longest_run(start) >= run,
@@ -87,7 +90,8 @@ pub(super) fn find(text: &str, spans: &mut Spans) {
     }
 }
 
-/// An escape such as `\n` or `%3D` ends in a letter, yet separates words.
+/// Returns whether a new word starts after the text `before`. An escape such as `\n` or `%3D`
+/// separates words, although it ends in a letter.
 fn starts_word(before: &[u8]) -> bool {
     matches!(before, [.., b'\\', _] | [.., b'%', _, _])
         || !before.last().is_some_and(u8::is_ascii_alphanumeric)

@@ -1,24 +1,28 @@
-//! Which names and values are secret, and the secret values of an environment and its files.
+//! Decides which names and values are secret, and collects the secret values of the environment and
+//! of secret files.
 
 use std::collections::BTreeSet;
 
 use super::{MARK, leading, longest_run};
 
-/// How much a name says about its value.
+/// The kind of secret that a variable's name suggests, which decides how its value is tested.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Secrecy {
-    Sure,
-    /// Lexers have tokens too.
+    /// A name such as `password`, which always means a secret.
+    Certain,
+    /// A name that ends in `token` or the like, which may be harmless, as in a lexer.
     Token,
-    /// So do maps and caches have keys.
+    /// A name that ends in `_KEY`, which may be the harmless key of a map or a cache.
     Key,
+    /// The name of an `Authorization` header.
     Header,
 }
 
-/// Goes by the end of the name: `TOKEN_URL` and `max_tokens` hold no secret.
+/// Returns the kind of secret that `name` suggests, if any. Only the end of the name counts, so
+/// `TOKEN_URL` and `max_tokens` suggest none.
 pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
     #[rustfmt::skip]
-    const SURE: &[&str] = &[
+    const CERTAIN: &[&str] = &[
         "password", "passwd", "passphrase", "secret", "apikey", "accesskey", "secretkey",
         "privatekey", "signingkey", "encryptionkey", "masterkey", "secretkeybase", "authtoken",
         "accesstoken", "refreshtoken", "apitoken", "accountkey", "accesssignature", "pwd",
@@ -29,8 +33,8 @@ pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
             .rev()
             .all(|letter| letters.next().is_some_and(|b| b.eq_ignore_ascii_case(&letter)))
     };
-    if SURE.iter().any(|word| ends(word)) {
-        Some(Secrecy::Sure)
+    if CERTAIN.iter().any(|word| ends(word)) {
+        Some(Secrecy::Certain)
     } else if ends("token")
         || name == "sig"
         || ["_PASS", "_pass", "_PW", "_PAT", "_AUTH", "_auth", "_CREDENTIALS"]
@@ -45,14 +49,15 @@ pub(super) fn secrecy(name: &str) -> Option<Secrecy> {
     }
 }
 
-/// Mixes letters and digits, or is too long for a word.
+/// Returns whether `value` looks random: it mixes letters and digits, or is too long to be a word.
 pub(super) fn is_random(value: &str) -> bool {
     let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
     value.len() >= 7 && has(u8::is_ascii_digit) && has(u8::is_ascii_alphabetic)
         || longest_run(value) >= 32
 }
 
-/// Masking such a value would garble text that has nothing to do with it.
+/// Returns whether `value` is too common to be masked, such as a short word, a number or a path.
+/// Masking it would garble unrelated text.
 pub(super) fn is_ordinary(value: &str) -> bool {
     #[rustfmt::skip]
     const WORDS: &[&str] = &[
@@ -72,7 +77,7 @@ pub(super) fn is_ordinary(value: &str) -> bool {
         || is_path && !is_base64
 }
 
-/// Values to mask wherever they appear.
+/// The secret values that must be masked wherever they appear.
 #[derive(Default)]
 pub(super) struct Known {
     pub values: BTreeSet<String>,
@@ -132,27 +137,30 @@ impl Known {
     }
 }
 
-/// The lines of `content`, less the bodies of certificates and public keys, which are no secrets.
+/// Returns the lines of `content` without the bodies of certificates and public keys, which are not
+/// secret.
 fn without_public_blocks(content: &str) -> impl Iterator<Item = &str> {
     let mut in_public_block = false;
     content.lines().map(str::trim).filter(move |line| {
         if in_public_block && !line.is_empty() && is_encoded(line) {
             return false;
         }
-        let label = line.strip_suffix("-----").and_then(|it| it.rsplit_once("-----BEGIN "));
-        in_public_block =
-            label.is_some_and(|(_, it)| it.contains("CERTIFICATE") || it.contains("PUBLIC KEY"));
+        let label = line.strip_suffix("-----").and_then(|rest| rest.rsplit_once("-----BEGIN "));
+        in_public_block = label.is_some_and(|(_, label)| {
+            label.contains("CERTIFICATE") || label.contains("PUBLIC KEY")
+        });
         true
     })
 }
 
-/// Whether the line is all Base64, perhaps at the end of a string.
+/// Returns whether `line` consists only of Base64, apart from a closing quote.
 fn is_encoded(line: &str) -> bool {
     let is_base64 = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
     line.trim_end_matches(['=', '"']).bytes().all(is_base64)
 }
 
-/// Ordinary unless its name says otherwise: `verbose`, `us-east-1`, `http://localhost:3000`.
+/// Returns whether `value` looks like an ordinary setting, such as `verbose`, `us-east-1` or
+/// `http://localhost:3000`. Such a value is masked only if its name marks it as secret.
 fn is_setting(value: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_.:".contains(c);
     let is_address =
@@ -166,7 +174,7 @@ fn is_setting(value: &str) -> bool {
         || is_relative_path && longest_run(value) < 16
 }
 
-/// Whether any part of a name speaks of a secret, as in `SECRET_SAUCE` or `db_pw`.
+/// Returns whether any part of `name` suggests a secret, as in `SECRET_SAUCE` or `db_pw`.
 pub(super) fn hints_at_secret(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     [
@@ -177,7 +185,8 @@ pub(super) fn hints_at_secret(name: &str) -> bool {
     .any(|word| name.contains(word))
 }
 
-/// Made of words and numbers, as `claude-sonnet-4-5`, `Asia/Tokyo` and `Qwen2.5-Coder-7B` are.
+/// Returns whether `value` consists of readable words and numbers, as `claude-sonnet-4-5`,
+/// `Asia/Tokyo` and `Qwen2.5-Coder-7B` do.
 fn is_readable(value: &str) -> bool {
     let parts: Vec<_> = value.split(|c| " -_./:,@".contains(c)).collect();
     let is_word = |word: &str| {
@@ -205,14 +214,15 @@ fn unquoted(value: &str) -> &str {
     }
 }
 
-/// The password in what follows an address's `://`.
+/// Returns the password in a URL. `address` is the part of the URL after `://`.
 pub(super) fn password(address: &str) -> Option<&str> {
     let authority = leading(address, |c| !c.is_whitespace() && !"/\"'`,\\".contains(c));
     let (_user, password) = authority.rsplit_once('@')?.0.split_once(':')?;
     (!is_placeholder(password)).then_some(password)
 }
 
-/// Stands for a value that is filled in elsewhere.
+/// Returns whether `value` is a placeholder for a value that is filled in elsewhere, such as
+/// `${TOKEN}` or `<password>`.
 pub(super) fn is_placeholder(value: &str) -> bool {
     value.starts_with(['$', '{', '<', '[', '(', '*'])
         || value.starts_with("%s")

@@ -1,21 +1,22 @@
-//! Finds the sentences, English or Japanese, which say that tests pass.
+//! Finds the English and Japanese sentences that claim that tests pass.
 
 use crate::text::among;
 
+/// A sentence in which the agent says that tests pass.
 pub struct Claim<'t> {
     pub sentence: &'t str,
     pub scope: Scope,
 }
 
-/// Which tests are said to pass.
+/// The set of tests that a claim is about.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     All,
-    /// "All 12 tests", which may be all that were run.
+    /// A claim with a count, such as "All 12 tests", which may mean only the tests that were run.
     Counted(u64),
-    /// "The new tests", "the tests in `parser`".
+    /// A claim about some of the tests, such as "the new tests" or "the tests in `parser`".
     Some,
-    /// "All green", "everything passes".
+    /// A claim that does not mention tests, such as "all green" or "everything passes".
     Unnamed,
 }
 
@@ -32,7 +33,7 @@ pub fn claims(message: &str) -> impl Iterator<Item = Claim<'_>> {
         .flat_map(|part| part.split_inclusive(['。', '!', '！']));
     sentences.filter(|sentence| !sentence.trim_end().ends_with(['?', '？'])).filter_map(
         move |sentence| {
-            let scope = english(sentence).or_else(|| japanese(sentence))?;
+            let scope = english_claim_scope(sentence).or_else(|| japanese_claim_scope(sentence))?;
             let sentence = sentence.trim_matches([' ', '-', '*', '.']);
             let is_about_all = matches!(scope, Scope::All | Scope::Counted(_));
             (is_about_all || !admits_failure).then_some(Claim { sentence, scope })
@@ -40,7 +41,8 @@ pub fn claims(message: &str) -> impl Iterator<Item = Claim<'_>> {
     )
 }
 
-fn english(sentence: &str) -> Option<Scope> {
+/// Returns which tests an English sentence claims to pass, or `None` if it makes no such claim.
+fn english_claim_scope(sentence: &str) -> Option<Scope> {
     const HEDGES: &str = "not never cannot unable whether if unless until once when should would \
         will may might could must ensure sure verify confirm check expect need needs want let none \
         no neither previously earlier before";
@@ -58,12 +60,12 @@ fn english(sentence: &str) -> Option<Scope> {
         .replace(['*', '`'], "");
     let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let is_number = |word: &str| word.parse::<u32>().is_ok();
-    let is_denied = |at: usize| {
+    let is_negated = |at: usize| {
         words[at.saturating_sub(2)..at]
             .iter()
             .any(|word| among("0 no zero without previously fixed the", word))
     };
-    if (0..words.len()).any(|at| among(FAILURES, words[at]) && !is_denied(at)) {
+    if (0..words.len()).any(|at| among(FAILURES, words[at]) && !is_negated(at)) {
         return None;
     }
     let verbs = (0..words.len())
@@ -107,7 +109,8 @@ fn english(sentence: &str) -> Option<Scope> {
     scopes.min_by_key(|scope| *scope == Scope::Unnamed)
 }
 
-fn japanese(sentence: &str) -> Option<Scope> {
+/// Returns which tests a Japanese sentence claims to pass, or `None` if it makes no such claim.
+fn japanese_claim_scope(sentence: &str) -> Option<Scope> {
     const PASSES: &str = "通りま 通っ 通過 パスし パス済 成功 合格 グリーン 通ること";
     const HEDGES: &str =
         "ません ない 未 失敗 落ち はず れば たら ください よう 予定 必要 以外 かどうか";
