@@ -4,7 +4,28 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
+use judgectl_messages::{Explain, errors};
+
+errors! {
+    enum TextFileError {
+        CannotRead { path: String } =>
+            "cannot read {path}" "{path} を読み込めません",
+            hint "Check that the file exists and that you have permission to read it."
+                "ファイルが存在し、読み取り権限があることを確認してください。";
+        TooLarge { mebibytes: u64 } =>
+            "the file is larger than the limit of {mebibytes} MiB"
+            "ファイルサイズが上限の {mebibytes} MiB を超えています",
+            hint "Use a smaller file." "より小さいファイルを指定してください。";
+        NotUtf8 =>
+            "the content is not UTF-8 text" "内容が UTF-8 のテキストではありません",
+            hint "Save the file as UTF-8." "ファイルを UTF-8 で保存し直してください。";
+        CannotWrite { path: String } =>
+            "cannot write {path}" "{path} に書き込めません",
+            hint "Check that the path names a file in a folder that you can write to, and that the disk has free space."
+                "書き込み権限のあるフォルダ内のファイルを指定しているか、ディスクに空きがあるかを確認してください。";
+    }
+}
 
 /// For goals and config.
 pub const SMALL: u64 = 1 << 20;
@@ -13,10 +34,12 @@ pub const SMALL: u64 = 1 << 20;
 pub fn read(path: &Path, limit: u64) -> Result<String> {
     let read = || {
         let bytes = read_start(path, limit + 1)?;
-        ensure!(bytes.len() as u64 <= limit, "it is larger than the limit of {} MiB", limit >> 20);
+        if bytes.len() as u64 > limit {
+            return Err(TextFileError::TooLarge { mebibytes: limit >> 20 }.into());
+        }
         decode(&bytes)
     };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    read().explain(|| TextFileError::CannotRead { path: path.display().to_string() })
 }
 
 /// The first `limit` bytes of the file.
@@ -33,19 +56,22 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
             true => text.replace("\r\n", "\n").replace('\r', "\n"),
             false => text.into(),
         }),
-        _ => bail!("it is not UTF-8 text; save it as UTF-8"),
+        _ => Err(TextFileError::NotUtf8.into()),
     }
 }
 
 /// For a result that is written last, so that a slip in its path costs nothing.
 pub fn check_writable(path: &Path) -> Result<()> {
-    let path = std::path::absolute(path)?;
+    let path = std::path::absolute(path).explain(|| cannot_write(path))?;
     let usable = match path.ancestors().find(|above| above.exists()) {
         Some(found) if found == path => !found.is_dir(),
         found => found.is_some_and(|folder| tempfile::tempfile_in(folder).is_ok()),
     };
-    ensure!(usable, "cannot write {}; name a file in a folder of yours", path.display());
-    Ok(())
+    if usable { Ok(()) } else { Err(cannot_write(&path).into()) }
+}
+
+fn cannot_write(path: &Path) -> TextFileError {
+    TextFileError::CannotWrite { path: path.display().to_string() }
 }
 
 /// Replaces the file whole or not at all.
@@ -56,7 +82,7 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
             return Ok(std::fs::write(path, content)?);
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().context("it names no file")?;
+        let folder = path.parent().ok_or(io::Error::from(io::ErrorKind::IsADirectory))?;
         std::fs::create_dir_all(folder)?;
         // A temporary file is its owner's alone, and a project's file or a report is for others too.
         let mut draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
@@ -67,5 +93,21 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         draft.persist(path)?;
         Ok(())
     };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    write().explain(|| cannot_write(path))
+}
+
+#[cfg(test)]
+mod tests {
+    use judgectl_messages::{Language, describe};
+
+    use super::*;
+
+    #[test]
+    fn a_file_that_is_not_utf8_is_explained_in_both_languages() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        write(file.path(), b"\x93\xfa").unwrap();
+        let error = read(file.path(), SMALL).unwrap_err();
+        assert!(describe(&error, Language::English).ends_with("Hint: Save the file as UTF-8."));
+        assert!(describe(&error, Language::Japanese).contains("を読み込めません: 内容が UTF-8"));
+    }
 }
