@@ -7,7 +7,7 @@ use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::paths::is_source;
 
 use crate::git::{self, Git};
-use crate::{SnapshotError, Store, TreeId};
+use crate::{SnapshotError, Store, TreeId, start};
 
 /// Once patches fill this much, only small ones are kept, and none past twice as much. Generated
 /// files thus cannot crowd out the edit that sorts after them.
@@ -52,9 +52,56 @@ impl Store {
         from: &TreeId,
         to: &TreeId,
     ) -> Result<Vec<(Change, Option<String>)>, SnapshotError> {
-        let mut records = self.diff([from, to], &["--patch"], &[], PATCH_BUDGET)?;
+        let mut records = match self.diff([from, to], &["--patch"], &[], PATCH_BUDGET) {
+            Err(error) if error.is_damaged() && start::has_lost_lender(&self.dir) => {
+                self.diff_without_lost_blobs([from, to])?
+            }
+            records => records?,
+        };
         self.retry_as_text([from, to], &mut records)?;
         Ok(records.into_iter().map(DiffRecord::finish).collect())
+    }
+
+    /// Lists every changed file after a repository that lent blobs to the store was deleted. Only files
+    /// whose blobs can still be read get a patch, and at most [`MOST_RETRIED`] of them.
+    fn diff_without_lost_blobs(
+        &self,
+        trees: [&TreeId; 2],
+    ) -> Result<Vec<DiffRecord>, SnapshotError> {
+        let mut records = self.diff(trees, &[], &[], 0)?;
+        let feed = |out: &mut dyn Write| {
+            records
+                .iter()
+                .flat_map(|record| &record.blobs)
+                .try_for_each(|blob| writeln!(out, "{blob}"))
+        };
+        let reply =
+            Git::Borrowing(&self.dir).run(&["cat-file", "--batch-check"], feed, git::read_all)?;
+        // The side on which a file does not exist has an id of zeros, and is reported as missing too.
+        let is_lost: Vec<bool> = ByteSlice::lines(&reply[..])
+            .map(|line| {
+                line.strip_suffix(b" missing").is_some_and(|id| id.find_not_byteset("0").is_some())
+            })
+            .collect();
+        let readable =
+            records.iter().zip(is_lost.chunks(2)).filter(|(_, lost)| !lost.contains(&true));
+        let paths: Vec<&str> =
+            readable.map(|(record, _)| record.change.path.as_str()).take(MOST_RETRIED).collect();
+        if !paths.is_empty() {
+            // A path that is now a folder also selects the files in it, whose blobs may be lost.
+            let patched = match self.diff(trees, &["--patch"], &paths, PATCH_BUDGET) {
+                Err(error) if error.is_damaged() => Vec::new(),
+                patched => patched?,
+            };
+            for new in patched {
+                if let Some(record) =
+                    records.iter_mut().find(|old| old.change.path == new.change.path)
+                {
+                    *record = new;
+                }
+            }
+        }
+        Ok(records)
     }
 
     /// One zero byte makes a file binary to git, and UTF-16 is full of them. No text has three in a row.

@@ -1,7 +1,6 @@
 //! What it takes to turn one tree back into an earlier one.
 
-use std::io::{self, BufRead};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
@@ -38,6 +37,21 @@ impl Store {
         earlier: &TreeId,
         now: &TreeId,
     ) -> Result<Vec<EarlierFile>, SnapshotError> {
+        let files = self.earlier_or_lost(earlier, now)?.into_iter();
+        files.map(|file| file.map_err(|path| self.lost_content(&path))).collect()
+    }
+
+    /// Returns the error for a file whose content the store can no longer read.
+    pub(crate) fn lost_content(&self, path: &Path) -> SnapshotError {
+        SnapshotError::LostContent { path: self.workspace.join(path).display().to_string() }
+    }
+
+    /// Returns the files of [`Self::earlier`]. A file whose content is lost is an `Err` with its path.
+    pub(crate) fn earlier_or_lost(
+        &self,
+        earlier: &TreeId,
+        now: &TreeId,
+    ) -> Result<Vec<Result<EarlierFile, PathBuf>>, SnapshotError> {
         let args =
             ["diff-tree", "-r", "-z", "--no-renames", "--end-of-options", &earlier.0, &now.0];
         let listing = self.read(&args, git::read_all)?;
@@ -54,28 +68,20 @@ impl Store {
             &["cat-file", "--batch"],
             |input| present.try_for_each(|(_, id, _)| writeln!(input, "{id}")),
             |output| {
-                let file = |&(mode, _, path): &(&str, &str, &std::path::Path)| {
+                let file = |&(mode, _, path): &(&str, &str, &Path)| {
                     let content = match mode {
-                        ":000000" => EarlierContent::Absent,
-                        ":100755" => EarlierContent::Executable(blob(output)?),
-                        ":120000" => EarlierContent::Link(git::path(&blob(output)?).into()),
-                        _ => EarlierContent::File(blob(output)?),
+                        ":000000" => Some(EarlierContent::Absent),
+                        ":100755" => git::read_blob(output)?.map(EarlierContent::Executable),
+                        ":120000" => git::read_blob(output)?
+                            .map(|target| EarlierContent::Link(git::path(&target).into())),
+                        _ => git::read_blob(output)?.map(EarlierContent::File),
                     };
-                    Ok(EarlierFile { path: path.into(), content })
+                    Ok(content
+                        .map(|content| EarlierFile { path: path.into(), content })
+                        .ok_or_else(|| path.into()))
                 };
                 entries.iter().map(file).collect()
             },
         )
     }
-}
-
-/// Reads `ID blob SIZE`, the content, and a line end.
-fn blob(output: &mut dyn BufRead) -> io::Result<Vec<u8>> {
-    let mut header = String::new();
-    output.read_line(&mut header)?;
-    let size = header.trim_end().rsplit(' ').next().and_then(|size| size.parse::<usize>().ok());
-    let mut bytes = vec![0; size.ok_or_else(|| io::Error::other(header))? + 1];
-    output.read_exact(&mut bytes)?;
-    bytes.pop();
-    Ok(bytes)
 }

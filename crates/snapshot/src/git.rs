@@ -1,16 +1,18 @@
 //! The one place that starts git.
 
 use std::ffi::OsStr;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::fs;
+use std::io::{self, BufRead, Write};
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
-use std::process::{Command, Stdio};
-use std::{env, fs, thread};
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
-use judgectl_sys::process::blocking::{self, Ended};
+use judgectl_sys::process::blocking::{Aborted, BlockingProgram, Completed};
 
 use crate::SnapshotError;
+
+/// The mode that git gives a submodule in a tree.
+pub(crate) const SUBMODULE_MODE: &str = "160000";
 
 /// An object directory that holds nothing but the list of the person's own.
 pub(crate) const BORROWED: &str = "borrowed";
@@ -106,68 +108,78 @@ impl Git<'_> {
         feed: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
     ) -> Result<T, SnapshotError> {
-        let name = args.iter().find(|arg| !arg.starts_with('-') && !arg.contains('='));
-        let command = name.unwrap_or(&"").to_string();
-        let mut complaint = Vec::new();
-        let watched = blocking::run(self.command().args(args), |mut child| {
-            let piped = "all three streams are piped";
-            let mut stdin = BufWriter::new(child.stdin.take().expect(piped));
-            let mut stdout = BufReader::new(child.stdout.take().expect(piped));
-            let mut stderr = child.stderr.take().expect(piped);
-            let output = thread::scope(|scope| {
-                // If the input breaks off, git fails and says why.
-                scope.spawn(move || feed(&mut stdin).and_then(|()| stdin.flush()));
-                scope.spawn(|| stderr.read_to_end(&mut complaint));
-                let output = read(&mut stdout);
-                drop(stdout);
-                output
-            });
-            (child.wait(), output)
-        });
-        let message = match watched {
-            Err(Ended::NotStarted(error)) => return Err(SnapshotError::NoGit(error)),
-            Err(Ended::TimedOut(after)) => return Err(SnapshotError::TimedOut { command, after }),
-            Err(Ended::Cancelled) => return Err(SnapshotError::Cancelled),
-            Ok((Ok(status), Ok(output))) if status.success() => return Ok(output),
-            _ if !complaint.is_empty() => {
-                complaint.to_str_lossy().lines().take(4).collect::<Vec<_>>().join(" ")
+        let command = subcommand(args).to_owned();
+        let completed = match self.program(&command).args(args).run(feed, read) {
+            Ok(completed) => completed,
+            Err(Aborted::NotStarted(cause)) => return Err(SnapshotError::NoGit { cause }),
+            Err(Aborted::TimedOut(after)) => {
+                return Err(SnapshotError::TimedOut { command, after });
             }
-            Ok((Err(error), _) | (_, Err(error))) => error.to_string(),
-            Ok((Ok(status), _)) => status.to_string(),
+            Err(Aborted::Cancelled) => return Err(SnapshotError::Cancelled),
+        };
+        let Completed { status, output, stderr } = completed;
+        let message = match (status, output) {
+            (Ok(status), Ok(output)) if status.success() => return Ok(output),
+            _ if !stderr.is_empty() => {
+                stderr.to_str_lossy().lines().take(4).collect::<Vec<_>>().join(" ")
+            }
+            (Err(error), _) | (_, Err(error)) => error.to_string(),
+            (Ok(status), _) => status.to_string(),
         };
         Err(SnapshotError::Git { command, message })
     }
 
-    fn command(self) -> Command {
-        let mut command = Command::new("git");
-        for (name, _) in env::vars_os() {
-            if name.as_bytes().starts_with(b"GIT_") && name != "GIT_EXEC_PATH" {
-                command.env_remove(name);
+    /// Returns git set up for this repository, without the inherited variables that would redirect it.
+    fn program(self, subcommand: &str) -> BlockingProgram {
+        let (Self::Theirs(dir) | Self::Ours(dir) | Self::Borrowing(dir)) = self;
+        let program = BlockingProgram::new("git", subcommand)
+            .without_variables(|name| {
+                name.as_bytes().starts_with(b"GIT_") && name != "GIT_EXEC_PATH"
+            })
+            .env("LC_ALL", "C")
+            .args([Path::new("-C"), dir]);
+        let isolated = |program: BlockingProgram| {
+            program
+                .env("GIT_DIR", ".")
+                .env("GIT_CONFIG_GLOBAL", "/dev/null")
+                .env("GIT_CONFIG_NOSYSTEM", "1")
+                .env("GIT_ATTR_NOSYSTEM", "1")
+        };
+        match self {
+            // A partial clone would otherwise fetch missing objects into the person's `.git`.
+            Self::Theirs(_) => program.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", ""),
+            Self::Ours(_) => isolated(program),
+            Self::Borrowing(_) => {
+                isolated(program).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", BORROWED)
             }
         }
-        match self {
-            // A partial clone would fetch what it lacks, into the person's `.git`.
-            Self::Theirs(dir) => command
-                .arg("-C")
-                .arg(dir)
-                .envs([("GIT_NO_LAZY_FETCH", "1"), ("GIT_ALLOW_PROTOCOL", "")]),
-            Self::Ours(dir) | Self::Borrowing(dir) => command.arg("-C").arg(dir).envs([
-                ("GIT_DIR", "."),
-                ("GIT_CONFIG_GLOBAL", "/dev/null"),
-                ("GIT_CONFIG_NOSYSTEM", "1"),
-                ("GIT_ATTR_NOSYSTEM", "1"),
-            ]),
-        };
-        if let Self::Borrowing(_) = self {
-            command.env("GIT_ALTERNATE_OBJECT_DIRECTORIES", BORROWED);
-        }
-        command
-            .env("LC_ALL", "C")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
-        command
     }
+}
+
+/// Returns the git subcommand in `args`, skipping the global options and their values.
+fn subcommand<'a>(args: &[&'a str]) -> &'a str {
+    match args {
+        ["-c" | "-C", _, rest @ ..] => subcommand(rest),
+        [option, rest @ ..] if option.starts_with('-') => subcommand(rest),
+        [name, ..] => name,
+        [] => "",
+    }
+}
+
+/// Reads one object from the output of `git cat-file --batch`, whose header ends with the object's
+/// size. Returns `None` if git reports the object as missing.
+pub(crate) fn read_blob(output: &mut dyn BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut header = String::new();
+    output.read_line(&mut header)?;
+    let size = match header.split_whitespace().next_back() {
+        Some("missing") => return Ok(None),
+        size => size.and_then(|size| size.parse::<usize>().ok()),
+    };
+    // A line break follows the content.
+    let mut bytes = vec![0; size.ok_or_else(|| io::Error::other(header))? + 1];
+    output.read_exact(&mut bytes)?;
+    bytes.pop();
+    Ok(Some(bytes))
 }
 
 pub(crate) fn read_all(output: &mut dyn BufRead) -> io::Result<Vec<u8>> {
@@ -190,4 +202,15 @@ pub(crate) fn quote(path: &Path) -> String {
         }
     }
     quoted + "\""
+}
+
+/// Returns the path that [`quote`] turned into `quoted`.
+pub(crate) fn unquote(quoted: &str) -> PathBuf {
+    let mut parts = quoted.trim_matches('"').split('\\');
+    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
+    for (octal, rest) in parts.filter_map(|part| part.split_at_checked(3)) {
+        bytes.extend(u8::from_str_radix(octal, 8));
+        bytes.extend(rest.as_bytes());
+    }
+    path(&bytes).to_owned()
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
-use std::io::{BufRead, Write};
+use std::io::Write;
 use std::path::Path;
 
 use bstr::ByteSlice;
@@ -75,7 +75,7 @@ fn old_contents(
         |to| to.write_all(&ids),
         |from| {
             for (_, path) in files {
-                match next_blob(from)?.filter(|old| !holds_secret(old)) {
+                match git::read_blob(from)?.filter(|old| !holds_secret(old)) {
                     Some(old) => {
                         writeln!(blobs, "blob\ndata {}", old.len())?;
                         blobs.extend(old);
@@ -87,16 +87,4 @@ fn old_contents(
         },
     )?;
     Ok((blobs, left_out))
-}
-
-/// `None` for one that a partial clone lacks.
-fn next_blob(from: &mut dyn BufRead) -> std::io::Result<Option<Vec<u8>>> {
-    let mut header = String::new();
-    from.read_line(&mut header)?;
-    let Ok(size) = header.trim().parse::<usize>() else { return Ok(None) };
-    // A line end follows it.
-    let mut blob = vec![0; size + 1];
-    from.read_exact(&mut blob)?;
-    blob.pop();
-    Ok(Some(blob))
 }

@@ -7,9 +7,9 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use judgectl_evidence::secrets::is_secret_file;
+use judgectl_sys::clock;
 use rustix::fs::{Mode, OFlags};
 
 use crate::git::{self, Git};
@@ -90,7 +90,7 @@ impl TreeEdits {
         base: Option<&TreeId>,
     ) -> io::Result<()> {
         // The time makes each pack's name unique, so the `.keep` file of a killed import is never in the way.
-        let now = stamp::nanos(SystemTime::now());
+        let now = stamp::nanos(clock::now());
         writeln!(out, "commit refs/draft\ncommitter judgectl <> 0 +0000\ndata <<END\n{now}\nEND")?;
         if let Some(TreeId(id)) = base {
             writeln!(out, "M 040000 {id} \"\"")?;

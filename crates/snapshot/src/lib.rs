@@ -15,6 +15,8 @@ mod head;
 mod import;
 mod manifest;
 mod names;
+mod omissions;
+mod other_checkouts;
 mod patch;
 mod repository;
 mod restore;
@@ -25,15 +27,16 @@ mod stamp;
 mod start;
 mod worktree;
 
-use std::fs::DirBuilder;
 use std::io::{self, BufRead};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use bstr::ByteVec;
 pub use judgectl_evidence::TreeId;
-pub use judgectl_sys::process::blocking::{CancelOnDrop, GIT_DEADLINE, cancellable};
+use judgectl_sys::files;
+use judgectl_sys::process::blocking;
+pub use judgectl_sys::process::blocking::{CancelOnDrop, cancellable};
 
 pub use self::beginning::Beginning;
 pub use self::checkout::{Checkout, CheckoutStatus, Commit};
@@ -44,12 +47,17 @@ use self::git::Git;
 pub use self::head::copy_head;
 pub use self::import::MAX_COPIED_BYTES;
 use self::manifest::{Index, Manifest};
+use self::omissions::InitialOmissions;
+pub use self::other_checkouts::{other_checkouts, work_missing_from};
 pub use self::patch::Patch;
 pub use self::repository::is_linked_worktree;
 pub use self::restore::{Restored, Untouched};
 pub use self::revision::{commit_at, commit_of, file_at};
 use self::scan::Scan;
 pub use self::worktree::{Worktree, counterpart, worktrees};
+
+/// The time limit for one git command. It is ample for copying the largest snapshot to a slow disk.
+pub const GIT_DEADLINE: Duration = blocking::DEFAULT_DEADLINE;
 
 /// How many new files one snapshot may copy. What the workspace's repository tracks is not counted.
 pub const MAX_FILES: usize = 20_000;
@@ -70,27 +78,27 @@ impl Store {
     /// Makes a store in `dir`. Files that match the protected patterns `always` are snapshotted even if
     /// they are ignored, outside build output.
     pub fn create(dir: &Path, workspace: &Path, always: &[String]) -> Result<Self, SnapshotError> {
-        DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(dir)
-            .map_err(SnapshotError::io(dir))?;
+        files::create_private_folder(dir).map_err(SnapshotError::io(dir))?;
+        // Only an existing store may lack its workspace.
+        workspace.metadata().map_err(SnapshotError::io(workspace))?;
         let store = Self::at(dir, workspace)?;
         let manifest = start::manifest(&store, always)?;
+        InitialOmissions::save(&store, &manifest)?;
         manifest.save(&store.dir)?;
         Ok(Self { manifest: Mutex::new(Some(manifest)), ..store })
     }
 
+    /// Opens the store in `dir`. If `workspace` has been deleted, its snapshot is the empty tree.
     pub fn open(dir: &Path, workspace: &Path) -> Result<Self, SnapshotError> {
         let manifest = Manifest::load(dir)?;
         if !["HEAD", "config", "objects/pack", "refs"].iter().all(|part| dir.join(part).exists()) {
-            return Err(SnapshotError::damaged(dir, "part of the git directory is gone"));
+            return Err(SnapshotError::IncompleteStore { dir: dir.display().to_string() });
         }
         Ok(Self { manifest: Mutex::new(Some(manifest)), ..Self::at(dir, workspace)? })
     }
 
     fn at(dir: &Path, workspace: &Path) -> Result<Self, SnapshotError> {
-        let resolve = |path: &Path| path.canonicalize().map_err(SnapshotError::io(path));
+        let resolve = |path: &Path| files::resolve_path(path).map_err(SnapshotError::io(path));
         Ok(Self { dir: resolve(dir)?, workspace: resolve(workspace)?, manifest: Mutex::default() })
     }
 
@@ -107,7 +115,8 @@ impl Store {
         let tree = match manifest.tree.clone() {
             Some(tree) if stale.is_empty() && !is_index_new => tree,
             last => {
-                let mut scan = Scan::new(self, &mut manifest, stale)?;
+                let omissions = InitialOmissions::load(&self.dir);
+                let mut scan = Scan::new(self, &mut manifest, stale, omissions)?;
                 if is_index_new {
                     scan.track_new_files()?;
                 }

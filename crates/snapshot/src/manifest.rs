@@ -84,8 +84,14 @@ impl Manifest {
             Some(Ok((stored, []))) => Some(stored),
             _ => version_1::read(&bytes),
         };
-        let torn = || SnapshotError::damaged(dir, "the manifest is torn, or from another version");
-        stored.map(Self::from).ok_or_else(torn)
+        let unreadable = || SnapshotError::UnreadableManifest { dir: dir.display().to_string() };
+        stored.map(Self::from).ok_or_else(unreadable)
+    }
+
+    /// Returns whether the manifest lists the file at `path`, which is relative to the workspace.
+    pub fn has_file(&self, path: &Path) -> bool {
+        let folder = path.parent().and_then(|parent| self.folders.get(parent));
+        folder.zip(path.file_name()).is_some_and(|(folder, name)| folder.files.contains_key(name))
     }
 
     pub fn save(&self, dir: &Path) -> Result<(), SnapshotError> {

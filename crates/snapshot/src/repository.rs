@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{fs, io};
 
 use bstr::ByteSlice;
+use judgectl_sys::environment;
 use rustix::fs::Stat;
 
 use crate::SnapshotError;
@@ -42,7 +43,10 @@ impl Tracked {
 
 impl Repository {
     pub fn around(folder: &Path) -> Result<Self, SnapshotError> {
-        let none = |reason| SnapshotError::NoRepository { workspace: folder.to_owned(), reason };
+        let none = |reason| SnapshotError::NoRepository {
+            workspace: folder.display().to_string(),
+            reason,
+        };
         let args = [
             "rev-parse",
             "--path-format=absolute",
@@ -83,6 +87,23 @@ impl Repository {
         self.git_dir.join("index")
     }
 
+    pub fn head_reflog_file(&self) -> PathBuf {
+        self.git_dir.join("logs/HEAD")
+    }
+
+    /// Returns the merge base of `rev` and `HEAD`, or `rev` itself if their histories are unrelated.
+    /// Fails in a shallow clone that has no merge base, because the missing history may hold one.
+    pub fn merge_base(&self, rev: &str) -> Result<String, SnapshotError> {
+        let commit = self.commit(rev)?;
+        if let Some(base) = self.git().answer(&["merge-base", &commit, "HEAD"])? {
+            return Ok(base);
+        }
+        if self.common_dir.join("shallow").exists() && self.find_commit("HEAD")?.is_some() {
+            return Err(SnapshotError::ShallowClone { revision: rev.to_owned() });
+        }
+        Ok(commit)
+    }
+
     pub fn git(&self) -> Git<'_> {
         Git::Theirs(&self.folder)
     }
@@ -101,16 +122,20 @@ impl Repository {
     }
 
     pub fn commit(&self, rev: &str) -> Result<String, SnapshotError> {
-        self.find_commit(rev)?.ok_or_else(|| SnapshotError::UnknownRevision(rev.to_owned()))
+        self.find_commit(rev)?
+            .ok_or_else(|| SnapshotError::UnknownRevision { revision: rev.to_owned() })
     }
 
     /// The files of ignore rules that apply from the top, the weakest first.
     pub fn excludes(&self) -> Result<Vec<PathBuf>, SnapshotError> {
         let configured = self.git().answer(&["config", "--path", "core.excludesFile"])?;
         let global = configured.map(|path| self.top.join(path)).or_else(|| {
-            let home =
-                env::var_os("XDG_CONFIG_HOME").filter(|it| !it.is_empty()).map(PathBuf::from);
-            Some(home.or_else(|| Some(env::home_dir()?.join(".config")))?.join("git/ignore"))
+            let home = environment::own_variable("XDG_CONFIG_HOME")
+                .filter(|it| !it.is_empty())
+                .map(PathBuf::from);
+            Some(
+                home.or_else(|| Some(environment::own_home()?.join(".config")))?.join("git/ignore"),
+            )
         });
         Ok(global.into_iter().chain([self.common_dir.join("info/exclude")]).collect())
     }
@@ -187,7 +212,7 @@ impl Repository {
         let args =
             [settings.map(|setting| ["-c", setting]).as_flattened(), LIST, &["--sparse"]].concat();
         Git::Ours(copy).bytes(&args).map_err(|error| match error {
-            SnapshotError::Git { message, .. } => SnapshotError::SparseIndex(message),
+            SnapshotError::Git { message, .. } => SnapshotError::SparseIndex { message },
             other => other,
         })
     }
@@ -228,4 +253,51 @@ pub fn is_linked_worktree(folder: &Path) -> bool {
     let link = fs::read(folder.join(".git")).unwrap_or_default();
     let git_dir = link.trim_ascii_end().strip_prefix(b"gitdir: ").map(git::path);
     git_dir.is_some_and(|git_dir| folder.join(git_dir).join("commondir").is_file())
+}
+
+/// Returns whether `folder` is a linked worktree that its repository lists at this very path. A `.git`
+/// file that was copied or written by hand does not make a folder one.
+pub(crate) fn is_registered_worktree(folder: &Path) -> bool {
+    is_linked_worktree(folder)
+        && GitDirs::at(folder).is_some_and(|dirs| {
+            let registered = GitDirs::registered_top(&dirs.git_dir);
+            dirs.git_dir.parent() == Some(&dirs.common_dir.join("worktrees"))
+                && registered.and_then(|top| top.canonicalize().ok()) == folder.canonicalize().ok()
+        })
+}
+
+/// The git directories of a checkout, found by reading files instead of starting git.
+pub(crate) struct GitDirs {
+    pub top: PathBuf,
+    git_dir: PathBuf,
+    /// The git directory that all checkouts of the repository share.
+    pub common_dir: PathBuf,
+}
+
+impl GitDirs {
+    /// Returns the git directories of the checkout whose top folder is `top`, if it is one.
+    pub fn at(top: &Path) -> Option<Self> {
+        let dot_git = top.join(".git");
+        let git_dir = match dot_git.is_dir() {
+            true => dot_git,
+            false => read_path_file(&dot_git, "gitdir: ")?,
+        };
+        let git_dir = git_dir.canonicalize().ok()?;
+        let common_dir = read_path_file(&git_dir.join("commondir"), "");
+        let common_dir = common_dir.as_ref().unwrap_or(&git_dir).canonicalize().ok()?;
+        let is_valid = git_dir.join("HEAD").exists() && common_dir.join("objects").is_dir();
+        is_valid.then(|| Self { top: top.to_owned(), git_dir, common_dir })
+    }
+
+    /// Returns the top folder that a linked worktree's `git_dir` has on record. It may no longer exist.
+    pub fn registered_top(git_dir: &Path) -> Option<PathBuf> {
+        read_path_file(&git_dir.join("gitdir"), "")?.parent().map(Path::to_owned)
+    }
+}
+
+/// Reads a file in which git stores one path after `prefix`. A relative path starts at the file's folder.
+fn read_path_file(file: &Path, prefix: &str) -> Option<PathBuf> {
+    let content = fs::read(file.is_file().then_some(file)?).ok()?;
+    let path = content.trim_ascii_end().strip_prefix(prefix.as_bytes())?;
+    Some(file.parent()?.join(git::path(path)))
 }

@@ -9,8 +9,9 @@ use judgectl_evidence::secrets::is_secret_file;
 
 use crate::import::is_stand_in;
 use crate::manifest::Manifest;
+use crate::omissions::InitialOmissions;
 use crate::rules::{Rules, Scopes};
-use crate::{EarlierContent, EarlierFile, SnapshotError, Store, TreeId};
+use crate::{EarlierContent, EarlierFile, SnapshotError, Store, TreeId, start};
 
 /// Why a file that differs was left as it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,18 +35,28 @@ impl Store {
     /// that `present` could not bring back.
     pub fn restore(&self, present: &TreeId, target: &TreeId) -> Result<Restored, SnapshotError> {
         // All is read first, so that a damaged store changes nothing.
-        let mut files: Vec<_> = self
-            .earlier(target, present)?
-            .into_iter()
-            .zip(self.earlier(present, target)?)
-            .collect();
+        let mut restored = Restored::default();
+        let mut files = Vec::new();
+        let wanted_files = self.earlier_or_lost(target, present)?;
+        let has_lost_lender = start::has_lost_lender(&self.dir);
+        for pair in wanted_files.into_iter().zip(self.earlier_or_lost(present, target)?) {
+            match pair {
+                (Ok(wanted), Ok(now)) => files.push((wanted, now)),
+                // Content that was borrowed from a deleted repository must not hold back the rest.
+                (Err(path), _) | (_, Err(path)) if has_lost_lender => {
+                    restored.untouched.push((path, Untouched::NotCopied));
+                }
+                (Err(path), _) | (_, Err(path)) => return Err(self.lost_content(&path)),
+            }
+        }
         // A file may have to make room for a folder, and a folder for a file.
         files.sort_by_key(|(wanted, _)| wanted.content != EarlierContent::Absent);
         let rules = Manifest::load(&self.dir)?.rules;
+        let omissions = InitialOmissions::load(&self.dir);
 
-        let mut restored = Restored::default();
+        fs::create_dir_all(&self.workspace).map_err(SnapshotError::io(&self.workspace))?;
         for (wanted, now) in files {
-            if let Some(reason) = self.obstacle(&wanted, &now.content, &rules) {
+            if let Some(reason) = self.obstacle(&wanted, &now.content, &rules, &omissions) {
                 restored.untouched.push((wanted.path, reason));
                 continue;
             }
@@ -62,6 +73,7 @@ impl Store {
         wanted: &EarlierFile,
         now: &EarlierContent,
         rules: &Rules,
+        omissions: &InitialOmissions,
     ) -> Option<Untouched> {
         let path = self.workspace.join(&wanted.path);
         let is_uncopied = |content: &EarlierContent| match content {
@@ -79,7 +91,8 @@ impl Store {
             Some(Untouched::NotCopied)
         } else if is_blocked()
             || *now == EarlierContent::Absent && holds_a_file(&path)
-            || wanted.content == EarlierContent::Absent && self.was_ignored(&path, rules)
+            || wanted.content == EarlierContent::Absent
+                && self.was_ignored(&wanted.path, rules, omissions)
         {
             Some(Untouched::Ignored)
         } else {
@@ -88,10 +101,12 @@ impl Store {
     }
 
     /// Whether the file was there from the beginning, unseen until `git add --force` named it.
-    fn was_ignored(&self, path: &Path, rules: &Rules) -> bool {
+    fn was_ignored(&self, path: &Path, rules: &Rules, omissions: &InitialOmissions) -> bool {
+        let was_omitted = omissions.contains(&self.workspace, path);
+        let path = &self.workspace.join(path);
         let scope = Scopes::default().of(path.parent().unwrap_or(path), rules);
         let made = || path.symlink_metadata().and_then(|it| it.created().or(it.modified())).ok();
-        (scope.is_covered || rules.name(&scope, path, false))
+        (was_omitted || rules.ignores(&scope, path, false))
             && self.beginning().is_some_and(|beginning| made() <= Some(beginning.at))
     }
 

@@ -14,8 +14,6 @@ use crate::import::{MAX_COPIED_BYTES, Object, TreeEdits, contents};
 use crate::repository::Repository;
 use crate::{SnapshotError, Store, TreeId, stamp, start};
 
-const SUBMODULE: &str = "160000";
-
 impl Store {
     /// The workspace's part of the merge base of `rev` and `HEAD`, or of `rev` if they have none.
     pub fn revision(&self, rev: &str) -> Result<TreeId, SnapshotError> {
@@ -24,8 +22,7 @@ impl Store {
 
     pub(crate) fn edits_to(&self, rev: &str) -> Result<TreeEdits, SnapshotError> {
         let repository = Repository::around(&self.workspace)?;
-        let commit = repository.commit(rev)?;
-        let base = repository.git().answer(&["merge-base", &commit, "HEAD"])?.unwrap_or(commit);
+        let base = repository.merge_base(rev)?;
         let mut edits = TreeEdits::default();
         self.check_out(&repository, &base, Path::new(""), &mut edits)?;
         Ok(edits)
@@ -40,13 +37,13 @@ impl Store {
         base: &Path,
         edits: &mut TreeEdits,
     ) -> Result<(), SnapshotError> {
-        start::borrow_objects(self, &repository.common_dir)?;
+        start::borrow_objects(&self.dir, &repository.common_dir)?;
         let index = repository.index(&self.dir)?;
         let mut with_crlf = Vec::new();
         for (object, size) in repository.files(&self.dir, commit)? {
             let path = base.join(&object.path);
             let absolute = self.workspace.join(&path);
-            if object.mode == SUBMODULE {
+            if object.mode == git::SUBMODULE_MODE {
                 if let Some(nested) = Repository::find(&absolute)?.filter(|it| it.top == absolute)
                     && nested.object_format == repository.object_format
                     && let Some(commit) = nested.find_commit(&object.id)?
@@ -155,21 +152,40 @@ pub fn commit_of(workspace: &Path, rev: &str) -> Option<String> {
 
 /// The commit that was checked out at this many seconds since the Unix epoch, if git remembers.
 pub fn commit_at(workspace: &Path, time: u64) -> Option<String> {
+    let reflog = head_reflog(workspace).ok()?;
+    // A commit made in that very second may be the session's own, so an earlier one is preferred.
+    let before = reflog.iter().find(|entry| entry.time < time);
+    let entry = before.or_else(|| reflog.iter().rfind(|entry| entry.time == time))?;
+    Some(entry.commit.clone())
+}
+
+/// One move of `HEAD`, as recorded in git's reflog.
+pub(crate) struct ReflogEntry {
+    /// The commit that `HEAD` moved to.
+    pub commit: String,
+    /// The time of the move, in seconds since the Unix epoch.
+    pub time: u64,
+    /// Whether `git commit` made the move.
+    pub is_commit: bool,
+}
+
+/// Returns the reflog of `HEAD` in the checkout around `folder`, newest entry first.
+pub(crate) fn head_reflog(folder: &Path) -> Result<Vec<ReflogEntry>, SnapshotError> {
     let args = [
         "log",
         "--walk-reflogs",
         "--no-show-signature",
         "--date=unix",
-        "--format=%H %gd",
+        "--format=%H %gd %gs",
         "HEAD",
         "--",
     ];
-    let log = Git::Theirs(workspace).line(&args).ok()?;
-    let moves = log.lines().filter_map(|line| {
-        let (id, at) = line.strip_suffix('}')?.split_once(" HEAD@{")?;
-        Some((id, at.parse::<u64>().ok()?))
+    let log = Git::Theirs(folder).answer(&args)?.unwrap_or_default();
+    let entries = log.lines().filter_map(|line| {
+        let (commit, rest) = line.split_once(" HEAD@{")?;
+        let (time, subject) = rest.split_once('}')?;
+        let is_commit = subject.starts_with(" commit");
+        Some(ReflogEntry { commit: commit.into(), time: time.parse().ok()?, is_commit })
     });
-    // A commit of that very second may be the session's own, so an earlier one goes first.
-    let before = moves.clone().find(|&(_, at)| at < time);
-    before.or_else(|| moves.rev().find(|&(_, at)| at == time)).map(|(id, _)| id.into())
+    Ok(entries.collect())
 }

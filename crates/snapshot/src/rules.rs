@@ -8,7 +8,6 @@ use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-use judgectl_evidence::paths::is_tool_folder;
 
 /// A new rule is believed only of a folder with more entries than this, where it cannot be
 /// hiding a file or two.
@@ -95,16 +94,16 @@ impl Rules {
         matches.into_iter().find(|matched| !matched.is_none()).is_some_and(|it| it.is_ignore())
     }
 
+    /// Returns whether `path` is ignored, by a rule for itself or for a folder around it. `scope` is
+    /// the scope of the folder that holds `path`.
+    pub fn ignores(&self, scope: &Scope, path: &Path, is_dir: bool) -> bool {
+        scope.is_covered || self.name(scope, path, is_dir)
+    }
+
+    /// Returns whether `folder`, or a folder around it in the same repository, is ignored.
     pub fn cover(&self, folder: &Path) -> bool {
         Scopes::default().of(folder, self).is_covered
     }
-}
-
-/// Whether the untracked `folder` is a tool's own. A name such as `target` or `dist` does not tell.
-pub(crate) fn is_output(workspace: &Path, folder: &Path) -> bool {
-    let is_marked = |mark: &&str| workspace.join(folder).join(mark).exists();
-    is_tool_folder(&folder.to_string_lossy())
-        || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(is_marked)
 }
 
 /// The workspace's `.gitignore` files as they are now, each read once.
@@ -126,7 +125,8 @@ impl PresentRules {
     }
 }
 
-fn is_large(folder: &Path) -> bool {
+/// Returns whether `folder` has more than [`FLOOD_FILES`] entries at any depth.
+pub(crate) fn is_large(folder: &Path) -> bool {
     let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build();
     entries.skip(1).nth(FLOOD_FILES).is_some()
 }

@@ -13,9 +13,9 @@ use rustix::fs::{AtFlags, Mode, OFlags, Stat};
 
 use crate::import::{MAX_COPIED_BYTES, TreeEdits};
 use crate::manifest::{Folder, Index, Manifest};
-use crate::repository::Repository;
-use crate::repository::is_linked_worktree;
-use crate::rules::{PresentRules, Scopes};
+use crate::omissions::{BulkFilter, InitialOmissions, is_tool_like};
+use crate::repository::{Repository, is_registered_worktree};
+use crate::rules::{PresentRules, Scope, Scopes};
 use crate::stamp::{self, Stamp};
 use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, names, rules};
 
@@ -31,6 +31,7 @@ pub(crate) struct Scan<'a> {
     protected: Protected,
     scopes: Scopes,
     present_rules: PresentRules,
+    bulk: BulkFilter<'a>,
     new_files: usize,
     new_bytes: u64,
 }
@@ -85,6 +86,7 @@ impl<'a> Scan<'a> {
         store: &'a Store,
         manifest: &'a mut Manifest,
         pending: BTreeSet<PathBuf>,
+        omissions: InitialOmissions,
     ) -> Result<Self, SnapshotError> {
         let protected = Protected::new(&manifest.always)?;
         Ok(Self {
@@ -95,6 +97,7 @@ impl<'a> Scan<'a> {
             protected,
             scopes: Scopes::default(),
             present_rules: PresentRules::default(),
+            bulk: BulkFilter::new(&store.workspace, omissions),
             new_files: 0,
             new_bytes: 0,
         })
@@ -136,7 +139,9 @@ impl<'a> Scan<'a> {
         self.new_bytes +=
             Some(stat.st_size as u64).filter(|&size| size <= MAX_COPIED_BYTES).unwrap_or(0);
         if self.new_files > MAX_FILES || self.new_bytes > MAX_BYTES {
-            return Err(SnapshotError::TooLarge(self.store.workspace.clone()));
+            return Err(SnapshotError::TooLarge {
+                workspace: self.store.workspace.display().to_string(),
+            });
         }
         Ok(())
     }
@@ -147,6 +152,12 @@ impl<'a> Scan<'a> {
         // A parent that became a symlink would still lead here.
         let parent = path.parent().and_then(|parent| self.manifest.folders.get(parent));
         let opened = open(&absolute).filter(|_| parent.is_none_or(|it| it.stamp != Stamp::ABSENT));
+        // The listing comes first, because measuring a folder's bulk consults its manifest entry.
+        self.enter(path);
+        let listing = match opened {
+            Some(_) => self.classify(path).map_err(SnapshotError::io(&absolute))?,
+            None => Listing::default(),
+        };
         let mut folder = std::mem::take(self.enter(path));
         let was_absent = folder.stamp == Stamp::ABSENT;
         folder.stamp = opened.as_ref().map_or(Stamp::ABSENT, |(_, stat)| Stamp::settled(stat));
@@ -155,18 +166,17 @@ impl<'a> Scan<'a> {
             self.pending.extend(below.take_while(|it| it.starts_with(path)).cloned());
         }
 
-        folder.passed_over.clear();
+        folder.passed_over = listing.skipped;
         let mut present = HashSet::new();
         if let Some((fd, _)) = &opened {
-            let (files, folders) =
-                self.admitted(path, &mut folder).map_err(SnapshotError::io(&absolute))?;
-            for new in folders {
+            for new in listing.new_folders {
                 self.enter(&new);
             }
-            for name in files {
+            for name in listing.files {
                 let Some(stat) = file_stat(fd, &name) else { continue };
                 let known = folder.files.insert(name.clone(), Stamp::settled(&stat));
-                if known.is_none() {
+                // Tool-like folders have limits of their own, and never make a snapshot fail.
+                if known.is_none() && self.bulk.tool_root(path).is_none() {
                     self.charge(&stat)?;
                 }
                 if known != Some(Stamp::of(&stat)) {
@@ -184,67 +194,85 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    /// The names of the files in `path` that belong in a snapshot, and the new folders that may hold more.
-    /// The rest are noted as passed over.
-    fn admitted(
-        &mut self,
-        path: &Path,
-        known: &mut Folder,
-    ) -> io::Result<(Vec<OsString>, Vec<PathBuf>)> {
-        let Manifest { tree, always, rules, .. } = &*self.manifest;
-        let workspace = &self.store.workspace;
-        let absolute = workspace.join(path);
-        let scope = self.scopes.of(&absolute, rules);
-        let is_ignored = |name: &OsStr, is_dir| {
-            scope.is_covered || rules.name(&scope, &absolute.join(name), is_dir)
-        };
-        let is_protected = |path: &Path| {
-            let in_output =
-                path.parent().is_some_and(|folder| is_build_output(&folder.to_string_lossy()));
-            !in_output && self.protected.matches(&path.to_string_lossy())
-        };
-
-        let (mut files, mut folders) = (Vec::new(), Vec::new());
+    /// Lists the folder at `path`, and decides which of its entries belong in the snapshot.
+    fn classify(&mut self, path: &Path) -> io::Result<Listing> {
+        let absolute = self.store.workspace.join(path);
+        let known_files = &self.manifest.folders[path].files;
         let is_known = |name: &OsStr| {
-            known.files.contains_key(name) || self.manifest.folders.contains_key(&path.join(name))
+            known_files.contains_key(name) || self.manifest.folders.contains_key(&path.join(name))
         };
-        let listing = match names::list(&absolute, is_known) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                return Ok((files, folders));
-            }
-            listing => listing?,
+        let entries = match names::list(&absolute, is_known) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            entries => entries?,
         };
-        for (name, is_dir) in listing {
-            if name.eq_ignore_ascii_case(".git") {
-                continue;
+        let (folders, files): (Vec<_>, Vec<_>) = (entries.into_iter())
+            .filter(|(name, _)| !name.eq_ignore_ascii_case(".git"))
+            .partition(|(_, is_dir)| *is_dir);
+
+        let scope = self.scopes.of(&absolute, &self.manifest.rules);
+        let mut listing = Listing::default();
+        for (name, _) in files {
+            let is_included = known_files.contains_key(&name) || {
+                let file = path.join(&name);
+                let is_left_out = self.manifest.rules.ignores(&scope, &absolute.join(&name), false)
+                    || self.bulk.omits(&file, false, self.manifest);
+                !is_left_out
+                    || !is_build_output(&path.to_string_lossy())
+                        && self.protected.matches(&file.to_string_lossy())
+            };
+            match is_included {
+                true => listing.files.push(name),
+                false => listing.skipped.push(name),
             }
-            if !is_dir {
-                if known.files.contains_key(&name)
-                    || !is_ignored(&name, false)
-                    || is_protected(&path.join(&name))
-                {
-                    files.push(name);
-                } else {
-                    known.passed_over.push(name);
-                }
-                continue;
-            }
+        }
+        for (name, _) in folders {
             let folder = path.join(&name);
             if self.manifest.folders.contains_key(&folder)
                 || self.store.own_folder() == Some(&folder)
-                || is_linked_worktree(&absolute.join(&name))
+                || is_registered_worktree(&absolute.join(&name))
             {
                 continue;
             }
-            let is_passed_over = always.is_empty() && is_ignored(&name, true)
-                || rules::is_output(workspace, &folder)
-                || tree.is_some() && self.present_rules.is_flood(workspace, &folder);
-            if is_passed_over {
-                known.passed_over.push(name);
-            } else {
-                folders.push(folder);
+            match self.skips_folder(&folder, &scope) {
+                true => listing.skipped.push(name),
+                false => listing.new_folders.push(folder),
             }
         }
-        Ok((files, folders))
+        Ok(listing)
     }
+
+    /// Returns whether to leave out `folder`, which is not in the manifest yet. `scope` is the scope
+    /// of its parent.
+    fn skips_folder(&mut self, folder: &Path, scope: &Scope) -> bool {
+        let workspace = &self.store.workspace;
+        let absolute = workspace.join(folder);
+        let is_first_snapshot = self.manifest.tree.is_none();
+        let is_skipped = if self.manifest.rules.ignores(scope, &absolute, true) {
+            // An ignored folder is entered only to look for protected files.
+            self.manifest.always.is_empty()
+                || is_tool_like(workspace, folder)
+                || self.bulk.tool_root(folder).is_some() && rules::is_large(&absolute)
+        } else {
+            // Many tools put a `.gitignore` in their own folder. What it ignores is not bulk.
+            if is_first_snapshot
+                && self.bulk.tool_root(folder).is_some_and(|root| root == folder)
+                && !absolute.join(".git").exists()
+            {
+                self.manifest.rules.read(&absolute, &[]);
+            }
+            self.bulk.omits(folder, true, self.manifest)
+        };
+        is_skipped || !is_first_snapshot && self.present_rules.is_flood(workspace, folder)
+    }
+}
+
+/// The entries of one folder, sorted by what a snapshot does with them.
+#[derive(Default)]
+struct Listing {
+    /// The names of the files that belong in the snapshot.
+    files: Vec<OsString>,
+    /// The subfolders to scan that are not in the manifest yet, relative to the workspace.
+    new_folders: Vec<PathBuf>,
+    /// The names of the files and subfolders that are left out.
+    skipped: Vec<OsString>,
 }

@@ -2,6 +2,7 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use judgectl_sys::clock;
 use rustix::fs::{FileType, Stat};
 
 /// A digest of a file's metadata. It covers the change time, which no program can set back.
@@ -31,7 +32,7 @@ impl Stamp {
     /// the file system's clock could change again and keep its stamp.
     pub fn settled(stat: &Stat) -> Self {
         let tick = if stat.st_ctime_nsec == 0 { 2 * SECOND } else { SECOND / 50 };
-        if changed(stat) + tick < nanos(SystemTime::now()) { Self::of(stat) } else { Self::UNSURE }
+        if changed(stat) + tick < nanos(clock::now()) { Self::of(stat) } else { Self::UNSURE }
     }
 }
 

@@ -9,6 +9,7 @@ use judgectl_evidence::secrets::is_secret_file;
 
 use crate::import::{MAX_COPIED_BYTES, Object};
 use crate::manifest::{Index, Manifest};
+use crate::omissions::InitialOmissions;
 use crate::repository::Repository;
 use crate::scan::Scan;
 use crate::stamp::{self, Stamp};
@@ -23,7 +24,7 @@ pub(crate) fn manifest(store: &Store, always: &[String]) -> Result<Manifest, Sna
     git::init(&store.dir, object_format)?;
 
     let mut manifest = Manifest { always: always.to_vec(), ..Manifest::default() };
-    let mut scan = Scan::new(store, &mut manifest, BTreeSet::new())?;
+    let mut scan = Scan::new(store, &mut manifest, BTreeSet::new(), InitialOmissions::none())?;
     scan.enter(Path::new(""));
     if let Some(outer) = &outer {
         let rules = &mut scan.manifest.rules;
@@ -70,7 +71,7 @@ fn track(
 ) -> Result<(), SnapshotError> {
     let mut committed = HashMap::new();
     if lends {
-        borrow_objects(store, &repository.common_dir)?;
+        borrow_objects(&store.dir, &repository.common_dir)?;
         if let Some(head) = repository.find_commit("HEAD")? {
             if repository.folder == store.workspace {
                 fs::write(store.dir.join(COMMIT), &head).map_err(SnapshotError::io(&store.dir))?;
@@ -118,10 +119,17 @@ fn track(
 }
 
 /// Lets the store read the objects in another git directory.
-pub(crate) fn borrow_objects(store: &Store, git_dir: &Path) -> Result<(), SnapshotError> {
-    let alternates = store.dir.join(git::BORROWED).join("info/alternates");
+pub(crate) fn borrow_objects(store: &Path, git_dir: &Path) -> Result<(), SnapshotError> {
+    let alternates = store.join(git::BORROWED).join("info/alternates");
     let line = git::quote(&git_dir.join("objects")) + "\n";
     let file = OpenOptions::new().create(true).append(true).open(&alternates);
     file.and_then(|mut file| file.write_all(line.as_bytes()))
         .map_err(SnapshotError::io(&alternates))
+}
+
+/// Returns whether a repository that `store` borrows objects from has been deleted, as happens when a
+/// workspace is deleted together with its `.git`.
+pub(crate) fn has_lost_lender(store: &Path) -> bool {
+    let alternates = fs::read_to_string(store.join(git::BORROWED).join("info/alternates"));
+    alternates.is_ok_and(|list| list.lines().any(|line| !git::unquote(line).exists()))
 }

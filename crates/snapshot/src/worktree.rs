@@ -52,7 +52,7 @@ impl Store {
         let commit = fs::read_to_string(other.dir.join(start::COMMIT)).unwrap_or("HEAD".into());
         fs::write(self.dir.join(start::COMMIT), &commit).map_err(SnapshotError::io(&self.dir))?;
         let mut edits = self.edits_to(&commit)?;
-        start::borrow_objects(self, &other.dir)?;
+        start::borrow_objects(&self.dir, &other.dir)?;
 
         let protected = Protected::new(&crate::Manifest::load(&self.dir)?.always)?;
         let listing =

@@ -65,10 +65,15 @@ pub fn own_variable(name: &str) -> Option<OsString> {
     std::env::var_os(name)
 }
 
+/// Returns the home folder of the user who runs this process.
+pub fn own_home() -> Option<PathBuf> {
+    std::env::home_dir()
+}
+
 impl Environment {
     /// Returns this process's environment.
     pub fn inherited() -> Result<Self> {
-        let home = std::env::home_dir().explain(|| EnvironmentError::NoHome)?;
+        let home = own_home().explain(|| EnvironmentError::NoHome)?;
         Ok(Self { vars: own_variables(), home, ..Self::default() })
     }
 

@@ -21,6 +21,26 @@ pub fn current_folder() -> anyhow::Result<PathBuf> {
     Path::new(".").canonicalize().explain(|| FolderError::CurrentFolderGone)
 }
 
+/// Returns `path` as an absolute path with its symbolic links resolved. Unlike `canonicalize`, this
+/// function also accepts a path whose last components do not exist.
+pub fn resolve_path(path: &Path) -> io::Result<PathBuf> {
+    let error = match path.canonicalize() {
+        Err(error)
+            if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) =>
+        {
+            error
+        }
+        result => return result,
+    };
+    let path = std::path::absolute(path)?;
+    let (parent, name) = path.parent().zip(path.file_name()).ok_or(error)?;
+    let parent = resolve_path(parent)?;
+    match parent.join(name).read_link() {
+        Ok(target) => resolve_path(&parent.join(target)),
+        Err(_) => Ok(parent.join(name)),
+    }
+}
+
 /// Returns the path of the running judgectl binary.
 pub fn current_program() -> io::Result<PathBuf> {
     std::env::current_exe()

@@ -3,6 +3,12 @@
 //! `clippy.toml` keeps the other crates from starting a process, reading a variable or making a
 //! temporary folder by themselves.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this crate wraps these calls for all the others"
+)]
+
 pub mod clock;
 pub mod environment;
 pub mod files;

@@ -69,32 +69,6 @@ fn a_protected_file_is_seen_though_ignored() {
 }
 
 #[test]
-fn output_is_left_out() {
-    for setup in [REPOSITORY, "put .gitignore"] {
-        let script = format!(
-            "{FILL}; put node_modules/x/y; put target/CACHEDIR.TAG; put env/pyvenv.cfg; fill site
-            put .gitignore site; put out/report.md; put src/coverage/mod.rs"
-        );
-        assert_eq!(
-            Run::start(setup).after(&script),
-            "~.gitignore +out/report.md +src/coverage/mod.rs"
-        );
-    }
-}
-
-#[test]
-fn a_module_named_like_output_is_kept_at_any_depth() {
-    let script = format!(
-        "{FILL}; put src/features/coverage/a.ts; put src/main/java/target/B.java
-        put src/tool/target/CACHEDIR.TAG; put billing/target/core.py"
-    );
-    assert_eq!(
-        Run::start(REPOSITORY).after(&script),
-        "+billing/target/core.py +src/features/coverage/a.ts +src/main/java/target/B.java"
-    );
-}
-
-#[test]
 fn a_large_new_folder_is_kept_whatever_its_name() {
     for folder in ["pages", "target", "dist", "web/coverage"] {
         let changes = Run::start(REPOSITORY).changes_after(&format!("{FILL}; fill {folder}"));

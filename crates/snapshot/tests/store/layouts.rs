@@ -4,6 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::time::SystemTime;
 
+use judgectl_messages::{Language, describe, is_problem};
 use judgectl_snapshot::{MAX_BYTES, MAX_COPIED_BYTES, MAX_FILES, SnapshotError, Store, file_at};
 
 use crate::{Run, sh};
@@ -12,7 +13,7 @@ const FILES: &str = "put a; put d/b; put d/c";
 const SUBMODULE: &str = "git init -q ../lib; (cd ../lib; put b; put c; commit)
     git init -q; put a; git submodule -q add ../lib d; commit";
 
-fn fingerprint(dir: &Path) -> Vec<(String, SystemTime, Vec<u8>)> {
+pub fn fingerprint(dir: &Path) -> Vec<(String, SystemTime, Vec<u8>)> {
     let paths = sh(dir, "find . -path '*/.git' -o -path '*/.git/*' | sort");
     let print = |path: &str| {
         let file = dir.join(path);
@@ -118,7 +119,7 @@ fn a_folder_past_a_limit_is_refused_until_its_files_are_ignored() {
                 .unwrap();
         }
         let create = || Store::create(state.path(), workspace.path(), &[]);
-        assert!(matches!(create(), Err(SnapshotError::TooLarge(_))));
+        assert!(matches!(create(), Err(SnapshotError::TooLarge { .. })));
         sh(workspace.path(), "put .gitignore '*.dat'");
         assert!(create().is_ok());
     }
@@ -157,12 +158,43 @@ fn a_file_is_read_at_a_revision() {
     assert_eq!([read("a"), read("c"), read("d")], [Some(b"old\n".to_vec()), None, None]);
     for rev in ["nowhere", "--all", "--output=x", "^HEAD", "HEAD..HEAD", ""] {
         assert!(
-            matches!(file_at(&run.workspace, rev, "a"), Err(SnapshotError::UnknownRevision(_))),
+            matches!(file_at(&run.workspace, rev, "a"), Err(SnapshotError::UnknownRevision { .. })),
             "{rev}"
         );
         assert!(
-            matches!(run.store().revision(rev), Err(SnapshotError::UnknownRevision(_))),
+            matches!(run.store().revision(rev), Err(SnapshotError::UnknownRevision { .. })),
             "{rev}"
         );
     }
+}
+
+#[test]
+fn a_shallow_clone_is_refused_only_if_it_lacks_the_merge_base() {
+    let clone = |depth| {
+        let setup = format!(
+            r#"git init -q -b main up; cd up; put a; commit; put config old; commit; git branch work
+            put upstream; put config new; commit; git checkout -q work; put mine; commit; cd ..
+            git clone -q --depth {depth} --no-single-branch "file://$PWD/up" clone; test -f clone/.git/shallow"#
+        );
+        Run::start_in("clone", &[], &setup)
+    };
+    assert_eq!(clone(2).since("origin/main"), "+mine");
+
+    let run = clone(1);
+    assert_eq!(run.since("HEAD"), "");
+    // A file is read at the named commit, which needs no history.
+    assert_eq!(file_at(&run.workspace, "origin/main", "config").unwrap().unwrap(), b"new\n");
+    let error = anyhow::Error::from(run.store().revision("origin/main").unwrap_err());
+    assert!(is_problem(&error, |problem| matches!(problem, SnapshotError::ShallowClone { .. })));
+    let unknown = anyhow::Error::from(file_at(&run.workspace, "HEAD~1", "config").unwrap_err());
+    for language in [Language::English, Language::Japanese] {
+        for text in [describe(&error, language), describe(&unknown, language)] {
+            assert!(
+                text.contains("git fetch --unshallow") && text.contains("fetch-depth: 0"),
+                "{text}"
+            );
+        }
+    }
+    sh(&run.workspace, "git fetch -q --unshallow");
+    assert_eq!(run.since("origin/main"), "+mine");
 }

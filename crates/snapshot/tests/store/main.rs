@@ -1,9 +1,17 @@
 //! The store against real repositories, set up and edited by shell scripts.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "the tests set up their folders independently of the code under test"
+)]
+
+mod checkouts;
 mod diffs;
 mod hangs;
 mod hiding;
 mod layouts;
+mod omissions;
 mod restoring;
 mod survival;
 

@@ -181,3 +181,41 @@ fn a_private_file_stays_private() {
     run.restore(&run.base);
     assert_eq!(run.workspace.join("a").metadata().unwrap().permissions().mode() & 0o777, 0o700);
 }
+
+#[test]
+fn a_deleted_workspace_shows_as_removed_and_comes_back() {
+    let files = "mkdir -p x/w; cd x/w; put a one; put d/b two";
+    for setup in [
+        files.to_owned(),
+        format!("git init -q; {files}; sleep 0.1; commit"),
+        format!("{files}; git init -q; sleep 0.1; commit"),
+    ] {
+        let run = Run::start_in("x/w", &[], &setup);
+        let start = run.store().begin().unwrap();
+        fs::remove_dir_all(run.workspace.parent().unwrap()).unwrap();
+        let store = run.store();
+        let empty = store.snapshot().unwrap();
+        assert_eq!(store.paths(&empty).unwrap(), [""; 0], "{setup}");
+        let changes = store.changes(&start, &empty).unwrap();
+        assert_eq!(crate::summary(changes.iter().map(|(change, _)| change)), "-a -d/b", "{setup}");
+        assert_eq!(run.restore(&start).0.untouched, [], "{setup}");
+        assert_eq!(sh(&run.workspace, "cat a d/b"), "one\ntwo\n", "{setup}");
+        assert_eq!(run.after(""), "", "{setup}");
+    }
+}
+
+#[test]
+fn a_deleted_clone_names_the_published_files_that_cannot_come_back() {
+    let run = Run::start(
+        "git init -q; put published; sleep 0.1; commit; git update-ref refs/remotes/origin/HEAD HEAD; put mine one",
+    );
+    let start = run.store().begin().unwrap();
+    fs::remove_dir_all(&run.workspace).unwrap();
+    let store = run.store();
+    let changes = store.changes(&start, &store.snapshot().unwrap()).unwrap();
+    let has_patch: Vec<_> =
+        changes.iter().map(|(change, _)| (&*change.path, change.patch.is_some())).collect();
+    assert_eq!(has_patch, [("mine", true), ("published", false)]);
+    assert_eq!(run.restore(&start).0.untouched, [("published".into(), Untouched::NotCopied)]);
+    assert_eq!(sh(&run.workspace, "cat mine"), "one\n");
+}

@@ -1,33 +1,128 @@
-//! Ends a git that outlasts its deadline, its caller's interest, or this process.
+//! Runs a program on the calling thread. The program is killed when it passes its deadline, when its
+//! caller cancels it, or when this process ends.
 
 use std::cell::Cell;
+use std::ffi::OsStr;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{io, thread};
 
-/// How long one git command may take. Copying the largest snapshot to a slow disk fits well.
-pub const GIT_DEADLINE: Duration = Duration::from_secs(300);
+/// The time limit for one program that is run outside [`cancellable`].
+pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(300);
 
-/// How soon a cancellation is noticed.
-const TICK: Duration = Duration::from_millis(20);
+/// The interval at which a running program's deadline and cancellation flag are checked.
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// What the git commands of one piece of work share.
-struct Work {
-    deadline: Duration,
-    cancelled: Arc<AtomicBool>,
-    /// Left by the command before, which spares the next one a shell.
-    tether: Option<Tether>,
+/// A program to run on the calling thread, with its input and output streamed through closures.
+pub struct BlockingProgram {
+    command: Command,
+    subcommand: String,
 }
 
-thread_local! {
-    static WORK: Cell<Option<Work>> = const { Cell::new(None) };
+/// The result of a program that ran until it exited by itself.
+pub struct Completed<T> {
+    pub status: io::Result<ExitStatus>,
+    /// The value that the caller's closure read from the standard output.
+    pub output: io::Result<T>,
+    pub stderr: Vec<u8>,
 }
 
-/// Dropping it ends the git that its work is running, and lets that work start no other.
+/// The reason why a program did not run until it exited by itself.
+#[derive(Debug)]
+pub enum Aborted {
+    NotStarted(io::Error),
+    TimedOut(Duration),
+    Cancelled,
+}
+
+impl BlockingProgram {
+    /// Creates a program with no arguments. `subcommand` only labels the program in the debug log,
+    /// which never shows arguments or variables because they may hold secrets.
+    pub fn new(program: impl AsRef<OsStr>, subcommand: &str) -> Self {
+        Self { command: Command::new(program), subcommand: subcommand.to_owned() }
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.command.env(name, value);
+        self
+    }
+
+    /// Removes the inherited variables whose names `is_unwanted` accepts. Call this before
+    /// [`Self::env`], whose variables it would remove as well.
+    pub fn without_variables(mut self, is_unwanted: impl Fn(&OsStr) -> bool) -> Self {
+        for (name, _) in std::env::vars_os().filter(|(name, _)| is_unwanted(name)) {
+            self.command.env_remove(name);
+        }
+        self
+    }
+
+    /// Runs the program, and waits for it to exit. `write_input` writes its standard input on another
+    /// thread, while `read_output` reads its standard output on this one.
+    pub fn run<T>(
+        mut self,
+        write_input: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
+        read_output: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+    ) -> Result<Completed<T>, Aborted> {
+        let started = Instant::now();
+        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let communicate = |child| communicate(child, write_input, read_output);
+        let result = match CURRENT_SUPERVISOR.take() {
+            Some(mut supervisor) => {
+                let result = supervisor.run(&mut self.command, communicate);
+                CURRENT_SUPERVISOR.set(Some(supervisor));
+                result
+            }
+            None => Supervisor::new(DEFAULT_DEADLINE).run(&mut self.command, communicate),
+        };
+        tracing::debug!(
+            program = ?self.command.get_program(),
+            subcommand = self.subcommand,
+            status = match &result {
+                Ok(Completed { status: Ok(status), .. }) => status.to_string(),
+                Ok(Completed { status: Err(error), .. }) => error.to_string(),
+                Err(aborted) => format!("{aborted:?}"),
+            },
+            took = ?started.elapsed(),
+            "a blocking process ended"
+        );
+        result
+    }
+}
+
+/// Serves all three pipes of `child` at once, so that none of them can fill up and block it.
+fn communicate<T>(
+    mut child: Child,
+    write_input: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
+    read_output: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+) -> Completed<T> {
+    let piped = "all three streams are piped";
+    let mut stdin = BufWriter::new(child.stdin.take().expect(piped));
+    let mut stdout = BufReader::new(child.stdout.take().expect(piped));
+    let mut stderr_pipe = child.stderr.take().expect(piped);
+    let mut stderr = Vec::new();
+    let output = thread::scope(|scope| {
+        // A write error is dropped: a program that needed the input fails and says why.
+        scope.spawn(move || write_input(&mut stdin).and_then(|()| stdin.flush()));
+        scope.spawn(|| stderr_pipe.read_to_end(&mut stderr));
+        let output = read_output(&mut stdout);
+        drop(stdout);
+        output
+    });
+    Completed { status: child.wait(), output, stderr }
+}
+
+/// A guard that, when dropped, kills the program that its [`cancellable`] closure is running and
+/// keeps the closure from starting another.
 #[must_use]
 pub struct CancelOnDrop(Arc<AtomicBool>);
 
@@ -37,75 +132,80 @@ impl Drop for CancelOnDrop {
     }
 }
 
-/// Wraps calls to this crate for another thread, such as `spawn_blocking`'s, so that whoever waits
-/// for them can give up. Each git command in `work` gets `deadline`. The store stays usable.
+/// Wraps `work` so that it can run on another thread, such as `spawn_blocking`'s, and be cancelled
+/// by dropping the returned guard. Each [`BlockingProgram`] in `work` may run for `deadline`.
 pub fn cancellable<T>(
     deadline: Duration,
     work: impl FnOnce() -> T,
 ) -> (CancelOnDrop, impl FnOnce() -> T) {
-    let cancelled = Arc::<AtomicBool>::default();
-    (CancelOnDrop(cancelled.clone()), move || {
-        let outer = WORK.replace(Some(Work { deadline, cancelled, tether: None }));
+    let supervisor = Supervisor::new(deadline);
+    (CancelOnDrop(supervisor.cancelled.clone()), move || {
+        let outer = CURRENT_SUPERVISOR.replace(Some(supervisor));
         let result = work();
-        WORK.set(outer);
+        CURRENT_SUPERVISOR.set(outer);
         result
     })
 }
 
-pub enum Ended {
-    NotStarted(io::Error),
-    TimedOut(Duration),
-    Cancelled,
+/// The deadline, cancellation flag and process group that the programs of one [`cancellable`] closure
+/// share.
+struct Supervisor {
+    deadline: Duration,
+    cancelled: Arc<AtomicBool>,
+    /// The group leader of the previous program, which is reused to avoid starting another shell.
+    leader: Option<GroupLeader>,
 }
 
-/// Starts `command` and hands it to `attend`. Nothing that it started outlasts the work it is part of.
-pub fn run<T>(command: &mut Command, attend: impl FnOnce(Child) -> T) -> Result<T, Ended> {
-    let Some(mut work) = WORK.take() else {
-        let mut alone = Work { deadline: GIT_DEADLINE, cancelled: Arc::default(), tether: None };
-        return alone.run(command, attend);
-    };
-    let result = work.run(command, attend);
-    WORK.set(Some(work));
-    result
+thread_local! {
+    static CURRENT_SUPERVISOR: Cell<Option<Supervisor>> = const { Cell::new(None) };
 }
 
-impl Work {
+impl Supervisor {
+    fn new(deadline: Duration) -> Self {
+        Self { deadline, cancelled: Arc::default(), leader: None }
+    }
+
+    /// Starts `command` and passes it to `communicate`, while a watchdog thread enforces the limits.
     fn run<T>(
         &mut self,
         command: &mut Command,
-        attend: impl FnOnce(Child) -> T,
-    ) -> Result<T, Ended> {
-        let (deadline, cancelled) = (self.deadline, self.cancelled.clone());
+        communicate: impl FnOnce(Child) -> T,
+    ) -> Result<T, Aborted> {
+        let deadline = self.deadline;
+        let cancelled = self.cancelled.clone();
         if cancelled.load(Ordering::Relaxed) {
-            return Err(Ended::Cancelled);
+            return Err(Aborted::Cancelled);
         }
-        let tether = self.tether.take().map_or_else(Tether::new, Ok).map_err(Ended::NotStarted)?;
+        let leader =
+            self.leader.take().map_or_else(GroupLeader::new, Ok).map_err(Aborted::NotStarted)?;
         let child =
-            command.process_group(tether.0.id() as i32).spawn().map_err(Ended::NotStarted)?;
-        let (start, (attending, attended)) = (Instant::now(), mpsc::channel::<()>());
+            command.process_group(leader.0.id() as i32).spawn().map_err(Aborted::NotStarted)?;
+        let started = Instant::now();
+        let (still_running, finished) = mpsc::channel::<()>();
+        // An early return drops the leader, which kills the program.
         let watchdog = thread::spawn(move || {
-            while attended.recv_timeout(TICK) == Err(RecvTimeoutError::Timeout) {
+            while finished.recv_timeout(POLL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
                 if cancelled.load(Ordering::Relaxed) {
-                    return Err(Ended::Cancelled);
+                    return Err(Aborted::Cancelled);
                 }
-                if start.elapsed() > deadline {
-                    return Err(Ended::TimedOut(deadline));
+                if started.elapsed() > deadline {
+                    return Err(Aborted::TimedOut(deadline));
                 }
             }
-            Ok(tether)
+            Ok(leader)
         });
-        let result = attend(child);
-        drop(attending);
-        self.tether = Some(watchdog.join().expect("the watchdog does not panic")?);
+        let result = communicate(child);
+        drop(still_running);
+        self.leader = Some(watchdog.join().expect("the watchdog does not panic")?);
         Ok(result)
     }
 }
 
-/// A shell that leads a process group, and kills it when our pipe to it closes: on drop, or when
-/// this process ends, even by SIGKILL.
-struct Tether(Child);
+/// A shell that leads a process group, and kills the group when its standard input closes. The input
+/// closes when this value is dropped or when this process ends, even by SIGKILL.
+struct GroupLeader(Child);
 
-impl Tether {
+impl GroupLeader {
     fn new() -> io::Result<Self> {
         Command::new("/bin/sh")
             .args(["-c", "read -r line; kill -KILL 0"])
@@ -118,9 +218,9 @@ impl Tether {
     }
 }
 
-impl Drop for Tether {
+impl Drop for GroupLeader {
     fn drop(&mut self) {
-        // Waiting closes the pipe.
+        // `wait` closes the shell's standard input before it waits.
         let _ = self.0.wait();
     }
 }
