@@ -1,4 +1,4 @@
-//! What the person's repository holds of their work, and what it does not.
+//! Queries that tell which of the person's work their repository holds, and which it does not.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,10 +9,12 @@ use bstr::ByteSlice;
 use crate::repository::Repository;
 use crate::{SnapshotError, git};
 
-/// A checkout, seen from one folder in it. All the paths that it returns are absolute.
+/// A git checkout, opened from one of its folders. All the paths that its methods return are
+/// absolute.
 pub struct Checkout(Repository);
 
-/// The files that are not as committed. An untracked or ignored folder stands for all that it holds.
+/// The files of a checkout that differ from `HEAD`. An untracked or ignored folder is listed in
+/// place of its contents.
 #[derive(Default)]
 pub struct CheckoutStatus {
     pub edited: BTreeSet<PathBuf>,
@@ -22,11 +24,12 @@ pub struct CheckoutStatus {
 
 pub struct Commit {
     pub id: String,
-    /// When it was first written, rounded down to the second. A rebase keeps this.
+    /// The commit's author date, rounded down to the second. A rebase does not change it.
     pub authored: SystemTime,
 }
 
 impl Checkout {
+    /// Returns the checkout that contains `folder`, or `None` if it is in no repository.
     pub fn around(folder: &Path) -> Result<Option<Self>, SnapshotError> {
         Ok(Repository::find(folder)?.map(Self))
     }
@@ -35,10 +38,11 @@ impl Checkout {
         &self.0.top
     }
 
-    /// With no `pathspecs`, of the whole checkout. It runs none of the repository's filters or hooks.
+    /// Returns the status of the files that match `pathspecs`, or of the whole checkout if there
+    /// are none. None of the repository's filters or hooks is run.
     pub fn status(&self, pathspecs: &[&str]) -> Result<CheckoutStatus, SnapshotError> {
         let filters = ["config", "--name-only", "--get-regexp", r"^filter\."];
-        let filters = self.0.git().answer(&filters)?.unwrap_or_default();
+        let filters = self.0.git().line_if_success(&filters)?.unwrap_or_default();
         let unset: Vec<_> = filters.lines().map(|key| format!("{key}=")).collect();
         let mut args = vec!["--no-optional-locks", "-c", "core.fsmonitor="];
         args.extend(unset.iter().flat_map(|setting| ["-c", setting]));
@@ -59,6 +63,7 @@ impl Checkout {
         Ok(status)
     }
 
+    /// Returns the tracked files that match `pathspecs`.
     pub fn tracked(&self, pathspecs: &[&str]) -> Result<BTreeSet<PathBuf>, SnapshotError> {
         self.paths(
             &[&["-c", "core.fsmonitor=", "ls-files", "-z", "--full-name", "--"], pathspecs]
@@ -66,24 +71,26 @@ impl Checkout {
         )
     }
 
-    /// The commits that `branch` holds and no other branch, nor `kept`. None if there is no such branch.
+    /// Returns the commits that are reachable from `branch`, but not from any other branch, tag or
+    /// remote, nor from the revision `kept`. The list is empty if the branch does not exist.
     pub fn only_on(&self, branch: &str, kept: Option<&str>) -> Result<Vec<Commit>, SnapshotError> {
         let kept = kept.map(|name| self.0.find_commit(name)).transpose()?.flatten();
         match self.0.find_commit(&format!("refs/heads/{branch}"))? {
-            Some(tip) => self.only_under(&tip, branch, kept.as_deref().as_slice()),
+            Some(tip) => self.exclusive_commits(&tip, branch, kept.as_deref().as_slice()),
             None => Ok(Vec::new()),
         }
     }
 
-    /// The commits that nothing would hold once the current branch was reset to `target`. A target that
-    /// is not there yet, as before a fetch, is taken to hold none.
+    /// Returns the commits that would become unreachable if the current branch were reset to
+    /// `target`. A target that does not exist yet, as before a fetch, is assumed to contain none of
+    /// them.
     pub fn left_by_reset(&self, target: &str) -> Result<Vec<Commit>, SnapshotError> {
         let Some(tip) = self.0.find_commit("HEAD")? else { return Ok(Vec::new()) };
         let branch = self.0.git().line(&["branch", "--show-current"])?;
-        self.only_under(&tip, &branch, self.0.find_commit(target)?.as_deref().as_slice())
+        self.exclusive_commits(&tip, &branch, self.0.find_commit(target)?.as_deref().as_slice())
     }
 
-    /// The newest first.
+    /// Returns the repository's stashes, newest first.
     pub fn stashes(&self) -> Result<Vec<Commit>, SnapshotError> {
         match self.0.find_commit("refs/stash")? {
             Some(_) => self.commits(&["--walk-reflogs", "refs/stash"]),
@@ -91,9 +98,11 @@ impl Checkout {
         }
     }
 
-    /// The files that `commit` changes. Of a stash, those include the untracked ones.
+    /// Returns the files that `commit` changes. For a stash, they include the stashed untracked
+    /// files.
     pub fn changed_by(&self, commit: &Commit) -> Result<BTreeSet<PathBuf>, SnapshotError> {
-        let (id, list) = (&commit.id, ["diff-tree", "-r", "-z", "--name-only", "--no-commit-id"]);
+        let id = &commit.id;
+        let list = ["diff-tree", "-r", "-z", "--name-only", "--no-commit-id"];
         let mut files = self.paths(&[&list[..], &[&format!("{id}^1"), id, "--"]].concat())?;
         if let Some(untracked) = self.0.find_commit(&format!("{id}^3"))? {
             files.extend(self.paths(&[&list[..], &["--root", &untracked, "--"]].concat())?);
@@ -101,7 +110,7 @@ impl Checkout {
         Ok(files)
     }
 
-    fn only_under(
+    fn exclusive_commits(
         &self,
         tip: &str,
         branch: &str,
@@ -127,8 +136,8 @@ impl Checkout {
         let listing = self.0.git().bytes(args)?;
         Ok(listing
             .split_str("\0")
-            .filter(|it| !it.is_empty())
-            .map(|it| self.absolute(it))
+            .filter(|path| !path.is_empty())
+            .map(|path| self.absolute(path))
             .collect())
     }
 

@@ -1,4 +1,4 @@
-//! The one place that starts git.
+//! Builds and runs every git command of this crate.
 
 use std::ffi::OsStr;
 use std::fs;
@@ -14,11 +14,12 @@ use crate::SnapshotError;
 /// The mode that git gives a submodule in a tree.
 pub(crate) const SUBMODULE_MODE: &str = "160000";
 
-/// An object directory that holds nothing but the list of the person's own.
-pub(crate) const BORROWED: &str = "borrowed";
+/// The name of an object directory in the store that holds no objects, only the list of other
+/// repositories' object directories that the store may read.
+pub(crate) const ALTERNATES_DIR: &str = "borrowed";
 
-/// `unpackLimit` spares fast-import a second process. `bigFileThreshold` makes a diff treat larger
-/// files as binary.
+/// The git config of a store. `unpackLimit` keeps fast-import from starting a second process, and
+/// `bigFileThreshold` makes a diff treat larger files as binary.
 const CONFIG: &str = r#"[core]
 bare = true
 attributesFile = /dev/null
@@ -37,7 +38,8 @@ xfuncname = "^\\[.*$"
 xfuncname = "^[ \t]{1,4}(\".*[{])"
 "#;
 
-/// What a hunk's header names. The workspace's own attributes are never read.
+/// The git attributes of a store, which choose the function or section that a hunk's header names.
+/// The workspace's own attributes are never read.
 const ATTRIBUTES: &str = "\
 *.rs diff=rust
 *.py diff=python
@@ -56,19 +58,22 @@ const ATTRIBUTES: &str = "\
 *.json diff=json
 ";
 
+/// The repository that a git command runs in.
 #[derive(Clone, Copy)]
 pub(crate) enum Git<'a> {
-    /// The person's repository around this folder. Only for commands that read refs, objects or
-    /// config: even reading a split index touches it.
-    Theirs(&'a Path),
-    /// A git directory made by [`init`], which sees none of the person's config.
-    Ours(&'a Path),
-    /// The same, with the person's objects in reach. Only for reading: a write would touch their copy
-    /// of an object in place of making ours, and `git gc` may later take theirs.
-    Borrowing(&'a Path),
+    /// The person's repository that contains this folder. Use it only for commands that read refs,
+    /// objects or config, because even reading a split index updates that file's timestamp.
+    User(&'a Path),
+    /// A git directory created by [`init`], which reads none of the person's config.
+    Private(&'a Path),
+    /// A git directory created by [`init`] that can also read the person's objects. Use it only for
+    /// reading: git would not write an object that the person already has, and their `git gc` may
+    /// later delete it.
+    PrivateWithAlternates(&'a Path),
 }
 
-/// Lays out a bare repository. `git init` would cost a process, and copy the person's templates.
+/// Creates a bare repository in `dir` without `git init`, which would cost a process and copy the
+/// person's templates.
 pub(crate) fn init(dir: &Path, object_format: &str) -> Result<(), SnapshotError> {
     let format = format!(
         "[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = {object_format}\n"
@@ -85,16 +90,19 @@ pub(crate) fn init(dir: &Path, object_format: &str) -> Result<(), SnapshotError>
 }
 
 impl Git<'_> {
+    /// Runs git, and returns its standard output.
     pub fn bytes(self, args: &[&str]) -> Result<Vec<u8>, SnapshotError> {
         self.run(args, |_| Ok(()), read_all)
     }
 
+    /// Runs git, and returns its standard output as text without trailing white space.
     pub fn line(self, args: &[&str]) -> Result<String, SnapshotError> {
         Ok(self.bytes(args)?.to_str_lossy().trim_end().to_owned())
     }
 
-    /// For a question that git says no to by failing. A git that hangs has not said no.
-    pub fn answer(self, args: &[&str]) -> Result<Option<String>, SnapshotError> {
+    /// Runs a git command that answers "no" by failing, and returns `None` in that case. A timeout
+    /// or a cancellation is still an error.
+    pub fn line_if_success(self, args: &[&str]) -> Result<Option<String>, SnapshotError> {
         match self.line(args) {
             Err(SnapshotError::Git { .. }) => Ok(None),
             line => line.map(Some),
@@ -131,7 +139,7 @@ impl Git<'_> {
 
     /// Returns git set up for this repository, without the inherited variables that would redirect it.
     fn program(self, subcommand: &str) -> BlockingProgram {
-        let (Self::Theirs(dir) | Self::Ours(dir) | Self::Borrowing(dir)) = self;
+        let (Self::User(dir) | Self::Private(dir) | Self::PrivateWithAlternates(dir)) = self;
         let program = BlockingProgram::new("git", subcommand)
             .without_variables(|name| {
                 name.as_bytes().starts_with(b"GIT_") && name != "GIT_EXEC_PATH"
@@ -147,10 +155,10 @@ impl Git<'_> {
         };
         match self {
             // A partial clone would otherwise fetch missing objects into the person's `.git`.
-            Self::Theirs(_) => program.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", ""),
-            Self::Ours(_) => isolated(program),
-            Self::Borrowing(_) => {
-                isolated(program).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", BORROWED)
+            Self::User(_) => program.env("GIT_NO_LAZY_FETCH", "1").env("GIT_ALLOW_PROTOCOL", ""),
+            Self::Private(_) => isolated(program),
+            Self::PrivateWithAlternates(_) => {
+                isolated(program).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", ALTERNATES_DIR)
             }
         }
     }
@@ -192,7 +200,7 @@ pub(crate) fn path(bytes: &[u8]) -> &Path {
     Path::new(OsStr::from_bytes(bytes))
 }
 
-/// `path` in git's C-style quotes, which can hold any byte.
+/// Returns `path` in git's C-style quotes, which can hold any byte.
 pub(crate) fn quote(path: &Path) -> String {
     let mut quoted = String::from('"');
     for &byte in path.as_os_str().as_bytes() {

@@ -1,30 +1,31 @@
 //! Snapshots of a workspace, kept in a private git directory.
 //!
-//! Git stores and compares the trees, but is never shown the workspace. This crate walks it, against
-//! a manifest of what it last saw and the ignore rules as they stood at the start. So nothing done
-//! to the person's index, attributes, config or `.gitignore` hides a change, nothing of theirs is
-//! run, and a snapshot that finds no change starts no process.
+//! Git stores and compares the trees, but never sees the workspace. This crate walks the workspace
+//! itself, and compares it with a manifest of the last snapshot, under the ignore rules of the
+//! start. As a result, no edit to the person's index, attributes, config or `.gitignore` hides a
+//! change, none of their hooks or filters runs, and a snapshot that finds no change starts no
+//! process.
 
-mod beginning;
 mod checkout;
 mod diff;
-mod earlier;
 mod error;
+mod file_names;
+mod file_versions;
+mod first_snapshot;
 mod git;
-mod head;
-mod import;
+mod ignore_rules;
 mod manifest;
-mod names;
 mod omissions;
 mod other_checkouts;
 mod patch;
+mod reduced_repository;
 mod repository;
 mod restore;
 mod revision;
-mod rules;
 mod scan;
 mod stamp;
-mod start;
+mod start_checkpoint;
+mod tree_edits;
 mod worktree;
 
 use std::io::{self, BufRead};
@@ -38,51 +39,58 @@ use judgectl_sys::files;
 use judgectl_sys::process::blocking;
 pub use judgectl_sys::process::blocking::{CancelOnDrop, cancellable};
 
-pub use self::beginning::Beginning;
 pub use self::checkout::{Checkout, CheckoutStatus, Commit};
 pub use self::diff::ChangedFile;
-pub use self::earlier::{EarlierContent, EarlierFile};
 pub use self::error::SnapshotError;
+pub use self::file_versions::{EarlierContent, EarlierFile};
 use self::git::Git;
-pub use self::head::copy_head;
-pub use self::import::MAX_COPIED_BYTES;
 use self::manifest::{Index, Manifest};
 use self::omissions::InitialOmissions;
 pub use self::other_checkouts::{other_checkouts, work_missing_from};
 pub use self::patch::Patch;
+pub use self::reduced_repository::copy_head;
 pub use self::repository::is_linked_worktree;
 pub use self::restore::{Restored, Untouched};
 pub use self::revision::{commit_at, commit_of, file_at};
 use self::scan::Scan;
+pub use self::start_checkpoint::Beginning;
+pub use self::tree_edits::MAX_COPIED_BYTES;
 pub use self::worktree::{Worktree, counterpart, worktrees};
 
 /// The time limit for one git command. It is ample for copying the largest snapshot to a slow disk.
 pub const GIT_DEADLINE: Duration = blocking::DEFAULT_DEADLINE;
 
-/// How many new files one snapshot may copy. What the workspace's repository tracks is not counted.
+/// The maximum number of new files that one snapshot may copy. Files that the workspace's
+/// repository tracks are not counted.
 pub const MAX_FILES: usize = 20_000;
-/// How many bytes those files may hold.
+/// The maximum total size, in bytes, of the new files that one snapshot may copy.
 pub const MAX_BYTES: u64 = 500_000_000;
 
-/// One run's private git directory. Two processes that snapshot at once each get a true tree.
+/// The private git directory that holds one run's snapshots of one folder. Two processes may take
+/// snapshots at the same time, and each gets a correct tree.
 ///
-/// Its calls block. See [`cancellable`] for making them from a task.
+/// The methods of a store block. Use [`cancellable`] to call them from an async task.
 pub struct Store {
     dir: PathBuf,
     workspace: PathBuf,
-    /// `None` after a failed snapshot, whose half-updated manifest must not be believed.
+    /// The cached manifest. A failed snapshot clears the cache, because it may have updated the
+    /// manifest only in part.
     manifest: Mutex<Option<Manifest>>,
 }
 
 impl Store {
-    /// Makes a store in `dir`. Files that match the protected patterns `always` are snapshotted even if
-    /// they are ignored, outside build output.
-    pub fn create(dir: &Path, workspace: &Path, always: &[String]) -> Result<Self, SnapshotError> {
+    /// Creates a store in `dir`, and takes its first snapshot of `workspace`. Files that match
+    /// `protected_patterns` are included even if git ignores them, unless they are in build output.
+    pub fn create(
+        dir: &Path,
+        workspace: &Path,
+        protected_patterns: &[String],
+    ) -> Result<Self, SnapshotError> {
         files::create_private_folder(dir).map_err(SnapshotError::io(dir))?;
         // Only an existing store may lack its workspace.
         workspace.metadata().map_err(SnapshotError::io(workspace))?;
         let store = Self::at(dir, workspace)?;
-        let manifest = start::manifest(&store, always)?;
+        let manifest = first_snapshot::take(&store, protected_patterns)?;
         InitialOmissions::save(&store, &manifest)?;
         manifest.save(&store.dir)?;
         Ok(Self { manifest: Mutex::new(Some(manifest)), ..store })
@@ -106,11 +114,11 @@ impl Store {
         &self.workspace
     }
 
-    /// The files as they are now.
+    /// Takes a snapshot of the workspace, and returns the id of its tree.
     pub fn snapshot(&self) -> Result<TreeId, SnapshotError> {
         let mut cached = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
         let mut manifest = cached.take().map_or_else(|| Manifest::load(&self.dir), Ok)?;
-        let stale = scan::stale(&self.workspace, &manifest);
+        let stale = scan::stale_folders(&self.workspace, &manifest);
         let is_index_new = manifest.index.as_ref().is_some_and(Index::has_changed);
         let tree = match manifest.tree.clone() {
             Some(tree) if stale.is_empty() && !is_index_new => tree,
@@ -133,45 +141,51 @@ impl Store {
         Ok(tree)
     }
 
-    /// Every file in `tree`. It only reads, so it may run beside a snapshot.
+    /// Returns the path of every file in `tree`. This method only reads, so it may run during a
+    /// snapshot.
     pub fn paths(&self, tree: &TreeId) -> Result<Vec<String>, SnapshotError> {
         self.read(&["ls-tree", "-r", "-z", "--name-only", "--end-of-options", &tree.0], |output| {
             output.split(0).map(|path| Ok(path?.into_string_lossy())).collect()
         })
     }
 
-    /// The topmost files and folders that the last snapshot passed over, as full paths.
+    /// Returns the absolute paths of the files and folders that the last snapshot skipped. The
+    /// contents of a skipped folder are not listed.
     pub fn ignored(&self) -> Vec<PathBuf> {
         let manifest = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(Manifest { folders, .. }) = &*manifest else { return Vec::new() };
         let paths = folders.iter().flat_map(|(path, folder)| {
-            folder.passed_over.iter().map(|name| self.workspace.join(&**path).join(name))
+            folder.skipped.iter().map(|name| self.workspace.join(&**path).join(name))
         });
         paths.collect()
     }
 
-    /// Where the runs are kept, from the workspace, if that lies inside it: the store's grandparent,
-    /// or as near to it as is still inside.
-    fn own_folder(&self) -> Option<&Path> {
+    /// Returns the folder that holds judgectl's runs, relative to the workspace, if the store is
+    /// inside the workspace. That folder is the store's grandparent, or the outermost folder below
+    /// it that is still inside the workspace.
+    fn runs_folder(&self) -> Option<&Path> {
         let inside = self.dir.strip_prefix(&self.workspace).ok()?;
         inside.ancestors().take(3).filter(|folder| folder.file_name().is_some()).last()
     }
 
-    /// Runs a command that only reads objects, and so fails only if some are lost.
+    /// Runs a git command that only reads objects. Such a command fails only if objects are lost,
+    /// so a failure is reported as damage to the store.
     fn read<T>(
         &self,
         args: &[&str],
         read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
     ) -> Result<T, SnapshotError> {
-        Git::Borrowing(&self.dir).run(args, |_| Ok(()), read).map_err(|error| match error {
-            SnapshotError::Git { message, .. } => SnapshotError::damaged(&self.dir, message),
-            other => other,
+        Git::PrivateWithAlternates(&self.dir).run(args, |_| Ok(()), read).map_err(|error| {
+            match error {
+                SnapshotError::Git { message, .. } => SnapshotError::damaged(&self.dir, message),
+                other => other,
+            }
         })
     }
 }
 
-/// The version of the `git` on `PATH`, such as `2.47.3`.
+/// Returns the version of the `git` on the PATH, such as `2.47.3`.
 pub fn git_version() -> Result<String, SnapshotError> {
-    let line = Git::Theirs(Path::new("/")).line(&["version"])?;
+    let line = Git::User(Path::new("/")).line(&["version"])?;
     Ok(line.trim_start_matches("git version ").to_owned())
 }

@@ -1,4 +1,4 @@
-//! What the last snapshot saw, kept on disk between processes.
+//! The record of what the last snapshot saw, which is kept on disk between processes.
 
 mod version_1;
 
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use bstr::BStr;
 use serde::{Deserialize, Serialize};
 
-use crate::rules::{Layer, Rules};
+use crate::ignore_rules::{FolderRules, Rules};
 use crate::stamp::Stamp;
 use crate::{SnapshotError, TreeId, git};
 
@@ -21,17 +21,18 @@ const HEADER: &[u8] = b"judgectl manifest 2\n";
 #[derive(Default)]
 pub(crate) struct Manifest {
     pub tree: Option<TreeId>,
-    /// The protected patterns.
-    pub always: Vec<String>,
+    /// The patterns of protected files, which a snapshot includes even if git ignores them.
+    pub protected_patterns: Vec<String>,
     /// The ignore rules as they stood at the start.
     pub rules: Rules,
-    /// By path from the workspace. What is removed stays listed as absent, so that a tracked file
-    /// which the rules would ignore is seen when it comes back.
+    /// The scanned folders, keyed by their path relative to the workspace. Removed files and
+    /// folders stay listed as absent, so that a tracked file which matches an ignore rule is seen
+    /// when it comes back.
     pub folders: BTreeMap<PathBuf, Folder>,
     pub index: Option<Index>,
 }
 
-/// The index of the workspace's repository, as it was when it was last read.
+/// The path of the repository's git index, and its stamp when it was last read.
 pub(crate) struct Index {
     path: PathBuf,
     stamp: Stamp,
@@ -43,7 +44,8 @@ impl Index {
         Self { path, stamp }
     }
 
-    /// Git replaces the file whenever it writes it, so no change keeps the stamp.
+    /// Returns whether git has written the index since it was last read. Git replaces the file on
+    /// every write, so the stamp always changes.
     pub fn has_changed(&self) -> bool {
         Self::at(self.path.clone()).stamp != self.stamp
     }
@@ -52,29 +54,32 @@ impl Index {
 pub(crate) struct Folder {
     pub stamp: Stamp,
     pub files: BTreeMap<OsString, Stamp>,
-    /// The files and folders in it that are left out.
-    pub passed_over: Vec<OsString>,
+    /// The names of this folder's files and subfolders that the snapshot leaves out.
+    pub skipped: Vec<OsString>,
 }
 
 impl Default for Folder {
     fn default() -> Self {
-        Self { stamp: Stamp::UNSURE, files: BTreeMap::new(), passed_over: Vec::new() }
+        Self { stamp: Stamp::UNKNOWN, files: BTreeMap::new(), skipped: Vec::new() }
     }
 }
 
-/// The manifest on disk. Names are bytes, since they need not be UTF-8.
+/// The manifest in its on-disk form. Names are bytes, since they need not be UTF-8.
 #[derive(Serialize, Deserialize)]
 struct Stored<'a> {
     tree: &'a str,
-    always: Vec<&'a str>,
-    /// Each folder, the text of its rules, and whether it is the top of a repository.
+    protected_patterns: Vec<&'a str>,
+    /// For each folder with ignore rules: its path, the text of the rules, and whether it is the
+    /// top of a repository.
     rules: Vec<(&'a BStr, &'a str, bool)>,
-    /// Each folder, its files, and what is passed over in it.
+    /// For each scanned folder: its stamped path, its stamped files, and the names that were
+    /// skipped in it.
     folders: Vec<(Stamped<'a>, Vec<Stamped<'a>>, Vec<&'a BStr>)>,
     index: Option<Stamped<'a>>,
 }
 
-/// A name and its stamp. Postcard copies a slice at once, and a number or an array byte by byte.
+/// A file's or folder's name with its stamp. The stamp is a byte slice because postcard copies a
+/// slice at once, but a number or an array byte by byte.
 type Stamped<'a> = (&'a BStr, &'a BStr);
 
 impl Manifest {
@@ -97,7 +102,8 @@ impl Manifest {
     pub fn save(&self, dir: &Path) -> Result<(), SnapshotError> {
         let bytes = postcard::to_extend(&Stored::from(self), HEADER.to_vec());
         let draft = dir.join(FILE).with_extension("new");
-        // The guard may take a checkpoint while a round, or another call's guard, takes one too.
+        // Another process, such as the guard of a tool call, may be saving the manifest at the same
+        // time.
         let lock = fs::File::open(dir).map_err(SnapshotError::io(dir))?;
         lock.lock().map_err(SnapshotError::io(dir))?;
         fs::write(&draft, bytes.expect("a vector grows as needed"))
@@ -109,18 +115,18 @@ impl Manifest {
 impl From<Stored<'_>> for Manifest {
     fn from(stored: Stored) -> Self {
         let path = |name: &BStr| git::path(name).to_owned();
-        let stamp = |bytes: &BStr| bytes[..].as_array().copied().map_or(Stamp::UNSURE, Stamp);
+        let stamp = |bytes: &BStr| bytes[..].as_array().copied().map_or(Stamp::UNKNOWN, Stamp);
         let rules = stored.rules.into_iter();
         let rules =
-            rules.map(|(name, text, is_root)| (path(name), Layer::new(text.into(), is_root)));
-        let folders = stored.folders.into_iter().map(|((name, own), files, passed_over)| {
+            rules.map(|(name, text, is_root)| (path(name), FolderRules::new(text.into(), is_root)));
+        let folders = stored.folders.into_iter().map(|((name, own), files, skipped)| {
             let files = files.into_iter().map(|(name, bytes)| (path(name).into(), stamp(bytes)));
-            let passed_over = passed_over.into_iter().map(|name| path(name).into()).collect();
-            (path(name), Folder { stamp: stamp(own), files: files.collect(), passed_over })
+            let skipped = skipped.into_iter().map(|name| path(name).into()).collect();
+            (path(name), Folder { stamp: stamp(own), files: files.collect(), skipped })
         });
         Self {
             tree: Some(TreeId(stored.tree.into())),
-            always: stored.always.into_iter().map(String::from).collect(),
+            protected_patterns: stored.protected_patterns.into_iter().map(String::from).collect(),
             rules: Rules(rules.collect()),
             folders: folders.collect(),
             index: stored.index.map(|(name, own)| Index { path: path(name), stamp: stamp(own) }),
@@ -135,12 +141,12 @@ impl<'a> From<&'a Manifest> for Stored<'a> {
         let rules = manifest.rules.0.iter();
         let folders = manifest.folders.iter().map(|(path, folder)| {
             let files = folder.files.iter().map(|(file, stamp)| stamped(Path::new(file), stamp));
-            let passed_over = folder.passed_over.iter().map(|it| name(Path::new(it)));
-            (stamped(path, &folder.stamp), files.collect(), passed_over.collect())
+            let skipped = folder.skipped.iter().map(|skipped| name(Path::new(skipped)));
+            (stamped(path, &folder.stamp), files.collect(), skipped.collect())
         });
         Self {
             tree: manifest.tree.as_ref().map_or("", |tree| &tree.0),
-            always: manifest.always.iter().map(String::as_str).collect(),
+            protected_patterns: manifest.protected_patterns.iter().map(String::as_str).collect(),
             rules: rules.map(|(path, layer)| (name(path), &*layer.text, layer.is_root)).collect(),
             folders: folders.collect(),
             index: manifest.index.as_ref().map(|index| stamped(&index.path, &index.stamp)),

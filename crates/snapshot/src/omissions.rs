@@ -14,9 +14,9 @@ use std::time::SystemTime;
 use judgectl_evidence::paths::is_tool_folder;
 use judgectl_sys::files::changed_at;
 
-use crate::import::MAX_COPIED_BYTES;
+use crate::ignore_rules::{Rules, Scopes};
 use crate::manifest::Manifest;
-use crate::rules::{Rules, Scopes};
+use crate::tree_edits::MAX_COPIED_BYTES;
 use crate::{SnapshotError, Store, git};
 
 /// The most new content that one snapshot copies from one tool-like folder.
@@ -224,7 +224,7 @@ fn unignored_skipped_paths(workspace: &Path, manifest: &Manifest) -> BTreeSet<Pa
     let mut scopes = Scopes::default();
     let mut paths = BTreeSet::new();
     for (path, folder) in &manifest.folders {
-        for name in &folder.passed_over {
+        for name in &folder.skipped {
             let parent = workspace.join(path);
             let scope = scopes.of(&parent, &manifest.rules);
             let absolute = parent.join(name);

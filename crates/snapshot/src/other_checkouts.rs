@@ -10,10 +10,10 @@ use bstr::ByteSlice;
 use judgectl_sys::files;
 
 use crate::git::{self, Git};
+use crate::ignore_rules::{Rules, Scopes};
 use crate::repository::{GitDirs, Repository, is_registered_worktree};
-use crate::rules::{Rules, Scopes};
-use crate::stamp::{self, SECOND};
-use crate::{SnapshotError, start};
+use crate::stamp::{self, NANOS_PER_SECOND};
+use crate::{SnapshotError, first_snapshot};
 
 /// The most by which a file's timestamps can lag behind the date. The kernel stamps files with the
 /// time of its last tick.
@@ -68,9 +68,9 @@ pub fn work_missing_from(
     let workspace = files::resolve_path(workspace).map_err(SnapshotError::io(workspace))?;
     let own_top = match workspace.ancestors().find_map(GitDirs::at) {
         Some(own) => own.top,
-        None => Repository::around(&workspace)?.top,
+        None => Repository::containing(&workspace)?.top,
     };
-    let mut repository = Repository::around(checkout)?;
+    let mut repository = Repository::containing(checkout)?;
     repository.folder.clone_from(&repository.top);
     repository.prefix.clear();
     let top = &repository.top;
@@ -80,7 +80,7 @@ pub fn work_missing_from(
     let scratch = files::private_temporary_folder()
         .map_err(SnapshotError::io(&files::system_temporary_folder()))?;
     git::init(scratch.path(), &repository.object_format)?;
-    start::borrow_objects(scratch.path(), &repository.common_dir)?;
+    first_snapshot::borrow_objects(scratch.path(), &repository.common_dir)?;
     let index = repository.index(scratch.path())?;
     let mut baseline = HashMap::new();
     if let Some(commit) = baseline_commit(&repository, since)? {
@@ -111,7 +111,7 @@ pub fn work_missing_from(
             }
             continue;
         };
-        let is_recent = stamp::changed(&stat) >= since
+        let is_recent = stamp::change_time(&stat) >= since
             || original.is_none() && is_in_folder_moved_since(top, &path, since);
         let original = original.filter(|original| original.mode == mode);
         let is_as_checked_out = original
@@ -131,15 +131,19 @@ pub fn work_missing_from(
         let write_ids = |input: &mut dyn Write| {
             perhaps_as_checked_out.iter().try_for_each(|object| writeln!(input, "{}", object.id))
         };
-        Git::Borrowing(scratch.path()).run(&["cat-file", "--batch"], write_ids, |output| {
-            for object in &perhaps_as_checked_out {
-                let blob = git::read_blob(output)?;
-                if !blob.is_some_and(|blob| matches_blob(&top.join(&object.path), &blob)) {
-                    work.push(object.path.clone());
+        Git::PrivateWithAlternates(scratch.path()).run(
+            &["cat-file", "--batch"],
+            write_ids,
+            |output| {
+                for object in &perhaps_as_checked_out {
+                    let blob = git::read_blob(output)?;
+                    if !blob.is_some_and(|blob| matches_blob(&top.join(&object.path), &blob)) {
+                        work.push(object.path.clone());
+                    }
                 }
-            }
-            Ok(())
-        })?;
+                Ok(())
+            },
+        )?;
     }
     work.sort();
     Ok(work)
@@ -148,17 +152,17 @@ pub fn work_missing_from(
 /// Returns the commit that `repository` had checked out at `since`, in nanoseconds since the Unix
 /// epoch. For a worktree that was added later, returns the commit that it was added at.
 fn baseline_commit(repository: &Repository, since: i128) -> Result<Option<String>, SnapshotError> {
-    let since_seconds = (since / SECOND) as u64;
+    let since_seconds = (since / NANOS_PER_SECOND) as u64;
     let reflog = crate::revision::head_reflog(&repository.top)?;
     let Some((newest, oldest)) = reflog.first().zip(reflog.last()) else {
         let before = format!("--before=@{} +0000", since_seconds.saturating_sub(1));
         let args = ["rev-list", "-1", "--first-parent", &before, "HEAD", "--"];
-        return Ok(repository.git().answer(&args)?.filter(|commit| !commit.is_empty()));
+        return Ok(repository.git().line_if_success(&args)?.filter(|commit| !commit.is_empty()));
     };
     // `GIT_COMMITTER_DATE` also sets the reflog's dates, so they are checked against the log file's.
     let is_backdated = newest.time + 1 < since_seconds
         && rustix::fs::stat(repository.head_reflog_file())
-            .is_ok_and(|stat| stamp::modified(&stat) >= since);
+            .is_ok_and(|stat| stamp::modification_time(&stat) >= since);
     match reflog.iter().find(|entry| entry.time < since_seconds).filter(|_| !is_backdated) {
         Some(entry) => Ok(Some(entry.commit.clone())),
         None if oldest.is_commit => repository.find_commit(&format!("{}^", oldest.commit)),
@@ -194,7 +198,7 @@ fn add_unignored_files(
 /// timestamp but that of the nearest folder that still exists.
 fn may_be_deleted_since(top: &Path, path: &Path, since: i128) -> bool {
     let nearest = path.ancestors().find_map(|ancestor| rustix::fs::lstat(top.join(ancestor)).ok());
-    nearest.is_some_and(|stat| stamp::changed(&stat) >= since)
+    nearest.is_some_and(|stat| stamp::change_time(&stat) >= since)
 }
 
 /// Returns whether a folder around `path` was renamed at `since` or later. A rename updates the
@@ -202,7 +206,8 @@ fn may_be_deleted_since(top: &Path, path: &Path, since: i128) -> bool {
 fn is_in_folder_moved_since(top: &Path, path: &Path, since: i128) -> bool {
     let folders = path.ancestors().skip(1).filter(|folder| folder.file_name().is_some());
     folders.filter_map(|folder| rustix::fs::lstat(top.join(folder)).ok()).any(|stat| {
-        stamp::changed(&stat) >= since && stamp::changed(&stat) != stamp::modified(&stat)
+        stamp::change_time(&stat) >= since
+            && stamp::change_time(&stat) != stamp::modification_time(&stat)
     })
 }
 

@@ -5,13 +5,14 @@ use judgectl_evidence::secrets::is_secret_file;
 use crate::{SnapshotError, Store, TreeId, git};
 
 pub struct Patch {
-    /// Binary files, and those over 1 MiB, are only named.
+    /// The text of the patch. Binary files and files over 1 MiB are only named in it.
     pub text: Vec<u8>,
-    /// They differ too, and are left out.
+    /// The paths of the secret files that differ. They are left out of the patch.
     pub secret_files: Vec<String>,
 }
 
 impl Store {
+    /// Returns the difference between two trees as a patch in git's format.
     pub fn patch(&self, from: &TreeId, to: &TreeId) -> Result<Patch, SnapshotError> {
         let paths = self.entries(from, to)?.into_iter().map(|entry| entry.path);
         let secret_files: Vec<_> = paths.filter(|path| is_secret_file(path)).collect();

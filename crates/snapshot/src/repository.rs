@@ -10,40 +10,47 @@ use rustix::fs::Stat;
 
 use crate::SnapshotError;
 use crate::git::{self, Git};
-use crate::import::Object;
-use crate::stamp::{self, SECOND};
+use crate::stamp::{self, NANOS_PER_SECOND};
+use crate::tree_edits::TreeEntry;
 
 pub(crate) struct Repository {
-    /// The folder from which it was found. Paths are relative to this.
+    /// The folder from which the repository was found. The paths of its files are relative to this
+    /// folder.
     pub folder: PathBuf,
     pub top: PathBuf,
-    /// From `top` to `folder`, as git spells it, which on macOS may not be as the disk does.
+    /// The path from `top` to `folder` in git's spelling, which on macOS may differ from the disk's
+    /// in Unicode form.
     pub prefix: PathBuf,
     pub object_format: String,
     git_dir: PathBuf,
-    /// What linked worktrees share.
+    /// The git directory that all checkouts of the repository share.
     pub common_dir: PathBuf,
 }
 
-/// A file in the person's index.
-pub(crate) struct Tracked {
+/// An entry for one file in the person's git index.
+pub(crate) struct IndexEntry {
     pub id: String,
-    /// Left out of a sparse checkout, if it is absent.
+    /// Whether the file has git's skip-worktree flag. An absent file with this flag is outside a
+    /// sparse checkout, and not deleted.
     pub skip_worktree: bool,
-    /// The change time, modification time and size that the file had when it held `id`.
-    seen: Option<[i128; 3]>,
+    /// The change time, modification time and size that the file had when git last saw the blob
+    /// `id` in it.
+    recorded_stat: Option<[i128; 3]>,
 }
 
-impl Tracked {
-    /// Whether the file is as git last saw it. The flags that tell git not to look count for nothing.
+impl IndexEntry {
+    /// Returns whether the file's metadata is as git last saw it. The assume-unchanged and
+    /// skip-worktree flags are ignored.
     pub fn is_clean(&self, stat: &Stat) -> bool {
-        self.seen == Some([stamp::changed(stat), stamp::modified(stat), stat.st_size.into()])
+        self.recorded_stat
+            == Some([stamp::change_time(stat), stamp::modification_time(stat), stat.st_size.into()])
     }
 }
 
 impl Repository {
-    pub fn around(folder: &Path) -> Result<Self, SnapshotError> {
-        let none = |reason| SnapshotError::NoRepository {
+    /// Returns the repository that contains `folder`, and fails if there is none.
+    pub fn containing(folder: &Path) -> Result<Self, SnapshotError> {
+        let no_repository = |reason| SnapshotError::NoRepository {
             workspace: folder.display().to_string(),
             reason,
         };
@@ -56,12 +63,12 @@ impl Repository {
             "--git-dir",
             "--git-common-dir",
         ];
-        let reply = Git::Theirs(folder).bytes(&args).map_err(|error| match error {
-            SnapshotError::Git { message, .. } => none(message),
+        let reply = Git::User(folder).bytes(&args).map_err(|error| match error {
+            SnapshotError::Git { message, .. } => no_repository(message),
             other => other,
         })?;
         match reply.split_str("\n").map(git::path).collect::<Vec<_>>()[..] {
-            // It echoes an option that it does not know.
+            // An old git prints back an option that it does not know.
             [echo, ..] if echo == args[1] => Err(SnapshotError::OldGit),
             [format, top, prefix, git_dir, common_dir, _] => Ok(Self {
                 prefix: prefix.components().collect(),
@@ -71,13 +78,13 @@ impl Repository {
                 git_dir: git_dir.to_owned(),
                 common_dir: common_dir.to_owned(),
             }),
-            _ => Err(none("its path holds a line break".to_owned())),
+            _ => Err(no_repository("its path contains a line break".to_owned())),
         }
     }
 
-    /// As [`Self::around`], where a plain folder will do as well.
+    /// Returns the repository that contains `folder`, or `None` if there is none.
     pub fn find(folder: &Path) -> Result<Option<Self>, SnapshotError> {
-        match Self::around(folder) {
+        match Self::containing(folder) {
             Err(SnapshotError::NoRepository { .. }) => Ok(None),
             found => found.map(Some),
         }
@@ -95,7 +102,7 @@ impl Repository {
     /// Fails in a shallow clone that has no merge base, because the missing history may hold one.
     pub fn merge_base(&self, rev: &str) -> Result<String, SnapshotError> {
         let commit = self.commit(rev)?;
-        if let Some(base) = self.git().answer(&["merge-base", &commit, "HEAD"])? {
+        if let Some(base) = self.git().line_if_success(&["merge-base", &commit, "HEAD"])? {
             return Ok(base);
         }
         if self.common_dir.join("shallow").exists() && self.find_commit("HEAD")?.is_some() {
@@ -105,13 +112,13 @@ impl Repository {
     }
 
     pub fn git(&self) -> Git<'_> {
-        Git::Theirs(&self.folder)
+        Git::User(&self.folder)
     }
 
-    /// `None` if git knows no such commit.
+    /// Returns the id of the commit that `rev` names, or `None` if git knows no such commit.
     pub fn find_commit(&self, rev: &str) -> Result<Option<String>, SnapshotError> {
         let peeled = format!("{rev}^{{commit}}");
-        let id = self.git().answer(&[
+        let id = self.git().line_if_success(&[
             "rev-parse",
             "--verify",
             "--quiet",
@@ -126,12 +133,13 @@ impl Repository {
             .ok_or_else(|| SnapshotError::UnknownRevision { revision: rev.to_owned() })
     }
 
-    /// The files of ignore rules that apply from the top, the weakest first.
+    /// Returns the files of ignore rules that apply to the whole repository, lowest precedence
+    /// first.
     pub fn excludes(&self) -> Result<Vec<PathBuf>, SnapshotError> {
-        let configured = self.git().answer(&["config", "--path", "core.excludesFile"])?;
+        let configured = self.git().line_if_success(&["config", "--path", "core.excludesFile"])?;
         let global = configured.map(|path| self.top.join(path)).or_else(|| {
             let home = environment::own_variable("XDG_CONFIG_HOME")
-                .filter(|it| !it.is_empty())
+                .filter(|value| !value.is_empty())
                 .map(PathBuf::from);
             Some(
                 home.or_else(|| Some(environment::own_home()?.join(".config")))?.join("git/ignore"),
@@ -140,16 +148,17 @@ impl Repository {
         Ok(global.into_iter().chain([self.common_dir.join("info/exclude")]).collect())
     }
 
-    /// The files and submodules of `commit`, each with its size if it is a file whose blob is here.
+    /// Returns the files and submodules of `commit`. A file comes with its size if its blob is
+    /// available locally.
     pub fn files(
         &self,
         store: &Path,
         commit: &str,
-    ) -> Result<Vec<(Object, Option<u64>)>, SnapshotError> {
-        // Asked through the store, where a blob missing from a partial clone is not fetched.
+    ) -> Result<Vec<(TreeEntry, Option<u64>)>, SnapshotError> {
+        // Git runs in the store, so that a blob missing from a partial clone is not fetched.
         let prefix = self.prefix.to_string_lossy();
         let scope = if prefix.is_empty() { "." } else { &prefix };
-        let listing = Git::Borrowing(store).bytes(&[
+        let listing = Git::PrivateWithAlternates(store).bytes(&[
             "--literal-pathspecs",
             "ls-tree",
             "-r",
@@ -160,15 +169,17 @@ impl Repository {
             scope,
         ])?;
         let files = listing.split_str("\0").filter_map(|record| {
-            let ([mode, _, id, size], path) = self.record(record)?;
-            Some((Object { path, mode: mode.to_owned(), id: id.to_owned() }, size.parse().ok()))
+            let ([mode, _, id, size], path) = self.parse_record(record)?;
+            Some((TreeEntry { path, mode: mode.to_owned(), id: id.to_owned() }, size.parse().ok()))
         });
         Ok(files.collect())
     }
 
-    /// The index, read from a copy in a git directory of its own under `store`.
-    pub fn index(&self, store: &Path) -> Result<HashMap<PathBuf, Tracked>, SnapshotError> {
-        let Ok(written) = fs::metadata(self.index_file()).and_then(|it| it.modified()) else {
+    /// Returns the entries of the git index. They are read from a copy in a temporary git directory
+    /// under `store`, so that the person's index is not touched.
+    pub fn index(&self, store: &Path) -> Result<HashMap<PathBuf, IndexEntry>, SnapshotError> {
+        let Ok(written) = fs::metadata(self.index_file()).and_then(|metadata| metadata.modified())
+        else {
             return Ok(HashMap::new());
         };
         let scratch = tempfile::tempdir_in(store).map_err(SnapshotError::io(store))?;
@@ -183,12 +194,16 @@ impl Repository {
             let record = &rest[..end];
             rest = &rest[end + 1..];
             let lines = rest.lines_with_terminator().take_while(|line| line.starts_with(b"  "));
-            let details;
-            (details, rest) = rest.split_at(lines.map(<[u8]>::len).sum());
-            if let Some(([tag, _, id, _], path)) = self.record(record) {
+            let (details, after_details) = rest.split_at(lines.map(<[u8]>::len).sum());
+            rest = after_details;
+            if let Some(([tag, _, id, _], path)) = self.parse_record(record) {
                 // A file changed in the tick in which the index was written may have changed again.
-                let seen = seen(details).filter(|[changed, ..]| *changed < stamp::nanos(written));
-                index.insert(path, Tracked { id: id.to_owned(), skip_worktree: tag == "S", seen });
+                let recorded_stat = parse_recorded_stat(details)
+                    .filter(|[changed, ..]| *changed < stamp::nanos(written));
+                index.insert(
+                    path,
+                    IndexEntry { id: id.to_owned(), skip_worktree: tag == "S", recorded_stat },
+                );
             }
         }
         Ok(index)
@@ -200,18 +215,18 @@ impl Repository {
         let is_sparse = fs::copy(self.git_dir.join(PATTERNS), copy.join(PATTERNS)).is_ok()
             && self
                 .git()
-                .answer(&["config", "--bool", "index.sparse"])?
-                .is_some_and(|it| it == "true");
+                .line_if_success(&["config", "--bool", "index.sparse"])?
+                .is_some_and(|value| value == "true");
         if !is_sparse {
-            return Git::Ours(copy).bytes(LIST);
+            return Git::Private(copy).bytes(LIST);
         }
-        // Otherwise git expands the index, from trees that it cannot reach here. Only such an index
-        // is given `--sparse`, which git 2.34 lacks.
+        // Without these settings git would expand the sparse index, from trees that it cannot read
+        // here. `--sparse` is passed only for a sparse index, because git 2.34 lacks the option.
         let settings =
             ["core.sparseCheckout=true", "core.sparseCheckoutCone=true", "index.sparse=true"];
         let args =
             [settings.map(|setting| ["-c", setting]).as_flattened(), LIST, &["--sparse"]].concat();
-        Git::Ours(copy).bytes(&args).map_err(|error| match error {
+        Git::Private(copy).bytes(&args).map_err(|error| match error {
             SnapshotError::Git { message, .. } => SnapshotError::SparseIndex { message },
             other => other,
         })
@@ -227,8 +242,9 @@ impl Repository {
         Ok(())
     }
 
-    /// Splits `FIELD FIELD FIELD FIELD<tab>PATH`, if the path lies in this folder.
-    fn record<'a>(&self, record: &'a [u8]) -> Option<([&'a str; 4], PathBuf)> {
+    /// Splits a line of the form `FIELD FIELD FIELD FIELD<tab>PATH`. Returns `None` if the path is
+    /// outside [`Self::folder`].
+    fn parse_record<'a>(&self, record: &'a [u8]) -> Option<([&'a str; 4], PathBuf)> {
         let (fields, path) = record.split_once_str("\t")?;
         let mut fields = fields.to_str().ok()?.split_ascii_whitespace();
         let fields = [fields.next()?, fields.next()?, fields.next()?, fields.next()?];
@@ -237,18 +253,21 @@ impl Repository {
     }
 }
 
-/// Git does not promise the form of these details. Were it to change, files would be copied.
-fn seen(details: &[u8]) -> Option<[i128; 3]> {
+/// Parses a file's change time, modification time and size from the output of `git ls-files
+/// --debug`. Git does not promise this format. If it changes, files are copied instead of borrowed,
+/// which is slower but still correct.
+fn parse_recorded_stat(details: &[u8]) -> Option<[i128; 3]> {
     let details = str::from_utf8(details).ok()?;
     let field = |name| details.split_once(name)?.1.split_ascii_whitespace().next();
     let time = |name| {
         let (seconds, nanos) = field(name)?.split_once(':')?;
-        Some(seconds.parse::<i128>().ok()? * SECOND + nanos.parse::<i128>().ok()?)
+        Some(seconds.parse::<i128>().ok()? * NANOS_PER_SECOND + nanos.parse::<i128>().ok()?)
     };
     Some([time("ctime:")?, time("mtime:")?, field("size:")?.parse().ok()?])
 }
 
-/// Whether `git worktree add` made `folder`. A submodule's `.git` is a file too, but shares nothing.
+/// Returns whether `git worktree add` created `folder`. A submodule's `.git` is a file too, but its
+/// git directory has no `commondir`.
 pub fn is_linked_worktree(folder: &Path) -> bool {
     let link = fs::read(folder.join(".git")).unwrap_or_default();
     let git_dir = link.trim_ascii_end().strip_prefix(b"gitdir: ").map(git::path);

@@ -11,33 +11,37 @@ use judgectl_evidence::findings::Protected;
 use judgectl_evidence::paths::is_build_output;
 use rustix::fs::{AtFlags, Mode, OFlags, Stat};
 
-use crate::import::{MAX_COPIED_BYTES, TreeEdits};
+use crate::ignore_rules::{CurrentRules, Scope, Scopes};
 use crate::manifest::{Folder, Index, Manifest};
 use crate::omissions::{BulkFilter, InitialOmissions, is_tool_like};
 use crate::repository::{Repository, is_registered_worktree};
-use crate::rules::{PresentRules, Scope, Scopes};
 use crate::stamp::{self, Stamp};
-use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, names, rules};
+use crate::tree_edits::{MAX_COPIED_BYTES, TreeEdits};
+use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, file_names, ignore_rules};
 
-/// As in git's own preloading, a thread pays for itself at some hundreds of files.
+/// The number of files for which starting another thread saves time. Git uses the same figure when
+/// it preloads its index.
 const FILES_PER_THREAD: usize = 500;
 
+/// One pass over the changed folders, which updates the manifest and collects the edits to the
+/// tree.
 pub(crate) struct Scan<'a> {
     store: &'a Store,
     pub manifest: &'a mut Manifest,
     pub edits: TreeEdits,
-    /// The folders yet to be listed. Parents sort before their children.
+    /// The folders that remain to be listed. Parents sort before their children.
     pub pending: BTreeSet<PathBuf>,
     protected: Protected,
     scopes: Scopes,
-    present_rules: PresentRules,
+    current_rules: CurrentRules,
     bulk: BulkFilter<'a>,
     new_files: usize,
     new_bytes: u64,
 }
 
-/// The folders in which anything differs from the manifest. This is all that an idle snapshot costs.
-pub(crate) fn stale(workspace: &Path, manifest: &Manifest) -> BTreeSet<PathBuf> {
+/// Returns the folders in which anything differs from the manifest. When nothing has changed, this
+/// check is all the work that a snapshot does.
+pub(crate) fn stale_folders(workspace: &Path, manifest: &Manifest) -> BTreeSet<PathBuf> {
     let files: usize = manifest.folders.values().map(|folder| folder.files.len()).sum();
     let queue = Mutex::new(manifest.folders.iter());
     let work = || -> Vec<_> {
@@ -75,7 +79,8 @@ fn open(folder: &Path) -> Option<(OwnedFd, Stat)> {
     Some((fd, stat))
 }
 
-/// Asking by the folder's descriptor spares the kernel a walk of the whole path for each file.
+/// Returns the metadata of a regular file or symbolic link in `folder`. Using the folder's
+/// descriptor saves the kernel from resolving the whole path for each file.
 fn file_stat(folder: &OwnedFd, name: &OsStr) -> Option<Stat> {
     let stat = rustix::fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).ok()?;
     stamp::mode(&stat).map(|_| stat)
@@ -88,7 +93,7 @@ impl<'a> Scan<'a> {
         pending: BTreeSet<PathBuf>,
         omissions: InitialOmissions,
     ) -> Result<Self, SnapshotError> {
-        let protected = Protected::new(&manifest.always)?;
+        let protected = Protected::new(&manifest.protected_patterns)?;
         Ok(Self {
             store,
             manifest,
@@ -96,15 +101,15 @@ impl<'a> Scan<'a> {
             pending,
             protected,
             scopes: Scopes::default(),
-            present_rules: PresentRules::default(),
+            current_rules: CurrentRules::default(),
             bulk: BulkFilter::new(&store.workspace, omissions),
             new_files: 0,
             new_bytes: 0,
         })
     }
 
-    /// Adds `folder` and those around it to the manifest, to be listed in their turn.
-    pub fn enter(&mut self, folder: &Path) -> &mut Folder {
+    /// Adds `folder` and its ancestors to the manifest, and queues the new ones to be listed.
+    pub fn add_folder(&mut self, folder: &Path) -> &mut Folder {
         for new in folder.ancestors() {
             if self.manifest.folders.contains_key(new) {
                 break;
@@ -112,10 +117,11 @@ impl<'a> Scan<'a> {
             self.manifest.folders.insert(new.to_owned(), Folder::default());
             self.pending.insert(new.to_owned());
         }
-        self.manifest.folders.get_mut(folder).expect("it was just entered")
+        self.manifest.folders.get_mut(folder).expect("the folder was just added")
     }
 
-    /// Enters the files that git has come to track since the last look. No rule leaves those out.
+    /// Adds to the manifest the files that git has started to track since the last snapshot. No
+    /// rule leaves a tracked file out.
     pub fn track_new_files(&mut self) -> Result<(), SnapshotError> {
         let Some(repository) = Repository::find(&self.store.workspace)? else { return Ok(()) };
         self.manifest.index = Some(Index::at(repository.index_file()));
@@ -123,18 +129,24 @@ impl<'a> Scan<'a> {
             let Some((folder, name)) = path.parent().zip(path.file_name()) else { continue };
             let known = self.manifest.folders.get(folder);
             if known.is_none_or(|known| !known.files.contains_key(name))
-                && self.store.workspace.join(&path).symlink_metadata().is_ok_and(|it| !it.is_dir())
+                && self
+                    .store
+                    .workspace
+                    .join(&path)
+                    .symlink_metadata()
+                    .is_ok_and(|metadata| !metadata.is_dir())
             {
-                self.enter(folder).files.insert(name.into(), Stamp::UNSURE);
-                // Each folder around it may have passed the next one over.
+                self.add_folder(folder).files.insert(name.into(), Stamp::UNKNOWN);
+                // Any ancestor may list the next folder down as skipped, so all are listed again.
                 self.pending.extend(folder.ancestors().map(Path::to_owned));
             }
         }
         Ok(())
     }
 
-    /// Counts a file that must be copied against the limits.
-    pub fn charge(&mut self, stat: &Stat) -> Result<(), SnapshotError> {
+    /// Counts a file that must be copied, and fails once the snapshot exceeds [`MAX_FILES`] or
+    /// [`MAX_BYTES`].
+    pub fn count_against_limits(&mut self, stat: &Stat) -> Result<(), SnapshotError> {
         self.new_files += 1;
         self.new_bytes +=
             Some(stat.st_size as u64).filter(|&size| size <= MAX_COPIED_BYTES).unwrap_or(0);
@@ -149,35 +161,37 @@ impl<'a> Scan<'a> {
     /// Lists one folder, and brings its part of the manifest up to date.
     pub fn visit(&mut self, path: &Path) -> Result<(), SnapshotError> {
         let absolute = self.store.workspace.join(path);
-        // A parent that became a symlink would still lead here.
+        // If the parent has become a symbolic link, this path still opens but must count as absent.
         let parent = path.parent().and_then(|parent| self.manifest.folders.get(parent));
-        let opened = open(&absolute).filter(|_| parent.is_none_or(|it| it.stamp != Stamp::ABSENT));
+        let opened =
+            open(&absolute).filter(|_| parent.is_none_or(|parent| parent.stamp != Stamp::ABSENT));
         // The listing comes first, because measuring a folder's bulk consults its manifest entry.
-        self.enter(path);
+        self.add_folder(path);
         let listing = match opened {
             Some(_) => self.classify(path).map_err(SnapshotError::io(&absolute))?,
             None => Listing::default(),
         };
-        let mut folder = std::mem::take(self.enter(path));
+        let mut folder = std::mem::take(self.add_folder(path));
         let was_absent = folder.stamp == Stamp::ABSENT;
-        folder.stamp = opened.as_ref().map_or(Stamp::ABSENT, |(_, stat)| Stamp::settled(stat));
+        folder.stamp = opened.as_ref().map_or(Stamp::ABSENT, |(_, stat)| Stamp::if_settled(stat));
         if was_absent != opened.is_none() {
-            let below = self.manifest.folders.range(path.to_owned()..).skip(1).map(|(it, _)| it);
-            self.pending.extend(below.take_while(|it| it.starts_with(path)).cloned());
+            let below =
+                self.manifest.folders.range(path.to_owned()..).skip(1).map(|(known, _)| known);
+            self.pending.extend(below.take_while(|known| known.starts_with(path)).cloned());
         }
 
-        folder.passed_over = listing.skipped;
+        folder.skipped = listing.skipped;
         let mut present = HashSet::new();
         if let Some((fd, _)) = &opened {
             for new in listing.new_folders {
-                self.enter(&new);
+                self.add_folder(&new);
             }
             for name in listing.files {
                 let Some(stat) = file_stat(fd, &name) else { continue };
-                let known = folder.files.insert(name.clone(), Stamp::settled(&stat));
+                let known = folder.files.insert(name.clone(), Stamp::if_settled(&stat));
                 // Tool-like folders have limits of their own, and never make a snapshot fail.
                 if known.is_none() && self.bulk.tool_root(path).is_none() {
-                    self.charge(&stat)?;
+                    self.count_against_limits(&stat)?;
                 }
                 if known != Some(Stamp::of(&stat)) {
                     self.edits.copy.push(path.join(&name));
@@ -190,7 +204,7 @@ impl<'a> Scan<'a> {
                 self.edits.remove.push(path.join(name));
             }
         }
-        *self.enter(path) = folder;
+        *self.add_folder(path) = folder;
         Ok(())
     }
 
@@ -201,7 +215,7 @@ impl<'a> Scan<'a> {
         let is_known = |name: &OsStr| {
             known_files.contains_key(name) || self.manifest.folders.contains_key(&path.join(name))
         };
-        let entries = match names::list(&absolute, is_known) {
+        let entries = match file_names::list(&absolute, is_known) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
             entries => entries?,
         };
@@ -228,7 +242,7 @@ impl<'a> Scan<'a> {
         for (name, _) in folders {
             let folder = path.join(&name);
             if self.manifest.folders.contains_key(&folder)
-                || self.store.own_folder() == Some(&folder)
+                || self.store.runs_folder() == Some(&folder)
                 || is_registered_worktree(&absolute.join(&name))
             {
                 continue;
@@ -249,9 +263,9 @@ impl<'a> Scan<'a> {
         let is_first_snapshot = self.manifest.tree.is_none();
         let is_skipped = if self.manifest.rules.ignores(scope, &absolute, true) {
             // An ignored folder is entered only to look for protected files.
-            self.manifest.always.is_empty()
+            self.manifest.protected_patterns.is_empty()
                 || is_tool_like(workspace, folder)
-                || self.bulk.tool_root(folder).is_some() && rules::is_large(&absolute)
+                || self.bulk.tool_root(folder).is_some() && ignore_rules::is_large(&absolute)
         } else {
             // Many tools put a `.gitignore` in their own folder. What it ignores is not bulk.
             if is_first_snapshot
@@ -262,7 +276,8 @@ impl<'a> Scan<'a> {
             }
             self.bulk.omits(folder, true, self.manifest)
         };
-        is_skipped || !is_first_snapshot && self.present_rules.is_flood(workspace, folder)
+        is_skipped
+            || !is_first_snapshot && self.current_rules.is_large_and_ignored(workspace, folder)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Telling that a file is unchanged without reading it.
+//! Digests of file metadata, which show that a file is unchanged without reading it.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -10,14 +10,15 @@ use rustix::fs::{FileType, Stat};
 pub(crate) struct Stamp(pub [u8; 8]);
 
 impl Stamp {
+    /// The stamp of a file or folder that does not exist.
     pub const ABSENT: Self = Self(0_u64.to_le_bytes());
-    /// Equals the stamp of no file, so the next scan looks again.
-    pub const UNSURE: Self = Self(1_u64.to_le_bytes());
+    /// A stamp that matches no file, so that the next scan reads the file again.
+    pub const UNKNOWN: Self = Self(1_u64.to_le_bytes());
 
     pub fn of(stat: &Stat) -> Self {
         let fields = [
-            modified(stat),
-            changed(stat),
+            modification_time(stat),
+            change_time(stat),
             stat.st_size.into(),
             stat.st_ino.into(),
             stat.st_mode.into(),
@@ -28,29 +29,34 @@ impl Stamp {
         Self(fields.into_iter().fold(0, mix).max(2).to_le_bytes())
     }
 
-    /// The stamp to remember for what is read from now on. A file changed within the current tick of
-    /// the file system's clock could change again and keep its stamp.
-    pub fn settled(stat: &Stat) -> Self {
-        let tick = if stat.st_ctime_nsec == 0 { 2 * SECOND } else { SECOND / 50 };
-        if changed(stat) + tick < nanos(clock::now()) { Self::of(stat) } else { Self::UNSURE }
+    /// Returns the stamp to store for a file that is about to be read. A file that changed within
+    /// the current tick of the file system's clock could change again and keep its stamp, so it
+    /// gets [`Self::UNKNOWN`].
+    pub fn if_settled(stat: &Stat) -> Self {
+        let tick =
+            if stat.st_ctime_nsec == 0 { 2 * NANOS_PER_SECOND } else { NANOS_PER_SECOND / 50 };
+        if change_time(stat) + tick < nanos(clock::now()) { Self::of(stat) } else { Self::UNKNOWN }
     }
 }
 
-pub(crate) const SECOND: i128 = 1_000_000_000;
+/// The number of nanoseconds in a second.
+pub(crate) const NANOS_PER_SECOND: i128 = 1_000_000_000;
 
 pub(crate) fn nanos(time: SystemTime) -> i128 {
     time.duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as i128)
 }
 
-pub(crate) fn modified(stat: &Stat) -> i128 {
-    i128::from(stat.st_mtime) * SECOND + i128::from(stat.st_mtime_nsec)
+/// Returns a file's modification time, in nanoseconds since the Unix epoch.
+pub(crate) fn modification_time(stat: &Stat) -> i128 {
+    i128::from(stat.st_mtime) * NANOS_PER_SECOND + i128::from(stat.st_mtime_nsec)
 }
 
-pub(crate) fn changed(stat: &Stat) -> i128 {
-    i128::from(stat.st_ctime) * SECOND + i128::from(stat.st_ctime_nsec)
+/// Returns a file's change time (ctime), in nanoseconds since the Unix epoch.
+pub(crate) fn change_time(stat: &Stat) -> i128 {
+    i128::from(stat.st_ctime) * NANOS_PER_SECOND + i128::from(stat.st_ctime_nsec)
 }
 
-/// The mode that git gives this file. `None` for folders, sockets, pipes and devices.
+/// Returns the mode that git gives this file, or `None` for a folder, socket, pipe or device.
 pub(crate) fn mode(stat: &Stat) -> Option<&'static str> {
     match FileType::from_raw_mode(stat.st_mode) {
         FileType::Symlink => Some("120000"),

@@ -1,4 +1,4 @@
-//! Other checkouts of the same repository.
+//! Git worktrees, and moving a run's diff from one to another.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use judgectl_evidence::findings::Protected;
 
-use crate::import::Object;
 use crate::repository::Repository;
-use crate::{SnapshotError, Store, TreeId, git, start};
+use crate::tree_edits::TreeEntry;
+use crate::{SnapshotError, Store, TreeId, first_snapshot, git};
 
-/// The same part of the repository as `workspace`, in the other checkout of it that holds `folder`.
+/// Returns the folder that corresponds to `workspace` in the checkout that contains `folder`.
+/// Returns `None` unless that is a different checkout of the same repository.
 pub fn counterpart(workspace: &Path, folder: &Path) -> Result<Option<PathBuf>, SnapshotError> {
     let Some((own, other)) = Repository::find(workspace)?.zip(Repository::find(folder)?) else {
         return Ok(None);
@@ -26,9 +27,10 @@ pub struct Worktree {
     pub branch: Option<String>,
 }
 
-/// Those of the repository around `folder`, the main one first. A plain folder has none.
+/// Returns the worktrees of the repository that contains `folder`, the main one first. The list is
+/// empty outside a repository.
 pub fn worktrees(folder: &Path) -> Result<Vec<Worktree>, SnapshotError> {
-    let listing = git::Git::Theirs(folder).answer(&["worktree", "list", "--porcelain"])?;
+    let listing = git::Git::User(folder).line_if_success(&["worktree", "list", "--porcelain"])?;
     let worktree = |record: &str| {
         let field = |name| record.lines().find_map(|line| line.strip_prefix(name));
         let top = Path::new(field("worktree ")?);
@@ -36,7 +38,7 @@ pub fn worktrees(folder: &Path) -> Result<Vec<Worktree>, SnapshotError> {
         Some(Worktree { top: top.canonicalize().unwrap_or(top.into()), branch })
     };
     let mut all: Vec<_> = listing.unwrap_or_default().split("\n\n").filter_map(worktree).collect();
-    // For a submodule git lists the folder of its data, which knows where the files are.
+    // For a submodule, git lists its git directory in place of the folder that holds its files.
     if let Some(main) = all.first_mut().filter(|main| !main.top.join(".git").exists())
         && let Some(repository) = Repository::find(&main.top)?
     {
@@ -46,15 +48,19 @@ pub fn worktrees(folder: &Path) -> Result<Vec<Worktree>, SnapshotError> {
 }
 
 impl Store {
-    /// Where the diff starts here, given that it started at `base` in another checkout: at the commit
-    /// that both share, but with the protected files as they were there. This one may lack some.
+    /// Returns the base for this store's diffs when a run moves here from another checkout, whose
+    /// store is `other` and whose base was `base`. The result is the commit that both checkouts
+    /// share, with the protected files taken from `base`, because this checkout may lack some of
+    /// them.
     pub fn base_like(&self, other: &Self, base: &TreeId) -> Result<TreeId, SnapshotError> {
-        let commit = fs::read_to_string(other.dir.join(start::COMMIT)).unwrap_or("HEAD".into());
-        fs::write(self.dir.join(start::COMMIT), &commit).map_err(SnapshotError::io(&self.dir))?;
+        let commit = fs::read_to_string(other.dir.join(first_snapshot::START_COMMIT_FILE))
+            .unwrap_or("HEAD".into());
+        fs::write(self.dir.join(first_snapshot::START_COMMIT_FILE), &commit)
+            .map_err(SnapshotError::io(&self.dir))?;
         let mut edits = self.edits_to(&commit)?;
-        start::borrow_objects(&self.dir, &other.dir)?;
+        first_snapshot::borrow_objects(&self.dir, &other.dir)?;
 
-        let protected = Protected::new(&crate::Manifest::load(&self.dir)?.always)?;
+        let protected = Protected::new(&crate::Manifest::load(&self.dir)?.protected_patterns)?;
         let listing =
             other.read(&["ls-tree", "-r", "-z", "--end-of-options", &base.0], git::read_all)?;
         for (fields, path) in
@@ -65,7 +71,7 @@ impl Store {
             {
                 let path = git::path(path).to_owned();
                 edits.copy.retain(|copied| *copied != path);
-                edits.link.push(Object { path, mode: mode.into(), id: id.into() });
+                edits.link.push(TreeEntry { path, mode: mode.into(), id: id.into() });
             }
         }
         edits.apply(self, None)

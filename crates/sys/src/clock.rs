@@ -4,11 +4,13 @@ use std::time::{Duration, SystemTime};
 
 use nix::time::ClockId;
 
+/// Returns the current date and time.
 pub fn now() -> SystemTime {
     SystemTime::now()
 }
 
-/// Reads a clock that all processes share, and that stands still while the machine sleeps.
+/// Returns the time on a monotonic clock that all processes share, and that stops while the machine
+/// sleeps.
 pub fn uptime() -> Duration {
     #[cfg(target_vendor = "apple")]
     let clock = ClockId::from_raw(nix::libc::CLOCK_UPTIME_RAW);

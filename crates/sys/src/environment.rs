@@ -24,7 +24,8 @@ errors! {
 pub struct Environment {
     vars: Variables,
     pub home: PathBuf,
-    /// How the agent's session is set up differently, where the host tells.
+    /// The ways in which the agent's session is set up differently from this environment, as far as
+    /// the host reports them.
     pub session: SessionSettings,
 }
 
@@ -32,7 +33,7 @@ pub struct Environment {
 /// own, so that the work never goes to another account than the session's.
 #[derive(Clone, Default)]
 pub struct SessionSettings {
-    /// Whether the session has no screen, so that nobody can be asked.
+    /// Whether the session has no interactive screen, so that the person cannot be asked anything.
     pub is_headless: bool,
     /// The variables that the session has from sources that are not trusted.
     pub added_vars: BTreeMap<String, String>,
@@ -40,8 +41,8 @@ pub struct SessionSettings {
     pub withheld_vars: Vec<String>,
     /// The session's untrusted sources of settings, the one that takes precedence first.
     pub sources: Vec<SettingsSource>,
-    /// The variables of the process that runs the agent's commands, if that is not our parent. They
-    /// are used only to mask their secrets.
+    /// The variables of the process that runs the agent's commands, if that process is not
+    /// judgectl's parent. They are used only to mask the secrets in them.
     pub agent_vars: Variables,
 }
 
@@ -77,7 +78,7 @@ impl Environment {
         Ok(Self { vars: own_variables(), home, ..Self::default() })
     }
 
-    /// Returns the environment that a process was started with, if the system tells.
+    /// Returns the environment that a process was started with, if the operating system reveals it.
     pub fn at_start_of(pid: u32) -> Option<Self> {
         let vars = process_info::launch_of(pid).vars;
         Some(Self { home: vars.get(OsStr::new("HOME"))?.into(), vars, ..Self::default() })

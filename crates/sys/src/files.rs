@@ -16,7 +16,7 @@ errors! {
     }
 }
 
-/// Returns the current folder with its links resolved, which is the name that runs are filed under.
+/// Returns the current folder with its symbolic links resolved. Runs are stored under this name.
 pub fn current_folder() -> anyhow::Result<PathBuf> {
     Path::new(".").canonicalize().explain(|| FolderError::CurrentFolderGone)
 }
@@ -56,17 +56,18 @@ pub fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
-/// Returns how long ago `path` was last modified, if that can be told.
+/// Returns how long ago `path` was last modified, or `None` if that is unknown or in the future.
 pub fn age(path: &Path) -> Option<Duration> {
     path.metadata().ok()?.modified().ok()?.elapsed().ok()
 }
 
-/// Creates the folder and its missing parents, for their owner alone.
+/// Creates a folder and its missing parents, accessible only to their owner.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// A folder for its owner alone, which goes when it is dropped.
+/// Creates a temporary folder that only its owner can access, and that is deleted when the value is
+/// dropped.
 pub fn private_temporary_folder() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new()
         .prefix("judgectl-")
@@ -86,7 +87,7 @@ pub fn make_link(target: &Path, path: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, path)
 }
 
-/// Makes the entry by which a layer of an overlay says that there is no such file.
+/// Creates an overlayfs whiteout, the entry that marks a file as deleted in an upper layer.
 #[cfg(target_os = "linux")]
 pub fn make_whiteout(path: &Path) -> io::Result<()> {
     use rustix::fs::{CWD, FileType, Mode, mknodat};

@@ -9,31 +9,35 @@ use sysinfo::{
 
 use crate::process_info;
 
-/// Jobs are busy if they use more than one part in this many of a processor.
-const IDLE_SHARE: u64 = 10;
+/// Background jobs count as busy if they use more than one processor's time divided by this number.
+const BUSY_DIVISOR: u64 = 10;
 
-/// What the processes of the jobs have done since they were last looked at.
+/// The activity of the agent's background jobs since the previous call to [`Jobs::look`].
 #[derive(Clone, Copy, Debug)]
 pub struct JobActivity {
     /// The number of jobs that have ended.
     pub ended: usize,
     /// The number of jobs that still run.
     pub running: usize,
+    /// Whether the jobs used a significant share of a processor.
     pub is_busy: bool,
+    /// Whether one of the jobs' processes listens on a TCP port.
     pub is_listening: bool,
 }
 
+/// A monitor of the processes of the agent's background jobs.
 pub struct Jobs {
     system: System,
-    /// One process for each job.
+    /// The top process of each background job.
     leaders: Vec<Pid>,
-    /// The processor time that each process had used, in milliseconds, and when that was.
-    used: HashMap<Pid, u64>,
-    looked_at: Instant,
+    /// The processor time, in milliseconds, that each process had used at the last sample.
+    cpu_times: HashMap<Pid, u64>,
+    sampled_at: Instant,
 }
 
 impl Jobs {
-    /// The children of `host` whose command line `is_job` accepts. `None` if there are none.
+    /// Finds the background jobs of the process `host`: its children with an argument that `is_job`
+    /// accepts. Returns `None` if there are none.
     pub fn of_host(host: u32, is_job: impl Fn(&str) -> bool) -> Option<Self> {
         let mut system = System::new().ok()?;
         let wanted = ProcessRefreshKind::nothing().with_cmd(UpdateKind::Always).without_tasks();
@@ -47,34 +51,39 @@ impl Jobs {
         (!leaders.is_empty()).then(|| Self {
             system,
             leaders,
-            used: HashMap::new(),
-            looked_at: Instant::now(),
+            cpu_times: HashMap::new(),
+            sampled_at: Instant::now(),
         })
     }
 
+    /// Samples the jobs' processes, and returns their activity since the previous sample.
     pub fn look(&mut self) -> JobActivity {
         let wanted = ProcessRefreshKind::nothing().with_cpu().without_tasks();
         self.system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-        let alive =
-            |pid: Pid| self.system.process(pid).filter(|it| it.status() != ProcessStatus::Zombie);
-        let is_of_job = |process: &&Process| {
-            let line = std::iter::successors(Some(*process), |process| alive(process.parent()?));
-            line.take(64).any(|process| self.leaders.contains(&process.pid()))
+        let alive = |pid: Pid| {
+            self.system.process(pid).filter(|process| process.status() != ProcessStatus::Zombie)
         };
-        let processes = self.system.processes().values().filter(is_of_job);
-        let used: HashMap<_, _> =
-            processes.map(|it| (it.pid(), it.accumulated_cpu_time())).collect();
-        let more =
-            |(pid, total): (&Pid, &u64)| total.saturating_sub(*self.used.get(pid).unwrap_or(&0));
+        let belongs_to_job = |process: &&Process| {
+            let ancestors =
+                std::iter::successors(Some(*process), |process| alive(process.parent()?));
+            ancestors.take(64).any(|process| self.leaders.contains(&process.pid()))
+        };
+        let processes = self.system.processes().values().filter(belongs_to_job);
+        let cpu_times: HashMap<_, _> =
+            processes.map(|process| (process.pid(), process.accumulated_cpu_time())).collect();
+        let cpu_time_since_sample = |(pid, total): (&Pid, &u64)| {
+            total.saturating_sub(*self.cpu_times.get(pid).unwrap_or(&0))
+        };
         let running = self.leaders.iter().filter(|&&leader| alive(leader).is_some()).count();
-        let seen = JobActivity {
+        let activity = JobActivity {
             ended: self.leaders.len() - running,
             running,
-            is_busy: used.iter().map(more).sum::<u64>() * IDLE_SHARE
-                > self.looked_at.elapsed().as_millis() as u64,
-            is_listening: process_info::is_any_listening(used.keys().map(|pid| pid.as_u32())),
+            is_busy: cpu_times.iter().map(cpu_time_since_sample).sum::<u64>() * BUSY_DIVISOR
+                > self.sampled_at.elapsed().as_millis() as u64,
+            is_listening: process_info::is_any_listening(cpu_times.keys().map(|pid| pid.as_u32())),
         };
-        (self.used, self.looked_at) = (used, Instant::now());
-        seen
+        self.cpu_times = cpu_times;
+        self.sampled_at = Instant::now();
+        activity
     }
 }

@@ -1,4 +1,4 @@
-//! Processes, folders and clocks: all that judgectl knows of the operating system.
+//! Processes, folders and clocks: judgectl's interface to the operating system.
 //!
 //! `clippy.toml` keeps the other crates from starting a process, reading a variable or making a
 //! temporary folder by themselves.

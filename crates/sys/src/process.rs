@@ -1,4 +1,5 @@
-//! The one way to start a program: under a deadline, with bounded output, and leaving no process.
+//! Runs a program under a deadline and with bounded output, and leaves none of its processes
+//! behind.
 
 pub mod blocking;
 mod group;
@@ -23,27 +24,28 @@ pub use self::handover::Handover;
 use crate::environment::Environment;
 use crate::signal;
 
-/// How long a program has to end after it is asked to.
-const GRACE: Duration = Duration::from_secs(2);
-/// How long to read on, after its end, from a pipe that an escaped descendant still holds.
-const DRAIN: Duration = Duration::from_millis(200);
-/// A host signals a whole tree one process at a time. This is how long ours may take to come after
-/// a child's, whose end must then not count as its result.
-const OUR_TURN: Duration = Duration::from_secs(1);
-/// How much is kept of the start of an output, and again of its end.
+/// The time that a program has to exit after SIGTERM, before it is killed.
+const GRACE_PERIOD: Duration = Duration::from_secs(2);
+/// The time to keep reading output after a program exits, in case a descendant that left its
+/// process group still holds the pipe.
+const DRAIN_TIMEOUT: Duration = Duration::from_millis(200);
+/// The time to wait for a signal to this process after one has ended a child. A host signals a
+/// process tree one process at a time, and the child's exit must not then be taken for its result.
+const SIGNAL_DELAY: Duration = Duration::from_secs(1);
+/// The number of bytes that are kept from the start of an output, and also from its end.
 const KEPT_BYTES: usize = 4 << 20;
 
-/// Runs `work` to its end, and then ends every process that it left.
+/// Runs the future `work` to completion, and then kills every process that it left running.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let _reaper = Reaper::new();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work);
-    // A snapshot that a signal has overtaken is not waited for.
+    // Blocking tasks, such as a snapshot that a signal interrupted, are not waited for.
     runtime.shutdown_background();
     result
 }
 
-/// Like [`block_on`], but `None` if a signal came first.
+/// Runs `work` as [`block_on`] does, but returns `None` if SIGINT or SIGTERM arrives first.
 pub fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<Option<T>> {
     block_on(async {
         let interruption = signal::interruption()?;
@@ -55,19 +57,23 @@ pub fn unless_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<Op
     })
 }
 
+/// A program to run asynchronously in a process group of its own.
 pub struct Program {
     command: Command,
     input: String,
     stop_flood: bool,
 }
 
-/// What a program is sent before its input, and must answer well to be sent that input at all.
+/// A question that is sent to a program before its input. The program gets the input only if its
+/// answer is accepted.
 pub struct Challenge<'a> {
     pub question: &'a str,
-    /// Is given the output so far. `None` until that holds the whole answer.
+    /// A function that is given the program's output so far, and returns whether the answer is
+    /// accepted, or `None` while the answer is incomplete.
     pub is_met: &'a dyn Fn(&str) -> Option<bool>,
 }
 
+/// The result of running a [`Program`].
 pub struct Finished {
     pub ending: Ending,
     pub stdout: String,
@@ -75,11 +81,14 @@ pub struct Finished {
     pub took: Duration,
 }
 
+/// The way in which a [`Program`] ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Ending {
     Exited(ExitStatus),
     TimedOut(Duration),
+    /// The program printed more than can be kept, and [`Program::stop_flood`] was set.
     Flooded,
+    /// The caller stopped the program.
     Stopped,
 }
 
@@ -106,7 +115,7 @@ impl std::fmt::Display for Ending {
 }
 
 impl Program {
-    /// `argv` starts with the program.
+    /// Creates a program from `argv`, whose first element is the executable.
     pub fn new(argv: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         let mut argv = argv.into_iter();
         let mut command = Command::new(argv.next().as_ref().map_or(OsStr::new(""), AsRef::as_ref));
@@ -141,6 +150,7 @@ impl Program {
         self
     }
 
+    /// Sets the text that is sent to the program's standard input.
     pub fn input(self, input: impl Into<String>) -> Self {
         Self { input: input.into(), ..self }
     }
@@ -149,55 +159,61 @@ impl Program {
         Self { input: change(self.input), ..self }
     }
 
-    /// Ends the program once its output no longer fits, for output that is useless when cut.
+    /// Makes the program stop as soon as its output exceeds the limit. Use it for output that is
+    /// useless when truncated.
     pub fn stop_flood(self) -> Self {
         Self { stop_flood: true, ..self }
     }
 
     pub async fn run(self, limit: Duration) -> io::Result<Finished> {
-        self.run_until(after(limit)).await
+        self.run_until(time_out_after(limit)).await
     }
 
-    /// Runs until the program exits or `stop` says why it must.
+    /// Runs the program until it exits, or until the future `stop` completes with the reason to
+    /// stop it.
     pub async fn run_until(self, stop: impl Future<Output = Ending>) -> io::Result<Finished> {
-        self.attend(None, ready(()), stop).await
+        self.supervise(None, ready(()), stop).await
     }
 
-    /// Lets the program start up at once, and keeps its input from it until `clearance` has come.
+    /// Starts the program at once, but sends its input only after the future `clearance` completes.
     pub async fn run_after(
         self,
         clearance: impl Future<Output = ()>,
         limit: Duration,
     ) -> io::Result<Finished> {
-        self.attend(None, clearance, after(limit)).await
+        self.supervise(None, clearance, time_out_after(limit)).await
     }
 
-    /// If the program fails the `challenge`, its input ends there.
+    /// Runs the program, and sends its input only if it passes `challenge`. Otherwise its standard
+    /// input is closed.
     pub async fn run_with(self, challenge: Challenge<'_>, limit: Duration) -> io::Result<Finished> {
-        self.attend(Some(challenge), ready(()), after(limit)).await
+        self.supervise(Some(challenge), ready(()), time_out_after(limit)).await
     }
 
-    async fn attend(
+    async fn supervise(
         mut self,
         challenge: Option<Challenge<'_>>,
         clearance: impl Future<Output = ()>,
         stop: impl Future<Output = Ending>,
     ) -> io::Result<Finished> {
-        let began = Instant::now();
+        let started = Instant::now();
         let group = Group::new()?;
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         tracing::debug!(program = ?self.command.as_std().get_program(), "starting a process");
         let mut child = group.spawn(&mut self.command)?;
-        let (stdin, out, err) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let stdin = child.stdin.take();
+        let stdout_pipe = child.stdout.take();
+        let stderr_pipe = child.stderr.take();
 
         let flood = Notify::new();
         let [stdout, stderr] = [(); 2].map(|()| watch::Sender::new(Capture::default()));
         let feed = async {
             let Some(mut stdin) = stdin else { return };
-            // A program is free not to read its input.
+            // Write errors are ignored, because a program need not read its input.
             if let Some(Challenge { question, is_met }) = challenge {
                 let _ = stdin.write_all(question.as_bytes()).await;
-                let (mut printed, mut verdict) = (stdout.subscribe(), None);
+                let mut printed = stdout.subscribe();
+                let mut verdict = None;
                 let is_answered = |output: &Capture| {
                     verdict = is_met(&String::from_utf8_lossy(&output.head));
                     verdict.is_some()
@@ -211,49 +227,54 @@ impl Program {
             let _ = stdin.write_all(self.input.as_bytes()).await;
         };
         let ending = {
-            let talk = async {
-                tokio::join!(feed, fill(&stdout, out, &flood), fill(&stderr, err, &flood))
+            let streams = async {
+                tokio::join!(
+                    feed,
+                    capture_output(&stdout, stdout_pipe, &flood),
+                    capture_output(&stderr, stderr_pipe, &flood)
+                )
             };
-            let mut talk = std::pin::pin!(futures_util::future::maybe_done(talk));
+            let mut streams = std::pin::pin!(futures_util::future::maybe_done(streams));
             let mut end = std::pin::pin!(async {
                 let ending = tokio::select! {
                     status = child.wait() => return status.map(Ending::Exited),
                     () = flood.notified(), if self.stop_flood => Ending::Flooded,
                     ending = stop => ending,
                 };
-                group.ask_to_end();
-                let _ = timeout(GRACE, child.wait()).await;
+                group.terminate();
+                let _ = timeout(GRACE_PERIOD, child.wait()).await;
                 Ok(ending)
             });
             let ending = tokio::select! {
                 ending = &mut end => ending,
-                () = &mut talk => end.await,
+                () = &mut streams => end.await,
             };
             group.kill();
-            let _ = timeout(DRAIN, talk).await;
+            let _ = timeout(DRAIN_TIMEOUT, streams).await;
             ending?
         };
         if matches!(ending, Ending::Exited(status) if signal::was_interrupted(status)) {
-            sleep(OUR_TURN).await;
+            sleep(SIGNAL_DELAY).await;
         }
-        let [stdout, stderr] = [stdout, stderr].map(|it| it.send_replace(Capture::default()));
-        let ending = if self.stop_flood && stdout.lost { Ending::Flooded } else { ending };
-        tracing::debug!(program = ?self.command.as_std().get_program(), %ending, took = ?began.elapsed(), "the process ended");
+        let [stdout, stderr] =
+            [stdout, stderr].map(|capture| capture.send_replace(Capture::default()));
+        let ending = if self.stop_flood && stdout.is_truncated { Ending::Flooded } else { ending };
+        tracing::debug!(program = ?self.command.as_std().get_program(), %ending, took = ?started.elapsed(), "the process ended");
         Ok(Finished {
             ending,
             stdout: stdout.into_text(),
             stderr: stderr.into_text(),
-            took: began.elapsed(),
+            took: started.elapsed(),
         })
     }
 }
 
-async fn after(limit: Duration) -> Ending {
+async fn time_out_after(limit: Duration) -> Ending {
     sleep(limit).await;
     Ending::TimedOut(limit)
 }
 
-async fn fill(
+async fn capture_output(
     capture: &watch::Sender<Capture>,
     pipe: Option<impl AsyncRead + Unpin>,
     flood: &Notify,
@@ -262,18 +283,18 @@ async fn fill(
     let mut buffer = vec![0; 64 << 10];
     while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
         capture.send_modify(|capture| capture.add(&buffer[..count]));
-        if capture.borrow().lost {
+        if capture.borrow().is_truncated {
             flood.notify_one();
         }
     }
 }
 
-/// The start and the end of an output.
+/// The captured start and end of a program's output. The middle of a long output is dropped.
 #[derive(Default)]
 struct Capture {
     head: Vec<u8>,
     tail: VecDeque<u8>,
-    lost: bool,
+    is_truncated: bool,
 }
 
 impl Capture {
@@ -283,14 +304,15 @@ impl Capture {
         self.tail.extend(tail);
         if self.tail.len() > KEPT_BYTES {
             self.tail.drain(..self.tail.len() - KEPT_BYTES);
-            self.lost = true;
+            self.is_truncated = true;
         }
     }
 
     fn into_text(self) -> String {
-        let Self { mut head, mut tail, lost } = self;
-        if lost {
-            // Half a secret would not be recognised, so no word is left cut.
+        let Self { mut head, mut tail, is_truncated } = self;
+        if is_truncated {
+            // The cuts are moved to white space, because the masker would not recognise half of a
+            // secret.
             head.truncate(head.iter().rposition(u8::is_ascii_whitespace).unwrap_or(0));
             tail.drain(..tail.iter().position(u8::is_ascii_whitespace).unwrap_or(tail.len()));
             head.extend_from_slice("\n[… output left out …]\n".as_bytes());

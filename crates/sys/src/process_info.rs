@@ -10,7 +10,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-/// A process that has ended is not alive, although nobody may ever collect it in a container.
+/// Returns whether a process is running. A zombie counts as ended, because in a container nothing
+/// may ever reap it.
 pub fn is_alive(id: u32) -> bool {
     let status = inspect(id, ProcessRefreshKind::nothing(), Process::status);
     status.is_some_and(|status| status != ProcessStatus::Zombie)
@@ -19,7 +20,7 @@ pub fn is_alive(id: u32) -> bool {
 /// Returns whether the process that had this id at `date` still runs. After a restart, another
 /// program may have the same id.
 pub fn is_alive_since(id: u32, date: SystemTime) -> bool {
-    /// How far the system's date may be corrected while a process runs.
+    /// The largest correction of the system's date that is allowed for while a process runs.
     const TOLERANCE: Duration = Duration::from_secs(60);
     let started_at = inspect(id, ProcessRefreshKind::nothing(), start_time);
     started_at.is_some_and(|started_at| started_at <= date + TOLERANCE) && is_alive(id)
@@ -29,11 +30,13 @@ fn start_time(process: &Process) -> SystemTime {
     UNIX_EPOCH + Duration::from_secs(process.start_time())
 }
 
+/// Returns the id of this process's parent.
 pub fn parent() -> u32 {
     parent_id()
 }
 
-/// What a process was started with. Empty if the system does not tell.
+/// The arguments and variables that a process was started with. Both are empty if the operating
+/// system does not reveal them.
 #[derive(Default)]
 pub struct Launch {
     pub arguments: Vec<String>,
@@ -47,7 +50,7 @@ pub fn launch_of(id: u32) -> Launch {
         Some((OsStr::from_bytes(name).into(), OsStr::from_bytes(&value[1..]).into()))
     };
     let launch = |process: &Process| Launch {
-        arguments: process.cmd().iter().map(|it| it.to_string_lossy().into()).collect(),
+        arguments: process.cmd().iter().map(|argument| argument.to_string_lossy().into()).collect(),
         vars: process.environ().iter().filter_map(pair).collect(),
     };
     let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
@@ -58,10 +61,12 @@ pub struct RunningProgram {
     pub pid: u32,
     pub folder: PathBuf,
     pub started_at: SystemTime,
-    /// When its terminal was last typed in. Only Linux tells, in steps of eight seconds.
+    /// The time of the last input on the program's terminal. Only Linux reports it, in steps of
+    /// eight seconds.
     pub typed_in_at: Option<SystemTime>,
 }
 
+/// Returns the running processes whose executable is called `name`.
 pub fn programs_named(name: &str) -> Vec<RunningProgram> {
     let Ok(mut system) = System::new() else { return Vec::new() };
     let wanted = ProcessRefreshKind::nothing().with_cwd(UpdateKind::Always).without_tasks();
@@ -80,17 +85,19 @@ pub fn programs_named(name: &str) -> Vec<RunningProgram> {
     system.processes_by_exact_name(name.as_ref()).filter_map(program).collect()
 }
 
-fn inspect<T>(id: u32, wanted: ProcessRefreshKind, look: impl Fn(&Process) -> T) -> Option<T> {
-    let (mut system, id) = (System::new().ok()?, sysinfo::Pid::from_u32(id));
+fn inspect<T>(id: u32, wanted: ProcessRefreshKind, read: impl Fn(&Process) -> T) -> Option<T> {
+    let mut system = System::new().ok()?;
+    let id = sysinfo::Pid::from_u32(id);
     system.refresh_processes_specifics(
         ProcessesToUpdate::Some(&[id]),
         false,
         wanted.without_tasks(),
     );
-    system.process(id).map(look)
+    system.process(id).map(read)
 }
 
-/// Whether one of these processes listens on a TCP port. Only Linux tells.
+/// Returns whether any of `processes` listens on a TCP port. The answer is always `false` on
+/// systems other than Linux.
 pub fn is_any_listening(processes: impl IntoIterator<Item = u32>) -> bool {
     let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(std::fs::read_to_string);
     let socket = |row: &str| match row.split_whitespace().collect::<Vec<_>>()[..] {
@@ -100,7 +107,7 @@ pub fn is_any_listening(processes: impl IntoIterator<Item = u32>) -> bool {
         _ => None,
     };
     let sockets: Vec<_> =
-        tables.iter().flatten().flat_map(|it| it.lines()).filter_map(socket).collect();
+        tables.iter().flatten().flat_map(|table| table.lines()).filter_map(socket).collect();
     let folders = processes.into_iter().flat_map(|id| std::fs::read_dir(format!("/proc/{id}/fd")));
     folders
         .flatten()
@@ -116,7 +123,8 @@ mod tests {
 
     #[test]
     fn a_process_that_began_later_is_not_the_one_that_had_its_id() {
-        let (id, day) = (std::process::id(), Duration::from_secs(24 * 3600));
+        let id = std::process::id();
+        let day = Duration::from_secs(24 * 3600);
         assert!(is_alive_since(id, now()));
         assert!(!is_alive_since(id, now() - day));
     }

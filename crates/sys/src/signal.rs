@@ -7,11 +7,12 @@ use std::process::ExitStatus;
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
 
-/// Catches, from this call on, the signals that ask a program to end.
+/// Starts catching SIGINT and SIGTERM, and returns a future that completes when either arrives.
 pub fn interruption() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    // Under `nohup` a hang-up must stay ignored, and otherwise each `Group` ends by itself.
+    // SIGHUP is not caught. Under `nohup` it must stay ignored, and otherwise it ends this process
+    // and with it every `Group`.
     Ok(async move {
         tokio::select! {
             _ = interrupt.recv() => {}
@@ -20,8 +21,9 @@ pub fn interruption() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Whether one of those signals ended the program, or the command that a shell was waiting for.
+/// Returns whether SIGINT or SIGTERM ended a program, or ended the command that a shell was waiting
+/// for.
 pub fn was_interrupted(status: ExitStatus) -> bool {
     let signal = status.signal().or(status.code().map(|code| code - 128));
-    [Signal::INT, Signal::TERM].iter().any(|asking| signal == Some(asking.as_raw()))
+    [Signal::INT, Signal::TERM].iter().any(|known| signal == Some(known.as_raw()))
 }

@@ -1,4 +1,4 @@
-//! Reads and writes the text files that people handle.
+//! Reads and writes the text files that people edit or read.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -27,10 +27,10 @@ errors! {
     }
 }
 
-/// For goals and config.
+/// The size limit, in bytes, for small text files such as goals and config.
 pub const SMALL: u64 = 1 << 20;
 
-/// The file's text, whatever its byte order mark and line ends.
+/// Reads a text file of at most `limit` bytes, and decodes it as [`decode`] does.
 pub fn read(path: &Path, limit: u64) -> Result<String> {
     let read = || {
         let bytes = read_start(path, limit + 1)?;
@@ -42,7 +42,7 @@ pub fn read(path: &Path, limit: u64) -> Result<String> {
     read().explain(|| TextFileError::CannotRead { path: path.display().to_string() })
 }
 
-/// The first `limit` bytes of the file.
+/// Reads the first `limit` bytes of a file.
 pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
     let mut bytes = Vec::with_capacity(file.metadata()?.len().min(limit) as usize);
@@ -50,6 +50,8 @@ pub fn read_start(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Decodes UTF-8 text, or UTF-16 text that has a byte order mark, and converts its line endings to
+/// `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, _, false) if !text.contains('\0') => Ok(match text.contains('\r') {
@@ -60,7 +62,8 @@ pub fn decode(bytes: &[u8]) -> Result<String> {
     }
 }
 
-/// For a result that is written last, so that a slip in its path costs nothing.
+/// Checks that a file could be written at `path`. Call it before long work whose result is written
+/// last, so that a typo in the path is found early.
 pub fn check_writable(path: &Path) -> Result<()> {
     let path = std::path::absolute(path).explain(|| cannot_write(path))?;
     let usable = match path.ancestors().find(|above| above.exists()) {
@@ -74,7 +77,8 @@ fn cannot_write(path: &Path) -> TextFileError {
     TextFileError::CannotWrite { path: path.display().to_string() }
 }
 
-/// Replaces the file whole or not at all.
+/// Writes a file atomically, and creates its folder if needed. An existing file keeps its
+/// permissions.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = || -> Result<()> {
         // A device or a pipe, such as /dev/stdout, must be written to and not replaced.
@@ -84,7 +88,8 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().ok_or(io::Error::from(io::ErrorKind::IsADirectory))?;
         std::fs::create_dir_all(folder)?;
-        // A temporary file is its owner's alone, and a project's file or a report is for others too.
+        // `make_in` gives the file the usual permissions. A plain temporary file would be readable
+        // only by its owner.
         let mut draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
         if let Ok(replaced) = path.metadata() {
             draft.as_file().set_permissions(replaced.permissions())?;

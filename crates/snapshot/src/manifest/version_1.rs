@@ -1,4 +1,4 @@
-//! Reads the first release's manifest: the same fields, with eight bytes for every number and length.
+//! Reads manifest format 1, which stores every number and length in eight bytes.
 
 use bstr::{BStr, ByteSlice};
 
@@ -9,11 +9,12 @@ pub(super) fn read(bytes: &[u8]) -> Option<Stored<'_>> {
     let none = BStr::new("");
     let stored = Stored {
         tree: fields.text()?,
-        always: fields.list(Fields::text)?,
-        rules: fields.list(|it| Some((it.bytes()?, it.text()?, it.number()? != 0)))?,
-        // With no stamp, each folder is listed again, and so is the index.
-        folders: fields
-            .list(|it| Some(((it.stamped()?.0, none), it.list(Fields::stamped)?, Vec::new())))?,
+        protected_patterns: fields.list(Fields::text)?,
+        rules: fields.list(|entry| Some((entry.bytes()?, entry.text()?, entry.number()? != 0)))?,
+        // Empty stamps make the next snapshot list every folder and read the git index again.
+        folders: fields.list(|entry| {
+            Some(((entry.stamped()?.0, none), entry.list(Fields::stamped)?, Vec::new()))
+        })?,
         index: Some((none, none)),
     };
     fields.0.is_empty().then_some(stored)

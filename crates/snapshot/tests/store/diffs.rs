@@ -1,4 +1,4 @@
-//! What a change says.
+//! The contents of a diff: paths, patches, modes and ids.
 
 use judgectl_snapshot::{MAX_COPIED_BYTES, git_version};
 
@@ -13,8 +13,11 @@ fn any_name_gets_its_own_patch() {
     for (number, name) in names.iter().enumerate() {
         std::fs::write(run.workspace.join(name), format!("diff --git {number}\n")).unwrap();
     }
-    let changes: Vec<_> =
-        run.changes_after("").into_iter().map(|it| (it.path, it.patch.unwrap())).collect();
+    let changes: Vec<_> = run
+        .changes_after("")
+        .into_iter()
+        .map(|change| (change.path, change.patch.unwrap()))
+        .collect();
     let expected = names
         .iter()
         .enumerate()
@@ -35,7 +38,7 @@ fn only_binary_and_large_files_lack_a_patch() {
         "printf 'a\\0\\0\\0b' > binary; printf 'a\\0b\\0' > wide; : > empty; seq 300000 > large; ln -sf text link; chmod +x mode; put text new",
     );
     let patches: Vec<_> =
-        changes.iter().map(|it| (it.path.as_str(), it.patch.as_deref())).collect();
+        changes.iter().map(|change| (change.path.as_str(), change.patch.as_deref())).collect();
     let link = "\\ Mode 100644 became 120000\n@@ -1 +0,0 @@\n-text\n@@ -0,0 +1 @@\n+text\n\\ No newline at end of file\n";
     assert_eq!(
         patches,
@@ -56,7 +59,9 @@ fn only_binary_and_large_files_lack_a_patch() {
 fn generated_files_neither_fill_memory_nor_crowd_out_an_edit() {
     let script = "yes $(seq 200) | head -n 1400 > 0; for n in $(seq 24); do cp 0 $n; done; put z";
     let changes = Run::start("").changes_after(script);
-    assert!(changes.iter().flat_map(|it| &it.patch).map(String::len).sum::<usize>() < 17 << 20);
+    assert!(
+        changes.iter().flat_map(|change| &change.patch).map(String::len).sum::<usize>() < 17 << 20
+    );
     assert!(changes.last().unwrap().patch.is_some());
 }
 
@@ -89,7 +94,8 @@ fn an_entry_carries_the_id_of_its_blob() {
     let id = sh(&run.workspace, "put a new; rm b; git hash-object a");
     let store = run.store();
     let entries = store.entries(&run.base, &store.snapshot().unwrap()).unwrap();
-    let entries: Vec<_> = entries.iter().map(|it| (it.path.as_str(), it.blob.as_deref())).collect();
+    let entries: Vec<_> =
+        entries.iter().map(|entry| (entry.path.as_str(), entry.blob.as_deref())).collect();
     assert_eq!(entries, [("a", Some(id.trim())), ("b", None)]);
 }
 
@@ -117,7 +123,7 @@ fn line_endings_that_git_converts_are_no_change() {
         let store = run.store();
         let changes = store.changes(&store.revision("HEAD").unwrap(), &store.snapshot().unwrap());
         let patches: Vec<_> =
-            changes.unwrap().into_iter().map(|(it, _)| it.patch.unwrap()).collect();
+            changes.unwrap().into_iter().map(|(change, _)| change.patch.unwrap()).collect();
         assert_eq!(patches, [b"@@ -1 +1,2 @@\n text\r\n+more\r\n"], "{setting}");
     }
     let run = Run::start("git init -q; put a.bat; commit; printf 'text\\r\\n' > a.bat");

@@ -15,7 +15,8 @@ const SHORT: Duration = Duration::from_millis(200);
 fn is_any_process_in(folder: &Path) -> bool {
     let folder = folder.canonicalize().unwrap();
     let mut processes = fs::read_dir("/proc").unwrap().flatten();
-    processes.any(|process| fs::read_link(process.path().join("cwd")).is_ok_and(|it| it == folder))
+    processes
+        .any(|process| fs::read_link(process.path().join("cwd")).is_ok_and(|cwd| cwd == folder))
 }
 
 #[test]

@@ -103,7 +103,7 @@ fn a_store_inside_the_workspace_leaves_out_all_runs() {
     let base = store.snapshot().unwrap();
     sh(home.path(), "put state/runs/two/ledger; put state/other");
     let entries = store.entries(&base, &store.snapshot().unwrap()).unwrap();
-    assert_eq!(entries.iter().map(|it| &it.path).collect::<Vec<_>>(), ["state/other"]);
+    assert_eq!(entries.iter().map(|entry| &entry.path).collect::<Vec<_>>(), ["state/other"]);
 }
 
 #[test]
@@ -111,7 +111,8 @@ fn a_folder_past_a_limit_is_refused_until_its_files_are_ignored() {
     for (files, size) in
         [(MAX_FILES as u64 + 1, 0), (MAX_BYTES / MAX_COPIED_BYTES + 1, MAX_COPIED_BYTES)]
     {
-        let (workspace, state) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let workspace = tempfile::tempdir().unwrap();
+        let state = tempfile::tempdir().unwrap();
         for name in 0..files {
             fs::File::create(workspace.path().join(format!("{name}.dat")))
                 .unwrap()

@@ -47,7 +47,7 @@ impl Run {
         std::fs::create_dir(&top).unwrap();
         sh(&top, setup);
         let workspace = top.join(workspace);
-        let always: Vec<_> = always.iter().map(|it| it.to_string()).collect();
+        let always: Vec<_> = always.iter().map(|pattern| pattern.to_string()).collect();
         let store = Store::create(&root.path().join("store"), &workspace, &always).unwrap();
         Self { base: store.snapshot().unwrap(), root, workspace }
     }
@@ -67,12 +67,13 @@ impl Run {
         let as_text = |(Change { path, kind, patch }, _): (Change, _)| Change {
             path,
             kind,
-            patch: patch.map(|it| String::from_utf8(it).unwrap()),
+            patch: patch.map(|bytes| String::from_utf8(bytes).unwrap()),
         };
         changes.into_iter().map(as_text).collect()
     }
 
-    /// What differs from the start once `script` has run, such as `+added ~modified -removed`.
+    /// Runs `script`, and returns the changes since the start in the form `+added ~modified
+    /// -removed`.
     fn after(&self, script: &str) -> String {
         summary(&self.changes_after(script))
     }

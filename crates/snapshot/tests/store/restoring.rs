@@ -20,7 +20,7 @@ enum Thing {
     Link(PathBuf),
 }
 
-/// Read without the store, so that the test does not take its word.
+/// Reads every file under `folder` directly, so that the test does not rely on the store.
 fn things(folder: &Path) -> BTreeMap<PathBuf, Thing> {
     let mut found = BTreeMap::new();
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
@@ -30,7 +30,8 @@ fn things(folder: &Path) -> BTreeMap<PathBuf, Thing> {
         } else if about.is_symlink() {
             found.insert(path.clone(), Thing::Link(path.read_link().unwrap()));
         } else {
-            let (bytes, runs) = (fs::read(&path).unwrap(), about.permissions().mode() & 0o100 != 0);
+            let bytes = fs::read(&path).unwrap();
+            let runs = about.permissions().mode() & 0o100 != 0;
             found.insert(path, Thing::File { bytes, runs });
         }
     }
@@ -42,7 +43,7 @@ fn set(workspace: &Path, path: &Path, thing: &Option<Thing>) {
     let mut at = workspace.to_owned();
     for part in path {
         at.push(part);
-        if !at.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+        if !at.symlink_metadata().is_ok_and(|metadata| metadata.is_dir()) {
             let _ = fs::remove_file(&at);
         }
     }
@@ -59,7 +60,8 @@ fn set(workspace: &Path, path: &Path, thing: &Option<Thing>) {
     }
 }
 
-/// Few names, so that files, folders and links keep taking each other's places.
+/// Generates one edit. It uses few names, so that files, folders and links often replace each
+/// other.
 fn edit() -> impl Strategy<Value = (PathBuf, Option<Thing>)> {
     let names = vec![&b"a"[..], b"b", "資料 1".as_bytes(), b"-\"*\n\xff"];
     let path = prop::collection::vec(select(names), 1..3)
@@ -75,7 +77,7 @@ fn edit() -> impl Strategy<Value = (PathBuf, Option<Thing>)> {
 }
 
 impl Run {
-    /// Returns the way back as well.
+    /// Restores `target`, and returns the result with the snapshot that undoes the restore.
     fn restore(&self, target: &TreeId) -> (Restored, TreeId) {
         let store = self.store();
         let present = store.snapshot().unwrap();
@@ -86,7 +88,8 @@ impl Run {
 proptest! {
     #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
-    /// `things` takes in `.git` and the ignored files too, so those are seen to stay as they are.
+    /// `things` also reads `.git` and the ignored files, so the test checks that they stay
+    /// unchanged.
     #[test]
     fn any_round_comes_back_byte_for_byte_and_the_restore_can_be_undone(
         rounds in prop::collection::vec(prop::collection::vec(edit(), 1..6), 1..4),

@@ -1,4 +1,4 @@
-//! The store outlasts what happens around it, and says so when it has not.
+//! A store survives changes to the repository and killed processes, and reports damage as damage.
 
 use std::process::Command;
 
@@ -13,7 +13,7 @@ fn the_base_outlasts_rewritten_history() {
     let changes = run.changes_after(
         "put a new; put b new; git commit -qa --amend -m again; git gc -q --prune=now",
     );
-    let patches: Vec<_> = changes.into_iter().map(|it| it.patch.unwrap()).collect();
+    let patches: Vec<_> = changes.into_iter().map(|change| change.patch.unwrap()).collect();
     assert_eq!(patches, ["@@ -1 +1 @@\n-one\n+new\n", "@@ -1 +1 @@\n-two\n+new\n"]);
 }
 

@@ -6,32 +6,33 @@ use std::process::Stdio;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait, waitpid};
 use tokio::process::{Child, Command};
 
-/// A process group that does not outlive this value, nor this process, even after SIGKILL.
+/// A process group that is killed when this value is dropped or this process ends, even by SIGKILL.
 ///
-/// Its leader is a shell that waits on a pipe from us, and ends the group when that closes.
+/// The group's leader is a shell that reads a pipe from this process, and kills the group when the
+/// pipe closes.
 pub(crate) struct Group {
     leader: Pid,
-    _tether: Child,
+    _leader_process: Child,
 }
 
 impl Group {
     pub fn new() -> io::Result<Self> {
-        let tether = Command::new("/bin/sh")
+        let shell = Command::new("/bin/sh")
             .args(["-c", "trap '' TERM; read -r line; kill -TERM 0; sleep 1; kill -KILL 0"])
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::null())
             .stderr(Stdio::null())
             .spawn()?;
-        let leader = tether.id().and_then(pid).ok_or(io::ErrorKind::NotFound)?;
-        Ok(Self { leader, _tether: tether })
+        let leader = shell.id().and_then(pid).ok_or(io::ErrorKind::NotFound)?;
+        Ok(Self { leader, _leader_process: shell })
     }
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         command.process_group(self.leader.as_raw_pid()).spawn()
     }
 
-    pub fn ask_to_end(&self) {
+    pub fn terminate(&self) {
         let _ = kill_process_group(self.leader, Signal::TERM);
     }
 
@@ -46,9 +47,11 @@ impl Drop for Group {
     }
 }
 
-/// Ends, when dropped, the descendants that left their group. Only Linux lets us find them.
+/// A guard that, when dropped, kills the descendants that left their process group. Only Linux can
+/// find them.
 pub(crate) struct Reaper {
-    /// Children that came with the process, such as the `tee` in `2> >(tee log)`.
+    /// The children that this process already had when it started, such as the `tee` in `2> >(tee
+    /// log)`. They are not killed.
     inherited: Vec<Pid>,
 }
 
@@ -62,7 +65,7 @@ impl Reaper {
 
 impl Drop for Reaper {
     fn drop(&mut self) {
-        // Each one that ends hands its own children to us.
+        // The children of a killed process become our children, so this repeats until none is left.
         let ended = |child: &Pid| {
             !self.inherited.contains(child)
                 && kill_process(*child, Signal::KILL).is_ok()
@@ -73,7 +76,8 @@ impl Drop for Reaper {
 }
 
 fn children() -> Vec<Pid> {
-    // Looking through all processes takes milliseconds, so those that have ended are collected first.
+    // Scanning `/proc` takes milliseconds. Exited children are reaped first, and the scan is
+    // skipped if no child is left.
     while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
     if wait(WaitOptions::NOHANG).is_err() {
         return Vec::new();

@@ -31,7 +31,8 @@ impl Handover {
         self
     }
 
-    /// Passes `text` through a file, because nobody stays behind to write to a pipe.
+    /// Sends `text` to the program's standard input through a temporary file, because this process
+    /// will not be there to write to a pipe.
     pub fn input(self, text: &str) -> io::Result<Self> {
         let mut file = tempfile::tempfile()?;
         file.write_all(text.as_bytes())?;
@@ -39,12 +40,13 @@ impl Handover {
         Ok(self.stdin(file))
     }
 
-    /// Puts the program in the place of this process. Returns only if that fails.
+    /// Replaces this process with the program, as `exec` does. Returns only if that fails.
     pub fn replace_this_process(mut self) -> io::Error {
         self.0.exec()
     }
 
-    /// Starts the program in a process group of its own, with no output. It must end by itself.
+    /// Starts the program in a process group of its own, with its output discarded. Nothing stops
+    /// it, so it must exit by itself.
     pub fn detach(mut self) -> io::Result<()> {
         self.0.stdout(Stdio::null()).stderr(Stdio::null()).process_group(0).spawn().map(drop)
     }

@@ -1,4 +1,5 @@
-//! The files as a run found them. The base may be older: a commit, or an earlier run's.
+//! The checkpoint of the files as they were when a run started. The base of the run's diff may be
+//! older, such as a commit or an earlier run's start.
 
 use std::collections::HashSet;
 use std::fs;
@@ -11,18 +12,21 @@ use bstr::ByteSlice;
 use crate::git::{self, Git};
 use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, TreeId};
 
-/// Holds the id of the first snapshot, and on a second line that of the same folder in `HEAD`.
+/// The name of the file in a store that holds two tree ids, one on each line: the first snapshot,
+/// and the same folder in `HEAD` at that time.
 const FILE: &str = "beginning";
 
+/// The checkpoint of the workspace at the start of a run.
 pub struct Beginning {
     pub tree: TreeId,
-    /// On the clock that dates files.
+    /// The time when the run started, measured by the file system's clock.
     pub at: SystemTime,
     committed: Option<String>,
 }
 
 impl Beginning {
-    /// `None` for a store that was not made to hold checkpoints.
+    /// Reads the start checkpoint of the store at `store`. Returns `None` if [`Store::begin`] was
+    /// never called for it.
     pub fn of(store: &Path) -> Option<Self> {
         let path = store.join(FILE);
         let text = fs::read_to_string(&path).ok()?;
@@ -33,11 +37,12 @@ impl Beginning {
 }
 
 impl Store {
-    /// Takes the run's first snapshot, and sees to it that this one and all later ones keep opening.
+    /// Takes the run's first checkpoint, and copies the content that it needs to stay readable
+    /// after the person's history is rewritten.
     pub fn begin(&self) -> Result<TreeId, SnapshotError> {
         let tree = self.snapshot()?;
         let head = ["rev-parse", "--verify", "--quiet", "HEAD:./"];
-        let committed = Git::Theirs(&self.workspace).answer(&head)?;
+        let committed = Git::User(&self.workspace).line_if_success(&head)?;
         self.copy_unpublished(&tree)?;
         let text = format!("{}\n{}", tree.0, committed.unwrap_or_default());
         fs::write(self.dir.join(FILE), text).map_err(SnapshotError::io(&self.dir))?;
@@ -48,10 +53,11 @@ impl Store {
         Beginning::of(&self.dir)
     }
 
-    /// Copies the borrowed files that a rewrite of history could take away: those that the remote's
-    /// default branch lacks. If they are too many, the reflog has to keep them.
+    /// Copies into the store the borrowed blobs that the remote's default branch lacks, because a
+    /// rewrite of history could delete them. If they exceed the snapshot limits, none is copied and
+    /// only the person's reflog keeps them.
     fn copy_unpublished(&self, tree: &TreeId) -> Result<(), SnapshotError> {
-        let objects = Git::Ours(&self.dir).line(&[
+        let objects = Git::Private(&self.dir).line(&[
             "rev-list",
             "--objects",
             "--quiet",
@@ -59,10 +65,11 @@ impl Store {
             &tree.0,
         ])?;
         let mut borrowed: HashSet<_> =
-            objects.lines().filter_map(|it| it.strip_prefix('?')).collect();
+            objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
         if !borrowed.is_empty() {
             let published = ["ls-tree", "-r", "refs/remotes/origin/HEAD"];
-            let published = Git::Theirs(&self.workspace).answer(&published)?.unwrap_or_default();
+            let published =
+                Git::User(&self.workspace).line_if_success(&published)?.unwrap_or_default();
             for id in published.lines().filter_map(|line| line.split_ascii_whitespace().nth(2)) {
                 borrowed.remove(id);
             }
@@ -70,7 +77,7 @@ impl Store {
         if borrowed.is_empty() || borrowed.len() > MAX_FILES {
             return Ok(());
         }
-        let git = Git::Borrowing(&self.dir);
+        let git = Git::PrivateWithAlternates(&self.dir);
         let feed = |out: &mut dyn Write| borrowed.iter().try_for_each(|id| writeln!(out, "{id}"));
         let sizes =
             git.run(&["cat-file", "--buffer", "--batch-check=%(objectsize)"], feed, git::read_all)?;
@@ -85,14 +92,15 @@ impl Store {
         Ok(())
     }
 
-    /// The files that were there at the beginning, as full paths.
+    /// Returns the absolute paths of the files that existed when the run started.
     pub fn present_at(&self, beginning: &Beginning) -> Result<HashSet<PathBuf>, SnapshotError> {
         let listing =
             self.read(&["ls-tree", "-r", "-z", "--name-only", &beginning.tree.0], git::read_all)?;
         Ok(listing.split_str("\0").map(|path| self.workspace.join(git::path(path))).collect())
     }
 
-    /// Those of them that were not as committed, line endings aside.
+    /// Returns the absolute paths of the files that differed from `HEAD` when the run started.
+    /// Differences in line endings do not count.
     pub fn uncommitted_at(&self, beginning: &Beginning) -> Result<HashSet<PathBuf>, SnapshotError> {
         let Some(committed) = &beginning.committed else { return self.present_at(beginning) };
         let args = ["diff-tree", "-r", "-z", "--numstat", "--no-renames", "--ignore-cr-at-eol"];

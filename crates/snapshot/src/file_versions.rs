@@ -1,4 +1,4 @@
-//! What it takes to turn one tree back into an earlier one.
+//! The earlier versions of the files that differ between two trees.
 
 use std::path::{Path, PathBuf};
 
@@ -7,12 +7,14 @@ use bstr::ByteSlice;
 use crate::git::{self, Git};
 use crate::{SnapshotError, Store, TreeId};
 
+/// A file as it was in an earlier snapshot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EarlierFile {
     pub path: PathBuf,
     pub content: EarlierContent,
 }
 
+/// The kind and content of a file in an earlier snapshot.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum EarlierContent {
     Absent,
@@ -22,6 +24,7 @@ pub enum EarlierContent {
 }
 
 impl EarlierContent {
+    /// Returns a regular file's content as text, with invalid UTF-8 replaced.
     pub fn text(&self) -> Option<String> {
         match self {
             Self::File(bytes) | Self::Executable(bytes) => Some(bytes.to_str_lossy().into()),
@@ -31,7 +34,8 @@ impl EarlierContent {
 }
 
 impl Store {
-    /// The files that differ between the two trees, as `earlier` has them.
+    /// Returns the files that differ between the two trees, each with its content in the tree
+    /// `earlier`.
     pub fn earlier(
         &self,
         earlier: &TreeId,
@@ -56,7 +60,7 @@ impl Store {
             ["diff-tree", "-r", "-z", "--no-renames", "--end-of-options", &earlier.0, &now.0];
         let listing = self.read(&args, git::read_all)?;
         let fields: Vec<_> = listing.split_str("\0").collect();
-        // Each is `:MODE MODE ID ID STATUS`, and then its path.
+        // Each record is `:MODE MODE ID ID STATUS`, followed by the file's path.
         let entries: Vec<_> = (fields.chunks_exact(2))
             .filter_map(|pair| match pair[0].to_str().ok()?.split(' ').collect::<Vec<_>>()[..] {
                 [mode, _, id, ..] => Some((mode, id, git::path(pair[1]))),
@@ -64,7 +68,7 @@ impl Store {
             })
             .collect();
         let mut present = entries.iter().filter(|(mode, ..)| *mode != ":000000");
-        Git::Borrowing(&self.dir).run(
+        Git::PrivateWithAlternates(&self.dir).run(
             &["cat-file", "--batch"],
             |input| present.try_for_each(|(_, id, _)| writeln!(input, "{id}")),
             |output| {

@@ -1,7 +1,8 @@
 //! Lists a folder under the names that git has for its files.
 //!
-//! On macOS `ガ` may be stored as `カ` and a combining mark (NFD), while git records the one letter
-//! (NFC), and both spellings open the file. On Linux they are two files, so each keeps its name.
+//! On macOS, `ガ` may be stored as `カ` and a combining mark (NFD) while git records the single
+//! letter (NFC), and both spellings open the file. On Linux they name two files, so each keeps its
+//! spelling.
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -9,10 +10,11 @@ use std::{fs, io};
 
 use unicode_normalization::UnicodeNormalization;
 
-/// A name, and whether it is a folder's.
+/// The entries of a folder: each one's name, and whether it is a folder.
 type Listing = Vec<(OsString, bool)>;
 
-/// A name that `is_known` already, from git's index or an earlier snapshot, keeps its spelling.
+/// Lists `folder`, with names in git's spelling. A name that `is_known` accepts, because the git
+/// index or an earlier snapshot has it, keeps its spelling.
 pub(crate) fn list(folder: &Path, is_known: impl Fn(&OsStr) -> bool) -> io::Result<Listing> {
     let entries = fs::read_dir(folder)?.map_while(Result::ok);
     let mut listing = entries
@@ -22,7 +24,8 @@ pub(crate) fn list(folder: &Path, is_known: impl Fn(&OsStr) -> bool) -> io::Resu
     Ok(listing)
 }
 
-/// A spelling that `opens` although it is not listed can only be another name of a listed file.
+/// Replaces each new name with its NFC spelling, if that spelling `opens` a file but is not listed.
+/// Such a spelling can only be another name for the listed file.
 fn compose(
     listing: &mut Listing,
     is_known: impl Fn(&OsStr) -> bool,

@@ -1,4 +1,5 @@
-//! The first snapshot, which freezes the ignore rules and borrows what git already holds.
+//! The first snapshot of a store, which freezes the ignore rules and refers to committed content
+//! instead of copying it.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, OpenOptions};
@@ -7,50 +8,59 @@ use std::path::Path;
 
 use judgectl_evidence::secrets::is_secret_file;
 
-use crate::import::{MAX_COPIED_BYTES, Object};
 use crate::manifest::{Index, Manifest};
 use crate::omissions::InitialOmissions;
 use crate::repository::Repository;
 use crate::scan::Scan;
 use crate::stamp::{self, Stamp};
+use crate::tree_edits::{MAX_COPIED_BYTES, TreeEntry};
 use crate::{SnapshotError, Store, git};
 
-/// In a store, the commit that was checked out when it was made.
-pub(crate) const COMMIT: &str = "start";
+/// The name of the file in a store that holds the commit that was checked out when the store was
+/// created.
+pub(crate) const START_COMMIT_FILE: &str = "start";
 
-pub(crate) fn manifest(store: &Store, always: &[String]) -> Result<Manifest, SnapshotError> {
+/// Initializes the store's git directory, takes the first snapshot, and returns its manifest.
+pub(crate) fn take(
+    store: &Store,
+    protected_patterns: &[String],
+) -> Result<Manifest, SnapshotError> {
     let outer = Repository::find(&store.workspace)?;
-    let object_format = outer.as_ref().map_or("sha1", |it| &it.object_format);
+    let object_format = outer.as_ref().map_or("sha1", |repository| &repository.object_format);
     git::init(&store.dir, object_format)?;
 
-    let mut manifest = Manifest { always: always.to_vec(), ..Manifest::default() };
+    let mut manifest =
+        Manifest { protected_patterns: protected_patterns.to_vec(), ..Manifest::default() };
     let mut scan = Scan::new(store, &mut manifest, BTreeSet::new(), InitialOmissions::none())?;
-    scan.enter(Path::new(""));
+    scan.add_folder(Path::new(""));
     if let Some(outer) = &outer {
         let rules = &mut scan.manifest.rules;
         rules.read(&outer.top, &outer.excludes()?);
-        let above = store.workspace.ancestors().skip(1).take_while(|it| it.starts_with(&outer.top));
+        let above =
+            store.workspace.ancestors().skip(1).take_while(|folder| folder.starts_with(&outer.top));
         above.for_each(|folder| rules.read(folder, &[]));
-        // A repository that ignores the whole workspace, as one of dotfiles may, has no say in it.
-        if rules.cover(&store.workspace) {
+        // If the repository ignores the whole workspace, as a dotfiles repository may, its rules
+        // are dropped.
+        if rules.ignores_folder(&store.workspace) {
             rules.0.clear();
         }
         scan.manifest.index = Some(Index::at(outer.index_file()));
-        track(store, &mut scan, outer, true)?;
+        add_tracked_files(store, &mut scan, outer, true)?;
     }
 
     while let Some(path) = scan.pending.pop_first() {
         let folder = store.workspace.join(&path);
         if folder != store.workspace
             && folder.join(".git").exists()
-            && !scan.manifest.rules.cover(&folder)
-            && let Some(nested) = Repository::find(&folder)?.filter(|it| it.top == folder)
+            && !scan.manifest.rules.ignores_folder(&folder)
+            && let Some(nested) = Repository::find(&folder)?.filter(|found| found.top == folder)
         {
             scan.manifest.rules.read(&folder, &nested.excludes()?);
-            // A clone's objects go when its folder is removed. A submodule's are kept elsewhere.
-            let lends =
+            // A nested clone's objects are deleted with its folder, so they cannot be borrowed. A
+            // submodule keeps its objects elsewhere.
+            let can_borrow =
                 nested.object_format == object_format && !nested.common_dir.starts_with(&folder);
-            track(store, &mut scan, &nested, lends)?;
+            add_tracked_files(store, &mut scan, &nested, can_borrow)?;
         }
         scan.manifest.rules.read(&folder, &[]);
         scan.visit(&path)?;
@@ -59,22 +69,24 @@ pub(crate) fn manifest(store: &Store, always: &[String]) -> Result<Manifest, Sna
     Ok(manifest)
 }
 
-/// Enters the files that `repository` tracks, which no rule can leave out.
+/// Adds the files that `repository` tracks to the manifest. No rule can leave them out.
 ///
-/// If it `lends`, a file that is byte for byte as in `HEAD` is not copied: the reflog keeps its blob
-/// through an amend, a rebase and `git gc`. Nothing keeps a blob that was only staged.
-fn track(
+/// If `can_borrow` is set, a file that is byte for byte as in `HEAD` is not copied, because the
+/// reflog keeps its blob through an amend, a rebase and `git gc`. A file that is only staged is
+/// copied.
+fn add_tracked_files(
     store: &Store,
     scan: &mut Scan,
     repository: &Repository,
-    lends: bool,
+    can_borrow: bool,
 ) -> Result<(), SnapshotError> {
     let mut committed = HashMap::new();
-    if lends {
+    if can_borrow {
         borrow_objects(&store.dir, &repository.common_dir)?;
         if let Some(head) = repository.find_commit("HEAD")? {
             if repository.folder == store.workspace {
-                fs::write(store.dir.join(COMMIT), &head).map_err(SnapshotError::io(&store.dir))?;
+                fs::write(store.dir.join(START_COMMIT_FILE), &head)
+                    .map_err(SnapshotError::io(&store.dir))?;
             }
             let files = repository.files(&store.dir, &head)?;
             committed.extend(
@@ -93,34 +105,35 @@ fn track(
             continue;
         };
         let Some(mode) = stamp::mode(&stat) else {
-            // A submodule, whose name may be that of build output.
-            scan.enter(&path);
+            // This entry is a submodule. It is scanned even if it is named like build output.
+            scan.add_folder(&path);
             continue;
         };
-        if !lends {
-            scan.charge(&stat)?;
+        if !can_borrow {
+            scan.count_against_limits(&stat)?;
         }
-        // The sizes differ where git converts the file: line endings, LFS.
+        // The file and its blob differ in size if git converts the file, as for line endings or
+        // LFS.
         let size = stat.st_size as u64;
-        let lent = committed.remove(&inner).filter(|(object, blob_size)| {
+        let borrowed = committed.remove(&inner).filter(|(object, blob_size)| {
             object.id == tracked.id
                 && tracked.is_clean(&stat)
                 && *blob_size == Some(size)
                 && size <= MAX_COPIED_BYTES
                 && !is_secret_file(&name.to_string_lossy())
         });
-        let stamp = if lent.is_some() { Stamp::of(&stat) } else { Stamp::UNSURE };
-        scan.enter(folder).files.insert(name.to_owned(), stamp);
-        if let Some((object, _)) = lent {
-            scan.edits.link.push(Object { path, mode: mode.to_owned(), id: object.id });
+        let stamp = if borrowed.is_some() { Stamp::of(&stat) } else { Stamp::UNKNOWN };
+        scan.add_folder(folder).files.insert(name.to_owned(), stamp);
+        if let Some((object, _)) = borrowed {
+            scan.edits.link.push(TreeEntry { path, mode: mode.to_owned(), id: object.id });
         }
     }
     Ok(())
 }
 
-/// Lets the store read the objects in another git directory.
+/// Lets the store at `store` read the objects in `git_dir`.
 pub(crate) fn borrow_objects(store: &Path, git_dir: &Path) -> Result<(), SnapshotError> {
-    let alternates = store.join(git::BORROWED).join("info/alternates");
+    let alternates = store.join(git::ALTERNATES_DIR).join("info/alternates");
     let line = git::quote(&git_dir.join("objects")) + "\n";
     let file = OpenOptions::new().create(true).append(true).open(&alternates);
     file.and_then(|mut file| file.write_all(line.as_bytes()))
@@ -129,7 +142,7 @@ pub(crate) fn borrow_objects(store: &Path, git_dir: &Path) -> Result<(), Snapsho
 
 /// Returns whether a repository that `store` borrows objects from has been deleted, as happens when a
 /// workspace is deleted together with its `.git`.
-pub(crate) fn has_lost_lender(store: &Path) -> bool {
-    let alternates = fs::read_to_string(store.join(git::BORROWED).join("info/alternates"));
+pub(crate) fn has_lost_alternate(store: &Path) -> bool {
+    let alternates = fs::read_to_string(store.join(git::ALTERNATES_DIR).join("info/alternates"));
     alternates.is_ok_and(|list| list.lines().any(|line| !git::unquote(line).exists()))
 }
