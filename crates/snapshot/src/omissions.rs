@@ -47,7 +47,7 @@ impl Size {
 }
 
 /// Returns whether the name of `folder`, or a marker file in it, suggests that a tool fills it.
-pub(crate) fn is_tool_like(workspace: &Path, folder: &Path) -> bool {
+fn is_tool_like(workspace: &Path, folder: &Path) -> bool {
     is_tool_folder(&folder.to_string_lossy())
         || MARKER_FILES.iter().any(|marker| workspace.join(folder).join(marker).exists())
 }

@@ -8,12 +8,12 @@ use std::sync::Mutex;
 use std::{io, thread};
 
 use judgectl_evidence::findings::Protected;
-use judgectl_evidence::paths::is_build_output;
+use judgectl_evidence::paths::{is_build_output, is_tool_folder};
 use rustix::fs::{AtFlags, Mode, OFlags, Stat};
 
 use crate::ignore_rules::{CurrentRules, Scope, Scopes};
 use crate::manifest::{Folder, Index, Manifest};
-use crate::omissions::{BulkFilter, InitialOmissions, is_tool_like};
+use crate::omissions::{BulkFilter, InitialOmissions};
 use crate::repository::{Repository, is_registered_worktree};
 use crate::stamp::{self, Stamp};
 use crate::tree_edits::{MAX_COPIED_BYTES, TreeEdits};
@@ -262,9 +262,10 @@ impl<'a> Scan<'a> {
         let absolute = workspace.join(folder);
         let is_first_snapshot = self.manifest.tree.is_none();
         let is_skipped = if self.manifest.rules.ignores(scope, &absolute, true) {
-            // An ignored folder is entered only to look for protected files.
+            // An ignored folder is entered only to look for protected files, and ignored files in
+            // build output are never protected.
             self.manifest.protected_patterns.is_empty()
-                || is_tool_like(workspace, folder)
+                || is_tool_folder(&folder.to_string_lossy())
                 || self.bulk.tool_root(folder).is_some() && ignore_rules::is_large(&absolute)
         } else {
             // Many tools put a `.gitignore` in their own folder. What it ignores is not bulk.

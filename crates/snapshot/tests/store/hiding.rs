@@ -66,6 +66,10 @@ fn a_protected_file_is_seen_though_ignored() {
     let setup = "git init -q; put .gitignore gold; put gold/a.snap; put gold/b; put gold/node_modules/c.snap";
     let run = Run::start_in("", &["*.snap"], setup);
     assert_eq!(run.after("rm -r gold"), "-gold/a.snap");
+    assert_eq!(
+        run.after("put gold/a.snap; put gold/e/CACHEDIR.TAG; put gold/e/d.snap"),
+        "+gold/e/d.snap"
+    );
 }
 
 #[test]
