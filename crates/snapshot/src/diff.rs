@@ -67,8 +67,8 @@ impl Store {
         Ok(records.into_iter().map(DiffRecord::finish).collect())
     }
 
-    /// Lists every changed file after a repository that lent blobs to the store was deleted. Only files
-    /// whose blobs can still be read get a patch, and at most [`MAX_RETRIED_FILES`] of them.
+    /// Lists every changed file after a repository that lent blobs to the store was deleted. Only
+    /// files whose blobs can still be read get a patch, and at most [`MAX_RETRIED_FILES`] of them.
     fn diff_without_lost_blobs(
         &self,
         trees: [&TreeId; 2],
@@ -85,7 +85,8 @@ impl Store {
             feed,
             git::read_all,
         )?;
-        // The side on which a file does not exist has an id of zeros, and is reported as missing too.
+        // The side on which a file does not exist has an id of zeros, and is reported as missing
+        // too.
         let is_lost: Vec<bool> = ByteSlice::lines(&reply[..])
             .map(|line| {
                 line.strip_suffix(b" missing").is_some_and(|id| id.find_not_byteset("0").is_some())

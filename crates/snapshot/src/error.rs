@@ -83,7 +83,8 @@ errors! {
             "この shallow clone には、HEAD が `{revision}` から分岐した時点のコミットがありません",
             hint "Run `git fetch --unshallow`. In GitHub Actions, set `fetch-depth: 0` on actions/checkout."
                 "`git fetch --unshallow` を実行してください。GitHub Actions では、actions/checkout に `fetch-depth: 0` を指定してください。";
-        /// A protected pattern is invalid. The fields hold the message of `BadPattern` in each language.
+        /// A protected pattern is invalid. The fields hold the message of `BadPattern` in each
+        /// language.
         Pattern { english: String, japanese: String } =>
             "{english}" "{japanese}",
             hint "Write the pattern as in .gitignore, such as `tests/` or `*.snap`."

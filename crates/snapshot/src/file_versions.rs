@@ -50,7 +50,8 @@ impl Store {
         SnapshotError::LostContent { path: self.workspace.join(path).display().to_string() }
     }
 
-    /// Returns the files of [`Self::earlier`]. A file whose content is lost is an `Err` with its path.
+    /// Returns the files of [`Self::earlier`]. A file whose content is lost is an `Err` with its
+    /// path.
     pub(crate) fn earlier_or_lost(
         &self,
         earlier: &TreeId,

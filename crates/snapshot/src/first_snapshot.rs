@@ -140,8 +140,8 @@ pub(crate) fn borrow_objects(store: &Path, git_dir: &Path) -> Result<(), Snapsho
         .map_err(SnapshotError::io(&alternates))
 }
 
-/// Returns whether a repository that `store` borrows objects from has been deleted, as happens when a
-/// workspace is deleted together with its `.git`.
+/// Returns whether a repository that `store` borrows objects from has been deleted, as happens when
+/// a workspace is deleted together with its `.git`.
 pub(crate) fn has_lost_alternate(store: &Path) -> bool {
     let alternates = fs::read_to_string(store.join(git::ALTERNATES_DIR).join("info/alternates"));
     alternates.is_ok_and(|list| list.lines().any(|line| !git::unquote(line).exists()))

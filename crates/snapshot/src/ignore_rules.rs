@@ -101,8 +101,8 @@ impl Rules {
             .is_some_and(|matched| matched.is_ignore())
     }
 
-    /// Returns whether `path` is ignored, by a rule for itself or for a folder around it. `scope` is
-    /// the scope of the folder that holds `path`.
+    /// Returns whether `path` is ignored, by a rule for itself or for a folder around it. `scope`
+    /// is the scope of the folder that holds `path`.
     pub fn ignores(&self, scope: &Scope, path: &Path, is_dir: bool) -> bool {
         scope.is_ignored || self.matches(scope, path, is_dir)
     }

@@ -1,7 +1,7 @@
 //! Bulky folders that git would track but that snapshots leave out, and how they are reported.
 //!
-//! A tool-like name or a marker file only makes a folder a candidate. The folder is left out when it
-//! is measured to be bulky, and [`Store::omitted`] then reports it.
+//! A tool-like name or a marker file only makes a folder a candidate. The folder is left out when
+//! it is measured to be bulky, and [`Store::omitted`] then reports it.
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, Metadata};
@@ -166,7 +166,8 @@ impl<'a> BulkFilter<'a> {
     }
 
     /// Returns whether the tool-like folder `root` has too much new content to copy. Files that are
-    /// ignored or already in the manifest do not count, so a marker cannot make a source folder bulky.
+    /// ignored or already in the manifest do not count, so a marker cannot make a source folder
+    /// bulky.
     fn is_bulky(&mut self, root: PathBuf, manifest: &Manifest) -> bool {
         if let Some(&verdict) = self.verdicts.get(&root) {
             return verdict;
@@ -242,15 +243,16 @@ impl Store {
     /// the workspace.
     ///
     /// Git would have tracked these folders under the ignore rules of the start. They were left out
-    /// for their bulk, or because they are large and became ignored later. A folder that was already
-    /// left out at the start is returned only if it has since changed or been deleted. Finding that
-    /// out takes a walk through the folder, which a snapshot does not pay for.
+    /// for their bulk, or because they are large and became ignored later. A folder that was
+    /// already left out at the start is returned only if it has since changed or been deleted.
+    /// Finding that out takes a walk through the folder, which a snapshot does not pay for.
     pub fn omitted(&self) -> Vec<PathBuf> {
         self.omitted_folders(false)
     }
 
-    /// Returns the folders of [`Self::omitted`], and also those that are unchanged since the store was
-    /// created. Use it when the diff's base is older than the store, as a [`Self::revision`] is.
+    /// Returns the folders of [`Self::omitted`], and also those that are unchanged since the store
+    /// was created. Use it when the diff's base is older than the store, as a [`Self::revision`]
+    /// is.
     pub fn all_omitted(&self) -> Vec<PathBuf> {
         self.omitted_folders(true)
     }

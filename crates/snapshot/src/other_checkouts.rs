@@ -19,8 +19,8 @@ use crate::{SnapshotError, first_snapshot};
 /// time of its last tick.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
-/// Returns the top folders of the other existing checkouts of the repository that holds `workspace`,
-/// sorted. The main checkout is among them if `workspace` is in a linked worktree.
+/// Returns the top folders of the other existing checkouts of the repository that holds
+/// `workspace`, sorted. The main checkout is among them if `workspace` is in a linked worktree.
 ///
 /// This function only reads files, and never starts a process.
 pub fn other_checkouts(workspace: &Path) -> Result<Vec<PathBuf>, SnapshotError> {
@@ -159,7 +159,8 @@ fn baseline_commit(repository: &Repository, since: i128) -> Result<Option<String
         let args = ["rev-list", "-1", "--first-parent", &before, "HEAD", "--"];
         return Ok(repository.git().line_if_success(&args)?.filter(|commit| !commit.is_empty()));
     };
-    // `GIT_COMMITTER_DATE` also sets the reflog's dates, so they are checked against the log file's.
+    // `GIT_COMMITTER_DATE` also sets the reflog's dates, so they are checked against the log
+    // file's.
     let is_backdated = newest.time + 1 < since_seconds
         && rustix::fs::stat(repository.head_reflog_file())
             .is_ok_and(|stat| stamp::modification_time(&stat) >= since);
@@ -194,8 +195,8 @@ fn add_unignored_files(
     }
 }
 
-/// Returns whether the absent `path` may have been deleted at `since` or later. A deletion leaves no
-/// timestamp but that of the nearest folder that still exists.
+/// Returns whether the absent `path` may have been deleted at `since` or later. A deletion leaves
+/// no timestamp but that of the nearest folder that still exists.
 fn may_be_deleted_since(top: &Path, path: &Path, since: i128) -> bool {
     let nearest = path.ancestors().find_map(|ancestor| rustix::fs::lstat(top.join(ancestor)).ok());
     nearest.is_some_and(|stat| stamp::change_time(&stat) >= since)

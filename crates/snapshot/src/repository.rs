@@ -98,8 +98,9 @@ impl Repository {
         self.git_dir.join("logs/HEAD")
     }
 
-    /// Returns the merge base of `rev` and `HEAD`, or `rev` itself if their histories are unrelated.
-    /// Fails in a shallow clone that has no merge base, because the missing history may hold one.
+    /// Returns the merge base of `rev` and `HEAD`, or `rev` itself if their histories are
+    /// unrelated. Fails in a shallow clone that has no merge base, because the missing history may
+    /// hold one.
     pub fn merge_base(&self, rev: &str) -> Result<String, SnapshotError> {
         let commit = self.commit(rev)?;
         if let Some(base) = self.git().line_if_success(&["merge-base", &commit, "HEAD"])? {
@@ -274,8 +275,8 @@ pub fn is_linked_worktree(folder: &Path) -> bool {
     git_dir.is_some_and(|git_dir| folder.join(git_dir).join("commondir").is_file())
 }
 
-/// Returns whether `folder` is a linked worktree that its repository lists at this very path. A `.git`
-/// file that was copied or written by hand does not make a folder one.
+/// Returns whether `folder` is a linked worktree that its repository lists at this very path. A
+/// `.git` file that was copied or written by hand does not make a folder one.
 pub(crate) fn is_registered_worktree(folder: &Path) -> bool {
     is_linked_worktree(folder)
         && GitDirs::at(folder).is_some_and(|dirs| {
@@ -308,13 +309,15 @@ impl GitDirs {
         is_valid.then(|| Self { top: top.to_owned(), git_dir, common_dir })
     }
 
-    /// Returns the top folder that a linked worktree's `git_dir` has on record. It may no longer exist.
+    /// Returns the top folder that a linked worktree's `git_dir` has on record. It may no longer
+    /// exist.
     pub fn registered_top(git_dir: &Path) -> Option<PathBuf> {
         read_path_file(&git_dir.join("gitdir"), "")?.parent().map(Path::to_owned)
     }
 }
 
-/// Reads a file in which git stores one path after `prefix`. A relative path starts at the file's folder.
+/// Reads a file in which git stores one path after `prefix`. A relative path starts at the file's
+/// folder.
 fn read_path_file(file: &Path, prefix: &str) -> Option<PathBuf> {
     let content = fs::read(file.is_file().then_some(file)?).ok()?;
     let path = content.trim_ascii_end().strip_prefix(prefix.as_bytes())?;

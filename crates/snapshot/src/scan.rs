@@ -255,8 +255,8 @@ impl<'a> Scan<'a> {
         Ok(listing)
     }
 
-    /// Returns whether to leave out `folder`, which is not in the manifest yet. `scope` is the scope
-    /// of its parent.
+    /// Returns whether to leave out `folder`, which is not in the manifest yet. `scope` is the
+    /// scope of its parent.
     fn skips_folder(&mut self, folder: &Path, scope: &Scope) -> bool {
         let workspace = &self.store.workspace;
         let absolute = workspace.join(folder);

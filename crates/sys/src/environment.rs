@@ -29,8 +29,8 @@ pub struct Environment {
     pub session: SessionSettings,
 }
 
-/// The settings of an agent's session that judgectl does not pass on. A judge compares them with its
-/// own, so that the work never goes to another account than the session's.
+/// The settings of an agent's session that judgectl does not pass on. A judge compares them with
+/// its own, so that the work never goes to another account than the session's.
 #[derive(Clone, Default)]
 pub struct SessionSettings {
     /// Whether the session has no interactive screen, so that the person cannot be asked anything.

@@ -1,5 +1,5 @@
-//! Runs a program on the calling thread. The program is killed when it passes its deadline, when its
-//! caller cancels it, or when this process ends.
+//! Runs a program on the calling thread. The program is killed when it passes its deadline, when
+//! its caller cancels it, or when this process ends.
 
 use std::cell::Cell;
 use std::ffi::OsStr;
@@ -66,8 +66,8 @@ impl BlockingProgram {
         self
     }
 
-    /// Runs the program, and waits for it to exit. `write_input` writes its standard input on another
-    /// thread, while `read_output` reads its standard output on this one.
+    /// Runs the program, and waits for it to exit. `write_input` writes its standard input on
+    /// another thread, while `read_output` reads its standard output on this one.
     pub fn run<T>(
         mut self,
         write_input: impl FnOnce(&mut dyn Write) -> io::Result<()> + Send,
@@ -147,8 +147,8 @@ pub fn cancellable<T>(
     })
 }
 
-/// The deadline, cancellation flag and process group that the programs of one [`cancellable`] closure
-/// share.
+/// The deadline, cancellation flag and process group that the programs of one [`cancellable`]
+/// closure share.
 struct Supervisor {
     deadline: Duration,
     cancelled: Arc<AtomicBool>,
@@ -165,7 +165,8 @@ impl Supervisor {
         Self { deadline, cancelled: Arc::default(), leader: None }
     }
 
-    /// Starts `command` and passes it to `communicate`, while a watchdog thread enforces the limits.
+    /// Starts `command` and passes it to `communicate`, while a watchdog thread enforces the
+    /// limits.
     fn run<T>(
         &mut self,
         command: &mut Command,
@@ -201,8 +202,8 @@ impl Supervisor {
     }
 }
 
-/// A shell that leads a process group, and kills the group when its standard input closes. The input
-/// closes when this value is dropped or when this process ends, even by SIGKILL.
+/// A shell that leads a process group, and kills the group when its standard input closes. The
+/// input closes when this value is dropped or when this process ends, even by SIGKILL.
 struct GroupLeader(Child);
 
 impl GroupLeader {
