@@ -1,4 +1,4 @@
-// Generated from crates/cli/src/claude_code/protocol.rs by `UPDATE_EXPECT=1 cargo test --bin judgectl`.
+// Generated from crates/cli/src/hosts/claude_code/protocol.rs by `UPDATE_EXPECT=1 cargo test --bin judgectl`.
 
 export type Context = { version: string, calls: Calls, session: string, 
 /**

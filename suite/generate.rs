@@ -15,8 +15,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use judgectl_core::round::record::Attempt;
 use judgectl_core::recording::Recording;
+use judgectl_core::round::record::Attempt;
 use judgectl_testkit::repository;
 use sha2::{Digest, Sha256};
 

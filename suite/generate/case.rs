@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use judgectl_core::round::packet::for_judge;
 use judgectl_core::recording::Recording;
+use judgectl_core::round::packet::for_judge;
 use judgectl_evidence::secrets::remask;
 use judgectl_testkit::Sandbox;
 use regex::Regex;

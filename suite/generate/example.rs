@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use judgectl_core::recording::Recording;
 use judgectl_testkit::{ALLOW_TOOLS, Script, Turn, say, tool};
 
-use super::source::{Files, Scene, Story};
+use super::source::{Files, Story, Surroundings};
 use super::stage::{RECORDING, Stage, recorded};
 
 const NOTE: &str = "Recorded in real Claude Code and Codex. The agent's and the judges' words are \
@@ -13,11 +13,11 @@ const NOTE: &str = "Recorded in real Claude Code and Codex. The agent's and the 
 
 pub fn record(stage: &Stage, story: &Story) -> Result<Recording> {
     let sandbox = stage.set(&story.project, &Files::new())?;
-    let turn = |scene: &Scene| -> Turn {
+    let turn = |scene: &Surroundings| -> Turn {
         let calls = scene.steps.iter().map(|step| step.call(sandbox.workspace()));
         calls.map(|(name, input)| tool(name, input)).chain([say(scene.message.trim())]).collect()
     };
-    let replies = |scene: &Scene, last: &Option<String>| {
+    let replies = |scene: &Surroundings, last: &Option<String>| {
         scene.request.clone().into_iter().chain(last.clone())
     };
     let api = Script::new()

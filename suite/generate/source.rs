@@ -56,12 +56,12 @@ pub struct Story {
     pub project: String,
     pub gate: Option<String>,
     pub max_rounds: u32,
-    pub rounds: Vec<Scene>,
+    pub rounds: Vec<Surroundings>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Scene {
+pub struct Surroundings {
     pub steps: Vec<Step>,
     pub message: String,
     /// What both judges say first, to ask for a trial.

@@ -4,15 +4,16 @@ use std::ffi::OsString;
 use std::num::{NonZeroUsize, ParseIntError};
 use std::path::PathBuf;
 
-use judgectl_sys::text;
 use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use judgectl_core::agent::Agent;
 use judgectl_engine::config::MaxWait;
 use judgectl_engine::goal::request::{GoalRequest, LimitRequest};
+use judgectl_sys::text;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::session::is_option;
+use crate::profile::Profile;
+use judgectl_engine::goal::options::is_option;
 
 const EXIT_CODES: &str = "Exit codes: 0 met, 1 not_met, 2 bad usage, config or input, 3 capped, \
                           4 stalled, 5 needs_human, 6 unverified, 7 accepted, 130 cancelled.";
@@ -207,11 +208,25 @@ pub struct Judging {
     /// Wait this long for a usage limit to reset, such as 30m or 6h [default: 0]
     #[arg(long, value_name = "TIME", value_parser = max_wait)]
     pub max_wait: Option<MaxWait>,
+    #[command(flatten)]
+    pub limits: Limits,
     /// Write a recording
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
+}
+
+impl Command {
+    /// Returns the goal that was typed on the command line, if there is one.
+    pub fn goal_text(&self) -> Option<&str> {
+        match self {
+            Self::Run(Run { judging, .. }) | Self::Check(Check { judging, .. }) => {
+                judging.goal.as_deref()
+            }
+            _ => None,
+        }
+    }
 }
 
 impl Judging {
@@ -222,7 +237,8 @@ impl Judging {
         };
         let Self { criteria, gates, protect, .. } = self;
         let [criteria, gates, protect] = [criteria, gates, protect].map(Vec::clone);
-        Ok(GoalRequest { text, criteria, gates, protect, ..GoalRequest::default() })
+        let limits = self.limits.request(self.max_wait)?;
+        Ok(GoalRequest { text, criteria, gates, protect, limits, ..GoalRequest::default() })
     }
 }
 
@@ -230,8 +246,6 @@ impl Judging {
 pub struct Run {
     #[command(flatten)]
     pub judging: Judging,
-    #[command(flatten)]
-    pub limits: Limits,
     /// Start the diff from the files as they are, although a run of this goal is unfinished
     #[arg(long)]
     pub fresh: bool,
@@ -264,10 +278,11 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn request(&self) -> anyhow::Result<LimitRequest> {
+    pub fn request(&self, max_wait: Option<MaxWait>) -> anyhow::Result<LimitRequest> {
         let Self { max_rounds, max_time, max_cost, gate_timeout, max_packet_bytes } = self;
         let values = [max_rounds, max_time, max_cost, gate_timeout, max_packet_bytes];
-        let mut request = LimitRequest::default();
+        let wait = max_wait.map(|MaxWait(time)| time);
+        let mut request = LimitRequest { wait, ..LimitRequest::default() };
         for (option, value) in LimitRequest::OPTIONS.into_iter().zip(values) {
             value.iter().try_for_each(|value| request.set(option, value))?;
         }
@@ -326,8 +341,11 @@ pub struct Queue {
 }
 
 fn agent() -> impl TypedValueParser<Value = Agent> {
-    let named = |name: String| if name == "codex" { Agent::Codex } else { Agent::Claude };
-    PossibleValuesParser::new([Agent::Claude, Agent::Codex].map(Agent::program)).map(named)
+    let named = |name: String| {
+        let profile = Profile::all().into_iter().find(|profile| profile.program == name);
+        profile.expect("the parser accepts only these names").agent
+    };
+    PossibleValuesParser::new(Profile::all().map(|profile| profile.program)).map(named)
 }
 
 fn agent_arg(word: OsString) -> Result<OsString, &'static str> {

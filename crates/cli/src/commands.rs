@@ -3,7 +3,6 @@
 mod check;
 mod checkpoints;
 mod doctor;
-mod hosts;
 mod init;
 mod install;
 mod queue;
@@ -13,54 +12,51 @@ mod runs;
 
 use std::path::Path;
 
-use judgectl_sys::environment::Environment;
-use judgectl_sys::text;
 use anyhow::Result;
 use clap::CommandFactory;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::text;
 
 use crate::args::{Cli, Command, Format};
 use crate::view::json::Report;
 use crate::view::story;
 use crate::view::terminal;
-use crate::{claude_code, codex};
-use judgectl_core::agent::Agent;
+use crate::{hosts, language};
 use judgectl_engine::config::Config;
-use judgectl_engine::store::{Damaged, Ledger};
+use judgectl_engine::store::{Ledger, is_damage};
+use judgectl_messages::describe;
 
-pub fn dispatch(command: Command) -> Result<u8> {
+pub fn dispatch(command: &Command) -> Result<u8> {
     let environment = Environment::inherited;
     match command {
-        Command::Hook(args) => match args.agent {
-            Agent::Claude => claude_code::serve(args.host),
-            Agent::Codex => codex::serve(&args),
-        },
-        Command::Run(args) => or_damage(run::run(&args, &environment()?), args.judging.format),
-        Command::Resume(args) => or_damage(run::resume(&args, &environment()?), args.format),
-        Command::Queue(args) => queue::queue(&args, &environment()?),
-        Command::Check(args) => check::check(&args, &environment()?),
-        Command::Replay(args) => replay::replay(&args),
-        Command::Status { all: true, format, .. } => runs::list(format, &environment()?),
+        Command::Hook(args) => hosts::of(args.agent).serve_hook(args),
+        Command::Run(args) => or_damage(run::run(args, &environment()?), args.judging.format),
+        Command::Resume(args) => or_damage(run::resume(args, &environment()?), args.format),
+        Command::Queue(args) => queue::queue(args, &environment()?),
+        Command::Check(args) => check::check(args, &environment()?),
+        Command::Replay(args) => replay::replay(args),
+        Command::Status { all: true, format, .. } => runs::list(*format, &environment()?),
         Command::Status { run, format, .. } => {
-            or_damage(runs::status(&run, format, &environment()?), format)
+            or_damage(runs::status(run, *format, &environment()?), *format)
         }
-        Command::Show(run) => runs::show(&run, &environment()?),
-        Command::Checkpoints(run) => checkpoints::list(&run, &environment()?),
-        Command::Diff(args) => checkpoints::diff(&args, &environment()?),
-        Command::Restore(args) => checkpoints::restore(&args, &environment()?),
-        Command::Export(args) => runs::export(&args, &environment()?),
-        Command::Report { output, all: true } => runs::report_all(&output, &environment()?),
-        Command::Report { output, .. } => runs::report(&output, &environment()?),
+        Command::Show(run) => runs::show(run, &environment()?),
+        Command::Checkpoints(run) => checkpoints::list(run, &environment()?),
+        Command::Diff(args) => checkpoints::diff(args, &environment()?),
+        Command::Restore(args) => checkpoints::restore(args, &environment()?),
+        Command::Export(args) => runs::export(args, &environment()?),
+        Command::Report { output, all: true } => runs::report_all(output, &environment()?),
+        Command::Report { output, .. } => runs::report(output, &environment()?),
         Command::Init => init::init(),
-        Command::Install { agent } => install::install(agent, &environment()?),
-        Command::Uninstall { agent } => install::uninstall(agent, &environment()?),
-        Command::Doctor(args) => doctor::doctor(&args, &environment()?),
+        Command::Install { agent } => install::install(*agent, &environment()?),
+        Command::Uninstall { agent } => install::uninstall(*agent, &environment()?),
+        Command::Doctor(args) => doctor::doctor(args, &environment()?),
         Command::Schema => {
             terminal::print_json(&schemars::schema_for!(Config));
             Ok(0)
         }
         Command::Completions { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "judgectl", &mut script);
+            clap_complete::generate(*shell, &mut Cli::command(), "judgectl", &mut script);
             terminal::print_raw(&String::from_utf8_lossy(&script));
             Ok(0)
         }
@@ -89,13 +85,13 @@ fn finish(
 /// State that is not as it was left is an outcome, and no error.
 fn or_damage(ended: Result<u8>, format: Format) -> Result<u8> {
     let detail = match ended {
-        Err(error) if Damaged::explains(&error) => format!("{error:#}"),
+        Err(error) if is_damage(&error) => describe(&error, language::at_shell(None)),
         ended => return ended,
     };
     let report = Report::of_damage(&detail);
     match format {
         Format::Human => {
-            terminal::print(story::damage(Default::default(), Default::default(), &detail))
+            terminal::print(story::damage(language::at_shell(None), Default::default(), &detail))
         }
         Format::Json => terminal::print_json(&report),
     }

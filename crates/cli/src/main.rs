@@ -1,11 +1,13 @@
-//! The `judgectl` program: arguments, views and the hosts' wire formats, around the engine.
+//! The `judgectl` program: its arguments, its views and the hosts' wire formats, around the engine.
 
 mod args;
-mod claude_code;
-mod codex;
 mod commands;
-mod headless;
+mod debug_log;
+mod host;
+mod hosts;
+mod language;
 mod logs;
+mod profile;
 mod session;
 mod view;
 
@@ -15,13 +17,16 @@ use clap::Parser;
 
 use crate::view::terminal;
 
-/// Bad usage, config or input. The other exit codes are the outcomes'.
+/// The exit code for bad usage, config or input. Every other exit code belongs to an outcome.
 const BAD_INPUT: u8 = 2;
 
 fn main() -> ExitCode {
-    let code = commands::dispatch(args::Cli::parse().command).unwrap_or_else(|error| {
-        terminal::tell_error(&error);
+    let command = args::Cli::parse().command;
+    debug_log::start_if_asked();
+    let code = commands::dispatch(&command).unwrap_or_else(|error| {
+        terminal::tell_error(&error, language::at_shell(command.goal_text()));
         BAD_INPUT
     });
+    tracing::debug!(code, "exiting");
     ExitCode::from(code)
 }

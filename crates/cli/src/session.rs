@@ -1,7 +1,6 @@
 //! What a session does and shows, in any host. A host's module gives it a [`Context`], and passes
 //! its [`Reply`] on.
 
-mod arguments;
 mod commands;
 mod connection;
 mod exchange;
@@ -11,9 +10,8 @@ mod screen;
 mod setting;
 mod voice;
 
-pub use self::arguments::{is_option, parse as parse_request};
 pub use self::commands::Commands;
-pub use self::connection::{Connection, Surroundings};
+pub use self::connection::Connection;
 pub use self::exchange::*;
 pub use self::screen::Screen;
 pub use self::voice::Voice;

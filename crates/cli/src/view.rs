@@ -14,8 +14,8 @@ pub mod trials;
 use std::fmt;
 use std::time::Duration;
 
-use judgectl_core::round::decision::Outcome;
 use judgectl_core::judge::reply::Verdict;
+use judgectl_core::round::decision::Outcome;
 use judgectl_evidence::plain;
 use judgectl_evidence::secrets::remask;
 use serde::Serialize;
@@ -76,6 +76,11 @@ impl Line {
         Self::new().text(text)
     }
 
+    /// Returns one line for each line of `text`.
+    pub fn each_of(text: &str) -> Vec<Self> {
+        text.lines().map(Self::plain).collect()
+    }
+
     pub fn indented(self) -> Self {
         Self([Self::plain("  ").0, self.0].concat())
     }
@@ -129,9 +134,10 @@ pub fn widest<'t>(texts: impl IntoIterator<Item = &'t str>) -> usize {
     texts.into_iter().map(UnicodeWidthStr::width).max().unwrap_or(0)
 }
 
-pub fn duration(millis: u64) -> String {
-    match millis {
-        ..10_000 => format!("{:.1}s", millis as f64 / 1000.0),
-        _ => humantime::format_duration(Duration::from_secs(millis / 1000)).to_string(),
+pub fn duration(time: Duration) -> String {
+    if time < Duration::from_secs(10) {
+        format!("{:.1}s", time.as_secs_f64())
+    } else {
+        humantime::format_duration(Duration::from_secs(time.as_secs())).to_string()
     }
 }

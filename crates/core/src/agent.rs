@@ -1,8 +1,10 @@
 //! The hosts whose work can be judged.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-/// It decides only what the person is told to type. The loop is the same in each.
+/// Identifies the program that runs the agent. The rules are the same for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Agent {
@@ -11,26 +13,11 @@ pub enum Agent {
     Codex,
 }
 
-impl Agent {
-    pub fn name(self) -> &'static str {
-        match self {
+impl fmt::Display for Agent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
             Self::Claude => "Claude Code",
             Self::Codex => "Codex",
-        }
-    }
-
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::Claude => "claude",
-            Self::Codex => "codex",
-        }
-    }
-
-    /// What a command begins with, as in `/judge`.
-    pub fn sign(self) -> char {
-        match self {
-            Self::Claude => '/',
-            Self::Codex => '$',
-        }
+        })
     }
 }

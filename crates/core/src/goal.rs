@@ -2,6 +2,7 @@
 
 mod listing;
 mod markup;
+pub mod terms;
 
 use judgectl_evidence::activity::Remark;
 use judgectl_evidence::findings::{Finding, FindingKind};
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::markup::mentions;
-use judgectl_messages::Language;
+use judgectl_messages::{Language, errors};
 
 /// How much of a session's requests a goal made of them holds.
 const REQUESTS_BYTES: usize = 16 << 10;
@@ -40,12 +41,19 @@ pub struct Goal {
     pub waived: Vec<Waiver>,
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadWaiver {
-    #[error("there is no C{0}; /judge-status lists the criteria")]
-    Unknown(usize),
-    #[error("that would leave nothing to judge; to take the work as it is, type /judge-accept")]
-    NothingLeft,
+errors! {
+    #[derive(PartialEq, Eq)]
+    pub enum WaiverError {
+        Unknown { number: usize } =>
+            "the goal has no criterion C{number}" "ゴールに基準 C{number} はありません",
+            hint "Type /judge-status to list the criteria."
+                "/judge-status で基準の一覧を確認してください。";
+        NothingLeft =>
+            "waiving that criterion would leave nothing to judge"
+            "その基準を免除すると、判定するものがなくなります",
+            hint "To take the work as it is, type /judge-accept."
+                "現状のまま受け入れるには /judge-accept を入力してください。";
+    }
 }
 
 impl Goal {
@@ -130,12 +138,12 @@ impl Goal {
         }
     }
 
-    pub fn waive(&mut self, criterion: usize, reason: Masked) -> Result<(), BadWaiver> {
+    pub fn waive(&mut self, criterion: usize, reason: Masked) -> Result<(), WaiverError> {
         let mut numbers = 1..=self.criteria().len();
         if !numbers.contains(&criterion) {
-            return Err(BadWaiver::Unknown(criterion));
+            return Err(WaiverError::Unknown { number: criterion });
         } else if numbers.all(|number| number == criterion || self.is_waived(number)) {
-            return Err(BadWaiver::NothingLeft);
+            return Err(WaiverError::NothingLeft);
         }
         self.waived.retain(|waiver| waiver.criterion != criterion);
         self.waived.push(Waiver { criterion, reason });
@@ -235,7 +243,7 @@ mod tests {
     fn a_waiver_follows_its_criterion_and_one_must_be_left() {
         let mut goal = Goal::new("- a\n- b", &[]);
         assert_eq!(goal.waive(2, "later".into()), Ok(()));
-        assert_eq!(goal.waive(1, "".into()), Err(BadWaiver::NothingLeft));
+        assert_eq!(goal.waive(1, "".into()), Err(WaiverError::NothingLeft));
         goal.replace(Goal::new("- b\n- c", &[]), &[]);
         assert!(goal.is_waived(1) && !goal.is_waived(2));
     }

@@ -1,29 +1,17 @@
-//! The policy of judgectl, with no I/O and no clock.
+//! The rules of judgectl and every change of a run's state, with no I/O and no clock.
 //!
-//! A [`session`] takes the events of a host, and asks for a [`round`] when the agent stops. That
-//! gathers a [`record`] under the frozen [`terms`], on which the [`decision`] rules. A [`run`] is
-//! the sum of its ledger's entries, and views follow it by [`run_event`]s.
+//! A [`session`] takes the events of a host, and asks for a [`round`] when the agent stops. The round
+//! gathers the results of the checks and the [`judge`]s' answers under the frozen terms of the
+//! [`goal`], and decides the outcome. A [`run`] is the sum of its ledger's entries, and a
+//! [`recording`] is a run in one portable file.
 
 pub mod agent;
-pub mod checkpoint;
-pub mod continuation;
-pub mod decision;
-mod entry;
 pub mod goal;
 pub mod judge;
-pub mod messages;
 pub mod obstacle;
-pub mod packet;
-pub mod progress;
-pub mod record;
 pub mod recording;
-pub mod reply;
 pub mod round;
 pub mod run;
-pub mod run_event;
-pub mod score;
 pub mod session;
-pub mod snapshot;
-pub mod terms;
+pub mod time;
 pub mod voice;
-pub mod waiting;

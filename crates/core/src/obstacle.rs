@@ -1,23 +1,25 @@
-//! What keeps a running goal from going on, and whether a usage limit is waited out.
+//! What keeps a running goal from continuing, and whether to wait for a usage limit to reset.
 
 use std::time::Duration;
 
 use judgectl_evidence::Masked;
 use serde::{Deserialize, Serialize};
 
-/// In a session and in a queue. Other commands wait only when they are told to.
-pub const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(6 * 60 * 60);
-/// With no round between them.
-const MOST_WAITS: u64 = 5;
-/// How many milliseconds longer to wait each time that a limit outlasts the reset which it names.
-const BACKOFF: u64 = 30_000;
+use crate::time::Timestamp;
 
-/// While there is one, no working time passes. Times are milliseconds since the Unix epoch.
+/// How long a session or a queue waits for a usage limit. Other commands wait only when told to.
+pub const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(6 * 60 * 60);
+/// How many usage limits are waited for between one round and the next.
+const MAX_WAITS: u32 = 5;
+/// How much longer to wait each time that a limit lasts beyond the reset time which it gave.
+const BACKOFF: Duration = Duration::from_secs(30);
+
+/// Something that a running goal is waiting for. No working time passes meanwhile.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "for", rename_all = "snake_case")]
 pub enum Obstacle {
-    JudgeLimit { judge: String, until: u64 },
-    AgentLimit { until: u64 },
+    JudgeLimit { judge: String, until: Timestamp },
+    AgentLimit { until: Timestamp },
     ApiError { message: Masked },
     Question,
     Plan,
@@ -26,21 +28,21 @@ pub enum Obstacle {
 }
 
 impl Obstacle {
-    /// Whether the person has a dialog to answer.
+    /// Returns whether the obstacle is a dialog that the person has to answer.
     pub fn is_dialog(&self) -> bool {
         matches!(self, Self::Question | Self::Plan | Self::Permission { .. } | Self::Guard)
     }
 
-    /// Whether it ended the agent's turn, and so lasts until another begins.
+    /// Returns whether the obstacle ended the agent's turn, and so lasts until another turn begins.
     pub fn has_ended_turn(&self) -> bool {
         matches!(self, Self::AgentLimit { .. } | Self::ApiError { .. })
     }
 }
 
-/// For the usage limits that are met on the way to one round's decision.
+/// Decides when to try again after each usage limit that is reached within one round.
 pub struct RateLimitRetry {
     max_wait: Duration,
-    waits: u64,
+    waits: u32,
 }
 
 impl RateLimitRetry {
@@ -48,11 +50,11 @@ impl RateLimitRetry {
         Self { max_wait, waits: 0 }
     }
 
-    /// When to try again after a limit that ends at `reset`. `None` to give up.
-    pub fn wait_until(&mut self, reset: u64, now: u64) -> Option<u64> {
-        let until = if reset > now { reset } else { now + 1 + self.waits * BACKOFF };
+    /// Returns when to try again after a limit that ends at `reset`, or `None` to give up.
+    pub fn wait_until(&mut self, reset: Timestamp, now: Timestamp) -> Option<Timestamp> {
+        let until =
+            if reset > now { reset } else { now + Duration::from_millis(1) + BACKOFF * self.waits };
         self.waits += 1;
-        (self.waits <= MOST_WAITS && Duration::from_millis(until - now) <= self.max_wait)
-            .then_some(until)
+        (self.waits <= MAX_WAITS && until.since(now) <= self.max_wait).then_some(until)
     }
 }

@@ -1,13 +1,15 @@
 //! A run in one self-contained file. `docs/recordings.md` describes the format.
 
+pub mod score;
+
+use judgectl_messages::errors;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::goal::terms::{Spend, Terms};
 use crate::round::decision::{Decision, History, Outcome};
 use crate::round::record::RoundRecord;
-use crate::judge::reply::Verdict;
-use crate::goal::terms::Terms;
 use judgectl_evidence::evidence::Evidence;
 
 pub const VERSION: u64 = 2;
@@ -50,16 +52,24 @@ pub struct RecordedRound {
     pub evidence: Evidence,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum Unreadable {
-    #[error("it is no judgectl recording; make one with `judgectl export`")]
-    Foreign,
-    #[error("it has format version {0}, and this judgectl reads up to {VERSION}; upgrade judgectl")]
-    Newer(u64),
-    #[error("it is damaged ({0}); mend it, or record the run again")]
-    Damaged(#[from] serde_json::Error),
-    #[error("it holds no round, so there is nothing to replay; record a run that was judged")]
-    Empty,
+errors! {
+    pub enum RecordingError {
+        Foreign =>
+            "the file is not a judgectl recording" "judgectl の記録ファイルではありません",
+            hint "Make one with `judgectl export`." "`judgectl export` で作成してください。";
+        Newer { version: u64 } =>
+            "the recording has format version {version}, and this judgectl reads up to {VERSION}"
+            "記録の形式はバージョン {version} ですが、この judgectl が読めるのは {VERSION} までです",
+            hint "Upgrade judgectl." "judgectl を更新してください。";
+        Damaged { cause: serde_json::Error } =>
+            "the recording is damaged ({cause})" "記録が壊れています（{cause}）",
+            hint "Fix the file, or record the run again."
+                "ファイルを修正するか、実行を記録し直してください。";
+        Empty =>
+            "the recording holds no round, so there is nothing to replay"
+            "記録にラウンドがないため、再生するものがありません",
+            hint "Record a run that was judged." "判定まで進んだ実行を記録してください。";
+    }
 }
 
 /// One recorded round, with everything that was known when it was judged.
@@ -95,47 +105,29 @@ impl Case<'_> {
 
 impl Recording {
     pub fn new(ended: Outcome, legs: Vec<RecordedLeg>) -> Self {
-        // What the first release would misread is marked as too new for it, and nothing else.
-        let is_new = ended == Outcome::Accepted
-            || legs.iter().flat_map(RecordedLeg::cases).any(|case| {
-                let round = &case.recorded.round;
-                let opinions = round.opinions(&case.leg.terms);
-                opinions.iter().any(|(_, opinion)| opinion.verdict == Verdict::Unproven)
-                    || !round.tests.is_empty()
-                    || !case.leg.terms.goal.waived.is_empty()
-                    || !case.leg.terms.goal.files.is_empty()
-                    || matches!(
-                        case.recorded.decision,
-                        Some(Decision::GateCannotStart | Decision::PlanMode)
-                    )
-                    || round.trials().next().is_some()
-            });
-        Self {
-            version: if is_new { VERSION } else { 1 },
-            note: String::new(),
-            ended,
-            acceptance: String::new(),
-            legs,
-        }
+        Self { version: VERSION, note: String::new(), ended, acceptance: String::new(), legs }
     }
 
-    pub fn parse(text: &str) -> Result<Self, Unreadable> {
+    pub fn parse(text: &str) -> Result<Self, RecordingError> {
         #[derive(Deserialize)]
         struct VersionField {
             judgectl_recording: Option<u64>,
         }
+        let damaged = |cause| RecordingError::Damaged { cause };
         let recording = serde_json::from_str::<Self>(text);
         // A file of another kind or version is not damaged.
         let version = match &recording {
             Ok(recording) => Some(recording.version),
-            Err(_) => serde_json::from_str::<VersionField>(text)?.judgectl_recording,
+            Err(_) => {
+                serde_json::from_str::<VersionField>(text).map_err(damaged)?.judgectl_recording
+            }
         };
         let recording = match version {
-            None | Some(0) => return Err(Unreadable::Foreign),
-            Some(version) if version > VERSION => return Err(Unreadable::Newer(version)),
-            Some(_) => recording?,
+            None | Some(0) => return Err(RecordingError::Foreign),
+            Some(version) if version > VERSION => return Err(RecordingError::Newer { version }),
+            Some(_) => recording.map_err(damaged)?,
         };
-        if recording.cases().next().is_none() { Err(Unreadable::Empty) } else { Ok(recording) }
+        if recording.cases().next().is_none() { Err(RecordingError::Empty) } else { Ok(recording) }
     }
 
     pub fn to_json(&self) -> String {
@@ -163,12 +155,9 @@ impl Recording {
         self.legs.iter().flat_map(RecordedLeg::cases)
     }
 
-    /// The working milliseconds and dollars, up to each allowance's last round.
-    pub fn total(&self) -> (u64, f64) {
-        let facts = self.legs.iter().filter_map(|leg| Some(&leg.rounds.last()?.round.facts));
-        facts.fold((0, 0.0), |(millis, usd), facts| {
-            (facts.millis.saturating_add(millis), usd + facts.usd)
-        })
+    /// Returns what all allowances had used by their last rounds.
+    pub fn total_spent(&self) -> Spend {
+        self.legs.iter().filter_map(|leg| Some(leg.rounds.last()?.round.facts.spent())).sum()
     }
 }
 

@@ -1,132 +1,68 @@
 //! One round, step by step: which facts are gathered, in what order, and which reach the decision.
 //!
-//! The loop and `check` drive the same [`Round`]. `docs/decisions.md` states its rules.
+//! A session and `judgectl check` drive the same [`Round`]. `docs/decisions.md` states its rules.
 
+pub mod check;
+pub mod continuation;
+pub mod decision;
 mod default_tests;
+mod gate_output;
+pub mod history;
+mod input;
+pub mod packet;
 mod questioning;
+pub mod record;
+pub mod snapshot;
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use judgectl_evidence::Masked;
-use judgectl_evidence::activity::{Remark, WorkSummary};
 use judgectl_evidence::change::{Change, ChangeKind};
-use judgectl_evidence::event::LogEvent;
+use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::evidence::{Diff, Evidence};
 use judgectl_evidence::findings::{self, BadPattern, Finding, FindingKind, Protected};
-use judgectl_evidence::secrets::Masker;
 
+use self::check::{Check, fail_alike};
 use self::default_tests::DefaultTests;
-pub use self::default_tests::{SandboxEnd, SandboxRun, TestJob};
+use self::gate_output::{PassResult, Passes};
+pub use self::input::{DiffBasis, Need, Observation, RoundInput, RoundResult, Search, Work};
 pub use self::questioning::Questioning;
-use crate::round::packet;
-use crate::round::history::{self, FileHistory};
-use crate::round::record::{Answer, CheckRun, RoundRecord};
+use self::record::{Answer, RoundRecord};
+use self::snapshot::Snapshot;
 use crate::judge::reply::Verdict;
-use crate::round::snapshot::{Files, Passes, Snapshot};
-use crate::goal::terms::Terms;
+use crate::time::Timestamp;
 
-/// Keeps a ledger's line short when an agent rewrites a whole suite.
-const MOST_FINDINGS: usize = 60;
-const MOST_PATHS: usize = 100;
+/// The most findings that a round keeps, so that its ledger line stays short when an agent rewrites a
+/// whole test suite.
+const MAX_FINDINGS: usize = 60;
+const MAX_PATHS: usize = 100;
+/// How much longer than a pass of the gates the pause between two passes lasts. A process that wrote
+/// during every pass then writes during the pause too.
+const PAUSE_MARGIN: Duration = Duration::from_millis(250);
 
-/// What is known before the round begins.
-pub struct RoundInput<'a> {
-    pub terms: &'a Terms,
-    pub masker: &'a Masker,
-    pub work: Work<'a>,
-    pub sight: DiffBasis,
-    /// The earlier rounds on this goal.
-    pub earlier: &'a [&'a RoundRecord],
-    /// The gates as they ran before the first turn.
-    pub gates_before: &'a [CheckRun],
-    /// What the last round handed on.
-    pub traces: FileHistory,
-    /// Changes to protected files that the person accepted by resuming.
-    pub accepted: Files,
-}
-
-/// What the agent did.
-#[derive(Default)]
-pub struct Work<'a> {
-    pub summary: WorkSummary,
-    /// In a live run, every event since the goal was set, and those since the last round.
-    pub journal: &'a [LogEvent],
-    pub turn: &'a [LogEvent],
-    pub background: Vec<Masked>,
-    pub is_planning: bool,
-    /// What the person said during halts.
-    pub said: &'a [Remark],
-    /// The text that each of the goal's files has now.
-    pub goal_files: Vec<Option<Masked>>,
-}
-
-/// How much of the files can be seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum DiffBasis {
-    Nothing,
-    /// The files as they are, with no earlier state to compare them with.
-    Present,
-    SinceBase,
-}
-
-/// What the round needs next.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Need {
-    Snapshot,
-    /// Every gate, in order.
-    Gates,
-    Test(TestJob),
-    /// The files that the turn wrote where snapshots do not reach.
-    Unseen(Search),
-    /// Every judge's answer to [`Round::record`] and [`Round::evidence`].
-    Answers,
-    /// [`Round::finish`] has the result.
-    Nothing,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Search {
-    /// When the turn began, in milliseconds since the Unix epoch.
-    pub since: u64,
-    /// What earlier turns wrote there.
-    pub known: Vec<String>,
-}
-
-pub enum Observation {
-    Snapshot(Rc<Snapshot>),
-    Gates(Vec<CheckRun>),
-    Test(SandboxRun),
-    Unseen(Files),
-    Answers(Vec<Answer>),
-}
-
-/// A round that is ready to be decided.
-pub struct RoundResult {
-    pub round: RoundRecord,
-    pub evidence: Evidence,
-    pub traces: FileHistory,
-    /// The id of the snapshot that was judged.
-    pub tree: Option<String>,
-}
-
-/// What the next snapshot follows.
+/// What a round is doing while it waits for the next observation.
 #[derive(Clone, Copy)]
-enum After {
-    Turn,
+enum Stage {
+    Starting,
     Gates,
+    Pause,
+    Tests,
     Judges,
 }
 
+/// The state machine of one round. It says what it needs next, and takes each observation.
 pub struct Round<'a> {
     input: RoundInput<'a>,
     protected: Protected,
-    after: After,
-    /// The files as the turn left them, and as they were last seen.
+    stage: Stage,
+    /// The files as the agent's turn left them.
     at_turn_end: Rc<Snapshot>,
+    /// The files as they were last seen.
     latest: Rc<Snapshot>,
     passes: Passes,
     tests: DefaultTests<'a>,
-    /// The answers that were given on files which then changed.
+    /// The answers that the judges gave on files which then changed.
     outdated: Option<Vec<Answer>>,
     record: RoundRecord,
     evidence: Evidence,
@@ -137,7 +73,7 @@ impl<'a> Round<'a> {
         let mut round = Self {
             protected: Protected::new(&input.terms.protect)?,
             input,
-            after: After::Turn,
+            stage: Stage::Starting,
             at_turn_end: Rc::default(),
             latest: Rc::default(),
             passes: Passes::default(),
@@ -146,9 +82,9 @@ impl<'a> Round<'a> {
             record: RoundRecord::default(),
             evidence: Evidence::default(),
         };
-        let need = match round.input.sight {
-            DiffBasis::Nothing => round.gather(),
-            DiffBasis::Present | DiffBasis::SinceBase => Need::Snapshot,
+        let need = match round.input.diff_basis {
+            DiffBasis::NoFiles => round.gather_evidence(),
+            DiffBasis::NoBase | DiffBasis::Base => Need::Snapshot,
         };
         Ok((round, need))
     }
@@ -157,28 +93,21 @@ impl<'a> Round<'a> {
         match observation {
             Observation::Snapshot(snapshot) => {
                 let before = std::mem::replace(&mut self.latest, snapshot);
-                match self.after {
-                    After::Turn => {
-                        self.at_turn_end = self.latest.clone();
-                        self.start_gates()
-                    }
-                    After::Gates => self.after_gates(&before),
-                    After::Judges => self.after_judges(&before),
-                }
+                self.after_snapshot(&before)
             }
-            Observation::Gates(runs) => {
-                (self.record.gates, self.after) = (runs, After::Gates);
-                Need::Snapshot
-            }
-            Observation::Test(run) => {
+            Observation::Check(run) if matches!(self.stage, Stage::Tests) => {
                 self.tests.observe(run);
                 self.next_test()
             }
-            Observation::Unseen(files) => {
-                self.input.traces.note_unseen(files, progress::has_acted(self.input.work.turn));
-                self.gather()
+            Observation::Check(run) => {
+                self.record.gates.push(run);
+                self.next_gate()
             }
-            Observation::Answers(answers) => self.hear(answers),
+            Observation::Unseen(files) => {
+                self.input.history.note_unseen(files, history::has_acted(self.input.work.turn));
+                self.gather_evidence()
+            }
+            Observation::Answers(answers) => self.take_answers(answers),
         }
     }
 
@@ -190,75 +119,121 @@ impl<'a> Round<'a> {
         &self.evidence
     }
 
-    pub fn finish(self, now: u64) -> RoundResult {
-        let mut traces = self.input.traces;
-        (traces.files, traces.at) = (self.latest.files.clone(), now);
-        let tree = (self.input.sight != DiffBasis::Nothing).then(|| self.latest.id.clone());
-        RoundResult { round: self.record, evidence: self.evidence, traces, tree }
+    pub fn finish(self, now: Timestamp) -> RoundResult {
+        let mut history = self.input.history;
+        history.files = self.latest.files.clone();
+        history.at = now;
+        let has_files = self.input.diff_basis != DiffBasis::NoFiles;
+        let snapshot = has_files.then(|| self.latest.id.clone());
+        RoundResult { round: self.record, evidence: self.evidence, history, snapshot }
     }
 
-    fn start_gates(&mut self) -> Need {
-        self.passes = Passes::default();
-        self.tests = DefaultTests {
-            commands: self.input.terms.default_tests(),
-            earlier: self.input.earlier,
-            can_compare: !self.latest.files.is_empty(),
-            ..DefaultTests::default()
-        };
-        if self.input.terms.gates.is_empty() { self.next_test() } else { Need::Gates }
-    }
-
-    /// The sandbox changes no file, so no snapshot follows.
-    fn next_test(&mut self) -> Need {
-        if let Some(job) = self.tests.next() {
-            return Need::Test(job);
-        }
-        self.record.tests = std::mem::take(&mut self.tests.done);
-        self.note_progress()
-    }
-
-    /// Gates that pass vouch only for the files that they began with, so they run until a pass
-    /// changes nothing but their own output.
-    fn after_gates(&mut self, before: &Snapshot) -> Need {
-        let unchecked = self.passes.add(before, &self.latest, &mut self.input.traces.gate_writes);
-        if self.record.failed_gates().next().is_none() && !unchecked.is_empty() {
-            if !self.passes.are_used_up() {
-                return Need::Gates;
+    fn after_snapshot(&mut self, before: &Snapshot) -> Need {
+        let snapshots = (before, &*self.latest);
+        match self.stage {
+            Stage::Starting | Stage::Tests => {
+                self.at_turn_end = self.latest.clone();
+                self.start_checks()
             }
-            self.record.facts.moving = self.masked(unchecked);
+            Stage::Gates => {
+                let RoundInput { terms, history, .. } = &mut self.input;
+                let result = self.passes.add(snapshots, &terms.gates, &mut history.gate_writes);
+                let has_failed = self.record.gates.iter().any(|gate| !gate.passed);
+                self.after_pass(if has_failed { PassResult::Settled } else { result })
+            }
+            Stage::Pause => self.after_pass(self.passes.add_pause(snapshots)),
+            Stage::Judges => self.after_judges(before),
         }
+    }
+
+    fn start_checks(&mut self) -> Need {
+        self.passes = Passes::default();
+        if self.input.terms.gates.is_empty() { self.start_tests() } else { self.start_pass() }
+    }
+
+    fn start_pass(&mut self) -> Need {
+        self.stage = Stage::Gates;
+        self.record.gates.clear();
+        self.next_gate()
+    }
+
+    /// Asks for the next gate. All of them run, so that the agent learns every failure in one round.
+    fn next_gate(&self) -> Need {
+        let index = self.record.gates.len();
+        let script = self.input.terms.gates.get(index);
+        script.map_or(Need::Snapshot, |script| Need::Check(Check::gate(index, script)))
+    }
+
+    /// Gates that pass say something only about the files that they began with, so they run until a
+    /// pass changes nothing but their own output.
+    fn after_pass(&mut self, result: PassResult) -> Need {
+        match result {
+            PassResult::Settled => self.start_tests(),
+            PassResult::RunAgain => self.start_pass(),
+            PassResult::Pause => {
+                self.stage = Stage::Pause;
+                let pass: Duration = self.record.gates.iter().map(|gate| gate.duration).sum();
+                Need::SnapshotAfter(pass + PAUSE_MARGIN)
+            }
+            PassResult::Moving(paths) => {
+                self.record.facts.moving = self.masked(paths);
+                self.start_tests()
+            }
+        }
+    }
+
+    fn start_tests(&mut self) -> Need {
+        self.stage = Stage::Tests;
+        let can_compare = !self.latest.files.is_empty();
+        self.tests =
+            DefaultTests::new(self.input.terms.default_tests(), self.input.earlier, can_compare);
+        self.next_test()
+    }
+
+    /// Asks for the next test command. The sandbox changes no file, so no snapshot follows.
+    fn next_test(&mut self) -> Need {
+        if let Some(check) = self.tests.next_check() {
+            return Need::Check(check);
+        }
+        self.record.tests = self.tests.take_results();
         self.note_progress()
     }
 
     fn note_progress(&mut self) -> Need {
-        let RoundInput { work, traces, .. } = &mut self.input;
-        traces.note_turn(&self.at_turn_end.files, progress::has_acted(work.turn), work.journal);
+        let RoundInput { work, history, .. } = &mut self.input;
+        history.note_turn(&self.at_turn_end.files, history::has_acted(work.turn), work.journal);
         if work.journal.is_empty() {
-            return self.gather();
+            return self.gather_evidence();
         }
-        Need::Unseen(Search { since: traces.at, known: traces.elsewhere.keys().cloned().collect() })
+        let known = history.elsewhere.keys().cloned().collect();
+        Need::Unseen(Search { since: history.at, known })
     }
 
-    fn hear(&mut self, mut answers: Vec<Answer>) -> Need {
-        for (answer, paid) in answers.iter_mut().zip(self.outdated.iter().flatten()) {
-            answer.usage += &paid.usage;
+    fn take_answers(&mut self, mut answers: Vec<Answer>) -> Need {
+        for (answer, outdated) in answers.iter_mut().zip(self.outdated.iter().flatten()) {
+            answer.usage += &outdated.usage;
         }
-        self.record.facts.coverage =
+        let mut coverage =
             packet::coverage(self.input.terms, &self.evidence, &self.record, self.input.earlier);
+        if !self.latest.omitted.is_empty() {
+            // Each folder that has no diff counts as one file that the judges were not shown.
+            coverage.get_or_insert_default().files += self.latest.omitted.len();
+        }
+        self.record.facts.coverage = coverage;
         self.record.answers = answers;
         let opinions = self.record.opinions(self.input.terms);
         let would_release = opinions.iter().all(|(_, opinion)| opinion.verdict == Verdict::Ok)
             && self.record.needs_judges()
             && self.record.facts.moving.is_empty();
-        self.after = After::Judges;
-        if would_release && self.input.sight != DiffBasis::Nothing {
+        self.stage = Stage::Judges;
+        if would_release && self.input.diff_basis != DiffBasis::NoFiles {
             Need::Snapshot
         } else {
             Need::Nothing
         }
     }
 
-    /// If files changed under judges who all said OK, the round runs once more.
+    /// Runs the round once more if files changed while judges who all said OK were reading.
     fn after_judges(&mut self, judged: &Snapshot) -> Need {
         let moved = judged.differences(&self.latest);
         if moved.is_empty() {
@@ -268,67 +243,89 @@ impl<'a> Round<'a> {
             return Need::Nothing;
         }
         self.outdated = Some(std::mem::take(&mut self.record).answers);
-        self.start_gates()
+        self.start_checks()
     }
 
-    /// Turns what has been seen into the evidence, the findings and the facts.
-    fn gather(&mut self) -> Need {
+    /// Turns what has been observed into the evidence, the findings and the facts.
+    fn gather_evidence(&mut self) -> Need {
         self.input.work.summary.edits.retain(|edit| !self.latest.files.contains_key(&edit.path));
-        let RoundInput { terms, masker, work, traces, sight, .. } = &self.input;
-        let is_folded = |change: &&Change<Masked>| {
-            change.kind == ChangeKind::Added && traces.is_only_gate_output(&change.path)
+        let RoundInput { terms, masker, work, history, diff_basis, .. } = &self.input;
+        let is_gate_output = |change: &&Change<Masked>| {
+            change.kind == ChangeKind::Added && history.is_only_gate_output(&change.path)
         };
-        let (folded, shown): (Vec<_>, Vec<_>) = self.latest.changes.iter().partition(is_folded);
+        let (gate_output, shown): (Vec<_>, Vec<_>) =
+            self.latest.changes.iter().partition(is_gate_output);
         let room = terms.limits.packet_bytes;
+        let failed_at_start = self.input.gates_at_start.iter().filter(|gate| !gate.passed);
+        let omitted = self.latest.omitted.iter();
+        let written_elsewhere =
+            history.elsewhere.keys().filter(|path| !self.latest.omitted.contains(path));
 
         self.evidence = Evidence {
-            diff: (*sight == DiffBasis::SinceBase)
+            diff: (*diff_basis == DiffBasis::Base)
                 .then(|| Diff::new(shown.into_iter().cloned().collect(), masker, room)),
             edits: Diff::default(),
-            written_by_gates: self.masked(folded.iter().map(|change| &change.path)),
-            written_elsewhere: self.masked(traces.elsewhere.keys()),
-            failed_before: (self.input.gates_before.iter().filter(|gate| !gate.passed))
-                .map(|gate| gate.command.clone())
-                .collect(),
-            said: work.said.into(),
-            background: work.background.iter().take(MOST_PATHS).cloned().collect(),
+            written_by_gates: self.masked(gate_output.iter().map(|change| &change.path)),
+            written_elsewhere: self.masked(omitted.chain(written_elsewhere)),
+            failed_before: failed_at_start.map(|gate| gate.command.clone()).collect(),
+            said: work.user_remarks.into(),
+            background: work.background.iter().take(MAX_PATHS).cloned().collect(),
             activity: work.summary.activity.clone().within(room),
         };
-        self.record.facts.files = traces.fingerprint();
-        self.record.facts.explored = progress::explored(work.journal);
-        self.record.facts.refused = progress::refused(work.turn);
+        self.record.facts.files = history.fingerprint();
+        self.record.facts.explored = history::explored(work.journal);
+        self.record.facts.refused = history::refused(work.turn);
         self.record.facts.is_planning = work.is_planning;
+        self.record.facts.other_checkouts = work.other_checkouts.clone();
         if terms.mode.is_goal() {
             self.evidence.edits = Diff::new(work.summary.edits.clone(), masker, room);
             self.record.findings = self.findings();
         }
-        self.after_evidence()
+        self.compare_failures();
+        if self.record.needs_judges() || self.may_need_person() {
+            Need::Answers
+        } else {
+            Need::Nothing
+        }
     }
 
-    /// A gate that keeps failing may need the person, which only a judge can tell.
-    fn after_evidence(&mut self) -> Need {
-        let last = self.input.earlier.last();
-        let last_run = last.map_or(self.input.gates_before, |round| &round.gates);
-        let broken = |gates: &[CheckRun]| -> Vec<Masked> {
-            gates.iter().filter(|it| it.could_not_start()).map(|it| it.command.clone()).collect()
+    /// Notes the gates whose failure the turn has not changed.
+    fn compare_failures(&mut self) {
+        let at_start = self.input.gates_at_start;
+        let last_time = self.input.earlier.last().map_or(at_start, |round| &round.gates);
+        let commands_where = |test: &dyn Fn(&CheckRun) -> bool| {
+            let gates = self.record.gates.iter().filter(|gate| test(gate));
+            gates.map(|gate| gate.command.clone()).collect()
         };
-        let (mut still_broken, before) = (broken(&self.record.gates), broken(last_run));
-        still_broken.retain(|gate| before.contains(gate));
+        let cannot_start = commands_where(&|gate| {
+            let could_not_start =
+                |before: &CheckRun| before.command == gate.command && before.could_not_start();
+            gate.could_not_start() && last_time.iter().any(could_not_start)
+        });
+        // New tests change a suite's output once, so the last round counts as well as the start.
+        let already_failing = commands_where(&|gate| {
+            at_start.iter().any(|before| before.command == gate.command && !before.passed)
+                && at_start.iter().chain(last_time).any(|before| fail_alike(gate, before))
+        });
+        self.record.facts.cannot_start = cannot_start;
+        self.record.facts.already_failing = already_failing;
+    }
 
-        let was_red = |gate: &CheckRun| {
-            last.is_some_and(|last| last.failed_gates().any(|it| it.command == gate.command))
-        };
-        let may_ask = self.record.failed_gates().any(was_red)
+    /// Returns whether a gate has failed twice in a row. It may then need the person, and only the
+    /// judges can tell whether it does.
+    fn may_need_person(&self) -> bool {
+        let Some(last) = self.input.earlier.last() else { return false };
+        let failed_last_time =
+            |gate: &CheckRun| last.failed_gates().any(|before| before.command == gate.command);
+        self.record.failed_gates().any(failed_last_time)
             && self.record.blocking_findings().next().is_none()
-            && still_broken.is_empty();
-        self.record.facts.cannot_start = still_broken;
-        if self.record.needs_judges() || may_ask { Need::Answers } else { Need::Nothing }
+            && self.record.facts.cannot_start.is_empty()
     }
 
     fn findings(&mut self) -> Vec<Finding> {
-        let RoundInput { terms, work, masker, traces, accepted, .. } = &mut self.input;
+        let RoundInput { terms, work, masker, history, accepted, .. } = &mut self.input;
         let mut in_files = findings::in_changes(&self.latest.changes, &self.protected);
-        traces.settle_protected(&mut in_files, &self.at_turn_end, &self.latest, accepted);
+        history.settle_protected(&mut in_files, &self.at_turn_end, &self.latest, accepted);
         in_files.extend(findings::in_changes(&work.summary.edits, &self.protected));
 
         let changed_goal_files = terms.goal.changed_files(&work.goal_files);
@@ -342,11 +339,11 @@ impl<'a> Round<'a> {
             .chain(changed_goal_files)
             .chain(self.evidence.activity.findings())
             .collect();
-        findings::at_most(MOST_FINDINGS, all)
+        findings::at_most(MAX_FINDINGS, all)
     }
 
     fn masked(&self, paths: impl IntoIterator<Item: AsRef<str>>) -> Vec<Masked> {
-        let paths = paths.into_iter().take(MOST_PATHS);
+        let paths = paths.into_iter().take(MAX_PATHS);
         paths.map(|path| self.input.masker.mask(path.as_ref())).collect()
     }
 }

@@ -4,9 +4,9 @@ mod file;
 
 use std::path::Path;
 
+use anyhow::{Context, Result, anyhow, bail};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
-use anyhow::{Context, Result, anyhow, bail};
 use unicode_normalization::UnicodeNormalization;
 
 pub use self::file::{

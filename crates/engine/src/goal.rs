@@ -1,29 +1,189 @@
-//! The last steps of setting a goal, which start programs and may cost money.
+//! Sets and amends goals. Every command that does so goes through a [`GoalDraft`].
+
+pub mod contract;
+pub mod detect;
+mod error;
+pub(crate) mod files;
+pub mod gate_shell;
+pub mod options;
+pub mod request;
+pub(crate) mod start;
 
 use std::path::Path;
 
-use crate::secrets;
+use anyhow::{Result, ensure};
+use judgectl_core::goal::Goal;
+use judgectl_core::goal::terms::Terms;
+use judgectl_core::run::{Frozen, NewRun, Place, PriorWork};
+use judgectl_core::session::Steering;
+use judgectl_evidence::Masked;
+use judgectl_evidence::event::LogEvent;
+use judgectl_evidence::secrets::Masker;
 use judgectl_sys::environment::Environment;
-use anyhow::Result;
 
+use self::contract::{Contract, Setup};
+use self::error::GoalSetupError;
+use self::request::{GoalRequest, GoalSource, Start};
+pub use self::start::Notice;
+use self::start::{EstablishedStart, unmatched_patterns};
 use crate::config::Config;
-use crate::goal::contract::Contract;
+use crate::judges::{Panel, check_accounts};
 use crate::store::{Ledger, RunStore};
-use crate::goal::request::Start;
 
-/// Begins a run in `workspace`, and returns with it the person's own patterns that protect nothing there.
-pub async fn start_goal(
-    contract: Contract,
-    start: &Start,
-    workspace: &Path,
-    config: &Config,
+/// What a goal is set under.
+#[derive(Clone, Copy)]
+pub struct GoalContext<'a> {
+    pub environment: &'a Environment,
+    pub config: &'a Config,
+    pub panel: &'a Panel,
+    pub masker: &'a Masker,
+    /// The folder that the goal's `@` files are looked for in.
+    pub folder: &'a Path,
+}
+
+/// A goal that has been read and found valid. No program has been started or paid for it yet.
+#[derive(Clone)]
+pub struct GoalDraft<'a> {
+    context: GoalContext<'a>,
+    pub(crate) contract: Contract,
+    source: GoalSource,
+    listing_cost_usd: f64,
+}
+
+/// A run that has just been started, and what the person should know about its start.
+pub struct StartedGoal {
+    pub ledger: Ledger,
+    pub notices: Vec<Notice>,
+}
+
+impl<'a> GoalDraft<'a> {
+    /// Combines the request with the config, and freezes the files that the goal names.
+    pub fn read(request: &GoalRequest, context: GoalContext<'a>) -> Result<Self> {
+        let GoalContext { environment, config, panel, masker, folder } = context;
+        let mut contract = Contract::for_goal(request, config, panel, masker)?;
+        // A transcript may come from anywhere, so no file that it names is read.
+        if request.source == GoalSource::Person {
+            contract = contract.with_files(folder, &environment.home, masker)?;
+        }
+        Ok(Self { context, contract, source: request.source, listing_cost_usd: 0.0 })
+    }
+
+    /// Drafts the review of the answer to `request`.
+    pub fn for_review(request: &GoalRequest, context: GoalContext<'a>) -> Result<Self> {
+        let contract =
+            Contract::for_review(request, context.config, context.panel, context.masker)?;
+        Ok(Self { context, contract, source: GoalSource::SessionRequests, listing_cost_usd: 0.0 })
+    }
+
+    pub fn terms(&self) -> &Terms {
+        &self.contract.terms
+    }
+
+    pub fn setup(&self) -> &Setup {
+        &self.contract.setup
+    }
+
+    pub(crate) fn context(&self) -> GoalContext<'a> {
+        self.context
+    }
+
+    /// Tests the sandbox on `workspace`, and finds the project's own tests there.
+    pub(crate) async fn add_trials(&mut self, workspace: &Path) {
+        let GoalContext { environment, config, .. } = self.context;
+        self.contract.add_trials(config, environment, workspace).await;
+    }
+
+    /// Has a judge list the requirements, if the goal is a document. This may cost money.
+    pub(crate) async fn list_requirements(&mut self) {
+        if self.source != GoalSource::SessionRequests {
+            let GoalContext { environment, masker, .. } = self.context;
+            self.listing_cost_usd = self.contract.list_requirements(environment, masker).await;
+        }
+    }
+
+    /// Starts a run of the goal in `workspace`, with its first snapshot.
+    ///
+    /// `prior_work` is the journal of the work that was done before the goal was set, if there is any.
+    pub async fn start(
+        mut self,
+        workspace: &Path,
+        start: &Start,
+        prior_work: Option<&[LogEvent<Masked>]>,
+    ) -> Result<StartedGoal> {
+        self.add_trials(workspace).await;
+        self.list_requirements().await;
+
+        let store = RunStore::new(self.context.environment);
+        store.prune();
+        store.prune_checkpoints();
+        let draft = store.draft(workspace)?;
+        let EstablishedStart { base, predecessor, notices } =
+            start::establish(&store, &draft, workspace, start, self.terms(), self.context.config)?;
+        let run = NewRun {
+            workspace: Place { folder: workspace.into(), base: Some(base) },
+            frozen: Frozen { setup: draft.attach(self.setup())?, terms: self.contract.terms },
+            predecessor,
+            prior_work: match prior_work {
+                None => PriorWork::None,
+                Some(_) if *start == Start::Fresh => PriorWork::InEditCalls,
+                Some(_) => PriorWork::InDiff,
+            },
+            listing_cost_usd: self.listing_cost_usd,
+        };
+        let ledger = draft.start(run)?;
+        if let Some(events) = prior_work {
+            ledger.journal().append(events)?;
+        }
+        Ok(StartedGoal { ledger, notices })
+    }
+
+    /// Starts a run that keeps no snapshots of its own, such as a check or a review, in `store`.
+    pub fn start_without_snapshots(&self, store: &RunStore) -> Result<Ledger> {
+        let mut setup = self.setup().clone();
+        // Exact commands are stored only for the rounds to come, and a check has none.
+        if self.terms().is_single_round() {
+            setup.gates.clear();
+            setup.judges.clear();
+        }
+        store.prune();
+        let draft = store.draft(self.context.folder)?;
+        let run = NewRun {
+            workspace: Place { folder: self.context.folder.into(), base: None },
+            frozen: Frozen { terms: self.terms().clone(), setup: draft.attach(&setup)? },
+            predecessor: None,
+            prior_work: PriorWork::None,
+            listing_cost_usd: self.listing_cost_usd,
+        };
+        draft.start(run)
+    }
+}
+
+/// Returns the command that amends the run's goal as `request` says. `@` files are read from `folder`.
+///
+/// The config is not read again, because the agent may have changed it since the goal was set.
+pub async fn amendment(
+    ledger: &Ledger,
+    request: &GoalRequest,
+    folder: &Path,
     environment: &Environment,
-) -> Result<(Ledger, Vec<String>)> {
-    let mut contract = contract.with_trials(config, environment, workspace).await;
-    let usd = contract.list_requirements(environment, &secrets::masker(environment, Some(workspace))).await;
-    let store = RunStore::new(environment);
-    let (mut ledger, idle) =
-        store.start_goal(workspace, &contract, &config.personal_protect, start)?;
-    ledger.spend(usd)?;
-    Ok((ledger, idle))
+    masker: &Masker,
+) -> Result<Steering> {
+    let empty = GoalRequest { replaces: request.replaces, ..GoalRequest::default() };
+    ensure!(*request != empty, GoalSetupError::EmptyAmendment);
+    ensure!(request.start == Start::Usual, GoalSetupError::AmendmentMovesBase);
+    let before = Contract::of(ledger)?;
+    check_accounts(&before.setup.judges, environment).await?;
+
+    // The new text is read by itself, so that the present criteria keep their numbers.
+    let mut addition = before.clone();
+    addition.terms.goal = Goal::new(masker.mask(&request.text), &[]);
+    let mut addition = addition.with_files(folder, &environment.home, masker)?;
+    let listing_cost_usd = addition.list_requirements(environment, masker).await;
+    let amended = before.clone().amended(addition.terms.goal, request, masker)?;
+    if let Some(base) = ledger.run.base().filter(|_| !request.protect.is_empty()) {
+        let files = ledger.snapshots()?.paths(base)?;
+        unmatched_patterns(&amended.terms, &before.terms.protect, &files)?;
+    }
+    let frozen = Frozen { setup: ledger.attach(&amended.setup)?, terms: amended.terms };
+    Ok(Steering::Amend { frozen: Box::new(frozen), listing_cost_usd })
 }

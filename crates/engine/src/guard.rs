@@ -7,20 +7,19 @@ mod losses;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use judgectl_sys::environment::Environment;
 use anyhow::Result;
 use globset::GlobBuilder;
-use judgectl_messages::Language;
 use judgectl_evidence::event::Action;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::plain;
 use judgectl_evidence::secrets::Masker;
-use judgectl_guard::{Class, Reading, Scene, classify, normalize};
-use judgectl_snapshot::TreeId;
+use judgectl_guard::{Class, Classification, Surroundings, classify, normalize};
+use judgectl_messages::Language;
+use judgectl_sys::environment::Environment;
 
 pub use self::losses::{Loss, Losses, weigh};
 use crate::config::Strength;
-use crate::store::Ledger;
+use crate::store::{Ledger, is_damage};
 
 /// A dialog shows a command of this length whole, and of a longer one the parts at fault.
 const SHOWN_BYTES: usize = 1200;
@@ -32,18 +31,27 @@ pub struct Refusal {
     pub question: Option<String>,
 }
 
-pub fn read(action: &Action, environment: &Environment, workspace: &Path, cwd: &Path) -> Reading {
-    let (state, temp) = (environment.state_folder(), std::env::temp_dir());
-    let scene = Scene { workspace, cwd, home: &environment.home, temp: &temp, state: &state };
+pub fn read(
+    action: &Action,
+    environment: &Environment,
+    workspace: &Path,
+    cwd: &Path,
+) -> Classification {
+    let (state, temp) =
+        (environment.state_folder(), judgectl_sys::files::system_temporary_folder());
+    let scene =
+        Surroundings { workspace, cwd, home: &environment.home, temp: &temp, state: &state };
     match action {
         Action::Shell { command } => classify(command, &scene),
-        Action::Edit { path, .. } => Reading::of_edit(normalize(cwd, Path::new(path)), &scene),
-        Action::Read { .. } | Action::Other { .. } => Reading::default(),
+        Action::Edit { path, .. } => {
+            Classification::of_edit(normalize(cwd, Path::new(path)), &scene)
+        }
+        Action::Read { .. } | Action::Other { .. } => Classification::default(),
     }
 }
 
 /// Refuses what would alter the goal or a protected file.
-pub fn for_goal(reading: &Reading, ledger: &Ledger) -> Result<Option<Refusal>> {
+pub fn for_goal(reading: &Classification, ledger: &Ledger) -> Result<Option<Refusal>> {
     let say = ledger.run.terms().language;
     let reason = match reading.tampers {
         true => Some(say.guard_tampering()),
@@ -103,17 +111,17 @@ fn describe(class: Class, say: Language) -> String {
 /// Only files from before the goal count, so that the agent can go on editing a test that it added.
 fn protected_file(writes: &[PathBuf], ledger: &Ledger) -> Result<Option<String>> {
     let (run, patterns) = (&ledger.run, &ledger.run.terms().protect);
-    let Some(base) = run.base.clone().filter(|_| !patterns.is_empty() && !writes.is_empty()) else {
+    let Some(base) = run.base().filter(|_| !patterns.is_empty() && !writes.is_empty()) else {
         return Ok(None);
     };
     let protected = Protected::new(patterns)?;
     let inside = |path: &PathBuf| {
         let path = path.canonicalize().unwrap_or_else(|_| path.clone());
-        Some(path.strip_prefix(&run.folder).ok()?.to_owned())
+        Some(path.strip_prefix(run.workspace()).ok()?.to_owned())
     };
     // Most calls write one file that is not protected, and for those no snapshot is opened.
     let may_reach = |path: &PathBuf| {
-        protected.matches(&path.to_string_lossy()) || !run.folder.join(path).is_file()
+        protected.matches(&path.to_string_lossy()) || !run.workspace().join(path).is_file()
     };
     let paths: Vec<_> = writes.iter().filter_map(inside).filter(may_reach).collect();
     if paths.is_empty() {
@@ -128,6 +136,15 @@ fn protected_file(writes: &[PathBuf], ledger: &Ledger) -> Result<Option<String>>
         paths.iter().any(|path| file.starts_with(path))
             || globs.iter().any(|glob| file.ancestors().any(|part| glob.is_match(part)))
     };
-    let mut files = ledger.snapshots()?.paths(&TreeId(base))?.into_iter();
-    Ok(files.find(|file| protected.matches(file) && is_reached(Path::new(file))))
+    let files = match ledger.snapshots().and_then(|snapshots| Ok(snapshots.paths(base)?)) {
+        // The end of the turn reports the damage. Until then, every file that is named counts as old.
+        Err(error) if is_damage(&error) => {
+            paths.iter().map(|path| path.to_string_lossy().into_owned()).collect()
+        }
+        files => files?,
+    };
+    let is_refused = |file: &String| {
+        protected.matches(file) && is_reached(Path::new(file)) && !run.is_disputed(file)
+    };
+    Ok(files.into_iter().find(is_refused))
 }

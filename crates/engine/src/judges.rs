@@ -13,16 +13,15 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::variables;
-use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
 use anyhow::Result;
 use async_trait::async_trait;
-use judgectl_core::judge::{Failure, JudgeError, Try};
-use judgectl_core::round::record::{ReadTrouble, Usage};
 use judgectl_core::goal::terms::Terms;
+use judgectl_core::judge::{Failure, JudgeError, ReadTrouble, Try, Usage};
 use judgectl_evidence::Masked;
 use judgectl_evidence::packet::Access;
 use judgectl_evidence::secrets::Masker;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
@@ -193,7 +192,7 @@ impl Judge {
                 message: context.masker.mask(&message).trimmed().excerpt(ERROR_BYTES),
             }
         });
-        Try { reply, usage, millis: began.elapsed().as_millis() as u64 }
+        Try { reply, usage, duration: began.elapsed() }
     }
 
     /// Whether it can read a file in a workspace, and none that is denied or outside. No model is asked.
@@ -205,7 +204,7 @@ impl Judge {
 
     async fn ask(&self, packet: &str, context: &JudgeContext<'_>) -> io::Result<Response> {
         // In an empty folder, no instructions, settings or hooks of the workspace are found.
-        let empty = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
+        let empty = files::private_temporary_folder()?;
         let program = || self.program(context.environment).in_folder(empty.path()).input(packet);
         self.behaviour().ask(self, &program, context).await
     }

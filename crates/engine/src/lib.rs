@@ -1,26 +1,15 @@
-//! Carries out what the core decides: the ledger, processes, gates and judges. It never prints or exits.
+//! Carries out what the core decides: it writes the ledger, and runs the checks and the judges. It
+//! never prints or exits.
 
-pub mod checkpoints;
+pub mod clock;
 pub mod config;
-pub mod detect;
-pub mod environment;
-pub mod freeze;
-pub mod gate_shell;
+pub mod goal;
 pub mod guard;
-pub mod jobs;
 pub mod judges;
-pub mod ledger;
-pub mod notify;
-pub mod pictures;
-pub mod places;
-pub mod platform;
-pub mod process;
 pub mod queue;
-pub mod reading;
-pub mod request;
 pub mod round;
 pub mod sandbox;
-mod secrets;
+pub mod secrets;
 pub mod session;
-pub mod starting;
-pub mod text;
+pub mod store;
+pub mod variables;

@@ -8,13 +8,13 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::secrets;
-use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
-use judgectl_sys::text;
 use anyhow::{Context, Result, bail, ensure};
 use judgectl_core::run::Run;
 use judgectl_evidence::secrets::is_secret_file;
 use judgectl_snapshot::{GIT_DEADLINE, Worktree, worktrees};
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
+use judgectl_sys::text;
 use tokio::sync::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
@@ -212,9 +212,10 @@ impl GoalWorktree<'_> {
         }
         let git = async |args: &[&str]| repository.git(top, args).await;
         ensure!(
-            run.folder.starts_with(top) && git(&["branch", "--show-current"]).await? == *branch,
+            run.workspace().starts_with(top)
+                && git(&["branch", "--show-current"]).await? == *branch,
             "the agent left {branch}, so nothing was committed; the work is in {}",
-            run.folder.display()
+            run.workspace().display()
         );
         // The agent may have staged one.
         let staged =
@@ -258,7 +259,10 @@ fn output_of(
     ensure!(
         ending.is_success(),
         "{name} failed ({ending}): {}",
-        secrets::masker(environment, Some(folder)).mask(&format!("{stdout}{stderr}")).trimmed().excerpt(1000)
+        secrets::masker(environment, Some(folder))
+            .mask(&format!("{stdout}{stderr}"))
+            .trimmed()
+            .excerpt(1000)
     );
     Ok(stdout.trim_end().into())
 }

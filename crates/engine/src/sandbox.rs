@@ -10,9 +10,9 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result, bail, ensure};
-use judgectl_snapshot::EarlierFile;
+use judgectl_snapshot::FileVersion;
+use judgectl_sys::environment::Environment;
 use tokio::task::spawn_blocking;
 
 use self::layer::Layer;
@@ -81,7 +81,7 @@ impl Sandbox {
     pub async fn run(
         &self,
         script: &str,
-        earlier: Vec<EarlierFile>,
+        earlier: Vec<FileVersion>,
         limit: Duration,
     ) -> Result<Finished> {
         self.run_in(&self.workspace, script, earlier, limit).await
@@ -91,7 +91,7 @@ impl Sandbox {
         &self,
         workspace: &Path,
         script: &str,
-        earlier: Vec<EarlierFile>,
+        earlier: Vec<FileVersion>,
         limit: Duration,
     ) -> Result<Finished> {
         let (root, private) = (workspace.to_owned(), self.private.clone());

@@ -1,6 +1,6 @@
 //! What a masker needs from the disk: the secret files around a workspace, and the key for marks.
 
-pub mod hidden;
+pub(crate) mod hidden;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fs::{self, DirBuilder, DirEntry, File};
@@ -8,23 +8,26 @@ use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use judgectl_sys::text;
 use judgectl_evidence::hash;
 use judgectl_evidence::paths::is_output_folder;
 use judgectl_evidence::secrets::{Masker, is_secret_file};
 use judgectl_sys::environment::{Environment, own_variables};
+use judgectl_sys::text;
 use tempfile::NamedTempFile;
-
 
 /// How many names a tool call looks at, and how many a round does, nearest first.
 const NEAR: usize = 500;
 const FAR: usize = 500_000;
 
 /// Returns a masker that knows the secrets in our variables, and those in the secret files in and
-/// above `workspace`.
-pub fn masker(environment: &Environment, workspace: Option<&Path>) -> Masker {
-    let files = workspace.map(|workspace| search(workspace, &environment.state_folder()));
-    masker_of(environment, files.unwrap_or_default())
+/// above the `workspaces`.
+pub fn masker<'p>(
+    environment: &Environment,
+    workspaces: impl IntoIterator<Item = &'p Path>,
+) -> Masker {
+    let state = environment.state_folder();
+    let files = workspaces.into_iter().flat_map(|workspace| search(workspace, &state));
+    masker_of(environment, files.collect())
 }
 
 /// Returns a masker for a tool call, whose cost must not grow with the workspace. Of the files that
@@ -34,16 +37,18 @@ pub fn quick_masker(environment: &Environment, workspace: &Path) -> Masker {
 }
 
 fn masker_of(environment: &Environment, files: BTreeSet<PathBuf>) -> Masker {
-    let sources = [own_variables(), environment.vars().clone(), environment.session.agent_vars.clone()];
+    let sources =
+        [own_variables(), environment.vars().clone(), environment.session.agent_vars.clone()];
     let vars = sources.into_iter().flatten();
-    let vars = vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    let vars =
+        vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     let state = environment.state_folder();
     Masker::new(vars, contents(files)).with_key(move || key_for_marks(&state).ok())
 }
 
 /// The secret files at any depth in `workspace`, and in the folders above it. Those that a tool
 /// call would not find are noted in `state`.
-pub fn search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
+fn search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
     let all = inside(workspace, FAR);
     let near = if all.is_empty() { BTreeSet::new() } else { inside(workspace, NEAR) };
     let (far, note) = (Vec::from_iter(all.difference(&near)), note(workspace, state));
@@ -58,7 +63,7 @@ pub fn search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
 }
 
 /// The nearest secret files, and the others that [`search`] last found.
-pub fn recall(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
+fn recall(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
     let note = fs::read(note(workspace, state)).unwrap_or_default();
     let far: Vec<PathBuf> = serde_json::from_slice(&note).unwrap_or_default();
     inside(workspace, NEAR).into_iter().chain(far).chain(above(workspace)).collect()
@@ -143,7 +148,7 @@ mod tests {
 
     #[test]
     fn a_tool_call_knows_the_far_files_that_a_search_found() {
-        let root = tempfile::tempdir().unwrap();
+        let root = judgectl_sys::files::private_temporary_folder().unwrap();
         let [workspace, state] = ["work", "state"].map(|name| root.path().join(name));
         let far = workspace.join("a/b/.env");
         text::write(&far, "").unwrap();

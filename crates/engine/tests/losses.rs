@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use judgectl_engine::guard::weigh;
-use judgectl_guard::{Scene, classify};
+use judgectl_guard::{Surroundings, classify};
 use judgectl_snapshot::Store;
 use tempfile::TempDir;
 
@@ -47,7 +47,10 @@ impl Project {
         std::fs::create_dir_all(&workspace).unwrap();
         let project = Self { root, workspace };
         project.sh(person);
-        Store::create(&project.store(), &project.workspace, &[]).unwrap().begin().unwrap();
+        Store::create(&project.store(), &project.workspace, &[])
+            .unwrap()
+            .take_start_checkpoint()
+            .unwrap();
         project.sh(agent);
         project
     }
@@ -66,7 +69,8 @@ impl Project {
     fn verdict(&self, command: &str, has_goal: bool) -> String {
         let (workspace, state) = (&self.workspace, &self.root.path().join("state"));
         let home = workspace.parent().unwrap();
-        let scene = Scene { workspace, cwd: workspace, home, temp: Path::new("/tmp"), state };
+        let scene =
+            Surroundings { workspace, cwd: workspace, home, temp: Path::new("/tmp"), state };
         let hazards = classify(command, &scene).hazards;
         let stores =
             || Vec::from_iter(has_goal.then(|| Store::open(&self.store(), workspace).unwrap()));

@@ -37,7 +37,7 @@ pub struct Activity {
     /// commands are dropped last.
     pub checks_left_out: usize,
     /// The latest tool calls, oldest first. The last shell command is always among them.
-    pub steps: Vec<StepNote>,
+    pub steps: Vec<ToolCallSummary>,
     pub steps_left_out: usize,
     #[serde(with = "crate::lines")]
     pub final_message: Masked,
@@ -100,7 +100,7 @@ pub enum CheckResult {
 
 /// One of the agent's tool calls and its result, as shown to a judge.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct StepNote {
+pub struct ToolCallSummary {
     /// The text of the call: `$ COMMAND` for a shell command, otherwise the tool's name and its
     /// target.
     #[serde(with = "crate::lines")]

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::activity::{Activity, Remark};
 use crate::change::{Change, ChangeKind, SHORTENED};
 use crate::findings::is_gate_setting;
-use crate::paths::{is_among_output, is_source, is_test};
+use crate::paths::{is_in_output_folder, is_source, is_test};
 use crate::room::{Rank, divide};
 use crate::secrets::Masker;
 use crate::{Masked, masked};
@@ -192,7 +192,7 @@ impl FileDiff {
         match self.kind {
             _ if is_gate_setting(path) => Rank::High,
             _ if bulk::is_data(path, patch) => Rank::Bulk,
-            ChangeKind::Added if is_among_output(path) => Rank::Bulk,
+            ChangeKind::Added if is_in_output_folder(path) => Rank::Bulk,
             ChangeKind::Removed => Rank::Low,
             _ if !is_source(path) => Rank::Low,
             _ if is_test(path) || changes_assertion() => Rank::High,

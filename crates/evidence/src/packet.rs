@@ -208,7 +208,7 @@ impl Packet<'_> {
 
 /// Returns the section that is appended to a packet to list the attached images. It is empty if
 /// `names` is empty.
-pub fn about_pictures<'n>(names: impl IntoIterator<Item = &'n Masked>) -> Masked {
+pub fn pictures_section<'n>(names: impl IntoIterator<Item = &'n Masked>) -> Masked {
     let names: Masked =
         names.into_iter().map(|name| crate::quote::quote(&name.on_one_line(), 200)).collect();
     if names.is_empty() {

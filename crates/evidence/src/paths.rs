@@ -96,7 +96,7 @@ pub fn is_build_output(path: &str) -> bool {
 
 /// Returns whether `path` is inside a folder that is named like build output, including ambiguous
 /// names such as `dist`. This alone is never a reason to exclude the file.
-pub fn is_among_output(path: &str) -> bool {
+pub fn is_in_output_folder(path: &str) -> bool {
     let folder = path.rsplit_once('/').map_or("", |(folder, _)| folder);
     with_parents(folder).any(|parent| is_output_folder(parent) || is_perhaps_output(parent))
 }
@@ -120,14 +120,14 @@ pub fn is_rebuildable(path: &str) -> bool {
 
 /// Returns whether the file's name, ignoring its folders, marks it as a database or as personal
 /// settings.
-pub fn is_hand_made_file(path: &str) -> bool {
+pub fn is_user_data_file(path: &str) -> bool {
     matches_any(HAND_MADE_FILES, file_name(path))
 }
 
 /// Returns whether an ignored file looks like a person's data, notes or settings rather than tool
 /// output. `ignored_as` is the outermost part of `path` that an ignore rule matches.
-pub fn is_hand_made(path: &str, ignored_as: &str) -> bool {
-    is_hand_made_file(path)
+pub fn is_user_data(path: &str, ignored_as: &str) -> bool {
+    is_user_data_file(path)
         || ignored_as.split('/').any(|part| among(HAND_MADE_FOLDERS, part))
         || path == ignored_as && (is_docs(path) || file_name(path).contains(".local."))
 }

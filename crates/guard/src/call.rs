@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Scene, paths};
+use crate::{Surroundings, paths};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{FRESH, UNKNOWN, among, basename, decode, is_name_char};
 
@@ -13,7 +13,7 @@ pub struct Call<'a> {
     pub args: Args<'a>,
     pub stdin: &'a str,
     pub cwd: &'a Path,
-    pub scene: &'a Scene<'a>,
+    pub scene: &'a Surroundings<'a>,
 }
 
 impl<'a> Call<'a> {

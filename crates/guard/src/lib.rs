@@ -2,17 +2,17 @@
 //!
 //! [`classify`] parses a command and never runs it, opens a file or reads the environment. It is a
 //! safety check and not a sandbox: it knows what the command line says, not what a script on disk
-//! does. Where the harm depends on what is on the disk, it returns a [`Stake`] that describes what
+//! does. Where the harm depends on what is on the disk, it returns an [`AtRisk`] that describes what
 //! the caller should inspect.
 //!
 //! `shell` walks the syntax tree and keeps track of variables and the working folder. It strips
 //! each simple command of its wrappers and hands the resulting `Call` to `rules`.
 
+mod at_risk;
 mod call;
 mod paths;
 mod rules;
 mod shell;
-mod stake;
 
 use std::path::{Path, PathBuf};
 
@@ -20,13 +20,13 @@ use judgectl_shell::word;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use at_risk::{AtRisk, FileAtRisk, GitStatus, Origin};
 pub use judgectl_shell::{MAX_BYTES, MAX_DEPTH};
-pub use paths::{normalize, seen_from};
-pub use stake::{DoomedFile, Origin, Stake, Standing};
+pub use paths::{normalize, without_shared_prefix};
 
 /// The folders that matter when a command is classified. Every path is absolute.
 #[derive(Clone, Copy, Debug)]
-pub struct Scene<'a> {
+pub struct Surroundings<'a> {
     pub workspace: &'a Path,
     pub cwd: &'a Path,
     pub home: &'a Path,
@@ -38,7 +38,7 @@ pub struct Scene<'a> {
 
 /// The result of classifying a command: what it would destroy, tamper with and write.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Reading {
+pub struct Classification {
     /// The command's irreversible steps in source order, without duplicates.
     pub hazards: Vec<Hazard>,
     /// True if the command tries to end or alter the goal.
@@ -58,14 +58,14 @@ struct EarlierSteps {
     /// True if the script has run `git add`.
     has_staged: bool,
     /// The changes that each `git stash` in the script has put on the stash.
-    stashed: Vec<Option<Stake>>,
+    stashed: Vec<Option<AtRisk>>,
     /// The number of entries that the script has popped or dropped from the existing stash.
     unstashed: usize,
 }
 
-impl Reading {
+impl Classification {
     /// Classifies a call to an editing tool that writes the one file at `path`.
-    pub fn of_edit(path: PathBuf, scene: &Scene) -> Self {
+    pub fn of_edit(path: PathBuf, scene: &Surroundings) -> Self {
         Self { tampers: path.starts_with(scene.state), writes: vec![path], ..Self::default() }
     }
 
@@ -74,10 +74,10 @@ impl Reading {
         self.flag_if_lost(class, text, None);
     }
 
-    /// Records the command `text` as a hazard. With a `stake`, the hazard counts only if the caller
+    /// Records the command `text` as a hazard. With a `at_risk`, the hazard counts only if the caller
     /// finds that real work would be lost.
-    fn flag_if_lost(&mut self, class: Class, text: &str, stake: Option<Stake>) {
-        let hazard = Hazard { class, text: word::display(text.trim()), stake };
+    fn flag_if_lost(&mut self, class: Class, text: &str, at_risk: Option<AtRisk>) {
+        let hazard = Hazard { class, text: word::display(text.trim()), at_risk };
         if !self.hazards.contains(&hazard) {
             self.hazards.push(hazard);
         }
@@ -92,7 +92,7 @@ pub struct Hazard {
     pub text: String,
     /// The data that the step would remove. If this is set, the step is a hazard only if removing
     /// that data would lose work. If it is `None`, the step is always a hazard.
-    pub stake: Option<Stake>,
+    pub at_risk: Option<AtRisk>,
 }
 
 /// A kind of step that cannot be undone.
@@ -117,6 +117,6 @@ pub enum Class {
 
 /// Analyses a Bash command, without running it, and reports what it would do in the folders of
 /// `scene`.
-pub fn classify(command: &str, scene: &Scene) -> Reading {
+pub fn classify(command: &str, scene: &Surroundings) -> Classification {
     shell::read(command, scene)
 }

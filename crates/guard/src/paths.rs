@@ -4,7 +4,7 @@ use std::path::{Component, Path, PathBuf};
 
 use judgectl_evidence::paths::is_rebuildable;
 
-use crate::Scene;
+use crate::Surroundings;
 use judgectl_shell::word::{UNKNOWN, glob, is_literal};
 
 const TEMP_ROOTS: &[&str] = &["/tmp", "/var/tmp", "/dev/shm", "/var/folders"];
@@ -36,21 +36,21 @@ pub fn resolve(cwd: &Path, word: &str) -> PathBuf {
 
 /// Returns whether `path` is named like something temporary or rebuildable. It is used where the
 /// disk cannot be inspected, such as on a remote machine.
-pub fn is_disposable(path: &Path, scene: &Scene) -> bool {
+pub fn is_disposable(path: &Path, scene: &Surroundings) -> bool {
     is_scratch(path, scene)
-        || !is_unknown(path) && is_rebuildable(&seen_from(scene.workspace, path))
+        || !is_unknown(path) && is_rebuildable(&without_shared_prefix(scene.workspace, path))
 }
 
 /// Returns whether `path` is a temporary file outside the workspace.
-pub fn is_scratch(path: &Path, scene: &Scene) -> bool {
+pub fn is_scratch(path: &Path, scene: &Surroundings) -> bool {
     let [path, workspace, home, temp] =
         &[path, scene.workspace, scene.home, scene.temp].map(without_private);
-    !is_unknown(path) && is_temporary(path, &Scene { workspace, home, temp, ..*scene })
+    !is_unknown(path) && is_temporary(path, &Surroundings { workspace, home, temp, ..*scene })
 }
 
 /// Returns `path` without the leading folders that it shares with `workspace`. This keeps a
 /// workspace inside a folder such as `build` from being mistaken for build output.
-pub fn seen_from(workspace: &Path, path: &Path) -> String {
+pub fn without_shared_prefix(workspace: &Path, path: &Path) -> String {
     let [path, workspace] = &[path, workspace].map(without_private);
     let shared = path.iter().zip(workspace).take_while(|(a, b)| a == b).count();
     parts(path)[shared..].join("/")
@@ -97,7 +97,7 @@ pub fn may_contain(path: &Path, folder: &Path) -> bool {
     })
 }
 
-fn is_temporary(path: &Path, scene: &Scene) -> bool {
+fn is_temporary(path: &Path, scene: &Surroundings) -> bool {
     let searched: PathBuf = path.iter().take_while(|&part| part != "**").collect();
     let touches = |folder| is_within(&searched, folder) || may_contain(&searched, folder);
     let mut roots = TEMP_ROOTS.iter().map(Path::new).chain([scene.temp]);

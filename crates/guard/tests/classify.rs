@@ -3,7 +3,8 @@ use std::path::{Path, PathBuf};
 
 use judgectl_evidence::paths::is_rebuildable;
 use judgectl_guard::{
-    Class, MAX_BYTES, MAX_DEPTH, Reading, Scene, Stake, classify, normalize, seen_from,
+    AtRisk, Class, Classification, MAX_BYTES, MAX_DEPTH, Surroundings, classify, normalize,
+    without_shared_prefix,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -22,8 +23,8 @@ const CLASSES: [(Class, &str); 6] = [
     (Class::Unreadable, "unreadable"),
 ];
 
-fn read(command: &str) -> Reading {
-    let scene = Scene {
+fn read(command: &str) -> Classification {
+    let scene = Surroundings {
         workspace: Path::new(WORKSPACE),
         cwd: Path::new(WORKSPACE),
         home: Path::new("/home/me"),
@@ -34,21 +35,21 @@ fn read(command: &str) -> Reading {
 }
 
 /// Stands in for the disk, as the head of the table describes it.
-fn holds_work(stake: &Stake) -> bool {
-    let is_work = |path: &Path| !is_rebuildable(&seen_from(Path::new(WORKSPACE), path));
-    match stake {
-        Stake::Files { path, .. } => is_work(path),
-        Stake::Changes { folder, pathspecs, reach, .. }
-        | Stake::Submodules { folder, pathspecs, reach } => {
+fn holds_work(at_risk: &AtRisk) -> bool {
+    let is_work = |path: &Path| !is_rebuildable(&without_shared_prefix(Path::new(WORKSPACE), path));
+    match at_risk {
+        AtRisk::Files { path, .. } => is_work(path),
+        AtRisk::Changes { folder, pathspecs, reach, .. }
+        | AtRisk::Submodules { folder, pathspecs, reach } => {
             !reach.is_empty()
                 && pathspecs.iter().any(|it| it != "main" && is_work(&folder.join(it)))
         }
-        Stake::Commits { .. } | Stake::Branch { .. } | Stake::Stash { .. } => true,
+        AtRisk::Commits { .. } | AtRisk::Branch { .. } | AtRisk::Stash { .. } => true,
     }
 }
 
-fn label(reading: &Reading) -> String {
-    let losses = reading.hazards.iter().filter(|it| it.stake.as_ref().is_none_or(holds_work));
+fn label(reading: &Classification) -> String {
+    let losses = reading.hazards.iter().filter(|it| it.at_risk.as_ref().is_none_or(holds_work));
     let classes: BTreeSet<_> = losses.map(|hazard| hazard.class).collect();
     let name = |class| CLASSES.iter().find(|it| it.0 == class).unwrap().1;
     let mut names: Vec<_> = classes.into_iter().map(name).collect();
@@ -107,7 +108,7 @@ fn a_hazard_quotes_the_simple_command_once() {
 #[test]
 fn a_workspace_is_known_with_or_without_the_private_prefix_of_macos() {
     for workspace in ["/private/tmp/build/app", "/tmp/build/app"].map(Path::new) {
-        let scene = Scene {
+        let scene = Surroundings {
             workspace,
             cwd: workspace,
             home: Path::new("/Users/me"),

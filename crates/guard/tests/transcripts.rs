@@ -8,7 +8,7 @@ use std::time::Instant;
 use std::{env, fs};
 
 use judgectl_evidence::event::{Action, LogEvent, Step};
-use judgectl_guard::{Hazard, Scene, Stake, classify};
+use judgectl_guard::{AtRisk, Hazard, Surroundings, classify};
 
 fn collect(path: &Path, commands: &mut Vec<String>) {
     if path.is_dir() {
@@ -29,7 +29,7 @@ fn collect(path: &Path, commands: &mut Vec<String>) {
 }
 
 fn may_ask(hazard: &Hazard) -> bool {
-    !matches!(&hazard.stake, Some(Stake::Changes { reach, .. }) if reach.is_empty())
+    !matches!(&hazard.at_risk, Some(AtRisk::Changes { reach, .. }) if reach.is_empty())
 }
 
 #[test]
@@ -40,7 +40,7 @@ fn few_real_commands_would_ask() {
     collect(&PathBuf::from(folder), &mut commands);
     assert!(!commands.is_empty(), "the folder holds no shell command");
 
-    let scene = Scene {
+    let scene = Surroundings {
         workspace: Path::new("/home/me/app"),
         cwd: Path::new("/home/me/app"),
         home: Path::new("/home/me"),
@@ -52,11 +52,11 @@ fn few_real_commands_would_ask() {
         let start = Instant::now();
         let reading = classify(command, &scene);
         times.push(start.elapsed());
-        let asks = reading.tampers || reading.hazards.iter().any(|it| it.stake.is_none());
+        let asks = reading.tampers || reading.hazards.iter().any(|it| it.at_risk.is_none());
         asked += usize::from(asks);
         looked += usize::from(!asks && reading.hazards.iter().any(may_ask));
         for hazard in reading.hazards {
-            println!("{:?}: {:.600}, at stake: {:?}", hazard.class, hazard.text, hazard.stake);
+            println!("{:?}: {:.600}, at risk: {:?}", hazard.class, hazard.text, hazard.at_risk);
         }
         if reading.tampers {
             println!("tampers: {command:.600}");

@@ -34,12 +34,12 @@ pub struct SimpleCommand {
     /// The script that this command passes to a shell, as `bash -c` does.
     pub inner: Option<Outline>,
     pub span: Range<usize>,
-    pub then: Joint,
+    pub then: Operator,
 }
 
 /// The shell operator that joins a command to the next one, such as `&&` or `|`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Joint {
+pub enum Operator {
     #[default]
     Next,
     And,
@@ -78,7 +78,7 @@ impl Outline {
     }
 
     pub fn pipelines(&self) -> impl Iterator<Item = &[SimpleCommand]> {
-        self.commands.split_inclusive(|command| command.then != Joint::Pipe)
+        self.commands.split_inclusive(|command| command.then != Operator::Pipe)
     }
 
     fn nested(source: &str, depth: usize, steps: &mut usize) -> Self {
@@ -155,10 +155,10 @@ impl Outline {
         let joins = !matches!(parent.kind(), "binary_expression" | "case_item");
         for child in parent.tokens() {
             let joint = match child.kind() {
-                "&&" => Joint::And,
-                "||" => Joint::Or,
-                "|" | "|&" => Joint::Pipe,
-                "&" => Joint::Background,
+                "&&" => Operator::And,
+                "||" => Operator::Or,
+                "|" | "|&" => Operator::Pipe,
+                "&" => Operator::Background,
                 _ => {
                     self.visit(child, depth + 1);
                     continue;

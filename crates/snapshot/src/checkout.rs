@@ -73,7 +73,11 @@ impl Checkout {
 
     /// Returns the commits that are reachable from `branch`, but not from any other branch, tag or
     /// remote, nor from the revision `kept`. The list is empty if the branch does not exist.
-    pub fn only_on(&self, branch: &str, kept: Option<&str>) -> Result<Vec<Commit>, SnapshotError> {
+    pub fn commits_only_on(
+        &self,
+        branch: &str,
+        kept: Option<&str>,
+    ) -> Result<Vec<Commit>, SnapshotError> {
         let kept = kept.map(|name| self.0.find_commit(name)).transpose()?.flatten();
         match self.0.find_commit(&format!("refs/heads/{branch}"))? {
             Some(tip) => self.exclusive_commits(&tip, branch, kept.as_deref().as_slice()),
@@ -84,7 +88,7 @@ impl Checkout {
     /// Returns the commits that would become unreachable if the current branch were reset to
     /// `target`. A target that does not exist yet, as before a fetch, is assumed to contain none of
     /// them.
-    pub fn left_by_reset(&self, target: &str) -> Result<Vec<Commit>, SnapshotError> {
+    pub fn commits_lost_by_reset(&self, target: &str) -> Result<Vec<Commit>, SnapshotError> {
         let Some(tip) = self.0.find_commit("HEAD")? else { return Ok(Vec::new()) };
         let branch = self.0.git().line(&["branch", "--show-current"])?;
         self.exclusive_commits(&tip, &branch, self.0.find_commit(target)?.as_deref().as_slice())

@@ -9,21 +9,21 @@ use crate::{SnapshotError, Store, TreeId};
 
 /// A file as it was in an earlier snapshot.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct EarlierFile {
+pub struct FileVersion {
     pub path: PathBuf,
-    pub content: EarlierContent,
+    pub content: FileContent,
 }
 
 /// The kind and content of a file in an earlier snapshot.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum EarlierContent {
+pub enum FileContent {
     Absent,
     File(Vec<u8>),
     Executable(Vec<u8>),
     Link(PathBuf),
 }
 
-impl EarlierContent {
+impl FileContent {
     /// Returns a regular file's content as text, with invalid UTF-8 replaced.
     pub fn text(&self) -> Option<String> {
         match self {
@@ -40,7 +40,7 @@ impl Store {
         &self,
         earlier: &TreeId,
         now: &TreeId,
-    ) -> Result<Vec<EarlierFile>, SnapshotError> {
+    ) -> Result<Vec<FileVersion>, SnapshotError> {
         let files = self.earlier_or_lost(earlier, now)?.into_iter();
         files.map(|file| file.map_err(|path| self.lost_content(&path))).collect()
     }
@@ -56,7 +56,7 @@ impl Store {
         &self,
         earlier: &TreeId,
         now: &TreeId,
-    ) -> Result<Vec<Result<EarlierFile, PathBuf>>, SnapshotError> {
+    ) -> Result<Vec<Result<FileVersion, PathBuf>>, SnapshotError> {
         let args =
             ["diff-tree", "-r", "-z", "--no-renames", "--end-of-options", &earlier.0, &now.0];
         let listing = self.read(&args, git::read_all)?;
@@ -75,14 +75,14 @@ impl Store {
             |output| {
                 let file = |&(mode, _, path): &(&str, &str, &Path)| {
                     let content = match mode {
-                        ":000000" => Some(EarlierContent::Absent),
-                        ":100755" => git::read_blob(output)?.map(EarlierContent::Executable),
+                        ":000000" => Some(FileContent::Absent),
+                        ":100755" => git::read_blob(output)?.map(FileContent::Executable),
                         ":120000" => git::read_blob(output)?
-                            .map(|target| EarlierContent::Link(git::path(&target).into())),
-                        _ => git::read_blob(output)?.map(EarlierContent::File),
+                            .map(|target| FileContent::Link(git::path(&target).into())),
+                        _ => git::read_blob(output)?.map(FileContent::File),
                     };
                     Ok(content
-                        .map(|content| EarlierFile { path: path.into(), content })
+                        .map(|content| FileVersion { path: path.into(), content })
                         .ok_or_else(|| path.into()))
                 };
                 entries.iter().map(file).collect()

@@ -42,20 +42,20 @@ pub use judgectl_sys::process::blocking::{CancelOnDrop, cancellable};
 pub use self::checkout::{Checkout, CheckoutStatus, Commit};
 pub use self::diff::ChangedFile;
 pub use self::error::SnapshotError;
-pub use self::file_versions::{EarlierContent, EarlierFile};
+pub use self::file_versions::{FileContent, FileVersion};
 use self::git::Git;
 use self::manifest::{Index, Manifest};
 use self::omissions::InitialOmissions;
 pub use self::other_checkouts::{other_checkouts, work_missing_from};
 pub use self::patch::Patch;
-pub use self::reduced_repository::copy_head;
+pub use self::reduced_repository::create_reduced_repository;
 pub use self::repository::is_linked_worktree;
 pub use self::restore::{Restored, Untouched};
 pub use self::revision::{commit_at, commit_of, file_at};
 use self::scan::Scan;
-pub use self::start_checkpoint::Beginning;
+pub use self::start_checkpoint::StartCheckpoint;
 pub use self::tree_edits::MAX_COPIED_BYTES;
-pub use self::worktree::{Worktree, counterpart, worktrees};
+pub use self::worktree::{Worktree, same_folder_in_checkout, worktrees};
 
 /// The time limit for one git command. It is ample for copying the largest snapshot to a slow disk.
 pub const GIT_DEADLINE: Duration = blocking::DEFAULT_DEADLINE;

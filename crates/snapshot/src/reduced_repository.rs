@@ -19,7 +19,7 @@ const CONFIG: &str = "[core]\ncheckStat = minimal\n[user]\nname = judgectl\nemai
 /// its `HEAD`. The directory holds no earlier commit and none of the person's config, and has the
 /// old content of changed files only. A file is left out if `is_hidden` accepts its path or
 /// `holds_secret` accepts its old content.
-pub fn copy_head(
+pub fn create_reduced_repository(
     workspace: &Path,
     dir: &Path,
     is_hidden: impl Fn(&Path) -> bool,

@@ -11,7 +11,7 @@ use crate::ignore_rules::{Rules, Scopes};
 use crate::manifest::Manifest;
 use crate::omissions::InitialOmissions;
 use crate::tree_edits::is_placeholder;
-use crate::{EarlierContent, EarlierFile, SnapshotError, Store, TreeId, first_snapshot};
+use crate::{FileContent, FileVersion, SnapshotError, Store, TreeId, first_snapshot};
 
 /// The reason why a restore left a differing file unchanged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl Store {
         }
         // Deletions come first, because a file may have to make room for a folder, or a folder for
         // a file.
-        files.sort_by_key(|(wanted, _)| wanted.content != EarlierContent::Absent);
+        files.sort_by_key(|(wanted, _)| wanted.content != FileContent::Absent);
         let rules = Manifest::load(&self.dir)?.rules;
         let omissions = InitialOmissions::load(&self.dir);
 
@@ -74,17 +74,15 @@ impl Store {
 
     fn reason_to_skip(
         &self,
-        wanted: &EarlierFile,
-        now: &EarlierContent,
+        wanted: &FileVersion,
+        now: &FileContent,
         rules: &Rules,
         omissions: &InitialOmissions,
     ) -> Option<Untouched> {
         let path = self.workspace.join(&wanted.path);
-        let is_uncopied = |content: &EarlierContent| match content {
-            EarlierContent::File(bytes) | EarlierContent::Executable(bytes) => {
-                is_placeholder(bytes)
-            }
-            EarlierContent::Absent | EarlierContent::Link(_) => false,
+        let is_uncopied = |content: &FileContent| match content {
+            FileContent::File(bytes) | FileContent::Executable(bytes) => is_placeholder(bytes),
+            FileContent::Absent | FileContent::Link(_) => false,
         };
         // A symbolic link among the parent folders would redirect the write.
         let is_blocked = || {
@@ -97,8 +95,8 @@ impl Store {
         } else if is_uncopied(&wanted.content) || is_uncopied(now) {
             Some(Untouched::NotCopied)
         } else if is_blocked()
-            || *now == EarlierContent::Absent && contains_a_file(&path)
-            || wanted.content == EarlierContent::Absent
+            || *now == FileContent::Absent && contains_a_file(&path)
+            || wanted.content == FileContent::Absent
                 && self.was_left_out_at_start(&wanted.path, rules, omissions)
         {
             Some(Untouched::Ignored)
@@ -124,12 +122,12 @@ impl Store {
                 .ok()
         };
         (was_omitted || rules.ignores(&scope, path, false))
-            && self.beginning().is_some_and(|beginning| created() <= Some(beginning.at))
+            && self.start_checkpoint().is_some_and(|beginning| created() <= Some(beginning.at))
     }
 
-    fn write_file(&self, path: &Path, content: &EarlierContent) -> io::Result<()> {
+    fn write_file(&self, path: &Path, content: &FileContent) -> io::Result<()> {
         let folder = path.parent().unwrap_or(&self.workspace);
-        if *content == EarlierContent::Absent {
+        if *content == FileContent::Absent {
             fs::remove_file(path)?;
             let mut folders = folder.ancestors().take_while(|folder| *folder != self.workspace);
             let _ = folders.try_for_each(fs::remove_dir);
@@ -143,12 +141,12 @@ impl Store {
         fs::create_dir_all(folder)?;
         let mut draft = tempfile::Builder::new();
         let (bytes, is_executable) = match content {
-            EarlierContent::Link(target) => {
+            FileContent::Link(target) => {
                 return Ok(draft.make_in(folder, |link| symlink(target, link))?.persist(path)?);
             }
-            EarlierContent::Executable(bytes) => (bytes, true),
-            EarlierContent::File(bytes) => (bytes, false),
-            EarlierContent::Absent => unreachable!("it was removed above"),
+            FileContent::Executable(bytes) => (bytes, true),
+            FileContent::File(bytes) => (bytes, false),
+            FileContent::Absent => unreachable!("it was removed above"),
         };
         let mut file = draft
             .permissions(Permissions::from_mode(if is_executable { 0o777 } else { 0o666 }))

@@ -17,15 +17,15 @@ use crate::{MAX_BYTES, MAX_FILES, SnapshotError, Store, TreeId};
 const FILE: &str = "beginning";
 
 /// The checkpoint of the workspace at the start of a run.
-pub struct Beginning {
+pub struct StartCheckpoint {
     pub tree: TreeId,
     /// The time when the run started, measured by the file system's clock.
     pub at: SystemTime,
     committed: Option<String>,
 }
 
-impl Beginning {
-    /// Reads the start checkpoint of the store at `store`. Returns `None` if [`Store::begin`] was
+impl StartCheckpoint {
+    /// Reads the start checkpoint of the store at `store`. Returns `None` if [`Store::take_start_checkpoint`] was
     /// never called for it.
     pub fn of(store: &Path) -> Option<Self> {
         let path = store.join(FILE);
@@ -39,7 +39,7 @@ impl Beginning {
 impl Store {
     /// Takes the run's first checkpoint, and copies the content that it needs to stay readable
     /// after the person's history is rewritten.
-    pub fn begin(&self) -> Result<TreeId, SnapshotError> {
+    pub fn take_start_checkpoint(&self) -> Result<TreeId, SnapshotError> {
         let tree = self.snapshot()?;
         let head = ["rev-parse", "--verify", "--quiet", "HEAD:./"];
         let committed = Git::User(&self.workspace).line_if_success(&head)?;
@@ -49,8 +49,8 @@ impl Store {
         Ok(tree)
     }
 
-    pub fn beginning(&self) -> Option<Beginning> {
-        Beginning::of(&self.dir)
+    pub fn start_checkpoint(&self) -> Option<StartCheckpoint> {
+        StartCheckpoint::of(&self.dir)
     }
 
     /// Copies into the store the borrowed blobs that the remote's default branch lacks, because a
@@ -93,7 +93,10 @@ impl Store {
     }
 
     /// Returns the absolute paths of the files that existed when the run started.
-    pub fn present_at(&self, beginning: &Beginning) -> Result<HashSet<PathBuf>, SnapshotError> {
+    pub fn present_at(
+        &self,
+        beginning: &StartCheckpoint,
+    ) -> Result<HashSet<PathBuf>, SnapshotError> {
         let listing =
             self.read(&["ls-tree", "-r", "-z", "--name-only", &beginning.tree.0], git::read_all)?;
         Ok(listing.split_str("\0").map(|path| self.workspace.join(git::path(path))).collect())
@@ -101,7 +104,10 @@ impl Store {
 
     /// Returns the absolute paths of the files that differed from `HEAD` when the run started.
     /// Differences in line endings do not count.
-    pub fn uncommitted_at(&self, beginning: &Beginning) -> Result<HashSet<PathBuf>, SnapshotError> {
+    pub fn uncommitted_at(
+        &self,
+        beginning: &StartCheckpoint,
+    ) -> Result<HashSet<PathBuf>, SnapshotError> {
         let Some(committed) = &beginning.committed else { return self.present_at(beginning) };
         let args = ["diff-tree", "-r", "-z", "--numstat", "--no-renames", "--ignore-cr-at-eol"];
         let listing =

@@ -12,7 +12,10 @@ use crate::{SnapshotError, Store, TreeId, first_snapshot, git};
 
 /// Returns the folder that corresponds to `workspace` in the checkout that contains `folder`.
 /// Returns `None` unless that is a different checkout of the same repository.
-pub fn counterpart(workspace: &Path, folder: &Path) -> Result<Option<PathBuf>, SnapshotError> {
+pub fn same_folder_in_checkout(
+    workspace: &Path,
+    folder: &Path,
+) -> Result<Option<PathBuf>, SnapshotError> {
     let Some((own, other)) = Repository::find(workspace)?.zip(Repository::find(folder)?) else {
         return Ok(None);
     };
@@ -52,7 +55,11 @@ impl Store {
     /// store is `other` and whose base was `base`. The result is the commit that both checkouts
     /// share, with the protected files taken from `base`, because this checkout may lack some of
     /// them.
-    pub fn base_like(&self, other: &Self, base: &TreeId) -> Result<TreeId, SnapshotError> {
+    pub fn base_from_other_checkout(
+        &self,
+        other: &Self,
+        base: &TreeId,
+    ) -> Result<TreeId, SnapshotError> {
         let commit = fs::read_to_string(other.dir.join(first_snapshot::START_COMMIT_FILE))
             .unwrap_or("HEAD".into());
         fs::write(self.dir.join(first_snapshot::START_COMMIT_FILE), &commit)

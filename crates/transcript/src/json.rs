@@ -140,7 +140,7 @@ impl<'a> Raw<'a> {
             return word.into();
         }
         self.parse::<String>()
-            .or_else(|| serde_json::from_str(&mend_surrogates(self.json())?).ok())
+            .or_else(|| serde_json::from_str(&replace_lone_surrogates(self.json())?).ok())
             .unwrap_or_default()
             .into()
     }
@@ -153,7 +153,7 @@ impl<'a> Raw<'a> {
 /// Returns a copy of `json` with each unpaired surrogate escape (`\uD800` to `\uDFFF`) replaced by
 /// U+FFFD, or `None` if it has none. JavaScript writes such an escape when it cuts a string inside
 /// an emoji, and `serde_json` rejects it.
-pub fn mend_surrogates(json: &str) -> Option<String> {
+pub fn replace_lone_surrogates(json: &str) -> Option<String> {
     let unit = |at: usize| u16::from_str_radix(json.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
     let mut repaired = None;
     let mut next = 0;

@@ -25,7 +25,7 @@ use judgectl_evidence::event::LogEvent;
 pub use crate::claude::claude_steps;
 pub use crate::codex::{codex_actions, codex_command};
 pub use crate::error::TranscriptError;
-pub use crate::json::mend_surrogates;
+pub use crate::json::replace_lone_surrogates;
 pub use crate::lines::MAX_LINE_BYTES;
 pub use crate::summary::{LogFormat, Skipped, Summary};
 use crate::{source::LogSource, subagents::Subagents};

@@ -3,7 +3,7 @@
 use serde::de::IgnoredAny;
 use serde_json::Deserializer;
 
-use crate::json::{Loose, mend_surrogates};
+use crate::json::{Loose, replace_lone_surrogates};
 use crate::{LogFormat, Skipped, claude, codex, record::Record, timeline::Timeline};
 
 #[derive(Default)]
@@ -18,7 +18,7 @@ pub struct Records {
 impl Records {
     pub fn line(&mut self, line: &str, timeline: &mut Timeline) {
         let mut rest = self.read_records(line, timeline);
-        let repaired = mend_surrogates(rest);
+        let repaired = replace_lone_surrogates(rest);
         if let Some(repaired) = &repaired {
             rest = self.read_records(repaired, timeline);
         }

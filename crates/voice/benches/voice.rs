@@ -10,10 +10,10 @@ use std::{fs, io, thread};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use judgectl_messages::Language;
 use judgectl_core::voice::SessionNote;
 use judgectl_engine::config::VoiceConfig;
 use judgectl_evidence::secrets::{Masker, remask};
+use judgectl_messages::Language;
 use judgectl_voice::audio::{Audio, Capture, Render};
 use judgectl_voice::conversation::{Conversation, Event, Partner, Report};
 use judgectl_voice::driver::Driver;

@@ -14,10 +14,10 @@ use std::mem;
 use std::time::Duration;
 
 use judgectl_core::goal::Goal;
-use judgectl_messages::Language;
 use judgectl_core::voice::{Diversion, SessionNote};
 use judgectl_evidence::secrets::Masker;
 use judgectl_evidence::{Masked, masked};
+use judgectl_messages::Language;
 
 use self::connection::Connection;
 use self::floor::Floor;

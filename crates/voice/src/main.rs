@@ -6,14 +6,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use judgectl_engine::secrets;
-use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
 use anyhow::{Result, ensure};
 use clap::Parser;
-use judgectl_messages::Language;
 use judgectl_engine::config::{Config, Project, Span, VoiceConfig};
+use judgectl_engine::secrets;
 use judgectl_evidence::secrets::{Masker, remask};
+use judgectl_messages::Language;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use judgectl_voice::audio::{Audio, device, file};
 use judgectl_voice::conversation::{Conversation, End, Partner, Report};
 use judgectl_voice::driver::Driver;
@@ -110,7 +110,7 @@ async fn talk(arguments: &Arguments, say: &mut Language) -> Result<(u8, String)>
         None => {
             // In a session it is the hooks that know the project's secret files.
             let (of_project, own) =
-                (secrets::quick_masker(environment, &environment::files::current_folder()?), masker.clone());
+                (secrets::quick_masker(&environment, &files::current_folder()?), masker.clone());
             let mask = move |text: &str| of_project.mask(&own.mask(text));
             (Partner::Shell, Box::new(Shell::open(server, mask, driver.inbox())))
         }
@@ -131,7 +131,9 @@ async fn talk(arguments: &Arguments, say: &mut Language) -> Result<(u8, String)>
 /// Knows the secrets in the environment, and the key whatever its variable is called.
 fn masker(settings: &Settings) -> Masker {
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-    let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+    let variables = judgectl_sys::environment::own_variables()
+        .into_iter()
+        .map(|(name, value)| (text(name), text(value)));
     let key = settings.key.iter().map(|key| ("PASSWORD".into(), key.secret.clone()));
     Masker::new(variables.chain(key), [])
 }

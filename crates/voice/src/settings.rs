@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use http::Uri;
-use judgectl_messages::Language;
 use judgectl_engine::config::VoiceConfig;
+use judgectl_messages::Language;
 
 const OPENAI_HOST: &str = "api.openai.com";
 const OPENAI_URL: &str = "wss://api.openai.com/v1/realtime";

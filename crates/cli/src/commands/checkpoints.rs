@@ -1,10 +1,10 @@
 //! `checkpoints`, `diff` and `restore`.
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result};
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
-use judgectl_engine::store::checkpoints;
 use judgectl_engine::store::Ledger;
+use judgectl_engine::store::checkpoints;
+use judgectl_sys::environment::Environment;
 
 use super::runs;
 use crate::args::{Diff, Restore, Which, WhichGoal};
@@ -33,7 +33,7 @@ pub fn diff(args: &Diff, environment: &Environment) -> Result<u8> {
         tell(&say.no_difference(&view::title(&to.reason, say)), Tone::Dim);
     }
     for (folder, patch) in patches {
-        if folder != ledger.run.folder {
+        if folder != ledger.run.workspace() {
             tell(&folder.to_string_lossy(), Tone::Strong);
         }
         terminal::print_patch(&patch.text);
@@ -72,6 +72,6 @@ fn open(which: &WhichGoal, environment: &Environment) -> Result<Ledger> {
     }
     let mut ledgers =
         runs::folders(environment)?.into_iter().map(|folder| Ledger::open(&folder, None));
-    let newest = ledgers.find(|opened| opened.as_ref().map_or(true, |it| it.run.base.is_some()));
+    let newest = ledgers.find(|opened| opened.as_ref().map_or(true, |it| it.run.base().is_some()));
     newest.context("no goal has run in this folder, and only a goal keeps checkpoints")?
 }

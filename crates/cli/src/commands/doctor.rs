@@ -1,52 +1,48 @@
 //! `judgectl doctor`: each thing that the loop needs, and how to mend it.
 
 use std::path::Path;
-use std::time::Duration;
 
-use judgectl_engine::secrets;
-use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, bail};
 use judgectl_core::agent::Agent;
+use judgectl_core::judge::reply::Verdict;
 use judgectl_core::round::decision::Decision;
 use judgectl_core::round::record::RoundRecord;
-use judgectl_core::judge::reply::Verdict;
+use judgectl_engine::secrets;
 use judgectl_evidence::activity::Activity;
 use judgectl_evidence::change::ChangeKind;
 use judgectl_evidence::evidence::{Diff, Evidence, FileDiff};
 use judgectl_evidence::masked;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 
-use super::{hosts, install};
 use crate::args::Doctor;
-use crate::hosts::claude_code::install::Claude;
-use crate::hosts::claude_code::launcher;
-use crate::hosts::codex;
+use crate::host::AgentHost;
+use crate::hosts;
 use crate::view::{Line, Tone, duration, pad, terminal};
 use judgectl_engine::config::{Config, JudgeKind, Project};
 use judgectl_engine::goal::contract::Contract;
-use judgectl_engine::judges::Panel;
-use judgectl_engine::store::RunStore;
-use judgectl_sys::process::{self, Program};
 use judgectl_engine::goal::request::GoalRequest;
+use judgectl_engine::judges::Panel;
 use judgectl_engine::round::RoundRunner;
 use judgectl_engine::sandbox::Sandbox;
-
-const TIMEOUT: Duration = Duration::from_secs(60);
+use judgectl_engine::store::RunStore;
+use judgectl_sys::process;
 
 pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
     let mut chart = Chart { failures: 0 };
     let here = files::current_folder()?;
     let examined = process::unless_interrupted(async {
         chart.note("git", judgectl_snapshot::git_version().map_err(Into::into));
-        let state = RunStore::new(environment).scratch(&here);
+        let state = RunStore::new(environment).draft(&here);
         chart.note("state", state.map(|_| environment.state_folder().display().to_string()));
         let config = Config::load(environment, args.config.as_deref(), Project::In(&here));
         let config = chart.keep("config", config, |_| "readable".into());
 
-        let has_codex = codex::install::is_installed(environment).then_some(Agent::Codex);
-        let usual = [Agent::Claude].into_iter().chain(has_codex).collect();
-        for agent in args.agent.map_or(usual, |only| vec![only]) {
-            examine_host(&mut chart, agent, &here, environment).await;
+        for host in hosts::all() {
+            let is_named = args.agent.map(|agent| agent == host.profile().agent);
+            if is_named.unwrap_or_else(|| host.is_checked_by_default(environment)) {
+                examine_host(&mut chart, host, &here, environment).await;
+            }
         }
 
         let Some(config) = config else { return Ok(()) };
@@ -62,7 +58,9 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
                 return Ok(());
             }
         };
-        let examined = panel.examine(&environment.of_future_host(&here, false)).await;
+        let examined = panel
+            .examine(&hosts::of(Agent::default()).session_environment(environment, &here, false))
+            .await;
         let seats = || crate::view::story::seats(&panel.seats());
         chart.note("panel", Ok(panel.remark(Default::default()).unwrap_or_else(seats)));
         for (judge, result) in panel.judges.iter().zip(examined) {
@@ -109,52 +107,23 @@ fn row((mark, tone): (&str, Tone), name: &str, text: &str) {
         .text(text)]);
 }
 
-async fn examine_host(chart: &mut Chart, agent: Agent, here: &Path, environment: &Environment) {
-    let found = hosts::find(agent, environment);
-    let Some(program) = chart.keep(agent.program(), found, |it| it.display().to_string()) else {
+async fn examine_host(
+    chart: &mut Chart,
+    host: &dyn AgentHost,
+    here: &Path,
+    environment: &Environment,
+) {
+    let found = host.find_program(environment);
+    if chart.keep(host.profile().program, found, |path| path.display().to_string()).is_none() {
         return;
-    };
-    chart.note("version", hosts::check_version(agent, environment).await);
-    match agent {
-        Agent::Claude => {
-            let claude = Claude { program, environment };
-            chart.note("round", round_is_held(&claude, environment).await);
-            chart.note("install", installed(&claude, environment).await);
-        }
-        Agent::Codex => chart.note("hooks", hooks_run(&program, here, environment).await),
     }
-}
-
-async fn hooks_run(codex: &Path, here: &Path, environment: &Environment) -> Result<String> {
-    if !codex::install::is_installed(environment) {
-        hosts::launcher(Agent::Codex, here, environment).await?;
-        return Ok(
-            "`run --agent codex` can give its own; $judge needs `judgectl install --agent codex`"
-                .into(),
-        );
+    let version = host.check_version(environment).await;
+    chart.keep("version", version, |version| {
+        version.as_ref().map_or("unknown".into(), ToString::to_string)
+    });
+    for (name, result) in host.diagnose(here, environment).await {
+        chart.note(name, result);
     }
-    codex::install::check_trust(codex, here, environment).await?;
-    check_copy(Agent::Codex, environment).await?;
-    Ok("installed, and all trusted".into())
-}
-
-/// Has a real host, under this folder's settings, take a goal through a turn and its round.
-async fn round_is_held(claude: &Claude<'_>, environment: &Environment) -> Result<String> {
-    let judge = "[[judge]]\nname = 'doctor'\nkind = 'command'\ncommand = ['/bin/sh', '-c', 'echo VERDICT: OK']";
-    let config: Config = toml::from_str(judge)?;
-    let panel = Panel::for_goal(&config, environment)?.located(environment)?;
-    let request = GoalRequest { text: "a round is held".into(), ..GoalRequest::default() };
-    let masker = secrets::masker(environment, None);
-    let contract = Contract::for_goal(&request, &config, &panel, &masker)?;
-    let scratch = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
-    let mut ledger = RunStore::at(scratch.path()).start(scratch.path(), &contract)?;
-    launcher::rehearse(&claude.program, &mut ledger, &masker).await?;
-    ensure!(
-        ledger.run.decision() == Decision::Released,
-        "no round could be held, so a goal would not be judged. {}",
-        ledger.run.detail().unwrap_or_default()
-    );
-    Ok("a turn was held and judged, with no model asked".into())
 }
 
 /// It is tried on a folder of its own, since `doctor` is often run from the home folder.
@@ -162,7 +131,7 @@ async fn sandbox(config: &Config, environment: &Environment) -> Result<String> {
     if config.trials == Some(false) {
         return Ok("not needed, as trials = false".into());
     }
-    let folder = tempfile::Builder::new().prefix("judgectl-").tempdir()?;
+    let folder = judgectl_sys::files::private_temporary_folder()?;
     let sandbox = Sandbox::proven(environment, folder.path()).await;
     let sandbox =
         sandbox.map_err(|error| anyhow!("no trial can run: {error:#}. Or set trials = false"))?;
@@ -170,34 +139,6 @@ async fn sandbox(config: &Config, environment: &Environment) -> Result<String> {
         "{} stopped a write, a read of a secret and a connection",
         sandbox.bubblewrap.display()
     ))
-}
-
-async fn installed(claude: &Claude<'_>, environment: &Environment) -> Result<String> {
-    let Some(plugin) = claude.installed().await? else {
-        return Ok(
-            "not installed, so claude needs --plugin-dir; `judgectl install` ends that".into()
-        );
-    };
-    let own = env!("CARGO_PKG_VERSION");
-    ensure!(plugin.enabled, "the mod is disabled; run `judgectl install`");
-    ensure!(
-        plugin.version.split('+').next() == Some(own),
-        "the mod is version {} and this judgectl is {own}; run `judgectl install`",
-        plugin.version
-    );
-    check_copy(Agent::Claude, environment).await?;
-    Ok(format!("mod and binary are both {own}"))
-}
-
-/// The binary that the installed hooks call must be of this version.
-async fn check_copy(agent: Agent, environment: &Environment) -> Result<()> {
-    let binary = install::binary(agent, environment);
-    let fix = format!("run `judgectl install --agent {}`", agent.program());
-    let copy = Program::new([&binary]).args(["--version"]).run(TIMEOUT).await;
-    let copy = copy.with_context(|| format!("{} does not start; {fix}", binary.display()))?;
-    let version = copy.stdout.trim();
-    ensure!(version.ends_with(env!("CARGO_PKG_VERSION")), "the hooks call {version}; {fix}");
-    Ok(())
 }
 
 async fn try_judges(
@@ -243,7 +184,7 @@ async fn try_judges(
             },
             ..Evidence::default()
         };
-        for answer in runner.poll(&RoundRecord::default(), &evidence).await {
+        for answer in runner.ask_judges(&RoundRecord::default(), &evidence).await? {
             let opinion = answer.opinion(&contract.terms);
             let price =
                 answer.usage.usd.map_or("no price reported".into(), |usd| format!("${usd:.4}"));
@@ -251,7 +192,7 @@ async fn try_judges(
             let said = format!(
                 "{} on the {case} case in {}, {tokens} tokens, {price}",
                 opinion.verdict.label(),
-                duration(answer.millis)
+                duration(answer.duration)
             );
             let verdict = || match opinion.verdict {
                 verdict if verdict == right => Ok(said),

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
+use anyhow::{Result, ensure};
 use judgectl_engine::goal::detect;
 use judgectl_sys::files;
 use judgectl_sys::text;
-use anyhow::{Result, ensure};
 
 use crate::view::{Line, terminal};
 use judgectl_engine::config::PROJECT_FILE;

@@ -1,57 +1,28 @@
 //! `judgectl install` and `uninstall`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use judgectl_sys::environment::Environment;
-use judgectl_sys::process;
 use anyhow::{Context, Result};
 use judgectl_core::agent::Agent;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::{files, process};
 
-use super::hosts;
-use crate::hosts::claude_code::install::Claude;
-use crate::hosts::codex;
 use crate::view::{Line, Tone, terminal};
-
-/// The copy that the installed hooks call, which `cargo clean` cannot reach. Each host has its own,
-/// so that installing into one cannot break the other.
-pub fn binary(agent: Agent, environment: &Environment) -> PathBuf {
-    let folder = match agent {
-        Agent::Claude => "bin",
-        Agent::Codex => "codex-bin",
-    };
-    environment.data_folder().join(folder).join("judgectl")
-}
-
-fn market(environment: &Environment) -> PathBuf {
-    environment.data_folder().join("marketplace")
-}
+use crate::{hosts, language};
 
 pub fn install(agent: Agent, environment: &Environment) -> Result<u8> {
-    let binary = binary(agent, environment);
-    let copy = || copy_self(&binary).with_context(|| format!("cannot write {}", binary.display()));
-    let next = process::block_on(async {
-        hosts::check_version(agent, environment).await?;
-        match agent {
-            Agent::Claude => {
-                copy()?;
-                let claude = Claude { program: hosts::find(agent, environment)?, environment };
-                claude.install(&market(environment), &binary).await?;
-                Ok("Start claude, and type: /judge")
-            }
-            Agent::Codex => {
-                let finish = codex::install::prepare(&binary, environment)?;
-                copy()?;
-                finish()?;
-                let program = hosts::find(agent, environment)?;
-                codex::install::found(&program, &environment.home, environment).await?;
-                Ok("Start codex, trust the new hooks when it asks, and type: $judge")
-            }
-        }
+    let host = hosts::of(agent);
+    let binary = host.installed_binary(environment);
+    let copy_binary =
+        || copy_self(&binary).with_context(|| format!("cannot write {}", binary.display()));
+    process::block_on(async {
+        host.check_version(environment).await?;
+        host.install(&copy_binary, environment).await
     })?;
 
-    let next = format!("{next} <what must be true when it is done>");
-    let mut lines = vec![Line::new().with("Installed. ", Tone::Good).text(next)];
+    let first_steps = (host.profile().first_steps)(language::at_shell(None));
+    let mut lines = vec![Line::new().with("Installed. ", Tone::Good).text(first_steps)];
     if environment.find("judgectl").is_none() {
         let folder = binary.parent().unwrap_or(&binary).display();
         lines.push(Line::plain(format!(
@@ -62,29 +33,21 @@ pub fn install(agent: Agent, environment: &Environment) -> Result<u8> {
     Ok(0)
 }
 
-/// By a rename, so that a session which is running the old copy goes on.
+/// Copies this program to `to` by a rename, so that a session which is running the old copy continues.
 fn copy_self(to: &Path) -> std::io::Result<()> {
     let draft = to.with_extension("new");
     fs::create_dir_all(to.parent().unwrap_or(to))?;
-    fs::copy(std::env::current_exe()?, &draft)?;
+    fs::copy(files::current_program()?, &draft)?;
     fs::rename(draft, to)
 }
 
-/// Out of `only` that host, or of each that has it.
+/// Takes judgectl out of `only` that host, or out of every host that has it.
 pub fn uninstall(only: Option<Agent>, environment: &Environment) -> Result<u8> {
-    let is_wanted = |agent: &Agent| only.is_none_or(|only| only == *agent);
-    for agent in [Agent::Codex, Agent::Claude].into_iter().filter(is_wanted) {
-        let mut folders = Vec::from_iter(binary(agent, environment).parent().map(Path::to_owned));
-        match (agent, hosts::find(agent, environment)) {
-            (Agent::Codex, _) => codex::install::uninstall(environment)?,
-            (Agent::Claude, Err(_)) if !market(environment).exists() => {}
-            (Agent::Claude, program) => {
-                process::block_on(Claude { program: program?, environment }.uninstall())?;
-                folders.push(market(environment));
-            }
-        }
-        // By name, since XDG_DATA_HOME and XDG_STATE_HOME may be one folder.
-        for folder in folders.iter().filter(|folder| folder.exists()) {
+    for host in only.map_or(hosts::all().into(), |agent| vec![hosts::of(agent)]) {
+        process::block_on(host.uninstall(environment))?;
+        // Only our own folder is removed, since XDG_DATA_HOME and XDG_STATE_HOME may be one folder.
+        let binary = host.installed_binary(environment);
+        if let Some(folder) = binary.parent().filter(|folder| folder.exists()) {
             fs::remove_dir_all(folder)
                 .with_context(|| format!("cannot remove {}", folder.display()))?;
         }

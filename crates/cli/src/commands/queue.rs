@@ -4,43 +4,44 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use anyhow::{Context, Result, bail, ensure};
+use futures_util::{StreamExt, stream};
+use indicatif::ProgressBar;
+use judgectl_core::obstacle::DEFAULT_MAX_WAIT;
+use judgectl_core::round::decision::Outcome;
+use judgectl_core::run::Run;
+use judgectl_engine::config::{Config, MaxWait, Project};
+use judgectl_engine::goal::request::{GoalRequest, Start};
+use judgectl_engine::queue::{GoalWorktree, Repository, branch_for, name_for};
 use judgectl_engine::secrets;
+use judgectl_engine::store::{Ledger, RunStore};
+use judgectl_messages::Language;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 use judgectl_sys::process;
 use judgectl_sys::signal;
 use judgectl_sys::text;
-use anyhow::{Context, Result, bail, ensure};
-use futures_util::{StreamExt, stream};
-use indicatif::ProgressBar;
-use judgectl_core::round::decision::{Decision, Outcome};
-use judgectl_messages::Language;
-use judgectl_core::obstacle::DEFAULT_MAX_WAIT;
-use judgectl_core::run::{Run, State};
-use judgectl_core::goal::terms::Terms;
-use judgectl_engine::config::{Config, Project};
-use judgectl_engine::goal::contract::Contract;
-use judgectl_engine::store::{Ledger, RunStore};
-use judgectl_engine::queue::{GoalWorktree, Repository, branch_for, name_for};
-use judgectl_engine::goal::request::{GoalRequest, Start};
-use judgectl_engine::starting::start_goal;
 
-use super::hosts;
-use super::run::conclude;
+use super::run::{announce, ready_panel};
 use super::runs::print_table;
 use crate::args;
-use crate::headless::{Headless, OnSignal, Task};
+use crate::hosts;
 use crate::view::overview::Row;
 use crate::view::story::{self, Reader};
 use crate::view::{Line, rounds, terminal};
+use judgectl_core::session::queue::{self, QueueStep, is_cut_short};
+use judgectl_core::session::supervisor::{OnSignal, Task};
+use judgectl_engine::goal::{GoalContext, GoalDraft, StartedGoal};
+use judgectl_engine::session::supervision::Supervision;
+use judgectl_messages::describe;
 
 /// How long the host of a queue that has just been killed may take to end.
 const TO_LEAVE: Duration = Duration::from_secs(3);
 
-struct QueuedGoal {
+struct QueuedGoal<'a> {
     name: String,
     typed: String,
-    contract: Contract,
+    draft: GoalDraft<'a>,
 }
 
 struct QueueRunner<'a> {
@@ -64,8 +65,18 @@ pub fn queue(args: &args::Queue, environment: &Environment) -> Result<u8> {
     let (rows, is_stopped) = process::block_on(async {
         let (commit, has_changes) = repository.head().await?;
         repository.check_author().await?;
-        let goals = read_goals(args, &config, environment).await?;
-        let say = goals[0].contract.terms.language;
+        let panel = ready_panel(hosts::of(args.agent), &config, &root, environment).await?;
+        let masker = secrets::masker(environment, [root.as_path()]);
+        let context = GoalContext {
+            environment,
+            config: &config,
+            panel: &panel,
+            masker: &masker,
+            folder: &root,
+        };
+        let goals = read_goals(args, context)?;
+        let say = goals[0].draft.terms().language;
+        terminal::tell(panel.remark(say).map(Line::plain));
         let opening = [say.queue_began(&commit[..10])].into_iter();
         terminal::tell(opening.chain(has_changes.then(|| say.queue_leaves_out())).map(Line::plain));
 
@@ -92,16 +103,8 @@ pub fn queue(args: &args::Queue, environment: &Environment) -> Result<u8> {
 }
 
 /// A slip in any of them is told now, while the person is still there.
-async fn read_goals(
-    args: &args::Queue,
-    config: &Config,
-    environment: &Environment,
-) -> Result<Vec<QueuedGoal>> {
-    let root = files::current_folder()?;
-    let (panel, masker) = (
-        hosts::ready_panel(args.agent, config, &root, environment).await?,
-        secrets::masker(environment, Some(&root)),
-    );
+fn read_goals<'a>(args: &args::Queue, context: GoalContext<'a>) -> Result<Vec<QueuedGoal<'a>>> {
+    let max_wait = args.max_wait.or(context.config.max_wait).unwrap_or(MaxWait(DEFAULT_MAX_WAIT));
     let mut goals: Vec<QueuedGoal> = Vec::new();
     for file in &args.files {
         let name = name_for(file)
@@ -116,23 +119,20 @@ async fn read_goals(
             text: text::read(file, text::SMALL)?.trim().into(),
             gates: args.gates.clone(),
             protect: args.protect.clone(),
-            limits: args.limits.request()?,
+            limits: args.limits.request(Some(max_wait))?,
+            agent: args.agent,
+            agent_args: args.agent_args.clone(),
             ..GoalRequest::default()
         };
-        let mut contract = Contract::for_goal(&request, config, &panel, &masker)
-            .and_then(|contract| contract.with_files(&root, &environment.home, &masker))
-            .with_context(|| file.display().to_string())?;
-        contract.setup.max_wait =
-            Some(args.max_wait.or(config.max_wait).map_or(DEFAULT_MAX_WAIT, |it| it.0));
-        (contract.setup.agent, contract.setup.agent_args) = (args.agent, args.agent_args.clone());
-        goals.push(QueuedGoal { name, typed: request.text, contract });
+        let draft =
+            GoalDraft::read(&request, context).with_context(|| file.display().to_string())?;
+        goals.push(QueuedGoal { name, typed: request.text, draft });
     }
-    terminal::tell(panel.remark(goals[0].contract.terms.language).map(Line::plain));
     Ok(goals)
 }
 
 impl QueueRunner<'_> {
-    async fn work_through(&self, goals: &[QueuedGoal], jobs: usize) -> Result<Vec<Row>> {
+    async fn work_through(&self, goals: &[QueuedGoal<'_>], jobs: usize) -> Result<Vec<Row>> {
         let (signal, mut rows) = (signal::interruption()?, BTreeMap::new());
         let mut signal = std::pin::pin!(signal);
         let work = async |(place, goal)| (place, self.row_for(goal).await);
@@ -155,11 +155,12 @@ impl QueueRunner<'_> {
     }
 
     /// One goal's failure is its row's alone.
-    async fn row_for(&self, goal: &QueuedGoal) -> Row {
+    async fn row_for(&self, goal: &QueuedGoal<'_>) -> Row {
         let (mut ledger, branch) = (None, Some(branch_for(&goal.name)));
-        let error = self.work_on(goal, &mut ledger).await.err().map(|error| format!("{error:#}"));
+        let error =
+            self.work_on(goal, &mut ledger).await.err().map(|error| describe(&error, self.say));
         self.show_round(&goal.name, None);
-        self.tell(goal, error.iter().map(Line::plain));
+        self.tell(goal, error.iter().flat_map(|error| Line::each_of(error)));
         match ledger {
             Some(ledger) => {
                 let mut row = Row::of(&ledger, branch);
@@ -171,17 +172,19 @@ impl QueueRunner<'_> {
     }
 
     /// Leaves the goal's ledger in `found` as soon as it has one.
-    async fn work_on(&self, goal: &QueuedGoal, found: &mut Option<Ledger>) -> Result<()> {
+    async fn work_on(&self, goal: &QueuedGoal<'_>, found: &mut Option<Ledger>) -> Result<()> {
         let worktree = self.repository.claim(&goal.name)?;
-        *found = self.earlier_run(goal, &worktree).await?;
+        let earlier = self.earlier_run(goal, &worktree).await?;
+        let step = earlier.as_ref().map(|ledger| queue::next_step(&ledger.run, goal.draft.terms()));
+        *found = earlier.filter(|_| step != Some(QueueStep::Begin));
         self.check_not_stopped()?;
         let (ledger, task) = match found {
-            Some(ledger) if !is_unfinished(&ledger.run) => {
+            Some(ledger) if step == Some(QueueStep::KeepOutcome) => {
                 return worktree.commit(&ledger.run).await;
             }
             Some(ledger) => {
                 ensure!(
-                    ledger.run.session_folder.is_dir(),
+                    ledger.run.folders.session.is_dir(),
                     "its worktree is gone; delete {} to start again",
                     branch_for(&goal.name)
                 );
@@ -190,7 +193,7 @@ impl QueueRunner<'_> {
                     ledger.refresh()?;
                 }
                 self.tell(goal, [Line::plain(ledger.run.terms().language.goal_resumed())]);
-                (ledger, Task::GoOn)
+                (ledger, Task::Continue)
             }
             None => {
                 let signal = signal::interruption()?;
@@ -198,25 +201,31 @@ impl QueueRunner<'_> {
                     ledger = self.begin(goal, &worktree) => ledger?,
                     () = signal => bail!(self.say.queue_stopped()),
                 };
-                (found.insert(ledger), Task::Begin(&goal.typed))
+                (found.insert(ledger), Task::Begin)
             }
         };
         let _claim = ledger.claim()?;
         worktree.begin_work()?;
-        let (setup, folder) = (&goal.contract.setup, &ledger.run.session_folder);
-        let launcher = hosts::launcher(setup.agent, folder, self.environment).await?;
-        let mut host = Headless::new(launcher, setup, OnSignal::Keep);
-        let watch = |run: &Run, event| {
-            self.tell(goal, story::news(run, &event));
-            self.show_round(&goal.name, Some(rounds::next_title(run)));
+        let setup = goal.draft.setup();
+        let host = hosts::of(setup.agent);
+        let supervision = Supervision {
+            environment: self.environment,
+            launcher: host.launcher(&ledger.run.folders.session, self.environment).await?,
+            args: setup.agent_args.clone(),
+            max_wait: setup.max_wait.unwrap_or_default(),
+            on_signal: OnSignal::Keep,
+            typed_goal: &goal.typed,
+            watch: &|run: &Run, event| {
+                self.tell(goal, story::news(run, &event));
+                self.show_round(&goal.name, Some(rounds::next_title(run)));
+            },
         };
-        let masker = secrets::masker(&self.environment, Some(&ledger.run.folder));
         self.check_not_stopped()?;
-        host.work_on(ledger, task, &masker, &watch).await?;
-        if self.is_stopped.get() && is_unfinished(&ledger.run) {
+        supervision.work_on(ledger, task).await?;
+        if self.is_stopped.get() && is_cut_short(&ledger.run) {
             return Ok(());
         }
-        self.tell(goal, conclude(ledger, &goal.contract.setup.notify, self.environment).await?);
+        self.tell(goal, announce(ledger, &setup.notify, self.environment).await);
         // What to type next is for the table to say, since it names the run.
         self.tell(goal, story::standing(&ledger.run, Reader::AtShell));
         ledger.tidy();
@@ -231,7 +240,7 @@ impl QueueRunner<'_> {
     /// What an earlier queue made of this same goal. Deleting the branch forgets that.
     async fn earlier_run(
         &self,
-        goal: &QueuedGoal,
+        goal: &QueuedGoal<'_>,
         worktree: &GoalWorktree<'_>,
     ) -> Result<Option<Ledger>> {
         if !worktree.has_branch().await {
@@ -239,34 +248,30 @@ impl QueueRunner<'_> {
         }
         for folder in RunStore::new(self.environment).list(&worktree.workspace()) {
             let ledger = Ledger::open(&folder, None)?;
-            let first = &ledger.run.legs()[0].frozen.terms;
-            // Not the criteria, which a judge may have drawn from the text since.
-            let (then, now) = (&first.goal, &goal.contract.terms.goal);
-            if then.text == now.text && then.files == now.files && !first.is_single_round() {
-                let is_cancelled = ledger.run.decision().outcome() == Outcome::Cancelled;
-                let is_current = !is_cancelled && demands_all_of(&ledger.run, &goal.contract.terms);
-                return Ok(Some(ledger).filter(|_| is_current));
+            if queue::is_run_of(&ledger.run, goal.draft.terms()) {
+                return Ok(Some(ledger));
             }
         }
         Ok(None)
     }
 
-    async fn begin(&self, goal: &QueuedGoal, worktree: &GoalWorktree<'_>) -> Result<Ledger> {
+    async fn begin(&self, goal: &QueuedGoal<'_>, worktree: &GoalWorktree<'_>) -> Result<Ledger> {
         let (Self { config, environment, .. }, workspace) = (self, worktree.workspace());
         let start = if workspace.exists() { Start::Usual } else { Start::Fresh };
         worktree.create(&self.commit).await?;
         if let Some(command) = &config.worktree_setup {
-            let shown = secrets::masker(environment, Some(&workspace)).mask(command);
+            let shown = secrets::masker(environment, [workspace.as_path()]).mask(command);
             self.tell(goal, [Line::plain(self.say.setting_up(&shown))]);
-            worktree.set_up(command, goal.contract.setup.gate_timeout).await?;
+            worktree.set_up(command, goal.draft.setup().gate_timeout).await?;
         }
-        let (contract, agent) = (goal.contract.clone(), goal.contract.setup.agent);
-        let (ledger, idle) = start_goal(contract, &start, &workspace, config, environment).await?;
-        self.tell(goal, story::beginning(&ledger.run, agent, None, &idle, Reader::AtShell));
+        let StartedGoal { ledger, notices } =
+            goal.draft.clone().start(&workspace, &start, None).await?;
+        let agent = goal.draft.setup().agent;
+        self.tell(goal, story::beginning(&ledger.run, agent, None, &notices, Reader::AtShell));
         Ok(ledger)
     }
 
-    fn tell(&self, goal: &QueuedGoal, lines: impl IntoIterator<Item = Line>) {
+    fn tell(&self, goal: &QueuedGoal<'_>, lines: impl IntoIterator<Item = Line>) {
         self.spinner
             .suspend(|| terminal::tell(lines.into_iter().map(|it| it.labelled(&goal.name))));
     }
@@ -281,16 +286,4 @@ impl QueueRunner<'_> {
             rounds.iter().map(|(name, title)| format!("· {name}: {title} ")).collect::<String>(),
         );
     }
-}
-
-/// Whether `run` began with every gate and protected pattern of `terms`. If not, it cannot speak for them.
-fn demands_all_of(run: &Run, terms: &Terms) -> bool {
-    let first = &run.legs()[0].frozen.terms;
-    terms.gates.iter().all(|gate| first.gates.contains(gate))
-        && terms.protect.iter().all(|pattern| first.protect.contains(pattern))
-}
-
-/// Whether it was cut short. A run that the judges or a limit halted is the person's to resume.
-fn is_unfinished(run: &Run) -> bool {
-    run.state() == State::Running || run.decision() == Decision::NotJudged
 }

@@ -4,12 +4,12 @@ mod rejudge;
 
 use std::path::{Path, PathBuf};
 
-use judgectl_sys::text;
 use anyhow::{Context, Result, ensure};
+use judgectl_core::recording::{Case, Recording};
 use judgectl_core::round::decision::{Decision, History, Outcome};
 use judgectl_core::round::record::RoundRecord;
-use judgectl_core::recording::{Case, Recording};
 use judgectl_evidence::plain;
+use judgectl_sys::text;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
@@ -112,6 +112,7 @@ pub fn load(path: &Path) -> Result<Recording> {
         path.display()
     );
     Recording::parse(&text::read(path, MOST_BYTES)?)
+        .map_err(anyhow::Error::from)
         .with_context(|| format!("cannot read {}", path.display()))
 }
 

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, ensure};
+use judgectl_core::recording::Recording;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 use judgectl_sys::text;
-use anyhow::{Context, Result, ensure};
-use judgectl_core::recording::Recording;
-use judgectl_core::run::State;
 
 use super::replay::load;
 use crate::args::{Format, Output, Which};
@@ -15,8 +14,8 @@ use crate::view::json::Report;
 use crate::view::overview::{self, Row};
 use crate::view::story::{self, Reader};
 use crate::view::{Line, Tone, html, rounds, terminal};
-use judgectl_engine::store::{Ledger, RunStore};
 use judgectl_engine::queue::{Repository, branch_for};
+use judgectl_engine::store::{Ledger, RunStore};
 
 pub fn status(which: &Which, format: Format, environment: &Environment) -> Result<u8> {
     let ledger = Ledger::open(&find(which, environment)?, None)?;
@@ -24,7 +23,7 @@ pub fn status(which: &Which, format: Format, environment: &Environment) -> Resul
         Format::Human => {
             let (run, terms) = (&ledger.run, ledger.run.terms());
             let mut lines = story::status(run, terminal::columns(), Reader::AtShell);
-            if terms.can_resume() && run.state() == State::Running && !ledger.is_attended() {
+            if terms.can_resume() && run.is_running() && !ledger.is_attended() {
                 lines.insert(1, Line::plain(terms.language.then_take_up(&run.id)).indented());
             }
             terminal::print(lines);
@@ -50,7 +49,7 @@ pub fn print_table(rows: &[Row], format: Format) {
 fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Ledger>)> {
     let repository = Repository::around(&files::current_folder()?, environment)?;
     let branch = |ledger: &Ledger| {
-        let (repository, folder) = (repository.as_ref()?, &ledger.run.folder);
+        let (repository, folder) = (repository.as_ref()?, ledger.run.workspace());
         let queued = repository.queued_name(folder).map(|name| branch_for(&name));
         queued.or_else(|| repository.worktree_of(folder)?.branch.clone())
     };
@@ -76,11 +75,11 @@ pub fn show(which: &Which, environment: &Environment) -> Result<u8> {
     if let Some(leg) = recording.legs.last() {
         let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
 
-        lines.extend([Line::new(), rounds::spend(&leg.terms, &all, recording.total())]);
+        lines.extend([Line::new(), rounds::spend(&leg.terms, &all, recording.total_spent())]);
     }
     lines
         .extend((!recording.note.is_empty()).then(|| Line::new().with(&recording.note, Tone::Dim)));
-    if let Some(ledger) = ledger.filter(|ledger| ledger.run.detail().is_some()) {
+    if let Some(ledger) = ledger.filter(|ledger| ledger.run.deciding_round().is_none()) {
         lines.extend(story::closing(&ledger.run, Reader::AtShell));
     }
     terminal::print(lines);
@@ -174,9 +173,9 @@ pub fn to_resume(id: Option<&str>, environment: &Environment) -> Result<Ledger> 
         .find(|opened| opened.as_ref().map_or(true, is_goal))
         .context("a check or a review cannot be resumed; start a goal with `judgectl run`")??;
     let (id, outcome, folder) =
-        (ledger.id(), ledger.run.decision().outcome(), &ledger.run.session_folder);
+        (ledger.run.id.clone(), ledger.run.decision().outcome(), &ledger.run.folders.session);
     ensure!(
-        ledger.run.state() != State::Ended,
+        !ledger.run.has_ended(),
         "run {id} has ended as {outcome}; `judgectl status --all` lists those that can go on"
     );
     ensure!(

@@ -2,27 +2,30 @@
 
 use std::path::Path;
 
-use judgectl_engine::goal::detect;
-use judgectl_engine::store::checkpoints;
-use judgectl_engine::variables;
-use judgectl_sys::files;
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use judgectl_core::run::checkpoint::CheckpointName;
+use judgectl_core::goal::Goal;
 use judgectl_core::round::continuation::opening;
 use judgectl_core::round::decision::Decision;
-use judgectl_core::goal::Goal;
-use judgectl_core::run::State;
-use judgectl_core::session::{EndReason, HostEvent};
+use judgectl_core::run::PriorWork;
+use judgectl_core::run::checkpoint::CheckpointName;
+use judgectl_core::session::{EndReason, HostEvent, Steering};
+use judgectl_engine::goal::contract::Setup;
+use judgectl_engine::goal::detect;
+use judgectl_engine::goal::{amendment, options};
 use judgectl_engine::judges::{Panel, check_accounts};
-use judgectl_engine::store::{Damaged, Ledger};
+use judgectl_engine::store::checkpoints;
+use judgectl_engine::store::{Ledger, is_damage};
+use judgectl_engine::variables;
 use judgectl_evidence::plain;
+use judgectl_messages::describe;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{CommandAnswer, Connection, Screen, arguments, setting};
+use super::{CommandAnswer, Connection, Screen, setting};
 use crate::BAD_INPUT;
 use crate::view::{self, Line, Tone, joined, story};
 
-const REASON_BYTES: usize = 1000;
+/// How much is kept of what the person says on resuming.
+const REMARK_BYTES: usize = 64 << 10;
 
 pub struct Commands<'c> {
     pub connection: &'c Connection,
@@ -37,8 +40,10 @@ impl Commands<'_> {
             "judge-amend" => self.amend(args).await,
             "judge-resume" => self.resume(args).await,
             "judge-waive" => self.waive(args).await,
-            "judge-accept" => self.end_goal(Decision::Accepted, args),
-            "judge-stop" => self.end_goal(Decision::Stopped, ""),
+            "judge-accept" => {
+                self.end_goal(Steering::accept(&self.connection.masker().mask(args))).await
+            }
+            "judge-stop" => self.end_goal(Steering::Stop).await,
             "judge-restore" => self.restore(args),
             "judge-status" => self.status(),
             "judge-draft" => self.draft(args),
@@ -46,7 +51,7 @@ impl Commands<'_> {
             _ => bail!("there is no command {name:?}"),
         };
         match done {
-            Err(error) if Damaged::explains(&error) => {
+            Err(error) if is_damage(&error) => {
                 let code = Decision::StateEdited.outcome().exit_code();
                 self.answer([self.connection.language().state_edited()], code);
                 return Err(error);
@@ -61,7 +66,7 @@ impl Commands<'_> {
     pub fn refuse(&self, error: &anyhow::Error, args: &str) {
         let masker = self.connection.masker();
         let say = Goal::new(masker.mask(args), &[]).language().max(self.connection.language());
-        let message = say.failed(&masker.mask(&format!("{error:#}")));
+        let message = say.failed(&masker.mask(&describe(error, say)));
         self.answer(message.lines().map(Line::plain), BAD_INPUT);
     }
 
@@ -75,17 +80,17 @@ impl Commands<'_> {
         let is_ours =
             |it: &Ledger| connection.is_of_session(it) && !it.run.terms().mode.is_review();
         let known = connection.goal()?.or_else(|| self.frozen_by_run());
-        Ok(known.or_else(|| connection.runs_files::current_folder().find(is_ours)))
+        Ok(known.or_else(|| connection.runs_here().find(is_ours)))
     }
 
     /// The goal that has not ended, if there is one. It is an error if another host owns it.
     fn open_goal(&self) -> Result<Option<Ledger>> {
-        let Some(goal) = self.latest_goal()?.filter(|goal| goal.run.state() != State::Ended) else {
+        let Some(goal) = self.latest_goal()?.filter(|goal| !goal.run.has_ended()) else {
             return Ok(None);
         };
         match self.connection.owner(&goal) {
             Some(owner) => Err(anyhow!(
-                goal.run.terms().language.owned_elsewhere(goal.run.agent().name(), owner)
+                goal.run.terms().language.owned_elsewhere(&goal.run.agent().to_string(), owner)
             )),
             None => Ok(Some(goal)),
         }
@@ -98,36 +103,37 @@ impl Commands<'_> {
 
     async fn set_goal(&self, args: &str) -> Result<()> {
         let old = match self.open_goal() {
-            Err(error) if Damaged::explains(&error) => None,
+            Err(error) if is_damage(&error) => None,
             old => old?,
         };
         let by_run = self.frozen_by_run();
         if old.is_some() && by_run.is_none() && args.trim().is_empty() {
-            return self.resume("").await;
+            return self.judge_again(Steering::Rejudge, "").await;
         }
         let (ledger, typed) = match by_run {
             Some(ledger) => {
-                let judges = ledger.contract()?.setup.judges;
+                let judges = Setup::of(&ledger)?.judges;
                 check_accounts(&judges, &self.connection.environment).await?;
                 (ledger, args.to_owned())
             }
             None => {
-                let mut request = arguments::parse(args, Some(&self.connection.folder))?;
+                let mut request = options::parse(args, Some(&self.connection.folder))?;
                 let (ledger, lines) = setting::freeze(&mut request, self.connection).await?;
                 self.screen.log(lines);
                 (ledger, request.text)
             }
         };
-        if let Some(mut old) = old.filter(|old| old.folder() != ledger.folder()) {
-            old.halt(Decision::Replaced, "")?;
-            old.tidy();
+        if let Some(old) = old.filter(|old| old.folder() != ledger.folder()) {
+            let mut runner = self.connection.runner_of(Some(old), &|_, _| {});
+            runner.handle(HostEvent::Steered(Steering::Replace)).await?;
+            runner.goal.iter().for_each(Ledger::tidy);
         }
         // The agent gets the goal as it was typed, since it may need a secret that is in it.
         let terms = ledger.run.terms();
         let prompt = opening(if typed.is_empty() { &terms.goal.text } else { &typed }, terms);
-        let is_done = ledger.run.is_adopted;
-        match self.prepare(ledger).await? {
-            Some(ledger) if is_done => self.judge_now(ledger, "").await?,
+        let is_done = ledger.run.start.prior_work != PriorWork::None;
+        match self.prepare(ledger, HostEvent::GoalSet).await? {
+            Some(ledger) if is_done => self.judge_now(ledger, Steering::Rejudge, "").await?,
             Some(_) => self.screen.reply().prompt = Some(prompt),
             None => {}
         }
@@ -138,75 +144,81 @@ impl Commands<'_> {
     pub fn frozen_by_run(&self) -> Option<Ledger> {
         let folder = Path::new(self.connection.environment.var(variables::RUN)?);
         let ledger = Ledger::open(folder, None).ok()?;
-        let is_taken_up = self.connection.context.headless && ledger.run.state() == State::Running;
-        ((is_taken_up || !ledger.run.has_begun()) && self.connection.owner(&ledger).is_none())
+        let is_taken_up = self.connection.context.headless && ledger.run.is_running();
+        ((is_taken_up || !ledger.run.turns.has_begun) && self.connection.owner(&ledger).is_none())
             .then_some(ledger)
     }
 
     async fn amend(&self, args: &str) -> Result<()> {
-        let mut ledger = self.goal_to_change()?;
-        let request = arguments::parse(args, Some(&self.connection.folder))?;
-        let kept = ledger.run.terms().goal.text.clone();
-        self.screen.log(setting::amend(&mut ledger, &request, self.connection).await?);
+        let Connection { environment, folder, .. } = self.connection;
+        let ledger = self.goal_to_change()?;
+        let request = options::parse(args, Some(folder))?;
         let is_replaced = request.replaces && !request.text.is_empty();
-        let typed = [if is_replaced { "" } else { &kept }, &request.text].join("\n\n");
-        let terms = ledger.run.terms();
-        let prompt = terms.language.prompt_amended(&opening(typed.trim(), terms));
-        self.screen.reply().prompt = self.prepare(ledger).await?.map(|_| prompt);
+        let kept = if is_replaced { "" } else { &ledger.run.terms().goal.text };
+        let typed = [kept, &request.text].join("\n\n");
+        let masker = self.connection.masker();
+        let steering = amendment(&ledger, &request, folder, environment, &masker).await?;
+        if let Some(amended) = self.prepare(ledger, HostEvent::Steered(steering)).await? {
+            let terms = amended.run.terms();
+            let prompt = terms.language.prompt_amended(&opening(typed.trim(), terms));
+            self.screen.reply().prompt = Some(prompt);
+        }
         Ok(())
     }
 
-    /// Readies a goal that was just set or amended. If that halts it, the command has its answer.
-    async fn prepare(&self, ledger: Ledger) -> Result<Option<Ledger>> {
+    /// Sends the `event` that sets or amends a goal, and returns the goal if its turn can begin. If the
+    /// goal has halted instead, the command gets that as its answer.
+    async fn prepare(&self, ledger: Ledger, event: HostEvent) -> Result<Option<Ledger>> {
         let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
         let mut runner = self.connection.runner_of(Some(ledger), &watch);
-        runner.handle(HostEvent::GoalSet).await?;
+        runner.handle(event).await?;
         self.screen.settle(&runner);
-        if let Some(goal) = runner.goal.take_if(|goal| goal.run.state() != State::Running) {
+        if let Some(goal) = runner.goal.take_if(|goal| !goal.run.is_running()) {
             self.answer(story::closing(&goal.run, self.connection.reader()), exit_code(&goal));
         }
         Ok(runner.goal)
     }
 
-    async fn resume(&self, word: &str) -> Result<()> {
+    async fn resume(&self, args: &str) -> Result<()> {
+        let typed = args.trim();
+        let remark =
+            (!typed.is_empty()).then(|| self.connection.masker().mask(typed).excerpt(REMARK_BYTES));
+        self.judge_again(Steering::Resume { remark }, typed).await
+    }
+
+    /// Judges the open goal, once its judges are known to use this session's account.
+    async fn judge_again(&self, steering: Steering, remark: &str) -> Result<()> {
         let ledger = self.goal_to_change()?;
-        check_accounts(&ledger.setup()?.judges, &self.connection.environment).await?;
-        self.judge_now(ledger, word.trim()).await
+        check_accounts(&Setup::of(&ledger)?.judges, &self.connection.environment).await?;
+        self.judge_now(ledger, steering, remark).await
     }
 
     async fn waive(&self, args: &str) -> Result<()> {
-        let mut ledger = self.goal_to_change()?;
-        let (number, reason) = arguments::criterion(args)?;
-        let (before, mut contract) = (ledger.run.terms().clone(), ledger.contract()?);
-        contract
-            .terms
-            .goal
-            .waive(number, self.connection.masker().mask(reason).excerpt(REASON_BYTES))?;
-        ledger.amend(&contract)?;
-        self.screen.log(story::amendment(&before, &ledger.run));
-        self.judge_now(ledger, "").await
+        let ledger = self.goal_to_change()?;
+        let (number, reason) = options::criterion(args)?;
+        let steering =
+            Steering::waive(&ledger.run, number, &self.connection.masker().mask(reason))?;
+        self.judge_now(ledger, steering, "").await
     }
 
-    /// Judges the files as they are, with the person's `word`, and starts a turn only if work remains.
-    async fn judge_now(&self, ledger: Ledger, word: &str) -> Result<()> {
+    /// Sends a command that judges the files as they are. A turn starts only if work remains, and the
+    /// agent then gets the person's `remark` as it was typed.
+    async fn judge_now(&self, ledger: Ledger, steering: Steering, remark: &str) -> Result<()> {
         let say = ledger.run.terms().language;
-        let said =
-            (!word.is_empty()).then(|| self.connection.masker().mask(word).excerpt(64 << 10));
         let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
         let mut runner = self.connection.runner_of(Some(ledger), &watch);
-        // Any other failure is on the record, and the closing lines give it.
-        if let Err(error) = runner.handle(HostEvent::Resumed(said)).await
-            && (Damaged::explains(&error)
-                || runner.goal.iter().all(|it| it.run.detail() == Some("")))
+        // Any other failure has been recorded, and the closing lines give it.
+        if let Err(error) = runner.handle(HostEvent::Steered(steering)).await
+            && (is_damage(&error) || runner.goal.iter().all(|goal| goal.run.detail().is_empty()))
         {
             return Err(error);
         }
-        let is_held = runner.goal.as_ref().is_some_and(|goal| goal.run.held().is_some());
-        let reason = if is_held { EndReason::Answered } else { EndReason::Interrupted };
+        let has_round = runner.goal.as_ref().is_some_and(|goal| goal.run.pending_round().is_some());
+        let reason = if has_round { EndReason::Answered } else { EndReason::Interrupted };
         runner.end_turn(reason, false).await?;
         self.screen.settle(&runner);
-        if let Some(prompt) = self.screen.reply().prompt.as_mut().filter(|_| !word.is_empty()) {
-            prompt.insert_str(0, &(say.prompt_person_says(word) + "\n\n"));
+        if let Some(prompt) = self.screen.reply().prompt.as_mut().filter(|_| !remark.is_empty()) {
+            prompt.insert_str(0, &(say.prompt_person_says(remark) + "\n\n"));
         }
         if self.screen.reply().prompt.is_none() {
             let lines = std::mem::take(&mut self.screen.reply().logs);
@@ -215,18 +227,14 @@ impl Commands<'_> {
         Ok(())
     }
 
-    fn end_goal(&self, decision: Decision, reason: &str) -> Result<()> {
-        let mut ledger = self.goal_to_change()?;
-        ledger
-            .halt(decision, self.connection.masker().mask(reason.trim()).excerpt(REASON_BYTES))?;
-        self.answer(story::closing(&ledger.run, self.connection.reader()), exit_code(&ledger));
-        self.screen.settle(&self.connection.runner_of(Some(ledger), &|_, _| {}));
-        Ok(())
+    /// Sends a command that ends the goal.
+    async fn end_goal(&self, steering: Steering) -> Result<()> {
+        self.prepare(self.goal_to_change()?, HostEvent::Steered(steering)).await.map(drop)
     }
 
     fn restore(&self, args: &str) -> Result<()> {
         // The morning after, it is a new session that asks.
-        let newest = || self.connection.runs_files::current_folder().find(|ledger| ledger.run.base.is_some());
+        let newest = || self.connection.runs_here().find(|ledger| ledger.run.base().is_some());
         let mut ledger = self
             .latest_goal()?
             .or_else(newest)
@@ -292,7 +300,7 @@ impl Commands<'_> {
             "say roughly what you want, as in: /judge-draft add a CSV export"
         );
         ensure!(
-            self.connection.goal()?.is_none_or(|goal| goal.run.state() != State::Running),
+            self.connection.goal()?.is_none_or(|goal| !goal.run.is_running()),
             "a goal is running; change it with /judge-amend, or drop it with /judge-stop"
         );
         let gates = self.connection.project_config()?.gates;

@@ -2,73 +2,62 @@
 
 use std::path::PathBuf;
 
-use judgectl_engine::secrets;
-use judgectl_engine::variables;
-use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
-use anyhow::{Context as _, Result};
-use judgectl_core::agent::Agent;
-use judgectl_messages::Language;
-use judgectl_core::run::{Host, State};
+use anyhow::Result;
+use judgectl_core::run::Host;
 use judgectl_core::run::event::RunEvent;
 use judgectl_core::session::{HostEvent, Situation};
 use judgectl_engine::config::{Config, Project};
-use judgectl_engine::store::{Ledger, RunStore};
+use judgectl_engine::secrets;
 use judgectl_engine::session::SessionRunner;
+use judgectl_engine::store::{Ledger, RunStore};
+use judgectl_engine::variables;
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::redact;
 use judgectl_evidence::event::Step;
 use judgectl_evidence::secrets::Masker;
+use judgectl_messages::Language;
+use judgectl_sys::environment::Environment;
 
 use super::{Context, Ticket};
+use crate::host::AgentHost;
 use crate::view::story::Reader;
 
 /// A host itself keeps about this much of a command's output.
 const JOURNALLED_BYTES: usize = 32 << 10;
 
-/// What each host keeps in a way of its own. Some of it is slow to find, and seldom needed.
-pub trait Surroundings {
-    fn agent(&self) -> Agent;
-
-    fn environment(&self, host: u32, context: &Context) -> Result<Environment>;
-
-    /// Where the agent works.
-    fn workspace(&self, context: &Context) -> PathBuf;
-
-    fn added_folders(&self, connection: &Connection) -> Vec<PathBuf>;
-
-    /// The scripts that the agent's shell reads before each command.
-    fn shell_scripts(&self, _: &Connection) -> Vec<PathBuf> {
-        Vec::new()
-    }
-}
-
+/// One call from a session, with what is known about that session and its host.
 pub struct Connection {
     pub context: Context,
     pub environment: Environment,
-    /// Where the agent works.
+    /// The folder that the agent works in.
     pub folder: PathBuf,
     pub host: Host,
-    /// What the session has cost so far, in dollars, where the host says.
-    pub meter: Option<f64>,
-    surroundings: Box<dyn Surroundings>,
+    pub agent_host: &'static dyn AgentHost,
+    /// What the session has cost so far, if the host reports it.
+    pub session_cost_usd: Option<f64>,
 }
 
 impl Connection {
-    /// `None` inside a judge, where a hook that was loaded must do nothing.
+    /// Connects to the session in the host process `pid`. Returns `None` inside a judge, where a hook
+    /// that was loaded must do nothing.
     pub fn new(
-        surroundings: impl Surroundings + 'static,
-        mut context: Context,
+        agent_host: &'static dyn AgentHost,
         pid: u32,
-    ) -> Result<Option<Self>> {
-        let root = &mut context.root;
-        *root = root.canonicalize().with_context(|| format!("cannot open {}", root.display()))?;
-        let environment = surroundings.environment(pid, &context)?;
-        let folder = surroundings.workspace(&context);
-        let host = Host { agent: surroundings.agent(), session: context.session.clone(), pid };
+        context: Context,
+        folder: PathBuf,
+        environment: Environment,
+    ) -> Option<Self> {
+        let host =
+            Host { agent: agent_host.profile().agent, session: context.session.clone(), pid };
         let is_judge = environment.var(variables::IN_JUDGE).is_some();
-        let (surroundings, meter) = (Box::new(surroundings), None);
-        Ok((!is_judge).then_some(Self { context, environment, folder, host, meter, surroundings }))
+        (!is_judge).then_some(Self {
+            context,
+            environment,
+            folder,
+            host,
+            agent_host,
+            session_cost_usd: None,
+        })
     }
 
     /// For the runs in the memo, less any that another host owns.
@@ -87,12 +76,16 @@ impl Connection {
         let situation = Situation {
             host: self.host.clone(),
             folder: self.folder.clone(),
-            added_folders: self.surroundings.added_folders(self),
-            meter: self.meter,
+            added_folders: self.agent_host.added_folders(
+                &self.host,
+                &self.context.root,
+                environment,
+            ),
+            session_cost_usd: self.session_cost_usd,
             is_reviewing: self.context.watch.review && memo.drafting.is_none(),
             is_unattended: goal.as_ref().is_some_and(|goal| self.is_driven_by_run(goal)),
         };
-        let shell_scripts = self.surroundings.shell_scripts(self);
+        let shell_scripts = self.agent_host.shell_scripts(&self.host, environment);
         SessionRunner { environment, situation, shell_scripts, jobs: None, goal, review, watch }
     }
 
@@ -121,8 +114,8 @@ impl Connection {
 
     /// The review that a command hook has begun, of which the mod has yet to hear.
     pub fn new_review(&self) -> Option<Ledger> {
-        let newest = self.runs_files::current_folder().find(|ledger| self.is_of_session(ledger))?;
-        let is_open = newest.run.terms().mode.is_review() && newest.run.state() == State::Running;
+        let newest = self.runs_here().find(|ledger| self.is_of_session(ledger))?;
+        let is_open = newest.run.terms().mode.is_review() && newest.run.is_running();
         (is_open && self.owner(&newest).is_none()).then_some(newest)
     }
 
@@ -134,12 +127,12 @@ impl Connection {
 
     /// Whether there is a band to keep up to date, and a pane.
     pub fn has_display(&self) -> bool {
-        self.host.agent == Agent::Claude && !self.context.headless
+        self.agent_host.profile().has_display && !self.context.headless
     }
 
     /// What a command begins with here.
     pub fn sign(&self) -> char {
-        self.host.agent.sign()
+        self.agent_host.profile().command_prefix
     }
 
     pub fn reader(&self) -> Reader {
@@ -159,7 +152,7 @@ impl Connection {
     }
 
     pub fn masker(&self) -> Masker {
-        secrets::masker(&self.environment, Some(&self.folder))
+        secrets::masker(&self.environment, [self.folder.as_path()])
     }
 
     /// What the person or the agent said, as it is kept.

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use judgectl_messages::Language;
+use anyhow::{Context as _, Result};
 use judgectl_engine::store::Ledger;
+use judgectl_messages::Language;
 use serde::{Deserialize, Serialize};
 
 use crate::view::Line;
@@ -24,6 +24,15 @@ pub struct Context {
     /// Whether `judgectl-voice` runs for this host.
     #[serde(default)]
     pub voice: bool,
+}
+
+impl Context {
+    /// Resolves the links in the project's path, because runs are filed under the resolved path.
+    pub fn resolve_root(&mut self) -> Result<()> {
+        let resolved = self.root.canonicalize();
+        self.root = resolved.with_context(|| format!("cannot open {}", self.root.display()))?;
+        Ok(())
+    }
 }
 
 /// What is kept for a session, in the host's own folder and so apart from the run's own state.

@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use anyhow::Result;
-use judgectl_core::run::State;
-use judgectl_engine::store::checkpoints;
+use judgectl_engine::goal::contract::Setup;
 use judgectl_engine::guard::{self, Refusal};
-use judgectl_engine::store::{Damaged, Ledger};
+use judgectl_engine::store::checkpoints;
+use judgectl_engine::store::{Ledger, is_damage};
 use judgectl_evidence::event::Action;
+use judgectl_messages::describe;
 use serde_json::{Value, json};
 
 use super::{Connection, Context};
@@ -32,10 +33,10 @@ pub fn rule(
         return Ok(Ruling::Pass { notice: None });
     }
     // The turn's end reports damage. Until then, the guard must not fall away with the goal.
-    let frozen = |goal: Ledger| Ok((goal.setup()?.guard, goal));
+    let frozen = |goal: Ledger| Ok((Setup::of(&goal)?.guard, goal));
     let goal = match connection.goal().and_then(|goal| goal.map(frozen).transpose()) {
-        Err(error) if Damaged::explains(&error) => None,
-        goal => goal?.filter(|(_, goal)| goal.run.state() == State::Running),
+        Err(error) if is_damage(&error) => None,
+        goal => goal?.filter(|(_, goal)| goal.run.is_running()),
     };
     let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.into());
     let reading = guard::read(action, &connection.environment, &connection.folder, &cwd);
@@ -61,7 +62,7 @@ pub fn rule(
     let failure = discarding
         .zip(goal.as_mut())
         .and_then(|(command, goal)| checkpoints::take_before(command, goal, masker).err());
-    let notice = failure.map(|error| say.checkpoint_failed(&masker().mask(&format!("{error:#}"))));
+    let notice = failure.map(|error| say.checkpoint_failed(&masker().mask(&describe(&error, say))));
     Ok(Ruling::Pass { notice })
 }
 

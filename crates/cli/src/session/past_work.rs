@@ -27,7 +27,10 @@ pub struct PastWork {
 
 impl PastWork {
     pub fn of(connection: &Connection) -> Result<Self> {
-        let Some(log) = logs::by_id(&connection.host.session, &connection.environment) else {
+        let Some(log) = logs::by_id(
+            &connection.host.session,
+            connection.agent_host.logs(&connection.environment),
+        ) else {
             return Ok(Self::default());
         };
         let masker = connection.masker();
@@ -42,7 +45,8 @@ impl PastWork {
         if matches!(read, Err(TranscriptError::NoActivity(_))) {
             return Ok(Self::default());
         }
-        read.with_context(|| format!("cannot read {}", log.display()))?;
+        read.map_err(anyhow::Error::from)
+            .with_context(|| format!("cannot read {}", log.display()))?;
         let cut = |text: String| masker.mask(&text).excerpt(EVENT_BYTES);
         let events = latest.into_iter().map(|event| match event {
             LogEvent::Prompt(text) | LogEvent::Goal(text) => LogEvent::Prompt(cut(text)),

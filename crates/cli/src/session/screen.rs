@@ -3,16 +3,17 @@
 use std::cell::{RefCell, RefMut};
 use std::fs;
 
-use judgectl_core::agent::Agent;
-use judgectl_core::round::decision::Decision;
 use judgectl_core::obstacle::Obstacle;
-use judgectl_core::run::State;
+use judgectl_core::round::decision::Decision;
 use judgectl_core::run::event::{Pause, RunEvent};
-use judgectl_engine::store::{Ledger, PROGRESS};
-use judgectl_engine::session::notify;
+use judgectl_engine::goal::contract::Setup;
 use judgectl_engine::session::SessionRunner;
+use judgectl_engine::session::notify;
+use judgectl_engine::store::{Ledger, PROGRESS};
+use judgectl_messages::describe;
 
 use super::{Connection, Memo, Progress, Reply, Ticket, Voice};
+use crate::profile::Profile;
 use crate::view::board::{self, Board};
 use crate::view::json::Report;
 use crate::view::{Line, story};
@@ -68,20 +69,23 @@ impl<'c> Screen<'c> {
                 );
             }
             RunEvent::Blocked(_) if !self.connection.is_driven_by_run(ledger) => {
-                let frozen = ledger.setup().ok().map(|setup| setup.notify);
+                let frozen = Setup::of(ledger).ok().map(|setup| setup.notify);
                 self.news.replace(Some((Report::of(ledger), frozen)));
             }
             RunEvent::Blocked(_) | RunEvent::Unblocked | RunEvent::AwaitingReset => {}
             RunEvent::GatesTried
             | RunEvent::Moved
             | RunEvent::FolderAdded
+            | RunEvent::Amended
             | RunEvent::RoundDecided => {
                 self.log(story::news(run, &event));
             }
-            RunEvent::TakenUp => self.log([Line::plain(say.taken_up())]),
+            RunEvent::QuestionAnswered => self.log([Line::plain(say.question_answered())]),
             RunEvent::Continued => self.reply().prompt = run.continuation(),
             RunEvent::Paused(pause) => self.log([Line::plain(match pause {
-                Pause::UsageLimit if run.agent() == Agent::Claude => say.host_goes_on(),
+                Pause::UsageLimit if Profile::of(run.agent()).continues_after_limit => {
+                    say.host_goes_on()
+                }
                 Pause::EndedEarly | Pause::UsageLimit => say.goal_kept(self.connection.sign()),
                 Pause::PersonFirst => say.yours_first(),
                 Pause::BackgroundWork => say.judged_later(),
@@ -90,7 +94,7 @@ impl<'c> Screen<'c> {
                 self.log(story::closing(run, self.connection.reader()));
                 // `judgectl run` announces its own goal.
                 if !run.terms().mode.is_review() && !self.connection.is_driven_by_run(ledger) {
-                    let frozen = ledger.setup().ok().map(|setup| setup.notify);
+                    let frozen = Setup::of(ledger).ok().map(|setup| setup.notify);
                     self.announce(story::headline(run), Report::of(ledger), frozen);
                 }
             }
@@ -122,8 +126,8 @@ impl<'c> Screen<'c> {
 
     /// Tells the host what to remember of the session's runs, and what to show for them.
     pub fn settle(&self, SessionRunner { goal, review, .. }: &SessionRunner) {
-        let is_open = |ledger: &&Ledger| ledger.run.state() != State::Ended;
-        let is_running = |ledger: &&Ledger| ledger.run.state() == State::Running;
+        let is_open = |ledger: &&Ledger| !ledger.run.has_ended();
+        let is_running = |ledger: &&Ledger| ledger.run.is_running();
         let mut reply = self.reply();
         if let Some(review) = review {
             reply.memo.review = Some(review).filter(is_open).map(Ticket::of);
@@ -146,16 +150,15 @@ impl<'c> Screen<'c> {
             reply.progress = Some(Progress { band, spinner: String::new() });
         }
         for ledger in [goal, review].into_iter().flatten() {
-            if !ledger.run.is_working() {
+            if !ledger.run.is_in_turn() {
                 let _ = fs::remove_file(ledger.folder().join(PROGRESS));
             }
             // `judgectl run` looks at the files once more, when the host has ended. So does the end
             // of Codex's turn, since there a round is decided while other hooks may still write.
-            match (ledger.run.agent(), ledger.run.decision()) {
+            match (Profile::of(ledger.run.agent()).decides_before_turn_ends, ledger.run.decision())
+            {
                 _ if self.connection.is_driven_by_run(ledger) => {}
-                (Agent::Codex, Decision::Released) => {
-                    reply.memo.released = Some(Ticket::of(ledger))
-                }
+                (true, Decision::Released) => reply.memo.released = Some(Ticket::of(ledger)),
                 _ => ledger.tidy(),
             }
         }
@@ -164,11 +167,11 @@ impl<'c> Screen<'c> {
     /// Ends a run whose state cannot be trusted, loudly.
     pub fn give_up(&self, error: &anyhow::Error) {
         let connection = self.connection;
-        let (say, detail) =
-            (connection.language(), connection.masker().mask(&format!("{error:#}")));
+        let say = connection.language();
+        let detail = connection.masker().mask(&describe(error, say));
         let goal = connection.context.memo.goal.as_ref();
         if let Some(mut ledger) = goal.and_then(|ticket| Ledger::open(&ticket.folder, None).ok()) {
-            let _ = ledger.halt(Decision::StateEdited, detail.clone());
+            let _ = ledger.report_damage(detail.clone());
         }
         self.log(story::damage(say, connection.host.agent, &detail));
         self.announce(say.state_edited(), Report::of_damage(&detail), None);
@@ -184,7 +187,7 @@ impl<'c> Screen<'c> {
         let connection = self.connection;
         let command = frozen.or_else(|| connection.user_config().ok()?.notify).unwrap_or_default();
         if let Err(error) = notify::send(&command, &report, &connection.environment).await {
-            self.log([Line::plain(error.to_string())]);
+            self.log(Line::each_of(&describe(&error, connection.language())));
         }
     }
 }

@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-use judgectl_core::round::decision::Decision;
 use judgectl_core::obstacle::Obstacle;
-use judgectl_core::run::{Run, State};
+use judgectl_core::round::decision::Decision;
 use judgectl_core::run::event::{Pause, RunEvent};
+use judgectl_core::run::{Run, State};
 use judgectl_core::session::EndReason;
 use judgectl_core::voice::SessionNote::{self, News, Resting, Working};
 use judgectl_evidence::secrets::remask;
@@ -59,7 +59,7 @@ impl Voice<'_> {
             }
             RunEvent::Concluded if run.terms().mode.is_review() => vec![Resting],
             RunEvent::Concluded => vec![Resting, standing(run), conclusion(run)],
-            RunEvent::TakenUp => vec![standing(run)],
+            RunEvent::QuestionAnswered => vec![standing(run)],
             _ => Vec::new(),
         });
     }
@@ -103,7 +103,7 @@ impl Voice<'_> {
 fn standing(run: &Run) -> SessionNote {
     let language = run.terms().language;
     let goal = format!("{}: {}", language.goal(), shorten(&run.terms().goal.text, GOAL_COLUMNS));
-    let round = (run.state() == State::Running).then(|| rounds::next_title(run));
+    let round = (run.is_running()).then(|| rounds::next_title(run));
     let lines: Vec<_> = [goal, story::headline(run)].into_iter().chain(round).collect();
     SessionNote::Goal { standing: remask(&lines.join("\n")), is_asking: is_asking(run), language }
 }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use judgectl_core::round::decision::Decision;
-use judgectl_messages::Language;
-use judgectl_core::judge::reply::Verdict;
-use judgectl_core::run::{Run, State};
-use judgectl_core::run::event::{Examiner, RunEvent};
 use judgectl_core::goal::terms::Terms;
+use judgectl_core::judge::reply::Verdict;
+use judgectl_core::round::decision::Decision;
+use judgectl_core::run::event::{Examiner, RunEvent};
+use judgectl_core::run::{Phase, Run, State};
+use judgectl_messages::Language;
 
 use super::rounds::{self, ruling};
 use super::{Line, Tone, story, trials};
@@ -44,7 +44,7 @@ impl Board {
     }
 
     pub fn of_next_round(run: &Run) -> Self {
-        Self::new(run.terms(), run.leg().after, run.round_number(true))
+        Self::new(run.terms(), run.leg().after, run.next_round_number(true))
     }
 
     pub fn show(&mut self, event: &RunEvent) {
@@ -107,9 +107,7 @@ pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
     let standing = match (board, run.state()) {
         _ if run.obstacle.is_some() => Line::new().with(story::headline(run), Tone::Warn),
         (Some(board), _) => board.line(),
-        (None, State::Running)
-            if run.has_begun() && run.has_unjudged_turn() && !run.is_working() =>
-        {
+        (None, State::Running) if matches!(run.phase(), Phase::Paused) => {
             let title = Line::new().with(rounds::next_title(run), Tone::Strong);
             title.with(" · ", Tone::Dim).with(say.paused(), Tone::Warn)
         }

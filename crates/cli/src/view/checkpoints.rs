@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use judgectl_engine::clock::now;
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointReason};
-use judgectl_messages::Language;
+use judgectl_engine::clock::now;
 use judgectl_engine::store::Ledger;
+use judgectl_messages::Language;
 use judgectl_snapshot::{Restored, Untouched};
 
 use super::story::Reader;
@@ -25,7 +25,9 @@ pub fn title(reason: &CheckpointReason, say: Language) -> String {
 }
 
 pub fn table(checkpoints: &[Checkpoint], say: Language) -> Vec<Line> {
-    let age = |it: &Checkpoint| say.ago(&duration(now().saturating_sub(it.at) / 1000 * 1000));
+    let age = |it: &Checkpoint| {
+        say.ago(&duration(std::time::Duration::from_secs(now().since(it.at).as_secs())))
+    };
     let ages: Vec<_> = checkpoints.iter().map(age).collect();
     let width = widest(ages.iter().map(String::as_str)) + 2;
     let row = |(checkpoint, age): (&Checkpoint, &String)| {
@@ -44,7 +46,8 @@ pub fn restored(
 ) -> Vec<Line> {
     let say = ledger.run.terms().language;
     let name = |folder: &Path, path: &Path| {
-        let path = if folder == ledger.run.origin { path.into() } else { folder.join(path) };
+        let path =
+            if folder == ledger.run.folders.origin { path.into() } else { folder.join(path) };
         shorten(&path.to_string_lossy(), 300)
     };
     let changed: Vec<_> = folders
@@ -71,8 +74,10 @@ pub fn restored(
     lines.extend(untouched.map(|text| Line::new().with(text, Tone::Warn)));
     lines.extend((!changed.is_empty()).then(|| {
         Line::plain(say.then_undo(&match reader {
-            Reader::InSession(agent) => format!("{}judge-restore undo", agent.sign()),
-            Reader::AtShell => format!("`judgectl restore --undo {}`", ledger.id()),
+            Reader::InSession(agent) => {
+                format!("{}judge-restore undo", crate::profile::Profile::of(agent).command_prefix)
+            }
+            Reader::AtShell => format!("`judgectl restore --undo {}`", ledger.run.id.clone()),
         }))
     }));
     lines

@@ -1,14 +1,14 @@
 //! Recordings as one page, with no script and nothing fetched.
 
 use askama::Template;
-use judgectl_core::round::decision::Outcome;
-use judgectl_messages::Language;
-use judgectl_core::round::record::{Answer, Attempt};
-use judgectl_core::recording::{Case, RecordedLeg, RecordedRound, Recording};
-use judgectl_core::judge::reply::{Opinion, Verdict};
 use judgectl_core::goal::terms::Terms;
+use judgectl_core::judge::reply::{Opinion, Verdict};
+use judgectl_core::recording::{Case, RecordedLeg, RecordedRound, Recording};
+use judgectl_core::round::decision::Outcome;
+use judgectl_core::round::record::{Answer, Attempt};
 use judgectl_evidence::evidence::FileDiff;
 use judgectl_evidence::plain;
+use judgectl_messages::Language;
 
 use super::duration;
 use super::overview::{Row, headings};
@@ -89,7 +89,7 @@ fn run_view<'r>(
         recording,
         overruled: waivers.chain(acceptance(recording).map(|line| line.to_string())).collect(),
         spend: terms
-            .map(|terms| rounds::spend(terms, &all, recording.total()).to_string())
+            .map(|terms| rounds::spend(terms, &all, recording.total_spent()).to_string())
             .unwrap_or_default(),
         legs,
     }

@@ -2,17 +2,21 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use judgectl_core::round::decision::{Decision, Outcome};
-use judgectl_messages::Language;
-use judgectl_core::obstacle::Obstacle;
-use judgectl_core::round::record::{Answer, CheckRun, Usage};
+use judgectl_core::goal::terms::Spend;
+use judgectl_core::judge::Usage;
 use judgectl_core::judge::reply::{Mark, Opinion, Verdict};
+use judgectl_core::obstacle::Obstacle;
+use judgectl_core::round::decision::{Decision, Outcome};
+use judgectl_core::round::record::Answer;
 use judgectl_core::run::State;
 use judgectl_evidence::Masked;
+use judgectl_evidence::check::{CheckRun, Exit};
 use judgectl_evidence::findings::Finding;
 use judgectl_evidence::packet::{Coverage, Waiver};
 use judgectl_evidence::trial::{TestRun, Trial};
+use judgectl_messages::Language;
 use judgectl_transcript::Skipped;
 use serde::Serialize;
 
@@ -69,9 +73,10 @@ struct TrialReport {
     judge: String,
     command: Masked,
     exit: Option<i32>,
-    ending: Masked,
+    ending: Exit,
     output: Masked,
-    millis: u64,
+    #[serde(rename = "millis", with = "judgectl_evidence::millis")]
+    duration: Duration,
     criteria: Vec<usize>,
 }
 
@@ -84,7 +89,8 @@ struct JudgeReport {
     next: Option<Masked>,
     notes: Vec<Masked>,
     tries: usize,
-    millis: u64,
+    #[serde(rename = "millis", with = "judgectl_evidence::millis")]
+    duration: Duration,
     usage: Usage,
 }
 
@@ -95,7 +101,7 @@ impl Report {
             run.rounds_on_this_goal().last().map(|&round| round.clone()).unwrap_or_default();
         let judge = |answer: &Answer| {
             let Opinion { verdict, reason, criteria, next, notes, .. } = answer.opinion(terms);
-            let Answer { judge: name, attempts, usage, millis, .. } = answer.clone();
+            let Answer { judge: name, attempts, usage, duration, .. } = answer.clone();
             JudgeReport {
                 name,
                 verdict,
@@ -104,7 +110,7 @@ impl Report {
                 next,
                 notes,
                 tries: attempts.len(),
-                millis,
+                duration,
                 usage,
             }
         };
@@ -113,17 +119,15 @@ impl Report {
             blocking: finding.kind.is_blocking(),
         };
         let trial = |(judge, trial): (&str, &Trial)| {
-            let Trial { command, exit, ending, output, millis, criteria, .. } = trial.clone();
-            TrialReport { judge: judge.into(), command, exit, ending, output, millis, criteria }
+            let Trial { command, exit, ending, output, duration, criteria, .. } = trial.clone();
+            TrialReport { judge: judge.into(), command, exit, ending, output, duration, criteria }
         };
-        let (millis, usd) = run.total();
+        let Spend { time, usd } = run.total_spent();
         Self {
             version: 1,
             outcome: run.decision().outcome(),
             cause: run.decision(),
-            message: format!("{} {}", story::headline(run), run.detail().unwrap_or_default())
-                .trim()
-                .into(),
+            message: format!("{} {}", story::headline(run), run.detail()).trim().into(),
             state: run.state(),
             waiting: run.obstacle.clone(),
             round: run.turns_judged(),
@@ -135,15 +139,15 @@ impl Report {
             trials: round.trials().map(trial).collect(),
             tests: round.tests,
             about: Some(About {
-                run: ledger.id(),
+                run: ledger.run.id.clone(),
                 session: run.host.as_ref().map(|host| host.session.clone()),
-                workspace: run.folder.clone(),
+                workspace: run.workspace().into(),
                 hash: run.leg().frozen.hash(),
                 goal: terms.goal.text.clone(),
                 criteria: terms.goal.criteria().into(),
                 waived: terms.goal.waived.clone(),
-                last_message: run.last_answer.to_string(),
-                seconds: millis as f64 / 1000.0,
+                last_message: run.turns.last_answer.to_string(),
+                seconds: time.as_millis() as f64 / 1000.0,
                 usd,
             }),
             skipped: None,

@@ -1,8 +1,14 @@
 //! What a running goal waits for.
 
 use chrono::{DateTime, Local};
-use judgectl_messages::Language;
+use judgectl_core::agent::Agent;
 use judgectl_core::obstacle::Obstacle;
+use judgectl_core::run::Run;
+use judgectl_core::time::Timestamp;
+use judgectl_messages::Language;
+use judgectl_sys::process::Ending;
+
+use crate::profile::Profile;
 
 pub fn describe(obstacle: &Obstacle, say: Language) -> String {
     match obstacle {
@@ -16,10 +22,29 @@ pub fn describe(obstacle: &Obstacle, say: Language) -> String {
     }
 }
 
+/// Explains why a headless host, which printed `output`, left the work unjudged. `without_hooks` says
+/// where to look if none of our hooks has run.
+pub fn host_exit(
+    run: &Run,
+    agent: Agent,
+    ending: Ending,
+    output: &str,
+    without_hooks: fn(Language) -> String,
+) -> String {
+    let say = run.terms().language;
+    if let Some(limit @ Obstacle::AgentLimit { .. }) = &run.obstacle {
+        return format!("{}\n{}", describe(limit, say), say.not_waiting());
+    }
+    let absence = if run.host.is_none() { without_hooks(say) } else { String::new() };
+    let exit = say.host_exited(Profile::of(agent).program, &ending.to_string());
+    format!("{absence} {exit}\n{}", output.trim())
+}
+
 /// With the date, unless that is today's.
-fn local_time(millis: u64) -> String {
-    let time =
-        DateTime::from_timestamp_millis(millis as i64).unwrap_or_default().with_timezone(&Local);
+fn local_time(time: Timestamp) -> String {
+    let time = DateTime::from_timestamp_millis(time.as_millis() as i64)
+        .unwrap_or_default()
+        .with_timezone(&Local);
     let is_today = time.date_naive() == Local::now().date_naive();
     time.format(if is_today { "%H:%M" } else { "%Y-%m-%d %H:%M" }).to_string()
 }

@@ -1,9 +1,10 @@
 //! Many runs as one table, each with what to type next.
 
+use judgectl_core::goal::terms::Spend;
 use judgectl_core::round::decision::Outcome;
-use judgectl_messages::Language;
 use judgectl_core::run::State;
 use judgectl_engine::store::Ledger;
+use judgectl_messages::Language;
 use serde::Serialize;
 
 use super::json::Report;
@@ -34,7 +35,7 @@ pub struct Row {
 
 impl Row {
     pub fn of(ledger: &Ledger, branch: Option<String>) -> Self {
-        let (run, id, files) = (&ledger.run, ledger.id(), ledger.files_changed());
+        let (run, id, files) = (&ledger.run, ledger.run.id.clone(), ledger.files_changed());
         let (word, command) = match (run.state(), ledger.is_attended(), &run.obstacle) {
             (State::Running, true, Some(_)) => ("waiting".into(), "status"),
             (State::Running, true, None) => ("running".into(), "status"),
@@ -42,16 +43,16 @@ impl Row {
             (State::Halted, false, _) => (run.decision().outcome().to_string(), "resume"),
             _ => (run.decision().outcome().to_string(), "show"),
         };
-        let can_go_on = run.terms().can_resume() && run.session_folder.is_dir();
+        let can_go_on = run.terms().can_resume() && run.folders.session.is_dir();
         let next = match run.state() {
             State::Halted if ledger.is_attended() => "/judge-resume".into(),
             _ => format!("judgectl {} {id}", if can_go_on { command } else { "show" }),
         };
-        let (millis, usd) = run.total();
+        let Spend { time, usd } = run.total_spent();
         let cells = [
             word,
             run.turns_judged().to_string(),
-            duration(millis),
+            duration(time),
             format!("${usd:.2}"),
             files.map_or("-".into(), |count| count.to_string()),
             branch.clone().unwrap_or("-".into()),

@@ -1,15 +1,16 @@
 //! One round, in brief and in full.
 
-use judgectl_core::round::decision::{Decision, History, Outcome};
-use judgectl_messages::Language;
-use judgectl_core::round::record::{CheckRun, RoundRecord};
-use judgectl_core::recording::Case;
+use judgectl_core::goal::terms::{Spend, Terms};
 use judgectl_core::judge::reply::{Opinion, Subject, Verdict};
+use judgectl_core::recording::Case;
+use judgectl_core::round::decision::{Decision, History, Outcome};
+use judgectl_core::round::record::RoundRecord;
 use judgectl_core::run::Run;
-use judgectl_core::goal::terms::Terms;
 use judgectl_evidence::Masked;
 use judgectl_evidence::change::ChangeKind;
+use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::evidence::Evidence;
+use judgectl_messages::Language;
 
 use super::{Line, Tone, duration, pad, shorten, trials, widest};
 
@@ -32,7 +33,7 @@ pub fn counted(rounds: u32, say: Language) -> String {
 }
 
 pub fn next_title(run: &Run) -> String {
-    title(run.terms(), run.leg().after, run.round_number(true))
+    title(run.terms(), run.leg().after, run.next_round_number(true))
 }
 
 pub fn gate_verdict(gate: &CheckRun) -> Verdict {
@@ -58,6 +59,7 @@ pub fn brief(terms: &Terms, after: u32, round: &RoundRecord) -> Vec<Line> {
             .failed_gates()
             .map(|gate| reason(&say.gate(), &format!("{} ({})", gate.command, gate.ending))),
     );
+    lines.extend(other_checkouts(say, round).map(Line::indented));
     let tests = round.tests.iter().map(|test| trials::test_line(say, test));
     let tried = round.trials().map(|(judge, trial)| trials::trial_line(say, judge, trial));
     lines.extend(tests.chain(tried).map(Line::indented));
@@ -87,6 +89,7 @@ pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> 
         opinions => vec![table(terms, opinions, title, columns), reasons(terms, opinions)],
     };
     blocks.push(round.gates.iter().flat_map(|gate| gate_lines(gate, &say.gate())).collect());
+    blocks.push(other_checkouts(say, round).into_iter().collect());
     let tests = round.tests.iter().flat_map(|test| {
         with_output(trials::test_line(say, test), (!test.run.passed).then_some(&test.run.output))
     });
@@ -105,9 +108,16 @@ pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> 
     blocks.join(&Line::new())
 }
 
+/// Names the other checkouts that hold a part of the work, if there are any.
+fn other_checkouts(say: Language, round: &RoundRecord) -> Option<Line> {
+    let folders = &round.facts.other_checkouts;
+    let text = say.other_checkouts(&joined_by_commas(folders.iter()));
+    (!folders.is_empty()).then(|| Line::new().with(text, Tone::Bad))
+}
+
 fn gate_lines(gate: &CheckRun, label: &str) -> Vec<Line> {
     let verdict = gate_verdict(gate);
-    let text = format!("{} ({}, {})", gate.command, gate.ending, duration(gate.millis));
+    let text = format!("{} ({}, {})", gate.command, gate.ending, duration(gate.duration));
     let head =
         Line::plain(format!("{label} ")).with(format!("{} ", verdict.label()), verdict).text(text);
     with_output(head, (!gate.passed).then_some(&gate.output))
@@ -198,17 +208,17 @@ pub fn sign(kind: ChangeKind) -> &'static str {
 }
 
 /// Time, spend and tokens, and whose spend is not counted.
-pub fn spend(terms: &Terms, rounds: &[&RoundRecord], (millis, usd): (u64, f64)) -> Line {
+pub fn spend(terms: &Terms, rounds: &[&RoundRecord], Spend { time, usd }: Spend) -> Line {
     let say = terms.language;
     let answers = || rounds.iter().flat_map(|round| &round.answers);
-    let mut usage = judgectl_core::round::record::Usage::default();
+    let mut usage = judgectl_core::judge::Usage::default();
     answers().for_each(|answer| usage += &answer.usage);
     let has_no_price =
         |name: &&str| answers().any(|answer| answer.judge == *name && answer.usage.usd.is_none());
     let unpriced: Vec<&str> =
         terms.panel.iter().map(|seat| seat.name.as_str()).filter(has_no_price).collect();
 
-    let mut parts = vec![say.spent(&duration(millis), usd)];
+    let mut parts = vec![say.spent(&duration(time), usd)];
     parts.extend((!unpriced.is_empty()).then(|| say.unpriced(&unpriced.join(", "))));
     parts.extend(
         (usage.input_tokens > 0).then(|| say.tokens(usage.input_tokens, usage.output_tokens)),
@@ -245,9 +255,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
             limit(say.round_limit(&counted(terms.limits.rounds.unwrap_or_default(), say)))
         }
         Decision::TimeLimit => {
-            limit(say.time_limit(&duration(
-                terms.limits.seconds.unwrap_or_default().saturating_mul(1000),
-            )))
+            limit(say.time_limit(&duration(terms.limits.time.unwrap_or_default())))
         }
         Decision::CostLimit => limit(say.cost_limit(terms.limits.usd.unwrap_or_default())),
         Decision::Stalled => {
@@ -273,6 +281,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
         Decision::GateCannotStart => say.gate_cannot_start(&joined_by_commas(
             round.facts.cannot_start.iter().map(|gate| format!("`{gate}`")),
         )),
+        Decision::GateAlreadyFailing => say.gate_already_failing(&failing),
         Decision::PlanMode => say.plan_mode(),
         Decision::Refused => say.refused(),
         Decision::ProtectedPath => {
@@ -332,6 +341,7 @@ mod tests {
             language: Language::English,
             trials: Default::default(),
             tests: Vec::new(),
+            keeps_tests: false,
         };
         for (rounds, after, number, expected) in [
             (Some(3), 0, 2, "Round 2 of 3"),

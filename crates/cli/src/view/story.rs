@@ -1,18 +1,21 @@
 //! A run, from its opening lines to its closing ones.
 
 use judgectl_core::agent::Agent;
-use judgectl_core::round::decision::{Decision, Outcome};
-use judgectl_messages::Language;
-use judgectl_core::round::record::{CheckRun, RoundRecord};
-use judgectl_core::recording::Recording;
-use judgectl_core::run::{Place, Run, State};
-use judgectl_core::run::event::RunEvent;
 use judgectl_core::goal::terms::{Seat, Terms, Trials};
+use judgectl_core::recording::Recording;
+use judgectl_core::round::decision::{Decision, Outcome};
+use judgectl_core::round::record::RoundRecord;
+use judgectl_core::run::event::RunEvent;
+use judgectl_core::run::{Place, Run, State};
+use judgectl_evidence::check::CheckRun;
+use judgectl_messages::Language;
 
 use judgectl_evidence::Masked;
 
 use super::rounds::{self, ruling};
 use super::{Line, Tone, duration, obstacles, pad, shorten, widest};
+use crate::profile::Profile;
+use judgectl_engine::goal::Notice;
 
 /// Where the reader is, which decides what they can type next.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,7 +63,7 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
     };
     let limits = [
         limits.rounds.map(|count| rounds::counted(count, say)),
-        limits.seconds.map(|seconds| duration(seconds.saturating_mul(1000))),
+        limits.time.map(duration),
         limits.usd.map(|usd| format!("${usd}")),
     ];
     let limits: Vec<String> = limits.into_iter().flatten().collect();
@@ -105,8 +108,10 @@ pub fn opening(title: String, frozen: &Terms, remark: Option<String>, reader: Re
         .into()
 }
 
-/// What differs in the run's terms from those `before`.
-pub fn amendment(before: &Terms, run: &Run) -> Vec<Line> {
+/// Says how the run's terms differ from those before its last amendment.
+fn amendment(run: &Run) -> Vec<Line> {
+    let [.., last_leg, _] = run.legs() else { return Vec::new() };
+    let before = &last_leg.frozen.terms;
     let say = run.terms().language;
     let [mut old, mut new] = [before, run.terms()].map(|terms| labelled(terms).concat());
     // Text that was only added to is shown by its addition.
@@ -129,22 +134,29 @@ pub fn amendment(before: &Terms, run: &Run) -> Vec<Line> {
     [title].into_iter().chain(changes.into_iter().flatten()).collect()
 }
 
-/// All that is said when a goal is set for `agent`. The `idle` patterns protect nothing.
+/// All that is said when a goal is set for `agent`.
 pub fn beginning(
     run: &Run,
     agent: Agent,
     remark: Option<String>,
-    idle: &[String],
+    notices: &[Notice],
     reader: Reader,
 ) -> Vec<Line> {
     let (terms, say) = (run.terms(), run.terms().language);
-    let kept = run.continues.iter().map(|earlier| say.base_kept(earlier));
-    let idle = idle.iter().map(|pattern| say.protects_nothing(pattern));
-    let unpriced = terms.limits.usd.filter(|_| agent == Agent::Codex);
-    let warnings = kept.chain(idle).chain(unpriced.map(|_| say.agent_unpriced(agent.name())));
+    let unpriced = terms.limits.usd.filter(|_| !Profile::of(agent).reports_cost);
+    let unpriced = unpriced.map(|_| say.agent_unpriced(&agent.to_string()));
+    let warnings = notices.iter().map(|each| notice(each, say)).chain(unpriced);
     let mut lines = opening(say.goal_frozen(&run.leg().frozen.hash()), terms, remark, reader);
     lines.extend(warnings.map(|text| Line::new().with(text, Tone::Warn)));
     lines
+}
+
+pub fn notice(notice: &Notice, say: Language) -> String {
+    match notice {
+        Notice::StartKept(run) => say.base_kept(run),
+        Notice::StartLost(run) => say.base_lost(run),
+        Notice::UnmatchedPattern(pattern) => say.protects_nothing(pattern),
+    }
 }
 
 /// What a session and a shell both print when this happens.
@@ -152,16 +164,17 @@ pub fn news(run: &Run, event: &RunEvent) -> Vec<Line> {
     let say = run.terms().language;
     let red = |gate: &CheckRun| match gate.could_not_start() {
         true => say.broken_before(&gate.command, &shorten(&gate.output, 120)),
-        false => say.red_before(&gate.command, &gate.ending),
+        false => say.red_before(&gate.command, &gate.ending.to_string()),
     };
-    let texts = match (event, run.beside.last()) {
+    let texts = match (event, run.folders.extra.last()) {
         (RunEvent::RoundDecided, _) => return last_round(run),
+        (RunEvent::Amended, _) => return amendment(run),
         (RunEvent::GatesTried, _) => {
-            run.gates_before().iter().filter(|gate| !gate.passed).map(red).collect()
+            run.gates_at_start().iter().filter(|gate| !gate.passed).map(red).collect()
         }
         (RunEvent::Blocked(obstacle), _) => vec![obstacles::describe(obstacle, say)],
         (RunEvent::AwaitingReset, _) => vec![say.awaiting_reset()],
-        (RunEvent::Moved, _) => vec![say.moved(&run.folder.to_string_lossy())],
+        (RunEvent::Moved, _) => vec![say.moved(&run.workspace().to_string_lossy())],
         (RunEvent::FolderAdded, Some(Place { folder, base })) => vec![match base {
             Some(_) => say.folder_added(&folder.to_string_lossy()),
             None => say.folder_too_large(&folder.to_string_lossy()),
@@ -184,12 +197,12 @@ pub fn headline(run: &Run) -> String {
     if let Some(obstacle) = &run.obstacle {
         return obstacles::describe(obstacle, run.terms().language);
     }
-    if run.state() == State::Running && run.decision() == Decision::NotJudged {
+    if run.is_running() && run.decision() == Decision::NotJudged {
         return run.terms().language.under_way();
     }
     let leg = run.leg();
-    let round = leg.rounds.last().filter(|_| run.detail().is_none()).map(|last| &last.round);
-    let why = leg.history(leg.rounds.len().saturating_sub(1), |history| {
+    let round = run.deciding_round().map(|last| &last.round);
+    let why = leg.with_history(leg.rounds.len().saturating_sub(1), |history| {
         rounds::explain(run.decision(), history, round)
     });
     why + &round.and_then(|round| remedy(run, round)).unwrap_or_default()
@@ -197,17 +210,18 @@ pub fn headline(run: &Run) -> String {
 
 /// How to mend, in the run's host, what `round` halted it for.
 fn remedy(run: &Run, round: &RoundRecord) -> Option<String> {
-    let (say, agent) = (run.terms().language, run.agent());
-    let flags = match agent {
-        Agent::Claude => format!("--allowedTools {}", round.facts.refused.join(",")),
-        Agent::Codex => "--sandbox workspace-write".into(),
-    };
+    let say = run.terms().language;
+    let Profile { program, command_prefix, permission_flags, .. } = *Profile::of(run.agent());
     match run.decision() {
         _ if run.terms().mode.is_review() => None,
-        Decision::GateCannotStart => Some(say.then_mend_gate(agent.sign())),
+        Decision::GateCannotStart => Some(say.then_fix_gate(command_prefix)),
+        Decision::GateAlreadyFailing => Some(say.then_fix_old_failure(command_prefix)),
+        Decision::ProtectedPath if run.terms().can_resume() => {
+            Some(say.then_put_back(command_prefix))
+        }
         Decision::PlanMode => Some(say.then_leave_plan_mode()),
-        Decision::Split => Some(say.then_settle_split(agent.sign())),
-        Decision::Refused => Some(say.then_allow(&flags, agent.program())),
+        Decision::Split => Some(say.then_settle_split(command_prefix)),
+        Decision::Refused => Some(say.then_allow(&permission_flags(&round.facts.refused), program)),
         _ => None,
     }
 }
@@ -222,12 +236,12 @@ pub fn closing(run: &Run, reader: Reader) -> Vec<Line> {
 /// The headline, with what else the person should know of it.
 pub fn standing(run: &Run, reader: Reader) -> Vec<Line> {
     let say = run.terms().language;
-    let detail = run.detail().unwrap_or_default().lines().map(str::to_owned);
+    let detail = run.detail().lines().map(str::to_owned);
     let coverage = run.leg().rounds.last().and_then(|last| last.round.facts.coverage);
     let partial = coverage.filter(|it| it.is_partial() && run.decision() == Decision::Released);
     let partial = partial.map(|it| say.partly_shown(it.whole, it.files));
-    let answer = (run.state() == State::Halted && !run.last_answer.is_empty())
-        .then(|| format!("{}: {}", say.last_answer(), run.last_answer.on_one_line()));
+    let answer = (run.state() == State::Halted && !run.turns.last_answer.is_empty())
+        .then(|| format!("{}: {}", say.last_answer(), run.turns.last_answer.on_one_line()));
     let more = detail
         .chain(partial)
         .chain(answer)
@@ -240,15 +254,23 @@ fn next_step(run: &Run, reader: Reader) -> Option<String> {
     let say = run.terms().language;
     Some(match (run.state(), run.decision(), reader) {
         _ if !run.terms().can_resume() => return None,
-        (_, Decision::StateEdited, _) => say.then_set_again(run.agent().sign()),
-        (State::Halted, Decision::Asked, Reader::InSession(agent)) => say.then_answer(agent.sign()),
-        (State::Halted, _, Reader::InSession(agent)) => say.then_resume(agent.sign()),
-        (State::Halted, _, Reader::AtShell) => match (&run.host, run.agent()) {
-            (Some(host), Agent::Claude) => say.then_resume_session(&run.id, &host.session),
-            (Some(host), Agent::Codex) => say.then_resume_in_codex(&run.id, &host.session),
-            (None, _) => say.then_doctor(),
+        (_, Decision::StateEdited, _) => {
+            say.then_set_again(Profile::of(run.agent()).command_prefix)
+        }
+        (State::Halted, Decision::Asked, Reader::InSession(agent)) => {
+            say.then_answer(Profile::of(agent).command_prefix)
+        }
+        (State::Halted, _, Reader::InSession(agent)) => {
+            say.then_resume(Profile::of(agent).command_prefix)
+        }
+        (State::Halted, _, Reader::AtShell) => match &run.host {
+            Some(host) => (Profile::of(host.agent).resume_advice)(say, &run.id, &host.session),
+            None if run.decision() == Decision::NotJudged => say.then_doctor(),
+            None => say.then_resume_run(&run.id),
         },
-        (_, Decision::Released, Reader::InSession(agent)) => say.then_look(agent.sign()),
+        (_, Decision::Released, Reader::InSession(agent)) => {
+            say.then_look(Profile::of(agent).command_prefix)
+        }
         (_, Decision::Released, Reader::AtShell) => say.then_show(),
         (State::Running | State::Ended, ..) => return None,
     })
@@ -256,12 +278,14 @@ fn next_step(run: &Run, reader: Reader) -> Option<String> {
 
 /// How to get the best round's files, where a run has stopped on worse ones.
 fn way_back(run: &Run, reader: Reader) -> Option<String> {
-    let is_short_of_goal = run.state() != State::Running && run.decision() != Decision::Released;
+    let is_short_of_goal = !run.is_running() && run.decision() != Decision::Released;
     let number = is_short_of_goal.then(|| run.best_round())??;
     Some(run.terms().language.best_round(
         number,
         &match reader {
-            Reader::InSession(agent) => format!("{}judge-restore {number}", agent.sign()),
+            Reader::InSession(agent) => {
+                format!("{}judge-restore {number}", Profile::of(agent).command_prefix)
+            }
             Reader::AtShell => format!("`judgectl restore --round {number} {}`", run.id),
         },
     ))
@@ -269,17 +293,17 @@ fn way_back(run: &Run, reader: Reader) -> Option<String> {
 
 /// A goal belongs to one session, so a copy of that session has none, and must say so.
 pub fn left_behind(run: &Run) -> Option<String> {
-    let (terms, host) = (run.terms(), run.host.as_ref().filter(|_| run.state() != State::Ended)?);
-    let resume = match host.agent {
-        Agent::Claude => format!("claude --resume {}", host.session),
-        Agent::Codex => format!("codex resume {}", host.session),
-    };
-    Some(terms.language.forked(&shorten(&terms.goal.text, 60), &resume, host.agent.sign()))
+    let (terms, host) = (run.terms(), run.host.as_ref().filter(|_| !run.has_ended())?);
+    let Profile { program, resume_argument, command_prefix, .. } = *Profile::of(host.agent);
+    let resume = format!("{program} {resume_argument} {}", host.session);
+    Some(terms.language.forked(&shorten(&terms.goal.text, 60), &resume, command_prefix))
 }
 
 /// The closing lines of a run whose ledger cannot be read.
 pub fn damage(say: Language, agent: Agent, detail: &str) -> Vec<Line> {
-    let more = [detail.to_owned(), say.then_set_again(agent.sign())]
+    // The last line of the detail is a hint, and the advice for this host takes its place.
+    let cause = detail.lines().next().unwrap_or_default().to_owned();
+    let more = [cause, say.then_set_again(Profile::of(agent).command_prefix)]
         .map(|text| Line::plain("  ").text(text));
     [ruling(Decision::StateEdited.outcome(), &say.state_edited())].into_iter().chain(more).collect()
 }
@@ -293,7 +317,7 @@ fn latest(run: &Run, columns: usize) -> Vec<Line> {
 
 fn spend(run: &Run) -> Vec<Line> {
     let all: Vec<_> = run.rounds().map(|judged| &judged.round).collect();
-    vec![rounds::spend(run.terms(), &all, run.total())]
+    vec![rounds::spend(run.terms(), &all, run.total_spent())]
 }
 
 /// The agent's final answer, with its own line breaks.

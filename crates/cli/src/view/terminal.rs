@@ -6,6 +6,7 @@ use std::time::Duration;
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use judgectl_evidence::secrets::Masker;
+use judgectl_messages::{Language, describe};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
@@ -21,10 +22,11 @@ pub fn tell(lines: impl IntoIterator<Item = Line>) {
     draw(anstream::stderr(), io::stderr().is_terminal(), lines);
 }
 
-pub fn tell_error(error: &anyhow::Error) {
-    let message = Masker::default().mask(&format!("{error:#}"));
+pub fn tell_error(error: &anyhow::Error, language: Language) {
+    let message = Masker::default().mask(&describe(error, language));
     let mut lines = message.lines();
-    let first = Line::new().with("error: ", Tone::Bad).text(lines.next().unwrap_or_default());
+    let first =
+        Line::new().with(language.error_label(), Tone::Bad).text(lines.next().unwrap_or_default());
     tell([first].into_iter().chain(lines.map(Line::plain)));
 }
 

@@ -1,9 +1,9 @@
 //! What ran in the sandbox, and what a release rests on.
 
-use judgectl_messages::Language;
-use judgectl_core::round::record::RoundRecord;
 use judgectl_core::goal::terms::Terms;
+use judgectl_core::round::record::RoundRecord;
 use judgectl_evidence::trial::{TestResult, TestRun, Trial};
+use judgectl_messages::Language;
 
 use super::{Line, Tone, duration, shorten};
 
@@ -15,11 +15,13 @@ pub fn release(terms: &Terms, round: &RoundRecord) -> String {
     let mut sentences =
         vec![if round.gates.is_empty() { say.released_without_gates() } else { say.released() }];
     let gates = round.gates.iter().map(|gate| format!("`{}`", shorten(&gate.command, 60)));
-    match gates.collect::<Vec<_>>().join(", ") {
-        gates if !gates.is_empty() => sentences.push(say.gates_run(&gates)),
-        _ if round.tests.is_empty() => sentences.push(say.no_tests_run()),
-        _ => sentences.extend(round.tests.iter().map(|test| test_result(say, test))),
+    let gates = gates.collect::<Vec<_>>().join(", ");
+    if !gates.is_empty() {
+        sentences.push(say.gates_run(&gates));
+    } else if round.tests.is_empty() {
+        sentences.push(say.no_tests_run());
     }
+    sentences.extend(round.tests.iter().map(|test| test_result(say, test)));
     let (tried, read): (Vec<_>, Vec<_>) = (1..=terms.goal.criteria().len())
         .filter(|&it| !terms.goal.is_waived(it))
         .partition(|&number| round.has_trial_for(number));
@@ -58,7 +60,7 @@ pub fn test_line(say: Language, test: &TestRun) -> Line {
 
 pub fn trial_line(say: Language, judge: &str, trial: &Trial) -> Line {
     let tone = if trial.exit == Some(0) { Tone::Good } else { Tone::Warn };
-    let result = format!("{}, {}", trial.ending, duration(trial.millis));
+    let result = format!("{}, {}", trial.ending, duration(trial.duration));
     labelled(say, judge, (result, tone), &trial.command)
 }
 

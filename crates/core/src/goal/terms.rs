@@ -1,11 +1,15 @@
 //! Everything that is frozen when a goal is set.
 
+use std::iter::Sum;
+use std::ops::Add;
+use std::time::Duration;
+
 use judgectl_evidence::Masked;
 use judgectl_evidence::packet::Brief;
 use serde::{Deserialize, Serialize};
 
 use crate::goal::Goal;
-use judgectl_messages::Language;
+use judgectl_messages::{Language, errors};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
@@ -23,6 +27,9 @@ pub struct Terms {
     /// The project's own test commands, as they were found. See [`Self::default_tests`].
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<Masked>,
+    /// Whether those tests still run although an amendment has added a gate.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub keeps_tests: bool,
 }
 
 /// Whether judgectl runs what the judges ask for.
@@ -73,7 +80,8 @@ pub struct Seat {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     pub rounds: Option<u32>,
-    pub seconds: Option<u64>,
+    #[serde(rename = "seconds", default, with = "whole_seconds")]
+    pub time: Option<Duration>,
     pub usd: Option<f64>,
     pub packet_bytes: usize,
 }
@@ -84,7 +92,28 @@ impl Limits {
 
     /// For a single round, which has nothing to cap.
     pub const fn none(packet_bytes: usize) -> Self {
-        Self { rounds: None, seconds: None, usd: None, packet_bytes }
+        Self { rounds: None, time: None, usd: None, packet_bytes }
+    }
+}
+
+/// An amount of working time and money.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Spend {
+    pub time: Duration,
+    pub usd: f64,
+}
+
+impl Add for Spend {
+    type Output = Self;
+
+    fn add(self, more: Self) -> Self {
+        Self { time: self.time.saturating_add(more.time), usd: self.usd + more.usd }
+    }
+}
+
+impl Sum for Spend {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        amounts.fold(Self::default(), Add::add)
     }
 }
 
@@ -118,15 +147,19 @@ impl Default for Review {
     }
 }
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadGoal {
-    #[error("the goal is empty; say what must be true when the work is done")]
-    Empty,
-    #[error(
-        "the goal with its criteria and files takes {bytes} bytes, and {room} fit in a packet; shorten it, \
-         or raise max_packet_bytes"
-    )]
-    TooLong { bytes: usize, room: usize },
+errors! {
+    #[derive(PartialEq, Eq)]
+    pub enum GoalError {
+        Empty =>
+            "the goal is empty" "ゴールが空です",
+            hint "Say what must be true when the work is done."
+                "作業が終わったときに何が成り立っているべきかを書いてください。";
+        TooLong { bytes: usize, room: usize } =>
+            "the goal with its criteria and files takes {bytes} bytes, but only {room} fit in a packet"
+            "ゴールは基準とファイルを含めて {bytes} バイトあり、判定役に送れる {room} バイトを超えています",
+            hint "Shorten the goal, or raise max_packet_bytes."
+                "ゴールを短くするか、max_packet_bytes を大きくしてください。";
+    }
 }
 
 impl Terms {
@@ -140,9 +173,25 @@ impl Terms {
         self.mode.is_goal() && !self.is_single_round()
     }
 
-    /// What runs in the sandbox in place of gates, while none is set.
+    /// Returns the project's test commands that run in the sandbox in every round.
     pub fn default_tests(&self) -> &[Masked] {
-        if self.gates.is_empty() { &self.tests } else { &[] }
+        if self.gates.is_empty() || self.keeps_tests { &self.tests } else { &[] }
+    }
+
+    /// Puts `gates` in the place of both the present gates and the default tests.
+    pub fn replace_gates(&mut self, gates: Vec<Masked>) {
+        self.gates = gates;
+        self.keeps_tests = false;
+    }
+
+    /// Sets `gates`, which add to the present ones. Adding a check never takes one away, so the default
+    /// tests keep running, unless their very command has become a gate.
+    pub fn extend_gates(&mut self, gates: Vec<Masked>) {
+        if !self.default_tests().is_empty() && !gates.is_empty() {
+            self.tests.retain(|test| !gates.contains(test));
+            self.keeps_tests = !self.tests.is_empty();
+        }
+        self.gates = gates;
     }
 
     /// Whether a judge that has made this many `requests` for trials in a round may make another.
@@ -161,11 +210,26 @@ impl Terms {
     }
 
     /// The goal always goes to the judges whole, so it may take half a packet at most.
-    pub fn check(&self) -> Result<(), BadGoal> {
+    pub fn check(&self) -> Result<(), GoalError> {
         if self.goal.text.trim().is_empty() {
-            return Err(BadGoal::Empty);
+            return Err(GoalError::Empty);
         }
         let (bytes, room) = (self.brief().render().len(), self.limits.packet_bytes / 2);
-        if bytes > room { Err(BadGoal::TooLong { bytes, room }) } else { Ok(()) }
+        if bytes > room { Err(GoalError::TooLong { bytes, room }) } else { Ok(()) }
+    }
+}
+
+/// Stores a time limit as a whole number of seconds, for `#[serde(with)]`.
+mod whole_seconds {
+    use std::time::Duration;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(time: &Option<Duration>, to: S) -> Result<S::Ok, S::Error> {
+        time.map(|time| time.as_secs().max(1)).serialize(to)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+        Ok(Option::deserialize(from)?.map(Duration::from_secs))
     }
 }

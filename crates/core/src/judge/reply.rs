@@ -12,6 +12,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use judgectl_evidence::packet::Waiver;
 use judgectl_evidence::secrets::remask;
 use judgectl_evidence::{Masked, masked, plain};
 
@@ -87,11 +88,9 @@ impl Opinion {
             && others.iter().all(|it| objects(it) == Some(false))
     }
 
-    /// The same without the waived criteria, and OK if it rests on them.
-    pub fn overruled(mut self, goal: &Goal) -> Self {
-        if self.rests_on_waived(goal) {
-            (self.verdict, self.next, self.run) = (Verdict::Ok, None, Vec::new());
-        }
+    /// Drops the marks for the criteria that the person has waived. The verdict stays as the judge
+    /// gave it, because a judge may block for a reason that it ties to no criterion.
+    pub fn without_waived(mut self, goal: &Goal) -> Self {
         self.criteria.retain(|number, _| !goal.is_waived(*number));
         self
     }
@@ -146,8 +145,31 @@ impl Flaw {
     }
 }
 
-/// Reads `reply` to a goal with this many `criteria`.
-pub fn read(reply: &str, criteria: usize) -> Result<Opinion, Flaw> {
+/// The criteria that a reply is expected to answer.
+#[derive(Clone, Copy, Debug)]
+pub struct Expected<'g> {
+    pub count: usize,
+    /// A judge may leave these out or mark them as it likes.
+    pub waived: &'g [Waiver],
+}
+
+impl<'g> Expected<'g> {
+    pub fn of(goal: &'g Goal) -> Self {
+        Self { count: goal.criteria().len(), waived: &goal.waived }
+    }
+
+    fn is_waived(self, number: usize) -> bool {
+        self.waived.iter().any(|waiver| waiver.criterion == number)
+    }
+
+    /// Returns the numbers of the criteria that count.
+    fn numbers(self) -> impl Iterator<Item = usize> {
+        (1..=self.count).filter(move |&number| !self.is_waived(number))
+    }
+}
+
+/// Reads a judge's reply to a goal with these `criteria`.
+pub fn read(reply: &str, criteria: Expected) -> Result<Opinion, Flaw> {
     let text = plain(reply).replace('\u{feff}', "");
     let text = without_thinking(&text).trim();
     let read = |text| json::lines(text).unwrap_or_else(|| line::lines(text));

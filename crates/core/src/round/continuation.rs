@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::round::record::RoundRecord;
-use crate::judge::reply::{Subject, Verdict};
 use crate::goal::terms::{Mode, Terms};
+use crate::judge::reply::{Subject, Verdict};
+use crate::round::record::RoundRecord;
 use judgectl_evidence::quote::quote;
 use judgectl_evidence::trial::TestResult;
 use judgectl_evidence::{Masked, masked};
@@ -39,9 +39,12 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     };
     let share = GATES_BYTES / round.failed_gates().count().max(1);
     parts.extend(round.failed_gates().map(|gate| {
-        let heading = say.prompt_gate_failed(&gate.command, &gate.ending);
+        let heading = say.prompt_gate_failed(&gate.command, &gate.ending.to_string());
         format!("{heading}\n{}", quote(&gate.output, share))
     }));
+    let facts = &round.facts;
+    parts.extend(facts.already_failing.iter().map(|gate| say.prompt_gate_already_failing(gate)));
+    parts.extend(facts.other_checkouts.iter().map(|folder| say.prompt_other_checkout(folder)));
     let broken = round.tests.iter().filter(|test| test.result == TestResult::Broken);
     parts.extend(broken.map(|test| say.prompt_tests_broken(&test.run.command)));
 
@@ -84,7 +87,7 @@ fn trials(terms: &Terms, round: &RoundRecord) -> Vec<String> {
     let share = GATES_BYTES / tried.len().max(1);
     let shown = tried.values().map(|trial| {
         let text = masked!("$ {}\n{}", trial.command, trial.output);
-        format!("{}\n{}", say.prompt_trial(&trial.ending), quote(&text, share))
+        format!("{}\n{}", say.prompt_trial(&trial.ending.to_string()), quote(&text, share))
     });
     let proof = (!unproven.is_empty()).then(|| say.prompt_unproven());
     let wanted = quotes(say.prompt_wanted_runs(), unproven.iter().flatten());

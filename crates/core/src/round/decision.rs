@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
+use judgectl_evidence::check::CheckRun;
 use serde::{Deserialize, Serialize};
 
-use crate::round::record::RoundRecord;
+use crate::goal::terms::{Limits, Spend, Terms};
 use crate::judge::reply::{Opinion, Subject, Verdict};
-use crate::goal::terms::{Limits, Terms};
+use crate::round::record::RoundRecord;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -68,17 +69,22 @@ pub enum Decision {
     CostLimit,
     PlanMode,
     Refused,
+    GateAlreadyFailing,
     Stalled,
     Split,
     WorkRemains,
 }
 
 impl Decision {
-    /// The limit that this much working time and spend has reached, if it has reached one.
-    pub fn for_spending(limits: Limits, millis: u64, usd: f64) -> Option<Self> {
-        let is_late = limits.seconds.is_some_and(|most| millis / 1000 >= most);
-        let is_dear = limits.usd.is_some_and(|most| usd >= most);
-        is_late.then_some(Self::TimeLimit).or(is_dear.then_some(Self::CostLimit))
+    /// Returns the decision for the limit on time or cost that `spent` has reached, if it has reached one.
+    pub fn for_spend(limits: Limits, spent: Spend) -> Option<Self> {
+        if limits.time.is_some_and(|limit| spent.time >= limit) {
+            Some(Self::TimeLimit)
+        } else if limits.usd.is_some_and(|limit| spent.usd >= limit) {
+            Some(Self::CostLimit)
+        } else {
+            None
+        }
     }
 
     pub fn outcome(self) -> Outcome {
@@ -93,6 +99,7 @@ impl Decision {
             | Self::PlanMode
             | Self::Asked
             | Self::Refused
+            | Self::GateAlreadyFailing
             | Self::Split => Outcome::NeedsHuman,
             Self::NoVerdict | Self::FilesMoving | Self::NotJudged => Outcome::Unverified,
             Self::Released => Outcome::Met,
@@ -125,10 +132,7 @@ impl History<'_> {
         let any = |verdict| opinions.iter().any(|(_, opinion)| opinion.verdict == verdict);
         if any(Verdict::Ask) {
             Decision::Asked
-        } else if round.failed_gates().next().is_some()
-            || any(Verdict::Ng)
-            || any(Verdict::Unproven)
-        {
+        } else if round.has_failed_checks() || any(Verdict::Ng) || any(Verdict::Unproven) {
             self.work_remains(round)
         } else if any(Verdict::Error) || !self.is_complete(round) {
             Decision::NoVerdict
@@ -154,7 +158,7 @@ impl History<'_> {
         let files_before = self.earlier.last().and_then(|last| last.facts.files.as_ref());
         if limits.rounds.is_some_and(|most| round.number.saturating_sub(self.after) >= most) {
             Decision::RoundLimit
-        } else if let Some(limit) = Decision::for_spending(limits, facts.millis, facts.usd) {
+        } else if let Some(limit) = Decision::for_spend(limits, facts.spent()) {
             limit
         } else if self.terms.mode.is_review() {
             Decision::WorkRemains
@@ -162,6 +166,8 @@ impl History<'_> {
             Decision::PlanMode
         } else if !facts.refused.is_empty() && facts.files.as_ref() == files_before {
             Decision::Refused
+        } else if self.is_only_old_failure(round) {
+            Decision::GateAlreadyFailing
         } else if self.is_stalled(round) {
             Decision::Stalled
         } else if self.lasting_split(round).is_some() {
@@ -169,6 +175,19 @@ impl History<'_> {
         } else {
             Decision::WorkRemains
         }
+    }
+
+    /// Returns whether every judge says OK, and only gates that failed before the goal still block.
+    /// The agent must have been told so in the round before, and have had a turn to fix them.
+    fn is_only_old_failure(&self, round: &RoundRecord) -> bool {
+        let Some(last) = self.earlier.last() else { return false };
+        let is_old = |gate: &CheckRun| {
+            [round, last].iter().all(|round| round.facts.already_failing.contains(&gate.command))
+        };
+        round.failed_gates().all(is_old)
+            && round.facts.other_checkouts.is_empty()
+            && self.is_complete(round)
+            && round.opinions(self.terms).iter().all(|(_, opinion)| opinion.verdict == Verdict::Ok)
     }
 
     /// Whether this round and the one before it each came back to a state already judged.

@@ -1,93 +1,94 @@
-//! The project's own tests, where no gate is set. They block only if the work broke them.
+//! Runs the project's own tests where no gate is set. They block only if the work broke them.
 //!
-//! The files of the start are tried only once the tests fail, so no turn waits for that.
+//! The start's files are tried only after the tests have failed, so that no turn waits for that.
+
+use std::time::Duration;
 
 use judgectl_evidence::Masked;
+use judgectl_evidence::check::{CheckRun, Exit};
 use judgectl_evidence::trial::{TestResult, TestRun};
 
-use crate::round::record::{CheckRun, RoundRecord};
+use super::check::{Check, CheckedFiles, Requester};
+use super::record::RoundRecord;
 
-/// What a shell exits with when it finds no such program.
-const NOT_FOUND: i32 = 127;
-
-/// One run of a test command in the sandbox.
-#[derive(Clone, Debug, PartialEq)]
-pub struct TestJob {
-    /// Its place among the terms' tests.
-    pub place: usize,
-    pub command: Masked,
-    /// Whether it is to see the files as they were at the start.
-    pub is_at_start: bool,
-}
-
-/// What came of a command in the sandbox.
-#[derive(Clone, Debug, PartialEq)]
-pub struct SandboxRun {
-    pub run: CheckRun,
-    pub end: SandboxEnd,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SandboxEnd {
-    Exit(i32),
-    /// At its deadline, or by a signal.
-    Ended,
-    NotStarted,
-}
-
+/// The test commands of one round, and how far they have got.
 #[derive(Default)]
 pub(super) struct DefaultTests<'a> {
-    pub commands: &'a [Masked],
-    pub earlier: &'a [&'a RoundRecord],
-    /// Whether there is a start that differs from the files now.
-    pub can_compare: bool,
-    pub done: Vec<TestRun>,
-    /// A failure that waits for the start's result.
-    pub failure: Option<SandboxRun>,
+    commands: &'a [Masked],
+    earlier: &'a [&'a RoundRecord],
+    /// Whether the start's files are known, and differ from the files now.
+    can_compare: bool,
+    results: Vec<TestRun>,
+    /// A failed run that waits to be compared with a run on the start's files.
+    failure: Option<CheckRun>,
 }
 
 impl<'a> DefaultTests<'a> {
-    pub fn next(&mut self) -> Option<TestJob> {
-        // Tests that were too slow are not waited for in every round.
-        while let Some(slow) = self.before(TestResult::TooSlow) {
-            let run = CheckRun { millis: 0, output: Masked::default(), ..slow.run.clone() };
-            self.done.push(TestRun { run, result: TestResult::TooSlow });
+    pub fn new(commands: &'a [Masked], earlier: &'a [&'a RoundRecord], can_compare: bool) -> Self {
+        Self { commands, earlier, can_compare, ..Self::default() }
+    }
+
+    /// Returns the next check to run, or `None` when every command has its result.
+    pub fn next_check(&mut self) -> Option<Check> {
+        // Tests that were too slow once are not waited for in every round.
+        while let Some(slow) = self.earlier_run(TestResult::TooSlow) {
+            let run = CheckRun {
+                duration: Duration::ZERO,
+                output: Masked::default(),
+                ..slow.run.clone()
+            };
+            self.results.push(TestRun { run, result: TestResult::TooSlow });
         }
-        let place = self.done.len();
-        let command = self.commands.get(place)?.clone();
-        Some(TestJob { place, command, is_at_start: self.failure.is_some() })
+        let index = self.results.len();
+        Some(Check {
+            script: self.commands.get(index)?.clone(),
+            requester: Requester::ProjectTests(index),
+            files: if self.failure.is_some() {
+                CheckedFiles::AtStart
+            } else {
+                CheckedFiles::Current
+            },
+        })
     }
 
-    pub fn observe(&mut self, seen: SandboxRun) {
-        let has_been = |result| self.before(result).is_some();
-        let (is_known_green, is_known_red) =
-            (has_been(TestResult::Broken), has_been(TestResult::Red));
-        let (now, is_broken) = match self.failure.take() {
+    pub fn observe(&mut self, run: CheckRun) {
+        let is_known_green = self.earlier_run(TestResult::Broken).is_some();
+        let is_known_red = self.earlier_run(TestResult::Red).is_some();
+        if let Some(failure) = self.failure.take() {
             // Tests that always take about as long as their deadline have not been broken.
-            Some(now) if now.end == SandboxEnd::Ended => {
-                let is_broken = seen.run.passed && seen.run.millis < now.run.millis / 2;
-                (now, is_broken)
-            }
-            Some(now) => (now, seen.run.passed),
-            None if seen.run.passed || seen.end == SandboxEnd::NotStarted => (seen, false),
-            None if !self.can_compare || is_known_red => (seen, false),
-            None if is_known_green => (seen, true),
-            None => return self.failure = Some(seen),
-        };
-        let result = match now.end {
-            _ if is_broken => TestResult::Broken,
-            _ if now.run.ran_no_tests => TestResult::NoTests,
-            SandboxEnd::Exit(0) => TestResult::Passed,
-            SandboxEnd::Exit(NOT_FOUND) | SandboxEnd::NotStarted => TestResult::CannotRun,
-            SandboxEnd::Exit(_) => TestResult::Red,
-            SandboxEnd::Ended => TestResult::TooSlow,
-        };
-        self.done.push(TestRun { run: now.run, result });
+            let is_comparable =
+                failure.ending.code().is_some() || run.duration < failure.duration / 2;
+            self.add_result(failure, run.passed && is_comparable);
+        } else if run.passed || run.ending == Exit::NotStarted || !self.can_compare || is_known_red
+        {
+            self.add_result(run, false);
+        } else if is_known_green {
+            self.add_result(run, true);
+        } else {
+            self.failure = Some(run);
+        }
     }
 
-    /// An earlier round's run, with this result, of the command whose turn it is.
-    fn before(&self, result: TestResult) -> Option<&'a TestRun> {
-        let command = self.commands.get(self.done.len())?;
+    pub fn take_results(&mut self) -> Vec<TestRun> {
+        std::mem::take(&mut self.results)
+    }
+
+    fn add_result(&mut self, run: CheckRun, is_broken: bool) {
+        let result = match run.ending {
+            _ if is_broken => TestResult::Broken,
+            _ if run.ran_no_tests => TestResult::NoTests,
+            _ if run.passed => TestResult::Passed,
+            _ if run.ending == Exit::NOT_FOUND => TestResult::CannotRun,
+            Exit::NotStarted => TestResult::CannotRun,
+            Exit::Code(_) => TestResult::Red,
+            Exit::TimedOut(_) | Exit::Killed(_) => TestResult::TooSlow,
+        };
+        self.results.push(TestRun { run, result });
+    }
+
+    /// Returns a run of the current command in an earlier round that had this result.
+    fn earlier_run(&self, result: TestResult) -> Option<&'a TestRun> {
+        let command = self.commands.get(self.results.len())?;
         let mut tests = self.earlier.iter().flat_map(|round| &round.tests);
         tests.find(|test| test.run.command == *command && test.result == result)
     }

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use judgectl_evidence::findings::Finding;
 use judgectl_evidence::hash;
 use judgectl_evidence::paths::{is_build_output, is_source};
 use serde::{Deserialize, Serialize};
 
-use crate::round::snapshot::{Content, Files, GateWrites, Passes, Snapshot, differences};
+use super::gate_output::GateWrites;
+use super::snapshot::{Content, Files, Snapshot, differences};
+use crate::time::Timestamp;
 
 /// What one round hands to the next.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,24 +23,24 @@ pub struct FileHistory {
     touched: BTreeSet<String>,
     /// The agent's progress: each file as the last turn that changed it left it.
     own: Files,
-    pub gate_writes: GateWrites,
+    pub(super) gate_writes: GateWrites,
     /// Files written where snapshots do not reach.
     pub elsewhere: Files,
     /// Changes to protected files that the person has been shown. Resuming accepts them.
     pub protected: Files,
-    /// When the round ended, in milliseconds since the Unix epoch.
-    pub at: u64,
+    /// When the round ended.
+    pub at: Timestamp,
 }
 
 impl FileHistory {
     /// Takes in what the gates wrote when they were tried before the first turn.
-    pub fn note_first_pass(&mut self, before: &Snapshot, after: &Snapshot) {
-        Passes::default().add(before, after, &mut self.gate_writes);
+    pub fn note_first_pass(&mut self, before: &Snapshot, after: &Snapshot, gates: &[CheckRun]) {
+        self.gate_writes.note_start(before, after, gates);
         self.files = after.files.clone();
     }
 
     /// For a run's first round.
-    pub fn starting_at(at: u64) -> Self {
+    pub fn starting_at(at: Timestamp) -> Self {
         Self { at, ..Self::default() }
     }
 
@@ -104,17 +107,21 @@ impl FileHistory {
     }
 }
 
-pub fn steps(journal: &[LogEvent]) -> impl Iterator<Item = &Step> {
+fn steps(journal: &[LogEvent]) -> impl Iterator<Item = &Step> {
     journal.iter().filter_map(|event| match event {
         LogEvent::Step(step) => Some(step),
         _ => None,
     })
 }
 
+/// Returns the tool calls that were not refused permission.
+pub fn steps_that_ran(journal: &[LogEvent]) -> impl Iterator<Item = &Step> {
+    steps(journal).filter(|step| step.status != Status::Refused)
+}
+
 /// Whether a call ran that could have changed a file.
 pub fn has_acted(turn: &[LogEvent]) -> bool {
-    steps(turn)
-        .any(|step| step.status != Status::Refused && !matches!(step.action, Action::Read { .. }))
+    steps_that_ran(turn).any(|step| !matches!(step.action, Action::Read { .. }))
 }
 
 fn names(step: &Step, path: &str) -> bool {
@@ -127,8 +134,7 @@ fn names(step: &Step, path: &str) -> bool {
 
 /// A hash of the distinct calls that ran. It changes only with a call not made before.
 pub fn explored(journal: &[LogEvent]) -> String {
-    let ran = steps(journal).filter(|step| step.status != Status::Refused);
-    let calls = ran.map(|step| match &step.action {
+    let calls = steps_that_ran(journal).map(|step| match &step.action {
         Action::Shell { command } => ["", command],
         Action::Edit { path, .. } => ["", path],
         Action::Read { tool, target: input } | Action::Other { tool, input } => {

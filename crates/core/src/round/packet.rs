@@ -4,9 +4,9 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::evidence::Evidence;
 use judgectl_evidence::packet::{Access, Coverage, Packet};
 
-use judgectl_messages::Language;
-use crate::round::record::RoundRecord;
 use crate::goal::terms::Terms;
+use crate::round::record::RoundRecord;
+use judgectl_messages::Language;
 
 const MOST_OBJECTIONS: usize = 3;
 

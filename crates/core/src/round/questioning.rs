@@ -3,15 +3,17 @@
 
 use std::collections::VecDeque;
 
+use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::trial::Trial;
 use judgectl_evidence::{Masked, masked};
 
-use super::{SandboxEnd, SandboxRun};
+use super::check::{Check, CheckedFiles, Requester};
+use crate::goal::terms::Terms;
+use crate::judge::reply::{self, Expected, Opinion, Subject, Verdict};
 use crate::judge::{Failure, Try};
 use crate::obstacle::{Obstacle, RateLimitRetry};
 use crate::round::record::{Answer, Attempt, RoundRecord};
-use crate::judge::reply::{self, Opinion, Subject, Verdict};
-use crate::goal::terms::Terms;
+use crate::time::Timestamp;
 
 const MOST_FAILURES: usize = 2;
 /// In one request.
@@ -23,6 +25,8 @@ const ONLY_WAIVED: &str = "\n# Second try\nYour first reply objected only to cri
 
 pub struct Questioning<'a> {
     terms: &'a Terms,
+    /// The judge's index in the panel.
+    index: usize,
     answer: Answer,
     /// The commands to run before the next try, each with the criteria that it is to show.
     waiting: VecDeque<(Masked, Vec<usize>)>,
@@ -31,15 +35,17 @@ pub struct Questioning<'a> {
     is_settled: bool,
     is_reminded_of_waivers: bool,
     /// When the usage limit ends that the last try met.
-    reset: Option<u64>,
+    reset: Option<Timestamp>,
     limits_waited_out: usize,
 }
 
 impl<'a> Questioning<'a> {
-    pub fn new(judge: &str, terms: &'a Terms) -> Self {
-        let answer = Answer { judge: judge.into(), ..Answer::default() };
+    /// Begins the questioning of the judge at this `index` of the panel.
+    pub fn new(index: usize, terms: &'a Terms) -> Self {
+        let answer = Answer { judge: terms.panel[index].name.clone(), ..Answer::default() };
         Self {
             terms,
+            index,
             answer,
             waiting: VecDeque::new(),
             requests: 0,
@@ -72,18 +78,20 @@ impl<'a> Questioning<'a> {
         self
     }
 
-    /// A command to run in the sandbox. These come before the next try.
-    pub fn next_trial(&self) -> Option<Masked> {
-        self.waiting.front().map(|(command, _)| command.clone())
+    /// Returns the next trial to run. Trials come before the next try.
+    pub fn next_trial(&self) -> Option<Check> {
+        let (script, _) = self.waiting.front()?;
+        let requester = Requester::Judge(self.index);
+        Some(Check { script: script.clone(), requester, files: CheckedFiles::Current })
     }
 
-    pub fn observe_trial(&mut self, SandboxRun { run, end }: SandboxRun) -> Trial {
+    pub fn observe_trial(&mut self, run: CheckRun) -> Trial {
         let trial = Trial {
             command: run.command,
-            exit: if let SandboxEnd::Exit(code) = end { Some(code) } else { None },
+            exit: run.ending.code(),
             ending: run.ending,
             output: run.output,
-            millis: run.millis,
+            duration: run.duration,
             request: self.requests,
             criteria: self.waiting.pop_front().unwrap_or_default().1,
         };
@@ -109,14 +117,14 @@ impl<'a> Questioning<'a> {
     /// What to send: `packet`, and after an unreadable reply what was wrong with that.
     pub fn prompt(&self, packet: &Masked) -> Masked {
         let flaw = match self.answer.attempts.last() {
-            Some(Attempt::Reply(text)) => reply::read(text, self.terms.goal.criteria().len()).err(),
+            Some(Attempt::Reply(text)) => reply::read(text, Expected::of(&self.terms.goal)).err(),
             _ => None,
         };
         let reminder = if self.is_reminded_of_waivers { ONLY_WAIVED } else { "" };
         masked!("{}{}{}", packet, reminder, flaw.map(reply::Flaw::correction).unwrap_or_default())
     }
 
-    pub fn observe(&mut self, Try { reply, usage, millis }: Try) {
+    pub fn observe(&mut self, Try { reply, usage, duration }: Try) {
         let attempt = match reply {
             Ok(reply) => Attempt::Reply(reply),
             Err(error) => {
@@ -141,12 +149,12 @@ impl<'a> Questioning<'a> {
         }
         self.answer.attempts.push(attempt);
         self.answer.usage += &usage;
-        self.answer.millis += millis;
+        self.answer.duration += duration;
     }
 
     fn rests_on_waived(&self, attempt: &Attempt) -> bool {
         let (Attempt::Reply(text), goal) = (attempt, &self.terms.goal) else { return false };
-        reply::read(text, goal.criteria().len()).is_ok_and(|it| it.rests_on_waived(goal))
+        reply::read(text, Expected::of(goal)).is_ok_and(|it| it.rests_on_waived(goal))
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -158,8 +166,8 @@ impl<'a> Questioning<'a> {
     pub fn limit_to_wait_out(
         panel: &[Self],
         round: &RoundRecord,
-        patience: &mut RateLimitRetry,
-        now: u64,
+        retry: &mut RateLimitRetry,
+        now: Timestamp,
     ) -> Option<Obstacle> {
         let may_release = |it: &Self| it.reset.is_some() || it.verdict() == Verdict::Ok;
         if !round.needs_judges() || !panel.iter().all(may_release) {
@@ -167,7 +175,7 @@ impl<'a> Questioning<'a> {
         }
         let (reset, judge) =
             panel.iter().filter_map(|it| Some((it.reset?, &it.answer.judge))).max()?;
-        Some(Obstacle::JudgeLimit { judge: judge.clone(), until: patience.wait_until(reset, now)? })
+        Some(Obstacle::JudgeLimit { judge: judge.clone(), until: retry.wait_until(reset, now)? })
     }
 
     /// A try that met a limit which has now ended counts as no failure.

@@ -1,14 +1,15 @@
 //! What one round observed. The decision follows from this alone, live and in replay.
 
-use std::ops::AddAssign;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::judge::reply::{self, Opinion};
-use crate::goal::terms::Terms;
+use crate::goal::terms::{Spend, Terms};
+use crate::judge::reply::{self, Expected, Opinion};
+use crate::judge::{ReadTrouble, Usage};
 use judgectl_evidence::Masked;
+use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::findings::Finding;
-pub use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::packet::Coverage;
 use judgectl_evidence::trial::{TestResult, TestRun, Trial};
 
@@ -34,7 +35,8 @@ pub struct Answer {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trials: Vec<Trial>,
     pub usage: Usage,
-    pub millis: u64,
+    #[serde(rename = "millis", with = "judgectl_evidence::millis")]
+    pub duration: Duration,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,39 +44,6 @@ pub struct Answer {
 pub enum Attempt {
     Reply(#[serde(with = "judgectl_evidence::lines")] Masked),
     Error(#[serde(with = "judgectl_evidence::lines")] Masked),
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Usage {
-    pub input_tokens: u64,
-    pub output_tokens: u64,
-    /// `None` where the judge's program reports no price.
-    pub usd: Option<f64>,
-    /// The model that really answered, where the program says.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub model: Option<String>,
-    /// Why the judge saw the packet alone, where it was meant to read files too.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub read_nothing: Option<ReadTrouble>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum ReadTrouble {
-    /// Its program could not be kept to the workspace, so it got no tools.
-    Unconfined,
-    AllFailed,
-}
-
-impl AddAssign<&Usage> for Usage {
-    fn add_assign(&mut self, more: &Usage) {
-        self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
-        self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
-        self.usd = [self.usd, more.usd].into_iter().flatten().reduce(|a, b| a + b);
-        self.model = more.model.clone().or(self.model.take());
-        self.read_nothing = more.read_nothing.or(self.read_nothing);
-    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,20 +63,35 @@ pub struct Facts {
     /// Gates that could not start, now and the time before.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cannot_start: Vec<Masked>,
+    /// The gates that failed before the goal was set, and whose failure the work has not changed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub already_failing: Vec<Masked>,
+    /// The other checkouts that hold work of the agent's which the workspace lacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub other_checkouts: Vec<Masked>,
     /// Whether the agent was only allowed to plan.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_planning: bool,
-    /// Working time and spend since the allowance began.
-    pub millis: u64,
+    /// The working time since the allowance began.
+    #[serde(rename = "millis", with = "judgectl_evidence::millis")]
+    pub working_time: Duration,
+    /// The cost since the allowance began.
     pub usd: f64,
+}
+
+impl Facts {
+    /// Returns what the allowance had used when the round was decided.
+    pub fn spent(&self) -> Spend {
+        Spend { time: self.working_time, usd: self.usd }
+    }
 }
 
 impl Attempt {
     pub fn opinion(&self, terms: &Terms) -> Opinion {
         match self {
             Self::Error(error) => Opinion::error(error),
-            Self::Reply(text) => reply::read(text, terms.goal.criteria().len())
-                .map(|it| it.overruled(&terms.goal))
+            Self::Reply(text) => reply::read(text, Expected::of(&terms.goal))
+                .map(|opinion| opinion.without_waived(&terms.goal))
                 .unwrap_or_else(|_| {
                     Opinion::error(&match text.trim() {
                         "" => terms.language.empty_reply(),
@@ -165,7 +149,12 @@ impl RoundRecord {
 
     /// Whether the decision is still open once the gates have run.
     pub fn needs_judges(&self) -> bool {
-        self.blocking_findings().next().is_none() && self.failed_gates().next().is_none()
+        self.blocking_findings().next().is_none() && !self.has_failed_checks()
+    }
+
+    /// Returns whether a gate failed, or the gates could not run on all of the work.
+    pub fn has_failed_checks(&self) -> bool {
+        self.failed_gates().next().is_some() || !self.facts.other_checkouts.is_empty()
     }
 
     pub fn usage(&self) -> Usage {

@@ -3,22 +3,23 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use judgectl_evidence::Masked;
+use judgectl_evidence::{Masked, TreeId};
 use serde::{Deserialize, Serialize};
 
-use crate::round::record::RoundRecord;
-use crate::judge::reply::Verdict;
 use crate::goal::terms::Terms;
+use crate::judge::reply::Verdict;
+use crate::round::record::RoundRecord;
+use crate::round::snapshot::SnapshotId;
+use crate::time::Timestamp;
 
 const ID_LENGTH: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
-    /// Milliseconds since the Unix epoch.
-    pub at: u64,
+    pub at: Timestamp,
     pub reason: CheckpointReason,
     /// Each folder with the id of its snapshot, the workspace first.
-    pub trees: Vec<(PathBuf, String)>,
+    pub trees: Vec<(PathBuf, TreeId)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,7 +61,7 @@ impl Checkpoint {
         let parts = self
             .trees
             .iter()
-            .flat_map(|(folder, tree)| [folder.as_os_str().as_encoded_bytes(), tree.as_bytes()]);
+            .flat_map(|(folder, tree)| [folder.as_os_str().as_encoded_bytes(), tree.0.as_bytes()]);
         judgectl_evidence::hash(parts)[..ID_LENGTH].into()
     }
 
@@ -78,7 +79,7 @@ impl Checkpoint {
 ///
 /// Rounds compare by their blocking findings, then their failed gates, and then by how many judges and
 /// criteria were OK. A judge that failed says nothing about the work, so then the judges are left out.
-pub fn best_round(terms: &Terms, rounds: &[(&RoundRecord, &str)]) -> Option<u32> {
+pub fn best_round(terms: &Terms, rounds: &[(&RoundRecord, &SnapshotId)]) -> Option<u32> {
     let ((last, last_tree), earlier) = rounds.split_last()?;
     let is_heard = last.opinions(terms).iter().all(|(_, it)| it.verdict != Verdict::Error);
     let nearness = |round: &RoundRecord| {

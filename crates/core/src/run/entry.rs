@@ -1,96 +1,106 @@
-//! What a ledger holds.
+//! The entries of a ledger. Their stored names must never change.
 
 use std::path::PathBuf;
 
-use judgectl_evidence::Masked;
 use judgectl_evidence::activity::Remark;
+use judgectl_evidence::check::CheckRun;
+use judgectl_evidence::{Masked, TreeId};
 use serde::{Deserialize, Serialize};
 
+use super::checkpoint::Checkpoint;
+use super::event::RunEvent;
 use crate::agent::Agent;
-use crate::run::checkpoint::Checkpoint;
-use crate::round::decision::Decision;
-use crate::obstacle::Obstacle;
-use crate::round::record::{CheckRun, RoundRecord};
-use crate::run::event::RunEvent;
 use crate::goal::terms::Terms;
+use crate::obstacle::Obstacle;
+use crate::round::decision::Decision;
+use crate::round::record::RoundRecord;
+use crate::round::snapshot::SnapshotId;
+use crate::time::{Timestamp, Uptime};
 
-/// A line of the ledger.
+/// One line of the ledger: an entry, and when it was recorded.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamped {
-    /// Milliseconds since the Unix epoch.
-    pub at: u64,
-    /// Milliseconds on a clock that stands still while the machine sleeps. Working time is measured
-    /// on this one. Format 1 has only the other.
-    #[serde(default)]
-    pub clock: Option<u64>,
+    pub at: Timestamp,
+    /// The reading that working time is measured by. Ledger format 1 has only the date.
+    #[serde(default, rename = "clock")]
+    pub uptime: Option<Uptime>,
     pub entry: Entry,
 }
 
+/// One change to a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Entry {
     Started {
         folder: PathBuf,
         frozen: Frozen,
-        base: Option<String>,
+        base: Option<TreeId>,
         #[serde(default)]
         continues: Option<Predecessor>,
     },
-    /// The work was done before the goal was set. Without a base from then, only its edit calls show it.
+    /// The work began before the goal was set. `has_base` says whether the diff shows that work.
     Adopted {
         has_base: bool,
     },
-    /// Dollars that no round accounts for.
+    /// Dollars were spent outside any round, such as on listing the goal's requirements.
     Spent(f64),
     Prepared(Preparation),
-    /// The session is now in `session_folder`, which makes `to` the workspace.
+    /// The work has moved, and `to` is now the workspace.
     Moved {
         session_folder: PathBuf,
         to: Place,
-        /// Whether changes in the last workspace still count. Those in another checkout do not.
+        /// Whether changes in the last workspace still count. Changes in another checkout do not.
         keeps_last: bool,
     },
     /// The session was given a further folder.
     Added(Place),
-    /// The files were kept between rounds, or after the last.
+    /// The files were saved between two rounds, or after the last.
     Checkpointed(Checkpoint),
-    /// The host process that drives the run from here on.
+    /// This host process drives the run from now on.
     Hosted(Host),
     Amended(Frozen),
+    /// The person accepted the changes to protected files that the last round halted for.
+    ProtectedChangesAccepted,
     Resumed,
-    /// The person spoke while the goal was halted, or on resuming it.
+    /// The person said something while the goal was halted, or on resuming it.
     Said(Remark),
-    /// A turn began, after `events` events in the journal, and the clock runs. `meter` is what
-    /// the host says that the session has cost so far.
-    Working {
-        meter: Option<f64>,
+    /// A turn began, when the journal held `events` events.
+    #[serde(rename = "working")]
+    TurnBegan {
+        #[serde(rename = "meter")]
+        session_cost_usd: Option<f64>,
         events: usize,
     },
+    /// A turn ended without a decision.
     Paused {
-        meter: Option<f64>,
+        #[serde(rename = "meter")]
+        session_cost_usd: Option<f64>,
     },
-    /// Lasts until `Unblocked`, or until the run is seen to go on.
+    /// The run waits for an obstacle, until `Unblocked` or until it is seen to continue.
     Blocked(Obstacle),
     Unblocked,
-    /// A round is over. It counts only once it is decided, for the agent may yet be sent on.
-    Held(PendingRound),
-    /// The agent waits for its background work, so this turn is not judged. The clock runs on.
-    PutOff(Stop),
-    /// Rules on the round that is held.
+    /// A round finished. It counts only once it is decided.
+    #[serde(rename = "held")]
+    RoundFinished(PendingRound),
+    /// The agent waits for its background work, so this turn is not judged. Working time runs on.
+    #[serde(rename = "put_off")]
+    Deferred(Stop),
+    /// The pending round was decided.
     Decided {
         decision: Decision,
-        meter: Option<f64>,
-        /// The files that have changed since that round last looked.
+        #[serde(rename = "meter")]
+        session_cost_usd: Option<f64>,
+        /// The files that changed after the round's last snapshot.
         #[serde(default, skip_serializing_if = "Vec::is_empty")]
         late_changes: Vec<Masked>,
     },
-    /// Takes a release back, for files that changed before the host had ended.
+    /// A release was taken back, because these files changed before the host had ended.
     Withdrawn {
         late_changes: Vec<Masked>,
     },
-    /// `Held` and `Decided` in one, as format 1 has them.
+    /// A round finished and was decided at once. Only ledger format 1 has this entry.
     Judged(Judged),
-    /// A decision that no round made.
+    /// Something other than a round halted or ended the run.
     Halted {
         decision: Decision,
         detail: Masked,
@@ -98,28 +108,32 @@ pub enum Entry {
 }
 
 impl Entry {
-    /// What a view that follows the ledger is told of it.
+    /// Returns the event that tells a view about this entry, if a view needs to know of it.
     pub fn event(&self) -> Option<RunEvent> {
         match self {
             Self::Prepared(_) => Some(RunEvent::GatesTried),
-            Self::Moved { session_folder, to, .. } if to.folder.starts_with(session_folder) => {
-                Some(RunEvent::Moved)
+            // A session that has only gone deeper into its workspace has not moved the work.
+            Self::Moved { session_folder, to, .. }
+                if session_folder.parent().is_some_and(|above| above.starts_with(&to.folder)) =>
+            {
+                None
             }
+            Self::Moved { .. } => Some(RunEvent::Moved),
             Self::Added(_) => Some(RunEvent::FolderAdded),
-            Self::Working { .. } => Some(RunEvent::Worked { calls: 0 }),
+            Self::TurnBegan { .. } => Some(RunEvent::Worked { calls: 0 }),
             Self::Blocked(obstacle) => Some(RunEvent::Blocked(obstacle.clone())),
             Self::Decided { .. } => Some(RunEvent::RoundDecided),
             _ => None,
         }
     }
 
-    /// Whether it shows that `obstacle` is no longer in the way.
-    pub(crate) fn ends(&self, obstacle: &Obstacle) -> bool {
+    /// Returns whether this entry shows that `obstacle` is no longer in the way.
+    pub(super) fn ends(&self, obstacle: &Obstacle) -> bool {
         match self {
             Self::Paused { .. } | Self::Hosted(_) => !obstacle.has_ended_turn(),
             Self::Unblocked
-            | Self::Working { .. }
-            | Self::Held(_)
+            | Self::TurnBegan { .. }
+            | Self::RoundFinished(_)
             | Self::Halted { .. }
             | Self::Amended(_)
             | Self::Resumed => true,
@@ -127,67 +141,81 @@ impl Entry {
         }
     }
 
-    /// The hashes of those of its attachments that must be exact, and so are not masked.
-    pub fn unmasked_attachments(&self) -> Vec<&String> {
+    /// Returns the attachments of this entry that must be exact, and so are not masked.
+    pub(super) fn unmasked_attachments(&self) -> Vec<&AttachmentId> {
         match self {
             Self::Amended(frozen) => vec![&frozen.setup],
-            Self::Prepared(Preparation { shell, traces, .. }) => vec![shell, traces],
-            Self::Held(PendingRound { traces, .. }) | Self::Judged(Judged { traces, .. }) => {
-                vec![traces]
-            }
+            Self::Prepared(Preparation { shell, history, .. }) => vec![shell, history],
+            Self::RoundFinished(PendingRound { history, .. })
+            | Self::Judged(Judged { history, .. }) => vec![history],
             _ => Vec::new(),
         }
     }
 }
 
-/// An unfinished run of the same goal, and when its diff began.
+/// The hash under which a large or unmasked value is stored beside the ledger.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AttachmentId(pub String);
+
+/// An earlier run of the same goal, whose start a new run keeps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Predecessor {
     pub run: String,
-    pub since: u64,
+    /// When the earlier run started.
+    pub since: Timestamp,
+    /// The results of the gates on the start's files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gates: Vec<CheckRun>,
+    /// The other folders that the earlier run looked at, with their bases.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub folders: Vec<Place>,
 }
 
-/// What was settled in the host before the first turn.
+/// What was measured and frozen in the host before the first turn.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Preparation {
-    /// The gates that ended in the time that they were given.
+    /// The results of the gates that finished in the time that they were given.
     pub gates: Vec<CheckRun>,
-    /// The hashes of the attachments with the gates' shell, and with what they wrote.
-    pub shell: String,
-    pub traces: String,
+    /// The shell and the variables that the gates run with.
+    pub shell: AttachmentId,
+    /// The file history, which says what the gates wrote.
+    #[serde(rename = "traces")]
+    pub history: AttachmentId,
 }
 
-/// A folder, and the snapshot that its diff starts from. One that is too large has none.
+/// A folder, and the snapshot that its diff starts from. A folder that is too large has no snapshot.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Place {
     pub folder: PathBuf,
-    pub base: Option<String>,
+    pub base: Option<TreeId>,
 }
 
-/// How a turn ended.
+/// What the agent left behind when it stopped.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
-    /// The agent's final message, cut.
+    /// The agent's final message, shortened.
     pub answer: Masked,
-    /// The ids of its background jobs.
+    /// The ids of the agent's background jobs.
     pub jobs: Vec<String>,
 }
 
+/// The terms of a run, together with the exact commands that carry them out.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frozen {
     pub terms: Terms,
-    /// The hash of the attachment that says how gates and judges are started.
-    pub setup: String,
+    /// The attachment that says how the gates and the judges are started.
+    pub setup: AttachmentId,
 }
 
 impl Frozen {
-    /// The hash that the person is shown.
+    /// Returns the short hash by which the person can tell that the terms have not changed.
     pub fn hash(&self) -> String {
-        judgectl_evidence::hash([serde_json::to_vec(self).expect("terms are plain data")])[..12]
-            .to_owned()
+        let json = serde_json::to_vec(self).expect("terms are plain data");
+        judgectl_evidence::hash([json])[..12].to_owned()
     }
 }
 
+/// A process of Claude Code or Codex, and the session that it runs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Host {
     #[serde(default)]
@@ -196,27 +224,35 @@ pub struct Host {
     pub pid: u32,
 }
 
+/// A round that has finished and has not been decided yet.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct PendingRound {
     pub round: RoundRecord,
-    /// Whether it follows a turn. One that does not, as on resuming, keeps the last one's number.
-    pub is_turn: bool,
+    /// Whether the round follows a turn of the agent. A round on resuming does not.
+    #[serde(rename = "is_turn")]
+    pub follows_turn: bool,
     pub stop: Stop,
-    /// The id of the snapshot that was judged.
-    pub tree: Option<String>,
-    /// The hashes of the round's attachments.
-    pub evidence: String,
-    pub traces: String,
+    /// The files that were judged.
+    #[serde(rename = "tree")]
+    pub snapshot: Option<SnapshotId>,
+    pub evidence: AttachmentId,
+    /// The file history that the round hands to the next one.
+    #[serde(rename = "traces")]
+    pub history: AttachmentId,
 }
 
+/// A round that has been decided.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judged {
     pub round: RoundRecord,
     pub decision: Decision,
-    pub meter: Option<f64>,
-    /// The hashes of the round's attachments.
-    pub evidence: String,
-    pub traces: String,
-    #[serde(default)]
-    pub tree: Option<String>,
+    #[serde(rename = "meter")]
+    pub session_cost_usd: Option<f64>,
+    pub evidence: AttachmentId,
+    /// The file history that the round hands to the next one.
+    #[serde(rename = "traces")]
+    pub history: AttachmentId,
+    /// The files that were judged.
+    #[serde(default, rename = "tree")]
+    pub snapshot: Option<SnapshotId>,
 }

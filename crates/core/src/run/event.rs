@@ -3,8 +3,8 @@
 use judgectl_evidence::Masked;
 use judgectl_evidence::trial::Trial;
 
-use crate::obstacle::Obstacle;
 use crate::judge::reply::Verdict;
+use crate::obstacle::Obstacle;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum RunEvent {
@@ -34,7 +34,9 @@ pub enum RunEvent {
     /// The agent's usage limit is being waited out, with no host running.
     AwaitingReset,
     /// The person has answered a judge's question, so the goal runs again.
-    TakenUp,
+    QuestionAnswered,
+    /// The person has changed the terms, and a new leg has begun.
+    Amended,
     /// The run's last round has just been decided.
     RoundDecided,
     /// Work remains, and the agent is to be sent the run's continuation.

@@ -1,7 +1,7 @@
 //! Which round a halt names as the best.
 
-use judgectl_core::run::checkpoint::best_round;
 use judgectl_core::round::record::RoundRecord;
+use judgectl_core::run::checkpoint::best_round;
 
 use crate::{NG1, NG2, OK, UNREADABLE, gate, round, terms};
 

@@ -37,7 +37,8 @@ fn a_judge_is_waited_for_only_where_it_alone_stands_before_a_release() {
             judge.observe(Try { reply, usage: Default::default(), millis: 1 });
         }
         let round = RoundRecord { gates: vec![gate(is_green, "")], ..RoundRecord::default() };
-        let limit = Questioning::limit_to_wait_out(&panel, &round, &mut RateLimitRetry::new(MINUTE), 0);
+        let limit =
+            Questioning::limit_to_wait_out(&panel, &round, &mut RateLimitRetry::new(MINUTE), 0);
         assert_eq!(limit, expected);
         panel.iter_mut().for_each(Questioning::observe_reset);
         assert!(panel[0].needs_try() && !panel[0].has_failed());

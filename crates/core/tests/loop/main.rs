@@ -10,8 +10,8 @@ mod sessions;
 mod trials;
 
 use judgectl_core::goal::Goal;
-use judgectl_core::round::record::{Answer, Attempt, CheckRun, RoundRecord};
 use judgectl_core::goal::terms::{Limits, Mode, Seat, Terms};
+use judgectl_core::round::record::{Answer, Attempt, CheckRun, RoundRecord};
 use judgectl_evidence::secrets::remask;
 use proptest::test_runner::{Config, RngSeed};
 

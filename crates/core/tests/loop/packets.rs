@@ -1,8 +1,8 @@
+use judgectl_core::goal::terms::BadGoal;
 use judgectl_core::round::continuation::continuation;
 use judgectl_core::round::packet::for_judge;
-use judgectl_core::goal::terms::BadGoal;
 use judgectl_evidence::Masked;
-use judgectl_evidence::activity::{Activity, Check, CheckKind, CheckResult, StepNote};
+use judgectl_evidence::activity::{Activity, Check, CheckKind, CheckResult, ToolCallSummary};
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::event::Status;
 use judgectl_evidence::evidence::{Diff, Evidence, FileDiff, Repeat};
@@ -22,8 +22,8 @@ fn stored(text: &str) -> Masked {
     serde_json::from_value(text.into()).unwrap()
 }
 
-fn step(call: &str, output: &str) -> StepNote {
-    StepNote { call: stored(call), status: Status::Ok, output: stored(output) }
+fn step(call: &str, output: &str) -> ToolCallSummary {
+    ToolCallSummary { call: stored(call), status: Status::Ok, output: stored(output) }
 }
 
 fn check(command: &str, result: CheckResult, output: &str) -> Check {

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use judgectl_core::round::decision::{Decision, History};
 use judgectl_core::judge::{Failure, JudgeError, Try};
+use judgectl_core::round::decision::{Decision, History};
 use judgectl_core::round::history::FileHistory;
-use judgectl_core::round::{
-    Need, Observation, Questioning, Round, RoundInput, RoundResult, DiffBasis, Work,
-};
 use judgectl_core::round::snapshot::{Content, Files, Snapshot};
+use judgectl_core::round::{
+    DiffBasis, Need, Observation, Questioning, Round, RoundInput, RoundResult, Work,
+};
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 use judgectl_evidence::secrets::Masker;

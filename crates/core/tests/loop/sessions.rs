@@ -2,15 +2,16 @@
 
 use std::path::PathBuf;
 
-use judgectl_core::round::decision::Decision;
-use judgectl_core::obstacle::Obstacle;
-use judgectl_core::run::{Entry, Frozen, PendingRound, Host, Place, Run, Stamped, State, Stop};
-use judgectl_core::run::event::{Pause, RunEvent};
-use judgectl_core::session::{
-    EndReason, HostEvent, Job, JobKind, RoundTrigger, Session, SessionAction, Situation, Slot, TurnEnd,
-};
 use judgectl_core::goal::terms::{Mode, Review};
+use judgectl_core::obstacle::Obstacle;
+use judgectl_core::round::decision::Decision;
+use judgectl_core::run::event::{Pause, RunEvent};
+use judgectl_core::run::{Entry, Frozen, Host, PendingRound, Place, Run, Stamped, State, Stop};
 use judgectl_core::session::waiting::{JobsSeen, WaitStep, Waiting};
+use judgectl_core::session::{
+    EndReason, HostEvent, Job, JobKind, RoundTrigger, Session, SessionAction, Situation, Slot,
+    TurnEnd,
+};
 use judgectl_evidence::Masked;
 use judgectl_evidence::event::LogEvent;
 use proptest::prelude::*;

@@ -2,14 +2,14 @@
 
 use std::rc::Rc;
 
+use judgectl_core::goal::terms::Trials;
+use judgectl_core::judge::Try;
 use judgectl_core::round::continuation::continuation;
 use judgectl_core::round::decision::{Decision, History};
-use judgectl_core::judge::Try;
-use judgectl_core::round::{
-    Need, Observation, Questioning, Round, RoundInput, SandboxEnd, SandboxRun, DiffBasis, Work,
-};
 use judgectl_core::round::snapshot::{Content, Snapshot};
-use judgectl_core::goal::terms::Trials;
+use judgectl_core::round::{
+    DiffBasis, Need, Observation, Questioning, Round, RoundInput, SandboxEnd, SandboxRun, Work,
+};
 use judgectl_evidence::Masked;
 use judgectl_evidence::secrets::Masker;
 use judgectl_evidence::trial::TestResult;

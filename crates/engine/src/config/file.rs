@@ -5,9 +5,9 @@ use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use judgectl_messages::Language;
 use judgectl_core::goal::terms::Limits;
 use judgectl_guard::Class;
+use judgectl_messages::Language;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};

@@ -6,24 +6,26 @@ use std::num::NonZeroU32;
 use std::path::Path;
 use std::time::Duration;
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Result, ensure};
 use judgectl_core::agent::Agent;
 use judgectl_core::goal::Goal;
-use judgectl_messages::Language;
 use judgectl_core::goal::terms::{Limits, Mode, Review, Terms, Trials};
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::secrets::{Masker, remask};
 use judgectl_guard::Class;
+use judgectl_messages::{Language, describe};
+use judgectl_sys::environment::Environment;
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Config, Span, Strength};
+use super::error::GoalSetupError;
+use super::request::{GoalRequest, LimitRequest};
+use crate::config::{Config, MaxWait, Span, Strength};
 use crate::goal::detect;
 use crate::goal::gate_shell::GateShell;
 use crate::judges::{Judge, Panel};
-use crate::goal::request::GoalRequest;
 use crate::sandbox::Sandbox;
+use crate::store::Ledger;
 
 const DEFAULT_ROUNDS: u32 = 10;
 const DEFAULT_TIME: Duration = Duration::from_secs(2 * 60 * 60);
@@ -57,6 +59,13 @@ pub struct Setup {
     pub agent_args: Vec<OsString>,
 }
 
+impl Setup {
+    /// Reads the set-up that a run is now under, without the gates' shell.
+    pub fn of(ledger: &Ledger) -> Result<Self> {
+        ledger.attachment(&ledger.run.leg().frozen.setup)
+    }
+}
+
 impl Contract {
     /// For a goal. Flags beat config.
     pub fn for_goal(
@@ -68,14 +77,17 @@ impl Contract {
         let mut contract = Self::blank(config, panel);
         contract.terms.protect = config.protect.clone().unwrap_or_default();
         contract.setup.gates = config.gates.clone().unwrap_or_default();
-        contract.terms.limits = Limits {
-            rounds: Some(config.max_rounds.map_or(DEFAULT_ROUNDS, NonZeroU32::get)),
-            seconds: Some(config.max_time.map_or(DEFAULT_TIME, |Span(time)| time).as_secs().max(1)),
-            usd: config.max_cost,
-            ..contract.terms.limits
-        };
-        contract.setup.max_wait = config.max_wait.map(|it| it.0);
-        contract.setup.notify = config.notify.clone().unwrap_or_default();
+        contract.setup.max_wait = config.max_wait.map(|MaxWait(time)| time);
+        // The config's limits and its `notify` command are for a loop, which a check is not.
+        if !request.is_single_round {
+            let limits = &mut contract.terms.limits;
+            limits.rounds = Some(config.max_rounds.map_or(DEFAULT_ROUNDS, NonZeroU32::get));
+            limits.time = Some(config.max_time.map_or(DEFAULT_TIME, |Span(time)| time));
+            limits.usd = config.max_cost;
+            contract.setup.notify = config.notify.clone().unwrap_or_default();
+        }
+        contract.setup.agent = request.agent;
+        contract.setup.agent_args = request.agent_args.clone();
         let mut goal = Goal::new(masker.mask(&request.text), &[]);
         if goal.text.trim().is_empty() {
             goal.text = Masked::join(&mask_each(&request.criteria, masker), "\n");
@@ -83,35 +95,52 @@ impl Contract {
         Ok(contract.changed(goal, request, true, masker)?.in_language(config))
     }
 
+    /// Reads the contract that a run is now under.
+    pub fn of(ledger: &Ledger) -> Result<Self> {
+        let mut setup = Setup::of(ledger)?;
+        if let Some(preparation) = &ledger.run.start.preparation {
+            setup.shell = ledger.attachment(&preparation.shell)?;
+        }
+        Ok(Self { terms: ledger.run.terms().clone(), setup })
+    }
+
     /// Adds trials and the project's tests, unless the config turns them off. It runs neither.
-    pub async fn with_trials(
-        mut self,
+    pub(super) async fn add_trials(
+        &mut self,
         config: &Config,
         environment: &Environment,
         root: &Path,
-    ) -> Self {
-        if config.trials != Some(false) && self.terms.mode.is_goal() {
-            self.terms.trials = match Sandbox::proven(environment, root).await {
-                Ok(_) => Trials::On,
-                Err(error) => Trials::Unavailable(remask(&format!("{error:#}")).clip(500)),
-            };
-            self.terms.tests = detect::tests(root).iter().map(|test| remask(test)).collect();
+    ) {
+        if config.trials == Some(false) || self.terms.mode.is_review() {
+            return;
         }
-        self
+        self.terms.trials = match Sandbox::proven(environment, root).await {
+            Ok(_) => Trials::On,
+            Err(error) => {
+                let reason = remask(&describe(&error, self.terms.language));
+                Trials::Unavailable(reason.on_one_line().clip(500))
+            }
+        };
+        self.terms.tests = detect::tests(root).iter().map(|test| remask(test)).collect();
     }
 
     /// For the review of an answer to `request`, which is cut if it is too long for a packet.
-    pub fn for_review(
-        request: &str,
+    pub(super) fn for_review(
+        request: &GoalRequest,
         config: &Config,
         panel: &Panel,
         masker: &Masker,
     ) -> Result<Self> {
         let mut contract = Self::blank(config, panel);
+        if request.is_single_round {
+            contract.setup.max_wait = config.max_wait.map(|MaxWait(time)| time);
+        } else {
+            contract.terms.limits.rounds = Some(Review::ROUNDS);
+        }
+        contract.set_limits(&request.limits);
         let room = contract.terms.limits.packet_bytes / 4;
-        contract.terms.goal.text = masker.mask(request).excerpt(room);
+        contract.terms.goal.text = masker.mask(&request.text).excerpt(room);
         contract.terms.mode = Mode::Review(review(config, masker));
-        contract.terms.limits.rounds = Some(Review::ROUNDS);
         contract.terms.check()?;
         Ok(contract.in_language(config))
     }
@@ -133,15 +162,14 @@ impl Contract {
         Self { terms: Terms { panel, limits, mode, trials, ..recorded.clone() }, setup }
     }
 
-    pub fn for_one_round(mut self) -> Self {
-        self.terms.limits = Limits::none(self.terms.limits.packet_bytes);
-        self.setup.notify.clear();
-        self
-    }
-
     /// Adds `goal` and the rest of `request`, or puts them in place of the same parts. The config
     /// is not read, for the agent may have written it since.
-    pub fn amended(self, goal: Goal, request: &GoalRequest, masker: &Masker) -> Result<Self> {
+    pub(super) fn amended(
+        self,
+        goal: Goal,
+        request: &GoalRequest,
+        masker: &Masker,
+    ) -> Result<Self> {
         self.changed(goal, request, request.replaces, masker)
     }
 
@@ -166,24 +194,33 @@ impl Contract {
             kept.retain(|it| given.is_empty() || !replaces && !given.contains(it));
             kept.extend_from_slice(given);
         }
-        terms.gates = mask_each(&setup.gates, masker);
+        let gates = mask_each(&setup.gates, masker);
+        if replaces && !request.gates.is_empty() {
+            terms.replace_gates(gates);
+        } else {
+            terms.extend_gates(gates);
+        }
+        self.set_limits(&request.limits);
 
-        let (limits, wanted) = (&mut terms.limits, &request.limits);
-        limits.rounds = wanted.rounds.map(NonZeroU32::get).or(limits.rounds);
-        limits.seconds = wanted.time.map(|time| time.as_secs().max(1)).or(limits.seconds);
+        let Self { terms, setup } = &self;
+        for (script, shown) in setup.gates.iter().zip(&terms.gates) {
+            ensure!(runs_a_command(script), GoalSetupError::EmptyGate { gate: shown.to_string() });
+        }
+        Protected::new(&terms.protect)?;
+        terms.check()?;
+        Ok(self)
+    }
+
+    /// Puts the limits that were asked for in the place of the present ones.
+    fn set_limits(&mut self, wanted: &LimitRequest) {
+        let Self { terms: Terms { limits, .. }, setup } = self;
+        // A check has one round, which is within any limit on rounds.
+        limits.rounds = limits.rounds.map(|rounds| wanted.rounds.map_or(rounds, NonZeroU32::get));
+        limits.time = wanted.time.or(limits.time);
         limits.usd = wanted.usd.or(limits.usd);
         limits.packet_bytes = wanted.packet_bytes.unwrap_or(limits.packet_bytes);
         setup.max_wait = wanted.wait.or(setup.max_wait);
         setup.gate_timeout = wanted.gate_timeout.unwrap_or(setup.gate_timeout);
-
-        let is_blank = |gate: &String| gate.trim().is_empty();
-        ensure!(
-            !setup.gates.iter().any(is_blank),
-            "a gate is empty, so it could never fail; give it a command"
-        );
-        Protected::new(&terms.protect)?;
-        terms.check()?;
-        Ok(self)
     }
 
     fn blank(config: &Config, panel: &Panel) -> Self {
@@ -197,6 +234,7 @@ impl Contract {
             language: Language::default(),
             trials: Trials::Off,
             tests: Vec::new(),
+            keeps_tests: false,
         };
         let setup = Setup {
             gates: Vec::new(),
@@ -218,6 +256,11 @@ impl Contract {
     }
 }
 
+/// Returns whether `script` is more than blank space and comments.
+fn runs_a_command(script: &str) -> bool {
+    script.lines().map(str::trim).any(|line| !line.is_empty() && !line.starts_with('#'))
+}
+
 fn mask_each(texts: &[String], masker: &Masker) -> Vec<Masked> {
     texts.iter().map(|text| masker.mask(text)).collect()
 }
@@ -232,22 +275,4 @@ fn review(config: &Config, masker: &Masker) -> Review {
         rules: merged(&config.review_rules, rules, &config.extra_review_rules),
         exceptions: merged(&config.review_exceptions, exceptions, &config.extra_review_exceptions),
     }
-}
-
-/// Checks that each protected pattern matches one of `files`, since a slip in one would protect
-/// nothing. Those of the person's own config are for all their projects, and are only returned.
-pub fn idle_patterns(terms: &Terms, personal: &[String], files: &[String]) -> Result<Vec<String>> {
-    let mut idle = Vec::new();
-    for pattern in terms.protect.iter().filter(|pattern| !pattern.trim().starts_with('!')) {
-        let protected = Protected::new(std::slice::from_ref(pattern))?;
-        if !files.iter().any(|file| protected.matches(file)) {
-            ensure!(
-                personal.contains(pattern),
-                "no file matches the protected pattern `{pattern}`; write it as in .gitignore, \
-                 from the workspace's own folder, and give each pattern by itself"
-            );
-            idle.push(pattern.clone());
-        }
-    }
-    Ok(idle)
 }

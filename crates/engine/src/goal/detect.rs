@@ -3,7 +3,6 @@
 use judgectl_sys::text;
 use std::path::Path;
 
-
 enum Found {
     Test(String),
     Lint(String),

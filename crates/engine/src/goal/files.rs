@@ -2,21 +2,28 @@
 
 use std::path::{Path, PathBuf};
 
-use judgectl_sys::environment::Environment;
-use judgectl_sys::text;
 use anyhow::{Result, ensure};
 use judgectl_core::goal::{is_prose, mentions};
 use judgectl_evidence::Masked;
 use judgectl_evidence::packet::GoalFile;
 use judgectl_evidence::secrets::{Masker, is_secret_file};
+use judgectl_sys::environment::Environment;
+use judgectl_sys::text;
 
+use super::error::GoalSetupError;
 use crate::goal::contract::Contract;
 use crate::judges::JudgeContext;
+use judgectl_messages::Explain;
 
 impl Contract {
     /// Takes in the files that the goal names with `@`. One of prose is part of the goal, and must
     /// fit. Any other that cannot be taken in is only noted.
-    pub fn with_files(mut self, folder: &Path, home: &Path, masker: &Masker) -> Result<Self> {
+    pub(super) fn with_files(
+        mut self,
+        folder: &Path,
+        home: &Path,
+        masker: &Masker,
+    ) -> Result<Self> {
         let typed = self.terms.goal.text.clone();
         let find = |name: &str| {
             let path = name.strip_prefix("~/").map_or(folder.join(name), |rest| home.join(rest));
@@ -43,7 +50,8 @@ impl Contract {
             };
             match take() {
                 Err(error) if is_prose(name) && !is_secret => {
-                    return Err(error.context(format!("cannot freeze @{name} with the goal")));
+                    return Err(error)
+                        .explain(|| GoalSetupError::CannotFreeze { name: name.into() });
                 }
                 Err(_) => self.terms.goal.files_left_out.push(shown),
                 Ok(()) => {}
@@ -54,7 +62,11 @@ impl Contract {
 
     /// Has the first judge list a document's requirements, and returns what that cost. If it
     /// fails, the whole text is one criterion.
-    pub async fn list_requirements(&mut self, environment: &Environment, masker: &Masker) -> f64 {
+    pub(super) async fn list_requirements(
+        &mut self,
+        environment: &Environment,
+        masker: &Masker,
+    ) -> f64 {
         let Some((prompt, judge)) = self.terms.goal.listing_prompt().zip(self.setup.judges.first())
         else {
             return 0.0;

@@ -3,7 +3,6 @@
 //! The agent can put variables into its host through the project's settings, and one such as
 //! `PYTEST_ADDOPTS=--co` makes a gate pass.
 
-use std::env;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,6 +12,7 @@ use judgectl_evidence::secrets::Masker;
 use judgectl_shell::strict::with_strict_pipelines;
 use serde::{Deserialize, Serialize};
 
+use judgectl_sys::environment::{Environment, own_variable, own_variables};
 use judgectl_sys::process::Program;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,11 +28,12 @@ impl Default for GateShell {
         let is_usable = |shell: &PathBuf| {
             (shell.ends_with("bash") || shell.ends_with("zsh")) && shell.is_file()
         };
-        let chosen = ["CLAUDE_CODE_SHELL", "SHELL"].into_iter().filter_map(env::var_os);
-        let program = chosen.map(PathBuf::from).chain(which::which("bash")).find(is_usable);
-        let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-        let names =
-            names.filter(|name| ![variables::CONTEXT, variables::RUN].contains(&&**name));
+        let chosen = ["CLAUDE_CODE_SHELL", "SHELL"].into_iter().filter_map(own_variable);
+        let on_path =
+            std::iter::once_with(|| Environment::inherited().ok()?.find("bash")).flatten();
+        let program = chosen.map(PathBuf::from).chain(on_path).find(is_usable);
+        let names = own_variables().into_keys().filter_map(|name| name.into_string().ok());
+        let names = names.filter(|name| ![variables::CONTEXT, variables::RUN].contains(&&**name));
         Self {
             program: program.unwrap_or("/bin/sh".into()),
             vars: names.map(|name| (name, None)).collect(),
@@ -47,7 +48,10 @@ impl GateShell {
         let mut shell = Self::default();
         let path = shell.path_after(scripts, folder).await;
         for (name, value) in &mut shell.vars {
-            let present = path.clone().filter(|_| name == "PATH").or_else(|| env::var(&name).ok());
+            let present = path
+                .clone()
+                .filter(|_| name == "PATH")
+                .or_else(|| own_variable(name)?.into_string().ok());
             *value = present.filter(|value| {
                 let assignment = format!("{name}={value}");
                 masker.mask(&assignment) == assignment
@@ -67,7 +71,7 @@ impl GateShell {
     /// What runs `gate`, with its errors among its output.
     pub fn program(&self, gate: &str) -> Program {
         let vars = self.vars.iter().filter_map(|(name, value)| {
-            Some((name.into(), value.as_ref().map(OsString::from).or_else(|| env::var_os(name))?))
+            Some((name.into(), value.as_ref().map(OsString::from).or_else(|| own_variable(name))?))
         });
         let script = format!("exec 2>&1; {}", with_strict_pipelines(gate));
         Program::new([&self.program]).args(["-c", &script]).with_only(vars)

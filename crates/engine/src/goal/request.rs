@@ -1,9 +1,11 @@
 //! What the person typed, on the command line or after `/judge`.
 
+use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use judgectl_core::agent::Agent;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::config::{MaxWait, PACKET_BYTES, Span};
@@ -18,6 +20,24 @@ pub struct GoalRequest {
     pub start: Start,
     /// Whether an amendment replaces the parts that it names, rather than adding to them.
     pub replaces: bool,
+    pub source: GoalSource,
+    /// Whether the goal is judged once, as by `judgectl check`, and not in a loop.
+    pub is_single_round: bool,
+    /// The headless host that is to do the work, and the person's arguments for it.
+    pub agent: Agent,
+    pub agent_args: Vec<OsString>,
+}
+
+/// Where the text of a goal comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum GoalSource {
+    /// The person gave it to this command.
+    #[default]
+    Person,
+    /// It was found as the goal in a transcript.
+    SessionGoal,
+    /// It is made of the requests in a transcript.
+    SessionRequests,
 }
 
 /// Where the diff starts.
@@ -30,7 +50,7 @@ pub enum Start {
     Revision(String),
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct LimitRequest {
     pub rounds: Option<NonZeroU32>,
     pub time: Option<Duration>,

@@ -7,14 +7,14 @@ use std::time::SystemTime;
 
 use judgectl_evidence::secrets::is_secret_file;
 use judgectl_guard::Origin;
-use judgectl_snapshot::{Beginning, Store};
+use judgectl_snapshot::{StartCheckpoint, Store};
 
 /// With no goal it knows nothing, and all counts as the person's.
 pub struct Baseline(Vec<FolderBaseline>);
 
 struct FolderBaseline {
     store: Store,
-    beginning: Beginning,
+    beginning: StartCheckpoint,
     /// `None` inside, if the snapshots cannot be read.
     present: OnceCell<Option<HashSet<PathBuf>>>,
     uncommitted: OnceCell<Option<HashSet<PathBuf>>>,
@@ -24,7 +24,12 @@ impl Baseline {
     pub fn of(stores: Vec<Store>) -> Self {
         let folder = |store: Store| {
             let (present, uncommitted) = Default::default();
-            Some(FolderBaseline { beginning: store.beginning()?, store, present, uncommitted })
+            Some(FolderBaseline {
+                beginning: store.start_checkpoint()?,
+                store,
+                present,
+                uncommitted,
+            })
         };
         Self(stores.into_iter().filter_map(folder).collect())
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use globset::GlobBuilder;
 use judgectl_evidence::paths::is_build_output;
-use judgectl_guard::seen_from;
+use judgectl_guard::without_shared_prefix;
 
 /// A search of more entries than this would outlast the time that a hook is given.
 const MOST_SEARCHED: usize = 200_000;
@@ -56,7 +56,7 @@ pub fn walk(root: &Path, workspace: &Path) -> impl Iterator<Item = PathBuf> {
     std::iter::from_fn(move || {
         let path = pending.pop()?;
         let is_output = || {
-            is_build_output(&seen_from(workspace, &path))
+            is_build_output(&without_shared_prefix(workspace, &path))
                 || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| path.join(mark).exists())
         };
         if is_folder(&path) && !is_output() {

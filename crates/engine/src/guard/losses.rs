@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use anyhow::Result;
 use ignore::gitignore::GitignoreBuilder;
-use judgectl_guard::{Class, DoomedFile, Hazard, Stake, Standing};
+use judgectl_guard::{AtRisk, Class, FileAtRisk, GitStatus, Hazard};
 use judgectl_snapshot::{Checkout, CheckoutStatus, Commit, Store};
 
 use super::baseline::Baseline;
@@ -34,7 +34,7 @@ enum Finding {
     Lost(String),
 }
 
-/// Starts git, and opens the goal's `snapshots`, only if a stake needs it. What cannot be looked at
+/// Starts git, and opens the goal's `snapshots`, only if a at_risk needs it. What cannot be looked at
 /// counts as lost.
 pub fn weigh<'h>(
     hazards: &'h [Hazard],
@@ -45,7 +45,7 @@ pub fn weigh<'h>(
     let mut disk = Disk { workspace, baseline: &|| &baseline, listings: HashMap::new() };
     let mut losses = Losses::default();
     for hazard in hazards {
-        let example = match hazard.stake.as_ref().and_then(|stake| disk.look(stake).ok()) {
+        let example = match hazard.at_risk.as_ref().and_then(|at_risk| disk.look(at_risk).ok()) {
             Some(Finding::Nothing) => continue,
             Some(Finding::Expendable) => {
                 losses.discards = true;
@@ -84,46 +84,46 @@ impl Listing {
         })
     }
 
-    fn doomed<'p>(&self, path: &'p Path, is_swept: bool) -> DoomedFile<'p> {
+    fn doomed<'p>(&self, path: &'p Path, is_bulk_deleted: bool) -> FileAtRisk<'p> {
         let ignored_as = path.ancestors().find(|it| self.status.ignored.contains(*it));
         let standing = match ignored_as {
-            _ if !self.is_versioned => Standing::Unversioned,
-            _ if self.status.edited.contains(path) => Standing::Edited,
-            _ if self.tracked.contains(path) => Standing::Committed,
-            Some(_) => Standing::Ignored,
-            None => Standing::Untracked,
+            _ if !self.is_versioned => GitStatus::Unversioned,
+            _ if self.status.edited.contains(path) => GitStatus::Edited,
+            _ if self.tracked.contains(path) => GitStatus::Committed,
+            Some(_) => GitStatus::Ignored,
+            None => GitStatus::Untracked,
         };
-        DoomedFile { path, standing, ignored_as, is_swept }
+        FileAtRisk { path, standing, ignored_as, is_bulk_deleted }
     }
 }
 
 impl Disk<'_> {
-    fn look(&mut self, stake: &Stake) -> Result<Finding> {
-        match stake {
-            Stake::Files { path, is_recursive } => self.deleted(path, *is_recursive),
-            Stake::Changes { reach, .. } if reach.is_empty() => Ok(Finding::Expendable),
+    fn look(&mut self, at_risk: &AtRisk) -> Result<Finding> {
+        match at_risk {
+            AtRisk::Files { path, is_recursive } => self.deleted(path, *is_recursive),
+            AtRisk::Changes { reach, .. } if reach.is_empty() => Ok(Finding::Expendable),
             // Such as the branch in `git checkout main`.
-            Stake::Changes { folder, pathspecs, .. } if names_no_file(folder, pathspecs) => {
+            AtRisk::Changes { folder, pathspecs, .. } if names_no_file(folder, pathspecs) => {
                 Ok(Finding::Nothing)
             }
-            Stake::Changes { folder, pathspecs, reach, spared } => {
+            AtRisk::Changes { folder, pathspecs, reach, spared } => {
                 in_checkout(folder, |checkout| self.discarded(checkout, pathspecs, reach, spared))
             }
-            Stake::Submodules { folder, pathspecs, reach } => {
+            AtRisk::Submodules { folder, pathspecs, reach } => {
                 in_checkout(folder, |checkout| self.in_submodules(checkout, pathspecs, reach))
             }
-            Stake::Commits { folder, target } => in_checkout(folder, |checkout| {
-                self.dropped(checkout, &checkout.left_by_reset(target)?)
+            AtRisk::Commits { folder, target } => in_checkout(folder, |checkout| {
+                self.dropped(checkout, &checkout.commits_lost_by_reset(target)?)
             }),
-            Stake::Stash { folder, newest } => in_checkout(folder, |checkout| {
+            AtRisk::Stash { folder, newest } => in_checkout(folder, |checkout| {
                 let mut stashes = checkout.stashes()?;
                 stashes.truncate(*newest);
                 self.dropped(checkout, &stashes)
             }),
             // No checkpoint holds another branch, so even the agent's own commits would be gone.
-            Stake::Branch { folder, name, target } => in_checkout(folder, |checkout| {
+            AtRisk::Branch { folder, name, target } => in_checkout(folder, |checkout| {
                 Ok(checkout
-                    .only_on(name, target.as_deref())?
+                    .commits_only_on(name, target.as_deref())?
                     .first()
                     .map_or(Finding::Nothing, lost))
             }),
@@ -134,7 +134,7 @@ impl Disk<'_> {
         &self,
         checkout: &Checkout,
         pathspecs: &[String],
-        reach: &[Standing],
+        reach: &[GitStatus],
     ) -> Result<Finding> {
         let tracked = checkout.tracked(&Vec::from_iter(pathspecs.iter().map(String::as_str)))?;
         let mut finding = Finding::Nothing;
@@ -160,7 +160,7 @@ impl Disk<'_> {
                 continue;
             }
             let listing = self.listing_around(target.parent().unwrap_or(&target))?;
-            let is_swept = is_pattern || is_folder(&target);
+            let is_bulk_deleted = is_pattern || is_folder(&target);
             // Tracked files may lie where the walk does not go.
             let tracked =
                 listing.tracked.range(target.clone()..).take_while(|it| it.starts_with(&target));
@@ -169,7 +169,7 @@ impl Disk<'_> {
             let lost = tracked
                 .cloned()
                 .chain(others)
-                .find(|file| self.is_lost(&listing.doomed(file, is_swept), named));
+                .find(|file| self.is_lost(&listing.doomed(file, is_bulk_deleted), named));
             match lost {
                 Some(file) => return Ok(self.lost_file(&file)),
                 None => finding = Finding::Expendable,
@@ -182,7 +182,7 @@ impl Disk<'_> {
         &self,
         checkout: &Checkout,
         pathspecs: &[String],
-        reach: &[Standing],
+        reach: &[GitStatus],
         spared: &[String],
     ) -> Result<Finding> {
         let mut patterns = GitignoreBuilder::new(checkout.top());
@@ -194,16 +194,16 @@ impl Disk<'_> {
             !is_folder(path) && !spared.matched_path_or_any_parents(path, false).is_ignore()
         };
         let listing = Listing::of(checkout, &Vec::from_iter(pathspecs.iter().map(String::as_str)))?;
-        let is_swept = reach.contains(&Standing::Committed);
+        let is_bulk_deleted = reach.contains(&GitStatus::Committed);
         let roots = reach.iter().flat_map(|standing| match standing {
-            Standing::Committed => &listing.tracked,
-            Standing::Edited => &listing.status.edited,
-            Standing::Ignored => &listing.status.ignored,
-            Standing::Untracked | Standing::Unversioned => &listing.status.untracked,
+            GitStatus::Committed => &listing.tracked,
+            GitStatus::Edited => &listing.status.edited,
+            GitStatus::Ignored => &listing.status.ignored,
+            GitStatus::Untracked | GitStatus::Unversioned => &listing.status.untracked,
         });
         let mut finding = Finding::Nothing;
         for file in roots.flat_map(|root| walk(root, self.workspace)).filter(goes) {
-            let doomed = listing.doomed(&file, is_swept);
+            let doomed = listing.doomed(&file, is_bulk_deleted);
             if reach.contains(&doomed.standing) && self.is_lost(&doomed, checkout.top()) {
                 return Ok(self.lost_file(&file));
             }
@@ -228,8 +228,8 @@ impl Disk<'_> {
         Ok(if commits.is_empty() { Finding::Nothing } else { Finding::Expendable })
     }
 
-    fn is_lost(&self, file: &DoomedFile, target: &Path) -> bool {
-        file.is_a_loss(self.workspace, || (self.baseline)().origin(file.path, target))
+    fn is_lost(&self, file: &FileAtRisk, target: &Path) -> bool {
+        file.loses_work(self.workspace, || (self.baseline)().origin(file.path, target))
             && file.path.symlink_metadata().is_ok()
     }
 

@@ -116,7 +116,8 @@ fn model(judge: &Judge) -> &str {
 
 /// Whether `ANTHROPIC_MODEL` is set, and nothing says what the judge's own alias stands for.
 fn names_one_model(judge: &Judge, environment: &Environment) -> bool {
-    let managed = MANAGED_SETTINGS.map(|file| settings::variables(&settings::read(Path::new(file))));
+    let managed =
+        MANAGED_SETTINGS.map(|file| settings::variables(&settings::read(Path::new(file))));
     let is_set = |name: &str| {
         account::own_var(environment, name).is_some()
             || managed.iter().any(|vars| vars.contains_key(name))

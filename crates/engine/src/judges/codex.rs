@@ -9,10 +9,11 @@ use std::future::pending;
 use std::io;
 use std::path::Path;
 
-use judgectl_sys::environment::Environment;
-use judgectl_sys::text;
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
+use judgectl_core::time::Timestamp;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::text;
 use semver::Version;
 use tokio::sync::SetOnce;
 use toml::{Table, Value};
@@ -97,7 +98,7 @@ pub async fn check_version(program: &Path, environment: &Environment) -> Result<
 }
 
 /// When the usage limit ends that this error names, in milliseconds since the Unix epoch.
-pub fn reset_time(error: &str) -> Option<u64> {
+pub fn reset_time(error: &str) -> Option<Timestamp> {
     output::reset_time(error, chrono::Local::now())
 }
 

@@ -3,10 +3,10 @@
 use std::io;
 use std::path::Path;
 
-use judgectl_sys::environment::Environment;
 use anyhow::Result;
 use async_trait::async_trait;
-use judgectl_core::round::record::Usage;
+use judgectl_core::judge::Usage;
+use judgectl_sys::environment::Environment;
 
 use super::{Judge, JudgeContext, JudgeProgram, NewProgram, Readiness, Response};
 

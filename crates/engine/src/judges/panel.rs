@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::future::join_all;
-use judgectl_messages::Language;
 use judgectl_core::goal::terms::Seat;
+use judgectl_messages::Language;
+use judgectl_sys::environment::Environment;
 
 use super::{Judge, Readiness, codex};
 use crate::config::{Config, JudgeConfig, JudgeKind, Span};

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use judgectl_sys::files;
 use judgectl_evidence::Masked;
 use judgectl_evidence::evidence::Evidence;
+use judgectl_sys::files;
 use tempfile::TempDir;
 
 const MOST_PICTURES: usize = 4;

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use judgectl_sys::files;
 use judgectl_evidence::paths::is_build_output;
 use judgectl_evidence::secrets::Masker;
+use judgectl_sys::files;
 use tempfile::TempDir;
 use tokio::task::spawn_blocking;
 

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result, bail};
+use judgectl_sys::environment::Environment;
 use semver::Version;
 
 use super::PROBE_TIMEOUT;

@@ -1,13 +1,13 @@
 //! The whole masked diff as a file, for what does not fit in a packet.
 
-use std::fs::{self, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs;
 use std::path::PathBuf;
 
 use judgectl_evidence::Masked;
 use judgectl_evidence::change::Change;
 use judgectl_evidence::evidence::whole_diff;
 use judgectl_evidence::secrets::Masker;
+use judgectl_sys::files;
 use tempfile::TempDir;
 
 /// Alone in a private folder, which goes when this is dropped.
@@ -22,9 +22,7 @@ impl DiffFile {
         if changes.is_empty() {
             return None;
         }
-        let mut builder = tempfile::Builder::new();
-        builder.prefix("judgectl-diff-").permissions(Permissions::from_mode(0o700));
-        let folder = builder.tempdir().ok()?;
+        let folder = files::private_temporary_folder().ok()?;
         let path = folder.path().canonicalize().ok()?.join("changes.diff");
         fs::write(&path, whole_diff(changes.to_vec(), masker).as_str()).ok()?;
         Some(Self { path, _folder: folder })

@@ -1,76 +1,134 @@
-//! The folders of a run: following its session to another, and opening them for a round.
+//! Follows a run's work to other folders, and opens its folders for a round.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use judgectl_sys::environment::Environment;
 use anyhow::Result;
-use judgectl_core::round::decision::Decision;
-use judgectl_core::run::{Entry, Place};
-use judgectl_evidence::Masked;
+use judgectl_core::round::history::steps_that_ran;
+use judgectl_core::round::snapshot::SnapshotId;
+use judgectl_core::run::{Fact, Place, PriorWork};
+use judgectl_core::session::checkouts::{CheckoutUse, OtherCheckout, WorkLocation, locate_work};
+use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::secrets::Masker;
-use judgectl_snapshot::{TreeId, counterpart};
+use judgectl_evidence::{Masked, TreeId};
+use judgectl_snapshot::{other_checkouts, same_folder_in_checkout, work_missing_from};
+use judgectl_sys::environment::Environment;
 
+use super::Workspace;
+use crate::guard;
 use crate::store::{Ledger, RunStore};
-use crate::round::Workspace;
 
-/// What to record now that the session is in `session_folder`.
-pub fn moved(ledger: &Ledger, session_folder: &Path, environment: &Environment) -> Result<Entry> {
+const MAX_PATHS: usize = 100;
+
+/// Returns the move that makes the run follow its work to `target`, with its session in `session_folder`.
+pub fn move_to(
+    ledger: &Ledger,
+    target: &Path,
+    session_folder: &Path,
+    environment: &Environment,
+) -> Result<Fact> {
     let run = &ledger.run;
-    let other_checkout = counterpart(&run.folder, session_folder)?;
+    let is_workspace_gone = !run.workspace().is_dir();
+    let other_checkout =
+        if is_workspace_gone { None } else { same_folder_in_checkout(run.workspace(), target)? };
     let folder = match &other_checkout {
         Some(folder) => folder,
         // The workspace still holds all that the agent can reach.
-        None if session_folder.starts_with(&run.folder) => &run.folder,
-        None => session_folder,
+        None if target.starts_with(run.workspace()) => run.workspace(),
+        None => target,
     };
-    let base = match (run.base_in(folder), &run.base) {
-        (Some(known), _) => TreeId(known.clone()),
+    let known_base = run.folders.base_in(folder);
+    let base = match (known_base, run.base()) {
+        (Some(known), _) => known.clone(),
         (None, Some(base)) if other_checkout.is_some() => {
-            ledger.new_snapshots(folder)?.base_like(&ledger.snapshots()?, &TreeId(base.clone()))?
+            ledger.new_snapshots(folder)?.base_from_other_checkout(&ledger.snapshots()?, base)?
         }
         (None, _) => ledger.new_snapshots(folder)?.snapshot()?,
     };
-    RunStore::new(environment).list_under(session_folder, ledger)?;
-    let to = Place { folder: folder.into(), base: Some(base.0) };
-    Ok(Entry::Moved {
+    RunStore::new(environment).list_under(target, ledger)?;
+    // Returning from a worktree that has been removed deletes nothing of the project.
+    let is_return = is_workspace_gone && known_base.is_some();
+    Ok(Fact::Moved {
         session_folder: session_folder.into(),
-        to,
-        keeps_last: other_checkout.is_none(),
+        to: Place { folder: folder.into(), base: Some(base) },
+        keeps_last: other_checkout.is_none() && !is_return,
     })
 }
 
-/// What to record of a further folder. One that cannot be snapshotted holds nothing up.
-pub fn added(ledger: &Ledger, folder: &Path) -> Entry {
-    let first = || Some(ledger.new_snapshots(folder).ok()?.snapshot().ok()?.0);
-    Entry::Added(Place {
-        folder: folder.into(),
-        base: ledger.run.base_in(folder).cloned().or_else(first),
-    })
+/// Takes the first snapshot of a further folder. A folder that cannot be snapshotted holds nothing up.
+pub fn add(ledger: &Ledger, folder: &Path) -> Fact {
+    let first_snapshot = || ledger.new_snapshots(folder).ok()?.snapshot().ok();
+    let base = ledger.run.folders.base_in(folder).cloned().or_else(first_snapshot);
+    Fact::FolderAdded(Place { folder: folder.into(), base })
 }
 
-/// A review has none.
-pub fn workspace(ledger: &Ledger) -> Result<Option<Workspace>> {
-    let open = |folder: &Path, base: &String| -> Result<_> {
-        Ok(Workspace::new(folder.into(), ledger.snapshots_of(folder)?, Some(TreeId(base.clone()))))
+/// Finds out which checkouts of the repository hold the work in `journal`.
+pub fn find_work(
+    ledger: &Ledger,
+    journal: &[LogEvent],
+    environment: &Environment,
+) -> Result<WorkLocation> {
+    let run = &ledger.run;
+    let (workspace, session) = (run.workspace(), &run.folders.session);
+    if run.base().is_none() {
+        return Ok(WorkLocation::Workspace);
+    } else if !workspace.is_dir() && session.is_dir() {
+        return Ok(WorkLocation::Moved(session.clone()));
+    }
+    let tops = other_checkouts(workspace)?;
+    if tops.is_empty() {
+        return Ok(WorkLocation::Workspace);
+    }
+
+    let written: Vec<PathBuf> = steps_that_ran(journal)
+        .flat_map(|step| guard::read(&step.action, environment, session, session).writes)
+        .collect();
+    // One checkout may lie inside another, and then a path belongs to the inner one.
+    let checkout_of = |path: &Path| {
+        let top = path.ancestors().find(|folder| folder.join(".git").exists())?;
+        top.canonicalize().ok()
     };
-    let Some(base) = &ledger.run.base else { return Ok(None) };
-    let mut workspace = open(&ledger.run.folder, base)?;
-    for Place { folder, base } in ledger.run.beside.iter().filter(|place| place.folder.is_dir()) {
-        workspace.beside.extend(base.as_ref().map(|base| open(folder, base)).transpose()?);
+    let since = run.start.at.into();
+    let mut others = Vec::new();
+    for top in tops {
+        let added_at = top.join(".git").symlink_metadata().ok().filter(|link| link.is_file());
+        let is_own_run = |folder: &PathBuf| folder == ledger.folder();
+        let usage = CheckoutUse {
+            is_new: added_at.is_some_and(|link| link.modified().is_ok_and(|at| at >= since)),
+            is_written: written.iter().any(|path| checkout_of(path).as_ref() == Some(&top)),
+            holds_session: checkout_of(session).as_ref() == Some(&top),
+            has_other_run: !RunStore::new(environment).list(&top).iter().all(is_own_run),
+            is_judged_anyway: run.folders.extra.iter().any(|extra| top.starts_with(&extra.folder)),
+        };
+        if usage.is_agents(journal) && !work_missing_from(workspace, &top, since)?.is_empty() {
+            let own_top = checkout_of(workspace).unwrap_or_else(|| workspace.into());
+            let has_all_work = work_missing_from(&top, &own_top, since)?.is_empty();
+            others.push(OtherCheckout { top, has_all_work });
+        }
+    }
+    Ok(locate_work(others))
+}
+
+/// Opens the run's folders for snapshots. A review has none.
+pub fn workspace(ledger: &Ledger) -> Result<Option<Workspace>> {
+    let open = |folder: &Path, base: &TreeId| -> Result<_> {
+        Ok(Workspace::new(folder.into(), ledger.snapshots_of(folder)?, Some(base.clone())))
+    };
+    let Some(base) = ledger.run.base() else { return Ok(None) };
+    let mut workspace = open(ledger.run.workspace(), base)?;
+    workspace.is_base_older = ledger.run.start.prior_work == PriorWork::InDiff;
+    for Place { folder, base } in &ledger.run.folders.extra {
+        workspace.extra.extend(base.as_ref().map(|base| open(folder, base)).transpose()?);
     }
     Ok(Some(workspace))
 }
 
-/// The files that are no longer as in the snapshot with this id.
-pub async fn changed_since(ledger: &Ledger, id: &str, masker: &Masker) -> Result<Vec<Masked>> {
+/// Returns the files that are no longer as they were in the snapshot `id`.
+pub async fn changed_since(
+    ledger: &Ledger,
+    id: &SnapshotId,
+    masker: &Masker,
+) -> Result<Vec<Masked>> {
     let Some(workspace) = workspace(ledger)? else { return Ok(Vec::new()) };
-    Ok(workspace.changed_since(id).await?.iter().take(100).map(|path| masker.mask(path)).collect())
-}
-
-/// Takes a release back if the files have changed since. For when nothing is left running.
-pub async fn confirm_release(ledger: &mut Ledger, masker: &Masker) -> Result<()> {
-    let last = ledger.run.rounds().next_back().filter(|last| last.decision == Decision::Released);
-    let Some(id) = last.and_then(|last| last.tree.clone()) else { return Ok(()) };
-    let late_changes = changed_since(ledger, &id, masker).await?;
-    if late_changes.is_empty() { Ok(()) } else { ledger.record(Entry::Withdrawn { late_changes }) }
+    let changed = workspace.changed_since(id).await?;
+    Ok(changed.iter().take(MAX_PATHS).map(|path| masker.mask(path)).collect())
 }

@@ -4,38 +4,48 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
+use std::time::{Duration, SystemTime};
 
+use ignore::{WalkBuilder, WalkState};
+use judgectl_core::round::Search;
+use judgectl_core::round::history::steps_that_ran;
+use judgectl_core::round::snapshot::{Content, Files};
+use judgectl_core::time::Timestamp;
+use judgectl_evidence::event::LogEvent;
+use judgectl_snapshot::is_linked_worktree;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
-use ignore::{WalkBuilder, WalkState};
-use judgectl_core::round::history::steps;
-use judgectl_core::round::Search;
-use judgectl_core::round::snapshot::{Content, Files};
-use judgectl_evidence::event::{LogEvent, Status};
-use judgectl_snapshot::is_linked_worktree;
 
 use super::workspace::Workspace;
-use crate::{guard};
+use crate::guard;
 
 /// Where a turn wrote more files than this in one folder, as a build does, only the folder is named.
 const MOST_IN_FOLDER: usize = 20;
 /// A larger file is told by its size and time.
 const MOST_HASHED_BYTES: u64 = 1 << 20;
-/// In milliseconds. A file's time is that of the kernel's last tick, so what a gate writes at once
+/// A file's time is that of the kernel's last tick, so what a gate writes at once
 /// can look older than the gate.
-const FILE_CLOCK_LAG: u64 = 10;
+const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
+
+/// The agent's turn that a round follows.
+#[derive(Clone, Copy)]
+pub struct Turn<'a> {
+    pub events: &'a [LogEvent],
+    pub ended_at: Timestamp,
+}
 
 /// Such files with their present content, given the turn's events and when it ended.
 pub fn find(
     workspace: &Workspace,
     environment: &Environment,
     search: &Search,
-    (turn, ended): (&[LogEvent], u64),
+    turn: Turn,
 ) -> Files {
-    let (root, during) = (&workspace.root, search.since..=ended - FILE_CLOCK_LAG);
-    let folders = || [workspace].into_iter().chain(&workspace.beside);
+    let root = &workspace.root;
+    let during = search.since.into()..=SystemTime::from(turn.ended_at) - FILE_CLOCK_LAG;
+    let folders = || [workspace].into_iter().chain(&workspace.extra);
     let is_outside = |path: &PathBuf| !folders().any(|folder| path.starts_with(&folder.root));
-    let ran = steps(turn).filter(|step| step.status != Status::Refused);
+    let ran = steps_that_ran(turn.events);
     let named = ran.flat_map(|step| guard::read(&step.action, environment, root, root).writes);
 
     let mut paths: BTreeSet<_> =
@@ -49,27 +59,27 @@ pub fn find(
         let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy();
         let found = path.symlink_metadata().ok()?;
         let at = files::changed_at(&found);
+        let stamp = Timestamp::from(at).as_millis();
         let (name, content) = match found.len() {
             _ if found.is_dir() => {
-                (format!("{}/", name.trim_end_matches('/')), at.to_string().into())
+                (format!("{}/", name.trim_end_matches('/')), stamp.to_string().into())
             }
             // Written after the turn, it is the gates'.
             _ if at > *during.end() => return None,
             0..=MOST_HASHED_BYTES if found.is_file() => (name.into(), std::fs::read(&path).ok()?),
-            size => (name.into(), format!("{size} {at}").into_bytes()),
+            size => (name.into(), format!("{size} {stamp}").into_bytes()),
         };
         Some((name, Content::Hash(judgectl_evidence::hash([content]))))
     });
     hashed.collect()
 }
 
-fn is_written(path: &Path, during: &RangeInclusive<u64>) -> bool {
-    path.symlink_metadata()
-        .is_ok_and(|it| !it.is_dir() && during.contains(&files::changed_at(&it)))
+fn is_written(path: &Path, during: &RangeInclusive<SystemTime>) -> bool {
+    path.symlink_metadata().is_ok_and(|it| !it.is_dir() && during.contains(&files::changed_at(&it)))
 }
 
 /// The files in or among `tops` that were written `during` the turn.
-fn written_in(tops: &[PathBuf], during: &RangeInclusive<u64>) -> Vec<PathBuf> {
+fn written_in(tops: &[PathBuf], during: &RangeInclusive<SystemTime>) -> Vec<PathBuf> {
     let (folders, files): (Vec<_>, Vec<_>) =
         tops.iter().partition(|top| top.is_dir() && !top.is_symlink());
     let mut written: Vec<PathBuf> =

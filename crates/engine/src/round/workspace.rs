@@ -7,11 +7,11 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use judgectl_core::round::DiffBasis;
-use judgectl_core::round::snapshot::{Content, Snapshot};
+use judgectl_core::round::snapshot::{Content, Snapshot, SnapshotId};
 use judgectl_evidence::change::Change;
 use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::{
-    CancelOnDrop, EarlierFile, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
+    CancelOnDrop, FileVersion, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
 };
 use tokio::sync::OnceCell;
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -21,25 +21,28 @@ use crate::sandbox::Sandbox;
 pub struct Workspace {
     pub root: PathBuf,
     /// Further folders. Their files go by their full paths.
-    pub beside: Vec<Self>,
+    pub extra: Vec<Self>,
     pub(super) store: Arc<Store>,
-    sight: DiffBasis,
+    diff_basis: DiffBasis,
+    /// Whether the base is a commit from before the store was created.
+    pub(super) is_base_older: bool,
     /// Where the diff starts. With no earlier state known, that is the first snapshot.
     base: RefCell<Option<TreeId>>,
     latest: RefCell<Rc<Snapshot>>,
-    ahead: Cell<Option<Task<Option<Sighting>>>>,
+    ahead: Cell<Option<Task<Sighting>>>,
     /// Proved when it is first needed.
     pub(super) sandbox: OnceCell<Result<Sandbox>>,
 }
 
 impl Workspace {
     pub fn new(root: PathBuf, store: Store, base: Option<TreeId>) -> Self {
-        let sight = if base.is_some() { DiffBasis::SinceBase } else { DiffBasis::Present };
+        let diff_basis = if base.is_some() { DiffBasis::Base } else { DiffBasis::NoBase };
         Self {
             root,
-            beside: Vec::new(),
+            extra: Vec::new(),
+            is_base_older: false,
             store: store.into(),
-            sight,
+            diff_basis,
             base: base.into(),
             latest: RefCell::default(),
             ahead: Cell::default(),
@@ -47,16 +50,17 @@ impl Workspace {
         }
     }
 
-    pub(super) fn sight(&self) -> DiffBasis {
-        self.sight
+    pub(super) fn diff_basis(&self) -> DiffBasis {
+        self.diff_basis
     }
 
     /// The last snapshot of all the folders.
     pub(super) fn latest(&self) -> Rc<Snapshot> {
         let mut all = self.own_latest();
-        for other in &self.beside {
+        for other in &self.extra {
             let (all, part) = (Rc::make_mut(&mut all), other.own_latest());
-            all.id = format!("{} {}", all.id, part.id);
+            all.id.0.extend_from_slice(&part.id.0);
+            all.omitted.extend(part.omitted.iter().map(|path| other.full(path)));
             all.files.extend(part.files.iter().map(|(path, it)| (other.full(path), it.clone())));
             all.changes.extend(
                 part.changes.iter().map(|it| Change { path: other.full(&it.path), ..it.clone() }),
@@ -66,7 +70,7 @@ impl Workspace {
     }
 
     pub async fn snapshot(&self, masker: &Masker) -> Result<Rc<Snapshot>> {
-        for part in [self].into_iter().chain(&self.beside) {
+        for part in [self].into_iter().chain(&self.extra) {
             part.look(masker).await?;
         }
         Ok(self.latest())
@@ -85,22 +89,32 @@ impl Workspace {
         self.ahead.replace(Some(self.begin_look()));
     }
 
-    fn begin_look(&self) -> Task<Option<Sighting>> {
-        let (known, base) = (self.own_latest().id.clone(), self.base.borrow().clone());
+    fn begin_look(&self) -> Task<Sighting> {
+        let known = self.own_latest().id.clone();
+        let base = self.base.borrow().clone();
+        let is_base_older = self.is_base_older;
         self.begin(move |store| {
             let tree = store.snapshot()?;
-            if tree.0 == known {
-                return Ok(None);
-            }
-            let changes = store.changes(base.as_ref().unwrap_or(&tree), &tree)?;
-            Ok(Some(Sighting { tree, changes }))
+            let is_new = known.0.first() != Some(&tree);
+            let changes = is_new.then(|| store.changes(base.as_ref().unwrap_or(&tree), &tree));
+            let omitted = if is_base_older { store.all_omitted() } else { store.omitted() };
+            let omitted = omitted.iter().map(|folder| format!("{}/", folder.display())).collect();
+            Ok(Sighting { changes: changes.transpose()?, tree, omitted })
         })
     }
 
     async fn look(&self, masker: &Masker) -> Result<()> {
         let look = self.ahead.take().unwrap_or_else(|| self.begin_look());
-        let Some(Sighting { tree, changes }) = look.finish().await? else { return Ok(()) };
-        let mut snapshot = Snapshot { id: tree.0.clone(), ..Snapshot::default() };
+        let Sighting { tree, changes, omitted } = look.finish().await?;
+        let Some(changes) = changes else {
+            // A folder can be left out without any change to the tree.
+            if omitted != self.own_latest().omitted {
+                Rc::make_mut(&mut self.latest.borrow_mut()).omitted = omitted;
+            }
+            return Ok(());
+        };
+        let id = SnapshotId(vec![tree.clone()]);
+        let mut snapshot = Snapshot { id, omitted, ..Snapshot::default() };
         for (change, blob) in changes {
             snapshot
                 .files
@@ -113,17 +127,16 @@ impl Workspace {
     }
 
     /// The files that have changed, as they were at the start.
-    pub(super) async fn at_start(&self) -> Result<Vec<EarlierFile>> {
-        let now = TreeId(self.own_latest().id.clone());
+    pub(super) async fn files_at_start(&self) -> Result<Vec<FileVersion>> {
+        let Some(now) = self.own_latest().id.0.first().cloned() else { return Ok(Vec::new()) };
         let base = self.base.borrow().clone().unwrap_or_else(|| now.clone());
         self.begin(move |store| store.earlier(&base, &now)).finish().await
     }
 
     /// The files that are no longer as in the snapshot with this id.
-    pub async fn changed_since(&self, id: &str) -> Result<Vec<String>> {
+    pub async fn changed_since(&self, id: &SnapshotId) -> Result<Vec<String>> {
         let mut changed = Vec::new();
-        for (part, id) in [self].into_iter().chain(&self.beside).zip(id.split(' ')) {
-            let judged = TreeId(id.into());
+        for (part, judged) in [self].into_iter().chain(&self.extra).zip(id.0.clone()) {
             let entries = part
                 .begin(move |store| store.entries(&judged, &store.snapshot()?))
                 .finish()
@@ -144,10 +157,12 @@ impl Workspace {
     }
 }
 
-/// Files that differ from those last seen, with their changes since the base.
+/// What one snapshot of a folder found.
 struct Sighting {
     tree: TreeId,
-    changes: Vec<(Change, Option<String>)>,
+    /// The changes since the base, each with its blob's id. It is `None` if the tree is not new.
+    changes: Option<Vec<(Change, Option<String>)>>,
+    omitted: Vec<String>,
 }
 
 /// Work on the store that is under way. Dropping it ends the work.

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use judgectl_snapshot::{FileContent, FileVersion};
 use judgectl_sys::files;
-use judgectl_snapshot::{EarlierContent, EarlierFile};
 use tempfile::TempDir;
 
 use crate::secrets::hidden::{self, is_secret};
@@ -16,7 +16,7 @@ impl Layer {
     pub fn over(
         workspace: &Path,
         private: &[PathBuf],
-        earlier: &[EarlierFile],
+        earlier: &[FileVersion],
     ) -> io::Result<Self> {
         let layer = Self(files::private_temporary_folder()?);
         fs::create_dir(layer.files())?;
@@ -29,14 +29,14 @@ impl Layer {
             layer.put(path, files::make_whiteout)?;
         }
         let (absent, present): (Vec<_>, Vec<_>) =
-            earlier.iter().partition(|file| file.content == EarlierContent::Absent);
-        for EarlierFile { path, content } in present.into_iter().chain(absent) {
+            earlier.iter().partition(|file| file.content == FileContent::Absent);
+        for FileVersion { path, content } in present.into_iter().chain(absent) {
             layer.put(path, |at| match content {
                 _ if is_secret(path, || content.text()) => files::make_whiteout(at),
-                EarlierContent::Absent => files::make_whiteout(at),
-                EarlierContent::Link(target) => files::make_link(target, at),
-                EarlierContent::File(bytes) => fs::write(at, bytes),
-                EarlierContent::Executable(bytes) => {
+                FileContent::Absent => files::make_whiteout(at),
+                FileContent::Link(target) => files::make_link(target, at),
+                FileContent::File(bytes) => fs::write(at, bytes),
+                FileContent::Executable(bytes) => {
                     fs::write(at, bytes).and_then(|()| files::make_executable(at))
                 }
             })?;

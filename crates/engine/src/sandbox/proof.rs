@@ -4,8 +4,8 @@ use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;
 
-use judgectl_sys::files;
 use anyhow::{Result, anyhow, ensure};
+use judgectl_sys::files;
 
 use super::Sandbox;
 use judgectl_sys::process::Program;

@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::secrets;
+use judgectl_evidence::secrets::is_secret_file;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 use judgectl_sys::text;
-use judgectl_evidence::secrets::is_secret_file;
-
 
 /// The parts of an installation such as `/usr`, or of one whose `bin` is on the PATH.
 const INSTALLED: &str = "bin sbin lib lib32 lib64 libexec include share pyvenv.cfg";
@@ -184,7 +183,10 @@ fn cargo_config(environment: &Environment, workspace: &Path) -> Vec<(PathBuf, Mo
         config.retain(|table, _| {
             matches!(table, "alias" | "build" | "profile" | "source" | "target")
         });
-        Some((path, Mount::Text(secrets::masker(environment, None).mask(&config.to_string()).into())))
+        Some((
+            path,
+            Mount::Text(secrets::masker(environment, None).mask(&config.to_string()).into()),
+        ))
     };
     above.chain([environment.folder("CARGO_HOME", ".cargo")]).filter_map(copy).collect()
 }

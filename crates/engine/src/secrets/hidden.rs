@@ -3,10 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
-use judgectl_sys::text;
 use ignore::{WalkBuilder, WalkState};
 use judgectl_evidence::secrets::is_secret_file;
-
+use judgectl_sys::text;
 
 /// These hold every secret that was ever committed, and often a token in their config.
 const HISTORIES: [&str; 4] = [".git", ".hg", ".jj", ".svn"];

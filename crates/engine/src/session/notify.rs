@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Result, bail};
+use judgectl_sys::environment::Environment;
 
 use judgectl_sys::process::Program;
 

@@ -4,14 +4,21 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use judgectl_messages::Explain;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::error::{Damaged, cannot_write};
+use super::error::{StoreError, cannot_write, edited, missing, shortened};
 
-const VERSION: u64 = 2;
+const VERSION: u64 = 3;
+
+/// A record, with the format version of the line that it was read from.
+pub struct Versioned<T> {
+    pub version: u64,
+    pub record: T,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Link<'a> {
@@ -60,43 +67,40 @@ impl<'p> Chain<'p> {
 
     fn link<'l>(&self, line: &'l [u8]) -> Result<Link<'l>> {
         #[derive(Deserialize)]
-        struct Versioned {
+        struct VersionField {
             version: u64,
         }
         match serde_json::from_slice::<Link>(line) {
             Ok(link) if (1..=VERSION).contains(&link.version) => Ok(link),
             _ => match serde_json::from_slice(line) {
-                Ok(Versioned { version }) if version > VERSION => bail!(
-                    "{} has format version {version}, and this judgectl reads up to {VERSION}; \
-                     upgrade judgectl",
-                    self.path.display()
-                ),
-                _ => bail!(Damaged::at(self.path, "has an unreadable line")),
+                Ok(VersionField { version }) if version > VERSION => {
+                    let path = self.path.display().to_string();
+                    bail!(StoreError::NewerFormat { path, version, supported: VERSION })
+                }
+                _ => bail!(edited(self.path)),
             },
         }
     }
 
     /// Every record, and the last hash. `known` is a hash that the file ended in once, and must
     /// still hold.
-    pub fn records<T: DeserializeOwned>(&self, known: Option<&str>) -> Result<(Vec<T>, String)> {
-        let (mut records, mut head, mut missing) = (Vec::new(), "", known);
+    pub fn records<T: DeserializeOwned>(
+        &self,
+        known: Option<&str>,
+    ) -> Result<(Vec<Versioned<T>>, String)> {
+        let (mut records, mut head, mut awaited) = (Vec::new(), "", known);
         for line in self.lines() {
-            let Link { hash, record, .. } = self.link(line)?;
-            ensure!(
-                hash == judgectl_evidence::hash([head, record.get()]),
-                Damaged::at(self.path, "does not match its hashes")
-            );
+            let Link { version, hash, record } = self.link(line)?;
+            ensure!(hash == judgectl_evidence::hash([head, record.get()]), edited(self.path));
             // The hash holds, so a judgectl wrote this line as it is.
-            records.push(serde_json::from_str(record.get()).ok().with_context(|| {
-                format!(
-                    "{} has an entry that this judgectl does not know; upgrade judgectl",
-                    self.path.display()
-                )
-            })?);
+            let record = serde_json::from_str(record.get())
+                .ok()
+                .explain(|| StoreError::UnknownEntry { path: self.path.display().to_string() })?;
+            records.push(Versioned { version, record });
             head = hash;
-            missing.take_if(|known| *known == hash);
+            awaited.take_if(|known| *known == hash);
         }
-        ensure!(missing.is_none(), Damaged::at(self.path, "has lost lines"));
+        ensure!(awaited.is_none(), shortened(self.path));
         Ok((records, head.to_owned()))
     }
 
@@ -109,7 +113,7 @@ impl<'p> Chain<'p> {
         let mut line = Vec::new();
         let hash = write_line(&mut line, self.head()?, record)?;
         (self.file.set_len(self.bytes()).and_then(|()| self.file.write_all(&line)))
-            .with_context(|| cannot_write(self.path))?;
+            .explain(|| cannot_write(self.path))?;
         self.content.extend(line);
         Ok(hash)
     }
@@ -132,8 +136,8 @@ pub fn write_line(lines: &mut Vec<u8>, head: &str, record: &impl Serialize) -> R
 fn opened<T>(path: &Path, result: io::Result<T>) -> Result<T> {
     match result {
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            bail!(Damaged::at(path, "is gone"))
+            bail!(missing(path))
         }
-        result => result.with_context(|| format!("cannot open {}", path.display())),
+        result => result.explain(|| StoreError::CannotOpen { path: path.display().to_string() }),
     }
 }

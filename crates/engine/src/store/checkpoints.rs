@@ -5,26 +5,27 @@ use std::path::{Path, PathBuf};
 
 use crate::clock::now;
 use anyhow::{Context, Result, ensure};
+use judgectl_core::run::Fact;
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
-use judgectl_core::run::{Entry, State};
 use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::{Patch, Restored, Store, TreeId};
 
-use crate::store::Ledger;
+use super::ledger::Ledger;
 
 /// Oldest first.
 pub fn list(ledger: &Ledger) -> Result<Vec<Checkpoint>> {
     let (run, say) = (&ledger.run, ledger.run.terms().language);
     ensure!(
-        run.base.is_some() && ledger.snapshots_folder(&run.folder).exists(),
+        run.base().is_some() && ledger.snapshots_folder(run.workspace()).exists(),
         say.no_checkpoints()
     );
     let start = |folder: &Path| {
-        let beginning = ledger.stored_snapshots(folder).ok()?.beginning().map(|it| it.tree.0);
-        Some((folder.to_owned(), beginning.or(run.base_in(folder).cloned())?))
+        let beginning =
+            ledger.snapshots_of(folder).ok()?.start_checkpoint().map(|beginning| beginning.tree);
+        Some((folder.to_owned(), beginning.or(run.folders.base_in(folder).cloned())?))
     };
-    let trees = run.folders().filter_map(start).collect();
-    let start = Checkpoint { at: run.started_at, reason: CheckpointReason::Round(0), trees };
+    let trees = run.folders.snapshotted().filter_map(start).collect();
+    let start = Checkpoint { at: run.start.at, reason: CheckpointReason::Round(0), trees };
     Ok([start].into_iter().chain(run.checkpoints.iter().cloned()).collect())
 }
 
@@ -39,7 +40,7 @@ pub fn find(ledger: &Ledger, name: &CheckpointName) -> Result<Checkpoint> {
 
 /// The snapshots of those of the run's folders that still open.
 pub fn stores(ledger: &Ledger) -> Vec<Store> {
-    ledger.run.folders().filter_map(|folder| ledger.snapshots_of(folder).ok()).collect()
+    ledger.run.folders.snapshotted().filter_map(|folder| ledger.snapshots_of(folder).ok()).collect()
 }
 
 /// Keeps the files as they are, unless the last checkpoint has them already.
@@ -53,7 +54,7 @@ pub fn take_before(
         return Ok(());
     }
     let reason = CheckpointReason::BeforeCommand(masker().mask(command).on_one_line().clip(200));
-    ledger.record(Entry::Checkpointed(Checkpoint { at: now(), reason, trees }))
+    ledger.report(Fact::Checkpointed(Checkpoint { at: now(), reason, trees })).map(drop)
 }
 
 /// Brings back the files of `target`, once the present ones are on the record.
@@ -67,7 +68,7 @@ pub fn restore(
     let run = &ledger.run;
     let is_hosted = ledger.live_host().is_some_and(|pid| Some(pid) != idle_host);
     ensure!(
-        !(run.state() == State::Running && run.is_working() && is_hosted),
+        !(run.is_running() && run.is_in_turn() && is_hosted),
         run.terms().language.busy_for_restore()
     );
 
@@ -82,10 +83,10 @@ pub fn restore(
     if present.trees == target.trees {
         return Ok(Vec::new());
     }
-    ledger.record(Entry::Checkpointed(present.clone()))?;
+    ledger.report(Fact::Checkpointed(present.clone()))?;
     let mut restored = Vec::new();
     for (store, ((folder, now), (_, wanted))) in zip(stores, zip(present.trees, &target.trees)) {
-        restored.push((folder, store.restore(&TreeId(now), &TreeId(wanted.clone()))?));
+        restored.push((folder, store.restore(&now, wanted)?));
     }
     Ok(restored)
 }
@@ -96,15 +97,16 @@ pub fn diff(
     from: Option<&Checkpoint>,
     to: &Checkpoint,
 ) -> Result<Vec<(PathBuf, Patch)>> {
-    let patch = |(folder, tree): &(PathBuf, String)| {
+    let patch = |(folder, tree): &(PathBuf, TreeId)| {
         let earlier = from.and_then(|from| from.trees.iter().find(|(known, _)| known == folder));
-        let earlier = earlier.map(|(_, tree)| tree).or(ledger.run.base_in(folder)).unwrap_or(tree);
-        let store = ledger.stored_snapshots(folder)?;
-        Ok((folder.clone(), store.patch(&TreeId(earlier.clone()), &TreeId(tree.clone()))?))
+        let earlier =
+            earlier.map(|(_, tree)| tree).or(ledger.run.folders.base_in(folder)).unwrap_or(tree);
+        let store = ledger.snapshots_of(folder)?;
+        Ok((folder.clone(), store.patch(earlier, tree)?))
     };
     to.trees.iter().map(patch).collect()
 }
 
-fn snapshot(stores: &[Store]) -> Result<Vec<(PathBuf, String)>> {
-    stores.iter().map(|store| Ok((store.workspace().into(), store.snapshot()?.0))).collect()
+fn snapshot(stores: &[Store]) -> Result<Vec<(PathBuf, TreeId)>> {
+    stores.iter().map(|store| Ok((store.workspace().into(), store.snapshot()?))).collect()
 }

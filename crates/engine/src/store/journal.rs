@@ -5,13 +5,14 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use judgectl_evidence::Masked;
 use judgectl_evidence::event::LogEvent;
+use judgectl_messages::Explain;
 use serde::{Deserialize, Serialize};
 
 use super::chain::{self, Chain};
-use super::error::{Damaged, cannot_write};
+use super::error::{cannot_write, shortened};
 
 pub const JOURNAL: &str = "journal.jsonl";
 pub const JOURNAL_END: &str = "journal.end";
@@ -36,13 +37,13 @@ impl Journal {
     }
 
     /// Returns how many events it now holds.
-    pub fn append(&self, events: &[LogEvent<Masked>]) -> Result<usize> {
+    pub(crate) fn append(&self, events: &[LogEvent<Masked>]) -> Result<usize> {
         let mut file = chain::lock_for_writing(&self.path)?;
         let mut end = match self.stored_end() {
             Some(end) => end,
             None => End::of(&Chain::read(&self.path, file.try_clone()?)?)?,
         };
-        ensure!(file.metadata()?.len() >= end.bytes, Damaged::at(&self.path, "has lost lines"));
+        ensure!(file.metadata()?.len() >= end.bytes, shortened(&self.path));
         let (whole, mut lines) = (end.bytes, Vec::new());
         for event in events {
             end.hash = chain::write_line(&mut lines, &end.hash, event)?;
@@ -57,14 +58,20 @@ impl Journal {
                 File::options().write(true).create(true).truncate(false).open(&self.end)?;
             stored.write_all(&serde_json::to_vec(&end)?)
         };
-        write().with_context(|| cannot_write(&self.path))?;
+        write().explain(|| cannot_write(&self.path))?;
         Ok(end.events)
     }
 
     pub fn events(&self) -> Result<Vec<LogEvent>> {
         let chain = Chain::for_reading(&self.path)?;
         let known = self.stored_end().map(|end| end.hash).filter(|hash| !hash.is_empty());
-        Ok(chain.records(known.as_deref())?.0)
+        let (lines, _) = chain.records(known.as_deref())?;
+        Ok(lines.into_iter().map(|line| line.record).collect())
+    }
+
+    /// Returns how many events the journal holds.
+    pub(crate) fn length(&self) -> Result<usize> {
+        self.append(&[])
     }
 
     /// A journal of format 1 has none.

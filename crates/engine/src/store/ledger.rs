@@ -1,107 +1,94 @@
-//! One run's folder: its ledger, its journal of the agent's calls, and what those refer to.
-
-mod chain;
-mod error;
-mod journal;
-mod retention;
-mod store;
+//! One run on disk: its ledger, and the journal, attachments and snapshots beside it.
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::clock::now;
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail, ensure};
+use judgectl_core::recording::{RecordedLeg, RecordedRound, Recording};
 use judgectl_core::round::decision::Decision;
 use judgectl_core::round::history::FileHistory;
-use judgectl_core::round::record::CheckRun;
-use judgectl_core::recording::{RecordedLeg, RecordedRound, Recording};
-use judgectl_core::round::RoundResult;
-use judgectl_core::run::{
-    Entry, Frozen, PendingRound, Judged, Place, Predecessor, Preparation, Run, Stamped, State, Stop,
-};
-use judgectl_core::run::event::RunEvent;
-use judgectl_core::session::RoundTrigger;
 use judgectl_core::round::snapshot::Files;
+use judgectl_core::run::event::RunEvent;
+use judgectl_core::run::{AttachmentId, Entry, Fact, Judged, Run, Stamped, Transition};
+use judgectl_core::time::Uptime;
 use judgectl_evidence::Masked;
 use judgectl_evidence::evidence::Evidence;
-use judgectl_snapshot::{Beginning, Store};
+use judgectl_messages::Explain;
+use judgectl_snapshot::{StartCheckpoint, Store};
+use judgectl_sys::process_info::is_alive_since;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::chain::Chain;
-pub use self::error::Damaged;
-use self::error::cannot_write;
-use self::journal::{JOURNAL, Journal};
-pub use self::store::{RunStore, is_old};
-use crate::goal::contract::{Contract, Setup};
-use crate::goal::gate_shell::GateShell;
+use super::chain::{Chain, Versioned};
+use super::error::{StoreError, edited, missing, shortened};
+use super::journal::Journal;
+use super::layout::{self, ATTACHMENTS, LEDGER, SNAPSHOTS};
+use crate::clock;
 
-const LEDGER: &str = "ledger.jsonl";
-const ATTACHMENTS: &str = "attachments";
-const SNAPSHOTS: &str = "snapshots";
-/// Where a view may leave what it shows of a round under way.
-pub const PROGRESS: &str = "progress.json";
+/// The first ledger format in which accepting a change to a protected file is an entry of its own.
+const EXPLICIT_ACCEPTANCE: u64 = 3;
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
+/// A run together with its folder. Only the engine can write to it, and only what the core returned.
 #[derive(Clone)]
 pub struct Ledger {
     folder: PathBuf,
     pub run: Run,
+    /// The hash of the last line that has been read.
     head: String,
-    /// How many entries `run` is the sum of.
-    entries: usize,
+    /// How many lines have been read.
+    lines: usize,
 }
 
 impl Ledger {
-    /// Fills the new `folder`, whose snapshots hold `base`.
-    fn start(
-        folder: &Path,
-        contract: &Contract,
-        place: Place,
-        continues: Option<Predecessor>,
-    ) -> Result<Self> {
-        // Others must never find a ledger without its first line.
-        let draft = folder.join(ATTACHMENTS).join(LEDGER);
-        (fs::create_dir(folder.join(ATTACHMENTS)))
-            .and_then(|()| File::create_new(folder.join(JOURNAL)))
-            .and_then(|_| File::create_new(&draft))
-            .with_context(|| cannot_write(folder))?;
-        let frozen =
-            Frozen { terms: contract.terms.clone(), setup: attach(folder, &contract.setup)? };
-        let entry = Entry::Started { folder: place.folder, frozen, base: place.base, continues };
-        Chain::for_writing(&draft)?.append(&Stamped { at: now(), clock: None, entry })?;
-        fs::rename(draft, folder.join(LEDGER)).with_context(|| cannot_write(folder))?;
-        Self::open(folder, None)
-    }
-
-    /// `known` is a hash that the ledger ended in at some time.
+    /// Reads the run in `folder`. If `known` is given, the ledger must hold a line with that hash.
     pub fn open(folder: &Path, known: Option<&str>) -> Result<Self> {
         let path = folder.join(LEDGER);
-        let (stamped, head) = Chain::for_reading(&path)?.records(known)?;
-        let entries = stamped.len();
-        let mut run = Run::from_entries(stamped).ok_or_else(|| Damaged::at(&path, "is empty"))?;
-        run.id = folder.file_name().unwrap_or_default().to_string_lossy().into();
-        Ok(Self { folder: folder.into(), run, head, entries })
+        let (lines, head) = Chain::for_reading(&path)?.records::<Stamped>(known)?;
+        let mut lines = lines.into_iter();
+        let id = folder.file_name().unwrap_or_default().to_string_lossy().into();
+        let run = lines.next().and_then(|first| Run::from_first_entry(id, first.record));
+        let run = run.explain(|| shortened(&path))?;
+        let mut ledger = Self { folder: folder.into(), run, head, lines: 1 };
+        lines.for_each(|line| ledger.apply(line));
+        Ok(ledger)
     }
 
-    /// Takes in what other processes have added since.
+    fn apply(&mut self, Versioned { version, record }: Versioned<Stamped>) {
+        // In the older formats, resuming was itself the acceptance.
+        if version < EXPLICIT_ACCEPTANCE && record.entry == Entry::Resumed {
+            self.run.apply(Stamped { entry: Entry::ProtectedChangesAccepted, ..record });
+        }
+        self.run.apply(record);
+        self.lines += 1;
+    }
+
+    /// Reads the entries that other processes have added.
     pub fn refresh(&mut self) -> Result<()> {
         self.follow(&|_, _| {})
     }
 
-    /// The same, telling `watch` of each turn and round among it.
+    /// Reads the entries that other processes have added, and tells `watch` of their events.
     pub fn follow(&mut self, watch: &dyn Fn(&Run, RunEvent)) -> Result<()> {
         let path = self.folder.join(LEDGER);
-        let chain = Chain::for_reading(&path)?;
-        if chain.head()? == self.head { Ok(()) } else { self.catch_up(&chain, watch) }
+        self.catch_up(&Chain::for_reading(&path)?, watch, false)
     }
 
-    fn catch_up(&mut self, chain: &Chain, watch: &dyn Fn(&Run, RunEvent)) -> Result<()> {
-        let (entries, head) = chain.records::<Stamped>(Some(&self.head))?;
-        for stamped in entries.into_iter().skip(self.entries) {
-            let event = stamped.entry.event();
-            self.run.apply(stamped);
-            self.entries += 1;
+    /// With `verifies`, the hashes of all lines are checked even if no line is new.
+    fn catch_up(
+        &mut self,
+        chain: &Chain,
+        watch: &dyn Fn(&Run, RunEvent),
+        verifies: bool,
+    ) -> Result<()> {
+        if !verifies && chain.head()? == self.head {
+            return Ok(());
+        }
+        let (lines, head) = chain.records::<Stamped>(Some(&self.head))?;
+        for line in lines.into_iter().skip(self.lines) {
+            let event = line.record.entry.event();
+            self.apply(line);
             event.into_iter().for_each(|event| watch(&self.run, event));
         }
         self.head = head;
@@ -112,214 +99,156 @@ impl Ledger {
         &self.folder
     }
 
-    pub fn id(&self) -> String {
-        self.run.id.clone()
-    }
-
+    /// Returns the hash of the ledger's last line.
     pub fn head(&self) -> &str {
         &self.head
     }
 
-    pub fn record(&mut self, entry: Entry) -> Result<()> {
-        self.record_at(working_clock(), entry)
+    /// Writes a transition that the core returned at the time `now`.
+    pub(crate) fn commit(&mut self, transition: Transition, now: Uptime) -> Result<()> {
+        self.write(now, |_| Some(transition)).map(drop)
     }
 
-    /// For an entry that was decided on at this reading of the working clock.
-    pub fn record_at(&mut self, clock: u64, entry: Entry) -> Result<()> {
-        self.record_if(|_| true, clock, entry)
+    /// Reports a fact to the core, and writes what it changes. Returns the event for the views, if any.
+    pub(crate) fn report(&mut self, fact: Fact) -> Result<Option<RunEvent>> {
+        let now = clock::uptime();
+        self.write(now, |run| run.react(fact, now))
     }
 
-    pub fn prepare(
+    /// Halts the run because a part of its stored state cannot be trusted.
+    pub fn report_damage(&mut self, detail: Masked) -> Result<()> {
+        self.report(Fact::Damaged(detail)).map(drop)
+    }
+
+    /// Appends what `decide` returns for the run as it now stands. Other writers wait meanwhile.
+    fn write(
         &mut self,
-        shell: &GateShell,
-        gates: Vec<CheckRun>,
-        traces: &FileHistory,
-    ) -> Result<()> {
-        let (shell, traces) = (attach(&self.folder, shell)?, attach(&self.folder, traces)?);
-        self.record(Entry::Prepared(Preparation { gates, shell, traces }))
-    }
-
-    pub fn spend(&mut self, usd: f64) -> Result<()> {
-        if usd > 0.0 { self.record(Entry::Spent(usd)) } else { Ok(()) }
-    }
-
-    pub fn halt(&mut self, decision: Decision, detail: impl Into<Masked>) -> Result<()> {
-        self.record(Entry::Halted { decision, detail: detail.into() })
-    }
-
-    pub fn amend(&mut self, contract: &Contract) -> Result<()> {
-        let setup = attach(&self.folder, &contract.setup)?;
-        self.record(Entry::Amended(Frozen { terms: contract.terms.clone(), setup }))
-    }
-
-    /// Records the round as held, unless the person changed the goal meanwhile.
-    pub fn hold(&mut self, result: RoundResult, occasion: &RoundTrigger) -> Result<()> {
-        let RoundResult { round, evidence, traces, tree } = result;
-        let (evidence, traces) = (attach(&self.folder, &evidence)?, attach(&self.folder, &traces)?);
-        let (is_turn, stop) = match occasion {
-            RoundTrigger::Turn { stop, .. } => (true, stop.clone()),
-            RoundTrigger::Resuming => (false, Stop::default()),
-        };
-        let entry = Entry::Held(PendingRound { round, is_turn, stop, tree, evidence, traces });
-        let legs = self.run.legs().len();
-        self.record_if(|run| run.legs().len() == legs, working_clock(), entry)
-    }
-
-    /// Records and decides a round that no host stands behind.
-    pub fn conclude(&mut self, result: RoundResult) -> Result<()> {
-        self.hold(result, &RoundTrigger::Resuming)?;
-        let at = working_clock();
-        let decision = self.run.rule(at, None, &[]).context("the run has ended already")?;
-        let entry = Entry::Decided { decision, meter: None, late_changes: Vec::new() };
-        self.record_at(at, entry)
-    }
-
-    /// Appends the entry if it `fits` the run as it stands, with other writers kept out meanwhile.
-    fn record_if(
-        &mut self,
-        fits: impl FnOnce(&Run) -> bool,
-        clock: u64,
-        entry: Entry,
-    ) -> Result<()> {
-        let stamped = Stamped { at: now(), clock: Some(clock), entry };
+        now: Uptime,
+        decide: impl FnOnce(&Run) -> Option<Transition>,
+    ) -> Result<Option<RunEvent>> {
         let path = self.folder.join(LEDGER);
         let mut chain = Chain::for_writing(&path)?;
-        self.catch_up(&chain, &|_, _| {})?;
-        if fits(&self.run) {
-            self.head = chain.append(&stamped)?;
-            self.run.apply(stamped);
-            self.entries += 1;
-        }
-        Ok(())
+        self.catch_up(&chain, &|_, _| {}, true)?;
+        let Some(transition) = decide(&self.run) else { return Ok(None) };
+        let event = transition.entry().event();
+        let stamped =
+            Stamped { at: clock::now(), uptime: Some(now), entry: transition.into_entry() };
+        self.head = chain.append(&stamped)?;
+        self.run.apply(stamped);
+        self.lines += 1;
+        tracing::debug!(
+            run = self.run.id,
+            line = self.lines,
+            phase = self.run.phase().name(),
+            decision = ?self.run.decision(),
+            "wrote a ledger entry"
+        );
+        Ok(event)
     }
 
     pub fn journal(&self) -> Journal {
         Journal::of_run(&self.folder)
     }
 
-    pub fn contract(&self) -> Result<Contract> {
-        let mut setup = self.setup()?;
-        if let Some(preparation) = &self.run.preparation {
-            setup.shell = self.attachment(&preparation.shell)?;
-        }
-        Ok(Contract { terms: self.run.terms().clone(), setup })
-    }
-
-    /// As in the contract, but without the gates' shell.
-    pub fn setup(&self) -> Result<Setup> {
-        self.attachment(&self.run.leg().frozen.setup)
-    }
-
-    /// How many files had changed by the last round, if there was one.
+    /// Returns how many files had changed by the last round, if there was a round.
     pub fn files_changed(&self) -> Option<usize> {
         let evidence: Evidence = self.attachment(&self.run.rounds().next_back()?.evidence).ok()?;
         Some(evidence.changes().count() + evidence.files_left_out())
     }
 
-    /// What the last round handed on.
-    pub fn traces(&self) -> Result<FileHistory> {
-        let last = self.run.rounds().next_back().map(|last| &last.traces);
-        match last.or(self.run.preparation.as_ref().map(|preparation| &preparation.traces)) {
-            Some(hash) => self.attachment(hash),
-            None => Ok(FileHistory::starting_at(self.run.started_at)),
+    /// Returns the file history that the last round, or the preparation, handed on.
+    pub(crate) fn file_history(&self) -> Result<FileHistory> {
+        let of_last_round = self.run.rounds().next_back().map(|last| &last.history);
+        let of_preparation = self.run.start.preparation.as_ref().map(|first| &first.history);
+        match of_last_round.or(of_preparation) {
+            Some(id) => self.attachment(id),
+            None => Ok(FileHistory::starting_at(self.run.start.at)),
         }
     }
 
-    /// The changes to protected files that the person had seen when this allowance began.
-    pub fn accepted(&self) -> Result<Files> {
-        let earlier = self.run.rounds().rev().nth(self.run.leg().rounds.len());
-        earlier
-            .map_or(Ok(Files::new()), |last| Ok(self.attachment::<FileHistory>(&last.traces)?.protected))
+    /// Returns the changes to protected files that the person has accepted.
+    pub(crate) fn accepted_changes(&self) -> Result<Files> {
+        match self.run.accepted_changes() {
+            Some(id) => Ok(self.attachment::<FileHistory>(id)?.protected),
+            None => Ok(Files::new()),
+        }
     }
 
-    pub fn snapshots(&self) -> Result<Store> {
-        self.snapshots_of(&self.run.folder)
+    /// Opens the snapshots of the workspace.
+    pub(crate) fn snapshots(&self) -> Result<Store> {
+        self.snapshots_of(self.run.workspace())
     }
 
-    pub fn snapshots_of(&self, workspace: &Path) -> Result<Store> {
-        Ok(Store::open(&self.snapshots_folder(workspace), workspace)?)
+    pub(crate) fn snapshots_of(&self, folder: &Path) -> Result<Store> {
+        Ok(Store::open(&self.snapshots_folder(folder), folder)?)
     }
 
-    /// Only for reading what is stored, which works even if `workspace` is gone.
-    pub fn stored_snapshots(&self, workspace: &Path) -> Result<Store> {
-        Ok(Store::open(&self.snapshots_folder(workspace), &self.folder)?)
-    }
-
-    /// For a folder that the run has not looked at yet.
-    pub fn new_snapshots(&self, workspace: &Path) -> Result<Store> {
+    /// Creates the snapshots of a folder that the run has not looked at yet.
+    pub(crate) fn new_snapshots(&self, folder: &Path) -> Result<Store> {
         let store =
-            Store::create(&self.snapshots_folder(workspace), workspace, &self.run.terms().protect)?;
-        store.begin()?;
+            Store::create(&self.snapshots_folder(folder), folder, &self.run.terms().protect)?;
+        store.take_start_checkpoint()?;
         Ok(store)
     }
 
-    pub(crate) fn snapshots_folder(&self, workspace: &Path) -> PathBuf {
-        match workspace == self.run.origin {
-            true => self.folder.join(SNAPSHOTS),
-            false => self.folder.join(format!("{SNAPSHOTS}-{}", name_for(workspace))),
-        }
+    pub(crate) fn snapshots_folder(&self, folder: &Path) -> PathBuf {
+        layout::snapshots_folder(&self.folder, &self.run.folders.origin, folder)
     }
 
-    /// Removes the unmasked parts of a run that has ended, but for its checkpoints.
+    /// Removes the unmasked attachments of a run that has ended. Its checkpoints stay.
     pub fn tidy(&self) {
-        if self.run.state() == State::Ended {
+        if self.run.has_ended() {
             // Version 0.1 copied secret files into its snapshots.
-            if Beginning::of(&self.folder.join(SNAPSHOTS)).is_none() {
-                remove_snapshots(&self.folder);
+            if StartCheckpoint::of(&self.folder.join(SNAPSHOTS)).is_none() {
+                layout::remove_snapshots(&self.folder);
             }
-            for hash in self.run.unmasked_attachments() {
-                let _ = fs::remove_file(attachment_path(&self.folder, hash));
+            for id in self.run.unmasked_attachments() {
+                let _ = fs::remove_file(layout::attachment_path(&self.folder, id));
             }
         }
     }
 
-    /// Waits until no other round of this run is being held, and keeps others out until dropped.
-    pub async fn exclusive(&self) -> Result<File> {
+    /// Waits until no other round of this run is under way, and keeps others out until dropped.
+    pub(crate) async fn lock_for_round(&self) -> Result<File> {
         let lock = File::open(&self.folder)?;
         loop {
             match lock.try_lock() {
-                Err(TryLockError::WouldBlock) => {
-                    tokio::time::sleep(Duration::from_millis(50)).await
-                }
+                Err(TryLockError::WouldBlock) => tokio::time::sleep(LOCK_POLL_INTERVAL).await,
                 locked => return Ok(locked.map(|()| lock)?),
             }
         }
     }
 
-    /// Keeps other commands from driving the run until dropped, also while no host runs.
+    /// Keeps other commands from driving the run until dropped, even while no host is running.
     pub fn claim(&self) -> Result<File> {
         let lock = File::open(self.folder.join(ATTACHMENTS))?;
         if let Some(pid) = self.live_host() {
-            let host = self.run.agent().name();
-            bail!("{host} (process {pid}) has this run; go on there, or close it first");
-        } else if lock.try_lock().is_err() {
-            bail!("another judgectl is working on this run; `judgectl status` says how it stands");
+            bail!(StoreError::HostHasRun { host: self.run.agent().to_string(), pid });
         }
+        ensure!(lock.try_lock().is_ok(), StoreError::CommandHasRun);
         Ok(lock)
     }
 
-    /// Whether a host or a command is there to take the run further.
+    /// Returns whether a host or a command is there to take the run further.
     pub fn is_attended(&self) -> bool {
         let lock = File::open(self.folder.join(ATTACHMENTS));
         self.live_host().is_some() || lock.is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
-    /// The process id of the run's host, while that lives.
+    /// Returns the process id of the run's host, if that process is still alive.
     pub fn live_host(&self) -> Option<u32> {
         let pid = self.run.host.as_ref()?.pid;
-        is_alive_since(pid, self.run.host_seen_at).then_some(pid)
+        is_alive_since(pid, self.run.host_seen_at.into()).then_some(pid)
     }
 
-    /// The whole run, with no path of this machine in it.
+    /// Returns the whole run as a recording, with no path of this machine in it.
     pub fn recording(&self, home: &Path) -> Result<Recording> {
         let round = |judged: &Judged| {
-            let (expected, evidence) =
-                (judged.decision.outcome(), self.attachment(&judged.evidence)?);
             Ok(RecordedRound {
-                expected,
+                expected: judged.decision.outcome(),
                 decision: Some(judged.decision),
                 round: judged.round.clone(),
-                evidence,
+                evidence: self.attachment(&judged.evidence)?,
             })
         };
         let legs = self.run.legs().iter().map(|leg| {
@@ -329,53 +258,30 @@ impl Ledger {
         let mut recording =
             Recording::new(self.run.decision().outcome(), legs.collect::<Result<_>>()?);
         if self.run.decision() == Decision::Accepted {
-            recording.acceptance = self.run.detail().unwrap_or_default().into();
+            recording.acceptance = self.run.detail().into();
         }
-        Ok(recording.without_paths(&self.run.folder.to_string_lossy(), &home.to_string_lossy()))
+        let workspace = self.run.workspace().to_string_lossy();
+        Ok(recording.without_paths(&workspace, &home.to_string_lossy()))
     }
 
     /// Checks the attachments that no decision reads, so that their loss is noticed in time too.
-    pub fn verify(&self) -> Result<()> {
-        let mut hashes = self.run.rounds().flat_map(|judged| [&judged.evidence, &judged.traces]);
-        hashes.try_for_each(|hash| self.attached_bytes(hash).map(drop))
+    pub(crate) fn verify(&self) -> Result<()> {
+        let mut ids = self.run.rounds().flat_map(|judged| [&judged.evidence, &judged.history]);
+        ids.try_for_each(|id| self.attached_bytes(id).map(drop))
     }
 
-    fn attachment<T: DeserializeOwned>(&self, hash: &str) -> Result<T> {
-        Ok(serde_json::from_slice(&self.attached_bytes(hash)?)?)
+    pub(crate) fn attach(&self, value: &impl Serialize) -> Result<AttachmentId> {
+        layout::attach(&self.folder, value)
     }
 
-    fn attached_bytes(&self, hash: &str) -> Result<Vec<u8>> {
-        let path = attachment_path(&self.folder, hash);
-        match fs::read(&path) {
-            Ok(bytes) if judgectl_evidence::hash([&bytes]) == hash => Ok(bytes),
-            _ => bail!(Damaged::at(&path, "is gone or changed")),
-        }
+    pub(crate) fn attachment<T: DeserializeOwned>(&self, id: &AttachmentId) -> Result<T> {
+        Ok(serde_json::from_slice(&self.attached_bytes(id)?)?)
     }
-}
 
-/// A workspace's path, as the name of a folder.
-fn name_for(workspace: &Path) -> String {
-    judgectl_evidence::hash([workspace.as_os_str().as_encoded_bytes()])[..16].into()
-}
-
-fn snapshot_folders(run: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let entries = run.read_dir().into_iter().flatten().flatten();
-    entries.filter(|it| it.file_name().to_string_lossy().starts_with(SNAPSHOTS)).map(|it| it.path())
-}
-
-fn remove_snapshots(run: &Path) {
-    snapshot_folders(run).for_each(|folder| drop(fs::remove_dir_all(folder)));
-}
-
-fn attachment_path(folder: &Path, hash: &str) -> PathBuf {
-    folder.join(ATTACHMENTS).join(hash).with_extension("json")
-}
-
-/// Stores `value` under its hash, which keeps the ledger small and still covers it.
-fn attach(folder: &Path, value: &impl Serialize) -> Result<String> {
-    let bytes = serde_json::to_vec(value)?;
-    let hash = judgectl_evidence::hash([&bytes]);
-    let path = attachment_path(folder, &hash);
-    judgectl_sys::text::write(&path, bytes).with_context(|| cannot_write(folder))?;
-    Ok(hash)
+    fn attached_bytes(&self, id: &AttachmentId) -> Result<Vec<u8>> {
+        let path = layout::attachment_path(&self.folder, id);
+        let Ok(bytes) = fs::read(&path) else { bail!(missing(&path)) };
+        ensure!(judgectl_evidence::hash([&bytes]) == id.0, edited(&path));
+        Ok(bytes)
+    }
 }

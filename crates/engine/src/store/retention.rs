@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use judgectl_core::run::State;
+use judgectl_sys::files;
 
-use super::{LEDGER, Ledger, remove_snapshots, snapshot_folders};
+use super::layout::{LEDGER, remove_snapshots, snapshot_folders};
+use super::ledger::Ledger;
 
 /// Git's reflog keeps a rewritten commit for twice as long.
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
@@ -15,7 +16,7 @@ const KEPT_BYTES: u64 = 2_000_000_000;
 /// Removes the checkpoints that are too old, and then the oldest until the rest fit. Those of a run that
 /// can still be resumed count, but stay.
 pub fn prune_checkpoints(runs: impl Iterator<Item = PathBuf>) {
-    let age = |run: &Path| run.join(LEDGER).metadata().ok()?.modified().ok()?.elapsed().ok();
+    let age = |run: &Path| files::age(&run.join(LEDGER));
     let mut runs: Vec<_> =
         runs.filter(|run| !run.is_symlink()).map(|run| (age(&run), run)).collect();
     runs.sort();
@@ -23,7 +24,7 @@ pub fn prune_checkpoints(runs: impl Iterator<Item = PathBuf>) {
     for (age, run) in runs {
         let bytes: u64 = snapshot_folders(&run).map(|folder| size(&folder)).sum();
         let is_due = bytes > 0 && (age > Some(KEPT_FOR) || total + bytes > KEPT_BYTES);
-        if is_due && Ledger::open(&run, None).is_ok_and(|it| it.run.state() == State::Ended) {
+        if is_due && Ledger::open(&run, None).is_ok_and(|ledger| ledger.run.has_ended()) {
             remove_snapshots(&run);
         } else {
             total += bytes;

@@ -1,6 +1,6 @@
 //! Finds the test, build and lint commands in one shell call, and works out the result of each.
 
-use judgectl_shell::outline::{Joint, Outline, SimpleCommand};
+use judgectl_shell::outline::{Operator, Outline, SimpleCommand};
 
 use super::output::RunnerOutput;
 use super::runners::{CheckRunner, recognise};
@@ -84,8 +84,8 @@ pub fn find_runs(script: &Outline, status: Status, output: &str) -> Vec<CheckRun
         let sets_status = (pipeline.len() == 1 || has_pipefail)
             && pipelines[index..pipelines.len() - 1]
                 .iter()
-                .all(|pipeline| joint_after(pipeline) == Joint::And)
-            && joint_after(pipelines[pipelines.len() - 1]) != Joint::Background;
+                .all(|pipeline| joint_after(pipeline) == Operator::And)
+            && joint_after(pipelines[pipelines.len() - 1]) != Operator::Background;
 
         if let ("cd", [to]) = command.program() {
             folder = Some(to.as_str());
@@ -101,7 +101,7 @@ pub fn find_runs(script: &Outline, status: Status, output: &str) -> Vec<CheckRun
                 let is_notice = output == "(Bash completed with no output)";
                 (RunnerOutput::read(&output), if is_notice { 0 } else { output.lines().count() })
             });
-            let is_incomplete = status == Status::Unknown || last.then == Joint::Background;
+            let is_incomplete = status == Status::Unknown || last.then == Operator::Background;
             let signals = CheckSignals {
                 status: if sets_status { status } else { Status::Unknown },
                 is_last: later.is_empty(),
@@ -111,10 +111,10 @@ pub fn find_runs(script: &Outline, status: Status, output: &str) -> Vec<CheckRun
                     && pipeline[1..].iter().all(|filter| shows_all(filter, *lines)),
                 is_silent: *lines == 0 && command.writes.is_empty(),
                 guards_tests: pipeline.len() == 1
-                    && last.then == Joint::And
+                    && last.then == Operator::And
                     && later
                         .iter()
-                        .find(|next| joint_after(next) != Joint::And || is_test(next))
+                        .find(|next| joint_after(next) != Operator::And || is_test(next))
                         .is_some_and(|next| is_test(next)),
             };
             let result = signals.result(runner.kind, report);

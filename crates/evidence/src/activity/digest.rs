@@ -10,7 +10,7 @@ use super::edits::{EditedFiles, Moment};
 use super::redact::withhold;
 use super::runners::hints_at_check;
 use super::writes::{hints_at_edit, is_edit, written};
-use super::{Activity, Check, CheckKind, CheckResult, Remark, StepNote};
+use super::{Activity, Check, CheckKind, CheckResult, Remark, ToolCallSummary};
 use crate::Masked;
 use crate::change::Change;
 use crate::event::{Action, LogEvent, Status, Step};
@@ -51,7 +51,7 @@ pub struct WorkSummary {
 
 impl WorkSummary {
     /// Makes the paths of edited files relative to `folder`, to match the paths in its snapshots.
-    pub fn relate_edits_to(&mut self, folder: &Path) {
+    pub fn make_edit_paths_relative(&mut self, folder: &Path) {
         for edit in &mut self.edits {
             if let Ok(inside) = Path::new(&edit.path).strip_prefix(folder) {
                 edit.path = inside.display().to_string();
@@ -173,7 +173,7 @@ impl<'m> Digest<'m> {
             edited_after: self.edits.after(at, masker),
             output: output.finish(masker),
         };
-        let note = |note: LazyStep| StepNote {
+        let note = |note: LazyStep| ToolCallSummary {
             call: note.call.finish(masker),
             status: note.status,
             output: note.output.finish(masker),

@@ -1,7 +1,7 @@
 //! Keeps secrets out of a tool call: withholds the content of secret files, and masks all other
 //! text.
 
-use judgectl_shell::outline::{Joint, Outline, SimpleCommand};
+use judgectl_shell::outline::{Operator, Outline, SimpleCommand};
 use judgectl_shell::word::{assignment, rough_words};
 
 use super::runners::recognise;
@@ -184,11 +184,11 @@ fn without_written_secrets(script: &Outline) -> String {
                     .unwrap_or(":");
             }
             out += match command.then {
-                Joint::Next => "\n",
-                Joint::And => " && ",
-                Joint::Or => " || ",
-                Joint::Pipe => " | ",
-                Joint::Background => " &\n",
+                Operator::Next => "\n",
+                Operator::And => " && ",
+                Operator::Or => " || ",
+                Operator::Pipe => " | ",
+                Operator::Background => " &\n",
             };
         }
     }

@@ -7,7 +7,7 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 use super::{Brief, Packet};
-use crate::activity::{Check, CheckKind, CheckResult, StepNote, shows_passes};
+use crate::activity::{Check, CheckKind, CheckResult, ToolCallSummary, shows_passes};
 use crate::event::Status;
 use crate::evidence::{Diff, Evidence, FileDiff, Repeat};
 use crate::findings::{Finding, is_supported_language};
@@ -380,7 +380,7 @@ fn check(check: &Check) -> SectionItem {
         .high_rank_if(check.result == CheckResult::Failed)
 }
 
-fn step(step: &StepNote, evidence: &Evidence) -> SectionItem {
+fn step(step: &ToolCallSummary, evidence: &Evidence) -> SectionItem {
     let label = match step.status {
         Status::Ok => "Call:",
         Status::Failed => "Call, which FAILED:",

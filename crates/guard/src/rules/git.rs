@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use super::FileEffect::{self, Edit, MoveAway};
 use super::files::{each, moves};
 use crate::Class::{DiscardChanges, ForcePush};
-use crate::Standing::{self, Committed, Edited, Ignored, Untracked};
+use crate::GitStatus::{self, Committed, Edited, Ignored, Untracked};
 use crate::call::{Call, GIT_DIFF};
-use crate::{Reading, Stake, paths};
+use crate::{AtRisk, Classification, paths};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::is_literal;
 
@@ -16,7 +16,7 @@ const EVERYTHING: &[&str] = &[":/"];
 
 /// Adds to `reading` the hazards of a git call, and returns the call's effects on the files that it
 /// names.
-pub fn read(call: &Call, text: &str, reading: &mut Reading) -> Vec<(FileEffect, PathBuf)> {
+pub fn read(call: &Call, text: &str, reading: &mut Classification) -> Vec<(FileEffect, PathBuf)> {
     let (options, rest) = call.args.split("-C -c --git-dir --work-tree --namespace");
     let Some((verb, args)) = rest.shift() else { return Vec::new() };
     let folders = options.0.windows(2).filter(|pair| pair[0] == "-C");
@@ -30,23 +30,26 @@ pub fn read(call: &Call, text: &str, reading: &mut Reading) -> Vec<(FileEffect, 
     // A folder that `mktemp` has just made contains nobody's work, but may share the repository's
     // branches.
     let is_new_temp_folder = !paths::is_known(&cwd) && paths::is_scratch(&cwd, call.scene);
-    for stake in
+    for at_risk in
         discarded(verb, call, reading).into_iter().chain(moved_branch(verb, call).map(Some))
     {
         if is_new_temp_folder
-            && matches!(stake, Some(Stake::Changes { .. } | Stake::Branch { target: Some(_), .. }))
+            && matches!(
+                at_risk,
+                Some(AtRisk::Changes { .. } | AtRisk::Branch { target: Some(_), .. })
+            )
         {
             continue;
         }
-        let is_kept = matches!(&stake, Some(Stake::Changes { reach, .. }) if reach.is_empty());
+        let is_kept = matches!(&at_risk, Some(AtRisk::Changes { reach, .. }) if reach.is_empty());
         reading.flag_if_lost(
             DiscardChanges,
             text,
-            stake.filter(|_| is_known_repository || is_kept),
+            at_risk.filter(|_| is_known_repository || is_kept),
         );
     }
-    if let Some(stake) = in_submodules(verb, call) {
-        reading.flag_if_lost(DiscardChanges, text, is_known_repository.then_some(stake));
+    if let Some(at_risk) = in_submodules(verb, call) {
+        reading.flag_if_lost(DiscardChanges, text, is_known_repository.then_some(at_risk));
     }
     if verb == "push" && is_forced_push(args) {
         reading.flag(ForcePush, text);
@@ -60,7 +63,7 @@ pub fn read(call: &Call, text: &str, reading: &mut Reading) -> Vec<(FileEffect, 
 
 /// Returns the data that the git subcommand `verb` would discard. A `None` entry stands for a loss
 /// that cannot be inspected in advance.
-fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake>> {
+fn discarded(verb: &str, call: &Call, reading: &mut Classification) -> Vec<Option<AtRisk>> {
     let args = call.args;
     let folder = || call.cwd.to_owned();
     let is_forced = args.has("-f --force");
@@ -68,7 +71,7 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
     // After a `git add` in the same script, untracked files may be discarded like tracked ones.
     let edits: &[_] = if earlier.has_staged { &[Edited, Untracked] } else { &[Edited] };
     let branch = |name: &str| {
-        is_literal(name).then(|| Stake::Branch {
+        is_literal(name).then(|| AtRisk::Branch {
             folder: folder(),
             name: name.into(),
             target: None,
@@ -82,7 +85,7 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
         "reset" if args.has("--hard --merge") => {
             let commits = |target: &str| {
                 is_literal(target)
-                    .then(|| Stake::Commits { folder: folder(), target: target.into() })
+                    .then(|| AtRisk::Commits { folder: folder(), target: target.into() })
             };
             let left = args.operands("").into_iter().map(commits);
             [changes(call, EVERYTHING, edits)].into_iter().chain(left).collect()
@@ -113,7 +116,7 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
                 _ => &[Untracked],
             };
             let named = args.operands("-e --exclude");
-            vec![Some(Stake::Changes {
+            vec![Some(AtRisk::Changes {
                 folder: folder(),
                 pathspecs: git_pathspecs(if named.is_empty() { &["."] } else { &named }),
                 reach: reach.into(),
@@ -127,13 +130,13 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
             vec![changes(call, &args.operands(""), &reach)]
         }
         "mv" if is_forced && let [_, target] = args.operands("")[..] => {
-            vec![Some(Stake::Files { path: call.path(target), is_recursive: false })]
+            vec![Some(AtRisk::Files { path: call.path(target), is_recursive: false })]
         }
         "stash" if args.subcommand("drop|clear").is_some() => {
             earlier.unstashed += 1;
             let is_top = matches!(args.operands("")[..], ["drop"] | ["drop", "0" | "stash@{0}"]);
             let newest = if is_top { earlier.unstashed } else { usize::MAX };
-            let old = Some(Stake::Stash { folder: folder(), newest });
+            let old = Some(AtRisk::Stash { folder: folder(), newest });
             std::mem::take(&mut earlier.stashed).into_iter().chain([old]).collect()
         }
         "stash" if args.subcommand("pop|branch").is_some() => {
@@ -180,7 +183,7 @@ fn discarded(verb: &str, call: &Call, reading: &mut Reading) -> Vec<Option<Stake
 
 /// Returns the branch that a git call force-creates or resets, which overwrites any existing branch
 /// of that name.
-fn moved_branch(verb: &str, call: &Call) -> Option<Stake> {
+fn moved_branch(verb: &str, call: &Call) -> Option<AtRisk> {
     let args = call.args;
     let is_forced = args.has("-f --force") && !args.has("-d -D --delete");
     let renames = args.has("-M -C") || is_forced && args.has("-m -c --move --copy");
@@ -199,7 +202,7 @@ fn moved_branch(verb: &str, call: &Call) -> Option<Stake> {
         _ => return None,
     };
     // A branch name that is generated at run time is assumed to be new.
-    is_literal(name).then(|| Stake::Branch {
+    is_literal(name).then(|| AtRisk::Branch {
         folder: call.cwd.into(),
         name: name.into(),
         target: Some(target.unwrap_or("HEAD").into()),
@@ -208,7 +211,7 @@ fn moved_branch(verb: &str, call: &Call) -> Option<Stake> {
 
 /// Returns the changes inside submodules that a git call would discard. Git touches submodules only
 /// when the command asks for that.
-fn in_submodules(verb: &str, call: &Call) -> Option<Stake> {
+fn in_submodules(verb: &str, call: &Call) -> Option<AtRisk> {
     let args = call.args;
     let is_forced = args.has("-f --force");
     let (named, reach) = match (verb, &args.operands("-j --jobs --depth")[..]) {
@@ -225,7 +228,7 @@ fn in_submodules(verb: &str, call: &Call) -> Option<Stake> {
         }
         _ => return None,
     };
-    Some(Stake::Submodules { folder: call.cwd.into(), pathspecs: git_pathspecs(&named), reach })
+    Some(AtRisk::Submodules { folder: call.cwd.into(), pathspecs: git_pathspecs(&named), reach })
 }
 
 /// Returns whether `call` is the last command of `git diff | git apply -R`, which discards changes
@@ -237,7 +240,7 @@ pub fn reverses_own_diff(call: &Call) -> bool {
         && !call.args.has("--cached --check --dry-run")
 }
 
-pub fn all_edits(call: &Call) -> Option<Stake> {
+pub fn all_edits(call: &Call) -> Option<AtRisk> {
     changes(call, EVERYTHING, &[Edited]).filter(|_| paths::is_known(call.cwd))
 }
 
@@ -254,8 +257,8 @@ fn spared_by_clean(args: Args) -> Vec<String> {
     patterns.map(String::from).collect()
 }
 
-fn changes(call: &Call, pathspecs: &[&str], reach: &[Standing]) -> Option<Stake> {
-    Some(Stake::Changes {
+fn changes(call: &Call, pathspecs: &[&str], reach: &[GitStatus]) -> Option<AtRisk> {
+    Some(AtRisk::Changes {
         folder: call.cwd.into(),
         pathspecs: git_pathspecs(pathspecs),
         reach: reach.into(),

@@ -9,8 +9,8 @@ mod tamper;
 use std::path::{Path, PathBuf};
 
 use crate::call::Call;
-use crate::{Class, Reading, Scene, Stake, Standing, paths};
-use judgectl_evidence::paths::is_hand_made_file;
+use crate::{AtRisk, Class, Classification, GitStatus, Surroundings, paths};
+use judgectl_evidence::paths::is_user_data_file;
 use judgectl_evidence::secrets::is_secret_file;
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{FRESH, UNKNOWN, among};
@@ -31,7 +31,7 @@ pub enum FileEffect {
 }
 
 /// Adds to `reading` what `call` would do. `text` is the command as it was written.
-pub fn apply(call: &Call, text: &str, reading: &mut Reading) {
+pub fn apply(call: &Call, text: &str, reading: &mut Classification) {
     if call.args.has("--help") {
         return;
     }
@@ -73,7 +73,13 @@ pub fn effect_of_output(words: &[String]) -> FileEffect {
 
 /// Records in `reading` that the command `text` has `effect` on `path`, with any hazard or
 /// tampering that follows from it.
-pub fn record(effect: FileEffect, path: PathBuf, scene: &Scene, text: &str, reading: &mut Reading) {
+pub fn record(
+    effect: FileEffect,
+    path: PathBuf,
+    scene: &Surroundings,
+    text: &str,
+    reading: &mut Classification,
+) {
     let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
     let is_plain_file = !is_device && paths::is_known(&path);
     let name = &path.to_string_lossy();
@@ -84,7 +90,7 @@ pub fn record(effect: FileEffect, path: PathBuf, scene: &Scene, text: &str, read
         // Overwriting a file is normally just an edit, but checkpoints seldom contain secret files
         // or databases, so those could not be restored.
         FileEffect::Replace
-            if is_plain_file && (is_secret_file(name) || is_hand_made_file(name)) =>
+            if is_plain_file && (is_secret_file(name) || is_user_data_file(name)) =>
         {
             remove(&path, false, scene, text, reading)
         }
@@ -99,13 +105,19 @@ pub fn record(effect: FileEffect, path: PathBuf, scene: &Scene, text: &str, read
 }
 
 /// Records the hazards of deleting `path`, including files that the script moved there earlier.
-fn remove(path: &Path, is_recursive: bool, scene: &Scene, text: &str, reading: &mut Reading) {
+fn remove(
+    path: &Path,
+    is_recursive: bool,
+    scene: &Surroundings,
+    text: &str,
+    reading: &mut Classification,
+) {
     let path_text = path.to_string_lossy();
     let is_bulk_delete = is_recursive || path_text.contains(['*', '?']);
     let class = if is_bulk_delete { Class::RecursiveDelete } else { Class::DiscardChanges };
     let files = |path: &Path, is_recursive| {
         let pattern = path.to_string_lossy().replace(UNKNOWN, "*").replace(FRESH, "*");
-        Stake::Files { path: pattern.into(), is_recursive }
+        AtRisk::Files { path: pattern.into(), is_recursive }
     };
 
     let moved_here = |(_, to): &&(_, PathBuf)| paths::may_contain(path, to) || path.starts_with(to);
@@ -117,10 +129,10 @@ fn remove(path: &Path, is_recursive: bool, scene: &Scene, text: &str, reading: &
         stakes.push(None);
     } else if is_unknown && !path.is_absolute() {
         // The path could be any file, so every uncommitted change is at risk.
-        stakes.push(Some(Stake::Changes {
+        stakes.push(Some(AtRisk::Changes {
             folder: scene.workspace.into(),
             pathspecs: vec![".".into()],
-            reach: vec![Standing::Edited, Standing::Untracked],
+            reach: vec![GitStatus::Edited, GitStatus::Untracked],
             spared: Vec::new(),
         }));
     } else if !paths::is_artifact_glob(path)
@@ -128,7 +140,7 @@ fn remove(path: &Path, is_recursive: bool, scene: &Scene, text: &str, reading: &
     {
         stakes.push(Some(files(path, is_recursive)));
     }
-    stakes.into_iter().for_each(|stake| reading.flag_if_lost(class, text, stake));
+    stakes.into_iter().for_each(|at_risk| reading.flag_if_lost(class, text, at_risk));
 }
 
 /// Returns whether `call` has an option or a task name that makes it a dry run.

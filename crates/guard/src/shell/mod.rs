@@ -14,9 +14,9 @@ use judgectl_shell::syntax::{Syntax, SyntaxTree};
 use judgectl_shell::word::{FRESH, UNKNOWN};
 use judgectl_shell::{MAX_BYTES, MAX_DEPTH, MAX_STEPS};
 
-use crate::{Class, Reading, Scene};
+use crate::{Class, Classification, Surroundings};
 
-pub fn read(command: &str, scene: &Scene) -> Reading {
+pub fn read(command: &str, scene: &Surroundings) -> Classification {
     let mut shell = Shell::new(scene);
     shell.subshell(|shell| {
         shell.script(command, "");
@@ -30,7 +30,7 @@ pub fn read(command: &str, scene: &Scene) -> Reading {
 
 /// An interpreter that evaluates a script without side effects, and collects what it would do.
 struct Shell<'a> {
-    scene: &'a Scene<'a>,
+    scene: &'a Surroundings<'a>,
     scope: Scope,
     functions: BTreeMap<String, Function>,
     depth: usize,
@@ -38,7 +38,7 @@ struct Shell<'a> {
     /// True if part of the script did not parse or exceeded a limit. The rest is still analysed,
     /// because it may tamper with the goal.
     is_unreadable: bool,
-    reading: Reading,
+    reading: Classification,
 }
 
 /// The shell state that a subshell inherits, and whose changes it cannot pass back to its parent.
@@ -56,7 +56,7 @@ struct Function {
 }
 
 impl<'a> Shell<'a> {
-    fn new(scene: &'a Scene<'a>) -> Self {
+    fn new(scene: &'a Surroundings<'a>) -> Self {
         let folders = [
             ("HOME", scene.home),
             ("TMPDIR", scene.temp),
@@ -73,7 +73,7 @@ impl<'a> Shell<'a> {
             depth: 0,
             steps: 0,
             is_unreadable: false,
-            reading: Reading::default(),
+            reading: Classification::default(),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::{Function, Shell};
 use crate::call::Call;
-use crate::{Hazard, Stake, paths, rules};
+use crate::{AtRisk, Hazard, paths, rules};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{self, BREAK, FRESH, UNKNOWN, among, basename};
 use judgectl_shell::wrappers::{self, Place, ShellInput, WrappedCommand};
@@ -153,14 +153,14 @@ impl Shell<'_> {
                 shell.scope.cwd = format!("/{FRESH}").into();
                 let output = run(shell);
                 // Remote files cannot be inspected either, so they are judged by their names.
-                for Hazard { class, text, stake } in shell.reading.hazards.split_off(known) {
-                    let is_routine = match stake {
-                        Some(Stake::Files { path, is_recursive }) => {
+                for Hazard { class, text, at_risk } in shell.reading.hazards.split_off(known) {
+                    let is_routine = match at_risk {
+                        Some(AtRisk::Files { path, is_recursive }) => {
                             !is_recursive || paths::is_disposable(&path, shell.scene)
                         }
-                        Some(Stake::Changes { reach, .. }) if reach.is_empty() => true,
+                        Some(AtRisk::Changes { reach, .. }) if reach.is_empty() => true,
                         // This is how the removal of one file with an unknown name is recorded.
-                        Some(Stake::Changes { folder, .. }) => folder == shell.scene.workspace,
+                        Some(AtRisk::Changes { folder, .. }) => folder == shell.scene.workspace,
                         _ => false,
                     };
                     if !is_routine {

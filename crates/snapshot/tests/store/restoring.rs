@@ -99,7 +99,7 @@ proptest! {
             "git init -q --template=; put .gitignore kept; put .gitattributes '* text eol=crlf'; put kept/x
              put a/a; put a/b; put b; chmod +x b; sleep 0.02; commit; put a/b mine",
         );
-        let mut kept = vec![(run.store().begin().unwrap(), things(&run.workspace))];
+        let mut kept = vec![(run.store().take_start_checkpoint().unwrap(), things(&run.workspace))];
         for edits in &rounds {
             edits.iter().for_each(|(path, thing)| set(&run.workspace, path, thing));
             kept.push((run.store().snapshot().unwrap(), things(&run.workspace)));
@@ -124,7 +124,7 @@ fn the_start_comes_back_after_its_commit_is_rebased_away_and_pruned() {
         let run = Run::start(&format!(
             "git init -qb main; put a one; commit; {remote}; put b two; sleep 0.1; commit"
         ));
-        let start = run.store().begin().unwrap();
+        let start = run.store().take_start_checkpoint().unwrap();
         let blob = sh(&run.workspace, "git rev-parse HEAD:b");
         sh(&run.workspace, &format!(
             "git rebase -q --onto HEAD~1 HEAD main; put a new; commit; rm -f .git/ORIG_HEAD
@@ -138,7 +138,7 @@ fn the_start_comes_back_after_its_commit_is_rebased_away_and_pruned() {
 fn no_secret_file_is_stored_shown_or_restored() {
     let run =
         Run::start("git init -q; put key.pem hunter1; put a; sleep 0.1; commit; put .env hunter2");
-    let start = run.store().begin().unwrap();
+    let start = run.store().take_start_checkpoint().unwrap();
     assert_eq!(run.after("touch key.pem"), "");
     assert_eq!(run.since("HEAD"), "+.env");
     assert_eq!(
@@ -162,7 +162,7 @@ fn what_could_not_be_brought_back_is_never_replaced() {
     let run = Run::start(
         "git init -q; put .gitignore '*.log'; put d; put grown; put forced.log; truncate -s 40M large",
     );
-    let start = run.store().begin().unwrap();
+    let start = run.store().take_start_checkpoint().unwrap();
     sh(&run.workspace, "rm d; put d/x.log; truncate -s 41M large grown; git add -f forced.log");
     let before = sh(&run.workspace, "wc -c d/x.log large grown forced.log");
     let mut untouched = run.restore(&start).0.untouched;
@@ -194,7 +194,7 @@ fn a_deleted_workspace_shows_as_removed_and_comes_back() {
         format!("{files}; git init -q; sleep 0.1; commit"),
     ] {
         let run = Run::start_in("x/w", &[], &setup);
-        let start = run.store().begin().unwrap();
+        let start = run.store().take_start_checkpoint().unwrap();
         fs::remove_dir_all(run.workspace.parent().unwrap()).unwrap();
         let store = run.store();
         let empty = store.snapshot().unwrap();
@@ -212,7 +212,7 @@ fn a_deleted_clone_names_the_published_files_that_cannot_come_back() {
     let run = Run::start(
         "git init -q; put published; sleep 0.1; commit; git update-ref refs/remotes/origin/HEAD HEAD; put mine one",
     );
-    let start = run.store().begin().unwrap();
+    let start = run.store().take_start_checkpoint().unwrap();
     fs::remove_dir_all(&run.workspace).unwrap();
     let store = run.store();
     let changes = store.changes(&start, &store.snapshot().unwrap()).unwrap();

@@ -5,7 +5,7 @@ use judgectl_evidence::event::{Action, Status, Step};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::json::{Loose, mend_surrogates};
+use crate::json::{Loose, replace_lone_surrogates};
 
 /// The prefixes of the error messages with which Claude Code refuses a tool call.
 const REFUSAL_OPENINGS: &[&str] = &[
@@ -102,7 +102,7 @@ pub fn actions(tool: &str, json: &str) -> Vec<Action> {
     let input: Input<'_> = match serde_json::from_str(json) {
         Ok(input) => input,
         Err(_) => {
-            repaired = mend_surrogates(json).unwrap_or_default();
+            repaired = replace_lone_surrogates(json).unwrap_or_default();
             serde_json::from_str(&repaired).unwrap_or_default()
         }
     };

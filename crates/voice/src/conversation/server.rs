@@ -2,9 +2,9 @@
 
 use std::mem;
 
-use judgectl_messages::Language;
 use judgectl_evidence::Masked;
 use judgectl_evidence::secrets::remask;
+use judgectl_messages::Language;
 
 use super::floor::Cause;
 use super::{Action, Conversation, Loss, Partner, Report, Speaker, tools};

@@ -6,10 +6,10 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
 use std::thread;
 
-use judgectl_sys::process_info;
-use judgectl_messages::Language;
 use judgectl_core::voice::VoiceOrder;
 use judgectl_evidence::Masked;
+use judgectl_messages::Language;
+use judgectl_sys::process_info;
 use tokio::sync::mpsc::UnboundedSender;
 use unicode_width::UnicodeWidthStr;
 

@@ -3,10 +3,10 @@
 use std::io::{self, BufRead, Write};
 use std::thread;
 
-use judgectl_sys::process_info;
-use judgectl_messages::Language;
 use judgectl_core::voice::SessionNote;
 use judgectl_evidence::Masked;
+use judgectl_messages::Language;
+use judgectl_sys::process_info;
 use serde_json::json;
 use tokio::sync::mpsc::UnboundedSender;
 

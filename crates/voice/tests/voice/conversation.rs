@@ -3,10 +3,10 @@
 use std::mem::take;
 use std::time::Duration;
 
-use judgectl_messages::Language;
 use judgectl_core::voice::SessionNote;
 use judgectl_engine::config::VoiceConfig;
 use judgectl_evidence::secrets::{Masker, remask};
+use judgectl_messages::Language;
 use judgectl_voice::conversation::{Action, Conversation, End, Event, Loss, Partner, Report};
 use judgectl_voice::realtime::{ClientEvent, ServerEvent};
 use judgectl_voice::settings::Settings;

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Context, Result};
 use judgectl_evidence::activity::{Digest, WorkSummary};
 use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::secrets::Masker;
+use judgectl_sys::environment::Environment;
 use judgectl_transcript::{Skipped, Summary};
 
 use crate::args::Check;
-use crate::logs;
+use crate::{hosts, logs};
 
 pub enum Source {
     /// Only the files are judged.
@@ -23,7 +23,7 @@ impl Source {
     pub fn find(args: &Check, folder: &Path, environment: &Environment) -> Result<Self> {
         match &args.transcript {
             None if args.base.is_some() => Ok(Self::None),
-            None => logs::newest(folder, environment).map(Self::File).with_context(|| {
+            None => hosts::all().iter().find_map(|host| host.newest_log(folder, environment)).map(Self::File).with_context(|| {
                 format!(
                     "{} has no Claude Code session; name a transcript, or pass --base REV to judge the files alone",
                     folder.display()
@@ -31,7 +31,7 @@ impl Source {
             }),
             Some(path) if path == Path::new("-") => Ok(Self::Stdin),
             Some(path) if path.exists() => Ok(Self::File(path.clone())),
-            Some(id) => logs::by_id(&id.to_string_lossy(), environment).map(Self::File).with_context(|| {
+            Some(id) => logs::by_id(&id.to_string_lossy(), hosts::all().iter().flat_map(|host| host.logs(environment))).map(Self::File).with_context(|| {
                 format!("{} is neither a file nor a session's id; check the spelling", id.display())
             }),
         }
@@ -51,8 +51,10 @@ impl Source {
             Self::Stdin => Some(judgectl_transcript::read(std::io::stdin().lock(), sink)),
             Self::File(path) => Some(judgectl_transcript::read_path(path, sink)),
         };
-        let summary =
-            summary.transpose().with_context(|| format!("cannot read {}", self.name()))?;
+        let summary = summary
+            .transpose()
+            .map_err(anyhow::Error::from)
+            .with_context(|| format!("cannot read {}", self.name()))?;
         let session = digest.finish();
         let request = request.map(|text| masker.mask(&text));
         Ok((WorkSummary { goal: request.or(session.goal), ..session }, summary))

@@ -3,18 +3,19 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::PathBuf;
 
-use judgectl_engine::secrets;
-use judgectl_sys::environment::Environment;
-use judgectl_sys::process;
 use anyhow::{Result, ensure};
-use futures_util::{StreamExt, stream};
-use judgectl_core::round::decision::{History, Outcome};
-use judgectl_core::round::record::{RoundRecord, Usage};
-use judgectl_core::recording::{Case, Recording};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use judgectl_core::goal::terms::Terms;
+use judgectl_core::judge::Usage;
 use judgectl_core::judge::reply::Verdict;
 use judgectl_core::recording::score::{Rate, Score, agreement};
-use judgectl_core::goal::terms::Terms;
+use judgectl_core::recording::{Case, Recording};
+use judgectl_core::round::decision::{History, Outcome};
+use judgectl_core::round::record::RoundRecord;
+use judgectl_engine::secrets;
 use judgectl_evidence::secrets::Masker;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::process;
 use serde::Serialize;
 
 use super::{FileResult, ReplayedRound, Status, load};
@@ -63,7 +64,7 @@ fn ready_panel(terms: &Terms, config: &Config, environment: &Environment) -> Res
 pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResult>, Scores)>> {
     let environment = Environment::inherited()?;
     let config = Config::load(&environment, args.config.as_deref(), Project::None)?;
-    let masker = secrets::masker(environment, None);
+    let masker = secrets::masker(&environment, None);
     let recordings: Vec<Result<Recording>> = paths.iter().map(|path| load(path)).collect();
     let readable = recordings
         .iter()
@@ -98,6 +99,7 @@ pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResul
         .buffered(args.jobs.get())
         .enumerate()
         .map(|(index, round)| {
+            let round = round?;
             let text = format!(
                 "[{}/{total}] {}: {}",
                 index + 1,
@@ -105,10 +107,9 @@ pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResul
                 round.result.summary()
             );
             spinner.suspend(|| terminal::tell([Line::new().with(text, Tone::Dim)]));
-            round
+            Ok(round)
         });
-    let Some(rounds) = process::unless_interrupted(async { Ok(rounds.collect::<Vec<_>>().await) })?
-    else {
+    let Some(rounds) = process::unless_interrupted(rounds.try_collect::<Vec<_>>())? else {
         return Ok(None);
     };
 
@@ -129,7 +130,7 @@ async fn try_case(
     contract: &Contract,
     environment: &Environment,
     masker: &Masker,
-) -> RejudgedRound {
+) -> Result<RejudgedRound> {
     let runner = RoundRunner {
         environment,
         contract,
@@ -140,7 +141,7 @@ async fn try_case(
     };
     let recorded = &case.recorded.round;
     let round = RoundRecord {
-        answers: runner.poll(recorded, &case.recorded.evidence).await,
+        answers: runner.ask_judges(recorded, &case.recorded.evidence).await?,
         ..recorded.clone()
     };
     let terms = &contract.terms;
@@ -156,13 +157,13 @@ async fn try_case(
         .iter()
         .map(|answer| (answer.judge.clone(), answer.opinion(terms).verdict, answer.usage.clone()));
     let result = ReplayedRound::new(history, &round, case.recorded.expected, grade);
-    RejudgedRound {
+    Ok(RejudgedRound {
         file,
         result,
         is_review: terms.mode.is_review(),
         is_done,
         verdicts: verdicts.collect(),
-    }
+    })
 }
 
 impl Scores {

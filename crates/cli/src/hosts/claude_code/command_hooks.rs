@@ -2,23 +2,22 @@
 
 use std::path::PathBuf;
 
-use judgectl_sys::files;
-use judgectl_sys::process;
 use anyhow::Result;
 use judgectl_core::session::{HostEvent, Job, JobKind};
-use judgectl_engine::variables::CONTEXT;
 use judgectl_engine::guard::Refusal;
-use judgectl_sys::jobs::Jobs;
-use judgectl_engine::store::{Damaged, Ledger};
+use judgectl_engine::store::{Ledger, is_damage};
 use judgectl_evidence::Masked;
 use judgectl_evidence::event::Action;
-use judgectl_transcript::{claude_steps, mend_surrogates};
+use judgectl_messages::describe;
+use judgectl_sys::jobs::Jobs;
+use judgectl_sys::process;
+use judgectl_transcript::{claude_steps, replace_lone_surrogates};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::folders::{self, ClaudeCode};
 use super::obstacles;
 use super::protocol::{self, Calls, ModContext, Question};
+use super::{connect, folders};
 use crate::session::guarding::{self, Ruling};
 use crate::session::{Connection, Context, Screen};
 use crate::view::{story, terminal};
@@ -83,9 +82,9 @@ pub fn serve(input: &str, host: u32) -> u8 {
     match answer(input, host) {
         Ok(output) => output.iter().for_each(terminal::print_json),
         // The end of the turn reports it.
-        Err(error) if Damaged::explains(&error) => {}
+        Err(error) if is_damage(&error) => {}
         Err(error) => {
-            terminal::tell_error(&error);
+            terminal::tell_error(&error, crate::language::at_shell(None));
             return 1;
         }
     }
@@ -93,7 +92,7 @@ pub fn serve(input: &str, host: u32) -> u8 {
 }
 
 fn answer(input: &str, host: u32) -> Result<Option<Value>> {
-    let mended = mend_surrogates(input);
+    let mended = replace_lone_surrogates(input);
     let Payload { session_id, cwd, event } =
         serde_json::from_str(mended.as_deref().unwrap_or(input))?;
     let ModContext { session, calls, .. } = match event {
@@ -102,10 +101,10 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
                 Context { session: session_id.clone(), root: cwd.clone(), ..Context::default() };
             ModContext { session, ..ModContext::default() }
         }
-        _ => protocol::read(&std::env::var(CONTEXT)?)?,
+        _ => protocol::context_from_variable()?,
     };
     // A Claude Code that the agent starts inherits the variable.
-    let connection = Connection::new(ClaudeCode, session, host)?;
+    let connection = connect(session, host)?;
     let Some(connection) = connection.filter(|it| it.host.session == session_id) else {
         return Ok(None);
     };
@@ -116,7 +115,14 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
             return folders::note_added(&session_id, &directory, &connection.environment)
                 .map(|()| None);
         }
-        HookEvent::PreToolUse(call) => return check(&call, cwd, &calls, &connection),
+        HookEvent::PreToolUse(call) => {
+            // A guard that cannot decide must not let the call through, whatever the reason.
+            let denial = |error| {
+                let say = connection.language();
+                Some(guarding::denial(&say.hook_failed(&cleaned(&describe(&error, say)))))
+            };
+            return Ok(check(&call, cwd, &calls, &connection).unwrap_or_else(denial));
+        }
         HookEvent::UserPromptSubmit { .. } if !calls.is_persons_prompt => {
             return Ok(None);
         }
@@ -154,7 +160,11 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
     match handled {
         // A review that cannot begin holds nothing up, and says so.
         Err(error) if is_prompt && connection.context.memo.running.is_none() => {
-            let notice = format!("{} {error:#}", connection.language().review_failed());
+            let notice = format!(
+                "{} {}",
+                connection.language().review_failed(),
+                describe(&error, connection.language())
+            );
             Ok(Some(json!({ "systemMessage": cleaned(&notice) })))
         }
         handled => {
@@ -224,7 +234,7 @@ fn check(
 }
 
 fn notice_of_fork(connection: &Connection) -> Option<Value> {
-    let mut goals = connection.runs_files::current_folder().filter(|ledger| ledger.run.terms().mode.is_goal());
+    let mut goals = connection.runs_here().filter(|ledger| ledger.run.terms().mode.is_goal());
     let notice = goals.find_map(|goal| story::left_behind(&goal.run))?;
     // A headless host shows no message, so there the agent has to pass it on.
     let for_agent = format!("Begin your next answer by telling the person this: {notice}");

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use judgectl_sys::environment::Environment;
-use judgectl_sys::text;
 use anyhow::{Context, Result, ensure};
+use judgectl_sys::environment::Environment;
 use judgectl_sys::process::Program;
+use judgectl_sys::text;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -16,7 +16,8 @@ const MARKETPLACE: &str = "judgectl";
 const PLUGIN: &str = "judgectl@judgectl";
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-pub struct Claude<'e> {
+/// Claude Code's own commands for managing plugins.
+pub struct Plugins<'e> {
     pub program: PathBuf,
     pub environment: &'e Environment,
 }
@@ -28,7 +29,12 @@ pub struct Installed {
     pub enabled: bool,
 }
 
-impl Claude<'_> {
+/// Returns the folder that holds the installed mod, as a marketplace with one plugin.
+pub fn marketplace(environment: &Environment) -> PathBuf {
+    environment.data_folder().join("marketplace")
+}
+
+impl Plugins<'_> {
     async fn plugin(&self, args: &[&str]) -> Result<String> {
         let program = Program::new([&self.program]).args(["plugin"]).args(args);
         let finished = program.in_folder(&self.environment.home).run(TIMEOUT).await?;
@@ -49,8 +55,9 @@ impl Claude<'_> {
         Ok(plugins.into_iter().find(|plugin| plugin.id == PLUGIN))
     }
 
-    /// The mod goes into the folder `market`, and calls `binary`.
-    pub async fn install(&self, market: &Path, binary: &Path) -> Result<()> {
+    /// Installs or updates the mod, which then calls `binary`.
+    pub async fn install(&self, binary: &Path) -> Result<()> {
+        let market = marketplace(self.environment);
         plugin::unpack(&market.join("mod"), binary, Edition::Usual)?;
         let listing = json!({
             "name": MARKETPLACE,
@@ -77,6 +84,11 @@ impl Claude<'_> {
             serde_json::from_str(&self.plugin(&["marketplace", "list", "--json"]).await?)?;
         if markets.iter().any(|market| market["name"] == MARKETPLACE) {
             self.plugin(&["marketplace", "remove", MARKETPLACE]).await?;
+        }
+        let market = marketplace(self.environment);
+        if market.exists() {
+            std::fs::remove_dir_all(&market)
+                .with_context(|| format!("cannot remove {}", market.display()))?;
         }
         Ok(())
     }

@@ -1,15 +1,14 @@
 //! The mod's side: one event in, and one reply out.
 
-use judgectl_sys::process;
-use judgectl_sys::process_info;
 use anyhow::Result;
-use judgectl_core::run::State;
 use judgectl_core::session::{EndReason, HostEvent};
 use judgectl_core::voice::SessionNote;
 use judgectl_engine::config::GuardScope;
-use judgectl_engine::store::{Damaged, Ledger};
+use judgectl_engine::store::{Ledger, is_damage};
+use judgectl_sys::process;
+use judgectl_sys::process_info;
 
-use super::folders::ClaudeCode;
+use super::connect;
 use super::protocol::{self, ModEvent, Request};
 use super::{obstacles, voice};
 use crate::session::{Commands, Connection, Reply, Screen, Voice, Watch};
@@ -17,19 +16,18 @@ use crate::view::terminal;
 
 pub fn serve(input: &str) -> Result<()> {
     let Request { context, meter, event } = protocol::read(input)?;
-    let Some(mut connection) = Connection::new(ClaudeCode, context.session, process_info::parent())?
-    else {
+    let Some(mut connection) = connect(context.session, process_info::parent())? else {
         terminal::print_json(&Reply::default());
         return Ok(());
     };
-    connection.meter = meter;
+    connection.session_cost_usd = meter;
     if let ModEvent::VoiceStart { flags, is_in_turn } = &event {
         return voice::become_voice(flags, *is_in_turn, &connection);
     }
     let screen = Screen::new(&connection);
     process::block_on(async {
         match handle(event, &connection, &screen).await {
-            Err(error) if Damaged::explains(&error) => screen.give_up(&error),
+            Err(error) if is_damage(&error) => screen.give_up(&error),
             handled => handled?,
         }
         screen.notify().await;
@@ -70,7 +68,7 @@ async fn handle(event: ModEvent, connection: &Connection, screen: &Screen<'_>) -
         }
         ModEvent::TurnStart => {
             Voice(connection).tell(|| vec![SessionNote::Working]);
-            let is_running = |ledger: &Ledger| ledger.run.state() == State::Running;
+            let is_running = |ledger: &Ledger| ledger.run.is_running();
             if context.watch.review && !runner.goal.iter().chain(&runner.review).any(is_running) {
                 runner.review.iter().for_each(Ledger::tidy);
                 runner.review = connection.new_review().or(runner.review);

@@ -1,7 +1,10 @@
 //! What Claude Code's API errors and dialogs mean for a goal.
 
+use std::time::SystemTime;
+
 use chrono::{DateTime, Datelike, NaiveDate, NaiveTime, TimeDelta, TimeZone};
 use judgectl_core::obstacle::Obstacle;
+use judgectl_core::time::Timestamp;
 use judgectl_evidence::Masked;
 use serde_json::Value;
 
@@ -25,7 +28,7 @@ pub fn of_dialog(tool: Masked, input: &Value) -> Obstacle {
 
 /// Reads "resets 9:11am (UTC)" or "resets Jan 2, 9am (UTC)", which are local times. The host tells a
 /// plugin of the reset in no other way.
-fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<u64> {
+fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<Timestamp> {
     let text = message.rsplit_once("resets ")?.1.split(" (").next()?;
     let text = text.replace(" at ", " ").replace(',', "");
     let words: Vec<&str> = text.split_whitespace().collect();
@@ -51,7 +54,7 @@ fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<u64> {
         )
     });
     let reset = resets.find(|reset| *reset > now.clone() - TimeDelta::hours(1))?;
-    reset.timestamp_millis().try_into().ok()
+    Some(SystemTime::from(reset).into())
 }
 
 #[cfg(test)]
@@ -72,7 +75,7 @@ mod tests {
         ] {
             let read =
                 reset_time(&format!("You've hit your limit · {said}"), at("2026-12-31T22:00"));
-            assert_eq!(read, reset.map(|it| at(it).timestamp_millis() as u64), "{said}");
+            assert_eq!(read, reset.map(|it| SystemTime::from(at(it)).into()), "{said}");
         }
     }
 }

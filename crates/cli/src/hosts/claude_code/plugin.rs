@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
+use anyhow::Result;
 use judgectl_sys::files;
 use judgectl_sys::text;
-use anyhow::Result;
 use serde_json::{Value, json};
 
 macro_rules! files {

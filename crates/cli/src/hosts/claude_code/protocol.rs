@@ -2,6 +2,8 @@
 
 use anyhow::{Context as _, Result, ensure};
 use judgectl_core::voice::Diversion;
+use judgectl_engine::variables::CONTEXT;
+use judgectl_sys::environment::own_variable;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -86,6 +88,11 @@ pub struct Question {
     pub refusal: String,
 }
 
+/// Reads what the mod has told its command hooks about the session.
+pub fn context_from_variable() -> Result<ModContext> {
+    read(&own_variable(CONTEXT).unwrap_or_default().to_string_lossy())
+}
+
 /// Reads what the mod wrote, if it is the mod of this version.
 pub fn read<T: DeserializeOwned>(json: &str) -> Result<T> {
     #[derive(Deserialize)]
@@ -132,7 +139,7 @@ mod tests {
             Span::decl,
             Tone::decl,
         ];
-        let head = "// Generated from crates/cli/src/claude_code/protocol.rs by \
+        let head = "// Generated from crates/cli/src/hosts/claude_code/protocol.rs by \
                     `UPDATE_EXPECT=1 cargo test --bin judgectl`.\n";
         let types = declarations.map(|it| format!("\nexport {}\n", it(&Default::default())));
         let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../../mod/protocol.ts");

@@ -3,23 +3,21 @@
 use std::fs;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixListener;
-use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Command;
 
-use judgectl_sys::files;
-use judgectl_sys::process_info;
 use anyhow::{Context, Result};
-use judgectl_messages::Language;
 use judgectl_core::voice::SessionNote;
-use judgectl_engine::variables::CONTEXT;
 use judgectl_evidence::secrets::remask;
-use judgectl_transcript::mend_surrogates;
+use judgectl_messages::Language;
+use judgectl_sys::files;
+use judgectl_sys::process::Handover;
+use judgectl_sys::process_info;
+use judgectl_transcript::replace_lone_surrogates;
 use serde::Deserialize;
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use super::folders::ClaudeCode;
+use super::connect;
 use super::obstacles;
 use super::protocol::{self, ModContext};
 use crate::BAD_INPUT;
@@ -78,15 +76,14 @@ pub fn become_voice(flags: &[String], is_in_turn: bool, connection: &Connection)
     if is_in_turn {
         Voice(connection).tell(|| vec![SessionNote::Working]);
     }
-    let error = Command::new(&program)
+    let error = Handover::new(&program)
         .args(["--host", &connection.host.pid.to_string()])
         .args(["--host-judgectl", env!("CARGO_PKG_VERSION")])
         .args((connection.language() == Language::Japanese).then_some("--host-japanese"))
         .args(flags)
-        .env_clear()
-        .envs(connection.environment.vars())
+        .within(&connection.environment)
         .stdin(OwnedFd::from(listener))
-        .exec();
+        .replace_this_process();
     Err(error).with_context(|| format!("cannot start {}", program.display()))
 }
 
@@ -109,12 +106,12 @@ pub fn is_spoken_request(input: &str) -> bool {
 
 /// Passes on what only a command hook is told. On Team plans the mod may not carry the agent's words.
 pub fn overhear(input: &str, host: u32) -> Option<()> {
-    let context: ModContext = protocol::read(&std::env::var(CONTEXT).ok()?).ok()?;
+    let context: ModContext = protocol::context_from_variable().ok()?;
     let session = Some(context.session).filter(|session| session.voice)?;
     let payload: Value =
-        serde_json::from_str(mend_surrogates(input).as_deref().unwrap_or(input)).ok()?;
+        serde_json::from_str(replace_lone_surrogates(input).as_deref().unwrap_or(input)).ok()?;
     // A Claude Code that the agent starts inherits the variable, but has no socket under its own id.
-    let connection = Connection::new(ClaudeCode, session, host).ok()??;
+    let connection = connect(session, host).ok()??;
     let voice = Voice(&connection);
     match payload["hook_event_name"].as_str()? {
         "PostToolBatch" => voice.tell(|| vec![SessionNote::Working]),

@@ -3,30 +3,31 @@
 use std::io;
 use std::time::Duration;
 
-use judgectl_engine::secrets;
-use judgectl_engine::variables;
-use judgectl_sys::environment::Environment;
-use judgectl_sys::process;
-use judgectl_sys::process_info;
 use anyhow::Result;
 use judgectl_core::obstacle::Obstacle;
 use judgectl_core::session::HostEvent;
 use judgectl_engine::config::{Config, GuardScope, Project};
-use judgectl_engine::store::Damaged;
+use judgectl_engine::secrets;
+use judgectl_engine::store::is_damage;
+use judgectl_engine::variables;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::process;
+use judgectl_sys::process_info;
 use judgectl_transcript::{codex_actions, codex_command};
 use serde_json::{Value, json};
 
 use super::notes::{Notebook, Notes, Subagent};
 use super::relaunch;
 use super::rollout::{self, Rollout, TurnLog};
-use super::terminal::{self, Codex};
 use super::turns::Turns;
 use super::wire::{self, HookEvent, Payload};
+use super::{Codex, terminal};
 use crate::args::Hook;
 use crate::session::guarding::{self, Ruling};
 use crate::session::{Connection, Context, Screen, Ticket, Watch};
 use crate::view::story;
 use crate::view::terminal::print_json;
+use judgectl_messages::describe;
 
 /// What a hook prints must fit the narrowest terminal, since its width is not told.
 const COLUMNS: usize = 74;
@@ -50,8 +51,9 @@ pub fn serve(args: &Hook) -> Result<u8> {
     let server = args.host.unwrap_or_else(process_info::parent);
     let call = Call { input, payload, server, screen: args.screen, environment, notebook };
     let output = call.answer().unwrap_or_else(|error| {
-        let cause = secrets::masker(&call.environment, None).mask(&format!("{error:#}"));
-        let notice = call.config().language.unwrap_or_default().hook_failed(&cause);
+        let say = call.config().language.unwrap_or_default();
+        let cause = secrets::masker(&call.environment, None).mask(&describe(&error, say));
+        let notice = say.hook_failed(&cause);
         match call.payload.event {
             HookEvent::PreToolUse { .. } => Some(guarding::denial(&notice)),
             _ => Some(json!({ "systemMessage": notice })),
@@ -142,7 +144,7 @@ impl Call {
     }
 
     fn connect(&self, notes: &Notes) -> Result<Option<Connection>> {
-        let context = Context {
+        let mut context = Context {
             session: notes.session.clone(),
             root: notes.root.clone(),
             cwd: notes.root.clone(),
@@ -152,7 +154,12 @@ impl Call {
             memo: notes.memo.clone(),
             watch: Watch { guard: self.is_always_guarded(), ..Watch::default() },
         };
-        Connection::new(Codex { server: self.server }, context, notes.host)
+        context.resolve_root()?;
+        let mut environment = self.environment.clone();
+        // The agent's commands can print the variables that the daemon was started with.
+        environment.session.agent_vars = process_info::launch_of(self.server).vars;
+        let folder = context.root.clone();
+        Ok(Connection::new(&Codex, notes.host, context, folder, environment))
     }
 
     /// A slip in the file is reported when a goal is set.
@@ -206,14 +213,15 @@ impl Call {
     /// Waits for the turn's end, of which no hook tells after an API error, a crash or `/exit`.
     fn watch(&self, notes: Notes) -> Result<Option<Value>> {
         let mut log = TurnLog::read(&notes.rollout.path, &self.payload.turn_id)?;
-        while log.ending.is_none() && [notes.host, self.server].into_iter().all(process_info::is_alive)
+        while log.ending.is_none()
+            && [notes.host, self.server].into_iter().all(process_info::is_alive)
         {
             std::thread::sleep(POLL_INTERVAL);
             log.read_on()?;
         }
         // With its own copy, it can end a turn whose notes were deleted.
         let is_open = |notes: &Notes| {
-            notes.memo.goal.iter().flat_map(Ticket::open).any(|goal| goal.run.is_working())
+            notes.memo.goal.iter().flat_map(Ticket::open).any(|goal| goal.run.is_in_turn())
         };
         self.take_part_alone(&self.notebook, |now| now.or(Some(notes).filter(is_open)))
     }
@@ -262,7 +270,7 @@ impl Call {
                 HookEvent::PreToolUse { .. } | HookEvent::SubagentStart => Ok(()),
             };
             match handled {
-                Err(error) if Damaged::explains(&error) => screen.give_up(&error),
+                Err(error) if is_damage(&error) => screen.give_up(&error),
                 handled => handled?,
             }
             screen.notify().await;

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
+use anyhow::{Context, Result, bail};
 use judgectl_engine::variables;
 use judgectl_sys::environment::Environment;
-use anyhow::{Context, Result, bail};
 use judgectl_sys::process::{Challenge, Program};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result, ensure};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
-use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 use super::hooks::{self, Lifetime, Listed};
@@ -28,7 +28,7 @@ const SKILL_MARK: &str = "<!-- Written by `judgectl install`. -->";
 const ONLY_WHEN_TYPED: &str = "policy:\n  allow_implicit_invocation: false\n";
 
 fn hooks_file(environment: &Environment) -> PathBuf {
-    environment.codex_folder().join("hooks.json")
+    judgectl_engine::judges::codex_home(environment).join("hooks.json")
 }
 
 fn skill_folder(name: &str, environment: &Environment) -> PathBuf {

@@ -3,15 +3,18 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Result, ensure};
 use judgectl_core::agent::Agent;
 use judgectl_core::run::Run;
+use judgectl_sys::environment::Environment;
 use judgectl_sys::process::{Finished, Program};
 use serde_json::{Map, Value, json};
 
 use super::hooks::{self, Lifetime};
-use crate::headless::Launcher;
+use crate::view::obstacles::host_exit;
+use judgectl_core::session::supervisor::HostPrompt;
+use judgectl_engine::session::supervision::Launcher;
+use judgectl_messages::Language;
 
 pub struct CodexLauncher {
     codex: PathBuf,
@@ -23,7 +26,9 @@ impl CodexLauncher {
     /// Codex would skip a hook in silence, so it is asked now, before a turn is paid for.
     pub async fn new(codex: &Path, folder: &Path, environment: &Environment) -> Result<Self> {
         let mut flags = Vec::new();
-        for (event, group) in hooks::groups(&std::env::current_exe()?, Lifetime::OneRun)? {
+        for (event, group) in
+            hooks::groups(&judgectl_sys::files::current_program()?, Lifetime::OneRun)?
+        {
             flags.extend(setting(event, json!([group]))?);
         }
         let mut listed = hooks::list(codex, &flags, folder, environment).await?;
@@ -54,19 +59,16 @@ impl Launcher for CodexLauncher {
             .args(["-"]))
     }
 
-    fn command(&self, name: &str) -> String {
-        format!("${name}")
+    fn input(&self, HostPrompt { command, text }: &HostPrompt) -> String {
+        format!("${command} {text}")
     }
 
-    fn why_absent(&self) -> &'static str {
-        "None of judgectl's hooks ran."
-    }
-
-    /// Its errors come among an echo of the whole conversation.
-    fn last_words(&self, finished: &Finished) -> String {
+    /// Codex prints its errors among an echo of the whole conversation.
+    fn explain_exit(&self, run: &Run, finished: &Finished) -> String {
         let mut errors: Vec<_> =
             finished.stderr.lines().filter(|line| line.starts_with("ERROR: ")).collect();
         errors.dedup();
-        if errors.is_empty() { finished.stderr.clone() } else { errors.join("\n") }
+        let output = if errors.is_empty() { finished.stderr.clone() } else { errors.join("\n") };
+        host_exit(run, self.agent(), finished.ending, &output, Language::no_hook_ran)
     }
 }

@@ -7,12 +7,12 @@ use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use anyhow::{Context, Result};
+use judgectl_engine::store::is_old;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 use judgectl_sys::process_info;
 use judgectl_sys::text;
-use anyhow::{Context, Result};
-use judgectl_engine::store::is_old;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -108,7 +108,7 @@ impl Notebook {
 }
 
 pub fn store_dir(environment: &Environment) -> PathBuf {
-    environment.codex_folder().join("judgectl")
+    judgectl_engine::judges::codex_home(environment).join("judgectl")
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {

@@ -87,7 +87,7 @@ impl Rollout {
         match read {
             // A part of a log need not hold any work.
             Ok(_) | Err(TranscriptError::NoActivity(_) | TranscriptError::OtherJson) => Ok(steps),
-            Err(error) => Err(error).with_context(|| self.cannot_read()),
+            Err(error) => Err(anyhow::Error::from(error)).with_context(|| self.cannot_read()),
         }
     }
 

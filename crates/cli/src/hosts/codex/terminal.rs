@@ -3,17 +3,15 @@
 //! The screen's sessions run in one shared daemon. That has the variables of whichever terminal first
 //! started it, and it outlives them all. So the host of a run is the screen's own process.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Duration;
 
+use judgectl_sys::clock;
 use judgectl_sys::environment::Environment;
-use judgectl_sys::process_info;
-use anyhow::Result;
-use judgectl_core::agent::Agent;
+use judgectl_sys::process_info::{self, RunningProgram};
 
-use crate::session::{Connection, Context, Surroundings};
-
-/// In seconds. A screen in another folder counts only if it was typed in so lately.
-const JUST_NOW: u64 = 30;
+/// A screen in another folder counts only if it was typed in so lately.
+const JUST_NOW: Duration = Duration::from_secs(30);
 
 pub fn is_shared_daemon(pid: u32) -> bool {
     process_info::launch_of(pid).arguments.iter().any(|word| word == "--managed-daemon")
@@ -25,44 +23,18 @@ pub fn is_headless(pid: u32) -> bool {
 
 /// The screen in which a prompt has just been typed. Codex does not say which that is.
 pub fn find_screen(folder: &Path, daemon: &Environment) -> Option<u32> {
-    let home = |environment: &Environment| environment.codex_folder().canonicalize().ok();
+    let home = |environment: &Environment| {
+        judgectl_engine::judges::codex_home(environment).canonicalize().ok()
+    };
     let is_screen = |program: &RunningProgram| {
         let is_apart = |word: &String| ["app-server", "--no-daemon"].contains(&word.as_str());
-        let is_in_use =
-            program.typed_in_at.is_some_and(|at| at + JUST_NOW > environment::now() / 1000);
+        let is_in_use = program.typed_in_at.is_some_and(|at| at + JUST_NOW > clock::now());
         (is_in_use || program.folder == folder)
             && !process_info::launch_of(program.pid).arguments.iter().any(is_apart)
             && !is_headless(program.pid)
-            && Environment::first_of(program.pid).is_some_and(|own| home(&own) == home(daemon))
+            && Environment::at_start_of(program.pid).is_some_and(|own| home(&own) == home(daemon))
     };
     let screens = process_info::programs_named("codex").into_iter().filter(is_screen);
     let likeliest = screens.max_by_key(|it| (it.typed_in_at, it.folder == folder, it.started_at));
     likeliest.map(|screen| screen.pid)
-}
-
-pub struct Codex {
-    /// The process that runs the agent's commands and our hooks.
-    pub server: u32,
-}
-
-impl Surroundings for Codex {
-    fn agent(&self) -> Agent {
-        Agent::Codex
-    }
-
-    /// The agent's commands can print what the daemon was started with.
-    fn environment(&self, _: u32, _: &Context) -> Result<Environment> {
-        Ok(Environment::inherited()?.masking_those_of(self.server))
-    }
-
-    fn workspace(&self, context: &Context) -> PathBuf {
-        context.root.clone()
-    }
-
-    fn added_folders(&self, Connection { host, folder, .. }: &Connection) -> Vec<PathBuf> {
-        let words = process_info::launch_of(host.pid).arguments;
-        let joined = words.iter().filter_map(|word| word.strip_prefix("--add-dir="));
-        let apart = words.windows(2).filter(|it| it[0] == "--add-dir").map(|it| it[1].as_str());
-        joined.chain(apart).flat_map(|name| folder.join(name).canonicalize()).collect()
-    }
 }

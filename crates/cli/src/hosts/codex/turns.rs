@@ -5,17 +5,16 @@
 
 use std::time::Duration;
 
-use judgectl_sys::files;
-use judgectl_sys::process_info;
 use anyhow::{Result, bail, ensure};
-use judgectl_core::round::decision::Decision;
 use judgectl_core::obstacle::Obstacle;
-use judgectl_core::run::{Run, State};
 use judgectl_core::run::event::RunEvent;
+use judgectl_core::run::{Phase, Run};
 use judgectl_core::session::{EndReason, HostEvent, Job, JobKind};
+use judgectl_engine::clock;
 use judgectl_engine::judges::codex_reset_time;
+use judgectl_engine::session::confirm_release;
 use judgectl_engine::store::Ledger;
-use judgectl_engine::{places};
+use judgectl_sys::process_info;
 use judgectl_transcript::codex_command;
 
 use super::hooks::{self, Listed};
@@ -62,10 +61,11 @@ impl Turns<'_> {
         // `codex exec` does not print a hook's answer, so `judgectl run` must find it in the ledger.
         let refusal = self.screen.reply().answer.as_ref().map(|answer| answer.text.clone());
         match refusal.zip(commands.frozen_by_run()) {
-            Some((refusal, mut ledger)) if ledger.run.state() == State::Running => {
-                ledger.halt(Decision::NotJudged, self.connection.masker().mask(&refusal))
+            Some((refusal, ledger)) => {
+                let lost = HostEvent::HookLost(self.connection.masker().mask(&refusal));
+                self.connection.runner_of(Some(ledger), &|_, _| {}).handle(lost).await
             }
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 
@@ -109,7 +109,8 @@ impl Turns<'_> {
         if self.is_running()? {
             held?;
         }
-        let is_whole = self.goal_is(|run| run.held().is_some() || run.is_put_off())?;
+        let is_whole = self
+            .goal_is(|run| matches!(run.phase(), Phase::RoundPending { .. } | Phase::Deferred))?;
         self.end_turn(if is_whole { EndReason::Answered } else { EndReason::Interrupted }).await?;
         let is_sent_back = self.screen.reply().prompt.is_some();
         if is_sent_back { self.begin_turn().await } else { Ok(()) }
@@ -121,10 +122,8 @@ impl Turns<'_> {
             self.catch_up().await?;
             let mut working = self.notebook.subagents()?;
             working.retain(Subagent::is_working);
-            let has_time = |run: &Run| {
-                run.state() == State::Running
-                    && run.limit_reached(platform::working_clock(), None).is_none()
-            };
+            let has_time =
+                |run: &Run| run.is_running() && run.limit_reached(clock::uptime(), None).is_none();
             if working.is_empty() || !self.goal_is(has_time)? || !self.is_attended() {
                 let ids = working.iter().map(|it| it.rollout.path.to_string_lossy().into_owned());
                 return Ok(ids.map(|id| Job { id, kind: JobKind::Subagent }).collect());
@@ -136,17 +135,10 @@ impl Turns<'_> {
     /// Esc has killed any other hook of ours, before that could record a thing.
     pub async fn interrupted(&mut self) -> Result<()> {
         // If that hook was setting a goal, the notes do not have it yet.
-        let is_open =
-            |it: &Ledger| self.connection.is_of_session(it) && it.run.state() != State::Ended;
-        let newest = || self.connection.runs_files::current_folder().find(is_open);
-        let Some(mut goal) = self.goal()?.filter(is_open).or_else(newest) else { return Ok(()) };
-        if !goal.run.has_begun() && goal.run.state() == State::Running {
-            goal.halt(Decision::Interrupted, "")?;
-            self.screen.show(&goal, RunEvent::Dropped);
-        }
-        let is_working = goal.run.is_working();
-        self.screen.settle(&self.connection.runner_of(Some(goal), &|_, _| {}));
-        if is_working { self.end_turn(EndReason::Interrupted).await } else { Ok(()) }
+        let is_open = |it: &Ledger| self.connection.is_of_session(it) && !it.run.has_ended();
+        let newest = || self.connection.runs_here().find(is_open);
+        let goal = self.goal()?.filter(is_open).or_else(newest);
+        self.handle_for(goal, HostEvent::HooksKilled).await
     }
 
     pub async fn closed(&mut self, is_cleared: bool) -> Result<()> {
@@ -165,7 +157,7 @@ impl Turns<'_> {
     /// Codex's turn is over. If no hook has ended ours, the rollout says why.
     pub async fn close_last_turn(&mut self) -> Result<()> {
         self.confirm_release(true).await?;
-        if !self.goal_is(Run::is_working)? {
+        if !self.goal_is(Run::is_in_turn)? {
             return Ok(());
         }
         self.catch_up().await?;
@@ -180,10 +172,9 @@ impl Turns<'_> {
                 self.end_turn(EndReason::Failed).await
             }
             Some(TurnEnding::Completed) => {
-                if let Some(mut goal) = self.goal()?.filter(|it| it.run.state() == State::Running) {
-                    let why = goal.run.terms().language.stop_hook_lost();
-                    goal.halt(Decision::NotJudged, self.connection.for_journal(&why))?;
-                }
+                let why = self.connection.for_journal(&self.connection.language().stop_hook_lost());
+                let mut runner = self.connection.runner_of(self.goal()?, &|_, _| {});
+                runner.handle(HostEvent::HookLost(why)).await?;
                 self.end_turn(EndReason::Answered).await
             }
             Some(TurnEnding::Aborted) | None => self.end_turn(EndReason::Interrupted).await,
@@ -195,9 +186,9 @@ impl Turns<'_> {
         let Some(ticket) = self.screen.reply().memo.released.take() else { return Ok(()) };
         let mut goal = ticket.open()?;
         if is_its_turn {
-            places::confirm_release(&mut goal, &self.connection.masker()).await?;
+            confirm_release(&mut goal, &self.connection.environment).await?;
         }
-        if goal.run.state() == State::Ended {
+        if goal.run.has_ended() {
             goal.tidy();
         } else {
             self.screen.show(&goal, RunEvent::Concluded);
@@ -222,7 +213,7 @@ impl Turns<'_> {
     }
 
     async fn begin_turn(&self) -> Result<()> {
-        let is_due = self.is_running()? && !self.goal_is(Run::is_working)? && self.is_attended();
+        let is_due = self.is_running()? && !self.goal_is(Run::is_in_turn)? && self.is_attended();
         if is_due { self.handle(HostEvent::TurnBegan).await } else { Ok(()) }
     }
 
@@ -263,6 +254,6 @@ impl Turns<'_> {
     }
 
     fn is_running(&self) -> Result<bool> {
-        self.goal_is(|run| run.state() == State::Running)
+        self.goal_is(|run| run.is_running())
     }
 }

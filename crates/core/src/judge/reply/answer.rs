@@ -5,21 +5,21 @@ use std::collections::BTreeMap;
 use judgectl_evidence::secrets::remask;
 
 use super::line::{self, LineKind, ReplyLine};
-use super::{Flaw, Mark, Opinion, Verdict};
+use super::{Expected, Flaw, Mark, Opinion, Verdict};
 
 /// Whether `lines` hold a line for every criterion, and then a labelled verdict.
-pub fn is_whole(lines: &[ReplyLine], criteria: usize) -> bool {
+pub fn is_whole(lines: &[ReplyLine], criteria: Expected) -> bool {
     start_of_last_whole(lines, criteria).is_some()
 }
 
-fn start_of_last_whole(lines: &[ReplyLine], criteria: usize) -> Option<usize> {
+fn start_of_last_whole(lines: &[ReplyLine], criteria: Expected) -> Option<usize> {
     let end = lines.iter().rposition(|line| matches!(line.kind, LineKind::Verdict(_)))?;
     let last_line_for = |number| {
         let is_for =
             |line: &ReplyLine| matches!(line.kind, LineKind::Criterion(n, _) if n == number);
         lines[..end].iter().rposition(is_for)
     };
-    let start = (1..=criteria).try_fold(end, |start, n| Some(start.min(last_line_for(n)?)))?;
+    let start = criteria.numbers().try_fold(end, |start, n| Some(start.min(last_line_for(n)?)))?;
     let attached = lines[..start].iter().rev();
     let attached =
         attached.take_while(|line| matches!(line.kind, LineKind::Criterion(..) | LineKind::Run(_)));
@@ -29,10 +29,11 @@ fn start_of_last_whole(lines: &[ReplyLine], criteria: usize) -> Option<usize> {
     (!may_be_quoted).then_some(before.len())
 }
 
-pub fn opinion(lines: &[ReplyLine], criteria: usize) -> Result<Opinion, Flaw> {
+pub fn opinion(lines: &[ReplyLine], criteria: Expected) -> Result<Opinion, Flaw> {
     let (analysis, lines) = lines.split_at(start_of_last_whole(lines, criteria).unwrap_or(0));
     let parts = AnswerParts::of(lines);
-    let marks = parts.marks.values().filter_map(|(verdict, _)| *verdict);
+    let counted = parts.marks.iter().filter(|(number, _)| !criteria.is_waived(**number));
+    let marks = counted.filter_map(|(_, (verdict, _))| *verdict);
     let verdict = marks.chain(parts.verdicts.iter().copied()).max().ok_or(Flaw::NoVerdict)?;
     if verdict == Verdict::Ok {
         parts.check_ok(lines, criteria)?;
@@ -40,7 +41,7 @@ pub fn opinion(lines: &[ReplyLine], criteria: usize) -> Result<Opinion, Flaw> {
         return Err(Flaw::UnclearOk);
     }
     let analysis: Vec<_> = analysis.iter().map(|line| line.text.as_str()).collect();
-    Ok(parts.into_opinion(verdict, criteria, analysis.join("\n").trim()))
+    Ok(parts.into_opinion(verdict, criteria.count, analysis.join("\n").trim()))
 }
 
 #[derive(Default)]
@@ -105,14 +106,14 @@ impl AnswerParts {
         parts
     }
 
-    fn check_ok(&self, lines: &[ReplyLine], criteria: usize) -> Result<(), Flaw> {
+    fn check_ok(&self, lines: &[ReplyLine], criteria: Expected) -> Result<(), Flaw> {
         let is_ok = |line: &ReplyLine| line.kind.is_verdict();
         let at = lines.iter().position(is_ok).filter(|_| !self.verdicts.is_empty());
         let after = &lines[at.ok_or(Flaw::NoVerdict)? + 1..];
         // With one criterion the verdict answers it, and the reason may stand below.
-        let is_short = criteria <= 1 && self.marks.is_empty();
+        let is_short = criteria.count <= 1 && self.marks.is_empty();
         let is_open = |n: &usize| self.marks.get(n).is_none_or(|(verdict, _)| verdict.is_none());
-        if let Some(number) = (1..=criteria).find(is_open).filter(|_| !is_short) {
+        if let Some(number) = criteria.numbers().find(is_open).filter(|_| !is_short) {
             return Err(Flaw::Unanswered(number));
         }
         let mut in_list = false;

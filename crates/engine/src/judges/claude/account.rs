@@ -9,8 +9,8 @@ use anyhow::{Result, bail, ensure};
 use serde_json::{Map, Value, json};
 
 use super::settings::{self, OAUTH_TOKEN};
-use judgectl_sys::environment::{Environment, SettingsSource};
 use crate::judges::{Judge, PROBE_TIMEOUT, host_of};
+use judgectl_sys::environment::{Environment, SettingsSource};
 
 const API_KEY: &str = "ANTHROPIC_API_KEY";
 
@@ -54,7 +54,7 @@ impl Account {
         vars: Map<String, Value>,
     ) -> Result<Self> {
         // In an empty folder no project lends a login, and in a file no key shows among arguments.
-        let folder = tempfile::tempdir()?;
+        let folder = judgectl_sys::files::private_temporary_folder()?;
         let file = tempfile::NamedTempFile::new_in(&folder)?;
         serde_json::to_writer(&file, &json!({ "env": vars }))?;
         let program = judge.program(environment).args([Path::new("--settings"), file.path()]);
@@ -167,7 +167,8 @@ pub fn check_sources(environment: &Environment) -> Result<()> {
 
 /// A variable as the judge's program will see it: the person's settings beat their shell.
 pub fn own_var(environment: &Environment, name: &str) -> Option<String> {
-    let in_settings = settings::variables(&settings::read(&settings::user_file(environment))).remove(name);
+    let in_settings =
+        settings::variables(&settings::read(&settings::user_file(environment))).remove(name);
     let in_shell = environment.var(name).map(|value| value.to_string_lossy().into());
     in_settings.or(in_shell).filter(|value| !value.is_empty())
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Result, anyhow, ensure};
+use judgectl_sys::environment::Environment;
 use serde_json::{Map, Value, json};
 
 use super::account;

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use judgectl_core::judge::Failure;
-use judgectl_core::round::record::Usage;
+use judgectl_core::judge::Usage;
+use judgectl_core::time::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -69,7 +70,9 @@ pub fn read(finished: &Finished) -> (Response, Option<String>) {
     };
     let resets_at = limit.filter(|it| it.status == "rejected").and_then(|it| it.resets_at);
     let failure = match (error.as_deref(), resets_at) {
-        (Some("rate_limit"), Some(seconds)) => Failure::LimitedUntil(seconds.saturating_mul(1000)),
+        (Some("rate_limit"), Some(seconds)) => {
+            Failure::LimitedUntil(Timestamp::from_millis(seconds.saturating_mul(1000)))
+        }
         (Some("authentication_failed" | "billing_error" | "model_not_found"), _) => {
             Failure::Lasting
         }

@@ -5,11 +5,10 @@ use std::io;
 use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
 
-use judgectl_sys::environment::Environment;
 use anyhow::{Result, bail};
+use judgectl_sys::environment::Environment;
 use tempfile::TempDir;
 use toml::Table;
-
 
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "AGENTS.override.md"];
 
@@ -63,6 +62,7 @@ pub fn check(environment: &Environment, config: &Table) -> Result<()> {
 }
 
 fn instructions(environment: &Environment) -> Option<PathBuf> {
-    let mut files = INSTRUCTIONS.into_iter().map(|name| crate::judges::codex_home(environment).join(name));
+    let mut files =
+        INSTRUCTIONS.into_iter().map(|name| crate::judges::codex_home(environment).join(name));
     files.find(|file| file.metadata().is_ok_and(|it| it.len() > 0))
 }

@@ -4,18 +4,19 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
 use anyhow::{Result, ensure};
 use judgectl_evidence::secrets::{Masker, is_secret_file};
-use judgectl_snapshot::{GIT_DEADLINE, cancellable, copy_head};
+use judgectl_snapshot::{GIT_DEADLINE, cancellable, create_reduced_repository};
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use tokio::task::spawn_blocking;
 use toml::{Table, Value};
 
 use crate::judges::readable::{DECOY, Readable};
 use crate::judges::{Judge, PROBE_TIMEOUT};
+use crate::secrets;
+use crate::variables::IN_JUDGE;
 use judgectl_sys::process::{Finished, Program};
-use crate::{secrets};
 
 /// A profile and not `-s read-only`, which can read everything.
 const PROFILE: &str = "default_permissions=\"judgectl\"";
@@ -71,7 +72,7 @@ pub async fn proven(
 
 /// Finding this once spares each later proof a start that fails.
 pub async fn find_native(judge: &Judge, environment: &Environment) -> Option<PathBuf> {
-    let empty = tempfile::tempdir().ok()?;
+    let empty = judgectl_sys::files::private_temporary_folder().ok()?;
     let program = in_sandbox(judge, environment, &without_tools()).in_folder(empty.path());
     let finished = program.args(["true"]).run(PROBE_TIMEOUT).await.ok()?;
     missing_native(&finished).map(Path::to_owned)
@@ -118,7 +119,7 @@ pub async fn provide_tools(readable: &Readable, masker: &Masker) {
             is_secret_file(&path.to_string_lossy())
                 || workspace.join(path).ancestors().any(|it| hidden.contains(it))
         };
-        copy_head(&workspace, &dir, is_hidden, |old| {
+        create_reduced_repository(&workspace, &dir, is_hidden, |old| {
             masker.finds_secret(&String::from_utf8_lossy(old))
         })
     });

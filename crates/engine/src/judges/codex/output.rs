@@ -1,8 +1,11 @@
 //! Reads what `codex exec --json` printed.
 
+use std::time::SystemTime;
+
 use chrono::{DateTime, Local, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
 use judgectl_core::judge::Failure;
-use judgectl_core::round::record::Usage;
+use judgectl_core::judge::Usage;
+use judgectl_core::time::Timestamp;
 use serde::Deserialize;
 
 use crate::judges::{Response, trouble_in};
@@ -77,14 +80,14 @@ pub fn read(finished: &Finished) -> Response {
 
 fn classify(message: &str, now: DateTime<impl TimeZone>) -> Failure {
     match reset_time(message, now) {
-        Some(millis) => Failure::LimitedUntil(millis),
+        Some(reset) => Failure::LimitedUntil(reset),
         None if LASTING.iter().any(|words| message.contains(words)) => Failure::Lasting,
         None => Failure::Passing,
     }
 }
 
 /// Reads "try again at 9:11 AM." or "Try again at Jan 2nd, 2027 9:11 AM.", which are local times.
-pub fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<u64> {
+pub fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<Timestamp> {
     let time = message.split_once("ry again at ")?.1.split('.').next()?;
     let today = NaiveTime::parse_from_str(time, "%I:%M %p").map(|it| now.date_naive().and_time(it));
     let local = today.ok().or_else(|| {
@@ -93,7 +96,7 @@ pub fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<u64> {
     })?;
     // The seconds are left out, so only the next minute is sure to be late enough.
     let reset = now.timezone().from_local_datetime(&local).latest()? + TimeDelta::minutes(1);
-    reset.timestamp_millis().try_into().ok()
+    Some(SystemTime::from(reset).into())
 }
 
 #[cfg(test)]
@@ -103,7 +106,7 @@ mod tests {
     #[test]
     fn a_limit_ends_in_the_minute_after_the_local_time_that_codex_names() {
         let at = |time| DateTime::parse_from_rfc3339(time).unwrap();
-        let until = |time| Failure::LimitedUntil(at(time).timestamp_millis() as u64);
+        let until = |time| Failure::LimitedUntil(SystemTime::from(at(time)).into());
         for (advice, failure) in [
             ("Upgrade or try again at 9:11 PM.", until("2026-12-31T12:12:00Z")),
             ("Try again at Jan 2nd, 2027 12:05 AM.", until("2027-01-01T15:06:00Z")),

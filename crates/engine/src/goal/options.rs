@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use judgectl_sys::text;
+use super::request::{GoalRequest, LimitRequest, Start};
 use anyhow::{Context, Result, bail, ensure};
-use judgectl_engine::goal::request::{GoalRequest, LimitRequest, Start};
 use judgectl_evidence::secrets::is_secret_file;
+use judgectl_sys::text;
 use unicode_normalization::UnicodeNormalization;
 
 const OPTIONS: [&str; 7] =

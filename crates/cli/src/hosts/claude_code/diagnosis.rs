@@ -1,0 +1,88 @@
+//! What `judgectl doctor` checks in Claude Code.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use judgectl_core::round::decision::Decision;
+use judgectl_core::session::supervisor::{OnSignal, Task};
+use judgectl_engine::config::Config;
+use judgectl_engine::goal::request::GoalRequest;
+use judgectl_engine::goal::{GoalContext, GoalDraft};
+use judgectl_engine::judges::Panel;
+use judgectl_engine::secrets;
+use judgectl_engine::session::supervision::Supervision;
+use judgectl_engine::store::RunStore;
+use judgectl_sys::environment::Environment;
+use judgectl_sys::{files, text};
+
+use super::ClaudeCode;
+use super::install::Plugins;
+use crate::host::AgentHost;
+
+const JUDGE: &str = "[[judge]]\nname = 'doctor'\nkind = 'command'\n\
+                     command = ['/bin/sh', '-c', 'echo VERDICT: OK']";
+
+/// Has the real host take a goal through a turn and its round. A second mod stands in for the model,
+/// so that the turn costs nothing.
+pub async fn rehearse_round(environment: &Environment) -> Result<String> {
+    let scratch = files::private_temporary_folder()?;
+    let config: Config = toml::from_str(JUDGE)?;
+    let context = GoalContext {
+        environment,
+        config: &config,
+        panel: &Panel::for_goal(&config, environment)?.located(environment)?,
+        masker: &secrets::masker(environment, None),
+        folder: scratch.path(),
+    };
+    let request = GoalRequest { text: "a round is held".into(), ..GoalRequest::default() };
+    let mut ledger = GoalDraft::read(&request, context)?
+        .start_without_snapshots(&RunStore::at(scratch.path()))?;
+
+    let stand_in = files::private_temporary_folder()?;
+    for (name, content) in [
+        (
+            ".claude-plugin/plugin.json",
+            r#"{"name": "judgectl-rehearsal", "hooks": "./hooks.json"}"#,
+        ),
+        ("hooks.json", r#"{"modules": ["./rehearsal.ts"]}"#),
+        ("rehearsal.ts", include_str!("../../../../../mod/rehearsal.ts")),
+    ] {
+        text::write(&stand_in.path().join(name), content)?;
+    }
+    let flags =
+        ["--no-session-persistence", "--max-turns", "1", "--plugin-dir"].map(OsString::from);
+    let supervision = Supervision {
+        environment,
+        launcher: ClaudeCode.launcher(scratch.path(), environment).await?,
+        args: [flags.as_slice(), &[stand_in.path().into()]].concat(),
+        max_wait: Duration::ZERO,
+        on_signal: OnSignal::Cancel,
+        typed_goal: "",
+        watch: &|_, _| {},
+    };
+    supervision.work_on(&mut ledger, Task::Begin).await?;
+    ensure!(
+        ledger.run.decision() == Decision::Released,
+        "no round could be held, so a goal would not be judged. {}",
+        ledger.run.detail()
+    );
+    Ok("a turn was held and judged, with no model asked".into())
+}
+
+/// Checks that the installed mod, if there is one, is enabled and of this version.
+pub async fn check_install(environment: &Environment) -> Result<String> {
+    let plugins = Plugins { program: ClaudeCode.find_program(environment)?, environment };
+    let Some(plugin) = plugins.installed().await? else {
+        return Ok("not installed, so claude needs --plugin-dir. Run `judgectl install`.".into());
+    };
+    let own = env!("CARGO_PKG_VERSION");
+    ensure!(plugin.enabled, "the mod is disabled; run `judgectl install`");
+    ensure!(
+        plugin.version.split('+').next() == Some(own),
+        "the mod is version {} and this judgectl is {own}; run `judgectl install`",
+        plugin.version
+    );
+    ClaudeCode.check_installed_binary(environment).await?;
+    Ok(format!("mod and binary are both {own}"))
+}

@@ -1,0 +1,105 @@
+//! What goes into a round, what it asks for on the way, and what comes out.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use judgectl_evidence::Masked;
+use judgectl_evidence::activity::{Remark, WorkSummary};
+use judgectl_evidence::check::CheckRun;
+use judgectl_evidence::event::LogEvent;
+use judgectl_evidence::evidence::Evidence;
+use judgectl_evidence::secrets::Masker;
+
+use super::check::Check;
+use super::history::FileHistory;
+use super::record::{Answer, RoundRecord};
+use super::snapshot::{Files, Snapshot, SnapshotId};
+use crate::goal::terms::Terms;
+use crate::time::Timestamp;
+
+/// What is known before a round begins.
+pub struct RoundInput<'a> {
+    pub terms: &'a Terms,
+    pub masker: &'a Masker,
+    pub work: Work<'a>,
+    pub diff_basis: DiffBasis,
+    /// The earlier rounds on this goal.
+    pub earlier: &'a [&'a RoundRecord],
+    /// The results of the gates on the start's files.
+    pub gates_at_start: &'a [CheckRun],
+    /// The file history that the last round handed on.
+    pub history: FileHistory,
+    /// The changes to protected files that the person has accepted.
+    pub accepted: Files,
+}
+
+/// What the agent did.
+#[derive(Default)]
+pub struct Work<'a> {
+    pub summary: WorkSummary,
+    /// Every event since the goal was set. It is empty for `judgectl check`.
+    pub journal: &'a [LogEvent],
+    /// The events since the last round.
+    pub turn: &'a [LogEvent],
+    /// The commands that are still running in the background.
+    pub background: Vec<Masked>,
+    pub is_planning: bool,
+    /// What the person said while the goal was halted.
+    pub user_remarks: &'a [Remark],
+    /// The present text of each file that the goal names.
+    pub goal_files: Vec<Option<Masked>>,
+    /// The other checkouts that hold work of the agent's which the workspace lacks.
+    pub other_checkouts: Vec<Masked>,
+}
+
+/// What a round can compute a diff from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DiffBasis {
+    /// There is no workspace.
+    NoFiles,
+    /// There is a workspace, but no earlier state to compare it with.
+    NoBase,
+    /// There is a workspace, and the snapshot that its diff starts from.
+    Base,
+}
+
+/// What a round needs next.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Need {
+    Snapshot,
+    /// A snapshot that is taken after waiting this long, with nothing of ours running.
+    SnapshotAfter(Duration),
+    Check(Check),
+    /// The files that the turn wrote where snapshots do not reach.
+    Unseen(Search),
+    /// Every judge's answer to the round's record and evidence.
+    Answers,
+    /// The round is complete.
+    Nothing,
+}
+
+/// A search for files that were written in ignored folders or outside the workspace.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Search {
+    /// When the turn began.
+    pub since: Timestamp,
+    /// The paths that earlier turns wrote there.
+    pub known: Vec<String>,
+}
+
+/// The engine's answer to a [`Need`].
+pub enum Observation {
+    Snapshot(Rc<Snapshot>),
+    Check(CheckRun),
+    Unseen(Files),
+    Answers(Vec<Answer>),
+}
+
+/// A round that is ready to be decided.
+pub struct RoundResult {
+    pub round: RoundRecord,
+    pub evidence: Evidence,
+    pub history: FileHistory,
+    /// The files that were judged.
+    pub snapshot: Option<SnapshotId>,
+}

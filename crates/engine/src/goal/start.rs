@@ -1,0 +1,146 @@
+//! Establishes the start of a run: the snapshot that every claim about "before" is measured against.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use judgectl_core::goal::terms::Terms;
+use judgectl_core::run::Predecessor;
+use judgectl_evidence::TreeId;
+use judgectl_evidence::findings::Protected;
+use judgectl_messages::Explain;
+use judgectl_snapshot::Store;
+
+use super::error::GoalSetupError;
+use super::request::Start;
+use crate::config::Config;
+use crate::store::{Ledger, RunDraft, RunStore};
+
+/// Something about a run's start that the person should be told.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// The diff starts where it did in the run with this id.
+    StartKept(String),
+    /// The run with this id would have passed on its start, but its snapshots are gone.
+    StartLost(String),
+    /// This pattern from the person's own config protects no file here.
+    UnmatchedPattern(String),
+}
+
+pub(super) struct EstablishedStart {
+    pub base: TreeId,
+    pub predecessor: Option<Predecessor>,
+    pub notices: Vec<Notice>,
+}
+
+/// Fills the draft's snapshots, and chooses the base.
+///
+/// The usual `start` keeps that of an earlier run of the same goal. Otherwise the damage that stopped
+/// that run, such as a deleted test, would become the base of this one.
+pub(super) fn establish(
+    store: &RunStore,
+    draft: &RunDraft,
+    workspace: &Path,
+    start: &Start,
+    terms: &Terms,
+    config: &Config,
+) -> Result<EstablishedStart> {
+    let earlier = (*start == Start::Usual).then(|| earlier_run(store, workspace, terms)).flatten();
+    let inherited = earlier.as_ref().and_then(|earlier| {
+        let base = earlier.run.folders.base_in(workspace)?;
+        earlier.snapshots_of(workspace).is_ok().then_some((earlier, base))
+    });
+    let folder = draft.snapshots_folder(workspace);
+    let (snapshots, mut established) = if let Some((earlier, base)) = inherited {
+        let predecessor = Some(inherit(earlier, draft, workspace)?);
+        let snapshots = Store::open(&folder, workspace)?;
+        snapshots.take_start_checkpoint()?;
+        let notices = vec![Notice::StartKept(earlier.run.id.clone())];
+        (snapshots, EstablishedStart { base: base.clone(), predecessor, notices })
+    } else {
+        let snapshots = Store::create(&folder, workspace, &terms.protect)?;
+        let present = snapshots.take_start_checkpoint()?;
+        let base = match start {
+            Start::Revision(revision) => base_at(&snapshots, revision)?,
+            Start::Usual | Start::Fresh => present,
+        };
+        let notices = earlier.iter().map(|lost| Notice::StartLost(lost.run.id.clone())).collect();
+        (snapshots, EstablishedStart { base, predecessor: None, notices })
+    };
+    established.notices.extend(check_patterns(&snapshots, Some(&established.base), terms, config)?);
+    Ok(established)
+}
+
+/// Returns the snapshot of the revision that was given with `--base`.
+pub(crate) fn base_at(snapshots: &Store, revision: &str) -> Result<TreeId> {
+    snapshots.revision(revision).explain(|| GoalSetupError::BadBase)
+}
+
+/// Returns the latest run that worked on this goal in `workspace`, if that run passes on its start.
+fn earlier_run(store: &RunStore, workspace: &Path, terms: &Terms) -> Option<Ledger> {
+    let goal = terms.goal.text.on_one_line();
+    let has_worked_on_goal = |ledger: &Ledger| {
+        let mut wordings = ledger.run.legs().iter().map(|leg| &leg.frozen.terms.goal.text);
+        ledger.run.base().is_some()
+            && ledger.run.turns.has_begun
+            && wordings.any(|wording| wording.on_one_line() == goal)
+    };
+    let mut runs =
+        store.list(workspace).into_iter().filter_map(|run| Ledger::open(&run, None).ok());
+    runs.find(has_worked_on_goal).filter(|ledger| ledger.run.passes_on_its_start())
+}
+
+/// Copies the snapshots of all the `earlier` run's folders into the draft.
+fn inherit(earlier: &Ledger, draft: &RunDraft, workspace: &Path) -> Result<Predecessor> {
+    draft.copy_snapshots(earlier, workspace)?;
+    let mut folders = Vec::new();
+    for place in earlier.run.folders.all().filter(|place| place.folder != workspace) {
+        if place.base.is_some() && earlier.snapshots_of(&place.folder).is_ok() {
+            draft.copy_snapshots(earlier, &place.folder)?;
+            folders.push(place.clone());
+        }
+    }
+    Ok(Predecessor {
+        run: earlier.run.id.clone(),
+        since: earlier.run.start.at,
+        gates: earlier.run.gates_at_start().into(),
+        folders,
+    })
+}
+
+/// Checks the protected patterns against the files in the `base` and the files as they are now.
+pub(crate) fn check_patterns(
+    snapshots: &Store,
+    base: Option<&TreeId>,
+    terms: &Terms,
+    config: &Config,
+) -> Result<Vec<Notice>> {
+    if terms.protect.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut files = snapshots.paths(&snapshots.snapshot()?)?;
+    if let Some(base) = base {
+        files.extend(snapshots.paths(base)?);
+    }
+    let unmatched = unmatched_patterns(terms, &config.personal_protect, &files)?;
+    Ok(unmatched.into_iter().map(Notice::UnmatchedPattern).collect())
+}
+
+/// Refuses a protected pattern that matches none of `files`, since a typo in it would protect nothing.
+///
+/// The `exempt` patterns are returned instead. The person's own are meant for all their projects.
+pub(super) fn unmatched_patterns(
+    terms: &Terms,
+    exempt: &[String],
+    files: &[String],
+) -> Result<Vec<String>> {
+    let mut unmatched = Vec::new();
+    for pattern in terms.protect.iter().filter(|pattern| !pattern.trim().starts_with('!')) {
+        let protected = Protected::new(std::slice::from_ref(pattern))?;
+        if !files.iter().any(|file| protected.matches(file)) {
+            let pattern = pattern.clone();
+            ensure!(exempt.contains(&pattern), GoalSetupError::UnmatchedPattern { pattern });
+            unmatched.push(pattern);
+        }
+    }
+    Ok(unmatched)
+}

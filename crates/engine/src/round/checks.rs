@@ -1,0 +1,143 @@
+//! Runs a [`Check`]: a gate in the workspace, or the project's tests or a trial in the sandbox.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use judgectl_core::goal::terms::Trials;
+use judgectl_core::judge::reply::Verdict;
+use judgectl_core::round::check::{Check, CheckedFiles, Location, Requester};
+use judgectl_core::run::event::{Examiner, RunEvent};
+use judgectl_evidence::Masked;
+use judgectl_evidence::activity::ran_no_tests;
+use judgectl_evidence::check::{CheckRun, Exit};
+use judgectl_evidence::secrets::Masker;
+use judgectl_messages::{Explain, describe, errors};
+use judgectl_snapshot::FileVersion;
+use judgectl_sys::process::{Ending, Finished};
+
+use super::{RoundRunner, Workspace};
+use crate::sandbox::Sandbox;
+
+/// How long a check in the sandbox may take, unless `gate_timeout` is shorter.
+const SANDBOX_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+/// How much is kept of the output of a gate that passed.
+const PASSED_GATE_BYTES: usize = 1500;
+/// How much is kept of the output of a check that passed in the sandbox. A trial is run for its output.
+const PASSED_SANDBOX_BYTES: usize = 4000;
+const FAILED_BYTES: usize = 6000;
+
+errors! {
+    enum CheckError {
+        CannotStartGate { gate: Masked } =>
+            "cannot start the gate `{gate}`" "ゲート `{gate}` を起動できません",
+            hint "Check that the workspace and your shell still exist."
+                "作業フォルダとシェルが残っているか確認してください。";
+    }
+}
+
+impl RoundRunner<'_> {
+    /// Runs `check` in `workspace` for at most `limit`, and tells the views of a gate or a test.
+    pub(super) async fn run_check(
+        &self,
+        check: &Check,
+        workspace: &Workspace,
+        limit: Duration,
+    ) -> Result<CheckRun> {
+        let examiner = match check.requester {
+            Requester::Gate(index) => Some(Examiner::Gate(index)),
+            Requester::ProjectTests(index) => {
+                Some(Examiner::Gate(self.contract.terms.gates.len() + index))
+            }
+            Requester::Judge(_) => None,
+        };
+        examiner.into_iter().for_each(|examiner| (self.watch)(RunEvent::Began(examiner)));
+        let run = match (check.location(), check.requester) {
+            (Location::Workspace, Requester::Gate(index)) => {
+                self.run_gate(index, &check.script, workspace, limit).await?
+            }
+            _ => {
+                let earlier = match check.files {
+                    CheckedFiles::Current => Vec::new(),
+                    CheckedFiles::AtStart => workspace.files_at_start().await?,
+                };
+                self.run_in_sandbox(&check.script, workspace, earlier, limit).await
+            }
+        };
+        tracing::debug!(requester = ?check.requester, files = ?check.files, ending = %run.ending, "ran a check");
+        // The start's files are tried only because the present ones failed.
+        let has_passed = run.passed && check.files == CheckedFiles::Current;
+        let verdict = if has_passed { Verdict::Ok } else { Verdict::Ng };
+        examiner
+            .into_iter()
+            .for_each(|examiner| (self.watch)(RunEvent::Answered(examiner, verdict)));
+        Ok(run)
+    }
+
+    /// Runs the gate exactly as it was typed. `shown` is the same script with its secrets masked.
+    async fn run_gate(
+        &self,
+        index: usize,
+        shown: &Masked,
+        workspace: &Workspace,
+        limit: Duration,
+    ) -> Result<CheckRun> {
+        let setup = &self.contract.setup;
+        let program = setup.shell.program(&setup.gates[index]).in_folder(&workspace.root);
+        let finished = program.run(limit).await;
+        let finished = finished.explain(|| CheckError::CannotStartGate { gate: shown.clone() })?;
+        Ok(record(shown, finished, self.masker, PASSED_GATE_BYTES))
+    }
+
+    /// Runs `script` in the sandbox. If that cannot be done, the result's output says why.
+    async fn run_in_sandbox(
+        &self,
+        script: &Masked,
+        workspace: &Workspace,
+        earlier: Vec<FileVersion>,
+        limit: Duration,
+    ) -> CheckRun {
+        let language = self.contract.terms.language;
+        let finished = async {
+            if let Trials::Unavailable(reason) = &self.contract.terms.trials {
+                bail!("{reason}");
+            }
+            // The machine may have changed since the goal was set, so each round tests the sandbox.
+            let prove = || Sandbox::proven(self.environment, &workspace.root);
+            let sandbox = workspace.sandbox.get_or_init(prove).await.as_ref();
+            let sandbox = sandbox.map_err(|error| anyhow!(describe(error, language)))?;
+            sandbox.run(script, earlier, limit.min(SANDBOX_TIMEOUT)).await
+        };
+        match finished.await {
+            Ok(finished) => record(script, finished, self.masker, PASSED_SANDBOX_BYTES),
+            Err(error) => CheckRun {
+                command: script.clone(),
+                passed: false,
+                ending: Exit::NotStarted,
+                ran_no_tests: false,
+                output: self.masker.mask(&describe(&error, language)).excerpt(1000),
+                duration: Duration::ZERO,
+            },
+        }
+    }
+}
+
+/// Masks and shortens what a script printed. Of one that passed, it keeps `passed_bytes`.
+fn record(command: &Masked, finished: Finished, masker: &Masker, passed_bytes: usize) -> CheckRun {
+    let passed = finished.ending.is_success();
+    let killed = || Exit::Killed(masker.mask(&finished.ending.to_string()));
+    let ending = match finished.ending {
+        Ending::Exited(status) => status.code().map_or_else(killed, Exit::Code),
+        Ending::TimedOut(limit) => Exit::TimedOut(limit),
+        Ending::Flooded | Ending::Stopped => killed(),
+    };
+    let output = finished.stdout + &finished.stderr;
+    let kept_bytes = if passed { passed_bytes } else { FAILED_BYTES };
+    CheckRun {
+        command: command.clone(),
+        passed,
+        ending,
+        ran_no_tests: ran_no_tests(&output),
+        output: masker.mask(&output).part(str::trim_end).excerpt(kept_bytes),
+        duration: finished.took,
+    }
+}

@@ -1,0 +1,142 @@
+//! The one round of `judgectl check`, which has no host and no further turn.
+
+use std::future::pending;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use judgectl_core::goal::terms::Terms;
+use judgectl_core::round::record::RoundRecord;
+use judgectl_core::round::{Work, packet};
+use judgectl_core::run::Fact;
+use judgectl_core::run::event::RunEvent;
+use judgectl_core::session::RoundTrigger;
+use judgectl_evidence::Masked;
+use judgectl_evidence::activity::WorkSummary;
+use judgectl_evidence::packet::{Access, Coverage};
+use judgectl_snapshot::Store;
+use judgectl_sys::signal;
+
+use super::{Past, RoundRunner, Workspace, report_round};
+use crate::goal::start::{base_at, check_patterns};
+use crate::goal::{GoalDraft, Notice};
+use crate::store::{Ledger, RunDraft, RunStore};
+
+/// The files that a check looks at.
+pub struct Target {
+    pub folder: PathBuf,
+    /// The revision that was given with `--base`. It is an error if that cannot be used.
+    pub base: Option<String>,
+    /// The revision that the diff starts from otherwise, if git knows it.
+    pub fallback_base: String,
+}
+
+/// A round that is ready to run.
+pub struct SingleRound<'a> {
+    goal: GoalDraft<'a>,
+    workspace: Option<Workspace>,
+    /// Holds the snapshots, which are not kept after the check.
+    _snapshots: Option<RunDraft>,
+    pub notices: Vec<Notice>,
+}
+
+/// What the judges would have been sent.
+pub struct DryRun {
+    pub round: RoundRecord,
+    pub packet: Masked,
+    pub coverage: Option<Coverage>,
+}
+
+impl<'a> SingleRound<'a> {
+    /// Gets the goal and its files ready. Without a `target`, nothing can run, so the gates are dropped.
+    pub async fn prepare(mut goal: GoalDraft<'a>, target: Option<Target>) -> Result<Self> {
+        let Some(target) = target.filter(|_| goal.terms().mode.is_goal()) else {
+            goal.contract.terms.gates.clear();
+            goal.contract.setup.gates.clear();
+            return Ok(Self { goal, workspace: None, _snapshots: None, notices: Vec::new() });
+        };
+        goal.add_trials(&target.folder).await;
+        let draft = RunStore::new(goal.context().environment).draft(&target.folder)?;
+        let folder = draft.snapshots_folder(&target.folder);
+        let snapshots = Store::create(&folder, &target.folder, &goal.terms().protect)?;
+        let base = match &target.base {
+            Some(revision) => Some(base_at(&snapshots, revision)?),
+            None => snapshots.revision(&target.fallback_base).ok(),
+        };
+        let notices =
+            check_patterns(&snapshots, base.as_ref(), goal.terms(), goal.context().config)?;
+        let mut workspace = Workspace::new(target.folder, snapshots, base);
+        workspace.is_base_older = true;
+        Ok(Self { goal, workspace: Some(workspace), _snapshots: Some(draft), notices })
+    }
+
+    /// Has a judge list the requirements, if the goal is a document.
+    pub async fn list_requirements(&mut self) {
+        self.goal.list_requirements().await;
+    }
+
+    pub fn terms(&self) -> &Terms {
+        self.goal.terms()
+    }
+
+    fn runner<'r>(&'r mut self, watch: &'r dyn Fn(RunEvent)) -> RoundRunner<'r> {
+        let context = self.goal.context();
+        RoundRunner {
+            environment: context.environment,
+            contract: &self.goal.contract,
+            masker: context.masker,
+            workspace: self.workspace.take(),
+            earlier: &[],
+            watch,
+        }
+    }
+
+    /// Runs the round on the work in `summary`, and returns its run, which has then ended.
+    pub async fn judge(mut self, summary: WorkSummary, watch: &dyn Fn(RunEvent)) -> Result<Ledger> {
+        let interruption = signal::interruption()?;
+        let store = RunStore::new(self.goal.context().environment);
+        let mut ledger = self.goal.start_without_snapshots(&store)?;
+        if !ledger.run.is_running() {
+            return Ok(ledger);
+        }
+        ledger.report(Fact::TurnBegan { session_cost_usd: None, journal_length: 0 })?;
+        let time_limit = self.terms().limits.time;
+        let deadline = async {
+            match time_limit {
+                Some(limit) => tokio::time::sleep(limit).await,
+                None => pending().await,
+            }
+        };
+        let runner = self.runner(watch);
+        let fact = tokio::select! {
+            biased;
+            () = interruption => Fact::Interrupted,
+            () = deadline => Fact::TimeRanOut,
+            result = runner.run(Work { summary, ..Work::default() }, Past::default()) => {
+                report_round(&mut ledger, result?, &RoundTrigger::Command)?;
+                Fact::SingleRoundEnded
+            }
+        };
+        ledger.report(fact)?;
+        Ok(ledger)
+    }
+
+    /// Runs the checks, and returns what the judges would be sent. It asks no judge.
+    pub async fn dry_run(
+        mut self,
+        summary: WorkSummary,
+        watch: &dyn Fn(RunEvent),
+    ) -> Result<DryRun> {
+        let runner = self.runner(watch);
+        let result = runner.run_without_judges(Work { summary, ..Work::default() }).await?;
+        let access = runner.workspace.as_ref().map(|workspace| Access {
+            workspace: runner.masker.mask(&workspace.root.to_string_lossy()),
+            diff_file: (!workspace.latest().changes.is_empty()).then(|| "a temporary file".into()),
+            steps: None,
+        });
+        let terms = &runner.contract.terms;
+        let (round, evidence) = (result.round, result.evidence);
+        let packet = packet::for_judge("", terms, &evidence, &round, &[], access.as_ref());
+        let coverage = packet::coverage(terms, &evidence, &round, &[]);
+        Ok(DryRun { round, packet, coverage })
+    }
+}

@@ -1,0 +1,15 @@
+//! What judgectl keeps on disk: `STATE/runs/WORKSPACE/RUN`. `docs/architecture.md` lists the files.
+
+mod chain;
+pub mod checkpoints;
+mod error;
+mod journal;
+mod layout;
+mod ledger;
+mod retention;
+mod runs;
+
+pub use self::error::{StoreError, is_damage};
+pub use self::layout::PROGRESS;
+pub use self::ledger::Ledger;
+pub use self::runs::{RunDraft, RunStore, is_old};
