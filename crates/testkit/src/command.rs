@@ -16,6 +16,9 @@ use serde_json::Value;
 
 use crate::{Signal, signal};
 
+/// How long a program may run before a test calls it hung.
+pub(crate) const WATCHDOG: Duration = Duration::from_secs(180);
+
 /// A program about to run in a [`Sandbox`](crate::Sandbox), with stdin closed.
 #[must_use]
 pub struct Command {
@@ -29,7 +32,7 @@ impl Command {
         let mut inner = process::Command::new(program);
         // In a group of its own, a program that signals its group cannot hit the test runner.
         inner.env_clear().stdin(Stdio::null()).process_group(0);
-        Self { inner, watchdog: Duration::from_secs(180) }
+        Self { inner, watchdog: WATCHDOG }
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {

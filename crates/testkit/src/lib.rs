@@ -1,9 +1,10 @@
-//! A scripted model API and sandboxes for the real hosts.
+//! A scripted model API, a fake host, and sandboxes for the real hosts.
 //!
 //! A [`Script`] says what the agent and the judges answer, and an [`Api`] serves it on loopback. A
 //! [`Sandbox`] runs `judgectl` and the pinned hosts against it in a home of their own, and a
 //! [`Screen`] drives an interactive host there. Whatever goes wrong panics with all that is
-//! known about it, so tests have no results to unwrap.
+//! known about it, so tests have no results to unwrap. Tests of judgectl's own rules use the much
+//! faster [`fake_host`] in place of Claude Code.
 //!
 //! ```no_run
 //! use judgectl_testkit::{Role, Sandbox, Script, write};
@@ -31,6 +32,7 @@
 
 mod api;
 mod command;
+pub mod fake_host;
 mod hosts;
 mod managed;
 mod process;
@@ -46,6 +48,7 @@ pub use api::response::{
 };
 pub use api::script::{Script, Turn};
 pub use command::{Command, Output, Running};
+pub use fake_host::{Answer, FakeHost, Reaction, ToolResult, ToolStatus};
 pub use hosts::{ALLOW_TOOLS, Claude, Codex, repository};
 pub use process::{Process, Signal, signal};
 pub use sandbox::Sandbox;

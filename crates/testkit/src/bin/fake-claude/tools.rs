@@ -1,0 +1,111 @@
+//! The agent's tools.
+
+use std::fs::{self, File};
+use std::io::{self, Seek};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+use judgectl_testkit::{ToolResult, ToolStatus};
+use serde_json::{Value, json};
+
+/// A shell command that outlives its tool call.
+struct Job {
+    id: String,
+    command: String,
+    process: Child,
+}
+
+/// The agent's shell folder and background jobs.
+pub struct Tools {
+    root: PathBuf,
+    pub cwd: PathBuf,
+    jobs: Vec<Job>,
+}
+
+impl Tools {
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.into(), cwd: root.into(), jobs: Vec::new() }
+    }
+
+    /// Runs a tool. `shell` is a `bash` with the environment that the host gives its children.
+    pub fn run(&mut self, name: &str, input: &Value, mut shell: Command) -> ToolResult {
+        let text = |field: &str| input[field].as_str().unwrap_or_default();
+        if !self.cwd.is_dir() {
+            self.cwd = self.root.clone();
+        }
+        shell.current_dir(&self.cwd).stdin(Stdio::null());
+        let result = match name {
+            "Bash" if input["run_in_background"] == true => self.start_job(text("command"), shell),
+            "Bash" => self.run_command(text("command"), shell),
+            "Read" => fs::read_to_string(text("file_path")),
+            "Write" => write_file(Path::new(text("file_path")), text("content")),
+            _ => panic!("the fake host has no {name} tool"),
+        };
+        match result {
+            Ok(output) => ToolResult { status: ToolStatus::Succeeded, output },
+            Err(error) => ToolResult { status: ToolStatus::Failed, output: error.to_string() },
+        }
+    }
+
+    fn run_command(&mut self, command: &str, mut shell: Command) -> io::Result<String> {
+        // A file, because a process that the command leaves behind would hold a pipe open.
+        let mut log: File = tempfile::tempfile()?;
+        let cwd_file = tempfile::NamedTempFile::new()?;
+        shell
+            .args(["-c", &format!("{} && pwd -P >| \"$0\"", script(command))])
+            .arg(cwd_file.path());
+        let status = shell.stdout(log.try_clone()?).stderr(log.try_clone()?).status()?;
+
+        // Like the real host, the shell keeps its folder only inside the project.
+        let cwd = PathBuf::from(fs::read_to_string(&cwd_file).unwrap_or_default().trim_end());
+        if cwd.is_absolute() {
+            self.cwd = if cwd.starts_with(&self.root) { cwd } else { self.root.clone() };
+        }
+        let mut bytes = Vec::new();
+        log.rewind()?;
+        io::copy(&mut log, &mut bytes)?;
+        let output = String::from_utf8_lossy(&bytes).trim_end().to_owned();
+        match status.code().unwrap_or(128) {
+            0 if output.is_empty() => Ok("(Bash completed with no output)".into()),
+            0 => Ok(output),
+            code => Err(io::Error::other(format!("Exit code {code}\n{output}").trim_end())),
+        }
+    }
+
+    fn start_job(&mut self, command: &str, mut shell: Command) -> io::Result<String> {
+        shell.args(["-c", &format!("{} && true", script(command))]);
+        let process = shell.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let id = format!("job{}", process.id());
+        let output = format!("Command running in background with ID: {id}");
+        self.jobs.push(Job { id, command: command.into(), process });
+        Ok(output)
+    }
+
+    pub fn has_jobs(&self) -> bool {
+        !self.jobs.is_empty()
+    }
+
+    /// Describes the jobs as the Stop hook's `background_tasks`.
+    pub fn background_tasks(&self) -> Vec<Value> {
+        let describe = |job: &Job| json!({"id": job.id, "type": "shell", "description": job.command, "command": job.command});
+        self.jobs.iter().map(describe).collect()
+    }
+
+    /// Forgets the jobs that have ended, and returns whether there were any.
+    pub fn reap_jobs(&mut self) -> bool {
+        let count = self.jobs.len();
+        self.jobs.retain_mut(|job| matches!(job.process.try_wait(), Ok(None)));
+        self.jobs.len() < count
+    }
+}
+
+/// Wraps a command as the real host does. judgectl recognises the agent's jobs by `&& eval `.
+fn script(command: &str) -> String {
+    format!("true && eval '{}'", command.replace('\'', r"'\''"))
+}
+
+fn write_file(path: &Path, content: &str) -> io::Result<String> {
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    fs::write(path, content)?;
+    Ok(format!("File created successfully at: {}", path.display()))
+}
