@@ -16,7 +16,7 @@ mod replay;
 mod review;
 mod runs;
 mod secrets;
+mod stored;
 mod support;
 mod terminal;
-mod version_1;
 mod workspace;
