@@ -8,20 +8,31 @@ use std::time::{Duration, Instant};
 /// Long enough that only a real failure, never a busy machine, uses it up.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(250);
+
 /// Polls until `done`, and panics with `what` if that never happens.
 #[track_caller]
 pub fn wait_until(what: &str, done: impl FnMut() -> bool) {
-    assert!(poll(PATIENCE, done), "waited {PATIENCE:?} in vain until {what}");
+    wait_at_most(PATIENCE, what, done);
+}
+
+/// Polls like [`wait_until`], for something that takes longer than a minute by design.
+#[track_caller]
+pub fn wait_at_most(limit: Duration, what: &str, done: impl FnMut() -> bool) {
+    assert!(poll(limit, done), "waited {limit:?} in vain until {what}");
 }
 
 /// Whether `done` came true within `limit`.
+///
+/// The pauses grow with the wait, because a look often starts a process.
 pub(crate) fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !done() {
         if start.elapsed() > limit {
             return false;
         }
-        thread::sleep(Duration::from_millis(25));
+        thread::sleep((start.elapsed() / 5).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
     }
     true
 }

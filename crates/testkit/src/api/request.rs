@@ -103,7 +103,12 @@ impl Request {
             serial: 0,
         };
         let is_codex = incoming.path == "/v1/responses";
-        request.role = if is_codex { request.codex_role() } else { request.claude_role() };
+        request.role = match request.headers.get("x-stand-in-judge").map(String::as_str) {
+            Some("codex") => Role::CodexJudge,
+            Some(_) => Role::ClaudeJudge,
+            None if is_codex => request.codex_role(),
+            None => request.claude_role(),
+        };
         request
     }
 

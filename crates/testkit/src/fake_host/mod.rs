@@ -12,7 +12,7 @@
 //! - [`FakeHost`] is an interactive session, in which the test plays both the person and the agent.
 //!
 //! It has the tools `Bash`, `Read` and `Write`. It has no permission rules, settings, subagents or
-//! transcript, and cannot be a judge: configure judges of the kind `command`.
+//! transcript. Judges must be of the kind `command`: a shell script, or a [`stand_in_judge`].
 
 #[doc(hidden)]
 pub mod wire;
@@ -28,8 +28,8 @@ use serde_json::{Value, json};
 
 use self::wire::Step;
 pub use self::wire::{Answer, Reaction, ToolResult, ToolStatus};
-use crate::Sandbox;
 use crate::command::WATCHDOG;
+use crate::{Role, Sandbox};
 
 /// An interactive session of the fake host. Each method is one step, and returns when it is done.
 ///
@@ -226,6 +226,19 @@ impl Drop for FakeHost {
         self.process.kill().ok();
         self.process.wait().ok();
     }
+}
+
+/// Returns the config entry of a `command` judge that plays `role` in the API's script.
+///
+/// It has the name of the default judge that it stands in for, starts far sooner, and has no tools.
+pub fn stand_in_judge(role: Role) -> String {
+    let (name, kind) = match role {
+        Role::ClaudeJudge => ("sonnet", "claude"),
+        Role::CodexJudge => ("codex", "codex"),
+        _ => panic!("{role:?} is not a judge"),
+    };
+    let command = json!([program(), "--stand-in-judge", kind]);
+    format!("[[judge]]\nname = '{name}'\nkind = 'command'\ncommand = {command}\n")
 }
 
 /// Returns the path of `fake-claude`, which Cargo builds into the folder above the test programs.

@@ -1,7 +1,8 @@
 //! The process behind `judgectl_testkit::fake_host`: Claude Code and the mod, as judgectl sees them.
 //!
 //! With `-p` it plays the agent that the scripted API describes. Without, it reads the steps of a
-//! `FakeHost` from stdin. Misuse panics, which fails the test.
+//! `FakeHost` from stdin. With `--stand-in-judge` it is a judge of the kind `command`. Misuse panics,
+//! which fails the test.
 
 mod model;
 mod plugin;
@@ -38,7 +39,13 @@ fn main() -> ExitCode {
         println!("2.1.358 (Claude Code)");
         return ExitCode::SUCCESS;
     }
-    assert!(!arguments.has("--system-prompt"), "the fake host cannot be a judge");
+    if let Some(kind) = arguments.value("--stand-in-judge") {
+        return run_judge(kind);
+    }
+    assert!(
+        !arguments.has("--system-prompt"),
+        "the fake host cannot be a judge of the kind `claude`"
+    );
 
     let store = match arguments.value("--resume") {
         Some(id) => Store::of_session(id),
@@ -50,6 +57,20 @@ fn main() -> ExitCode {
         return ExitCode::FAILURE;
     };
     if arguments.has("-p") { run_headless(&arguments, store) } else { run_interactive(store) }
+}
+
+fn run_judge(kind: &str) -> ExitCode {
+    let packet = io::read_to_string(io::stdin()).expect("a packet on stdin");
+    match model::ask_as_judge(kind, &packet) {
+        Ok(reply) => {
+            println!("{reply}");
+            ExitCode::SUCCESS
+        }
+        Err(message) => {
+            eprintln!("{message}");
+            ExitCode::FAILURE
+        }
+    }
 }
 
 fn run_headless(arguments: &Arguments, store: Store) -> ExitCode {

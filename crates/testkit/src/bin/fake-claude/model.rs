@@ -1,4 +1,4 @@
-//! A client of the scripted API, which decides what the headless agent does.
+//! A client of the scripted API, which decides what the headless agent and the stand-in judges do.
 
 use std::env;
 use std::io::{self, Write};
@@ -50,26 +50,12 @@ impl Model {
 
     fn send(&mut self, content: Value) -> ModelReply {
         self.append("user", content);
-        let response = match self.post() {
-            Ok(response) => response,
-            Err(error) => return ModelReply::Error(format!("API Error: {error}")),
-        };
-        let (head, body) = response.split_once("\r\n\r\n").unwrap_or_default();
-        let body: Value = serde_json::from_str(body).unwrap_or_default();
-        if body["type"] != "message" {
-            return ModelReply::Error(describe_error(head, &body));
-        }
-        self.append("assistant", body["content"].clone());
-        let block = &body["content"][0];
-        let text = |field: &str| block[field].as_str().unwrap_or_default().to_owned();
-        if block["type"] == "tool_use" {
-            ModelReply::ToolCall {
-                id: text("id"),
-                name: text("name"),
-                input: block["input"].clone(),
+        match post(&self.store.session, "", &self.messages) {
+            Ok(content) => {
+                self.append("assistant", content.clone());
+                ModelReply::of_block(&content[0])
             }
-        } else {
-            ModelReply::Text(text("text"))
+            Err(message) => ModelReply::Error(message),
         }
     }
 
@@ -79,21 +65,51 @@ impl Model {
             self.store.write("messages", &json!(self.messages));
         }
     }
+}
 
-    fn post(&self) -> io::Result<String> {
-        let url = env::var("ANTHROPIC_BASE_URL").expect("the scripted API's address");
-        let body = json!({"model": "fake", "tools": [{"name": "Bash"}], "messages": self.messages});
-        let body = body.to_string();
-        let request = format!(
-            "POST /v1/messages HTTP/1.1\r\nx-claude-code-session-id: {}\r\n\
-             content-length: {}\r\n\r\n{body}",
-            self.store.session,
-            body.len()
-        );
-        let mut stream = TcpStream::connect(url.trim_start_matches("http://"))?;
-        stream.write_all(request.as_bytes())?;
-        io::read_to_string(stream)
+impl ModelReply {
+    fn of_block(block: &Value) -> Self {
+        let text = |field: &str| block[field].as_str().unwrap_or_default().to_owned();
+        if block["type"] == "tool_use" {
+            Self::ToolCall { id: text("id"), name: text("name"), input: block["input"].clone() }
+        } else {
+            Self::Text(text("text"))
+        }
     }
+}
+
+/// Sends a packet in the place of the `claude` or `codex` judge, and returns the reply or the error.
+pub fn ask_as_judge(kind: &str, packet: &str) -> Result<String, String> {
+    let header = format!("x-stand-in-judge: {kind}\r\n");
+    let messages = [json!({"role": "user", "content": packet})];
+    let content = post(&Store::of_new_session().session, &header, &messages)?;
+    Ok(content[0]["text"].as_str().unwrap_or_default().into())
+}
+
+/// Returns the content of the model's next message, or an error in the host's words.
+fn post(session: &str, headers: &str, messages: &[Value]) -> Result<Value, String> {
+    let body =
+        json!({"model": "fake", "tools": [{"name": "Bash"}], "messages": messages}).to_string();
+    let request = format!(
+        "POST /v1/messages HTTP/1.1\r\nx-claude-code-session-id: {session}\r\n{headers}\
+         content-length: {}\r\n\r\n{body}",
+        body.len()
+    );
+    let response = exchange(&request).map_err(|error| format!("API Error: {error}"))?;
+    let (head, body) = response.split_once("\r\n\r\n").unwrap_or_default();
+    let mut body: Value = serde_json::from_str(body).unwrap_or_default();
+    if body["type"] == "message" {
+        Ok(body["content"].take())
+    } else {
+        Err(describe_error(head, &body))
+    }
+}
+
+fn exchange(request: &str) -> io::Result<String> {
+    let url = env::var("ANTHROPIC_BASE_URL").expect("the scripted API's address");
+    let mut stream = TcpStream::connect(url.trim_start_matches("http://"))?;
+    stream.write_all(request.as_bytes())?;
+    io::read_to_string(stream)
 }
 
 fn describe_error(head: &str, body: &Value) -> String {

@@ -12,6 +12,8 @@ use serde_json::{Value, json};
 use crate::store::Store;
 
 const CONTEXT: &str = "JUDGECTL_CONTEXT";
+/// What each tool call and each answer costs, in dollars. The scripted API costs the real host the same.
+const REPLY_COST: f64 = 0.005;
 
 /// The watchers that the user's config has switched on.
 #[derive(Default, Serialize, Deserialize)]
@@ -42,7 +44,7 @@ pub struct Plugin {
     pub cwd: PathBuf,
     pub calls: Calls,
     /// What the session has cost so far, in dollars.
-    pub cost: f64,
+    cost: f64,
     /// What the person has been shown since the last step.
     pub logs: Vec<String>,
     pub band: String,
@@ -57,11 +59,12 @@ impl Plugin {
         let root = env::current_dir().expect("the current folder");
         let mut plugin = Self {
             memo: store.read("memo").unwrap_or_else(|| json!({})),
+            cost: store.read("cost").and_then(|cost| cost.as_f64()).unwrap_or_default(),
             store,
             cwd: root.clone(),
             root,
             calls: Calls::default(),
-            cost: 0.0,
+
             logs: Vec::new(),
             band: String::new(),
             is_headless,
@@ -79,7 +82,13 @@ impl Plugin {
     pub fn switch_to(&mut self, store: Store) {
         self.store = store;
         self.memo = json!({});
+        self.cost = 0.0;
         self.band.clear();
+    }
+
+    pub fn charge_for_reply(&mut self) {
+        self.cost += REPLY_COST;
+        self.store.write("cost", &json!(self.cost));
     }
 
     /// Returns whether this field of the memo is set.

@@ -11,8 +11,6 @@ use crate::plugin::Plugin;
 use crate::store::Store;
 use crate::tools::Tools;
 
-/// What each of the agent's turns costs, in dollars.
-const TURN_COST: f64 = 0.01;
 const COMMANDS_DURING_A_TURN: [&str; 2] = ["judge-status", "judge-stop"];
 const JOB_NOTICE: &str = "<task-notification>A background command has ended.</task-notification>";
 
@@ -98,15 +96,12 @@ impl Session {
         if self.plugin.is_listening() {
             self.plugin.send(json!({"kind": "turn_start"}));
         }
-        self.plugin.cost += TURN_COST;
     }
 
     /// Runs one tool call between its hooks. `is_approved` is the person's answer to the guard.
-    pub fn call_tool(&mut self, name: &str, mut input: Value, is_approved: bool) -> ToolResult {
+    pub fn call_tool(&mut self, name: &str, input: Value, is_approved: bool) -> ToolResult {
         assert!(self.is_in_turn, "the agent cannot call a tool outside a turn");
-        if let Some(path) = input["file_path"].as_str() {
-            input["file_path"] = json!(self.tools.cwd.join(path));
-        }
+        self.plugin.charge_for_reply();
         self.tool_calls += 1;
         let id = format!("toolu_{}", self.tool_calls);
         let mut call = json!({"tool_name": name, "tool_input": input, "tool_use_id": id});
@@ -164,6 +159,7 @@ impl Session {
         assert!(self.stop_hook.is_none(), "a Stop hook is still running");
         // The agent has heard, within this turn, of the jobs that have ended by now.
         self.tools.reap_jobs();
+        self.plugin.charge_for_reply();
         self.answer = answer.into();
         let payload = json!({
             "last_assistant_message": answer,

@@ -37,8 +37,8 @@ impl Tools {
         let result = match name {
             "Bash" if input["run_in_background"] == true => self.start_job(text("command"), shell),
             "Bash" => self.run_command(text("command"), shell),
-            "Read" => fs::read_to_string(text("file_path")),
-            "Write" => write_file(Path::new(text("file_path")), text("content")),
+            "Read" => self.read_file(text("file_path")),
+            "Write" => self.write_file(text("file_path"), text("content")),
             _ => panic!("the fake host has no {name} tool"),
         };
         match result {
@@ -81,6 +81,21 @@ impl Tools {
         Ok(output)
     }
 
+    fn read_file(&self, path: &str) -> io::Result<String> {
+        let text = fs::read_to_string(self.cwd.join(path))?;
+        let lines = text.split('\n').zip(1..).map(|(line, number)| format!("{number}\t{line}"));
+        Ok(lines.collect::<Vec<_>>().join("\n"))
+    }
+
+    fn write_file(&self, path: &str, content: &str) -> io::Result<String> {
+        let file = self.cwd.join(path);
+        fs::create_dir_all(file.parent().unwrap_or(&file))?;
+        fs::write(file, content)?;
+        Ok(format!(
+            "File created successfully at: {path} (file state is current in your context — no need to Read it back)"
+        ))
+    }
+
     pub fn has_jobs(&self) -> bool {
         !self.jobs.is_empty()
     }
@@ -102,10 +117,4 @@ impl Tools {
 /// Wraps a command as the real host does. judgectl recognises the agent's jobs by `&& eval `.
 fn script(command: &str) -> String {
     format!("true && eval '{}'", command.replace('\'', r"'\''"))
-}
-
-fn write_file(path: &Path, content: &str) -> io::Result<String> {
-    fs::create_dir_all(path.parent().unwrap_or(path))?;
-    fs::write(path, content)?;
-    Ok(format!("File created successfully at: {}", path.display()))
 }
