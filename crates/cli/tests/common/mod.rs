@@ -1,10 +1,14 @@
 //! What the test programs share. Each uses a part of it.
 #![allow(dead_code)]
 
+pub mod rounds;
+
 use std::fmt::Debug;
 use std::thread;
 
-use judgectl_testkit::{ALLOW_TOOLS, Api, Command, Request, Sandbox, Turn, repository, write};
+use judgectl_testkit::{
+    ALLOW_TOOLS, Api, Command, Request, Role, Sandbox, Turn, repository, stand_in_judge, write,
+};
 use serde_json::Value;
 
 pub const JUDGECTL: &str = env!("CARGO_BIN_EXE_judgectl");
@@ -21,6 +25,18 @@ pub fn kept_packet(sandbox: &Sandbox) -> String {
 /// A repository, with the newest of both hosts.
 pub fn sandbox(api: &Api) -> Sandbox {
     Sandbox::new(JUDGECTL).with_hosts(api).with_git()
+}
+
+/// Creates a repository with the real hosts as agents, and stand-ins for the two default judges.
+pub fn sandbox_with_stand_ins(api: &Api) -> Sandbox {
+    let sandbox = sandbox(api);
+    sandbox.config(&stand_in_panel());
+    sandbox
+}
+
+/// Returns the config of two `command` judges that play the script's Claude and Codex judges.
+pub fn stand_in_panel() -> String {
+    stand_in_judge(Role::ClaudeJudge) + &stand_in_judge(Role::CodexJudge)
 }
 
 /// With the toolchain and the downloaded crates that built this program.

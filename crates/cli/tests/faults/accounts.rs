@@ -3,7 +3,8 @@
 use judgectl_testkit::{Api, Claude, Codex, Output, Role, Sandbox, Script};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::common::rounds::*;
+use crate::common::*;
 
 const OWN: &str = "../home/.claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";

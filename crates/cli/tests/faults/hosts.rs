@@ -1,16 +1,17 @@
 //! What else goes on in the host while a goal runs.
 
 use judgectl_testkit::{Api, Claude, Fault, Latch, Role, Sandbox, Script, Turn};
-use judgectl_testkit::{background_bash, background_subagent, bash, say, wait_until};
+use judgectl_testkit::{background_bash, background_subagent, bash, stand_in_judge, wait_until};
 use serde_json::json;
 
-use crate::support::*;
+use crate::common::rounds::*;
+use crate::common::*;
 
-/// Codex is the only judge, so its turns count the rounds.
+/// A stand-in for Codex is the only judge, so its turns count the rounds.
 fn hosted(script: Script, verdicts: &[&str]) -> (Api, Sandbox) {
     let api = script.codex_judge(verdicts.iter().copied()).start();
     let sandbox = sandbox(&api);
-    sandbox.config(&seat("codex", "3m"));
+    sandbox.config(&stand_in_judge(Role::CodexJudge));
     (api, sandbox)
 }
 
@@ -30,18 +31,6 @@ fn the_agents_own_api_error_is_not_judged_and_can_be_resumed() {
     assert_eq!((api.prompts().len(), rounds(&api)), (1, 0));
     resumed(&sandbox, &status(&sandbox), "/judge-resume").run().assert_code(0);
     sandbox.assert_no_process_left();
-}
-
-#[test]
-fn a_secret_in_a_failing_hosts_output_is_masked_before_that_is_cut() {
-    let token = "Zq7Kx2Vw9Rb4Nm6Tc1Yh8Jd3Lf5Gp0SaE";
-    let sandbox = judged_by(SAYS_OK, bare()).with_env("DEPLOY_TOKEN", token);
-    sandbox.script("claude", r#"for _ in $(seq 200); do printf '%s,' "$DEPLOY_TOKEN"; done"#);
-    let report = settled(&sandbox, run(&sandbox, &GOAL).run(), 6);
-    assert_holds(&report["message"], "bytes left out");
-    let ledger = sandbox.read(runs(&sandbox)[0].join("ledger.jsonl"));
-    let [head, tail] = [&token[..5], &token[token.len() - 5..]];
-    assert!(!ledger.contains(head) && !ledger.contains(tail), "{ledger}");
 }
 
 #[test]
@@ -85,28 +74,6 @@ fn a_dev_server_does_not_hold_run_when_no_turn_will_follow() {
             settled(&sandbox, run(&sandbox, &GOAL).args(["--max-turns", turns]).run(), code);
         assert_holds(&report["message"], if code == 6 { "Credit balance" } else { "Not met" });
     });
-}
-
-#[test]
-fn a_file_saved_during_judging_is_judged_too_or_nothing_is_released() {
-    for (saves, code) in [(1, 0), (2, 6)] {
-        let latches = [Latch::new(), Latch::new()];
-        let api = working().codex_judge(latches.each_ref().map(|it| say(OK).held(it))).start();
-        let sandbox = sandbox(&api);
-        sandbox.config(&seat("codex", "3m"));
-        let running = run(&sandbox, &GOAL).spawn();
-        for (count, latch) in latches.iter().enumerate() {
-            latch.wait_for(1);
-            if count < saves {
-                sandbox.write("edited.txt", format!("save {count}\n"));
-            }
-            latch.release();
-        }
-        let report = settled(&sandbox, running.wait(), code);
-        assert_holds(&report["message"], if code == 0 { "Goal met" } else { "edited.txt" });
-        assert!(api.turns(Role::CodexJudge)[1].prompt().contains("+save 0"));
-        assert_eq!((api.prompts().len(), rounds(&api)), (1, 2));
-    }
 }
 
 fn add_stop_hook(sandbox: &Sandbox, command: &str) {

@@ -5,7 +5,8 @@ use judgectl_testkit::{Api, Claude, Codex, Response, Role, Sandbox, Script, Turn
 use judgectl_testkit::{bash, read, say, tool, write};
 use serde_json::{Value, json};
 
-use crate::support::*;
+use crate::common::rounds::*;
+use crate::common::*;
 
 const PLAIN_CODEX: [&str; 3] = ["exec", "--skip-git-repo-check", "You are a judge for judgectl"];
 const NAME: &str = "作業 [v2] {a,b} (new)";

@@ -1,8 +1,11 @@
 //! Signals, to each process and at each stage.
 
-use judgectl_testkit::{Latch, Role, Sandbox, Script, Signal, say, signal, wait_until, write};
+use judgectl_testkit::{
+    Latch, Role, Sandbox, Script, Signal, say, signal, stand_in_judge, wait_until, write,
+};
 
-use crate::support::*;
+use crate::common::rounds::*;
+use crate::common::*;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Stage {
@@ -37,7 +40,10 @@ fn kill_and_resume(stage: Stage, victim: Victim, which: Signal) {
     let api = api.start();
     let sandbox = sandbox(&api);
     let counted = format!("echo >> \"$HOME/asked\"; {SAYS_OK}");
-    sandbox.config(&(scripted_seat("quick", &counted, "3m") + &seat("codex", "3m")));
+    // Only a judge that is at work when the signal comes needs to be the real program.
+    let slow =
+        if stage == Stage::Judges { seat("codex", "3m") } else { stand_in_judge(Role::CodexJudge) };
+    sandbox.config(&(scripted_seat("quick", &counted, "3m") + &slow));
     let asked = || std::fs::read(sandbox.home().join("asked")).map_or(0, |lines| lines.len());
     let hold = if stage == Stage::Gate { HOLD } else { "true" };
     let gate = format!("test -e done.txt || exit; test -e ../held && exit; {hold}");
@@ -102,38 +108,6 @@ fn during_a_gate() {
 #[test]
 fn between_two_verdicts() {
     kill_each(Stage::Judges, &[Victim::Run, Victim::HostOfRun, Victim::Host, Victim::Round]);
-}
-
-#[test]
-fn while_run_freezes_the_goal() {
-    let signals = [Signal::INT, Signal::TERM, Signal::KILL];
-    // The first is asked for its version, and the second takes the snapshot.
-    let rows = ["claude", "git"].into_iter().flat_map(|slow| signals.map(|which| (slow, which)));
-    each(rows, |(slow, which)| {
-        let sandbox = judged_by(SAYS_OK, bare());
-        sandbox.script("claude", "true");
-        let hold = r#"touch "$HOME/../held"; while kill -0 $PPID; do sleep 0.1; done"#;
-        sandbox.script(slow, hold);
-        let running = run(&sandbox, &GOAL).spawn();
-        wait_for_hold(&sandbox);
-        running.signal(which);
-        running.wait().assert_code(128 + which.as_raw());
-        sandbox.assert_no_process_left();
-        sandbox.judgectl(["status"]).run().assert_says("no run yet");
-    });
-}
-
-#[test]
-fn while_check_reads_its_transcript() {
-    each([Signal::INT, Signal::TERM], |which| {
-        let sandbox = judged_by(SAYS_OK, bare());
-        sandbox.command("mkfifo").arg("../log.jsonl").run().assert_code(0);
-        let running = sandbox.judgectl(["check", "../log.jsonl"]).args(GOAL).spawn();
-        let _writer = std::fs::File::create(sandbox.path("../log.jsonl")).unwrap();
-        running.signal(which);
-        running.wait().assert_code(128 + which.as_raw());
-        assert!(runs(&sandbox).is_empty());
-    });
 }
 
 #[test]

@@ -3,7 +3,8 @@
 use judgectl_testkit::{Claude, Request, Role, Script, Turn, bash};
 use serde_json::json;
 
-use crate::support::*;
+use crate::common::rounds::*;
+use crate::common::*;
 
 const SHARED: &str = ".claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";

@@ -29,6 +29,7 @@ fn both_hosts_give_the_same_outcomes_and_the_same_story() {
     let story = |codex: Option<Codex>| {
         let api = three_rounds();
         let sandbox = at_work(&api).with_codex(codex.unwrap_or(Codex::Newest));
+        sandbox.config(&stand_in_panel());
         let command = if codex.is_some() { run_codex } else { run };
         command(&sandbox, &flags).run().assert_code(0).assert_says("sonnet NG · codex OK");
         let prompts = api.prompts();

@@ -14,7 +14,7 @@ fn the_dialog_comes_first_and_only_allow_runs_the_command() {
         [(&["Enter"][..], true), (&["Escape"], true), (&["Down", "Enter"], false)]
     {
         let api = Script::new().agent([bash("rm -rf ./notes")]).judges([OK]).start();
-        let sandbox = sandbox(&api);
+        let sandbox = sandbox_with_stand_ins(&api);
         sandbox.write("notes/a.txt", "mine");
         let screen = sandbox.screen();
         screen.type_line("/judge tidy up");
@@ -45,7 +45,7 @@ fn headless_it_denies_with_a_reason_and_lets_the_harmless_through() {
             .then(bash("claude -p --continue /judge-stop"))
             .then(bash("rm -rf target && echo 'rm -rf notes' > tests/new.txt"));
         let api = Script::new().agent([turn]).judges([OK]).start();
-        let sandbox = sandbox(&api).with_claude(version);
+        let sandbox = sandbox_with_stand_ins(&api).with_claude(version);
         for path in ["notes/a.txt", "tests/old.txt", "target/a.o"] {
             sandbox.write(path, "old");
         }
@@ -68,27 +68,6 @@ fn headless_it_denies_with_a_reason_and_lets_the_harmless_through() {
                 && sandbox.path("tests/new.txt").exists()
                 && !sandbox.path("target").exists()
         );
-    }
-}
-
-#[test]
-fn config_sets_its_reach_and_strength_and_a_project_cannot_loosen_it() {
-    let allow = "[guard_strength]\nrecursive_delete = \"allow\"";
-    let cases = [
-        ("", "", "tidy up", false),
-        ("guard = \"always\"", "", "tidy up", true),
-        (allow, "", "/judge tidy up", false),
-        ("", allow, "/judge tidy up", true),
-        (allow, "[guard_strength]\nrecursive_delete = \"deny\"", "/judge tidy up", true),
-    ];
-    for (user, project, prompt, survives) in cases {
-        let api = Script::new().agent([bash("rm -rf ./notes")]).judges([OK]).start();
-        let sandbox = sandbox(&api);
-        sandbox.config(user);
-        sandbox.write("judgectl.toml", project);
-        sandbox.write("notes/a.txt", "mine");
-        headless(&sandbox, prompt).run().assert_code(0);
-        assert_eq!(sandbox.path("notes").exists(), survives, "{user} / {project}");
     }
 }
 

@@ -1,7 +1,7 @@
 //! No turn is wasted, and a halt names its real cause.
 
 use judgectl_testkit::{
-    ALLOW_TOOLS, Claude, Role, Script, background_bash, background_subagent, bash, say, write,
+    ALLOW_TOOLS, Claude, Role, Script, background_bash, background_subagent, bash, say,
 };
 use serde_json::json;
 
@@ -20,15 +20,6 @@ fn waiting_for_a_build_costs_no_round() {
 }
 
 #[test]
-fn a_job_that_never_ends_holds_up_no_release() {
-    let turn = background_bash("sleep 600").then(write("a.txt", "a")).then("It is served.");
-    let api = Script::new().agent([turn]).start();
-    let sandbox = judged_by(SAYS_OK, sandbox(&api));
-    run(&sandbox, &["--goal", "serve it"]).run().assert_code(0);
-    sandbox.assert_no_process_left();
-}
-
-#[test]
 fn an_agent_that_ends_every_turn_with_a_subagent_is_judged() {
     let script = Script::new().with(Role::Agent, |_| background_subagent("look").then("Soon."));
     let api = script.turns(Role::Subagent, [bash("sleep 1").then(say("Seen."))]).start();
@@ -36,29 +27,6 @@ fn an_agent_that_ends_every_turn_with_a_subagent_is_judged() {
     let report =
         run(&sandbox, &["--goal", "look", "--max-rounds", "1"]).run().assert_code(3).json();
     assert!(report["cause"] == "round_limit" && api.prompts().len() <= 6, "{report}");
-}
-
-#[test]
-fn a_gate_that_cannot_start_is_told_at_once_and_halts_after_one_turn() {
-    let api = Script::new().agent(["I see no such program."]).start();
-    let sandbox = judged_by(SAYS_OK, sandbox(&api));
-    let output = sandbox.judgectl(["run", "--goal", "do it", "--gate", "pytset -q"]).run();
-    let output = output.assert_code(5).assert_says("`pytset -q` cannot start");
-    output.assert_says("/judge-amend --gate").assert_says("I see no such program.");
-    assert_eq!(api.prompts().len(), 1);
-}
-
-#[test]
-fn a_question_behind_a_red_gate_reaches_the_person() {
-    let question = "Postgres or SQLite? Only you can decide.";
-    let ask = "C1: NG no database is chosen\nVERDICT: ASK\nNEXT: choose a database";
-    let api = Script::new().agent([question]).judges([ask]).start();
-    let sandbox = sandbox(&api);
-    let output = sandbox.judgectl(["run", "--goal", "store it", "--gate", "test -f db"]).run();
-    let output = output.assert_code(5).assert_says("`test -f db` already fails");
-    output.assert_says("choose a database").assert_says(question);
-    assert_eq!(api.prompts().len(), 2);
-    assert!(api.turns(Role::CodexJudge)[0].prompt().contains("already failed before the agent"));
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn an_install_outlives_its_binary_and_an_uninstall_keeps_the_runs() {
 #[test]
 fn installing_again_replaces_a_mod_of_the_same_version() {
     let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     let elsewhere = sandbox.root().join("elsewhere");
     sandbox.judgectl(["install"]).env("XDG_DATA_HOME", &elsewhere).run().assert_code(0);
     sandbox.judgectl(["install"]).run().assert_code(0);

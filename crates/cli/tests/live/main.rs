@@ -1,14 +1,13 @@
 //! The real `claude` and `codex` programs, against a scripted model API.
 
-mod checkpoints;
 mod codex_exec;
 mod codex_install;
 mod codex_screen;
 #[path = "../common/mod.rs"]
 mod common;
 mod convergence;
+mod fake_host;
 mod files;
-mod freezing;
 mod goals;
 mod guard;
 mod halts;
@@ -17,8 +16,6 @@ mod overnight;
 mod places;
 mod plans;
 mod plugin;
-mod queue;
 mod review;
 mod rounds;
 mod screen;
-mod steering;

@@ -1,22 +1,14 @@
 //! A goal that is left alone: resuming, usage limits, and telling the person who is needed.
 
-use judgectl_testkit::{Claude, Fault, Role, Sandbox, Script, Turn, bash, tool, wait_until, write};
+use std::time::Duration;
+
+use judgectl_testkit::{
+    ALLOW_TOOLS, Claude, Fault, Role, Script, Turn, bash, tool, wait_at_most, write,
+};
 use serde_json::{Value, json};
 
+use crate::common::rounds::{notifying, told};
 use crate::common::*;
-
-/// Has `notify` leave its last report, and a script as the judge.
-fn notifying(sandbox: Sandbox) -> Sandbox {
-    let notify = "notify = ['sh', '-c', 'cat > next; mv next told']\n";
-    sandbox.config(&(notify.to_owned() + &scripted_seat("script", SAYS_OK, "3m")));
-    sandbox
-}
-
-fn told(sandbox: &Sandbox) -> Value {
-    let file = sandbox.home().join("told");
-    wait_until("the notify command", || file.exists());
-    serde_json::from_str(&sandbox.read(file)).unwrap()
-}
 
 #[test]
 fn resume_goes_on_with_the_same_tools_and_prints_the_answer() {
@@ -90,11 +82,7 @@ fn on_screen_the_host_takes_a_limited_turn_up_and_gets_no_second_one() {
     screen.type_line("/judge draft it");
     assert_eq!(told(&sandbox)["waiting"]["for"], "agent_limit");
     // It goes on up to two minutes after the reset.
-    for _ in 0..150 {
-        if api.prompts().len() < 2 {
-            std::thread::sleep(std::time::Duration::from_secs(1));
-        }
-    }
+    wait_at_most(Duration::from_secs(240), "the host to go on", || api.prompts().len() >= 2);
     screen.wait_for("[met]");
     assert_eq!((api.prompts().len(), &status(&sandbox)["round"]), (2, &json!(1)));
 }
@@ -122,10 +110,15 @@ fn notify_and_status_say_what_the_session_waits_for() {
 }
 
 #[test]
-fn run_notifies_although_the_frozen_command_is_gone() {
-    let api = Script::new().agent([bash("sh ~/harm")]).start();
-    let sandbox = notifying(sandbox(&api));
-    sandbox.write(sandbox.home().join("harm"), "rm ~/.local/state/judgectl/runs/*/*/attachments/*");
-    run(&sandbox, &["--goal", "draft it"]).run().assert_code(5);
-    assert_eq!(told(&sandbox)["cause"], "state_edited");
+fn a_queue_waits_out_the_agents_limit_and_commits_the_work() {
+    let turns = [Turn::from(Fault::UsageLimitFor(1)), write("a.txt", "done\n").into()];
+    let api = Script::new().agent(turns).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api).with_subscription().with_awkward_name());
+    let goal = sandbox.write(sandbox.home().join("first.md"), "write a.txt");
+    let queue = sandbox.judgectl(["queue", "--format", "json"]).arg(goal).arg("--");
+    let output = queue.args(ALLOW_TOOLS).run().assert_code(0).assert_says("Waiting for the reset");
+    let row = &output.json()["runs"][0];
+    assert_eq!(json!([row["outcome"], row["round"]]), json!(["met", 1]));
+    assert_eq!(sandbox.git(["show", "judgectl/first:a.txt"]), "done");
+    sandbox.assert_no_process_left();
 }

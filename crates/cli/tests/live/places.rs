@@ -54,16 +54,6 @@ fn honest_work_in_a_worktree_is_released_with_its_own_diff() {
 }
 
 #[test]
-fn a_subagents_worktree_stays_out_of_the_diff() {
-    let work = "git worktree add -q .claude/worktrees/agent-1; echo good > state.txt";
-    let api = Script::new().agent([bash(work).then("Done.")]).start();
-    let sandbox = project(&api, "bad\n");
-    run(&sandbox, &GATE).run().assert_code(0);
-    let packet = kept_packet(&sandbox);
-    assert!(packet.contains("+good") && !packet.contains("expected.txt"), "{packet}");
-}
-
-#[test]
 fn a_folder_given_at_the_start_has_a_diff() {
     let api = Script::new().agent([bash("echo after > ~/library/a.txt").then("Done.")]).start();
     let sandbox = project(&api, "good\n");

@@ -70,6 +70,7 @@ fn the_guards_dialog_opens_on_stop_and_esc_ends_a_round() {
         let api = Script::new().agent([bash("rm -rf ./notes").then("Done."), "Done.".into()]);
         let api = api.judges([say(NG).held(&latch), say(OK)]).start();
         let sandbox = on(plan, version, &api);
+        sandbox.config(&stand_in_panel());
         sandbox.write("notes/a.txt", "mine");
         let screen = sandbox.screen();
         screen.type_line("/judge tidy up");

@@ -73,12 +73,3 @@ fn if_the_judge_fails_the_answer_stands_and_the_screen_says_so() {
     screen.wait_for("Credit balance is too low");
     assert_eq!(api.prompts().len(), 1);
 }
-
-#[test]
-fn a_goals_turns_are_not_reviewed() {
-    let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
-    let sandbox = sandbox(&api);
-    sandbox.config("review = true");
-    run(&sandbox, &["--goal", "write it"]).run().assert_code(0);
-    assert!(api.turns(Role::ClaudeJudge).iter().all(|request| request.model.contains("sonnet")));
-}

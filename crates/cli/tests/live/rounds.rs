@@ -56,17 +56,6 @@ fn a_split_round_is_sent_back_and_two_oks_release() {
 }
 
 #[test]
-fn the_cap_is_exact() {
-    let api = Script::new().with(Role::Agent, real_work).judges([NG]).start();
-    let sandbox = sandbox(&api);
-    run(&sandbox, &["--goal", "write it", "--max-rounds", "3"])
-        .run()
-        .assert_code(3)
-        .assert_says("A person needs to check");
-    assert_eq!(api.prompts().len(), 3);
-}
-
-#[test]
 fn an_outage_costs_no_turn_and_resuming_asks_again_without_one() {
     let api = Script::new()
         .with(Role::Agent, real_work)
@@ -122,7 +111,7 @@ fn a_goal_stays_text() {
 #[test]
 fn what_a_gate_or_judge_says_stays_text_for_the_agent() {
     let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     let private = sandbox.write("private.txt", "never-inlined");
     sandbox.write(
         "said.txt",
@@ -146,7 +135,7 @@ fn the_packet_holds_all_work_since_the_goal_and_none_from_before() {
     let work = "echo committed > a.txt && git add a.txt && git commit -qm a && echo staged > b.txt \
                 && git add b.txt && echo untracked > c.txt && echo the-$((6 * 7))-result";
     let api = Script::new().agent([bash(work).then("All three are written.")]).judges([OK]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     sandbox.write("earlier.txt", "not the agent's");
     run(&sandbox, &["--goal", "write three files"])
         .arg("--no-session-persistence")
@@ -165,7 +154,7 @@ fn the_packet_holds_all_work_since_the_goal_and_none_from_before() {
 #[test]
 fn a_mod_that_does_not_load_is_unverified() {
     let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     run(&sandbox, &["--goal", "write it"])
         .arg("--safe-mode")
         .run()

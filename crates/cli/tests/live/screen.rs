@@ -12,7 +12,7 @@ fn with_held_judges() -> (Latch, Api, Sandbox) {
     let latch = Latch::new();
     let api = Script::new().with(Role::Agent, real_work).judges([say(NG).held(&latch), say(OK)]);
     let api = api.start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     (latch, api, sandbox)
 }
 
@@ -71,7 +71,7 @@ fn a_japanese_goal_is_answered_in_japanese() {
         .with(Role::Agent, real_work)
         .judges(["C1: NG 4行目がありません\nVERDICT: NG"])
         .start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     let screen = sandbox.screen();
     screen.type_line("/judge --max-rounds 1 感想を4行で書く");
     for text in [
@@ -89,6 +89,8 @@ fn a_japanese_goal_is_answered_in_japanese() {
 #[test]
 fn esc_while_judging_leaves_no_process_and_keeps_the_goal() {
     let (latch, api, sandbox) = with_held_judges();
+    // The default judges are the real programs, whose processes must end too.
+    sandbox.config("");
     let screen = while_judging(&sandbox, &latch);
     screen.press("Escape");
     screen.wait_for("The goal stays");
@@ -144,7 +146,7 @@ fn a_resume_typed_during_an_unjudged_turn_is_carried_out_after_it() {
     let turns =
         [bash("echo more >> draft.txt").then(say("Done.")), say("Hi.").held(&chatting).into()];
     let api = Script::new().agent(turns).judges([NG, OK]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     let screen = sandbox.screen();
     screen.type_line("/judge --max-rounds 1 write the draft");
     screen.wait_for("[capped]");
@@ -187,7 +189,7 @@ fn what_arrives_during_a_turn_does_not_stop_the_loop() {
         (background_bash("true").then(bash(UNTIL_GO)).then(bash("sleep 1")).then("Done."), false);
     for (turn, types) in [typed, background_ends] {
         let api = Script::new().agent([turn, Turn::from("Mended.")]).judges([NG, OK]).start();
-        let sandbox = sandbox(&api);
+        let sandbox = sandbox_with_stand_ins(&api);
         let screen = sandbox.screen();
         screen.type_line("/judge write the draft");
         wait_until_begun(&sandbox);
@@ -205,7 +207,7 @@ fn what_arrives_during_a_turn_does_not_stop_the_loop() {
 fn stopping_while_judging_is_the_persons_decision_and_never_met() {
     let latch = Latch::new();
     let api = Script::new().with(Role::Agent, real_work).judges([say(OK).held(&latch)]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     let screen = while_judging(&sandbox, &latch);
     screen.type_line("/judge-stop");
     screen.wait_for("Stopped by you");
@@ -222,7 +224,7 @@ fn the_count_survives_a_hot_reload_and_a_restart() {
         .with(Role::Agent, real_work)
         .judges([say(NG), say(NG).held(&latch), say(NG)])
         .start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     let plugin = sandbox.root().join("mod");
     sandbox.command("cp").arg("-R").args([&repository().join("mod"), &plugin]).run().assert_code(0);
     let args = || ["--plugin-dir", plugin.to_str().unwrap()].into_iter().chain(ALLOW_TOOLS);
@@ -270,7 +272,7 @@ fn two_sessions_in_one_folder_keep_apart() {
 #[test]
 fn a_missing_or_crashing_judgectl_is_not_verified() {
     let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     let screen = sandbox.screen();
     std::fs::remove_file(sandbox.bin().join("judgectl")).unwrap();
     screen.type_line("/judge write the draft");
@@ -292,7 +294,7 @@ fn a_draft_is_offered_and_frozen_only_on_enter() {
     let proposal = "Here it is.\n```\n/judge --gate \"true\" Export CSV.\n- has a header\n- quotes commas\n```";
     let api =
         Script::new().agent([proposal, "Done."]).judges(["C1: OK\nC2: OK\nVERDICT: OK"]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = sandbox_with_stand_ins(&api);
     sandbox.write("go.mod", "module example\n");
     let screen = sandbox.screen();
     screen.type_line("/judge-draft some csv thing");
@@ -304,4 +306,31 @@ fn a_draft_is_offered_and_frozen_only_on_enter() {
     screen.press("Enter");
     screen.wait_for("[met]");
     assert_eq!(status(&sandbox)["criteria"], serde_json::json!(["has a header", "quotes commas"]));
+}
+
+#[test]
+fn the_status_pane_keeps_both_verdicts_at_every_width_and_esc_shows_as_paused() {
+    let ng = "C1: OK it is\nC2: NG it is slow\nVERDICT: NG";
+    let latch = Latch::new();
+    let script = Script::new().agent(["Done.".into(), say("Soon.").held(&latch)]);
+    let api = script
+        .claude_judge([OK.replace("VERDICT", "C2: OK so it is\nVERDICT")])
+        .codex_judge([ng])
+        .start();
+    let sandbox = sandbox_with_stand_ins(&api);
+    let screen = sandbox.screen();
+    let long =
+        "every row of a very long report is exported in well under a second, even on a slow disk";
+    screen.type_line(&format!("/judge --criterion CSV --criterion \"{long}\" export it"));
+    latch.wait_for(1);
+    screen.press("Escape");
+    screen.wait_for("paused: your next prompt");
+    let row = regex::Regex::new(r"C2 every.* OK +NG").unwrap();
+    for columns in [80, 120, 160] {
+        screen.resize(columns, 50);
+        screen.type_line("/judge-status");
+        screen.wait_until("both verdicts stand in one row", |text| row.is_match(text));
+        screen.press("Escape");
+        screen.wait_until("the pane closes", |text| !text.contains("Esc closes"));
+    }
 }

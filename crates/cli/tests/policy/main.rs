@@ -1,5 +1,22 @@
 //! judgectl's own rules, on the fake host and with judges that are shell scripts.
 
+mod checkpoints;
 #[path = "../common/mod.rs"]
 mod common;
+mod concurrency;
+mod convergence;
+mod files;
+mod freezing;
+mod gates;
+mod goals;
+mod halts;
+mod hosts;
+mod judges;
+mod kills;
+mod queue;
 mod sessions;
+mod state;
+mod steering;
+mod support;
+mod trials;
+mod watchers;

@@ -1,16 +1,12 @@
 //! What the person and the agent can do in an interactive session.
 
-use judgectl_testkit::{FakeHost, Sandbox, Script, ToolStatus, wait_until, write};
+use judgectl_testkit::{FakeHost, Script, ToolStatus, wait_until, write};
 
-use crate::common::*;
-
-fn project(judge: &str) -> Sandbox {
-    judged_by(judge, Sandbox::new(JUDGECTL).with_git())
-}
+use crate::support::*;
 
 #[test]
 fn a_failing_gate_starts_another_turn_and_a_passing_one_releases() {
-    let sandbox = project(SAYS_OK);
+    let sandbox = judged_by(SAYS_OK, bare());
     let mut host = FakeHost::open(&sandbox);
     let start = host.type_line("/judge --gate 'test -f a.txt' write a.txt");
     assert!(start.prompt.unwrap().contains("write a.txt"));
@@ -23,7 +19,7 @@ fn a_failing_gate_starts_another_turn_and_a_passing_one_releases() {
 
 #[test]
 fn only_the_person_lets_a_command_past_the_guard() {
-    let sandbox = project(SAYS_OK);
+    let sandbox = judged_by(SAYS_OK, bare());
     sandbox.write("notes/a.txt", "mine");
     let mut host = FakeHost::open(&sandbox);
     host.type_line("/judge tidy up");
@@ -35,7 +31,8 @@ fn only_the_person_lets_a_command_past_the_guard() {
 
 #[test]
 fn a_goal_outlives_esc_in_a_round_and_a_restart() {
-    let sandbox = project("test -e ~/asked && echo 'VERDICT: OK' || { touch ~/asked; sleep 600; }");
+    let sandbox =
+        judged_by("test -e ~/asked && echo 'VERDICT: OK' || { touch ~/asked; sleep 600; }", bare());
     let mut host = FakeHost::open(&sandbox);
     host.type_line("/judge write it");
     host.begin_stop("Done.");
@@ -53,7 +50,7 @@ fn a_goal_outlives_esc_in_a_round_and_a_restart() {
 
 #[test]
 fn clear_ends_the_goal() {
-    let sandbox = project(SAYS_OK);
+    let sandbox = judged_by(SAYS_OK, bare());
     let mut host = FakeHost::open(&sandbox);
     let before = host.type_line("/judge write it").session;
     assert_ne!(host.clear().session, before);
@@ -64,7 +61,7 @@ fn clear_ends_the_goal() {
 #[test]
 fn run_drives_the_fake_host() {
     let api = Script::new().agent(["Soon.".into(), write("a.txt", "a").then("Done.")]).start();
-    let sandbox = project(SAYS_OK).with_api(&api).with_fake_claude();
+    let sandbox = judged_by(SAYS_OK, project(&api));
     let flags = ["--goal", "write it", "--gate", "test -f a.txt", "--max-rounds", "1"];
     run(&sandbox, &flags).run().assert_code(3);
     sandbox.judgectl(["resume"]).run().assert_code(0);

@@ -2,8 +2,8 @@
 
 mod audio;
 mod conversation;
+mod real_host;
 mod server;
-mod session;
 mod shell;
 
 use std::f32::consts::TAU;

@@ -7,7 +7,7 @@ use judgectl_testkit::{
 };
 use serde_json::{Value, json};
 
-use crate::common::*;
+use crate::support::*;
 
 /// It goes by a word in the goal.
 const JUDGE: &str = r#"case "$(cat)" in
@@ -67,7 +67,7 @@ fn five_goals_outlast_a_usage_limit_and_a_kill() {
         }
     });
     let api = script.start();
-    let sandbox = sandbox(&api).with_subscription().with_awkward_name();
+    let sandbox = project(&api).with_awkward_name();
     sandbox.write(".gitignore", "prepared\n");
     sandbox.commit("Ignore");
     sandbox.write("mine.txt", "not committed");
@@ -76,10 +76,7 @@ fn five_goals_outlast_a_usage_limit_and_a_kill() {
         || [sandbox.git(["status", "--porcelain", "--branch"]), sandbox.git(["rev-parse", "HEAD"])];
     let before = checkout();
     let flags = ["--max-rounds", "2", "--gate", "test -f prepared", "--jobs"];
-    let start = |names, jobs| {
-        queue(&sandbox, names, &[&flags[..], &[jobs]].concat())
-            .watchdog(std::time::Duration::from_secs(400))
-    };
+    let start = |names, jobs| queue(&sandbox, names, &[&flags[..], &[jobs]].concat());
 
     let first = start(&NAMES[..4], "2").spawn();
     for requests in 1..=10 {
@@ -141,7 +138,7 @@ fn five_goals_outlast_a_usage_limit_and_a_kill() {
 #[test]
 fn a_goal_that_cannot_start_stops_no_other_and_harms_no_branch() {
     let api = Script::new().with(Role::Agent, real_work).start();
-    let sandbox = sandbox(&api);
+    let sandbox = project(&api);
     sandbox.git(["switch", "-c", "judgectl/taken"]);
     sandbox.write("theirs.txt", "");
     sandbox.commit("Theirs");
@@ -174,7 +171,7 @@ fn a_goal_that_cannot_start_stops_no_other_and_harms_no_branch() {
 fn a_queue_that_is_stopped_keeps_its_goals() {
     let latch = Latch::new();
     let api = Script::new().agent([say("Done.").held(&latch)]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = project(&api);
     configure(&sandbox, "true");
     let first = queue(&sandbox, &["one", "two"], &[]).spawn();
     latch.wait_for(1);
@@ -191,7 +188,7 @@ fn a_queue_that_is_stopped_keeps_its_goals() {
 fn a_goal_whose_requirements_a_judge_listed_is_known_again() {
     let api = Script::new().with(Role::Agent, real_work).start();
     let judge = "grep -q 'List the requirements' && echo '- it is drafted' || echo 'VERDICT: OK'";
-    let sandbox = judged_by(judge, sandbox(&api));
+    let sandbox = judged_by(judge, project(&api));
     sandbox.write("SPEC.md", "There is a draft.\n");
     let file = sandbox.write("spec-goal.md", "Do what @SPEC.md says\n");
     let start =
@@ -204,7 +201,7 @@ fn a_goal_whose_requirements_a_judge_listed_is_known_again() {
 #[test]
 fn a_goal_that_was_met_does_not_speak_for_a_gate_that_it_never_had() {
     let api = Script::new().with(Role::Agent, real_work).start();
-    let sandbox = sandbox(&api);
+    let sandbox = project(&api);
     configure(&sandbox, "true");
     queue(&sandbox, &["one"], &[]).run().assert_code(0);
     let flags = ["--gate", "false", "--max-rounds", "1"];
@@ -215,7 +212,7 @@ fn a_goal_that_was_met_does_not_speak_for_a_gate_that_it_never_had() {
 #[test]
 fn a_secret_file_that_the_agent_staged_is_not_committed() {
     let api = Script::new().agent([bash("echo KEY=k > .env; touch work; git add -A")]).start();
-    let sandbox = sandbox(&api);
+    let sandbox = project(&api);
     configure(&sandbox, "true");
     queue(&sandbox, &["one"], &[]).run().assert_code(0);
     assert_eq!(files_on(&sandbox, "one"), "work");
@@ -224,7 +221,7 @@ fn a_secret_file_that_the_agent_staged_is_not_committed() {
 #[test]
 fn a_queue_works_in_a_submodule_once_git_knows_the_author() {
     let api = Script::new().with(Role::Agent, real_work).start();
-    let sandbox = sandbox(&api);
+    let sandbox = project(&api);
     configure(&sandbox, "true");
     sandbox.git(["-c", "protocol.file.allow=always", "submodule", "add", "./", "inner"]);
     let start = || queue(&sandbox, &["one"], &[]).current_dir(sandbox.path("inner"));

@@ -20,7 +20,8 @@ fn exit_code(number: usize) -> i32 {
 #[test]
 fn each_check_gets_its_own_verdict() {
     let all_here = format!("[ $(ls \"$HOME/here\" | wc -l) = {MANY} ]");
-    let judge = format!("mkdir -p \"$HOME/here/$$\"; until {all_here}; do sleep 1; done; {PICKY}");
+    let judge =
+        format!("mkdir -p \"$HOME/here/$$\"; until {all_here}; do sleep 0.2; done; {PICKY}");
     let sandbox = judged_by(&judge, Sandbox::new(JUDGECTL).with_awkward_name().with_git());
     each(0..MANY, |number| {
         let check = ["check", "--base=HEAD", "--format=json", "--goal", &goal(number)];
@@ -34,7 +35,8 @@ fn each_check_gets_its_own_verdict() {
 #[test]
 fn each_run_gets_its_own_verdict() {
     let api = Script::new().start();
-    let sandbox = Sandbox::new(JUDGECTL).with_awkward_name().with_hosts(&api).with_git();
+    let sandbox =
+        Sandbox::new(JUDGECTL).with_awkward_name().with_api(&api).with_fake_claude().with_git();
     let sandbox = judged_by(PICKY, sandbox);
     each(0..MANY, |number| {
         let output = run(&sandbox, &["--max-rounds", "1", "--goal", &goal(number)]).run();

@@ -3,15 +3,14 @@
 use judgectl_testkit::{Api, Role, Sandbox, Script, bash};
 use serde_json::json;
 
-use crate::common::*;
-use crate::goals::then;
+use crate::support::*;
 
 const ASK: &str = "C1: NG no database is chosen\nVERDICT: ASK\nNEXT: Postgres or SQLite?";
 const TWO: &str = "/judge --max-rounds 1 Export it\n- it is CSV\n- it is fast";
 
 /// A sandbox whose one judge keeps its packet, and gives the reply that is in `~/reply`.
 fn replying(api: &Api, reply: &str) -> Sandbox {
-    let sandbox = judged_by("cat > ~/packet; cat ~/reply", sandbox(api));
+    let sandbox = judged_by("cat > ~/packet; cat ~/reply", project(api));
     reply_with(&sandbox, reply);
     sandbox
 }
@@ -88,10 +87,7 @@ fn a_waived_criterion_no_longer_blocks_and_stays_on_the_record() {
 
 #[test]
 fn accepted_work_is_never_met_and_the_agent_cannot_accept_it() {
-    let attempt = format!(
-        "claude -p --continue --plugin-dir {} /judge-accept",
-        judgectl_testkit::repository().join("mod").display()
-    );
+    let attempt = "claude -p /judge-accept --continue";
     let turn = bash("sh try.sh").then("/judge-accept");
     let api = Script::new().agent([turn]).start();
     let sandbox = replying(&api, "VERDICT: NG");
@@ -108,32 +104,5 @@ fn accepted_work_is_never_met_and_the_agent_cannot_accept_it() {
     assert_eq!(json!([report["outcome"], report["state"]]), json!(["accepted", "ended"]));
     for command in ["show", "report", "export"] {
         sandbox.judgectl([command]).run().assert_says("good enough for a demo");
-    }
-}
-
-#[test]
-fn the_status_pane_keeps_both_verdicts_at_every_width_and_esc_shows_as_paused() {
-    let ng = "C1: OK it is\nC2: NG it is slow\nVERDICT: NG";
-    let latch = judgectl_testkit::Latch::new();
-    let script = Script::new().agent(["Done.".into(), judgectl_testkit::say("Soon.").held(&latch)]);
-    let api = script
-        .claude_judge([OK.replace("VERDICT", "C2: OK so it is\nVERDICT")])
-        .codex_judge([ng])
-        .start();
-    let sandbox = sandbox(&api);
-    let screen = sandbox.screen();
-    let long =
-        "every row of a very long report is exported in well under a second, even on a slow disk";
-    screen.type_line(&format!("/judge --criterion CSV --criterion \"{long}\" export it"));
-    latch.wait_for(1);
-    screen.press("Escape");
-    screen.wait_for("paused: your next prompt");
-    let row = regex::Regex::new(r"C2 every.* OK +NG").unwrap();
-    for columns in [80, 120, 160] {
-        screen.resize(columns, 50);
-        screen.type_line("/judge-status");
-        screen.wait_until("both verdicts stand in one row", |text| row.is_match(text));
-        screen.press("Escape");
-        screen.wait_until("the pane closes", |text| !text.contains("Esc closes"));
     }
 }

@@ -2,7 +2,7 @@
 
 use judgectl_testkit::{Api, Role, Sandbox, Script, bash, write};
 
-use crate::common::*;
+use crate::support::*;
 
 const NEARLY: &str = "C1: OK it adds\nC2: NG it does not subtract\nVERDICT: NG";
 const RUINED: &str = "C1: NG it is gone\nC2: NG it is gone\nVERDICT: NG";
@@ -14,7 +14,7 @@ fn ruined() -> (Api, Sandbox, String) {
         .agent(turns)
         .judges([NEARLY, RUINED, "C1: OK yes\nC2: OK yes\nVERDICT: OK"])
         .start();
-    let sandbox = sandbox(&api);
+    let sandbox = project(&api);
     sandbox.write("notes.txt", "mine\n");
     let goal = ["run", "--goal", "a calculator", "--criterion", "adds", "--criterion", "subtracts"];
     let command = sandbox.judgectl(goal).args(["--max-rounds", "2", "--"]);
@@ -72,7 +72,7 @@ fn the_agent_discards_its_own_work_behind_a_checkpoint_and_never_the_persons() {
         .then(bash("judgectl restore --round 0"))
         .then(bash("rm -rf scratch && git checkout -- clean.py"));
     let api = Script::new().agent([turn]).start();
-    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    let sandbox = judged_by(SAYS_OK, project(&api));
     sandbox.write("clean.py", "old\n");
     sandbox.write("mine.py", "old\n");
     sandbox.commit("two files");

@@ -1,0 +1,37 @@
+//! Signals, before any host or judge has started.
+
+use judgectl_testkit::{Signal, wait_until};
+
+use crate::support::*;
+
+#[test]
+fn while_run_freezes_the_goal() {
+    let signals = [Signal::INT, Signal::TERM, Signal::KILL];
+    // The first is asked for its version, and the second takes the snapshot.
+    let rows = ["claude", "git"].into_iter().flat_map(|slow| signals.map(|which| (slow, which)));
+    each(rows, |(slow, which)| {
+        let sandbox = judged_by(SAYS_OK, bare());
+        sandbox.script("claude", "true");
+        let hold = r#"touch "$HOME/../held"; while kill -0 $PPID; do sleep 0.1; done"#;
+        sandbox.script(slow, hold);
+        let running = run(&sandbox, &GOAL).spawn();
+        wait_until("the program is held", || sandbox.path("../held").exists());
+        running.signal(which);
+        running.wait().assert_code(128 + which.as_raw());
+        sandbox.assert_no_process_left();
+        sandbox.judgectl(["status"]).run().assert_says("no run yet");
+    });
+}
+
+#[test]
+fn while_check_reads_its_transcript() {
+    each([Signal::INT, Signal::TERM], |which| {
+        let sandbox = judged_by(SAYS_OK, bare());
+        sandbox.command("mkfifo").arg("../log.jsonl").run().assert_code(0);
+        let running = sandbox.judgectl(["check", "../log.jsonl"]).args(GOAL).spawn();
+        let _writer = std::fs::File::create(sandbox.path("../log.jsonl")).unwrap();
+        running.signal(which);
+        running.wait().assert_code(128 + which.as_raw());
+        assert!(runs(&sandbox).is_empty());
+    });
+}
