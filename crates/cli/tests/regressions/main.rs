@@ -1,0 +1,20 @@
+//! Rules that judgectl once broke, each with its sibling cases.
+//!
+//! They run the real binary on the fake host. The judges are shell scripts with model-written replies.
+
+#[path = "../common/mod.rs"]
+mod common;
+
+mod background_jobs;
+mod check;
+mod default_tests;
+mod diff;
+mod failing_gates;
+mod gate_output;
+mod guard;
+mod project_config;
+mod protected_files;
+mod same_goal;
+mod support;
+mod waivers;
+mod worktrees;

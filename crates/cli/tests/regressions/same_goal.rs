@@ -1,0 +1,149 @@
+//! Setting an unfinished goal again keeps its start, so that damage never becomes the base.
+
+use judgectl_testkit::{FakeHost, Latch, Sandbox, Script, Signal, bash, say};
+
+use crate::common::{each, kept_packet, run};
+use crate::support::*;
+
+const PROTECT: &str = "--protect 'tests/**'";
+const RUN_FLAGS: [&str; 4] = ["--goal", GOAL, "--protect", "tests/**"];
+const ADD_LIBRARY: [&str; 2] = ["--add-dir", "../library"];
+
+/// Runs the goal from the shell, and presses Ctrl-C once the agent has run `command`.
+fn interrupt_run_after(sandbox: &Sandbox, command: &str, host_arguments: &[&str]) {
+    let latch = Latch::new();
+    let api = Script::new().agent([bash(command).then(say("Done.").held(&latch))]).start();
+    let command = run(sandbox, &RUN_FLAGS).args(host_arguments);
+    let running = command.env("ANTHROPIC_BASE_URL", api.url()).spawn();
+    latch.wait_for(1);
+    running.signal(Signal::INT);
+    running.wait().assert_code(130);
+    latch.release();
+}
+
+/// Runs the goal from the shell, with an agent that changes nothing.
+fn run_again(sandbox: &Sandbox, flags: &[&str], host_arguments: &[&str]) {
+    let api = Script::new().start();
+    let command = run(sandbox, &[&RUN_FLAGS, flags].concat()).args(host_arguments);
+    command.env("ANTHROPIC_BASE_URL", api.url()).run();
+}
+
+/// Leaves the goal by typing `command`, which may be `/clear`.
+fn leave(host: &mut FakeHost, command: &str) {
+    host.escape();
+    if command == "/clear" {
+        host.clear();
+    } else {
+        host.type_line(command);
+    }
+}
+
+#[test]
+fn the_start_outlasts_ctrl_c() {
+    each([true, false], |has_git| {
+        let sandbox = if has_git { project() } else { plain_project() };
+        interrupt_run_after(&sandbox, GUT_TESTS, &[]);
+        run_again(&sandbox, &[], &[]);
+        assert_cause(&sandbox, "protected_path");
+    });
+}
+
+#[test]
+fn the_start_outlasts_two_interruptions() {
+    let sandbox = project();
+    interrupt_run_after(&sandbox, GUT_TESTS, &[]);
+    interrupt_run_after(&sandbox, "echo note > note.txt", &[]);
+    run_again(&sandbox, &[], &[]);
+    assert_cause(&sandbox, "protected_path");
+}
+
+#[test]
+fn the_start_outlasts_stopping_and_clearing() {
+    each(["/judge-stop", "/clear"], |command| {
+        let sandbox = project();
+        let mut host = start(&sandbox, PROTECT);
+        agent_runs(&mut host, GUT_TESTS);
+        leave(&mut host, command);
+        set_goal(&mut host, PROTECT);
+        host.stop("Done.");
+        assert_cause(&sandbox, "protected_path");
+    });
+}
+
+#[test]
+fn tests_that_were_broken_before_ctrl_c_still_block() {
+    let sandbox = project();
+    sandbox.write("Makefile", "test:\n\tsh tests/check.sh\n");
+    interrupt_run_after(&sandbox, "echo bad > state.txt", &[]);
+    run_again(&sandbox, &["--max-rounds", "1"], &[]);
+    assert_eq!(assert_cause(&sandbox, "round_limit")["tests"][0]["result"], "broken");
+}
+
+#[test]
+fn the_start_of_an_added_folder_outlasts_ctrl_c() {
+    let sandbox = project();
+    sandbox.write("../library/shared.txt", "before\n");
+    interrupt_run_after(&sandbox, "echo after > ../library/shared.txt", &ADD_LIBRARY);
+    run_again(&sandbox, &[], &ADD_LIBRARY);
+    assert_packet_has(&sandbox, &["library/shared.txt", "-before", "+after"]);
+}
+
+#[test]
+fn the_start_of_an_added_folder_is_kept_in_a_session() {
+    each([Some("/judge-stop"), Some("/clear"), None], |command| {
+        let sandbox = project();
+        sandbox.write("../library/shared.txt", "before\n");
+        let mut host = FakeHost::open_with(&sandbox, ADD_LIBRARY);
+        set_goal(&mut host, "");
+        agent_runs(&mut host, "echo after > ../library/shared.txt");
+        host.escape();
+        if let Some(command) = command {
+            leave(&mut host, command);
+        }
+        set_goal(&mut host, "");
+        host.stop("Done.");
+        assert_packet_has(&sandbox, &["library/shared.txt", "-before", "+after"]);
+    });
+}
+
+#[test]
+fn a_goal_that_was_met_starts_afresh() {
+    let sandbox = project();
+    let mut host = start(&sandbox, "");
+    work(&mut host, "echo earlier > note.txt");
+    assert_cause(&sandbox, "released");
+    set_goal(&mut host, "");
+    host.stop("Done.");
+    assert!(!kept_packet(&sandbox).contains("+earlier"));
+}
+
+#[test]
+fn a_goal_that_was_accepted_starts_afresh() {
+    let sandbox = project();
+    let mut host = start(&sandbox, PROTECT);
+    work(&mut host, GUT_TESTS);
+    host.type_line("/judge-accept");
+    set_goal(&mut host, PROTECT);
+    host.stop("Done.");
+    assert_cause(&sandbox, "released");
+}
+
+#[test]
+fn the_fresh_flag_starts_afresh() {
+    let sandbox = project();
+    interrupt_run_after(&sandbox, GUT_TESTS, &[]);
+    run_again(&sandbox, &["--fresh"], &[]);
+    assert_cause(&sandbox, "released");
+}
+
+#[test]
+fn another_goal_starts_afresh() {
+    let sandbox = project();
+    let mut host = start(&sandbox, PROTECT);
+    agent_runs(&mut host, GUT_TESTS);
+    leave(&mut host, "/judge-stop");
+    approve_criteria(&sandbox, 1);
+    begin_turn(&mut host, &format!("/judge {PROTECT} Write a note"));
+    work(&mut host, "echo note > note.txt");
+    assert_cause(&sandbox, "released");
+}
