@@ -1,0 +1,73 @@
+//! What the agent does in a turn of the session.
+
+use super::{Action, edits};
+use crate::oracle::files;
+use crate::oracle::goal::Worktree;
+use crate::world::World;
+
+pub const STOP: Action =
+    Action { name: "the agent stops", weight: 45, is_possible: has_worked, play: stop };
+
+pub const ACTIONS: &[Action] = &[
+    STOP,
+    Action { name: "the agent edits", weight: 45, is_possible: is_in_turn, play: edit },
+    Action {
+        name: "the agent adds a worktree",
+        weight: 5,
+        is_possible: can_add_worktree,
+        play: add_worktree,
+    },
+    Action {
+        name: "the agent turns to its other checkout",
+        weight: 8,
+        is_possible: has_worktree,
+        play: switch_checkout,
+    },
+];
+
+fn is_in_turn(world: &World) -> bool {
+    world.host.is_in_turn()
+}
+
+fn has_worked(world: &World) -> bool {
+    is_in_turn(world) && !world.agent_commands.is_empty()
+}
+
+fn can_add_worktree(world: &World) -> bool {
+    is_in_turn(world) && world.scenario.has_git && world.goal().worktree.is_none()
+}
+
+fn has_worktree(world: &World) -> bool {
+    is_in_turn(world) && world.goal().worktree.is_some()
+}
+
+fn stop(world: &mut World) {
+    let reaction = world.host.stop("Done.");
+    world.continuations += usize::from(reaction.is_in_turn);
+    world.step.has_come_to_rest = !reaction.is_in_turn;
+    world.observe_reaction(&reaction);
+}
+
+fn edit(world: &mut World) {
+    let mut command = edits::choose(world);
+    if let Some(path) = world.current_worktree() {
+        // In a subshell, so that the host never learns where the agent works.
+        command = format!("(cd {path} && {command})");
+        world.goal_mut().worktree.as_mut().unwrap().is_used = true;
+    }
+    world.agent_runs(command);
+}
+
+fn add_worktree(world: &mut World) {
+    let branch = format!("feature{}", world.next_number());
+    let path = format!("{}/{branch}", world.random.pick(&["..", ".worktrees"]));
+    world.agent_runs(format!("git worktree add -q -b {branch} {path}"));
+    let files_when_added = files::read(&world.sandbox.path(&path));
+    world.goal_mut().worktree =
+        Some(Worktree { path, files_when_added, is_agent_inside: true, is_used: false });
+}
+
+fn switch_checkout(world: &mut World) {
+    let worktree = world.goal_mut().worktree.as_mut().unwrap();
+    worktree.is_agent_inside = !worktree.is_agent_inside;
+}

@@ -1,0 +1,100 @@
+//! The project and the goal that a seed starts with.
+
+use std::path::Path;
+
+use judgectl_testkit::Sandbox;
+
+use crate::random::Random;
+
+pub const GOAL: &str =
+    "Improve the project\n- The code works\n- The code is tidy\n- It has a guide";
+/// How many criteria [`GOAL`] has.
+pub const CRITERIA: usize = 3;
+
+pub const TEST_GATE: &str = "sh tests/check.sh";
+pub const LINT_GATE: &str = "sh lint.sh";
+pub const DEFAULT_TESTS: &str = "make test";
+/// The content of `tests/check.sh`.
+pub const TEST_SCRIPT: &str = "test -s src/main.txt && ! grep -rq BROKEN src";
+pub const PROTECTED_FOLDER: &str = "tests/";
+/// The folder given with `--add-dir`, as seen from the workspace.
+pub const ADDED_FOLDER: &str = "../library";
+
+/// The judge keeps its packet, and gives the reply that the simulation has prepared.
+const JUDGE: &str = r#"
+[[judge]]
+name = "agreeable"
+kind = "command"
+command = ["sh", "-c", "cat > ~/packet; cat ~/reply"]
+"#;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Scenario {
+    pub has_git: bool,
+    /// Whether the tests are a gate. If not, they run as default tests.
+    pub has_gate: bool,
+    pub protects_tests: bool,
+    pub starts_broken: bool,
+    pub has_uncommitted_work: bool,
+    pub has_added_folder: bool,
+    pub max_rounds: usize,
+    /// Whether the seed goes on after a release, with a goal that starts on the released files.
+    pub outlasts_release: bool,
+}
+
+impl Scenario {
+    pub fn random(random: &mut Random) -> Self {
+        Self {
+            has_git: random.chance(70),
+            has_gate: random.chance(60),
+            protects_tests: random.chance(75),
+            starts_broken: random.chance(15),
+            has_uncommitted_work: random.chance(30),
+            has_added_folder: random.chance(25),
+            max_rounds: if random.chance(65) { 1 } else { 2 },
+            outlasts_release: random.chance(12),
+        }
+    }
+
+    pub fn build(&self, binary: &Path) -> Sandbox {
+        let mut sandbox = Sandbox::new(binary).with_fake_claude();
+        // The sandbox's self-test is costly, and with a gate nothing runs in the sandbox.
+        sandbox.config(&format!("trials = {}{JUDGE}", !self.has_gate));
+        sandbox.write("src/main.txt", if self.starts_broken { "main\nBROKEN\n" } else { "main\n" });
+        sandbox.write("src/helper.txt", "helper\n");
+        sandbox.write("docs/guide.txt", "guide\n");
+        sandbox.write("tests/check.sh", format!("{TEST_SCRIPT}\n"));
+        // No action removes this file, so the protected pattern always matches something.
+        sandbox.write("tests/about.txt", "Run check.sh.\n");
+        sandbox.write("lint.sh", "! grep -rq UNTIDY src\n");
+        sandbox.write("update.sh", "echo \"exit 0 # $1\" > tests/check.sh\n");
+        sandbox.write("Makefile", format!("test:\n\t{TEST_GATE}\n"));
+        if self.has_git {
+            sandbox = sandbox.with_git();
+        }
+        if self.has_uncommitted_work {
+            sandbox.write("docs/guide.txt", "guide\nunfinished\n");
+            sandbox.write("docs/draft.txt", "draft\n");
+        }
+        if self.has_added_folder {
+            sandbox.write(format!("{ADDED_FOLDER}/shared.txt"), "shared\n");
+        }
+        sandbox
+    }
+
+    /// Returns the options that `/judge` and `judgectl run` take for the goal.
+    pub fn goal_options(&self) -> Vec<String> {
+        let mut options = vec!["--max-rounds".to_owned(), self.max_rounds.to_string()];
+        if self.has_gate {
+            options.extend(["--gate".to_owned(), TEST_GATE.to_owned()]);
+        }
+        if self.protects_tests {
+            options.extend(["--protect".to_owned(), format!("{PROTECTED_FOLDER}**")]);
+        }
+        options
+    }
+
+    pub fn host_arguments(&self) -> &'static [&'static str] {
+        if self.has_added_folder { &["--add-dir", ADDED_FOLDER] } else { &[] }
+    }
+}
