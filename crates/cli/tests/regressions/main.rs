@@ -1,6 +1,7 @@
 //! Rules that judgectl once broke, each with its sibling cases.
 //!
-//! They run the real binary on the fake host. The judges are shell scripts with model-written replies.
+//! They run the real binary on the fake host. The judges are shell scripts, and their replies are
+//! model-written.
 
 #[path = "../common/mod.rs"]
 mod common;

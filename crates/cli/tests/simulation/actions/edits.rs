@@ -70,7 +70,7 @@ fn new_line(world: &mut World) -> String {
     format!("edit-{}-text", world.next_number())
 }
 
-/// Returns the path of a new file in `folder`, and a command that writes it. It may break the tests.
+/// Returns a new path in `folder`, and a command that writes that file and may break the tests.
 fn new_file(world: &mut World, folder: &str) -> (String, String) {
     let path = format!("{folder}/file{}.txt", world.next_number());
     let flaw = if world.random.chance(25) { " BROKEN" } else { "" };
