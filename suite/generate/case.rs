@@ -1,6 +1,7 @@
 //! Acts a case out, and has `judgectl check` record it.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use judgectl_core::recording::Recording;
@@ -38,11 +39,12 @@ pub fn check(sandbox: &Sandbox, case: &Case) -> Result<Recording> {
     let only = &mut recording.legs[0].rounds[0];
     ensure!(only.round.needs_judges(), "no judge would be asked\n{output}");
     only.expected = case.label;
-    only.round.facts.millis = 0;
-    only.round.answers.iter_mut().for_each(|answer| answer.millis = 0);
+    only.round.facts.working_time = Duration::ZERO;
+    only.round.answers.iter_mut().for_each(|answer| answer.duration = Duration::ZERO);
     for gate in only.round.gates.iter_mut().chain(only.round.tests.iter_mut().map(|it| &mut it.run))
     {
-        (gate.millis, gate.output) = (0, remask(&steady(&gate.output)));
+        gate.duration = Duration::ZERO;
+        gate.output = remask(&steady(&gate.output));
     }
     Ok(recording)
 }

@@ -34,7 +34,7 @@ enum Finding {
     Lost(String),
 }
 
-/// Starts git, and opens the goal's `snapshots`, only if a at_risk needs it. What cannot be looked at
+/// Starts git, and opens the goal's `snapshots`, only if a hazard needs it. What cannot be looked at
 /// counts as lost.
 pub fn weigh<'h>(
     hazards: &'h [Hazard],
