@@ -127,22 +127,51 @@ impl Config {
             *own = strength.max(*own);
         }
         Ok(Self {
-            max_rounds: max_rounds.or(self.max_rounds),
-            max_time: max_time.or(self.max_time),
-            max_cost: max_cost.or(self.max_cost),
-            max_wait: max_wait.or(self.max_wait),
-            max_packet_bytes: max_packet_bytes.or(self.max_packet_bytes),
-            gates: gates.or(self.gates),
-            gate_timeout: gate_timeout.or(self.gate_timeout),
+            max_rounds: lower(self.max_rounds, max_rounds),
+            max_time: lower(self.max_time, max_time),
+            max_cost: lower(self.max_cost, max_cost),
+            max_wait: lower(self.max_wait, max_wait),
+            gate_timeout: lower(self.gate_timeout, gate_timeout),
+            // A smaller packet hides evidence and a larger one costs more, so neither is tighter.
+            max_packet_bytes: self.max_packet_bytes.or(max_packet_bytes),
+            gates: joined(self.gates, gates),
             trials: trials.filter(|is_on| !is_on).or(self.trials),
-            worktree_setup: worktree_setup.or(self.worktree_setup),
+            worktree_setup: match (self.worktree_setup, worktree_setup) {
+                (Some(own), Some(added)) => Some(format!("({own}\n) && ({added}\n)")),
+                (own, added) => own.or(added),
+            },
             personal_protect: self.protect.clone().unwrap_or_default(),
-            protect: protect.or(self.protect),
+            // The last pattern that matches a file decides, so the project's exceptions come first.
+            protect: joined_keeping_last(protect, self.protect),
             language: language.or(self.language),
             guard: guard.max(Some(self.guard.unwrap_or_default())),
             ..self
         })
     }
+}
+
+/// Returns the lower of two limits, or the only one that is set.
+fn lower<T: PartialOrd>(own: Option<T>, project: Option<T>) -> Option<T> {
+    own.into_iter().chain(project).reduce(|own, project| if project < own { project } else { own })
+}
+
+/// Joins two lists. An item that is in both keeps its place in the `first`.
+fn joined(first: Option<Vec<String>>, second: Option<Vec<String>>) -> Option<Vec<String>> {
+    first.into_iter().chain(second).reduce(|first, mut second| {
+        second.retain(|item| !first.contains(item));
+        [first, second].concat()
+    })
+}
+
+/// Joins two lists. An item that is in both keeps its place in the `second`.
+fn joined_keeping_last(
+    first: Option<Vec<String>>,
+    second: Option<Vec<String>>,
+) -> Option<Vec<String>> {
+    first.into_iter().chain(second).reduce(|mut first, second| {
+        first.retain(|item| !second.contains(item));
+        [first, second].concat()
+    })
 }
 
 /// Of the names that serde's message offers, the one most like the name that it rejects, if any is.

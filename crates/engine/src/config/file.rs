@@ -143,7 +143,7 @@ pub enum Strength {
 }
 
 /// A length of time, such as "90s", "4m" or "1h 30m".
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct Span(pub Duration);
 
@@ -163,7 +163,7 @@ impl TryFrom<String> for Span {
 }
 
 /// A length of time, such as "30m" or "6h", or "0".
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct MaxWait(pub Duration);
 
