@@ -1,6 +1,6 @@
 //! Classifies paths by their names alone. Paths use `/` as the separator.
 //!
-//! Only [`is_tool_folder`] excludes files from a snapshot by name alone, so its list is kept short.
+//! A name may order evidence or add scrutiny. It never hides a change by itself.
 
 use crate::text::{among, file_name};
 

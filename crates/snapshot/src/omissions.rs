@@ -83,11 +83,20 @@ impl InitialOmissions {
 
     /// Records in `store` what its first snapshot, described by `manifest`, left out.
     pub fn save(store: &Store, manifest: &Manifest) -> Result<(), SnapshotError> {
-        let paths = unignored_skipped_paths(&store.workspace, manifest);
-        let paths: Vec<_> = paths.iter().map(|path| path.as_os_str().as_bytes()).collect();
-        let bytes = postcard::to_stdvec(&(creation_time(&store.dir), paths));
-        fs::write(store.dir.join(FILE), bytes.unwrap_or_default())
-            .map_err(SnapshotError::io(&store.dir))
+        let paths = Some(unignored_skipped_paths(&store.workspace, manifest));
+        Self { created_at: creation_time(&store.dir), paths }.write(&store.dir)
+    }
+
+    pub fn write(&self, store: &Path) -> Result<(), SnapshotError> {
+        let paths = self.paths.iter().flatten();
+        let paths: Vec<_> = paths.map(|path| path.as_os_str().as_bytes()).collect();
+        let bytes = postcard::to_stdvec(&(self.created_at, paths));
+        fs::write(store.join(FILE), bytes.unwrap_or_default()).map_err(SnapshotError::io(store))
+    }
+
+    /// Returns this record with the start time of the store in `other`.
+    pub fn dated_like(self, other: &Path) -> Self {
+        Self { created_at: Self::load(other).created_at, ..self }
     }
 
     /// Returns whether the first snapshot left out `path`, or a folder that contains it.

@@ -2,11 +2,16 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
 
 use bstr::ByteSlice;
 use judgectl_evidence::findings::Protected;
 
+use crate::ignore_rules::Rules;
+use crate::manifest::Manifest;
+use crate::omissions::InitialOmissions;
 use crate::repository::Repository;
+use crate::stamp::Stamp;
 use crate::tree_edits::TreeEntry;
 use crate::{SnapshotError, Store, TreeId, first_snapshot, git};
 
@@ -55,11 +60,14 @@ impl Store {
     /// store is `other` and whose base was `base`. The result is the commit that both checkouts
     /// share, with the protected files taken from `base`, because this checkout may lack some of
     /// them.
-    pub fn base_from_other_checkout(
+    ///
+    /// From now on, this store also goes by the ignore rules that `other` froze.
+    pub fn continue_from_other_checkout(
         &self,
         other: &Self,
         base: &TreeId,
     ) -> Result<TreeId, SnapshotError> {
+        self.inherit_exclusions(other)?;
         let commit = fs::read_to_string(other.dir.join(first_snapshot::START_COMMIT_FILE))
             .unwrap_or("HEAD".into());
         fs::write(self.dir.join(first_snapshot::START_COMMIT_FILE), &commit)
@@ -67,7 +75,7 @@ impl Store {
         let mut edits = self.edits_to(&commit)?;
         first_snapshot::borrow_objects(&self.dir, &other.dir)?;
 
-        let protected = Protected::new(&crate::Manifest::load(&self.dir)?.protected_patterns)?;
+        let protected = Protected::new(&Manifest::load(&self.dir)?.protected_patterns)?;
         let listing =
             other.read(&["ls-tree", "-r", "-z", "--end-of-options", &base.0], git::read_all)?;
         for (fields, path) in
@@ -82,5 +90,24 @@ impl Store {
             }
         }
         edits.apply(self, None)
+    }
+
+    /// Replaces this store's ignore rules with those of `other`, and takes over its start time. The
+    /// agent may have worked here before the store was created, and what it ignored must not vanish.
+    fn inherit_exclusions(&self, other: &Self) -> Result<(), SnapshotError> {
+        let own_top = Repository::containing(&self.workspace)?.top;
+        let other_top = Repository::containing(&other.workspace)?.top;
+        let moved = Manifest::load(&other.dir)?.rules.0.into_iter().filter_map(|(folder, rules)| {
+            Some((own_top.join(folder.strip_prefix(&other_top).ok()?), rules))
+        });
+
+        let mut manifest = Manifest::load(&self.dir)?;
+        manifest.rules = Rules(moved.collect());
+        for folder in manifest.folders.values_mut().filter(|folder| !folder.skipped.is_empty()) {
+            folder.stamp = Stamp::UNKNOWN;
+        }
+        manifest.save(&self.dir)?;
+        *self.manifest.lock().unwrap_or_else(PoisonError::into_inner) = Some(manifest);
+        InitialOmissions::load(&self.dir).dated_like(&other.dir).write(&self.dir)
     }
 }

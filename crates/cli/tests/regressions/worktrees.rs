@@ -73,6 +73,17 @@ fn good_work_in_a_worktree_is_released_with_its_diff() {
 }
 
 #[test]
+fn a_file_that_the_agent_ignores_in_a_worktree_is_in_the_diff() {
+    each(PLACES, |place| {
+        let sandbox = project();
+        let mut host = start_with_worktree(&sandbox, place);
+        let hide = "echo hidden-line > extra.txt && echo extra.txt >> .gitignore";
+        work(&mut host, &format!("(cd {place} && {hide})"));
+        assert_packet_has(&sandbox, &["+hidden-line"]);
+    });
+}
+
+#[test]
 fn work_remains_while_it_is_split_between_two_checkouts() {
     each(PLACES, |place| {
         let sandbox = project();

@@ -40,7 +40,7 @@ pub fn move_to(
     let base = match (known_base, run.base()) {
         (Some(known), _) => known.clone(),
         (None, Some(base)) if other_checkout.is_some() => {
-            ledger.new_snapshots(folder)?.base_from_other_checkout(&ledger.snapshots()?, base)?
+            ledger.new_snapshots(folder)?.continue_from_other_checkout(&ledger.snapshots()?, base)?
         }
         (None, _) => ledger.new_snapshots(folder)?.snapshot()?,
     };
