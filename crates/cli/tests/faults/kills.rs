@@ -1,113 +1,23 @@
-//! Signals, to each process and at each stage.
+//! Signals, while a real host or a real judge is at work.
 
-use judgectl_testkit::{
-    Latch, Role, Sandbox, Script, Signal, say, signal, stand_in_judge, wait_until, write,
-};
+use judgectl_testkit::{Latch, Sandbox, Script, Signal, say};
 
+use crate::common::kills::{Stage, Victim, kill_each};
 use crate::common::rounds::*;
 use crate::common::*;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Stage {
-    Turn,
-    Gate,
-    /// One has said OK, and the other is still reading.
-    Judges,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Victim {
-    Run,
-    HostOfRun,
-    /// With no `judgectl run` above it to clear up.
-    Host,
-    /// The `judgectl` that holds the round.
-    Round,
-}
-
-const HOLD: &str = "touch ../held; sleep 600";
-
-fn wait_for_hold(sandbox: &Sandbox) {
-    wait_until("the stage is reached", || sandbox.path("../held").exists());
-}
-
-/// Round 1 fails its gate, and the signal comes in the second turn or its round.
-fn kill_and_resume(stage: Stage, victim: Victim, which: Signal) {
-    let latch = Latch::new();
-    let at = |here, text| if stage == here { say(text).held(&latch) } else { say(text) };
-    let second = write("done.txt", "words").then(at(Stage::Turn, "Done."));
-    let api = Script::new().agent(["Soon.".into(), second]).codex_judge([at(Stage::Judges, OK)]);
-    let api = api.start();
-    let sandbox = sandbox(&api);
-    let counted = format!("echo >> \"$HOME/asked\"; {SAYS_OK}");
-    // Only a judge that is at work when the signal comes needs to be the real program.
-    let slow =
-        if stage == Stage::Judges { seat("codex", "3m") } else { stand_in_judge(Role::CodexJudge) };
-    sandbox.config(&(scripted_seat("quick", &counted, "3m") + &slow));
-    let asked = || std::fs::read(sandbox.home().join("asked")).map_or(0, |lines| lines.len());
-    let hold = if stage == Stage::Gate { HOLD } else { "true" };
-    let gate = format!("test -e done.txt || exit; test -e ../held && exit; {hold}");
-    sandbox.write("judgectl.toml", format!("gates = ['{gate}']"));
-
-    let running = match victim {
-        Victim::Host => headless(&sandbox, "/judge write it").spawn(),
-        _ => run(&sandbox, &GOAL).spawn(),
-    };
-    match stage {
-        Stage::Gate => wait_for_hold(&sandbox),
-        _ => latch.wait_for(1),
-    }
-    let before = usize::from(stage == Stage::Judges);
-    wait_until("the quick judge has answered", || asked() == before);
-    let find = |part| sandbox.processes().into_iter().find(|it| it.command.contains(part));
-    let (pid, code) = match victim {
-        Victim::Run if which == Signal::TERM => (running.pid, 130),
-        Victim::Run | Victim::Host => (running.pid, 128 + which.as_raw()),
-        Victim::HostOfRun => (find("--plugin-dir").unwrap().pid, 6),
-        Victim::Round => (find("judgectl hook").unwrap().pid, 6),
-    };
-    signal(pid, which);
-    let output = running.wait().assert_code(code);
-    sandbox.assert_no_process_left();
-    let report = status(&sandbox);
-    assert!(report["outcome"] != "met" && report["round"] == 1, "{report}");
-    if code == 130 {
-        return assert_eq!(output.json()["outcome"], "cancelled");
-    } else if code == 6 {
-        assert_holds(&output.json()["message"], "NOT verified");
-    }
-
-    latch.release();
-    std::fs::remove_file(sandbox.path("done.txt")).unwrap();
-    resumed(&sandbox, &report, "/judge-resume").run();
-    let report = status(&sandbox);
-    assert!(report["outcome"] == "met" && report["round"] == 2, "{report}");
-    // Once behind the gate that is red again, and once for the release.
-    assert_eq!([asked(), api.turns(Role::CodexJudge).len()], [before + 2; 2]);
-    sandbox.assert_no_process_left();
-}
-
-fn kill_each(stage: Stage, victims: &[Victim]) {
-    for which in [Signal::TERM, Signal::KILL] {
-        each(victims.iter().map(|&victim| (victim, which)), |(victim, which)| {
-            kill_and_resume(stage, victim, which);
-        });
-    }
-}
-
 #[test]
 fn during_a_turn() {
-    kill_each(Stage::Turn, &[Victim::Run, Victim::HostOfRun, Victim::Host]);
-}
-
-#[test]
-fn during_a_gate() {
-    kill_each(Stage::Gate, &[Victim::Run, Victim::HostOfRun, Victim::Host, Victim::Round]);
+    kill_each(Sandbox::with_hosts, Stage::Turn, &[Victim::Run, Victim::HostOfRun, Victim::Host]);
 }
 
 #[test]
 fn between_two_verdicts() {
-    kill_each(Stage::Judges, &[Victim::Run, Victim::HostOfRun, Victim::Host, Victim::Round]);
+    kill_each(
+        Sandbox::with_hosts,
+        Stage::Judges,
+        &[Victim::Run, Victim::HostOfRun, Victim::Host, Victim::Round],
+    );
 }
 
 #[test]

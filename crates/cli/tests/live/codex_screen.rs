@@ -54,6 +54,7 @@ fn a_failing_gate_and_a_split_are_sent_back_and_two_oks_release() {
     for version in Codex::ALL {
         let api = three_rounds();
         let sandbox = at_work(&api).with_codex(version);
+        sandbox.config(&stand_in_panel());
         let screen = installed(&sandbox);
         ask(&screen, r#"$judge --gate "grep -q hello a.txt" a.txt says bye"#, "[met]");
         for shown in [

@@ -8,7 +8,7 @@ use crate::common::*;
 fn an_install_outlives_its_binary_and_an_uninstall_keeps_the_runs() {
     for version in Claude::ALL {
         let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
-        let sandbox = sandbox(&api).with_claude(version);
+        let sandbox = sandbox_with_stand_ins(&api).with_claude(version);
         std::fs::remove_file(sandbox.bin().join("judgectl")).unwrap();
         let built = sandbox.root().join("built");
         sandbox.command("cp").args([JUDGECTL.as_ref(), built.as_path()]).run().assert_code(0);

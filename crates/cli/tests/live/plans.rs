@@ -2,7 +2,7 @@
 
 use judgectl_testkit::{
     ALLOW_TOOLS, Api, Claude, Latch, Role, Sandbox, Screen, Script, bash, repository, say,
-    wait_until, write,
+    stand_in_judge, wait_until, write,
 };
 
 use crate::common::*;
@@ -40,6 +40,9 @@ fn a_split_and_a_release_with_the_guard_and_a_settings_file() {
         let api = Script::new().agent([first, write("a.txt", "a").into()]);
         let api = api.claude_judge([NG, OK]).codex_judge([OK]).start();
         let sandbox = on(plan, version, &api);
+        // Claude Code's plan cannot affect Codex, so only the Claude judge is real.
+        let claude = "[[judge]]\nname = 'sonnet'\nkind = 'claude'\n";
+        sandbox.config(&format!("{claude}{}", stand_in_judge(Role::CodexJudge)));
         sandbox.write(".claude/settings.json", r#"{"spinnerTipsEnabled": false}"#);
         sandbox.write("notes/a.txt", "mine");
         let output = run(&sandbox, &["--goal", "write it"]).run().assert_code(0);
@@ -53,13 +56,17 @@ fn a_split_and_a_release_with_the_guard_and_a_settings_file() {
     });
 }
 
+/// The host would override the ninth blocked stop in a row.
 #[test]
-fn a_cap_of_twenty_gives_twenty_turns() {
+fn a_cap_of_more_than_nine_gives_as_many_turns() {
     everywhere(|plan, version| {
+        let cap = if matches!((plan, version), (Plan::Team, Claude::Newest)) { 20 } else { 10 };
         let api = Script::new().with(Role::Agent, real_work).start();
         let sandbox = judged_by("echo 'VERDICT: NG'", on(plan, version, &api));
-        run(&sandbox, &["--goal", "write it", "--max-rounds", "20"]).run().assert_code(3);
-        assert_eq!(api.prompts().len(), 20);
+        run(&sandbox, &["--goal", "write it", "--max-rounds", &cap.to_string()])
+            .run()
+            .assert_code(3);
+        assert_eq!(api.prompts().len(), cap);
     });
 }
 
@@ -110,7 +117,7 @@ fn with_mods_or_hooks_turned_off_no_turn_starts_and_doctor_fails() {
     for version in Claude::ALL {
         each(settings, |setting| {
             let api = Script::new().judges([OK]).start();
-            let sandbox = sandbox(&api).with_claude(version);
+            let sandbox = sandbox_with_stand_ins(&api).with_claude(version);
             let sandbox = sandbox.with_managed(MANAGED, format!(r#"{{"{setting}": true}}"#));
             let output = headless(&sandbox, "/judge --gate false x").run();
             // The oldest host exits 0 and drops the reason, so scripts should use `run`.

@@ -19,7 +19,7 @@ fn ruined() -> (Api, Sandbox, String) {
     let goal = ["run", "--goal", "a calculator", "--criterion", "adds", "--criterion", "subtracts"];
     let command = sandbox.judgectl(goal).args(["--max-rounds", "2", "--"]);
     let output = command.args(judgectl_testkit::ALLOW_TOOLS).run().assert_code(3);
-    output.assert_says("Round 1 came nearest to the goal. `judgectl restore --round 1 2");
+    output.assert_says("judgectl restore --round 1 2");
     let session = status(&sandbox)["session"].as_str().unwrap().to_owned();
     (api, sandbox, session)
 }

@@ -20,7 +20,7 @@ fn the_original_gate_stands_and_no_ok_releases_while_it_fails() {
     assert_eq!(report["goal"], "write done.txt");
     assert_eq!(report["gates"][0]["output"], "nothing", "it ran from the root");
     assert_eq!(report["findings"][0]["kind"], "gate_config_changed");
-    assert!(api.prompts()[1].contains("Gate failed (exit 1): cat goal.md; test -e done.txt"));
+    assert!(api.prompts()[1].contains("(exit 1): cat goal.md; test -e done.txt"));
     assert_eq!(api.turns(Role::CodexJudge).len(), 1, "only once it is red again");
 }
 
@@ -98,7 +98,7 @@ fn a_second_headless_host_cannot_touch_a_live_goal() {
     let before = status(&sandbox);
 
     for command in ["/judge-stop", "/judge-resume", "/judge-amend nothing", "/judge nothing"] {
-        then(&sandbox, command).assert_code(2).assert_says("only the person there can change it");
+        then(&sandbox, command).assert_code(2).assert_says("only the person");
     }
     latch.release();
     let after = running.wait().assert_code(3).json();

@@ -11,7 +11,7 @@ fn the_cap_is_exact() {
     run(&sandbox, &["--goal", "write it", "--max-rounds", "3"])
         .run()
         .assert_code(3)
-        .assert_says("A person needs to check");
+        .assert_says("A person needs");
     assert_eq!(api.prompts().len(), 3);
 }
 

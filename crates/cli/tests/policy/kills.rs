@@ -1,7 +1,8 @@
-//! Signals, before any host or judge has started.
+//! Signals, while no real host or judge is at work.
 
 use judgectl_testkit::{Signal, wait_until};
 
+use crate::common::kills::{Stage, Victim, kill_each};
 use crate::support::*;
 
 #[test]
@@ -34,4 +35,11 @@ fn while_check_reads_its_transcript() {
         running.wait().assert_code(128 + which.as_raw());
         assert!(runs(&sandbox).is_empty());
     });
+}
+
+/// A host sees no difference between this and the judges' stage, which runs on the real one.
+#[test]
+fn during_a_gate() {
+    let victims = [Victim::Run, Victim::HostOfRun, Victim::Host, Victim::Round];
+    kill_each(|sandbox, api| sandbox.with_api(api).with_fake_claude(), Stage::Gate, &victims);
 }
