@@ -13,7 +13,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::hosts::on_path;
-use crate::{Api, Claude, Codex, Command, Process, fake_host, managed, process};
+use crate::{Api, Claude, Codex, Command, Process, managed, process};
 
 const API_KEY: &str = "dummy-key-for-the-scripted-api";
 
@@ -79,11 +79,6 @@ impl Sandbox {
 
     pub fn with_claude(self, version: Claude) -> Self {
         self.with_program("claude", version.path())
-    }
-
-    /// Puts the [fake host](crate::fake_host) on the PATH as `claude`. Its agent needs an API.
-    pub fn with_fake_claude(self) -> Self {
-        self.with_program("claude", fake_host::program())
     }
 
     pub fn with_codex(self, version: Codex) -> Self {

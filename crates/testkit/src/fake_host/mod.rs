@@ -31,6 +31,13 @@ pub use self::wire::{Answer, Reaction, ToolResult, ToolStatus};
 use crate::command::WATCHDOG;
 use crate::{Role, Sandbox};
 
+impl Sandbox {
+    /// Puts the fake host on the PATH as `claude`. Its agent needs [an API](Self::with_api).
+    pub fn with_fake_claude(self) -> Self {
+        self.with_program("claude", program())
+    }
+}
+
 /// An interactive session of the fake host. Each method is one step, and returns when it is done.
 ///
 /// ```no_run
@@ -242,7 +249,7 @@ pub fn stand_in_judge(role: Role) -> String {
 }
 
 /// Returns the path of `fake-claude`, which Cargo builds into the folder above the test programs.
-pub(crate) fn program() -> PathBuf {
+fn program() -> PathBuf {
     let test_program = std::env::current_exe().expect("the test program's path");
     let candidates = test_program.ancestors().skip(1).take(2);
     candidates
