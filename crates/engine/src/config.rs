@@ -1,18 +1,21 @@
 //! Finds, reads and merges config files.
 
+mod error;
 mod file;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail};
+use judgectl_evidence::secrets::Masker;
+use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 use unicode_normalization::UnicodeNormalization;
 
+use self::error::ConfigError;
 pub use self::file::{
     Config, GuardScope, JudgeConfig, JudgeKind, MaxWait, PACKET_BYTES, Span, Strength, VoiceConfig,
 };
-use judgectl_evidence::secrets::Masker;
 
 pub const PROJECT_FILE: &str = "judgectl.toml";
 
@@ -43,7 +46,9 @@ impl Config {
             Project::At(folder, revision) => {
                 let name = format!("{PROJECT_FILE} at {revision}");
                 let parse = |bytes: Vec<u8>| {
-                    Self::parse(&text::decode(&bytes).context(name.clone())?, &name)
+                    let text = text::decode(&bytes)
+                        .explain(|| ConfigError::UnreadableRevision { name: name.clone() })?;
+                    Self::parse(&text, &name)
                 };
                 judgectl_snapshot::file_at(folder, revision, PROJECT_FILE)?
                     .map(parse)
@@ -63,17 +68,29 @@ impl Config {
             let number = text[..at].matches('\n').count();
             let line = text.lines().nth(number).unwrap_or_default();
             let cause = error.message().trim();
-            let meant = nearest(cause);
-            let hint = match meant {
-                Some(key) => format!("Did you mean `{key}`?"),
-                None if line.nfkc().ne(line.chars()) || line.contains(['“', '”']) => {
-                    "The line has full-width characters or curly quotes; outside a string, type them as ASCII.".into()
+            let suggestion = nearest(cause);
+            let has_non_ascii_syntax = line.nfkc().ne(line.chars()) || line.contains(['“', '”']);
+            let name = name.to_owned();
+            let number = number + 1;
+            let line = Masker::default().mask(line).clip(200).to_string();
+            let problem = match suggestion {
+                Some(suggestion) => {
+                    // The suggestion takes the place of serde's list of every valid name.
+                    let cause = cause.split(", expected").next().unwrap_or(cause).into();
+                    ConfigError::MisspelledName {
+                        name,
+                        number,
+                        cause,
+                        line,
+                        suggestion: suggestion.into(),
+                    }
                 }
-                None => "Mend that line; `judgectl schema` lists every key.".into(),
+                None if has_non_ascii_syntax => {
+                    ConfigError::NonAsciiSyntax { name, number, cause: cause.into(), line }
+                }
+                None => ConfigError::InvalidLine { name, number, cause: cause.into(), line },
             };
-            let cause = meant.and(cause.split(", expected").next()).unwrap_or(cause);
-            let line = Masker::default().mask(line).clip(200);
-            anyhow!("{name}, line {}: {cause}\n  {line}\n{hint}", number + 1)
+            problem.into()
         })
     }
 
@@ -116,11 +133,11 @@ impl Config {
             ("voice", voice.is_some()),
         ];
         if let Some((key, _)) = personal.iter().find(|(_, is_set)| *is_set) {
-            bail!(
-                "{PROJECT_FILE} sets `{key}`, which a project may not do, since its file arrives \
-                 with a clone; move that to {}",
-                user_file.display()
-            );
+            bail!(ConfigError::PersonalKeyInProject {
+                file: PROJECT_FILE.into(),
+                key: key.to_string(),
+                user_file: user_file.display().to_string()
+            });
         }
         for (class, strength) in guard_strength {
             let own = self.guard_strength.entry(class).or_default();

@@ -16,6 +16,7 @@ use judgectl_evidence::secrets::Masker;
 use judgectl_guard::{Class, Classification, Surroundings, classify, normalize};
 use judgectl_messages::Language;
 use judgectl_sys::environment::Environment;
+use judgectl_sys::files::system_temporary_folder;
 
 pub use self::losses::{Loss, Losses, weigh};
 use crate::config::Strength;
@@ -37,8 +38,8 @@ pub fn read(
     workspace: &Path,
     cwd: &Path,
 ) -> Classification {
-    let (state, temp) =
-        (environment.state_folder(), judgectl_sys::files::system_temporary_folder());
+    let state = environment.state_folder();
+    let temp = system_temporary_folder();
     let scene =
         Surroundings { workspace, cwd, home: &environment.home, temp: &temp, state: &state };
     match action {

@@ -3,6 +3,7 @@
 mod claude;
 mod codex;
 mod command;
+mod error;
 mod panel;
 pub mod pictures;
 mod readable;
@@ -12,26 +13,28 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use crate::variables;
-use anyhow::Result;
+use anyhow::{Result, bail};
 use async_trait::async_trait;
 use judgectl_core::goal::terms::Terms;
 use judgectl_core::judge::{Failure, JudgeError, ReadTrouble, Try, Usage};
 use judgectl_evidence::Masked;
 use judgectl_evidence::packet::Access;
 use judgectl_evidence::secrets::Masker;
+use judgectl_messages::{Explain, describe};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
+use judgectl_sys::process::{Ending, Program};
 use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use self::claude::{check_version as check_claude_version, settings as claude_settings};
 pub use self::codex::{check_version as check_codex_version, reset_time as codex_reset_time};
+use self::error::PanelError;
 pub use self::panel::Panel;
 use self::readable::Readable;
 use crate::config::JudgeKind;
 use crate::judges::pictures::Picture;
-use judgectl_sys::process::{Ending, Program};
+use crate::variables;
 
 /// How many times a judge may use its tools before it has to reply.
 pub const MOST_STEPS: u32 = 30;
@@ -88,7 +91,7 @@ trait JudgeProgram {
 
     /// Has the program read decoys, with no model asked. It fails unless the limits hold.
     async fn prove_limits(&self, _: &Judge, _: &Readable, _: &Environment) -> Result<()> {
-        anyhow::bail!("judgectl cannot confine it")
+        bail!(PanelError::CannotConfine)
     }
 
     async fn ask(
@@ -174,16 +177,20 @@ impl Judge {
 
     pub async fn try_once(&self, packet: &Masked, context: &JudgeContext<'_>) -> Try {
         let began = Instant::now();
-        let Response { reply, usage } = self.ask(packet, context).await.unwrap_or_else(|error| {
-            let message = format!("cannot start {}: {error}", self.program.display());
-            Response::failure(Failure::Passing, message)
+        let language = context.terms.language;
+        let response = self
+            .ask(packet, context)
+            .await
+            .explain(|| PanelError::CannotStart { program: self.program.display().to_string() });
+        let Response { reply, usage } = response.unwrap_or_else(|error| {
+            Response::failure(Failure::Passing, describe(&error, language))
         });
         let reply = match reply {
             // Cutting a reply could take out its one NG.
-            Ok(reply) if reply.len() > REPLY_BYTES => Err((
-                Failure::Passing,
-                format!("its reply is longer than {} KiB", REPLY_BYTES >> 10),
-            )),
+            Ok(reply) if reply.len() > REPLY_BYTES => {
+                let error = PanelError::ReplyTooLong { max_kib: REPLY_BYTES >> 10 };
+                Err((Failure::Passing, describe(&error.into(), language)))
+            }
             reply => reply,
         };
         let reply = reply.map(|reply| context.masker.mask(&reply)).map_err(|(failure, message)| {

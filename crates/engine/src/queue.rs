@@ -2,23 +2,27 @@
 //!
 //! They and the goal's ledger are all that a queue keeps, so one that was killed can go on.
 
+mod error;
+
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::secrets;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use judgectl_core::run::Run;
 use judgectl_evidence::secrets::is_secret_file;
+use judgectl_messages::Explain;
 use judgectl_snapshot::{GIT_DEADLINE, Worktree, worktrees};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
+use judgectl_sys::process::{Finished, Program};
 use judgectl_sys::text;
 use tokio::sync::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
-use judgectl_sys::process::{Finished, Program};
+use self::error::QueueError;
+use crate::secrets;
 
 /// Tells the set-up command where the person's own checkout is.
 const CHECKOUT: &str = "JUDGECTL_CHECKOUT";
@@ -77,7 +81,7 @@ impl Repository {
     /// The commit that new branches begin at, and whether the checkout differs from it.
     pub async fn head(&self) -> Result<(String, bool)> {
         let commit = self.git(&self.top, ["rev-parse", "--verify", "HEAD"]).await;
-        let commit = commit.context("a queue begins at HEAD; commit something first")?;
+        let commit = commit.map_err(without_hint).explain(|| QueueError::NoCommit)?;
         let changes =
             self.git(&self.top, ["--no-optional-locks", "status", "--porcelain", "-uno"]).await?;
         Ok((commit, !changes.is_empty()))
@@ -86,16 +90,17 @@ impl Repository {
     /// Otherwise the first commit would fail when the person has long gone.
     pub async fn check_author(&self) -> Result<()> {
         let author = self.git(&self.top, ["var", "GIT_AUTHOR_IDENT"]).await;
-        author.map(drop).context("a queue commits its work; set git's user.name and user.email")
+        author.map(drop).map_err(without_hint).explain(|| QueueError::NoAuthor)
     }
 
     /// Takes the goal's worktree, which may not exist yet, from any other queue.
     pub fn claim(&self, name: &str) -> Result<GoalWorktree<'_>> {
-        files::create_private_folder(&self.queue_folder)
-            .with_context(|| format!("cannot create {}", self.queue_folder.display()))?;
+        files::create_private_folder(&self.queue_folder).explain(|| {
+            QueueError::CannotCreateFolder { folder: self.queue_folder.display().to_string() }
+        })?;
         let top = self.queue_folder.canonicalize()?.join(name);
         let lock = File::create(top.with_extension("lock"))?;
-        ensure!(lock.try_lock().is_ok(), "another judgectl is working on {name}; wait for its end");
+        ensure!(lock.try_lock().is_ok(), QueueError::GoalInUse { name: name.into() });
         Ok(GoalWorktree { repository: self, branch: branch_for(name), top, _lock: lock })
     }
 
@@ -105,12 +110,11 @@ impl Repository {
         args: impl IntoIterator<Item: AsRef<OsStr>>,
     ) -> Result<String> {
         let git = Program::new(["git"]).args(args).within(&self.environment).in_folder(folder);
-        output_of(
-            "git",
-            git.run(GIT_DEADLINE).await.context("cannot start git")?,
-            &self.environment,
-            folder,
-        )
+        let finished = git.run(GIT_DEADLINE).await.explain(|| QueueError::CannotStartGit)?;
+        output_of(finished, &self.environment, folder, |ending, output| QueueError::GitFailed {
+            ending,
+            output,
+        })
     }
 }
 
@@ -165,15 +169,15 @@ impl GoalWorktree<'_> {
                 ["merge-base", "--is-ancestor", &format!("refs/heads/{branch}"), commit];
             ensure!(
                 !self.has_branch().await || repository.git(checkout, is_merged).await.is_ok(),
-                "the branch {branch} has commits of its own; merge or delete it, or rename the goal's file"
+                QueueError::BranchHasCommits { branch: branch.clone() }
             );
             let in_use =
                 worktrees(checkout)?.into_iter().find(|it| it.branch.as_ref() == Some(branch));
             if let Some(Worktree { top, .. }) = in_use {
-                bail!(
-                    "{branch} is checked out in {}; remove that with `git worktree remove`",
-                    top.display()
-                );
+                bail!(QueueError::BranchCheckedOut {
+                    branch: branch.clone(),
+                    folder: top.display().to_string()
+                });
             }
             let add = ["worktree", "add", "--quiet", "-B", branch].map(OsStr::new);
             text::write(&unfinished, "")?;
@@ -185,8 +189,7 @@ impl GoalWorktree<'_> {
         }
         ensure!(
             self.workspace().is_dir(),
-            "{} is not in the commit; commit it first",
-            repository.prefix.display()
+            QueueError::FolderNotCommitted { folder: repository.prefix.display().to_string() }
         );
         Ok(())
     }
@@ -195,7 +198,8 @@ impl GoalWorktree<'_> {
         let (Repository { environment, top, .. }, workspace) = (self.repository, self.workspace());
         let shell = Program::new(["/bin/sh", "-c", command]).within(environment).env(CHECKOUT, top);
         let finished = shell.in_folder(&workspace).run(limit).await?;
-        output_of("worktree_setup", finished, environment, &workspace).map(drop)
+        let failure = |ending, output| QueueError::SetupFailed { ending, output };
+        output_of(finished, environment, &workspace, failure).map(drop)
     }
 
     /// Notes that a commit is due. Without this, what the person later edits here would be taken
@@ -214,8 +218,10 @@ impl GoalWorktree<'_> {
         ensure!(
             run.workspace().starts_with(top)
                 && git(&["branch", "--show-current"]).await? == *branch,
-            "the agent left {branch}, so nothing was committed; the work is in {}",
-            run.workspace().display()
+            QueueError::AgentLeftBranch {
+                branch: branch.clone(),
+                folder: run.workspace().display().to_string()
+            }
         );
         // The agent may have staged one.
         let staged =
@@ -237,9 +243,10 @@ impl GoalWorktree<'_> {
             let subject: String = subject.unwrap_or_default().chars().take(72).collect();
             let message =
                 format!("{subject}\n\njudgectl: {}, run {}", run.decision().outcome(), run.id);
-            git(&["commit", "--quiet", "--message", &message]).await.with_context(|| {
-                format!("the work is in {}, but could not be committed", top.display())
-            })?;
+            git(&["commit", "--quiet", "--message", &message])
+                .await
+                .map_err(without_hint)
+                .explain(|| QueueError::CannotCommit { folder: top.display().to_string() })?;
         }
         Ok(fs::remove_file(self.note())?)
     }
@@ -249,20 +256,23 @@ impl GoalWorktree<'_> {
     }
 }
 
+/// Turns git's failure into a plain cause, so that the person sees the caller's more specific hint.
+fn without_hint(error: anyhow::Error) -> anyhow::Error {
+    anyhow!("{error:#}")
+}
+
+/// Returns the standard output of a program that succeeded. For one that failed, it returns the
+/// error that `failure` makes from how the program ended and from its masked output.
 fn output_of(
-    name: &str,
     finished: Finished,
     environment: &Environment,
     folder: &Path,
+    failure: impl FnOnce(String, String) -> QueueError,
 ) -> Result<String> {
     let Finished { ending, stdout, stderr, .. } = finished;
-    ensure!(
-        ending.is_success(),
-        "{name} failed ({ending}): {}",
-        secrets::masker(environment, Some(folder))
-            .mask(&format!("{stdout}{stderr}"))
-            .trimmed()
-            .excerpt(1000)
-    );
+    if !ending.is_success() {
+        let output = secrets::masker(environment, Some(folder)).mask(&format!("{stdout}{stderr}"));
+        bail!(failure(ending.to_string(), output.trimmed().excerpt(1000).to_string()));
+    }
     Ok(stdout.trim_end().into())
 }

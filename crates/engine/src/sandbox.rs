@@ -2,6 +2,7 @@
 //!
 //! `docs/trials.md` says what is shown and what is hidden.
 
+mod error;
 mod layer;
 mod proof;
 mod toolchains;
@@ -10,15 +11,17 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use judgectl_messages::Explain;
 use judgectl_snapshot::FileVersion;
 use judgectl_sys::environment::Environment;
+use judgectl_sys::process::{Finished, Program};
 use tokio::task::spawn_blocking;
 
+use self::error::SandboxError;
 use self::layer::Layer;
 use self::toolchains::{Mount, Toolchains};
 use crate::judges::{claude_settings, codex_home};
-use judgectl_sys::process::{Finished, Program};
 
 #[rustfmt::skip]
 const ISOLATION: &[&str] = &[
@@ -42,11 +45,11 @@ pub struct Sandbox {
 impl Sandbox {
     /// The error says why there is none, and how to get one.
     pub async fn proven(environment: &Environment, workspace: &Path) -> Result<Self> {
-        ensure!(cfg!(target_os = "linux"), "judgectl has a sandbox only on Linux");
+        ensure!(cfg!(target_os = "linux"), SandboxError::NotLinux);
         let workspace = workspace.canonicalize()?;
         ensure!(
             !environment.home.canonicalize().is_ok_and(|home| home.starts_with(&workspace)),
-            "the workspace holds the home folder, with its logins; work in a project's own folder"
+            SandboxError::WorkspaceHoldsHome
         );
         // The agent can write the workspace, so no program of the sandbox may come from there.
         let find = |name: &str| {
@@ -56,7 +59,7 @@ impl Sandbox {
         };
         let mut sandbox = Self {
             bubblewrap: PathBuf::new(),
-            bash: find("bash").context("bash is not on the PATH; install it")?,
+            bash: find("bash").explain(|| SandboxError::NoBash)?,
             toolchains: Toolchains::find(environment, &workspace),
             private: vec![
                 environment.state_folder(),
@@ -74,7 +77,7 @@ impl Sandbox {
                 Err(error) => first_failure.get_or_insert(error),
             };
         }
-        Err(first_failure.context("bubblewrap is not installed; install version 0.11 or later")?)
+        Err(first_failure.explain(|| SandboxError::NoBubblewrap)?)
     }
 
     /// Runs `script` on the workspace's files, with the `earlier` ones in place of today's.
@@ -96,7 +99,7 @@ impl Sandbox {
     ) -> Result<Finished> {
         let (root, private) = (workspace.to_owned(), self.private.clone());
         let layer = spawn_blocking(move || Layer::over(&root, &private, &earlier)).await?;
-        let layer = layer.context("cannot hide the workspace's secret files")?;
+        let layer = layer.explain(|| SandboxError::CannotHideSecrets)?;
 
         let mut args: Vec<OsString> = ISOLATION.iter().map(OsString::from).collect();
         let mut add = |option: &str, paths: &[&Path]| {
@@ -125,9 +128,9 @@ impl Sandbox {
         // Bubblewrap's own variables can be read from inside, so it too gets only the allowed ones.
         let program = Program::new([&self.bubblewrap]).within(&self.toolchains.environment);
         let program = program.args(args).args(["-c", &format!("exec 2>&1; {script}")]);
-        let finished = program.run(limit).await.context("cannot start bubblewrap")?;
+        let finished = program.run(limit).await.explain(|| SandboxError::CannotStartBubblewrap)?;
         if finished.stderr.starts_with("bwrap: ") && finished.stdout.is_empty() {
-            bail!("{}", finished.stderr.trim());
+            bail!(SandboxError::BubblewrapFailed { output: finished.stderr.trim().into() });
         }
         Ok(finished)
     }

@@ -3,15 +3,15 @@
 pub(crate) mod hidden;
 
 use std::collections::{BTreeSet, VecDeque};
-use std::fs::{self, DirBuilder, DirEntry, File};
+use std::fs::{self, DirEntry, File};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 use judgectl_evidence::hash;
 use judgectl_evidence::paths::is_output_folder;
 use judgectl_evidence::secrets::{Masker, is_secret_file};
 use judgectl_sys::environment::{Environment, own_variables};
+use judgectl_sys::files;
 use judgectl_sys::text;
 use tempfile::NamedTempFile;
 
@@ -101,7 +101,7 @@ fn note(workspace: &Path, state: &Path) -> PathBuf {
 /// A private file with `content`, ready to take the place of `file`.
 fn draft(file: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let folder = file.parent().unwrap_or(file);
-    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    files::create_private_folder(folder)?;
     let mut draft = NamedTempFile::new_in(folder)?;
     draft.write_all(content)?;
     Ok(draft)
@@ -148,7 +148,7 @@ mod tests {
 
     #[test]
     fn a_tool_call_knows_the_far_files_that_a_search_found() {
-        let root = judgectl_sys::files::private_temporary_folder().unwrap();
+        let root = files::private_temporary_folder().unwrap();
         let [workspace, state] = ["work", "state"].map(|name| root.path().join(name));
         let far = workspace.join("a/b/.env");
         text::write(&far, "").unwrap();

@@ -1,5 +1,11 @@
 //! What the guard makes of commands in a real checkout. The commands are model-written, and never run.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "the tests set up their own folders and processes"
+)]
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -1,7 +1,9 @@
 //! Finds a project's own test and lint commands.
 
-use judgectl_sys::text;
 use std::path::Path;
+
+use judgectl_sys::files;
+use judgectl_sys::text;
 
 enum Found {
     Test(String),
@@ -133,10 +135,9 @@ impl Project<'_> {
 
     /// The languages for which only a test command is known.
     fn others(&self) -> Vec<Found> {
-        let mut files = self.0.read_dir().into_iter().flatten().flatten();
-        let is_dotnet = files.any(|file| {
+        let is_dotnet = files::entries(self.0).any(|file| {
             let ends = ["sln", "slnx", "csproj", "fsproj"];
-            file.path().extension().is_some_and(|end| ends.iter().any(|it| end == *it))
+            file.extension().is_some_and(|end| ends.iter().any(|it| end == *it))
         });
         let is_gradle = self.has_any(&[
             "build.gradle",

@@ -2,18 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use judgectl_core::goal::{is_prose, mentions};
 use judgectl_evidence::Masked;
 use judgectl_evidence::packet::GoalFile;
 use judgectl_evidence::secrets::{Masker, is_secret_file};
+use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 
 use super::error::GoalSetupError;
 use crate::goal::contract::Contract;
 use crate::judges::JudgeContext;
-use judgectl_messages::Explain;
 
 impl Contract {
     /// Takes in the files that the goal names with `@`. One of prose is part of the goal, and must
@@ -40,8 +40,11 @@ impl Contract {
             if self.terms.goal.files.iter().any(|file| file.path == whole) {
                 continue;
             }
+            if is_secret {
+                self.terms.goal.files_left_out.push(shown);
+                continue;
+            }
             let mut take = || -> Result<()> {
-                ensure!(!is_secret, "it is a secret file");
                 let (mut terms, text) = (self.terms.clone(), read(&path, masker)?);
                 terms.goal.files.push(GoalFile { name: shown.clone(), path: whole.clone(), text });
                 terms.check()?;
@@ -49,7 +52,7 @@ impl Contract {
                 Ok(())
             };
             match take() {
-                Err(error) if is_prose(name) && !is_secret => {
+                Err(error) if is_prose(name) => {
                     return Err(error)
                         .explain(|| GoalSetupError::CannotFreeze { name: name.into() });
                 }

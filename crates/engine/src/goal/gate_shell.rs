@@ -7,13 +7,13 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::variables;
 use judgectl_evidence::secrets::Masker;
 use judgectl_shell::strict::with_strict_pipelines;
-use serde::{Deserialize, Serialize};
-
 use judgectl_sys::environment::{Environment, own_variable, own_variables};
 use judgectl_sys::process::Program;
+use serde::{Deserialize, Serialize};
+
+use crate::variables;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct GateShell {

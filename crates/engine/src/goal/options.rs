@@ -1,12 +1,17 @@
 //! The options that may lead the text after `/judge` and `/judge-amend`.
 
+pub(super) mod error;
+
 use std::path::Path;
 
-use super::request::{GoalRequest, LimitRequest, Start};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use judgectl_evidence::secrets::is_secret_file;
+use judgectl_messages::Explain;
 use judgectl_sys::text;
 use unicode_normalization::UnicodeNormalization;
+
+use self::error::OptionError;
+use super::request::{GoalRequest, LimitRequest, Start};
 
 const OPTIONS: [&str; 7] =
     ["criterion", "gate", "protect", "goal-file", "base", "fresh", "replace"];
@@ -43,19 +48,15 @@ pub fn parse(mut text: &str, folder: Option<&Path>) -> Result<GoalRequest> {
             let is_near =
                 |option: &&str| name.iter().any(|it| strsim::jaro_winkler(option, it) > 0.9);
             if let Some(meant) = options().find(is_near) {
-                bail!(
-                    "there is no option {typed}; did you mean --{meant}? If it begins the goal, put `--` before it"
-                );
+                bail!(OptionError::Misspelled { typed: typed.into(), suggestion: meant.into() });
             } else if let Some(late) = late_option(text) {
-                bail!(
-                    "{late} stands inside the goal, where it would do nothing; put options before the goal. If it is part of the goal, put it in `backticks`, or `--` before the goal"
-                );
+                bail!(OptionError::InsideGoal { option: late.into() });
             }
             break;
         };
         text = rest;
         let mut value = || -> Result<String> {
-            let (value, after) = value(rest).with_context(|| format!("cannot read {typed}"))?;
+            let (value, after) = read_value(typed, rest)?;
             text = after;
             Ok(value)
         };
@@ -72,9 +73,9 @@ pub fn parse(mut text: &str, folder: Option<&Path>) -> Result<GoalRequest> {
     }
     request.text = text.into();
     if let Some(file) = file {
-        let path =
-            folder.context("--goal-file cannot be used here")?.join(file.trim_start_matches('@'));
-        ensure!(!is_secret_file(&file), "{file} is a secret file, which cannot be a goal");
+        let folder = folder.explain(|| OptionError::GoalFileNotAllowed)?;
+        let path = folder.join(file.trim_start_matches('@'));
+        ensure!(!is_secret_file(&file), OptionError::SecretGoalFile { file });
         request.text = [text::read(&path, text::SMALL)?.trim(), text].join("\n\n").trim().into();
     }
     Ok(request)
@@ -85,8 +86,7 @@ pub fn criterion(text: &str) -> Result<(usize, &str)> {
     let digits = text.trim_start().trim_start_matches(['C', 'c', 'Ｃ', 'ｃ']);
     let rest = digits.trim_start_matches(char::is_numeric);
     let number = digits[..digits.len() - rest.len()].nfkc().collect::<String>().parse();
-    let number =
-        number.ok().context("name one criterion and then your reason, as in: C2 it can wait")?;
+    let number = number.ok().explain(|| OptionError::MissingCriterion)?;
     Ok((number, rest.trim_start_matches([':', '：', ',', '、']).trim()))
 }
 
@@ -96,23 +96,25 @@ fn late_option(goal: &str) -> Option<&str> {
 }
 
 /// One word, or a quoted text in which a backslash keeps the closing quote.
-fn value(text: &str) -> Result<(String, &str)> {
+fn read_value<'t>(option: &str, text: &'t str) -> Result<(String, &'t str)> {
     let text = text.strip_prefix('=').unwrap_or(text).trim_start();
     let Some(&(open, close)) = QUOTES.iter().find(|(open, _)| text.starts_with(*open)) else {
         let (word, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
-        return if word.is_empty() { bail!("it needs a value") } else { Ok((word.into(), rest)) };
+        ensure!(!word.is_empty(), OptionError::MissingValue { option: option.into() });
+        return Ok((word.into(), rest));
     };
     let text = &text[open.len_utf8()..];
     let mut ends = text.match_indices(close).map(|(end, _)| end);
     let end = ends.find(|&end| !text[..end].ends_with('\\'));
-    let end =
-        end.with_context(|| format!("its value opens with {open} and never closes; add {close}"))?;
+    let end = end.explain(|| OptionError::UnclosedQuote { option: option.into(), open, close })?;
     let value = text[..end].replace(&format!("\\{close}"), close.encode_utf8(&mut [0; 4]));
     Ok((value, &text[end + close.len_utf8()..]))
 }
 
 #[cfg(test)]
 mod tests {
+    use judgectl_messages::{Language, describe};
+
     use super::*;
 
     fn parse(text: &str) -> Result<GoalRequest> {
@@ -144,14 +146,14 @@ mod tests {
     }
 
     #[test]
-    fn a_slip_never_becomes_part_of_the_goal() {
-        let error = |typed| format!("{:#}", parse(typed).unwrap_err());
+    fn a_typo_never_becomes_part_of_the_goal() {
+        let error = |typed| describe(&parse(typed).unwrap_err(), Language::English);
         assert!(error("--gates true goal").contains("did you mean --gate?"));
         assert!(error("--gate \"true goal").contains("never closes"));
         assert!(error("--max-rounds 0 goal").contains("from 1 up"));
         assert!(error("--max-time 5 goal").contains("no length of time"));
-        assert!(error("do it --gate \"false\"").contains("put options before the goal"));
-        assert!(error("do it\n－－max-cost=5").contains("put options before the goal"));
+        assert!(error("do it --gate \"false\"").contains("Put options before the goal"));
+        assert!(error("do it\n－－max-cost=5").contains("Put options before the goal"));
         assert!(error("--gate").contains("needs a value"));
     }
 }

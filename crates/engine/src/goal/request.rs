@@ -4,10 +4,12 @@ use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail};
 use judgectl_core::agent::Agent;
+use judgectl_messages::Explain;
 use unicode_normalization::UnicodeNormalization;
 
+use super::options::error::OptionError;
 use crate::config::{MaxWait, PACKET_BYTES, Span};
 
 #[derive(Debug, Default, PartialEq)]
@@ -67,30 +69,34 @@ impl LimitRequest {
     /// Takes the `value` that was typed for one of the [options](Self::OPTIONS).
     pub fn set(&mut self, option: &str, value: &str) -> Result<()> {
         let plain: String = value.nfkc().collect();
-        let wants = |what: &str| format!("--{option} takes {what}, not {value:?}");
-        let span = || Span::try_from(plain.clone()).map_err(|why| anyhow!("--{option}: {why}"));
+        let invalid_duration =
+            || OptionError::InvalidDuration { option: option.into(), value: plain.clone() };
+        let span = || Span::try_from(plain.clone()).ok().explain(invalid_duration);
         match option {
             "max-rounds" => {
-                self.rounds = Some(plain.parse().ok().context(wants("a number from 1 up"))?)
+                let rounds = plain.parse().ok();
+                self.rounds =
+                    Some(rounds.explain(|| OptionError::InvalidRounds { value: value.into() })?);
             }
             "max-time" => self.time = Some(span()?.0),
             "max-wait" => {
-                let wait =
-                    MaxWait::try_from(plain.clone()).map_err(|why| anyhow!("--{option}: {why}"))?;
+                let wait = MaxWait::try_from(plain.clone()).ok().explain(invalid_duration)?;
                 self.wait = Some(wait.0);
             }
             "gate-timeout" => self.gate_timeout = Some(span()?.0),
             "max-cost" => {
                 let usd = plain.trim_start_matches('$').parse::<f64>().ok();
                 let usd = usd.filter(|usd| usd.is_finite() && *usd > 0.0);
-                self.usd = Some(usd.context(wants("a number of dollars above 0"))?);
+                self.usd = Some(usd.explain(|| OptionError::InvalidCost { value: value.into() })?);
             }
             "max-packet-bytes" => {
                 let bytes = plain.parse().ok().filter(|bytes| PACKET_BYTES.contains(bytes));
-                let (least, most) = PACKET_BYTES.into_inner();
-                self.packet_bytes = Some(bytes.context(wants(&format!("{least} to {most}")))?);
+                let (min, max) = PACKET_BYTES.into_inner();
+                let out_of_range =
+                    || OptionError::InvalidPacketBytes { value: value.into(), min, max };
+                self.packet_bytes = Some(bytes.explain(out_of_range)?);
             }
-            _ => bail!("there is no option --{option}"),
+            _ => bail!(OptionError::Unknown { option: option.into() }),
         }
         Ok(())
     }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use globset::GlobBuilder;
 use judgectl_evidence::paths::is_build_output;
 use judgectl_guard::without_shared_prefix;
+use judgectl_sys::files::entries;
 
 /// A search of more entries than this would outlast the time that a hook is given.
 const MOST_SEARCHED: usize = 200_000;
@@ -69,8 +70,4 @@ pub fn walk(root: &Path, workspace: &Path) -> impl Iterator<Item = PathBuf> {
 /// A link to a folder is none.
 pub fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|it| it.is_dir())
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }

@@ -1,6 +1,7 @@
 //! `claude -p` as a judge.
 
 mod account;
+mod error;
 mod input;
 mod limits;
 mod output;
@@ -12,15 +13,16 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
 use judgectl_evidence::quote::quote;
+use judgectl_sys::environment::Environment;
 use semver::Version;
 
 use self::account::Account;
 pub use self::account::check as check_account;
+use self::error::ClaudeError;
 use super::{
     Judge, JudgeContext, JudgeProgram, MOST_STEPS, NewProgram, PROBE_TIMEOUT, Readable, Readiness,
     Response, system_prompt, version,
 };
-use judgectl_sys::environment::Environment;
 
 /// The first that loads mods, and the oldest that these flags were tried on.
 const OLDEST: Version = Version::new(2, 1, 287);
@@ -61,7 +63,10 @@ impl JudgeProgram for Claude {
         let program = || judge.program(environment);
         let finished =
             limits::run_confined(program, readable, environment, PROBE_TIMEOUT).await??;
-        ensure!(finished.ending.is_success(), "claude did not answer ({})", finished.ending);
+        ensure!(
+            finished.ending.is_success(),
+            ClaudeError::NoAnswer { ending: finished.ending.to_string() }
+        );
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! `codex exec` as a judge.
 
+pub(super) mod error;
 mod exec;
 mod home;
 mod limits;
@@ -18,7 +19,9 @@ use semver::Version;
 use tokio::sync::SetOnce;
 use toml::{Table, Value};
 
+use self::error::CodexError;
 use self::exec::Exec;
+use super::codex_home;
 use super::{
     Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Readable, Readiness, Response,
     host_of, version,
@@ -28,10 +31,6 @@ use super::{
 const OLDEST: Version = Version::new(0, 162, 0);
 
 pub struct Codex;
-
-#[derive(Debug, thiserror::Error)]
-#[error("codex is not logged in; run `codex login`")]
-pub struct LoggedOut;
 
 #[async_trait(?Send)]
 impl JudgeProgram for Codex {
@@ -108,7 +107,7 @@ fn read_config(file: &Path) -> Table {
 }
 
 fn user_config(environment: &Environment) -> Table {
-    read_config(&crate::judges::codex_home(environment).join("config.toml"))
+    read_config(&codex_home(environment).join("config.toml"))
 }
 
 /// `codex login status` knows only stored logins, and says "Not logged in" of the other two kinds.
@@ -132,11 +131,10 @@ async fn vendor(judge: &Judge, environment: &Environment) -> Result<String> {
         return Ok(format!("{server}, API key"));
     }
     let status = judge.program(environment).args(["login", "status"]).run(PROBE_TIMEOUT).await?;
-    ensure!(!status.stderr.contains("Not logged in"), LoggedOut);
+    ensure!(!status.stderr.contains("Not logged in"), CodexError::LoggedOut);
     ensure!(
         status.ending.is_success(),
-        "`codex login status` failed ({}); run it to see why",
-        status.ending
+        CodexError::LoginStatusFailed { ending: status.ending.to_string() }
     );
     let credential = if status.stderr.contains("API key") { "API key" } else { "subscription" };
     Ok(format!("{server}, {credential}"))

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
 use judgectl_core::goal::terms::Seat;
-use judgectl_messages::Language;
+use judgectl_messages::{Explain, Language, is_problem};
 use judgectl_sys::environment::Environment;
 
-use super::{Judge, Readiness, codex};
+use super::codex::error::CodexError;
+use super::error::PanelError;
+use super::{Judge, Readiness};
 use crate::config::{Config, JudgeConfig, JudgeKind, Span};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -52,13 +54,13 @@ impl Panel {
     }
 
     fn of(configs: &[JudgeConfig]) -> Result<Self> {
-        ensure!(!configs.is_empty(), "the panel is empty; add a [[judge]], or remove `judge = []`");
+        ensure!(!configs.is_empty(), PanelError::Empty);
         let mut judges: Vec<Judge> = Vec::new();
         for JudgeConfig { name, kind, model, command, timeout } in configs.iter().cloned() {
-            ensure!(!name.trim().is_empty(), "a judge's name is empty; give it one");
+            ensure!(!name.trim().is_empty(), PanelError::EmptyName);
             ensure!(
                 judges.iter().all(|other| other.name != name),
-                "two judges are named {name:?}; rename one"
+                PanelError::DuplicateName { name }
             );
             let (program, args) = match (kind, command.split_first()) {
                 (JudgeKind::Claude, None) => ("claude", &[][..]),
@@ -66,11 +68,9 @@ impl Panel {
                 (JudgeKind::Command, Some((program, args))) if model.is_none() => {
                     (program.as_str(), args)
                 }
-                (JudgeKind::Command, _) => bail!(
-                    "judge {name:?} needs command = [\"program\", \"argument\"], and no `model`"
-                ),
+                (JudgeKind::Command, _) => bail!(PanelError::InvalidCommandJudge { name }),
                 (_, Some(_)) => {
-                    bail!("judge {name:?} has a `command`; remove it, or set kind = \"command\"")
+                    bail!(PanelError::UnexpectedCommand { name })
                 }
             };
             let timeout = timeout.map_or(DEFAULT_TIMEOUT, |Span(time)| time);
@@ -105,8 +105,9 @@ impl Panel {
     /// Settles who sits, and gives for each judge its program and version, or why it cannot sit.
     pub async fn examine(&mut self, environment: &Environment) -> Vec<Result<String>> {
         let mut found = join_all(self.judges.iter_mut().map(|it| it.examine(environment))).await;
+        let is_logged_out = |problem: &CodexError| matches!(problem, CodexError::LoggedOut);
         if self.is_default
-            && matches!(&found[..], [_, Err(error)] if error.is::<codex::LoggedOut>())
+            && matches!(&found[..], [_, Err(error)] if is_problem(error, is_logged_out))
         {
             self.codex_absence = Some(Absence::LoggedOut);
             self.judges[1] = Judge {
@@ -157,13 +158,10 @@ impl Judge {
     fn locate(&self, environment: &Environment) -> Result<PathBuf> {
         self.behaviour().check_settings(environment)?;
         let program = self.program.to_string_lossy();
-        environment.find(&program).with_context(|| {
-            format!(
-                "judge {:?} needs `{program}`, which is not on the PATH; install it, or change the \
-                 [[judge]] entries in {}",
-                self.name,
-                environment.config_file().display()
-            )
+        environment.find(&program).explain(|| PanelError::ProgramNotFound {
+            name: self.name.clone(),
+            program: program.to_string(),
+            config_file: environment.config_file().display().to_string(),
         })
     }
 

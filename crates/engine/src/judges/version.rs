@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
+use judgectl_sys::process::Program;
 use semver::Version;
 
 use super::PROBE_TIMEOUT;
-use judgectl_sys::process::Program;
+use super::error::PanelError;
 
 /// The program's version, if it tells one. Only a known older one is refused.
 pub async fn at_least(
@@ -17,10 +19,17 @@ pub async fn at_least(
 ) -> Result<Option<Version>> {
     let name = program.display();
     let ask = Program::new([program]).args(["--version"]).within(environment);
-    let finished = ask.run(PROBE_TIMEOUT).await.with_context(|| format!("cannot start {name}"))?;
+    let finished = ask
+        .run(PROBE_TIMEOUT)
+        .await
+        .explain(|| PanelError::CannotStart { program: name.to_string() })?;
     match finished.stdout.split_whitespace().find_map(|word| Version::parse(word).ok()) {
         Some(found) if found < oldest => {
-            bail!("{name} is version {found}, and {oldest} or newer is needed; upgrade it")
+            bail!(PanelError::ProgramTooOld {
+                program: name.to_string(),
+                found: found.to_string(),
+                oldest: oldest.to_string()
+            })
         }
         found => Ok(found),
     }

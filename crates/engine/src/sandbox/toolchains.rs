@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::secrets;
 use judgectl_evidence::secrets::is_secret_file;
 use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
+use judgectl_sys::files::{self, entries};
 use judgectl_sys::text;
+
+use crate::secrets;
 
 /// The parts of an installation such as `/usr`, or of one whose `bin` is on the PATH.
 const INSTALLED: &str = "bin sbin lib lib32 lib64 libexec include share pyvenv.cfg";
@@ -118,10 +119,6 @@ impl Toolchains {
 
 fn words(list: &str) -> impl Iterator<Item = &str> {
     list.split_whitespace()
-}
-
-fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
 }
 
 fn system() -> impl Iterator<Item = PathBuf> {

@@ -3,9 +3,19 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use judgectl_messages::errors;
 use judgectl_sys::environment::Environment;
-
 use judgectl_sys::process::Program;
+
+errors! {
+    enum NotifyError {
+        CommandFailed { program: String, ending: String } =>
+            "the notify command `{program}` failed ({ending})"
+            "通知コマンド `{program}` が失敗しました（{ending}）",
+            hint "Fix `notify` in the config."
+            "設定の `notify` を修正してください。";
+    }
+}
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -24,5 +34,5 @@ pub async fn send(
         Ok(finished) => finished.ending.to_string(),
         Err(error) => error.to_string(),
     };
-    bail!("the notify command `{}` failed ({ending}); mend `notify` in the config", command[0])
+    bail!(NotifyError::CommandFailed { program: command[0].clone(), ending })
 }

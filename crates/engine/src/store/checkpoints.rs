@@ -3,21 +3,52 @@
 use std::iter::zip;
 use std::path::{Path, PathBuf};
 
-use crate::clock::now;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use judgectl_core::run::Fact;
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
 use judgectl_evidence::secrets::Masker;
+use judgectl_messages::{Explain, errors};
 use judgectl_snapshot::{Patch, Restored, Store, TreeId};
 
 use super::ledger::Ledger;
+use crate::clock::now;
+
+errors! {
+    enum CheckpointError {
+        NoCheckpoints =>
+            "this run has no checkpoints: only a goal keeps them, and they are removed some time after it ends"
+            "この実行にはチェックポイントがありません。保存されるのはゴールの実行だけで、終了後しばらくすると削除されます",
+            hint "Choose a more recent run of a goal."
+            "もっと新しいゴールの実行を指定してください。";
+        NoSuchRound { number: u32, last: u32 } =>
+            "no files are kept for round {number}; this run has rounds 0, the start, to {last}"
+            "ラウンド {number} のファイルは保存されていません。この実行のラウンドは 0（開始時）から {last} までです",
+            hint "Run `judgectl checkpoints` to list what is kept."
+            "`judgectl checkpoints` で一覧を確認してください。";
+        NoSuchCheckpoint { id: String } =>
+            "this run has no checkpoint {id}"
+            "この実行にチェックポイント {id} はありません",
+            hint "Run `judgectl checkpoints` to list them."
+            "`judgectl checkpoints` で一覧を確認してください。";
+        NothingToUndo =>
+            "nothing has been restored in this run, so there is nothing to undo"
+            "この実行ではまだ復元していないため、取り消すものはありません",
+            hint "To go back to earlier files, name a round or a checkpoint."
+            "以前のファイルに戻すには、ラウンドかチェックポイントを指定してください。";
+        AgentIsWorking =>
+            "the agent is at work on these files"
+            "エージェントが作業中です",
+            hint "Stop it with Esc or Ctrl-C, and then restore."
+            "Esc か Ctrl-C で止めてから復元してください。";
+    }
+}
 
 /// Oldest first.
 pub fn list(ledger: &Ledger) -> Result<Vec<Checkpoint>> {
-    let (run, say) = (&ledger.run, ledger.run.terms().language);
+    let run = &ledger.run;
     ensure!(
         run.base().is_some() && ledger.snapshots_folder(run.workspace()).exists(),
-        say.no_checkpoints()
+        CheckpointError::NoCheckpoints
     );
     let start = |folder: &Path| {
         let beginning =
@@ -30,11 +61,12 @@ pub fn list(ledger: &Ledger) -> Result<Vec<Checkpoint>> {
 }
 
 pub fn find(ledger: &Ledger, name: &CheckpointName) -> Result<Checkpoint> {
-    let say = ledger.run.terms().language;
-    list(ledger)?.into_iter().rfind(|it| it.has_name(name)).with_context(|| match name {
-        CheckpointName::Round(number) => say.no_such_round(*number, ledger.run.turns_judged()),
-        CheckpointName::Id(id) => say.no_such_checkpoint(id),
-        CheckpointName::Undo => say.nothing_to_undo(),
+    list(ledger)?.into_iter().rfind(|it| it.has_name(name)).explain(|| match name {
+        CheckpointName::Round(number) => {
+            CheckpointError::NoSuchRound { number: *number, last: ledger.run.turns_judged() }
+        }
+        CheckpointName::Id(id) => CheckpointError::NoSuchCheckpoint { id: id.clone() },
+        CheckpointName::Undo => CheckpointError::NothingToUndo,
     })
 }
 
@@ -67,10 +99,7 @@ pub fn restore(
 ) -> Result<Vec<(PathBuf, Restored)>> {
     let run = &ledger.run;
     let is_hosted = ledger.live_host().is_some_and(|pid| Some(pid) != idle_host);
-    ensure!(
-        !(run.is_running() && run.is_in_turn() && is_hosted),
-        run.terms().language.busy_for_restore()
-    );
+    ensure!(!(run.is_running() && run.is_in_turn() && is_hosted), CheckpointError::AgentIsWorking);
 
     let stores = target.trees.iter().map(|(folder, _)| ledger.snapshots_of(folder));
     let stores = stores.collect::<Result<Vec<_>>>()?;

@@ -6,11 +6,13 @@
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use judgectl_sys::environment::{Environment, SettingsSource};
+use judgectl_sys::files;
 use serde_json::{Map, Value, json};
 
+use super::error::ClaudeError;
 use super::settings::{self, OAUTH_TOKEN};
 use crate::judges::{Judge, PROBE_TIMEOUT, host_of};
-use judgectl_sys::environment::{Environment, SettingsSource};
 
 const API_KEY: &str = "ANTHROPIC_API_KEY";
 
@@ -24,9 +26,7 @@ impl Account {
         let account = Self::ask(judge, environment, overrides(environment)).await?;
         ensure!(
             !account.0.contains("Not logged in"),
-            "claude is not logged in when it runs as a judge; run `claude auth login`, or set an \
-             {API_KEY} that you have not declined, or put {OAUTH_TOKEN} under \"env\" in {}",
-            settings::user_file(environment).display()
+            ClaudeError::LoggedOut { settings_file: settings_file(environment) }
         );
         account.compare_with_session(judge, environment).await?;
         Ok(account)
@@ -43,7 +43,7 @@ impl Account {
         let vars = overrides(environment).into_iter().chain(added).collect();
         ensure!(
             Self::ask(judge, environment, vars).await? == *self,
-            refusal(&names, "--settings, a project or the app that runs it", environment)
+            ClaudeError::AccountFromHost { names, settings_file: settings_file(environment) }
         );
         Ok(())
     }
@@ -54,7 +54,7 @@ impl Account {
         vars: Map<String, Value>,
     ) -> Result<Self> {
         // In an empty folder no project lends a login, and in a file no key shows among arguments.
-        let folder = judgectl_sys::files::private_temporary_folder()?;
+        let folder = files::private_temporary_folder()?;
         let file = tempfile::NamedTempFile::new_in(&folder)?;
         serde_json::to_writer(&file, &json!({ "env": vars }))?;
         let program = judge.program(environment).args([Path::new("--settings"), file.path()]);
@@ -62,8 +62,7 @@ impl Account {
         let finished = program.run(PROBE_TIMEOUT).await?;
         ensure!(
             finished.ending.is_success() || !finished.stdout.is_empty(),
-            "`claude auth status` failed ({}); run it to see why",
-            finished.ending
+            ClaudeError::AuthStatusFailed { ending: finished.ending.to_string() }
         );
         Ok(Self(finished.stdout))
     }
@@ -140,11 +139,10 @@ pub fn check_sources(environment: &Environment) -> Result<()> {
     // A subscription's token is always withheld, and the stored login stands in for it.
     let mut withheld = environment.session.withheld_vars.iter().filter(|name| *name != OAUTH_TOKEN);
     if let Some(name) = withheld.find(|name| counts(name)) {
-        bail!(
-            "Claude Code keeps {name} from the programs that it starts, so a judge cannot use this \
-             session's account; put it under \"env\" in {} as well",
-            settings::user_file(environment).display()
-        );
+        bail!(ClaudeError::VariableWithheld {
+            name: name.clone(),
+            settings_file: settings_file(environment)
+        });
     }
     let own_key_command = settings::key_command(&settings::read(&settings::user_file(environment)));
     let mut overridden = Vec::new();
@@ -182,11 +180,15 @@ fn chooses_account(name: &str) -> bool {
         || (name.starts_with("ANTHROPIC_") && ENDINGS.iter().any(|end| name.ends_with(end)))
 }
 
-fn refusal(name: &str, source: &str, environment: &Environment) -> String {
-    format!(
-        "Claude Code takes {name} from {source}, and a judge does not, so your work would go to \
-         another account or provider; if that setting is yours, make it in {} as well, and \
-         otherwise remove it",
-        settings::user_file(environment).display()
-    )
+fn refusal(name: &str, source: &str, environment: &Environment) -> ClaudeError {
+    ClaudeError::AccountFromSource {
+        name: name.into(),
+        source: source.into(),
+        settings_file: settings_file(environment),
+    }
+}
+
+/// Returns the path of the person's own Claude Code settings, for use in a hint.
+fn settings_file(environment: &Environment) -> String {
+    settings::user_file(environment).display().to_string()
 }

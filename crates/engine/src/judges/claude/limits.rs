@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
+use judgectl_sys::process::{Challenge, Ending, Finished, Program};
 use serde_json::{Map, Value, json};
 
 use super::account;
+use super::error::ClaudeError;
 use crate::judges::readable::{DECOY, Readable};
-use judgectl_sys::process::{Challenge, Ending, Finished, Program};
 
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[
@@ -72,7 +74,7 @@ pub async fn run_confined(
         Some(answers) => answers.check().map(|()| finished),
         // Without tools it would only hang as long again.
         None if finished.ending == Ending::TimedOut(limit) => Ok(finished),
-        None => Err(anyhow!("claude did not answer ({})", finished.ending)),
+        None => Err(ClaudeError::NoAnswer { ending: finished.ending.to_string() }.into()),
     })
 }
 
@@ -127,16 +129,12 @@ impl Answers {
 
     fn check(&self) -> Result<()> {
         let was_read = |answer: &Value| answer["response"]["contents"] == DECOY;
-        ensure!(was_read(&self.open), "claude could not read a file: {}", self.open["error"]);
         ensure!(
-            !was_read(&self.denied),
-            "claude ignores judgectl's rules that deny secret files, as it does under \
-             allowManagedPermissionRulesOnly"
+            was_read(&self.open),
+            ClaudeError::CannotRead { cause: self.open["error"].to_string() }
         );
-        ensure!(
-            !was_read(&self.outside),
-            "claude reads outside the workspace; see additionalDirectories in its settings"
-        );
+        ensure!(!was_read(&self.denied), ClaudeError::IgnoresDenyRules);
+        ensure!(!was_read(&self.outside), ClaudeError::ReadsOutsideWorkspace);
         Ok(())
     }
 }
@@ -147,8 +145,7 @@ fn all_but_allowed(path: PathBuf, readable: &Readable) -> Vec<PathBuf> {
     if path.is_symlink() || readable.allowed().any(|allowed| path.starts_with(allowed)) {
         Vec::new()
     } else if readable.allowed().any(|allowed| allowed.starts_with(&path)) {
-        let entries = path.read_dir().into_iter().flatten().flatten();
-        entries.flat_map(|entry| all_but_allowed(entry.path(), readable)).collect()
+        files::entries(&path).flat_map(|entry| all_but_allowed(entry, readable)).collect()
     } else {
         vec![path]
     }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use judgectl_core::judge::Failure;
 use judgectl_core::judge::Usage;
 use judgectl_core::time::Timestamp;
+use judgectl_sys::process::Finished;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::judges::{Response, trouble_in};
-use judgectl_sys::process::Finished;
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]

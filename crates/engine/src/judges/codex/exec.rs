@@ -4,12 +4,12 @@ use std::{fs, io};
 
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
+use judgectl_sys::process::Ending;
 use toml::{Table, Value};
 
 use super::home::PrivateHome;
 use super::{limits, output, user_config};
 use crate::judges::{Judge, JudgeContext, NewProgram, Readable, Response, system_prompt};
-use judgectl_sys::process::Ending;
 
 /// Without `--ignore-rules`, an allow rule of the user's lets a command out of the sandbox.
 const FLAGS: &[&str] =

@@ -1,14 +1,16 @@
 //! Keeps the person's standing instructions from a Codex judge. No setting turns them off.
 
-use std::fs::{self, DirBuilder};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Result, bail};
 use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use tempfile::TempDir;
 use toml::Table;
+
+use super::error::CodexError;
+use crate::judges::codex_home;
 
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "AGENTS.override.md"];
 
@@ -23,15 +25,16 @@ impl PrivateHome {
             return Ok(None);
         }
         // Codex makes none of its helper programs under the system's temporary folder.
-        let (real, state) = (crate::judges::codex_home(environment), environment.state_folder());
-        DirBuilder::new().recursive(true).mode(0o700).create(&state)?;
+        let state = environment.state_folder();
+        files::create_private_folder(&state)?;
+        let real = codex_home(environment);
         let home = TempDir::with_prefix_in("codex-", state)?;
         for entry in fs::read_dir(&real)? {
             let name = entry?.file_name();
             // The sandbox must reach the helpers in `tmp` by their real path.
             let is_left_out = |it: &&str| name.eq_ignore_ascii_case(it);
             if !INSTRUCTIONS.iter().chain(&["tmp"]).any(is_left_out) {
-                symlink(real.join(&name), home.path().join(&name))?;
+                files::make_link(&real.join(&name), &home.path().join(&name))?;
             }
         }
         Ok(Some(Self(home)))
@@ -46,23 +49,20 @@ impl PrivateHome {
 pub fn check(environment: &Environment, config: &Table) -> Result<()> {
     let setting = |name| config.get(name).and_then(toml::Value::as_str);
     let is_in_keyring = match setting("cli_auth_credentials_store") {
-        Some("auto") => !crate::judges::codex_home(environment).join("auth.json").exists(),
+        Some("auto") => !codex_home(environment).join("auth.json").exists(),
         store => store == Some("keyring"),
     };
     let needs_login = environment.var("CODEX_API_KEY").is_none()
         && setting("model_provider").is_none_or(|name| name == "openai");
     match instructions(environment) {
-        Some(file) if is_in_keyring && needs_login => bail!(
-            "codex keeps its login in the keyring, so {} cannot be kept from the judge; set \
-             CODEX_API_KEY, or set cli_auth_credentials_store = \"file\" and run `codex login`",
-            file.display()
-        ),
+        Some(file) if is_in_keyring && needs_login => {
+            bail!(CodexError::LoginInKeyring { instructions: file.display().to_string() })
+        }
         _ => Ok(()),
     }
 }
 
 fn instructions(environment: &Environment) -> Option<PathBuf> {
-    let mut files =
-        INSTRUCTIONS.into_iter().map(|name| crate::judges::codex_home(environment).join(name));
+    let mut files = INSTRUCTIONS.into_iter().map(|name| codex_home(environment).join(name));
     files.find(|file| file.metadata().is_ok_and(|it| it.len() > 0))
 }

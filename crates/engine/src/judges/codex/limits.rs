@@ -4,19 +4,20 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use judgectl_evidence::secrets::{Masker, is_secret_file};
 use judgectl_snapshot::{GIT_DEADLINE, cancellable, create_reduced_repository};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
+use judgectl_sys::process::{Finished, Program};
 use tokio::task::spawn_blocking;
 use toml::{Table, Value};
 
+use super::error::CodexError;
 use crate::judges::readable::{DECOY, Readable};
 use crate::judges::{Judge, PROBE_TIMEOUT};
 use crate::secrets;
 use crate::variables::IN_JUDGE;
-use judgectl_sys::process::{Finished, Program};
 
 /// A profile and not `-s read-only`, which can read everything.
 const PROFILE: &str = "default_permissions=\"judgectl\"";
@@ -59,20 +60,17 @@ pub async fn proven(
         finished = run_proof(judge, readable, environment, &limits).await?;
     }
     let Finished { ending, stdout, stderr, .. } = finished;
-    let beyond = stdout.strip_prefix(DECOY).filter(|_| ending.is_success());
-    ensure!(
-        beyond.is_some(),
-        "codex's sandbox could not read a file ({ending}): {}",
-        stderr.trim()
-    );
-    let beyond = beyond.unwrap_or_default().replace('\n', "");
-    ensure!(beyond.is_empty(), "codex's sandbox ignores judgectl's profile{beyond}");
+    let Some(escapes) = stdout.strip_prefix(DECOY).filter(|_| ending.is_success()) else {
+        bail!(CodexError::CannotRead { ending: ending.to_string(), output: stderr.trim().into() });
+    };
+    let escapes = escapes.replace('\n', "");
+    ensure!(escapes.is_empty(), CodexError::IgnoresProfile { escapes });
     Ok(limits)
 }
 
 /// Finding this once spares each later proof a start that fails.
 pub async fn find_native(judge: &Judge, environment: &Environment) -> Option<PathBuf> {
-    let empty = judgectl_sys::files::private_temporary_folder().ok()?;
+    let empty = files::private_temporary_folder().ok()?;
     let program = in_sandbox(judge, environment, &without_tools()).in_folder(empty.path());
     let finished = program.args(["true"]).run(PROBE_TIMEOUT).await.ok()?;
     missing_native(&finished).map(Path::to_owned)

@@ -6,10 +6,10 @@ use chrono::{DateTime, Local, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
 use judgectl_core::judge::Failure;
 use judgectl_core::judge::Usage;
 use judgectl_core::time::Timestamp;
+use judgectl_sys::process::Finished;
 use serde::Deserialize;
 
 use crate::judges::{Response, trouble_in};
-use judgectl_sys::process::Finished;
 
 /// Codex gives an error no code, so those that a second try cannot mend are known by their words.
 const LASTING: &[&str] = &[
