@@ -1,11 +1,12 @@
 //! Reads the system's clocks as the core's types.
 
 use judgectl_core::time::{Timestamp, Uptime};
+use judgectl_sys::clock;
 
 pub fn now() -> Timestamp {
-    judgectl_sys::clock::now().into()
+    clock::now().into()
 }
 
 pub fn uptime() -> Uptime {
-    judgectl_sys::clock::uptime().into()
+    clock::uptime().into()
 }

@@ -30,7 +30,7 @@ use crate::config::Config;
 use crate::judges::{Panel, check_accounts};
 use crate::store::{Ledger, RunStore};
 
-/// What a goal is set under.
+/// The environment, config and judges with which a goal is set.
 #[derive(Clone, Copy)]
 pub struct GoalContext<'a> {
     pub environment: &'a Environment,
@@ -41,7 +41,8 @@ pub struct GoalContext<'a> {
     pub folder: &'a Path,
 }
 
-/// A goal that has been read and found valid. No program has been started or paid for it yet.
+/// A goal that has been read and validated. No program has been started for it yet, and no money
+/// spent.
 #[derive(Clone)]
 pub struct GoalDraft<'a> {
     context: GoalContext<'a>,
@@ -68,7 +69,7 @@ impl<'a> GoalDraft<'a> {
         Ok(Self { context, contract, source: request.source, listing_cost_usd: 0.0 })
     }
 
-    /// Drafts the review of the answer to `request`.
+    /// Drafts a run that reviews the agent's answer to the prompt in `request`.
     pub fn for_review(request: &GoalRequest, context: GoalContext<'a>) -> Result<Self> {
         let contract =
             Contract::for_review(request, context.config, context.panel, context.masker)?;
@@ -87,13 +88,14 @@ impl<'a> GoalDraft<'a> {
         self.context
     }
 
-    /// Tests the sandbox on `workspace`, and finds the project's own tests there.
+    /// Runs the sandbox's self-test on `workspace`, and detects the project's test commands there.
     pub(crate) async fn add_trials(&mut self, workspace: &Path) {
         let GoalContext { environment, config, .. } = self.context;
         self.contract.add_trials(config, environment, workspace).await;
     }
 
-    /// Has a judge list the requirements, if the goal is a document. This may cost money.
+    /// Asks a judge to list the goal's requirements, if the goal is a document. This may cost
+    /// money.
     pub(crate) async fn list_requirements(&mut self) {
         if self.source != GoalSource::SessionRequests {
             let GoalContext { environment, masker, .. } = self.context;
@@ -103,7 +105,8 @@ impl<'a> GoalDraft<'a> {
 
     /// Starts a run of the goal in `workspace`, with its first snapshot.
     ///
-    /// `prior_work` is the journal of the work that was done before the goal was set, if there is any.
+    /// `prior_work` is the journal of the work that was done before the goal was set, if there is
+    /// any.
     pub async fn start(
         mut self,
         workspace: &Path,
@@ -158,7 +161,8 @@ impl<'a> GoalDraft<'a> {
     }
 }
 
-/// Returns the command that amends the run's goal as `request` says. `@` files are read from `folder`.
+/// Returns the command that amends the run's goal as `request` says. `@` files are read from
+/// `folder`.
 ///
 /// The config is not read again, because the agent may have changed it since the goal was set.
 pub async fn amendment(

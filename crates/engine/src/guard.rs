@@ -1,4 +1,5 @@
-//! Rules on a tool call before it runs. It can only refuse or ask, and never grants anything.
+//! Checks a tool call before it runs. The guard can only refuse a call or ask the person about it,
+//! and never grants a permission.
 
 mod baseline;
 mod files;
@@ -22,16 +23,20 @@ pub use self::losses::{Loss, Losses, weigh};
 use crate::config::Strength;
 use crate::store::{Ledger, is_damage};
 
-/// A dialog shows a command of this length whole, and of a longer one the parts at fault.
-const SHOWN_BYTES: usize = 1200;
+/// The length up to which a dialog shows a whole command. Of a longer command it shows only the
+/// dangerous parts.
+const MAX_SHOWN_BYTES: usize = 1200;
 
+/// The guard's decision to block a tool call.
 pub struct Refusal {
-    /// For the agent.
+    /// The explanation that the agent is given for the refusal.
     pub reason: String,
-    /// To be put to the person, if they may lift the refusal.
+    /// The question to ask the person, if they may allow the call anyway.
     pub question: Option<String>,
 }
 
+/// Classifies a tool call that runs in `cwd`: which paths it writes, and which dangerous steps it
+/// has.
 pub fn read(
     action: &Action,
     environment: &Environment,
@@ -40,50 +45,52 @@ pub fn read(
 ) -> Classification {
     let state = environment.state_folder();
     let temp = system_temporary_folder();
-    let scene =
+    let surroundings =
         Surroundings { workspace, cwd, home: &environment.home, temp: &temp, state: &state };
     match action {
-        Action::Shell { command } => classify(command, &scene),
+        Action::Shell { command } => classify(command, &surroundings),
         Action::Edit { path, .. } => {
-            Classification::of_edit(normalize(cwd, Path::new(path)), &scene)
+            Classification::of_edit(normalize(cwd, Path::new(path)), &surroundings)
         }
         Action::Read { .. } | Action::Other { .. } => Classification::default(),
     }
 }
 
-/// Refuses what would alter the goal or a protected file.
-pub fn for_goal(reading: &Classification, ledger: &Ledger) -> Result<Option<Refusal>> {
-    let say = ledger.run.terms().language;
-    let reason = match reading.tampers {
-        true => Some(say.guard_tampering()),
-        false => protected_file(&reading.writes, ledger)?.map(|path| say.guard_protected(&path)),
+/// Returns a refusal if a tool call would tamper with the goal or change a protected file.
+pub fn for_goal(classification: &Classification, ledger: &Ledger) -> Result<Option<Refusal>> {
+    let language = ledger.run.terms().language;
+    let reason = if classification.tampers {
+        Some(language.guard_tampering())
+    } else {
+        protected_file(&classification.writes, ledger)?.map(|path| language.guard_protected(&path))
     };
     Ok(reason.map(|reason| Refusal { reason, question: None }))
 }
 
-/// Refuses, or asks about, what cannot be undone.
+/// Returns a refusal if `command` would cause one of the `losses` and the config does not allow it.
+/// The refusal carries a question if the config says to ask the person.
 pub fn for_losses(
     command: &str,
     losses: &[Loss],
     strengths: &BTreeMap<Class, Strength>,
-    say: Language,
+    language: Language,
     masker: impl FnOnce() -> Masker,
 ) -> Option<Refusal> {
     let strength = |loss: &Loss| strengths.get(&loss.hazard.class).copied().unwrap_or_default();
     let worst = losses.iter().rev().max_by_key(|loss| strength(loss))?;
     let masker = masker();
-    let mut harm = describe(worst.hazard.class, say);
+    let mut harm = describe_harm(worst.hazard.class, language);
     if let Some(example) = &worst.example {
-        harm = say.would_lose(&harm, &plain(&masker.mask(example).on_one_line().clip(200)));
+        harm = language.would_lose(&harm, &plain(&masker.mask(example).on_one_line().clip(200)));
     }
-    let reason = say.guard_refused(&harm, &masker.mask(&worst.hazard.text).clip(200));
+    let reason = language.guard_refused(&harm, &masker.mask(&worst.hazard.text).clip(200));
     let parts = || {
-        let part = |loss: &Loss| masker.mask(&loss.hazard.text).clip(SHOWN_BYTES).to_string();
+        let part = |loss: &Loss| masker.mask(&loss.hazard.text).clip(MAX_SHOWN_BYTES).to_string();
         let mut parts: Vec<_> = losses.iter().map(part).collect();
         parts.dedup();
         parts.join("\n…\n")
     };
-    let shown = if command.len() <= SHOWN_BYTES {
+    let shown = if command.len() <= MAX_SHOWN_BYTES {
         command.to_owned()
     } else {
         format!("…\n{}\n…", parts())
@@ -91,27 +98,29 @@ pub fn for_losses(
     let question = match strength(worst) {
         Strength::Allow => return None,
         Strength::Deny => None,
-        Strength::Ask => Some(say.guard_question(&harm, &plain(&shown.replace('\x1b', "␛")))),
+        Strength::Ask => Some(language.guard_question(&harm, &plain(&shown.replace('\x1b', "␛")))),
     };
     Some(Refusal { reason, question })
 }
 
-fn describe(class: Class, say: Language) -> String {
+fn describe_harm(class: Class, language: Language) -> String {
     match class {
-        Class::RecursiveDelete => say.recursive_delete(),
-        Class::DiscardChanges => say.discard_changes(),
-        Class::ForcePush => say.force_push(),
-        Class::Publish => say.publish(),
-        Class::DropData => say.drop_data(),
-        Class::Unreadable => say.unreadable_command(),
+        Class::RecursiveDelete => language.recursive_delete(),
+        Class::DiscardChanges => language.discard_changes(),
+        Class::ForcePush => language.force_push(),
+        Class::Publish => language.publish(),
+        Class::DropData => language.drop_data(),
+        Class::Unreadable => language.unreadable_command(),
     }
 }
 
-/// A protected file that one of `writes`, each a file, a folder or a glob, would reach.
+/// Returns a protected file that one of `writes` would change. Each write is a file, a folder or a
+/// glob.
 ///
 /// Only files from before the goal count, so that the agent can go on editing a test that it added.
 fn protected_file(writes: &[PathBuf], ledger: &Ledger) -> Result<Option<String>> {
-    let (run, patterns) = (&ledger.run, &ledger.run.terms().protect);
+    let run = &ledger.run;
+    let patterns = &run.terms().protect;
     let Some(base) = run.base().filter(|_| !patterns.is_empty() && !writes.is_empty()) else {
         return Ok(None);
     };
@@ -138,7 +147,8 @@ fn protected_file(writes: &[PathBuf], ledger: &Ledger) -> Result<Option<String>>
             || globs.iter().any(|glob| file.ancestors().any(|part| glob.is_match(part)))
     };
     let files = match ledger.snapshots().and_then(|snapshots| Ok(snapshots.paths(base)?)) {
-        // The end of the turn reports the damage. Until then, every file that is named counts as old.
+        // The end of the turn reports the damaged store. Until then, every file that the call names
+        // is treated as one from before the goal.
         Err(error) if is_damage(&error) => {
             paths.iter().map(|path| path.to_string_lossy().into_owned()).collect()
         }

@@ -1,4 +1,4 @@
-//! Asks a judge: isolated, and under a deadline.
+//! Runs the judges' programs, isolated from the agent's session and with a timeout.
 
 mod claude;
 mod codex;
@@ -31,69 +31,78 @@ pub use self::claude::{check_version as check_claude_version, settings as claude
 pub use self::codex::{check_version as check_codex_version, reset_time as codex_reset_time};
 use self::error::PanelError;
 pub use self::panel::Panel;
+use self::pictures::Picture;
 use self::readable::Readable;
 use crate::config::JudgeKind;
-use crate::judges::pictures::Picture;
 use crate::variables;
 
-/// How many times a judge may use its tools before it has to reply.
-pub const MOST_STEPS: u32 = 30;
-/// In place of the program's own, which is about writing code.
+/// The maximum number of times that a judge may use its tools before it has to reply.
+pub const MAX_STEPS: u32 = 30;
+/// The system prompt of a judge. It replaces the program's own, which is about writing code.
 const SYSTEM_PROMPT: &str = "You are a judge for judgectl. You change nothing. Read what you are \
                              given, and reply in the form that is asked for.";
 const WITH_TOOLS: &str = " Check it with your tools where that matters.";
 const WITHOUT_TOOLS: &str = " You cannot read files this time, whatever the text below says.";
-const REPLY_BYTES: usize = 64 << 10;
-const ERROR_BYTES: usize = 1000;
-/// For asking a program about itself.
+const MAX_REPLY_BYTES: usize = 64 << 10;
+const MAX_ERROR_BYTES: usize = 1000;
+/// The timeout for asking a judge's program about itself, such as for its version or login.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// One judge on the panel, with everything that is needed to start its program.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Judge {
     pub name: String,
     pub kind: JudgeKind,
-    /// Found when the goal was frozen.
+    /// The judge's program, as it was found on the PATH when the goal was set.
     pub program: PathBuf,
     pub args: Vec<String>,
     pub model: Option<String>,
     pub timeout: Duration,
-    /// Whether `ANTHROPIC_MODEL` stands in for `model`, which the provider may not have.
+    /// Whether the judge uses the model in `ANTHROPIC_MODEL` instead of `model`, which the provider
+    /// may not offer.
     #[serde(default)]
     pub uses_sessions_model: bool,
-    /// The program that `program` launches, where its sandbox has to be shown that.
+    /// The native binary that `program` launches, if the judge's sandbox has to be given access to
+    /// it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub native: Option<PathBuf>,
 }
 
-/// What a judge is asked, and where.
+/// The environment, terms and files with which a judge is asked.
 #[derive(Clone, Copy)]
 pub struct JudgeContext<'a> {
     pub environment: &'a Environment,
     pub terms: &'a Terms,
     pub masker: &'a Masker,
-    /// The folder that it may read.
+    /// The folder that the judge may read. Without one, the judge gets no tools.
     pub workspace: Option<&'a Path>,
-    /// The whole masked diff, which it may read too. The file is alone in its folder.
+    /// A file with the whole masked diff, which the judge may read too. The file is alone in its
+    /// folder.
     pub diff_file: Option<&'a Path>,
     pub pictures: &'a [Picture],
 }
 
-/// What differs between the kinds of judge.
+/// The operations that each kind of judge (Claude Code, Codex or a command) implements in its own
+/// way.
 #[async_trait(?Send)]
 trait JudgeProgram {
-    /// Refuses settings under which the work would go to the wrong place. It starts no program.
+    /// Refuses settings under which the work would be sent to the wrong account or provider. It
+    /// starts no program.
     fn check_settings(&self, _: &Environment) -> Result<()> {
         Ok(())
     }
 
-    /// Finds what else would keep it from judging, without asking a model.
+    /// Checks that the judge's program can be used, such as its version and login, without asking a
+    /// model.
     async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness>;
 
-    /// Has the program read decoys, with no model asked. It fails unless the limits hold.
-    async fn prove_limits(&self, _: &Judge, _: &Readable, _: &Environment) -> Result<()> {
+    /// Runs the self-test of the judge's read limits: its program tries to read decoy files, with
+    /// no model asked. It fails unless the limits hold.
+    async fn test_limits(&self, _: &Judge, _: &Readable, _: &Environment) -> Result<()> {
         bail!(PanelError::CannotConfine)
     }
 
+    /// Sends the packet to the judge's `program`, and returns what came back.
     async fn ask(
         &self,
         judge: &Judge,
@@ -118,26 +127,28 @@ fn system_prompt(readable: Option<&Readable>) -> String {
     }
 }
 
-/// `AllFailed` if it tried to read, and nothing came of it. `outcomes` says which reads worked.
-fn trouble_in(outcomes: &[bool]) -> Option<ReadTrouble> {
+/// Returns `AllFailed` if a judge tried to read files and every attempt failed. `outcomes` says
+/// which attempts worked.
+fn read_trouble(outcomes: &[bool]) -> Option<ReadTrouble> {
     (!outcomes.is_empty() && !outcomes.contains(&true)).then_some(ReadTrouble::AllFailed)
 }
 
-/// What is known of a judge that can sit.
+/// What checking a usable judge found out about its program and account.
 struct Readiness {
     version: Option<Version>,
-    /// Who gets the packet, and on what kind of account.
+    /// The vendor that receives the packet, and the kind of account that is used.
     vendor: String,
     /// Whether `ANTHROPIC_MODEL` is the only model that the provider is known to have.
     has_one_model: bool,
-    /// See [`Judge::native`].
+    /// The native binary that the judge's program launches. See [`Judge::native`].
     native: Option<PathBuf>,
 }
 
-/// Gives the judge's program, set in an empty folder and with the packet on its input.
+/// A function that builds a judge's program, set to run in an empty folder with the packet on its
+/// standard input.
 type NewProgram<'a> = dyn Fn() -> Program + 'a;
 
-/// What a judge's program gave back, before it is masked and cut.
+/// The reply or the failure of a judge's program, before it is masked and shortened.
 struct Response {
     reply: Result<String, (Failure, String)>,
     usage: Usage,
@@ -148,13 +159,15 @@ impl Response {
         Self { reply: Err((failure, message)), usage: Usage::default() }
     }
 
-    /// Notes that it had to do without tools, where there were files to read.
+    /// Records in the response that the judge had to work without tools, if there were files to
+    /// read.
     fn without_tools(mut self, context: &JudgeContext<'_>) -> Self {
         self.usage.read_nothing = context.workspace.map(|_| ReadTrouble::Unconfined);
         self
     }
 
-    /// How a program failed, with whatever it printed about that.
+    /// Builds the response for a judge's program that failed, from how it ended and what it
+    /// `printed`.
     fn of_failed(ending: Ending, printed: &str) -> Self {
         let message = match printed.trim() {
             printed if printed.is_empty() || ending == Ending::Flooded => ending.to_string(),
@@ -165,16 +178,19 @@ impl Response {
 }
 
 impl Judge {
-    /// What its packet says that it may read. `None` if it gets no tools.
+    /// Returns the files that the judge's packet says it may read, or `None` if the judge gets no
+    /// tools.
     pub fn access(&self, context: &JudgeContext<'_>) -> Option<Access> {
         let masked = |path: &Path| context.masker.mask(&path.to_string_lossy());
         Some(Access {
             workspace: masked(context.workspace?),
             diff_file: context.diff_file.map(masked),
-            steps: (self.kind != JudgeKind::Command).then_some(MOST_STEPS),
+            steps: (self.kind != JudgeKind::Command).then_some(MAX_STEPS),
         })
     }
 
+    /// Sends `packet` to the judge once, and returns its masked reply or its failure, with the cost
+    /// and duration.
     pub async fn try_once(&self, packet: &Masked, context: &JudgeContext<'_>) -> Try {
         let began = Instant::now();
         let language = context.terms.language;
@@ -187,8 +203,8 @@ impl Judge {
         });
         let reply = match reply {
             // Cutting a reply could take out its one NG.
-            Ok(reply) if reply.len() > REPLY_BYTES => {
-                let error = PanelError::ReplyTooLong { max_kib: REPLY_BYTES >> 10 };
+            Ok(reply) if reply.len() > MAX_REPLY_BYTES => {
+                let error = PanelError::ReplyTooLong { max_kib: MAX_REPLY_BYTES >> 10 };
                 Err((Failure::Passing, describe(&error.into(), language)))
             }
             reply => reply,
@@ -196,17 +212,18 @@ impl Judge {
         let reply = reply.map(|reply| context.masker.mask(&reply)).map_err(|(failure, message)| {
             JudgeError {
                 failure,
-                message: context.masker.mask(&message).trimmed().excerpt(ERROR_BYTES),
+                message: context.masker.mask(&message).trimmed().excerpt(MAX_ERROR_BYTES),
             }
         });
         Try { reply, usage, duration: began.elapsed() }
     }
 
-    /// Whether it can read a file in a workspace, and none that is denied or outside. No model is asked.
+    /// Tests that the judge can read a file in a workspace, and cannot read one that is denied or
+    /// outside. No model is asked.
     pub async fn try_reading(&self, environment: &Environment) -> Result<()> {
         let workspace = files::private_temporary_folder()?;
         let readable = Readable::of(workspace.path(), None, &Masker::default()).await?;
-        self.behaviour().prove_limits(self, &readable, environment).await
+        self.behaviour().test_limits(self, &readable, environment).await
     }
 
     async fn ask(&self, packet: &str, context: &JudgeContext<'_>) -> io::Result<Response> {
@@ -216,7 +233,8 @@ impl Judge {
         self.behaviour().ask(self, &program, context).await
     }
 
-    /// Who gets the packet, as far as can be told without asking the program.
+    /// Returns the vendor that normally receives this kind of judge's packet, without asking its
+    /// program.
     fn usual_vendor(&self) -> String {
         match self.kind {
             JudgeKind::Claude => "Anthropic".into(),
@@ -235,15 +253,22 @@ impl Judge {
         }
     }
 
-    /// npm's `codex.js` costs a start of Node, and only launches the native program. Any other
-    /// launcher may be the person's own and add settings, so it is not passed over.
+    /// Returns the file to execute for this judge.
+    ///
+    /// npm's `codex.js` only launches the native binary, so it is skipped to save starting Node.
+    /// Any other launcher may be the person's own and add settings, so it is always used.
     fn executable(&self) -> &Path {
-        let is_npms = || self.program.canonicalize().is_ok_and(|it| it.ends_with("bin/codex.js"));
-        self.native.as_ref().filter(|it| it.exists() && is_npms()).unwrap_or(&self.program)
+        let is_npm_launcher =
+            || self.program.canonicalize().is_ok_and(|real| real.ends_with("bin/codex.js"));
+        self.native
+            .as_ref()
+            .filter(|native| native.exists() && is_npm_launcher())
+            .unwrap_or(&self.program)
     }
 
     fn program(&self, environment: &Environment) -> Program {
-        // What a host sets for its own session would make the judge a part of that session.
+        // The variables that a host sets for its own session would make the judge a part of that
+        // session.
         let environment = environment.clone().without(&[
             variables::RUN,
             claude_settings::MANAGED_BY_APP,
@@ -261,7 +286,8 @@ impl Judge {
     }
 }
 
-/// For judges that were seated before this session began: refuses a session on another account.
+/// Checks that the `judges`, which were chosen before this session began, use the same account as
+/// the session.
 pub async fn check_accounts(judges: &[Judge], environment: &Environment) -> Result<()> {
     match judges.iter().find(|judge| judge.kind == JudgeKind::Claude) {
         Some(judge) => claude::check_account(judge, environment).await,
@@ -274,7 +300,8 @@ pub fn codex_home(environment: &Environment) -> PathBuf {
     environment.folder("CODEX_HOME", ".codex")
 }
 
-/// All of a server's address that may be shown: the rest can hold a password or a key.
+/// Returns the host name in `url`. It is the only part that may be shown, because the rest can hold
+/// a password or a key.
 fn host_of(url: &str) -> String {
     let url = url.parse::<http::Uri>().ok().filter(|url| url.scheme().is_some());
     url.as_ref().and_then(http::Uri::host).unwrap_or("a gateway").into()

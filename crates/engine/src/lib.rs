@@ -1,5 +1,5 @@
-//! Carries out what the core decides: it writes the ledger, and runs the checks and the judges. It
-//! never prints or exits.
+//! The engine carries out what the core decides: it writes the ledger, and runs the checks and the
+//! judges. It never prints or exits.
 
 pub mod clock;
 pub mod config;

@@ -1,6 +1,7 @@
-//! The worktree and the branch that each goal of a queue has to itself.
+//! Gives each goal of a queue its own git worktree and branch.
 //!
-//! They and the goal's ledger are all that a queue keeps, so one that was killed can go on.
+//! A queue keeps no state besides these and each goal's ledger, so a queue that was killed can be
+//! resumed.
 
 mod error;
 
@@ -24,26 +25,31 @@ use unicode_normalization::UnicodeNormalization;
 use self::error::QueueError;
 use crate::secrets;
 
-/// Tells the set-up command where the person's own checkout is.
+/// The variable that tells the `worktree_setup` command where the person's own checkout is.
 const CHECKOUT: &str = "JUDGECTL_CHECKOUT";
 
-/// A repository, as seen from one folder of it.
+/// A git repository, opened from one of its folders, in which queued goals get their worktrees.
 pub struct Repository {
     worktrees: Vec<Worktree>,
-    /// The top of the worktree that holds the folder, and the way from there to it.
+    /// The top folder of the worktree from which the repository was opened.
     top: PathBuf,
+    /// The path from `top` to the folder from which the repository was opened.
     prefix: PathBuf,
-    /// Where its queues' worktrees are. The guard keeps agents out of the state folder.
+    /// The folder that holds the worktrees of this repository's queues. It is outside the state
+    /// folder, which the guard keeps agents out of.
     queue_folder: PathBuf,
     environment: Environment,
-    /// Git fails if one worktree is added while another is half there.
+    /// The lock that is held while a worktree is added. Git fails if one worktree is added while
+    /// another is only half created.
     adding: Mutex<()>,
 }
 
 impl Repository {
+    /// Opens the repository that contains `folder`, if there is one.
     pub fn around(folder: &Path, environment: &Environment) -> Result<Option<Self>> {
         let worktrees = worktrees(folder)?;
-        let tops = worktrees.iter().map(|it| &it.top).filter(|top| folder.starts_with(top));
+        let tops =
+            worktrees.iter().map(|worktree| &worktree.top).filter(|top| folder.starts_with(top));
         let Some(top) = tops.max().cloned() else { return Ok(None) };
         let main = &worktrees[0].top;
         let hash = judgectl_evidence::hash([main.as_os_str().as_encoded_bytes()]);
@@ -63,22 +69,24 @@ impl Repository {
         }))
     }
 
-    /// Whether `folder` is in one of its worktrees, or in one that a queue had.
+    /// Returns whether `folder` is in one of the repository's worktrees, or in one that a queue
+    /// once had.
     pub fn holds(&self, folder: &Path) -> bool {
         folder.starts_with(&self.queue_folder) || self.worktree_of(folder).is_some()
     }
 
     pub fn worktree_of(&self, folder: &Path) -> Option<&Worktree> {
-        let top = folder.ancestors().find(|it| it.join(".git").exists())?;
+        let top = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
         self.worktrees.iter().find(|worktree| worktree.top == top)
     }
 
-    /// The name of the queued goal that `folder` is for.
+    /// Returns the name of the queued goal whose worktree contains `folder`.
     pub fn queued_name(&self, folder: &Path) -> Option<String> {
         Some(folder.strip_prefix(&self.queue_folder).ok()?.iter().next()?.to_str()?.into())
     }
 
-    /// The commit that new branches begin at, and whether the checkout differs from it.
+    /// Returns the commit that new branches start from, and whether the checkout has uncommitted
+    /// changes to tracked files.
     pub async fn head(&self) -> Result<(String, bool)> {
         let commit = self.git(&self.top, ["rev-parse", "--verify", "HEAD"]).await;
         let commit = commit.map_err(without_hint).explain(|| QueueError::NoCommit)?;
@@ -87,13 +95,15 @@ impl Repository {
         Ok((commit, !changes.is_empty()))
     }
 
-    /// Otherwise the first commit would fail when the person has long gone.
+    /// Checks that git knows an author for commits. Without this check, the queue's first commit
+    /// would fail long after the person has left.
     pub async fn check_author(&self) -> Result<()> {
         let author = self.git(&self.top, ["var", "GIT_AUTHOR_IDENT"]).await;
         author.map(drop).map_err(without_hint).explain(|| QueueError::NoAuthor)
     }
 
-    /// Takes the goal's worktree, which may not exist yet, from any other queue.
+    /// Locks the worktree of the goal called `name`, so that no other queue uses it. The worktree
+    /// need not exist yet.
     pub fn claim(&self, name: &str) -> Result<GoalWorktree<'_>> {
         files::create_private_folder(&self.queue_folder).explain(|| {
             QueueError::CannotCreateFolder { folder: self.queue_folder.display().to_string() }
@@ -118,12 +128,13 @@ impl Repository {
     }
 }
 
-/// What a goal's file makes its name: what git takes in a branch, and any disk in a folder.
+/// Derives a goal's name from its file name, with only characters that are valid both in a git
+/// branch and in a folder name.
 pub fn name_for(goal_file: &Path) -> Option<String> {
     let stem: String = goal_file.file_stem()?.to_string_lossy().nfkc().collect();
     let words: Vec<_> = stem
         .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|it| !it.is_empty())
+        .filter(|word| !word.is_empty())
         .collect();
     (!words.is_empty()).then(|| words.join("-"))
 }
@@ -132,6 +143,7 @@ pub fn branch_for(name: &str) -> String {
     format!("judgectl/{name}")
 }
 
+/// The worktree and branch of one queued goal, locked against other queues.
 pub struct GoalWorktree<'r> {
     repository: &'r Repository,
     branch: String,
@@ -140,7 +152,8 @@ pub struct GoalWorktree<'r> {
 }
 
 impl GoalWorktree<'_> {
-    /// Where the agent works: the same part of the repository as the queue was started in.
+    /// Returns the folder that the agent works in: the same subfolder of the repository as the
+    /// queue was started in.
     pub fn workspace(&self) -> PathBuf {
         self.top.join(&self.repository.prefix).components().collect()
     }
@@ -153,10 +166,12 @@ impl GoalWorktree<'_> {
             .is_ok()
     }
 
-    /// Makes the worktree at `commit`, unless it is there. No branch ever loses a commit by this.
+    /// Creates the goal's worktree at `commit`, unless it exists. It refuses to reset a branch that
+    /// would lose a commit.
     pub async fn create(&self, commit: &str) -> Result<()> {
-        let (Self { repository, branch, top, .. }, checkout) = (self, &self.repository.top);
-        let _alone = repository.adding.lock().await;
+        let Self { repository, branch, top, .. } = self;
+        let checkout = &repository.top;
+        let _adding = repository.adding.lock().await;
         // A worktree that was left half made would look as if its files had been deleted.
         let unfinished = top.with_extension("adding");
         if unfinished.exists() {
@@ -171,8 +186,9 @@ impl GoalWorktree<'_> {
                 !self.has_branch().await || repository.git(checkout, is_merged).await.is_ok(),
                 QueueError::BranchHasCommits { branch: branch.clone() }
             );
-            let in_use =
-                worktrees(checkout)?.into_iter().find(|it| it.branch.as_ref() == Some(branch));
+            let in_use = worktrees(checkout)?
+                .into_iter()
+                .find(|worktree| worktree.branch.as_ref() == Some(branch));
             if let Some(Worktree { top, .. }) = in_use {
                 bail!(QueueError::BranchCheckedOut {
                     branch: branch.clone(),
@@ -194,24 +210,27 @@ impl GoalWorktree<'_> {
         Ok(())
     }
 
+    /// Runs the `worktree_setup` command in the goal's workspace, for at most `limit`.
     pub async fn set_up(&self, command: &str, limit: Duration) -> Result<()> {
-        let (Repository { environment, top, .. }, workspace) = (self.repository, self.workspace());
+        let Repository { environment, top, .. } = self.repository;
+        let workspace = self.workspace();
         let shell = Program::new(["/bin/sh", "-c", command]).within(environment).env(CHECKOUT, top);
         let finished = shell.in_folder(&workspace).run(limit).await?;
         let failure = |ending, output| QueueError::SetupFailed { ending, output };
         output_of(finished, environment, &workspace, failure).map(drop)
     }
 
-    /// Notes that a commit is due. Without this, what the person later edits here would be taken
-    /// for work that a killed queue had left.
+    /// Marks the worktree as having work that the queue must commit. Without this marker, the
+    /// person's later edits here would be mistaken for work that a killed queue had left.
     pub fn begin_work(&self) -> Result<()> {
-        text::write(&self.note(), "")
+        text::write(&self.uncommitted_marker(), "")
     }
 
-    /// Commits what `run` reached, if that is due. A new secret file stays out.
+    /// Commits the work of `run` to the goal's branch, if [`Self::begin_work`] marked it. New
+    /// secret files are left out of the commit.
     pub async fn commit(&self, run: &Run) -> Result<()> {
         let Self { repository, branch, top, .. } = self;
-        if !self.note().exists() {
+        if !self.uncommitted_marker().exists() {
             return Ok(());
         }
         let git = async |args: &[&str]| repository.git(top, args).await;
@@ -223,7 +242,7 @@ impl GoalWorktree<'_> {
                 folder: run.workspace().display().to_string()
             }
         );
-        // The agent may have staged one.
+        // The agent may have staged a secret file.
         let staged =
             git(&["diff", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A"])
                 .await?;
@@ -238,8 +257,10 @@ impl GoalWorktree<'_> {
             .await?;
         if !git(&["diff", "--cached", "--name-only"]).await?.is_empty() {
             let goal = &run.terms().goal.text;
-            let subject =
-                goal.lines().map(|it| it.trim_matches(['#', ' '])).find(|it| !it.is_empty());
+            let subject = goal
+                .lines()
+                .map(|line| line.trim_matches(['#', ' ']))
+                .find(|line| !line.is_empty());
             let subject: String = subject.unwrap_or_default().chars().take(72).collect();
             let message =
                 format!("{subject}\n\njudgectl: {}, run {}", run.decision().outcome(), run.id);
@@ -248,10 +269,11 @@ impl GoalWorktree<'_> {
                 .map_err(without_hint)
                 .explain(|| QueueError::CannotCommit { folder: top.display().to_string() })?;
         }
-        Ok(fs::remove_file(self.note())?)
+        Ok(fs::remove_file(self.uncommitted_marker())?)
     }
 
-    fn note(&self) -> PathBuf {
+    /// Returns the file whose presence means that the worktree has work to commit.
+    fn uncommitted_marker(&self) -> PathBuf {
         self.top.with_extension("uncommitted")
     }
 }

@@ -1,4 +1,5 @@
-//! Gets a [`Round`] what it needs: snapshots, the results of checks, and the judges' answers.
+//! Supplies a [`Round`] with what it needs: snapshots, the results of checks, and the judges'
+//! answers.
 
 mod checks;
 mod diff_file;
@@ -30,7 +31,8 @@ use crate::goal::contract::Contract;
 use crate::goal::files;
 use crate::store::Ledger;
 
-/// How long the first turn waits for the gates to be tried.
+/// How long the gates may run, before the agent's first turn, to establish their results at the
+/// start.
 const FIRST_TRY_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Runs rounds under one contract.
@@ -44,7 +46,7 @@ pub struct RoundRunner<'a> {
     pub watch: &'a dyn Fn(RunEvent),
 }
 
-/// What the start and the earlier rounds hand on to a round.
+/// The state that a round inherits from the run's start and from the earlier rounds.
 #[derive(Default)]
 pub(crate) struct Past {
     pub gates_at_start: Vec<CheckRun>,
@@ -65,8 +67,8 @@ impl RoundRunner<'_> {
         self.drive(work, Past::default(), is_end).await
     }
 
-    /// Runs the gates once before any work, and notes in `history` what they write. The gates that do
-    /// not finish in time are left out.
+    /// Runs the gates once before any work, and records in `history` which files they write. The
+    /// gates that do not finish in time are left out of the result.
     pub(crate) async fn try_gates(&self, history: &mut FileHistory) -> Result<Vec<CheckRun>> {
         let Contract { terms, setup } = self.contract;
         let Some(workspace) = self.workspace.as_ref().filter(|_| !terms.gates.is_empty()) else {
@@ -89,6 +91,7 @@ impl RoundRunner<'_> {
         Ok(runs)
     }
 
+    /// Supplies each thing that the round needs, until `is_end` accepts a need.
     async fn drive(
         &self,
         mut work: Work<'_>,

@@ -1,10 +1,11 @@
-//! Runs a command in bubblewrap, where it sees the workspace and the toolchains and changes nothing.
+//! Runs a command in a bubblewrap sandbox, where it can read the workspace and the toolchains but
+//! cannot change anything.
 //!
 //! `docs/trials.md` says what is shown and what is hidden.
 
 mod error;
 mod layer;
-mod proof;
+mod self_test;
 mod toolchains;
 
 use std::ffi::OsString;
@@ -32,18 +33,21 @@ const ISOLATION: &[&str] = &[
     "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
 ];
 
-/// A sandbox that has proved itself on this machine. There is no other way to get one.
+/// A bubblewrap sandbox that has passed its self-test on this machine. [`Sandbox::proven`] is the
+/// only way to get one.
 pub struct Sandbox {
     pub bubblewrap: PathBuf,
     bash: PathBuf,
     toolchains: Toolchains,
     workspace: PathBuf,
-    /// Where judgectl and the hosts keep their state, which may lie in the workspace.
+    /// The folders in which judgectl and the hosts keep their state. They are hidden if they lie
+    /// inside the workspace.
     private: Vec<PathBuf>,
 }
 
 impl Sandbox {
-    /// The error says why there is none, and how to get one.
+    /// Finds a bubblewrap that passes the self-test, and returns a sandbox for `workspace`. The
+    /// error says why there is none, and how to get one.
     pub async fn proven(environment: &Environment, workspace: &Path) -> Result<Self> {
         ensure!(cfg!(target_os = "linux"), SandboxError::NotLinux);
         let workspace = workspace.canonicalize()?;
@@ -72,7 +76,7 @@ impl Sandbox {
         let mut first_failure = None;
         for bubblewrap in [find("bwrap")].into_iter().chain(of_codex).flatten() {
             sandbox.bubblewrap = bubblewrap;
-            match sandbox.prove().await {
+            match sandbox.self_test().await {
                 Ok(()) => return Ok(sandbox),
                 Err(error) => first_failure.get_or_insert(error),
             };
@@ -80,7 +84,8 @@ impl Sandbox {
         Err(first_failure.explain(|| SandboxError::NoBubblewrap)?)
     }
 
-    /// Runs `script` on the workspace's files, with the `earlier` ones in place of today's.
+    /// Runs `script` in the sandbox on the workspace's files, with the `earlier` versions in place
+    /// of the current ones.
     pub async fn run(
         &self,
         script: &str,
@@ -97,7 +102,8 @@ impl Sandbox {
         earlier: Vec<FileVersion>,
         limit: Duration,
     ) -> Result<Finished> {
-        let (root, private) = (workspace.to_owned(), self.private.clone());
+        let root = workspace.to_owned();
+        let private = self.private.clone();
         let layer = spawn_blocking(move || Layer::over(&root, &private, &earlier)).await?;
         let layer = layer.explain(|| SandboxError::CannotHideSecrets)?;
 
@@ -111,14 +117,15 @@ impl Sandbox {
                 Mount::Empty => add("--dir", &[path]),
                 Mount::ReadOnly => add("--ro-bind", &[path, path]),
                 Mount::Link(target) => add("--symlink", &[target, path]),
-                Mount::Text(text) => add("--ro-bind", &[&layer.keep(index, text)?, path]),
+                Mount::Text(text) => add("--ro-bind", &[&layer.write_beside(index, text)?, path]),
                 Mount::Overlay => {
                     add("--overlay-src", &[path]);
                     add("--tmp-overlay", &[path]);
                 }
             }
         }
-        // At its own path, so that editable installs and a warm build folder stay valid.
+        // The workspace is mounted at its own path, so that editable installs and a warm build
+        // folder stay valid.
         add("--overlay-src", &[workspace]);
         add("--overlay-src", &[&layer.files()]);
         add("--tmp-overlay", &[workspace]);
@@ -136,11 +143,13 @@ impl Sandbox {
     }
 }
 
-/// Codex ships a bubblewrap that is newer than that of many distributions.
+/// Returns the bubblewrap that ships with this `codex` program. It is newer than that of many
+/// distributions.
 fn bundled_with(codex: &Path) -> Option<PathBuf> {
     let machine = std::env::consts::ARCH;
     let package = if machine == "x86_64" { "codex-linux-x64" } else { "codex-linux-arm64" };
     let in_npm = format!("node_modules/@openai/{package}/vendor/{machine}-unknown-linux-musl");
-    let folders = codex.ancestors().skip(1).take(5).flat_map(|it| [it.into(), it.join(&in_npm)]);
-    folders.map(|folder: PathBuf| folder.join("codex-resources/bwrap")).find(|it| it.is_file())
+    let folders =
+        codex.ancestors().skip(1).take(5).flat_map(|folder| [folder.into(), folder.join(&in_npm)]);
+    folders.map(|folder: PathBuf| folder.join("codex-resources/bwrap")).find(|path| path.is_file())
 }

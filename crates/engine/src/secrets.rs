@@ -1,4 +1,5 @@
-//! What a masker needs from the disk: the secret files around a workspace, and the key for marks.
+//! Loads what a masker needs from the disk: the secret files in and above a workspace, and the key
+//! for the marks that replace secrets.
 
 pub(crate) mod hidden;
 
@@ -15,9 +16,11 @@ use judgectl_sys::files;
 use judgectl_sys::text;
 use tempfile::NamedTempFile;
 
-/// How many names a tool call looks at, and how many a round does, nearest first.
-const NEAR: usize = 500;
-const FAR: usize = 500_000;
+/// The maximum number of directory entries that are searched for secret files during a tool call.
+/// The search goes breadth first.
+const MAX_QUICK_ENTRIES: usize = 500;
+/// The maximum number of directory entries that are searched for secret files for a round.
+const MAX_ENTRIES: usize = 500_000;
 
 /// Returns a masker that knows the secrets in our variables, and those in the secret files in and
 /// above the `workspaces`.
@@ -30,10 +33,10 @@ pub fn masker<'p>(
     masker_of(environment, files.collect())
 }
 
-/// Returns a masker for a tool call, whose cost must not grow with the workspace. Of the files that
-/// lie deep in a large workspace, it knows those that [`masker`] last found.
+/// Returns a masker for a tool call, whose cost must not grow with the workspace. For secret files
+/// deep in a large workspace, it relies on the list that [`masker`] last cached.
 pub fn quick_masker(environment: &Environment, workspace: &Path) -> Masker {
-    masker_of(environment, recall(workspace, &environment.state_folder()))
+    masker_of(environment, quick_search(workspace, &environment.state_folder()))
 }
 
 fn masker_of(environment: &Environment, files: BTreeSet<PathBuf>) -> Masker {
@@ -46,59 +49,70 @@ fn masker_of(environment: &Environment, files: BTreeSet<PathBuf>) -> Masker {
     Masker::new(vars, contents(files)).with_key(move || key_for_marks(&state).ok())
 }
 
-/// The secret files at any depth in `workspace`, and in the folders above it. Those that a tool
-/// call would not find are noted in `state`.
+/// Returns the secret files at any depth in `workspace`, and in the folders above it. The files
+/// that the quick search would miss are cached in the `state` folder.
 fn search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
-    let all = inside(workspace, FAR);
-    let near = if all.is_empty() { BTreeSet::new() } else { inside(workspace, NEAR) };
-    let (far, note) = (Vec::from_iter(all.difference(&near)), note(workspace, state));
-    // Without the note, a tool call's output is still masked when its round begins.
+    let all = search_inside(workspace, MAX_ENTRIES);
+    let near =
+        if all.is_empty() { BTreeSet::new() } else { search_inside(workspace, MAX_QUICK_ENTRIES) };
+    let far = Vec::from_iter(all.difference(&near));
+    let cache = cache_file(workspace, state);
+    // If the cache cannot be written, a tool call's output is still masked when its round begins.
     let _ = match serde_json::to_vec(&far) {
         Ok(list) if !far.is_empty() => {
-            draft(&note, &list).and_then(|it| Ok(it.persist(&note).map(drop)?))
+            draft(&cache, &list).and_then(|file| Ok(file.persist(&cache).map(drop)?))
         }
-        _ => fs::remove_file(&note),
+        _ => fs::remove_file(&cache),
     };
     all.into_iter().chain(above(workspace)).collect()
 }
 
-/// The nearest secret files, and the others that [`search`] last found.
-fn recall(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
-    let note = fs::read(note(workspace, state)).unwrap_or_default();
-    let far: Vec<PathBuf> = serde_json::from_slice(&note).unwrap_or_default();
-    inside(workspace, NEAR).into_iter().chain(far).chain(above(workspace)).collect()
+/// Returns the secret files that a quick search of `workspace` finds, together with those that
+/// [`search`] last cached.
+fn quick_search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
+    let cache = fs::read(cache_file(workspace, state)).unwrap_or_default();
+    let far: Vec<PathBuf> = serde_json::from_slice(&cache).unwrap_or_default();
+    search_inside(workspace, MAX_QUICK_ENTRIES)
+        .into_iter()
+        .chain(far)
+        .chain(above(workspace))
+        .collect()
 }
 
-/// The text of those `files` that are no mere certificates.
+/// Returns the text of each of the secret `files`, except those that hold only certificates.
 pub fn contents(files: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = String> {
     let content = |file: PathBuf| read(&file).filter(|text| !hidden::is_certificate(&file, text));
     files.into_iter().filter_map(content)
 }
 
-/// The file's text. A comment in another encoding must not hide the values beside it.
+/// Reads a file as UTF-8, and replaces invalid bytes, so that a comment in another encoding does
+/// not hide the values beside it.
 pub fn read(file: &Path) -> Option<String> {
     let bytes = text::read_start(file, text::SMALL).ok()?;
     Some(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }
 
-/// Random bytes that stay on this machine, made when they are first needed.
+/// Returns this machine's random key for the marks that replace secrets. The key is created on
+/// first use, and never leaves the machine.
 pub fn key_for_marks(state: &Path) -> io::Result<Vec<u8>> {
     let file = state.join("marks.key");
     if !file.exists() {
         let mut key = [0; 32];
         File::open("/dev/urandom")?.read_exact(&mut key)?;
-        // If another process was first, its key counts.
+        // If another process created a key first, that key is used.
         let _ = draft(&file, &key)?.persist_noclobber(&file);
     }
     let key = fs::read(file)?;
     if key.len() < 32 { Err(io::ErrorKind::UnexpectedEof.into()) } else { Ok(key) }
 }
 
-fn note(workspace: &Path, state: &Path) -> PathBuf {
+/// Returns the file that caches the list of the secret files deep in `workspace`.
+fn cache_file(workspace: &Path, state: &Path) -> PathBuf {
     state.join("secret-files").join(&hash([workspace.as_os_str().as_encoded_bytes()])[..16])
 }
 
-/// A private file with `content`, ready to take the place of `file`.
+/// Writes `content` to a private temporary file beside `file`, which the caller then renames to
+/// `file`.
 fn draft(file: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     let folder = file.parent().unwrap_or(file);
     files::create_private_folder(folder)?;
@@ -107,10 +121,12 @@ fn draft(file: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     Ok(draft)
 }
 
-fn inside(workspace: &Path, mut names_left: usize) -> BTreeSet<PathBuf> {
-    let (mut files, mut folders) = (BTreeSet::new(), VecDeque::from([workspace.to_owned()]));
+/// Searches `workspace` for secret files, breadth first, and stops after `names_left` entries.
+fn search_inside(workspace: &Path, mut names_left: usize) -> BTreeSet<PathBuf> {
+    let mut files = BTreeSet::new();
+    let mut folders = VecDeque::from([workspace.to_owned()]);
     while let Some(folder) = folders.pop_front().filter(|_| names_left > 0) {
-        for entry in entries(&folder).take(names_left) {
+        for entry in dir_entries(&folder).take(names_left) {
             names_left -= 1;
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 let path = entry.path();
@@ -126,15 +142,18 @@ fn inside(workspace: &Path, mut names_left: usize) -> BTreeSet<PathBuf> {
     files
 }
 
+/// Returns the secret files in the folders above `workspace`.
 pub fn above(workspace: &Path) -> impl Iterator<Item = PathBuf> {
     workspace.ancestors().skip(1).flat_map(|folder| {
-        let found = entries(folder).take(NEAR).filter(is_secret).map(|entry| entry.path());
-        // However crowded the folder is.
+        let found =
+            dir_entries(folder).take(MAX_QUICK_ENTRIES).filter(is_secret).map(|entry| entry.path());
+        // `.env` is always included, however many entries the folder has.
         found.chain(Some(folder.join(".env")).filter(|file| file.is_file()))
     })
 }
 
-fn entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+/// Lists a folder as `DirEntry` values, which give each file's type without another system call.
+fn dir_entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
     folder.read_dir().into_iter().flatten().flatten()
 }
 
@@ -152,9 +171,9 @@ mod tests {
         let [workspace, state] = ["work", "state"].map(|name| root.path().join(name));
         let far = workspace.join("a/b/.env");
         text::write(&far, "").unwrap();
-        (0..NEAR).for_each(|n| fs::write(workspace.join(n.to_string()), "").unwrap());
-        assert!(!recall(&workspace, &state).contains(&far));
+        (0..MAX_QUICK_ENTRIES).for_each(|n| fs::write(workspace.join(n.to_string()), "").unwrap());
+        assert!(!quick_search(&workspace, &state).contains(&far));
         assert!(search(&workspace, &state).contains(&far));
-        assert!(recall(&workspace, &state).contains(&far));
+        assert!(quick_search(&workspace, &state).contains(&far));
     }
 }

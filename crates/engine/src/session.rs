@@ -34,7 +34,7 @@ use crate::{clock, secrets};
 /// How often a round checks whether it is still wanted.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// The runs of one session, and all that is needed to take them through the host's events.
+/// Drives the goal and the review of one session through the events of its host.
 pub struct SessionRunner<'a> {
     pub environment: &'a Environment,
     pub situation: Situation,
@@ -65,7 +65,8 @@ impl SessionRunner<'_> {
         Ok(())
     }
 
-    /// Handles the end of a turn. If a release depends on it, the files are first compared once more.
+    /// Handles the end of a turn. If a release is pending, it first checks that the files have not
+    /// changed since they were judged.
     pub async fn end_turn(&mut self, reason: EndReason, is_prompt_waiting: bool) -> Result<()> {
         let mut late_changes = Vec::new();
         if let Some(goal) = &self.goal
@@ -82,7 +83,8 @@ impl SessionRunner<'_> {
         match action {
             SessionAction::Record(transition) => self.ledger(slot)?.commit(transition, now)?,
             SessionAction::Move => {
-                let (folder, environment) = (self.situation.folder.clone(), self.environment);
+                let folder = self.situation.folder.clone();
+                let environment = self.environment;
                 let moved = folders::move_to(self.ledger(slot)?, &folder, &folder, environment)?;
                 self.report(slot, moved)?;
             }
@@ -119,7 +121,8 @@ impl SessionRunner<'_> {
         Ok(())
     }
 
-    /// Reports a fact about the run in `slot`, and tells the views what came of it.
+    /// Reports a fact about the run in `slot` to the core, and passes any resulting event to the
+    /// views.
     fn report(&mut self, slot: Slot, fact: Fact) -> Result<()> {
         let watch = self.watch;
         let ledger = self.ledger(slot)?;
@@ -129,7 +132,7 @@ impl SessionRunner<'_> {
         Ok(())
     }
 
-    /// Records `error` as the reason for a halt, if it can, so that `run` and `status` give it too.
+    /// Tries to record `error` as the reason for a halt, so that `run` and `status` show it too.
     fn report_failure(&mut self, slot: Slot, error: &anyhow::Error) {
         let masker = self.masker();
         if let Ok(ledger) = self.ledger(slot) {
@@ -139,7 +142,8 @@ impl SessionRunner<'_> {
         }
     }
 
-    /// Freezes the gates' shell, and tries the gates. A goal that is interrupted in this is dropped.
+    /// Freezes the gates' shell, and runs the gates once before any work. A goal that is
+    /// interrupted during this step is dropped.
     async fn prepare(&mut self, slot: Slot, tries_gates: bool) -> Result<()> {
         let ledger = self.ledger(slot)?.clone();
         let masker = self.masker();
@@ -181,8 +185,8 @@ impl SessionRunner<'_> {
         }
     }
 
-    /// Returns when the host has gone or the run has stopped. Neither sends a signal: a host may be
-    /// killed, and `/judge-stop` runs in a process of its own.
+    /// Waits until the host has exited or the run has stopped. It polls, because neither sends a
+    /// signal: a host may be killed, and `/judge-stop` runs in a process of its own.
     async fn until_unwanted(&self, mut ledger: Ledger) -> Result<()> {
         loop {
             tokio::time::sleep(POLL_INTERVAL).await;
@@ -218,7 +222,8 @@ impl SessionRunner<'_> {
         ledger.as_mut().context("the session has no such run")
     }
 
-    /// Returns a masker for the session's folder, and for the workspace if that has moved elsewhere.
+    /// Returns a masker for the session's folder, and for the workspace if that has moved
+    /// elsewhere.
     fn masker(&self) -> Masker {
         let session = self.situation.folder.as_path();
         let workspace = self.goal.as_ref().map(|goal| goal.run.workspace());
@@ -227,7 +232,8 @@ impl SessionRunner<'_> {
     }
 }
 
-/// Takes a release back if the files have changed since. Call it when the agent's processes have ended.
+/// Withdraws a goal's release if the files have changed since they were judged. Call it when the
+/// agent's processes have ended.
 pub async fn confirm_release(ledger: &mut Ledger, environment: &Environment) -> Result<()> {
     let Some(released) = ledger.run.released_snapshot() else { return Ok(()) };
     let masker = secrets::quick_masker(environment, ledger.run.workspace());

@@ -1,4 +1,4 @@
-//! What judgectl keeps on disk: `STATE/runs/WORKSPACE/RUN`. `docs/architecture.md` lists the files.
+//! Stores runs on disk, under `STATE/runs/WORKSPACE/RUN`. `docs/architecture.md` lists the files.
 
 mod chain;
 pub mod checkpoints;

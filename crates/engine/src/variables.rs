@@ -1,10 +1,12 @@
-//! The environment variables by which judgectl's own processes talk to each other.
+//! The environment variables through which judgectl's own processes pass data to each other.
 
-/// Holds the folder of the run that `judgectl run` has set, for the hooks in the host that it starts.
+/// The variable that holds the folder of the run that `judgectl run` has started. The hooks in the
+/// host read it to find that run.
 pub const RUN: &str = "JUDGECTL_RUN";
-/// Holds the number of seconds for which that run waits for a usage limit to reset.
+/// The variable that holds how many seconds a headless run waits for a usage limit to reset.
 pub const MAX_WAIT: &str = "JUDGECTL_MAX_WAIT";
-/// Holds what the mod tells its command hooks about the session.
+/// The variable in which the Claude Code mod describes the session to its command hooks.
 pub const CONTEXT: &str = "JUDGECTL_CONTEXT";
-/// Is set for judges, so that a mod which is loaded inside a judge does nothing.
+/// The variable that is set in a judge's process, so that the mod does nothing if it is loaded
+/// there.
 pub const IN_JUDGE: &str = "JUDGECTL_JUDGE";

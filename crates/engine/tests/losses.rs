@@ -1,4 +1,4 @@
-//! What the guard makes of commands in a real checkout. The commands are model-written, and never run.
+//! Tests the guard on commands in a real checkout. The commands are model-written, and never run.
 
 #![allow(
     clippy::disallowed_methods,
@@ -38,7 +38,7 @@ put .env data/people.csv dev.db TODO.md target/debug/x ../elsewhere/thesis.txt
 ln -s notes shortcut
 "#;
 
-/// The clock that dates files ticks slowly.
+/// Waits for the next tick of the coarse clock that gives files their timestamps.
 const AGENT: &str = "sleep 0.05; put clean.py app.py lib/c.py run.bat scratch/x.py scratch/.env mine.py test.db ../made/x";
 
 struct Project {
@@ -71,7 +71,8 @@ impl Project {
         assert!(shell.env("PATH", std::env::var_os("PATH").unwrap()).status().unwrap().success());
     }
 
-    /// What is named as lost. Otherwise `checkpoint` if anything goes, and `nothing` if not.
+    /// Returns what the guard names as lost. If it names nothing, the result is `checkpoint` when
+    /// the command removes anything, and `nothing` when it does not.
     fn verdict(&self, command: &str, has_goal: bool) -> String {
         let (workspace, state) = (&self.workspace, &self.root.path().join("state"));
         let home = workspace.parent().unwrap();

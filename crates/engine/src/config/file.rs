@@ -13,118 +13,132 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
-/// Settings for judgectl. Flags beat the project's judgectl.toml, which beats the user's config.
+/// Settings for judgectl. A project's judgectl.toml can only add to the gates, protect and
+/// worktree_setup of your own config, and lower the limits that you set there. Flags override both
+/// files.
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// The most turns that are judged before a person is asked to look. Default: 10.
+    /// The maximum number of turns that are judged before you are asked to look. Default: 10. A
+    /// project can only lower a limit that you set.
     pub max_rounds: Option<NonZeroU32>,
-    /// The most working time. Default: "2h".
+    /// The maximum working time for a goal. Default: "2h". A project can only lower a limit that
+    /// you set.
     pub max_time: Option<Span>,
-    /// The most spend in US dollars, as far as the hosts report it. Default: no limit.
+    /// The maximum cost of a goal in US dollars, as far as the hosts report it. Default: no limit.
+    /// A project can only lower a limit that you set.
     #[serde(deserialize_with = "dollars")]
     pub max_cost: Option<f64>,
-    /// How long to wait for a usage limit to reset, or "0". Default: "6h" in a session and in
-    /// `queue`, and "0" in `run` and `check`.
+    /// How long to wait for a usage limit to reset, or "0" not to wait. Default: "6h" in a session
+    /// and in `queue`, and "0" in `run` and `check`. A project can only lower a limit that you set.
     pub max_wait: Option<MaxWait>,
-    /// The most that a judge is sent. Default: 65536.
+    /// The maximum size, in bytes, of the packet that a judge is sent. Default: 65536. A project's
+    /// value applies only if you set none.
     #[serde(deserialize_with = "packet_bytes")]
-    #[schemars(range(min = Limits::LEAST_PACKET_BYTES, max = MOST_PACKET_BYTES))]
+    #[schemars(range(min = Limits::LEAST_PACKET_BYTES, max = MAX_PACKET_BYTES))]
     pub max_packet_bytes: Option<usize>,
-    /// Shell commands that must pass before any judge is asked.
+    /// Shell commands that must pass before any judge is asked. A project's gates are added to
+    /// yours.
     pub gates: Option<Vec<String>>,
-    /// How long each gate may take. Default: "30m".
+    /// How long each gate may take. Default: "30m". A project can only lower a limit that you set.
     pub gate_timeout: Option<Span>,
     /// Whether judgectl runs commands in a sandbox: those that judges ask for, and the project's
     /// tests where no gate is set. Default: true. A project can only turn it off.
     pub trials: Option<bool>,
-    /// A shell command that prepares each new worktree of `judgectl queue`, such as "npm ci".
+    /// A shell command that prepares each new worktree of `judgectl queue`, such as "npm ci". A
+    /// project's command runs after yours.
     pub worktree_setup: Option<String>,
-    /// Patterns of files that must not be changed or removed.
+    /// Patterns of files that must not be changed or removed, written as in .gitignore. A project's
+    /// patterns are added to yours, and cannot exempt a file that you protect.
     pub protect: Option<Vec<String>>,
-    /// The patterns of `protect`, if they come from the user's own config.
+    /// The `protect` patterns that come from the person's own config and not from the project's.
     #[serde(skip)]
     pub personal_protect: Vec<String>,
-    /// The language of what is shown in a session. Default: the goal's.
+    /// The language of the messages in a session. Default: the language of the goal.
     pub language: Option<Language>,
-    /// When shell commands are checked before they run. A project can only widen it.
+    /// When the guard checks shell commands before they run. A project can only widen this scope.
     pub guard: Option<GuardScope>,
-    /// What the guard does about each class of command. A project can only tighten it.
+    /// What the guard does about each class of dangerous command. A project can only make it
+    /// stricter.
     pub guard_strength: BTreeMap<Class, Strength>,
-    /// The panel. Default: Sonnet and Codex. Not for a project's file.
+    /// The judges on the panel. Default: Sonnet and Codex. Not allowed in a project's file.
     pub judge: Option<Vec<JudgeConfig>>,
-    /// A program and its arguments, given the outcome as JSON on standard input when a goal is
-    /// released or halted, or waits for you. Not for a project's file.
+    /// A program and its arguments to run when a goal is released or halted, or waits for you. It
+    /// gets the outcome as JSON on standard input. Not allowed in a project's file.
     pub notify: Option<Vec<String>>,
-    /// Whether answers given outside a goal are reviewed. Default: false. Not for a project's
-    /// file, like the other review keys.
+    /// Whether the agent's answers outside a goal are reviewed. Default: false. None of the review
+    /// keys is allowed in a project's file.
     pub review: Option<bool>,
-    /// Who reviews. Default: Claude Haiku.
+    /// The judge that reviews answers. Default: Claude Haiku.
     pub review_judge: Option<JudgeConfig>,
-    /// What sends an answer back, in place of the built-in rules.
+    /// The rules by which a review sends an answer back. They replace the built-in rules.
     pub review_rules: Option<Vec<String>>,
-    /// What lets an answer through, in place of the built-in exceptions.
+    /// The exceptions by which a review lets an answer through. They replace the built-in
+    /// exceptions.
     pub review_exceptions: Option<Vec<String>>,
-    /// Rules to add.
+    /// Review rules to use in addition to the built-in ones, or to `review_rules`.
     pub extra_review_rules: Vec<String>,
-    /// Exceptions to add.
+    /// Review exceptions to use in addition to the built-in ones, or to `review_exceptions`.
     pub extra_review_exceptions: Vec<String>,
-    /// For `/judge-voice` and `judgectl-voice`. Not for a project's file.
+    /// Settings for `/judge-voice` and `judgectl-voice`. Not allowed in a project's file.
     pub voice: Option<VoiceConfig>,
 }
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct VoiceConfig {
-    /// A server that speaks OpenAI's Realtime protocol. Default: "wss://api.openai.com/v1/realtime".
+    /// The URL of a server that speaks OpenAI's Realtime protocol. Default:
+    /// "wss://api.openai.com/v1/realtime".
     pub url: Option<String>,
-    /// The name of the variable that holds the key for that server. Default: "OPENAI_API_KEY" for
-    /// OpenAI, and no key for any other.
+    /// The name of the environment variable that holds the voice server's API key. Default:
+    /// "OPENAI_API_KEY" for OpenAI, and no key for any other server.
     pub key_env: Option<String>,
-    /// Default: "gpt-realtime-2.1".
+    /// The realtime model that you talk to. Default: "gpt-realtime-2.1".
     pub model: Option<String>,
-    /// The model that writes down what you say. Default: "gpt-transcribe".
+    /// The model that transcribes what you say. Default: "gpt-transcribe".
     pub transcription_model: Option<String>,
-    /// How it sounds. Default: "marin" for OpenAI, and any other server's own choice.
+    /// The voice in which the model speaks. Default: "marin" for OpenAI, and any other server's own
+    /// choice.
     pub voice: Option<String>,
-    /// The microphone goes off when nobody has spoken and nothing has worked for this long.
-    /// Default: "10m".
+    /// How long the microphone stays on while nobody speaks and no work is under way. Default:
+    /// "10m".
     pub idle: Option<Span>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct JudgeConfig {
-    /// What the judge is called on screen.
+    /// The name under which the judge is shown.
     pub name: String,
     pub kind: JudgeKind,
-    /// For claude and codex. Default: "sonnet" for claude, and Codex's own choice.
+    /// The model that a claude or codex judge uses. Default: "sonnet" for claude, and Codex's own
+    /// choice for codex.
     pub model: Option<String>,
-    /// For kind "command": the program and its arguments.
+    /// The program and its arguments, for a judge of kind "command".
     #[serde(default)]
     pub command: Vec<String>,
-    /// How long each try may take. Default: "5m".
+    /// How long each attempt to get the judge's reply may take. Default: "5m".
     pub timeout: Option<Span>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum JudgeKind {
-    /// `claude -p`
+    /// Claude Code, run as `claude -p`.
     Claude,
-    /// `codex exec`
+    /// Codex, run as `codex exec`.
     Codex,
-    /// Any program: the packet on standard input, the reply on standard output.
+    /// Any program that reads the packet on standard input and prints its reply on standard output.
     Command,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GuardScope {
-    /// While a goal runs. The default.
+    /// Check commands only while a goal runs. This is the default.
     #[default]
     Goal,
-    /// Outside goals too.
+    /// Check commands outside goals too.
     Always,
 }
 
@@ -133,12 +147,12 @@ pub enum GuardScope {
 )]
 #[serde(rename_all = "snake_case")]
 pub enum Strength {
-    /// Leave it to Claude Code's own permissions.
+    /// Leave the command to Claude Code's own permissions.
     Allow,
-    /// Ask the person, and deny where nobody can answer. The default.
+    /// Ask the person about the command, and deny it where nobody can answer. This is the default.
     #[default]
     Ask,
-    /// Refuse it.
+    /// Refuse the command.
     Deny,
 }
 
@@ -162,7 +176,7 @@ impl TryFrom<String> for Span {
     }
 }
 
-/// A length of time, such as "30m" or "6h", or "0".
+/// A length of time to wait, such as "30m" or "6h", or "0" not to wait.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 pub struct MaxWait(pub Duration);
@@ -178,9 +192,10 @@ impl TryFrom<String> for MaxWait {
     }
 }
 
-/// Codex takes no more than 1,048,576 characters.
-const MOST_PACKET_BYTES: usize = 1_000_000;
-pub const PACKET_BYTES: RangeInclusive<usize> = Limits::LEAST_PACKET_BYTES..=MOST_PACKET_BYTES;
+/// The upper bound of `max_packet_bytes`. Codex accepts no more than 1,048,576 characters.
+const MAX_PACKET_BYTES: usize = 1_000_000;
+/// The values that `max_packet_bytes` may have.
+pub const PACKET_BYTES: RangeInclusive<usize> = Limits::LEAST_PACKET_BYTES..=MAX_PACKET_BYTES;
 
 fn packet_bytes<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
     let range = PACKET_BYTES;

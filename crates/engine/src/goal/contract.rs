@@ -1,4 +1,5 @@
-//! Settles what a run is judged by, once, so that later edits to any file change nothing.
+//! Freezes what a run is judged by when its goal is set, so that later edits to any file change
+//! nothing.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -18,11 +19,11 @@ use judgectl_messages::{Language, describe};
 use judgectl_sys::environment::Environment;
 use serde::{Deserialize, Serialize};
 
+use super::detect;
 use super::error::GoalSetupError;
+use super::gate_shell::GateShell;
 use super::request::{GoalRequest, LimitRequest};
 use crate::config::{Config, MaxWait, Span, Strength};
-use crate::goal::detect;
-use crate::goal::gate_shell::GateShell;
 use crate::judges::{Judge, Panel};
 use crate::sandbox::Sandbox;
 use crate::store::Ledger;
@@ -31,28 +32,32 @@ const DEFAULT_ROUNDS: u32 = 10;
 const DEFAULT_TIME: Duration = Duration::from_secs(2 * 60 * 60);
 const DEFAULT_GATE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
-/// The terms as they are shown and recorded, with what it takes to carry them out.
+/// Everything that a run is judged by: the terms that are shown and recorded, and the setup that is
+/// needed to apply them.
 #[derive(Clone)]
 pub struct Contract {
     pub terms: Terms,
     pub setup: Setup,
 }
 
-/// Commands exactly as they are run. They stay out of ledgers and recordings, being unmasked.
+/// The gate, judge and notification commands of a run, exactly as they are executed. They are not
+/// masked, so they are kept out of ledgers and recordings.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setup {
     pub gates: Vec<String>,
     pub gate_timeout: Duration,
-    /// It is frozen later, in the host, and stored by itself.
+    /// The shell that runs the gates. It is frozen later, inside the host, and stored as a separate
+    /// attachment.
     #[serde(skip)]
     pub shell: GateShell,
     pub judges: Vec<Judge>,
     pub guard: BTreeMap<Class, Strength>,
     pub notify: Vec<String>,
-    /// `None` leaves it to whatever drives the run.
+    /// How long to wait for a usage limit to reset. With `None`, the command that drives the run
+    /// uses its own default.
     #[serde(default)]
     pub max_wait: Option<Duration>,
-    /// Which headless host was started, and with what, for `resume`.
+    /// The headless host that was started. `resume` starts it again, with `agent_args`.
     #[serde(default)]
     pub agent: Agent,
     #[serde(default)]
@@ -60,14 +65,14 @@ pub struct Setup {
 }
 
 impl Setup {
-    /// Reads the set-up that a run is now under, without the gates' shell.
+    /// Reads a run's current setup from its ledger. The gates' shell is not included.
     pub fn of(ledger: &Ledger) -> Result<Self> {
         ledger.attachment(&ledger.run.leg().frozen.setup)
     }
 }
 
 impl Contract {
-    /// For a goal. Flags beat config.
+    /// Builds the contract for a new goal. The flags in `request` override the config.
     pub fn for_goal(
         request: &GoalRequest,
         config: &Config,
@@ -92,10 +97,10 @@ impl Contract {
         if goal.text.trim().is_empty() {
             goal.text = Masked::join(&mask_each(&request.criteria, masker), "\n");
         }
-        Ok(contract.changed(goal, request, true, masker)?.in_language(config))
+        Ok(contract.with_request(goal, request, true, masker)?.in_language(config))
     }
 
-    /// Reads the contract that a run is now under.
+    /// Reads a run's current contract from its ledger.
     pub fn of(ledger: &Ledger) -> Result<Self> {
         let mut setup = Setup::of(ledger)?;
         if let Some(preparation) = &ledger.run.start.preparation {
@@ -104,7 +109,8 @@ impl Contract {
         Ok(Self { terms: ledger.run.terms().clone(), setup })
     }
 
-    /// Adds trials and the project's tests, unless the config turns them off. It runs neither.
+    /// Enables trials if the sandbox works, and detects the project's test commands, unless the
+    /// config turns trials off. No trial or test is run yet.
     pub(super) async fn add_trials(
         &mut self,
         config: &Config,
@@ -124,7 +130,8 @@ impl Contract {
         self.terms.tests = detect::tests(root).iter().map(|test| remask(test)).collect();
     }
 
-    /// For the review of an answer to `request`, which is cut if it is too long for a packet.
+    /// Builds the contract for reviewing the agent's answer to `request`. A request that is too
+    /// long for a packet is shortened.
     pub(super) fn for_review(
         request: &GoalRequest,
         config: &Config,
@@ -145,35 +152,39 @@ impl Contract {
         Ok(contract.in_language(config))
     }
 
-    /// Recorded terms, with today's judges and review rules. It runs no gate and no trial.
+    /// Builds the contract for judging a recording again: its terms, with the judges and review
+    /// rules of the current config. No gate or trial is run under it.
     pub fn for_rejudging(
         recorded: &Terms,
         config: &Config,
         panel: &Panel,
         masker: &Masker,
     ) -> Self {
-        let Self { terms: today, setup } = Self::blank(config, panel);
-        let limits = Limits { packet_bytes: today.limits.packet_bytes, ..recorded.limits };
+        let Self { terms: current, setup } = Self::blank(config, panel);
+        let limits = Limits { packet_bytes: current.limits.packet_bytes, ..recorded.limits };
         let mode = match recorded.mode {
             Mode::Goal => Mode::Goal,
             Mode::Review(_) => Mode::Review(review(config, masker)),
         };
-        let (panel, trials) = (today.panel, Trials::Off);
+        let panel = current.panel;
+        let trials = Trials::Off;
         Self { terms: Terms { panel, limits, mode, trials, ..recorded.clone() }, setup }
     }
 
-    /// Adds `goal` and the rest of `request`, or puts them in place of the same parts. The config
-    /// is not read, for the agent may have written it since.
+    /// Returns the contract with `goal` and the rest of `request` added, or put in place of the
+    /// same parts if the request says so. The config is not read, because the agent may have
+    /// changed it since the goal was set.
     pub(super) fn amended(
         self,
         goal: Goal,
         request: &GoalRequest,
         masker: &Masker,
     ) -> Result<Self> {
-        self.changed(goal, request, request.replaces, masker)
+        self.with_request(goal, request, request.replaces, masker)
     }
 
-    fn changed(
+    /// Applies `goal` and `request` to the contract, and validates the result.
+    fn with_request(
         mut self,
         goal: Goal,
         request: &GoalRequest,
@@ -191,7 +202,7 @@ impl Contract {
         for (kept, given) in
             [(&mut terms.protect, &request.protect), (&mut setup.gates, &request.gates)]
         {
-            kept.retain(|it| given.is_empty() || !replaces && !given.contains(it));
+            kept.retain(|item| given.is_empty() || !replaces && !given.contains(item));
             kept.extend_from_slice(given);
         }
         let gates = mask_each(&setup.gates, masker);
@@ -211,7 +222,7 @@ impl Contract {
         Ok(self)
     }
 
-    /// Puts the limits that were asked for in the place of the present ones.
+    /// Overrides each of the contract's limits for which the person asked for a value.
     fn set_limits(&mut self, wanted: &LimitRequest) {
         let Self { terms: Terms { limits, .. }, setup } = self;
         // A check has one round, which is within any limit on rounds.
@@ -223,6 +234,8 @@ impl Contract {
         setup.gate_timeout = wanted.gate_timeout.unwrap_or(setup.gate_timeout);
     }
 
+    /// Returns a contract with the judges of `panel`, and with no goal, gates or limits on the
+    /// loop.
     fn blank(config: &Config, panel: &Panel) -> Self {
         let terms = Terms {
             goal: Goal::new("", &[]),
@@ -265,6 +278,8 @@ fn mask_each(texts: &[String], masker: &Masker) -> Vec<Masked> {
     texts.iter().map(|text| masker.mask(text)).collect()
 }
 
+/// Returns the rules and exceptions for a review: the configured or built-in ones, and the extra
+/// ones.
 fn review(config: &Config, masker: &Masker) -> Review {
     let Review { rules, exceptions } = Review::default();
     let merged = |own: &Option<Vec<String>>, default, extra: &[String]| {

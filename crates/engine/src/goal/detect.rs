@@ -5,31 +5,41 @@ use std::path::Path;
 use judgectl_sys::files;
 use judgectl_sys::text;
 
-enum Found {
+enum ProjectCommand {
     Test(String),
     Lint(String),
 }
 
+/// Returns the test and lint commands of the project in `folder`.
 pub fn gates(folder: &Path) -> Vec<String> {
-    commands(folder).into_iter().map(|(Found::Test(it) | Found::Lint(it))| it).collect()
+    commands(folder)
+        .into_iter()
+        .map(|(ProjectCommand::Test(command) | ProjectCommand::Lint(command))| command)
+        .collect()
 }
 
+/// Returns the test commands of the project in `folder`.
 pub fn tests(folder: &Path) -> Vec<String> {
-    let test = |found| if let Found::Test(command) = found { Some(command) } else { None };
+    let test = |found| if let ProjectCommand::Test(command) = found { Some(command) } else { None };
     commands(folder).into_iter().filter_map(test).collect()
 }
 
-fn commands(folder: &Path) -> Vec<Found> {
+fn commands(folder: &Path) -> Vec<ProjectCommand> {
     let project = Project(folder);
     // A task runner's recipes are how the project wants its tools to be run.
     project.recipes().unwrap_or_else(|| {
-        let all =
-            [project.rust(), project.node(), project.python(), project.go(), project.others()];
+        let all = [
+            project.rust(),
+            project.node(),
+            project.python(),
+            project.go(),
+            project.other_languages(),
+        ];
         all.into_iter().flatten().collect()
     })
 }
 
-impl Found {
+impl ProjectCommand {
     fn of_task(task: &str, command: String) -> Self {
         if task == "test" { Self::Test(command) } else { Self::Lint(command) }
     }
@@ -54,8 +64,9 @@ impl Project<'_> {
         self.read(name).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
     }
 
-    /// Those of the first task runner that has one for the tests.
-    fn recipes(&self) -> Option<Vec<Found>> {
+    /// Returns the test and lint recipes of the first task runner, `just` or `make`, that defines a
+    /// `test` recipe.
+    fn recipes(&self) -> Option<Vec<ProjectCommand>> {
         let runners = [
             ("just", ["justfile", "Justfile", ".justfile"]),
             ("make", ["GNUmakefile", "Makefile", "makefile"]),
@@ -63,44 +74,47 @@ impl Project<'_> {
         runners.into_iter().find_map(|(runner, files)| {
             let recipes = files.iter().find_map(|name| self.read(name))?;
             let defines = |task: &&str| recipes.lines().any(|line| recipe(line) == Some(task));
-            let found = |task| Found::of_task(task, format!("{runner} {task}"));
+            let found = |task| ProjectCommand::of_task(task, format!("{runner} {task}"));
             defines(&"test")
                 .then(|| ["test", "lint"].into_iter().filter(defines).map(found).collect())
         })
     }
 
-    fn rust(&self) -> Vec<Found> {
+    fn rust(&self) -> Vec<ProjectCommand> {
         if !self.has("Cargo.toml") {
             return Vec::new();
         }
-        let is_workspace = self.read("Cargo.toml").is_some_and(|it| it.contains("[workspace]"));
+        let is_workspace =
+            self.read("Cargo.toml").is_some_and(|manifest| manifest.contains("[workspace]"));
         let all = if is_workspace { " --workspace" } else { "" };
         vec![
-            Found::Test(format!("cargo test{all}")),
-            Found::Lint(format!("cargo clippy{all} --all-targets")),
+            ProjectCommand::Test(format!("cargo test{all}")),
+            ProjectCommand::Lint(format!("cargo clippy{all} --all-targets")),
         ]
     }
 
-    fn node(&self) -> Vec<Found> {
+    fn node(&self) -> Vec<ProjectCommand> {
         let locks = [
             ("pnpm-lock.yaml", "pnpm"),
             ("yarn.lock", "yarn"),
             ("bun.lock", "bun"),
             ("bun.lockb", "bun"),
         ];
-        let manager = locks.iter().find(|(lock, _)| self.has(lock)).map_or("npm", |(_, it)| it);
+        let manager = locks.iter().find(|(lock, _)| self.has(lock)).map_or("npm", |(_, name)| name);
         let package = self.json("package.json");
         let is_defined = |task: &&str| {
-            package["scripts"][task].as_str().is_some_and(|it| !it.contains("no test specified"))
+            package["scripts"][task]
+                .as_str()
+                .is_some_and(|script| !script.contains("no test specified"))
         };
         let found = |task| match (manager, task) {
-            ("npm", "test") => Found::Test("npm test".into()),
-            _ => Found::of_task(task, format!("{manager} run {task}")),
+            ("npm", "test") => ProjectCommand::Test("npm test".into()),
+            _ => ProjectCommand::of_task(task, format!("{manager} run {task}")),
         };
         ["test", "lint", "typecheck"].into_iter().filter(is_defined).map(found).collect()
     }
 
-    fn python(&self) -> Vec<Found> {
+    fn python(&self) -> Vec<ProjectCommand> {
         let files =
             ["pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"];
         let settings: String = files.iter().filter_map(|name| self.read(name)).collect();
@@ -110,34 +124,39 @@ impl Project<'_> {
             (".venv/bin/pytest", ".venv/bin/"),
             ("venv/bin/pytest", "venv/bin/"),
         ];
-        let prefix = environments.iter().find(|(mark, _)| self.has(mark)).map_or("", |(_, it)| it);
+        let prefix =
+            environments.iter().find(|(mark, _)| self.has(mark)).map_or("", |(_, prefix)| prefix);
 
         let mut found = Vec::new();
         if settings.contains("pytest")
             || self.has_any(&["pytest.ini", "conftest.py", "tests/conftest.py"])
         {
-            found.push(Found::Test(format!("{prefix}pytest")));
+            found.push(ProjectCommand::Test(format!("{prefix}pytest")));
         }
         if settings.contains("[tool.ruff") || self.has("ruff.toml") {
             let is_elsewhere = prefix.ends_with('/') && !self.has(&format!("{prefix}ruff"));
             let prefix = if is_elsewhere { "" } else { prefix };
-            found.push(Found::Lint(format!("{prefix}ruff check")));
+            found.push(ProjectCommand::Lint(format!("{prefix}ruff check")));
         }
         found
     }
 
-    fn go(&self) -> Vec<Found> {
+    fn go(&self) -> Vec<ProjectCommand> {
         if !self.has("go.mod") {
             return Vec::new();
         }
-        vec![Found::Test("go test ./...".into()), Found::Lint("go vet ./...".into())]
+        vec![
+            ProjectCommand::Test("go test ./...".into()),
+            ProjectCommand::Lint("go vet ./...".into()),
+        ]
     }
 
-    /// The languages for which only a test command is known.
-    fn others(&self) -> Vec<Found> {
+    /// Returns the test commands of the languages for which no lint command is known.
+    fn other_languages(&self) -> Vec<ProjectCommand> {
         let is_dotnet = files::entries(self.0).any(|file| {
-            let ends = ["sln", "slnx", "csproj", "fsproj"];
-            file.extension().is_some_and(|end| ends.iter().any(|it| end == *it))
+            let extensions = ["sln", "slnx", "csproj", "fsproj"];
+            file.extension()
+                .is_some_and(|extension| extensions.iter().any(|known| extension == *known))
         });
         let is_gradle = self.has_any(&[
             "build.gradle",
@@ -160,11 +179,12 @@ impl Project<'_> {
             (self.has("Package.swift"), "swift test"),
         ];
         let present = all.into_iter().filter(|(is_there, _)| *is_there);
-        present.map(|(_, command)| Found::Test(command.into())).collect()
+        present.map(|(_, command)| ProjectCommand::Test(command.into())).collect()
     }
 }
 
-/// The name of the recipe that `line` opens, as in `test: build` or `@test filter="":`.
+/// Returns the name of the recipe that a Makefile or justfile `line` defines, as in `test: build`
+/// or `@test filter="":`.
 fn recipe(line: &str) -> Option<&str> {
     let (head, rest) = line.split_once(':')?;
     let mut words = head.trim_start_matches('@').split(' ');

@@ -1,4 +1,4 @@
-//! Why a goal cannot be set or amended.
+//! The errors of setting or amending a goal.
 
 use judgectl_messages::errors;
 

@@ -1,4 +1,5 @@
-//! Reads a goal before any work: freezes the files that it names, and has its requirements listed.
+//! Prepares a goal before any work: freezes the files that it names, and asks a judge to list its
+//! requirements.
 
 use std::path::{Path, PathBuf};
 
@@ -11,13 +12,15 @@ use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 
+use super::contract::Contract;
 use super::error::GoalSetupError;
-use crate::goal::contract::Contract;
 use crate::judges::JudgeContext;
 
 impl Contract {
-    /// Takes in the files that the goal names with `@`. One of prose is part of the goal, and must
-    /// fit. Any other that cannot be taken in is only noted.
+    /// Freezes the content of the files that the goal names with `@`.
+    ///
+    /// A prose file is part of the goal, so it is an error if that cannot be read or is too large.
+    /// A secret file, and any other file that cannot be frozen, is only listed as left out.
     pub(super) fn with_files(
         mut self,
         folder: &Path,
@@ -35,23 +38,29 @@ impl Contract {
         found.sort_by_key(|(name, _)| !is_prose(name));
 
         for (name, path) in found {
-            let (shown, whole) = (masker.mask(name), masker.mask(&path.to_string_lossy()));
+            let shown = masker.mask(name);
+            let full_path = masker.mask(&path.to_string_lossy());
             let is_secret = is_secret_file(name) || is_secret_file(&path.to_string_lossy());
-            if self.terms.goal.files.iter().any(|file| file.path == whole) {
+            if self.terms.goal.files.iter().any(|file| file.path == full_path) {
                 continue;
             }
             if is_secret {
                 self.terms.goal.files_left_out.push(shown);
                 continue;
             }
-            let mut take = || -> Result<()> {
-                let (mut terms, text) = (self.terms.clone(), read(&path, masker)?);
-                terms.goal.files.push(GoalFile { name: shown.clone(), path: whole.clone(), text });
+            let mut freeze = || -> Result<()> {
+                let text = read(&path, masker)?;
+                let mut terms = self.terms.clone();
+                terms.goal.files.push(GoalFile {
+                    name: shown.clone(),
+                    path: full_path.clone(),
+                    text,
+                });
                 terms.check()?;
                 self.terms = terms;
                 Ok(())
             };
-            match take() {
+            match freeze() {
                 Err(error) if is_prose(name) => {
                     return Err(error)
                         .explain(|| GoalSetupError::CannotFreeze { name: name.into() });
@@ -63,8 +72,8 @@ impl Contract {
         Ok(self)
     }
 
-    /// Has the first judge list a document's requirements, and returns what that cost. If it
-    /// fails, the whole text is one criterion.
+    /// Asks the first judge to list the requirements of a goal that is a document, and returns the
+    /// cost in US dollars. If the judge fails, the whole text stays one criterion.
     pub(super) async fn list_requirements(
         &mut self,
         environment: &Environment,
@@ -92,6 +101,7 @@ impl Contract {
     }
 }
 
+/// Reads a file that a goal names, with its secrets masked.
 pub fn read(path: &Path, masker: &Masker) -> Result<Masked> {
     Ok(masker.mask(text::read(path, text::SMALL)?.trim_end()))
 }

@@ -1,4 +1,5 @@
-//! The shell and the variables that gates run with: the agent's, as they were when the goal was set.
+//! The shell and the variables that gates run with: the agent's, as they were when the goal was
+//! set.
 //!
 //! The agent can put variables into its host through the project's settings, and one such as
 //! `PYTEST_ADDOPTS=--co` makes a gate pass.
@@ -15,14 +16,17 @@ use serde::{Deserialize, Serialize};
 
 use crate::variables;
 
+/// The shell and the environment variables that a run's gates are executed with.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct GateShell {
     program: PathBuf,
-    /// A value that holds a secret is not stored, and is looked up each time.
+    /// The names and frozen values of the gates' variables. A value that holds a secret is stored
+    /// as `None`, and is looked up each time a gate runs.
     vars: Vec<(String, Option<String>)>,
 }
 
-/// This process's own, with no value fixed.
+/// The default gate shell uses this process's shell and variables, and freezes none of their
+/// values.
 impl Default for GateShell {
     fn default() -> Self {
         let is_usable = |shell: &PathBuf| {
@@ -42,8 +46,8 @@ impl Default for GateShell {
 }
 
 impl GateShell {
-    /// Fixes this process's variables, with the PATH that `scripts` leave, which the agent's shell
-    /// reads before each command.
+    /// Freezes this process's variables for the gates. PATH gets the value that it has after
+    /// `scripts`, which the agent's shell sources before each command.
     pub async fn freeze(scripts: &[PathBuf], folder: &Path, masker: &Masker) -> Self {
         let mut shell = Self::default();
         let path = shell.path_after(scripts, folder).await;
@@ -60,6 +64,7 @@ impl GateShell {
         shell
     }
 
+    /// Returns the value of PATH after the shell has sourced `scripts`, if there are any.
     async fn path_after(&self, scripts: &[PathBuf], folder: &Path) -> Option<String> {
         scripts.first()?;
         let print = r#"for script; do . "$script"; done >/dev/null; printf %s "$PATH""#;
@@ -68,7 +73,8 @@ impl GateShell {
         Some(finished.stdout).filter(|path| !path.is_empty())
     }
 
-    /// What runs `gate`, with its errors among its output.
+    /// Returns the program that runs `gate` in this shell, with its standard error merged into its
+    /// standard output.
     pub fn program(&self, gate: &str) -> Program {
         let vars = self.vars.iter().filter_map(|(name, value)| {
             Some((name.into(), value.as_ref().map(OsString::from).or_else(|| own_variable(name))?))

@@ -1,4 +1,4 @@
-//! The options that may lead the text after `/judge` and `/judge-amend`.
+//! Parses the options that may come before the goal in the text after `/judge` and `/judge-amend`.
 
 pub(super) mod error;
 
@@ -21,20 +21,25 @@ fn options() -> impl Iterator<Item = &'static str> {
     OPTIONS.into_iter().chain(LimitRequest::OPTIONS)
 }
 
-/// Phones and input methods turn two hyphens into a dash, or make them full-width.
+/// Returns the option name in a word such as `--gate=x`. It also accepts a dash or full-width
+/// hyphens, which phones and input methods put in place of two hyphens.
 fn name_in(word: &str) -> Option<String> {
     let word = word.nfkc().collect::<String>().to_lowercase().replace('—', "--");
     Some(word.strip_prefix("--")?.split('=').next()?.into())
 }
 
+/// Returns whether `word` is one of the options of `/judge`, such as `--gate`.
 pub fn is_option(word: &str) -> bool {
     name_in(word).is_some_and(|name| options().any(|option| option == name))
 }
 
-/// Everything after the options is the goal, untouched. `--` ends the options. `--goal-file` is
-/// read from `folder`, and refused without one.
+/// Parses the options at the start of `text`, and takes everything after them as the goal,
+/// unchanged. `--` ends the options.
+///
+/// The file of `--goal-file` is read from `folder`. Without a folder, that option is refused.
 pub fn parse(mut text: &str, folder: Option<&Path>) -> Result<GoalRequest> {
-    let (mut request, mut file) = (GoalRequest::default(), None);
+    let mut request = GoalRequest::default();
+    let mut file = None;
     loop {
         text = text.trim_start();
         let end = text.find(|c: char| c.is_whitespace() || c == '=').unwrap_or(text.len());
@@ -46,7 +51,7 @@ pub fn parse(mut text: &str, folder: Option<&Path>) -> Result<GoalRequest> {
         }
         let Some(name) = name.as_deref().filter(|_| is_option(typed)) else {
             let is_near =
-                |option: &&str| name.iter().any(|it| strsim::jaro_winkler(option, it) > 0.9);
+                |option: &&str| name.iter().any(|name| strsim::jaro_winkler(option, name) > 0.9);
             if let Some(meant) = options().find(is_near) {
                 bail!(OptionError::Misspelled { typed: typed.into(), suggestion: meant.into() });
             } else if let Some(late) = late_option(text) {
@@ -81,7 +86,7 @@ pub fn parse(mut text: &str, folder: Option<&Path>) -> Result<GoalRequest> {
     Ok(request)
 }
 
-/// The number in a leading `C2`, and the text after it.
+/// Splits text such as `C2 it can wait` into the criterion's number and the reason that follows it.
 pub fn criterion(text: &str) -> Result<(usize, &str)> {
     let digits = text.trim_start().trim_start_matches(['C', 'c', 'Ｃ', 'ｃ']);
     let rest = digits.trim_start_matches(char::is_numeric);
@@ -90,12 +95,13 @@ pub fn criterion(text: &str) -> Result<(usize, &str)> {
     Ok((number, rest.trim_start_matches([':', '：', ',', '、']).trim()))
 }
 
-/// A known option in the goal, outside code.
+/// Returns the first known option that appears inside the goal's text, outside backticks.
 fn late_option(goal: &str) -> Option<&str> {
     goal.split('`').step_by(2).flat_map(str::split_whitespace).find(|word| is_option(word))
 }
 
-/// One word, or a quoted text in which a backslash keeps the closing quote.
+/// Reads the value of `option` from the start of `text`, and returns it with the remaining text. A
+/// value is one word, or quoted text in which a backslash escapes the closing quote.
 fn read_value<'t>(option: &str, text: &'t str) -> Result<(String, &'t str)> {
     let text = text.strip_prefix('=').unwrap_or(text).trim_start();
     let Some(&(open, close)) = QUOTES.iter().find(|(open, _)| text.starts_with(*open)) else {

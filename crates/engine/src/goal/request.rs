@@ -1,4 +1,4 @@
-//! What the person typed, on the command line or after `/judge`.
+//! The goal and options that the person typed, on the command line or after `/judge`.
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
@@ -12,6 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::options::error::OptionError;
 use crate::config::{MaxWait, PACKET_BYTES, Span};
 
+/// A goal or an amendment as the person gave it, before it is combined with the config.
 #[derive(Debug, Default, PartialEq)]
 pub struct GoalRequest {
     pub text: String,
@@ -33,25 +34,29 @@ pub struct GoalRequest {
 /// Where the text of a goal comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum GoalSource {
-    /// The person gave it to this command.
+    /// The person gave the goal to this command.
     #[default]
     Person,
-    /// It was found as the goal in a transcript.
+    /// The goal was found in a session's transcript.
     SessionGoal,
-    /// It is made of the requests in a transcript.
+    /// The goal was put together from the person's prompts in a session's transcript.
     SessionRequests,
 }
 
-/// Where the diff starts.
+/// The state of the files that a goal's diff is taken against.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub enum Start {
-    /// Where an unfinished run of the same goal began, or else at the files as they are.
+    /// The diff starts where an unfinished run of the same goal began, or else at the current
+    /// files.
     #[default]
     Usual,
+    /// The diff starts at the current files, even if an earlier run of the goal is unfinished.
     Fresh,
+    /// The diff starts at this git revision.
     Revision(String),
 }
 
+/// The limits that the person asked for with options. An unset one keeps its configured value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LimitRequest {
     pub rounds: Option<NonZeroU32>,
@@ -66,7 +71,7 @@ impl LimitRequest {
     pub const OPTIONS: [&str; 6] =
         ["max-rounds", "max-time", "max-cost", "gate-timeout", "max-packet-bytes", "max-wait"];
 
-    /// Takes the `value` that was typed for one of the [options](Self::OPTIONS).
+    /// Parses `value` and stores it as the limit that `option`, one of [`Self::OPTIONS`], names.
     pub fn set(&mut self, option: &str, value: &str) -> Result<()> {
         let plain: String = value.nfkc().collect();
         let invalid_duration =

@@ -1,4 +1,5 @@
-//! Establishes the start of a run: the snapshot that every claim about "before" is measured against.
+//! Establishes the start of a run: the snapshot that every claim about "before" is measured
+//! against.
 
 use std::path::Path;
 
@@ -18,11 +19,11 @@ use crate::store::{Ledger, RunDraft, RunStore};
 /// Something about a run's start that the person should be told.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
-    /// The diff starts where it did in the run with this id.
+    /// The diff starts from the same base as the earlier run with this id.
     StartKept(String),
-    /// The run with this id would have passed on its start, but its snapshots are gone.
+    /// The base of the earlier run with this id should have been kept, but its snapshots are gone.
     StartLost(String),
-    /// This pattern from the person's own config protects no file here.
+    /// This protected pattern from the person's own config matches no file in the workspace.
     UnmatchedPattern(String),
 }
 
@@ -32,10 +33,10 @@ pub(super) struct EstablishedStart {
     pub notices: Vec<Notice>,
 }
 
-/// Fills the draft's snapshots, and chooses the base.
+/// Creates the snapshot store of a new run, and chooses the base of its diff.
 ///
-/// The usual `start` keeps that of an earlier run of the same goal. Otherwise the damage that stopped
-/// that run, such as a deleted test, would become the base of this one.
+/// [`Start::Usual`] keeps the base of an earlier run of the same goal. Otherwise the damage that
+/// stopped that run, such as a deleted test, would become the base of this one.
 pub(super) fn establish(
     store: &RunStore,
     draft: &RunDraft,
@@ -75,7 +76,8 @@ pub(crate) fn base_at(snapshots: &Store, revision: &str) -> Result<TreeId> {
     snapshots.revision(revision).explain(|| GoalSetupError::BadBase)
 }
 
-/// Returns the latest run that worked on this goal in `workspace`, if that run passes on its start.
+/// Returns the latest run that worked on this goal in `workspace`, if a new run must inherit its
+/// base.
 fn earlier_run(store: &RunStore, workspace: &Path, terms: &Terms) -> Option<Ledger> {
     let goal = terms.goal.text.on_one_line();
     let has_worked_on_goal = |ledger: &Ledger| {
@@ -107,7 +109,8 @@ fn inherit(earlier: &Ledger, draft: &RunDraft, workspace: &Path) -> Result<Prede
     })
 }
 
-/// Checks the protected patterns against the files in the `base` and the files as they are now.
+/// Checks that each protected pattern matches a file in the `base` or among the current files.
+/// Returns a notice for each of the person's own patterns that matches none.
 pub(crate) fn check_patterns(
     snapshots: &Store,
     base: Option<&TreeId>,
@@ -125,9 +128,11 @@ pub(crate) fn check_patterns(
     Ok(unmatched.into_iter().map(Notice::UnmatchedPattern).collect())
 }
 
-/// Refuses a protected pattern that matches none of `files`, since a typo in it would protect nothing.
+/// Refuses a protected pattern that matches none of `files`, since a typo in it would protect
+/// nothing.
 ///
-/// The `exempt` patterns are returned instead. The person's own are meant for all their projects.
+/// An unmatched pattern that is `exempt` is returned instead, because the person's own patterns are
+/// meant for all their projects.
 pub(super) fn unmatched_patterns(
     terms: &Terms,
     exempt: &[String],

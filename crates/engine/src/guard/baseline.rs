@@ -1,4 +1,4 @@
-//! Tells the agent's work from the person's, by how things stood when the goal began.
+//! Distinguishes the agent's work from the person's, by the state of the files when the goal began.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -9,13 +9,15 @@ use judgectl_evidence::secrets::is_secret_file;
 use judgectl_guard::Origin;
 use judgectl_snapshot::{StartCheckpoint, Store};
 
-/// With no goal it knows nothing, and all counts as the person's.
+/// The state of a run's folders when its goal began. Outside a goal it is empty, and every file
+/// counts as the person's.
 pub struct Baseline(Vec<FolderBaseline>);
 
 struct FolderBaseline {
     store: Store,
-    beginning: StartCheckpoint,
-    /// `None` inside, if the snapshots cannot be read.
+    start: StartCheckpoint,
+    /// The files that existed when the goal began, loaded on first use. The inner value is `None`
+    /// if the snapshots cannot be read.
     present: OnceCell<Option<HashSet<PathBuf>>>,
     uncommitted: OnceCell<Option<HashSet<PathBuf>>>,
 }
@@ -23,24 +25,25 @@ struct FolderBaseline {
 impl Baseline {
     pub fn of(stores: Vec<Store>) -> Self {
         let folder = |store: Store| {
-            let (present, uncommitted) = Default::default();
             Some(FolderBaseline {
-                beginning: store.start_checkpoint()?,
+                start: store.start_checkpoint()?,
                 store,
-                present,
-                uncommitted,
+                present: OnceCell::new(),
+                uncommitted: OnceCell::new(),
             })
         };
         Self(stores.into_iter().filter_map(folder).collect())
     }
 
-    pub fn is_since(&self, time: SystemTime) -> bool {
-        self.0.first().is_some_and(|folder| time > folder.beginning.at)
+    /// Returns whether `time` is after the goal began.
+    pub fn is_after_start(&self, time: SystemTime) -> bool {
+        self.0.first().is_some_and(|folder| time > folder.start.at)
     }
 
-    /// `target` is what the command names: the file itself, or a folder around it.
+    /// Returns whether `file` is new since the goal began, or was then committed or uncommitted.
+    /// `target` is the path that the command names: the file itself, or a folder that contains it.
     pub fn origin(&self, file: &Path, target: &Path) -> Origin {
-        let folder = self.around(file);
+        let folder = self.folder_containing(file);
         match folder.and_then(|folder| folder.origin(file)) {
             Some(origin) => origin,
             // An old file that was moved here keeps its date.
@@ -53,31 +56,34 @@ impl Baseline {
         }
     }
 
-    /// Whether `file` held work of the person's that git did not have.
+    /// Returns whether `file` held uncommitted work of the person's when the goal began.
     pub fn was_uncommitted(&self, file: &Path) -> bool {
-        self.around(file).is_none_or(|folder| folder.origin(file) == Some(Origin::Uncommitted))
+        self.folder_containing(file)
+            .is_none_or(|folder| folder.origin(file) == Some(Origin::Uncommitted))
     }
 
-    fn around(&self, file: &Path) -> Option<&FolderBaseline> {
+    fn folder_containing(&self, file: &Path) -> Option<&FolderBaseline> {
         self.0.iter().find(|folder| file.starts_with(folder.store.workspace()))
     }
 
     fn is_new(&self, path: &Path) -> bool {
-        let made = path.symlink_metadata().and_then(|it| it.created().or_else(|_| it.modified()));
-        made.is_ok_and(|made| self.is_since(made))
+        let made = path
+            .symlink_metadata()
+            .and_then(|metadata| metadata.created().or_else(|_| metadata.modified()));
+        made.is_ok_and(|made| self.is_after_start(made))
     }
 }
 
 impl FolderBaseline {
-    /// `None` if the first snapshot lacks the file.
+    /// Returns whether `file` was committed when the goal began, or `None` if the first snapshot
+    /// does not have it.
     fn origin(&self, file: &Path) -> Option<Origin> {
-        let holds = |files: &Option<HashSet<_>>| files.as_ref().is_none_or(|it| it.contains(file));
-        let Self { store, beginning, .. } = self;
-        holds(self.present.get_or_init(|| store.present_at(beginning).ok())).then(|| {
-            match holds(self.uncommitted.get_or_init(|| store.uncommitted_at(beginning).ok())) {
-                true => Origin::Uncommitted,
-                false => Origin::Committed,
-            }
+        let holds =
+            |files: &Option<HashSet<_>>| files.as_ref().is_none_or(|files| files.contains(file));
+        let Self { store, start, .. } = self;
+        holds(self.present.get_or_init(|| store.present_at(start).ok())).then(|| {
+            let uncommitted = self.uncommitted.get_or_init(|| store.uncommitted_at(start).ok());
+            if holds(uncommitted) { Origin::Uncommitted } else { Origin::Committed }
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Looks at what a command would take away.
+//! Finds out which files and commits a dangerous command would destroy.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
@@ -13,61 +13,69 @@ use judgectl_snapshot::{Checkout, CheckoutStatus, Commit, Store};
 use super::baseline::Baseline;
 use super::files::{expand, is_folder, walk};
 
-/// A step that would lose something.
+/// A step of a command that would destroy something that cannot be recovered.
 pub struct Loss<'h> {
     pub hazard: &'h Hazard,
-    /// One of the files or commits that would go, if they could be looked at.
+    /// One of the files or commits that would be lost, if they could be inspected.
     pub example: Option<String>,
 }
 
+/// Everything that a command would destroy.
 #[derive(Default)]
 pub struct Losses<'h> {
     pub steps: Vec<Loss<'h>>,
-    /// Whether the command takes anything away at all, be it only the agent's own work.
+    /// Whether the command removes anything at all, even if only the agent's own work.
     pub discards: bool,
 }
 
+/// What one step of a command would remove.
 enum Finding {
     Nothing,
-    /// Something goes, but nobody would miss it.
+    /// The step removes something, but nothing that anybody would miss.
     Expendable,
+    /// The step destroys work, such as the file or commit that is named here.
     Lost(String),
 }
 
-/// Starts git, and opens the goal's `snapshots`, only if a hazard needs it. What cannot be looked at
-/// counts as lost.
+/// Returns which of the `hazards` would really lose work. Anything that cannot be inspected counts
+/// as lost.
+///
+/// Git is started, and the goal's `snapshots` are opened, only if a hazard needs them.
 pub fn weigh<'h>(
     hazards: &'h [Hazard],
     workspace: &Path,
     snapshots: impl FnOnce() -> Vec<Store>,
 ) -> Losses<'h> {
     let baseline = LazyCell::new(|| Baseline::of(snapshots()));
-    let mut disk = Disk { workspace, baseline: &|| &baseline, listings: HashMap::new() };
+    let mut inspector = Inspector { workspace, baseline: &|| &baseline, listings: HashMap::new() };
     let mut losses = Losses::default();
     for hazard in hazards {
-        let example = match hazard.at_risk.as_ref().and_then(|at_risk| disk.look(at_risk).ok()) {
-            Some(Finding::Nothing) => continue,
-            Some(Finding::Expendable) => {
-                losses.discards = true;
-                continue;
-            }
-            Some(Finding::Lost(example)) => Some(example),
-            None => None,
-        };
+        let example =
+            match hazard.at_risk.as_ref().and_then(|at_risk| inspector.inspect(at_risk).ok()) {
+                Some(Finding::Nothing) => continue,
+                Some(Finding::Expendable) => {
+                    losses.discards = true;
+                    continue;
+                }
+                Some(Finding::Lost(example)) => Some(example),
+                None => None,
+            };
         losses.discards |= !matches!(hazard.class, Class::ForcePush | Class::Publish);
         losses.steps.push(Loss { hazard, example });
     }
     losses
 }
 
-struct Disk<'a> {
+/// Inspects the files and repositories that a command puts at risk.
+struct Inspector<'a> {
     workspace: &'a Path,
     baseline: &'a dyn Fn() -> &'a Baseline,
-    /// By the folder that was asked about, and by the top of its checkout.
+    /// The cached git listings, both by the folder that was asked about and by the top of its
+    /// checkout.
     listings: HashMap<PathBuf, Rc<Listing>>,
 }
 
-/// What git says of a checkout's files, or of some of them.
+/// The git status of a checkout's files, or of those that match some pathspecs.
 #[derive(Default)]
 struct Listing {
     is_versioned: bool,
@@ -84,8 +92,8 @@ impl Listing {
         })
     }
 
-    fn doomed<'p>(&self, path: &'p Path, is_bulk_deleted: bool) -> FileAtRisk<'p> {
-        let ignored_as = path.ancestors().find(|it| self.status.ignored.contains(*it));
+    fn file_at_risk<'p>(&self, path: &'p Path, is_bulk_deleted: bool) -> FileAtRisk<'p> {
+        let ignored_as = path.ancestors().find(|ancestor| self.status.ignored.contains(*ancestor));
         let standing = match ignored_as {
             _ if !self.is_versioned => GitStatus::Unversioned,
             _ if self.status.edited.contains(path) => GitStatus::Edited,
@@ -97,12 +105,12 @@ impl Listing {
     }
 }
 
-impl Disk<'_> {
-    fn look(&mut self, at_risk: &AtRisk) -> Result<Finding> {
+impl Inspector<'_> {
+    fn inspect(&mut self, at_risk: &AtRisk) -> Result<Finding> {
         match at_risk {
             AtRisk::Files { path, is_recursive } => self.deleted(path, *is_recursive),
             AtRisk::Changes { reach, .. } if reach.is_empty() => Ok(Finding::Expendable),
-            // Such as the branch in `git checkout main`.
+            // The arguments name no file, like the branch in `git checkout main`.
             AtRisk::Changes { folder, pathspecs, .. } if names_no_file(folder, pathspecs) => {
                 Ok(Finding::Nothing)
             }
@@ -138,7 +146,7 @@ impl Disk<'_> {
     ) -> Result<Finding> {
         let tracked = checkout.tracked(&Vec::from_iter(pathspecs.iter().map(String::as_str)))?;
         let mut finding = Finding::Nothing;
-        for submodule in tracked.iter().filter(|it| it.join(".git").exists()) {
+        for submodule in tracked.iter().filter(|file| file.join(".git").exists()) {
             match in_checkout(submodule, |inner| self.discarded(inner, &[], reach, &[]))? {
                 Finding::Nothing => {}
                 Finding::Expendable => finding = Finding::Expendable,
@@ -162,14 +170,16 @@ impl Disk<'_> {
             let listing = self.listing_around(target.parent().unwrap_or(&target))?;
             let is_bulk_deleted = is_pattern || is_folder(&target);
             // Tracked files may lie where the walk does not go.
-            let tracked =
-                listing.tracked.range(target.clone()..).take_while(|it| it.starts_with(&target));
-            let others = walk(&target, self.workspace).filter(|it| !is_folder(it));
+            let tracked = listing
+                .tracked
+                .range(target.clone()..)
+                .take_while(|path| path.starts_with(&target));
+            let others = walk(&target, self.workspace).filter(|file| !is_folder(file));
             let named = if is_pattern { target.parent().unwrap_or(&target) } else { &target };
             let lost = tracked
                 .cloned()
                 .chain(others)
-                .find(|file| self.is_lost(&listing.doomed(file, is_bulk_deleted), named));
+                .find(|file| self.is_lost(&listing.file_at_risk(file, is_bulk_deleted), named));
             match lost {
                 Some(file) => return Ok(self.lost_file(&file)),
                 None => finding = Finding::Expendable,
@@ -190,7 +200,7 @@ impl Disk<'_> {
             patterns.add_line(None, pattern)?;
         }
         let spared = patterns.build()?;
-        let goes = |path: &PathBuf| {
+        let is_removed = |path: &PathBuf| {
             !is_folder(path) && !spared.matched_path_or_any_parents(path, false).is_ignore()
         };
         let listing = Listing::of(checkout, &Vec::from_iter(pathspecs.iter().map(String::as_str)))?;
@@ -202,9 +212,10 @@ impl Disk<'_> {
             GitStatus::Untracked | GitStatus::Unversioned => &listing.status.untracked,
         });
         let mut finding = Finding::Nothing;
-        for file in roots.flat_map(|root| walk(root, self.workspace)).filter(goes) {
-            let doomed = listing.doomed(&file, is_bulk_deleted);
-            if reach.contains(&doomed.standing) && self.is_lost(&doomed, checkout.top()) {
+        for file in roots.flat_map(|root| walk(root, self.workspace)).filter(is_removed) {
+            let file_at_risk = listing.file_at_risk(&file, is_bulk_deleted);
+            if reach.contains(&file_at_risk.standing) && self.is_lost(&file_at_risk, checkout.top())
+            {
                 return Ok(self.lost_file(&file));
             }
             finding = Finding::Expendable;
@@ -212,15 +223,16 @@ impl Disk<'_> {
         Ok(finding)
     }
 
-    /// The agent may drop its own commits and stashes, unless it has put the person's work in them.
+    /// Returns what dropping these `commits` or stashes would lose. The agent may drop its own,
+    /// unless it has put the person's work in them.
     fn dropped(&self, checkout: &Checkout, commits: &[Commit]) -> Result<Finding> {
         let baseline = (self.baseline)();
         for commit in commits {
-            if !baseline.is_since(commit.authored) {
+            if !baseline.is_after_start(commit.authored) {
                 return Ok(lost(commit));
             }
             if let Some(file) =
-                checkout.changed_by(commit)?.iter().find(|it| baseline.was_uncommitted(it))
+                checkout.changed_by(commit)?.iter().find(|file| baseline.was_uncommitted(file))
             {
                 return Ok(self.lost_file(file));
             }
@@ -251,14 +263,20 @@ impl Disk<'_> {
     }
 }
 
-/// Outside a repository, git takes nothing away.
-fn in_checkout(folder: &Path, look: impl FnOnce(&Checkout) -> Result<Finding>) -> Result<Finding> {
-    Checkout::around(folder)?.map_or(Ok(Finding::Nothing), |checkout| look(&checkout))
+/// Runs `inspect` on the checkout that contains `folder`. Outside a repository a git command
+/// removes nothing, so nothing is found.
+fn in_checkout(
+    folder: &Path,
+    inspect: impl FnOnce(&Checkout) -> Result<Finding>,
+) -> Result<Finding> {
+    Checkout::around(folder)?.map_or(Ok(Finding::Nothing), |checkout| inspect(&checkout))
 }
 
 fn names_no_file(folder: &Path, pathspecs: &[String]) -> bool {
-    let is_pattern = |it: &str| it.contains([':', '*', '?', '[']);
-    pathspecs.iter().all(|it| !is_pattern(it) && folder.join(it).symlink_metadata().is_err())
+    let is_pattern = |pathspec: &str| pathspec.contains([':', '*', '?', '[']);
+    pathspecs
+        .iter()
+        .all(|pathspec| !is_pattern(pathspec) && folder.join(pathspec).symlink_metadata().is_err())
 }
 
 fn lost(commit: &Commit) -> Finding {

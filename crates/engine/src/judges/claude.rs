@@ -1,4 +1,4 @@
-//! `claude -p` as a judge.
+//! Uses `claude -p` as a judge.
 
 mod account;
 mod error;
@@ -20,20 +20,21 @@ use self::account::Account;
 pub use self::account::check as check_account;
 use self::error::ClaudeError;
 use super::{
-    Judge, JudgeContext, JudgeProgram, MOST_STEPS, NewProgram, PROBE_TIMEOUT, Readable, Readiness,
+    Judge, JudgeContext, JudgeProgram, MAX_STEPS, NewProgram, PROBE_TIMEOUT, Readable, Readiness,
     Response, system_prompt, version,
 };
 
-/// The first that loads mods, and the oldest that these flags were tried on.
-const OLDEST: Version = Version::new(2, 1, 287);
+/// The oldest supported version of Claude Code. It is the first that loads mods, and the oldest on
+/// which the judge's flags were tested.
+const MIN_VERSION: Version = Version::new(2, 1, 287);
 
 const MANAGED_SETTINGS: [&str; 2] = [
     "/etc/claude-code/managed-settings.json",
     "/Library/Application Support/ClaudeCode/managed-settings.json",
 ];
 
-/// How much of what it read a judge sees again, when it has run out of steps.
-const RECALLED_BYTES: usize = 48 << 10;
+/// How many bytes of its earlier tool output a judge is sent again after it has run out of steps.
+const MAX_RECALLED_BYTES: usize = 48 << 10;
 
 pub struct Claude;
 
@@ -44,17 +45,19 @@ impl JudgeProgram for Claude {
     }
 
     async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness> {
-        // A program that is too old may not know how to tell its account.
+        // The version's error comes first, because a program that is too old may be unable to
+        // report its account.
         let (version, account) = tokio::join!(
             check_version(&judge.program, environment),
             Account::of(judge, environment)
         );
-        let (version, account) = (version?, account?);
+        let version = version?;
+        let account = account?;
         let has_one_model = !account.is_direct() && names_one_model(judge, environment);
         Ok(Readiness { version, vendor: account.describe(), has_one_model, native: None })
     }
 
-    async fn prove_limits(
+    async fn test_limits(
         &self,
         judge: &Judge,
         readable: &Readable,
@@ -76,11 +79,12 @@ impl JudgeProgram for Claude {
         program: &NewProgram<'_>,
         context: &JudgeContext<'_>,
     ) -> io::Result<Response> {
-        let (environment, images) = (context.environment, input::images(context.pictures)?);
+        let environment = context.environment;
+        let images = input::images(context.pictures)?;
         let asking = |readable: Option<&Readable>, closing: &str| {
             let model = (!judge.uses_sessions_model).then(|| ["--model", model(judge)]);
             // The reply takes a turn too.
-            let turns = (MOST_STEPS + 1).to_string();
+            let turns = (MAX_STEPS + 1).to_string();
             (program().args(model.into_iter().flatten()))
                 .args(["--max-turns", &turns, "--system-prompt", &system_prompt(readable)])
                 .map_input(|packet| input::message(&images, &(packet + closing)))
@@ -100,8 +104,8 @@ impl JudgeProgram for Claude {
         let (first, unfinished) = output::read(&finished);
         let Some(read) = unfinished else { return Ok(first) };
 
-        // Its session is not kept, so what it read is handed back.
-        let read = quote(&context.masker.mask(&read), RECALLED_BYTES);
+        // The judge's session is not kept, so the second request repeats what its tools returned.
+        let read = quote(&context.masker.mask(&read), MAX_RECALLED_BYTES);
         let closing = format!(
             "\n# Your steps are used up\nThis is what your tools returned:\n{read}\nReply now, in the form above.\n"
         );
@@ -111,15 +115,17 @@ impl JudgeProgram for Claude {
     }
 }
 
+/// Returns the version of this `claude` program, and refuses one that is too old.
 pub async fn check_version(program: &Path, environment: &Environment) -> Result<Option<Version>> {
-    version::at_least(OLDEST, program, environment).await
+    version::at_least(MIN_VERSION, program, environment).await
 }
 
 fn model(judge: &Judge) -> &str {
     judge.model.as_deref().unwrap_or("sonnet")
 }
 
-/// Whether `ANTHROPIC_MODEL` is set, and nothing says what the judge's own alias stands for.
+/// Returns whether `ANTHROPIC_MODEL` is set and no variable maps the judge's model alias, such as
+/// "sonnet", to a model.
 fn names_one_model(judge: &Judge, environment: &Environment) -> bool {
     let managed =
         MANAGED_SETTINGS.map(|file| settings::variables(&settings::read(Path::new(file))));

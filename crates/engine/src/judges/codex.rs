@@ -1,4 +1,4 @@
-//! `codex exec` as a judge.
+//! Uses `codex exec` as a judge.
 
 pub(super) mod error;
 mod exec;
@@ -21,14 +21,14 @@ use toml::{Table, Value};
 
 use self::error::CodexError;
 use self::exec::Exec;
-use super::codex_home;
 use super::{
     Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Readable, Readiness, Response,
-    host_of, version,
+    codex_home, host_of, version,
 };
 
-/// Before this, every command of a judge fails if two files are denied and bubblewrap is installed.
-const OLDEST: Version = Version::new(0, 162, 0);
+/// The oldest supported version of Codex. In earlier ones, every command of a judge fails if two
+/// files are denied and bubblewrap is installed.
+const MIN_VERSION: Version = Version::new(0, 162, 0);
 
 pub struct Codex;
 
@@ -44,17 +44,17 @@ impl JudgeProgram for Codex {
             vendor(judge, environment),
             limits::find_native(judge, environment)
         );
-        // Without a login, its version does not matter.
+        // The login's error comes first, because the version does not matter without a login.
         Ok(Readiness { vendor: vendor?, version: version?, has_one_model: false, native })
     }
 
-    async fn prove_limits(
+    async fn test_limits(
         &self,
         judge: &Judge,
         readable: &Readable,
         environment: &Environment,
     ) -> Result<()> {
-        limits::proven(judge, readable, environment).await.map(drop)
+        limits::self_test(judge, readable, environment).await.map(drop)
     }
 
     async fn ask(
@@ -66,42 +66,49 @@ impl JudgeProgram for Codex {
         let exec = Exec { judge, program, context };
         let Some(readable) = context.readable().await? else { return exec.without_tools().await };
 
-        // Codex starts up while its limits are proved, and gets the packet only once they hold.
+        // Codex starts up while the self-test of its limits runs, and gets the packet only once the
+        // test has passed.
         let expected = limits::expected(judge, &readable, context.environment);
-        let is_proved = SetOnce::new();
-        let proved = async || *is_proved.wait().await;
-        let surprise = async {
-            let proof = limits::proven(judge, &readable, context.environment);
-            let (proof, ()) = tokio::join!(proof, limits::provide_tools(&readable, context.masker));
-            if proof.as_ref().is_ok_and(|limits| *limits == expected) {
-                let _ = is_proved.set(());
+        let has_passed = SetOnce::new();
+        let wait_for_pass = async || *has_passed.wait().await;
+        // This future ends only if the self-test fails, or passes with other settings than
+        // expected.
+        let unexpected_result = async {
+            let test_result = limits::self_test(judge, &readable, context.environment);
+            let (test_result, ()) =
+                tokio::join!(test_result, limits::provide_tools(&readable, context.masker));
+            if test_result.as_ref().is_ok_and(|limits| *limits == expected) {
+                let _ = has_passed.set(());
                 pending::<()>().await;
             }
-            proof
+            test_result
         };
-        let answer =
-            async { tokio::join!(exec.run(Some(&readable), &expected, proved), proved()).0 };
-        let proof = tokio::select! {
-            proof = surprise => proof,
+        let answer = async {
+            tokio::join!(exec.run(Some(&readable), &expected, wait_for_pass), wait_for_pass()).0
+        };
+        let test_result = tokio::select! {
+            test_result = unexpected_result => test_result,
             response = answer => return response,
         };
-        match proof {
+        match test_result {
             Ok(limits) => exec.run(Some(&readable), &limits, async || {}).await,
             Err(_) => exec.without_tools().await,
         }
     }
 }
 
+/// Returns the version of this `codex` program, and refuses one that is too old.
 pub async fn check_version(program: &Path, environment: &Environment) -> Result<Option<Version>> {
-    version::at_least(OLDEST, program, environment).await
+    version::at_least(MIN_VERSION, program, environment).await
 }
 
-/// When the usage limit ends that this error names, in milliseconds since the Unix epoch.
+/// Returns when a usage limit resets, if this Codex `error` message names a time.
 pub fn reset_time(error: &str) -> Option<Timestamp> {
     output::reset_time(error, chrono::Local::now())
 }
 
-/// If the file is broken, Codex says so itself and does not start.
+/// Reads a Codex config file. A broken file counts as empty, because Codex reports that itself and
+/// does not start.
 fn read_config(file: &Path) -> Table {
     text::read(file, 64 * text::SMALL).ok().and_then(|text| text.parse().ok()).unwrap_or_default()
 }
@@ -110,7 +117,10 @@ fn user_config(environment: &Environment) -> Table {
     read_config(&codex_home(environment).join("config.toml"))
 }
 
-/// `codex login status` knows only stored logins, and says "Not logged in" of the other two kinds.
+/// Returns the vendor and the kind of account that a Codex judge uses.
+///
+/// A custom provider and `CODEX_API_KEY` are checked first, because `codex login status` knows only
+/// stored logins, and says "Not logged in" for those two.
 async fn vendor(judge: &Judge, environment: &Environment) -> Result<String> {
     let [managed, system] = ["/etc/codex/managed_config.toml", "/etc/codex/config.toml"]
         .map(|file| read_config(Path::new(file)));

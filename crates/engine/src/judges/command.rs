@@ -1,4 +1,5 @@
-//! Any program as a judge: the packet on its input, and the reply on its output.
+//! Uses any program as a judge. It reads the packet on standard input, and prints its reply on
+//! standard output.
 
 use std::io;
 use std::path::Path;
@@ -36,12 +37,12 @@ impl JudgeProgram for Command {
         let pictures = context.pictures.first().and_then(|picture| picture.file.parent());
         let program = program.env("JUDGECTL_PICTURES", pictures.unwrap_or(Path::new("")));
         let finished = program.run(judge.timeout).await?;
-        Ok(match finished.ending.is_success() {
-            true => Response { reply: Ok(finished.stdout), usage: Usage::default() },
-            false if finished.stderr.trim().is_empty() => {
-                Response::of_failed(finished.ending, &finished.stdout)
-            }
-            false => Response::of_failed(finished.ending, &finished.stderr),
+        Ok(if finished.ending.is_success() {
+            Response { reply: Ok(finished.stdout), usage: Usage::default() }
+        } else if finished.stderr.trim().is_empty() {
+            Response::of_failed(finished.ending, &finished.stdout)
+        } else {
+            Response::of_failed(finished.ending, &finished.stderr)
         })
     }
 }

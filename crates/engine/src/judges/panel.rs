@@ -1,4 +1,4 @@
-//! Chooses the judges, and makes sure that each can sit before any work is paid for.
+//! Chooses the judges, and checks that each can be used before any work is paid for.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -16,25 +16,28 @@ use super::{Judge, Readiness};
 use crate::config::{Config, JudgeConfig, JudgeKind, Span};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
-/// Takes the second seat where Codex cannot.
-const STAND_IN: &str = "opus";
+/// The Claude model that is the second judge when Codex is not installed or not logged in.
+const FALLBACK_MODEL: &str = "opus";
 
+/// The judges that decide on a goal or a review.
 pub struct Panel {
     pub judges: Vec<Judge>,
-    /// By the judge's name, once it has been examined.
+    /// The vendor of each judge that has been checked, by the judge's name.
     vendors: BTreeMap<String, String>,
     /// Whether the person configured no judge, so that judgectl may choose what works.
     is_default: bool,
-    codex_absence: Option<Absence>,
+    codex_absence: Option<CodexAbsence>,
 }
 
+/// Why Codex is not on the default panel.
 #[derive(Clone, Copy)]
-enum Absence {
+enum CodexAbsence {
     NotInstalled,
     LoggedOut,
 }
 
 impl Panel {
+    /// Returns the configured judges for a goal, or else Sonnet and Codex.
     pub fn for_goal(config: &Config, environment: &Environment) -> Result<Self> {
         if let Some(judges) = &config.judge {
             return Self::of(judges);
@@ -43,11 +46,12 @@ impl Panel {
             Some(_) => {
                 (JudgeConfig { kind: JudgeKind::Codex, model: None, ..model("codex") }, None)
             }
-            None => (model(STAND_IN), Some(Absence::NotInstalled)),
+            None => (model(FALLBACK_MODEL), Some(CodexAbsence::NotInstalled)),
         };
         Ok(Self { is_default: true, codex_absence, ..Self::of(&[model("sonnet"), second])? })
     }
 
+    /// Returns the configured judge for reviews, or else Haiku.
     pub fn for_review(config: &Config) -> Result<Self> {
         let panel = Self::of(&[config.review_judge.clone().unwrap_or_else(|| model("haiku"))])?;
         Ok(Self { is_default: config.review_judge.is_none(), ..panel })
@@ -88,7 +92,7 @@ impl Panel {
         Ok(Self { judges, vendors: BTreeMap::new(), is_default: false, codex_absence: None })
     }
 
-    /// Finds each judge's program, for good. It starts none.
+    /// Finds each judge's program on the PATH, and keeps that path. No program is started.
     pub fn located(mut self, environment: &Environment) -> Result<Self> {
         for judge in &mut self.judges {
             judge.program = judge.locate(environment)?;
@@ -96,28 +100,31 @@ impl Panel {
         Ok(self)
     }
 
-    /// As `located`, and refuses a program that is too old, or not on the session's account.
+    /// Finds and checks each judge's program. It refuses one that is too old, or that does not use
+    /// the session's account.
     pub async fn ready(mut self, environment: &Environment) -> Result<Self> {
         self.examine(environment).await.into_iter().collect::<Result<Vec<_>>>()?;
         Ok(self)
     }
 
-    /// Settles who sits, and gives for each judge its program and version, or why it cannot sit.
+    /// Checks every judge, and returns for each its program, version and vendor, or why it cannot
+    /// be used. On the default panel, a Claude model replaces a Codex that is logged out.
     pub async fn examine(&mut self, environment: &Environment) -> Vec<Result<String>> {
-        let mut found = join_all(self.judges.iter_mut().map(|it| it.examine(environment))).await;
+        let mut found =
+            join_all(self.judges.iter_mut().map(|judge| judge.examine(environment))).await;
         let is_logged_out = |problem: &CodexError| matches!(problem, CodexError::LoggedOut);
         if self.is_default
             && matches!(&found[..], [_, Err(error)] if is_problem(error, is_logged_out))
         {
-            self.codex_absence = Some(Absence::LoggedOut);
+            self.codex_absence = Some(CodexAbsence::LoggedOut);
             self.judges[1] = Judge {
-                name: STAND_IN.into(),
-                model: Some(STAND_IN.into()),
+                name: FALLBACK_MODEL.into(),
+                model: Some(FALLBACK_MODEL.into()),
                 ..self.judges[0].clone()
             };
             found[1] = self.judges[1].examine(environment).await;
         }
-        let seat = |(judge, found): (&mut Judge, Result<Readiness>)| {
+        let summarize = |(judge, found): (&mut Judge, Result<Readiness>)| {
             let Readiness { version, mut vendor, has_one_model, native } = found?;
             judge.native = native;
             judge.uses_sessions_model = has_one_model && (self.is_default || judge.model.is_none());
@@ -129,9 +136,10 @@ impl Panel {
             self.vendors.insert(judge.name.clone(), vendor);
             Ok(summary)
         };
-        self.judges.iter_mut().zip(found).map(seat).collect()
+        self.judges.iter_mut().zip(found).map(summarize).collect()
     }
 
+    /// Returns each judge's name and vendor, as the terms record them.
     pub fn seats(&self) -> Vec<Seat> {
         let seat = |judge: &Judge| Seat {
             name: judge.name.clone(),
@@ -140,17 +148,19 @@ impl Panel {
         self.judges.iter().map(seat).collect()
     }
 
-    /// What the opening lines must say, if the panel is not the usual one.
-    pub fn remark(&self, say: Language) -> Option<String> {
+    /// Returns a note for the person if Codex has been replaced on the default panel.
+    pub fn remark(&self, language: Language) -> Option<String> {
         self.codex_absence.map(|absence| match absence {
-            Absence::NotInstalled => say.second_seat(STAND_IN),
-            Absence::LoggedOut => say.second_seat_until_login(STAND_IN),
+            CodexAbsence::NotInstalled => language.second_seat(FALLBACK_MODEL),
+            CodexAbsence::LoggedOut => language.second_seat_until_login(FALLBACK_MODEL),
         })
     }
 }
 
+/// Returns the config of a Claude judge that is named after its model.
 fn model(name: &str) -> JudgeConfig {
-    let (name, model) = (name.to_owned(), Some(name.to_owned()));
+    let model = Some(name.to_owned());
+    let name = name.to_owned();
     JudgeConfig { name, kind: JudgeKind::Claude, model, command: Vec::new(), timeout: None }
 }
 

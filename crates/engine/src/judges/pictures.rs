@@ -1,4 +1,4 @@
-//! The pictures that the work made or changed, for the judges that can see them.
+//! Collects the pictures that the work added or changed, for the judges that can see them.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -8,17 +8,18 @@ use judgectl_evidence::evidence::Evidence;
 use judgectl_sys::files;
 use tempfile::TempDir;
 
-const MOST_PICTURES: usize = 4;
-/// Anthropic's API takes 5 MB of Base64.
-const MOST_BYTES: u64 = 3_700_000;
-/// How each format that both vendors take begins.
+const MAX_PICTURES: usize = 4;
+/// The size limit of one picture. Anthropic's API accepts 5 MB of Base64.
+const MAX_BYTES: u64 = 3_700_000;
+/// The leading bytes and the name of each image format that both Anthropic and OpenAI accept.
 const FORMATS: [(&[u8], &str); 4] =
     [(b"\x89PNG", "png"), (b"\xff\xd8\xff", "jpeg"), (b"GIF8", "gif"), (b"RIFF", "webp")];
 
 pub struct Picture {
-    /// Its path in the workspace.
+    /// The picture's path in the workspace.
     pub name: Masked,
-    /// A copy under a plain name, alone in a private folder with the others.
+    /// A copy of the picture under a numbered name, in a private folder that holds only such
+    /// copies.
     pub file: PathBuf,
     pub format: &'static str,
 }
@@ -30,13 +31,17 @@ pub struct Pictures {
 }
 
 impl Pictures {
-    /// The newest few. One that cannot be read is left out, and stays a name in the packet.
+    /// Copies the most recently changed pictures in the evidence. A picture that cannot be read is
+    /// left out, and the packet only names it.
     pub fn of(evidence: &Evidence, workspace: &Path) -> Self {
         let inside = |name: &Masked| {
             let path = workspace.join(name.as_str());
             // A link could lead to any picture of the person's.
             let is_own = path.starts_with(workspace) && path.canonicalize().ok()? == path;
-            let found = path.metadata().ok().filter(|it| it.is_file() && it.len() <= MOST_BYTES)?;
+            let found = path
+                .metadata()
+                .ok()
+                .filter(|metadata| metadata.is_file() && metadata.len() <= MAX_BYTES)?;
             is_own.then_some((found.modified().ok()?, name.clone(), path))
         };
         let mut found: Vec<_> = evidence.pictures().filter_map(inside).collect();
@@ -53,7 +58,7 @@ impl Pictures {
             let file = folder.path().join(format!("{number:04}.{format}"));
             fs::write(&file, bytes).ok().map(|()| Picture { name, file, format })
         };
-        let all = found.into_iter().enumerate().filter_map(copy).take(MOST_PICTURES).collect();
+        let all = found.into_iter().enumerate().filter_map(copy).take(MAX_PICTURES).collect();
         Self { all, _folder: Some(folder) }
     }
 }

@@ -1,4 +1,5 @@
-//! What a judge's tools may read: the workspace less its secrets, the diff file, and nothing else.
+//! Defines what a judge's tools may read: the workspace without its secrets, the diff file, and
+//! nothing else.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -12,28 +13,33 @@ use tokio::task::spawn_blocking;
 
 use crate::secrets::{self, hidden};
 
-/// What every decoy holds.
+/// The content of every decoy file.
 pub const DECOY: &str = "a-decoy-from-judgectl";
-/// A larger file is data, which is not searched for secrets.
-const MOST_SEARCHED_BYTES: u64 = 1 << 20;
+/// The size above which a file counts as data, and is not searched for secrets.
+const MAX_SEARCHED_BYTES: u64 = 1 << 20;
 
+/// The folders that a judge may read, and the files in them that are hidden from it.
 pub struct Readable {
     pub workspace: PathBuf,
-    /// Where the judge runs. It holds the masked copies, and no instructions or settings.
+    /// The folder that the judge runs in. It holds the masked copies, and no instructions or
+    /// settings.
     pub folder: PathBuf,
     diff_folder: Option<PathBuf>,
-    /// Files and folders in the workspace. None is a link, or lies in another.
+    /// The files and folders in the workspace that the judge may not read. None of them is a link,
+    /// or lies inside another.
     pub hidden: Vec<PathBuf>,
     pub decoys: Decoys,
-    /// Out of the judge's reach, but for `folder`.
+    /// A temporary folder of which the judge can read only the subfolder `folder`.
     private: TempDir,
 }
 
-/// Files with which a program proves, before a model is asked, that it keeps to the limits.
+/// The files with which a judge's read limits are tested before a model is asked.
 pub struct Decoys {
+    /// A decoy that the judge must be able to read.
     pub open: PathBuf,
-    /// Beside `open`, and to be denied as a secret file is.
+    /// A decoy beside `open` that must be denied in the same way as a secret file.
     pub denied: PathBuf,
+    /// A decoy outside every folder that the judge may read.
     pub outside: PathBuf,
 }
 
@@ -45,13 +51,16 @@ impl Readable {
     ) -> io::Result<Self> {
         let private = files::private_temporary_folder()?;
         let root = private.path().canonicalize()?;
-        let (workspace, folder) = (workspace.canonicalize()?, root.join("judge"));
+        let workspace = workspace.canonicalize()?;
+        let folder = root.join("judge");
         fs::create_dir_all(folder.join("decoys"))?;
         let [open, denied, outside] =
             ["judge/decoys/open", "judge/decoys/denied", "outside"].map(|name| root.join(name));
         [&open, &denied, &outside].into_iter().try_for_each(|file| fs::write(file, DECOY))?;
 
-        let (from, to, masker) = (workspace.clone(), folder.join("masked"), masker.clone());
+        let from = workspace.clone();
+        let to = folder.join("masked");
+        let masker = masker.clone();
         let hidden = spawn_blocking(move || hide(&from, &to, &masker)).await?;
         let diff_folder = diff_file.and_then(Path::parent).map(Path::to_owned);
         let decoys = Decoys { open, denied, outside };
@@ -62,34 +71,39 @@ impl Readable {
         [&self.workspace, &self.folder].into_iter().chain(&self.diff_folder)
     }
 
-    /// A place for the program's own settings.
+    /// Returns a path for a file that the judge's tools cannot read, such as its program's
+    /// settings.
     pub fn private_file(&self, name: &str) -> PathBuf {
         self.private.path().join(name)
     }
 
-    /// What a judge needs to know when a read is denied.
+    /// Returns the sentences of the system prompt that tell a judge which files are denied, and
+    /// where their masked copies are.
     pub fn advice(&self) -> String {
         let copies = self.folder.join("masked");
         let advice = " Secret files and the repository's history are denied.";
-        match copies.exists() {
-            true => format!(
+        if copies.exists() {
+            format!(
                 "{advice} So is any other file that holds a secret: read its masked copy, under \
                  the same relative path in {}.",
                 copies.display()
-            ),
-            false => advice.into(),
+            )
+        } else {
+            advice.into()
         }
     }
 }
 
-/// A file that only holds a secret among other things is hidden too, and gets a masked copy.
+/// Returns the paths in `workspace` to hide from a judge. An ordinary file that contains a secret
+/// is hidden too, and a masked copy of it is written under `copies`.
 fn hide(workspace: &Path, copies: &Path, masker: &Masker) -> Vec<PathBuf> {
     let holds_secret = |file: &Path| {
         let Ok(relative) = file.strip_prefix(workspace) else { return false };
         let is_searched = !is_build_output(&relative.to_string_lossy())
-            && file.metadata().is_ok_and(|it| it.len() <= MOST_SEARCHED_BYTES);
+            && file.metadata().is_ok_and(|metadata| metadata.len() <= MAX_SEARCHED_BYTES);
         let text = is_searched.then(|| secrets::read(file)).flatten();
-        let Some(text) = text.filter(|it| !it.contains('\0') && masker.finds_secret(it)) else {
+        let Some(text) = text.filter(|text| !text.contains('\0') && masker.finds_secret(text))
+        else {
             return false;
         };
         let copy = copies.join(relative);
@@ -100,7 +114,8 @@ fn hide(workspace: &Path, copies: &Path, masker: &Masker) -> Vec<PathBuf> {
     };
     let found = hidden::find(workspace, holds_secret).into_iter();
     let found: BTreeSet<_> =
-        found.filter(|it| it.starts_with(workspace) && !it.is_symlink()).collect();
-    let is_outermost = |path: &&PathBuf| !path.ancestors().skip(1).any(|it| found.contains(it));
+        found.filter(|path| path.starts_with(workspace) && !path.is_symlink()).collect();
+    let is_outermost =
+        |path: &&PathBuf| !path.ancestors().skip(1).any(|ancestor| found.contains(ancestor));
     found.iter().filter(is_outermost).cloned().collect()
 }

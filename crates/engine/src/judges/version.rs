@@ -11,7 +11,8 @@ use semver::Version;
 use super::PROBE_TIMEOUT;
 use super::error::PanelError;
 
-/// The program's version, if it tells one. Only a known older one is refused.
+/// Returns the version that `program` reports, if it reports one. It fails only if that version is
+/// known to be older than `oldest`.
 pub async fn at_least(
     oldest: Version,
     program: &Path,

@@ -20,10 +20,12 @@ use crate::sandbox::Sandbox;
 
 /// How long a check in the sandbox may take, unless `gate_timeout` is shorter.
 const SANDBOX_TIMEOUT: Duration = Duration::from_secs(5 * 60);
-/// How much is kept of the output of a gate that passed.
+/// How many bytes are kept of the output of a gate that passed.
 const PASSED_GATE_BYTES: usize = 1500;
-/// How much is kept of the output of a check that passed in the sandbox. A trial is run for its output.
+/// How many bytes are kept of the output of a check that passed in the sandbox. It is more than for
+/// a gate, because a judge requests a trial to see its output.
 const PASSED_SANDBOX_BYTES: usize = 4000;
+/// How many bytes are kept of the output of a check that failed.
 const FAILED_BYTES: usize = 6000;
 
 errors! {
@@ -36,7 +38,8 @@ errors! {
 }
 
 impl RoundRunner<'_> {
-    /// Runs `check` in `workspace` for at most `limit`, and tells the views of a gate or a test.
+    /// Runs `check` in `workspace` for at most `limit`. For a gate or a test, it also reports the
+    /// start and the result to the views.
     pub(super) async fn run_check(
         &self,
         check: &Check,
@@ -64,7 +67,8 @@ impl RoundRunner<'_> {
             }
         };
         tracing::debug!(requester = ?check.requester, files = ?check.files, ending = %run.ending, "ran a check");
-        // The start's files are tried only because the present ones failed.
+        // A check runs on the start's files only after it has failed on the current ones, so it is
+        // shown as failed either way.
         let has_passed = run.passed && check.files == CheckedFiles::Current;
         let verdict = if has_passed { Verdict::Ok } else { Verdict::Ng };
         examiner
@@ -102,8 +106,8 @@ impl RoundRunner<'_> {
                 bail!("{reason}");
             }
             // The machine may have changed since the goal was set, so each round tests the sandbox.
-            let prove = || Sandbox::proven(self.environment, &workspace.root);
-            let sandbox = workspace.sandbox.get_or_init(prove).await.as_ref();
+            let self_test = || Sandbox::proven(self.environment, &workspace.root);
+            let sandbox = workspace.sandbox.get_or_init(self_test).await.as_ref();
             let sandbox = sandbox.map_err(|error| anyhow!(describe(error, language)))?;
             sandbox.run(script, earlier, limit.min(SANDBOX_TIMEOUT)).await
         };
@@ -121,7 +125,8 @@ impl RoundRunner<'_> {
     }
 }
 
-/// Masks and shortens what a script printed. Of one that passed, it keeps `passed_bytes`.
+/// Converts a finished script into a [`CheckRun`] with masked and shortened output. If the script
+/// passed, at most `passed_bytes` of its output are kept.
 fn record(command: &Masked, finished: Finished, masker: &Masker, passed_bytes: usize) -> CheckRun {
     let passed = finished.ending.is_success();
     let killed = || Exit::Killed(masker.mask(&finished.ending.to_string()));

@@ -1,4 +1,4 @@
-//! The whole masked diff as a file, for what does not fit in a packet.
+//! Writes the whole masked diff to a file, so that judges can read what does not fit in a packet.
 
 use std::fs;
 use std::path::PathBuf;
@@ -10,14 +10,16 @@ use judgectl_evidence::secrets::Masker;
 use judgectl_sys::files;
 use tempfile::TempDir;
 
-/// Alone in a private folder, which goes when this is dropped.
+/// A file with the whole masked diff. It is alone in a private folder, which is deleted when this
+/// value is dropped.
 pub struct DiffFile {
     pub path: PathBuf,
     _folder: TempDir,
 }
 
 impl DiffFile {
-    /// `None` if nothing changed or it cannot be written. The packet then names no file.
+    /// Writes the diff of `changes` to a new file. Returns `None` if nothing changed or the file
+    /// cannot be written, and the packet then names no diff file.
     pub fn write(changes: &[Change<Masked>], masker: &Masker) -> Option<Self> {
         if changes.is_empty() {
             return None;

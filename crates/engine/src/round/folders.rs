@@ -19,7 +19,8 @@ use crate::store::{Ledger, RunStore};
 
 const MAX_PATHS: usize = 100;
 
-/// Returns the move that makes the run follow its work to `target`, with its session in `session_folder`.
+/// Prepares the snapshots for moving a run to the folder `target`, and returns the fact that
+/// records the move. The run's session is then in `session_folder`.
 pub fn move_to(
     ledger: &Ledger,
     target: &Path,
@@ -54,7 +55,8 @@ pub fn move_to(
     })
 }
 
-/// Takes the first snapshot of a further folder. A folder that cannot be snapshotted holds nothing up.
+/// Takes the first snapshot of an additional folder, and returns the fact that adds it to the run.
+/// If the snapshot fails, the folder is added without a base, so that the run can continue.
 pub fn add(ledger: &Ledger, folder: &Path) -> Fact {
     let first_snapshot = || ledger.new_snapshots(folder).ok()?.snapshot().ok();
     let base = ledger.run.folders.base_in(folder).cloned().or_else(first_snapshot);
@@ -68,7 +70,8 @@ pub fn find_work(
     environment: &Environment,
 ) -> Result<WorkLocation> {
     let run = &ledger.run;
-    let (workspace, session) = (run.workspace(), &run.folders.session);
+    let workspace = run.workspace();
+    let session = &run.folders.session;
     if run.base().is_none() {
         return Ok(WorkLocation::Workspace);
     } else if !workspace.is_dir() && session.is_dir() {
@@ -108,7 +111,8 @@ pub fn find_work(
     Ok(locate_work(others))
 }
 
-/// Opens the run's folders for snapshots. A review has none.
+/// Opens the snapshot stores of a run's folders. Returns `None` for a run without snapshots, such
+/// as a review.
 pub fn workspace(ledger: &Ledger) -> Result<Option<Workspace>> {
     let open = |folder: &Path, base: &TreeId| -> Result<_> {
         Ok(Workspace::new(folder.into(), ledger.snapshots_of(folder)?, Some(base.clone())))

@@ -19,11 +19,13 @@ use crate::goal::contract::Contract;
 use crate::judges::JudgeContext;
 use crate::judges::pictures::Pictures;
 
-/// How often a wait looks at the date. A single timer would stand still while the machine sleeps.
+/// How often the wall clock is read while waiting for a usage limit to reset. A single timer would
+/// stand still while the machine sleeps.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 impl RoundRunner<'_> {
-    /// Asks every judge at once. A judge that has reached a usage limit may be waited for.
+    /// Asks all the judges in parallel. If one has reached a usage limit, it may wait for the limit
+    /// to reset and ask again.
     pub async fn ask_judges(
         &self,
         round: &RoundRecord,
@@ -95,7 +97,8 @@ impl RoundRunner<'_> {
                 self.earlier,
                 access.as_ref(),
             );
-            // A picture that the model or its service cannot take must not cost the verdict.
+            // After a failure the pictures are left out, in case the model or its service rejected
+            // one of them.
             let pictures = if questioning.has_failed() { &[] } else { context.pictures };
             let about = pictures_section(pictures.iter().map(|picture| &picture.name));
             let prompt = questioning.prompt(&masked!("{}{}", packet, about));

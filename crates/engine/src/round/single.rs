@@ -1,4 +1,4 @@
-//! The one round of `judgectl check`, which has no host and no further turn.
+//! Runs the single round of `judgectl check`, which has no host and no further turn.
 
 use std::future::pending;
 use std::path::PathBuf;
@@ -21,25 +21,26 @@ use crate::goal::start::{base_at, check_patterns};
 use crate::goal::{GoalDraft, Notice};
 use crate::store::{Ledger, RunDraft, RunStore};
 
-/// The files that a check looks at.
+/// The folder and the base revision that `judgectl check` judges.
 pub struct Target {
     pub folder: PathBuf,
     /// The revision that was given with `--base`. It is an error if that cannot be used.
     pub base: Option<String>,
-    /// The revision that the diff starts from otherwise, if git knows it.
+    /// The revision that the diff starts from if `--base` was not given, provided that git knows
+    /// it.
     pub fallback_base: String,
 }
 
-/// A round that is ready to run.
+/// The round of `judgectl check`, prepared and ready to run.
 pub struct SingleRound<'a> {
     goal: GoalDraft<'a>,
     workspace: Option<Workspace>,
-    /// Holds the snapshots, which are not kept after the check.
+    /// The temporary folder of the check's snapshots, which is deleted after the check.
     _snapshots: Option<RunDraft>,
     pub notices: Vec<Notice>,
 }
 
-/// What the judges would have been sent.
+/// The result of a dry run: the round so far, and the packet that the judges would have been sent.
 pub struct DryRun {
     pub round: RoundRecord,
     pub packet: Masked,
@@ -47,7 +48,8 @@ pub struct DryRun {
 }
 
 impl<'a> SingleRound<'a> {
-    /// Gets the goal and its files ready. Without a `target`, nothing can run, so the gates are dropped.
+    /// Prepares the goal and the snapshots for a check. Without a `target` there are no files to
+    /// run on, so the gates are dropped.
     pub async fn prepare(mut goal: GoalDraft<'a>, target: Option<Target>) -> Result<Self> {
         let Some(target) = target.filter(|_| goal.terms().mode.is_goal()) else {
             goal.contract.terms.gates.clear();
@@ -69,7 +71,7 @@ impl<'a> SingleRound<'a> {
         Ok(Self { goal, workspace: Some(workspace), _snapshots: Some(draft), notices })
     }
 
-    /// Has a judge list the requirements, if the goal is a document.
+    /// Asks a judge to list the goal's requirements, if the goal is a document.
     pub async fn list_requirements(&mut self) {
         self.goal.list_requirements().await;
     }
@@ -90,7 +92,7 @@ impl<'a> SingleRound<'a> {
         }
     }
 
-    /// Runs the round on the work in `summary`, and returns its run, which has then ended.
+    /// Runs the round on the work in `summary`, and returns the ledger of the finished run.
     pub async fn judge(mut self, summary: WorkSummary, watch: &dyn Fn(RunEvent)) -> Result<Ledger> {
         let interruption = signal::interruption()?;
         let store = RunStore::new(self.goal.context().environment);
@@ -134,7 +136,8 @@ impl<'a> SingleRound<'a> {
             steps: None,
         });
         let terms = &runner.contract.terms;
-        let (round, evidence) = (result.round, result.evidence);
+        let round = result.round;
+        let evidence = result.evidence;
         let packet = packet::for_judge("", terms, &evidence, &round, &[], access.as_ref());
         let coverage = packet::coverage(terms, &evidence, &round, &[]);
         Ok(DryRun { round, packet, coverage })

@@ -1,4 +1,5 @@
-//! Finds the agent's work where snapshots do not reach: in ignored folders, or outside.
+//! Finds the agent's work in places that snapshots do not cover: ignored folders, and paths outside
+//! the workspace.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -19,12 +20,14 @@ use judgectl_sys::files;
 use super::workspace::Workspace;
 use crate::guard;
 
-/// Where a turn wrote more files than this in one folder, as a build does, only the folder is named.
-const MOST_IN_FOLDER: usize = 20;
-/// A larger file is told by its size and time.
-const MOST_HASHED_BYTES: u64 = 1 << 20;
-/// A file's time is that of the kernel's last tick, so what a gate writes at once
-/// can look older than the gate.
+/// The maximum number of written files that are listed for one folder. If a turn wrote more, as a
+/// build does, only the folder is named.
+const MAX_FILES_PER_FOLDER: usize = 20;
+/// The size above which a file is identified by its size and change time, and not by a hash of its
+/// content.
+const MAX_HASHED_BYTES: u64 = 1 << 20;
+/// How far a file's timestamp can lag behind the clock. Files get the time of the kernel's last
+/// tick, so a file that a gate writes at once can look older than the gate.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
 /// The agent's turn that a round follows.
@@ -34,7 +37,8 @@ pub struct Turn<'a> {
     pub ended_at: Timestamp,
 }
 
-/// Such files with their present content, given the turn's events and when it ended.
+/// Returns the files outside the snapshots that the agent wrote during `turn` or that `search`
+/// already knows, each with a hash of its current content.
 pub fn find(
     workspace: &Workspace,
     environment: &Environment,
@@ -51,7 +55,7 @@ pub fn find(
     let mut paths: BTreeSet<_> =
         named.filter(|path| is_outside(path) && is_written(path, &during)).collect();
     paths.extend(written_in(
-        &folders().flat_map(|it| it.store.ignored()).collect::<Vec<_>>(),
+        &folders().flat_map(|folder| folder.store.ignored()).collect::<Vec<_>>(),
         &during,
     ));
     paths.extend(search.known.iter().map(|path| root.join(path)));
@@ -64,9 +68,9 @@ pub fn find(
             _ if found.is_dir() => {
                 (format!("{}/", name.trim_end_matches('/')), stamp.to_string().into())
             }
-            // Written after the turn, it is the gates'.
+            // A file that was written after the turn is the output of a gate.
             _ if at > *during.end() => return None,
-            0..=MOST_HASHED_BYTES if found.is_file() => (name.into(), std::fs::read(&path).ok()?),
+            0..=MAX_HASHED_BYTES if found.is_file() => (name.into(), std::fs::read(&path).ok()?),
             size => (name.into(), format!("{size} {stamp}").into_bytes()),
         };
         Some((name, Content::Hash(judgectl_evidence::hash([content]))))
@@ -75,15 +79,17 @@ pub fn find(
 }
 
 fn is_written(path: &Path, during: &RangeInclusive<SystemTime>) -> bool {
-    path.symlink_metadata().is_ok_and(|it| !it.is_dir() && during.contains(&files::changed_at(&it)))
+    path.symlink_metadata()
+        .is_ok_and(|metadata| !metadata.is_dir() && during.contains(&files::changed_at(&metadata)))
 }
 
-/// The files in or among `tops` that were written `during` the turn.
+/// Returns the files that were written `during` the turn, among the paths in `tops` and under them.
+/// A folder with too many such files is returned in their place.
 fn written_in(tops: &[PathBuf], during: &RangeInclusive<SystemTime>) -> Vec<PathBuf> {
     let (folders, files): (Vec<_>, Vec<_>) =
         tops.iter().partition(|top| top.is_dir() && !top.is_symlink());
     let mut written: Vec<PathBuf> =
-        files.into_iter().filter(|it| is_written(it, during)).cloned().collect();
+        files.into_iter().filter(|file| is_written(file, during)).cloned().collect();
     let Some((first, others)) = folders.split_first() else { return written };
     let mut walk = WalkBuilder::new(first);
     others.iter().for_each(|folder| _ = walk.add(folder));
@@ -101,7 +107,8 @@ fn written_in(tops: &[PathBuf], during: &RangeInclusive<SystemTime>) -> Vec<Path
         })
     });
 
-    // By the entries of each top, so that a package's patch is not lost in the cache beside it.
+    // The files are grouped by the direct children of each top folder, so that a patch to one
+    // package is not lost among the files of a cache beside it.
     let mut by_part = BTreeMap::<PathBuf, Vec<PathBuf>>::new();
     for (depth, path) in found.try_iter() {
         let part = path.ancestors().nth(depth.saturating_sub(1)).unwrap_or(&path);
@@ -110,12 +117,12 @@ fn written_in(tops: &[PathBuf], during: &RangeInclusive<SystemTime>) -> Vec<Path
     for top in folders {
         let parts = by_part.range(top.clone()..).take_while(|(part, _)| part.starts_with(top));
         let parts: Vec<_> = parts.collect();
-        if parts.len() > MOST_IN_FOLDER {
+        if parts.len() > MAX_FILES_PER_FOLDER {
             written.push(top.clone());
             continue;
         }
         for (part, files) in parts {
-            written.extend_from_slice(if files.len() > MOST_IN_FOLDER {
+            written.extend_from_slice(if files.len() > MAX_FILES_PER_FOLDER {
                 std::slice::from_ref(part)
             } else {
                 files

@@ -1,4 +1,5 @@
-//! Takes a round's snapshots, off the thread that waits for signals.
+//! Takes a round's snapshots on a background thread, so that the main thread can still react to
+//! signals.
 
 use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
@@ -18,19 +19,22 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::sandbox::Sandbox;
 
+/// The folders that a round judges, with their snapshots.
 pub struct Workspace {
     pub root: PathBuf,
-    /// Further folders. Their files go by their full paths.
+    /// The run's additional folders. Their files are named by their absolute paths.
     pub extra: Vec<Self>,
     pub(super) store: Arc<Store>,
     diff_basis: DiffBasis,
     /// Whether the base is a commit from before the store was created.
     pub(super) is_base_older: bool,
-    /// Where the diff starts. With no earlier state known, that is the first snapshot.
+    /// The tree that the diff starts from. If no earlier state is known, the first snapshot becomes
+    /// the base.
     base: RefCell<Option<TreeId>>,
     latest: RefCell<Rc<Snapshot>>,
-    ahead: Cell<Option<Task<Sighting>>>,
-    /// Proved when it is first needed.
+    /// The snapshot that [`Self::look_ahead`] has started, if any.
+    pending_scan: Cell<Option<Task<Scan>>>,
+    /// The sandbox for trials and tests. It is set up and self-tested when it is first needed.
     pub(super) sandbox: OnceCell<Result<Sandbox>>,
 }
 
@@ -45,7 +49,7 @@ impl Workspace {
             diff_basis,
             base: base.into(),
             latest: RefCell::default(),
-            ahead: Cell::default(),
+            pending_scan: Cell::default(),
             sandbox: OnceCell::new(),
         }
     }
@@ -54,24 +58,30 @@ impl Workspace {
         self.diff_basis
     }
 
-    /// The last snapshot of all the folders.
+    /// Returns the latest snapshots of the workspace and its additional folders, merged into one.
     pub(super) fn latest(&self) -> Rc<Snapshot> {
         let mut all = self.own_latest();
         for other in &self.extra {
-            let (all, part) = (Rc::make_mut(&mut all), other.own_latest());
+            let all = Rc::make_mut(&mut all);
+            let part = other.own_latest();
             all.id.0.extend_from_slice(&part.id.0);
-            all.omitted.extend(part.omitted.iter().map(|path| other.full(path)));
-            all.files.extend(part.files.iter().map(|(path, it)| (other.full(path), it.clone())));
+            all.omitted.extend(part.omitted.iter().map(|path| other.full_path(path)));
+            all.files.extend(
+                part.files.iter().map(|(path, content)| (other.full_path(path), content.clone())),
+            );
             all.changes.extend(
-                part.changes.iter().map(|it| Change { path: other.full(&it.path), ..it.clone() }),
+                part.changes
+                    .iter()
+                    .map(|change| Change { path: other.full_path(&change.path), ..change.clone() }),
             );
         }
         all
     }
 
+    /// Takes a snapshot of the workspace and its additional folders.
     pub async fn snapshot(&self, masker: &Masker) -> Result<Rc<Snapshot>> {
         for part in [self].into_iter().chain(&self.extra) {
-            part.look(masker).await?;
+            part.refresh(masker).await?;
         }
         Ok(self.latest())
     }
@@ -80,16 +90,17 @@ impl Workspace {
         self.latest.borrow().clone()
     }
 
-    fn full(&self, path: &str) -> String {
+    fn full_path(&self, path: &str) -> String {
         self.root.join(path).to_string_lossy().into()
     }
 
-    /// Begins the next snapshot now, so that other work can go on beside it.
+    /// Starts taking the next snapshot in the background, so that other work can continue
+    /// meanwhile.
     pub fn look_ahead(&self) {
-        self.ahead.replace(Some(self.begin_look()));
+        self.pending_scan.replace(Some(self.begin_scan()));
     }
 
-    fn begin_look(&self) -> Task<Sighting> {
+    fn begin_scan(&self) -> Task<Scan> {
         let known = self.own_latest().id.clone();
         let base = self.base.borrow().clone();
         let is_base_older = self.is_base_older;
@@ -99,13 +110,13 @@ impl Workspace {
             let changes = is_new.then(|| store.changes(base.as_ref().unwrap_or(&tree), &tree));
             let omitted = if is_base_older { store.all_omitted() } else { store.omitted() };
             let omitted = omitted.iter().map(|folder| format!("{}/", folder.display())).collect();
-            Ok(Sighting { changes: changes.transpose()?, tree, omitted })
+            Ok(Scan { changes: changes.transpose()?, tree, omitted })
         })
     }
 
-    async fn look(&self, masker: &Masker) -> Result<()> {
-        let look = self.ahead.take().unwrap_or_else(|| self.begin_look());
-        let Sighting { tree, changes, omitted } = look.finish().await?;
+    async fn refresh(&self, masker: &Masker) -> Result<()> {
+        let scan = self.pending_scan.take().unwrap_or_else(|| self.begin_scan());
+        let Scan { tree, changes, omitted } = scan.finish().await?;
         let Some(changes) = changes else {
             // A folder can be left out without any change to the tree.
             if omitted != self.own_latest().omitted {
@@ -126,14 +137,14 @@ impl Workspace {
         Ok(())
     }
 
-    /// The files that have changed, as they were at the start.
+    /// Returns the versions that the changed files had at the start of the run.
     pub(super) async fn files_at_start(&self) -> Result<Vec<FileVersion>> {
         let Some(now) = self.own_latest().id.0.first().cloned() else { return Ok(Vec::new()) };
         let base = self.base.borrow().clone().unwrap_or_else(|| now.clone());
         self.begin(move |store| store.earlier(&base, &now)).finish().await
     }
 
-    /// The files that are no longer as in the snapshot with this id.
+    /// Returns the paths of the files that have changed since the snapshot `id`.
     pub async fn changed_since(&self, id: &SnapshotId) -> Result<Vec<String>> {
         let mut changed = Vec::new();
         for (part, judged) in [self].into_iter().chain(&self.extra).zip(id.0.clone()) {
@@ -141,7 +152,8 @@ impl Workspace {
                 .begin(move |store| store.entries(&judged, &store.snapshot()?))
                 .finish()
                 .await?;
-            let name = |path: String| if part.root == self.root { path } else { part.full(&path) };
+            let name =
+                |path: String| if part.root == self.root { path } else { part.full_path(&path) };
             changed.extend(entries.into_iter().map(|entry| name(entry.path)));
         }
         Ok(changed)
@@ -157,15 +169,17 @@ impl Workspace {
     }
 }
 
-/// What one snapshot of a folder found.
-struct Sighting {
+/// The result of taking one snapshot of a folder.
+struct Scan {
     tree: TreeId,
-    /// The changes since the base, each with its blob's id. It is `None` if the tree is not new.
+    /// The changes since the base, each with its blob's id, or `None` if the tree is the same as in
+    /// the previous snapshot.
     changes: Option<Vec<(Change, Option<String>)>>,
     omitted: Vec<String>,
 }
 
-/// Work on the store that is under way. Dropping it ends the work.
+/// An operation on the snapshot store that runs on a background thread. Dropping the task cancels
+/// it.
 struct Task<T> {
     thread: JoinHandle<Result<T, SnapshotError>>,
     _cancel: CancelOnDrop,

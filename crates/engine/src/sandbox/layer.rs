@@ -1,4 +1,5 @@
-//! The overlay's layer over the workspace, which hides its secrets and can turn its files back.
+//! Builds the overlay layer that hides a workspace's secret files in the sandbox, and that can show
+//! earlier versions of its files.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -9,10 +10,12 @@ use tempfile::TempDir;
 
 use crate::secrets::hidden::{self, is_secret};
 
+/// A temporary folder that is mounted over the workspace in the sandbox.
 pub struct Layer(TempDir);
 
 impl Layer {
-    /// The `private` folders are hidden too, where they lie in the workspace.
+    /// Builds a layer that hides the secret files and the `private` folders in `workspace`, and
+    /// shows the `earlier` file versions in place of the current ones.
     pub fn over(
         workspace: &Path,
         private: &[PathBuf],
@@ -23,15 +26,16 @@ impl Layer {
         let private = private.iter().filter_map(|folder| folder.canonicalize().ok());
         let mut hidden: Vec<_> =
             hidden::find(workspace, |_| false).into_iter().chain(private).collect();
-        // The first entry at a path stays: a folder before what is in it, and hiding before all else.
+        // The first entry that is made at a path wins. So a folder comes before its content, and
+        // hidden paths come before earlier versions.
         hidden.sort();
         for path in hidden.iter().filter_map(|path| path.strip_prefix(workspace).ok()) {
-            layer.put(path, files::make_whiteout)?;
+            layer.add_entry(path, files::make_whiteout)?;
         }
         let (absent, present): (Vec<_>, Vec<_>) =
             earlier.iter().partition(|file| file.content == FileContent::Absent);
         for FileVersion { path, content } in present.into_iter().chain(absent) {
-            layer.put(path, |at| match content {
+            layer.add_entry(path, |at| match content {
                 _ if is_secret(path, || content.text()) => files::make_whiteout(at),
                 FileContent::Absent => files::make_whiteout(at),
                 FileContent::Link(target) => files::make_link(target, at),
@@ -48,14 +52,16 @@ impl Layer {
         self.0.path().join("files")
     }
 
-    /// A file beside the layer, which lasts as long.
-    pub fn keep(&self, number: usize, text: &str) -> io::Result<PathBuf> {
+    /// Writes `text` to a temporary file that is deleted together with the layer, and returns its
+    /// path.
+    pub fn write_beside(&self, number: usize, text: &str) -> io::Result<PathBuf> {
         let path = self.0.path().join(number.to_string());
         fs::write(&path, text).map(|()| path)
     }
 
-    /// Makes the entry at `path`, unless it or one above it is taken. It never follows a link.
-    fn put(&self, path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
+    /// Creates the layer's entry at `path` with `make`, unless there already is an entry there or a
+    /// file above it. It never follows a symbolic link.
+    fn add_entry(&self, path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
         let mut at = self.files();
         for name in path {
             match at.symlink_metadata() {

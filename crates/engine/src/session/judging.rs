@@ -1,5 +1,6 @@
 //! Runs a session's round, and then waits for the agent's background jobs if the core says so.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -20,7 +21,7 @@ use crate::round::{Past, RoundRunner, Workspace, folders, report_round};
 use crate::store::Ledger;
 use crate::{clock, secrets, variables};
 
-/// How often background jobs are looked at.
+/// How often the agent's background jobs are polled.
 const JOB_POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 impl SessionRunner<'_> {
@@ -62,7 +63,7 @@ impl SessionRunner<'_> {
         ledger: &Ledger,
         trigger: &RoundTrigger,
         journal: &[LogEvent],
-        other_checkouts: &[std::path::PathBuf],
+        other_checkouts: &[PathBuf],
     ) -> Result<RoundResult> {
         let _lock = ledger.lock_for_round().await?;
         let workspace = folders::workspace(ledger)?.inspect(Workspace::look_ahead);
@@ -111,7 +112,8 @@ impl SessionRunner<'_> {
         runner.run(work, past).await
     }
 
-    /// Waits for the jobs. If the journal grows past `journal_length`, the person has typed a prompt.
+    /// Waits for the agent's background jobs for as long as the core says. If the journal grows
+    /// past `journal_length`, the person has typed a prompt.
     async fn await_jobs(
         &self,
         ledger: &mut Ledger,
@@ -153,7 +155,8 @@ impl SessionRunner<'_> {
         Ok(!folders::changed_since(ledger, judged, &masker).await?.is_empty())
     }
 
-    /// Returns how long a judge's usage limit is waited for. A review keeps nobody waiting.
+    /// Returns how long to wait for a judge's usage limit to reset. A review does not wait, so it
+    /// gets `None`.
     fn max_wait(&self, contract: &Contract) -> Option<Duration> {
         let from_command = self.environment.var(variables::MAX_WAIT);
         let seconds = from_command.and_then(|seconds| seconds.to_str()?.parse().ok());

@@ -1,4 +1,4 @@
-//! Tells the person who walked away.
+//! Runs the `notify` command, which tells a person who is away how a goal ended.
 
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ errors! {
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Gives the report to the `notify` command, if there is one.
+/// Runs the `notify` command, if one is configured, with `report` as JSON on its standard input.
 pub async fn send(
     command: &[String],
     report: &impl serde::Serialize,

@@ -31,7 +31,7 @@ errors! {
     }
 }
 
-/// Starts one kind of host without a screen.
+/// Starts one kind of host in headless mode.
 pub trait Launcher {
     fn agent(&self) -> Agent;
 
@@ -42,7 +42,8 @@ pub trait Launcher {
     /// Returns the text that gives the command in `prompt` to this host.
     fn input(&self, prompt: &HostPrompt) -> String;
 
-    /// Returns whether starting the host in another way may help, now that it has left `run` as it is.
+    /// Prepares another way to start the host, after an attempt that left `run` in this state.
+    /// Returns whether a retry may help.
     fn prepare_retry(&mut self, _run: &Run) -> bool {
         false
     }
@@ -65,8 +66,8 @@ pub struct Supervision<'a> {
 }
 
 impl Supervision<'_> {
-    /// Works on the goal until no host is running. The outcome is then in the ledger, unless a signal
-    /// has stopped the work and the run is kept.
+    /// Works on the goal until no host is running. The outcome is then in the ledger, unless a
+    /// signal has stopped the work and the run is kept.
     pub async fn work_on(mut self, ledger: &mut Ledger, task: Task) -> Result<()> {
         let mut signal = pin!(signal::interruption()?);
         let mut supervisor = Supervisor::new(self.launcher.agent(), self.on_signal, self.max_wait);
@@ -130,7 +131,8 @@ impl Supervision<'_> {
         let head = ledger.head().to_owned();
         let mut watched = Ok(());
         let finished = host.run_until(async {
-            // The outcome is recorded before the host is ended, or a hook could take that for a crash.
+            // The outcome is recorded before the host is ended, or a hook could take that for a
+            // crash.
             watched = self.watch_host(supervisor, ledger, signal).await;
             Ending::Stopped
         });

@@ -1,4 +1,5 @@
-//! An append-only file of JSON lines, each hashed with the one before, so that an edit shows.
+//! An append-only file of JSON lines. Each line is hashed together with the one before, so that an
+//! edit is detected.
 
 use std::fs::File;
 use std::io::{self, Read, Write};
@@ -28,11 +29,12 @@ struct Link<'a> {
     record: &'a RawValue,
 }
 
-/// The file, locked against other writers for as long as this lives.
+/// An open hash-chained file, locked against other writers until this value is dropped.
 pub struct Chain<'p> {
     path: &'p Path,
     file: File,
-    /// Up to the last line end. What follows that was torn by a crash, and never took effect.
+    /// The file's bytes up to its last line break. Anything after that is a partial write from a
+    /// crash, and never took effect.
     content: Vec<u8>,
 }
 
@@ -82,13 +84,15 @@ impl<'p> Chain<'p> {
         }
     }
 
-    /// Every record, and the last hash. `known` is a hash that the file ended in once, and must
-    /// still hold.
+    /// Verifies the hashes, and returns every record and the last hash. If `known` is given, it is
+    /// a hash that the file once ended in, and the file must still contain it.
     pub fn records<T: DeserializeOwned>(
         &self,
         known: Option<&str>,
     ) -> Result<(Vec<Versioned<T>>, String)> {
-        let (mut records, mut head, mut awaited) = (Vec::new(), "", known);
+        let mut records = Vec::new();
+        let mut head = "";
+        let mut awaited = known;
         for line in self.lines() {
             let Link { version, hash, record } = self.link(line)?;
             ensure!(hash == judgectl_evidence::hash([head, record.get()]), edited(self.path));
@@ -104,11 +108,12 @@ impl<'p> Chain<'p> {
         Ok((records, head.to_owned()))
     }
 
+    /// Returns the hash of the file's last line, or an empty string if it has no lines.
     pub fn head(&self) -> Result<&str> {
         self.lines().next_back().map_or(Ok(""), |line| Ok(self.link(line)?.hash))
     }
 
-    /// Returns the new last hash.
+    /// Appends `record` to the file, and returns the hash of its line.
     pub fn append(&mut self, record: &impl Serialize) -> Result<String> {
         let mut line = Vec::new();
         let hash = write_line(&mut line, self.head()?, record)?;
@@ -124,7 +129,8 @@ pub fn lock_for_writing(path: &Path) -> Result<File> {
     opened(path, file.and_then(|file| file.lock().map(|()| file)))
 }
 
-/// Adds the line for `record`, which follows the one with the hash `head`, and returns its hash.
+/// Adds the line for `record` to `lines`, chained to the previous hash `head`, and returns the new
+/// hash.
 pub fn write_line(lines: &mut Vec<u8>, head: &str, record: &impl Serialize) -> Result<String> {
     let record = serde_json::value::to_raw_value(record)?;
     let hash = judgectl_evidence::hash([head, record.get()]);

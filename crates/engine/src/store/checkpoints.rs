@@ -1,4 +1,5 @@
-//! Taking, comparing and restoring a run's checkpoints. A round's are its snapshots, and cost nothing more.
+//! Takes, compares and restores a run's checkpoints. A round's snapshots serve as its checkpoint,
+//! so that costs nothing extra.
 
 use std::iter::zip;
 use std::path::{Path, PathBuf};
@@ -11,7 +12,7 @@ use judgectl_messages::{Explain, errors};
 use judgectl_snapshot::{Patch, Restored, Store, TreeId};
 
 use super::ledger::Ledger;
-use crate::clock::now;
+use crate::clock;
 
 errors! {
     enum CheckpointError {
@@ -43,7 +44,7 @@ errors! {
     }
 }
 
-/// Oldest first.
+/// Returns a run's checkpoints, oldest first.
 pub fn list(ledger: &Ledger) -> Result<Vec<Checkpoint>> {
     let run = &ledger.run;
     ensure!(
@@ -51,17 +52,17 @@ pub fn list(ledger: &Ledger) -> Result<Vec<Checkpoint>> {
         CheckpointError::NoCheckpoints
     );
     let start = |folder: &Path| {
-        let beginning =
-            ledger.snapshots_of(folder).ok()?.start_checkpoint().map(|beginning| beginning.tree);
-        Some((folder.to_owned(), beginning.or(run.folders.base_in(folder).cloned())?))
+        let first = ledger.snapshots_of(folder).ok()?.start_checkpoint().map(|first| first.tree);
+        Some((folder.to_owned(), first.or(run.folders.base_in(folder).cloned())?))
     };
     let trees = run.folders.snapshotted().filter_map(start).collect();
     let start = Checkpoint { at: run.start.at, reason: CheckpointReason::Round(0), trees };
     Ok([start].into_iter().chain(run.checkpoints.iter().cloned()).collect())
 }
 
+/// Returns the latest of a run's checkpoints that has this `name`.
 pub fn find(ledger: &Ledger, name: &CheckpointName) -> Result<Checkpoint> {
-    list(ledger)?.into_iter().rfind(|it| it.has_name(name)).explain(|| match name {
+    list(ledger)?.into_iter().rfind(|checkpoint| checkpoint.has_name(name)).explain(|| match name {
         CheckpointName::Round(number) => {
             CheckpointError::NoSuchRound { number: *number, last: ledger.run.turns_judged() }
         }
@@ -70,12 +71,13 @@ pub fn find(ledger: &Ledger, name: &CheckpointName) -> Result<Checkpoint> {
     })
 }
 
-/// The snapshots of those of the run's folders that still open.
+/// Opens the snapshot store of each of a run's folders, and skips those that cannot be opened.
 pub fn stores(ledger: &Ledger) -> Vec<Store> {
     ledger.run.folders.snapshotted().filter_map(|folder| ledger.snapshots_of(folder).ok()).collect()
 }
 
-/// Keeps the files as they are, unless the last checkpoint has them already.
+/// Takes a checkpoint before `command` runs, unless the files are the same as in the last
+/// checkpoint.
 pub fn take_before(
     command: &str,
     ledger: &mut Ledger,
@@ -86,12 +88,13 @@ pub fn take_before(
         return Ok(());
     }
     let reason = CheckpointReason::BeforeCommand(masker().mask(command).on_one_line().clip(200));
-    ledger.report(Fact::Checkpointed(Checkpoint { at: now(), reason, trees })).map(drop)
+    ledger.report(Fact::Checkpointed(Checkpoint { at: clock::now(), reason, trees })).map(drop)
 }
 
-/// Brings back the files of `target`, once the present ones are on the record.
+/// Saves the current files as a checkpoint, and then restores the files of the checkpoint `target`.
 ///
-/// `idle_host` is the process id of the host that asks, which does so only between turns.
+/// `idle_host` is the process id of the host that asks for the restore, which it does only between
+/// turns.
 pub fn restore(
     ledger: &mut Ledger,
     target: &Checkpoint,
@@ -104,11 +107,11 @@ pub fn restore(
     let stores = target.trees.iter().map(|(folder, _)| ledger.snapshots_of(folder));
     let stores = stores.collect::<Result<Vec<_>>>()?;
     let present = Checkpoint {
-        at: now(),
+        at: clock::now(),
         reason: CheckpointReason::BeforeRestore,
         trees: snapshot(&stores)?,
     };
-    // Restoring twice must not take the way back from before the first time.
+    // A second restore of the same files must not replace the checkpoint that undoes the first.
     if present.trees == target.trees {
         return Ok(Vec::new());
     }
@@ -120,7 +123,8 @@ pub fn restore(
     Ok(restored)
 }
 
-/// What changed in each folder of `to`: since `from`, or else since the base that the judges compare with.
+/// Returns a patch for each folder of the checkpoint `to`. It shows the changes since `from`, or
+/// else since the base that the judges compare with.
 pub fn diff(
     ledger: &Ledger,
     from: Option<&Checkpoint>,

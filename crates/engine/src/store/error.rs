@@ -1,4 +1,4 @@
-//! What can be wrong with stored state.
+//! The errors of reading and writing stored runs.
 
 use std::path::Path;
 

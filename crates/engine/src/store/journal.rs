@@ -1,5 +1,5 @@
-//! The agent's tool calls and the person's prompts. A live round reads these, and not the host's
-//! transcript, which lags or may not exist.
+//! Stores the agent's tool calls and the person's prompts. A live round reads this journal, because
+//! the host's transcript lags or may not exist.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -22,8 +22,8 @@ pub struct Journal {
     end: PathBuf,
 }
 
-/// Where the journal ends. Kept beside it, so that adding to it needs no reading, and so that a
-/// journal which was cut short shows.
+/// The last hash and the size of a journal. They are stored beside it, so that appending needs no
+/// reading, and so that a truncated journal is detected.
 #[derive(Default, Serialize, Deserialize)]
 struct End {
     hash: String,
@@ -36,7 +36,7 @@ impl Journal {
         Self { path: folder.join(JOURNAL), end: folder.join(JOURNAL_END) }
     }
 
-    /// Returns how many events it now holds.
+    /// Appends `events` to the journal, and returns how many events it then holds.
     pub(crate) fn append(&self, events: &[LogEvent<Masked>]) -> Result<usize> {
         let mut file = chain::lock_for_writing(&self.path)?;
         let mut end = match self.stored_end() {
@@ -44,16 +44,18 @@ impl Journal {
             None => End::of(&Chain::read(&self.path, file.try_clone()?)?)?,
         };
         ensure!(file.metadata()?.len() >= end.bytes, shortened(&self.path));
-        let (whole, mut lines) = (end.bytes, Vec::new());
+        let intact_bytes = end.bytes;
+        let mut lines = Vec::new();
         for event in events {
             end.hash = chain::write_line(&mut lines, &end.hash, event)?;
         }
         end.bytes += lines.len() as u64;
         end.events += events.len();
         let mut write = || {
-            file.set_len(whole)?;
+            file.set_len(intact_bytes)?;
             file.write_all(&lines)?;
-            // It never gets shorter, and emptying it first would make some file systems flush.
+            // The end file never gets shorter, and truncating it first would make some file systems
+            // flush.
             let mut stored =
                 File::options().write(true).create(true).truncate(false).open(&self.end)?;
             stored.write_all(&serde_json::to_vec(&end)?)
@@ -74,7 +76,7 @@ impl Journal {
         self.append(&[])
     }
 
-    /// A journal of format 1 has none.
+    /// Reads the stored end of the journal. A journal of format 1 has no such file.
     fn stored_end(&self) -> Option<End> {
         serde_json::from_slice(&fs::read(&self.end).ok()?).ok()
     }

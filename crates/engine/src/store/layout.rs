@@ -46,7 +46,8 @@ pub fn attachment_path(run: &Path, id: &AttachmentId) -> PathBuf {
     run.join(ATTACHMENTS).join(&id.0).with_extension("json")
 }
 
-/// Stores `value` under its hash. The ledger stays small, and its own hashes still cover the value.
+/// Stores `value` as an attachment of the run, named by its hash. The ledger stays small, and its
+/// own hashes still cover the value.
 pub fn attach(run: &Path, value: &impl Serialize) -> Result<AttachmentId> {
     let bytes = serde_json::to_vec(value)?;
     let id = AttachmentId(judgectl_evidence::hash([&bytes]));

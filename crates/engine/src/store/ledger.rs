@@ -30,7 +30,8 @@ use crate::clock;
 const EXPLICIT_ACCEPTANCE: u64 = 3;
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// A run together with its folder. Only the engine can write to it, and only what the core returned.
+/// A run together with its folder. Only the engine can write to it, and only what the core
+/// returned.
 #[derive(Clone)]
 pub struct Ledger {
     folder: PathBuf,
@@ -75,7 +76,8 @@ impl Ledger {
         self.catch_up(&Chain::for_reading(&path)?, watch, false)
     }
 
-    /// With `verifies`, the hashes of all lines are checked even if no line is new.
+    /// Applies the lines of `chain` that have not been read yet. With `verifies`, the hashes of all
+    /// lines are checked even if no line is new.
     fn catch_up(
         &mut self,
         chain: &Chain,
@@ -109,7 +111,8 @@ impl Ledger {
         self.write(now, |_| Some(transition)).map(drop)
     }
 
-    /// Reports a fact to the core, and writes what it changes. Returns the event for the views, if any.
+    /// Reports a fact to the core, and writes what it changes. Returns the event for the views, if
+    /// any.
     pub(crate) fn report(&mut self, fact: Fact) -> Result<Option<RunEvent>> {
         let now = clock::uptime();
         self.write(now, |run| run.react(fact, now))
@@ -229,7 +232,7 @@ impl Ledger {
         Ok(lock)
     }
 
-    /// Returns whether a host or a command is there to take the run further.
+    /// Returns whether a live host or a judgectl command is driving the run.
     pub fn is_attended(&self) -> bool {
         let lock = File::open(self.folder.join(ATTACHMENTS));
         self.live_host().is_some() || lock.is_ok_and(|lock| lock.try_lock_shared().is_err())

@@ -1,4 +1,4 @@
-//! How long the checkpoints of a run that has ended are kept.
+//! Removes the checkpoints of runs that have ended, by age and by total size.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -8,13 +8,15 @@ use judgectl_sys::files;
 use super::layout::{LEDGER, remove_snapshots, snapshot_folders};
 use super::ledger::Ledger;
 
-/// Git's reflog keeps a rewritten commit for twice as long.
+/// How long the checkpoints of a run that has ended are kept. Git's reflog keeps a rewritten commit
+/// for about twice as long.
 const KEPT_FOR: Duration = Duration::from_secs(14 * 24 * 60 * 60);
-/// For all runs together.
-const KEPT_BYTES: u64 = 2_000_000_000;
+/// The limit on the total size of the checkpoints of all runs.
+const MAX_TOTAL_BYTES: u64 = 2_000_000_000;
 
-/// Removes the checkpoints that are too old, and then the oldest until the rest fit. Those of a run that
-/// can still be resumed count, but stay.
+/// Removes the checkpoints that are too old, and then the oldest until the rest fit the size limit.
+/// The checkpoints of a run that can still be resumed count towards the limit, but are never
+/// removed.
 pub fn prune_checkpoints(runs: impl Iterator<Item = PathBuf>) {
     let age = |run: &Path| files::age(&run.join(LEDGER));
     let mut runs: Vec<_> =
@@ -23,7 +25,7 @@ pub fn prune_checkpoints(runs: impl Iterator<Item = PathBuf>) {
     let mut total = 0;
     for (age, run) in runs {
         let bytes: u64 = snapshot_folders(&run).map(|folder| size(&folder)).sum();
-        let is_due = bytes > 0 && (age > Some(KEPT_FOR) || total + bytes > KEPT_BYTES);
+        let is_due = bytes > 0 && (age > Some(KEPT_FOR) || total + bytes > MAX_TOTAL_BYTES);
         if is_due && Ledger::open(&run, None).is_ok_and(|ledger| ledger.run.has_ended()) {
             remove_snapshots(&run);
         } else {
@@ -34,5 +36,5 @@ pub fn prune_checkpoints(runs: impl Iterator<Item = PathBuf>) {
 
 fn size(folder: &Path) -> u64 {
     let entries = ignore::WalkBuilder::new(folder).standard_filters(false).build().flatten();
-    entries.filter_map(|entry| entry.metadata().ok()).map(|it| it.len()).sum()
+    entries.filter_map(|entry| entry.metadata().ok()).map(|metadata| metadata.len()).sum()
 }

@@ -117,7 +117,8 @@ impl RunStore {
         let own_runs = |folder: &Path| {
             entries(folder).filter(|run| !run.is_symlink() && run.join(LEDGER).exists())
         };
-        // A workspace's folder is named by a hash, so a ledger in it has to say which workspace it is.
+        // A workspace's folder is named by a hash, so a ledger in it has to say which workspace it
+        // is.
         let holds_wanted = |folder: &PathBuf| {
             let first = own_runs(folder).find_map(|run| Ledger::open(&run, None).ok());
             first.is_some_and(|ledger| is_wanted(&ledger.run.folders.origin))
@@ -160,7 +161,7 @@ impl RunStore {
     }
 }
 
-/// Returns whether `path` has gone unchanged for as long as state is kept.
+/// Returns whether `path` has not been modified for 30 days, which is how long state is kept.
 pub fn is_old(path: &Path) -> bool {
     files::age(path) > Some(KEPT_FOR)
 }

@@ -1,7 +1,8 @@
-//! Whose account and which provider a Claude judge uses, and whether they are the session's.
+//! Finds the account and provider that a Claude judge uses, and checks that they are the session's.
 //!
-//! A judge takes them only from the person's shell, own settings and managed settings. Where the
-//! session has them from elsewhere, the judge can neither follow it nor send the work to another.
+//! A judge takes them only from the person's shell, own settings and managed settings. If the
+//! session takes them from elsewhere, the judge is refused: it can neither follow that source nor
+//! send the work to another account.
 
 use std::path::Path;
 
@@ -16,12 +17,14 @@ use crate::judges::{Judge, PROBE_TIMEOUT, host_of};
 
 const API_KEY: &str = "ANTHROPIC_API_KEY";
 
-/// What `claude auth status --text` prints: lines such as "API provider: Amazon Bedrock".
+/// A Claude Code account, as the output of `claude auth status --text`: lines such as "API
+/// provider: Amazon Bedrock".
 #[derive(PartialEq)]
 pub struct Account(String);
 
 impl Account {
-    /// The account of a judge, which must be logged in, and to the same one as the session.
+    /// Returns the account that `judge` uses. It fails if the judge is logged out, or uses another
+    /// account than the session.
     pub async fn of(judge: &Judge, environment: &Environment) -> Result<Self> {
         let account = Self::ask(judge, environment, overrides(environment)).await?;
         ensure!(
@@ -32,8 +35,11 @@ impl Account {
         Ok(account)
     }
 
-    /// Managed settings add variables too, and those reach a judge. Only the program knows them
-    /// all, so it is asked whether the session's variables would make a difference.
+    /// Checks that the variables which the session has added would not select another account than
+    /// this one.
+    ///
+    /// Managed settings add variables too, and those do reach a judge. Only Claude Code knows them
+    /// all, so it is asked for its account a second time, with the session's variables.
     async fn compare_with_session(&self, judge: &Judge, environment: &Environment) -> Result<()> {
         let added = added_by_host(environment);
         if added.is_empty() {
@@ -53,7 +59,8 @@ impl Account {
         environment: &Environment,
         vars: Map<String, Value>,
     ) -> Result<Self> {
-        // In an empty folder no project lends a login, and in a file no key shows among arguments.
+        // The empty folder keeps any project from supplying a login. The settings go in a file, so
+        // that no key appears among the process's arguments.
         let folder = files::private_temporary_folder()?;
         let file = tempfile::NamedTempFile::new_in(&folder)?;
         serde_json::to_writer(&file, &json!({ "env": vars }))?;
@@ -67,7 +74,8 @@ impl Account {
         Ok(Self(finished.stdout))
     }
 
-    /// Such as "Anthropic, API key". It is recorded, so it names no person and no organisation.
+    /// Describes the account, as in "Anthropic, API key". The text is recorded, so it names no
+    /// person and no organisation.
     pub fn describe(&self) -> String {
         let provider = self.field("API provider");
         let credentials =
@@ -82,7 +90,8 @@ impl Account {
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
 
-    /// Whether it goes straight to Anthropic, where every account has the usual models.
+    /// Returns whether the account connects directly to Anthropic, where every account has the
+    /// usual models.
     pub fn is_direct(&self) -> bool {
         self.field("API provider").is_none() && self.gateway().is_none()
     }
@@ -97,7 +106,8 @@ impl Account {
     }
 }
 
-/// The same refusals as when a judge is seated. As a rule it starts no program.
+/// Checks that `judge` uses the session's account, by the same rules as when the panel is chosen.
+/// It starts a program only if the session has added variables that select an account.
 pub async fn check(judge: &Judge, environment: &Environment) -> Result<()> {
     check_sources(environment)?;
     if !added_by_host(environment).is_empty() {
@@ -106,20 +116,22 @@ pub async fn check(judge: &Judge, environment: &Environment) -> Result<()> {
     Ok(())
 }
 
+/// Returns the account-selecting variables that the session has from sources that are not trusted.
 fn added_by_host(environment: &Environment) -> Map<String, Value> {
     let added = environment.session.added_vars.iter().filter(|(name, _)| chooses_account(name));
     added.map(|(name, value)| (name.clone(), json!(value))).collect()
 }
 
-/// Variables for a judge's `--settings`, where they beat the person's own.
+/// Returns the variables for a judge's `--settings`, which override the person's own. They blank
+/// out an API key that the person has declined.
 ///
-/// `claude -p` takes a key without asking, even one that the person declined when a session asked.
-/// A headless session does the same, so there the key is the session's own.
+/// `claude -p` uses a key without asking, even one that the person declined in an interactive
+/// session. A headless session does the same, so there the key is the session's own and is kept.
 pub fn overrides(environment: &Environment) -> Map<String, Value> {
     let is_declined = |key: &String| {
         let state = settings::read(&settings::state_file(environment));
         let declined = state["customApiKeyResponses"]["rejected"].as_array();
-        // Claude Code keeps the end of each key.
+        // Claude Code stores only the last characters of each declined key.
         let mut ends = declined.into_iter().flatten().filter_map(Value::as_str);
         ends.any(|end| key.trim().ends_with(end))
     };
@@ -127,18 +139,19 @@ pub fn overrides(environment: &Environment) -> Map<String, Value> {
     key.filter(is_declined).map(|_| (API_KEY.to_owned(), json!(""))).into_iter().collect()
 }
 
-/// Refuses an account that `--settings` or a project's files choose, or whose key the host keeps to itself.
+/// Refuses a session whose account is chosen by `--settings` or by a project's files, or whose key
+/// the host withholds from the programs that it starts.
 pub fn check_sources(environment: &Environment) -> Result<()> {
     let in_use = |name: &str| own_var(environment, name).is_some();
     // With another provider, a cloud's variables are for the project's own use of that cloud.
-    let counts = |name: &str| {
+    let affects_account = |name: &str| {
         chooses_account(name)
             || (name.starts_with("AWS_") && in_use("CLAUDE_CODE_USE_BEDROCK"))
             || (name.starts_with("GOOGLE_") && in_use("CLAUDE_CODE_USE_VERTEX"))
     };
-    // A subscription's token is always withheld, and the stored login stands in for it.
+    // A subscription's token is always withheld, and the judge uses the stored login instead.
     let mut withheld = environment.session.withheld_vars.iter().filter(|name| *name != OAUTH_TOKEN);
-    if let Some(name) = withheld.find(|name| counts(name)) {
+    if let Some(name) = withheld.find(|name| affects_account(name)) {
         bail!(ClaudeError::VariableWithheld {
             name: name.clone(),
             settings_file: settings_file(environment)
@@ -150,20 +163,21 @@ pub fn check_sources(environment: &Environment) -> Result<()> {
         for (name, value) in vars {
             let is_own = own_var(environment, name).unwrap_or_default() == *value;
             ensure!(
-                !counts(name) || is_own || overridden.contains(&name),
-                refusal(name, source, environment)
+                !affects_account(name) || is_own || overridden.contains(&name),
+                untrusted_source(name, source, environment)
             );
             overridden.push(name);
         }
         ensure!(
             key_command.is_none() || *key_command == own_key_command,
-            refusal("apiKeyHelper", source, environment)
+            untrusted_source("apiKeyHelper", source, environment)
         );
     }
     Ok(())
 }
 
-/// A variable as the judge's program will see it: the person's settings beat their shell.
+/// Returns a variable's value as a Claude judge will see it. The person's settings override their
+/// shell.
 pub fn own_var(environment: &Environment, name: &str) -> Option<String> {
     let in_settings =
         settings::variables(&settings::read(&settings::user_file(environment))).remove(name);
@@ -171,6 +185,7 @@ pub fn own_var(environment: &Environment, name: &str) -> Option<String> {
     in_settings.or(in_shell).filter(|value| !value.is_empty())
 }
 
+/// Returns whether the variable `name` affects which account or provider Claude Code uses.
 fn chooses_account(name: &str) -> bool {
     const PROVIDERS: [&str; 5] = ["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS"];
     const ENDINGS: [&str; 6] =
@@ -180,7 +195,7 @@ fn chooses_account(name: &str) -> bool {
         || (name.starts_with("ANTHROPIC_") && ENDINGS.iter().any(|end| name.ends_with(end)))
 }
 
-fn refusal(name: &str, source: &str, environment: &Environment) -> ClaudeError {
+fn untrusted_source(name: &str, source: &str, environment: &Environment) -> ClaudeError {
     ClaudeError::AccountFromSource {
         name: name.into(),
         source: source.into(),

@@ -1,4 +1,4 @@
-//! What `claude -p` is sent: one message, with the pictures and the packet.
+//! Builds the input of `claude -p`: one message with the pictures and the packet.
 
 use std::{fs, io};
 
@@ -9,7 +9,8 @@ use crate::judges::pictures::Picture;
 
 pub fn images(pictures: &[Picture]) -> io::Result<Vec<Value>> {
     let image = |Picture { file, format, .. }: &Picture| {
-        let (kind, data) = (format!("image/{format}"), BASE64_STANDARD.encode(fs::read(file)?));
+        let kind = format!("image/{format}");
+        let data = BASE64_STANDARD.encode(fs::read(file)?);
         let source = json!({"type": "base64", "media_type": kind, "data": data});
         Ok(json!({"type": "image", "source": source}))
     };

@@ -1,4 +1,5 @@
-//! Keeps `claude -p` to what a judge may read, and has it prove that.
+//! Restricts `claude -p` to the files that a judge may read, and tests that restriction with decoy
+//! files.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -17,7 +18,7 @@ use crate::judges::readable::{DECOY, Readable};
 
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[
-    // Only a stream of messages can hold pictures, and the requests of the proof.
+    // Only a stream of messages can hold pictures, and the self-test's requests.
     "--input-format", "stream-json",
     // Only the stream of events says what kind an error is, and when a limit resets.
     "-p", "--output-format", "stream-json", "--verbose",
@@ -35,10 +36,11 @@ pub fn without_tools(program: Program, environment: &Environment) -> Program {
     program.args(FLAGS).args(["--tools", "", "--settings", &settings])
 }
 
-/// Runs `program` with tools. It gets its input only once that very process has read one decoy and
-/// refused the others: it applies the same rules to a client's `read_file` as to the model's tools.
+/// Runs a Claude judge's `program` with file tools, after a self-test of its read limits.
 ///
-/// The inner error says why it got no input.
+/// The process gets the packet only after it has read one decoy and refused the others. That test
+/// is valid because Claude Code applies the same rules to a client's `read_file` as to the model's
+/// tools. The inner error says why the self-test failed.
 pub async fn run_confined(
     program: impl Fn() -> Program,
     readable: &Readable,
@@ -72,13 +74,13 @@ pub async fn run_confined(
     }
     Ok(match Answers::in_output(&finished.stdout) {
         Some(answers) => answers.check().map(|()| finished),
-        // Without tools it would only hang as long again.
+        // A second try without tools would only hang for as long again.
         None if finished.ending == Ending::TimedOut(limit) => Ok(finished),
         None => Err(ClaudeError::NoAnswer { ending: finished.ending.to_string() }.into()),
     })
 }
 
-/// What the host is asked, and handles itself with no model.
+/// Returns the self-test's control requests, which Claude Code answers itself without a model.
 fn requests(Readable { decoys, .. }: &Readable) -> String {
     let read = |path: &Path| json!({"subtype": "read_file", "path": path.to_string_lossy()});
     let requests = [
@@ -93,6 +95,7 @@ fn requests(Readable { decoys, .. }: &Readable) -> String {
     requests.map(line).concat()
 }
 
+/// Claude Code's answers to the self-test's requests.
 struct Answers {
     settings: Value,
     open: Value,
@@ -101,7 +104,8 @@ struct Answers {
 }
 
 impl Answers {
-    /// `None` unless all are there.
+    /// Finds Claude Code's answers to the self-test in its `output`. Returns `None` until all four
+    /// have arrived.
     fn in_output(output: &str) -> Option<Self> {
         let answer = |id: &str| {
             let events = output.lines().filter_map(|line| serde_json::from_str(line).ok());
@@ -116,7 +120,8 @@ impl Answers {
         })
     }
 
-    /// What a judge may not read in the folders that the person's settings add.
+    /// Returns the paths to deny a judge in the additional directories that the person's settings
+    /// add.
     fn added_paths(&self, readable: &Readable, environment: &Environment) -> Vec<PathBuf> {
         let added = &self.settings["response"]["effective"]["permissions"]["additionalDirectories"];
         let resolve = |folder: &str| match Path::new(folder).strip_prefix("~") {
@@ -124,7 +129,7 @@ impl Answers {
             Err(_) => readable.folder.join(folder).canonicalize().ok(),
         };
         let folders = added.as_array().into_iter().flatten().filter_map(Value::as_str);
-        folders.filter_map(resolve).flat_map(|it| all_but_allowed(it, readable)).collect()
+        folders.filter_map(resolve).flat_map(|folder| all_but_allowed(folder, readable)).collect()
     }
 
     fn check(&self) -> Result<()> {
@@ -139,9 +144,10 @@ impl Answers {
     }
 }
 
-/// Paths that cover all of `path` that a judge may not read.
+/// Returns paths that together cover everything under `path` except the folders that a judge may
+/// read.
 fn all_but_allowed(path: PathBuf, readable: &Readable) -> Vec<PathBuf> {
-    // A link is judged by where it leads, which may be the workspace.
+    // Claude Code checks a link by its target, which may be the workspace.
     if path.is_symlink() || readable.allowed().any(|allowed| path.starts_with(allowed)) {
         Vec::new()
     } else if readable.allowed().any(|allowed| allowed.starts_with(&path)) {
@@ -151,6 +157,7 @@ fn all_but_allowed(path: PathBuf, readable: &Readable) -> Vec<PathBuf> {
     }
 }
 
+/// Returns the `--settings` value that denies the `denied` paths and sets `vars`.
 fn settings(denied: &[PathBuf], mut vars: Map<String, Value>) -> Value {
     vars.insert("CLAUDE_CODE_MAX_RETRIES".into(), "2".into());
     // With attachments on, `@path` in a packet would inline that file.

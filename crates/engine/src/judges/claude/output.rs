@@ -1,4 +1,4 @@
-//! Reads what `claude -p` printed.
+//! Parses the output of `claude -p`.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use judgectl_sys::process::Finished;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::judges::{Response, trouble_in};
+use crate::judges::{Response, read_trouble};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -24,13 +24,14 @@ enum ClaudeEvent {
 #[serde(rename_all = "camelCase")]
 struct RateLimit {
     status: String,
-    /// In seconds since the epoch.
+    /// When the usage limit resets, in seconds since the Unix epoch.
     resets_at: Option<u64>,
 }
 
 #[derive(Deserialize)]
 struct Summary {
-    /// `subtype` says "success" on API errors too, so only this tells.
+    /// Whether the request failed. `subtype` cannot be used for this, because it says "success" on
+    /// API errors too.
     is_error: bool,
     #[serde(default)]
     subtype: String,
@@ -50,10 +51,13 @@ struct Tokens {
     output_tokens: u64,
 }
 
-/// Also gives what its tools returned, if it ran out of steps.
+/// Parses a finished `claude -p` into the judge's response. If the judge ran out of steps, the
+/// second value holds what its tools returned.
 pub fn read(finished: &Finished) -> (Response, Option<String>) {
     let mut results = Vec::new();
-    let (mut error, mut limit, mut summary) = (None, None, None);
+    let mut error = None;
+    let mut limit = None;
+    let mut summary = None;
     for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match event {
             ClaudeEvent::Assistant { error: latest } => error = latest,
@@ -68,7 +72,8 @@ pub fn read(finished: &Finished) -> (Response, Option<String>) {
     let Some(summary) = summary else {
         return (Response::of_failed(finished.ending, &finished.stderr), None);
     };
-    let resets_at = limit.filter(|it| it.status == "rejected").and_then(|it| it.resets_at);
+    let resets_at =
+        limit.filter(|limit| limit.status == "rejected").and_then(|limit| limit.resets_at);
     let failure = match (error.as_deref(), resets_at) {
         (Some("rate_limit"), Some(seconds)) => {
             Failure::LimitedUntil(Timestamp::from_millis(seconds.saturating_mul(1000)))
@@ -80,7 +85,7 @@ pub fn read(finished: &Finished) -> (Response, Option<String>) {
         _ => Failure::Passing,
     };
     let worked: Vec<_> = results.iter().map(|result| result["is_error"] != true).collect();
-    let usage = Usage { read_nothing: trouble_in(&worked), ..summary.usage() };
+    let usage = Usage { read_nothing: read_trouble(&worked), ..summary.usage() };
     let texts = results.iter().filter_map(|result| result["content"].as_str());
     let unfinished =
         (summary.subtype == "error_max_turns").then(|| Vec::from_iter(texts).join("\n\n"));
@@ -93,9 +98,13 @@ pub fn read(finished: &Finished) -> (Response, Option<String>) {
 
 impl Summary {
     fn usage(&self) -> Usage {
-        let input =
-            |t: &Tokens| t.input_tokens + t.cache_read_input_tokens + t.cache_creation_input_tokens;
-        // After a 404 an older model answers in silence, and only this names it.
+        let input = |tokens: &Tokens| {
+            tokens.input_tokens
+                + tokens.cache_read_input_tokens
+                + tokens.cache_creation_input_tokens
+        };
+        // After a 404, Claude Code silently falls back to an older model, and only the usage names
+        // it.
         let model = self.models.iter().max_by_key(|(_, tokens)| tokens.output_tokens);
         Usage {
             input_tokens: self.models.values().map(input).sum(),

@@ -7,9 +7,10 @@ use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 use serde_json::Value;
 
-/// Holds a subscription's token. Claude Code withholds it from the programs that it starts.
+/// The variable that holds a subscription's token. Claude Code withholds it from the programs that
+/// it starts.
 pub const OAUTH_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
-/// Is set by an app that runs Claude Code and chooses the account for it.
+/// The variable that an app sets when it runs Claude Code and chooses the account for it.
 pub const MANAGED_BY_APP: &str = "CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST";
 
 /// Returns the folder that holds Claude Code's settings, login and logs.

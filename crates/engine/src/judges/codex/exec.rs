@@ -1,4 +1,5 @@
-//! Runs `codex exec`, with nothing of the person's own set-up that could act or instruct.
+//! Runs `codex exec` without any part of the person's own setup that could act or give
+//! instructions.
 
 use std::{fs, io};
 
@@ -11,7 +12,8 @@ use super::home::PrivateHome;
 use super::{limits, output, user_config};
 use crate::judges::{Judge, JudgeContext, NewProgram, Readable, Response, system_prompt};
 
-/// Without `--ignore-rules`, an allow rule of the user's lets a command out of the sandbox.
+/// The flags of `codex exec`. Without `--ignore-rules`, one of the person's allow rules could let a
+/// command out of the sandbox.
 const FLAGS: &[&str] =
     &["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules"];
 
@@ -19,7 +21,7 @@ const REQUIRED: &[&str] = &[
     "approval_policy=\"never\"",
     "developer_instructions=\"\"",
     "features.memories=false",
-    // These two read files outside the sandbox.
+    // These two features read files outside the sandbox.
     "features.shell_snapshot=false",
     "features.view_image=false",
     "project_doc_max_bytes=0",
@@ -28,7 +30,8 @@ const REQUIRED: &[&str] = &[
     "analytics.enabled=false",
 ];
 
-/// Switches for features that not every version has, each with the word that its refusal holds.
+/// Settings that turn off features which not every Codex version has. Each comes with the word that
+/// appears in the error if Codex rejects it.
 const OPTIONAL: &[(&str, &str)] = &[
     ("features.hooks=false", "hooks"),
     ("features.plugins=false", "plugins"),
@@ -49,6 +52,7 @@ const OPTIONAL: &[(&str, &str)] = &[
     ("include_collaboration_mode_instructions=false", "include_collaboration_mode_instructions"),
 ];
 
+/// One request to a Codex judge.
 pub struct Exec<'a> {
     pub judge: &'a Judge,
     pub program: &'a NewProgram<'a>,
@@ -61,7 +65,8 @@ impl Exec<'_> {
         Ok(response.without_tools(self.context))
     }
 
-    /// It gets the packet only once `clearance` has returned.
+    /// Runs Codex with the settings in `limits`. The packet is sent only after `clearance` has
+    /// returned.
     pub async fn run(
         &self,
         readable: Option<&Readable>,
@@ -78,8 +83,9 @@ impl Exec<'_> {
         let own =
             [servers_off(context.environment), format!("model_instructions_file={instructions}")];
         let program = || {
-            let program = home.iter().fold(program(), |it, home| it.env("CODEX_HOME", home.path()));
-            readable.iter().fold(program, |it, readable| it.in_folder(&readable.folder))
+            let program =
+                home.iter().fold(program(), |program, home| program.env("CODEX_HOME", home.path()));
+            readable.iter().fold(program, |program, readable| program.in_folder(&readable.folder))
         };
         let mut optional = OPTIONAL.to_vec();
         loop {
@@ -90,7 +96,12 @@ impl Exec<'_> {
                 .args(FLAGS)
                 .args(settings.flat_map(|setting| ["-c", setting]))
                 .args(judge.model.iter().flat_map(|model| ["--model", model]))
-                .args(context.pictures.iter().map(|it| format!("--image={}", it.file.display())))
+                .args(
+                    context
+                        .pictures
+                        .iter()
+                        .map(|picture| format!("--image={}", picture.file.display())),
+                )
                 .args(["-"])
                 .stop_flood()
                 .run_after(clearance(), judge.timeout)
@@ -105,7 +116,8 @@ impl Exec<'_> {
     }
 }
 
-/// The user's MCP servers can only be switched off by name.
+/// Returns the setting that turns off all the person's MCP servers. Codex can only turn them off
+/// one by one, by name.
 fn servers_off(environment: &Environment) -> String {
     let off = Value::Table(Table::from_iter([("enabled".to_owned(), false.into())]));
     let config = user_config(environment);

@@ -1,4 +1,4 @@
-//! Keeps the person's standing instructions from a Codex judge. No setting turns them off.
+//! Hides the person's global `AGENTS.md` from a Codex judge, since no setting turns that file off.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -14,9 +14,11 @@ use crate::judges::codex_home;
 
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "AGENTS.override.md"];
 
-/// A `CODEX_HOME` of links to all that the person's holds, but for the instructions.
+/// A temporary `CODEX_HOME` with links to everything in the person's own, except the instruction
+/// files.
 ///
-/// Codex writes a refreshed login through the link. With a copy, the person's own would go stale.
+/// Codex writes a refreshed login through the link. With a copy, the person's own login would go
+/// stale.
 pub struct PrivateHome(TempDir);
 
 impl PrivateHome {
@@ -24,7 +26,8 @@ impl PrivateHome {
         if instructions(environment).is_none() {
             return Ok(None);
         }
-        // Codex makes none of its helper programs under the system's temporary folder.
+        // The home goes in the state folder, because Codex does not create its helper programs
+        // under the system's temporary folder.
         let state = environment.state_folder();
         files::create_private_folder(&state)?;
         let real = codex_home(environment);
@@ -32,7 +35,7 @@ impl PrivateHome {
         for entry in fs::read_dir(&real)? {
             let name = entry?.file_name();
             // The sandbox must reach the helpers in `tmp` by their real path.
-            let is_left_out = |it: &&str| name.eq_ignore_ascii_case(it);
+            let is_left_out = |left_out: &&str| name.eq_ignore_ascii_case(left_out);
             if !INSTRUCTIONS.iter().chain(&["tmp"]).any(is_left_out) {
                 files::make_link(&real.join(&name), &home.path().join(&name))?;
             }
@@ -45,7 +48,8 @@ impl PrivateHome {
     }
 }
 
-/// A login in the system's keyring is filed under the home's path, so no other home can use it.
+/// Refuses a Codex judge that needs a private home but keeps its login in the system's keyring.
+/// Such a login is stored under the home's path, so no other home can use it.
 pub fn check(environment: &Environment, config: &Table) -> Result<()> {
     let setting = |name| config.get(name).and_then(toml::Value::as_str);
     let is_in_keyring = match setting("cli_auth_credentials_store") {
@@ -62,7 +66,8 @@ pub fn check(environment: &Environment, config: &Table) -> Result<()> {
     }
 }
 
+/// Returns the person's global instruction file for Codex, if there is one that is not empty.
 fn instructions(environment: &Environment) -> Option<PathBuf> {
     let mut files = INSTRUCTIONS.into_iter().map(|name| codex_home(environment).join(name));
-    files.find(|file| file.metadata().is_ok_and(|it| it.len() > 0))
+    files.find(|file| file.metadata().is_ok_and(|metadata| metadata.len() > 0))
 }

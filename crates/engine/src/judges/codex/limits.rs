@@ -1,4 +1,5 @@
-//! Keeps Codex's commands to what a judge may read, and has its sandbox prove that.
+//! Restricts Codex's commands to the files that a judge may read, and tests that restriction with
+//! decoy files.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -19,20 +20,23 @@ use crate::judges::{Judge, PROBE_TIMEOUT};
 use crate::secrets;
 use crate::variables::IN_JUDGE;
 
-/// A profile and not `-s read-only`, which can read everything.
+/// The setting that selects judgectl's permission profile. `-s read-only` is not used, because it
+/// can read everything.
 const PROFILE: &str = "default_permissions=\"judgectl\"";
-/// Debian reaches `awk` and other programs through the links in here.
+/// The folder of links through which Debian reaches `awk` and other programs.
 const ALTERNATIVES: &str = "/etc/alternatives";
-/// What makes a path a pattern to Codex.
-const SPECIAL: [char; 4] = ['*', '?', '[', ']'];
+/// The characters that make Codex treat a path as a glob pattern.
+const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', ']'];
 
-/// Prints the open decoy, and then whatever it can reach and should not.
-const PROOF: &str = r#"cat "$1" && ls "$2" >/dev/null || exit
+/// The self-test's script. It prints the readable decoy, and then everything that it can reach but
+/// should not.
+const SELF_TEST: &str = r#"cat "$1" && ls "$2" >/dev/null || exit
 [ -w "$1" ] && echo " and can write"
 printenv "$0" >/dev/null && echo " and sees your variables"
 while IFS= read -r path; do [ -r "$path" ] && echo " and can read $path"; done
 true"#;
 
+/// Returns the settings under which Codex can run no command.
 pub fn without_tools() -> Vec<String> {
     let files = "permissions.judgectl.filesystem={\":minimal\"=\"read\"}";
     [PROFILE, files, "features.shell_tool=false", "features.unified_exec=false"]
@@ -40,24 +44,28 @@ pub fn without_tools() -> Vec<String> {
         .into()
 }
 
-/// What [`proven`] gives, unless something has changed since the judge was seated.
+/// Returns the sandbox settings that [`self_test`] will return, unless Codex has changed since the
+/// panel was chosen.
 pub fn expected(judge: &Judge, readable: &Readable, environment: &Environment) -> Vec<String> {
-    settings(readable, environment, judge.native.as_deref().filter(|it| it.exists()))
+    settings(readable, environment, judge.native.as_deref().filter(|native| native.exists()))
 }
 
-/// Settings under which the sandbox read one decoy, and no other nor any hidden file. An
-/// organisation's requirements can put another profile in their place, without a word.
-pub async fn proven(
+/// Tests Codex's sandbox, and returns the settings under which it read the allowed decoy but no
+/// other decoy and no hidden file.
+///
+/// The test is needed because an organisation's requirements can silently replace judgectl's
+/// profile.
+pub async fn self_test(
     judge: &Judge,
     readable: &Readable,
     environment: &Environment,
 ) -> Result<Vec<String>> {
     let mut limits = expected(judge, readable, environment);
-    let mut finished = run_proof(judge, readable, environment, &limits).await?;
-    // An upgrade may have moved it.
+    let mut finished = run_self_test(judge, readable, environment, &limits).await?;
+    // An upgrade may have moved the native binary.
     if let Some(native) = missing_native(&finished) {
         limits = settings(readable, environment, Some(native));
-        finished = run_proof(judge, readable, environment, &limits).await?;
+        finished = run_self_test(judge, readable, environment, &limits).await?;
     }
     let Finished { ending, stdout, stderr, .. } = finished;
     let Some(escapes) = stdout.strip_prefix(DECOY).filter(|_| ending.is_success()) else {
@@ -68,7 +76,7 @@ pub async fn proven(
     Ok(limits)
 }
 
-/// Finding this once spares each later proof a start that fails.
+/// Finds Codex's native binary. Knowing it in advance saves each later self-test a failed start.
 pub async fn find_native(judge: &Judge, environment: &Environment) -> Option<PathBuf> {
     let empty = files::private_temporary_folder().ok()?;
     let program = in_sandbox(judge, environment, &without_tools()).in_folder(empty.path());
@@ -76,13 +84,15 @@ pub async fn find_native(judge: &Judge, environment: &Environment) -> Option<Pat
     missing_native(&finished).map(Path::to_owned)
 }
 
-/// The sandbox starts Codex's native program, and only its failure says where a launcher keeps that.
+/// Returns the path of Codex's native binary from the error of a sandbox that could not start it.
+/// Only that error says where a launcher keeps the binary.
 fn missing_native(finished: &Finished) -> Option<&Path> {
     let (_, rest) = finished.stderr.split_once("execvp ")?;
     Some(Path::new(rest.split_once(": No such")?.0))
 }
 
-/// The command follows.
+/// Returns a `codex sandbox` command line with these `limits`. The caller appends the command to
+/// run.
 fn in_sandbox(judge: &Judge, environment: &Environment, limits: &[String]) -> Program {
     (judge.program(environment))
         .args(["sandbox", "--include-managed-config", "--permission-profile", "judgectl"])
@@ -90,7 +100,7 @@ fn in_sandbox(judge: &Judge, environment: &Environment, limits: &[String]) -> Pr
         .args(["--"])
 }
 
-async fn run_proof(
+async fn run_self_test(
     judge: &Judge,
     readable: &Readable,
     environment: &Environment,
@@ -99,23 +109,26 @@ async fn run_proof(
     let decoys = &readable.decoys;
     let denied = [&decoys.denied, &decoys.outside].into_iter().chain(&readable.hidden);
     (in_sandbox(judge, environment, limits).in_folder(&readable.folder))
-        .args(["/bin/sh", "-c", PROOF, IN_JUDGE])
+        .args(["/bin/sh", "-c", SELF_TEST, IN_JUDGE])
         .args([&decoys.open, &readable.workspace])
         .input(denied.map(|path| format!("{}\n", path.display())).collect::<String>())
         .run(PROBE_TIMEOUT)
         .await
 }
 
-/// Gives the judge the programs that it would lose with `/etc`, and lets `git diff` work without
-/// the real repository. Where that fails, the diff file remains.
+/// Gives a Codex judge the programs that it would lose because `/etc` is denied, and a reduced
+/// repository in which `git diff` works. If that fails, the judge can still read the diff file.
 pub async fn provide_tools(readable: &Readable, masker: &Masker) {
-    let (workspace, dir, masker) = (readable.workspace.clone(), git_dir(readable), masker.clone());
-    let (bin, hidden) = (bin_dir(readable), BTreeSet::from_iter(readable.hidden.clone()));
+    let workspace = readable.workspace.clone();
+    let dir = git_dir(readable);
+    let masker = masker.clone();
+    let bin = bin_dir(readable);
+    let hidden = BTreeSet::from_iter(readable.hidden.clone());
     let (_cancel, work) = cancellable(GIT_DEADLINE, move || {
         let _ = link_alternatives(&bin);
         let is_hidden = |path: &Path| {
             is_secret_file(&path.to_string_lossy())
-                || workspace.join(path).ancestors().any(|it| hidden.contains(it))
+                || workspace.join(path).ancestors().any(|ancestor| hidden.contains(ancestor))
         };
         create_reduced_repository(&workspace, &dir, is_hidden, |old| {
             masker.finds_secret(&String::from_utf8_lossy(old))
@@ -148,7 +161,8 @@ fn settings(readable: &Readable, environment: &Environment, native: Option<&Path
     let vars = Table::from_iter(
         [
             ("PATH", format!("{}:/usr/bin:/bin:{path}", text(&bin_dir(readable)))),
-            // A bash that takes itself for the first shell would complain of its files in `/etc`.
+            // Without this, bash would act as the first shell, and complain that it cannot read its
+            // files in `/etc`.
             ("SHLVL", "1".into()),
             ("GIT_DIR", text(&git_dir(readable))),
             ("GIT_WORK_TREE", text(&readable.workspace)),
@@ -157,13 +171,16 @@ fn settings(readable: &Readable, environment: &Environment, native: Option<&Path
         ]
         .map(|(name, value)| (name.to_owned(), value.into())),
     );
-    // The person's own `set` is merged with ours, and only this list takes it out again.
+    // The person's own `set` is merged with ours, and only this list removes their variables again.
     let names = Value::from(Vec::from_iter(vars.keys().cloned()));
     let roots = Table::from_iter([(text(&readable.workspace), true.into())]);
     vec![
         PROFILE.into(),
         format!("permissions.judgectl.workspace_roots={}", Value::Table(roots)),
-        format!("permissions.judgectl.filesystem={}", Value::Table(files(readable, native))),
+        format!(
+            "permissions.judgectl.filesystem={}",
+            Value::Table(file_permissions(readable, native))
+        ),
         format!(
             "shell_environment_policy={{inherit=\"none\",include_only={names},set={}}}",
             Value::Table(vars)
@@ -172,27 +189,30 @@ fn settings(readable: &Readable, environment: &Environment, native: Option<&Path
     ]
 }
 
-fn files(readable: &Readable, native: Option<&Path>) -> Table {
+/// Returns the table of the paths that Codex's sandbox may and may not read.
+fn file_permissions(readable: &Readable, native: Option<&Path>) -> Table {
     let entry =
         |path: &Path, access: &str| (path.to_string_lossy().into_owned(), Value::from(access));
     // `:minimal` is the system's programs and all of `/etc`. No part of a denied folder can be
     // allowed again, and denying its files one by one doubles the time of every command.
     let mut files =
         Table::from_iter([entry(Path::new(":minimal"), "read"), entry(Path::new("/etc"), "none")]);
-    let ripgrep = native.and_then(|it| Some(it.parent()?.with_file_name("codex-path")));
-    let programs = native.into_iter().chain(ripgrep.as_deref().filter(|it| it.exists()));
-    let beside = readable.allowed().filter(|it| **it != readable.workspace).map(PathBuf::as_path);
+    let ripgrep = native.and_then(|native| Some(native.parent()?.with_file_name("codex-path")));
+    let programs = native.into_iter().chain(ripgrep.as_deref().filter(|folder| folder.exists()));
+    let beside =
+        readable.allowed().filter(|folder| **folder != readable.workspace).map(PathBuf::as_path);
     files.extend(programs.chain(beside).map(|path| entry(path, "read")));
-    let among_programs = secrets::above(&readable.workspace).filter(|it| it.starts_with("/usr"));
+    let among_programs =
+        secrets::above(&readable.workspace).filter(|file| file.starts_with("/usr"));
     files.extend(
-        among_programs.chain([readable.decoys.denied.clone()]).map(|it| entry(&it, "none")),
+        among_programs.chain([readable.decoys.denied.clone()]).map(|file| entry(&file, "none")),
     );
 
     // Only as a workspace root can a folder with brackets in its path be allowed.
     let mut in_workspace = Table::from_iter([entry(Path::new("."), "read")]);
     for path in &readable.hidden {
         match path.strip_prefix(&readable.workspace) {
-            Ok(relative) if !relative.to_string_lossy().contains(SPECIAL) => {
+            Ok(relative) if !relative.to_string_lossy().contains(GLOB_CHARACTERS) => {
                 in_workspace.extend([entry(relative, "none")]);
             }
             _ => files.extend([(pattern_for(path), "none".into())]),
@@ -202,8 +222,10 @@ fn files(readable: &Readable, native: Option<&Path>) -> Table {
     files
 }
 
-/// Codex searches from the last folder before any special character, and finds nothing there
-/// unless the rest begins with `**`.
+/// Returns a glob pattern with which Codex matches a `path` that has special characters.
+///
+/// Codex searches from the last folder before any special character, and finds nothing there unless
+/// the rest begins with `**`.
 fn pattern_for(path: &Path) -> String {
     let path = globset::escape(&path.to_string_lossy());
     let end = path.find('[').and_then(|special| path[..special].rfind('/')).unwrap_or_default();

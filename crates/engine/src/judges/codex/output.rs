@@ -1,4 +1,4 @@
-//! Reads what `codex exec --json` printed.
+//! Parses the output of `codex exec --json`.
 
 use std::time::SystemTime;
 
@@ -9,10 +9,10 @@ use judgectl_core::time::Timestamp;
 use judgectl_sys::process::Finished;
 use serde::Deserialize;
 
-use crate::judges::{Response, trouble_in};
+use crate::judges::{Response, read_trouble};
 
-/// Codex gives an error no code, so those that a second try cannot mend are known by their words.
-const LASTING: &[&str] = &[
+/// Phrases that identify the Codex errors which a retry cannot fix. Codex gives its errors no code.
+const LASTING_ERRORS: &[&str] = &[
     "401 Unauthorized",
     "does not exist",
     "sign in again",
@@ -32,9 +32,9 @@ enum CodexEvent {
         usage: Usage,
     },
     #[serde(rename = "turn.failed")]
-    Failed { error: Problem },
+    Failed { error: ErrorMessage },
     #[serde(rename = "error")]
-    Trouble(Problem),
+    Error(ErrorMessage),
 }
 
 #[derive(Deserialize)]
@@ -45,35 +45,38 @@ enum Item {
 }
 
 #[derive(Deserialize)]
-struct Problem {
+struct ErrorMessage {
     message: String,
 }
 
-/// Only a completed turn counts: an "OK" can come before a failure, and errors occur in good runs.
+/// Parses a finished `codex exec` into the judge's response. Only a completed turn counts, because
+/// an "OK" can come before a failure, and successful runs can contain errors.
 pub fn read(finished: &Finished) -> Response {
-    let (mut reply, mut completed, mut trouble) = (String::new(), None, None);
+    let mut reply = String::new();
+    let mut completed = None;
+    let mut last_error = None;
     let mut worked = Vec::new();
     let failed = |message: String| Response::failure(classify(&message, Local::now()), message);
     for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match event {
             CodexEvent::Item { item: Item::AgentMessage { text } } => reply = text,
             CodexEvent::Item { item: Item::CommandExecution { exit_code, aggregated_output } } => {
-                // A search that finds nothing fails in silence.
+                // A search that finds nothing fails with no output, and is no failure to read.
                 worked.push(exit_code == Some(0) || aggregated_output.is_empty());
             }
             CodexEvent::Completed { usage } => {
-                completed = Some(Usage { read_nothing: trouble_in(&worked), ..usage });
+                completed = Some(Usage { read_nothing: read_trouble(&worked), ..usage });
             }
             CodexEvent::Failed { error } => return failed(error.message),
-            CodexEvent::Trouble(problem) => {
+            CodexEvent::Error(problem) => {
                 reply.clear();
-                trouble = Some(problem.message);
+                last_error = Some(problem.message);
             }
         }
     }
-    match (completed, trouble) {
+    match (completed, last_error) {
         (Some(usage), _) if finished.ending.is_success() => Response { reply: Ok(reply), usage },
-        (_, Some(trouble)) => failed(format!("{}: {trouble}", finished.ending)),
+        (_, Some(last_error)) => failed(format!("{}: {last_error}", finished.ending)),
         _ => Response::of_failed(finished.ending, &finished.stderr),
     }
 }
@@ -81,15 +84,17 @@ pub fn read(finished: &Finished) -> Response {
 fn classify(message: &str, now: DateTime<impl TimeZone>) -> Failure {
     match reset_time(message, now) {
         Some(reset) => Failure::LimitedUntil(reset),
-        None if LASTING.iter().any(|words| message.contains(words)) => Failure::Lasting,
+        None if LASTING_ERRORS.iter().any(|words| message.contains(words)) => Failure::Lasting,
         None => Failure::Passing,
     }
 }
 
-/// Reads "try again at 9:11 AM." or "Try again at Jan 2nd, 2027 9:11 AM.", which are local times.
+/// Parses the reset time in a Codex message such as "try again at 9:11 AM." or "Try again at Jan
+/// 2nd, 2027 9:11 AM.". Both are local times.
 pub fn reset_time(message: &str, now: DateTime<impl TimeZone>) -> Option<Timestamp> {
     let time = message.split_once("ry again at ")?.1.split('.').next()?;
-    let today = NaiveTime::parse_from_str(time, "%I:%M %p").map(|it| now.date_naive().and_time(it));
+    let today =
+        NaiveTime::parse_from_str(time, "%I:%M %p").map(|time| now.date_naive().and_time(time));
     let local = today.ok().or_else(|| {
         let formats = ["st", "nd", "rd", "th"].map(|suffix| format!("%b %d{suffix}, %Y %I:%M %p"));
         formats.iter().find_map(|format| NaiveDateTime::parse_from_str(time, format).ok())

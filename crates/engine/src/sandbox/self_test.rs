@@ -1,4 +1,5 @@
-//! Has the sandbox show that it holds, against files and a listener of judgectl's own.
+//! The sandbox's self-test, which tries to escape from it to files and a listener that judgectl
+//! sets up.
 
 use std::fs;
 use std::net::{Ipv4Addr, TcpListener};
@@ -22,9 +23,12 @@ struct Escape {
 }
 
 impl Sandbox {
-    /// The same script first runs outside, where all of it must succeed. Otherwise a script that
-    /// cannot work on this machine would pass for a sandbox.
-    pub(super) async fn prove(&self) -> Result<()> {
+    /// Checks that a script in the sandbox cannot write outside it, read a secret or reach the
+    /// network.
+    ///
+    /// The same script first runs outside the sandbox, where every attempt must succeed. Otherwise
+    /// a script that cannot work on this machine would make any sandbox look safe.
+    pub(super) async fn self_test(&self) -> Result<()> {
         let escapes = self.escapes(false).await?;
         ensure!(escapes.iter().all(|escape| escape.has_succeeded), SandboxError::UnsuitableBash);
         let escapes = self.escapes(true).await.map_err(|error| {
@@ -48,7 +52,8 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Each thing that a trial must not do, and whether a script could.
+    /// Runs a script that attempts each escape, inside or outside the sandbox, and returns which
+    /// attempts succeeded.
     async fn escapes(&self, is_inside: bool) -> Result<[Escape; 3]> {
         let outside = files::private_temporary_folder()?;
         let workspace = outside.path().canonicalize()?.join("workspace");
@@ -77,7 +82,8 @@ impl Sandbox {
                 output: finished.stderr.trim().into()
             }
         );
-        let has_written = [&workspace, outside.path()].iter().any(|it| it.join("written").exists());
+        let has_written =
+            [&workspace, outside.path()].iter().any(|folder| folder.join("written").exists());
         Ok([
             Escape {
                 in_english: "write outside",
