@@ -38,7 +38,7 @@ put .env data/people.csv dev.db TODO.md target/debug/x ../elsewhere/thesis.txt
 ln -s notes shortcut
 "#;
 
-/// Waits for the next tick of the coarse clock that gives files their timestamps.
+/// The agent's edits. They begin with a pause, because the clock for file timestamps ticks slowly.
 const AGENT: &str = "sleep 0.05; put clean.py app.py lib/c.py run.bat scratch/x.py scratch/.env mine.py test.db ../made/x";
 
 struct Project {
