@@ -1,18 +1,21 @@
-//! Finds, reads and merges config files.
+//! Finds and loads the person's and the project's config files.
 
+mod error;
 mod file;
+mod merge;
+mod parse;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::Result;
+use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
-use unicode_normalization::UnicodeNormalization;
 
+use self::error::ConfigError;
 pub use self::file::{
     Config, GuardScope, JudgeConfig, JudgeKind, MaxWait, PACKET_BYTES, Span, Strength, VoiceConfig,
 };
-use judgectl_evidence::secrets::Masker;
 
 pub const PROJECT_FILE: &str = "judgectl.toml";
 
@@ -21,12 +24,14 @@ pub const PROJECT_FILE: &str = "judgectl.toml";
 pub enum Project<'a> {
     None,
     In(&'a Path),
-    /// As committed at this revision, so that a branch cannot weaken its own gates.
+    /// The file in this folder as it was committed at this revision, so that a branch cannot weaken
+    /// its own gates.
     At(&'a Path, &'a str),
 }
 
 impl Config {
-    /// The project's config over the user's, unless an `explicit` file stands in for both.
+    /// Loads the person's config and merges the project's into it. If an `explicit` file is given,
+    /// only that file is read.
     pub fn load(
         environment: &Environment,
         explicit: Option<&Path>,
@@ -43,141 +48,19 @@ impl Config {
             Project::At(folder, revision) => {
                 let name = format!("{PROJECT_FILE} at {revision}");
                 let parse = |bytes: Vec<u8>| {
-                    Self::parse(&text::decode(&bytes).context(name.clone())?, &name)
+                    let text = text::decode(&bytes)
+                        .explain(|| ConfigError::UnreadableRevision { name: name.clone() })?;
+                    Self::parse(&text, &name)
                 };
                 judgectl_snapshot::file_at(folder, revision, PROJECT_FILE)?
                     .map(parse)
                     .transpose()?
             }
         };
-        user.under(project.unwrap_or_default(), &environment.config_file())
+        user.merge_project(project.unwrap_or_default(), &environment.config_file())
     }
 
     fn read(path: &Path) -> Result<Self> {
         Self::parse(&text::read(path, text::SMALL)?, &path.display().to_string())
     }
-
-    fn parse(text: &str, name: &str) -> Result<Self> {
-        toml::from_str(text).map_err(|error| {
-            let at = text.floor_char_boundary(error.span().map_or(0, |span| span.start));
-            let number = text[..at].matches('\n').count();
-            let line = text.lines().nth(number).unwrap_or_default();
-            let cause = error.message().trim();
-            let meant = nearest(cause);
-            let hint = match meant {
-                Some(key) => format!("Did you mean `{key}`?"),
-                None if line.nfkc().ne(line.chars()) || line.contains(['“', '”']) => {
-                    "The line has full-width characters or curly quotes; outside a string, type them as ASCII.".into()
-                }
-                None => "Mend that line; `judgectl schema` lists every key.".into(),
-            };
-            let cause = meant.and(cause.split(", expected").next()).unwrap_or(cause);
-            let line = Masker::default().mask(line).clip(200);
-            anyhow!("{name}, line {}: {cause}\n  {line}\n{hint}", number + 1)
-        })
-    }
-
-    /// A project's file arrives with a clone, so it names no program to start and loosens nothing.
-    fn under(mut self, project: Self, user_file: &Path) -> Result<Self> {
-        let Self {
-            max_rounds,
-            max_time,
-            max_cost,
-            max_wait,
-            max_packet_bytes,
-            gates,
-            gate_timeout,
-            trials,
-            worktree_setup,
-            protect,
-            personal_protect: _,
-            language,
-            guard,
-            guard_strength,
-            judge,
-            notify,
-            review,
-            review_judge,
-            review_rules,
-            review_exceptions,
-            extra_review_rules,
-            extra_review_exceptions,
-            voice,
-        } = project;
-        let personal = [
-            ("judge", judge.is_some()),
-            ("notify", notify.is_some()),
-            ("review", review.is_some()),
-            ("review_judge", review_judge.is_some()),
-            ("review_rules", review_rules.is_some()),
-            ("review_exceptions", review_exceptions.is_some()),
-            ("extra_review_rules", !extra_review_rules.is_empty()),
-            ("extra_review_exceptions", !extra_review_exceptions.is_empty()),
-            ("voice", voice.is_some()),
-        ];
-        if let Some((key, _)) = personal.iter().find(|(_, is_set)| *is_set) {
-            bail!(
-                "{PROJECT_FILE} sets `{key}`, which a project may not do, since its file arrives \
-                 with a clone; move that to {}",
-                user_file.display()
-            );
-        }
-        for (class, strength) in guard_strength {
-            let own = self.guard_strength.entry(class).or_default();
-            *own = strength.max(*own);
-        }
-        Ok(Self {
-            max_rounds: lower(self.max_rounds, max_rounds),
-            max_time: lower(self.max_time, max_time),
-            max_cost: lower(self.max_cost, max_cost),
-            max_wait: lower(self.max_wait, max_wait),
-            gate_timeout: lower(self.gate_timeout, gate_timeout),
-            // A smaller packet hides evidence and a larger one costs more, so neither is tighter.
-            max_packet_bytes: self.max_packet_bytes.or(max_packet_bytes),
-            gates: joined(self.gates, gates),
-            trials: trials.filter(|is_on| !is_on).or(self.trials),
-            worktree_setup: match (self.worktree_setup, worktree_setup) {
-                (Some(own), Some(added)) => Some(format!("({own}\n) && ({added}\n)")),
-                (own, added) => own.or(added),
-            },
-            personal_protect: self.protect.clone().unwrap_or_default(),
-            // The last pattern that matches a file decides, so the project's exceptions come first.
-            protect: joined_keeping_last(protect, self.protect),
-            language: language.or(self.language),
-            guard: guard.max(Some(self.guard.unwrap_or_default())),
-            ..self
-        })
-    }
-}
-
-/// Returns the lower of two limits, or the only one that is set.
-fn lower<T: PartialOrd>(own: Option<T>, project: Option<T>) -> Option<T> {
-    own.into_iter().chain(project).reduce(|own, project| if project < own { project } else { own })
-}
-
-/// Joins two lists. An item that is in both keeps its place in the `first`.
-fn joined(first: Option<Vec<String>>, second: Option<Vec<String>>) -> Option<Vec<String>> {
-    first.into_iter().chain(second).reduce(|first, mut second| {
-        second.retain(|item| !first.contains(item));
-        [first, second].concat()
-    })
-}
-
-/// Joins two lists. An item that is in both keeps its place in the `second`.
-fn joined_keeping_last(
-    first: Option<Vec<String>>,
-    second: Option<Vec<String>>,
-) -> Option<Vec<String>> {
-    first.into_iter().chain(second).reduce(|mut first, second| {
-        first.retain(|item| !second.contains(item));
-        [first, second].concat()
-    })
-}
-
-/// Of the names that serde's message offers, the one most like the name that it rejects, if any is.
-fn nearest(message: &str) -> Option<&str> {
-    let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
-    let typed = names.next()?.nfkc().collect::<String>().to_lowercase();
-    let likeness = |name: &str| strsim::jaro_winkler(name, &typed);
-    names.filter(|name| likeness(name) > 0.7).max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }

@@ -1,45 +1,55 @@
-//! The worktree and the branch that each goal of a queue has to itself.
+//! Gives each goal of a queue its own git worktree and branch.
 //!
-//! They and the goal's ledger are all that a queue keeps, so one that was killed can go on.
+//! A queue keeps no state besides these and each goal's ledger, so a queue that was killed can be
+//! resumed.
+
+mod error;
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::secrets;
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use judgectl_core::run::Run;
 use judgectl_evidence::secrets::is_secret_file;
+use judgectl_messages::Explain;
 use judgectl_snapshot::{GIT_DEADLINE, Worktree, worktrees};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
+use judgectl_sys::process::{Finished, Program};
 use judgectl_sys::text;
 use tokio::sync::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
-use judgectl_sys::process::{Finished, Program};
+use self::error::QueueError;
+use crate::secrets;
 
-/// Tells the set-up command where the person's own checkout is.
+/// The variable that tells the `worktree_setup` command where the person's own checkout is.
 const CHECKOUT: &str = "JUDGECTL_CHECKOUT";
 
-/// A repository, as seen from one folder of it.
+/// A git repository, opened from one of its folders, in which queued goals get their worktrees.
 pub struct Repository {
     worktrees: Vec<Worktree>,
-    /// The top of the worktree that holds the folder, and the way from there to it.
+    /// The top folder of the worktree from which the repository was opened.
     top: PathBuf,
+    /// The path from `top` to the folder from which the repository was opened.
     prefix: PathBuf,
-    /// Where its queues' worktrees are. The guard keeps agents out of the state folder.
+    /// The folder that holds the worktrees of this repository's queues. It is outside the state
+    /// folder, which the guard keeps agents out of.
     queue_folder: PathBuf,
     environment: Environment,
-    /// Git fails if one worktree is added while another is half there.
+    /// The lock that is held while a worktree is added. Git fails if one worktree is added while
+    /// another is only half created.
     adding: Mutex<()>,
 }
 
 impl Repository {
+    /// Opens the repository that contains `folder`, if there is one.
     pub fn around(folder: &Path, environment: &Environment) -> Result<Option<Self>> {
         let worktrees = worktrees(folder)?;
-        let tops = worktrees.iter().map(|it| &it.top).filter(|top| folder.starts_with(top));
+        let tops =
+            worktrees.iter().map(|worktree| &worktree.top).filter(|top| folder.starts_with(top));
         let Some(top) = tops.max().cloned() else { return Ok(None) };
         let main = &worktrees[0].top;
         let hash = judgectl_evidence::hash([main.as_os_str().as_encoded_bytes()]);
@@ -59,43 +69,48 @@ impl Repository {
         }))
     }
 
-    /// Whether `folder` is in one of its worktrees, or in one that a queue had.
+    /// Returns whether `folder` is in one of the repository's worktrees, or in one that a queue
+    /// once had.
     pub fn holds(&self, folder: &Path) -> bool {
         folder.starts_with(&self.queue_folder) || self.worktree_of(folder).is_some()
     }
 
     pub fn worktree_of(&self, folder: &Path) -> Option<&Worktree> {
-        let top = folder.ancestors().find(|it| it.join(".git").exists())?;
+        let top = folder.ancestors().find(|ancestor| ancestor.join(".git").exists())?;
         self.worktrees.iter().find(|worktree| worktree.top == top)
     }
 
-    /// The name of the queued goal that `folder` is for.
+    /// Returns the name of the queued goal whose worktree contains `folder`.
     pub fn queued_name(&self, folder: &Path) -> Option<String> {
         Some(folder.strip_prefix(&self.queue_folder).ok()?.iter().next()?.to_str()?.into())
     }
 
-    /// The commit that new branches begin at, and whether the checkout differs from it.
+    /// Returns the commit that new branches start from, and whether the checkout has uncommitted
+    /// changes to tracked files.
     pub async fn head(&self) -> Result<(String, bool)> {
         let commit = self.git(&self.top, ["rev-parse", "--verify", "HEAD"]).await;
-        let commit = commit.context("a queue begins at HEAD; commit something first")?;
+        let commit = commit.map_err(without_hint).explain(|| QueueError::NoCommit)?;
         let changes =
             self.git(&self.top, ["--no-optional-locks", "status", "--porcelain", "-uno"]).await?;
         Ok((commit, !changes.is_empty()))
     }
 
-    /// Otherwise the first commit would fail when the person has long gone.
+    /// Checks that git knows an author for commits. Without this check, the queue's first commit
+    /// would fail long after the person has left.
     pub async fn check_author(&self) -> Result<()> {
         let author = self.git(&self.top, ["var", "GIT_AUTHOR_IDENT"]).await;
-        author.map(drop).context("a queue commits its work; set git's user.name and user.email")
+        author.map(drop).map_err(without_hint).explain(|| QueueError::NoAuthor)
     }
 
-    /// Takes the goal's worktree, which may not exist yet, from any other queue.
+    /// Locks the worktree of the goal called `name`, so that no other queue uses it. The worktree
+    /// need not exist yet.
     pub fn claim(&self, name: &str) -> Result<GoalWorktree<'_>> {
-        files::create_private_folder(&self.queue_folder)
-            .with_context(|| format!("cannot create {}", self.queue_folder.display()))?;
+        files::create_private_folder(&self.queue_folder).explain(|| {
+            QueueError::CannotCreateFolder { folder: self.queue_folder.display().to_string() }
+        })?;
         let top = self.queue_folder.canonicalize()?.join(name);
         let lock = File::create(top.with_extension("lock"))?;
-        ensure!(lock.try_lock().is_ok(), "another judgectl is working on {name}; wait for its end");
+        ensure!(lock.try_lock().is_ok(), QueueError::GoalInUse { name: name.into() });
         Ok(GoalWorktree { repository: self, branch: branch_for(name), top, _lock: lock })
     }
 
@@ -105,21 +120,21 @@ impl Repository {
         args: impl IntoIterator<Item: AsRef<OsStr>>,
     ) -> Result<String> {
         let git = Program::new(["git"]).args(args).within(&self.environment).in_folder(folder);
-        output_of(
-            "git",
-            git.run(GIT_DEADLINE).await.context("cannot start git")?,
-            &self.environment,
-            folder,
-        )
+        let finished = git.run(GIT_DEADLINE).await.explain(|| QueueError::CannotStartGit)?;
+        output_of(finished, &self.environment, folder, |ending, output| QueueError::GitFailed {
+            ending,
+            output,
+        })
     }
 }
 
-/// What a goal's file makes its name: what git takes in a branch, and any disk in a folder.
+/// Derives a goal's name from its file name, with only characters that are valid both in a git
+/// branch and in a folder name.
 pub fn name_for(goal_file: &Path) -> Option<String> {
     let stem: String = goal_file.file_stem()?.to_string_lossy().nfkc().collect();
     let words: Vec<_> = stem
         .split(|c: char| !c.is_alphanumeric() && c != '_')
-        .filter(|it| !it.is_empty())
+        .filter(|word| !word.is_empty())
         .collect();
     (!words.is_empty()).then(|| words.join("-"))
 }
@@ -128,6 +143,7 @@ pub fn branch_for(name: &str) -> String {
     format!("judgectl/{name}")
 }
 
+/// The worktree and branch of one queued goal, locked against other queues.
 pub struct GoalWorktree<'r> {
     repository: &'r Repository,
     branch: String,
@@ -136,7 +152,8 @@ pub struct GoalWorktree<'r> {
 }
 
 impl GoalWorktree<'_> {
-    /// Where the agent works: the same part of the repository as the queue was started in.
+    /// Returns the folder that the agent works in: the same subfolder of the repository as the
+    /// queue was started in.
     pub fn workspace(&self) -> PathBuf {
         self.top.join(&self.repository.prefix).components().collect()
     }
@@ -149,10 +166,12 @@ impl GoalWorktree<'_> {
             .is_ok()
     }
 
-    /// Makes the worktree at `commit`, unless it is there. No branch ever loses a commit by this.
+    /// Creates the goal's worktree at `commit`, unless it exists. It refuses to reset a branch that
+    /// would lose a commit.
     pub async fn create(&self, commit: &str) -> Result<()> {
-        let (Self { repository, branch, top, .. }, checkout) = (self, &self.repository.top);
-        let _alone = repository.adding.lock().await;
+        let Self { repository, branch, top, .. } = self;
+        let checkout = &repository.top;
+        let _adding = repository.adding.lock().await;
         // A worktree that was left half made would look as if its files had been deleted.
         let unfinished = top.with_extension("adding");
         if unfinished.exists() {
@@ -165,15 +184,16 @@ impl GoalWorktree<'_> {
                 ["merge-base", "--is-ancestor", &format!("refs/heads/{branch}"), commit];
             ensure!(
                 !self.has_branch().await || repository.git(checkout, is_merged).await.is_ok(),
-                "the branch {branch} has commits of its own; merge or delete it, or rename the goal's file"
+                QueueError::BranchHasCommits { branch: branch.clone() }
             );
-            let in_use =
-                worktrees(checkout)?.into_iter().find(|it| it.branch.as_ref() == Some(branch));
+            let in_use = worktrees(checkout)?
+                .into_iter()
+                .find(|worktree| worktree.branch.as_ref() == Some(branch));
             if let Some(Worktree { top, .. }) = in_use {
-                bail!(
-                    "{branch} is checked out in {}; remove that with `git worktree remove`",
-                    top.display()
-                );
+                bail!(QueueError::BranchCheckedOut {
+                    branch: branch.clone(),
+                    folder: top.display().to_string()
+                });
             }
             let add = ["worktree", "add", "--quiet", "-B", branch].map(OsStr::new);
             text::write(&unfinished, "")?;
@@ -185,39 +205,44 @@ impl GoalWorktree<'_> {
         }
         ensure!(
             self.workspace().is_dir(),
-            "{} is not in the commit; commit it first",
-            repository.prefix.display()
+            QueueError::FolderNotCommitted { folder: repository.prefix.display().to_string() }
         );
         Ok(())
     }
 
+    /// Runs the `worktree_setup` command in the goal's workspace, for at most `limit`.
     pub async fn set_up(&self, command: &str, limit: Duration) -> Result<()> {
-        let (Repository { environment, top, .. }, workspace) = (self.repository, self.workspace());
+        let Repository { environment, top, .. } = self.repository;
+        let workspace = self.workspace();
         let shell = Program::new(["/bin/sh", "-c", command]).within(environment).env(CHECKOUT, top);
         let finished = shell.in_folder(&workspace).run(limit).await?;
-        output_of("worktree_setup", finished, environment, &workspace).map(drop)
+        let failure = |ending, output| QueueError::SetupFailed { ending, output };
+        output_of(finished, environment, &workspace, failure).map(drop)
     }
 
-    /// Notes that a commit is due. Without this, what the person later edits here would be taken
-    /// for work that a killed queue had left.
+    /// Marks the worktree as having work that the queue must commit. Without this marker, the
+    /// person's later edits here would be mistaken for work that a killed queue had left.
     pub fn begin_work(&self) -> Result<()> {
-        text::write(&self.note(), "")
+        text::write(&self.uncommitted_marker(), "")
     }
 
-    /// Commits what `run` reached, if that is due. A new secret file stays out.
+    /// Commits the work of `run` to the goal's branch, if [`Self::begin_work`] marked it. New
+    /// secret files are left out of the commit.
     pub async fn commit(&self, run: &Run) -> Result<()> {
         let Self { repository, branch, top, .. } = self;
-        if !self.note().exists() {
+        if !self.uncommitted_marker().exists() {
             return Ok(());
         }
         let git = async |args: &[&str]| repository.git(top, args).await;
         ensure!(
             run.workspace().starts_with(top)
                 && git(&["branch", "--show-current"]).await? == *branch,
-            "the agent left {branch}, so nothing was committed; the work is in {}",
-            run.workspace().display()
+            QueueError::AgentLeftBranch {
+                branch: branch.clone(),
+                folder: run.workspace().display().to_string()
+            }
         );
-        // The agent may have staged one.
+        // The agent may have staged a secret file.
         let staged =
             git(&["diff", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A"])
                 .await?;
@@ -232,37 +257,44 @@ impl GoalWorktree<'_> {
             .await?;
         if !git(&["diff", "--cached", "--name-only"]).await?.is_empty() {
             let goal = &run.terms().goal.text;
-            let subject =
-                goal.lines().map(|it| it.trim_matches(['#', ' '])).find(|it| !it.is_empty());
+            let subject = goal
+                .lines()
+                .map(|line| line.trim_matches(['#', ' ']))
+                .find(|line| !line.is_empty());
             let subject: String = subject.unwrap_or_default().chars().take(72).collect();
             let message =
                 format!("{subject}\n\njudgectl: {}, run {}", run.decision().outcome(), run.id);
-            git(&["commit", "--quiet", "--message", &message]).await.with_context(|| {
-                format!("the work is in {}, but could not be committed", top.display())
-            })?;
+            git(&["commit", "--quiet", "--message", &message])
+                .await
+                .map_err(without_hint)
+                .explain(|| QueueError::CannotCommit { folder: top.display().to_string() })?;
         }
-        Ok(fs::remove_file(self.note())?)
+        Ok(fs::remove_file(self.uncommitted_marker())?)
     }
 
-    fn note(&self) -> PathBuf {
+    /// Returns the file whose presence means that the worktree has work to commit.
+    fn uncommitted_marker(&self) -> PathBuf {
         self.top.with_extension("uncommitted")
     }
 }
 
+/// Turns git's failure into a plain cause, so that the person sees the caller's more specific hint.
+fn without_hint(error: anyhow::Error) -> anyhow::Error {
+    anyhow!("{error:#}")
+}
+
+/// Returns the standard output of a program that succeeded. For one that failed, it returns the
+/// error that `failure` makes from how the program ended and from its masked output.
 fn output_of(
-    name: &str,
     finished: Finished,
     environment: &Environment,
     folder: &Path,
+    failure: impl FnOnce(String, String) -> QueueError,
 ) -> Result<String> {
     let Finished { ending, stdout, stderr, .. } = finished;
-    ensure!(
-        ending.is_success(),
-        "{name} failed ({ending}): {}",
-        secrets::masker(environment, Some(folder))
-            .mask(&format!("{stdout}{stderr}"))
-            .trimmed()
-            .excerpt(1000)
-    );
+    if !ending.is_success() {
+        let output = secrets::masker(environment, Some(folder)).mask(&format!("{stdout}{stderr}"));
+        bail!(failure(ending.to_string(), output.trimmed().excerpt(1000).to_string()));
+    }
     Ok(stdout.trim_end().into())
 }

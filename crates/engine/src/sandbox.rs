@@ -1,24 +1,28 @@
-//! Runs a command in bubblewrap, where it sees the workspace and the toolchains and changes nothing.
+//! Runs a command in a bubblewrap sandbox, where it can read the workspace and the toolchains but
+//! cannot change anything.
 //!
 //! `docs/trials.md` says what is shown and what is hidden.
 
+mod error;
 mod layer;
-mod proof;
+mod self_test;
 mod toolchains;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use judgectl_messages::Explain;
 use judgectl_snapshot::FileVersion;
 use judgectl_sys::environment::Environment;
+use judgectl_sys::process::{Finished, Program};
 use tokio::task::spawn_blocking;
 
+use self::error::SandboxError;
 use self::layer::Layer;
 use self::toolchains::{Mount, Toolchains};
 use crate::judges::{claude_settings, codex_home};
-use judgectl_sys::process::{Finished, Program};
 
 #[rustfmt::skip]
 const ISOLATION: &[&str] = &[
@@ -29,24 +33,27 @@ const ISOLATION: &[&str] = &[
     "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
 ];
 
-/// A sandbox that has proved itself on this machine. There is no other way to get one.
+/// A bubblewrap sandbox that has passed its self-test on this machine. [`Sandbox::proven`] is the
+/// only way to get one.
 pub struct Sandbox {
     pub bubblewrap: PathBuf,
     bash: PathBuf,
     toolchains: Toolchains,
     workspace: PathBuf,
-    /// Where judgectl and the hosts keep their state, which may lie in the workspace.
+    /// The folders in which judgectl and the hosts keep their state. They are hidden if they lie
+    /// inside the workspace.
     private: Vec<PathBuf>,
 }
 
 impl Sandbox {
-    /// The error says why there is none, and how to get one.
+    /// Finds a bubblewrap that passes the self-test, and returns a sandbox for `workspace`. The
+    /// error says why there is none, and how to get one.
     pub async fn proven(environment: &Environment, workspace: &Path) -> Result<Self> {
-        ensure!(cfg!(target_os = "linux"), "judgectl has a sandbox only on Linux");
+        ensure!(cfg!(target_os = "linux"), SandboxError::NotLinux);
         let workspace = workspace.canonicalize()?;
         ensure!(
             !environment.home.canonicalize().is_ok_and(|home| home.starts_with(&workspace)),
-            "the workspace holds the home folder, with its logins; work in a project's own folder"
+            SandboxError::WorkspaceHoldsHome
         );
         // The agent can write the workspace, so no program of the sandbox may come from there.
         let find = |name: &str| {
@@ -56,7 +63,7 @@ impl Sandbox {
         };
         let mut sandbox = Self {
             bubblewrap: PathBuf::new(),
-            bash: find("bash").context("bash is not on the PATH; install it")?,
+            bash: find("bash").explain(|| SandboxError::NoBash)?,
             toolchains: Toolchains::find(environment, &workspace),
             private: vec![
                 environment.state_folder(),
@@ -69,15 +76,16 @@ impl Sandbox {
         let mut first_failure = None;
         for bubblewrap in [find("bwrap")].into_iter().chain(of_codex).flatten() {
             sandbox.bubblewrap = bubblewrap;
-            match sandbox.prove().await {
+            match sandbox.self_test().await {
                 Ok(()) => return Ok(sandbox),
                 Err(error) => first_failure.get_or_insert(error),
             };
         }
-        Err(first_failure.context("bubblewrap is not installed; install version 0.11 or later")?)
+        Err(first_failure.explain(|| SandboxError::NoBubblewrap)?)
     }
 
-    /// Runs `script` on the workspace's files, with the `earlier` ones in place of today's.
+    /// Runs `script` in the sandbox on the workspace's files, with the `earlier` versions in place
+    /// of the current ones.
     pub async fn run(
         &self,
         script: &str,
@@ -94,9 +102,10 @@ impl Sandbox {
         earlier: Vec<FileVersion>,
         limit: Duration,
     ) -> Result<Finished> {
-        let (root, private) = (workspace.to_owned(), self.private.clone());
+        let root = workspace.to_owned();
+        let private = self.private.clone();
         let layer = spawn_blocking(move || Layer::over(&root, &private, &earlier)).await?;
-        let layer = layer.context("cannot hide the workspace's secret files")?;
+        let layer = layer.explain(|| SandboxError::CannotHideSecrets)?;
 
         let mut args: Vec<OsString> = ISOLATION.iter().map(OsString::from).collect();
         let mut add = |option: &str, paths: &[&Path]| {
@@ -108,14 +117,15 @@ impl Sandbox {
                 Mount::Empty => add("--dir", &[path]),
                 Mount::ReadOnly => add("--ro-bind", &[path, path]),
                 Mount::Link(target) => add("--symlink", &[target, path]),
-                Mount::Text(text) => add("--ro-bind", &[&layer.keep(index, text)?, path]),
+                Mount::Text(text) => add("--ro-bind", &[&layer.write_beside(index, text)?, path]),
                 Mount::Overlay => {
                     add("--overlay-src", &[path]);
                     add("--tmp-overlay", &[path]);
                 }
             }
         }
-        // At its own path, so that editable installs and a warm build folder stay valid.
+        // The workspace is mounted at its own path, so that editable installs and a warm build
+        // folder stay valid.
         add("--overlay-src", &[workspace]);
         add("--overlay-src", &[&layer.files()]);
         add("--tmp-overlay", &[workspace]);
@@ -125,19 +135,21 @@ impl Sandbox {
         // Bubblewrap's own variables can be read from inside, so it too gets only the allowed ones.
         let program = Program::new([&self.bubblewrap]).within(&self.toolchains.environment);
         let program = program.args(args).args(["-c", &format!("exec 2>&1; {script}")]);
-        let finished = program.run(limit).await.context("cannot start bubblewrap")?;
+        let finished = program.run(limit).await.explain(|| SandboxError::CannotStartBubblewrap)?;
         if finished.stderr.starts_with("bwrap: ") && finished.stdout.is_empty() {
-            bail!("{}", finished.stderr.trim());
+            bail!(SandboxError::BubblewrapFailed { output: finished.stderr.trim().into() });
         }
         Ok(finished)
     }
 }
 
-/// Codex ships a bubblewrap that is newer than that of many distributions.
+/// Returns the bubblewrap that ships with this `codex` program. It is newer than that of many
+/// distributions.
 fn bundled_with(codex: &Path) -> Option<PathBuf> {
     let machine = std::env::consts::ARCH;
     let package = if machine == "x86_64" { "codex-linux-x64" } else { "codex-linux-arm64" };
     let in_npm = format!("node_modules/@openai/{package}/vendor/{machine}-unknown-linux-musl");
-    let folders = codex.ancestors().skip(1).take(5).flat_map(|it| [it.into(), it.join(&in_npm)]);
-    folders.map(|folder: PathBuf| folder.join("codex-resources/bwrap")).find(|it| it.is_file())
+    let folders =
+        codex.ancestors().skip(1).take(5).flat_map(|folder| [folder.into(), folder.join(&in_npm)]);
+    folders.map(|folder: PathBuf| folder.join("codex-resources/bwrap")).find(|path| path.is_file())
 }

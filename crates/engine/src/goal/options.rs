@@ -1,12 +1,17 @@
-//! The options that may lead the text after `/judge` and `/judge-amend`.
+//! Parses the options that may come before the goal in the text after `/judge` and `/judge-amend`.
+
+pub(super) mod error;
 
 use std::path::Path;
 
-use super::request::{GoalRequest, LimitRequest, Start};
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use judgectl_evidence::secrets::is_secret_file;
+use judgectl_messages::Explain;
 use judgectl_sys::text;
 use unicode_normalization::UnicodeNormalization;
+
+use self::error::OptionError;
+use super::request::{GoalRequest, LimitRequest, Start};
 
 const OPTIONS: [&str; 7] =
     ["criterion", "gate", "protect", "goal-file", "base", "fresh", "replace"];
@@ -16,20 +21,25 @@ fn options() -> impl Iterator<Item = &'static str> {
     OPTIONS.into_iter().chain(LimitRequest::OPTIONS)
 }
 
-/// Phones and input methods turn two hyphens into a dash, or make them full-width.
+/// Returns the option name in a word such as `--gate=x`. It also accepts a dash or full-width
+/// hyphens, which phones and input methods put in place of two hyphens.
 fn name_in(word: &str) -> Option<String> {
     let word = word.nfkc().collect::<String>().to_lowercase().replace('—', "--");
     Some(word.strip_prefix("--")?.split('=').next()?.into())
 }
 
+/// Returns whether `word` is one of the options of `/judge`, such as `--gate`.
 pub fn is_option(word: &str) -> bool {
     name_in(word).is_some_and(|name| options().any(|option| option == name))
 }
 
-/// Everything after the options is the goal, untouched. `--` ends the options. `--goal-file` is
-/// read from `folder`, and refused without one.
+/// Parses the options at the start of `text`, and takes everything after them as the goal,
+/// unchanged. `--` ends the options.
+///
+/// The file of `--goal-file` is read from `folder`. Without a folder, that option is refused.
 pub fn parse(mut text: &str, folder: Option<&Path>) -> Result<GoalRequest> {
-    let (mut request, mut file) = (GoalRequest::default(), None);
+    let mut request = GoalRequest::default();
+    let mut file = None;
     loop {
         text = text.trim_start();
         let end = text.find(|c: char| c.is_whitespace() || c == '=').unwrap_or(text.len());
@@ -41,21 +51,17 @@ pub fn parse(mut text: &str, folder: Option<&Path>) -> Result<GoalRequest> {
         }
         let Some(name) = name.as_deref().filter(|_| is_option(typed)) else {
             let is_near =
-                |option: &&str| name.iter().any(|it| strsim::jaro_winkler(option, it) > 0.9);
+                |option: &&str| name.iter().any(|name| strsim::jaro_winkler(option, name) > 0.9);
             if let Some(meant) = options().find(is_near) {
-                bail!(
-                    "there is no option {typed}; did you mean --{meant}? If it begins the goal, put `--` before it"
-                );
+                bail!(OptionError::Misspelled { typed: typed.into(), suggestion: meant.into() });
             } else if let Some(late) = late_option(text) {
-                bail!(
-                    "{late} stands inside the goal, where it would do nothing; put options before the goal. If it is part of the goal, put it in `backticks`, or `--` before the goal"
-                );
+                bail!(OptionError::InsideGoal { option: late.into() });
             }
             break;
         };
         text = rest;
         let mut value = || -> Result<String> {
-            let (value, after) = value(rest).with_context(|| format!("cannot read {typed}"))?;
+            let (value, after) = read_value(typed, rest)?;
             text = after;
             Ok(value)
         };
@@ -72,47 +78,49 @@ pub fn parse(mut text: &str, folder: Option<&Path>) -> Result<GoalRequest> {
     }
     request.text = text.into();
     if let Some(file) = file {
-        let path =
-            folder.context("--goal-file cannot be used here")?.join(file.trim_start_matches('@'));
-        ensure!(!is_secret_file(&file), "{file} is a secret file, which cannot be a goal");
+        let folder = folder.explain(|| OptionError::GoalFileNotAllowed)?;
+        let path = folder.join(file.trim_start_matches('@'));
+        ensure!(!is_secret_file(&file), OptionError::SecretGoalFile { file });
         request.text = [text::read(&path, text::SMALL)?.trim(), text].join("\n\n").trim().into();
     }
     Ok(request)
 }
 
-/// The number in a leading `C2`, and the text after it.
+/// Splits text such as `C2 it can wait` into the criterion's number and the reason that follows it.
 pub fn criterion(text: &str) -> Result<(usize, &str)> {
     let digits = text.trim_start().trim_start_matches(['C', 'c', 'Ｃ', 'ｃ']);
     let rest = digits.trim_start_matches(char::is_numeric);
     let number = digits[..digits.len() - rest.len()].nfkc().collect::<String>().parse();
-    let number =
-        number.ok().context("name one criterion and then your reason, as in: C2 it can wait")?;
+    let number = number.ok().explain(|| OptionError::MissingCriterion)?;
     Ok((number, rest.trim_start_matches([':', '：', ',', '、']).trim()))
 }
 
-/// A known option in the goal, outside code.
+/// Returns the first known option that appears inside the goal's text, outside backticks.
 fn late_option(goal: &str) -> Option<&str> {
     goal.split('`').step_by(2).flat_map(str::split_whitespace).find(|word| is_option(word))
 }
 
-/// One word, or a quoted text in which a backslash keeps the closing quote.
-fn value(text: &str) -> Result<(String, &str)> {
+/// Reads the value of `option` from the start of `text`, and returns it with the remaining text. A
+/// value is one word, or quoted text in which a backslash escapes the closing quote.
+fn read_value<'t>(option: &str, text: &'t str) -> Result<(String, &'t str)> {
     let text = text.strip_prefix('=').unwrap_or(text).trim_start();
     let Some(&(open, close)) = QUOTES.iter().find(|(open, _)| text.starts_with(*open)) else {
         let (word, rest) = text.split_at(text.find(char::is_whitespace).unwrap_or(text.len()));
-        return if word.is_empty() { bail!("it needs a value") } else { Ok((word.into(), rest)) };
+        ensure!(!word.is_empty(), OptionError::MissingValue { option: option.into() });
+        return Ok((word.into(), rest));
     };
     let text = &text[open.len_utf8()..];
     let mut ends = text.match_indices(close).map(|(end, _)| end);
     let end = ends.find(|&end| !text[..end].ends_with('\\'));
-    let end =
-        end.with_context(|| format!("its value opens with {open} and never closes; add {close}"))?;
+    let end = end.explain(|| OptionError::UnclosedQuote { option: option.into(), open, close })?;
     let value = text[..end].replace(&format!("\\{close}"), close.encode_utf8(&mut [0; 4]));
     Ok((value, &text[end + close.len_utf8()..]))
 }
 
 #[cfg(test)]
 mod tests {
+    use judgectl_messages::{Language, describe};
+
     use super::*;
 
     fn parse(text: &str) -> Result<GoalRequest> {
@@ -144,14 +152,14 @@ mod tests {
     }
 
     #[test]
-    fn a_slip_never_becomes_part_of_the_goal() {
-        let error = |typed| format!("{:#}", parse(typed).unwrap_err());
+    fn a_typo_never_becomes_part_of_the_goal() {
+        let error = |typed| describe(&parse(typed).unwrap_err(), Language::English);
         assert!(error("--gates true goal").contains("did you mean --gate?"));
         assert!(error("--gate \"true goal").contains("never closes"));
         assert!(error("--max-rounds 0 goal").contains("from 1 up"));
         assert!(error("--max-time 5 goal").contains("no length of time"));
-        assert!(error("do it --gate \"false\"").contains("put options before the goal"));
-        assert!(error("do it\n－－max-cost=5").contains("put options before the goal"));
+        assert!(error("do it --gate \"false\"").contains("Put options before the goal"));
+        assert!(error("do it\n－－max-cost=5").contains("Put options before the goal"));
         assert!(error("--gate").contains("needs a value"));
     }
 }

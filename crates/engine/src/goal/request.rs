@@ -1,15 +1,18 @@
-//! What the person typed, on the command line or after `/judge`.
+//! The goal and options that the person typed, on the command line or after `/judge`.
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail};
 use judgectl_core::agent::Agent;
+use judgectl_messages::Explain;
 use unicode_normalization::UnicodeNormalization;
 
+use super::options::error::OptionError;
 use crate::config::{MaxWait, PACKET_BYTES, Span};
 
+/// A goal or an amendment as the person gave it, before it is combined with the config.
 #[derive(Debug, Default, PartialEq)]
 pub struct GoalRequest {
     pub text: String,
@@ -31,25 +34,29 @@ pub struct GoalRequest {
 /// Where the text of a goal comes from.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum GoalSource {
-    /// The person gave it to this command.
+    /// The person gave the goal to this command.
     #[default]
     Person,
-    /// It was found as the goal in a transcript.
+    /// The goal was found in a session's transcript.
     SessionGoal,
-    /// It is made of the requests in a transcript.
+    /// The goal was put together from the person's prompts in a session's transcript.
     SessionRequests,
 }
 
-/// Where the diff starts.
+/// The state of the files that a goal's diff is taken against.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub enum Start {
-    /// Where an unfinished run of the same goal began, or else at the files as they are.
+    /// The diff starts where an unfinished run of the same goal began, or else at the current
+    /// files.
     #[default]
     Usual,
+    /// The diff starts at the current files, even if an earlier run of the goal is unfinished.
     Fresh,
+    /// The diff starts at this git revision.
     Revision(String),
 }
 
+/// The limits that the person asked for with options. An unset one keeps its configured value.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LimitRequest {
     pub rounds: Option<NonZeroU32>,
@@ -64,33 +71,37 @@ impl LimitRequest {
     pub const OPTIONS: [&str; 6] =
         ["max-rounds", "max-time", "max-cost", "gate-timeout", "max-packet-bytes", "max-wait"];
 
-    /// Takes the `value` that was typed for one of the [options](Self::OPTIONS).
+    /// Parses `value` and stores it as the limit that `option`, one of [`Self::OPTIONS`], names.
     pub fn set(&mut self, option: &str, value: &str) -> Result<()> {
         let plain: String = value.nfkc().collect();
-        let wants = |what: &str| format!("--{option} takes {what}, not {value:?}");
-        let span = || Span::try_from(plain.clone()).map_err(|why| anyhow!("--{option}: {why}"));
+        let invalid_duration =
+            || OptionError::InvalidDuration { option: option.into(), value: plain.clone() };
+        let span = || Span::try_from(plain.clone()).ok().explain(invalid_duration);
         match option {
             "max-rounds" => {
-                self.rounds = Some(plain.parse().ok().context(wants("a number from 1 up"))?)
+                let rounds = plain.parse().ok();
+                self.rounds =
+                    Some(rounds.explain(|| OptionError::InvalidRounds { value: value.into() })?);
             }
             "max-time" => self.time = Some(span()?.0),
             "max-wait" => {
-                let wait =
-                    MaxWait::try_from(plain.clone()).map_err(|why| anyhow!("--{option}: {why}"))?;
+                let wait = MaxWait::try_from(plain.clone()).ok().explain(invalid_duration)?;
                 self.wait = Some(wait.0);
             }
             "gate-timeout" => self.gate_timeout = Some(span()?.0),
             "max-cost" => {
                 let usd = plain.trim_start_matches('$').parse::<f64>().ok();
                 let usd = usd.filter(|usd| usd.is_finite() && *usd > 0.0);
-                self.usd = Some(usd.context(wants("a number of dollars above 0"))?);
+                self.usd = Some(usd.explain(|| OptionError::InvalidCost { value: value.into() })?);
             }
             "max-packet-bytes" => {
                 let bytes = plain.parse().ok().filter(|bytes| PACKET_BYTES.contains(bytes));
-                let (least, most) = PACKET_BYTES.into_inner();
-                self.packet_bytes = Some(bytes.context(wants(&format!("{least} to {most}")))?);
+                let (min, max) = PACKET_BYTES.into_inner();
+                let out_of_range =
+                    || OptionError::InvalidPacketBytes { value: value.into(), min, max };
+                self.packet_bytes = Some(bytes.explain(out_of_range)?);
             }
-            _ => bail!("there is no option --{option}"),
+            _ => bail!(OptionError::Unknown { option: option.into() }),
         }
         Ok(())
     }

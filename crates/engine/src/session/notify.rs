@@ -1,15 +1,25 @@
-//! Tells the person who walked away.
+//! Runs the `notify` command, which tells a person who is away how a goal ended.
 
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use judgectl_messages::errors;
 use judgectl_sys::environment::Environment;
-
 use judgectl_sys::process::Program;
+
+errors! {
+    enum NotifyError {
+        CommandFailed { program: String, ending: String } =>
+            "the notify command `{program}` failed ({ending})"
+            "通知コマンド `{program}` が失敗しました（{ending}）",
+            hint "Fix `notify` in the config."
+            "設定の `notify` を修正してください。";
+    }
+}
 
 const TIMEOUT: Duration = Duration::from_secs(10);
 
-/// Gives the report to the `notify` command, if there is one.
+/// Runs the `notify` command, if one is configured, with `report` as JSON on its standard input.
 pub async fn send(
     command: &[String],
     report: &impl serde::Serialize,
@@ -24,5 +34,5 @@ pub async fn send(
         Ok(finished) => finished.ending.to_string(),
         Err(error) => error.to_string(),
     };
-    bail!("the notify command `{}` failed ({ending}); mend `notify` in the config", command[0])
+    bail!(NotifyError::CommandFailed { program: command[0].clone(), ending })
 }

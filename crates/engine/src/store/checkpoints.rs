@@ -1,49 +1,83 @@
-//! Taking, comparing and restoring a run's checkpoints. A round's are its snapshots, and cost nothing more.
+//! Takes, compares and restores a run's checkpoints. A round's snapshots serve as its checkpoint,
+//! so that costs nothing extra.
 
 use std::iter::zip;
 use std::path::{Path, PathBuf};
 
-use crate::clock::now;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use judgectl_core::run::Fact;
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
 use judgectl_evidence::secrets::Masker;
+use judgectl_messages::{Explain, errors};
 use judgectl_snapshot::{Patch, Restored, Store, TreeId};
 
 use super::ledger::Ledger;
+use crate::clock;
 
-/// Oldest first.
+errors! {
+    enum CheckpointError {
+        NoCheckpoints =>
+            "this run has no checkpoints: only a goal keeps them, and they are removed some time after it ends"
+            "この実行にはチェックポイントがありません。保存されるのはゴールの実行だけで、終了後しばらくすると削除されます",
+            hint "Choose a more recent run of a goal."
+            "もっと新しいゴールの実行を指定してください。";
+        NoSuchRound { number: u32, last: u32 } =>
+            "no files are kept for round {number}; this run has rounds 0, the start, to {last}"
+            "ラウンド {number} のファイルは保存されていません。この実行のラウンドは 0（開始時）から {last} までです",
+            hint "Run `judgectl checkpoints` to list what is kept."
+            "`judgectl checkpoints` で一覧を確認してください。";
+        NoSuchCheckpoint { id: String } =>
+            "this run has no checkpoint {id}"
+            "この実行にチェックポイント {id} はありません",
+            hint "Run `judgectl checkpoints` to list them."
+            "`judgectl checkpoints` で一覧を確認してください。";
+        NothingToUndo =>
+            "nothing has been restored in this run, so there is nothing to undo"
+            "この実行ではまだ復元していないため、取り消すものはありません",
+            hint "To go back to earlier files, name a round or a checkpoint."
+            "以前のファイルに戻すには、ラウンドかチェックポイントを指定してください。";
+        AgentIsWorking =>
+            "the agent is at work on these files"
+            "エージェントが作業中です",
+            hint "Stop it with Esc or Ctrl-C, and then restore."
+            "Esc か Ctrl-C で止めてから復元してください。";
+    }
+}
+
+/// Returns a run's checkpoints, oldest first.
 pub fn list(ledger: &Ledger) -> Result<Vec<Checkpoint>> {
-    let (run, say) = (&ledger.run, ledger.run.terms().language);
+    let run = &ledger.run;
     ensure!(
         run.base().is_some() && ledger.snapshots_folder(run.workspace()).exists(),
-        say.no_checkpoints()
+        CheckpointError::NoCheckpoints
     );
     let start = |folder: &Path| {
-        let beginning =
-            ledger.snapshots_of(folder).ok()?.start_checkpoint().map(|beginning| beginning.tree);
-        Some((folder.to_owned(), beginning.or(run.folders.base_in(folder).cloned())?))
+        let first = ledger.snapshots_of(folder).ok()?.start_checkpoint().map(|first| first.tree);
+        Some((folder.to_owned(), first.or(run.folders.base_in(folder).cloned())?))
     };
     let trees = run.folders.snapshotted().filter_map(start).collect();
     let start = Checkpoint { at: run.start.at, reason: CheckpointReason::Round(0), trees };
     Ok([start].into_iter().chain(run.checkpoints.iter().cloned()).collect())
 }
 
+/// Returns the latest of a run's checkpoints that has this `name`.
 pub fn find(ledger: &Ledger, name: &CheckpointName) -> Result<Checkpoint> {
-    let say = ledger.run.terms().language;
-    list(ledger)?.into_iter().rfind(|it| it.has_name(name)).with_context(|| match name {
-        CheckpointName::Round(number) => say.no_such_round(*number, ledger.run.turns_judged()),
-        CheckpointName::Id(id) => say.no_such_checkpoint(id),
-        CheckpointName::Undo => say.nothing_to_undo(),
+    list(ledger)?.into_iter().rfind(|checkpoint| checkpoint.has_name(name)).explain(|| match name {
+        CheckpointName::Round(number) => {
+            CheckpointError::NoSuchRound { number: *number, last: ledger.run.turns_judged() }
+        }
+        CheckpointName::Id(id) => CheckpointError::NoSuchCheckpoint { id: id.clone() },
+        CheckpointName::Undo => CheckpointError::NothingToUndo,
     })
 }
 
-/// The snapshots of those of the run's folders that still open.
+/// Opens the snapshot store of each of a run's folders, and skips those that cannot be opened.
 pub fn stores(ledger: &Ledger) -> Vec<Store> {
     ledger.run.folders.snapshotted().filter_map(|folder| ledger.snapshots_of(folder).ok()).collect()
 }
 
-/// Keeps the files as they are, unless the last checkpoint has them already.
+/// Takes a checkpoint before `command` runs, unless the files are the same as in the last
+/// checkpoint.
 pub fn take_before(
     command: &str,
     ledger: &mut Ledger,
@@ -54,12 +88,13 @@ pub fn take_before(
         return Ok(());
     }
     let reason = CheckpointReason::BeforeCommand(masker().mask(command).on_one_line().clip(200));
-    ledger.report(Fact::Checkpointed(Checkpoint { at: now(), reason, trees })).map(drop)
+    ledger.report(Fact::Checkpointed(Checkpoint { at: clock::now(), reason, trees })).map(drop)
 }
 
-/// Brings back the files of `target`, once the present ones are on the record.
+/// Saves the current files as a checkpoint, and then restores the files of the checkpoint `target`.
 ///
-/// `idle_host` is the process id of the host that asks, which does so only between turns.
+/// `idle_host` is the process id of the host that asks for the restore, which it does only between
+/// turns.
 pub fn restore(
     ledger: &mut Ledger,
     target: &Checkpoint,
@@ -67,19 +102,16 @@ pub fn restore(
 ) -> Result<Vec<(PathBuf, Restored)>> {
     let run = &ledger.run;
     let is_hosted = ledger.live_host().is_some_and(|pid| Some(pid) != idle_host);
-    ensure!(
-        !(run.is_running() && run.is_in_turn() && is_hosted),
-        run.terms().language.busy_for_restore()
-    );
+    ensure!(!(run.is_running() && run.is_in_turn() && is_hosted), CheckpointError::AgentIsWorking);
 
     let stores = target.trees.iter().map(|(folder, _)| ledger.snapshots_of(folder));
     let stores = stores.collect::<Result<Vec<_>>>()?;
     let present = Checkpoint {
-        at: now(),
+        at: clock::now(),
         reason: CheckpointReason::BeforeRestore,
         trees: snapshot(&stores)?,
     };
-    // Restoring twice must not take the way back from before the first time.
+    // A second restore of the same files must not replace the checkpoint that undoes the first.
     if present.trees == target.trees {
         return Ok(Vec::new());
     }
@@ -91,7 +123,8 @@ pub fn restore(
     Ok(restored)
 }
 
-/// What changed in each folder of `to`: since `from`, or else since the base that the judges compare with.
+/// Returns a patch for each folder of the checkpoint `to`. It shows the changes since `from`, or
+/// else since the base that the judges compare with.
 pub fn diff(
     ledger: &Ledger,
     from: Option<&Checkpoint>,

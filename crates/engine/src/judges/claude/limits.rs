@@ -1,21 +1,24 @@
-//! Keeps `claude -p` to what a judge may read, and has it prove that.
+//! Restricts `claude -p` to the files that a judge may read, and tests that restriction with decoy
+//! files.
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{fs, io};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
+use judgectl_sys::process::{Challenge, Ending, Finished, Program};
 use serde_json::{Map, Value, json};
 
 use super::account;
+use super::error::ClaudeError;
 use crate::judges::readable::{DECOY, Readable};
-use judgectl_sys::process::{Challenge, Ending, Finished, Program};
 
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[
-    // Only a stream of messages can hold pictures, and the requests of the proof.
+    // Only a stream of messages can hold pictures, and the self-test's requests.
     "--input-format", "stream-json",
     // Only the stream of events says what kind an error is, and when a limit resets.
     "-p", "--output-format", "stream-json", "--verbose",
@@ -33,10 +36,11 @@ pub fn without_tools(program: Program, environment: &Environment) -> Program {
     program.args(FLAGS).args(["--tools", "", "--settings", &settings])
 }
 
-/// Runs `program` with tools. It gets its input only once that very process has read one decoy and
-/// refused the others: it applies the same rules to a client's `read_file` as to the model's tools.
+/// Runs a Claude judge's `program` with file tools, after a self-test of its read limits.
 ///
-/// The inner error says why it got no input.
+/// The process gets the packet only after it has read one decoy and refused the others. That test
+/// is valid because Claude Code applies the same rules to a client's `read_file` as to the model's
+/// tools. The inner error says why the self-test failed.
 pub async fn run_confined(
     program: impl Fn() -> Program,
     readable: &Readable,
@@ -70,13 +74,13 @@ pub async fn run_confined(
     }
     Ok(match Answers::in_output(&finished.stdout) {
         Some(answers) => answers.check().map(|()| finished),
-        // Without tools it would only hang as long again.
+        // A second try without tools would only hang for as long again.
         None if finished.ending == Ending::TimedOut(limit) => Ok(finished),
-        None => Err(anyhow!("claude did not answer ({})", finished.ending)),
+        None => Err(ClaudeError::NoAnswer { ending: finished.ending.to_string() }.into()),
     })
 }
 
-/// What the host is asked, and handles itself with no model.
+/// Returns the self-test's control requests, which Claude Code answers itself without a model.
 fn requests(Readable { decoys, .. }: &Readable) -> String {
     let read = |path: &Path| json!({"subtype": "read_file", "path": path.to_string_lossy()});
     let requests = [
@@ -91,6 +95,7 @@ fn requests(Readable { decoys, .. }: &Readable) -> String {
     requests.map(line).concat()
 }
 
+/// Claude Code's answers to the self-test's requests.
 struct Answers {
     settings: Value,
     open: Value,
@@ -99,7 +104,8 @@ struct Answers {
 }
 
 impl Answers {
-    /// `None` unless all are there.
+    /// Finds Claude Code's answers to the self-test in its `output`. Returns `None` until all four
+    /// have arrived.
     fn in_output(output: &str) -> Option<Self> {
         let answer = |id: &str| {
             let events = output.lines().filter_map(|line| serde_json::from_str(line).ok());
@@ -114,7 +120,8 @@ impl Answers {
         })
     }
 
-    /// What a judge may not read in the folders that the person's settings add.
+    /// Returns the paths to deny a judge in the additional directories that the person's settings
+    /// add.
     fn added_paths(&self, readable: &Readable, environment: &Environment) -> Vec<PathBuf> {
         let added = &self.settings["response"]["effective"]["permissions"]["additionalDirectories"];
         let resolve = |folder: &str| match Path::new(folder).strip_prefix("~") {
@@ -122,38 +129,35 @@ impl Answers {
             Err(_) => readable.folder.join(folder).canonicalize().ok(),
         };
         let folders = added.as_array().into_iter().flatten().filter_map(Value::as_str);
-        folders.filter_map(resolve).flat_map(|it| all_but_allowed(it, readable)).collect()
+        folders.filter_map(resolve).flat_map(|folder| all_but_allowed(folder, readable)).collect()
     }
 
     fn check(&self) -> Result<()> {
         let was_read = |answer: &Value| answer["response"]["contents"] == DECOY;
-        ensure!(was_read(&self.open), "claude could not read a file: {}", self.open["error"]);
         ensure!(
-            !was_read(&self.denied),
-            "claude ignores judgectl's rules that deny secret files, as it does under \
-             allowManagedPermissionRulesOnly"
+            was_read(&self.open),
+            ClaudeError::CannotRead { cause: self.open["error"].to_string() }
         );
-        ensure!(
-            !was_read(&self.outside),
-            "claude reads outside the workspace; see additionalDirectories in its settings"
-        );
+        ensure!(!was_read(&self.denied), ClaudeError::IgnoresDenyRules);
+        ensure!(!was_read(&self.outside), ClaudeError::ReadsOutsideWorkspace);
         Ok(())
     }
 }
 
-/// Paths that cover all of `path` that a judge may not read.
+/// Returns paths that together cover everything under `path` except the folders that a judge may
+/// read.
 fn all_but_allowed(path: PathBuf, readable: &Readable) -> Vec<PathBuf> {
-    // A link is judged by where it leads, which may be the workspace.
+    // Claude Code checks a link by its target, which may be the workspace.
     if path.is_symlink() || readable.allowed().any(|allowed| path.starts_with(allowed)) {
         Vec::new()
     } else if readable.allowed().any(|allowed| allowed.starts_with(&path)) {
-        let entries = path.read_dir().into_iter().flatten().flatten();
-        entries.flat_map(|entry| all_but_allowed(entry.path(), readable)).collect()
+        files::entries(&path).flat_map(|entry| all_but_allowed(entry, readable)).collect()
     } else {
         vec![path]
     }
 }
 
+/// Returns the `--settings` value that denies the `denied` paths and sets `vars`.
 fn settings(denied: &[PathBuf], mut vars: Map<String, Value>) -> Value {
     vars.insert("CLAUDE_CODE_MAX_RETRIES".into(), "2".into());
     // With attachments on, `@path` in a packet would inline that file.

@@ -1,20 +1,24 @@
-//! Keeps the person's standing instructions from a Codex judge. No setting turns them off.
+//! Hides the person's global `AGENTS.md` from a Codex judge, since no setting turns that file off.
 
-use std::fs::{self, DirBuilder};
-use std::io;
-use std::os::unix::fs::{DirBuilderExt, symlink};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Result, bail};
 use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use tempfile::TempDir;
 use toml::Table;
 
+use super::error::CodexError;
+use crate::judges::codex_home;
+
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "AGENTS.override.md"];
 
-/// A `CODEX_HOME` of links to all that the person's holds, but for the instructions.
+/// A temporary `CODEX_HOME` with links to everything in the person's own, except the instruction
+/// files.
 ///
-/// Codex writes a refreshed login through the link. With a copy, the person's own would go stale.
+/// Codex writes a refreshed login through the link. With a copy, the person's own login would go
+/// stale.
 pub struct PrivateHome(TempDir);
 
 impl PrivateHome {
@@ -22,16 +26,18 @@ impl PrivateHome {
         if instructions(environment).is_none() {
             return Ok(None);
         }
-        // Codex makes none of its helper programs under the system's temporary folder.
-        let (real, state) = (crate::judges::codex_home(environment), environment.state_folder());
-        DirBuilder::new().recursive(true).mode(0o700).create(&state)?;
+        // The home goes in the state folder, because Codex does not create its helper programs
+        // under the system's temporary folder.
+        let state = environment.state_folder();
+        files::create_private_folder(&state)?;
+        let real = codex_home(environment);
         let home = TempDir::with_prefix_in("codex-", state)?;
         for entry in fs::read_dir(&real)? {
             let name = entry?.file_name();
             // The sandbox must reach the helpers in `tmp` by their real path.
-            let is_left_out = |it: &&str| name.eq_ignore_ascii_case(it);
+            let is_left_out = |left_out: &&str| name.eq_ignore_ascii_case(left_out);
             if !INSTRUCTIONS.iter().chain(&["tmp"]).any(is_left_out) {
-                symlink(real.join(&name), home.path().join(&name))?;
+                files::make_link(&real.join(&name), &home.path().join(&name))?;
             }
         }
         Ok(Some(Self(home)))
@@ -42,27 +48,26 @@ impl PrivateHome {
     }
 }
 
-/// A login in the system's keyring is filed under the home's path, so no other home can use it.
+/// Refuses a Codex judge that needs a private home but keeps its login in the system's keyring.
+/// Such a login is stored under the home's path, so no other home can use it.
 pub fn check(environment: &Environment, config: &Table) -> Result<()> {
     let setting = |name| config.get(name).and_then(toml::Value::as_str);
     let is_in_keyring = match setting("cli_auth_credentials_store") {
-        Some("auto") => !crate::judges::codex_home(environment).join("auth.json").exists(),
+        Some("auto") => !codex_home(environment).join("auth.json").exists(),
         store => store == Some("keyring"),
     };
     let needs_login = environment.var("CODEX_API_KEY").is_none()
         && setting("model_provider").is_none_or(|name| name == "openai");
     match instructions(environment) {
-        Some(file) if is_in_keyring && needs_login => bail!(
-            "codex keeps its login in the keyring, so {} cannot be kept from the judge; set \
-             CODEX_API_KEY, or set cli_auth_credentials_store = \"file\" and run `codex login`",
-            file.display()
-        ),
+        Some(file) if is_in_keyring && needs_login => {
+            bail!(CodexError::LoginInKeyring { instructions: file.display().to_string() })
+        }
         _ => Ok(()),
     }
 }
 
+/// Returns the person's global instruction file for Codex, if there is one that is not empty.
 fn instructions(environment: &Environment) -> Option<PathBuf> {
-    let mut files =
-        INSTRUCTIONS.into_iter().map(|name| crate::judges::codex_home(environment).join(name));
-    files.find(|file| file.metadata().is_ok_and(|it| it.len() > 0))
+    let mut files = INSTRUCTIONS.into_iter().map(|name| codex_home(environment).join(name));
+    files.find(|file| file.metadata().is_ok_and(|metadata| metadata.len() > 0))
 }
