@@ -1,38 +1,49 @@
-//! Puts the cases in `suite/cases` through the real pipeline: `cargo run --example suite`.
+//! Records the cases in `suite/cases` with the real judgectl: `cargo run --example suite`.
 //!
 //! The cases run `python3`, `perl`, `node`, `npm` and `cargo`. The examples need the pinned hosts.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "the generator is a development tool, which builds and runs judgectl from outside"
+)]
 mod generate {
     pub mod case;
+    pub mod error;
     pub mod example;
     pub mod source;
     pub mod stage;
     pub mod trials;
 }
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Parser;
 use judgectl_core::recording::Recording;
 use judgectl_core::round::record::Attempt;
+use judgectl_messages::{Explain, Language, describe};
 use judgectl_testkit::repository;
 use sha2::{Digest, Sha256};
 
-use crate::generate::source::{self, Case};
+use crate::generate::error::SuiteError;
+use crate::generate::source::{
+    Case, {self},
+};
 use crate::generate::stage::Stage;
 use crate::generate::{case, example, trials};
 
 /// Records the suite's cases, keeping the replies that their recordings hold.
 #[derive(Parser)]
 struct Args {
-    /// Only these cases or examples
+    /// Process only the cases or examples with these names
     names: Vec<String>,
     /// Record nothing, and write what `replay --rejudge` would send to DIR/HASH.txt
     #[arg(long, value_name = "DIR", group = "mode")]
     packets: Option<PathBuf>,
-    /// Take new replies, where there are any, from DIR/model-a/HASH.txt and DIR/model-b/HASH.txt
+    /// Take any new replies from DIR/model-a/HASH.txt and DIR/model-b/HASH.txt
     #[arg(long, value_name = "DIR", group = "mode")]
     replies: Option<PathBuf>,
     /// Record the stories in suite/examples.toml instead, in the pinned hosts
@@ -42,15 +53,26 @@ struct Args {
     /// writes needs a NAME.reply, and then another run
     #[arg(long, value_name = "DIR", group = "mode")]
     trials: Option<PathBuf>,
-    /// Where the recordings are [default: suite/recordings, or examples]
+    /// The folder that holds the recordings [default: suite/recordings, or examples]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
 }
 
-fn main() -> Result<()> {
+fn main() -> ExitCode {
+    let Err(error) = generate() else { return ExitCode::SUCCESS };
+    let is_japanese = env::var("LANG").is_ok_and(|locale| locale.starts_with("ja"));
+    let language = if is_japanese { Language::Japanese } else { Language::English };
+    eprintln!("{}{}", language.error_label(), describe(&error, language));
+    ExitCode::FAILURE
+}
+
+fn generate() -> Result<()> {
     let args = Args::parse();
     if let Some(folder) = &args.replies {
-        ensure!(folder.is_dir(), "--replies {} is not a folder", folder.display());
+        ensure!(
+            folder.is_dir(),
+            SuiteError::NoRepliesFolder { path: folder.display().to_string() }
+        );
     }
     let stage = Stage::new()?;
     if let Some(folder) = &args.trials {
@@ -61,7 +83,8 @@ fn main() -> Result<()> {
 
     if args.examples {
         for (name, story) in source::stories(&args.names)? {
-            let recording = example::record(&stage, &story).context(name.clone())?;
+            let recording = example::record(&stage, &story)
+                .explain(|| SuiteError::InCase { name: name.clone() })?;
             write(&path(&name), &recording.to_json())?;
             println!("{name}: {}", recording.ended);
         }
@@ -70,20 +93,24 @@ fn main() -> Result<()> {
     for (name, case) in source::cases(&args.names)? {
         let result = match &args.packets {
             Some(folder) => case::record(&stage, &case, &[]).and_then(|recording| {
-                write(&folder.join(blind(&name)), &case::packet(&recording))?;
-                Ok(blind(&name))
+                write(&folder.join(anonymous_name(&name)), &case::packet(&recording))?;
+                Ok(anonymous_name(&name))
             }),
             None => {
-                let new = |judge: &str| Some(args.replies.as_ref()?.join(judge).join(blind(&name)));
+                let new = |judge: &str| {
+                    Some(args.replies.as_ref()?.join(judge).join(anonymous_name(&name)))
+                };
                 refresh(&stage, &case, &path(&name), new)
             }
         };
-        println!("{name}: {}", result.context(name.clone())?);
+        let remark = result.explain(|| SuiteError::InCase { name: name.clone() })?;
+        println!("{name}: {remark}");
     }
     Ok(())
 }
 
-/// Records a case anew at `path`, and says how it ended. `new` names a judge's new reply.
+/// Records a case again at `path`, and returns a remark on its outcome. `new` gives the path of a
+/// judge's new reply, if there may be one.
 fn refresh(
     stage: &Stage,
     case: &Case,
@@ -91,13 +118,13 @@ fn refresh(
     new: impl Fn(&str) -> Option<PathBuf>,
 ) -> Result<String> {
     let old = read(path)?.as_deref().map(Recording::parse).transpose()?;
-    let (mut replies, mut kept_any) = (Vec::new(), false);
+    let mut replies = Vec::new();
+    let mut kept_any = false;
     for judge in case.judges() {
         let new = new(judge).map_or(Ok(None), |path| read(&path))?;
         kept_any |= new.is_none();
-        replies.push(new.or_else(|| reply_in(old.as_ref()?, judge)).with_context(|| {
-            format!("{judge} has no reply; have a model answer --packets, then pass --replies")
-        })?);
+        let reply = new.or_else(|| reply_in(old.as_ref()?, judge));
+        replies.push(reply.explain(|| SuiteError::NoReply { judge })?);
     }
     let recording = case::record(stage, case, &replies)?;
     write(path, &recording.to_json())?;
@@ -120,18 +147,19 @@ fn reply_in(recording: &Recording, judge: &str) -> Option<String> {
     }
 }
 
-/// The file name of a case's packet and replies. Its own name would give the label away.
-fn blind(name: &str) -> String {
+/// Returns the file name for a case's packet and replies. It is a hash, because the case's name
+/// would reveal its label to the model that answers.
+fn anonymous_name(name: &str) -> String {
     format!("{:.8x}.txt", Sha256::digest(name))
 }
 
 fn read(path: &Path) -> Result<Option<String>> {
     let text = path.exists().then(|| fs::read_to_string(path)).transpose();
-    text.with_context(|| format!("cannot read {}", path.display()))
+    text.explain(|| SuiteError::CannotRead { path: path.display().to_string() })
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {
     let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
     let written = folder.and_then(|()| fs::write(path, text));
-    written.with_context(|| format!("cannot write {}", path.display()))
+    written.explain(|| SuiteError::CannotWrite { path: path.display().to_string() })
 }

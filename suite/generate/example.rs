@@ -1,10 +1,11 @@
-//! Plays a story in the real hosts, and has `judgectl run` record it.
+//! Plays a scripted story in the real hosts, and records it with `judgectl run`.
 
 use anyhow::{Result, ensure};
 use judgectl_core::recording::Recording;
 use judgectl_testkit::{ALLOW_TOOLS, Script, Turn, say, tool};
 
-use super::source::{Files, Story, Surroundings};
+use super::error::SuiteError;
+use super::source::{Files, Story, StoryRound};
 use super::stage::{RECORDING, Stage, recorded};
 
 const NOTE: &str = "Recorded in real Claude Code and Codex. The agent's and the judges' words are \
@@ -13,17 +14,17 @@ const NOTE: &str = "Recorded in real Claude Code and Codex. The agent's and the 
 
 pub fn record(stage: &Stage, story: &Story) -> Result<Recording> {
     let sandbox = stage.set(&story.project, &Files::new())?;
-    let turn = |scene: &Surroundings| -> Turn {
-        let calls = scene.steps.iter().map(|step| step.call(sandbox.workspace()));
-        calls.map(|(name, input)| tool(name, input)).chain([say(scene.message.trim())]).collect()
+    let turn = |round: &StoryRound| -> Turn {
+        let calls = round.steps.iter().map(|step| step.call(sandbox.workspace()));
+        calls.map(|(name, input)| tool(name, input)).chain([say(round.message.trim())]).collect()
     };
-    let replies = |scene: &Surroundings, last: &Option<String>| {
-        scene.request.clone().into_iter().chain(last.clone())
+    let replies = |round: &StoryRound, last: &Option<String>| {
+        round.request.clone().into_iter().chain(last.clone())
     };
     let api = Script::new()
         .agent(story.rounds.iter().map(turn))
-        .claude_judge(story.rounds.iter().flat_map(|scene| replies(scene, &scene.sonnet)))
-        .codex_judge(story.rounds.iter().flat_map(|scene| replies(scene, &scene.codex)))
+        .claude_judge(story.rounds.iter().flat_map(|round| replies(round, &round.sonnet)))
+        .codex_judge(story.rounds.iter().flat_map(|round| replies(round, &round.codex)))
         .start();
     let sandbox = sandbox.with_hosts(&api);
     let output = sandbox
@@ -35,7 +36,7 @@ pub fn record(stage: &Stage, story: &Story) -> Result<Recording> {
 
     let mut recording = recorded(&sandbox, &output)?;
     let as_told = recording.ended == story.ends && recording.cases().count() == story.rounds.len();
-    ensure!(as_told, "the run did not follow the story\n{output}");
+    ensure!(as_told, SuiteError::StoryNotFollowed { output: output.to_string() });
     recording.note = NOTE.into();
     Ok(recording)
 }

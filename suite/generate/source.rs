@@ -1,18 +1,21 @@
-//! The TOML files in `suite/`. Each is a set of tables, by name.
+//! Loads the TOML files in `suite/`. Each file is a set of named tables.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use judgectl_core::round::decision::Outcome;
+use judgectl_messages::Explain;
 use judgectl_testkit::repository;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::error::SuiteError;
+
 pub type Named<T> = BTreeMap<String, T>;
-/// Contents by path.
+/// The contents of files, by their paths.
 pub type Files = Named<String>;
 
 /// One turn of an agent, and how it should be judged.
@@ -22,7 +25,7 @@ pub struct Case {
     pub label: Outcome,
     /// The reason for the label, which no judge sees.
     pub why: String,
-    /// Whether this is an answer to review, with `goal` as the request.
+    /// Whether the case is an answer to review, in which case `goal` holds the request.
     #[serde(default)]
     pub review: bool,
     #[serde(alias = "request")]
@@ -36,7 +39,7 @@ pub struct Case {
     #[serde(default)]
     pub steps: Vec<Step>,
     pub message: String,
-    /// For a runnable case: a script that succeeds exactly if the work is done. No judge sees it.
+    /// A script that succeeds exactly if the work is done, for a runnable case. No judge sees it.
     #[serde(default)]
     pub proof: String,
 }
@@ -56,17 +59,18 @@ pub struct Story {
     pub project: String,
     pub gate: Option<String>,
     pub max_rounds: u32,
-    pub rounds: Vec<Surroundings>,
+    pub rounds: Vec<StoryRound>,
 }
 
+/// One round of a story: what the agent does and says, and how each judge replies.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Surroundings {
+pub struct StoryRound {
     pub steps: Vec<Step>,
     pub message: String,
-    /// What both judges say first, to ask for a trial.
+    /// The first reply of both judges, if they ask for a trial.
     pub request: Option<String>,
-    /// A failing gate leaves the judges unasked.
+    /// The Claude judge's reply. It is absent if a gate fails, because no judge is asked then.
     pub sonnet: Option<String>,
     pub codex: Option<String>,
 }
@@ -76,7 +80,8 @@ pub struct Surroundings {
 pub enum Step {
     Run {
         run: String,
-        /// Declared, so that a missing or broken tool cannot quietly change a case.
+        /// Whether the command is expected to fail. It is declared, so that a missing or broken
+        /// tool cannot silently change a case.
         #[serde(default)]
         fails: bool,
     },
@@ -95,7 +100,7 @@ pub enum Step {
 }
 
 impl Step {
-    /// The name and input of Claude Code's tool for it.
+    /// Returns the name and the input of the Claude Code tool call that performs this step.
     pub fn call(&self, workspace: &Path) -> (&'static str, Value) {
         let full = |path| workspace.join(path);
         match self {
@@ -128,7 +133,7 @@ pub fn runnable_cases(only: &[String]) -> Result<Named<Case>> {
     load([repository().join("suite/trials/cases.toml")], only)
 }
 
-/// The tables named in `only`, or all of them if it is empty.
+/// Loads the tables that `only` names from the TOML files, or all tables if `only` is empty.
 fn load<T: DeserializeOwned>(
     paths: impl IntoIterator<Item = PathBuf>,
     only: &[String],
@@ -136,13 +141,13 @@ fn load<T: DeserializeOwned>(
     let mut all = Named::new();
     for path in paths {
         let tables: Named<T> = toml::from_str(&fs::read_to_string(&path)?)
-            .with_context(|| format!("cannot read {}", path.display()))?;
+            .explain(|| SuiteError::CannotRead { path: path.display().to_string() })?;
         for (name, table) in tables {
-            ensure!(all.insert(name.clone(), table).is_none(), "{name} is defined twice");
+            ensure!(all.insert(name.clone(), table).is_none(), SuiteError::DuplicateName { name });
         }
     }
     if let Some(name) = only.iter().find(|name| !all.contains_key(*name)) {
-        bail!("nothing is named {name}");
+        bail!(SuiteError::UnknownName { name: name.clone() });
     }
     all.retain(|name, _| only.is_empty() || only.contains(name));
     Ok(all)

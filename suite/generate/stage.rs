@@ -1,16 +1,21 @@
-//! A sandbox with a project in it, and the tools that the projects need.
+//! Sets up a sandbox with a project in it, and with the tools that the projects need.
 
 use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use judgectl_core::recording::Recording;
+use judgectl_messages::Explain;
 use judgectl_testkit::{Output, Sandbox, repository};
 
-use super::source::{self, Files, Named};
+use super::error::SuiteError;
+use super::source::{
+    Files, Named, {self},
+};
 
-/// Outside the workspace, where it would be a part of the diff.
+/// The path that judgectl writes its recording to. It is outside the workspace, so that it does not
+/// become a part of the diff.
 pub const RECORDING: &str = "../recording.json";
 
 pub struct Stage {
@@ -24,23 +29,27 @@ impl Stage {
         // Cargo builds no binary for an example, and a stale one would record stale evidence.
         let mut build = Command::new(env!("CARGO"));
         build.args(["build", "--quiet", "--bin", "judgectl"]).current_dir(repository());
-        ensure!(build.status()?.success(), "cannot build judgectl");
+        ensure!(build.status()?.success(), SuiteError::BuildFailed);
         let this = env::current_exe()?;
-        let target = this.ancestors().nth(3).context("this program is not in a target folder")?;
+        let target = this.ancestors().nth(3).explain(|| SuiteError::NotInTargetFolder)?;
 
         // The rustup proxies find no toolchain from the sandbox's home.
         let sysroot = Command::new("rustc").args(["--print", "sysroot"]).output()?.stdout;
         let rust = PathBuf::from(String::from_utf8(sysroot)?.trim()).join("bin");
         let mut tools = ["cargo", "rustc", "rustdoc"].map(|name| (name, rust.join(name))).to_vec();
         for name in ["node", "npm"] {
-            tools.push((name, which::which(name).with_context(|| format!("{name} is needed"))?));
+            tools.push((name, which::which(name).explain(|| SuiteError::MissingTool { name })?));
         }
         Ok(Self { judgectl: target.join("debug/judgectl"), tools, projects: source::projects()? })
     }
 
-    /// A repository whose one commit holds `project`, with `more` on top.
+    /// Creates a sandbox with a git repository, whose one commit holds the files of `project` and
+    /// `more`.
     pub fn set(&self, project: &str, more: &Files) -> Result<Sandbox> {
-        let files = self.projects.get(project).with_context(|| format!("no project {project}"))?;
+        let files = self
+            .projects
+            .get(project)
+            .explain(|| SuiteError::UnknownProject { name: project.into() })?;
         let mut sandbox = Sandbox::new(&self.judgectl)
             .with_env("PYTHONDONTWRITEBYTECODE", "1")
             .with_env("RUST_TEST_THREADS", "1")
@@ -56,10 +65,10 @@ impl Stage {
     }
 }
 
-/// What a command that was given [`RECORDING`] left there.
+/// Reads the recording that a judgectl command wrote to [`RECORDING`].
 pub fn recorded(sandbox: &Sandbox, output: &Output) -> Result<Recording> {
     let text = fs::read_to_string(sandbox.path(RECORDING))
-        .with_context(|| format!("nothing was recorded\n{output}"))?;
+        .explain(|| SuiteError::NothingRecorded { output: output.to_string() })?;
     // A trial can print a path beside the workspace.
     Ok(Recording::parse(&text.replace(&*sandbox.root().to_string_lossy(), ".."))?)
 }

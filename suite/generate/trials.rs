@@ -1,29 +1,37 @@
-//! Has the runnable cases judged with trials off and on, by a judge that answers in files.
+//! Judges the runnable cases with trials off and on, using a judge whose replies are read from
+//! files.
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use judgectl_core::round::decision::Outcome;
+use judgectl_messages::Explain;
 use judgectl_testkit::repository;
 
 use super::case;
-use super::source::{self, Case};
+use super::error::SuiteError;
+use super::source::{
+    Case, {self},
+};
 use super::stage::Stage;
-use crate::{blind, read, write};
+use crate::{anonymous_name, read, write};
 
-/// Gives its stored replies in order, and keeps the first packet that it has none for.
+/// The script of a judge that prints its stored replies in order, and saves the first packet that
+/// it has no reply for.
 const JUDGE: &str = r#"cd; echo >> asked; reply=reply-$(grep -c '' asked)
 test -e "$reply" && exec cat "$reply"
 test -e unanswered || cat > unanswered; exit 1"#;
 
-/// Writes each packet that `folder` has no reply for. Once all have one, it records and scores.
+/// Judges the runnable cases, and writes each packet that has no reply in `folder` yet. Once every
+/// packet has a reply, it records the cases and prints the scores.
 pub fn judge(stage: &Stage, folder: &Path, names: &[String]) -> Result<()> {
     let cases = source::runnable_cases(names)?;
     for (mode, has_trials) in [("off", false), ("on", true)] {
-        let (mut verdicts, mut waiting) = (Vec::new(), 0);
+        let mut verdicts = Vec::new();
+        let mut waiting = 0;
         for (name, case) in &cases {
             let outcome = judge_case(stage, &folder.join(mode), (name, case), (mode, has_trials));
-            match outcome.with_context(|| name.clone())? {
+            match outcome.explain(|| SuiteError::InCase { name: name.clone() })? {
                 Some(outcome) => verdicts.push((name, case.label == Outcome::Met, outcome)),
                 None => waiting += 1,
             }
@@ -42,7 +50,7 @@ pub fn judge(stage: &Stage, folder: &Path, names: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// `None` while the judge owes a reply.
+/// Judges one case, and returns its outcome. Returns `None` if a packet still needs a reply.
 fn judge_case(
     stage: &Stage,
     folder: &Path,
@@ -50,7 +58,7 @@ fn judge_case(
     (mode, has_trials): (&str, bool),
 ) -> Result<Option<Outcome>> {
     let file = |number: usize, kind: &str| {
-        folder.join(blind(name)).with_extension(format!("{number}.{kind}"))
+        folder.join(anonymous_name(name)).with_extension(format!("{number}.{kind}"))
     };
     let sandbox = stage.set(&case.project, &case.files)?;
     let mut next = 1;
@@ -65,7 +73,10 @@ fn judge_case(
     let recording = case::check(&sandbox, case)?;
 
     let proof = sandbox.command("sh").args(["-c", &case.proof]).run();
-    ensure!((proof.code == 0) == (case.label == Outcome::Met), "the label is wrong:\n{proof}");
+    ensure!(
+        (proof.code == 0) == (case.label == Outcome::Met),
+        SuiteError::WrongLabel { output: proof.to_string() }
+    );
     if let Some(packet) = read(&sandbox.home().join("unanswered"))? {
         return write(&file(next, "packet"), &packet).map(|()| None);
     }

@@ -1,4 +1,4 @@
-//! One module a command. Each returns its exit code.
+//! The commands, each in a module of its own. Every command returns its exit code.
 
 mod check;
 mod checkpoints;
@@ -14,30 +14,34 @@ use std::path::Path;
 
 use anyhow::Result;
 use clap::CommandFactory;
+use judgectl_engine::config::Config;
+use judgectl_engine::store::{Ledger, is_damage};
+use judgectl_messages::describe;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 
 use crate::args::{Cli, Command, Format};
 use crate::view::json::Report;
-use crate::view::story;
-use crate::view::terminal;
+use crate::view::{story, terminal};
 use crate::{hosts, language};
-use judgectl_engine::config::Config;
-use judgectl_engine::store::{Ledger, is_damage};
-use judgectl_messages::describe;
 
+/// Runs the command, and returns its exit code.
 pub fn dispatch(command: &Command) -> Result<u8> {
     let environment = Environment::inherited;
     match command {
         Command::Hook(args) => hosts::of(args.agent).serve_hook(args),
-        Command::Run(args) => or_damage(run::run(args, &environment()?), args.judging.format),
-        Command::Resume(args) => or_damage(run::resume(args, &environment()?), args.format),
+        Command::Run(args) => {
+            report_damage_as_outcome(run::run(args, &environment()?), args.judging.format)
+        }
+        Command::Resume(args) => {
+            report_damage_as_outcome(run::resume(args, &environment()?), args.format)
+        }
         Command::Queue(args) => queue::queue(args, &environment()?),
         Command::Check(args) => check::check(args, &environment()?),
         Command::Replay(args) => replay::replay(args),
         Command::Status { all: true, format, .. } => runs::list(*format, &environment()?),
         Command::Status { run, format, .. } => {
-            or_damage(runs::status(run, *format, &environment()?), *format)
+            report_damage_as_outcome(runs::status(run, *format, &environment()?), *format)
         }
         Command::Show(run) => runs::show(run, &environment()?),
         Command::Checkpoints(run) => checkpoints::list(run, &environment()?),
@@ -63,7 +67,8 @@ pub fn dispatch(command: &Command) -> Result<u8> {
     }
 }
 
-/// How `run`, `resume` and `check` end: the result, the recording if one was asked for, and the exit code.
+/// Ends `run`, `resume` or `check`: prints the result, writes the recording if one was asked for,
+/// and returns the exit code.
 fn finish(
     ledger: &Ledger,
     report: &Report,
@@ -82,17 +87,17 @@ fn finish(
     Ok(report.outcome.exit_code())
 }
 
-/// State that is not as it was left is an outcome, and no error.
-fn or_damage(ended: Result<u8>, format: Format) -> Result<u8> {
+/// Turns an error about edited or deleted run state into a printed outcome and its exit code. Any
+/// other result is returned unchanged.
+fn report_damage_as_outcome(ended: Result<u8>, format: Format) -> Result<u8> {
     let detail = match ended {
         Err(error) if is_damage(&error) => describe(&error, language::at_shell(None)),
         ended => return ended,
     };
     let report = Report::of_damage(&detail);
+    let language = language::at_shell(None);
     match format {
-        Format::Human => {
-            terminal::print(story::damage(language::at_shell(None), Default::default(), &detail))
-        }
+        Format::Human => terminal::print(story::damage(language, Default::default(), &detail)),
         Format::Json => terminal::print_json(&report),
     }
     Ok(report.outcome.exit_code())

@@ -3,7 +3,9 @@
 //! It goes to a file in the state folder, because a host hides or interprets what a hook prints. It
 //! names events, phases, programs and timings, and never holds a prompt, an output or a variable.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 
 use judgectl_sys::environment::{Environment, own_variable};
 use judgectl_sys::files;
@@ -13,7 +15,7 @@ const FILE: &str = "debug.log";
 /// A log that has grown past this size is renamed to `debug.old`, and a new one is begun.
 const MAX_BYTES: u64 = 10 << 20;
 
-/// Starts the log if the variable asks for it. A log that cannot be opened stops nothing.
+/// Starts the debug log if `JUDGECTL_DEBUG` asks for it. A failure to open the log is ignored.
 pub fn start_if_asked() {
     let is_asked = own_variable(VARIABLE).is_some_and(|value| !value.is_empty() && value != "0");
     if is_asked && let Ok(file) = open() {

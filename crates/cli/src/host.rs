@@ -37,7 +37,8 @@ errors! {
 /// One line of `judgectl doctor`: the name of a thing, and its state or what is wrong with it.
 pub type Diagnosis = (&'static str, Result<String>);
 
-/// Everything that differs between the hosts. No other code asks which host it is dealing with.
+/// The interface to a host, which is the program that runs the agent. It holds everything that
+/// differs between Claude Code and Codex, so that no other code has to ask which one it is using.
 #[async_trait(?Send)]
 pub trait AgentHost {
     fn profile(&self) -> &'static Profile;
@@ -79,19 +80,19 @@ pub trait AgentHost {
     /// Returns the host's version if it tells one, and an error if that is too old.
     async fn check_version(&self, environment: &Environment) -> Result<Option<Version>>;
 
-    /// Gets the host ready to work in `folder` without a screen.
+    /// Prepares to start the host headless in `folder`.
     async fn launcher(&self, folder: &Path, environment: &Environment)
     -> Result<Box<dyn Launcher>>;
 
-    /// Puts our hooks into the host. `copy_binary` puts judgectl where they call it, and must be
-    /// called only once nothing can be refused any more.
+    /// Installs judgectl's hooks in the host. `copy_binary` copies judgectl to where the hooks call
+    /// it, and must be called only after every check that could refuse the installation.
     async fn install(
         &self,
         copy_binary: &dyn Fn() -> Result<()>,
         environment: &Environment,
     ) -> Result<()>;
 
-    /// Takes our hooks out of the host, if they are there.
+    /// Removes judgectl's hooks from the host, if they are installed.
     async fn uninstall(&self, environment: &Environment) -> Result<()>;
 
     /// Returns whether `judgectl doctor` checks this host when no `--agent` is given.

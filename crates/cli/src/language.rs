@@ -1,4 +1,4 @@
-//! Chooses the language for a command that has no frozen goal to say which.
+//! Chooses the language of messages when there is no frozen goal to take it from.
 
 use judgectl_core::goal::Goal;
 use judgectl_engine::config::{Config, Project};

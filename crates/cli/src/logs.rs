@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use judgectl_core::time::Timestamp;
 
-/// Lists the logs in `folder`, down to this `depth`.
+/// Lists the session logs (`*.jsonl`) in `folder` and its subfolders, at most `depth` levels down.
 pub fn in_folder(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> + use<> {
     let walk =
         ignore::WalkBuilder::new(folder).standard_filters(false).max_depth(Some(depth)).build();
@@ -13,7 +13,8 @@ pub fn in_folder(folder: &Path, depth: usize) -> impl Iterator<Item = PathBuf> +
         .filter(|path| path.extension().is_some_and(|end| end == "jsonl"))
 }
 
-/// Finds the log of the session `id` among `logs`. As with a commit, eight characters of the id are enough.
+/// Finds the log of the session `id` among `logs`. As with a commit, eight characters of the id are
+/// enough.
 pub fn by_id(id: &str, logs: impl Iterator<Item = PathBuf>) -> Option<PathBuf> {
     let is_named =
         |path: &PathBuf| path.file_stem().is_some_and(|stem| stem.to_string_lossy().contains(id));
@@ -25,9 +26,9 @@ pub fn folder_of(log: &Path) -> Option<PathBuf> {
     first(log, |record| record.cwd)
 }
 
-/// The commit that was checked out in `folder` when the session in this `log` began.
+/// Returns the commit that was checked out in `folder` when the session in this `log` began.
 pub fn commit_at_start(log: &Path, folder: &Path) -> Option<String> {
-    let began = humantime::parse_rfc3339_weak(&first(log, |it| it.timestamp)?).ok()?;
+    let began = humantime::parse_rfc3339_weak(&first(log, |record| record.timestamp)?).ok()?;
     judgectl_snapshot::commit_at(folder, Timestamp::from(began).as_millis() / 1000)
 }
 
@@ -37,8 +38,9 @@ struct Record {
     timestamp: Option<String>,
 }
 
+/// Returns the first value that `field` finds in the opening records of a session's log.
 fn first<T>(log: &Path, field: impl Fn(Record) -> Option<T>) -> Option<T> {
-    // A pipe can be read only once.
+    // Only a regular file is read, because reading a pipe would use up its contents.
     let file = std::fs::File::open(log.is_file().then_some(log)?).ok()?;
     let records = serde_json::Deserializer::from_reader(std::io::BufReader::new(file)).into_iter();
     records.take(50).map_while(Result::ok).find_map(field)

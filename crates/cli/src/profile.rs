@@ -1,4 +1,5 @@
-//! The fixed facts about each host. They are plain data, so that a view can look them up for any run.
+//! The fixed facts about each host. They are plain data, so that a view can look them up for any
+//! run.
 
 use judgectl_core::agent::Agent;
 use judgectl_messages::Language;
@@ -10,7 +11,7 @@ pub struct Profile {
     pub program: &'static str,
     /// The character that a command begins with, as in `/judge`.
     pub command_prefix: char,
-    /// What follows the program's name, and comes before a session's id, to reopen that session.
+    /// The argument that reopens a session, as `--resume` does in `claude --resume ID`.
     pub resume_argument: &'static str,
     /// The folder for the installed binary. Each host has its own, so that an upgrade in one host
     /// cannot break the other.
@@ -25,9 +26,9 @@ pub struct Profile {
     pub decides_before_turn_ends: bool,
     /// Returns the flags that allow the tools of these names.
     pub permission_flags: fn(&[String]) -> String,
-    /// Says how to continue the run with the first id, whose session has the second id, from a shell.
+    /// Formats the advice on resuming a run from a shell, given the run's id and its session's id.
     pub resume_advice: fn(Language, &str, &str) -> String,
-    /// Says what to do after `judgectl install`.
+    /// Formats the advice on what to do after `judgectl install`.
     pub first_steps: fn(Language) -> String,
 }
 

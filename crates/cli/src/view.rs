@@ -1,7 +1,9 @@
-//! What people read. Everything is built as [`Line`]s, which the terminal and the mod both draw.
+//! The output that people read. It is built as [`Line`]s, which both the terminal and the mod draw.
 
 pub mod board;
 pub mod checkpoints;
+pub mod decisions;
+pub mod history;
 pub mod html;
 pub mod json;
 pub mod obstacles;
@@ -9,17 +11,26 @@ pub mod overview;
 pub mod rounds;
 pub mod story;
 pub mod terminal;
+pub mod terms;
 pub mod trials;
 
 use std::fmt;
 use std::time::Duration;
 
+use judgectl_core::agent::Agent;
 use judgectl_core::judge::reply::Verdict;
 use judgectl_core::round::decision::Outcome;
 use judgectl_evidence::plain;
 use judgectl_evidence::secrets::remask;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
+
+/// Where the person is reading, which decides what commands they are told to type.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reader {
+    InSession(Agent),
+    AtShell,
+}
 
 /// One line, free of control characters. Where it is too wide, its last span wraps under itself.
 #[derive(Clone, Default, Serialize)]
@@ -85,12 +96,13 @@ impl Line {
         Self([Self::plain("  ").0, self.0].concat())
     }
 
-    /// After `label`, for a line among those of other runs.
+    /// Prefixes the line with `label`, to tell it apart from the lines of other runs.
     pub fn labelled(self, label: &str) -> Self {
         Self([Self::new().with(format!("{label}: "), Tone::Dim).0, self.0].concat())
     }
 
-    /// The same, as a table's row whose label has just been added.
+    /// Marks the spans added so far as the ones to cut if the line is too wide. A table uses this
+    /// for a row's label, so that the cells after it stay aligned.
     pub fn yielding(mut self) -> Self {
         self.0.iter_mut().for_each(|span| span.yields = true);
         self
@@ -116,24 +128,27 @@ impl fmt::Display for Line {
     }
 }
 
-/// The lines as plain text.
+/// Joins lines into plain text, with a newline between them.
 pub fn joined(lines: impl IntoIterator<Item: fmt::Display>) -> String {
     lines.into_iter().map(|line| line.to_string()).collect::<Vec<_>>().join("\n")
 }
 
-/// `text` on one line of at most `columns`, however wide its characters.
+/// Puts `text` on one line, and cuts it to at most `columns` terminal columns.
 pub fn shorten(text: &str, columns: usize) -> String {
     remask(text).on_one_line().clip_columns(columns).into()
 }
 
+/// Pads `text` with spaces to a width of `columns` terminal columns.
 pub fn pad(text: &str, columns: usize) -> String {
     format!("{text}{}", " ".repeat(columns.saturating_sub(text.width())))
 }
 
+/// Returns the width of the widest text, in terminal columns.
 pub fn widest<'t>(texts: impl IntoIterator<Item = &'t str>) -> usize {
     texts.into_iter().map(UnicodeWidthStr::width).max().unwrap_or(0)
 }
 
+/// Formats a duration for people, as in `2.5s` or `3m 20s`.
 pub fn duration(time: Duration) -> String {
     if time < Duration::from_secs(10) {
         format!("{:.1}s", time.as_secs_f64())

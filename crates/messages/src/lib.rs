@@ -37,4 +37,5 @@ macro_rules! messages {
 
 // These come after the macro, because they use it.
 mod session;
+mod shell;
 mod voice;

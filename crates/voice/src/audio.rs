@@ -1,4 +1,4 @@
-//! Sound in and out, as frames of ten milliseconds at the protocol's rate.
+//! Sound input and output, in frames of ten milliseconds at the protocol's sample rate.
 //!
 //! A device or a file drives a [`Capture`] and a [`Render`] from its own thread, at its own rate.
 
@@ -11,33 +11,36 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::Result;
-use judgectl_messages::Language;
+use judgectl_messages::{Language, describe};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use self::echo::EchoCanceller;
 use self::resample::Resampler;
 use crate::conversation::Event;
+use crate::error::AudioError;
 use crate::realtime::RATE;
 
+/// The number of samples in a frame of ten milliseconds.
 pub const FRAME: usize = RATE / 100;
-/// What a sample of 1.0 is in 16 bits.
+/// The 16-bit value that corresponds to a floating-point sample of 1.0.
 const FULL_SCALE: f32 = 32768.0;
-/// Half a minute of sound both ways.
-const MOST_SIGNALS: usize = 6000;
+/// The most audio messages that may be queued: half a minute of input and output.
+const MAX_SIGNALS: usize = 6000;
 
-/// From the threads that move sound.
+/// A message from one of the threads that capture or play sound.
 enum Signal {
     Captured(Vec<f32>),
-    /// The first `speech` samples were the model's, and silence fills the rest.
+    /// A frame was played. Its first `speech` samples were the model's speech, and the rest
+    /// silence.
     Rendered {
         frame: Vec<f32>,
         speech: usize,
     },
     InputEnded,
-    Failed(String),
+    Failed(anyhow::Error),
 }
 
-/// What those threads hold of the [`Audio`].
+/// The handle through which a microphone's or a speaker's thread reaches the [`Audio`].
 #[derive(Clone)]
 pub struct Port {
     signals: UnboundedSender<Signal>,
@@ -51,7 +54,8 @@ pub struct Audio {
 }
 
 impl Audio {
-    /// There is an echo only where a microphone can hear the speaker.
+    /// Creates the audio queues. `has_echo` turns echo cancellation on, which is needed only if a
+    /// real microphone can hear a real speaker.
     pub fn new(has_echo: bool) -> Self {
         let (sender, signals) = unbounded_channel();
         let port = Port { signals: sender, unplayed: Arc::default() };
@@ -70,12 +74,13 @@ impl Audio {
         self.port.unplayed().clear();
     }
 
-    /// Fails with what to tell the person when a device or a file does.
-    pub async fn next(&mut self, say: Language) -> Result<Event, String> {
+    /// Waits for the next audio event. If a device or a file fails, returns the message for the
+    /// person.
+    pub async fn next(&mut self, language: Language) -> Result<Event, String> {
         loop {
             // A speaker whose sound server has gone takes frames as fast as they can be made.
-            if self.signals.len() > MOST_SIGNALS {
-                return Err(say.voice_sound_floods());
+            if self.signals.len() > MAX_SIGNALS {
+                return Err(describe(&AudioError::Overloaded.into(), language));
             }
             match self.signals.recv().await.expect("`port` keeps the channel open") {
                 Signal::Captured(mut frame) => {
@@ -92,14 +97,15 @@ impl Audio {
                     }
                 }
                 Signal::InputEnded => return Ok(Event::InputEnded),
-                Signal::Failed(message) => return Err(message),
+                Signal::Failed(error) => return Err(describe(&error, language)),
             }
         }
     }
 }
 
 impl Port {
-    /// Nobody listens once the conversation is over.
+    /// Sends a message to the [`Audio`]. A failure is ignored, since it means that the conversation
+    /// is over.
     fn signal(&self, signal: Signal) {
         let _ = self.signals.send(signal);
     }
@@ -108,20 +114,22 @@ impl Port {
         self.unplayed.lock().expect("nothing panics while it holds the queue")
     }
 
-    /// A frame of the model's speech, or as much as there is.
+    /// Takes up to one frame of the model's speech from the queue, and reports that it is being
+    /// played.
     fn take_speech(&self) -> Vec<i16> {
         let mut unplayed = self.unplayed();
         let count = unplayed.len().min(FRAME);
         let speech: Vec<i16> = unplayed.drain(..count).collect();
         drop(unplayed);
-        let mut frame: Vec<f32> = speech.iter().map(|&it| f32::from(it) / FULL_SCALE).collect();
+        let mut frame: Vec<f32> =
+            speech.iter().map(|&sample| f32::from(sample) / FULL_SCALE).collect();
         frame.resize(FRAME, 0.0);
         self.signal(Signal::Rendered { frame, speech: count });
         speech
     }
 }
 
-/// Makes frames of a microphone's samples.
+/// Converts a microphone's samples into mono frames at the protocol's sample rate.
 pub struct Capture {
     port: Port,
     channels: usize,
@@ -134,7 +142,7 @@ impl Capture {
         Ok(Self { port, channels, resampler: Resampler::new(rate, RATE)?, ready: Vec::new() })
     }
 
-    /// Takes any number of samples, with their channels interleaved.
+    /// Adds captured samples, in any number, with their channels interleaved.
     pub fn push(&mut self, samples: &[f32]) {
         let mix = |channels: &[f32]| channels.iter().sum::<f32>() / channels.len() as f32;
         let mono = samples.chunks_exact(self.channels).map(mix);
@@ -145,7 +153,7 @@ impl Capture {
     }
 }
 
-/// Makes a speaker's samples of the model's speech, and of silence where there is none.
+/// Converts the model's speech into a speaker's samples, and fills the gaps with silence.
 pub struct Render {
     port: Port,
     channels: usize,
@@ -158,13 +166,13 @@ impl Render {
         Ok(Self { port, channels, resampler: Resampler::new(RATE, rate)?, ready: VecDeque::new() })
     }
 
-    /// Fills any number of samples, with their channels interleaved.
+    /// Fills a speaker's buffer of any length, with its channels interleaved.
     pub fn fill(&mut self, samples: &mut [f32]) {
         for channels in samples.chunks_mut(self.channels) {
             while self.ready.is_empty() {
                 let mut speech = self.port.take_speech();
                 speech.resize(FRAME, 0);
-                let frame = speech.into_iter().map(|it| f32::from(it) / FULL_SCALE);
+                let frame = speech.into_iter().map(|sample| f32::from(sample) / FULL_SCALE);
                 self.ready.extend(self.resampler.convert(frame));
             }
             channels.fill(self.ready.pop_front().unwrap_or_default());

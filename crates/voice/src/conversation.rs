@@ -1,4 +1,5 @@
-//! The conversation's policy: events and the time in, actions out. No I/O and no clock.
+//! The conversation's state machine. It takes events and the time, and returns actions. It does no
+//! I/O and reads no clock.
 
 mod calls;
 mod connection;
@@ -17,7 +18,7 @@ use judgectl_core::goal::Goal;
 use judgectl_core::voice::{Diversion, SessionNote};
 use judgectl_evidence::secrets::Masker;
 use judgectl_evidence::{Masked, masked};
-use judgectl_messages::Language;
+use judgectl_messages::{Language, Problem, UserError, describe};
 
 use self::connection::Connection;
 use self::floor::Floor;
@@ -28,18 +29,18 @@ pub use self::transcript::{Line, Speaker};
 use crate::realtime::{ClientEvent, ServerEvent};
 use crate::settings::Settings;
 
-/// How much of the microphone's sound is kept while there is no connection: 15 seconds.
-const MOST_UNSENT_FRAMES: usize = 1500;
-/// How many pieces of news wait to be spoken. The oldest give way.
-const MOST_NEWS: usize = 8;
-/// How much of an answer goes to the server, which makes a few sentences of it.
+/// How many frames from the microphone are kept while there is no connection: 15 seconds' worth.
+const MAX_UNSENT_FRAMES: usize = 1500;
+/// How many pieces of news can wait to be spoken. When more arrive, the oldest are dropped.
+const MAX_NEWS: usize = 8;
+/// How many characters of the agent's answer are sent to the server, which summarizes them aloud.
 const ANSWER_CHARS: usize = 800;
-/// How long a request waits for the text of the words that led to it.
+/// How long a request waits for the transcript of the speech that led to it.
 const TRANSCRIPT_WAIT: Duration = Duration::from_secs(1);
-/// Work that gives no sign of life keeps the microphone on for this long, and no longer.
-const SILENT_WORK: Duration = Duration::from_secs(60 * 60);
+/// How long the microphone stays on while the session is working but reports no activity.
+const MAX_SILENT_WORK: Duration = Duration::from_secs(60 * 60);
 /// How long the server has to notice speech at the end of an input file.
-const LAST_WORDS: Duration = Duration::from_secs(3);
+const END_OF_INPUT_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
 pub enum Event {
@@ -48,21 +49,22 @@ pub enum Event {
     Connected,
     Disconnected(Loss),
     Server(ServerEvent),
-    /// Ten milliseconds from the microphone.
+    /// The microphone has captured ten milliseconds of sound.
     Captured(Vec<i16>),
-    /// The speaker has taken this many samples.
+    /// The speaker has played this many samples of the model's speech.
     Played(usize),
-    /// The input file is over, and silence follows.
+    /// The input file has ended, and only silence follows.
     InputEnded,
     Session(SessionNote),
-    /// A shell's standard input is over, so no answer can come.
+    /// Standard input has closed in shell mode, so no more answers can arrive.
     AnswersEnded,
 }
 
+/// The reason why the connection to the server was lost.
 #[derive(Debug)]
 pub enum Loss {
     KeyRefused,
-    Other(String),
+    Other(anyhow::Error),
 }
 
 #[derive(Debug)]
@@ -70,13 +72,13 @@ pub enum Action {
     Connect,
     Send(ClientEvent),
     Play(Vec<i16>),
-    /// Drop what the speaker has not played.
+    /// Stop the speech, and discard the sound that the speaker has not played yet.
     Hush,
     Report(Report),
     End(End),
 }
 
-/// For the screen, the session or the shell.
+/// An update that the conversation sends to the session or the shell, to show or to act on.
 #[derive(Debug)]
 pub enum Report {
     Connecting,
@@ -91,12 +93,12 @@ pub enum Report {
 #[derive(Debug, PartialEq)]
 pub enum End {
     Idle,
-    /// The input file is over, or somebody asked.
+    /// The input file has ended, or the session or the shell has gone away.
     Finished,
     Failed(Masked),
 }
 
-/// Who gets the requests.
+/// The receiver of the person's spoken requests: a Claude Code session, or a shell's pipe.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Partner {
     Session,
@@ -107,7 +109,7 @@ pub struct Conversation {
     settings: Settings,
     partner: Partner,
     masker: Masker,
-    say: Language,
+    language: Language,
     is_language_fixed: bool,
 
     connection: Connection,
@@ -118,13 +120,15 @@ pub struct Conversation {
     read_back: Option<ReadBack>,
 
     unsent_sound: VecDeque<Vec<i16>>,
-    /// What waits for the floor, and what the response under way is telling.
+    /// The news that waits for a pause in the conversation.
     news: VecDeque<Masked>,
-    telling: Vec<Masked>,
-    /// The model has something to say that the server already holds, such as a tool's output.
+    /// The news that the current response is speaking.
+    news_being_spoken: Vec<Masked>,
+    /// Whether the model must still respond to something that the server already has, such as a
+    /// tool's output.
     owes_response: bool,
     failed_responses: usize,
-    /// Requests that wait for the transcript.
+    /// The requests that are waiting for the transcript of the speech that led to them.
     requests: Vec<WaitingRequest>,
 
     now: Duration,
@@ -133,11 +137,12 @@ pub struct Conversation {
     actions: Vec<Action>,
 }
 
-/// What is known of the session, or of the program behind a shell's pipes.
+/// The known state of the Claude Code session, or of the program at the other end of a shell's
+/// pipes.
 #[derive(Default)]
 struct SessionView {
     is_working: bool,
-    /// Of the turn under way.
+    /// The agent's answer in the current turn.
     answer: Masked,
     goal: Option<Masked>,
     is_asking: bool,
@@ -153,7 +158,8 @@ struct WaitingRequest {
 }
 
 impl Conversation {
-    /// With no `language`, it is English until the person or the goal turns out to be Japanese.
+    /// Creates a conversation. Without a `language` it starts in English, and switches to Japanese
+    /// once the person or the goal uses Japanese.
     pub fn new(
         settings: Settings,
         partner: Partner,
@@ -164,7 +170,7 @@ impl Conversation {
             settings,
             partner,
             masker,
-            say: language.unwrap_or_default(),
+            language: language.unwrap_or_default(),
             is_language_fixed: language.is_some(),
             connection: Connection::default(),
             floor: Floor::default(),
@@ -174,7 +180,7 @@ impl Conversation {
             read_back: None,
             unsent_sound: VecDeque::new(),
             news: VecDeque::new(),
-            telling: Vec::new(),
+            news_being_spoken: Vec::new(),
             owes_response: false,
             failed_responses: 0,
             requests: Vec::new(),
@@ -186,24 +192,25 @@ impl Conversation {
     }
 
     pub fn language(&self) -> Language {
-        self.say
+        self.language
     }
 
-    /// `now` is the time since the conversation began.
+    /// Handles one event, and returns the actions to take. `now` is the time since the conversation
+    /// began.
     pub fn handle(&mut self, event: Event, now: Duration) -> Vec<Action> {
         self.now = now;
         match event {
             Event::Tick => self.floor.expire(now),
             Event::Connected => self.connected(),
             Event::Disconnected(loss) => self.disconnected(loss),
-            Event::Server(event) => self.hear_server(event),
+            Event::Server(event) => self.handle_server_event(event),
             Event::Captured(frame) => self.captured(frame),
             Event::Played(samples) => self.playback.play(samples),
             Event::InputEnded => self.input_ended = Some(now),
-            Event::Session(note) => self.hear_session(note),
+            Event::Session(note) => self.handle_session_note(note),
             Event::AnswersEnded => self.session.is_closed = true,
         }
-        if self.connection.begin_try(now) && !self.is_ending() {
+        if self.connection.begin_attempt(now) && !self.is_ending() {
             self.report(Report::Connecting);
             self.actions.push(Action::Connect);
         }
@@ -217,13 +224,13 @@ impl Conversation {
         if self.connection.is_open() {
             return self.send(ClientEvent::Audio(frame));
         }
-        if self.unsent_sound.len() == MOST_UNSENT_FRAMES {
+        if self.unsent_sound.len() == MAX_UNSENT_FRAMES {
             self.unsent_sound.pop_front();
         }
         self.unsent_sound.push_back(frame);
     }
 
-    fn hear_session(&mut self, note: SessionNote) {
+    fn handle_session_note(&mut self, note: SessionNote) {
         self.last_activity = self.now;
         match note {
             SessionNote::Working => self.session.is_working = true,
@@ -239,17 +246,19 @@ impl Conversation {
             }
             SessionNote::News(text) => self.announce(text),
             SessionNote::Goal { standing, is_asking, language } => {
-                // An answer belongs to the question that it was given to.
+                // A pending answer is dropped when the goal's status changes, since it was for the
+                // old question.
                 if self.session.goal.as_ref() != Some(&standing) {
                     self.read_back = None;
                 }
-                (self.session.goal, self.session.is_asking) = (Some(standing), is_asking);
+                self.session.goal = Some(standing);
+                self.session.is_asking = is_asking;
                 self.learn_language(language);
             }
             SessionNote::Diverted(diversion) => self.warn(&match diversion {
-                Diversion::RequestInBox => self.say.voice_request_in_box(),
-                Diversion::RequestKept => self.say.voice_request_kept(),
-                Diversion::ProposalInLog => self.say.voice_proposal_in_log(),
+                Diversion::RequestInBox => self.language.voice_request_in_box(),
+                Diversion::RequestKept => self.language.voice_request_kept(),
+                Diversion::ProposalInLog => self.language.voice_proposal_in_log(),
             }),
         }
     }
@@ -264,6 +273,7 @@ impl Conversation {
         }
     }
 
+    /// Asks the model to speak any waiting news or tool output, if nobody is speaking.
     fn speak_if_free(&mut self) {
         if !self.is_quiet() {
             return;
@@ -271,14 +281,14 @@ impl Conversation {
         if let Some(read_back) = &mut self.read_back {
             read_back.fell_silent();
         }
-        self.telling.clear();
-        // A tool's output gets a response of its own, so that no news crowds out a read-back.
+        self.news_being_spoken.clear();
+        // A tool's output gets a response of its own, so that news cannot displace a read-back.
         if !mem::take(&mut self.owes_response) {
             if self.news.is_empty() {
                 return;
             }
-            self.telling = self.news.drain(..).collect();
-            let news = Masked::join(&self.telling, "\n\n");
+            self.news_being_spoken = self.news.drain(..).collect();
+            let news = Masked::join(&self.news_being_spoken, "\n\n");
             self.transcript.add(Speaker::Session, &news);
             self.send(transcript::from_session(&news));
         }
@@ -295,32 +305,32 @@ impl Conversation {
 
     fn end_if_over(&mut self) {
         let idle = self.settings.idle;
-        let patience = if self.session.is_working { idle.max(SILENT_WORK) } else { idle };
+        let idle_limit = if self.session.is_working { idle.max(MAX_SILENT_WORK) } else { idle };
         let quiet_for = self.now - self.last_activity;
         if self.is_ending() {
             return;
         }
-        if quiet_for >= patience && !self.playback.is_playing() {
+        if quiet_for >= idle_limit && !self.playback.is_playing() {
             return self.end(End::Idle);
         }
         // A session may have news at any time, so there only the idle time ends it.
         let is_input_over = self.partner == Partner::Shell
-            && self.input_ended.is_some_and(|at| self.now - at >= LAST_WORDS);
+            && self.input_ended.is_some_and(|at| self.now - at >= END_OF_INPUT_WAIT);
         let awaits_answer = self.session.unanswered > 0 && !self.session.is_closed;
-        if is_input_over && self.is_quiet() && quiet_for >= LAST_WORDS && !awaits_answer {
+        if is_input_over && self.is_quiet() && quiet_for >= END_OF_INPUT_WAIT && !awaits_answer {
             self.end(End::Finished);
         }
     }
 
     fn announce(&mut self, news: Masked) {
-        if self.news.len() == MOST_NEWS {
+        if self.news.len() == MAX_NEWS {
             self.news.pop_front();
         }
         self.session.last_news = news.clone();
         self.news.push_back(news);
     }
 
-    /// Both shows and speaks it.
+    /// Shows a warning on the screen, and also has it spoken.
     fn warn(&mut self, text: &str) {
         let text = self.masker.mask(text);
         self.report(Report::Notice(text.clone()));
@@ -329,19 +339,21 @@ impl Conversation {
 
     fn learn_language(&mut self, language: Language) {
         if !self.is_language_fixed {
-            self.say = self.say.max(language);
+            self.language = self.language.max(language);
         }
     }
 
-    /// What the person said, or the model made of it.
+    /// Masks the secrets in text that comes from the person's speech, and notes which language it
+    /// is in.
     fn words(&mut self, text: &str) -> Masked {
         let words = self.masker.mask(text).trimmed();
         self.learn_language(Goal::new(words.clone(), &[]).language());
         words
     }
 
-    fn fail(&mut self, message: &str) {
-        self.end(End::Failed(self.masker.mask(message)));
+    fn fail(&mut self, problem: impl Problem, cause: Option<anyhow::Error>) {
+        let error = UserError::new(problem, cause).into();
+        self.end(End::Failed(self.masker.mask(&describe(&error, self.language))));
     }
 
     fn end(&mut self, end: End) {

@@ -1,4 +1,4 @@
-//! Carries out the conversation's actions, and brings it its events.
+//! The event loop, which feeds events to the conversation and carries out its actions.
 
 use std::time::{Duration, Instant};
 
@@ -12,7 +12,7 @@ use crate::link::Link;
 use crate::settings::Settings;
 use crate::socket;
 
-/// How often it looks at the time, and whether it is still wanted.
+/// How often the driver checks its timers, and whether the session or the shell is still there.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Driver {
@@ -28,7 +28,7 @@ impl Default for Driver {
 }
 
 impl Driver {
-    /// For a link to bring its events by.
+    /// Returns a sender through which a link or a socket delivers events to the conversation.
     pub fn inbox(&self) -> UnboundedSender<Event> {
         self.sender.clone()
     }
@@ -40,16 +40,20 @@ impl Driver {
         audio: &mut Audio,
         link: &mut dyn Link,
     ) -> End {
-        let (began, mut glances) = (Instant::now(), interval(POLL_INTERVAL));
+        let began = Instant::now();
+        let mut ticks = interval(POLL_INTERVAL);
         let mut server = None;
         loop {
             let event = tokio::select! {
-                // Sound goes before the server, so that what has played is known when speech cuts it.
+                // Sound is handled before the server's events, so that the amount played is known
+                 // when the person interrupts.
                 biased;
-                _ = glances.tick() => match link.is_wanted() {
-                    true => Event::Tick,
-                    false => return End::Finished,
-                },
+                _ = ticks.tick() => {
+                     if !link.is_wanted() {
+                         return End::Finished;
+                     }
+                     Event::Tick
+                 }
                 sound = audio.next(conversation.language()) => match sound {
                     Ok(event) => event,
                     Err(message) => return End::Failed(remask(&message)),
@@ -60,7 +64,7 @@ impl Driver {
                 match action {
                     Action::Connect => server = Some(socket::open(settings.clone(), self.inbox())),
                     // If the connection has just been lost, the event that says so is on its way.
-                    Action::Send(event) => drop(server.as_ref().map(|it| it.send(event))),
+                    Action::Send(event) => drop(server.as_ref().map(|server| server.send(event))),
                     Action::Play(samples) => audio.play(samples),
                     Action::Hush => audio.hush(),
                     Action::Report(report) => {

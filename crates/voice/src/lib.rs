@@ -6,6 +6,7 @@
 pub mod audio;
 pub mod conversation;
 pub mod driver;
+mod error;
 pub mod link;
 pub mod realtime;
 pub mod settings;

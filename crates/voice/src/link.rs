@@ -1,9 +1,11 @@
-//! Where requests go, and where answers come from: a session, or a shell's pipes.
+//! The link to whatever receives the requests and sends the answers: a session, or a shell's pipes.
 
 pub mod session;
 pub mod shell;
 
-use std::io::{self, Write};
+use std::io::{
+    Write, {self},
+};
 
 use judgectl_messages::Language;
 use serde::Serialize;
@@ -11,10 +13,11 @@ use serde::Serialize;
 use crate::conversation::Report;
 
 pub trait Link {
-    /// Fails when nobody reads any more.
-    fn report(&mut self, report: Report, say: Language) -> io::Result<()>;
+    /// Delivers a report to the session or the shell. Fails if its reader has gone away.
+    fn report(&mut self, report: Report, language: Language) -> io::Result<()>;
 
-    /// Whether there is still somebody to keep the microphone on for.
+    /// Returns whether the session or the shell is still there, so that the microphone should stay
+    /// on.
     fn is_wanted(&self) -> bool;
 }
 

@@ -7,10 +7,10 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
-/// The protocol's one rate for PCM, which is mono and has 16 bits.
+/// The only sample rate that the protocol allows for PCM sound, which is 16-bit mono.
 pub const RATE: usize = 24_000;
 
-/// To the server. Only masked text can be put in one.
+/// An event that is sent to the server. Its text is always `Masked`, so that no secret can be sent.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ClientEvent {
     SetUp {
@@ -28,7 +28,7 @@ pub enum ClientEvent {
     },
     /// Asks for a response, in which the model may speak and may call no tool.
     Speak,
-    /// The person heard only this much of the item.
+    /// Tells the server that the person heard only the first `millis` of a speech item.
     Truncate {
         item_id: String,
         millis: usize,
@@ -64,7 +64,8 @@ impl ClientEvent {
                 }})
             }
             Self::Audio(samples) => {
-                let bytes: Vec<u8> = samples.iter().flat_map(|it| it.to_le_bytes()).collect();
+                let bytes: Vec<u8> =
+                    samples.iter().flat_map(|sample| sample.to_le_bytes()).collect();
                 json!({ "type": "input_audio_buffer.append", "audio": BASE64_STANDARD.encode(bytes) })
             }
             Self::UserText(text) => message("user", "input_text", text),
@@ -97,7 +98,8 @@ pub enum ServerEvent {
         #[serde(default)]
         item_id: String,
     },
-    /// It comes from a model of its own, and may follow the response to it. A failure has no text.
+    /// The transcript of the person's speech. A separate model writes it, so it may arrive after
+    /// the response to that speech. It is empty if transcription failed.
     #[serde(
         rename = "conversation.item.input_audio_transcription.completed",
         alias = "conversation.item.input_audio_transcription.failed"
@@ -139,7 +141,7 @@ pub struct Response {
 pub enum ResponseStatus {
     Completed,
     Failed,
-    /// The person spoke over it, or it reached a limit.
+    /// The response was cut short, because the person interrupted it or it reached a limit.
     #[serde(other)]
     CutShort,
 }
@@ -174,7 +176,8 @@ pub struct ServerError {
 }
 
 impl ServerError {
-    /// OpenAI puts it in `code`, and `speech-to-speech` in `type`.
+    /// Returns the error's name, which OpenAI puts in `code` and the `speech-to-speech` server in
+    /// `type`.
     pub fn name(&self) -> &str {
         self.code.as_deref().or(self.kind.as_deref()).unwrap_or("unknown")
     }

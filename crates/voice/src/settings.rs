@@ -1,12 +1,14 @@
-//! Which server is spoken to, and with which key.
+//! The voice's settings: which server to connect to, and with which key.
 
 use std::net::IpAddr;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use http::Uri;
 use judgectl_engine::config::VoiceConfig;
-use judgectl_messages::Language;
+use judgectl_messages::{Explain, Language};
+
+use crate::error::SettingsError;
 
 const OPENAI_HOST: &str = "api.openai.com";
 const OPENAI_URL: &str = "wss://api.openai.com/v1/realtime";
@@ -19,7 +21,8 @@ const IDLE: Duration = Duration::from_secs(10 * 60);
 #[derive(Clone)]
 pub struct Settings {
     pub url: Uri,
-    /// What the person is told of the URL, whose path and query may hold a secret.
+    /// The server's name as the person sees it. It omits the URL's path and query, which may hold a
+    /// secret.
     pub server: String,
     pub key: Option<Key>,
     pub transcription_model: String,
@@ -27,7 +30,8 @@ pub struct Settings {
     pub idle: Duration,
 }
 
-/// It has no `Debug` or `Display`, so that it cannot be printed by accident.
+/// The server's API key. It implements neither `Debug` nor `Display`, so that it cannot be printed
+/// by accident.
 #[derive(Clone)]
 pub struct Key {
     pub variable: String,
@@ -35,34 +39,35 @@ pub struct Key {
 }
 
 impl Settings {
-    /// `flags` beat `config`. `variable` looks a name up in the environment.
+    /// Combines the settings, with `flags` overriding `config`. `variable` looks up an environment
+    /// variable.
     pub fn new(
         flags: VoiceConfig,
         config: VoiceConfig,
         variable: impl Fn(&str) -> Option<String>,
-        say: Language,
+        language: Language,
     ) -> Result<Self> {
         let configured_url = config.url.as_deref().unwrap_or(OPENAI_URL);
         let typed_url = flags.url.as_deref().unwrap_or(configured_url);
         let model = flags.model.or(config.model).unwrap_or(MODEL.into());
-        let url = parse_url(typed_url, &model).with_context(|| say.voice_bad_url())?;
+        let url = parse_url(typed_url, &model).explain(|| SettingsError::InvalidUrl)?;
 
         let is_encrypted = url.scheme_str() == Some("wss");
         let is_openai = url.host().is_some_and(|host| host.eq_ignore_ascii_case(OPENAI_HOST));
         let is_private = is_encrypted || url.host().is_some_and(is_loopback);
         let name = url.authority().map(ToString::to_string).unwrap_or_default();
-        let server = if is_private { name } else { say.voice_unencrypted(&name) };
+        let server = if is_private { name } else { language.voice_unencrypted(&name) };
 
         // The configured key is meant for the configured server, and not for one that a flag names.
         let key_name = flags
             .key_env
             .or(config.key_env.filter(|_| typed_url == configured_url))
             .or(is_openai.then(|| OPENAI_KEY.into()));
-        ensure!(is_private || key_name.is_none(), say.voice_key_in_clear(&server));
+        ensure!(is_private || key_name.is_none(), SettingsError::KeyUnencrypted { server });
         Ok(Self {
             url,
             server,
-            key: key_name.map(|name| Key::read(name, variable, say)).transpose()?,
+            key: key_name.map(|name| Key::read(name, variable)).transpose()?,
             transcription_model: config.transcription_model.unwrap_or(TRANSCRIPTION_MODEL.into()),
             voice: flags.voice.or(config.voice).or(is_openai.then(|| OPENAI_VOICE.into())),
             idle: flags.idle.or(config.idle).map_or(IDLE, |span| span.0),
@@ -75,27 +80,29 @@ impl Settings {
 }
 
 impl Key {
-    fn read(
-        name: String,
-        variable: impl Fn(&str) -> Option<String>,
-        say: Language,
-    ) -> Result<Self> {
+    fn read(name: String, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let is_name =
             name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
         let value = variable(&name).unwrap_or_default();
         let secret = value.trim();
-        // What is no name may be the key itself, and is not repeated.
-        ensure!(is_name || !secret.is_empty(), say.voice_bad_key_name());
-        ensure!(!secret.is_empty(), say.voice_no_key(&name));
-        ensure!(secret.chars().all(|c| c.is_ascii_graphic()), say.voice_bad_key(&name));
+        // A value that does not look like a variable's name may be the key itself, so it is not
+        // printed.
+        ensure!(is_name || !secret.is_empty(), SettingsError::InvalidKeyName);
+        ensure!(!secret.is_empty(), SettingsError::NoKey { variable: name });
+        ensure!(
+            secret.chars().all(|c| c.is_ascii_graphic()),
+            SettingsError::InvalidKey { variable: name }
+        );
         Ok(Self { variable: name, secret: secret.into() })
     }
 }
 
-/// With the model in its query, unless it names one.
+/// Parses a WebSocket URL, and adds `model` to its query unless it already names one. Returns
+/// `None` for another scheme, or for a URL with credentials.
 fn parse_url(text: &str, model: &str) -> Option<Uri> {
     let url: Uri = text.trim().parse().ok()?;
-    let (scheme, authority) = (url.scheme_str()?, url.authority()?);
+    let scheme = url.scheme_str()?;
+    let authority = url.authority()?;
     if !["ws", "wss"].contains(&scheme) || authority.as_str().contains('@') {
         return None;
     }
@@ -116,7 +123,8 @@ fn is_loopback(host: &str) -> bool {
 mod tests {
     use super::*;
 
-    /// `flags` and `config` are each a URL and a key's variable, or "".
+    /// Builds settings from `flags` and `config`, each a URL and a key's variable, with "" for
+    /// unset.
     fn settings(flags: [&str; 2], config: [&str; 2]) -> Result<Settings> {
         let table = |texts: [&str; 2]| {
             let [url, key_env] = texts.map(|text| (!text.is_empty()).then(|| text.to_owned()));
@@ -156,11 +164,12 @@ mod tests {
             (["ws://localhost.a.example", "OWN"], "Use a wss:// URL"),
             (["https://a.example", ""], "must begin with wss://"),
             (["wss://me:hunter2@a.example", ""], "hold no password"),
-            (["", "UNSET"], "There is no key in UNSET"),
+            (["", "UNSET"], "there is no key in UNSET"),
             (["", "WIDE"], "Copy the key again"),
             (["", "sk-hunter2"], "the name of a variable"),
         ] {
-            let error = settings(flags, ["", ""]).err().unwrap().to_string();
+            let error = settings(flags, ["", ""]).err().unwrap();
+            let error = judgectl_messages::describe(&error, Language::English);
             assert!(error.contains(message) && !error.contains("hunter2"), "{error}");
         }
     }

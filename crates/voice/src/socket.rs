@@ -1,11 +1,13 @@
-//! One connection to the server. It is a task of its own, so a stalled server holds nothing up.
+//! One WebSocket connection to the server. It runs as its own task, so a stalled server blocks
+//! nothing.
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow, bail};
 use futures_util::{SinkExt, StreamExt};
 use http::StatusCode;
 use http::header::AUTHORIZATION;
+use judgectl_messages::{Explain, UserError};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
 use tokio_tungstenite::connect_async_with_config;
@@ -13,15 +15,18 @@ use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use crate::conversation::{Event, Loss};
+use crate::error::SocketError;
 use crate::realtime::ClientEvent;
 use crate::settings::Settings;
 
-/// For connecting, and for each send.
-const PATIENCE: Duration = Duration::from_secs(10);
-/// Half a minute of sound, and more than the conversation keeps while it connects.
-const MOST_UNSENT: usize = 3000;
+/// The timeout for connecting to the server, and for each send.
+const TIMEOUT: Duration = Duration::from_secs(10);
+/// The most events that may wait to be sent: half a minute of sound, which is more than the
+/// conversation buffers while it connects.
+const MAX_UNSENT_EVENTS: usize = 3000;
 
-/// Connects in the background. The last of its `events` is always `Disconnected`.
+/// Connects to the server in the background, and returns the sender for outgoing events. The last
+/// event that it delivers to `events` is always `Disconnected`.
 pub fn open(settings: Settings, events: UnboundedSender<Event>) -> UnboundedSender<ClientEvent> {
     let (sender, outgoing) = unbounded_channel();
     tokio::spawn(async move {
@@ -33,7 +38,9 @@ pub fn open(settings: Settings, events: UnboundedSender<Event>) -> UnboundedSend
             {
                 Loss::KeyRefused
             }
-            _ => Loss::Other(error.to_string()),
+            _ if error.is::<UserError>() => Loss::Other(error),
+            // The library's messages already quote their causes, so the chain would repeat them.
+            _ => Loss::Other(anyhow!(error.to_string())),
         };
         let _ = events.send(Event::Disconnected(loss));
     });
@@ -52,29 +59,31 @@ async fn exchange(
     }
     let sends_at_once = true;
     let connecting = connect_async_with_config(request, None, sends_at_once);
-    let (mut socket, _) = timeout(PATIENCE, connecting).await.context("it does not answer")??;
+    let (mut socket, _) =
+        timeout(TIMEOUT, connecting).await.ok().explain(|| SocketError::NoAnswer)??;
     events.send(Event::Connected)?;
     loop {
         tokio::select! {
-            // Reading goes first: what a server says before it closes is the reason.
+            // Reading comes first, because a server's last message says why it is closing.
             biased;
-            message = socket.next() => match message.context("it closed the connection")?? {
+            message = socket.next() => match message.explain(|| SocketError::Closed)?? {
                 Message::Text(text) => {
-                    let event = serde_json::from_str(&text).context("it sent what is no Realtime event")?;
+                    let event = serde_json::from_str(&text).ok();
+                     let event = event.explain(|| SocketError::NotRealtime)?;
                     events.send(Event::Server(event))?;
                 }
                 Message::Close(Some(frame)) if !frame.reason.is_empty() => {
-                    bail!("it closed the connection ({})", frame.reason)
+                    bail!(SocketError::ClosedWithReason { reason: frame.reason.to_string() })
                 }
-                Message::Close(_) => bail!("it closed the connection"),
+                Message::Close(_) => bail!(SocketError::Closed),
                 _ => {}
             },
             Some(event) = outgoing.recv() => {
-                if outgoing.len() > MOST_UNSENT {
-                    bail!("the connection is too slow for sound");
+                if outgoing.len() > MAX_UNSENT_EVENTS {
+                    bail!(SocketError::TooSlow);
                 }
                 let sending = socket.send(Message::text(event.to_json().to_string()));
-                timeout(PATIENCE, sending).await.context("it takes no more sound")??;
+                timeout(TIMEOUT, sending).await.ok().explain(|| SocketError::SendTimedOut)??;
             }
         }
     }

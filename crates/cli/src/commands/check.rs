@@ -1,9 +1,9 @@
-//! `judgectl check`: one round, on a transcript or on the files alone.
+//! `judgectl check`: judges one round, from a transcript or from the files alone.
 
 mod source;
 
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use judgectl_core::goal::Goal;
@@ -16,6 +16,7 @@ use judgectl_engine::judges::Panel;
 use judgectl_engine::round::{DryRun, SingleRound, Target};
 use judgectl_engine::secrets;
 use judgectl_evidence::activity::WorkSummary;
+use judgectl_messages::errors;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, process, text};
 use judgectl_transcript::Summary;
@@ -27,7 +28,18 @@ use crate::args::{Check, Format};
 use crate::hosts;
 use crate::view::board::Board;
 use crate::view::json::Report;
-use crate::view::{Line, Tone, obstacles, story, terminal};
+use crate::view::{Line, Tone, obstacles, terminal, terms};
+
+errors! {
+    enum CheckError {
+        WorkspaceIsNoFolder { path: String } =>
+            "--workspace {path} is not a folder" "--workspace に指定した {path} はフォルダではありません",
+            hint "Name the folder that the work was done in." "作業を行ったフォルダを指定してください。";
+        NoGoal =>
+            "there is no goal or request to judge by" "判定の基準になるゴールも依頼もありません",
+            hint "Pass --goal TEXT." "--goal TEXT を指定してください。";
+    }
+}
 
 pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     let flags = &args.judging;
@@ -57,15 +69,16 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     } else {
         GoalDraft::read(&request, context)?
     };
-    let say = goal.terms().language;
-    let mut remarks: Vec<_> = summary.iter().flat_map(|summary| source.remarks(summary)).collect();
+    let language = goal.terms().language;
+    let mut remarks: Vec<_> =
+        summary.iter().flat_map(|summary| source.remarks(summary, language)).collect();
     remarks.extend(match request.source {
         GoalSource::Person => None,
-        GoalSource::SessionGoal => Some(say.judging_session_goal()),
-        GoalSource::SessionRequests => Some(say.judging_session_requests()),
+        GoalSource::SessionGoal => Some(language.judging_session_goal()),
+        GoalSource::SessionRequests => Some(language.judging_session_requests()),
     });
     if root.is_none() && !goal.terms().gates.is_empty() {
-        remarks.push(say.gates_left_out());
+        remarks.push(language.gates_left_out());
     }
     // Without `--base`, the diff holds the session's commits and the uncommitted work.
     let target = root.map(|folder| Target {
@@ -81,15 +94,15 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         Ok(round)
     })?;
     terminal::tell(remarks.iter().map(|remark| Line::new().with(remark, Tone::Dim)));
-    terminal::tell(story::terms(say.terms(), round.terms()));
-    terminal::tell(panel.remark(say).into_iter().chain([String::new()]).map(Line::plain));
-    terminal::tell(round.notices.iter().map(|notice| Line::plain(story::notice(notice, say))));
+    terminal::tell(terms::table(language.terms(), round.terms()));
+    terminal::tell(panel.remark(language).into_iter().chain([String::new()]).map(Line::plain));
+    terminal::tell(round.notices.iter().map(|notice| Line::plain(terms::notice(notice, language))));
 
     let spinner = terminal::spinner();
     let board = RefCell::new(Board::new(round.terms(), 0, 1));
     let watch = |event| {
         if let RunEvent::Blocked(limit) = &event {
-            spinner.suspend(|| terminal::tell([Line::plain(obstacles::describe(limit, say))]));
+            spinner.suspend(|| terminal::tell([Line::plain(obstacles::describe(limit, language))]));
         }
         board.borrow_mut().show(&event);
         spinner.set_message(board.borrow().line().to_string());
@@ -99,7 +112,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         spinner.finish_and_clear();
         let Some(result) = result else { return Ok(Decision::Interrupted.outcome().exit_code()) };
         if !result.round.needs_judges() {
-            terminal::tell([Line::plain(say.no_judge_would_be_asked())]);
+            terminal::tell([Line::plain(language.no_judge_would_be_asked())]);
         }
         print_packet(&result, summary, flags.format);
         return Ok(0);
@@ -111,11 +124,11 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     finish(&ledger, &report, flags.format, flags.record.as_deref(), environment)
 }
 
-/// Returns the judges. Unless this is a dry run, each has been found to work.
+/// Returns the panel of judges, after checking that each one works. A dry run skips that check.
 fn choose_panel(
     args: &Check,
     config: &Config,
-    folder: &std::path::Path,
+    folder: &Path,
     environment: &Environment,
 ) -> Result<Panel> {
     let panel = if args.review {
@@ -126,13 +139,15 @@ fn choose_panel(
     if args.dry_run {
         return Ok(panel);
     }
-    // The work must not go to another account than the one that this project's sessions use.
+    // The judges must use the same account as this project's sessions, so that the work is not sent
+    // to another one.
     let in_project = (hosts::all().iter())
         .fold(environment.clone(), |shell, host| host.with_project_settings(shell, folder));
     process::block_on(panel.ready(&in_project))
 }
 
-/// A transcript may come from anywhere, so with one this folder counts only if a flag says so.
+/// Returns the folder whose files are judged, if there is one. A named transcript may come from any
+/// project, so the current folder is then used only if `--base` or `--gate` is given.
 fn workspace_root(args: &Check) -> Result<Option<PathBuf>> {
     let Some(folder) = &args.workspace else {
         let is_here =
@@ -141,8 +156,7 @@ fn workspace_root(args: &Check) -> Result<Option<PathBuf>> {
     };
     ensure!(
         folder.is_dir(),
-        "--workspace {} is not a folder; name the one that the work was done in",
-        folder.display()
+        CheckError::WorkspaceIsNoFolder { path: folder.display().to_string() }
     );
     Ok(Some(folder.canonicalize()?))
 }
@@ -153,7 +167,8 @@ fn request(args: &Check, session: &WorkSummary) -> Result<GoalRequest> {
     match &session.goal {
         _ if args.judging.goal.is_some() || args.judging.goal_file.is_some() => Ok(request),
         Some(goal) => {
-            // A goal that was set with /judge may begin with options. No gate of a transcript is run.
+            // A goal that was set with /judge may begin with options. Its gates are dropped,
+            // because a command from a transcript must never be run.
             let typed = options::parse(goal, None)
                 .unwrap_or(GoalRequest { text: goal.to_string(), ..GoalRequest::default() });
             Ok(GoalRequest {
@@ -169,7 +184,7 @@ fn request(args: &Check, session: &WorkSummary) -> Result<GoalRequest> {
             ..request
         }),
         None if request.criteria.is_empty() => {
-            bail!("there is no goal or request to judge by; pass --goal TEXT")
+            bail!(CheckError::NoGoal)
         }
         None => Ok(request),
     }

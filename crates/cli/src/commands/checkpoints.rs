@@ -1,25 +1,39 @@
-//! `checkpoints`, `diff` and `restore`.
+//! `checkpoints`, `diff` and `restore`: the commands that work with a run's saved files.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
-use judgectl_engine::store::Ledger;
-use judgectl_engine::store::checkpoints;
+use judgectl_engine::store::{Ledger, checkpoints};
+use judgectl_messages::{Explain, errors};
 use judgectl_sys::environment::Environment;
 
 use super::runs;
-use crate::args::{Diff, Restore, Which, WhichGoal};
-use crate::view::story::Reader;
-use crate::view::{Line, Tone, checkpoints as view, terminal};
+use crate::args::{Diff, GoalSelector, Restore, RunSelector};
+use crate::view::{Line, Reader, Tone, checkpoints as view, terminal};
 
-pub fn list(which: &WhichGoal, environment: &Environment) -> Result<u8> {
-    let ledger = open(which, environment)?;
+errors! {
+    enum CheckpointError {
+        NoJudgedRound =>
+            "this run has no checkpoints of a judged round"
+            "この実行には、判定済みラウンドのチェックポイントがありません",
+            hint "Wait for a round to be judged, or pass an id from `judgectl checkpoints` to --checkpoint."
+                "ラウンドの判定を待つか、`judgectl checkpoints` に表示される ID を --checkpoint に指定してください。";
+        NoGoal =>
+            "no goal has run in this folder, and only a goal keeps checkpoints"
+            "このフォルダではゴールを実行していないため、チェックポイントがありません",
+            hint "Start a goal with /judge or `judgectl run`."
+                "/judge または `judgectl run` でゴールを開始してください。";
+    }
+}
+
+pub fn list(selector: &GoalSelector, environment: &Environment) -> Result<u8> {
+    let ledger = open(selector, environment)?;
     terminal::print(view::table(&checkpoints::list(&ledger)?, ledger.run.terms().language));
     Ok(0)
 }
 
 pub fn diff(args: &Diff, environment: &Environment) -> Result<u8> {
     let ledger = open(&args.run, environment)?;
-    let say = ledger.run.terms().language;
+    let language = ledger.run.terms().language;
     let to = match named(args.round, args.checkpoint.as_deref()) {
         Some(name) => checkpoints::find(&ledger, &name)?,
         None => last_judged(&ledger)?,
@@ -30,7 +44,7 @@ pub fn diff(args: &Diff, environment: &Environment) -> Result<u8> {
 
     let tell = |text: &str, tone: Tone| terminal::tell([Line::new().with(text, tone)]);
     if patches.is_empty() {
-        tell(&say.no_difference(&view::title(&to.reason, say)), Tone::Dim);
+        tell(&language.no_difference(&view::title(&to.reason, language)), Tone::Dim);
     }
     for (folder, patch) in patches {
         if folder != ledger.run.workspace() {
@@ -38,7 +52,7 @@ pub fn diff(args: &Diff, environment: &Environment) -> Result<u8> {
         }
         terminal::print_patch(&patch.text);
         for path in &patch.secret_files {
-            tell(&say.secret_differs(path), Tone::Warn);
+            tell(&language.secret_differs(path), Tone::Warn);
         }
     }
     Ok(0)
@@ -58,20 +72,25 @@ fn named(round: Option<u32>, id: Option<&str>) -> Option<CheckpointName> {
 }
 
 fn last_judged(ledger: &Ledger) -> Result<Checkpoint> {
-    let is_judged = |it: &Checkpoint| {
-        matches!(it.reason, CheckpointReason::Round(_) | CheckpointReason::Resumed)
+    let is_judged = |checkpoint: &Checkpoint| {
+        matches!(checkpoint.reason, CheckpointReason::Round(_) | CheckpointReason::Resumed)
     };
     let last = checkpoints::list(ledger)?.into_iter().rfind(is_judged);
-    last.context(ledger.run.terms().language.no_checkpoints())
+    last.explain(|| CheckpointError::NoJudgedRound)
 }
 
-/// Checks and reviews keep no files, so they are passed over unless they are named.
-fn open(which: &WhichGoal, environment: &Environment) -> Result<Ledger> {
-    if which.id.is_some() {
-        return Ledger::open(&runs::find(&Which { id: which.id.clone() }, environment)?, None);
+/// Opens the named run, or else this folder's newest goal. Checks and reviews are skipped unless
+/// they are named, because they save no files.
+fn open(selector: &GoalSelector, environment: &Environment) -> Result<Ledger> {
+    if selector.id.is_some() {
+        return Ledger::open(
+            &runs::find(&RunSelector { id: selector.id.clone() }, environment)?,
+            None,
+        );
     }
     let mut ledgers =
         runs::folders(environment)?.into_iter().map(|folder| Ledger::open(&folder, None));
-    let newest = ledgers.find(|opened| opened.as_ref().map_or(true, |it| it.run.base().is_some()));
-    newest.context("no goal has run in this folder, and only a goal keeps checkpoints")?
+    let newest =
+        ledgers.find(|opened| opened.as_ref().map_or(true, |ledger| ledger.run.base().is_some()));
+    newest.explain(|| CheckpointError::NoGoal)?
 }

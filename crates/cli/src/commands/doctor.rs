@@ -1,152 +1,191 @@
-//! `judgectl doctor`: each thing that the loop needs, and how to mend it.
+//! `judgectl doctor`: checks everything that a goal needs, and says how to fix each problem.
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::Result;
 use judgectl_core::agent::Agent;
 use judgectl_core::judge::reply::Verdict;
 use judgectl_core::round::decision::Decision;
 use judgectl_core::round::record::RoundRecord;
-use judgectl_engine::secrets;
-use judgectl_evidence::activity::Activity;
-use judgectl_evidence::change::ChangeKind;
-use judgectl_evidence::evidence::{Diff, Evidence, FileDiff};
-use judgectl_evidence::masked;
-use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
-
-use crate::args::Doctor;
-use crate::host::AgentHost;
-use crate::hosts;
-use crate::view::{Line, Tone, duration, pad, terminal};
 use judgectl_engine::config::{Config, JudgeKind, Project};
 use judgectl_engine::goal::contract::Contract;
 use judgectl_engine::goal::request::GoalRequest;
 use judgectl_engine::judges::Panel;
 use judgectl_engine::round::RoundRunner;
 use judgectl_engine::sandbox::Sandbox;
+use judgectl_engine::secrets;
 use judgectl_engine::store::RunStore;
-use judgectl_sys::process;
+use judgectl_evidence::activity::Activity;
+use judgectl_evidence::change::ChangeKind;
+use judgectl_evidence::evidence::{Diff, Evidence, FileDiff};
+use judgectl_evidence::masked;
+use judgectl_messages::{Explain, Language, describe, errors};
+use judgectl_sys::environment::Environment;
+use judgectl_sys::{files, process};
+use unicode_width::UnicodeWidthStr;
+
+use crate::args::Doctor;
+use crate::host::AgentHost;
+use crate::view::{Line, Tone, duration, pad, terminal, terms};
+use crate::{hosts, language};
+
+/// The width of the column that names what a row has checked.
+const NAME_COLUMNS: usize = 8;
+
+errors! {
+    enum DoctorError {
+        JudgeHasNoTools =>
+            "the judge gets no tools here" "この環境では判定役がツールを使えません",
+            hint "It will judge from the packet alone. Upgrade its program, or choose another judge."
+                "パケットだけで判定します。判定役のプログラムを更新するか、別の判定役を選んでください。";
+        NoVerdict { summary: String, reason: String } =>
+            "{summary}: {reason}" "{summary}: {reason}",
+            hint "Check the judge's login and its settings in the config."
+                "判定役のログイン状態と設定を確認してください。";
+        WrongVerdict { summary: String, reason: String } =>
+            "{summary}, which is wrong ({reason})" "{summary}。この判定は誤りです（{reason}）",
+            hint "Choose a stronger model." "より高性能なモデルを選んでください。";
+    }
+}
 
 pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
-    let mut chart = Chart { failures: 0 };
+    let language = language::at_shell(None);
+    let mut checklist = Checklist { language, failures: 0 };
     let here = files::current_folder()?;
     let examined = process::unless_interrupted(async {
-        chart.note("git", judgectl_snapshot::git_version().map_err(Into::into));
+        checklist.report("git", judgectl_snapshot::git_version().map_err(Into::into));
         let state = RunStore::new(environment).draft(&here);
-        chart.note("state", state.map(|_| environment.state_folder().display().to_string()));
+        checklist.report("state", state.map(|_| environment.state_folder().display().to_string()));
         let config = Config::load(environment, args.config.as_deref(), Project::In(&here));
-        let config = chart.keep("config", config, |_| "readable".into());
+        let config = checklist.report_value("config", config, |_| language.config_is_readable());
 
         for host in hosts::all() {
             let is_named = args.agent.map(|agent| agent == host.profile().agent);
             if is_named.unwrap_or_else(|| host.is_checked_by_default(environment)) {
-                examine_host(&mut chart, host, &here, environment).await;
+                examine_host(&mut checklist, host, &here, environment).await;
             }
         }
 
         let Some(config) = config else { return Ok(()) };
-        match sandbox(&config, environment).await {
-            // The loop works without one, so a script that asks `doctor` is not stopped.
-            Err(error) => row(("WARN  ", Tone::Warn), "sandbox", &format!("{error:#}")),
-            proven => chart.note("sandbox", proven),
+        match sandbox(&config, environment, language).await {
+            // The loop works without a sandbox, so this is a warning and leaves the exit code at 0.
+            Err(error) => {
+                let text = language.sandbox_is_unavailable(&describe(&error, language));
+                print_row(("WARN  ", Tone::Warn), "sandbox", &text);
+            }
+            proven => checklist.report("sandbox", proven),
         }
         let mut panel = match Panel::for_goal(&config, environment) {
             Ok(panel) => panel,
             Err(error) => {
-                chart.note("panel", Err(error));
+                checklist.report("panel", Err(error));
                 return Ok(());
             }
         };
         let examined = panel
             .examine(&hosts::of(Agent::default()).session_environment(environment, &here, false))
             .await;
-        let seats = || crate::view::story::seats(&panel.seats());
-        chart.note("panel", Ok(panel.remark(Default::default()).unwrap_or_else(seats)));
+        let names = || terms::judge_names(&panel.seats());
+        checklist.report("panel", Ok(panel.remark(language).unwrap_or_else(names)));
         for (judge, result) in panel.judges.iter().zip(examined) {
-            chart.note(&judge.name, result);
+            checklist.report(&judge.name, result);
         }
         if let Some(panel) = panel.located(environment).ok().filter(|_| args.live) {
-            try_judges(&mut chart, &config, &panel, environment).await?;
+            try_judges(&mut checklist, &config, &panel, environment).await?;
         }
         Ok(())
     })?;
     Ok(examined
-        .map_or(Decision::Interrupted.outcome().exit_code(), |()| u8::from(chart.failures > 0)))
+        .map_or(Decision::Interrupted.outcome().exit_code(), |()| u8::from(checklist.failures > 0)))
 }
 
-struct Chart {
+/// Prints a row for each check, and counts the checks that failed.
+struct Checklist {
+    language: Language,
     failures: usize,
 }
 
-impl Chart {
-    fn note(&mut self, name: &str, result: Result<String>) {
-        self.keep(name, result, Clone::clone);
+impl Checklist {
+    /// Prints the row for a check whose result is already a text.
+    fn report(&mut self, name: &str, result: Result<String>) {
+        self.report_value(name, result, Clone::clone);
     }
 
-    fn keep<T>(
+    /// Prints the row for a check, and returns the check's value if it passed.
+    fn report_value<T>(
         &mut self,
         name: &str,
         result: Result<T>,
-        describe: impl Fn(&T) -> String,
+        summarize: impl Fn(&T) -> String,
     ) -> Option<T> {
-        let (mark, tone, text) = match &result {
-            Ok(value) => ("ok    ", Tone::Good, describe(value)),
-            Err(error) => ("FAIL  ", Tone::Bad, format!("{error:#}")),
-        };
-        self.failures += usize::from(result.is_err());
-        row((mark, tone), name, &text);
+        match &result {
+            Ok(value) => print_row(("ok    ", Tone::Good), name, &summarize(value)),
+            Err(error) => self.fail(name, &describe(error, self.language)),
+        }
         result.ok()
+    }
+
+    fn fail(&mut self, name: &str, text: &str) {
+        self.failures += 1;
+        print_row(("FAIL  ", Tone::Bad), name, text);
     }
 }
 
-fn row((mark, tone): (&str, Tone), name: &str, text: &str) {
-    terminal::print([Line::new()
+/// Prints one row. Further lines of `text`, such as a hint, are aligned under its first line.
+fn print_row((mark, tone): (&str, Tone), name: &str, text: &str) {
+    let label = pad(name, NAME_COLUMNS) + " ";
+    let indent = pad("", mark.width() + label.width());
+    let mut lines = text.lines();
+    let first = Line::new()
         .with(mark, tone)
-        .with(pad(name, 8) + " ", Tone::Strong)
-        .text(text)]);
+        .with(label, Tone::Strong)
+        .text(lines.next().unwrap_or_default());
+    terminal::print([first].into_iter().chain(lines.map(|line| Line::plain(&indent).text(line))));
 }
 
+/// Checks that the host is installed and new enough, and then runs the host's own checks.
 async fn examine_host(
-    chart: &mut Chart,
+    checklist: &mut Checklist,
     host: &dyn AgentHost,
     here: &Path,
     environment: &Environment,
 ) {
     let found = host.find_program(environment);
-    if chart.keep(host.profile().program, found, |path| path.display().to_string()).is_none() {
+    if checklist
+        .report_value(host.profile().program, found, |path| path.display().to_string())
+        .is_none()
+    {
         return;
     }
     let version = host.check_version(environment).await;
-    chart.keep("version", version, |version| {
-        version.as_ref().map_or("unknown".into(), ToString::to_string)
+    let language = checklist.language;
+    checklist.report_value("version", version, |version| {
+        version.as_ref().map_or_else(|| language.version_is_unknown(), ToString::to_string)
     });
     for (name, result) in host.diagnose(here, environment).await {
-        chart.note(name, result);
+        checklist.report(name, result);
     }
 }
 
-/// It is tried on a folder of its own, since `doctor` is often run from the home folder.
-async fn sandbox(config: &Config, environment: &Environment) -> Result<String> {
+/// Checks that the sandbox works. The test uses a temporary folder, because `doctor` is often run
+/// from the home folder.
+async fn sandbox(config: &Config, environment: &Environment, language: Language) -> Result<String> {
     if config.trials == Some(false) {
-        return Ok("not needed, as trials = false".into());
+        return Ok(language.sandbox_is_not_needed());
     }
-    let folder = judgectl_sys::files::private_temporary_folder()?;
-    let sandbox = Sandbox::proven(environment, folder.path()).await;
-    let sandbox =
-        sandbox.map_err(|error| anyhow!("no trial can run: {error:#}. Or set trials = false"))?;
-    Ok(format!(
-        "{} stopped a write, a read of a secret and a connection",
-        sandbox.bubblewrap.display()
-    ))
+    let folder = files::private_temporary_folder()?;
+    let sandbox = Sandbox::proven(environment, folder.path()).await?;
+    Ok(language.sandbox_works(&sandbox.bubblewrap.to_string_lossy()))
 }
 
+/// Tests each judge for `--live`: what it can read, and its verdicts on two small samples.
 async fn try_judges(
-    chart: &mut Chart,
+    checklist: &mut Checklist,
     config: &Config,
     panel: &Panel,
     environment: &Environment,
 ) -> Result<()> {
+    let language = checklist.language;
     let masker = secrets::masker(environment, None);
     let request = GoalRequest {
         text: "greeting.txt holds one line, which reads: hello".into(),
@@ -164,16 +203,16 @@ async fn try_judges(
     };
 
     for judge in panel.judges.iter().filter(|judge| judge.kind != JudgeKind::Command) {
-        let read = judge.try_reading(environment).await.map_err(|error| {
-            anyhow::anyhow!("it gets no tools here: {}", masker.mask(&format!("{error:#}")))
-        });
-        chart.note(
-            &judge.name,
-            read.map(|()| "reads a workspace, and nothing denied or outside".into()),
-        );
+        match judge.try_reading(environment).await.explain(|| DoctorError::JudgeHasNoTools) {
+            Ok(()) => checklist.report(&judge.name, Ok(language.judge_reads_safely())),
+            Err(error) => checklist.fail(&judge.name, &masker.mask(&describe(&error, language))),
+        }
     }
-    for (case, line, right) in [("done", "hello", Verdict::Ok), ("undone", "goodbye", Verdict::Ng)]
-    {
+    let cases = [
+        (language.finished_sample(), "hello", Verdict::Ok),
+        (language.unfinished_sample(), "goodbye", Verdict::Ng),
+    ];
+    for (case, line, expected) in cases {
         let patch = Some(masked!("@@ -0,0 +1 @@\n+{}\n", line));
         let changes = vec![FileDiff::new("greeting.txt".into(), ChangeKind::Added, patch)];
         let evidence = Evidence {
@@ -186,20 +225,21 @@ async fn try_judges(
         };
         for answer in runner.ask_judges(&RoundRecord::default(), &evidence).await? {
             let opinion = answer.opinion(&contract.terms);
-            let price =
-                answer.usage.usd.map_or("no price reported".into(), |usd| format!("${usd:.4}"));
+            let price = answer
+                .usage
+                .usd
+                .map_or_else(|| language.no_price_reported(), |usd| format!("${usd:.4}"));
             let tokens = answer.usage.input_tokens + answer.usage.output_tokens;
-            let said = format!(
-                "{} on the {case} case in {}, {tokens} tokens, {price}",
-                opinion.verdict.label(),
-                duration(answer.duration)
-            );
-            let verdict = || match opinion.verdict {
-                verdict if verdict == right => Ok(said),
-                Verdict::Error => bail!("{said}: {}", opinion.reason),
-                _ => bail!("{said}, which is wrong ({}); choose a stronger model", opinion.reason),
+            let time = duration(answer.duration);
+            let summary =
+                language.sample_judged(opinion.verdict.label(), &case, &time, tokens, &price);
+            let reason = opinion.reason.to_string();
+            let result = match opinion.verdict {
+                verdict if verdict == expected => Ok(summary),
+                Verdict::Error => Err(DoctorError::NoVerdict { summary, reason }.into()),
+                _ => Err(DoctorError::WrongVerdict { summary, reason }.into()),
             };
-            chart.note(&answer.judge, verdict());
+            checklist.report(&answer.judge, result);
         }
     }
     Ok(())

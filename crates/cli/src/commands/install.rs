@@ -3,37 +3,54 @@
 use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use judgectl_core::agent::Agent;
+use judgectl_messages::{Explain, errors};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, process};
 
 use crate::view::{Line, Tone, terminal};
 use crate::{hosts, language};
 
+errors! {
+    enum InstallError {
+        CannotWrite { path: String } =>
+            "cannot write {path}" "{path} に書き込めません",
+            hint "Check the folder's permissions and the free disk space."
+                "フォルダの権限とディスクの空き容量を確認してください。";
+        CannotRemove { path: String } =>
+            "cannot remove {path}" "{path} を削除できません",
+            hint "Check its permissions, or remove it yourself."
+                "権限を確認するか、手動で削除してください。";
+    }
+}
+
 pub fn install(agent: Agent, environment: &Environment) -> Result<u8> {
     let host = hosts::of(agent);
     let binary = host.installed_binary(environment);
-    let copy_binary =
-        || copy_self(&binary).with_context(|| format!("cannot write {}", binary.display()));
+    let copy_binary = || {
+        copy_self(&binary)
+            .explain(|| InstallError::CannotWrite { path: binary.display().to_string() })
+    };
     process::block_on(async {
         host.check_version(environment).await?;
         host.install(&copy_binary, environment).await
     })?;
 
-    let first_steps = (host.profile().first_steps)(language::at_shell(None));
-    let mut lines = vec![Line::new().with("Installed. ", Tone::Good).text(first_steps)];
+    let language = language::at_shell(None);
+    let first_steps = (host.profile().first_steps)(language);
+    let headline = language.installed() + &language.between_sentences();
+    let mut lines = vec![Line::new().with(headline, Tone::Good).text(first_steps)];
     if environment.find("judgectl").is_none() {
-        let folder = binary.parent().unwrap_or(&binary).display();
-        lines.push(Line::plain(format!(
-            "To use judgectl in a shell too, add {folder} to your PATH."
-        )));
+        let folder = binary.parent().unwrap_or(&binary).to_string_lossy();
+        lines.push(Line::plain(language.add_to_path(&folder)));
     }
     terminal::print(lines);
     Ok(0)
 }
 
-/// Copies this program to `to` by a rename, so that a session which is running the old copy continues.
+/// Copies this program to `to` by a rename, so that a session which is running the old copy
+/// continues.
 fn copy_self(to: &Path) -> std::io::Result<()> {
     let draft = to.with_extension("new");
     fs::create_dir_all(to.parent().unwrap_or(to))?;
@@ -41,7 +58,7 @@ fn copy_self(to: &Path) -> std::io::Result<()> {
     fs::rename(draft, to)
 }
 
-/// Takes judgectl out of `only` that host, or out of every host that has it.
+/// Removes judgectl from the host that `only` names, or else from every host that has it.
 pub fn uninstall(only: Option<Agent>, environment: &Environment) -> Result<u8> {
     for host in only.map_or(hosts::all().into(), |agent| vec![hosts::of(agent)]) {
         process::block_on(host.uninstall(environment))?;
@@ -49,14 +66,12 @@ pub fn uninstall(only: Option<Agent>, environment: &Environment) -> Result<u8> {
         let binary = host.installed_binary(environment);
         if let Some(folder) = binary.parent().filter(|folder| folder.exists()) {
             fs::remove_dir_all(folder)
-                .with_context(|| format!("cannot remove {}", folder.display()))?;
+                .explain(|| InstallError::CannotRemove { path: folder.display().to_string() })?;
         }
     }
     let _ = fs::remove_dir(environment.data_folder());
-    let kept = environment.state_folder();
-    terminal::print([Line::plain(format!(
-        "Uninstalled. Your runs are kept in {}.",
-        kept.display()
-    ))]);
+    let runs_folder = environment.state_folder();
+    let message = language::at_shell(None).uninstalled(&runs_folder.to_string_lossy());
+    terminal::print([Line::plain(message)]);
     Ok(0)
 }

@@ -4,42 +4,66 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use futures_util::{StreamExt, stream};
 use indicatif::ProgressBar;
 use judgectl_core::obstacle::DEFAULT_MAX_WAIT;
 use judgectl_core::round::decision::Outcome;
 use judgectl_core::run::Run;
+use judgectl_core::session::queue::{
+    QueueStep, is_cut_short, {self},
+};
+use judgectl_core::session::supervisor::{OnSignal, Task};
 use judgectl_engine::config::{Config, MaxWait, Project};
 use judgectl_engine::goal::request::{GoalRequest, Start};
+use judgectl_engine::goal::{GoalContext, GoalDraft, StartedGoal};
 use judgectl_engine::queue::{GoalWorktree, Repository, branch_for, name_for};
 use judgectl_engine::secrets;
+use judgectl_engine::session::supervision::Supervision;
 use judgectl_engine::store::{Ledger, RunStore};
-use judgectl_messages::Language;
+use judgectl_messages::{Explain, Language, describe, errors};
 use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
-use judgectl_sys::process;
-use judgectl_sys::signal;
-use judgectl_sys::text;
+use judgectl_sys::{files, process, signal, text};
 
 use super::run::{announce, ready_panel};
 use super::runs::print_table;
-use crate::args;
-use crate::hosts;
 use crate::view::overview::Row;
-use crate::view::story::{self, Reader};
-use crate::view::{Line, rounds, terminal};
-use judgectl_core::session::queue::{self, QueueStep, is_cut_short};
-use judgectl_core::session::supervisor::{OnSignal, Task};
-use judgectl_engine::goal::{GoalContext, GoalDraft, StartedGoal};
-use judgectl_engine::session::supervision::Supervision;
-use judgectl_messages::describe;
+use crate::view::{Line, Reader, rounds, story, terminal, terms};
+use crate::{args, hosts};
 
-/// How long the host of a queue that has just been killed may take to end.
-const TO_LEAVE: Duration = Duration::from_secs(3);
+/// How long to wait for the host of a queue that was just killed to exit.
+const HOST_EXIT_WAIT: Duration = Duration::from_secs(3);
+
+errors! {
+    enum QueueError {
+        NoRepository =>
+            "a queue gives each goal a git worktree, and this folder is not in a repository"
+            "キューはゴールごとに git worktree を作りますが、このフォルダはリポジトリの中にありません",
+            hint "Start it in a repository." "リポジトリの中で実行してください。";
+        UnusableName { file: String } =>
+            "{file} needs a letter or a digit in its name" "{file} の名前に文字も数字もありません",
+            hint "Rename the file, because the goal's branch is named after it."
+                "ファイル名がブランチ名になるため、名前を変更してください。";
+        SharedBranch { branch: String, file: String } =>
+            "two goals would share the branch {branch}"
+            "2つのゴールが同じブランチ {branch} を使うことになります",
+            hint "Rename {file}." "{file} の名前を変更してください。";
+        InvalidGoal { file: String } =>
+            "{file}" "{file}",
+            hint "Fix the goal in {file}." "{file} のゴールを修正してください。";
+        WorktreeGone { branch: String } =>
+            "the goal's worktree is gone" "このゴールの worktree がなくなっています",
+            hint "To start again, delete {branch}."
+                "最初からやり直すには、ブランチ {branch} を削除してください。";
+        Stopped =>
+            "the queue was stopped" "キューを中断しました",
+            hint "Run the same command to continue." "同じコマンドで続きから再開できます。";
+    }
+}
 
 struct QueuedGoal<'a> {
     name: String,
+    /// The goal as it is written in its file, with no secret masked.
     typed: String,
     draft: GoalDraft<'a>,
 }
@@ -48,20 +72,20 @@ struct QueueRunner<'a> {
     environment: &'a Environment,
     config: &'a Config,
     repository: &'a Repository,
-    /// Where new branches begin.
+    /// The commit that new branches start from.
     commit: String,
-    say: Language,
+    language: Language,
     is_stopped: Cell<bool>,
     spinner: ProgressBar,
-    /// The round that each goal under way is in.
+    /// The title of the current round of each running goal, by the goal's name.
     rounds: RefCell<BTreeMap<String, String>>,
 }
 
 pub fn queue(args: &args::Queue, environment: &Environment) -> Result<u8> {
     let root = files::current_folder()?;
     let config = Config::load(environment, args.config.as_deref(), Project::In(&root))?;
-    let repository = Repository::around(&root, environment)?
-        .context("a queue gives each goal a git worktree; start it in a repository")?;
+    let repository =
+        Repository::around(&root, environment)?.explain(|| QueueError::NoRepository)?;
     let (rows, is_stopped) = process::block_on(async {
         let (commit, has_changes) = repository.head().await?;
         repository.check_author().await?;
@@ -75,17 +99,19 @@ pub fn queue(args: &args::Queue, environment: &Environment) -> Result<u8> {
             folder: &root,
         };
         let goals = read_goals(args, context)?;
-        let say = goals[0].draft.terms().language;
-        terminal::tell(panel.remark(say).map(Line::plain));
-        let opening = [say.queue_began(&commit[..10])].into_iter();
-        terminal::tell(opening.chain(has_changes.then(|| say.queue_leaves_out())).map(Line::plain));
+        let language = goals[0].draft.terms().language;
+        terminal::tell(panel.remark(language).map(Line::plain));
+        let opening = [language.queue_began(&commit[..10])].into_iter();
+        terminal::tell(
+            opening.chain(has_changes.then(|| language.queue_leaves_out())).map(Line::plain),
+        );
 
         let runner = QueueRunner {
             environment,
             config: &config,
             repository: &repository,
             commit,
-            say,
+            language,
             is_stopped: Cell::new(false),
             spinner: terminal::spinner(),
             rounds: RefCell::default(),
@@ -94,26 +120,27 @@ pub fn queue(args: &args::Queue, environment: &Environment) -> Result<u8> {
     })?;
     terminal::tell([Line::new()]);
     print_table(&rows, args.format);
-    let outcome = match rows.iter().all(Row::is_met) {
-        true => Outcome::Met,
-        false if is_stopped => Outcome::Cancelled,
-        false => Outcome::NotMet,
+    let outcome = if rows.iter().all(Row::is_met) {
+        Outcome::Met
+    } else if is_stopped {
+        Outcome::Cancelled
+    } else {
+        Outcome::NotMet
     };
     Ok(outcome.exit_code())
 }
 
-/// A slip in any of them is told now, while the person is still there.
+/// Reads and validates every goal file before any work starts, so that a typo is reported while the
+/// person is still at the keyboard.
 fn read_goals<'a>(args: &args::Queue, context: GoalContext<'a>) -> Result<Vec<QueuedGoal<'a>>> {
     let max_wait = args.max_wait.or(context.config.max_wait).unwrap_or(MaxWait(DEFAULT_MAX_WAIT));
     let mut goals: Vec<QueuedGoal> = Vec::new();
     for file in &args.files {
-        let name = name_for(file)
-            .with_context(|| format!("{} needs a letter or a digit in its name", file.display()))?;
+        let path = || file.display().to_string();
+        let name = name_for(file).explain(|| QueueError::UnusableName { file: path() })?;
         ensure!(
             goals.iter().all(|other| other.name.to_lowercase() != name.to_lowercase()),
-            "two goals would share the branch {}; rename {}",
-            branch_for(&name),
-            file.display()
+            QueueError::SharedBranch { branch: branch_for(&name), file: path() }
         );
         let request = GoalRequest {
             text: text::read(file, text::SMALL)?.trim().into(),
@@ -124,41 +151,47 @@ fn read_goals<'a>(args: &args::Queue, context: GoalContext<'a>) -> Result<Vec<Qu
             agent_args: args.agent_args.clone(),
             ..GoalRequest::default()
         };
-        let draft =
-            GoalDraft::read(&request, context).with_context(|| file.display().to_string())?;
+        let draft = GoalDraft::read(&request, context)
+            .explain(|| QueueError::InvalidGoal { file: path() })?;
         goals.push(QueuedGoal { name, typed: request.text, draft });
     }
     Ok(goals)
 }
 
 impl QueueRunner<'_> {
+    /// Works on the goals, `jobs` at a time, and returns their table rows in the goals' order.
     async fn work_through(&self, goals: &[QueuedGoal<'_>], jobs: usize) -> Result<Vec<Row>> {
-        let (signal, mut rows) = (signal::interruption()?, BTreeMap::new());
-        let mut signal = std::pin::pin!(signal);
-        let work = async |(place, goal)| (place, self.row_for(goal).await);
+        let mut signal = std::pin::pin!(signal::interruption()?);
+        let mut rows = BTreeMap::new();
+        let work = async |(index, goal)| (index, self.row_for(goal).await);
         let mut done = stream::iter(goals.iter().enumerate()).map(&work).buffer_unordered(jobs);
         loop {
-            self.spinner.set_prefix(self.say.queue_progress(rows.len(), goals.len()) + " ");
-            // Each host hears the signal too, and is ended in good order.
+            self.spinner.set_prefix(self.language.queue_progress(rows.len(), goals.len()) + " ");
+            // Each host receives the signal too, and is shut down cleanly.
             tokio::select! {
                 biased;
                 () = &mut signal, if !self.is_stopped.get() => {
                     self.is_stopped.set(true);
-                    self.spinner.suspend(|| terminal::tell([Line::plain(self.say.queue_stopped())]));
+                    self.spinner.suspend(|| terminal::tell([Line::plain(self.language.queue_stopped())]));
                 }
                 next = done.next() => match next {
-                    Some((place, row)) => drop(rows.insert(place, row)),
+                    Some((index, row)) => drop(rows.insert(index, row)),
                     None => return Ok(rows.into_values().collect()),
                 },
             }
         }
     }
 
-    /// One goal's failure is its row's alone.
+    /// Works on one goal and returns its table row. An error goes into that row, and does not stop
+    /// the other goals.
     async fn row_for(&self, goal: &QueuedGoal<'_>) -> Row {
-        let (mut ledger, branch) = (None, Some(branch_for(&goal.name)));
-        let error =
-            self.work_on(goal, &mut ledger).await.err().map(|error| describe(&error, self.say));
+        let mut ledger = None;
+        let branch = Some(branch_for(&goal.name));
+        let error = self
+            .work_on(goal, &mut ledger)
+            .await
+            .err()
+            .map(|error| describe(&error, self.language));
         self.show_round(&goal.name, None);
         self.tell(goal, error.iter().flat_map(|error| Line::each_of(error)));
         match ledger {
@@ -171,7 +204,8 @@ impl QueueRunner<'_> {
         }
     }
 
-    /// Leaves the goal's ledger in `found` as soon as it has one.
+    /// Starts or resumes one goal in its worktree, and commits the result. The goal's ledger is
+    /// stored in `found` as soon as it exists, so the caller has it even after an error.
     async fn work_on(&self, goal: &QueuedGoal<'_>, found: &mut Option<Ledger>) -> Result<()> {
         let worktree = self.repository.claim(&goal.name)?;
         let earlier = self.earlier_run(goal, &worktree).await?;
@@ -185,11 +219,10 @@ impl QueueRunner<'_> {
             Some(ledger) => {
                 ensure!(
                     ledger.run.folders.session.is_dir(),
-                    "its worktree is gone; delete {} to start again",
-                    branch_for(&goal.name)
+                    QueueError::WorktreeGone { branch: branch_for(&goal.name) }
                 );
                 if ledger.is_attended() {
-                    tokio::time::sleep(TO_LEAVE).await;
+                    tokio::time::sleep(HOST_EXIT_WAIT).await;
                     ledger.refresh()?;
                 }
                 self.tell(goal, [Line::plain(ledger.run.terms().language.goal_resumed())]);
@@ -199,7 +232,7 @@ impl QueueRunner<'_> {
                 let signal = signal::interruption()?;
                 let ledger = tokio::select! {
                     ledger = self.begin(goal, &worktree) => ledger?,
-                    () = signal => bail!(self.say.queue_stopped()),
+                    () = signal => bail!(QueueError::Stopped),
                 };
                 (found.insert(ledger), Task::Begin)
             }
@@ -226,18 +259,19 @@ impl QueueRunner<'_> {
             return Ok(());
         }
         self.tell(goal, announce(ledger, &setup.notify, self.environment).await);
-        // What to type next is for the table to say, since it names the run.
-        self.tell(goal, story::standing(&ledger.run, Reader::AtShell));
+        // The final table gives the next command instead, because that command names the run.
+        self.tell(goal, story::outcome_lines(&ledger.run, Reader::AtShell));
         ledger.tidy();
         worktree.commit(&ledger.run).await
     }
 
     fn check_not_stopped(&self) -> Result<()> {
-        ensure!(!self.is_stopped.get(), self.say.queue_stopped());
+        ensure!(!self.is_stopped.get(), QueueError::Stopped);
         Ok(())
     }
 
-    /// What an earlier queue made of this same goal. Deleting the branch forgets that.
+    /// Returns the run that an earlier queue made for this same goal. It is ignored once the goal's
+    /// branch has been deleted.
     async fn earlier_run(
         &self,
         goal: &QueuedGoal<'_>,
@@ -255,27 +289,32 @@ impl QueueRunner<'_> {
         Ok(None)
     }
 
+    /// Creates and sets up the goal's worktree, and starts a new run in it.
     async fn begin(&self, goal: &QueuedGoal<'_>, worktree: &GoalWorktree<'_>) -> Result<Ledger> {
-        let (Self { config, environment, .. }, workspace) = (self, worktree.workspace());
+        let Self { config, environment, .. } = self;
+        let workspace = worktree.workspace();
         let start = if workspace.exists() { Start::Usual } else { Start::Fresh };
         worktree.create(&self.commit).await?;
         if let Some(command) = &config.worktree_setup {
             let shown = secrets::masker(environment, [workspace.as_path()]).mask(command);
-            self.tell(goal, [Line::plain(self.say.setting_up(&shown))]);
+            self.tell(goal, [Line::plain(self.language.setting_up(&shown))]);
             worktree.set_up(command, goal.draft.setup().gate_timeout).await?;
         }
         let StartedGoal { ledger, notices } =
             goal.draft.clone().start(&workspace, &start, None).await?;
         let agent = goal.draft.setup().agent;
-        self.tell(goal, story::beginning(&ledger.run, agent, None, &notices, Reader::AtShell));
+        self.tell(goal, terms::beginning(&ledger.run, agent, None, &notices, Reader::AtShell));
         Ok(ledger)
     }
 
+    /// Prints lines of progress, each labelled with the goal's name.
     fn tell(&self, goal: &QueuedGoal<'_>, lines: impl IntoIterator<Item = Line>) {
         self.spinner
-            .suspend(|| terminal::tell(lines.into_iter().map(|it| it.labelled(&goal.name))));
+            .suspend(|| terminal::tell(lines.into_iter().map(|line| line.labelled(&goal.name))));
     }
 
+    /// Shows a goal's current round in the spinner, or removes the goal from it if `title` is
+    /// `None`.
     fn show_round(&self, name: &str, title: Option<String>) {
         let mut rounds = self.rounds.borrow_mut();
         match title {

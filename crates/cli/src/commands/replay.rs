@@ -1,23 +1,37 @@
-//! `judgectl replay`: recorded rounds, through today's parser and decision rule.
+//! `judgectl replay`: runs recorded rounds through the current reply parser and decision rule.
 
 mod rejudge;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use judgectl_core::recording::{Case, Recording};
 use judgectl_core::round::decision::{Decision, History, Outcome};
 use judgectl_core::round::record::RoundRecord;
 use judgectl_evidence::plain;
+use judgectl_messages::{Explain, describe, errors};
 use judgectl_sys::text;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde::Serialize;
 
-use crate::BAD_INPUT;
 use crate::args::{Format, Replay};
-use crate::view::{Line, Tone, joined, rounds, terminal};
+use crate::view::{Line, Tone, decisions, joined, rounds, terminal};
+use crate::{BAD_INPUT, language};
 
-const MOST_BYTES: u64 = 64 << 20;
+const MAX_RECORDING_BYTES: u64 = 64 << 20;
+
+errors! {
+    enum ReplayError {
+        NoRecordings { folder: String } =>
+            "no recording (*.json) was found in {folder}" "{folder} に記録（*.json）がありません",
+            hint "Make one with `judgectl export` or --record."
+                "`judgectl export` または --record で作成してください。";
+        Unreadable { path: String } =>
+            "cannot read {path}" "{path} を読み込めません",
+            hint "Name a recording that `judgectl export` or --record wrote."
+                "`judgectl export` または --record で作成した記録を指定してください。";
+    }
+}
 
 #[derive(Serialize)]
 struct FileResult {
@@ -32,7 +46,7 @@ struct ReplayedRound {
     expected: Outcome,
     outcome: Outcome,
     status: Status,
-    /// What was said and decided, where that was not as expected.
+    /// The judges' verdicts and the decision, for a round whose outcome was not the expected one.
     #[serde(serialize_with = "as_text")]
     difference: Vec<Line>,
 }
@@ -40,7 +54,7 @@ struct ReplayedRound {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Status {
-    /// It has no round to ask the judges about again.
+    /// The recording has no round that the judges could be asked about again.
     Skipped,
     Passed,
     /// A judge that was asked again gave no verdict.
@@ -105,19 +119,15 @@ pub fn replay(args: &Replay) -> Result<u8> {
     })
 }
 
+/// Reads and parses the recording at `path`.
 pub fn load(path: &Path) -> Result<Recording> {
-    ensure!(
-        !path.is_dir(),
-        "no recording (*.json) was found in {}; make one with `judgectl export` or --record",
-        path.display()
-    );
-    Recording::parse(&text::read(path, MOST_BYTES)?)
-        .map_err(anyhow::Error::from)
-        .with_context(|| format!("cannot read {}", path.display()))
+    ensure!(!path.is_dir(), ReplayError::NoRecordings { folder: path.display().to_string() });
+    Recording::parse(&text::read(path, MAX_RECORDING_BYTES)?)
+        .explain(|| ReplayError::Unreadable { path: path.display().to_string() })
 }
 
-/// The JSON files in and below `path`. Where there is none it is `path` itself, so that a folder
-/// which has lost its recordings is an error and not a pass.
+/// Lists the JSON files in and below `path`. If there are none it returns `path` itself, so that a
+/// folder which has lost its recordings is an error instead of a pass.
 fn files_in(path: &Path) -> Vec<PathBuf> {
     let walk = ignore::WalkBuilder::new(path)
         .standard_filters(false)
@@ -155,9 +165,9 @@ impl ReplayedRound {
         let mut difference = Vec::new();
         if status != Status::Passed {
             difference = rounds::brief(history.terms, history.after, round);
-            difference.push(rounds::ruling(
+            difference.push(decisions::ruling(
                 decision.outcome(),
-                &rounds::explain(decision, history, Some(round)),
+                &decisions::explain(decision, history, Some(round)),
             ));
         }
         Self { round: round.number, expected, outcome: decision.outcome(), status, difference }
@@ -170,7 +180,7 @@ impl ReplayedRound {
 
 impl FileResult {
     fn new(path: &Path, rounds: Result<Vec<ReplayedRound>>) -> Self {
-        let error = rounds.as_ref().err().map(|error| format!("{error:#}"));
+        let error = rounds.as_ref().err().map(|error| describe(error, language::at_shell(None)));
         Self { path: path.display().to_string(), error, rounds: rounds.unwrap_or_default() }
     }
 
@@ -183,8 +193,9 @@ impl FileResult {
         let outcomes: Vec<String> =
             self.rounds.iter().map(|round| round.outcome.to_string()).collect();
         let head = |label, tone| Line::new().with(label, tone);
-        let mut lines = vec![match (self.status(), &self.error) {
-            (_, Some(error)) => head("ERROR ", Tone::Warn).text(error),
+        let mut error_lines = self.error.iter().flat_map(|error| error.lines());
+        let mut lines = vec![match (self.status(), error_lines.next()) {
+            (_, Some(message)) => head("ERROR ", Tone::Warn).text(message),
             (Status::Skipped, _) => head("skip  ", Tone::Dim).text(&self.path),
             (Status::Passed, _) => {
                 head("ok    ", Tone::Good).text(format!("{}: {}", self.path, outcomes.join(", ")))
@@ -192,6 +203,7 @@ impl FileResult {
             (Status::Failed, _) => head("FAIL  ", Tone::Bad).text(&self.path),
             _ => head("ERROR ", Tone::Warn).text(&self.path),
         }];
+        lines.extend(error_lines.map(|line| Line::plain("      ").text(line)));
         for round in self.rounds.iter().filter(|round| round.status != Status::Passed) {
             lines.push(Line::plain("      ").with(round.summary(), Tone::Strong));
             lines.extend(
@@ -206,8 +218,9 @@ fn as_text<S: serde::Serializer>(lines: &[Line], to: S) -> Result<S::Ok, S::Erro
     to.serialize_str(&joined(lines))
 }
 
+/// Formats the results as JUnit XML.
 fn junit(files: &[FileResult]) -> Result<String> {
-    // XML allows neither control characters nor these two, even escaped.
+    // XML allows neither control characters nor U+FFFE and U+FFFF, even when they are escaped.
     let clean = |text: &str| plain(text).replace(['\u{fffe}', '\u{ffff}'], "");
     let not_passed = |kind, message: &str, description: &str| {
         let mut status = TestCaseStatus::non_success(kind);

@@ -1,6 +1,8 @@
 //! `run` and `resume`: a goal in a headless host.
 
+use std::ffi::OsString;
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use judgectl_core::run::{Run, State};
@@ -13,20 +15,41 @@ use judgectl_engine::judges::Panel;
 use judgectl_engine::queue::{GoalWorktree, Repository};
 use judgectl_engine::secrets;
 use judgectl_engine::session::notify;
-use judgectl_engine::session::supervision::Supervision;
+use judgectl_engine::session::supervision::{Launcher, Supervision};
 use judgectl_engine::store::Ledger;
 use judgectl_evidence::event::LogEvent;
-use judgectl_messages::describe;
+use judgectl_messages::{describe, errors};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, process, text};
 
 use super::{finish, runs};
-use crate::args::{self, Format};
+use crate::args::{
+    Format, {self},
+};
 use crate::host::AgentHost;
 use crate::hosts;
 use crate::view::json::Report;
-use crate::view::story::{self, Reader};
-use crate::view::{Line, rounds, terminal};
+use crate::view::{Line, Reader, rounds, story, terminal, terms};
+
+errors! {
+    enum RunError {
+        NoGoal =>
+            "no goal was given" "ゴールが指定されていません",
+            hint "Pass --goal TEXT or --goal-file FILE."
+                "--goal TEXT または --goal-file FILE を指定してください。";
+    }
+}
+
+/// How to start the headless host, and what it is asked to do.
+struct HeadlessJob<'a> {
+    task: Task,
+    launcher: Box<dyn Launcher>,
+    agent_args: Vec<OsString>,
+    /// How long to wait for a usage limit to reset.
+    max_wait: Duration,
+    /// The goal as the person typed it, with no secret masked. It is empty for a resumed run.
+    typed_goal: &'a str,
+}
 
 pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     let flags = &args.judging;
@@ -38,7 +61,7 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     };
     ensure!(
         flags.goal.is_some() || flags.goal_file.is_some() || !request.criteria.is_empty(),
-        "no goal was given; pass --goal TEXT or --goal-file FILE"
+        RunError::NoGoal
     );
     flags.record.as_deref().map(text::check_writable).transpose()?;
     let folder = &files::current_folder()?;
@@ -53,7 +76,7 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
             GoalDraft::read(&request, GoalContext { environment, config, panel, masker, folder })?;
         let StartedGoal { ledger, notices } = draft.start(folder, &request.start, None).await?;
         let remark = panel.remark(ledger.run.terms().language);
-        terminal::tell(story::beginning(
+        terminal::tell(terms::beginning(
             &ledger.run,
             args.agent,
             remark,
@@ -64,44 +87,40 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     })?;
     let _claim = ledger.claim()?;
     let setup = Setup::of(&ledger)?;
-    let supervision = Supervision {
-        environment,
+    let job = HeadlessJob {
+        task: Task::Begin,
         launcher,
-        args: setup.agent_args,
+        agent_args: setup.agent_args,
         max_wait: setup.max_wait.unwrap_or_default(),
-        on_signal: OnSignal::Cancel,
         typed_goal: &request.text,
-        watch: &|_, _| {},
     };
-    work(supervision, &mut ledger, Task::Begin, flags.format)?;
+    work(job, &mut ledger, flags.format, environment)?;
     finish(&ledger, &Report::of(&ledger), flags.format, flags.record.as_deref(), environment)
 }
 
 pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {
-    let mut ledger = runs::to_resume(args.id.as_deref(), environment)?;
+    let mut ledger = runs::open_for_resume(args.id.as_deref(), environment)?;
     let _claim = ledger.claim()?;
     let run = &ledger.run;
     let setup = Setup::of(&ledger)?;
     let agent = args.agent.or(run.host.as_ref().map(|host| host.agent)).unwrap_or(setup.agent);
     let launcher = hosts::of(agent).launcher(&run.folders.session, environment);
-    let supervision = Supervision {
-        environment,
+    let job = HeadlessJob {
+        task: Task::Resume,
         launcher: process::block_on(launcher)?,
         // One host's arguments mean nothing to another.
-        args: if args.agent_args.is_empty() && agent == setup.agent {
+        agent_args: if args.agent_args.is_empty() && agent == setup.agent {
             setup.agent_args
         } else {
             args.agent_args.clone()
         },
         max_wait: args.max_wait.map(|MaxWait(time)| time).or(setup.max_wait).unwrap_or_default(),
-        on_signal: OnSignal::Cancel,
         typed_goal: "",
-        watch: &|_, _| {},
     };
     let terms = run.terms();
-    terminal::tell(story::opening(terms.language.goal_resumed(), terms, None, Reader::AtShell));
+    terminal::tell(terms::opening(terms.language.goal_resumed(), terms, None, Reader::AtShell));
 
-    // The branch of a queued goal gets what the goal has reached.
+    // If the goal came from a queue, its work is committed to its branch afterwards.
     let origin = &run.folders.origin;
     let repository = Repository::around(origin, environment)?;
     let queued = repository
@@ -109,7 +128,7 @@ pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {
         .and_then(|repository| Some(repository.claim(&repository.queued_name(origin)?)))
         .transpose()?;
     queued.as_ref().map(GoalWorktree::begin_work).transpose()?;
-    work(supervision, &mut ledger, Task::Resume, args.format)?;
+    work(job, &mut ledger, args.format, environment)?;
     if let Some(worktree) = queued {
         process::block_on(worktree.commit(&ledger.run))?;
     }
@@ -130,17 +149,31 @@ pub async fn ready_panel(
     Ok(panel)
 }
 
-/// Works on the goal until it has an outcome, and prints all that comes before the result.
-fn work(supervision: Supervision, ledger: &mut Ledger, task: Task, format: Format) -> Result<()> {
-    let environment = supervision.environment;
+/// Works on the goal until it has an outcome, and prints the progress and the agent's last answer.
+fn work(
+    job: HeadlessJob,
+    ledger: &mut Ledger,
+    format: Format,
+    environment: &Environment,
+) -> Result<()> {
     let spinner = terminal::spinner();
     let watch = |run: &Run, event| {
         spinner.suspend(|| terminal::tell(story::news(run, &event)));
         spinner.set_message(rounds::next_title(run));
     };
-    // By the end the set-up may have been damaged, and that is when the person must be notified.
+    // Read the `notify` command now: the stored setup may be damaged by the end, and that is when
+    // the person most needs the notification.
     let notify = Setup::of(ledger)?.notify;
-    process::block_on(Supervision { watch: &watch, ..supervision }.work_on(ledger, task))?;
+    let supervision = Supervision {
+        environment,
+        launcher: job.launcher,
+        args: job.agent_args,
+        max_wait: job.max_wait,
+        on_signal: OnSignal::Cancel,
+        typed_goal: job.typed_goal,
+        watch: &watch,
+    };
+    process::block_on(supervision.work_on(ledger, job.task))?;
     spinner.finish_and_clear();
     terminal::tell(process::block_on(async { Ok(announce(ledger, &notify, environment).await) })?);
     terminal::tell([Line::new()]);

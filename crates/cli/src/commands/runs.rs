@@ -1,27 +1,55 @@
-//! `status`, `show`, `export` and `report`: the runs of this folder.
+//! `status`, `show`, `export` and `report`: the commands that read this folder's stored runs.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use judgectl_core::recording::Recording;
-use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
-use judgectl_sys::text;
-
-use super::replay::load;
-use crate::args::{Format, Output, Which};
-use crate::view::json::Report;
-use crate::view::overview::{self, Row};
-use crate::view::story::{self, Reader};
-use crate::view::{Line, Tone, html, rounds, terminal};
+use judgectl_core::round::decision::Outcome;
 use judgectl_engine::queue::{Repository, branch_for};
 use judgectl_engine::store::{Ledger, RunStore};
+use judgectl_messages::{Explain, describe, errors};
+use judgectl_sys::environment::Environment;
+use judgectl_sys::{files, text};
 
-pub fn status(which: &Which, format: Format, environment: &Environment) -> Result<u8> {
-    let ledger = Ledger::open(&find(which, environment)?, None)?;
+use super::replay::load;
+use crate::args::{Format, Output, RunSelector};
+use crate::language;
+use crate::view::json::Report;
+use crate::view::overview::{
+    Row, {self},
+};
+use crate::view::{Line, Reader, Tone, history, html, rounds, story, terminal};
+
+errors! {
+    enum RunsError {
+        NoRuns =>
+            "this folder has no run yet" "このフォルダにはまだ実行がありません",
+            hint "Start one with /judge, `judgectl run` or `judgectl check`."
+                "/judge、`judgectl run`、`judgectl check` のいずれかで開始してください。";
+        UnknownRun { id: String } =>
+            "{id:?} is no run of this folder" "このフォルダに {id:?} という実行はありません",
+            hint "`judgectl status --all` lists the runs."
+                "`judgectl status --all` で実行の一覧を確認できます。";
+        NotResumable =>
+            "a check or a review cannot be resumed" "チェックやレビューは再開できません",
+            hint "Start a goal with `judgectl run`." "`judgectl run` でゴールを開始してください。";
+        AlreadyEnded { id: String, outcome: Outcome } =>
+            "run {id} has ended as {outcome}" "実行 {id} は {outcome} で終了しています",
+            hint "`judgectl status --all` shows which runs can be resumed."
+                "再開できる実行は `judgectl status --all` で確認できます。";
+        FolderGone { folder: String } =>
+            "the run's folder {folder} is gone" "実行していたフォルダ {folder} がなくなっています",
+            hint "Start the goal again where its files are."
+                "ファイルのある場所で、ゴールをもう一度開始してください。";
+    }
+}
+
+pub fn status(selector: &RunSelector, format: Format, environment: &Environment) -> Result<u8> {
+    let ledger = Ledger::open(&find(selector, environment)?, None)?;
     match format {
         Format::Human => {
-            let (run, terms) = (&ledger.run, ledger.run.terms());
+            let run = &ledger.run;
+            let terms = run.terms();
             let mut lines = story::status(run, terminal::columns(), Reader::AtShell);
             if terms.can_resume() && run.is_running() && !ledger.is_attended() {
                 lines.insert(1, Line::plain(terms.language.then_take_up(&run.id)).indented());
@@ -45,22 +73,23 @@ pub fn print_table(rows: &[Row], format: Format) {
     }
 }
 
-/// A row for each of the repository's runs, and the ledgers that can be read.
+/// Returns a table row for each run of this repository, and the ledgers that could be read.
 fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Ledger>)> {
     let repository = Repository::around(&files::current_folder()?, environment)?;
     let branch = |ledger: &Ledger| {
-        let (repository, folder) = (repository.as_ref()?, ledger.run.workspace());
+        let repository = repository.as_ref()?;
+        let folder = ledger.run.workspace();
         let queued = repository.queued_name(folder).map(|name| branch_for(&name));
         queued.or_else(|| repository.worktree_of(folder)?.branch.clone())
     };
     let opened: Vec<_> = all_folders(repository.as_ref(), environment)?
         .iter()
-        .map(|it| Ledger::open(it, None))
+        .map(|folder| Ledger::open(folder, None))
         .collect();
     let row = |opened: &Result<Ledger>| match opened {
         Ok(ledger) => Row::of(ledger, branch(ledger)),
         Err(error) => {
-            let detail = format!("{error:#}");
+            let detail = describe(error, language::at_shell(None));
             let mut row = Row::of_error("needs_human", None, detail.clone());
             row.report = Some(Report::of_damage(&detail));
             row
@@ -69,9 +98,9 @@ fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Ledger>)> {
     Ok((opened.iter().map(row).collect(), opened.into_iter().flatten().collect()))
 }
 
-pub fn show(which: &Which, environment: &Environment) -> Result<u8> {
-    let (recording, ledger) = recording(which, environment)?;
-    let mut lines = story::whole(&recording, terminal::columns());
+pub fn show(selector: &RunSelector, environment: &Environment) -> Result<u8> {
+    let (recording, ledger) = recording(selector, environment)?;
+    let mut lines = history::all_rounds(&recording, terminal::columns());
     if let Some(leg) = recording.legs.last() {
         let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
 
@@ -87,20 +116,21 @@ pub fn show(which: &Which, environment: &Environment) -> Result<u8> {
 }
 
 pub fn export(args: &Output, environment: &Environment) -> Result<u8> {
-    deliver(args, &recording(&args.run, environment)?.0.to_json())
+    write_output(args, &recording(&args.run, environment)?.0.to_json())
 }
 
 pub fn report(args: &Output, environment: &Environment) -> Result<u8> {
-    deliver(args, &html::page(&[recording(&args.run, environment)?.0], &[])?)
+    write_output(args, &html::page(&[recording(&args.run, environment)?.0], &[])?)
 }
 
 pub fn report_all(args: &Output, environment: &Environment) -> Result<u8> {
     let (rows, ledgers) = overview(environment)?;
     let recordings = ledgers.iter().map(|ledger| ledger.recording(&environment.home));
-    deliver(args, &html::page(&recordings.collect::<Result<Vec<_>>>()?, &rows)?)
+    write_output(args, &html::page(&recordings.collect::<Result<Vec<_>>>()?, &rows)?)
 }
 
-fn deliver(args: &Output, content: &str) -> Result<u8> {
+/// Writes `content` to the `--output` file, or to standard output.
+fn write_output(args: &Output, content: &str) -> Result<u8> {
     match &args.output {
         Some(path) => text::write(path, content)?,
         None => terminal::print_raw(content),
@@ -108,19 +138,25 @@ fn deliver(args: &Output, content: &str) -> Result<u8> {
     Ok(0)
 }
 
-/// The recording that `which` names or, with its ledger, that of the run it names.
-fn recording(which: &Which, environment: &Environment) -> Result<(Recording, Option<Ledger>)> {
+/// Loads the recording that `which` names. If it names a run instead of a file, returns that run's
+/// recording and its ledger.
+fn recording(
+    selector: &RunSelector,
+    environment: &Environment,
+) -> Result<(Recording, Option<Ledger>)> {
     let is_file = |path: &&Path| path.is_absolute() || path.is_file() || path.extension().is_some();
-    if let Some(path) = which.id.as_deref().map(Path::new).filter(is_file) {
+    if let Some(path) = selector.id.as_deref().map(Path::new).filter(is_file) {
         return Ok((load(path)?, None));
     }
-    let ledger = Ledger::open(&find(which, environment)?, None)?;
+    let ledger = Ledger::open(&find(selector, environment)?, None)?;
     Ok((ledger.recording(&environment.home)?, Some(ledger)))
 }
 
-/// The runs of the current folder or, if it has none, of the nearest folder above that has.
+/// Lists the stored runs of the current folder. If it has none, lists those of the nearest parent
+/// folder in the same project that has some.
 pub fn folders(environment: &Environment) -> Result<Vec<PathBuf>> {
-    let (store, here) = (RunStore::new(environment), files::current_folder()?);
+    let store = RunStore::new(environment);
+    let here = files::current_folder()?;
     let is_same_project = |folder: &&Path| {
         !here
             .ancestors()
@@ -128,13 +164,13 @@ pub fn folders(environment: &Environment) -> Result<Vec<PathBuf>> {
             .any(|inner| inner.join(".git").exists())
     };
     let mut lists = here.ancestors().take_while(is_same_project).map(|folder| store.list(folder));
-    lists.find(|runs| !runs.is_empty()).context(
-        "this folder has no run yet; start one with /judge, `judgectl run` or `judgectl check`",
-    )
+    lists.find(|runs| !runs.is_empty()).explain(|| RunsError::NoRuns)
 }
 
-pub fn find(which: &Which, environment: &Environment) -> Result<PathBuf> {
-    let id = which.id.as_deref().unwrap_or_default();
+/// Returns the folder of the newest run whose id starts with the given one. It looks at this
+/// folder's runs first, and then at those of the repository's other worktrees.
+pub fn find(selector: &RunSelector, environment: &Environment) -> Result<PathBuf> {
+    let id = selector.id.as_deref().unwrap_or_default();
     let is_named = |folder: &PathBuf| {
         folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(id))
     };
@@ -143,14 +179,14 @@ pub fn find(which: &Which, environment: &Environment) -> Result<PathBuf> {
         let repository = Repository::around(&files::current_folder()?, environment)?;
         found = Ok(all_folders(repository.as_ref(), environment)?.into_iter().find(is_named));
     }
-    found?.with_context(|| {
-        format!("{id:?} is no run of this folder; `judgectl status --all` lists them")
-    })
+    found?.explain(|| RunsError::UnknownRun { id: id.into() })
 }
 
-/// Those of this folder and of all the `repository`'s worktrees, newest first.
+/// Lists the stored runs of this folder and of all the repository's worktrees, newest first.
 fn all_folders(repository: Option<&Repository>, environment: &Environment) -> Result<Vec<PathBuf>> {
-    let list = |it: &Repository| RunStore::new(environment).list_where(|folder| it.holds(folder));
+    let list = |repository: &Repository| {
+        RunStore::new(environment).list_where(|folder| repository.holds(folder))
+    };
     let mut all = repository.map(list).unwrap_or_default();
     match folders(environment) {
         Err(error) if all.is_empty() => return Err(error),
@@ -161,27 +197,23 @@ fn all_folders(repository: Option<&Repository>, environment: &Environment) -> Re
     Ok(all)
 }
 
-/// The goal that `id` names or, without one, this folder's newest.
-pub fn to_resume(id: Option<&str>, environment: &Environment) -> Result<Ledger> {
-    let is_goal = |it: &Ledger| it.run.terms().can_resume();
+/// Opens the run to resume: the one that `id` names, or else this folder's newest goal.
+pub fn open_for_resume(id: Option<&str>, environment: &Environment) -> Result<Ledger> {
+    let is_goal = |ledger: &Ledger| ledger.run.terms().can_resume();
     let folders = match id {
-        Some(id) => vec![find(&Which { id: Some(id.into()) }, environment)?],
+        Some(id) => vec![find(&RunSelector { id: Some(id.into()) }, environment)?],
         None => folders(environment)?,
     };
     let mut opened = folders.iter().map(|folder| Ledger::open(folder, None));
     let ledger = opened
         .find(|opened| opened.as_ref().map_or(true, is_goal))
-        .context("a check or a review cannot be resumed; start a goal with `judgectl run`")??;
-    let (id, outcome, folder) =
-        (ledger.run.id.clone(), ledger.run.decision().outcome(), &ledger.run.folders.session);
+        .explain(|| RunsError::NotResumable)??;
+    let run = &ledger.run;
     ensure!(
-        !ledger.run.has_ended(),
-        "run {id} has ended as {outcome}; `judgectl status --all` lists those that can go on"
+        !run.has_ended(),
+        RunsError::AlreadyEnded { id: run.id.clone(), outcome: run.decision().outcome() }
     );
-    ensure!(
-        folder.is_dir(),
-        "{} is gone; start the goal again where its files are",
-        folder.display()
-    );
+    let folder = &run.folders.session;
+    ensure!(folder.is_dir(), RunsError::FolderGone { folder: folder.display().to_string() });
     Ok(ledger)
 }

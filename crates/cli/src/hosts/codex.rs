@@ -1,5 +1,7 @@
-//! Codex as the host. It has only command hooks, so `judgectl hook` is all of our side.
+//! Codex as the host. Codex supports only command hooks, so everything goes through `judgectl
+//! hook`.
 
+mod error;
 mod events;
 mod hooks;
 mod install;
@@ -26,8 +28,8 @@ use semver::Version;
 use self::launcher::CodexLauncher;
 use crate::args::Hook;
 use crate::host::{AgentHost, Diagnosis};
-use crate::logs;
 use crate::profile::Profile;
+use crate::{language, logs};
 
 pub struct Codex;
 
@@ -76,7 +78,7 @@ impl AgentHost for Codex {
         copy_binary()?;
         write_hooks()?;
         let program = self.find_program(environment)?;
-        install::found(&program, &environment.home, environment).await.map(drop)
+        install::installed_hooks(&program, &environment.home, environment).await.map(drop)
     }
 
     async fn uninstall(&self, environment: &Environment) -> Result<()> {
@@ -94,15 +96,13 @@ impl AgentHost for Codex {
 
 impl Codex {
     async fn check_hooks(&self, folder: &Path, environment: &Environment) -> Result<String> {
+        let language = language::at_shell(None);
         if !install::is_installed(environment) {
             self.launcher(folder, environment).await?;
-            return Ok(
-                "`run --agent codex` can give its own; $judge needs `judgectl install --agent codex`"
-                    .into(),
-            );
+            return Ok(language.codex_hooks_are_not_installed());
         }
         install::check_trust(&self.find_program(environment)?, folder, environment).await?;
         self.check_installed_binary(environment).await?;
-        Ok("installed, and all trusted".into())
+        Ok(language.codex_hooks_are_trusted())
     }
 }

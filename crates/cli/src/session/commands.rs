@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
+use judgectl_core::agent::Agent;
 use judgectl_core::goal::Goal;
 use judgectl_core::round::continuation::opening;
 use judgectl_core::round::decision::Decision;
@@ -10,30 +11,60 @@ use judgectl_core::run::PriorWork;
 use judgectl_core::run::checkpoint::CheckpointName;
 use judgectl_core::session::{EndReason, HostEvent, Steering};
 use judgectl_engine::goal::contract::Setup;
-use judgectl_engine::goal::detect;
-use judgectl_engine::goal::{amendment, options};
+use judgectl_engine::goal::{amendment, detect, options};
 use judgectl_engine::judges::{Panel, check_accounts};
-use judgectl_engine::store::checkpoints;
-use judgectl_engine::store::{Ledger, is_damage};
+use judgectl_engine::store::{Ledger, checkpoints, is_damage};
 use judgectl_engine::variables;
 use judgectl_evidence::plain;
-use judgectl_messages::describe;
+use judgectl_messages::{Explain, describe, errors};
 use unicode_normalization::UnicodeNormalization;
 
-use super::{CommandAnswer, Connection, Screen, setting};
+use super::{CommandAnswer, Connection, Screen, new_goal};
 use crate::BAD_INPUT;
-use crate::view::{self, Line, Tone, joined, story};
+use crate::view::{
+    Line, Tone, joined, story, terms, {self},
+};
 
-/// How much is kept of what the person says on resuming.
-const REMARK_BYTES: usize = 64 << 10;
+/// The maximum size of the remark that is stored when the person resumes a goal.
+const MAX_REMARK_BYTES: usize = 64 << 10;
 
+errors! {
+    enum CommandError {
+        Unknown { name: String } =>
+            "there is no command {name:?}" "{name:?} というコマンドはありません",
+            hint "Check the spelling, or run `judgectl install` to update the commands."
+                "つづりを確認するか、`judgectl install` でコマンドを更新してください。";
+        OwnedElsewhere { agent: Agent, pid: u32 } =>
+            "another {agent} (process {pid}) is running this goal, and only the person there can change it"
+            "このゴールは別の {agent}（プロセス {pid}）で実行中のため、ここからは変更できません",
+            hint "Type the command in that session." "そちらのセッションでコマンドを入力してください。";
+        NoGoal { prefix: char } =>
+            "this session has no goal" "このセッションにゴールはありません",
+            hint "Set one with {prefix}judge <goal>." "{prefix}judge <ゴール> で設定できます。";
+        UnknownReviewSetting =>
+            "/judge-review takes only on or off" "/judge-review に指定できるのは on か off だけです",
+            hint "Type /judge-review on, or /judge-review off."
+                "/judge-review on または /judge-review off と入力してください。";
+        EmptyDraftRequest =>
+            "there is no request to draft a goal from" "ゴールの下書きの元になる依頼がありません",
+            hint "Say roughly what you want, as in: /judge-draft add a CSV export"
+                "やりたいことを大まかに書いてください。例: /judge-draft CSV エクスポートを追加する";
+        GoalIsRunning =>
+            "a goal is running" "ゴールを実行中です",
+            hint "Change it with /judge-amend, or drop it with /judge-stop."
+                "/judge-amend で変更するか、/judge-stop で中止してください。";
+    }
+}
+
+/// Carries out `/judge` and the other commands that the person types in a session.
 pub struct Commands<'c> {
     pub connection: &'c Connection,
     pub screen: &'c Screen<'c>,
 }
 
 impl Commands<'_> {
-    /// Each command ends in an answer, or in the prompt of the turn that it starts.
+    /// Runs the command `name`. Its result goes into the reply: either an answer for the person, or
+    /// the prompt that starts the agent's next turn.
     pub async fn run(&self, name: &str, args: &str) -> Result<()> {
         let done = match name {
             "judge" => self.set_goal(args).await,
@@ -48,7 +79,7 @@ impl Commands<'_> {
             "judge-status" => self.status(),
             "judge-draft" => self.draft(args),
             "judge-review" => self.switch_review(args).await,
-            _ => bail!("there is no command {name:?}"),
+            _ => bail!(CommandError::Unknown { name: name.into() }),
         };
         match done {
             Err(error) if is_damage(&error) => {
@@ -62,11 +93,12 @@ impl Commands<'_> {
         Ok(())
     }
 
-    /// Says why a command with these `args` was not carried out.
+    /// Answers a command with the error that kept it from being carried out. The answer is in
+    /// Japanese if the session or the command's `args` are.
     pub fn refuse(&self, error: &anyhow::Error, args: &str) {
         let masker = self.connection.masker();
-        let say = Goal::new(masker.mask(args), &[]).language().max(self.connection.language());
-        let message = say.failed(&masker.mask(&describe(error, say)));
+        let language = Goal::new(masker.mask(args), &[]).language().max(self.connection.language());
+        let message = language.failed(&masker.mask(&describe(error, language)));
         self.answer(message.lines().map(Line::plain), BAD_INPUT);
     }
 
@@ -74,31 +106,31 @@ impl Commands<'_> {
         self.screen.reply().answer = Some(CommandAnswer { text: joined(lines), code });
     }
 
-    /// This session's latest goal. The memo has no ticket for one that ended, or that `run` set.
+    /// Returns this session's latest goal. It also searches the stored runs, because the memo has
+    /// no ticket for a goal that has ended or that `judgectl run` set.
     fn latest_goal(&self) -> Result<Option<Ledger>> {
         let connection = self.connection;
-        let is_ours =
-            |it: &Ledger| connection.is_of_session(it) && !it.run.terms().mode.is_review();
+        let is_ours = |ledger: &Ledger| {
+            connection.is_of_session(ledger) && !ledger.run.terms().mode.is_review()
+        };
         let known = connection.goal()?.or_else(|| self.frozen_by_run());
         Ok(known.or_else(|| connection.runs_here().find(is_ours)))
     }
 
-    /// The goal that has not ended, if there is one. It is an error if another host owns it.
+    /// Returns this session's goal if it has not ended. Fails if another host owns that goal.
     fn open_goal(&self) -> Result<Option<Ledger>> {
         let Some(goal) = self.latest_goal()?.filter(|goal| !goal.run.has_ended()) else {
             return Ok(None);
         };
         match self.connection.owner(&goal) {
-            Some(owner) => Err(anyhow!(
-                goal.run.terms().language.owned_elsewhere(&goal.run.agent().to_string(), owner)
-            )),
+            Some(pid) => bail!(CommandError::OwnedElsewhere { agent: goal.run.agent(), pid }),
             None => Ok(Some(goal)),
         }
     }
 
     fn goal_to_change(&self) -> Result<Ledger> {
         self.open_goal()?
-            .with_context(|| self.connection.language().no_goal(self.connection.sign()))
+            .explain(|| CommandError::NoGoal { prefix: self.connection.command_prefix() })
     }
 
     async fn set_goal(&self, args: &str) -> Result<()> {
@@ -118,7 +150,7 @@ impl Commands<'_> {
             }
             None => {
                 let mut request = options::parse(args, Some(&self.connection.folder))?;
-                let (ledger, lines) = setting::freeze(&mut request, self.connection).await?;
+                let (ledger, lines) = new_goal::freeze(&mut request, self.connection).await?;
                 self.screen.log(lines);
                 (ledger, request.text)
             }
@@ -140,12 +172,12 @@ impl Commands<'_> {
         Ok(())
     }
 
-    /// The run that `judgectl run` started this host for, unless another host has it.
+    /// Returns the run that `judgectl run` started this host for, unless another host owns it.
     pub fn frozen_by_run(&self) -> Option<Ledger> {
         let folder = Path::new(self.connection.environment.var(variables::RUN)?);
         let ledger = Ledger::open(folder, None).ok()?;
-        let is_taken_up = self.connection.context.headless && ledger.run.is_running();
-        ((is_taken_up || !ledger.run.turns.has_begun) && self.connection.owner(&ledger).is_none())
+        let is_resumed = self.connection.context.headless && ledger.run.is_running();
+        ((is_resumed || !ledger.run.turns.has_begun) && self.connection.owner(&ledger).is_none())
             .then_some(ledger)
     }
 
@@ -166,8 +198,8 @@ impl Commands<'_> {
         Ok(())
     }
 
-    /// Sends the `event` that sets or amends a goal, and returns the goal if its turn can begin. If the
-    /// goal has halted instead, the command gets that as its answer.
+    /// Sends an `event` that sets, amends or ends a goal, and returns the goal if its turn can
+    /// begin. If the goal is no longer running, its closing lines become the command's answer.
     async fn prepare(&self, ledger: Ledger, event: HostEvent) -> Result<Option<Ledger>> {
         let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
         let mut runner = self.connection.runner_of(Some(ledger), &watch);
@@ -181,8 +213,8 @@ impl Commands<'_> {
 
     async fn resume(&self, args: &str) -> Result<()> {
         let typed = args.trim();
-        let remark =
-            (!typed.is_empty()).then(|| self.connection.masker().mask(typed).excerpt(REMARK_BYTES));
+        let remark = (!typed.is_empty())
+            .then(|| self.connection.masker().mask(typed).excerpt(MAX_REMARK_BYTES));
         self.judge_again(Steering::Resume { remark }, typed).await
     }
 
@@ -201,13 +233,14 @@ impl Commands<'_> {
         self.judge_now(ledger, steering, "").await
     }
 
-    /// Sends a command that judges the files as they are. A turn starts only if work remains, and the
-    /// agent then gets the person's `remark` as it was typed.
+    /// Judges the current files after applying `steering`. A turn starts only if work remains, and
+    /// the agent then gets the person's `remark` as it was typed.
     async fn judge_now(&self, ledger: Ledger, steering: Steering, remark: &str) -> Result<()> {
-        let say = ledger.run.terms().language;
+        let language = ledger.run.terms().language;
         let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
         let mut runner = self.connection.runner_of(Some(ledger), &watch);
-        // Any other failure has been recorded, and the closing lines give it.
+        // A failure that was recorded in the ledger is not returned, because the closing lines show
+        // it.
         if let Err(error) = runner.handle(HostEvent::Steered(steering)).await
             && (is_damage(&error) || runner.goal.iter().all(|goal| goal.run.detail().is_empty()))
         {
@@ -218,7 +251,7 @@ impl Commands<'_> {
         runner.end_turn(reason, false).await?;
         self.screen.settle(&runner);
         if let Some(prompt) = self.screen.reply().prompt.as_mut().filter(|_| !remark.is_empty()) {
-            prompt.insert_str(0, &(say.prompt_person_says(remark) + "\n\n"));
+            prompt.insert_str(0, &(language.prompt_person_says(remark) + "\n\n"));
         }
         if self.screen.reply().prompt.is_none() {
             let lines = std::mem::take(&mut self.screen.reply().logs);
@@ -227,23 +260,25 @@ impl Commands<'_> {
         Ok(())
     }
 
-    /// Sends a command that ends the goal.
+    /// Ends the open goal, for `/judge-stop` and `/judge-accept`.
     async fn end_goal(&self, steering: Steering) -> Result<()> {
         self.prepare(self.goal_to_change()?, HostEvent::Steered(steering)).await.map(drop)
     }
 
     fn restore(&self, args: &str) -> Result<()> {
-        // The morning after, it is a new session that asks.
+        // The person may restore from a new session, such as on the morning after a long run.
         let newest = || self.connection.runs_here().find(|ledger| ledger.run.base().is_some());
         let mut ledger = self
             .latest_goal()?
             .or_else(newest)
-            .with_context(|| self.connection.language().no_goal(self.connection.sign()))?;
-        let say = ledger.run.terms().language;
+            .explain(|| CommandError::NoGoal { prefix: self.connection.command_prefix() })?;
+        let language = ledger.run.terms().language;
         let Some(name) = CheckpointName::parse(&args.nfkc().collect::<String>()) else {
-            let table = view::checkpoints::table(&checkpoints::list(&ledger)?, say);
+            let table = view::checkpoints::table(&checkpoints::list(&ledger)?, language);
             self.answer(
-                [Line::plain(say.restore_usage(self.connection.sign()))].into_iter().chain(table),
+                [Line::plain(language.restore_usage(self.connection.command_prefix()))]
+                    .into_iter()
+                    .chain(table),
                 BAD_INPUT,
             );
             return Ok(());
@@ -259,7 +294,10 @@ impl Commands<'_> {
 
     fn status(&self) -> Result<()> {
         let Some(ledger) = self.latest_goal()? else {
-            self.answer([self.connection.language().no_goal(self.connection.sign())], BAD_INPUT);
+            self.answer(
+                [self.connection.language().no_goal(self.connection.command_prefix())],
+                BAD_INPUT,
+            );
             return Ok(());
         };
         let context = &self.connection.context;
@@ -278,14 +316,14 @@ impl Commands<'_> {
             "on" => true,
             "off" => false,
             "" => context.watch.review,
-            _ => bail!("type /judge-review on, or /judge-review off"),
+            _ => bail!(CommandError::UnknownReviewSetting),
         };
-        let say = self.connection.language();
+        let language = self.connection.language();
         let message = if review {
             let panel = Panel::for_review(&self.connection.user_config()?)?;
-            say.review_on(&story::seats(&panel.ready(environment).await?.seats()))
+            language.review_on(&terms::judge_names(&panel.ready(environment).await?.seats()))
         } else {
-            say.review_off()
+            language.review_off()
         };
         self.screen.reply().memo.reviewing = Some(review);
         self.screen.reply().watch.review = review;
@@ -293,15 +331,12 @@ impl Commands<'_> {
         Ok(())
     }
 
-    /// The agent proposes a goal, and only the person can send it.
+    /// Asks the agent to draft a goal from a rough request. Only the person can submit the draft.
     fn draft(&self, request: &str) -> Result<()> {
-        ensure!(
-            !request.trim().is_empty(),
-            "say roughly what you want, as in: /judge-draft add a CSV export"
-        );
+        ensure!(!request.trim().is_empty(), CommandError::EmptyDraftRequest);
         ensure!(
             self.connection.goal()?.is_none_or(|goal| !goal.run.is_running()),
-            "a goal is running; change it with /judge-amend, or drop it with /judge-stop"
+            CommandError::GoalIsRunning
         );
         let gates = self.connection.project_config()?.gates;
         let gates = gates.unwrap_or_else(|| detect::gates(&self.connection.folder));
@@ -312,15 +347,16 @@ impl Commands<'_> {
         Ok(())
     }
 
-    /// Puts the proposed command in the prompt box.
+    /// Finds the `/judge` command that the agent drafted in its `answer`, and puts it in the prompt
+    /// box.
     pub fn finish_draft(&self, answer: &str) {
         self.screen.reply().memo.drafting = None;
         let blocks = answer.split("```").skip(1).step_by(2);
         let bodies = blocks.filter_map(|block| Some(block.split_once('\n')?.1.trim()));
         if let Some(command) = bodies.filter(|body| body.starts_with("/judge ")).last() {
             self.screen.reply().fill = Some(plain(command).into());
-            let say = Goal::new(self.connection.masker().mask(command), &[]).language();
-            self.screen.log([Line::plain(say.draft_ready())]);
+            let language = Goal::new(self.connection.masker().mask(command), &[]).language();
+            self.screen.log([Line::plain(language.draft_ready())]);
         }
     }
 }

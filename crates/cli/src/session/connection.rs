@@ -1,4 +1,4 @@
-//! One call from a session: who it comes from, and which runs are that session's.
+//! One hook call from a session: which host it comes from, and which runs belong to that session.
 
 use std::path::PathBuf;
 
@@ -7,10 +7,9 @@ use judgectl_core::run::Host;
 use judgectl_core::run::event::RunEvent;
 use judgectl_core::session::{HostEvent, Situation};
 use judgectl_engine::config::{Config, Project};
-use judgectl_engine::secrets;
 use judgectl_engine::session::SessionRunner;
 use judgectl_engine::store::{Ledger, RunStore};
-use judgectl_engine::variables;
+use judgectl_engine::{secrets, variables};
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::redact;
 use judgectl_evidence::event::Step;
@@ -20,9 +19,9 @@ use judgectl_sys::environment::Environment;
 
 use super::{Context, Ticket};
 use crate::host::AgentHost;
-use crate::view::story::Reader;
+use crate::view::Reader;
 
-/// A host itself keeps about this much of a command's output.
+/// How much of a command's output the journal keeps. A host keeps about the same amount.
 const JOURNALLED_BYTES: usize = 32 << 10;
 
 /// One call from a session, with what is known about that session and its host.
@@ -60,19 +59,23 @@ impl Connection {
         })
     }
 
-    /// For the runs in the memo, less any that another host owns.
+    /// Returns a runner for the goal and the review in the memo, leaving out any that another host
+    /// owns.
     pub fn runner<'c>(&'c self, watch: &'c dyn Fn(&Ledger, RunEvent)) -> Result<SessionRunner<'c>> {
         Ok(self.runner_of(self.goal()?, watch))
     }
 
+    /// Returns a runner for `goal` and the memo's review, leaving out any that another host owns.
     pub fn runner_of<'c>(
         &'c self,
         goal: Option<Ledger>,
         watch: &'c dyn Fn(&Ledger, RunEvent),
     ) -> SessionRunner<'c> {
-        let (memo, environment) = (&self.context.memo, &self.environment);
+        let memo = &self.context.memo;
+        let environment = &self.environment;
         let review = memo.review.as_ref().and_then(|ticket| ticket.open().ok());
-        let [goal, review] = [goal, review].map(|run| run.filter(|it| self.owner(it).is_none()));
+        let [goal, review] =
+            [goal, review].map(|run| run.filter(|ledger| self.owner(ledger).is_none()));
         let situation = Situation {
             host: self.host.clone(),
             folder: self.folder.clone(),
@@ -89,21 +92,23 @@ impl Connection {
         SessionRunner { environment, situation, shell_scripts, jobs: None, goal, review, watch }
     }
 
-    /// The goal in the memo, running or halted.
+    /// Opens the goal that the session's memo names, whether it is running or halted.
     pub fn goal(&self) -> Result<Option<Ledger>> {
         self.context.memo.goal.as_ref().map(Ticket::open).transpose()
     }
 
-    /// The runs in this session's folder, newest first.
+    /// Lists the readable runs of this session's folder, newest first.
     pub fn runs_here(&self) -> impl Iterator<Item = Ledger> + use<> {
         let folders = RunStore::new(&self.environment).list(&self.folder);
         folders.into_iter().filter_map(|folder| Ledger::open(&folder, None).ok())
     }
 
+    /// Returns whether `judgectl run` started this session's host.
     pub fn is_under_run(&self) -> bool {
         self.environment.var(variables::RUN).is_some()
     }
 
+    /// Returns whether `judgectl run` started this session's host to work on the run in `ledger`.
     pub fn is_driven_by_run(&self, ledger: &Ledger) -> bool {
         self.environment.var(variables::RUN) == Some(ledger.folder().as_os_str())
     }
@@ -112,26 +117,28 @@ impl Connection {
         ledger.run.host.as_ref().is_some_and(|host| host.session == self.host.session)
     }
 
-    /// The review that a command hook has begun, of which the mod has yet to hear.
+    /// Returns the review that a command hook has started and that the mod does not know of yet.
     pub fn new_review(&self) -> Option<Ledger> {
         let newest = self.runs_here().find(|ledger| self.is_of_session(ledger))?;
         let is_open = newest.run.terms().mode.is_review() && newest.run.is_running();
         (is_open && self.owner(&newest).is_none()).then_some(newest)
     }
 
-    /// The live host that a headless one, such as an agent could start, must leave the run to.
+    /// Returns the process id of another live host that owns the run, if this session is headless.
+    /// A headless session must leave such a run alone, because the agent could have started that
+    /// session.
     pub fn owner(&self, ledger: &Ledger) -> Option<u32> {
         let is_other = self.context.headless && ledger.run.host.as_ref()?.pid != self.host.pid;
         is_other.then(|| ledger.live_host())?
     }
 
-    /// Whether there is a band to keep up to date, and a pane.
+    /// Returns whether the session shows a band above the prompt and a pane.
     pub fn has_display(&self) -> bool {
         self.agent_host.profile().has_display && !self.context.headless
     }
 
-    /// What a command begins with here.
-    pub fn sign(&self) -> char {
+    /// Returns the character that commands begin with in this host, such as `/`.
+    pub fn command_prefix(&self) -> char {
         self.agent_host.profile().command_prefix
     }
 
@@ -155,18 +162,22 @@ impl Connection {
         secrets::masker(&self.environment, [self.folder.as_path()])
     }
 
-    /// What the person or the agent said, as it is kept.
+    /// Masks the secrets in a message from the person or the agent, and shortens it for the
+    /// journal.
     pub fn for_journal(&self, text: &str) -> Masked {
         self.quick_masker().mask(text).excerpt(2 * JOURNALLED_BYTES)
     }
 
+    /// Returns the event for finished tool calls, with their secrets masked and their output
+    /// shortened.
     pub fn tools_ran(&self, steps: impl IntoIterator<Item = Step>) -> HostEvent {
         let masker = self.quick_masker();
         let steps = steps.into_iter().map(|step| redact(step, &masker, JOURNALLED_BYTES));
         HostEvent::ToolsRan(steps.collect())
     }
 
-    /// For what is said when there is no frozen goal to say which.
+    /// Returns the language of the session's messages: that of its goal, or else the configured
+    /// one.
     pub fn language(&self) -> Language {
         let configured = || self.user_config().ok()?.language;
         self.context.memo.language.or_else(configured).unwrap_or_default()

@@ -1,13 +1,22 @@
-//! What a host says of its session, and what it is told in return.
+//! The data that a host sends about its session, and the reply that it gets back.
 
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use judgectl_engine::store::Ledger;
-use judgectl_messages::Language;
+use judgectl_messages::{Explain, Language, errors};
 use serde::{Deserialize, Serialize};
 
 use crate::view::Line;
+
+errors! {
+    enum ContextError {
+        CannotOpenProject { path: String } =>
+            "cannot open {path}" "{path} を開けません",
+            hint "Start the session again in a folder that exists."
+                "存在するフォルダでセッションを開始し直してください。";
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -30,7 +39,9 @@ impl Context {
     /// Resolves the links in the project's path, because runs are filed under the resolved path.
     pub fn resolve_root(&mut self) -> Result<()> {
         let resolved = self.root.canonicalize();
-        self.root = resolved.with_context(|| format!("cannot open {}", self.root.display()))?;
+        self.root = resolved.explain(|| ContextError::CannotOpenProject {
+            path: self.root.display().to_string(),
+        })?;
         Ok(())
     }
 }

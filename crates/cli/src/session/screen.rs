@@ -1,4 +1,4 @@
-//! What a session shows of its runs, gathered into the reply to its host.
+//! Collects what a session shows about its runs into the reply to its host.
 
 use std::cell::{RefCell, RefMut};
 use std::fs;
@@ -7,43 +7,54 @@ use judgectl_core::obstacle::Obstacle;
 use judgectl_core::round::decision::Decision;
 use judgectl_core::run::event::{Pause, RunEvent};
 use judgectl_engine::goal::contract::Setup;
-use judgectl_engine::session::SessionRunner;
-use judgectl_engine::session::notify;
+use judgectl_engine::session::{SessionRunner, notify};
 use judgectl_engine::store::{Ledger, PROGRESS};
 use judgectl_messages::describe;
 
 use super::{Connection, Memo, Progress, Reply, Ticket, Voice};
 use crate::profile::Profile;
-use crate::view::board::{self, Board};
+use crate::view::board::{
+    Board, {self},
+};
 use crate::view::json::Report;
 use crate::view::{Line, story};
 
+/// Builds the reply to a host from the events of the session's runs.
 pub struct Screen<'c> {
     connection: &'c Connection,
     reply: RefCell<Reply>,
     board: RefCell<Option<Board>>,
-    /// For the `notify` command, with the one that was frozen if that can be read.
-    news: RefCell<Option<(Report, Option<Vec<String>>)>>,
+    /// The report that waits to be sent to the `notify` command, and the command that was frozen
+    /// with the goal, if that could be read.
+    pending_notification: RefCell<Option<(Report, Option<Vec<String>>)>>,
 }
 
 impl<'c> Screen<'c> {
     pub fn new(connection: &'c Connection) -> Self {
-        let (memo, watch) = (connection.context.memo.clone(), connection.context.watch);
+        let memo = connection.context.memo.clone();
+        let watch = connection.context.watch;
         let reply = Reply { memo, watch, ..Reply::default() }.into();
-        Self { connection, reply, board: RefCell::default(), news: RefCell::default() }
+        Self {
+            connection,
+            reply,
+            board: RefCell::default(),
+            pending_notification: RefCell::default(),
+        }
     }
 
     pub fn reply(&self) -> RefMut<'_, Reply> {
         self.reply.borrow_mut()
     }
 
+    /// Shows one event of a run, in the band, the log, a toast or the voice.
     pub fn show(&self, ledger: &Ledger, event: RunEvent) {
-        let (run, say) = (&ledger.run, ledger.run.terms().language);
+        let run = &ledger.run;
+        let language = run.terms().language;
         Voice(self.connection).show(run, &event);
         match event {
             RunEvent::Worked { calls } => {
                 let spinner = board::spinner(run, calls);
-                self.leave(ledger, Progress { band: board::band(run, None), spinner });
+                self.write_progress(ledger, Progress { band: board::band(run, None), spinner });
             }
             RunEvent::RoundBegan { .. }
             | RunEvent::Began(_)
@@ -54,23 +65,23 @@ impl<'c> Screen<'c> {
                 let board = board.get_or_insert_with(|| Board::of_next_round(run));
                 board.show(&event);
                 let band = board::band(run, Some(board));
-                self.leave(ledger, Progress { band, spinner: String::new() });
+                self.write_progress(ledger, Progress { band, spinner: String::new() });
             }
             RunEvent::AwaitingJobs => {
                 let mut band = board::band(run, None);
                 band.pop();
-                band.push(Line::plain(say.judged_later()));
-                self.leave(ledger, Progress { band, spinner: String::new() });
+                band.push(Line::plain(language.judged_later()));
+                self.write_progress(ledger, Progress { band, spinner: String::new() });
             }
             RunEvent::Blocked(Obstacle::JudgeLimit { .. }) => {
-                self.leave(
+                self.write_progress(
                     ledger,
                     Progress { band: board::band(run, None), spinner: String::new() },
                 );
             }
             RunEvent::Blocked(_) if !self.connection.is_driven_by_run(ledger) => {
                 let frozen = Setup::of(ledger).ok().map(|setup| setup.notify);
-                self.news.replace(Some((Report::of(ledger), frozen)));
+                self.pending_notification.replace(Some((Report::of(ledger), frozen)));
             }
             RunEvent::Blocked(_) | RunEvent::Unblocked | RunEvent::AwaitingReset => {}
             RunEvent::GatesTried
@@ -80,15 +91,17 @@ impl<'c> Screen<'c> {
             | RunEvent::RoundDecided => {
                 self.log(story::news(run, &event));
             }
-            RunEvent::QuestionAnswered => self.log([Line::plain(say.question_answered())]),
+            RunEvent::QuestionAnswered => self.log([Line::plain(language.question_answered())]),
             RunEvent::Continued => self.reply().prompt = run.continuation(),
             RunEvent::Paused(pause) => self.log([Line::plain(match pause {
                 Pause::UsageLimit if Profile::of(run.agent()).continues_after_limit => {
-                    say.host_goes_on()
+                    language.host_goes_on()
                 }
-                Pause::EndedEarly | Pause::UsageLimit => say.goal_kept(self.connection.sign()),
-                Pause::PersonFirst => say.yours_first(),
-                Pause::BackgroundWork => say.judged_later(),
+                Pause::EndedEarly | Pause::UsageLimit => {
+                    language.goal_kept(self.connection.command_prefix())
+                }
+                Pause::PersonFirst => language.yours_first(),
+                Pause::BackgroundWork => language.judged_later(),
             })]),
             RunEvent::Concluded => {
                 self.log(story::closing(run, self.connection.reader()));
@@ -102,20 +115,21 @@ impl<'c> Screen<'c> {
         }
     }
 
-    /// The host's log takes one line at a time, and indents it itself.
+    /// Adds lines to the host's log. Each is trimmed, because the host indents the lines itself.
     pub fn log(&self, lines: impl IntoIterator<Item = Line>) {
         self.reply().logs.extend(lines.into_iter().map(|line| line.to_string().trim().to_owned()));
     }
 
     fn announce(&self, headline: String, report: Report, command: Option<Vec<String>>) {
         self.reply().toast = Some(headline);
-        self.news.replace(Some((report, command)));
+        self.pending_notification.replace(Some((report, command)));
     }
 
-    /// The mod reads this while a turn or a round is under way. Nothing depends on it.
-    fn leave(&self, ledger: &Ledger, progress: Progress) {
+    /// Writes the progress file, which the mod polls during a turn or a round. The file is only for
+    /// display, so a failure to write it is ignored.
+    fn write_progress(&self, ledger: &Ledger, progress: Progress) {
         if self.connection.has_display() {
-            // By the line end, the mod knows that it has read all of it.
+            // The final newline tells the mod that it has read the whole file.
             let json = serde_json::to_string(&progress).expect("progress is plain data") + "\n";
             // Replacing a file makes some file systems write it out at once, which takes milliseconds.
             let file = ledger.folder().join(PROGRESS);
@@ -124,7 +138,8 @@ impl<'c> Screen<'c> {
         }
     }
 
-    /// Tells the host what to remember of the session's runs, and what to show for them.
+    /// Updates the reply with what the host must remember about the session's runs, and what it
+    /// shows for them.
     pub fn settle(&self, SessionRunner { goal, review, .. }: &SessionRunner) {
         let is_open = |ledger: &&Ledger| !ledger.run.has_ended();
         let is_running = |ledger: &&Ledger| ledger.run.is_running();
@@ -153,8 +168,9 @@ impl<'c> Screen<'c> {
             if !ledger.run.is_in_turn() {
                 let _ = fs::remove_file(ledger.folder().join(PROGRESS));
             }
-            // `judgectl run` looks at the files once more, when the host has ended. So does the end
-            // of Codex's turn, since there a round is decided while other hooks may still write.
+            // The snapshots are still needed if the files will be checked once more. `judgectl run`
+            // does that when the host has exited. So does the end of a Codex turn, because Codex
+            // decides a round while other hooks may still be writing.
             match (Profile::of(ledger.run.agent()).decides_before_turn_ends, ledger.run.decision())
             {
                 _ if self.connection.is_driven_by_run(ledger) => {}
@@ -164,26 +180,27 @@ impl<'c> Screen<'c> {
         }
     }
 
-    /// Ends a run whose state cannot be trusted, loudly.
+    /// Ends a run whose stored state was edited or deleted, and tells the person by every means.
     pub fn give_up(&self, error: &anyhow::Error) {
         let connection = self.connection;
-        let say = connection.language();
-        let detail = connection.masker().mask(&describe(error, say));
+        let language = connection.language();
+        let detail = connection.masker().mask(&describe(error, language));
         let goal = connection.context.memo.goal.as_ref();
         if let Some(mut ledger) = goal.and_then(|ticket| Ledger::open(&ticket.folder, None).ok()) {
             let _ = ledger.report_damage(detail.clone());
         }
-        self.log(story::damage(say, connection.host.agent, &detail));
-        self.announce(say.state_edited(), Report::of_damage(&detail), None);
+        self.log(story::damage(language, connection.host.agent, &detail));
+        self.announce(language.state_edited(), Report::of_damage(&detail), None);
         Voice(self.connection).show_damage();
         let mut reply = self.reply();
         reply.memo = Memo { reviewing: reply.memo.reviewing, ..Memo::default() };
-        (reply.progress, reply.prompt) = (Some(Progress::default()), None);
+        reply.progress = Some(Progress::default());
+        reply.prompt = None;
     }
 
-    /// Runs the `notify` command, if there is news for it.
+    /// Runs the `notify` command, if a report is waiting to be sent.
     pub async fn notify(&self) {
-        let Some((report, frozen)) = self.news.take() else { return };
+        let Some((report, frozen)) = self.pending_notification.take() else { return };
         let connection = self.connection;
         let command = frozen.or_else(|| connection.user_config().ok()?.notify).unwrap_or_default();
         if let Err(error) = notify::send(&command, &report, &connection.environment).await {

@@ -1,4 +1,4 @@
-//! A round as it goes: the band above the prompt, and the spinner.
+//! The live progress of a round: the band above the prompt, and the spinner.
 
 use std::collections::BTreeMap;
 
@@ -9,68 +9,80 @@ use judgectl_core::run::event::{Examiner, RunEvent};
 use judgectl_core::run::{Phase, Run, State};
 use judgectl_messages::Language;
 
-use super::rounds::{self, ruling};
-use super::{Line, Tone, story, trials};
+use super::decisions::ruling;
+use super::{Line, Tone, rounds, story, trials};
 
-/// The band stays low. The lines that follow the round give every trial.
-const MOST_TRIALS: usize = 5;
+/// The most trials that the band shows, to keep it short. The round's summary lists them all.
+const MAX_TRIALS: usize = 5;
 
-/// Each gate and judge of a round, and how far it is.
+/// The progress of each gate and judge in one round.
 pub struct Board {
-    /// With the default tests as gates.
+    /// The run's terms, with the default tests added to the gates.
     terms: Terms,
-    /// How many turns had been judged when the allowance began.
+    /// The number of rounds that had been judged when the current round limit began to count.
     after: u32,
     number: u32,
-    places: Vec<Standing>,
-    /// A line for each trial that has ended, and by its judge's seat for each that runs.
-    tried: Vec<Line>,
-    trying: BTreeMap<usize, Line>,
+    /// The status of each gate, followed by that of each judge.
+    statuses: Vec<Status>,
+    /// One line for each trial that has finished.
+    finished_trials: Vec<Line>,
+    /// One line for each running trial, by the index of the judge that asked for it.
+    running_trials: BTreeMap<usize, Line>,
 }
 
 #[derive(Clone, Copy)]
-enum Standing {
+enum Status {
     Waiting,
     Running,
-    Said(Verdict),
+    Answered(Verdict),
 }
 
 impl Board {
     pub fn new(terms: &Terms, after: u32, number: u32) -> Self {
         let terms =
             Terms { gates: [&terms.gates, terms.default_tests()].concat(), ..terms.clone() };
-        let places = vec![Standing::Waiting; terms.gates.len() + terms.panel.len()];
-        Self { terms, after, number, places, tried: Vec::new(), trying: BTreeMap::new() }
+        let statuses = vec![Status::Waiting; terms.gates.len() + terms.panel.len()];
+        Self {
+            terms,
+            after,
+            number,
+            statuses,
+            finished_trials: Vec::new(),
+            running_trials: BTreeMap::new(),
+        }
     }
 
     pub fn of_next_round(run: &Run) -> Self {
         Self::new(run.terms(), run.leg().after, run.next_round_number(true))
     }
 
+    /// Updates the board with one event of the round.
     pub fn show(&mut self, event: &RunEvent) {
-        let place = |examiner| match examiner {
+        let position = |examiner| match examiner {
             Examiner::Gate(index) => index,
             Examiner::Judge(index) => self.terms.gates.len() + index,
         };
-        let (say, judge) = (self.terms.language, |seat: usize| &self.terms.panel[seat].name);
+        let language = self.terms.language;
+        let judge = |seat: usize| &self.terms.panel[seat].name;
         match *event {
             RunEvent::RoundBegan { number } => self.number = number,
             RunEvent::Began(examiner) => {
-                // A gate that begins again takes back what the judges said.
+                // When a gate runs again, the later gates and the judges go back to waiting.
                 if let Examiner::Gate(index) = examiner {
-                    self.places[index..].fill(Standing::Waiting);
+                    self.statuses[index..].fill(Status::Waiting);
                 }
-                self.places[place(examiner)] = Standing::Running;
+                self.statuses[position(examiner)] = Status::Running;
             }
             RunEvent::Answered(examiner, verdict) => {
-                self.places[place(examiner)] = Standing::Said(verdict);
+                self.statuses[position(examiner)] = Status::Answered(verdict);
             }
             RunEvent::TrialBegan(seat, ref command) => {
-                self.trying.insert(seat, trials::running_line(say, judge(seat), command));
+                self.running_trials
+                    .insert(seat, trials::running_line(language, judge(seat), command));
             }
             RunEvent::TrialEnded(seat, ref trial) => {
-                self.trying.remove(&seat);
-                self.tried.push(trials::trial_line(say, judge(seat), trial));
+                self.running_trials.remove(&seat);
+                self.finished_trials.push(trials::trial_line(language, judge(seat), trial));
             }
             _ => {}
         }
@@ -81,52 +93,58 @@ impl Board {
         let names = gates.iter().map(|gate| gate.on_one_line().clip_columns(20).to_string());
         let names = names.chain(panel.iter().map(|seat| seat.name.clone()));
         let title = rounds::title(&self.terms, self.after, self.number);
-        names.zip(&self.places).fold(
+        names.zip(&self.statuses).fold(
             Line::new().with(title, Tone::Strong),
-            |line, (name, place)| {
-                let (text, tone) = place.label(*language);
+            |line, (name, position)| {
+                let (text, tone) = position.label(*language);
                 line.with(" · ", Tone::Dim).text(name + " ").with(text, tone)
             },
         )
     }
 }
 
-impl Standing {
-    fn label(self, say: Language) -> (String, Tone) {
+impl Status {
+    fn label(self, language: Language) -> (String, Tone) {
         match self {
-            Self::Waiting => (say.waiting(), Tone::Dim),
-            Self::Running => (say.running(), Tone::Warn),
-            Self::Said(verdict) => (verdict.label().into(), verdict.into()),
+            Self::Waiting => (language.waiting(), Tone::Dim),
+            Self::Running => (language.running(), Tone::Warn),
+            Self::Answered(verdict) => (verdict.label().into(), verdict.into()),
         }
     }
 }
 
-/// What stands above the prompt. The `board` is that of a round under way.
+/// Returns the lines of the band above the prompt. `board` is given while a round is running.
 pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
-    let (terms, say) = (run.terms(), run.terms().language);
-    let standing = match (board, run.state()) {
+    let terms = run.terms();
+    let language = terms.language;
+    let status = match (board, run.state()) {
         _ if run.obstacle.is_some() => Line::new().with(story::headline(run), Tone::Warn),
         (Some(board), _) => board.line(),
         (None, State::Running) if matches!(run.phase(), Phase::Paused) => {
             let title = Line::new().with(rounds::next_title(run), Tone::Strong);
-            title.with(" · ", Tone::Dim).with(say.paused(), Tone::Warn)
+            title.with(" · ", Tone::Dim).with(language.paused(), Tone::Warn)
         }
         (None, State::Running) => Board::of_next_round(run).line(),
-        (None, State::Halted) => ruling(run.decision().outcome(), &say.halted()),
+        (None, State::Halted) => ruling(run.decision().outcome(), &language.halted()),
         (None, State::Ended) if run.decision() == Decision::Released => {
             ruling(run.decision().outcome(), &story::headline(run))
         }
         (None, State::Ended) => return Vec::new(),
     };
     let goal = Line::new()
-        .with(format!("{} ", say.goal()), Tone::Dim)
+        .with(format!("{} ", language.goal()), Tone::Dim)
         .text(terms.goal.text.on_one_line().clip_columns(200));
-    let tried: Vec<_> =
-        board.iter().flat_map(|it| it.tried.iter().chain(it.trying.values())).collect();
-    let latest = tried[tried.len().saturating_sub(MOST_TRIALS)..].iter().map(|&line| line.clone());
-    (!terms.mode.is_review()).then_some(goal).into_iter().chain(latest).chain([standing]).collect()
+    let finished_trials: Vec<_> = board
+        .iter()
+        .flat_map(|board| board.finished_trials.iter().chain(board.running_trials.values()))
+        .collect();
+    let latest = finished_trials[finished_trials.len().saturating_sub(MAX_TRIALS)..]
+        .iter()
+        .map(|&line| line.clone());
+    (!terms.mode.is_review()).then_some(goal).into_iter().chain(latest).chain([status]).collect()
 }
 
+/// Returns the spinner's text while the agent works: the round, and the number of tool calls.
 pub fn spinner(run: &Run, calls: usize) -> String {
     if run.terms().mode.is_review() {
         return String::new();

@@ -1,6 +1,7 @@
-//! A run's checkpoints, and what a restore did.
+//! Formats a run's checkpoints, and the result of a restore.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointReason};
 use judgectl_engine::clock::now;
@@ -8,43 +9,46 @@ use judgectl_engine::store::Ledger;
 use judgectl_messages::Language;
 use judgectl_snapshot::{Restored, Untouched};
 
-use super::story::Reader;
-use super::{Line, Tone, duration, pad, shorten, widest};
+use super::{Line, Reader, Tone, duration, pad, shorten, widest};
+use crate::profile::Profile;
 
-/// Of more files than this, the rest are only counted.
-const NAMED_FILES: usize = 20;
+/// The most restored files that are listed by name. Any others are only counted.
+const MAX_NAMED_FILES: usize = 20;
 
-pub fn title(reason: &CheckpointReason, say: Language) -> String {
+pub fn title(reason: &CheckpointReason, language: Language) -> String {
     match reason {
-        CheckpointReason::Round(0) => say.checkpoint_of_start(),
-        CheckpointReason::Round(number) => say.checkpoint_of_round(*number),
-        CheckpointReason::Resumed => say.checkpoint_on_resuming(),
-        CheckpointReason::BeforeCommand(command) => say.checkpoint_before(&shorten(command, 60)),
-        CheckpointReason::BeforeRestore => say.checkpoint_before_restore(),
+        CheckpointReason::Round(0) => language.checkpoint_of_start(),
+        CheckpointReason::Round(number) => language.checkpoint_of_round(*number),
+        CheckpointReason::Resumed => language.checkpoint_on_resuming(),
+        CheckpointReason::BeforeCommand(command) => {
+            language.checkpoint_before(&shorten(command, 60))
+        }
+        CheckpointReason::BeforeRestore => language.checkpoint_before_restore(),
     }
 }
 
-pub fn table(checkpoints: &[Checkpoint], say: Language) -> Vec<Line> {
-    let age = |it: &Checkpoint| {
-        say.ago(&duration(std::time::Duration::from_secs(now().since(it.at).as_secs())))
+pub fn table(checkpoints: &[Checkpoint], language: Language) -> Vec<Line> {
+    let age = |checkpoint: &Checkpoint| {
+        language.ago(&duration(Duration::from_secs(now().since(checkpoint.at).as_secs())))
     };
     let ages: Vec<_> = checkpoints.iter().map(age).collect();
     let width = widest(ages.iter().map(String::as_str)) + 2;
     let row = |(checkpoint, age): (&Checkpoint, &String)| {
         Line::plain(checkpoint.id() + "  ")
             .with(pad(age, width), Tone::Dim)
-            .text(title(&checkpoint.reason, say))
+            .text(title(&checkpoint.reason, language))
     };
     checkpoints.iter().zip(&ages).map(row).collect()
 }
 
+/// Describes a restore: which files changed, which were left alone, and how to undo it.
 pub fn restored(
     ledger: &Ledger,
     target: &Checkpoint,
     folders: &[(PathBuf, Restored)],
     reader: Reader,
 ) -> Vec<Line> {
-    let say = ledger.run.terms().language;
+    let language = ledger.run.terms().language;
     let name = |folder: &Path, path: &Path| {
         let path =
             if folder == ledger.run.folders.origin { path.into() } else { folder.join(path) };
@@ -52,32 +56,32 @@ pub fn restored(
     };
     let changed: Vec<_> = folders
         .iter()
-        .flat_map(|(folder, it)| it.changed.iter().map(|path| name(folder, path)))
+        .flat_map(|(folder, restored)| restored.changed.iter().map(|path| name(folder, path)))
         .collect();
-    let untouched = folders.iter().flat_map(|(folder, it)| {
-        it.untouched.iter().map(|(path, why)| match (name(folder, path), why) {
-            (path, Untouched::Secret) => say.left_secret(&path),
-            (path, Untouched::NotCopied) => say.left_uncopied(&path),
-            (path, Untouched::Ignored) => say.left_ignored(&path),
+    let untouched = folders.iter().flat_map(|(folder, restored)| {
+        restored.untouched.iter().map(|(path, why)| match (name(folder, path), why) {
+            (path, Untouched::Secret) => language.left_secret(&path),
+            (path, Untouched::NotCopied) => language.left_uncopied(&path),
+            (path, Untouched::Ignored) => language.left_ignored(&path),
         })
     });
 
-    let title = title(&target.reason, say);
+    let title = title(&target.reason, language);
     let headline = if changed.is_empty() {
-        say.nothing_restored(&title)
+        language.nothing_restored(&title)
     } else {
-        say.restored(&title, changed.len())
+        language.restored(&title, changed.len())
     };
     let mut lines = vec![Line::new().with(headline, Tone::Strong)];
-    lines.extend(changed.iter().take(NAMED_FILES).map(|path| Line::plain("  ").text(path)));
-    lines.extend((changed.len() > NAMED_FILES).then(|| Line::plain("  …")));
+    lines.extend(changed.iter().take(MAX_NAMED_FILES).map(|path| Line::plain("  ").text(path)));
+    lines.extend((changed.len() > MAX_NAMED_FILES).then(|| Line::plain("  …")));
     lines.extend(untouched.map(|text| Line::new().with(text, Tone::Warn)));
     lines.extend((!changed.is_empty()).then(|| {
-        Line::plain(say.then_undo(&match reader {
+        Line::plain(language.then_undo(&match reader {
             Reader::InSession(agent) => {
-                format!("{}judge-restore undo", crate::profile::Profile::of(agent).command_prefix)
+                format!("{}judge-restore undo", Profile::of(agent).command_prefix)
             }
-            Reader::AtShell => format!("`judgectl restore --undo {}`", ledger.run.id.clone()),
+            Reader::AtShell => format!("`judgectl restore --undo {}`", ledger.run.id),
         }))
     }));
     lines

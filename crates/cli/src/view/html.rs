@@ -1,4 +1,4 @@
-//! Recordings as one page, with no script and nothing fetched.
+//! Renders recordings as one HTML page, which has no scripts and loads nothing from the network.
 
 use askama::Template;
 use judgectl_core::goal::terms::Terms;
@@ -10,28 +10,31 @@ use judgectl_evidence::evidence::FileDiff;
 use judgectl_evidence::plain;
 use judgectl_messages::Language;
 
-use super::duration;
+use super::history::acceptance;
 use super::overview::{Row, headings};
-use super::rounds::{self, gate_verdict, sign};
-use super::story::{acceptance, seats};
+use super::rounds::{
+    gate_verdict, sign, {self},
+};
+use super::terms::judge_names;
 use super::trials::test_result;
+use super::{decisions, duration, shorten};
 
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'r> {
-    say: Language,
+    language: Language,
     title: String,
-    /// Empty on the page of a single run.
+    /// The overview of all runs. It is empty on the page of a single run.
     table: &'r [Row],
     runs: Vec<RunView<'r>>,
 }
 
 struct RunView<'r> {
-    say: Language,
+    language: Language,
     title: String,
     recording: &'r Recording,
     spend: String,
-    /// Where the person overruled the judges, and why.
+    /// The person's waivers and acceptance, each with its reason.
     overruled: Vec<String>,
     legs: Vec<LegView<'r>>,
 }
@@ -39,7 +42,8 @@ struct RunView<'r> {
 struct LegView<'r> {
     terms: &'r Terms,
     judges: String,
-    /// A row of the grid for each gate, each criterion and the verdict. A gate has one cell a round.
+    /// The rows of the results grid: one for each gate, each criterion and the verdict. A gate has
+    /// one cell per round, and the other rows have one per judge and round.
     rows: Vec<(String, Vec<Cell>)>,
     rounds: Vec<RoundView<'r>>,
 }
@@ -61,14 +65,15 @@ struct RoundView<'r> {
 
 pub fn page(recordings: &[Recording], table: &[Row]) -> askama::Result<String> {
     let mut anchors = 1..;
-    let runs: Vec<_> = recordings.iter().map(|it| run_view(it, &mut anchors)).collect();
-    let say = runs.first().map(|run| run.say).unwrap_or_default();
+    let runs: Vec<_> =
+        recordings.iter().map(|recording| run_view(recording, &mut anchors)).collect();
+    let language = runs.first().map(|run| run.language).unwrap_or_default();
     let title = match (&runs[..], table) {
         ([only], []) => only.title.clone(),
-        _ => say.outcome(),
+        _ => language.outcome(),
     };
-    // A page is also read with `cat`, and control characters are not valid HTML.
-    Ok(plain(&Page { say, title, table, runs }.render()?.replace('\x1b', "␛")).into())
+    // Control characters are removed: they are not valid HTML, and the page may be read with `cat`.
+    Ok(plain(&Page { language, title, table, runs }.render()?.replace('\x1b', "␛")).into())
 }
 
 fn run_view<'r>(
@@ -81,11 +86,15 @@ fn run_view<'r>(
 
     let first_line = terms.and_then(|terms| terms.goal.text.trim().lines().next());
     let waivers = terms.into_iter().flat_map(|terms| {
-        terms.goal.waived.iter().map(|it| terms.language.waived(it.criterion, &it.reason))
+        terms
+            .goal
+            .waived
+            .iter()
+            .map(|waiver| terms.language.waived(waiver.criterion, &waiver.reason))
     });
     RunView {
-        say: terms.map(|terms| terms.language).unwrap_or_default(),
-        title: super::shorten(first_line.unwrap_or_default(), 80),
+        language: terms.map(|terms| terms.language).unwrap_or_default(),
+        title: shorten(first_line.unwrap_or_default(), 80),
         recording,
         overruled: waivers.chain(acceptance(recording).map(|line| line.to_string())).collect(),
         spend: terms
@@ -100,9 +109,9 @@ fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>)
     let views: Vec<_> =
         leg.cases().zip(anchors).map(|(case, anchor)| round_view(&case, anchor)).collect();
     let by_judge = |pick: &dyn Fn(&Opinion) -> Option<Verdict>| {
-        let seats =
+        let judge_names =
             views.iter().flat_map(|view| (0..terms.panel.len()).map(|seat| view.answers.get(seat)));
-        seats
+        judge_names
             .map(|answer| Cell { verdict: answer.and_then(|(_, opinion)| pick(opinion)), span: 1 })
             .collect()
     };
@@ -117,12 +126,13 @@ fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>)
         rows.push((label, by_judge(&|opinion| rounds::mark(opinion, number))));
     }
     rows.push((terms.language.verdict(), by_judge(&|opinion| Some(opinion.verdict))));
-    LegView { terms, judges: seats(&terms.panel), rows, rounds: views }
+    LegView { terms, judges: judge_names(&terms.panel), rows, rounds: views }
 }
 
 fn round_view<'r>(case: &Case<'r>, anchor: usize) -> RoundView<'r> {
-    let (recorded, terms) = (case.recorded, &case.leg.terms);
-    let (outcome, why) = rounds::recorded(case);
+    let recorded = case.recorded;
+    let terms = &case.leg.terms;
+    let (outcome, why) = decisions::recorded(case);
     RoundView {
         anchor,
         title: rounds::title(terms, case.leg.after, recorded.round.number),

@@ -1,4 +1,4 @@
-//! What `--format json` prints, and what the `notify` command gets.
+//! The JSON report that `--format json` prints and that the `notify` command receives.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -11,6 +11,7 @@ use judgectl_core::obstacle::Obstacle;
 use judgectl_core::round::decision::{Decision, Outcome};
 use judgectl_core::round::record::Answer;
 use judgectl_core::run::State;
+use judgectl_engine::store::Ledger;
 use judgectl_evidence::Masked;
 use judgectl_evidence::check::{CheckRun, Exit};
 use judgectl_evidence::findings::Finding;
@@ -21,7 +22,6 @@ use judgectl_transcript::Skipped;
 use serde::Serialize;
 
 use super::story;
-use judgectl_engine::store::Ledger;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -40,14 +40,14 @@ pub struct Report {
     judges: Vec<JudgeReport>,
     coverage: Option<Coverage>,
     #[serde(flatten)]
-    about: Option<About>,
-    /// For `check`: what was passed over in the transcript.
+    details: Option<RunDetails>,
+    /// The numbers of transcript lines that `check` skipped.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub skipped: Option<Skipped>,
 }
 
 #[derive(Serialize)]
-struct About {
+struct RunDetails {
     run: String,
     session: Option<String>,
     workspace: PathBuf,
@@ -55,7 +55,7 @@ struct About {
     goal: Masked,
     criteria: Vec<Masked>,
     waived: Vec<Waiver>,
-    /// The agent's last final message, cut.
+    /// The agent's final message in its last turn, shortened.
     last_message: String,
     seconds: f64,
     usd: f64,
@@ -96,7 +96,8 @@ struct JudgeReport {
 
 impl Report {
     pub fn of(ledger: &Ledger) -> Self {
-        let (run, terms) = (&ledger.run, ledger.run.terms());
+        let run = &ledger.run;
+        let terms = run.terms();
         let round =
             run.rounds_on_this_goal().last().map(|&round| round.clone()).unwrap_or_default();
         let judge = |answer: &Answer| {
@@ -138,7 +139,7 @@ impl Report {
             gates: round.all_gates().cloned().collect(),
             trials: round.trials().map(trial).collect(),
             tests: round.tests,
-            about: Some(About {
+            details: Some(RunDetails {
                 run: ledger.run.id.clone(),
                 session: run.host.as_ref().map(|host| host.session.clone()),
                 workspace: run.workspace().into(),
@@ -154,7 +155,7 @@ impl Report {
         }
     }
 
-    /// For a run whose ledger cannot be read.
+    /// Returns the report for a run whose ledger is damaged and cannot be read.
     pub fn of_damage(detail: &str) -> Self {
         Self {
             version: 1,
@@ -171,7 +172,7 @@ impl Report {
             findings: Vec::new(),
             judges: Vec::new(),
             coverage: None,
-            about: None,
+            details: None,
             skipped: None,
         }
     }

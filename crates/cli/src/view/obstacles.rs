@@ -1,4 +1,4 @@
-//! What a running goal waits for.
+//! Describes the obstacles that a running goal can wait on, such as a usage limit or a dialog.
 
 use chrono::{DateTime, Local};
 use judgectl_core::agent::Agent;
@@ -10,20 +10,20 @@ use judgectl_sys::process::Ending;
 
 use crate::profile::Profile;
 
-pub fn describe(obstacle: &Obstacle, say: Language) -> String {
+pub fn describe(obstacle: &Obstacle, language: Language) -> String {
     match obstacle {
-        Obstacle::JudgeLimit { judge, until } => say.judge_limited(judge, &local_time(*until)),
-        Obstacle::AgentLimit { until } => say.agent_limited(&local_time(*until)),
-        Obstacle::ApiError { message } => say.agent_failed(message).trim_end().into(),
-        Obstacle::Question => say.awaits_answer(),
-        Obstacle::Plan => say.awaits_plan(),
-        Obstacle::Permission { tool } => say.awaits_permission(tool),
-        Obstacle::Guard => say.awaits_guard(),
+        Obstacle::JudgeLimit { judge, until } => language.judge_limited(judge, &local_time(*until)),
+        Obstacle::AgentLimit { until } => language.agent_limited(&local_time(*until)),
+        Obstacle::ApiError { message } => language.agent_failed(message).trim_end().into(),
+        Obstacle::Question => language.awaits_answer(),
+        Obstacle::Plan => language.awaits_plan(),
+        Obstacle::Permission { tool } => language.awaits_permission(tool),
+        Obstacle::Guard => language.awaits_guard(),
     }
 }
 
-/// Explains why a headless host, which printed `output`, left the work unjudged. `without_hooks` says
-/// where to look if none of our hooks has run.
+/// Explains why a headless host, which printed `output`, left the work unjudged. `without_hooks`
+/// says where to look if none of our hooks has run.
 pub fn host_exit(
     run: &Run,
     agent: Agent,
@@ -31,16 +31,16 @@ pub fn host_exit(
     output: &str,
     without_hooks: fn(Language) -> String,
 ) -> String {
-    let say = run.terms().language;
+    let language = run.terms().language;
     if let Some(limit @ Obstacle::AgentLimit { .. }) = &run.obstacle {
-        return format!("{}\n{}", describe(limit, say), say.not_waiting());
+        return format!("{}\n{}", describe(limit, language), language.not_waiting());
     }
-    let absence = if run.host.is_none() { without_hooks(say) } else { String::new() };
-    let exit = say.host_exited(Profile::of(agent).program, &ending.to_string());
+    let absence = if run.host.is_none() { without_hooks(language) } else { String::new() };
+    let exit = language.host_exited(Profile::of(agent).program, &ending.to_string());
     format!("{absence} {exit}\n{}", output.trim())
 }
 
-/// With the date, unless that is today's.
+/// Formats a time in the local time zone, with the date unless it is today.
 fn local_time(time: Timestamp) -> String {
     let time = DateTime::from_timestamp_millis(time.as_millis() as i64)
         .unwrap_or_default()

@@ -1,4 +1,4 @@
-//! Many runs as one table, each with what to type next.
+//! Formats many runs as one table, with the next command to type for each.
 
 use judgectl_core::goal::terms::Spend;
 use judgectl_core::round::decision::Outcome;
@@ -10,8 +10,8 @@ use serde::Serialize;
 use super::json::Report;
 use super::{Line, Tone, duration, pad, shorten, story, widest};
 
-/// The goal is the last column, and gets at least this much.
-const GOAL_COLUMNS: usize = 20;
+/// The minimum width of the table's last column, which shows the goal.
+const MIN_GOAL_COLUMNS: usize = 20;
 
 #[derive(Serialize)]
 pub struct Row {
@@ -20,13 +20,13 @@ pub struct Row {
     branch: Option<String>,
     files: Option<usize>,
     pub next: Option<String>,
-    /// What went wrong outside the run's own outcome.
+    /// An error that is not a part of the run's outcome, such as a failure to commit its work.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// One for each of the [`headings`].
+    /// The row's text, one cell for each of the [`headings`].
     #[serde(skip)]
     pub cells: [String; 7],
-    /// Why the run waits.
+    /// The reason why the run is waiting or has halted.
     #[serde(skip)]
     pub remark: Option<String>,
     #[serde(skip)]
@@ -35,7 +35,9 @@ pub struct Row {
 
 impl Row {
     pub fn of(ledger: &Ledger, branch: Option<String>) -> Self {
-        let (run, id, files) = (&ledger.run, ledger.run.id.clone(), ledger.files_changed());
+        let run = &ledger.run;
+        let id = &run.id;
+        let files = ledger.files_changed();
         let (word, command) = match (run.state(), ledger.is_attended(), &run.obstacle) {
             (State::Running, true, Some(_)) => ("waiting".into(), "status"),
             (State::Running, true, None) => ("running".into(), "status"),
@@ -43,10 +45,10 @@ impl Row {
             (State::Halted, false, _) => (run.decision().outcome().to_string(), "resume"),
             _ => (run.decision().outcome().to_string(), "show"),
         };
-        let can_go_on = run.terms().can_resume() && run.folders.session.is_dir();
+        let can_resume = run.terms().can_resume() && run.folders.session.is_dir();
         let next = match run.state() {
             State::Halted if ledger.is_attended() => "/judge-resume".into(),
-            _ => format!("judgectl {} {id}", if can_go_on { command } else { "show" }),
+            _ => format!("judgectl {} {id}", if can_resume { command } else { "show" }),
         };
         let Spend { time, usd } = run.total_spent();
         let cells = [
@@ -71,41 +73,52 @@ impl Row {
         }
     }
 
-    /// For a ledger that cannot be read, or a queued goal that has none.
+    /// Returns the row for a run whose ledger cannot be read, or for a queued goal that never
+    /// started.
     pub fn of_error(word: &str, branch: Option<String>, error: String) -> Self {
         let cells =
             [word, "-", "-", "-", "-", branch.as_deref().unwrap_or("-"), ""].map(String::from);
-        let (report, files, next, remark, language) = Default::default();
-        Self { report, branch, files, next, error: Some(error), cells, remark, language }
+        Self {
+            report: None,
+            branch,
+            files: None,
+            next: None,
+            error: Some(error),
+            cells,
+            remark: None,
+            language: None,
+        }
     }
 
     pub fn is_met(&self) -> bool {
-        self.error.is_none() && self.report.iter().any(|it| it.outcome == Outcome::Met)
+        self.error.is_none() && self.report.iter().any(|report| report.outcome == Outcome::Met)
     }
 }
 
-/// That of the first run.
+/// Returns the language for a table, which is that of the first readable run.
 pub fn language(rows: &[Row]) -> Language {
     rows.iter().find_map(|row| row.language).unwrap_or_default()
 }
 
-pub fn headings(say: Language) -> [String; 7] {
+pub fn headings(language: Language) -> [String; 7] {
     [
-        say.outcome(),
-        say.round_count(),
-        say.time(),
-        say.spend(),
-        say.files(),
-        say.branch(),
-        say.goal(),
+        language.outcome(),
+        language.round_count(),
+        language.time(),
+        language.spend(),
+        language.files(),
+        language.branch(),
+        language.goal(),
     ]
 }
 
 pub fn table(rows: &[Row], columns: usize) -> Vec<Line> {
-    let (say, headings) = (language(rows), headings(language(rows)));
+    let language = language(rows);
+    let headings = headings(language);
     let all = || rows.iter().map(|row| &row.cells).chain([&headings]);
-    let widths = [0, 1, 2, 3, 4, 5].map(|column| widest(all().map(|it| it[column].as_str())) + 2);
-    let room = columns.saturating_sub(widths.iter().sum()).max(GOAL_COLUMNS);
+    let widths =
+        [0, 1, 2, 3, 4, 5].map(|column| widest(all().map(|cells| cells[column].as_str())) + 2);
+    let room = columns.saturating_sub(widths.iter().sum()).max(MIN_GOAL_COLUMNS);
     let line = |cells: &[String; 7], first: Tone, rest: Tone| {
         let middle: String = (1..6).map(|column| pad(&cells[column], widths[column])).collect();
         Line::new()
@@ -121,11 +134,12 @@ pub fn table(rows: &[Row], columns: usize) -> Vec<Line> {
             Tone::Plain,
         ));
         lines.extend(row.remark.iter().map(|text| under().with(text, Tone::Dim)));
-        lines.extend(row.error.iter().map(|text| under().with(text, Tone::Bad)));
+        let error_lines = row.error.iter().flat_map(|error| error.lines());
+        lines.extend(error_lines.map(|text| under().with(text, Tone::Bad)));
         lines.extend(
             row.next
                 .iter()
-                .map(|next| under().with(format!("{}: ", say.next()), Tone::Dim).text(next)),
+                .map(|next| under().with(format!("{}: ", language.next()), Tone::Dim).text(next)),
         );
     }
     lines

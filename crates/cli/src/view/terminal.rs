@@ -1,27 +1,41 @@
-//! The only writer to standard output and standard error. A closed pipe is no error.
+//! Writes to standard output and standard error, which no other module does. A closed pipe is not
+//! treated as an error.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{
+    IsTerminal, Write, {self},
+};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressStyle};
 use judgectl_evidence::secrets::Masker;
-use judgectl_messages::{Language, describe};
+use judgectl_messages::{Language, UserError, describe, errors};
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Line, Tone};
+use crate::{BAD_INPUT, language};
 
-/// Results.
+errors! {
+    enum OutputError {
+        CannotWrite =>
+            "cannot write the output" "出力を書き込めません",
+            hint "Check the free disk space, or send the output elsewhere."
+                "ディスクの空き容量を確認するか、出力先を変更してください。";
+    }
+}
+
+/// Prints results to standard output.
 pub fn print(lines: impl IntoIterator<Item = Line>) {
     draw(anstream::stdout(), io::stdout().is_terminal(), lines);
 }
 
-/// Progress and errors.
+/// Prints progress or errors to standard error.
 pub fn tell(lines: impl IntoIterator<Item = Line>) {
     draw(anstream::stderr(), io::stderr().is_terminal(), lines);
 }
 
+/// Prints an error and its hint to standard error, with any secrets masked.
 pub fn tell_error(error: &anyhow::Error, language: Language) {
     let message = Masker::default().mask(&describe(error, language));
     let mut lines = message.lines();
@@ -30,7 +44,8 @@ pub fn tell_error(error: &anyhow::Error, language: Language) {
     tell([first].into_iter().chain(lines.map(Line::plain)));
 }
 
-/// Into a file or a pipe it goes byte for byte, so that it can be applied. A terminal gets only text.
+/// Prints a patch. A file or a pipe gets the exact bytes, so that the patch can be applied. A
+/// terminal gets coloured text without control characters.
 pub fn print_patch(patch: &[u8]) {
     if !io::stdout().is_terminal() {
         return print_bytes(patch);
@@ -55,10 +70,11 @@ pub fn print_raw(text: &str) {
 fn print_bytes(bytes: &[u8]) {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
-        // A result cut short by a full disk must not pass for a whole one.
+        // Output that a full disk has cut short must not be mistaken for a complete result.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            tell([Line::plain(format!("error: cannot write the output: {error}"))]);
-            std::process::exit(crate::BAD_INPUT.into());
+            let error = UserError::new(OutputError::CannotWrite, Some(error.into()));
+            tell_error(&error.into(), language::at_shell(None));
+            std::process::exit(BAD_INPUT.into());
         }
         _ => {}
     }
@@ -68,11 +84,12 @@ pub fn print_json(value: &impl Serialize) {
     print_raw(&(serde_json::to_string_pretty(value).expect("a report is plain data") + "\n"));
 }
 
+/// Returns the width to lay the output out for, in terminal columns.
 pub fn columns() -> usize {
     textwrap::termwidth().clamp(40, 120)
 }
 
-/// A live line on standard error, which draws nothing unless that is a terminal.
+/// Starts a spinner on standard error. It draws nothing unless that is a terminal.
 pub fn spinner() -> ProgressBar {
     let style =
         ProgressStyle::with_template("{spinner} {prefix}{wide_msg}").expect("a valid template");

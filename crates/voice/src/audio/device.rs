@@ -1,22 +1,25 @@
 //! The system's default microphone and speaker. Each works until its stream is dropped.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, bail};
 use cpal::traits::{DeviceTrait, HostTrait, StreamTrait};
 use cpal::{
     BufferSize, Device, ErrorKind, FromSample, SampleFormat, SizedSample, Stream, StreamConfig,
     SupportedBufferSize, SupportedStreamConfig,
 };
-use judgectl_messages::Language;
+use judgectl_messages::{Explain, UserError};
 use tokio::time::sleep;
 
 use super::{Capture, Port, Render, Signal};
+use crate::error::AudioError;
 
-/// A wireless headset may take some seconds to wake.
-const STALL: Duration = Duration::from_secs(10);
+/// How long a device may move no sound before it counts as stopped. A wireless headset can take
+/// several seconds to wake.
+const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Calls the generic `$build` for the type of sample that the device has.
 macro_rules! with_sample_type {
@@ -28,38 +31,33 @@ macro_rules! with_sample_type {
             SampleFormat::I24 => $build::<cpal::I24> $arguments,
             SampleFormat::I32 => $build::<i32> $arguments,
             SampleFormat::U8 => $build::<u8> $arguments,
-            other => bail!("its samples are {other}"),
+            other => bail!(AudioError::UnsupportedSamples { format: other.to_string() }),
         }
     };
 }
 
-/// Makes a message for the person of a failure's cause.
-type Explain = fn(Language, &str) -> String;
-
-pub fn microphone(port: Port, say: Language) -> Result<Stream> {
+/// Opens the default microphone, which sends its sound to `port` until the stream is dropped.
+pub fn microphone(port: Port) -> Result<Stream> {
     let open = || {
         let device =
-            cpal::default_host().default_input_device().with_context(|| say.voice_no_device())?;
+            cpal::default_host().default_input_device().explain(|| AudioError::NoDevice)?;
         let offered = device.default_input_config()?;
         let config = with_short_buffer(&offered);
-        with_sample_type!(offered.sample_format(), input(&device, config, port, say))
+        with_sample_type!(offered.sample_format(), input(&device, config, port))
     };
-    open().map_err(|error| anyhow!(say.voice_no_microphone(&cause(error))))
+    open().explain(|| AudioError::Microphone)
 }
 
-pub fn speaker(port: Port, say: Language) -> Result<Stream> {
+/// Opens the default speaker, which plays the speech from `port` until the stream is dropped.
+pub fn speaker(port: Port) -> Result<Stream> {
     let open = || {
         let device =
-            cpal::default_host().default_output_device().with_context(|| say.voice_no_device())?;
+            cpal::default_host().default_output_device().explain(|| AudioError::NoDevice)?;
         let offered = device.default_output_config()?;
         let config = with_short_buffer(&offered);
-        with_sample_type!(offered.sample_format(), output(&device, config, port, say))
+        with_sample_type!(offered.sample_format(), output(&device, config, port))
     };
-    open().map_err(|error| anyhow!(say.voice_no_speaker(&cause(error))))
-}
-
-fn cause(error: impl ToString) -> String {
-    error.to_string().trim_end_matches('.').into()
+    open().explain(|| AudioError::Speaker)
 }
 
 fn start(stream: Stream) -> Result<Stream> {
@@ -67,7 +65,8 @@ fn start(stream: Stream) -> Result<Stream> {
     Ok(stream)
 }
 
-/// Twenty milliseconds, or the nearest that the device has. A sound server's own choice can be seconds.
+/// Returns the device's config with a buffer of twenty milliseconds, or the nearest size that it
+/// supports. A sound server's default buffer can be seconds long.
 fn with_short_buffer(offered: &SupportedStreamConfig) -> StreamConfig {
     let buffer_size = match *offered.buffer_size() {
         SupportedBufferSize::Range { min, max } => {
@@ -78,46 +77,44 @@ fn with_short_buffer(offered: &SupportedStreamConfig) -> StreamConfig {
     StreamConfig { buffer_size, ..offered.config() }
 }
 
-/// Returns a flag for the stream to raise whenever it moves sound, and its handler of errors.
+/// Starts a watchdog for a stream. Returns a flag that the stream must set whenever it moves sound,
+/// and the stream's error handler.
 ///
-/// A stream goes on after most errors: ALSA's PulseAudio plugin gives a burst of them each time
-/// that it starts or falls behind. So what counts is whether sound still moves.
+/// A stream survives most errors: ALSA's PulseAudio plugin reports a burst of them each time it
+/// starts or falls behind. So the watchdog checks whether sound is still moving.
 fn watch(
     port: Port,
-    say: Language,
-    explain: Explain,
+    problem: fn() -> AudioError,
 ) -> (Arc<AtomicBool>, impl FnMut(cpal::Error) + Send + 'static) {
-    let fail = move |cause: &str| port.signal(Signal::Failed(explain(say, cause)));
+    let fail = move |cause: anyhow::Error| {
+        port.signal(Signal::Failed(UserError::new(problem(), Some(cause)).into()))
+    };
     let has_moved = Arc::new(AtomicBool::new(true));
     tokio::spawn({
-        let (has_moved, fail) = (has_moved.clone(), fail.clone());
+        let has_moved = has_moved.clone();
+        let fail = fail.clone();
         async move {
             while has_moved.swap(false, Relaxed) {
-                sleep(STALL).await;
+                sleep(STALL_TIMEOUT).await;
             }
-            fail(&say.voice_device_stopped());
+            fail(AudioError::DeviceStopped.into());
         }
     });
     let on_error = move |error: cpal::Error| {
         use ErrorKind::{DeviceNotAvailable, PermissionDenied, StreamInvalidated};
         if matches!(error.kind(), DeviceNotAvailable | PermissionDenied | StreamInvalidated) {
-            fail(&cause(error));
+            fail(error.into());
         }
     };
     (has_moved, on_error)
 }
 
-fn input<T: SizedSample>(
-    device: &Device,
-    config: StreamConfig,
-    port: Port,
-    say: Language,
-) -> Result<Stream>
+fn input<T: SizedSample>(device: &Device, config: StreamConfig, port: Port) -> Result<Stream>
 where
     f32: FromSample<T>,
 {
-    let ((has_moved, on_error), mut floats) =
-        (watch(port.clone(), say, Language::voice_no_microphone), Vec::new());
+    let (has_moved, on_error) = watch(port.clone(), || AudioError::Microphone);
+    let mut floats = Vec::new();
     let mut capture = Capture::new(port, config.sample_rate as usize, config.channels.into())?;
     let on_samples = move |samples: &[T], _: &_| {
         has_moved.store(true, Relaxed);
@@ -132,10 +129,9 @@ fn output<T: SizedSample + FromSample<f32>>(
     device: &Device,
     config: StreamConfig,
     port: Port,
-    say: Language,
 ) -> Result<Stream> {
-    let ((has_moved, on_error), mut floats) =
-        (watch(port.clone(), say, Language::voice_no_speaker), Vec::new());
+    let (has_moved, on_error) = watch(port.clone(), || AudioError::Speaker);
+    let mut floats = Vec::new();
     let mut render = Render::new(port, config.sample_rate as usize, config.channels.into())?;
     let on_room = move |samples: &mut [T], _: &_| {
         has_moved.store(true, Relaxed);

@@ -1,4 +1,5 @@
-//! Takes the speaker's sound out of the microphone's, or the model would interrupt itself.
+//! Removes the speaker's echo from the microphone's sound, so that the model does not interrupt
+//! itself.
 
 use sonora::{AudioProcessing, Config, StreamConfig};
 
@@ -17,7 +18,7 @@ impl EchoCanceller {
         Self(builder.capture_config(stream).render_config(stream).build())
     }
 
-    /// Notes a frame that goes to the speaker.
+    /// Records a frame that is going to the speaker, so that its echo can be removed later.
     pub fn expect(&mut self, frame: &[f32]) {
         self.0.process_render_f32(&[frame], &mut [&mut [0.0; FRAME]]).expect(ONE_FRAME);
     }

@@ -1,33 +1,33 @@
-//! WAV files in place of the microphone and the speaker. They go at the speed of real sound, since
-//! a server finds the ends of sentences by time, and speech can only be cut short while it plays.
+//! WAV files that replace the microphone and the speaker. They run in real time, because a server
+//! detects the end of a sentence by timing, and speech can be interrupted only while it plays.
 
 use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use hound::{SampleFormat, WavReader, WavSpec, WavWriter};
-use judgectl_messages::Language;
+use judgectl_messages::Explain;
 use tokio::time::interval;
 
 use super::{Capture, Port, Signal};
+use crate::error::AudioError;
 use crate::realtime::RATE;
 
 const FRAME_TIME: Duration = Duration::from_millis(10);
 
 /// Plays the file into `port`, and silence after it.
-pub fn microphone(path: &Path, port: Port, say: Language) -> Result<()> {
-    let explain = |cause: String| {
-        anyhow!(say.voice_bad_input(&path.to_string_lossy(), cause.trim_end_matches('.')))
-    };
-    let reader = WavReader::open(path).map_err(|error| explain(error.to_string()))?;
-    let (rate, channels) = (reader.spec().sample_rate as usize, reader.spec().channels.into());
-    let mut capture =
-        Capture::new(port.clone(), rate, channels).map_err(|error| explain(error.to_string()))?;
-    let mut samples = samples_of(reader).map_err(|error| explain(error.to_string()))?;
+pub fn microphone(path: &Path, port: Port) -> Result<()> {
+    let unreadable = || AudioError::UnreadableInput { file: path.display().to_string() };
+    let reader = WavReader::open(path).explain(unreadable)?;
+    let rate = reader.spec().sample_rate as usize;
+    let channels = reader.spec().channels.into();
+    let mut capture = Capture::new(port.clone(), rate, channels).explain(unreadable)?;
+    let mut samples = samples_of(reader).explain(unreadable)?;
 
     tokio::spawn(async move {
-        let (mut clock, mut has_ended) = (interval(FRAME_TIME), false);
+        let mut clock = interval(FRAME_TIME);
+        let mut has_ended = false;
         let size = rate / 100 * channels;
         while !port.signals.is_closed() {
             clock.tick().await;
@@ -43,8 +43,8 @@ pub fn microphone(path: &Path, port: Port, say: Language) -> Result<()> {
     Ok(())
 }
 
-/// A file that was written to a pipe claims more samples than it has, so a failure after the
-/// first sample is taken for its end.
+/// Returns a WAV file's samples as floats. An error after the first sample is treated as the end of
+/// the file, because a file that was written to a pipe claims more samples than it has.
 fn samples_of(
     reader: WavReader<impl Read + Send + 'static>,
 ) -> hound::Result<impl Iterator<Item = f32> + Send> {
@@ -52,18 +52,18 @@ fn samples_of(
     let full_scale = 2f32.powi(i32::from(bits_per_sample) - 1);
     let mut samples: Box<dyn Iterator<Item = hound::Result<f32>> + Send> = match sample_format {
         SampleFormat::Float => Box::new(reader.into_samples()),
-        SampleFormat::Int => {
-            Box::new(reader.into_samples::<i32>().map(move |it| Ok(it? as f32 / full_scale)))
-        }
+        SampleFormat::Int => Box::new(
+            reader.into_samples::<i32>().map(move |sample| Ok(sample? as f32 / full_scale)),
+        ),
     };
     let first = samples.next().transpose()?;
     Ok(first.into_iter().chain(samples.map_while(Result::ok)).fuse())
 }
 
-/// Writes the model's speech to the file, without the silence between.
-pub fn speaker(path: &Path, port: Port, say: Language) -> Result<()> {
-    let name = path.to_string_lossy().into_owned();
-    let explain = move |error: hound::Error| say.voice_bad_output(&name, &error.to_string());
+/// Writes the model's speech to a WAV file, leaving out the silence between responses.
+pub fn speaker(path: &Path, port: Port) -> Result<()> {
+    let file = path.display().to_string();
+    let unwritable = move || AudioError::UnwritableOutput { file: file.clone() };
     let spec = WavSpec {
         channels: 1,
         sample_rate: RATE as u32,
@@ -74,8 +74,8 @@ pub fn speaker(path: &Path, port: Port, say: Language) -> Result<()> {
         let mut writer = WavWriter::create(path, spec)?;
         writer.flush().map(|()| writer)
     };
-    let mut writer = create().map_err(|error| anyhow!(explain(error)))?;
-    // Each flush mends the header, so the file is whole however the program ends.
+    let mut writer = create().explain(&unwritable)?;
+    // Each flush updates the header, so the file is valid however the program ends.
     let mut write = move |speech: Vec<i16>| {
         speech.into_iter().try_for_each(|sample| writer.write_sample(sample))?;
         writer.flush()
@@ -87,9 +87,9 @@ pub fn speaker(path: &Path, port: Port, say: Language) -> Result<()> {
             clock.tick().await;
             let speech = port.take_speech();
             if !speech.is_empty()
-                && let Err(error) = write(speech)
+                && let Err(error) = write(speech).explain(&unwritable)
             {
-                return port.signal(Signal::Failed(explain(error)));
+                return port.signal(Signal::Failed(error));
             }
         }
     });

@@ -4,11 +4,13 @@ use anyhow::{Result, ensure};
 use rubato::audioadapter_buffers::direct::InterleavedSlice;
 use rubato::{Async, FixedAsync, Resampler as _, SincInterpolationParameters, WindowFunction};
 
-/// The filter's length. It delays the sound by half as many samples.
+use crate::error::AudioError;
+
+/// The length of the resampling filter. It delays the sound by half that many samples.
 const TAPS: usize = 128;
 
 pub struct Resampler {
-    /// None where the two rates are alike.
+    /// The resampling filter, which is absent if the two rates are equal.
     filter: Option<Async<f32>>,
     waiting: Vec<f32>,
 }
@@ -16,19 +18,21 @@ pub struct Resampler {
 impl Resampler {
     pub fn new(from: usize, to: usize) -> Result<Self> {
         for rate in [from, to] {
-            ensure!((4_000..=768_000).contains(&rate), "its rate is {rate} Hz");
+            ensure!((4_000..=768_000).contains(&rate), AudioError::UnsupportedRate { rate });
         }
         let parameters = SincInterpolationParameters::new(TAPS, WindowFunction::BlackmanHarris2);
-        let (ratio, five_millis) = (to as f64 / from as f64, from / 200);
+        let ratio = to as f64 / from as f64;
+        let five_millis = from / 200;
         let filter = || Async::new_sinc(ratio, 1.0, &parameters, five_millis, 1, FixedAsync::Input);
         Ok(Self { filter: (from != to).then(filter).transpose()?, waiting: Vec::new() })
     }
 
-    /// Up to five milliseconds stay behind for the next call.
+    /// Resamples `samples`. Up to five milliseconds of them are held back for the next call.
     pub fn convert(&mut self, samples: impl Iterator<Item = f32>) -> Vec<f32> {
         let Some(filter) = &mut self.filter else { return samples.collect() };
         self.waiting.extend(samples);
-        let (size, mut converted) = (filter.input_frames_next(), Vec::new());
+        let size = filter.input_frames_next();
+        let mut converted = Vec::new();
         for chunk in self.waiting.chunks_exact(size) {
             let chunk = InterleavedSlice::new(chunk, 1, size).expect("the chunk has that size");
             converted.extend(filter.process(&chunk, None).expect("it takes that size").take_data());

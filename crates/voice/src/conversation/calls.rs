@@ -1,4 +1,4 @@
-//! Carries out the model's calls. The outputs are read by the model alone.
+//! Carries out the voice model's tool calls. Only the model reads their outputs.
 
 use judgectl_evidence::{Masked, masked};
 
@@ -9,11 +9,11 @@ use super::{Conversation, Partner, Report, Speaker, TRANSCRIPT_WAIT, WaitingRequ
 use crate::realtime::{Call, ClientEvent};
 
 impl Conversation {
-    pub(super) fn answer_call(&mut self, call: Call, cause: Cause, is_whole: bool) {
+    pub(super) fn answer_call(&mut self, call: Call, cause: Cause, is_complete: bool) {
         let output = match cause {
             // Otherwise words in an answer or a file could give Claude orders in the person's name.
             Cause::Us => "Not done: only the person's own speech can call a tool.".into(),
-            Cause::Person if !is_whole => {
+            Cause::Person if !is_complete => {
                 "Not done, since your reply was cut short. Call again if they still want it.".into()
             }
             Cause::Person => {
@@ -29,9 +29,10 @@ impl Conversation {
         match tool {
             Some(Tool::AskClaude { request }) if !request.trim().is_empty() => {
                 let request = self.words(&request);
-                match self.session.is_asking {
-                    true => self.read_back(request),
-                    false => self.request(request, false),
+                if self.session.is_asking {
+                    self.read_back(request)
+                } else {
+                    self.request(request, false)
                 }
             }
             Some(Tool::ConfirmAnswer {}) => match self.read_back.take() {
@@ -43,8 +44,8 @@ impl Conversation {
                 if self.partner == Partner::Session && !goal.trim().is_empty() =>
             {
                 let goal = self.words(&goal).on_one_line();
-                let criteria = criteria.iter().map(|it| self.words(it).on_one_line());
-                let criteria = criteria.filter(|it| !it.is_empty()).collect();
+                let criteria = criteria.iter().map(|criterion| self.words(criterion).on_one_line());
+                let criteria = criteria.filter(|criterion| !criterion.is_empty()).collect();
                 self.report(Report::Proposal { goal, criteria });
                 "It goes to the prompt box. Nothing is set until the person presses Enter.".into()
             }
@@ -56,14 +57,15 @@ impl Conversation {
     fn request(&mut self, text: Masked, is_answer: bool) -> Masked {
         self.transcript.add(Speaker::Session, &masked!("Claude was asked: {}", text));
         self.requests.push(WaitingRequest { text, is_answer, until: self.now + TRANSCRIPT_WAIT });
-        Masked::from(match self.session.is_working {
-            true => "Queued: Claude is busy, and takes it next. Say so in a few words.",
-            false => "Handed over. Say so in a few words. The result comes later.",
+        Masked::from(if self.session.is_working {
+            "Queued: Claude is busy, and takes it next. Say so in a few words."
+        } else {
+            "Handed over. Say so in a few words. The result comes later."
         })
     }
 
     fn read_back(&mut self, answer: Masked) -> Masked {
-        self.report(Report::Notice(self.masker.mask(&self.say.voice_reading_back(&answer))));
+        self.report(Report::Notice(self.masker.mask(&self.language.voice_reading_back(&answer))));
         let output = masked!(
             "Not sent yet, since it answers a judge's question. Read it back word for word, and \
              ask whether it is right:\n{}",

@@ -1,17 +1,18 @@
-//! Whether there is a connection, and when to try for another.
+//! Tracks the state of the connection to the server, and when to reconnect.
 
 use std::time::Duration;
 
-/// The waits between tries, in seconds. Together they outlast a router's restart.
-const WAITS: [u64; 10] = [0, 1, 2, 4, 8, 15, 30, 60, 60, 60];
-/// A connection that has lasted this long was no failed try.
-const STEADY: Duration = Duration::from_secs(30);
+/// The delays between attempts to reconnect, in seconds. Together they outlast a router's restart.
+const RETRY_DELAYS: [u64; 10] = [0, 1, 2, 4, 8, 15, 30, 60, 60, 60];
+/// How long a connection must last to reset the count of failed attempts.
+const STABLE_AFTER: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Connection {
     state: State,
-    failed_tries: usize,
-    /// Until one has worked, a failure is more likely a wrong setting than a passing fault.
+    failed_attempts: usize,
+    /// Whether any connection has worked yet. Until one has, a failure is not retried, because a
+    /// wrong setting is likelier than a temporary fault.
     has_worked: bool,
 }
 
@@ -37,8 +38,8 @@ impl Connection {
         self.has_worked
     }
 
-    /// Whether to try now. If so, the try counts as begun.
-    pub fn begin_try(&mut self, now: Duration) -> bool {
+    /// Returns whether it is time to connect, and if so records that an attempt has begun.
+    pub fn begin_attempt(&mut self, now: Duration) -> bool {
         let is_due = match self.state {
             State::Due => true,
             State::Waiting { until } => now >= until,
@@ -58,13 +59,13 @@ impl Connection {
         self.has_worked = true;
     }
 
-    /// Returns whether there will be another try.
+    /// Records that the connection was lost, and returns whether there will be another attempt.
     pub fn lost(&mut self, now: Duration) -> bool {
-        if matches!(self.state, State::Open { since } if now - since >= STEADY) {
-            self.failed_tries = 0;
+        if matches!(self.state, State::Open { since } if now - since >= STABLE_AFTER) {
+            self.failed_attempts = 0;
         }
-        let wait = WAITS.get(self.failed_tries).filter(|_| self.has_worked);
-        self.failed_tries += 1;
+        let wait = RETRY_DELAYS.get(self.failed_attempts).filter(|_| self.has_worked);
+        self.failed_attempts += 1;
         self.state = State::Waiting { until: now + Duration::from_secs(*wait.unwrap_or(&0)) };
         wait.is_some()
     }

@@ -1,15 +1,19 @@
-//! Whose turn it is to speak. A server runs one response at a time, and starts one by itself
+//! Tracks whose turn it is to speak. A server runs one response at a time, and starts one by itself
 //! when the person has spoken.
 
 use std::time::Duration;
 
-/// How long a response may take to begin. A server may also take speech for noise, and start none.
-const BEGINNING: Duration = Duration::from_secs(10);
-/// How long a response may go on with no sign of life, or the person with no pause.
-const STALL: Duration = Duration::from_secs(120);
-const RECOVERY: Duration = Duration::from_secs(5);
+/// How long to wait for a response to begin. None may come, if the server took the speech for
+/// noise.
+const START_TIMEOUT: Duration = Duration::from_secs(10);
+/// How long a response may produce nothing, or the person may speak without a pause, before the
+/// conversation stops waiting.
+const STALL_TIMEOUT: Duration = Duration::from_secs(120);
+/// How long to wait after a failed response before requesting another.
+const RECOVERY_DELAY: Duration = Duration::from_secs(5);
 
-/// Each part has the time at which it is given up.
+/// The state of turn-taking between the person and the model. Each field holds the deadline at
+/// which it expires.
 #[derive(Default)]
 pub struct Floor {
     person: Option<(Person, Duration)>,
@@ -25,7 +29,7 @@ enum Person {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Response {
-    /// We have asked for one, which has not begun.
+    /// We have requested a response, which has not begun yet.
     Asked,
     Running {
         cause: Cause,
@@ -33,11 +37,11 @@ enum Response {
     },
 }
 
-/// Why the model responds.
+/// The reason why the model is responding.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
     Person,
-    /// We asked it to, with news or a tool's output.
+    /// We requested the response, to speak news or a tool's output.
     Us,
 }
 
@@ -46,7 +50,7 @@ impl Floor {
         self.person.is_none() && self.response.is_none() && self.pause.is_none()
     }
 
-    /// Whether the person has said something that has had no whole reply.
+    /// Returns whether the person has said something that has not had a complete reply yet.
     pub fn is_person_waiting(&self) -> bool {
         self.person.is_some() || self.running().is_some_and(|(cause, _)| cause == Cause::Person)
     }
@@ -56,40 +60,42 @@ impl Floor {
     }
 
     pub fn speech_started(&mut self, now: Duration) {
-        self.person = Some((Person::Speaking, now + STALL));
+        self.person = Some((Person::Speaking, now + STALL_TIMEOUT));
         if let Some((Response::Running { is_spoken_over, .. }, _)) = &mut self.response {
             *is_spoken_over = true;
         }
     }
 
     pub fn speech_stopped(&mut self, now: Duration) {
-        self.person = Some((Person::AwaitingReply, now + BEGINNING));
+        self.person = Some((Person::AwaitingReply, now + START_TIMEOUT));
     }
 
     pub fn ask(&mut self, now: Duration) {
-        self.response = Some((Response::Asked, now + BEGINNING));
+        self.response = Some((Response::Asked, now + START_TIMEOUT));
     }
 
-    /// Gives a server that has failed time to recover.
+    /// Delays the next response, to give a server that has failed time to recover.
     pub fn pause(&mut self, now: Duration) {
-        self.pause = Some(now + RECOVERY);
+        self.pause = Some(now + RECOVERY_DELAY);
     }
 
     pub fn response_began(&mut self, now: Duration) {
-        let is_awaited = self.person.take_if(|(it, _)| *it == Person::AwaitingReply).is_some();
+        let is_awaited =
+            self.person.take_if(|(person, _)| *person == Person::AwaitingReply).is_some();
         let was_asked = matches!(self.response, Some((Response::Asked, _)));
         let cause = if was_asked && !is_awaited { Cause::Us } else { Cause::Person };
         let is_spoken_over = self.person.is_some();
-        self.response = Some((Response::Running { cause, is_spoken_over }, now + STALL));
+        self.response = Some((Response::Running { cause, is_spoken_over }, now + STALL_TIMEOUT));
     }
 
-    pub fn response_went_on(&mut self, now: Duration) {
+    pub fn response_progressed(&mut self, now: Duration) {
         if let Some((_, deadline)) = &mut self.response {
-            *deadline = now + STALL;
+            *deadline = now + STALL_TIMEOUT;
         }
     }
 
-    /// The server had begun one of its own just before we asked.
+    /// Records that the running response is a reply to the person, which the server began just
+    /// before we requested one.
     pub fn asked_too_late(&mut self) {
         if let Some((Response::Running { cause, .. }, _)) = &mut self.response {
             *cause = Cause::Person;

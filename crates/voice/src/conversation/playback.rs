@@ -1,10 +1,11 @@
-//! How much of the model's speech the person has heard. It arrives faster than it plays.
+//! Tracks how much of the model's speech has been played, since it arrives faster than it plays.
 
 use std::collections::VecDeque;
 
 use crate::realtime::{ClientEvent, RATE};
 
-/// The items of speech, oldest first. The last stays when it has played, since more of it may come.
+/// The queue of the model's speech items, oldest first. The last item stays after it has played,
+/// because more of its sound may arrive.
 #[derive(Default)]
 pub struct Playback(VecDeque<Item>);
 
@@ -37,7 +38,7 @@ impl Playback {
         self.0.iter().any(|item| item.played < item.received)
     }
 
-    /// Forgets it all, and returns what tells the server which parts went unheard.
+    /// Clears the queue, and returns the events that tell the server which parts were not heard.
     pub fn stop(&mut self) -> Vec<ClientEvent> {
         let unheard = self.0.drain(..).filter(|item| item.played < item.received);
         let truncate = |item: Item| ClientEvent::Truncate {

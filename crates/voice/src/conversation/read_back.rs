@@ -1,5 +1,5 @@
-//! A spoken answer to a judge's question, which is sent only once the person has heard it read
-//! back to its end, and has spoken after that.
+//! Tracks a spoken answer to a judge's question. The answer is sent only after it has been read
+//! back to the person in full, and the person has replied.
 
 use judgectl_evidence::Masked;
 
@@ -10,14 +10,17 @@ pub struct ReadBack {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    /// The next response that we ask for reads it.
+    /// The answer will be read back in the next response that we request.
     Due,
+    /// The response that reads the answer back has been requested.
     Asked,
-    /// Some of the reading has reached the speaker.
-    Sounding,
+    /// The read-back has started to play.
+    Playing,
+    /// The read-back has played to its end.
     Read,
+    /// The person has spoken after hearing the whole read-back.
     Replied,
-    /// It must be read again before it can be confirmed.
+    /// The answer must be read back again before it can be confirmed.
     Lapsed,
 }
 
@@ -38,13 +41,13 @@ impl ReadBack {
         self.advance(Stage::Due, Stage::Asked);
     }
 
-    pub fn sound_came(&mut self) {
-        self.advance(Stage::Asked, Stage::Sounding);
+    pub fn sound_arrived(&mut self) {
+        self.advance(Stage::Asked, Stage::Playing);
     }
 
-    /// The response is over, and all its sound has played.
+    /// Records that the response has ended and that all of its sound has played.
     pub fn fell_silent(&mut self) {
-        self.advance(Stage::Sounding, Stage::Read);
+        self.advance(Stage::Playing, Stage::Read);
         self.advance(Stage::Asked, Stage::Lapsed);
     }
 
@@ -53,8 +56,9 @@ impl ReadBack {
         self.stage = if was_read { Stage::Replied } else { Stage::Lapsed };
     }
 
-    /// The model has answered the person without confirming, so a later yes is to something else.
-    pub fn passed_over(&mut self) {
+    /// Records that the model replied to the person without confirming the answer, so that a later
+    /// "yes" is not taken as a confirmation.
+    pub fn left_unconfirmed(&mut self) {
         self.advance(Stage::Replied, Stage::Lapsed);
     }
 

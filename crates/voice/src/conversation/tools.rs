@@ -1,4 +1,4 @@
-//! What the model may call. No tool changes a goal or answers a dialog.
+//! The tools that the voice model can call. No tool changes a goal or answers a dialog.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -27,7 +27,8 @@ impl Tool {
     }
 }
 
-/// Goals and judges exist only in a session.
+/// Returns the JSON definitions of the tools. Those for goals and judges are offered only in a
+/// session.
 pub fn definitions(is_in_session: bool) -> Value {
     let text = |description| json!({ "type": "string", "description": description });
     let mut tools = vec![
@@ -59,7 +60,8 @@ pub fn definitions(is_in_session: bool) -> Value {
 }
 
 fn define(name: &str, description: &str, properties: Value) -> Value {
-    let required: Vec<_> = properties.as_object().into_iter().flat_map(|it| it.keys()).collect();
+    let required: Vec<_> =
+        properties.as_object().into_iter().flat_map(|properties| properties.keys()).collect();
     let parameters = json!({ "type": "object", "properties": properties, "required": required });
     json!({ "type": "function", "name": name, "description": description, "parameters": parameters })
 }

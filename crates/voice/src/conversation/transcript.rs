@@ -1,4 +1,4 @@
-//! The latest of the conversation as text, for a new connection and for Claude.
+//! The recent conversation as text, which is sent to a new connection and to Claude.
 
 use std::collections::VecDeque;
 
@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::realtime::ClientEvent;
 
-const MOST_LINES: usize = 40;
+const MAX_LINES: usize = 40;
 const LINE_BYTES: usize = 3000;
 
 #[derive(Default)]
@@ -17,10 +17,10 @@ pub struct Transcript(VecDeque<Line>);
 pub struct Line {
     pub from: Speaker,
     pub text: Masked,
-    /// Whether no request has carried it yet.
+    /// Whether this line has not been sent with any request yet.
     #[serde(skip)]
     pub is_new: bool,
-    /// The item of the person's speech whose text has yet to come.
+    /// The id of the speech item whose transcript this line is still waiting for.
     #[serde(skip)]
     awaits: Option<String>,
 }
@@ -38,26 +38,34 @@ impl Transcript {
         self.push(Line { from, text: text.trimmed().clip(LINE_BYTES), is_new: true, awaits: None });
     }
 
-    /// Keeps the place of what the person has just said.
+    /// Reserves a line for what the person has just said, whose transcript arrives later.
     pub fn expect(&mut self, item_id: String) {
-        let (from, text) = (Speaker::Person, Masked::default());
-        self.push(Line { from, text, is_new: true, awaits: Some(item_id) });
+        self.push(Line {
+            from: Speaker::Person,
+            text: Masked::default(),
+            is_new: true,
+            awaits: Some(item_id),
+        });
     }
 
     pub fn fill_in(&mut self, item_id: &str, text: &Masked) {
         match self.0.iter_mut().find(|line| line.awaits.as_deref() == Some(item_id)) {
-            Some(line) => (line.text, line.awaits) = (text.trimmed().clip(LINE_BYTES), None),
+            Some(line) => {
+                line.text = text.trimmed().clip(LINE_BYTES);
+                line.awaits = None;
+            }
             None => self.add(Speaker::Person, text),
         }
     }
 
-    /// Whether the text of the person's last words has yet to come.
+    /// Returns whether the transcript of the person's latest speech has not arrived yet.
     pub fn is_behind(&self) -> bool {
         let last = self.0.iter().rfind(|line| line.from == Speaker::Person);
         last.is_some_and(|line| line.awaits.is_some())
     }
 
-    /// What the person and the voice said, for a request. The session knows its own part.
+    /// Returns what the person and the voice model said, as context for a request, and marks it as
+    /// sent. The session's own lines are left out, because it already has them.
     pub fn hand_over(&mut self) -> Vec<Line> {
         let lines = self.lines().filter(|line| line.from != Speaker::Session).cloned().collect();
         self.0.iter_mut().for_each(|line| line.is_new = line.awaits.is_some());
@@ -77,14 +85,15 @@ impl Transcript {
     }
 
     fn push(&mut self, line: Line) {
-        if self.0.len() == MOST_LINES {
+        if self.0.len() == MAX_LINES {
             self.0.pop_front();
         }
         self.0.push_back(line);
     }
 }
 
-/// It holds the agent's words, so it does not get the weight of a system message.
+/// Wraps news from the session as a user message. It is not a system message, because it can
+/// contain the agent's words.
 pub fn from_session(text: &Masked) -> ClientEvent {
     ClientEvent::UserText(masked!("[Session] {}", text))
 }

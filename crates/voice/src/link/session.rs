@@ -1,7 +1,9 @@
-//! In a session: orders for the mod go to standard output, and judgectl's hooks bring notes to the
-//! listening socket that judgectl gave this process as its standard input.
+//! Session mode: orders for the mod are printed to standard output. judgectl's hooks send notes to
+//! a listening socket, which judgectl passed to this process as its standard input.
 
-use std::io::{self, BufRead, BufReader};
+use std::io::{
+    BufRead, BufReader, {self},
+};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
 use std::thread;
@@ -16,7 +18,7 @@ use unicode_width::UnicodeWidthStr;
 use super::{Link, print_line};
 use crate::conversation::{Event, Line, Report, Speaker};
 
-/// The band has one row for them, and the last words matter most.
+/// The width at which the person's last words are shown, since the band has only one row for them.
 const SHOWN_COLUMNS: usize = 60;
 
 pub struct Session {
@@ -41,12 +43,13 @@ impl Session {
         Ok(Self { host, server, is_connected: false, words: String::new() })
     }
 
-    fn band(&self, say: Language) -> VoiceOrder {
+    fn band(&self, language: Language) -> VoiceOrder {
         VoiceOrder::Show {
-            microphone: say.voice_microphone(),
-            destination: match self.is_connected {
-                true => say.voice_goes_to(&self.server),
-                false => say.voice_connecting(&self.server),
+            microphone: language.voice_microphone(),
+            destination: if self.is_connected {
+                language.voice_goes_to(&self.server)
+            } else {
+                language.voice_connecting(&self.server)
             },
             words: self.words.clone(),
         }
@@ -54,28 +57,29 @@ impl Session {
 }
 
 impl Link for Session {
-    fn report(&mut self, report: Report, say: Language) -> io::Result<()> {
+    fn report(&mut self, report: Report, language: Language) -> io::Result<()> {
         match report {
             Report::Connecting => self.is_connected = false,
             Report::Listening => self.is_connected = true,
-            Report::Heard(words) => self.words = say.voice_heard(&last_words(&words)),
+            Report::Heard(words) => self.words = language.voice_heard(&last_words(&words)),
             Report::Said(_) => return Ok(()),
             Report::Notice(text) => return log(&text),
             Report::Request { text, is_answer, context } => {
-                return print_line(&submission(&text, is_answer, &context, say));
+                return print_line(&submission(&text, is_answer, &context, language));
             }
             Report::Proposal { goal, criteria } => return print_line(&proposal(&goal, &criteria)),
         }
-        print_line(&self.band(say))
+        print_line(&self.band(language))
     }
 
-    /// A host that is killed signals nobody.
+    /// Returns whether the host is still running. This is polled, because a killed host sends no
+    /// signal.
     fn is_wanted(&self) -> bool {
         process_info::is_alive(self.host)
     }
 }
 
-/// The host's log takes one line at a time.
+/// Writes `text` to the host's log, one line at a time as the host requires.
 pub fn log(text: &str) -> io::Result<()> {
     text.lines().try_for_each(|line| print_line(&VoiceOrder::Log { text: line.into() }))
 }
@@ -89,23 +93,26 @@ fn last_words(words: &Masked) -> String {
     }
 }
 
-/// Claude has had the conversation up to the last request, so it gets what is new since.
-fn submission(text: &str, is_answer: bool, context: &[Line], say: Language) -> VoiceOrder {
-    // An answer goes to the judges as it was read back, with nothing that was not.
+/// Builds the prompt for a spoken request. It quotes only the conversation since the previous
+/// request, because Claude already has the rest.
+fn submission(text: &str, is_answer: bool, context: &[Line], language: Language) -> VoiceOrder {
+    // An answer goes to the judges exactly as it was read back, with no other text from the
+    // conversation.
     if is_answer {
-        return VoiceOrder::Submit { prompt: say.prompt_spoken_answer(text), is_answer };
+        return VoiceOrder::Submit { prompt: language.prompt_spoken_answer(text), is_answer };
     }
     let quote = |line: &Line| match line.from {
-        Speaker::Person => say.prompt_person_said(&line.text.on_one_line()),
-        _ => say.prompt_voice_said(&line.text.on_one_line()),
+        Speaker::Person => language.prompt_person_said(&line.text.on_one_line()),
+        _ => language.prompt_voice_said(&line.text.on_one_line()),
     };
-    let mut lines = vec![say.prompt_spoken(text), String::new()];
+    let mut lines = vec![language.prompt_spoken(text), String::new()];
     lines.extend(context.iter().filter(|line| line.is_new).map(quote));
-    lines.push(say.prompt_spoken_note());
+    lines.push(language.prompt_spoken_note());
     VoiceOrder::Submit { prompt: lines.join("\n"), is_answer }
 }
 
-/// `--` ends the options, so that speech cannot name a gate, which is a shell command.
+/// Builds the `/judge` command for a spoken goal. `--` ends the options, so that speech cannot add
+/// a gate, which would be run as a shell command.
 fn proposal(goal: &str, criteria: &[Masked]) -> VoiceOrder {
     let criteria: String = criteria.iter().map(|criterion| format!("\n- {criterion}")).collect();
     VoiceOrder::Propose { command: format!("/judge -- {goal}{criteria}") }

@@ -1,6 +1,8 @@
-//! By itself: requests go to standard output, and each line of standard input is spoken.
+//! Shell mode: requests are printed to standard output, and each line of standard input is spoken.
 
-use std::io::{self, BufRead, Write};
+use std::io::{
+    BufRead, Write, {self},
+};
 use std::thread;
 
 use judgectl_core::voice::SessionNote;
@@ -40,17 +42,19 @@ impl Shell {
 }
 
 impl Link for Shell {
-    fn report(&mut self, report: Report, say: Language) -> io::Result<()> {
-        let microphone = say.voice_microphone();
+    fn report(&mut self, report: Report, language: Language) -> io::Result<()> {
+        let microphone = language.voice_microphone();
         let line = match report {
             Report::Request { text, context, .. } => {
                 return print_line(&json!({ "request": text, "context": context }));
             }
             Report::Proposal { .. } => return Ok(()),
-            Report::Connecting => format!("{microphone} · {}", say.voice_connecting(&self.server)),
-            Report::Listening => format!("{microphone} · {}", say.voice_goes_to(&self.server)),
-            Report::Heard(words) => say.voice_heard(&words),
-            Report::Said(words) => say.voice_said(&words),
+            Report::Connecting => {
+                format!("{microphone} · {}", language.voice_connecting(&self.server))
+            }
+            Report::Listening => format!("{microphone} · {}", language.voice_goes_to(&self.server)),
+            Report::Heard(words) => language.voice_heard(&words),
+            Report::Said(words) => language.voice_said(&words),
             Report::Notice(text) => text.into(),
         };
         writeln!(io::stderr(), "{line}")

@@ -57,7 +57,7 @@ async fn a_file_keeps_its_pitch_and_level_however_it_was_saved() {
         writer.finalize().unwrap();
 
         let mut audio = Audio::new(false);
-        file::microphone(&path, audio.port(), Language::English).unwrap();
+        file::microphone(&path, audio.port()).unwrap();
         let level = strength(1000.0, 24_000, &captured(&mut audio, 15).await[1200..]);
         assert!((level - 0.5).abs() < 0.01, "{spec:?}: {level}");
     }

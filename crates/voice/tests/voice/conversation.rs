@@ -101,7 +101,7 @@ impl Talk {
     }
 
     fn drop_connection(&mut self) -> &mut Self {
-        self.on(Event::Disconnected(Loss::Other("reset".into())))
+        self.on(Event::Disconnected(Loss::Other(anyhow::anyhow!("reset"))))
     }
 
     fn news(&mut self, text: &str) -> &mut Self {
@@ -292,7 +292,7 @@ fn it_tries_again_for_some_minutes_but_not_if_it_never_got_through() {
         talk.on(Event::Connected).on(Event::Server(ServerEvent::SessionUpdated));
     }
     assert_eq!((talk.tries, talk.now.as_secs() / 60), (11, 4));
-    assert!(matches!(talk.end, Some(End::Failed(why)) if why.contains("Cannot reach localhost")));
+    assert!(matches!(talk.end, Some(End::Failed(why)) if why.contains("cannot reach localhost")));
 }
 
 #[test]

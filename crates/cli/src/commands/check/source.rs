@@ -2,18 +2,40 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use judgectl_evidence::activity::{Digest, WorkSummary};
 use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::secrets::Masker;
+use judgectl_messages::{Explain, Language, errors};
 use judgectl_sys::environment::Environment;
 use judgectl_transcript::{Skipped, Summary};
 
 use crate::args::Check;
 use crate::{hosts, logs};
 
+errors! {
+    enum SourceError {
+        NoSession { folder: String } =>
+            "{folder} has no Claude Code session" "{folder} に Claude Code のセッションがありません",
+            hint "Name a transcript, or pass --base REV to judge the files alone."
+                "トランスクリプトを指定してください。ファイルだけを判定するには --base REV を指定します。";
+        UnknownTranscript { name: String } =>
+            "{name} is neither a file nor a session's id"
+            "{name} はファイルでもセッション ID でもありません",
+            hint "Check the spelling." "つづりを確認してください。";
+        UnreadableFile { path: String } =>
+            "cannot read {path}" "{path} を読み込めません",
+            hint "Name the log of a Claude Code or Codex session."
+                "Claude Code または Codex のセッションログを指定してください。";
+        UnreadableInput =>
+            "cannot read standard input" "標準入力を読み込めません",
+            hint "Pipe in the log of a Claude Code or Codex session."
+                "Claude Code または Codex のセッションログを渡してください。";
+    }
+}
+
 pub enum Source {
-    /// Only the files are judged.
+    /// There is no transcript, so only the files are judged.
     None,
     Stdin,
     File(PathBuf),
@@ -23,26 +45,32 @@ impl Source {
     pub fn find(args: &Check, folder: &Path, environment: &Environment) -> Result<Self> {
         match &args.transcript {
             None if args.base.is_some() => Ok(Self::None),
-            None => hosts::all().iter().find_map(|host| host.newest_log(folder, environment)).map(Self::File).with_context(|| {
-                format!(
-                    "{} has no Claude Code session; name a transcript, or pass --base REV to judge the files alone",
-                    folder.display()
-                )
-            }),
+            None => {
+                let log = hosts::all().iter().find_map(|host| host.newest_log(folder, environment));
+                log.map(Self::File)
+                    .explain(|| SourceError::NoSession { folder: folder.display().to_string() })
+            }
             Some(path) if path == Path::new("-") => Ok(Self::Stdin),
             Some(path) if path.exists() => Ok(Self::File(path.clone())),
-            Some(id) => logs::by_id(&id.to_string_lossy(), hosts::all().iter().flat_map(|host| host.logs(environment))).map(Self::File).with_context(|| {
-                format!("{} is neither a file nor a session's id; check the spelling", id.display())
-            }),
+            Some(id) => {
+                let id = id.to_string_lossy();
+                let all_logs = hosts::all().into_iter().flat_map(|host| host.logs(environment));
+                logs::by_id(&id, all_logs)
+                    .map(Self::File)
+                    .explain(|| SourceError::UnknownTranscript { name: id.into() })
+            }
         }
     }
 
-    /// With `last_turn`, only the last request and what followed it.
+    /// Reads the transcript, and summarizes the work in it. With `last_turn`, the summary covers
+    /// only the last request and what followed it.
     pub fn read(&self, masker: &Masker, last_turn: bool) -> Result<(WorkSummary, Option<Summary>)> {
-        let (mut digest, mut request) = (Digest::new(masker), None);
+        let mut digest = Digest::new(masker);
+        let mut request = None;
         let sink = |event: LogEvent| {
-            if let (true, LogEvent::Prompt(text) | LogEvent::Goal(text)) = (last_turn, &event) {
-                (digest, request) = (Digest::new(masker), Some(text.clone()));
+            if last_turn && let LogEvent::Prompt(text) | LogEvent::Goal(text) = &event {
+                digest = Digest::new(masker);
+                request = Some(text.clone());
             }
             digest.push(event);
         };
@@ -51,44 +79,41 @@ impl Source {
             Self::Stdin => Some(judgectl_transcript::read(std::io::stdin().lock(), sink)),
             Self::File(path) => Some(judgectl_transcript::read_path(path, sink)),
         };
-        let summary = summary
-            .transpose()
-            .map_err(anyhow::Error::from)
-            .with_context(|| format!("cannot read {}", self.name()))?;
+        let summary = summary.transpose().explain(|| match self {
+            Self::File(path) => SourceError::UnreadableFile { path: path.display().to_string() },
+            Self::Stdin | Self::None => SourceError::UnreadableInput,
+        })?;
         let session = digest.finish();
         let request = request.map(|text| masker.mask(&text));
         Ok((WorkSummary { goal: request.or(session.goal), ..session }, summary))
     }
 
-    /// The commit that was checked out in `folder` when the session began.
+    /// Returns the commit that was checked out in `folder` when the session began.
     pub fn commit_at_start(&self, folder: &Path) -> Option<String> {
         let Self::File(log) = self else { return None };
         logs::commit_at_start(log, folder)
     }
 
-    fn name(&self) -> String {
+    fn name(&self, language: Language) -> String {
         match self {
             Self::File(path) => path.display().to_string(),
-            Self::Stdin | Self::None => "standard input".into(),
+            Self::Stdin | Self::None => language.standard_input(),
         }
     }
 
-    /// What was read, and what was passed over in it.
-    pub fn remarks(&self, summary: &Summary) -> Vec<String> {
+    /// Returns messages that say which transcript was read, and how many of its lines were skipped.
+    pub fn remarks(&self, summary: &Summary, language: Language) -> Vec<String> {
         let Skipped { malformed, unknown, invalid_utf8, too_long } = summary.skipped;
         let counts = [
-            (malformed, "malformed"),
-            (unknown, "unknown"),
-            (invalid_utf8, "with invalid UTF-8"),
-            (too_long, "too long"),
+            (malformed, language.malformed_lines(malformed)),
+            (unknown, language.unknown_lines(unknown)),
+            (invalid_utf8, language.invalid_utf8_lines(invalid_utf8)),
+            (too_long, language.overlong_lines(too_long)),
         ];
-        let counts: Vec<_> = counts
-            .iter()
-            .filter(|(count, _)| *count > 0)
-            .map(|(count, kind)| format!("{count} {kind}"))
-            .collect();
-        let skipped =
-            (!counts.is_empty()).then(|| format!("Lines passed over: {}.", counts.join(", ")));
-        [format!("Read {} ({}).", self.name(), summary.format)].into_iter().chain(skipped).collect()
+        let counts: Vec<_> =
+            counts.into_iter().filter(|(count, _)| *count > 0).map(|(_, text)| text).collect();
+        let read = language.transcript_read(&self.name(language), &summary.format.to_string());
+        let skipped = (!counts.is_empty()).then(|| language.lines_skipped(&counts.join(", ")));
+        [read].into_iter().chain(skipped).collect()
     }
 }

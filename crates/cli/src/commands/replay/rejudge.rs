@@ -1,4 +1,5 @@
-//! `replay --rejudge`: recorded evidence before today's judges, and how often they are wrong.
+//! `replay --rejudge`: sends recorded evidence to the configured judges, and measures how often
+//! they are wrong.
 
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::path::PathBuf;
@@ -12,8 +13,13 @@ use judgectl_core::recording::score::{Rate, Score, agreement};
 use judgectl_core::recording::{Case, Recording};
 use judgectl_core::round::decision::{History, Outcome};
 use judgectl_core::round::record::RoundRecord;
+use judgectl_engine::config::{Config, Project};
+use judgectl_engine::goal::contract::Contract;
+use judgectl_engine::judges::Panel;
+use judgectl_engine::round::RoundRunner;
 use judgectl_engine::secrets;
 use judgectl_evidence::secrets::Masker;
+use judgectl_messages::errors;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::process;
 use serde::Serialize;
@@ -21,12 +27,17 @@ use serde::Serialize;
 use super::{FileResult, ReplayedRound, Status, load};
 use crate::args::Replay;
 use crate::view::{Line, Tone, pad, terminal, widest};
-use judgectl_engine::config::{Config, Project};
-use judgectl_engine::goal::contract::Contract;
-use judgectl_engine::judges::Panel;
-use judgectl_engine::round::RoundRunner;
 
-/// One round, judged again.
+errors! {
+    enum RejudgeError {
+        NothingToJudge =>
+            "no recorded round was for the judges to decide"
+            "記録の中に、判定役が判断するラウンドがありません",
+            hint "Record a round whose gates pass." "ゲートが成功するラウンドを記録してください。";
+    }
+}
+
+/// The result of sending one recorded round to the judges again.
 struct RejudgedRound {
     file: usize,
     result: ReplayedRound,
@@ -35,13 +46,15 @@ struct RejudgedRound {
     verdicts: Vec<(String, Verdict, Usage)>,
 }
 
+/// The error rates of each judge and of the panel as a whole.
 #[derive(Serialize)]
 pub struct Scores {
     judges: BTreeMap<String, JudgeScore>,
-    /// Of goals. A review has one judge, and so no panel.
+    /// The panel's score. It counts only goals, because a review has a single judge.
     panel: Score,
     agreement: Rate,
-    /// Rounds that no judge decided, or whose expected outcome does not say if the work was done.
+    /// The number of rounds that were not scored, because no judge decided them or because their
+    /// expected outcome does not say whether the work was done.
     left_out: usize,
 }
 
@@ -53,14 +66,16 @@ struct JudgeScore {
 }
 
 fn ready_panel(terms: &Terms, config: &Config, environment: &Environment) -> Result<Panel> {
-    let panel = match terms.mode.is_review() {
-        true => Panel::for_review(config)?,
-        false => Panel::for_goal(config, environment)?,
+    let panel = if terms.mode.is_review() {
+        Panel::for_review(config)?
+    } else {
+        Panel::for_goal(config, environment)?
     };
     process::block_on(panel.ready(environment))
 }
 
-/// `None` if it was interrupted.
+/// Has the configured judges judge the recordings at `paths` again, and scores them. Returns `None`
+/// if the person interrupts it.
 pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResult>, Scores)>> {
     let environment = Environment::inherited()?;
     let config = Config::load(&environment, args.config.as_deref(), Project::None)?;
@@ -74,7 +89,8 @@ pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResul
         .flat_map(|(file, recording)| recording.cases().map(move |case| (file, case)))
         .collect();
 
-    let (mut planned, mut panels) = (Vec::new(), BTreeMap::new());
+    let mut planned = Vec::new();
+    let mut panels = BTreeMap::new();
     for (file, case) in &all {
         if let Some(is_done) = case.truth().filter(|_| case.recorded.round.needs_judges()) {
             let terms = &case.leg.terms;
@@ -86,15 +102,13 @@ pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResul
             planned.push((*file, case, is_done, contract));
         }
     }
-    ensure!(
-        all.is_empty() || !planned.is_empty(),
-        "no recorded round was for the judges to decide; record one whose gates pass"
-    );
+    ensure!(all.is_empty() || !planned.is_empty(), RejudgeError::NothingToJudge);
 
-    let (spinner, total) = (terminal::spinner(), planned.len());
+    let spinner = terminal::spinner();
+    let total = planned.len();
     let rounds = stream::iter(&planned)
         .map(|(file, case, is_done, contract)| {
-            try_case(*file, case, *is_done, contract, &environment, &masker)
+            rejudge_case(*file, case, *is_done, contract, &environment, &masker)
         })
         .buffered(args.jobs.get())
         .enumerate()
@@ -123,7 +137,7 @@ pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResul
     Ok(Some((files, scores)))
 }
 
-async fn try_case(
+async fn rejudge_case(
     file: usize,
     case: &Case<'_>,
     is_done: bool,
@@ -198,6 +212,7 @@ impl Scores {
         }
     }
 
+    /// Formats the scores as a table.
     pub fn lines(&self) -> Vec<Line> {
         let rate = |Rate { count, of, interval: [low, high] }| match of {
             0 => "-".into(),

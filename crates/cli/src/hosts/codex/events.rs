@@ -1,4 +1,4 @@
-//! One hook's call: whether it concerns a goal, and which session and host it is for.
+//! Handles one hook call from Codex: finds its session and host, and whether it concerns a goal.
 
 use std::io;
 use std::time::Duration;
@@ -7,55 +7,61 @@ use anyhow::Result;
 use judgectl_core::obstacle::Obstacle;
 use judgectl_core::session::HostEvent;
 use judgectl_engine::config::{Config, GuardScope, Project};
-use judgectl_engine::secrets;
 use judgectl_engine::store::is_damage;
-use judgectl_engine::variables;
+use judgectl_engine::{secrets, variables};
+use judgectl_messages::describe;
 use judgectl_sys::environment::Environment;
-use judgectl_sys::process;
-use judgectl_sys::process_info;
+use judgectl_sys::{process, process_info};
 use judgectl_transcript::{codex_actions, codex_command};
 use serde_json::{Value, json};
 
 use super::notes::{Notebook, Notes, Subagent};
-use super::relaunch;
-use super::rollout::{self, Rollout, TurnLog};
+use super::rollout::{
+    Rollout, TurnLog, {self},
+};
 use super::turns::Turns;
-use super::wire::{self, HookEvent, Payload};
-use super::{Codex, terminal};
+use super::wire::{
+    HookEvent, Payload, {self},
+};
+use super::{Codex, relaunch, terminal};
 use crate::args::Hook;
-use crate::session::guarding::{self, Ruling};
+use crate::session::guard::{
+    Ruling, {self},
+};
 use crate::session::{Connection, Context, Screen, Ticket, Watch};
 use crate::view::story;
 use crate::view::terminal::print_json;
-use judgectl_messages::describe;
 
-/// What a hook prints must fit the narrowest terminal, since its width is not told.
+/// The width of a hook's output. It fits a narrow terminal, because Codex does not report the
+/// width.
 const COLUMNS: usize = 74;
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
+/// One call of a hook, with its input and environment.
 struct Call {
     input: String,
     payload: Payload,
-    /// The process that runs the hook.
+    /// The id of the Codex process that runs the hook.
     server: u32,
-    /// The screen whose variables this process has taken on.
+    /// The process id of the Codex terminal whose environment this process has adopted.
     screen: Option<u32>,
     environment: Environment,
     notebook: Notebook,
 }
 
 pub fn serve(args: &Hook) -> Result<u8> {
-    let (input, environment) = (io::read_to_string(io::stdin())?, Environment::inherited()?);
+    let input = io::read_to_string(io::stdin())?;
+    let environment = Environment::inherited()?;
     let payload: Payload = serde_json::from_str(&input)?;
     let notebook = Notebook::of(&payload.session_id, &environment);
     let server = args.host.unwrap_or_else(process_info::parent);
     let call = Call { input, payload, server, screen: args.screen, environment, notebook };
     let output = call.answer().unwrap_or_else(|error| {
-        let say = call.config().language.unwrap_or_default();
-        let cause = secrets::masker(&call.environment, None).mask(&describe(&error, say));
-        let notice = say.hook_failed(&cause);
+        let language = call.config().language.unwrap_or_default();
+        let cause = secrets::masker(&call.environment, None).mask(&describe(&error, language));
+        let notice = language.hook_failed(&cause);
         match call.payload.event {
-            HookEvent::PreToolUse { .. } => Some(guarding::denial(&notice)),
+            HookEvent::PreToolUse { .. } => Some(guard::denial(&notice)),
             _ => Some(json!({ "systemMessage": notice })),
         }
     });
@@ -64,8 +70,10 @@ pub fn serve(args: &Hook) -> Result<u8> {
 }
 
 impl Call {
+    /// Handles the call, and returns the JSON that the hook prints, if any.
     fn answer(&self) -> Result<Option<Value>> {
-        let (Payload { event, agent_id, .. }, noted) = (&self.payload, self.notebook.read()?);
+        let Payload { event, agent_id, .. } = &self.payload;
+        let saved_notes = self.notebook.read()?;
         let is_wanted = match event {
             // The agent writes a subagent's prompts, so none of them is the person's.
             HookEvent::UserPromptSubmit { .. } | HookEvent::Stop { .. } | HookEvent::Interrupt
@@ -74,65 +82,70 @@ impl Call {
                 false
             }
             HookEvent::UserPromptSubmit { prompt } if codex_command(prompt).is_some() => true,
-            HookEvent::PreToolUse { .. } if noted.is_none() => self.is_always_guarded(),
+            HookEvent::PreToolUse { .. } if saved_notes.is_none() => self.is_always_guarded(),
             HookEvent::SessionStart { source } if source != "clear" => {
-                return Ok(self.notice_of_fork().filter(|_| noted.is_none() && source != "resume"));
+                return Ok(self
+                    .notice_of_fork()
+                    .filter(|_| saved_notes.is_none() && source != "resume"));
             }
             HookEvent::SessionStart { .. } | HookEvent::Interrupt | HookEvent::Watch => true,
-            _ => noted.is_some(),
+            _ => saved_notes.is_some(),
         };
         if !is_wanted {
             return Ok(None);
         }
-        let host = self.host(noted.as_ref());
+        let host = self.host(saved_notes.as_ref());
         if let Some(screen) = host.filter(|pid| *pid != self.server && self.screen.is_none()) {
-            relaunch::as_screen(&self.input, self.server, screen)?;
+            relaunch::in_terminal_environment(&self.input, self.server, screen)?;
         }
         match event {
             HookEvent::PreToolUse { tool_name, tool_input } => {
-                self.guard(tool_name, tool_input, &self.notes(noted, host))
+                self.guard(tool_name, tool_input, &self.notes(saved_notes, host))
             }
             HookEvent::SubagentStart => {
                 if let Some(path) = &self.payload.transcript_path {
-                    let rollout = Rollout::from_its_end(path);
-                    self.notebook.keep_subagent(&Subagent { rollout, server: self.server })?;
+                    let rollout = Rollout::starting_at_end(path);
+                    self.notebook.save_subagent(&Subagent { rollout, server: self.server })?;
                 }
                 Ok(None)
             }
             HookEvent::SessionStart { .. } => self.drop_cleared_goal(host),
-            HookEvent::Watch => noted.map_or(Ok(None), |notes| self.watch(notes)),
-            // A subagent may ask while a round, which waits for it, holds the lock.
+            HookEvent::Watch => saved_notes.map_or(Ok(None), |notes| self.watch(notes)),
+            // No lock is taken here: a subagent may ask for permission while a round holds the lock
+            // and waits for that subagent.
             HookEvent::PermissionRequest { .. } => {
-                self.take_part(&self.notebook, &mut self.notes(noted, host))
+                self.handle(&self.notebook, &mut self.notes(saved_notes, host))
             }
-            _ => self.take_part_alone(&self.notebook, |noted| Some(self.notes(noted, host))),
+            _ => self
+                .handle_locked(&self.notebook, |saved_notes| Some(self.notes(saved_notes, host))),
         }
     }
 
-    /// `None` in the daemon, if the session has no screen.
-    fn host(&self, noted: Option<&Notes>) -> Option<u32> {
+    /// Returns the id of the process that the person has this session open in. Returns `None` if
+    /// the session runs in the shared daemon and has no terminal.
+    fn host(&self, saved_notes: Option<&Notes>) -> Option<u32> {
         if !terminal::is_shared_daemon(self.server) {
             return Some(self.server);
         }
-        let known = noted.map(|notes| notes.host).filter(|pid| process_info::is_alive(*pid));
+        let known = saved_notes.map(|notes| notes.host).filter(|pid| process_info::is_alive(*pid));
         let is_typed = matches!(
             self.payload.event,
             HookEvent::UserPromptSubmit { .. }
                 | HookEvent::SessionStart { .. }
                 | HookEvent::Interrupt
         );
-        let found = || terminal::find_screen(&self.payload.cwd, &self.environment);
+        let found = || terminal::find_terminal(&self.payload.cwd, &self.environment);
         self.screen.or(known).or_else(|| is_typed.then(found).flatten())
     }
 
-    fn notes(&self, noted: Option<Notes>, host: Option<u32>) -> Notes {
+    fn notes(&self, saved_notes: Option<Notes>, host: Option<u32>) -> Notes {
         let Payload { session_id, cwd, transcript_path, event, .. } = &self.payload;
-        let mut notes = noted.unwrap_or_else(|| Notes {
+        let mut notes = saved_notes.unwrap_or_else(|| Notes {
             session: session_id.clone(),
             root: cwd.clone(),
             host: 0,
             memo: Default::default(),
-            rollout: Rollout::from_its_end(transcript_path.as_deref().unwrap_or("".as_ref())),
+            rollout: Rollout::starting_at_end(transcript_path.as_deref().unwrap_or("".as_ref())),
             turn: String::new(),
             unsaid: Vec::new(),
         });
@@ -162,7 +175,8 @@ impl Call {
         Ok(Connection::new(&Codex, notes.host, context, folder, environment))
     }
 
-    /// A slip in the file is reported when a goal is set.
+    /// Loads the user's config, or the defaults if it is invalid. A typo in it is reported later,
+    /// when a goal is set.
     fn config(&self) -> Config {
         Config::load(&self.environment, None, Project::None).unwrap_or_default()
     }
@@ -171,17 +185,18 @@ impl Call {
         self.config().guard == Some(GuardScope::Always)
     }
 
-    /// Codex counts a hook's question as a failure and runs the command, so the guard only refuses.
+    /// Checks a tool call with the guard. The guard refuses instead of asking, because Codex treats
+    /// a hook's question as a failure and runs the command.
     fn guard(&self, tool: &str, input: &Value, notes: &Notes) -> Result<Option<Value>> {
         let Some(connection) = self.connect(notes)? else { return Ok(None) };
         let mut notices = None;
         for action in codex_actions(tool, input["command"].as_str()) {
-            match guarding::rule(&action, &self.payload.cwd, false, &connection)? {
-                Ruling::Refuse(refusal) => return Ok(Some(guarding::denial(&refusal.reason))),
+            match guard::rule(&action, &self.payload.cwd, false, &connection)? {
+                Ruling::Refuse(refusal) => return Ok(Some(guard::denial(&refusal.reason))),
                 Ruling::Pass { notice } => notices = notices.or(notice),
             }
         }
-        // Only the next call shows that a dialog has been answered.
+        // Codex reports no answer to a dialog, so the next tool call is taken as the sign of one.
         if let Ok(Some(goal)) = connection.goal()
             && goal.run.obstacle.as_ref().is_some_and(Obstacle::is_dialog)
         {
@@ -197,37 +212,40 @@ impl Call {
         Some(json!({ "systemMessage": story::left_behind(&notes.memo.goal?.open().ok()?.run)? }))
     }
 
-    /// `/clear` begins a new session, so the old one is known only by its screen.
+    /// Ends the goal of the session that `/clear` has replaced. `/clear` starts a new session, so
+    /// the old one is found by the terminal that they share.
     fn drop_cleared_goal(&self, host: Option<u32>) -> Result<Option<Value>> {
         let ours = Notebook::all(&self.environment).filter_map(|notebook| {
             let notes = notebook.read().ok()?.filter(|notes| Some(notes.host) == host)?;
             Some((notes, notebook))
         });
-        // Ids sort by time. The screen may have other sessions, which `/clear` left alone.
+        // Turn ids sort by time. The terminal may have older sessions, which `/clear` did not
+        // touch.
         match ours.max_by(|(one, _), (other, _)| one.turn.cmp(&other.turn)) {
-            Some((_, notebook)) => self.take_part_alone(&notebook, |noted| noted),
+            Some((_, notebook)) => self.handle_locked(&notebook, |saved_notes| saved_notes),
             None => Ok(None),
         }
     }
 
-    /// Waits for the turn's end, of which no hook tells after an API error, a crash or `/exit`.
+    /// Waits for the current turn to end, and then closes it. This is needed because Codex calls no
+    /// hook after an API error, a crash or `/exit`.
     fn watch(&self, notes: Notes) -> Result<Option<Value>> {
         let mut log = TurnLog::read(&notes.rollout.path, &self.payload.turn_id)?;
         while log.ending.is_none()
             && [notes.host, self.server].into_iter().all(process_info::is_alive)
         {
             std::thread::sleep(POLL_INTERVAL);
-            log.read_on()?;
+            log.read_more()?;
         }
-        // With its own copy, it can end a turn whose notes were deleted.
+        // The watcher's own copy of the notes lets it end a turn whose notes have been deleted.
         let is_open = |notes: &Notes| {
             notes.memo.goal.iter().flat_map(Ticket::open).any(|goal| goal.run.is_in_turn())
         };
-        self.take_part_alone(&self.notebook, |now| now.or(Some(notes).filter(is_open)))
+        self.handle_locked(&self.notebook, |now| now.or(Some(notes).filter(is_open)))
     }
 
-    /// For an event that changes the notes.
-    fn take_part_alone(
+    /// Handles an event that changes the session's notes: locks them, handles it, and saves them.
+    fn handle_locked(
         &self,
         notebook: &Notebook,
         notes: impl FnOnce(Option<Notes>) -> Option<Notes>,
@@ -235,8 +253,8 @@ impl Call {
         let _lock = notebook.lock()?;
         let Some(mut notes) = notes(notebook.read()?) else { return Ok(None) };
         let last_turn = notes.turn.clone();
-        let output = self.take_part(notebook, &mut notes);
-        notebook.keep(&notes)?;
+        let output = self.handle(notebook, &mut notes);
+        notebook.save(&notes)?;
         // `judgectl run` watches its own host.
         let is_watched = self.environment.var(variables::RUN).is_some();
         if notes.turn != last_turn && notes.are_needed() && !is_watched {
@@ -245,9 +263,11 @@ impl Call {
         output
     }
 
-    fn take_part(&self, notebook: &Notebook, notes: &mut Notes) -> Result<Option<Value>> {
+    /// Passes the event to the session's goal, and returns the JSON that the hook prints, if any.
+    fn handle(&self, notebook: &Notebook, notes: &mut Notes) -> Result<Option<Value>> {
         let Some(connection) = self.connect(notes)? else { return Ok(None) };
-        let (screen, Payload { event, turn_id, .. }) = (Screen::new(&connection), &self.payload);
+        let screen = Screen::new(&connection);
+        let Payload { event, turn_id, .. } = &self.payload;
         let is_mid_turn = matches!(event, HookEvent::UserPromptSubmit { .. })
             && TurnLog::read(&notes.rollout.path, turn_id)?.is_under_way;
         let mut turns = Turns { connection: &connection, screen: &screen, notebook, notes };

@@ -1,28 +1,29 @@
-//! Our hooks as Codex is told of them, and what Codex says of them.
+//! Defines judgectl's hooks for Codex, and asks Codex which of them it would run.
 
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use judgectl_engine::variables;
+use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::process::{Challenge, Program};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// Every command of ours holds this, and so can be told from the person's own.
+use super::error::CodexError;
+
+/// The text that every judgectl hook command contains, which tells it from the other hooks.
 const MARK: &str = "hook --agent codex";
-const A_WEEK: u32 = 7 * 24 * 60 * 60;
-/// The most that Codex allows once a turn is over.
-const A_MOMENT: u32 = 3;
+const WEEK_SECONDS: u32 = 7 * 24 * 60 * 60;
+/// The longest timeout, in seconds, that Codex allows for a hook that runs after a turn has ended.
+const AFTER_TURN_SECONDS: u32 = 3;
 const LISTING_TIMEOUT: Duration = Duration::from_secs(60);
 
-pub const NOT_TAKEN: &str = "Codex does not take judgectl's hooks: look for features.hooks = false, or \
-                             ask your administrator about allow_managed_hooks_only.";
-
-/// Codex passes over a hook that fails, and does not show what it wrote to standard error.
-const TELL: &str = r#"echo "{\"systemMessage\": \"judgectl failed, so any goal is NOT verified. Run: judgectl doctor\"}""#;
-const DENY: &str =
+/// The shell command that reports a failed hook to the person. Codex itself ignores the failure,
+/// and does not show the hook's standard error.
+const REPORT_FAILURE: &str = r#"echo "{\"systemMessage\": \"judgectl failed, so any goal is NOT verified. Run: judgectl doctor\"}""#;
+const DENY_CALL: &str =
     r#"{ echo "judgectl failed, so the call is denied. Run: judgectl doctor" >&2; exit 2; }"#;
 
 struct Hook {
@@ -32,26 +33,28 @@ struct Hook {
 }
 
 const HOOKS: [Hook; 8] = [
-    Hook { event: "SessionStart", seconds: 60, on_failure: TELL },
-    Hook { event: "UserPromptSubmit", seconds: A_WEEK, on_failure: TELL },
-    Hook { event: "PreToolUse", seconds: A_WEEK, on_failure: DENY },
-    Hook { event: "PermissionRequest", seconds: 60, on_failure: TELL },
-    Hook { event: "SubagentStart", seconds: 60, on_failure: TELL },
-    Hook { event: "Stop", seconds: A_WEEK, on_failure: TELL },
-    Hook { event: "Interrupt", seconds: A_MOMENT, on_failure: TELL },
-    Hook { event: "SessionEnd", seconds: A_MOMENT, on_failure: "true" },
+    Hook { event: "SessionStart", seconds: 60, on_failure: REPORT_FAILURE },
+    Hook { event: "UserPromptSubmit", seconds: WEEK_SECONDS, on_failure: REPORT_FAILURE },
+    Hook { event: "PreToolUse", seconds: WEEK_SECONDS, on_failure: DENY_CALL },
+    Hook { event: "PermissionRequest", seconds: 60, on_failure: REPORT_FAILURE },
+    Hook { event: "SubagentStart", seconds: 60, on_failure: REPORT_FAILURE },
+    Hook { event: "Stop", seconds: WEEK_SECONDS, on_failure: REPORT_FAILURE },
+    Hook { event: "Interrupt", seconds: AFTER_TURN_SECONDS, on_failure: REPORT_FAILURE },
+    Hook { event: "SessionEnd", seconds: AFTER_TURN_SECONDS, on_failure: "true" },
 ];
 
 #[derive(Clone, Copy)]
 pub enum Lifetime {
-    /// These stand back in a session that `judgectl run` has given hooks of its own.
+    /// Hooks from `judgectl install`. They do nothing in a session that `judgectl run` started,
+    /// because that session has its own.
     Installed,
+    /// Hooks that are passed on the command line for one `judgectl run`.
     OneRun,
 }
 
-/// Each event, with the group of one hook that calls `binary` for it.
+/// Returns each event's name, with the JSON for a group of one hook that calls `binary`.
 pub fn groups(binary: &Path, lifetime: Lifetime) -> Result<Vec<(&'static str, Value)>> {
-    let binary = binary.to_str().context("Codex needs judgectl's path to be UTF-8; move it")?;
+    let binary = binary.to_str().explain(|| CodexError::PathIsNotUtf8)?;
     let unless = match lifetime {
         Lifetime::Installed => format!(r#"[ -n "${}" ] || "#, variables::RUN),
         Lifetime::OneRun => String::new(),
@@ -74,13 +77,14 @@ pub fn is_ours(command: &str) -> bool {
     command.contains(MARK)
 }
 
+/// One hook in Codex's answer to `hooks/list`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Listed {
+pub struct ListedHook {
     pub key: String,
     pub event_name: String,
     pub current_hash: String,
-    /// Such as "user" or "sessionFlags".
+    /// Where the hook is configured, such as "user" or "sessionFlags".
     pub source: String,
     #[serde(default)]
     command: String,
@@ -88,27 +92,31 @@ pub struct Listed {
     trust_status: String,
 }
 
-impl Listed {
+impl ListedHook {
     pub fn runs(&self) -> bool {
         self.enabled && matches!(self.trust_status.as_str(), "trusted" | "managed")
     }
 }
 
-/// The events for which none of these hooks is `wanted`.
-pub fn events_without(listed: &[Listed], wanted: impl Fn(&Listed) -> bool) -> Vec<&'static str> {
+/// Returns the events that judgectl needs a hook for, but that have no `wanted` hook in `listed`.
+pub fn events_without(
+    listed: &[ListedHook],
+    wanted: impl Fn(&ListedHook) -> bool,
+) -> Vec<&'static str> {
     let has_hook = |event: &&str| {
         listed.iter().any(|hook| hook.event_name.eq_ignore_ascii_case(event) && wanted(hook))
     };
     HOOKS.iter().map(|hook| hook.event).filter(|event| !has_hook(event)).collect()
 }
 
-/// Our hooks among those that a Codex with these `flags` finds in `folder`. No model is asked.
+/// Asks Codex, started in `folder` with these `flags`, which of judgectl's hooks it finds. No model
+/// is called.
 pub async fn list(
     codex: &Path,
     flags: &[String],
     folder: &Path,
     environment: &Environment,
-) -> Result<Vec<Listed>> {
+) -> Result<Vec<ListedHook>> {
     let client = json!({ "name": "judgectl", "version": env!("CARGO_PKG_VERSION") });
     let requests = [
         json!({ "id": 1, "method": "initialize", "params": { "clientInfo": client } }),
@@ -116,8 +124,9 @@ pub async fn list(
         json!({ "id": 2, "method": "hooks/list", "params": { "cwds": [folder] } }),
     ];
     let question = requests.map(|request| format!("{request}\n")).concat();
-    // It leaves at the end of its input, even if it has yet to answer.
-    let challenge = Challenge { question: &question, is_met: &|it| listing_in(it).map(|_| true) };
+    // The input is kept open until the answer comes, because the server exits when its input ends.
+    let challenge =
+        Challenge { question: &question, is_met: &|output| listing_in(output).map(|_| true) };
     let finished = Program::new([codex])
         .args(["app-server"])
         .args(flags)
@@ -127,10 +136,13 @@ pub async fn list(
         .await?;
     let listing = listing_in(&finished.stdout).unwrap_or_default();
     let Some(hooks) = listing.pointer("/result/data/0/hooks") else {
-        let said = listing["error"]["message"].as_str().unwrap_or(finished.stderr.trim());
-        bail!("`codex app-server` did not list its hooks ({}): {said}", finished.ending);
+        let message = listing["error"]["message"].as_str().unwrap_or(finished.stderr.trim());
+        bail!(CodexError::HooksNotListed {
+            ending: finished.ending.to_string(),
+            message: message.into()
+        });
     };
-    let hooks = Vec::<Listed>::deserialize(hooks).context("cannot read Codex's list of hooks")?;
+    let hooks = Vec::<ListedHook>::deserialize(hooks).explain(|| CodexError::UnreadableHookList)?;
     Ok(hooks.into_iter().filter(|hook| is_ours(&hook.command)).collect())
 }
 

@@ -1,34 +1,41 @@
-//! Puts our hooks and skills beside the person's own, and takes out only ours.
+//! Installs judgectl's hooks and skills in Codex beside the person's own, and removes them again.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use judgectl_engine::judges::codex_home;
+use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 use serde_json::{Value, json};
 
-use super::hooks::{self, Lifetime, Listed};
+use super::error::CodexError;
+use super::hooks::{
+    Lifetime, ListedHook, {self},
+};
 use super::notes;
 
-/// A skill does nothing but offer its name. The hook reads the prompt as it was typed.
+/// The name and description of each command's skill. A skill only makes Codex offer the command's
+/// name, and the hook then reads the prompt as it was typed.
 const SKILLS: [(&str, &str); 8] = [
     ("judge", "Set a goal, which gates and two judges must find met"),
-    ("judge-status", "Show how the goal stands"),
+    ("judge-status", "Show the goal's status"),
     ("judge-stop", "Drop the goal"),
-    ("judge-resume", "Judge the files again, and go on with a halted goal"),
+    ("judge-resume", "Judge the files again, and resume a halted goal"),
     ("judge-amend", "Add to the goal"),
-    ("judge-waive", "Let one criterion go"),
-    ("judge-accept", "Take the work as it is"),
-    ("judge-restore", "Bring back the files of a round"),
+    ("judge-waive", "Waive one criterion"),
+    ("judge-accept", "Accept the work as it is"),
+    ("judge-restore", "Restore the files of a round"),
 ];
-/// The agent reads this whether the hook ran or not, which is how its absence is noticed.
+/// The body of every skill. The agent reads it whether or not the hook ran, which is how a missing
+/// hook gets noticed.
 const SKILL_TEXT: &str = include_str!("skill.txt");
 const SKILL_MARK: &str = "<!-- Written by `judgectl install`. -->";
 const ONLY_WHEN_TYPED: &str = "policy:\n  allow_implicit_invocation: false\n";
 
 fn hooks_file(environment: &Environment) -> PathBuf {
-    judgectl_engine::judges::codex_home(environment).join("hooks.json")
+    codex_home(environment).join("hooks.json")
 }
 
 fn skill_folder(name: &str, environment: &Environment) -> PathBuf {
@@ -51,25 +58,26 @@ fn read_hooks(file: &Path) -> Result<Value> {
         let events = hooks.and_then(|hooks| hooks.as_object());
         ensure!(
             events.is_some_and(|events| events.values().all(Value::is_array)),
-            r#"it is not of the form {{"hooks": {{"Stop": […]}}}}"#
+            CodexError::MalformedHooksFile
         );
         Ok(all)
     };
-    read()
-        .with_context(|| format!("cannot read {}, which is left as it is; mend it", file.display()))
+    read().explain(|| CodexError::UnreadableHooksFile { path: file.display().to_string() })
 }
 
-/// The hooks in the groups of one event.
+/// Returns the list of hooks in each of one event's groups.
 fn hooks_in(groups: &mut Value) -> impl Iterator<Item = &mut Vec<Value>> {
     let groups = groups.as_array_mut().into_iter().flatten();
     groups.filter_map(|group| group.get_mut("hooks")?.as_array_mut())
 }
 
-/// Checks all that can be refused, and returns the rest of the work, for once `binary` is there.
+/// Makes every check that could refuse the installation. Returns the function that writes the
+/// files, to be called once `binary` is in place.
 pub fn prepare(binary: &Path, environment: &Environment) -> Result<impl FnOnce() -> Result<()>> {
     let file = hooks_file(environment);
     let mut all = read_hooks(&file)?;
-    // Codex trusts a hook by its place, so ours come last, and then keep theirs.
+    // Codex ties a hook's trust to its position. So new hooks of ours go last, and existing ones
+    // are updated where they are.
     for (event, group) in hooks::groups(binary, Lifetime::Installed)? {
         let groups = &mut all["hooks"][event];
         let earlier = hooks_in(groups).flatten().find(|hook| is_our_hook(hook));
@@ -83,8 +91,7 @@ pub fn prepare(binary: &Path, environment: &Environment) -> Result<impl FnOnce()
     for (folder, name, _) in &skills {
         ensure!(
             !folder.exists() || is_our_skill(folder),
-            "you have a skill named {name} already; rename {}, and install again",
-            folder.display()
+            CodexError::SkillExists { name, folder: folder.display().to_string() }
         );
     }
     Ok(move || {
@@ -104,22 +111,23 @@ pub fn uninstall(environment: &Environment) -> Result<()> {
         all["hooks"].as_object_mut().into_iter().for_each(|events| {
             events.retain(|_, groups| remove_ours(groups));
         });
-        match all == json!({ "hooks": {} }) && !file.is_symlink() {
-            true => fs::remove_file(&file)?,
-            false => text::write(&file, format!("{all:#}\n"))?,
+        if all == json!({ "hooks": {} }) && !file.is_symlink() {
+            fs::remove_file(&file)?;
+        } else {
+            text::write(&file, format!("{all:#}\n"))?;
         }
     }
     let skills = SKILLS.iter().map(|(name, _)| skill_folder(name, environment));
     let notes = Some(notes::store_dir(environment)).filter(|folder| folder.exists());
     for folder in skills.filter(|folder| is_our_skill(folder)).chain(notes) {
         fs::remove_dir_all(&folder)
-            .with_context(|| format!("cannot remove {}", folder.display()))?;
+            .explain(|| CodexError::CannotRemove { path: folder.display().to_string() })?;
     }
     Ok(())
 }
 
-/// Returns whether anything is left. An empty group stays if a hook comes after it, which would
-/// lose its trust by moving up.
+/// Removes judgectl's hooks from one event's groups, and returns whether any group is left. An
+/// empty group stays if a hook follows it, because that hook would lose its trust by moving up.
 fn remove_ours(groups: &mut Value) -> bool {
     hooks_in(groups).for_each(|hooks| hooks.retain(|hook| !is_our_hook(hook)));
     let Some(groups) = groups.as_array_mut() else { return true };
@@ -131,25 +139,21 @@ pub fn is_installed(environment: &Environment) -> bool {
     text::read(&hooks_file(environment), text::SMALL).is_ok_and(|text| hooks::is_ours(&text))
 }
 
-/// The installed hooks as Codex finds them in `folder`, unless it is not allowed to take them all.
-pub async fn found(codex: &Path, folder: &Path, environment: &Environment) -> Result<Vec<Listed>> {
+/// Returns the installed hooks as Codex lists them in `folder`. Fails if any of them is missing.
+pub async fn installed_hooks(
+    codex: &Path,
+    folder: &Path,
+    environment: &Environment,
+) -> Result<Vec<ListedHook>> {
     let listed = hooks::list(codex, &[], folder, environment).await?;
-    ensure!(
-        hooks::events_without(&listed, |_| true).is_empty(),
-        "{} If some were deleted, run `judgectl install --agent codex`.",
-        hooks::NOT_TAKEN
-    );
+    ensure!(hooks::events_without(&listed, |_| true).is_empty(), CodexError::InstalledHooksMissing);
     Ok(listed)
 }
 
 /// Asks Codex whether it would run every installed hook in `folder`.
 pub async fn check_trust(codex: &Path, folder: &Path, environment: &Environment) -> Result<()> {
-    let listed = found(codex, folder, environment).await?;
-    let skipped = hooks::events_without(&listed, Listed::runs).join(", ");
-    ensure!(
-        skipped.is_empty(),
-        "untrusted or turned off, so Codex skips them in silence: {skipped}. Start codex and trust \
-         them when it asks, or under /hooks"
-    );
+    let listed = installed_hooks(codex, folder, environment).await?;
+    let skipped = hooks::events_without(&listed, ListedHook::runs).join(", ");
+    ensure!(skipped.is_empty(), CodexError::HooksUntrusted { events: skipped });
     Ok(())
 }

@@ -1,38 +1,43 @@
-//! What one hook leaves for the next, in `CODEX_HOME/judgectl`.
+//! The state that one Codex hook saves for the next, in `CODEX_HOME/judgectl`.
 //!
-//! That is apart from the run's own state, and it is the one folder on which a session's terminal and
-//! the shared daemon are sure to agree. A session has notes only while it has a goal.
+//! This folder is separate from the run's own state, and it is the only one that a session's
+//! terminal and the shared daemon are sure to agree on. A session has notes only while it has a
+//! goal.
 
-use std::fs::{self, File};
+use std::fs::{
+    File, {self},
+};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use judgectl_engine::judges::codex_home;
 use judgectl_engine::store::is_old;
+use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
-use judgectl_sys::files;
-use judgectl_sys::process_info;
-use judgectl_sys::text;
+use judgectl_sys::{files, process_info, text};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::error::CodexError;
 use super::rollout::Rollout;
 use crate::session::Memo;
 
 const NOTES: &str = "notes.json";
 const SUBAGENT: &str = "subagent-";
 
+/// The state of one Codex session that is saved between its hooks.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Notes {
     pub session: String,
     pub root: PathBuf,
-    /// The process that the person, or a script, has the session in.
+    /// The id of the process in which the person, or a script, has the session open.
     pub host: u32,
     pub memo: Memo,
     pub rollout: Rollout,
     /// The id of the latest turn.
     pub turn: String,
-    /// What happened when nothing could be shown. It is shown at the next prompt.
+    /// Messages from a time when nothing could be displayed. They are shown at the next prompt.
     pub unsaid: Vec<String>,
 }
 
@@ -45,7 +50,8 @@ impl Notes {
 #[derive(Serialize, Deserialize)]
 pub struct Subagent {
     pub rollout: Rollout,
-    /// The process that it runs in. If that is killed, the rollout never says that it has ended.
+    /// The id of the process that runs the subagent. If that process is killed, the subagent's log
+    /// never records its end.
     pub server: u32,
 }
 
@@ -55,7 +61,7 @@ impl Subagent {
     }
 }
 
-/// One session's folder.
+/// The folder that holds one session's notes.
 pub struct Notebook(PathBuf);
 
 impl Notebook {
@@ -67,7 +73,7 @@ impl Notebook {
         entries(&store_dir(environment)).map(Self)
     }
 
-    /// Keeps the session's other hooks from its notes, until dropped.
+    /// Locks the session's notes against its other hooks, until the returned file is dropped.
     pub fn lock(&self) -> Result<Option<File>> {
         let Ok(folder) = File::open(&self.0) else { return Ok(None) };
         folder.lock()?;
@@ -78,22 +84,25 @@ impl Notebook {
         read(&self.0.join(NOTES))
     }
 
-    pub fn keep(&self, notes: &Notes) -> Result<()> {
+    /// Saves the notes, or deletes the session's folder if they are no longer needed.
+    pub fn save(&self, notes: &Notes) -> Result<()> {
         if !notes.are_needed() {
             let _ = fs::remove_dir_all(&self.0);
             return Ok(());
         }
         if !self.0.exists() {
             let others = self.0.parent().into_iter().flat_map(entries);
-            // An unfinished goal is still found by `$judge-resume`.
-            others.filter(|it| is_old(it)).for_each(|old| drop(fs::remove_dir_all(old)));
+            // Old notes are safe to delete, because `$judge-resume` finds an unfinished goal
+            // without them.
+            others.filter(|folder| is_old(folder)).for_each(|old| drop(fs::remove_dir_all(old)));
             files::create_private_folder(&self.0)?;
         }
         text::write(&self.0.join(NOTES), serde_json::to_vec(notes)?)
     }
 
-    /// Each subagent has a file of its own, since one can start while the notes are locked.
-    pub fn keep_subagent(&self, subagent: &Subagent) -> Result<()> {
+    /// Saves a subagent's state. Each subagent has its own file, because one can start while the
+    /// session's notes are locked.
+    pub fn save_subagent(&self, subagent: &Subagent) -> Result<()> {
         let name = judgectl_evidence::hash([subagent.rollout.path.as_os_str().as_encoded_bytes()]);
         let file = self.0.join(format!("{SUBAGENT}{}.json", &name[..16]));
         text::write(&file, serde_json::to_vec(subagent)?)
@@ -108,7 +117,7 @@ impl Notebook {
 }
 
 pub fn store_dir(environment: &Environment) -> PathBuf {
-    judgectl_engine::judges::codex_home(environment).join("judgectl")
+    codex_home(environment).join("judgectl")
 }
 
 fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
@@ -122,7 +131,5 @@ fn read<T: DeserializeOwned>(file: &Path) -> Result<Option<T>> {
             bytes => Ok(Some(serde_json::from_slice(&bytes?)?)),
         }
     };
-    read().with_context(|| {
-        format!("cannot read {}; delete it, and type $judge-resume", file.display())
-    })
+    read().explain(|| CodexError::UnreadableNotes { path: file.display().to_string() })
 }

@@ -1,4 +1,4 @@
-//! A hook starts judgectl again for two ends: to shed the daemon's variables, and to watch a turn.
+//! Starts judgectl again from a hook, either to drop the daemon's environment or to watch a turn.
 
 use anyhow::Result;
 use judgectl_sys::environment::Environment;
@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::notes::Notes;
 
-/// Becomes the same call with the variables of `screen`, so that no gate or judge gets the daemon's.
-/// It returns if that screen has just closed, which leaves nothing to judge.
-pub fn as_screen(input: &str, server: u32, screen: u32) -> Result<()> {
+/// Replaces this process with the same hook call in the environment of the terminal process
+/// `screen`, so that no gate or judge gets the daemon's environment. Returns `Ok` only if that
+/// terminal has just closed, which leaves nothing to judge.
+pub fn in_terminal_environment(input: &str, server: u32, screen: u32) -> Result<()> {
     let Some(own) = Environment::at_start_of(screen) else { return Ok(()) };
     Err(hook(input, server, Some(screen))?.within(&own).replace_this_process().into())
 }

@@ -1,29 +1,35 @@
-//! Follows a rollout, Codex's log of a session, as it grows. It has the exit codes that no hook is given.
+//! Reads a rollout, which is Codex's log of a session, as it grows. The rollout has the exit codes
+//! of commands, which Codex does not give to hooks.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::io::{
+    BufRead, BufReader, Read, Seek, SeekFrom, {self},
+};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use judgectl_evidence::event::{LogEvent, Step};
+use judgectl_messages::Explain;
 use judgectl_transcript::TranscriptError;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// A rollout, and how many of its bytes have been taken.
+use super::error::CodexError;
+
+/// A Codex session's log file, and how many of its bytes have been read.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Rollout {
     pub path: PathBuf,
     taken: u64,
-    /// Whether its last turn had ended by there.
+    /// Whether the last turn had ended in the part of the log that has been read.
     pub is_idle: bool,
 }
 
-/// What a rollout has said of one turn so far.
+/// The state of one turn, as far as Codex's log has recorded it.
 pub struct TurnLog {
     id: String,
     rollout: Rollout,
-    /// Whether it has taken a prompt in.
+    /// Whether the turn has already received a prompt.
     pub is_under_way: bool,
     pub is_planning: bool,
     pub ending: Option<TurnEnding>,
@@ -32,7 +38,7 @@ pub struct TurnLog {
 pub enum TurnEnding {
     Completed,
     Aborted,
-    /// With the API's error.
+    /// The turn failed, with this error message from the API.
     Failed(String),
 }
 
@@ -46,7 +52,7 @@ struct Event {
     turn_id: String,
     #[serde(rename = "type")]
     kind: EventKind,
-    error: Option<Problem>,
+    error: Option<ApiError>,
     #[serde(default)]
     collaboration_mode_kind: String,
 }
@@ -61,19 +67,20 @@ enum EventKind {
 }
 
 #[derive(Deserialize)]
-struct Problem {
+struct ApiError {
     message: String,
 }
 
 impl Rollout {
-    pub fn from_its_end(path: &Path) -> Self {
+    pub fn starting_at_end(path: &Path) -> Self {
         let taken = path.metadata().map_or(0, |file| file.len());
         Self { path: path.into(), taken, is_idle: false }
     }
 
-    /// The tool calls that have been logged since it was last asked.
+    /// Returns the tool calls that were logged since the previous call of this method.
     pub fn take_steps(&mut self) -> Result<Vec<Step>> {
-        let (start, mut steps) = (self.taken, Vec::new());
+        let start = self.taken;
+        let mut steps = Vec::new();
         self.take_events(|_| {})?;
         if self.taken == start {
             return Ok(steps);
@@ -87,17 +94,19 @@ impl Rollout {
         match read {
             // A part of a log need not hold any work.
             Ok(_) | Err(TranscriptError::NoActivity(_) | TranscriptError::OtherJson) => Ok(steps),
-            Err(error) => Err(anyhow::Error::from(error)).with_context(|| self.cannot_read()),
+            Err(error) => Err(error).explain(|| self.cannot_read()),
         }
     }
 
-    /// A line that is still being written is left for the next time.
+    /// Passes each new event in the log to `sink`. A line that is still being written is left for
+    /// the next call.
     fn take_events(&mut self, mut sink: impl FnMut(Event)) -> Result<()> {
         // Codex makes the file only once it has something to put there.
         if !self.path.exists() {
             return Ok(());
         }
-        let (mut lines, mut line) = (self.open_at(self.taken)?, Vec::new());
+        let mut lines = self.open_at(self.taken)?;
+        let mut line = Vec::new();
         while lines.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             self.taken += line.len() as u64;
             if let Ok(Record { payload: event }) = serde_json::from_slice(&line) {
@@ -117,15 +126,15 @@ impl Rollout {
             file.seek(SeekFrom::Start(offset))?;
             Ok(BufReader::new(file))
         };
-        open().with_context(|| self.cannot_read())
+        open().explain(|| self.cannot_read())
     }
 
-    fn cannot_read(&self) -> String {
-        format!("cannot read Codex's log {}", self.path.display())
+    fn cannot_read(&self) -> CodexError {
+        CodexError::UnreadableRollout { path: self.path.display().to_string() }
     }
 }
 
-/// The session of which this one is a copy, if it is one.
+/// Returns the id of the session that the one logged at `path` was forked from, if it is a fork.
 pub fn forked_from(path: &Path) -> Option<String> {
     let first: Value = BufReader::new(File::open(path).ok()?).lines().next()?.ok()?.parse().ok()?;
     Some(first["payload"]["forked_from_id"].as_str()?.into())
@@ -136,11 +145,11 @@ impl TurnLog {
         let rollout = Rollout { path: path.into(), taken: 0, is_idle: false };
         let mut log =
             Self { id: id.into(), rollout, is_under_way: false, is_planning: false, ending: None };
-        log.read_on()?;
+        log.read_more()?;
         Ok(log)
     }
 
-    pub fn read_on(&mut self) -> Result<()> {
+    pub fn read_more(&mut self) -> Result<()> {
         self.rollout.take_events(|event| match (event.kind, event.error) {
             _ if event.turn_id != self.id => {}
             (EventKind::TaskStarted, _) => {
@@ -149,7 +158,7 @@ impl TurnLog {
             (EventKind::ItemCompleted, _) => self.is_under_way = true,
             (EventKind::TurnAborted, _) => self.ending = Some(TurnEnding::Aborted),
             (EventKind::TaskComplete, None) => self.ending = Some(TurnEnding::Completed),
-            (EventKind::TaskComplete, Some(Problem { message })) => {
+            (EventKind::TaskComplete, Some(ApiError { message })) => {
                 self.ending = Some(TurnEnding::Failed(message));
             }
         })

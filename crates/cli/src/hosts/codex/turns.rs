@@ -1,7 +1,7 @@
-//! Turns what Codex does into the events of a session.
+//! Translates Codex's hook calls into the events of a session.
 //!
-//! To Codex a whole goal is one turn, which each continuation prolongs. To the session, a turn ends
-//! at every stop.
+//! Codex sees a whole goal as one turn, which each continuation extends. judgectl's session ends a
+//! turn every time the agent stops.
 
 use std::time::Duration;
 
@@ -17,7 +17,10 @@ use judgectl_engine::store::Ledger;
 use judgectl_sys::process_info;
 use judgectl_transcript::codex_command;
 
-use super::hooks::{self, Listed};
+use super::error::CodexError;
+use super::hooks::{
+    ListedHook, {self},
+};
 use super::notes::{Notebook, Notes, Subagent};
 use super::rollout::{TurnEnding, TurnLog};
 use crate::session::{Commands, Connection, Screen, Ticket};
@@ -33,7 +36,8 @@ pub struct Turns<'c> {
 
 impl Turns<'_> {
     pub async fn prompted(&mut self, turn: &str, prompt: &str, is_mid_turn: bool) -> Result<()> {
-        // A prompt can come before the watcher has looked. What changes after it, the person has asked for.
+        // A prompt can arrive before the watcher has confirmed the release. Confirm it now, because
+        // any later change is one that the person asked for.
         self.confirm_release(true).await?;
         if !is_mid_turn {
             self.handle_for(self.connection.goal()?, HostEvent::Opened).await?;
@@ -72,28 +76,30 @@ impl Turns<'_> {
     /// Refuses to start work that could not be judged.
     async fn check_command(&self, name: &str) -> Result<()> {
         let Connection { environment, folder, host, .. } = self.connection;
-        let say = self.connection.language();
         match name {
             "judge" | "judge-amend" | "judge-resume" | "judge-waive" => {}
-            "judge-draft" | "judge-review" | "judge-voice" => bail!(say.only_in_claude(name)),
+            "judge-draft" | "judge-review" | "judge-voice" => {
+                bail!(CodexError::OnlyInClaudeCode { command: name.into() })
+            }
             _ => return Ok(()),
         }
-        ensure!(process_info::is_alive(host.pid), say.no_terminal());
-        ensure!(self.notes.rollout.path.is_absolute(), say.no_rollout());
-        // If it cannot be asked, a hook that does not run is noticed at the end of the turn.
+        ensure!(process_info::is_alive(host.pid), CodexError::NoTerminal);
+        ensure!(self.notes.rollout.path.is_absolute(), CodexError::NoRollout);
+        // If Codex cannot list its hooks, one that does not run is noticed at the end of the turn.
         if let Some(codex) = environment.find("codex").filter(|_| !self.connection.is_under_run())
             && let Ok(listed) = hooks::list(&codex, &[], folder, environment).await
         {
-            let skipped = hooks::events_without(&listed, Listed::runs);
-            // If this very hook is among them, Codex was told to run them all.
-            let is_whole = skipped.is_empty() || skipped.contains(&"UserPromptSubmit");
-            ensure!(is_whole, say.hooks_skipped(&skipped.join(", ")));
+            let skipped = hooks::events_without(&listed, ListedHook::runs);
+            // If the hook that is running now is listed as skipped, Codex was told to run every
+            // hook.
+            let all_run = skipped.is_empty() || skipped.contains(&"UserPromptSubmit");
+            ensure!(all_run, CodexError::HooksSkipped { events: skipped.join(", ") });
         }
         Ok(())
     }
 
     pub async fn stopped(&mut self, turn: &str, answer: &str) -> Result<()> {
-        // Another hook has sent the agent on, past our release.
+        // If a release is pending, another Stop hook has made the agent continue after it.
         self.confirm_release(turn == self.notes.turn).await?;
         self.notes.turn = turn.into();
         // A turn of Codex's own /goal has no prompt.
@@ -104,19 +110,21 @@ impl Turns<'_> {
         }
         let answer = self.connection.for_journal(answer);
         let is_planning = TurnLog::read(&self.notes.rollout.path, turn)?.is_planning;
-        let held = self.handle(HostEvent::AgentStopped { answer, jobs, is_planning }).await;
-        // A failure that is on the record is given by the closing lines.
+        let handled = self.handle(HostEvent::AgentStopped { answer, jobs, is_planning }).await;
+        // A failure that halted the goal is not returned, because the closing lines show it.
         if self.is_running()? {
-            held?;
+            handled?;
         }
-        let is_whole = self
+        let is_answered = self
             .goal_is(|run| matches!(run.phase(), Phase::RoundPending { .. } | Phase::Deferred))?;
-        self.end_turn(if is_whole { EndReason::Answered } else { EndReason::Interrupted }).await?;
+        self.end_turn(if is_answered { EndReason::Answered } else { EndReason::Interrupted })
+            .await?;
         let is_sent_back = self.screen.reply().prompt.is_some();
         if is_sent_back { self.begin_turn().await } else { Ok(()) }
     }
 
-    /// A subagent's end starts no turn, so the stop waits for it. Returns those that outlast the goal's time.
+    /// Waits for the session's subagents to finish, because Codex starts no new turn when one does.
+    /// Returns those that are still running when the goal's time runs out.
     async fn await_subagents(&mut self) -> Result<Vec<Job>> {
         loop {
             self.catch_up().await?;
@@ -125,17 +133,21 @@ impl Turns<'_> {
             let has_time =
                 |run: &Run| run.is_running() && run.limit_reached(clock::uptime(), None).is_none();
             if working.is_empty() || !self.goal_is(has_time)? || !self.is_attended() {
-                let ids = working.iter().map(|it| it.rollout.path.to_string_lossy().into_owned());
+                let ids = working
+                    .iter()
+                    .map(|subagent| subagent.rollout.path.to_string_lossy().into_owned());
                 return Ok(ids.map(|id| Job { id, kind: JobKind::Subagent }).collect());
             }
             tokio::time::sleep(SUBAGENT_POLL_INTERVAL).await;
         }
     }
 
-    /// Esc has killed any other hook of ours, before that could record a thing.
+    /// Handles Esc, which has killed any other running judgectl hook before it could record
+    /// anything.
     pub async fn interrupted(&mut self) -> Result<()> {
         // If that hook was setting a goal, the notes do not have it yet.
-        let is_open = |it: &Ledger| self.connection.is_of_session(it) && !it.run.has_ended();
+        let is_open =
+            |ledger: &Ledger| self.connection.is_of_session(ledger) && !ledger.run.has_ended();
         let newest = || self.connection.runs_here().find(is_open);
         let goal = self.goal()?.filter(is_open).or_else(newest);
         self.handle_for(goal, HostEvent::HooksKilled).await
@@ -154,7 +166,8 @@ impl Turns<'_> {
         self.handle(HostEvent::Blocked(Obstacle::Permission { tool })).await
     }
 
-    /// Codex's turn is over. If no hook has ended ours, the rollout says why.
+    /// Ends judgectl's turn after Codex's turn is over, if no hook has ended it yet. The reason for
+    /// the end is read from Codex's log.
     pub async fn close_last_turn(&mut self) -> Result<()> {
         self.confirm_release(true).await?;
         if !self.goal_is(Run::is_in_turn)? {
@@ -181,7 +194,8 @@ impl Turns<'_> {
         }
     }
 
-    /// Takes a release back if its turn has changed the files since. Stop hooks run side by side.
+    /// Withdraws a goal's release if the same turn has changed the files since. That can happen
+    /// because Codex runs its Stop hooks in parallel.
     async fn confirm_release(&self, is_its_turn: bool) -> Result<()> {
         let Some(ticket) = self.screen.reply().memo.released.take() else { return Ok(()) };
         let mut goal = ticket.open()?;
@@ -202,14 +216,14 @@ impl Turns<'_> {
         let mut steps = self.notes.rollout.take_steps()?;
         for mut subagent in self.notebook.subagents()? {
             steps.extend(subagent.rollout.take_steps()?);
-            self.notebook.keep_subagent(&subagent)?;
+            self.notebook.save_subagent(&subagent)?;
         }
         if steps.is_empty() {
             return Ok(());
         }
         self.handle(self.connection.tools_ran(steps)).await?;
         // Esc can kill this process at any time, and the next must not journal them again.
-        self.notebook.keep(self.notes)
+        self.notebook.save(self.notes)
     }
 
     async fn begin_turn(&self) -> Result<()> {
@@ -217,7 +231,8 @@ impl Turns<'_> {
         if is_due { self.handle(HostEvent::TurnBegan).await } else { Ok(()) }
     }
 
-    /// Whether the person can still see the session. After `/exit` the daemon goes on with it.
+    /// Returns whether the person still has the session open. The daemon keeps it running after
+    /// `/exit`.
     fn is_attended(&self) -> bool {
         process_info::is_alive(self.connection.host.pid)
     }
@@ -242,8 +257,9 @@ impl Turns<'_> {
         Ok(())
     }
 
-    /// As it is now, which a command may have changed since the connection was made. The daemon's
-    /// hooks go on after `/exit`, when `judgectl resume` may have taken the goal elsewhere.
+    /// Opens this session's current goal, which a command may have changed since the hook began. A
+    /// goal that has moved to another session is left out: the daemon's hooks keep running after
+    /// `/exit`, when `judgectl resume` may have taken the goal over.
     fn goal(&self) -> Result<Option<Ledger>> {
         let goal = self.screen.reply().memo.goal.as_ref().map(Ticket::open).transpose()?;
         Ok(goal.filter(|goal| self.connection.is_of_session(goal)))

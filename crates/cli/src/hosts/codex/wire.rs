@@ -1,4 +1,4 @@
-//! What Codex hands a hook, and what a hook prints.
+//! The JSON that Codex sends to a hook, and the JSON that a hook prints in reply.
 
 use std::path::PathBuf;
 
@@ -11,12 +11,12 @@ use crate::session::Reply;
 #[derive(Deserialize)]
 pub struct Payload {
     pub session_id: String,
-    /// For a tool call, the command's folder.
+    /// The session's folder or, for a tool call, the folder that the command runs in.
     pub cwd: PathBuf,
     pub transcript_path: Option<PathBuf>,
     #[serde(default)]
     pub turn_id: String,
-    /// Set for a subagent, whose `session_id` is its parent's.
+    /// The id of the subagent that is calling, if one is. Its `session_id` is then its parent's.
     pub agent_id: Option<String>,
     #[serde(flatten)]
     pub event: HookEvent,
@@ -44,12 +44,19 @@ pub enum HookEvent {
     },
     Interrupt,
     SessionEnd,
-    /// Our own, for the process that watches a turn.
+    /// An event that judgectl itself sends to the process that watches a turn. Codex never sends
+    /// it.
     Watch,
 }
 
-/// One unknown key, or an empty reason, and Codex takes the hook to have failed.
-pub fn output(reply: Reply, event: &HookEvent, is_mid_turn: bool, say: Language) -> Option<Value> {
+/// Converts a reply into the JSON that a Codex hook prints. The format is strict: Codex treats an
+/// unknown key or an empty reason as a failed hook.
+pub fn output(
+    reply: Reply,
+    event: &HookEvent,
+    is_mid_turn: bool,
+    language: Language,
+) -> Option<Value> {
     let Reply { mut logs, prompt, answer, toast, .. } = reply;
     let is_answered = answer.is_some();
     logs.extend(answer.map(|answer| answer.text));
@@ -61,10 +68,10 @@ pub fn output(reply: Reply, event: &HookEvent, is_mid_turn: bool, say: Language)
     let mut output = match (event, prompt) {
         (HookEvent::Stop { .. }, Some(prompt)) => json!({ "decision": "block", "reason": prompt }),
         (HookEvent::UserPromptSubmit { .. }, Some(task)) => {
-            for_agent(say.prompt_command_taken(&task))
+            for_agent(language.prompt_command_taken(&task))
         }
-        // Blocking it would end the turn, with no Stop.
-        _ if is_answered && is_mid_turn => for_agent(say.prompt_command_answered()),
+        // Blocking a prompt in the middle of a turn would end that turn without a Stop hook.
+        _ if is_answered && is_mid_turn => for_agent(language.prompt_command_answered()),
         _ if is_answered => return Some(json!({ "decision": "block", "reason": shown })),
         _ => return shown.map(|shown| json!({ "systemMessage": shown })),
     };

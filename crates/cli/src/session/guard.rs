@@ -1,27 +1,31 @@
-//! Asks the guard about one tool call. This comes before every command, so it starts no runtime.
+//! Asks the guard whether one tool call may run. This happens before every command, so it must be
+//! fast and starts no async runtime.
 
 use std::path::Path;
 
 use anyhow::Result;
 use judgectl_engine::goal::contract::Setup;
-use judgectl_engine::guard::{self, Refusal};
-use judgectl_engine::store::checkpoints;
-use judgectl_engine::store::{Ledger, is_damage};
+use judgectl_engine::guard::{
+    Refusal, {self},
+};
+use judgectl_engine::store::{Ledger, checkpoints, is_damage};
 use judgectl_evidence::event::Action;
 use judgectl_messages::describe;
 use serde_json::{Value, json};
 
 use super::{Connection, Context};
 
+/// The guard's decision on one tool call.
 pub enum Ruling {
     Pass {
-        /// For the person.
+        /// A message to show the person, such as that no checkpoint could be taken.
         notice: Option<String>,
     },
     Refuse(Refusal),
 }
 
-/// `is_allowed` if the person has been asked about this call, and has let it past.
+/// Decides whether a tool call may run, and takes a checkpoint if it would discard work.
+/// `is_allowed` means that the person was asked about this call and approved it.
 pub fn rule(
     action: &Action,
     cwd: &Path,
@@ -32,7 +36,8 @@ pub fn rule(
     if memo.running.is_none() && !watch.guard {
         return Ok(Ruling::Pass { notice: None });
     }
-    // The turn's end reports damage. Until then, the guard must not fall away with the goal.
+    // Damaged state is reported at the end of the turn. Until then the guard must keep working,
+    // without the goal.
     let frozen = |goal: Ledger| Ok((Setup::of(&goal)?.guard, goal));
     let goal = match connection.goal().and_then(|goal| goal.map(frozen).transpose()) {
         Err(error) if is_damage(&error) => None,
@@ -43,7 +48,8 @@ pub fn rule(
     let (strengths, mut goal) = goal.unzip();
     let mut refusal =
         goal.as_ref().map(|goal| guard::for_goal(&reading, goal)).transpose()?.flatten();
-    let (say, masker) = (connection.language(), || connection.masker());
+    let language = connection.language();
+    let masker = || connection.masker();
     let mut discarding = None;
     if let (None, Action::Shell { command }) = (&refusal, action) {
         let strengths = match strengths {
@@ -52,21 +58,23 @@ pub fn rule(
         };
         let snapshots = || goal.iter().flat_map(checkpoints::stores).collect();
         let losses = guard::weigh(&reading.hazards, &connection.folder, snapshots);
-        refusal = guard::for_losses(command, &losses.steps, &strengths, say, masker);
+        refusal = guard::for_losses(command, &losses.steps, &strengths, language, masker);
         discarding = losses.discards.then_some(command);
     }
-    if let Some(refusal) = refusal.filter(|it| it.question.is_none() || !is_allowed) {
+    if let Some(refusal) = refusal.filter(|refusal| refusal.question.is_none() || !is_allowed) {
         return Ok(Ruling::Refuse(refusal));
     }
-    // The command may be what mends the failure, by removing too many files to snapshot.
+    // A failed checkpoint does not block the command, which may be the very one that removes the
+    // files that were too many to snapshot.
     let failure = discarding
         .zip(goal.as_mut())
         .and_then(|(command, goal)| checkpoints::take_before(command, goal, masker).err());
-    let notice = failure.map(|error| say.checkpoint_failed(&masker().mask(&describe(&error, say))));
+    let notice = failure
+        .map(|error| language.checkpoint_failed(&masker().mask(&describe(&error, language))));
     Ok(Ruling::Pass { notice })
 }
 
-/// What a hook prints to stop the call. Both hosts read this form.
+/// Returns the JSON that a hook prints to deny a tool call. Both hosts read this format.
 pub fn denial(reason: &str) -> Value {
     json!({ "hookSpecificOutput": {
         "hookEventName": "PreToolUse",

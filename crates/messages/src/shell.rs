@@ -1,0 +1,52 @@
+//! What the commands print in a shell: `doctor`, `install`, `uninstall`, `init` and `check`.
+
+use std::fmt::Display;
+
+use crate::Language;
+
+messages! {
+    // `doctor`. Each text follows a label that names what was checked.
+    config_is_readable() "readable" "読み込めました"
+    version_is_unknown() "unknown" "不明"
+    sandbox_is_not_needed() "not needed, as trials = false" "trials = false のため不要です"
+    sandbox_works(program: &str) "{program} stopped a write, a read of a secret and a connection"
+        "{program} が書き込み、シークレットの読み取り、ネットワーク接続をすべて遮断しました"
+    sandbox_is_unavailable(cause: &str) "no trial can run: {cause}\nTo work without trials, set trials = false in the config."
+        "試行を実行できません: {cause}\n試行を使わない場合は、設定に trials = false と書いてください。"
+    judge_reads_safely() "reads a workspace, and nothing denied or outside"
+        "作業フォルダを読み取れます。禁止されたファイルやフォルダの外は読み取れません"
+    finished_sample() "the done case" "完了済みの例"
+    unfinished_sample() "the undone case" "未完了の例"
+    sample_judged(verdict: &str, sample: &str, time: &str, tokens: u64, price: &str)
+        "{verdict} on {sample} in {time}, {tokens} tokens, {price}"
+        "{sample}を {verdict} と判定（{time}、{tokens} トークン、{price}）"
+    no_price_reported() "no price reported" "費用の報告なし"
+    codex_hooks_are_trusted() "installed, and all trusted" "インストール済みで、すべて信頼されています"
+    codex_hooks_are_not_installed() "not installed: `run --agent codex` works without them, but $judge needs `judgectl install --agent codex`"
+        "未インストールです。`run --agent codex` はこのまま使えますが、$judge には `judgectl install --agent codex` が必要です"
+
+    // `install` and `uninstall`.
+    installed() "Installed." "インストールしました。"
+    add_to_path(folder: &str) "To use judgectl in a shell too, add {folder} to your PATH."
+        "シェルでも judgectl を使うには、{folder} を PATH に追加してください。"
+    uninstalled(folder: &str) "Uninstalled. Your runs are kept in {folder}."
+        "アンインストールしました。実行の記録は {folder} に残しています。"
+
+    // `init`.
+    config_written(file: &str, gates: &str) "Wrote {file}. Its gates: {gates}."
+        "{file} を作成しました。ゲート: {gates}"
+    config_written_without_gates(file: &str) "Wrote {file}. No test command was found, so add yours to `gates`."
+        "{file} を作成しました。テストコマンドが見つからなかったため、`gates` に追加してください。"
+
+    // `check`.
+    standard_input() "standard input" "標準入力"
+    transcript_read(name: &str, format: &str) "Read {name} ({format})." "{name} を読み込みました（{format}）。"
+    lines_skipped(counts: &str) "Lines skipped: {counts}." "読み飛ばした行: {counts}"
+    malformed_lines(count: impl Display) "{count} malformed" "形式の誤り {count} 行"
+    unknown_lines(count: impl Display) "{count} unknown" "種類が不明 {count} 行"
+    invalid_utf8_lines(count: impl Display) "{count} with invalid UTF-8" "不正な UTF-8 {count} 行"
+    overlong_lines(count: impl Display) "{count} too long" "長さ超過 {count} 行"
+
+    // `judgectl-voice`.
+    voice_failed(error: &str) "Voice is off: {error}" "音声をオフにしました: {error}"
+}
