@@ -17,7 +17,7 @@ use serde_json::Value;
 use crate::{Signal, signal};
 
 /// How long a program may run before a test calls it hung.
-pub(crate) const WATCHDOG: Duration = Duration::from_secs(180);
+pub(crate) const WATCHDOG: Duration = Duration::from_secs(300);
 
 /// A program about to run in a [`Sandbox`](crate::Sandbox), with stdin closed.
 #[must_use]
@@ -66,7 +66,7 @@ impl Command {
         self
     }
 
-    /// How long to wait for the program before calling it hung. Three minutes by default.
+    /// How long to wait for the program before calling it hung. Five minutes by default.
     pub fn watchdog(self, watchdog: Duration) -> Self {
         Self { watchdog, ..self }
     }

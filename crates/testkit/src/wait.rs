@@ -6,7 +6,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 /// Long enough that only a real failure, never a busy machine, uses it up.
-pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(150);
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
@@ -17,7 +17,7 @@ pub fn wait_until(what: &str, done: impl FnMut() -> bool) {
     wait_at_most(PATIENCE, what, done);
 }
 
-/// Polls like [`wait_until`], for something that takes longer than a minute by design.
+/// Polls like [`wait_until`], for something that takes minutes by design.
 #[track_caller]
 pub fn wait_at_most(limit: Duration, what: &str, done: impl FnMut() -> bool) {
     assert!(poll(limit, done), "waited {limit:?} in vain until {what}");

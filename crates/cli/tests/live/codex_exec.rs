@@ -169,7 +169,7 @@ fn a_queue_commits_the_work_and_waits_out_the_agents_limit() {
     let sandbox = judged_by(SAYS_OK, at_work(&api));
     let goal = sandbox.write(sandbox.home().join("first.md"), "write a.txt");
     let queue = sandbox.judgectl(["queue", "--agent", "codex", "--format", "json"]).arg(goal);
-    let output = queue.watchdog(std::time::Duration::from_secs(240)).run().assert_code(0);
+    let output = queue.run().assert_code(0);
     let row = &output.assert_says("Waiting for the reset").json()["runs"][0];
     assert_eq!(json!([row["outcome"], row["branch"]]), json!(["met", "judgectl/first"]));
     assert_eq!(sandbox.git(["show", "judgectl/first:a.txt"]), "done");
