@@ -1,7 +1,12 @@
-use judgectl_core::judge::reply::{Flaw, Subject, Verdict, read};
+use judgectl_core::judge::reply::{self, Expected, Flaw, Opinion, Subject, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::Deserialize;
+
+/// Reads a reply to a goal that has `count` criteria, none of them waived.
+fn read(text: &str, count: usize) -> Result<Opinion, Flaw> {
+    reply::read(text, Expected { count, waived: &[] })
+}
 
 #[derive(Deserialize)]
 struct Row {
@@ -71,7 +76,7 @@ fn commands_come_through_as_written() {
 
 #[test]
 fn an_unreadable_reply_has_a_flaw_to_tell() {
-    let flaws = ["Fine!", "C1: OK\nVERDICT: OK", "C1: OK\nC2: OK\nVERDICT: OK\nNEXT: mend it"];
+    let flaws = ["Fine!", "C1: OK\nVERDICT: OK", "C1: OK\nC2: OK\nVERDICT: OK\nNEXT: fix it"];
     assert_eq!(
         flaws.map(|reply| read(reply, 2).unwrap_err()),
         [Flaw::NoVerdict, Flaw::Unanswered(2), Flaw::UnclearOk]

@@ -3,7 +3,7 @@
 use judgectl_core::round::record::RoundRecord;
 use judgectl_core::run::checkpoint::best_round;
 
-use crate::{NG1, NG2, OK, UNREADABLE, gate, round, terms};
+use crate::{NG1, NG2, OK, UNREADABLE, gate, round, snapshot_id, terms};
 
 #[test]
 fn the_best_round_is_named_only_if_its_files_did_better_than_the_last() {
@@ -22,7 +22,9 @@ fn the_best_round_is_named_only_if_its_files_did_better_than_the_last() {
     ];
     for (row, (mut rounds, best)) in rows.into_iter().enumerate() {
         rounds.iter_mut().zip(1..).for_each(|(round, number)| round.number = number);
-        let kept = rounds.iter().map(|round| (round, round.facts.files.as_deref().unwrap()));
+        let ids: Vec<_> =
+            rounds.iter().map(|round| snapshot_id(round.facts.files.as_ref().unwrap())).collect();
+        let kept = rounds.iter().zip(&ids);
         assert_eq!(best_round(&terms(), &Vec::from_iter(kept)), best, "row {row}");
     }
 }

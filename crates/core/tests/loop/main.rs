@@ -1,17 +1,38 @@
 //! The loop's policy: decisions, the run's state, packets and prompts.
 
+mod checkouts;
 mod checkpoints;
+mod checks;
+mod continuations;
 mod decisions;
+mod default_tests;
+mod fake_session;
+mod fake_workspace;
 mod limits;
 mod packets;
+mod phases;
+mod questioning;
+mod queue;
 mod repeats;
+mod round_properties;
 mod rounds;
 mod sessions;
-mod trials;
+mod steering;
+mod supervisor;
+mod waiting;
+
+use std::time::Duration;
 
 use judgectl_core::goal::Goal;
 use judgectl_core::goal::terms::{Limits, Mode, Seat, Terms};
-use judgectl_core::round::record::{Answer, Attempt, CheckRun, RoundRecord};
+use judgectl_core::round::decision::Decision;
+use judgectl_core::round::record::{Answer, Attempt, RoundRecord};
+use judgectl_core::round::snapshot::SnapshotId;
+use judgectl_core::run::{Entry, Frozen, PendingRound, Run, Stamped};
+use judgectl_core::time::{Timestamp, Uptime};
+use judgectl_evidence::TreeId;
+use judgectl_evidence::check::{CheckRun, Exit};
+use judgectl_evidence::findings::{Finding, FindingKind};
 use judgectl_evidence::secrets::remask;
 use proptest::test_runner::{Config, RngSeed};
 
@@ -34,27 +55,36 @@ fn terms() -> Terms {
         panel: ["a", "b"].map(|name| Seat { name: name.into(), vendor: "test".into() }).into(),
         limits: Limits {
             rounds: Some(6),
-            seconds: Some(3600),
+            time: Some(Duration::from_secs(3600)),
             usd: Some(5.0),
             packet_bytes: Limits::DEFAULT_PACKET_BYTES,
         },
         language: Default::default(),
         trials: Default::default(),
         tests: Vec::new(),
+        keeps_tests: false,
     }
 }
 
 fn gate(passed: bool, output: &str) -> CheckRun {
-    let (command, ending) = ("make test".into(), if passed { "exit 0" } else { "exit 1" }.into());
-    CheckRun { command, passed, ending, ran_no_tests: false, output: remask(output), millis: 1 }
+    let command = "make test".into();
+    let ending = Exit::Code(if passed { 0 } else { 1 });
+    CheckRun {
+        command,
+        passed,
+        ending,
+        ran_no_tests: false,
+        output: remask(output),
+        duration: millis(1),
+    }
 }
 
-/// A round with a green gate, in which the agent's `files` got these replies.
+/// Returns a round with a passing gate, in which the agent's `files` got these replies.
 fn round(files: &str, replies: &[&str]) -> RoundRecord {
     let answer = |(judge, reply): (&str, &&str)| Answer {
         judge: judge.into(),
         attempts: vec![Attempt::Reply(remask(reply))],
-        millis: 1,
+        duration: millis(1),
         ..Answer::default()
     };
     let mut round = RoundRecord {
@@ -64,4 +94,78 @@ fn round(files: &str, replies: &[&str]) -> RoundRecord {
     };
     round.facts.files = (!files.is_empty()).then(|| files.into());
     round
+}
+
+fn millis(count: u64) -> Duration {
+    Duration::from_millis(count)
+}
+
+fn uptime(count: u64) -> Uptime {
+    millis(count).into()
+}
+
+fn date(count: u64) -> Timestamp {
+    Timestamp::from_millis(count)
+}
+
+fn snapshot_id(tree: &str) -> SnapshotId {
+    SnapshotId(vec![TreeId(tree.into())])
+}
+
+fn frozen(terms: Terms) -> Frozen {
+    Frozen { terms, setup: Default::default() }
+}
+
+fn protected_finding() -> Finding {
+    Finding { kind: FindingKind::ProtectedPath, path: "tests/a.rs".into(), evidence: "".into() }
+}
+
+/// Returns `entry` as a ledger line that was written when both clocks read `now` milliseconds.
+fn stamped(now: u64, entry: Entry) -> Stamped {
+    Stamped { at: date(now), uptime: Some(uptime(now)), entry }
+}
+
+fn new_run(terms: Terms) -> Run {
+    let entry = Entry::Started {
+        folder: "/example".into(),
+        frozen: frozen(terms),
+        base: None,
+        continues: None,
+    };
+    Run::from_first_entry("run".into(), stamped(0, entry)).unwrap()
+}
+
+/// Returns a run on the usual terms to which `entries` have been applied.
+fn run_after(entries: impl IntoIterator<Item = Entry>) -> Run {
+    let mut run = new_run(terms());
+    entries.into_iter().for_each(|entry| run.apply(stamped(0, entry)));
+    run
+}
+
+fn pending(round: RoundRecord) -> PendingRound {
+    PendingRound {
+        round,
+        follows_turn: true,
+        stop: Default::default(),
+        snapshot: Some(snapshot_id("tree")),
+        evidence: Default::default(),
+        history: Default::default(),
+    }
+}
+
+fn turn_began() -> Entry {
+    Entry::TurnBegan { session_cost_usd: None, events: 0 }
+}
+
+fn halted(decision: Decision) -> Entry {
+    Entry::Halted { decision, detail: "".into() }
+}
+
+fn decided(decision: Decision) -> Entry {
+    Entry::Decided { decision, session_cost_usd: None, late_changes: Vec::new() }
+}
+
+/// Returns the entries of one turn whose round ends in `decision`.
+fn judged_turn(decision: Decision) -> Vec<Entry> {
+    vec![turn_began(), Entry::RoundFinished(pending(round("a", &[OK, OK]))), decided(decision)]
 }

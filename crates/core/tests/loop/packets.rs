@@ -1,12 +1,12 @@
-use judgectl_core::goal::terms::BadGoal;
-use judgectl_core::round::continuation::continuation;
+//! What a judge's packet holds, and how large it may be.
+
+use judgectl_core::goal::terms::GoalError;
 use judgectl_core::round::packet::for_judge;
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::{Activity, Check, CheckKind, CheckResult, ToolCallSummary};
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::event::Status;
 use judgectl_evidence::evidence::{Diff, Evidence, FileDiff, Repeat};
-use judgectl_evidence::findings::{Finding, FindingKind};
 use judgectl_evidence::packet::Access;
 use judgectl_evidence::secrets::Masker;
 use proptest::prelude::*;
@@ -17,7 +17,7 @@ fn change(path: &str, patch: &str) -> Change<Masked> {
     Change { path: path.into(), kind: ChangeKind::Modified, patch: Some(stored(patch)) }
 }
 
-/// As read from a recording, where control characters may have been put back by hand.
+/// Returns `text` as read from a recording, where control characters may have been put back by hand.
 fn stored(text: &str) -> Masked {
     serde_json::from_value(text.into()).unwrap()
 }
@@ -38,7 +38,7 @@ fn check(command: &str, result: CheckResult, output: &str) -> Check {
     }
 }
 
-/// `text` in every place that the agent, a tool or a file can write to, `count` times over.
+/// Returns evidence with `text` in every place that the agent, a tool or a file can write to, `count` times over.
 fn everywhere(text: &str, count: usize) -> (Evidence, RoundRecord) {
     let many = || vec![stored(text); count];
     let file = FileDiff::new(stored(text), ChangeKind::Modified, Some(stored(text)));
@@ -154,40 +154,8 @@ fn rounds_share_their_opening_and_a_judge_sees_only_its_own_objections() {
 fn a_goal_that_cannot_go_whole_is_refused() {
     let with_goal = |text: &str| Terms { goal: Goal::new(stored(text), &[]), ..terms() }.check();
     assert_eq!(with_goal(&"あ".repeat(10_000)), Ok(()));
-    assert!(matches!(with_goal(&"あ".repeat(11_000)), Err(BadGoal::TooLong { .. })));
-    assert_eq!(with_goal(" \n　"), Err(BadGoal::Empty));
-}
-
-#[test]
-fn the_continuation_says_each_thing_once() {
-    let echo =
-        "C1: NG No header row.\nC2: NG commas are not quoted\nVERDICT: NG\nNEXT: Add the header";
-    let prompt = continuation(&terms(), &round("a", &[NG1, echo])).to_lowercase();
-    for part in [
-        "export csv",
-        "unmet, c1: has a header",
-        "no header row",
-        "commas are not quoted",
-        "add the header",
-        "no new permission",
-    ] {
-        assert_eq!(prompt.matches(part).count(), 1, "{part} in {prompt}");
-    }
-}
-
-#[test]
-fn a_failing_gates_output_goes_back_cut_around_its_failure() {
-    let noise = "test fine ... ok\n".repeat(5000);
-    let output = format!("{noise}test csv::header ... FAILED\n{noise}1 failed");
-    let prompt = continuation(
-        &terms(),
-        &RoundRecord { gates: vec![gate(false, &output)], ..RoundRecord::default() },
-    );
-    assert!(
-        prompt.len() < 10_000
-            && prompt.contains("csv::header ... FAILED")
-            && prompt.contains("1 failed")
-    );
+    assert!(matches!(with_goal(&"あ".repeat(11_000)), Err(GoalError::TooLong { .. })));
+    assert_eq!(with_goal(" \n　"), Err(GoalError::Empty));
 }
 
 proptest! {
