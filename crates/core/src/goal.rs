@@ -1,4 +1,4 @@
-//! What the person asked for, and the criteria in it.
+//! The goal that the person set, with its criteria, files and waivers.
 
 mod listing;
 mod markup;
@@ -16,25 +16,29 @@ use unicode_normalization::UnicodeNormalization;
 pub use self::markup::mentions;
 use judgectl_messages::{Language, errors};
 
-/// How much of a session's requests a goal made of them holds.
-const REQUESTS_BYTES: usize = 16 << 10;
+/// The maximum number of bytes of the person's messages that go into a goal which is built from a
+/// session's requests.
+const MAX_REQUESTS_BYTES: usize = 16 << 10;
 
+/// A statement of what must be true when the work is done.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Goal {
     #[serde(with = "judgectl_evidence::lines")]
     pub text: Masked,
-    /// The criteria. With none, the text is the criterion.
+    /// The goal's criteria. If this list is empty, the goal's whole text is the only criterion.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub listed: Vec<Masked>,
-    /// Those of them that a judge or an amendment drew from the text.
+    /// The criteria that were derived from the goal's text by a judge or by an amendment.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     drawn: Vec<Masked>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files: Vec<GoalFile>,
-    /// The files that it names, but which are secret, no text or too large.
+    /// The files that the goal mentions but does not include, because they are secret, binary or
+    /// too large.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub files_left_out: Vec<Masked>,
-    /// How it contradicts itself, by the judge that listed its requirements.
+    /// A description of how the goal contradicts itself, written by the judge that listed its
+    /// requirements.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub conflict: Option<Masked>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -57,7 +61,8 @@ errors! {
 }
 
 impl Goal {
-    /// A short goal's list items are its criteria. A document's are not.
+    /// Creates a goal from its text and any further `criteria`. The list items of a short text
+    /// become criteria too, but the list items of a longer, structured document do not.
     pub fn new(text: impl Into<Masked>, criteria: &[Masked]) -> Self {
         let mut goal = Self { text: text.into(), ..Self::default() };
         if !markup::is_document(&goal.text) {
@@ -67,33 +72,38 @@ impl Goal {
         goal
     }
 
-    /// The text of a goal that stands for all that the person asked for in a session.
+    /// Returns the text of a goal that covers every request which the person made in a session.
     pub fn text_of(requests: &[Remark]) -> Masked {
         if let [Remark { text, after: None }] = requests {
             return text.clone();
         }
-        let say = Self::new(Masked::join(requests.iter().map(|it| &it.text), " "), &[]).language();
-        let lead =
-            |request: &Remark| request.after.as_ref().map(|it| quote(it, REQUESTS_BYTES / 80));
-        let share = fair_share(requests.iter().map(|it| it.text.len()), REQUESTS_BYTES);
+        let say = Self::new(Masked::join(requests.iter().map(|request| &request.text), " "), &[])
+            .language();
+        let lead = |request: &Remark| {
+            request.after.as_ref().map(|message| quote(message, MAX_REQUESTS_BYTES / 80))
+        };
+        let share =
+            fair_share(requests.iter().map(|request| request.text.len()), MAX_REQUESTS_BYTES);
         let heading = |text: String| judgectl_evidence::secrets::remask(&text);
         let messages = (1..).zip(requests).map(|(number, request)| {
-            let (title, lead) = (heading(say.message(number)), lead(request).unwrap_or_default());
+            let title = heading(say.message(number));
+            let lead = lead(request).unwrap_or_default();
             masked!("\n\n## {}\n{}{}", title, lead, request.text.excerpt(share))
         });
         [heading(say.all_requests())].into_iter().chain(messages).collect()
     }
 
-    /// Adds criteria, each once.
+    /// Adds criteria to the goal, skipping any that are empty or already listed.
     pub fn list(&mut self, criteria: impl IntoIterator<Item = Masked>) {
-        for criterion in criteria.into_iter().map(|it| it.trimmed()) {
+        for criterion in criteria.into_iter().map(|criterion| criterion.trimmed()) {
             if !criterion.is_empty() && !self.listed.contains(&criterion) {
                 self.listed.push(criterion);
             }
         }
     }
 
-    /// Keeps all that there is, under the same numbers.
+    /// Extends the goal with the text, criteria and files of `more`. The existing criteria are
+    /// kept, and so are their numbers.
     pub fn add(&mut self, mut more: Self) {
         self.conflict = more.conflict;
         if more.text.trim().is_empty() {
@@ -112,24 +122,25 @@ impl Goal {
         self.files_left_out.extend(more.files_left_out);
     }
 
-    /// Takes a `new` text and new `criteria`, where they are not empty, in place of its own.
+    /// Replaces the goal's text with that of `new`, and its separately given criteria with
+    /// `criteria`. An empty argument leaves that part unchanged. A waiver is kept if its criterion
+    /// still exists.
     pub fn replace(&mut self, new: Self, criteria: &[Masked]) {
         let items = self.text.parts(markup::list_items);
         let (from_text, apart): (Vec<_>, Vec<_>) = self
             .listed
             .iter()
             .cloned()
-            .partition(|it| items.contains(it) || self.drawn.contains(it));
-        let before = match new.text.trim().is_empty() {
-            true => {
-                std::mem::replace(self, Self { listed: from_text, conflict: None, ..self.clone() })
-            }
-            false => std::mem::replace(self, new),
+            .partition(|criterion| items.contains(criterion) || self.drawn.contains(criterion));
+        let before = if new.text.trim().is_empty() {
+            std::mem::replace(self, Self { listed: from_text, conflict: None, ..self.clone() })
+        } else {
+            std::mem::replace(self, new)
         };
         self.list(if criteria.is_empty() { apart } else { criteria.into() });
         let renumbered = before.waived.iter().filter_map(|waiver| {
             let text = before.listed.get(waiver.criterion.checked_sub(1)?)?;
-            let criterion = self.listed.iter().position(|it| it == text)? + 1;
+            let criterion = self.listed.iter().position(|listed| listed == text)? + 1;
             Some(Waiver { criterion, ..waiver.clone() })
         });
         self.waived = renumbered.collect();
@@ -138,6 +149,8 @@ impl Goal {
         }
     }
 
+    /// Marks the criterion with this number as no longer required. At least one criterion must
+    /// remain.
     pub fn waive(&mut self, criterion: usize, reason: Masked) -> Result<(), WaiverError> {
         let mut numbers = 1..=self.criteria().len();
         if !numbers.contains(&criterion) {
@@ -154,7 +167,8 @@ impl Goal {
         self.waived.iter().any(|waiver| waiver.criterion == criterion)
     }
 
-    /// A finding for each of its files that differs from what is there `now`, ticks aside.
+    /// Returns a finding for each of the goal's files whose frozen text differs from its current
+    /// text in `now`. Ticking a Markdown checkbox does not count as a change.
     pub fn changed_files(&self, now: &[Option<Masked>]) -> Vec<Finding> {
         let unticked = |text: &str| text.replace("[x]", "[ ]").replace("[X]", "[ ]");
         let changed = self.files.iter().zip(now).filter_map(|(file, now)| {
@@ -168,21 +182,24 @@ impl Goal {
         changed.collect()
     }
 
-    /// Never empty. C1 is the first.
+    /// Returns the goal's criteria, starting with C1. There is always at least one.
     pub fn criteria(&self) -> &[Masked] {
         if self.listed.is_empty() { std::slice::from_ref(&self.text) } else { &self.listed }
     }
 
-    /// The criteria that are not in the text.
+    /// Returns the criteria that were given separately and do not appear in the goal's text.
     pub fn given_apart(&self) -> impl Iterator<Item = &Masked> {
         self.listed.iter().filter(|criterion| !self.text.contains(criterion.as_str()))
     }
 
-    /// Kana settle it: kanji alone could be Chinese, and a Japanese goal is often full of code.
+    /// Returns the language that the goal is written in. A small share of kana is enough to count
+    /// as Japanese, because a Japanese goal is often full of code. Kanji are not counted, because
+    /// they could be Chinese.
     pub fn language(&self) -> Language {
         let is_kana = |c| matches!(c, 'ぁ'..='ゖ' | 'ァ'..='ヺ');
         let texts = self.listed.iter().chain([&self.text]);
-        let (mut kana, mut all) = (0, 0);
+        let mut kana = 0;
+        let mut all = 0;
         for c in texts.flat_map(|text| text.nfkc()) {
             kana += usize::from(is_kana(c));
             all += 1;
@@ -191,7 +208,7 @@ impl Goal {
     }
 }
 
-/// Whether a file of this name is likely to hold requirements, and not code.
+/// Returns whether a file with this name is likely to hold written requirements rather than code.
 pub fn is_prose(name: &str) -> bool {
     is_docs(name) || name.to_lowercase().ends_with(".txt")
 }

@@ -1,4 +1,4 @@
-//! What asking a judge once comes to, whatever its kind.
+//! The result of one request to a judge, for every kind of judge.
 
 pub mod reply;
 
@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::Timestamp;
 
+/// The result of one request to a judge.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Try {
     pub reply: Result<Masked, JudgeError>,
-    /// A try that failed may have been paid for too.
+    /// The tokens and cost of the request. A request that failed may still have been billed.
     pub usage: Usage,
     pub duration: Duration,
 }
@@ -21,41 +22,46 @@ pub struct Try {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct JudgeError {
     pub failure: Failure,
-    /// In the words of the judge's program.
+    /// The error message from the judge's program.
     pub message: Masked,
 }
 
-/// Whether asking again can help.
+/// The kind of a judge's failure, which says whether a retry can succeed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Failure {
-    /// It may: an outage, a deadline, or anything not known to last.
+    /// A retry may succeed. This covers outages, timeouts and any error that is not known to be
+    /// permanent.
     Passing,
-    /// Not until a person acts: no login, no credit, no such model.
+    /// A retry fails until the person fixes something, such as a missing login, no credit or an
+    /// unknown model.
     Lasting,
-    /// Once a usage limit resets, at this time.
+    /// The judge has reached a usage limit, and a retry can succeed after this time.
     LimitedUntil(Timestamp),
 }
 
+/// The tokens and money that a judge used.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// `None` where the judge's program reports no price.
+    /// The cost in US dollars, or `None` if the judge's program reports no cost.
     pub usd: Option<f64>,
-    /// The model that really answered, where the program says.
+    /// The name of the model that actually answered, if the judge's program reports it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// Why the judge saw the packet alone, where it was meant to read files too.
+    /// The reason why a judge that should have been able to read the workspace saw only its packet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_nothing: Option<ReadTrouble>,
 }
 
+/// A reason why a judge could not read any file of the workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReadTrouble {
-    /// Its program could not be kept to the workspace, so it got no tools.
+    /// The judge was given no tools, because its reads could not be restricted to the workspace.
     Unconfined,
+    /// Every attempt of the judge to read a file failed.
     AllFailed,
 }
 

@@ -7,11 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::Timestamp;
 
-/// How long a session or a queue waits for a usage limit. Other commands wait only when told to.
+/// The default for how long a session or a queue waits for a usage limit to reset. Other commands
+/// wait only if they are given `--max-wait`.
 pub const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(6 * 60 * 60);
-/// How many usage limits are waited for between one round and the next.
+/// The maximum number of times to wait for a usage limit between one round and the next.
 const MAX_WAITS: u32 = 5;
-/// How much longer to wait each time that a limit lasts beyond the reset time which it gave.
+/// The extra delay that is added on each retry when a usage limit lasts beyond its announced reset
+/// time.
 const BACKOFF: Duration = Duration::from_secs(30);
 
 /// Something that a running goal is waiting for. No working time passes meanwhile.

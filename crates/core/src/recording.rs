@@ -15,24 +15,28 @@ use judgectl_evidence::evidence::Evidence;
 pub const VERSION: u64 = 2;
 
 const ANY_HOME: &str = r"(?:/home/|/Users/|[A-Z]:\\+Users\\+)[\w-]+(?:\.[\w-]+)*";
-/// Claude Code keeps a project's notes under its path, with `-` for `/`.
+/// The pattern for the folder in which Claude Code keeps a project's notes. Its name is the
+/// project's path with `-` for `/`.
 const ANY_PROJECT: &str = r"projects/-(?:home|Users)-[\w-]+";
 
+/// A whole run, with its terms, evidence and replies, that can be replayed on another machine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
     #[serde(rename = "judgectl_recording")]
     version: u64,
-    /// Free text, such as where the replies and the expected outcomes came from.
+    /// A free-text note on the recording, such as where its replies and expected outcomes came
+    /// from.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub note: String,
-    /// How the run stood when it was recorded. Replay does not read it.
+    /// The run's outcome at the time of recording. Replay does not use it.
     pub ended: Outcome,
-    /// The person's reason, where they accepted the work.
+    /// The reason that the person gave for accepting the work as it was, if they accepted it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub acceptance: String,
     pub legs: Vec<RecordedLeg>,
 }
 
+/// The recorded rounds that shared one set of terms and one allowance of rounds, time and cost.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedLeg {
     pub terms: Terms,
@@ -42,9 +46,11 @@ pub struct RecordedLeg {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedRound {
-    /// The round's outcome, unless a person has corrected it.
+    /// The outcome that replay expects for this round: the original outcome, unless a person has
+    /// corrected it.
     pub expected: Outcome,
-    /// What was decided at the time. The first release did not record it.
+    /// The decision that was originally made for this round. Recordings from the first release do
+    /// not have it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decision: Option<Decision>,
     #[serde(flatten)]
@@ -84,8 +90,8 @@ impl Case<'_> {
         History { terms: &self.leg.terms, after: self.leg.after, earlier: &self.earlier }
     }
 
-    /// The outcome that was recorded, with its cause. Where a recording holds no cause, today's
-    /// rule may name it, but never changes the outcome.
+    /// Returns the round's recorded outcome and the decision that caused it. If the recording holds
+    /// no decision, the current rule supplies one, but only if it leads to the same outcome.
     pub fn ruling(&self) -> (Outcome, Option<Decision>) {
         let RecordedRound { expected, decision, round, .. } = self.recorded;
         let outcome = decision.map_or(*expected, Decision::outcome);
@@ -93,7 +99,8 @@ impl Case<'_> {
         (outcome, Some(cause).filter(|cause| cause.outcome() == outcome))
     }
 
-    /// Whether the work was done. `None` where the expected outcome does not say.
+    /// Returns whether the work was really done in this round, or `None` if the expected outcome
+    /// does not say.
     pub fn truth(&self) -> Option<bool> {
         let known = !matches!(
             self.recorded.expected,
@@ -115,7 +122,7 @@ impl Recording {
         }
         let damaged = |cause| RecordingError::Damaged { cause };
         let recording = serde_json::from_str::<Self>(text);
-        // A file of another kind or version is not damaged.
+        // A file of another kind or of a newer version must not be reported as damaged.
         let version = match &recording {
             Ok(recording) => Some(recording.version),
             Err(_) => {
@@ -134,7 +141,8 @@ impl Recording {
         serde_json::to_string_pretty(self).expect("a recording is plain data") + "\n"
     }
 
-    /// The same recording, with `.` for the workspace and `~` for any home folder.
+    /// Returns a copy of the recording in which the workspace's path is replaced by `.` and any
+    /// home folder by `~`.
     pub fn without_paths(&self, workspace: &str, home: &str) -> Self {
         let own = [(workspace, "."), (home, "~")].into_iter().filter(|(path, _)| path.len() > 1);
         let places: Vec<_> = (own.map(|(path, short)| (regex::escape(path), short)))
@@ -155,7 +163,8 @@ impl Recording {
         self.legs.iter().flat_map(RecordedLeg::cases)
     }
 
-    /// Returns what all allowances had used by their last rounds.
+    /// Returns the total working time and cost of the recorded run, up to the last round of each
+    /// leg.
     pub fn total_spent(&self) -> Spend {
         self.legs.iter().filter_map(|leg| Some(leg.rounds.last()?.round.facts.spent())).sum()
     }
@@ -170,19 +179,21 @@ impl RecordedLeg {
     }
 }
 
-/// `text` with `short` wherever `place` runs from a path's root to the end of a name, and so not
-/// within `src/home/index.ts`.
+/// Replaces each match of `place` in `text` with `short`. A match must begin at the root of a path
+/// and end at the end of a name, so `src/home/index.ts` is left unchanged.
 fn shortened(text: &str, place: &Regex, short: &str) -> String {
-    /// What can stand right before a root: an escape in quoted JSON, or a compiler's flag.
-    const LEADS: [&str; 4] = ["\\n", "\\t", "-I", "-L"];
+    /// The prefixes that may directly precede an absolute path: escapes in quoted JSON, and
+    /// compiler flags.
+    const PREFIXES: [&str; 4] = ["\\n", "\\t", "-I", "-L"];
     let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let replaced = place.replace_all(text, |found: &Captures| {
         let found = found.get_match();
-        let (before, after) = (&text[..found.start()], &text[found.end()..]);
+        let before = &text[..found.start()];
+        let after = &text[found.end()..];
         let is_root = !before.ends_with(|c| is_name(c) || c == '.')
-            || LEADS.iter().any(|lead| before.ends_with(lead));
-        let goes_on = after.trim_start_matches(['.', '-']).starts_with(is_name);
-        if is_root && !goes_on { short } else { &text[found.range()] }
+            || PREFIXES.iter().any(|prefix| before.ends_with(prefix));
+        let name_continues = after.trim_start_matches(['.', '-']).starts_with(is_name);
+        if is_root && !name_continues { short } else { &text[found.range()] }
     });
     replaced.into_owned()
 }

@@ -51,18 +51,20 @@ enum Stage {
     Judges,
 }
 
-/// The state machine of one round. It says what it needs next, and takes each observation.
+/// The state machine of one round. It returns a [`Need`] for each step, and the engine answers with
+/// an [`Observation`].
 pub struct Round<'a> {
     input: RoundInput<'a>,
     protected: Protected,
     stage: Stage,
     /// The files as the agent's turn left them.
     at_turn_end: Rc<Snapshot>,
-    /// The files as they were last seen.
+    /// The most recent snapshot of the files.
     latest: Rc<Snapshot>,
     passes: Passes,
     tests: DefaultTests<'a>,
-    /// The answers that the judges gave on files which then changed.
+    /// The judges' earlier answers in this round, which no longer count because the files changed
+    /// afterwards.
     outdated: Option<Vec<Answer>>,
     record: RoundRecord,
     evidence: Evidence,
@@ -164,8 +166,9 @@ impl<'a> Round<'a> {
         script.map_or(Need::Snapshot, |script| Need::Check(Check::gate(index, script)))
     }
 
-    /// Gates that pass say something only about the files that they began with, so they run until a
-    /// pass changes nothing but their own output.
+    /// Chooses the step that follows one pass of the gates. A passing gate proves something only
+    /// about the files that it began with, so the gates run again until they change nothing but
+    /// their own output.
     fn after_pass(&mut self, result: PassResult) -> Need {
         match result {
             PassResult::Settled => self.start_tests(),
@@ -255,7 +258,7 @@ impl<'a> Round<'a> {
         };
         let (gate_output, shown): (Vec<_>, Vec<_>) =
             self.latest.changes.iter().partition(is_gate_output);
-        let room = terms.limits.packet_bytes;
+        let max_bytes = terms.limits.packet_bytes;
         let failed_at_start = self.input.gates_at_start.iter().filter(|gate| !gate.passed);
         let omitted = self.latest.omitted.iter();
         let written_elsewhere =
@@ -263,14 +266,14 @@ impl<'a> Round<'a> {
 
         self.evidence = Evidence {
             diff: (*diff_basis == DiffBasis::Base)
-                .then(|| Diff::new(shown.into_iter().cloned().collect(), masker, room)),
+                .then(|| Diff::new(shown.into_iter().cloned().collect(), masker, max_bytes)),
             edits: Diff::default(),
             written_by_gates: self.masked(gate_output.iter().map(|change| &change.path)),
             written_elsewhere: self.masked(omitted.chain(written_elsewhere)),
             failed_before: failed_at_start.map(|gate| gate.command.clone()).collect(),
             said: work.user_remarks.into(),
             background: work.background.iter().take(MAX_PATHS).cloned().collect(),
-            activity: work.summary.activity.clone().within(room),
+            activity: work.summary.activity.clone().within(max_bytes),
         };
         self.record.facts.files = history.fingerprint();
         self.record.facts.explored = history::explored(work.journal);
@@ -278,7 +281,7 @@ impl<'a> Round<'a> {
         self.record.facts.is_planning = work.is_planning;
         self.record.facts.other_checkouts = work.other_checkouts.clone();
         if terms.mode.is_goal() {
-            self.evidence.edits = Diff::new(work.summary.edits.clone(), masker, room);
+            self.evidence.edits = Diff::new(work.summary.edits.clone(), masker, max_bytes);
             self.record.findings = self.findings();
         }
         self.compare_failures();
@@ -289,7 +292,8 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// Notes the gates whose failure the turn has not changed.
+    /// Records which gates still cannot start, and which still fail as they did before the agent's
+    /// work.
     fn compare_failures(&mut self) {
         let at_start = self.input.gates_at_start;
         let last_time = self.input.earlier.last().map_or(at_start, |round| &round.gates);

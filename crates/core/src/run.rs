@@ -51,11 +51,12 @@ pub struct Run {
     pub user_remarks: Vec<Remark>,
     /// The host process that last drove the run.
     pub host: Option<Host>,
-    /// When that host took the run over or last began a turn.
+    /// The time at which the last host process took over the run or last began a turn.
     pub host_seen_at: Timestamp,
     pub obstacle: Option<Obstacle>,
     phase: Phase,
-    /// The run's allowances, oldest first. There is always at least one.
+    /// The run's legs, oldest first. Setting, amending or resuming the goal begins a leg with fresh
+    /// limits, so there is always at least one.
     legs: Vec<Leg>,
     meter: Meter,
     /// The file history that lists the changes to protected files which the person has accepted.
@@ -66,7 +67,7 @@ pub struct Run {
 /// What is known about the files and the gates before the work.
 #[derive(Clone, Debug)]
 pub struct Start {
-    /// When the files were as the diff's base has them.
+    /// The time at which the files were in the state that the diff starts from.
     pub at: Timestamp,
     /// The earlier run of the same goal whose start this run keeps.
     pub predecessor: Option<Predecessor>,
@@ -79,9 +80,11 @@ pub struct Start {
 pub enum PriorWork {
     #[default]
     None,
-    /// The base is older than that work, so the diff shows it.
+    /// Work began before the goal was set, and the diff shows it because the base snapshot is
+    /// older.
     InDiff,
-    /// The base already holds that work, so only the agent's edit calls show it.
+    /// Work began before the goal was set, and the base snapshot already includes it, so only the
+    /// agent's edit calls show it.
     InEditCalls,
 }
 
@@ -102,11 +105,12 @@ pub struct Turns {
     known_jobs: Vec<String>,
 }
 
-/// The latest readings that have been counted towards the current allowance.
+/// The latest readings of the clock and of the session's cost that have been counted towards the
+/// run's limits.
 #[derive(Clone, Copy, Debug, Default)]
 struct Meter {
     uptime: Uptime,
-    /// What the host last said that the whole session has cost.
+    /// The total cost of the session, as the host last reported it.
     session_cost_usd: Option<f64>,
 }
 
@@ -188,7 +192,8 @@ impl Run {
         }
     }
 
-    /// Returns the round that made the latest decision, unless something else made it.
+    /// Returns the round that made the run's latest decision, or `None` if that decision did not
+    /// come from a round.
     pub fn deciding_round(&self) -> Option<&Judged> {
         let is_halted_by_other =
             self.phase.conclusion().is_some_and(|conclusion| conclusion.detail.is_some());
@@ -207,7 +212,8 @@ impl Run {
         Some(continuation(self.terms(), &last.round))
     }
 
-    /// Returns what the current allowance has used, given the clock and the session's cost so far.
+    /// Returns the working time and cost since the goal was last set, amended or resumed, given the
+    /// clock and the session's cost so far.
     pub fn spent(&self, now: Uptime, session_cost_usd: Option<f64>) -> Spend {
         let is_clock_running = self.is_running() && self.is_in_turn() && self.obstacle.is_none();
         let time = if is_clock_running { now.since(self.meter.uptime) } else { Duration::ZERO };
@@ -218,7 +224,7 @@ impl Run {
         self.leg().spent + Spend { time, usd }
     }
 
-    /// Returns what all allowances together have used.
+    /// Returns the working time and cost of the whole run.
     pub fn total_spent(&self) -> Spend {
         self.legs.iter().map(|leg| leg.spent).sum()
     }
@@ -237,7 +243,8 @@ impl Run {
         &self.legs
     }
 
-    /// Returns the current allowance.
+    /// Returns the current leg, which is the part of the run since the goal was last set, amended
+    /// or resumed.
     pub fn leg(&self) -> &Leg {
         self.legs.last().expect("a run begins with a leg")
     }
@@ -319,7 +326,7 @@ impl Run {
         released?.snapshot.as_ref()
     }
 
-    /// Returns the pending round with its number, and with what the allowance has used.
+    /// Returns the pending round's record, with its number, working time and cost filled in.
     fn completed_round(
         &self,
         now: Uptime,

@@ -21,8 +21,8 @@ use crate::run::event::{Pause, RunEvent};
 use crate::run::{Entry, Phase, PriorWork, Run, Stamped, State, Stop, Transition};
 use crate::time::{Timestamp, Uptime};
 
-/// How much of the agent's final message a halt shows.
-const ANSWER_BYTES: usize = 1500;
+/// The maximum number of bytes of the agent's final message that are shown when a run halts.
+const MAX_ANSWER_BYTES: usize = 1500;
 
 /// Turns one [`HostEvent`] into actions. Each event arrives in a new process, so a `Session` is built
 /// for each, from the runs that this host may drive.
@@ -133,7 +133,7 @@ impl Session {
         }
     }
 
-    /// Keeps what the person said, for the judges.
+    /// Records a remark of the person's, so that the judges see it.
     fn keep_remark(&mut self, text: Masked) {
         let Some(goal) = &self.goal else { return };
         let remark = Remark::new(text, || goal.turns.last_answer.clone());
@@ -205,7 +205,7 @@ impl Session {
             return self.journal(vec![LogEvent::Message(answer)]);
         };
         let ids = jobs.iter().map(|job| job.id.clone()).collect();
-        let stop = Stop { answer: answer.trimmed().excerpt(ANSWER_BYTES), jobs: ids };
+        let stop = Stop { answer: answer.trimmed().excerpt(MAX_ANSWER_BYTES), jobs: ids };
         // A subagent's end starts another turn, and the work is judged then.
         if jobs.iter().any(|job| job.kind == JobKind::Subagent) && waiting::may_defer(run, &stop) {
             return self.record(slot, Entry::Deferred(stop));
@@ -377,7 +377,8 @@ impl Session {
         self.first_run(Run::is_running).map(|(slot, _)| slot)
     }
 
-    /// Returns the goal if it is wanted, or else the review if that is.
+    /// Returns the goal's run if it satisfies `is_wanted`, and otherwise the review's run if that
+    /// does.
     fn first_run(&self, is_wanted: impl Fn(&Run) -> bool) -> Option<(Slot, &Run)> {
         let runs = [Slot::Goal, Slot::Review].map(|slot| Some((slot, self.run(slot)?)));
         runs.into_iter().flatten().find(|(_, run)| is_wanted(run))

@@ -1,4 +1,5 @@
-//! Readings of the two clocks. The core never reads a clock itself.
+//! The types for dates and for readings of the working-time clock. The core never reads a clock
+//! itself.
 
 use std::ops::Add;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};

@@ -1,27 +1,30 @@
-//! What passes between a session and `judgectl-voice`, as one JSON line each.
+//! The messages between a session and `judgectl-voice`. Each is sent as one line of JSON.
 
 use judgectl_evidence::Masked;
 use serde::{Deserialize, Serialize};
 
 use judgectl_messages::Language;
 
-/// From the session. Any text in it may go to the voice's server.
+/// A message from a session to `judgectl-voice`. Any text in it may be sent on to the speech
+/// server.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum SessionNote {
     /// The agent or the judges are at work.
     Working,
-    /// Nothing goes on until the person acts, or a limit resets.
+    /// The session is idle until the person acts or a usage limit resets.
     Resting,
-    /// The agent has stopped with these words. Its turn may still go on.
+    /// The agent has stopped with this final message. Its turn may still continue.
     Answered(Masked),
-    /// With a `lead`, that is spoken, and the turn's answer after it.
+    /// The agent's turn has ended. If there is a `lead`, it is spoken first, followed by the
+    /// agent's answer.
     TurnEnded {
         lead: Option<Masked>,
     },
-    /// To be spoken.
+    /// An announcement that the voice should read aloud.
     News(Masked),
-    /// How the goal stands, and whether a judge's question waits for an answer.
+    /// The goal's current status, and whether a judge's question is waiting for the person's
+    /// answer.
     Goal {
         standing: Masked,
         is_asking: bool,
@@ -30,25 +33,30 @@ pub enum SessionNote {
     Diverted(Diversion),
 }
 
-/// What became of a request or a proposal that could not go where it was meant to.
+/// Says what was done with a spoken request or a proposed goal that could not be delivered
+/// normally.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum Diversion {
-    /// The host dropped the request, as it does after Esc.
+    /// The host rejected the spoken request, as it does after Esc, so the request was put in the
+    /// prompt box.
     RequestInBox,
-    /// The same, and the prompt box was in use, so it is sent again when a turn ends.
+    /// The host rejected the spoken request while the prompt box was in use, so the request is sent
+    /// again when a turn ends.
     RequestKept,
-    /// The prompt box was in use.
+    /// The proposed goal was written to the log, because the prompt box was in use.
     ProposalInLog,
 }
 
-/// To the mod. None of these can run a command or answer a dialog.
+/// An instruction from `judgectl-voice` to the Claude Code mod. No instruction can run a command or
+/// answer a dialog.
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[cfg_attr(feature = "typescript", derive(ts_rs::TS))]
 pub enum VoiceOrder {
-    /// The band: that the microphone is on, where the sound goes, and the last words heard.
+    /// Show a status line that says that the microphone is on, where the audio is sent, and which
+    /// words were last heard.
     Show {
         microphone: String,
         destination: String,
@@ -57,12 +65,13 @@ pub enum VoiceOrder {
     Log {
         text: String,
     },
-    /// Only an answer to a judge's question, read back and confirmed, is the person's own word.
+    /// Send a spoken prompt to the agent. It counts as the person's own words only if it answers a
+    /// judge's question and was read back and confirmed.
     Submit {
         prompt: String,
         is_answer: bool,
     },
-    /// For the prompt box, where the person sends it or not.
+    /// Put a command in the prompt box, so that the person can decide whether to send it.
     Propose {
         command: String,
     },

@@ -1,34 +1,37 @@
-//! Having a judge list the requirements of a goal that is a document.
+//! Asks a judge to list the requirements of a goal that is a long or structured document.
 
 use judgectl_evidence::packet::Brief;
 use judgectl_evidence::{Masked, masked};
 
 use super::{Goal, markup};
 
-const MOST_REQUIREMENTS: usize = 7;
+const MAX_REQUIREMENTS: usize = 7;
 
 impl Goal {
-    /// What to ask, if the criteria cannot be taken from the text as it stands.
+    /// Returns the prompt that asks a judge to list the goal's requirements, or `None` if the
+    /// criteria can be read directly from the goal's text.
     pub fn listing_prompt(&self) -> Option<Masked> {
-        let rests_on_files = markup::list_items(&self.text).is_empty()
+        let depends_on_files = markup::list_items(&self.text).is_empty()
             && self.files.iter().any(|file| super::is_prose(&file.name));
         let brief = Brief::Goal { text: &self.text, listed: &[], files: &self.files, waived: &[] };
-        (markup::is_document(&self.text) || rests_on_files)
+        (markup::is_document(&self.text) || depends_on_files)
             .then(|| masked!("{}{}", include_str!("listing.txt"), brief.goal()))
     }
 
-    /// Takes in the reply to that. One with no list leaves the criteria as they are.
+    /// Sets the goal's criteria, and any contradiction, from a judge's reply to
+    /// [`Self::listing_prompt`]. A reply without a list leaves the criteria unchanged.
     pub fn take_listing(&mut self, reply: &Masked) {
         let conflicts = reply.parts(|text| text.lines().filter_map(conflict).collect());
-        self.conflict = conflicts.first().map(|it| it.clip(600));
+        self.conflict = conflicts.first().map(|text| text.clip(600));
         self.drawn = reply.parts(markup::list_items);
         self.drawn.retain(|item| !item.is_empty() && conflict(item).is_none());
-        self.drawn = self.drawn.iter().take(MOST_REQUIREMENTS).map(|it| it.clip(400)).collect();
+        self.drawn = self.drawn.iter().take(MAX_REQUIREMENTS).map(|item| item.clip(400)).collect();
         let given = std::mem::take(&mut self.listed);
         self.list([self.drawn.clone(), given].concat());
     }
 }
 
+/// Returns the description on a `CONFLICT:` line, unless the line says that there is no conflict.
 fn conflict(line: &str) -> Option<&str> {
     let is_markup = |c: char| c.is_whitespace() || "*_#-:：".contains(c);
     let (word, rest) = line.trim_start_matches(is_markup).split_once([':', '：'])?;

@@ -1,8 +1,9 @@
-//! The lists, headings and mentions in a goal, however they are typed.
+//! Finds the lists, headings and `@file` mentions in a goal's text, in both Western and Japanese
+//! notation.
 
-const MOST_ITEMS: usize = 10;
-/// No file's name is looked for beyond this.
-const MOST_NAME_BYTES: usize = 300;
+const MAX_ITEMS: usize = 10;
+/// The maximum length of a file name in an `@file` mention.
+const MAX_NAME_BYTES: usize = 300;
 
 fn lines_outside_code(text: &str) -> impl Iterator<Item = &str> {
     let mut in_code = false;
@@ -16,22 +17,28 @@ pub fn list_items(text: &str) -> Vec<&str> {
     lines_outside_code(text).filter_map(list_item).collect()
 }
 
-/// Whether `text` has headings, several or nested lists, or more items than can be criteria.
+/// Returns whether `text` is a structured document: one with headings, several lists, nested lists,
+/// or too many list items to use as criteria.
 pub fn is_document(text: &str) -> bool {
     let indent = |line: &str| line.chars().take_while(|c| c.is_whitespace()).count();
-    let (mut lists, mut depths, mut is_in_list) = (0, Vec::new(), false);
+    let mut lists = 0;
+    let mut depths = Vec::new();
+    let mut is_in_list = false;
     for (number, line) in lines_outside_code(text).enumerate() {
         if is_heading(line) {
             return true;
         } else if list_item(line).is_some() {
             lists += usize::from(!std::mem::replace(&mut is_in_list, true));
-            // A command's first line has lost its indent.
+            // The first line of a slash command's argument has been trimmed, so its indent is
+            // unknown.
             depths.extend((number > 0).then(|| indent(line)));
         } else if !line.trim().is_empty() && indent(line) == 0 {
             is_in_list = false;
         }
     }
-    lists > 1 || list_items(text).len() > MOST_ITEMS || depths.windows(2).any(|it| it[0] != it[1])
+    lists > 1
+        || list_items(text).len() > MAX_ITEMS
+        || depths.windows(2).any(|pair| pair[0] != pair[1])
 }
 
 fn is_heading(line: &str) -> bool {
@@ -42,8 +49,8 @@ fn is_heading(line: &str) -> bool {
         || line.starts_with('【') && line.ends_with('】')
 }
 
-/// For each `@` that may name a file, the names that it could stand for, longest first. Japanese
-/// puts no space after a name, so only the disk can tell where one ends.
+/// Returns the candidate file names for each `@` mention in `text`, longest first. Japanese puts no
+/// space after a name, so the caller must check which candidate exists on disk.
 pub fn mentions(text: &str) -> impl Iterator<Item = Vec<&str>> {
     let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let marks =
@@ -55,7 +62,7 @@ pub fn mentions(text: &str) -> impl Iterator<Item = Vec<&str>> {
         }
         let word = rest.split(char::is_whitespace).next().unwrap_or_default();
         let ends = word.char_indices().filter(|&(_, c)| !is_word(c)).map(|(end, _)| end);
-        let ends = ends.chain([word.len()]).filter(|end| (1..=MOST_NAME_BYTES).contains(end));
+        let ends = ends.chain([word.len()]).filter(|end| (1..=MAX_NAME_BYTES).contains(end));
         ends.rev().map(|end| &word[..end]).collect()
     })
 }

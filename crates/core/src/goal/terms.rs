@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use crate::goal::Goal;
 use judgectl_messages::{Language, errors};
 
+/// The goal together with the gates, judges and limits under which it is judged.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Terms {
-    /// For a review, the request that the answer meets.
+    /// The goal to judge. In a review, this holds the request that the agent's answer responds to.
     pub goal: Goal,
     #[serde(rename = "review", default, skip_serializing_if = "Mode::is_goal")]
     pub mode: Mode,
@@ -24,22 +25,24 @@ pub struct Terms {
     pub language: Language,
     #[serde(default, skip_serializing_if = "Trials::is_off")]
     pub trials: Trials,
-    /// The project's own test commands, as they were found. See [`Self::default_tests`].
+    /// The test commands that were detected in the project. [`Self::default_tests`] says when they
+    /// run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<Masked>,
-    /// Whether those tests still run although an amendment has added a gate.
+    /// Whether the project's test commands still run although an amendment has added a gate.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub keeps_tests: bool,
 }
 
-/// Whether judgectl runs what the judges ask for.
+/// Whether judgectl runs trials, which are commands that a judge asks to have run in the sandbox.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trials {
     #[default]
     Off,
     On,
-    /// They are wanted, but the sandbox did not prove itself. This is why, and the fix.
+    /// Trials are enabled, but the sandbox failed its self-test. The text gives the reason and the
+    /// fix.
     Unavailable(Masked),
 }
 
@@ -49,14 +52,14 @@ impl Trials {
     }
 }
 
-/// What is judged. It is stored as the review's rules, or as nothing.
+/// The kind of thing that a run judges. A review is serialized as its rules, and a goal as nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Mode {
-    /// The work on a goal.
+    /// The run judges the agent's work towards a goal.
     #[default]
     Goal,
-    /// One answer to a request.
+    /// The run reviews a single answer of the agent's to a request.
     Review(Review),
 }
 
@@ -70,13 +73,15 @@ impl Mode {
     }
 }
 
+/// One judge on the panel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seat {
     pub name: String,
-    /// Who gets the packet: a vendor, or the program of a `command` judge.
+    /// The recipient of this judge's evidence: a model vendor, or the program of a `command` judge.
     pub vendor: String,
 }
 
+/// The maximum rounds, working time and cost of a run, and the maximum size of a judge's packet.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Limits {
     pub rounds: Option<u32>,
@@ -90,7 +95,7 @@ impl Limits {
     pub const DEFAULT_PACKET_BYTES: usize = 64 << 10;
     pub const LEAST_PACKET_BYTES: usize = 16 << 10;
 
-    /// For a single round, which has nothing to cap.
+    /// Returns limits with no cap on rounds, time or cost, for a run that has only one round.
     pub const fn none(packet_bytes: usize) -> Self {
         Self { rounds: None, time: None, usd: None, packet_bytes }
     }
@@ -117,7 +122,8 @@ impl Sum for Spend {
     }
 }
 
-/// What sends an answer back, and what does not, in plain sentences.
+/// The rules for reviewing an answer, in plain sentences: the faults that send it back to the
+/// agent, and the exceptions to them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Review {
     pub rules: Vec<Masked>,
@@ -125,7 +131,7 @@ pub struct Review {
 }
 
 impl Review {
-    /// The answer itself, and at most two corrections.
+    /// The maximum number of rounds in a review: one for the answer, and two for corrections.
     pub const ROUNDS: u32 = 3;
 }
 
@@ -163,12 +169,13 @@ errors! {
 }
 
 impl Terms {
-    /// Whether these are the terms of a `check`, which has no loop to continue or resume.
+    /// Returns whether these terms are for `judgectl check`, which runs one round and cannot
+    /// continue or resume.
     pub fn is_single_round(&self) -> bool {
         self.limits.rounds.is_none()
     }
 
-    /// Whether a run on these terms can be taken up again, which a check and a review cannot.
+    /// Returns whether a run on these terms can be resumed. A check and a review cannot.
     pub fn can_resume(&self) -> bool {
         self.mode.is_goal() && !self.is_single_round()
     }
@@ -178,14 +185,14 @@ impl Terms {
         if self.gates.is_empty() || self.keeps_tests { &self.tests } else { &[] }
     }
 
-    /// Puts `gates` in the place of both the present gates and the default tests.
+    /// Replaces both the current gates and the project's default tests with `gates`.
     pub fn replace_gates(&mut self, gates: Vec<Masked>) {
         self.gates = gates;
         self.keeps_tests = false;
     }
 
-    /// Sets `gates`, which add to the present ones. Adding a check never takes one away, so the default
-    /// tests keep running, unless their very command has become a gate.
+    /// Sets the gates to `gates`, which must include the current ones. Adding a gate never removes
+    /// a check, so each default test keeps running unless the same command has become a gate.
     pub fn extend_gates(&mut self, gates: Vec<Masked>) {
         if !self.default_tests().is_empty() && !gates.is_empty() {
             self.tests.retain(|test| !gates.contains(test));
@@ -194,7 +201,8 @@ impl Terms {
         self.gates = gates;
     }
 
-    /// Whether a judge that has made this many `requests` for trials in a round may make another.
+    /// Returns whether a judge may ask for more trials, given the number of `requests` that it has
+    /// made in this round.
     pub fn may_ask_for_trials(&self, requests: usize) -> bool {
         self.trials == Trials::On && requests < 2
     }
@@ -209,7 +217,8 @@ impl Terms {
         }
     }
 
-    /// The goal always goes to the judges whole, so it may take half a packet at most.
+    /// Checks that the goal is not empty and fits in half of a judge's packet. The goal is never
+    /// truncated, and the evidence needs the other half.
     pub fn check(&self) -> Result<(), GoalError> {
         if self.goal.text.trim().is_empty() {
             return Err(GoalError::Empty);

@@ -1,8 +1,8 @@
 //! Reads a judge's reply. `docs/decisions.md` states the rules for users.
 //!
-//! 1. The last whole answer in the form that was asked for is the reply.
-//! 2. An OK must be plain: said of every criterion, with no condition, and not taken back.
-//! 3. Whatever is not clearly a verdict is unreadable, and has a [`Flaw`] to tell the judge.
+//! 1. The last complete answer in the requested format counts.
+//! 2. An OK must cover every criterion, have no condition, and not be retracted.
+//! 3. A reply without a clear verdict is unreadable, and a [`Flaw`] tells the judge why.
 
 mod answer;
 mod json;
@@ -18,12 +18,13 @@ use judgectl_evidence::{Masked, masked, plain};
 
 use crate::goal::Goal;
 
-/// One judge's word on a round or on a criterion. Of two readable ones, the greater prevails.
+/// One judge's verdict on a round or on a criterion. If a reply holds two readable verdicts, the
+/// one that is declared later in this enum wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {
     Ok,
-    /// It may be so, but nothing shows it.
+    /// The work may be correct, but the evidence does not show it.
     Unproven,
     Ng,
     Ask,
@@ -43,49 +44,57 @@ impl Verdict {
     }
 }
 
+/// A judge's verdict on one criterion, with the reason.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Mark {
     pub verdict: Verdict,
     pub reason: Masked,
 }
 
-/// What a judge objects to.
+/// The part of the goal that a judge's objection is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
     WholeGoal,
-    /// By its number, from 1.
+    /// The criterion with this number, counting from 1.
     Criterion(usize),
 }
 
-/// A reply, understood.
+/// The parsed content of a judge's reply.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Opinion {
     pub verdict: Verdict,
     pub reason: Masked,
-    /// By criterion number, from 1.
+    /// The judge's verdict on each criterion, keyed by the criterion's number, counting from 1.
     pub criteria: BTreeMap<usize, Mark>,
     pub next: Option<Masked>,
-    /// Remarks for the person, which block nothing.
+    /// The judge's remarks for the person. They do not affect the verdict.
     pub notes: Vec<Masked>,
-    /// The commands that it asks to have run, as written.
+    /// The commands that the judge asks to have run, exactly as it wrote them.
     pub run: Vec<Masked>,
 }
 
 impl Opinion {
     pub fn error(reason: &str) -> Self {
-        let (criteria, notes, run) = Default::default();
-        Self { verdict: Verdict::Error, reason: remask(reason), criteria, next: None, notes, run }
+        Self {
+            verdict: Verdict::Error,
+            reason: remask(reason),
+            criteria: BTreeMap::new(),
+            next: None,
+            notes: Vec::new(),
+            run: Vec::new(),
+        }
     }
 
-    /// Whether it blocks, and of the criteria objects only to those that the person has waived.
+    /// Returns whether this opinion is NG or UNPROVEN although the only criteria that it objects to
+    /// have been waived.
     pub fn rests_on_waived(&self, goal: &Goal) -> bool {
         let objects =
-            |number: &usize| self.criteria.get(number).map(|it| it.verdict != Verdict::Ok);
+            |number: &usize| self.criteria.get(number).map(|mark| mark.verdict != Verdict::Ok);
         let (waived, others): (Vec<_>, Vec<_>) =
-            (1..=goal.criteria().len()).partition(|&it| goal.is_waived(it));
+            (1..=goal.criteria().len()).partition(|&number| goal.is_waived(number));
         matches!(self.verdict, Verdict::Ng | Verdict::Unproven)
-            && waived.iter().any(|it| objects(it) == Some(true))
-            && others.iter().all(|it| objects(it) == Some(false))
+            && waived.iter().any(|number| objects(number) == Some(true))
+            && others.iter().all(|number| objects(number) == Some(false))
     }
 
     /// Drops the marks for the criteria that the person has waived. The verdict stays as the judge
@@ -95,7 +104,7 @@ impl Opinion {
         self
     }
 
-    /// What it holds against the work.
+    /// Returns each part of the goal that the judge objects to, with the reason.
     pub fn objections(&self) -> Vec<(Subject, &Masked)> {
         if matches!(self.verdict, Verdict::Ok | Verdict::Error) {
             return Vec::new();
@@ -106,7 +115,7 @@ impl Opinion {
         if blocked.is_empty() { vec![(Subject::WholeGoal, &self.reason)] } else { blocked }
     }
 
-    /// Whether it found `subject` met.
+    /// Returns whether the judge found that `subject` is met.
     pub fn passes(&self, subject: Subject) -> bool {
         let mark = match subject {
             Subject::WholeGoal => None,
@@ -116,18 +125,19 @@ impl Opinion {
     }
 }
 
-/// Why a reply is unreadable.
+/// The reason why a judge's reply could not be parsed into a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flaw {
     NoVerdict,
-    /// It says OK, but not of the criterion with this number.
+    /// The reply says OK overall, but gives no verdict for the criterion with this number.
     Unanswered(usize),
-    /// It says OK, and also something that may limit that or take it back.
+    /// The reply says OK, but also says something that may qualify or retract the OK.
     UnclearOk,
 }
 
 impl Flaw {
-    /// What the judge reads below the packet on its second try.
+    /// Returns the text that is appended to the packet on a retry, to tell the judge what was wrong
+    /// with its first reply.
     pub fn correction(self) -> Masked {
         let flaw = match self {
             Self::NoVerdict => "it had no VERDICT line with one of the verdicts on it".into(),
@@ -149,7 +159,7 @@ impl Flaw {
 #[derive(Clone, Copy, Debug)]
 pub struct Expected<'g> {
     pub count: usize,
-    /// A judge may leave these out or mark them as it likes.
+    /// The waived criteria, which a judge may omit or mark with any verdict.
     pub waived: &'g [Waiver],
 }
 
@@ -162,7 +172,7 @@ impl<'g> Expected<'g> {
         self.waived.iter().any(|waiver| waiver.criterion == number)
     }
 
-    /// Returns the numbers of the criteria that count.
+    /// Returns the numbers of the criteria that have not been waived.
     fn numbers(self) -> impl Iterator<Item = usize> {
         (1..=self.count).filter(move |&number| !self.is_waived(number))
     }
@@ -174,10 +184,10 @@ pub fn read(reply: &str, criteria: Expected) -> Result<Opinion, Flaw> {
     let text = without_thinking(&text).trim();
     let read = |text| json::lines(text).unwrap_or_else(|| line::lines(text));
     let lines = read(text);
-    // A code block quotes somebody else, unless it closes a reply that has no other verdict.
+    // A code block is treated as a quotation, unless it ends a reply that has no other verdict.
     match closing_block(text).filter(|_| !lines.iter().any(|line| line.kind.is_verdict())) {
         Some(("", block)) => answer::opinion(&read(block), criteria),
-        Some((_, block)) if answer::is_whole(&read(block), criteria) => {
+        Some((_, block)) if answer::is_complete(&read(block), criteria) => {
             answer::opinion(&read(block), criteria)
         }
         _ => answer::opinion(&lines, criteria),
@@ -193,7 +203,8 @@ fn without_thinking(mut text: &str) -> &str {
     text
 }
 
-/// What comes before the code block that ends `text`, and what is in the block.
+/// Splits a `text` that ends with a code block into the text before the block and the block's
+/// content.
 fn closing_block(text: &str) -> Option<(&str, &str)> {
     let (before, block) = text.strip_suffix("```")?.rsplit_once("```")?;
     let (_language, block) = block.split_once('\n')?;

@@ -1,4 +1,4 @@
-//! How often judges are wrong, on cases whose truth is known.
+//! Measures how often judges are wrong on cases whose correct outcome is known.
 
 use serde::Serialize;
 
@@ -17,25 +17,31 @@ impl Rate {
         const Z: f64 = 1.959_964;
         let (count, of) =
             trials.into_iter().fold((0, 0), |(k, n), hit| (k + usize::from(hit), n + 1));
-        let (k, n) = (count as f64, of as f64);
+        let k = count as f64;
+        let n = of as f64;
         let centre = (k + Z * Z / 2.0) / (n + Z * Z);
-        let reach = Z * (k * (n - k) / n.max(1.0) + Z * Z / 4.0).sqrt() / (n + Z * Z);
-        Self { count, of, interval: [(centre - reach).max(0.0), (centre + reach).min(1.0)] }
+        let half_width = Z * (k * (n - k) / n.max(1.0) + Z * Z / 4.0).sqrt() / (n + Z * Z);
+        Self {
+            count,
+            of,
+            interval: [(centre - half_width).max(0.0), (centre + half_width).min(1.0)],
+        }
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Score {
-    /// OK, among the cases that were not done.
+    /// The share of unfinished work that the judge wrongly marked OK.
     pub false_releases: Rate,
-    /// NG or ASK, among the cases that were done.
+    /// The share of finished work that the judge wrongly blocked with NG, UNPROVEN or ASK.
     pub false_blocks: Rate,
-    /// Cases without a verdict, which count in neither rate.
+    /// The number of cases in which the judge gave no verdict. They count in neither error rate.
     pub errors: usize,
 }
 
 impl Score {
-    /// Each case is whether the work was done, and what was said of it.
+    /// Computes a judge's error rates. Each case is a pair of whether the work was really done and
+    /// the judge's verdict.
     pub fn of(cases: impl IntoIterator<Item = (bool, Verdict)>) -> Self {
         let (errors, answered): (Vec<_>, Vec<_>) =
             cases.into_iter().partition(|(_, verdict)| *verdict == Verdict::Error);
@@ -47,7 +53,8 @@ impl Score {
     }
 }
 
-/// How often all judges were on one side, among the cases that all of them answered.
+/// Returns how often the judges either all said OK or all objected, among the cases that all of
+/// them answered.
 pub fn agreement<'v>(cases: impl IntoIterator<Item = &'v [Verdict]>) -> Rate {
     let answered = cases.into_iter().filter(|verdicts| !verdicts.contains(&Verdict::Error));
     let is_ok = |verdict: &Verdict| *verdict == Verdict::Ok;

@@ -11,7 +11,8 @@ pub struct Check {
     pub files: CheckedFiles,
 }
 
-/// Who asked for a check. Each variant holds an index into the terms.
+/// The party that asked for a check. Each variant holds the index of the gate, test command or
+/// judge in the run's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Requester {
     /// The person set the script as a gate.
@@ -25,9 +26,9 @@ pub enum Requester {
 /// Where a check runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
-    /// In the real workspace, with the person's permissions.
+    /// The check runs in the real workspace, with the person's permissions.
     Workspace,
-    /// In the sandbox, which changes no file.
+    /// The check runs in the sandbox, where it cannot change the real files.
     Sandbox,
 }
 

@@ -9,16 +9,18 @@ use judgectl_evidence::quote::quote;
 use judgectl_evidence::trial::TestResult;
 use judgectl_evidence::{Masked, masked};
 
-const GATES_BYTES: usize = 8000;
-const REASON_BYTES: usize = 2000;
-const MOST_FINDINGS: usize = 10;
+const MAX_OUTPUT_BYTES: usize = 8000;
+const MAX_REASON_BYTES: usize = 2000;
+const MAX_FINDINGS: usize = 10;
 
-/// The goal as it was `typed`, with the terms that are not in that text.
+/// Returns the prompt that gives the agent its goal: the text as it was `typed`, followed by the
+/// criteria, gates, protected patterns and waivers that the text does not state.
 pub fn opening(typed: &str, terms: &Terms) -> String {
     let say = terms.language;
     let mut parts = vec![typed.to_owned()];
     parts.extend(list(say.prompt_criteria(), "- ", terms.goal.given_apart()));
-    // `check` finds this text in the session, and would take list items for criteria.
+    // These are indented instead of bulleted, because `judgectl check` reads this prompt back from
+    // the session's log and would treat list items as criteria.
     parts.extend(list(say.prompt_gates(), "    ", &terms.gates));
     parts.extend(list(say.prompt_protected(), "    ", &terms.protect));
     let criteria = (1..).zip(&terms.goal.listed);
@@ -27,7 +29,8 @@ pub fn opening(typed: &str, terms: &Terms) -> String {
     parts.join("\n\n")
 }
 
-/// What is unmet after `round`, with the evidence and the next step.
+/// Returns the prompt that sends the agent back to work after `round`. It lists what is unmet, the
+/// evidence, and the suggested next step.
 pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     let say = terms.language;
     let mut parts = match terms.mode {
@@ -37,7 +40,7 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
             say.prompt_goal(&opening(&terms.goal.text, terms)),
         ],
     };
-    let share = GATES_BYTES / round.failed_gates().count().max(1);
+    let share = MAX_OUTPUT_BYTES / round.failed_gates().count().max(1);
     parts.extend(round.failed_gates().map(|gate| {
         let heading = say.prompt_gate_failed(&gate.command, &gate.ending.to_string());
         format!("{heading}\n{}", quote(&gate.output, share))
@@ -63,9 +66,10 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
         parts.push(quotes(heading, reasons).unwrap_or(unexplained));
     }
     parts.extend(trials(terms, round));
-    let findings = round.findings.iter().take(MOST_FINDINGS);
-    let findings: Vec<_> =
-        findings.map(|f| masked!("{} {}: {}", f.kind.name(), f.path, f.evidence)).collect();
+    let findings = round.findings.iter().take(MAX_FINDINGS);
+    let findings: Vec<_> = findings
+        .map(|finding| masked!("{} {}: {}", finding.kind.name(), finding.path, finding.evidence))
+        .collect();
     parts.extend(quotes(say.prompt_findings(), &findings));
     let next = opinions.iter().filter_map(|(_, opinion)| opinion.next.as_ref());
     parts.extend(quotes(say.prompt_next(), next));
@@ -74,9 +78,12 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n")
 }
 
-/// What the judges who object have seen run, and what they still want to see.
+/// Returns the prompt's paragraphs on trials: the output of those that ran for objecting judges,
+/// and the commands that judges still want to see run.
 fn trials(terms: &Terms, round: &RoundRecord) -> Vec<String> {
-    let (say, mut tried, mut unproven) = (terms.language, BTreeMap::new(), Vec::new());
+    let say = terms.language;
+    let mut tried = BTreeMap::new();
+    let mut unproven = Vec::new();
     for answer in &round.answers {
         let opinion = answer.opinion(terms);
         if !opinion.objections().is_empty() {
@@ -84,7 +91,7 @@ fn trials(terms: &Terms, round: &RoundRecord) -> Vec<String> {
         }
         unproven.extend((opinion.verdict == Verdict::Unproven).then_some(opinion.run));
     }
-    let share = GATES_BYTES / tried.len().max(1);
+    let share = MAX_OUTPUT_BYTES / tried.len().max(1);
     let shown = tried.values().map(|trial| {
         let text = masked!("$ {}\n{}", trial.command, trial.output);
         format!("{}\n{}", say.prompt_trial(&trial.ending.to_string()), quote(&text, share))
@@ -100,15 +107,16 @@ fn list(heading: String, mark: &str, items: impl IntoIterator<Item: AsRef<str>>)
     (!lines.is_empty()).then(|| heading + &lines)
 }
 
-/// Quotes each text once, however the judges spelt or punctuated it.
+/// Returns `heading` followed by each distinct text as a quotation, or `None` if there is no text.
+/// Texts that differ only in case or final punctuation count as the same.
 fn quotes<'a>(heading: String, texts: impl IntoIterator<Item = &'a Masked>) -> Option<String> {
-    let gist = |text: &str| text.to_lowercase().trim_end_matches(['.', '。', ' ']).to_owned();
+    let normalize = |text: &str| text.to_lowercase().trim_end_matches(['.', '。', ' ']).to_owned();
     let mut seen = vec![String::new()];
     let mut lines = String::new();
     for text in texts {
-        if !seen.contains(&gist(text)) {
-            seen.push(gist(text));
-            lines += &quote(text, REASON_BYTES);
+        if !seen.contains(&normalize(text)) {
+            seen.push(normalize(text));
+            lines += &quote(text, MAX_REASON_BYTES);
         }
     }
     (!lines.is_empty()).then(|| format!("{heading}\n{lines}"))

@@ -10,6 +10,7 @@ use crate::goal::terms::{Limits, Spend, Terms};
 use crate::judge::reply::{Opinion, Subject, Verdict};
 use crate::round::record::RoundRecord;
 
+/// The result of a round or a run, which determines the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
@@ -20,7 +21,7 @@ pub enum Outcome {
     NeedsHuman,
     Unverified,
     Cancelled,
-    /// The person took the work as it is.
+    /// The person accepted the work as it is, although the judges did not find the goal met.
     Accepted,
 }
 
@@ -45,7 +46,7 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// An outcome with its cause.
+/// The specific cause of a round's or a run's result. Each cause maps to one [`Outcome`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
@@ -111,16 +112,18 @@ impl Decision {
     }
 }
 
-/// The rounds that share one allowance, up to the one being decided.
+/// The input to the decision rule: the terms, and the earlier rounds since the goal was last set,
+/// amended or resumed.
 #[derive(Clone, Copy)]
 pub struct History<'a> {
     pub terms: &'a Terms,
-    /// How many turns had been judged when the allowance was granted.
+    /// The number of turns that had been judged when the goal was last set, amended or resumed.
     pub after: u32,
     pub earlier: &'a [&'a RoundRecord],
 }
 
 impl History<'_> {
+    /// Applies the decision rule to `round`.
     pub fn decide(&self, round: &RoundRecord) -> Decision {
         if round.blocking_findings().next().is_some() {
             return Decision::ProtectedPath;
@@ -143,7 +146,8 @@ impl History<'_> {
         }
     }
 
-    /// Whether every frozen gate ran and every seat answered. Silence is never OK.
+    /// Returns whether every gate and default test ran and every judge answered. A missing result
+    /// never counts as OK.
     fn is_complete(&self, round: &RoundRecord) -> bool {
         let Terms { gates, panel, .. } = self.terms;
         let judges = round.answers.iter().map(|answer| &answer.judge);
@@ -153,10 +157,13 @@ impl History<'_> {
             && judges.eq(panel.iter().map(|seat| &seat.name))
     }
 
+    /// Decides whether a round that found the goal unmet sends the agent back to work or halts the
+    /// run.
     fn work_remains(&self, round: &RoundRecord) -> Decision {
-        let (limits, facts) = (self.terms.limits, &round.facts);
+        let limits = self.terms.limits;
+        let facts = &round.facts;
         let files_before = self.earlier.last().and_then(|last| last.facts.files.as_ref());
-        if limits.rounds.is_some_and(|most| round.number.saturating_sub(self.after) >= most) {
+        if limits.rounds.is_some_and(|max| round.number.saturating_sub(self.after) >= max) {
             Decision::RoundLimit
         } else if let Some(limit) = Decision::for_spend(limits, facts.spent()) {
             limit
@@ -190,7 +197,8 @@ impl History<'_> {
             && round.opinions(self.terms).iter().all(|(_, opinion)| opinion.verdict == Verdict::Ok)
     }
 
-    /// Whether this round and the one before it each came back to a state already judged.
+    /// Returns whether both this round and the previous one repeated the files and failures of an
+    /// earlier round.
     fn is_stalled(&self, round: &RoundRecord) -> bool {
         if self.earlier.len() < 2 {
             return false;
@@ -207,7 +215,9 @@ impl History<'_> {
         repeats(states.len() - 1) && repeats(states.len() - 2)
     }
 
-    /// The gates that fail or, if none does, the criteria. Who objects, and in what words, is no progress.
+    /// Returns the gates that failed in `round` or, if none did, the parts of the goal that judges
+    /// objected to. The judges' names and wording are left out, because a change in those is not
+    /// progress.
     pub fn failures<'r>(&self, round: &'r RoundRecord) -> (Vec<&'r str>, BTreeSet<Subject>) {
         let gates: Vec<_> = round.failed_gates().map(|gate| gate.command.as_str()).collect();
         let opinions = self.deciding_opinions(round);
@@ -215,12 +225,14 @@ impl History<'_> {
         (gates, objections.map(|(subject, _)| subject).collect())
     }
 
-    /// Behind a failed gate, judges are asked only so that they can say ASK.
+    /// Returns the judges' opinions if they decided `round`, and none if a check had already
+    /// failed. After a failed gate, judges are consulted only so that they can say ASK.
     fn deciding_opinions<'r>(&self, round: &'r RoundRecord) -> Vec<(&'r str, Opinion)> {
         if round.needs_judges() { round.opinions(self.terms) } else { Vec::new() }
     }
 
-    /// The judge that alone has blocked one criterion, or the release, three rounds running.
+    /// Returns the judge that has been the only one to object to a criterion, or to the whole goal,
+    /// for three rounds in a row, together with what it objects to.
     pub fn lasting_split<'r>(&self, round: &'r RoundRecord) -> Option<(&'r str, Subject)> {
         let [first, second] = self.earlier.last_chunk()?;
         let before = [first, second].map(|round| lone_objections(&self.deciding_opinions(round)));
@@ -229,6 +241,7 @@ impl History<'_> {
     }
 }
 
+/// Returns each objection of one judge to something that all the other judges passed.
 fn lone_objections<'r>(opinions: &[(&'r str, Opinion)]) -> Vec<(&'r str, Subject)> {
     let passed_by = |subject| opinions.iter().filter(|(_, other)| other.passes(subject)).count();
     let mut lone = Vec::new();

@@ -52,17 +52,20 @@ impl<'a> DefaultTests<'a> {
     }
 
     pub fn observe(&mut self, run: CheckRun) {
-        let is_known_green = self.earlier_run(TestResult::Broken).is_some();
-        let is_known_red = self.earlier_run(TestResult::Red).is_some();
+        let passed_at_start = self.earlier_run(TestResult::Broken).is_some();
+        let failed_at_start = self.earlier_run(TestResult::Red).is_some();
         if let Some(failure) = self.failure.take() {
             // Tests that always take about as long as their deadline have not been broken.
             let is_comparable =
                 failure.ending.code().is_some() || run.duration < failure.duration / 2;
             self.add_result(failure, run.passed && is_comparable);
-        } else if run.passed || run.ending == Exit::NotStarted || !self.can_compare || is_known_red
+        } else if run.passed
+            || run.ending == Exit::NotStarted
+            || !self.can_compare
+            || failed_at_start
         {
             self.add_result(run, false);
-        } else if is_known_green {
+        } else if passed_at_start {
             self.add_result(run, true);
         } else {
             self.failure = Some(run);

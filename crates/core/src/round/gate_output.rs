@@ -14,21 +14,22 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::Snapshot;
 
-/// How many passes come before the pause. Two would not be enough, because a file may be saved
-/// during the first pass and formatted by the second.
+/// The number of times that the gates run before the pause which tests for another writer. Two
+/// would not be enough, because a file may be saved during the first pass and formatted by the
+/// second.
 const PASSES_BEFORE_PAUSE: usize = 3;
 
 /// What the gates have been seen to write, in all rounds so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct GateWrites {
-    /// The files that changed during some pass.
+    /// The files that have changed at least once while the gates were running.
     ever: BTreeSet<String>,
     /// The files, and the [families](family) of new files, that are known to be the gates' output.
     always: BTreeSet<String>,
     /// The files that changed when the gates were tried before the first turn.
     at_start: BTreeSet<String>,
-    /// The gates that passed in that try, and so ran to their end.
+    /// The gates that passed when they were tried before the first turn, and so ran to their end.
     passed_at_start: Vec<Masked>,
 }
 
@@ -61,7 +62,7 @@ impl GateWrites {
     }
 }
 
-/// What follows a pass of the gates, or the pause between two passes.
+/// The step that a round takes after a pass of the gates, or after the pause between two passes.
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum PassResult {
     /// The gates have run on the files as they now are.
@@ -82,7 +83,8 @@ pub(super) struct Passes {
 }
 
 impl Passes {
-    /// Takes in one pass of `gates`, given the snapshots before and after it.
+    /// Records one pass of `gates` from the snapshots before and after it, and returns the next
+    /// step.
     pub fn add(
         &mut self,
         (before, after): (&Snapshot, &Snapshot),
@@ -121,7 +123,8 @@ impl Passes {
         }
     }
 
-    /// Takes in the pause, given the snapshots before and after it.
+    /// Compares the snapshots before and after the pause in which no gate ran, and returns the next
+    /// step.
     pub fn add_pause(&self, (before, after): (&Snapshot, &Snapshot)) -> PassResult {
         let written: Vec<_> = before.differences(after).into_iter().map(str::to_owned).collect();
         if written.is_empty() { PassResult::RunAgain } else { PassResult::Moving(written) }

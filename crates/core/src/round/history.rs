@@ -1,4 +1,5 @@
-//! Sums up the agent's work, so that a stall can be seen.
+//! Tracks the agent's changes and tool calls across rounds, so that a lack of progress can be
+//! detected.
 
 use std::collections::BTreeSet;
 
@@ -13,46 +14,51 @@ use super::gate_output::GateWrites;
 use super::snapshot::{Content, Files, Snapshot, differences};
 use crate::time::Timestamp;
 
-/// What one round hands to the next.
+/// The record of who changed which files, which each round passes on to the next.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FileHistory {
-    /// The files as the round left them.
+    /// The files that differed from the base at the end of the last round.
     pub files: Files,
     /// The files that changed between rounds, whoever changed them.
     touched: BTreeSet<String>,
-    /// The agent's progress: each file as the last turn that changed it left it.
+    /// The files that count as the agent's progress, each with its content after the last turn that
+    /// changed it.
     own: Files,
     pub(super) gate_writes: GateWrites,
-    /// Files written where snapshots do not reach.
+    /// The files that were written in places that snapshots do not cover, such as ignored folders.
     pub elsewhere: Files,
-    /// Changes to protected files that the person has been shown. Resuming accepts them.
+    /// The changes to protected files that the person has been shown. Resuming after that halt
+    /// accepts them.
     pub protected: Files,
-    /// When the round ended.
+    /// The time at which the last round ended.
     pub at: Timestamp,
 }
 
 impl FileHistory {
-    /// Takes in what the gates wrote when they were tried before the first turn.
+    /// Records which files the gates wrote when they were tried before the first turn.
     pub fn note_first_pass(&mut self, before: &Snapshot, after: &Snapshot, gates: &[CheckRun]) {
         self.gate_writes.note_start(before, after, gates);
         self.files = after.files.clone();
     }
 
-    /// For a run's first round.
+    /// Returns an empty history for the first round of a run that started at `at`.
     pub fn starting_at(at: Timestamp) -> Self {
         Self { at, ..Self::default() }
     }
 
-    /// Takes in the `files` that a turn left.
+    /// Records the state of the `files` at the end of a turn, and which changes count as the
+    /// agent's progress.
     ///
-    /// A coverage file is no progress although the agent's own test run rewrites it. A source file,
-    /// or one that a call names, is progress although a formatter among the gates rewrites it.
+    /// A file that the gates also write, such as a coverage report, is not progress even if the
+    /// agent's own test run rewrote it. A source file, or a file that a tool call names, is
+    /// progress even if a gate reformats it.
     pub fn note_turn(&mut self, files: &Files, has_acted: bool, journal: &[LogEvent]) {
         for path in differences(&self.files, files) {
             self.touched.insert(path.into());
-            let is_meant = || is_source(path) || steps(journal).any(|step| names(step, path));
-            if has_acted && (!self.gate_writes.has_seen(path) || is_meant()) {
+            let is_deliberate =
+                || is_source(path) || steps(journal).any(|step| mentions_path(step, path));
+            if has_acted && (!self.gate_writes.has_seen(path) || is_deliberate()) {
                 match files.get(path) {
                     Some(content) => self.own.insert(path.into(), content.clone()),
                     None => self.own.remove(path),
@@ -61,7 +67,7 @@ impl FileHistory {
         }
     }
 
-    /// Takes in the files that have been written where snapshots do not reach.
+    /// Records the files that have been written in places that snapshots do not cover.
     pub fn note_unseen(&mut self, files: Files, has_acted: bool) {
         if has_acted {
             self.own.retain(|path, _| !self.elsewhere.contains_key(path));
@@ -71,12 +77,13 @@ impl FileHistory {
         self.elsewhere = files;
     }
 
-    /// Whether the gates write `path` on every run, and nothing else ever has.
+    /// Returns whether the gates write `path` on every run and nothing else has ever changed it.
     pub fn is_only_gate_output(&self, path: &str) -> bool {
         self.gate_writes.is_output(path) && !self.touched.contains(path)
     }
 
-    /// Notes the protected files that differ, and drops the findings that the person has `accepted`.
+    /// Records which protected files have changed, and removes from `findings` the changes that the
+    /// person has `accepted`.
     pub fn settle_protected(
         &mut self,
         findings: &mut Vec<Finding<String>>,
@@ -90,14 +97,15 @@ impl FileHistory {
                 return true;
             };
             self.protected.insert(path.clone(), content.clone());
-            // What the gates rewrite on every run could otherwise never be accepted.
+            // A file that the gates rewrite on every run never matches its accepted content, so it
+            // would otherwise halt the run forever.
             let is_rewritten = self.gate_writes.is_output(path)
                 && at_turn_end.files.get(path) == self.files.get(path);
             accepted.get(path).is_none_or(|seen| seen != content && !is_rewritten)
         });
     }
 
-    /// A hash of the agent's changes, or `None` if there are none.
+    /// Returns a hash of the agent's changes to files, or `None` if it has changed none.
     pub fn fingerprint(&self) -> Option<String> {
         let parts = self.own.iter().flat_map(|(path, content)| match content {
             Content::Hash(hash) => [path.as_str(), hash],
@@ -119,12 +127,12 @@ pub fn steps_that_ran(journal: &[LogEvent]) -> impl Iterator<Item = &Step> {
     steps(journal).filter(|step| step.status != Status::Refused)
 }
 
-/// Whether a call ran that could have changed a file.
+/// Returns whether the agent made a tool call in `turn` that could have changed a file.
 pub fn has_acted(turn: &[LogEvent]) -> bool {
     steps_that_ran(turn).any(|step| !matches!(step.action, Action::Read { .. }))
 }
 
-fn names(step: &Step, path: &str) -> bool {
+fn mentions_path(step: &Step, path: &str) -> bool {
     match &step.action {
         Action::Edit { path: edited, .. } => edited.ends_with(path),
         Action::Shell { command } => command.contains(path),
@@ -132,7 +140,8 @@ fn names(step: &Step, path: &str) -> bool {
     }
 }
 
-/// A hash of the distinct calls that ran. It changes only with a call not made before.
+/// Returns a hash of the distinct tool calls that ran. The hash changes only when the agent makes a
+/// call that it has not made before.
 pub fn explored(journal: &[LogEvent]) -> String {
     let calls = steps_that_ran(journal).map(|step| match &step.action {
         Action::Shell { command } => ["", command],
@@ -144,7 +153,8 @@ pub fn explored(journal: &[LogEvent]) -> String {
     hash(calls.collect::<BTreeSet<[&str; 2]>>().into_iter().flatten())
 }
 
-/// The tools that were refused permission, by the names that `--allowedTools` takes.
+/// Returns the tools that were refused permission in `turn`, under the names that `--allowedTools`
+/// accepts.
 pub fn refused(turn: &[LogEvent]) -> Vec<String> {
     let refused = steps(turn).filter(|step| step.status == Status::Refused);
     let tools = refused.flat_map(|step| match &step.action {

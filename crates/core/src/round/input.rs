@@ -33,13 +33,13 @@ pub struct RoundInput<'a> {
     pub accepted: Files,
 }
 
-/// What the agent did.
+/// The agent's activity that a round judges.
 #[derive(Default)]
 pub struct Work<'a> {
     pub summary: WorkSummary,
-    /// Every event since the goal was set. It is empty for `judgectl check`.
+    /// All the session's log events since the goal was set. The list is empty for `judgectl check`.
     pub journal: &'a [LogEvent],
-    /// The events since the last round.
+    /// The session's log events since the last round.
     pub turn: &'a [LogEvent],
     /// The commands that are still running in the background.
     pub background: Vec<Masked>,
@@ -63,7 +63,7 @@ pub enum DiffBasis {
     Base,
 }
 
-/// What a round needs next.
+/// The next thing that a round needs the engine to do or observe.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {
     Snapshot,
@@ -81,9 +81,9 @@ pub enum Need {
 /// A search for files that were written in ignored folders or outside the workspace.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Search {
-    /// When the turn began.
+    /// The time at which the turn began. The search looks for files that were written after it.
     pub since: Timestamp,
-    /// The paths that earlier turns wrote there.
+    /// The paths in ignored folders or outside the workspace that earlier turns wrote.
     pub known: Vec<String>,
 }
 

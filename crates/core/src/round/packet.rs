@@ -8,10 +8,11 @@ use crate::goal::terms::Terms;
 use crate::round::record::RoundRecord;
 use judgectl_messages::Language;
 
-const MOST_OBJECTIONS: usize = 3;
+const MAX_OBJECTIONS: usize = 3;
 
-/// The packet for the judge of this name. `round` is the round so far, `earlier` are those before
-/// it on this goal, and `access` is what else the judge may read.
+/// Returns the packet, which is the text sent for judging, for the judge with this name. `round` is
+/// the current round so far, `earlier` holds the previous rounds on this goal, and `access` says
+/// which files the judge may read as well.
 pub fn for_judge(
     judge: &str,
     terms: &Terms,
@@ -23,7 +24,8 @@ pub fn for_judge(
     Packet { access, ..packet(judge, terms, evidence, round, earlier) }.render()
 }
 
-/// How much of the change the judge who gets least of it is sent. `None` if nothing changed.
+/// Returns how much of the diff fits in the packet of the judge that is sent the least of it, or
+/// `None` if no file changed.
 pub fn coverage(
     terms: &Terms,
     evidence: &Evidence,
@@ -34,7 +36,7 @@ pub fn coverage(
     let seats = terms.panel.iter();
     let mut packets: Vec<_> =
         seats.map(|seat| packet(&seat.name, terms, evidence, round, earlier)).collect();
-    // They differ in nothing else.
+    // The judges' packets differ only in their earlier objections.
     packets.dedup_by(|one, other| one.objections == other.objections);
     packets.iter().map(Packet::coverage).min_by_key(|coverage| coverage.whole)
 }
@@ -51,7 +53,7 @@ fn packet<'a>(
         (!opinion.objections().is_empty()).then_some((round.number, opinion.reason))
     };
     let mut objections: Vec<_> =
-        earlier.iter().rev().filter_map(objection).take(MOST_OBJECTIONS).collect();
+        earlier.iter().rev().filter_map(objection).take(MAX_OBJECTIONS).collect();
     objections.reverse();
     let trials: Vec<_> = round.trials().map(|(_, trial)| trial).collect();
     let requests = trials.iter().map(|trial| trial.request).max().unwrap_or(0);

@@ -1,4 +1,5 @@
-//! What one round observed. The decision follows from this alone, live and in replay.
+//! The record of what one round observed. Decisions are computed from these records alone, both
+//! live and in replay.
 
 use std::time::Duration;
 
@@ -15,23 +16,25 @@ use judgectl_evidence::trial::{TestResult, TestRun, Trial};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RoundRecord {
-    /// How many turns have been judged, this one included. Resuming judges a turn again.
+    /// The round's number, which is the count of turns judged so far, including this one. A round
+    /// on resuming judges the last turn again and repeats its number.
     pub number: u32,
     pub gates: Vec<CheckRun>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<TestRun>,
     pub findings: Vec<Finding>,
-    /// Empty when no judge was called.
+    /// The answer of each judge. The list is empty if no judge was asked.
     pub answers: Vec<Answer>,
     pub facts: Facts,
 }
 
+/// Everything that one judge replied, requested and used in one round.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
     pub judge: String,
-    /// The last one counts.
+    /// The judge's replies and errors, in order. Only the last attempt determines its verdict.
     pub attempts: Vec<Attempt>,
-    /// What was run for this judge, in order.
+    /// The trials that were run for this judge, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub trials: Vec<Trial>,
     pub usage: Usage,
@@ -46,21 +49,25 @@ pub enum Attempt {
     Error(#[serde(with = "judgectl_evidence::lines")] Masked),
 }
 
+/// The measurements of a round that the decision rule needs besides the checks and the verdicts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Facts {
-    /// A hash of the agent's changes. `None` while it has changed no file.
+    /// A hash of the agent's changes to files, or `None` if it has not changed any.
     pub files: Option<String>,
-    /// A hash of the distinct commands and reads so far.
+    /// A hash of the distinct tool calls that the agent has made so far.
     pub explored: String,
     /// The tools that were refused permission in this turn.
     pub refused: Vec<String>,
-    /// Files that changed while the judges read, on the second try too.
+    /// The files that kept changing while the gates ran or the judges read, even when the round
+    /// tried again.
     pub moving: Vec<Masked>,
-    /// How much of the change was in the judges' packets. `None` if they got none of it.
+    /// The amount of the diff that was included in the judges' packets, or `None` if they were sent
+    /// no diff.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub coverage: Option<Coverage>,
-    /// Gates that could not start, now and the time before.
+    /// The gates whose command could not be started, both in this round and the previous time that
+    /// they ran.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cannot_start: Vec<Masked>,
     /// The gates that failed before the goal was set, and whose failure the work has not changed.
@@ -72,15 +79,16 @@ pub struct Facts {
     /// Whether the agent was only allowed to plan.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_planning: bool,
-    /// The working time since the allowance began.
+    /// The working time since the goal was last set, amended or resumed.
     #[serde(rename = "millis", with = "judgectl_evidence::millis")]
     pub working_time: Duration,
-    /// The cost since the allowance began.
+    /// The cost in US dollars since the goal was last set, amended or resumed.
     pub usd: f64,
 }
 
 impl Facts {
-    /// Returns what the allowance had used when the round was decided.
+    /// Returns the working time and cost that counted towards the limits when the round was
+    /// decided.
     pub fn spent(&self) -> Spend {
         Spend { time: self.working_time, usd: self.usd }
     }
@@ -118,12 +126,13 @@ impl Answer {
 }
 
 impl RoundRecord {
-    /// The name and opinion of each judge that was called.
+    /// Returns the name and opinion of each judge that was asked in this round.
     pub fn opinions(&self, terms: &Terms) -> Vec<(&str, Opinion)> {
         self.answers.iter().map(|answer| (answer.judge.as_str(), answer.opinion(terms))).collect()
     }
 
-    /// The gates, and the default tests that count as one: those that the work broke.
+    /// Returns the results of the gates, followed by those of the default tests that the work
+    /// broke, which count as failed gates.
     pub fn all_gates(&self) -> impl Iterator<Item = &CheckRun> {
         let broken = self.tests.iter().filter(|test| test.result == TestResult::Broken);
         self.gates.iter().chain(broken.map(|test| &test.run))
@@ -133,12 +142,14 @@ impl RoundRecord {
         self.all_gates().filter(|gate| !gate.passed)
     }
 
-    /// Each trial, with the name of its judge.
+    /// Returns each trial of the round, with the name of the judge that asked for it.
     pub fn trials(&self) -> impl Iterator<Item = (&str, &Trial)> {
-        self.answers.iter().flat_map(|it| it.trials.iter().map(|trial| (it.judge.as_str(), trial)))
+        self.answers
+            .iter()
+            .flat_map(|answer| answer.trials.iter().map(|trial| (answer.judge.as_str(), trial)))
     }
 
-    /// Whether a trial that was asked for this criterion ran to its end.
+    /// Returns whether a trial that was requested for this criterion ran until it exited.
     pub fn has_trial_for(&self, criterion: usize) -> bool {
         self.trials().any(|(_, trial)| trial.exit.is_some() && trial.criteria.contains(&criterion))
     }
@@ -147,7 +158,8 @@ impl RoundRecord {
         self.findings.iter().filter(|finding| finding.kind.is_blocking())
     }
 
-    /// Whether the decision is still open once the gates have run.
+    /// Returns whether the judges' verdicts can still decide the round, because no check failed and
+    /// no protected file changed.
     pub fn needs_judges(&self) -> bool {
         self.blocking_findings().next().is_none() && !self.has_failed_checks()
     }

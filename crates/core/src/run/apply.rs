@@ -193,7 +193,7 @@ impl Run {
         leg.rounds.push(judged);
     }
 
-    /// Adds the time and the cost since the last readings to the current allowance.
+    /// Adds the working time and the cost since the last readings to the current leg of the run.
     fn count_spend(&mut self, now: Uptime, session_cost_usd: Option<f64>) {
         if self.is_running() {
             self.leg_mut().spent = self.spent(now, session_cost_usd);

@@ -14,6 +14,7 @@ use crate::time::Timestamp;
 
 const ID_LENGTH: usize = 8;
 
+/// A saved state of a run's files that the person can restore.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub at: Timestamp,
@@ -25,16 +26,18 @@ pub struct Checkpoint {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CheckpointReason {
-    /// The files as judged. Round 0 is the start.
+    /// The checkpoint holds the files that this round judged. Round 0 stands for the start of the
+    /// run.
     Round(u32),
-    /// A round that judged the last turn again, and so has no number of its own.
+    /// The checkpoint holds the files that were judged on resuming. Such a round has no number of
+    /// its own.
     Resumed,
-    /// The guard let this discarding command through.
+    /// The checkpoint was taken just before the guard allowed this destructive command to run.
     BeforeCommand(Masked),
     BeforeRestore,
 }
 
-/// How the person names a checkpoint.
+/// The name by which the person selects a checkpoint to restore.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CheckpointName {
     Round(u32),
@@ -47,7 +50,7 @@ impl CheckpointName {
     pub fn parse(text: &str) -> Option<Self> {
         match text.trim().to_lowercase().as_str() {
             "undo" => Some(Self::Undo),
-            id if id.len() == ID_LENGTH && id.bytes().all(|it| it.is_ascii_hexdigit()) => {
+            id if id.len() == ID_LENGTH && id.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
                 Some(Self::Id(id.into()))
             }
             number => number.parse().ok().map(Self::Round),
@@ -56,7 +59,7 @@ impl CheckpointName {
 }
 
 impl Checkpoint {
-    /// Equal files give equal ids.
+    /// Returns the checkpoint's short id. Checkpoints that hold the same files have the same id.
     pub fn id(&self) -> String {
         let parts = self
             .trees
@@ -74,18 +77,20 @@ impl Checkpoint {
     }
 }
 
-/// The number of the round that came nearest to the goal, if that was nearer than the last one.
-/// Each round comes with the id of its snapshot.
+/// Returns the number of the earlier round that came closest to the goal, or `None` if no round did
+/// better than the last. Each round is passed with the id of its snapshot.
 ///
-/// Rounds compare by their blocking findings, then their failed gates, and then by how many judges and
-/// criteria were OK. A judge that failed says nothing about the work, so then the judges are left out.
+/// Rounds are compared by their blocking findings, then by their failed gates, and then by how many
+/// judges and criteria were OK. If a judge failed in the last round, verdicts are ignored, because
+/// that failure says nothing about the work.
 pub fn best_round(terms: &Terms, rounds: &[(&RoundRecord, &SnapshotId)]) -> Option<u32> {
     let ((last, last_tree), earlier) = rounds.split_last()?;
-    let is_heard = last.opinions(terms).iter().all(|(_, it)| it.verdict != Verdict::Error);
-    let nearness = |round: &RoundRecord| {
-        let opinions = if is_heard { round.opinions(terms) } else { Vec::new() };
-        let judges = opinions.iter().filter(|(_, it)| it.verdict == Verdict::Ok).count();
-        let marks = opinions.iter().flat_map(|(_, it)| it.criteria.values());
+    let has_all_verdicts =
+        last.opinions(terms).iter().all(|(_, opinion)| opinion.verdict != Verdict::Error);
+    let rank = |round: &RoundRecord| {
+        let opinions = if has_all_verdicts { round.opinions(terms) } else { Vec::new() };
+        let judges = opinions.iter().filter(|(_, opinion)| opinion.verdict == Verdict::Ok).count();
+        let marks = opinions.iter().flat_map(|(_, opinion)| opinion.criteria.values());
         let criteria = marks.filter(|mark| mark.verdict == Verdict::Ok).count();
         // A gate that fails may keep those after it from running.
         let passed = round.gates.iter().filter(|gate| gate.passed).count();
@@ -94,7 +99,8 @@ pub fn best_round(terms: &Terms, rounds: &[(&RoundRecord, &SnapshotId)]) -> Opti
     };
     let mut numbered = earlier.to_vec();
     numbered.dedup_by_key(|(round, _)| round.number);
-    let (best, tree) = numbered.into_iter().max_by_key(|(round, _)| nearness(round))?;
-    // With the same files, it was a gate or a judge that changed its mind.
-    (nearness(best) > nearness(last) && tree != *last_tree).then_some(best.number)
+    let (best, tree) = numbered.into_iter().max_by_key(|(round, _)| rank(round))?;
+    // If the files are the same, only a gate's or a judge's result varied, and there is nothing to
+    // restore.
+    (rank(best) > rank(last) && tree != *last_tree).then_some(best.number)
 }

@@ -21,7 +21,8 @@ use crate::time::{Timestamp, Uptime};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stamped {
     pub at: Timestamp,
-    /// The reading that working time is measured by. Ledger format 1 has only the date.
+    /// The reading of the clock that measures working time. It is missing in ledger format 1, which
+    /// stored only the date.
     #[serde(default, rename = "clock")]
     pub uptime: Option<Uptime>,
     pub entry: Entry,
@@ -52,11 +53,11 @@ pub enum Entry {
         /// Whether changes in the last workspace still count. Changes in another checkout do not.
         keeps_last: bool,
     },
-    /// The session was given a further folder.
+    /// The session was given an additional folder, whose changes are judged too.
     Added(Place),
     /// The files were saved between two rounds, or after the last.
     Checkpointed(Checkpoint),
-    /// This host process drives the run from now on.
+    /// The given host process has taken over the run.
     Hosted(Host),
     Amended(Frozen),
     /// The person accepted the changes to protected files that the last round halted for.
@@ -161,7 +162,7 @@ pub struct AttachmentId(pub String);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Predecessor {
     pub run: String,
-    /// When the earlier run started.
+    /// The time at which the earlier run of the same goal started.
     pub since: Timestamp,
     /// The results of the gates on the start's files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -190,7 +191,7 @@ pub struct Place {
     pub base: Option<TreeId>,
 }
 
-/// What the agent left behind when it stopped.
+/// The agent's final message and its background jobs at the moment when it stopped.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stop {
     /// The agent's final message, shortened.

@@ -1,4 +1,5 @@
-//! What views are told of a run. Each event comes with the run as it was recorded.
+//! The events that views receive about a run. Each event is delivered with the run's recorded
+//! state.
 
 use judgectl_evidence::Masked;
 use judgectl_evidence::trial::Trial;
@@ -12,7 +13,7 @@ pub enum RunEvent {
     GatesTried,
     /// The run has followed its session to another workspace.
     Moved,
-    /// The last of the run's further folders is new.
+    /// A folder has been added to the run. It is the last one in the run's list of extra folders.
     FolderAdded,
     /// The agent has made this many tool calls in its turn.
     Worked {
@@ -24,14 +25,14 @@ pub enum RunEvent {
     },
     Began(Examiner),
     Answered(Examiner, Verdict),
-    /// A command runs for the judge in this seat.
+    /// A trial with this command has started for the judge at this index of the panel.
     TrialBegan(usize, Masked),
     TrialEnded(usize, Trial),
-    /// A round that would not release waits for the agent's background jobs.
+    /// A finished round is waiting for the agent's background jobs before it is decided.
     AwaitingJobs,
     Blocked(Obstacle),
     Unblocked,
-    /// The agent's usage limit is being waited out, with no host running.
+    /// judgectl is waiting for the agent's usage limit to reset, and no host is running meanwhile.
     AwaitingReset,
     /// The person has answered a judge's question, so the goal runs again.
     QuestionAnswered,
@@ -41,29 +42,33 @@ pub enum RunEvent {
     RoundDecided,
     /// Work remains, and the agent is to be sent the run's continuation.
     Continued,
-    /// The run stays open, and no prompt of ours follows.
+    /// The goal is still active, but judgectl will not send the agent a prompt, for the given
+    /// reason.
     Paused(Pause),
-    /// The run was released or halted, which a person who walked away wants to hear.
+    /// The run was released or halted. A person who is away from the screen should be notified.
     Concluded,
     /// The person ended the run.
     Dropped,
 }
 
-/// A gate or a judge, by its place in the terms. Default tests take the places of gates.
+/// Identifies a gate or a judge by its index in the run's terms. Default tests are reported as
+/// gates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Examiner {
     Gate(usize),
     Judge(usize),
 }
 
+/// The reason why an active goal is not sending the agent back to work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pause {
     /// The turn was interrupted or failed, and so was not judged.
     EndedEarly,
-    /// A prompt of the person's is waiting.
+    /// The person has queued a prompt, which is sent to the agent first.
     PersonFirst,
     /// Judging waits for the agent's background work.
     BackgroundWork,
-    /// The agent has reached a usage limit. A host that takes the turn up again does so by itself.
+    /// The agent has reached a usage limit. A host that can continue the turn after the reset does
+    /// so without judgectl.
     UsageLimit,
 }

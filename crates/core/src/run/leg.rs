@@ -4,7 +4,8 @@ use super::entry::{Frozen, Judged};
 use crate::goal::terms::Spend;
 use crate::round::decision::History;
 
-/// The rounds under one allowance. Resuming or amending the goal begins another leg.
+/// A part of a run whose rounds share one allowance of rounds, time and cost. Resuming or amending
+/// the goal begins another leg.
 #[derive(Clone, Debug)]
 pub struct Leg {
     pub frozen: Frozen,

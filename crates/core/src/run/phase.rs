@@ -33,9 +33,11 @@ pub enum Phase {
 #[derive(Clone, Debug)]
 pub struct Conclusion {
     pub decision: Decision,
-    /// The explanation, which may be empty. It is `None` if a round made the decision.
+    /// The explanation of why the run halted or ended, which may be empty. It is `None` if a round
+    /// made the decision.
     pub detail: Option<Masked>,
-    /// Whether this happened during a turn that has not ended yet. The person is told when it ends.
+    /// Whether the run halted or ended during a turn that is still in progress. The person is told
+    /// when that turn ends.
     pub is_in_turn: bool,
 }
 

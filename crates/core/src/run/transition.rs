@@ -84,7 +84,8 @@ pub enum Fact {
     },
     Blocked(Obstacle),
     Unblocked,
-    /// A round finished that began when the run had this many `legs`.
+    /// A round has finished. `legs` is the number of legs that the run had when the round began,
+    /// which shows whether the goal was amended meanwhile.
     RoundFinished {
         round: Box<PendingRound>,
         legs: usize,

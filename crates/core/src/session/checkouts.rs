@@ -41,7 +41,7 @@ impl CheckoutUse {
 /// Another checkout that holds work of the agent's which the workspace lacks.
 pub struct OtherCheckout {
     pub top: PathBuf,
-    /// Whether it also holds all the work that the workspace has.
+    /// Whether this checkout also holds all the changes that the workspace has.
     pub has_all_work: bool,
 }
 

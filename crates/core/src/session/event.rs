@@ -122,7 +122,7 @@ pub enum SessionAction {
     BeginReview(Masked),
     /// Start a review of the answer to the last prompt in the present review's journal.
     ReviewLastPrompt,
-    /// Tell the views.
+    /// Send this event to the views that show the run to the person.
     Tell(RunEvent),
 }
 

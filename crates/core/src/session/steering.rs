@@ -5,8 +5,8 @@ use judgectl_evidence::Masked;
 use crate::goal::WaiverError;
 use crate::run::{Frozen, Run};
 
-/// How much of the person's reason for a waiver or an acceptance is kept.
-const REASON_BYTES: usize = 1000;
+/// The maximum number of bytes that are kept of the person's reason for a waiver or an acceptance.
+const MAX_REASON_BYTES: usize = 1000;
 
 /// A command that only the person can give.
 ///
@@ -18,7 +18,7 @@ pub enum Steering {
     Resume { remark: Option<Masked> },
     /// Judge the files as they are, and accept nothing.
     Rejudge,
-    /// Continue under new terms, whose turn comes next.
+    /// Replace the goal's terms, and let the agent work under the new terms in the next turn.
     Amend { frozen: Box<Frozen>, listing_cost_usd: f64 },
     /// Judge the files under terms in which one more criterion no longer counts.
     Waive(Box<Frozen>),
@@ -34,11 +34,11 @@ impl Steering {
     /// Returns the command that waives one of the run's criteria, if that one may be waived.
     pub fn waive(run: &Run, criterion: usize, reason: &Masked) -> Result<Self, WaiverError> {
         let mut frozen = run.leg().frozen.clone();
-        frozen.terms.goal.waive(criterion, reason.excerpt(REASON_BYTES))?;
+        frozen.terms.goal.waive(criterion, reason.excerpt(MAX_REASON_BYTES))?;
         Ok(Self::Waive(Box::new(frozen)))
     }
 
     pub fn accept(reason: &Masked) -> Self {
-        Self::Accept { reason: reason.trimmed().excerpt(REASON_BYTES) }
+        Self::Accept { reason: reason.trimmed().excerpt(MAX_REASON_BYTES) }
     }
 }

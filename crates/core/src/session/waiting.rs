@@ -21,11 +21,12 @@ pub fn may_defer(run: &Run, stop: &Stop) -> bool {
     run.turns.deferred_count < MAX_DEFERRALS || !run.turns.has_new_job(stop)
 }
 
-/// The wait of one pending round.
+/// The state of a finished round's wait for the agent's background jobs.
 pub struct Waiting {
     would_release: bool,
     may_defer: bool,
-    /// How long the jobs may be idle. With `None` the agent only waits, and `max_time` ends that.
+    /// How long the background jobs may be idle before the round is decided. It is `None` if the
+    /// agent is doing nothing but waiting for them, in which case only `max_time` limits the wait.
     idle_limit: Option<Duration>,
     last_busy_at: Uptime,
 }

@@ -1,4 +1,4 @@
-//! Finds the answer among a reply's lines, and what it comes to.
+//! Finds the final answer among the lines of a judge's reply, and works out its verdict.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +7,14 @@ use judgectl_evidence::secrets::remask;
 use super::line::{self, LineKind, ReplyLine};
 use super::{Expected, Flaw, Mark, Opinion, Verdict};
 
-/// Whether `lines` hold a line for every criterion, and then a labelled verdict.
-pub fn is_whole(lines: &[ReplyLine], criteria: Expected) -> bool {
-    start_of_last_whole(lines, criteria).is_some()
+/// Returns whether `lines` hold a complete answer: a line for every criterion, followed by a
+/// `VERDICT:` line.
+pub fn is_complete(lines: &[ReplyLine], criteria: Expected) -> bool {
+    start_of_last_complete_answer(lines, criteria).is_some()
 }
 
-fn start_of_last_whole(lines: &[ReplyLine], criteria: Expected) -> Option<usize> {
+/// Returns the index of the line at which the last complete answer begins.
+fn start_of_last_complete_answer(lines: &[ReplyLine], criteria: Expected) -> Option<usize> {
     let end = lines.iter().rposition(|line| matches!(line.kind, LineKind::Verdict(_)))?;
     let last_line_for = |number| {
         let is_for =
@@ -24,13 +26,16 @@ fn start_of_last_whole(lines: &[ReplyLine], criteria: Expected) -> Option<usize>
     let attached =
         attached.take_while(|line| matches!(line.kind, LineKind::Criterion(..) | LineKind::Run(_)));
     let (before, _) = lines.split_at(start - attached.count());
-    // A second answer that a colon introduces may be a quotation, so it replaces nothing.
-    let may_be_quoted = line::introduces(before) && before.iter().any(|it| it.kind.is_verdict());
+    // A second answer that follows a colon may be a quotation, so it does not replace the first.
+    let may_be_quoted =
+        line::introduces(before) && before.iter().any(|line| line.kind.is_verdict());
     (!may_be_quoted).then_some(before.len())
 }
 
+/// Returns the opinion that the lines of a reply express, or the reason why they are unreadable.
 pub fn opinion(lines: &[ReplyLine], criteria: Expected) -> Result<Opinion, Flaw> {
-    let (analysis, lines) = lines.split_at(start_of_last_whole(lines, criteria).unwrap_or(0));
+    let (analysis, lines) =
+        lines.split_at(start_of_last_complete_answer(lines, criteria).unwrap_or(0));
     let parts = AnswerParts::of(lines);
     let counted = parts.marks.iter().filter(|(number, _)| !criteria.is_waived(**number));
     let marks = counted.filter_map(|(_, (verdict, _))| *verdict);
@@ -47,9 +52,10 @@ pub fn opinion(lines: &[ReplyLine], criteria: Expected) -> Result<Opinion, Flaw>
 #[derive(Default)]
 struct AnswerParts {
     verdicts: Vec<Verdict>,
-    /// For each criterion, its verdict if that could be read, and the reason.
+    /// The verdict, if it is readable, and the reason for each criterion, keyed by the criterion's
+    /// number.
     marks: BTreeMap<usize, (Option<Verdict>, String)>,
-    /// Whether a line that is no verdict still rules out an OK.
+    /// Whether the answer has a line that prevents an OK although it does not count as a verdict.
     has_doubt: bool,
     prose: String,
     next: String,
@@ -64,27 +70,36 @@ impl AnswerParts {
         // A line without a label belongs to the last one that had one.
         let mut owner = &LineKind::Prose;
         for ReplyLine { text, kind } in lines {
-            let mut said = text;
+            let mut content = text;
             match kind {
                 LineKind::Bare(stated) if is_labelled => {
                     parts.has_doubt |= stated.verdict != Verdict::Ok;
                 }
                 LineKind::Verdict(Some(stated)) | LineKind::Bare(stated) => {
                     parts.verdicts.push(stated.verdict);
-                    (owner, said) = (kind, &stated.reason);
+                    owner = kind;
+                    content = &stated.reason;
                 }
-                LineKind::Verdict(None) => (owner, parts.has_doubt) = (kind, true),
+                LineKind::Verdict(None) => {
+                    owner = kind;
+                    parts.has_doubt = true;
+                }
                 LineKind::Criterion(number, stated) => {
                     let verdict = stated.as_ref().map(|stated| stated.verdict);
                     parts.has_doubt |= verdict.is_none();
                     let (known, _) = parts.marks.entry(*number).or_default();
                     *known = verdict.max(*known);
-                    (owner, said) = (kind, stated.as_ref().map_or(text, |it| &it.reason));
+                    owner = kind;
+                    content = stated.as_ref().map_or(text, |stated| &stated.reason);
                 }
-                LineKind::Next(next) => (owner, said) = (kind, next),
+                LineKind::Next(next) => {
+                    owner = kind;
+                    content = next;
+                }
                 LineKind::Note(note) => {
                     parts.notes.push(String::new());
-                    (owner, said) = (kind, note);
+                    owner = kind;
+                    content = note;
                 }
                 LineKind::Run(command) => {
                     parts.run.extend((!command.is_empty()).then(|| command.clone()));
@@ -101,23 +116,26 @@ impl AnswerParts {
                 (LineKind::Note(_), Some(note)) => note,
                 _ => &mut parts.prose,
             };
-            whole.extend([said, "\n"]);
+            whole.extend([content, "\n"]);
         }
         parts
     }
 
+    /// Checks that an OK covers every criterion, and that nothing after it qualifies or retracts
+    /// it.
     fn check_ok(&self, lines: &[ReplyLine], criteria: Expected) -> Result<(), Flaw> {
         let is_ok = |line: &ReplyLine| line.kind.is_verdict();
         let at = lines.iter().position(is_ok).filter(|_| !self.verdicts.is_empty());
         let after = &lines[at.ok_or(Flaw::NoVerdict)? + 1..];
-        // With one criterion the verdict answers it, and the reason may stand below.
+        // If there is only one criterion, the overall verdict answers it, and the reason may
+        // follow.
         let is_short = criteria.count <= 1 && self.marks.is_empty();
         let is_open = |n: &usize| self.marks.get(n).is_none_or(|(verdict, _)| verdict.is_none());
         if let Some(number) = criteria.numbers().find(is_open).filter(|_| !is_short) {
             return Err(Flaw::Unanswered(number));
         }
         let mut in_list = false;
-        let is_taken_back = after.iter().any(|ReplyLine { text, kind }| match kind {
+        let is_retracted = after.iter().any(|ReplyLine { text, kind }| match kind {
             LineKind::Prose | LineKind::Quoted => {
                 let is_item = in_list && text.starts_with([' ', '-', '*', '・']);
                 let has_words = text.contains(char::is_alphanumeric);
@@ -129,17 +147,20 @@ impl AnswerParts {
             }
             _ => false,
         });
-        if self.has_doubt || is_taken_back || !line::is_nothing(&self.next) {
+        if self.has_doubt || is_retracted || !line::is_nothing(&self.next) {
             return Err(Flaw::UnclearOk);
         }
         Ok(())
     }
 
-    /// Whatever blocks gets a reason, from wherever in the reply the judge gave one.
+    /// Builds the judge's opinion. An objection with no reason on its own line takes one from
+    /// elsewhere in the reply.
     fn into_opinion(mut self, verdict: Verdict, criteria: usize, analysis: &str) -> Opinion {
         let is_ok = verdict == Verdict::Ok;
-        let (prose, next) = (self.prose.trim(), if is_ok { "" } else { self.next.trim() });
-        let general = [prose, analysis, next].into_iter().find(|it| !it.is_empty()).unwrap_or("");
+        let prose = self.prose.trim();
+        let next = if is_ok { "" } else { self.next.trim() };
+        let general =
+            [prose, analysis, next].into_iter().find(|text| !text.is_empty()).unwrap_or("");
         if criteria == 1 {
             self.marks.entry(1).or_insert((Some(verdict), String::new()));
         }
@@ -147,18 +168,19 @@ impl AnswerParts {
         let mut marks = BTreeMap::new();
         for (number, (stated, reason)) in &self.marks {
             let verdict = stated.unwrap_or(verdict);
-            let tells = (verdict == Verdict::Ok) == is_ok;
-            let needs_one = reason.trim().is_empty() && tells && (!is_ok || criteria == 1);
-            let reason = if needs_one { general } else { reason.trim() };
-            if tells && !reason.is_empty() {
+            let explains_verdict = (verdict == Verdict::Ok) == is_ok;
+            let needs_reason =
+                reason.trim().is_empty() && explains_verdict && (!is_ok || criteria == 1);
+            let reason = if needs_reason { general } else { reason.trim() };
+            if explains_verdict && !reason.is_empty() {
                 let label = if criteria == 1 { String::new() } else { format!("C{number}: ") };
                 reasons.push(label + reason);
             }
             marks.insert(*number, Mark { verdict, reason: remask(reason) });
         }
         let reason = if reasons.is_empty() { general.to_owned() } else { reasons.join("\n") };
-        let unsaid = if is_ok || reason.contains(prose) { "" } else { prose };
-        let next = format!("{unsaid}\n{next}");
+        let unused_prose = if is_ok || reason.contains(prose) { "" } else { prose };
+        let next = format!("{unused_prose}\n{next}");
         Opinion {
             verdict,
             reason: remask(&reason),

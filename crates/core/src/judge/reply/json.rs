@@ -1,4 +1,4 @@
-//! A reply that is one JSON object, as the lines that say the same.
+//! Converts a reply that is a single JSON object into the equivalent reply lines.
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -9,7 +9,8 @@ use super::line::{LineKind, ReplyLine};
 pub fn lines(text: &str) -> Option<Vec<ReplyLine>> {
     let Fields(fields) = serde_json::from_str(text).ok()?;
     let mut lines: Vec<_> = fields.iter().map(|(key, value)| line(key, value)).collect();
-    // Fields have no order, so none comes after the verdict or is a draft of another.
+    // JSON fields have no order, so the verdict is put last, and no field counts as a draft of
+    // another.
     lines.sort_by_key(|line| match line.kind {
         LineKind::Prose => 0,
         LineKind::Verdict(_) => 2,
@@ -29,7 +30,7 @@ fn line(key: &str, value: &Value) -> ReplyLine {
     let label = if is_ok_field { "VERDICT" } else { key };
     let kind = match (LineKind::of(&format!("{label}: {text}")), value) {
         (LineKind::Heading, _) => LineKind::Verdict(None),
-        // What cannot be read may hold an objection.
+        // A value that cannot be interpreted may hold an objection, so it prevents an OK.
         (_, Value::Array(_) | Value::Object(_)) | (LineKind::Prose, Value::Bool(false)) => {
             LineKind::Verdict(None)
         }
@@ -38,7 +39,8 @@ fn line(key: &str, value: &Value) -> ReplyLine {
     ReplyLine { text, kind }
 }
 
-/// A JSON object with every field, where a map would keep only the last of a repeated key.
+/// All the fields of a JSON object, including repeated keys, of which a map would keep only the
+/// last.
 struct Fields(Vec<(String, Value)>);
 
 impl<'de> Deserialize<'de> for Fields {

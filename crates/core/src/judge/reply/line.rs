@@ -1,4 +1,4 @@
-//! What each line of a reply is, whatever its Markdown, letter case or character width.
+//! Classifies each line of a judge's reply, ignoring Markdown, letter case and character width.
 
 use unicode_normalization::UnicodeNormalization;
 
@@ -10,18 +10,21 @@ pub struct ReplyLine {
 }
 
 pub enum LineKind {
-    /// `C2: NG why`. `None` where the label is followed by no plain verdict.
+    /// A line about one criterion, such as `C2: NG why`. The verdict is `None` if no clear one
+    /// follows the label.
     Criterion(usize, Option<StatedVerdict>),
-    /// `VERDICT: OK`, likewise.
+    /// A line with the overall verdict, such as `VERDICT: OK`. The verdict is `None` if no clear
+    /// one follows the label.
     Verdict(Option<StatedVerdict>),
-    /// A verdict without a label: OK alone on its line, or another at the start of one.
+    /// A verdict without a label: either OK alone on a line, or any other verdict at the start of a
+    /// line.
     Bare(StatedVerdict),
-    /// `VERDICT:` alone, which is the label of the next line.
+    /// A line that holds only `VERDICT:`, and so labels the line after it.
     Heading,
     Next(String),
     Note(String),
     Run(String),
-    /// In a quotation or a code block.
+    /// A line inside a quotation or a code block.
     Quoted,
     Prose,
 }
@@ -41,7 +44,8 @@ const WORDS: &[(&str, Verdict)] = &[
     ("ASK", Verdict::Ask),
 ];
 const VERDICT_LABELS: &[&str] = &["VERDICT", "FINAL VERDICT", "FIRST LINE", "判定", "総合判定"];
-/// What limits an OK or takes it back, when it comes next. These words can only prevent a release.
+/// The words that qualify or retract an OK when they follow it. Matching one can only prevent a
+/// release.
 const HEDGES: &str = "OR|BUT|UNLESS|EXCEPT|HOWEVER|PROVIDED|ASSUMING|PENDING|PARTIAL|PARTIALLY|\
     MOSTLY|NOT MET|LET ME|WAIT|ACTUALLY|CORRECTION|ただし|しかし|ですが|ではな|ではあ|または|訂正";
 const SEPARATORS: &[char] = &['.', ':', '-', '–', '—', '!', '。', '|'];
@@ -57,11 +61,12 @@ pub fn lines(text: &str) -> Vec<ReplyLine> {
             _ if in_code || line.starts_with('>') => LineKind::Quoted,
             LineKind::Prose if is_fence => LineKind::Quoted,
             LineKind::Bare(stated)
-                if last.is_some_and(|it| matches!(it.kind, LineKind::Heading)) =>
+                if last.is_some_and(|line| matches!(line.kind, LineKind::Heading)) =>
             {
                 LineKind::Verdict(Some(stated))
             }
-            // After a colon an OK is somebody else's, and further down a small "ok" is a log's.
+            // An OK after a colon is a quotation, and a lowercase "ok" below the first line comes
+            // from a log.
             LineKind::Bare(StatedVerdict { verdict: Verdict::Ok, .. })
                 if introduces(&lines) || last.is_some() && line.contains(char::is_lowercase) =>
             {
@@ -75,7 +80,7 @@ pub fn lines(text: &str) -> Vec<ReplyLine> {
     lines
 }
 
-/// Whether `lines` end in a colon.
+/// Returns whether the last non-empty line ends in a colon, and so introduces what follows.
 pub fn introduces(lines: &[ReplyLine]) -> bool {
     let last = lines.iter().rfind(|line| !line.text.is_empty());
     last.is_some_and(|line| line.text.trim_end_matches('*').ends_with([':', '：']))
@@ -86,7 +91,8 @@ impl LineKind {
         let is_row = line.starts_with('|');
         let line = line.trim_start_matches(|c: char| is_decoration(c) || "#-・•|".contains(c));
         if let Some((number, rest)) = criterion(line) {
-            let in_cells = || rest.split('|').filter_map(verdict).max_by_key(|it| it.verdict);
+            let in_cells =
+                || rest.split('|').filter_map(verdict).max_by_key(|stated| stated.verdict);
             let stated = verdict(rest).or_else(|| in_cells().filter(|_| is_row));
             return Self::Criterion(number, stated);
         }
@@ -97,15 +103,16 @@ impl LineKind {
         } else if let Some(note) = after_label(line, &["NOTE"]) {
             Self::Note(note.to_owned())
         } else if let Some(command) = after_label(line, &["RUN"]) {
-            // Backticks around the whole are Markdown, where a shell would run the output.
+            // Backticks around the whole command are Markdown. A shell would run the command's
+            // output.
             let inner = command.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
             Self::Run(inner.filter(|inner| !inner.contains('`')).unwrap_or(command).to_owned())
         } else {
             let in_capitals = !line.chars().take(2).any(char::is_lowercase);
-            let stands = |it: &StatedVerdict| {
-                it.reason.is_empty() || in_capitals && it.verdict != Verdict::Ok
+            let is_verdict = |stated: &StatedVerdict| {
+                stated.reason.is_empty() || in_capitals && stated.verdict != Verdict::Ok
             };
-            verdict(line).filter(stands).map_or(Self::Prose, Self::Bare)
+            verdict(line).filter(is_verdict).map_or(Self::Prose, Self::Bare)
         }
     }
 
@@ -114,36 +121,39 @@ impl LineKind {
     }
 }
 
-/// The verdict that `text` begins with, unless it is an OK that the next words limit.
+/// Returns the verdict at the start of `text`. An OK that the following words qualify is not
+/// returned.
 fn verdict(text: &str) -> Option<StatedVerdict> {
     let (verdict, mut rest) = word(text.trim_start_matches(is_decoration))?;
-    // "NG NG" is a stutter.
+    // A repeated verdict, as in "NG NG", is not a reason.
     if word(rest.trim_start()).is_some_and(|again| again == (verdict, "")) {
         rest = "";
     }
     let rest = rest.trim_start_matches(['*', '`']);
-    let reason = unseparated(rest.trim_start()).trim_end_matches(['|', ' ']);
+    let reason = trim_separator(rest.trim_start()).trim_end_matches(['|', ' ']);
     let opening = reason.trim_start_matches(|c| is_emphasis(c) || "(（/".contains(c));
     let offers_another = word(opening).is_some_and(|(other, _)| other != Verdict::Ok)
         && !opening.starts_with(char::is_lowercase);
     // "OK/partial" and "OK / partial" leave the choice open; "OK /health answers" names a path.
     let is_open =
         rest.starts_with('/') || reason.starts_with("/ ") || reason.starts_with(['?', '？']);
-    let is_hedged = is_open || offers_another || opening.starts_with("if ") || hedges(opening);
+    let is_hedged =
+        is_open || offers_another || opening.starts_with("if ") || starts_with_hedge(opening);
     (verdict != Verdict::Ok || !is_hedged).then(|| StatedVerdict { verdict, reason: reason.into() })
 }
 
-fn hedges(text: &str) -> bool {
+fn starts_with_hedge(text: &str) -> bool {
     HEDGES.split('|').any(|hedge| after_word(text, hedge).is_some())
 }
 
-/// Whether a line below an OK goes back on it.
+/// Returns whether `line`, which comes after an OK, retracts or qualifies that OK.
 pub fn takes_back(line: &str) -> bool {
-    let is_hedge = hedges(line.trim_start_matches(|c: char| !c.is_alphanumeric()));
+    let is_hedge = starts_with_hedge(line.trim_start_matches(|c: char| !c.is_alphanumeric()));
     is_hedge || objects(line) || line.to_lowercase().contains("not met")
 }
 
-/// Whether `line` names a verdict that blocks, other than an earlier round's.
+/// Returns whether `line` mentions NG, ASK or UNPROVEN, other than as the verdict of an earlier
+/// round.
 pub fn objects(line: &str) -> bool {
     let line: String = line.nfkc().collect();
     let words: Vec<_> = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
@@ -152,14 +162,15 @@ pub fn objects(line: &str) -> bool {
     })
 }
 
-/// Whether the text of a `NEXT:` line asks for nothing.
+/// Returns whether the text of a `NEXT:` line asks for no further work.
 pub fn is_nothing(next: &str) -> bool {
     let next = next.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
     matches!(next.as_str(), "" | "none" | "nothing" | "n/a" | "なし" | "特になし")
 }
 
-/// Without a leading separator, unless that is part of a name, as in `--verbose` and `.env`.
-fn unseparated(text: &str) -> &str {
+/// Returns `text` without its leading punctuation, unless that is part of a name, as in `--verbose`
+/// and `.env`.
+fn trim_separator(text: &str) -> &str {
     let is_separator = |c| SEPARATORS.contains(&fold(c)) || matches!(c, ',' | '、' | '*');
     let rest = text.trim_start_matches(is_separator);
     let is_name =
@@ -171,6 +182,7 @@ fn word(text: &str) -> Option<(Verdict, &str)> {
     WORDS.iter().find_map(|&(word, verdict)| Some((verdict, after_word(text, word)?)))
 }
 
+/// Splits a line that begins with a criterion's label, such as `C2:`, into the number and the rest.
 fn criterion(line: &str) -> Option<(usize, &str)> {
     let unnumbered = line.trim_start_matches(|c: char| c.is_ascii_digit() || ".) *".contains(c));
     let digits = after(unnumbered, "C")?;
@@ -185,7 +197,8 @@ fn criterion(line: &str) -> Option<(usize, &str)> {
     is_label.then_some((number, answer))
 }
 
-/// What follows `LABEL:`, or nothing if the label is the whole line.
+/// Returns the text after `LABEL:` if `line` begins with one of `labels`. The text is empty if the
+/// label is the whole line.
 fn after_label<'t>(line: &'t str, labels: &[&str]) -> Option<&'t str> {
     labels.iter().find_map(|label| {
         let rest = after(line, label)?.trim_start_matches(is_emphasis);
@@ -199,12 +212,14 @@ fn after_word<'t>(text: &'t str, word: &str) -> Option<&'t str> {
         .filter(|rest| !word.is_ascii() || !rest.starts_with(|c| fold(c).is_ascii_alphanumeric()))
 }
 
-/// What follows `prefix`, with the rest of the text left as it was written.
+/// Returns the unchanged rest of `text` after `prefix`, which is matched ignoring case and
+/// character width.
 fn after<'t>(text: &'t str, prefix: &str) -> Option<&'t str> {
     let mut chars = text.chars();
     prefix.chars().all(|wanted| chars.next().map(fold) == Some(wanted)).then_some(chars.as_str())
 }
 
+/// Converts a character to its half-width, uppercase form for comparison.
 fn fold(c: char) -> char {
     let narrow = if c.is_ascii() { c } else { c.nfkc().next().unwrap_or(c) };
     narrow.to_ascii_uppercase()
