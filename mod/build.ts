@@ -1,5 +1,5 @@
 // `judgectl install` and `judgectl run` write this file anew, with the binary's full path.
 export const BINARY = "judgectl";
-export const VERSION = "0.2.0";
+export const VERSION = "0.3.0";
 /** Whether the skills run bin/judgectl-ready. */
 export const CHECKS_POLICY: boolean = true;

@@ -3,6 +3,12 @@
 //!     JUDGECTL_TRANSCRIPTS=~/.claude/projects \
 //!         cargo test -p judgectl-guard --test transcripts -- --ignored --nocapture
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 use std::{env, fs};

@@ -30,6 +30,12 @@
 //! sandbox.assert_no_process_left();
 //! ```
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 mod api;
 mod command;
 pub mod fake_host;

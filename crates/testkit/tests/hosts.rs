@@ -1,5 +1,11 @@
 //! The kit against the real hosts.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 use judgectl_testkit::*;
 
 const CODEX_EXEC: [&str; 4] =

@@ -1,5 +1,11 @@
 //! The kit's hold on processes.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 use std::time::Duration;
 
 use judgectl_testkit::{Sandbox, wait_until};

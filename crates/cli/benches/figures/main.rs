@@ -2,6 +2,12 @@
 //!
 //! `cargo bench --bench figures` runs them all, and `-- NAME` just one.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 #[path = "../../tests/common/mod.rs"]
 mod common;
 mod loops;

@@ -1,5 +1,11 @@
 //! The command line, with shell scripts for judges and model-written logs. No host is needed.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 #[path = "../common/mod.rs"]
 mod common;
 

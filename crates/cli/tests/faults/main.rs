@@ -1,5 +1,11 @@
 //! The faults in `docs/faults.md` that involve the real hosts. The others are in `tests/policy`.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 mod accounts;
 #[path = "../common/mod.rs"]
 mod common;

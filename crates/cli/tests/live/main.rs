@@ -1,5 +1,11 @@
 //! The real `claude` and `codex` programs, against a scripted model API.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 mod codex_exec;
 mod codex_install;
 mod codex_screen;

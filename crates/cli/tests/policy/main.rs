@@ -1,5 +1,11 @@
 //! judgectl's own rules, on the fake host and with judges that are shell scripts.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 mod checkpoints;
 #[path = "../common/mod.rs"]
 mod common;

@@ -3,6 +3,12 @@
 //! They run the real binary on the fake host. The judges are shell scripts, and their replies are
 //! model-written.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 #[path = "../common/mod.rs"]
 mod common;
 

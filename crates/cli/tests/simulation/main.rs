@@ -15,6 +15,12 @@
 //! To extend it, add to the lists in `actions/` and `invariants.rs`. Never narrow an action to
 //! avoid a failure: fix judgectl, or state the documented exception in the invariant.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 mod actions;
 mod invariants;
 mod oracle;

@@ -57,8 +57,9 @@ impl Check {
 
 /// Returns whether two runs of one script both failed, with the same exit and the same output.
 ///
-/// Plain whole numbers are compared, so that fewer errors count as a difference. Any other word with
-/// a digit in it, such as a duration, an address or a temporary name, differs from run to run.
+/// Plain whole numbers are compared, so that fewer errors count as a difference. Any other word
+/// that begins with a digit, such as a duration or an address, differs from run to run, and so does
+/// a temporary name.
 pub fn fail_alike(one: &CheckRun, other: &CheckRun) -> bool {
     fn stable_words(output: &str) -> Vec<&str> {
         let words: Vec<&str> = output.split_whitespace().collect();
@@ -68,7 +69,11 @@ pub fn fail_alike(one: &CheckRun, other: &CheckRun) -> bool {
             let is_count = number.bytes().all(|byte| byte.is_ascii_digit())
                 && number.len() <= 5
                 && !words.get(index + 1).is_some_and(|next| is_unit(next));
-            is_count || !word.contains(|c: char| c.is_ascii_digit())
+            let varies = number.starts_with(|c: char| c.is_ascii_digit())
+                || word.contains("tmp")
+                || word.contains("0x")
+                || word.bytes().filter(u8::is_ascii_digit).count() > 5;
+            is_count || !varies
         });
         stable.map(|(_, word)| *word).collect()
     }

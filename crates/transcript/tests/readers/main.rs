@@ -1,5 +1,11 @@
 //! Every log here was written by a model, in the shapes that the real hosts use.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 mod bad_input;
 mod claude;
 mod codex;

@@ -1,5 +1,11 @@
 //! The conversation by itself, the program in a shell, and the program in the real Claude Code.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code starts processes and makes folders independently of the code under test"
+)]
+
 mod audio;
 mod conversation;
 mod real_host;
