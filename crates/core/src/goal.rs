@@ -188,7 +188,7 @@ impl Goal {
     }
 
     /// Returns the criteria that were given separately and do not appear in the goal's text.
-    pub fn given_apart(&self) -> impl Iterator<Item = &Masked> {
+    pub fn separate_criteria(&self) -> impl Iterator<Item = &Masked> {
         self.listed.iter().filter(|criterion| !self.text.contains(criterion.as_str()))
     }
 
@@ -242,7 +242,7 @@ mod tests {
     #[test]
     fn a_listing_gives_at_most_seven_criteria_and_only_a_real_conflict() {
         let mut goal = Goal::new("# Plan", &["mine".into()]);
-        goal.take_listing(
+        goal.apply_listing(
             &"Here:\n1. a\n2. b\n- c\n- d\n- e\n- f\n- g\n- h\nCONFLICT: None.".into(),
         );
         assert_eq!(goal.listed, ["a", "b", "c", "d", "e", "f", "g", "mine"]);

@@ -31,10 +31,10 @@ pub struct JudgeError {
 pub enum Failure {
     /// A retry may succeed. This covers outages, timeouts and any error that is not known to be
     /// permanent.
-    Passing,
+    Transient,
     /// A retry fails until the person fixes something, such as a missing login, no credit or an
     /// unknown model.
-    Lasting,
+    Permanent,
     /// The judge has reached a usage limit, and a retry can succeed after this time.
     LimitedUntil(Timestamp),
 }
@@ -52,13 +52,13 @@ pub struct Usage {
     pub model: Option<String>,
     /// The reason why a judge that should have been able to read the workspace saw only its packet.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub read_nothing: Option<ReadTrouble>,
+    pub read_nothing: Option<ReadFailure>,
 }
 
 /// A reason why a judge could not read any file of the workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum ReadTrouble {
+pub enum ReadFailure {
     /// The judge was given no tools, because its reads could not be restricted to the workspace.
     Unconfined,
     /// Every attempt of the judge to read a file failed.

@@ -92,7 +92,7 @@ impl Case<'_> {
 
     /// Returns the round's recorded outcome and the decision that caused it. If the recording holds
     /// no decision, the current rule supplies one, but only if it leads to the same outcome.
-    pub fn ruling(&self) -> (Outcome, Option<Decision>) {
+    pub fn recorded_outcome(&self) -> (Outcome, Option<Decision>) {
         let RecordedRound { expected, decision, round, .. } = self.recorded;
         let outcome = decision.map_or(*expected, Decision::outcome);
         let cause = decision.unwrap_or_else(|| self.history().decide(round));

@@ -1,10 +1,10 @@
-use judgectl_core::judge::reply::{self, Expected, Flaw, Opinion, Subject, Verdict};
+use judgectl_core::judge::reply::{self, Expected, Opinion, ReplyError, Subject, Verdict};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::Deserialize;
 
 /// Reads a reply to a goal that has `count` criteria, none of them waived.
-fn read(text: &str, count: usize) -> Result<Opinion, Flaw> {
+fn read(text: &str, count: usize) -> Result<Opinion, ReplyError> {
     reply::read(text, Expected { count, waived: &[] })
 }
 
@@ -79,7 +79,7 @@ fn an_unreadable_reply_has_a_flaw_to_tell() {
     let flaws = ["Fine!", "C1: OK\nVERDICT: OK", "C1: OK\nC2: OK\nVERDICT: OK\nNEXT: fix it"];
     assert_eq!(
         flaws.map(|reply| read(reply, 2).unwrap_err()),
-        [Flaw::NoVerdict, Flaw::Unanswered(2), Flaw::UnclearOk]
+        [ReplyError::NoVerdict, ReplyError::Unanswered(2), ReplyError::UnclearOk]
     );
 }
 

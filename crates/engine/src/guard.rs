@@ -19,7 +19,7 @@ use judgectl_messages::Language;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files::system_temporary_folder;
 
-pub use self::losses::{Loss, Losses, weigh};
+pub use self::losses::{Loss, Losses, find_losses};
 use crate::config::Strength;
 use crate::store::{Ledger, is_damage};
 

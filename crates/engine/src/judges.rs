@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use async_trait::async_trait;
 use judgectl_core::goal::terms::Terms;
-use judgectl_core::judge::{Failure, JudgeError, ReadTrouble, Try, Usage};
+use judgectl_core::judge::{Failure, JudgeError, ReadFailure, Try, Usage};
 use judgectl_evidence::Masked;
 use judgectl_evidence::packet::Access;
 use judgectl_evidence::secrets::Masker;
@@ -129,8 +129,8 @@ fn system_prompt(readable: Option<&Readable>) -> String {
 
 /// Returns `AllFailed` if a judge tried to read files and every attempt failed. `outcomes` says
 /// which attempts worked.
-fn read_trouble(outcomes: &[bool]) -> Option<ReadTrouble> {
-    (!outcomes.is_empty() && !outcomes.contains(&true)).then_some(ReadTrouble::AllFailed)
+fn read_failure(outcomes: &[bool]) -> Option<ReadFailure> {
+    (!outcomes.is_empty() && !outcomes.contains(&true)).then_some(ReadFailure::AllFailed)
 }
 
 /// What checking a usable judge found out about its program and account.
@@ -162,7 +162,7 @@ impl Response {
     /// Records in the response that the judge had to work without tools, if there were files to
     /// read.
     fn without_tools(mut self, context: &JudgeContext<'_>) -> Self {
-        self.usage.read_nothing = context.workspace.map(|_| ReadTrouble::Unconfined);
+        self.usage.read_nothing = context.workspace.map(|_| ReadFailure::Unconfined);
         self
     }
 
@@ -173,7 +173,7 @@ impl Response {
             printed if printed.is_empty() || ending == Ending::Flooded => ending.to_string(),
             printed => format!("{ending}: {printed}"),
         };
-        Self::failure(Failure::Passing, message)
+        Self::failure(Failure::Transient, message)
     }
 }
 
@@ -199,13 +199,13 @@ impl Judge {
             .await
             .explain(|| PanelError::CannotStart { program: self.program.display().to_string() });
         let Response { reply, usage } = response.unwrap_or_else(|error| {
-            Response::failure(Failure::Passing, describe(&error, language))
+            Response::failure(Failure::Transient, describe(&error, language))
         });
         let reply = match reply {
             // Cutting a reply could take out its one NG.
             Ok(reply) if reply.len() > MAX_REPLY_BYTES => {
                 let error = PanelError::ReplyTooLong { max_kib: MAX_REPLY_BYTES >> 10 };
-                Err((Failure::Passing, describe(&error.into(), language)))
+                Err((Failure::Transient, describe(&error.into(), language)))
             }
             reply => reply,
         };
@@ -220,7 +220,7 @@ impl Judge {
 
     /// Tests that the judge can read a file in a workspace, and cannot read one that is denied or
     /// outside. No model is asked.
-    pub async fn try_reading(&self, environment: &Environment) -> Result<()> {
+    pub async fn test_read_limits(&self, environment: &Environment) -> Result<()> {
         let workspace = files::private_temporary_folder()?;
         let readable = Readable::of(workspace.path(), None, &Masker::default()).await?;
         self.behaviour().test_limits(self, &readable, environment).await

@@ -33,7 +33,7 @@ const ISOLATION: &[&str] = &[
     "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
 ];
 
-/// A bubblewrap sandbox that has passed its self-test on this machine. [`Sandbox::proven`] is the
+/// A bubblewrap sandbox that has passed its self-test on this machine. [`Sandbox::self_tested`] is the
 /// only way to get one.
 pub struct Sandbox {
     pub bubblewrap: PathBuf,
@@ -48,7 +48,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// Finds a bubblewrap that passes the self-test, and returns a sandbox for `workspace`. The
     /// error says why there is none, and how to get one.
-    pub async fn proven(environment: &Environment, workspace: &Path) -> Result<Self> {
+    pub async fn self_tested(environment: &Environment, workspace: &Path) -> Result<Self> {
         ensure!(cfg!(target_os = "linux"), SandboxError::NotLinux);
         let workspace = workspace.canonicalize()?;
         ensure!(

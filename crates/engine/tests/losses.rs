@@ -9,7 +9,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use judgectl_engine::guard::weigh;
+use judgectl_engine::guard::find_losses;
 use judgectl_guard::{Surroundings, classify};
 use judgectl_snapshot::Store;
 use tempfile::TempDir;
@@ -81,7 +81,7 @@ impl Project {
         let hazards = classify(command, &scene).hazards;
         let stores =
             || Vec::from_iter(has_goal.then(|| Store::open(&self.store(), workspace).unwrap()));
-        let losses = weigh(&hazards, workspace, stores);
+        let losses = find_losses(&hazards, workspace, stores);
         match losses.steps.first().map(|loss| loss.example.as_deref()) {
             Some(Some(example)) if example.starts_with("commit ") => "commit".into(),
             Some(Some(example)) => example.replace(home.to_str().unwrap(), "~"),

@@ -97,9 +97,10 @@ impl Store {
     fn inherit_exclusions(&self, other: &Self) -> Result<(), SnapshotError> {
         let own_top = Repository::containing(&self.workspace)?.top;
         let other_top = Repository::containing(&other.workspace)?.top;
-        let moved = Manifest::load(&other.dir)?.rules.0.into_iter().filter_map(|(folder, rules)| {
-            Some((own_top.join(folder.strip_prefix(&other_top).ok()?), rules))
-        });
+        let moved =
+            Manifest::load(&other.dir)?.rules.0.into_iter().filter_map(|(folder, rules)| {
+                Some((own_top.join(folder.strip_prefix(&other_top).ok()?), rules))
+            });
 
         let mut manifest = Manifest::load(&self.dir)?;
         manifest.rules = Rules(moved.collect());

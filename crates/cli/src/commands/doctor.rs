@@ -85,7 +85,7 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
         let examined = panel
             .examine(&hosts::of(Agent::default()).session_environment(environment, &here, false))
             .await;
-        let names = || terms::judge_names(&panel.seats());
+        let names = || terms::judge_names(&panel.members());
         checklist.report("panel", Ok(panel.remark(language).unwrap_or_else(names)));
         for (judge, result) in panel.judges.iter().zip(examined) {
             checklist.report(&judge.name, result);
@@ -174,7 +174,7 @@ async fn sandbox(config: &Config, environment: &Environment, language: Language)
         return Ok(language.sandbox_is_not_needed());
     }
     let folder = files::private_temporary_folder()?;
-    let sandbox = Sandbox::proven(environment, folder.path()).await?;
+    let sandbox = Sandbox::self_tested(environment, folder.path()).await?;
     Ok(language.sandbox_works(&sandbox.bubblewrap.to_string_lossy()))
 }
 
@@ -203,7 +203,7 @@ async fn try_judges(
     };
 
     for judge in panel.judges.iter().filter(|judge| judge.kind != JudgeKind::Command) {
-        match judge.try_reading(environment).await.explain(|| DoctorError::JudgeHasNoTools) {
+        match judge.test_read_limits(environment).await.explain(|| DoctorError::JudgeHasNoTools) {
             Ok(()) => checklist.report(&judge.name, Ok(language.judge_reads_safely())),
             Err(error) => checklist.fail(&judge.name, &masker.mask(&describe(&error, language))),
         }

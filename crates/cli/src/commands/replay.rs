@@ -165,7 +165,7 @@ impl ReplayedRound {
         let mut difference = Vec::new();
         if status != Status::Passed {
             difference = rounds::brief(history.terms, history.after, round);
-            difference.push(decisions::ruling(
+            difference.push(decisions::outcome_line(
                 decision.outcome(),
                 &decisions::explain(decision, history, Some(round)),
             ));

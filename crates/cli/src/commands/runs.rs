@@ -52,7 +52,10 @@ pub fn status(selector: &RunSelector, format: Format, environment: &Environment)
             let terms = run.terms();
             let mut lines = story::status(run, terminal::columns(), Reader::AtShell);
             if terms.can_resume() && run.is_running() && !ledger.is_attended() {
-                lines.insert(1, Line::plain(terms.language.then_take_up(&run.id)).indented());
+                lines.insert(
+                    1,
+                    Line::plain(terms.language.then_resume_idle_run(&run.id)).indented(),
+                );
             }
             terminal::print(lines);
         }

@@ -321,7 +321,7 @@ impl Commands<'_> {
         let language = self.connection.language();
         let message = if review {
             let panel = Panel::for_review(&self.connection.user_config()?)?;
-            language.review_on(&terms::judge_names(&panel.ready(environment).await?.seats()))
+            language.review_on(&terms::judge_names(&panel.ready(environment).await?.members()))
         } else {
             language.review_off()
         };

@@ -57,7 +57,7 @@ pub fn rule(
             None => connection.user_config()?.guard_strength,
         };
         let snapshots = || goal.iter().flat_map(checkpoints::stores).collect();
-        let losses = guard::weigh(&reading.hazards, &connection.folder, snapshots);
+        let losses = guard::find_losses(&reading.hazards, &connection.folder, snapshots);
         refusal = guard::for_losses(command, &losses.steps, &strengths, language, masker);
         discarding = losses.discards.then_some(command);
     }

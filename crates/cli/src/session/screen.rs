@@ -95,7 +95,7 @@ impl<'c> Screen<'c> {
             RunEvent::Continued => self.reply().prompt = run.continuation(),
             RunEvent::Paused(pause) => self.log([Line::plain(match pause {
                 Pause::UsageLimit if Profile::of(run.agent()).continues_after_limit => {
-                    language.host_goes_on()
+                    language.host_continues()
                 }
                 Pause::EndedEarly | Pause::UsageLimit => {
                     language.goal_kept(self.connection.command_prefix())
@@ -181,7 +181,7 @@ impl<'c> Screen<'c> {
     }
 
     /// Ends a run whose stored state was edited or deleted, and tells the person by every means.
-    pub fn give_up(&self, error: &anyhow::Error) {
+    pub fn report_damage(&self, error: &anyhow::Error) {
         let connection = self.connection;
         let language = connection.language();
         let detail = connection.masker().mask(&describe(error, language));

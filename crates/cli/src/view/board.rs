@@ -9,7 +9,7 @@ use judgectl_core::run::event::{Examiner, RunEvent};
 use judgectl_core::run::{Phase, Run, State};
 use judgectl_messages::Language;
 
-use super::decisions::ruling;
+use super::decisions::outcome_line;
 use super::{Line, Tone, rounds, story, trials};
 
 /// The most trials that the band shows, to keep it short. The round's summary lists them all.
@@ -125,9 +125,9 @@ pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
             title.with(" · ", Tone::Dim).with(language.paused(), Tone::Warn)
         }
         (None, State::Running) => Board::of_next_round(run).line(),
-        (None, State::Halted) => ruling(run.decision().outcome(), &language.halted()),
+        (None, State::Halted) => outcome_line(run.decision().outcome(), &language.halted()),
         (None, State::Ended) if run.decision() == Decision::Released => {
-            ruling(run.decision().outcome(), &story::headline(run))
+            outcome_line(run.decision().outcome(), &story::headline(run))
         }
         (None, State::Ended) => return Vec::new(),
     };

@@ -98,12 +98,12 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
 
 /// Returns a recorded round's outcome, and the explanation of it.
 pub fn recorded(case: &Case) -> (Outcome, String) {
-    let (outcome, cause) = case.ruling();
+    let (outcome, cause) = case.recorded_outcome();
     let why = cause.map(|cause| explain(cause, case.history(), Some(&case.recorded.round)));
     (outcome, why.unwrap_or_default())
 }
 
 /// Returns a line with the outcome's name in brackets, followed by the explanation `why`.
-pub fn ruling(outcome: Outcome, why: &str) -> Line {
+pub fn outcome_line(outcome: Outcome, why: &str) -> Line {
     Line::new().with(format!("[{outcome}] "), outcome).text(why)
 }

@@ -7,7 +7,7 @@ use judgectl_core::round::record::RoundRecord;
 use judgectl_evidence::Masked;
 
 use super::decisions::{
-    ruling, {self},
+    outcome_line, {self},
 };
 use super::{Line, Tone, rounds, shorten, terms};
 
@@ -47,7 +47,7 @@ pub fn all_rounds(recording: &Recording, columns: usize) -> Vec<Line> {
             blocks.push(lines);
             blocks.push(rounds::full(&leg.terms, round, "", columns));
             let (outcome, why) = decisions::recorded(&case);
-            blocks.push(vec![ruling(outcome, &why)]);
+            blocks.push(vec![outcome_line(outcome, &why)]);
         }
     }
     blocks.push(acceptance(recording).into_iter().collect());
@@ -59,5 +59,5 @@ pub fn all_rounds(recording: &Recording, columns: usize) -> Vec<Line> {
 pub fn acceptance(recording: &Recording) -> Option<Line> {
     let language = recording.legs.last()?.terms.language;
     let why = format!("{} {}", language.accepted(), recording.acceptance);
-    (recording.ended == Outcome::Accepted).then(|| ruling(Outcome::Accepted, why.trim()))
+    (recording.ended == Outcome::Accepted).then(|| outcome_line(Outcome::Accepted, why.trim()))
 }

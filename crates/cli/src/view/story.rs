@@ -9,7 +9,7 @@ use judgectl_evidence::check::CheckRun;
 use judgectl_messages::Language;
 
 use super::decisions::{
-    ruling, {self},
+    outcome_line, {self},
 };
 use super::{Line, Reader, Tone, obstacles, rounds, shorten, terms};
 use crate::profile::Profile;
@@ -21,7 +21,7 @@ pub fn news(run: &Run, event: &RunEvent) -> Vec<Line> {
         if gate.could_not_start() {
             language.broken_before(&gate.command, &shorten(&gate.output, 120))
         } else {
-            language.red_before(&gate.command, &gate.ending.to_string())
+            language.gate_fails_at_start(&gate.command, &gate.ending.to_string())
         }
     };
     let texts = match (event, run.folders.extra.last()) {
@@ -109,7 +109,7 @@ pub fn outcome_lines(run: &Run, reader: Reader) -> Vec<Line> {
         .chain(answer)
         .chain(restore_advice(run, reader))
         .map(|text| Line::plain("  ").text(text));
-    [ruling(run.decision().outcome(), &headline(run))].into_iter().chain(more).collect()
+    [outcome_line(run.decision().outcome(), &headline(run))].into_iter().chain(more).collect()
 }
 
 fn next_step(run: &Run, reader: Reader) -> Option<String> {
@@ -155,7 +155,7 @@ fn restore_advice(run: &Run, reader: Reader) -> Option<String> {
 
 /// Returns the notice for a forked session, which says that the goal stays with the original
 /// session. Returns `None` if that goal has ended.
-pub fn left_behind(run: &Run) -> Option<String> {
+pub fn fork_notice(run: &Run) -> Option<String> {
     let terms = run.terms();
     let host = run.host.as_ref().filter(|_| !run.has_ended())?;
     let Profile { program, resume_argument, command_prefix, .. } = *Profile::of(host.agent);
@@ -169,7 +169,7 @@ pub fn damage(language: Language, agent: Agent, detail: &str) -> Vec<Line> {
     let cause = detail.lines().next().unwrap_or_default().to_owned();
     let more = [cause, language.then_set_again(Profile::of(agent).command_prefix)]
         .map(|text| Line::plain("  ").text(text));
-    [ruling(Decision::StateEdited.outcome(), &language.state_edited())]
+    [outcome_line(Decision::StateEdited.outcome(), &language.state_edited())]
         .into_iter()
         .chain(more)
         .collect()

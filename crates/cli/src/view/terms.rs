@@ -1,7 +1,7 @@
 //! Formats the terms that a goal is judged by, when it is set and when it is amended.
 
 use judgectl_core::agent::Agent;
-use judgectl_core::goal::terms::{Seat, Terms, Trials};
+use judgectl_core::goal::terms::{PanelJudge, Terms, Trials};
 use judgectl_core::run::Run;
 use judgectl_engine::goal::Notice;
 use judgectl_evidence::Masked;
@@ -11,7 +11,7 @@ use super::{Line, Reader, Tone, duration, pad, rounds, shorten, widest};
 use crate::profile::Profile;
 
 /// Lists the judges of a panel on one line, each with its vendor.
-pub fn judge_names(panel: &[Seat]) -> String {
+pub fn judge_names(panel: &[PanelJudge]) -> String {
     panel
         .iter()
         .map(|seat| format!("{} ({})", seat.name, seat.vendor))

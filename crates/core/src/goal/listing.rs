@@ -20,7 +20,7 @@ impl Goal {
 
     /// Sets the goal's criteria, and any contradiction, from a judge's reply to
     /// [`Self::listing_prompt`]. A reply without a list leaves the criteria unchanged.
-    pub fn take_listing(&mut self, reply: &Masked) {
+    pub fn apply_listing(&mut self, reply: &Masked) {
         let conflicts = reply.parts(|text| text.lines().filter_map(conflict).collect());
         self.conflict = conflicts.first().map(|text| text.clip(600));
         self.drawn = reply.parts(markup::list_items);

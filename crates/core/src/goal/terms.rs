@@ -20,7 +20,7 @@ pub struct Terms {
     pub mode: Mode,
     pub gates: Vec<Masked>,
     pub protect: Vec<String>,
-    pub panel: Vec<Seat>,
+    pub panel: Vec<PanelJudge>,
     pub limits: Limits,
     pub language: Language,
     #[serde(default, skip_serializing_if = "Trials::is_off")]
@@ -75,7 +75,7 @@ impl Mode {
 
 /// One judge on the panel.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Seat {
+pub struct PanelJudge {
     pub name: String,
     /// The recipient of this judge's evidence: a model vendor, or the program of a `command` judge.
     pub vendor: String,
@@ -93,7 +93,7 @@ pub struct Limits {
 
 impl Limits {
     pub const DEFAULT_PACKET_BYTES: usize = 64 << 10;
-    pub const LEAST_PACKET_BYTES: usize = 16 << 10;
+    pub const MIN_PACKET_BYTES: usize = 16 << 10;
 
     /// Returns limits with no cap on rounds, time or cost, for a run that has only one round.
     pub const fn none(packet_bytes: usize) -> Self {

@@ -2,7 +2,7 @@
 //!
 //! 1. The last complete answer in the requested format counts.
 //! 2. An OK must cover every criterion, have no condition, and not be retracted.
-//! 3. A reply without a clear verdict is unreadable, and a [`Flaw`] tells the judge why.
+//! 3. A reply without a clear verdict is unreadable, and a [`ReplyError`] tells the judge why.
 
 mod answer;
 mod json;
@@ -87,7 +87,7 @@ impl Opinion {
 
     /// Returns whether this opinion is NG or UNPROVEN although the only criteria that it objects to
     /// have been waived.
-    pub fn rests_on_waived(&self, goal: &Goal) -> bool {
+    pub fn objects_only_to_waived(&self, goal: &Goal) -> bool {
         let objects =
             |number: &usize| self.criteria.get(number).map(|mark| mark.verdict != Verdict::Ok);
         let (waived, others): (Vec<_>, Vec<_>) =
@@ -127,7 +127,7 @@ impl Opinion {
 
 /// The reason why a judge's reply could not be parsed into a verdict.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flaw {
+pub enum ReplyError {
     NoVerdict,
     /// The reply says OK overall, but gives no verdict for the criterion with this number.
     Unanswered(usize),
@@ -135,7 +135,7 @@ pub enum Flaw {
     UnclearOk,
 }
 
-impl Flaw {
+impl ReplyError {
     /// Returns the text that is appended to the packet on a retry, to tell the judge what was wrong
     /// with its first reply.
     pub fn correction(self) -> Masked {
@@ -179,7 +179,7 @@ impl<'g> Expected<'g> {
 }
 
 /// Reads a judge's reply to a goal with these `criteria`.
-pub fn read(reply: &str, criteria: Expected) -> Result<Opinion, Flaw> {
+pub fn read(reply: &str, criteria: Expected) -> Result<Opinion, ReplyError> {
     let text = plain(reply).replace('\u{feff}', "");
     let text = without_thinking(&text).trim();
     let read = |text| json::lines(text).unwrap_or_else(|| line::lines(text));

@@ -18,7 +18,7 @@ const MAX_FINDINGS: usize = 10;
 pub fn opening(typed: &str, terms: &Terms) -> String {
     let say = terms.language;
     let mut parts = vec![typed.to_owned()];
-    parts.extend(list(say.prompt_criteria(), "- ", terms.goal.given_apart()));
+    parts.extend(list(say.prompt_criteria(), "- ", terms.goal.separate_criteria()));
     // These are indented instead of bulleted, because `judgectl check` reads this prompt back from
     // the session's log and would treat list items as criteria.
     parts.extend(list(say.prompt_gates(), "    ", &terms.gates));

@@ -133,14 +133,19 @@ impl<'a> Questioning<'a> {
             _ => None,
         };
         let reminder = if self.is_reminded_of_waivers { ONLY_WAIVED } else { "" };
-        masked!("{}{}{}", packet, reminder, flaw.map(reply::Flaw::correction).unwrap_or_default())
+        masked!(
+            "{}{}{}",
+            packet,
+            reminder,
+            flaw.map(reply::ReplyError::correction).unwrap_or_default()
+        )
     }
 
     pub fn observe(&mut self, Try { reply, usage, duration }: Try) {
         let attempt = match reply {
             Ok(reply) => Attempt::Reply(reply),
             Err(error) => {
-                self.is_settled = error.failure != Failure::Passing;
+                self.is_settled = error.failure != Failure::Transient;
                 if let Failure::LimitedUntil(reset) = error.failure {
                     self.reset = Some(reset);
                 }
@@ -167,7 +172,8 @@ impl<'a> Questioning<'a> {
     fn objects_only_to_waived(&self, attempt: &Attempt) -> bool {
         let Attempt::Reply(text) = attempt else { return false };
         let goal = &self.terms.goal;
-        reply::read(text, Expected::of(goal)).is_ok_and(|opinion| opinion.rests_on_waived(goal))
+        reply::read(text, Expected::of(goal))
+            .is_ok_and(|opinion| opinion.objects_only_to_waived(goal))
     }
 
     pub fn verdict(&self) -> Verdict {

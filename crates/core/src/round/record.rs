@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::goal::terms::{Spend, Terms};
 use crate::judge::reply::{self, Expected, Opinion};
-use crate::judge::{ReadTrouble, Usage};
+use crate::judge::{ReadFailure, Usage};
 use judgectl_evidence::Masked;
 use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::findings::Finding;
@@ -117,8 +117,8 @@ impl Answer {
             self.attempts.last().map_or_else(silence, |attempt| attempt.opinion(terms));
         opinion.notes.extend(self.usage.read_nothing.map(|trouble| {
             judgectl_evidence::secrets::remask(&match trouble {
-                ReadTrouble::Unconfined => terms.language.judge_had_no_tools(),
-                ReadTrouble::AllFailed => terms.language.judge_reads_failed(),
+                ReadFailure::Unconfined => terms.language.judge_had_no_tools(),
+                ReadFailure::AllFailed => terms.language.judge_reads_failed(),
             })
         }));
         opinion

@@ -235,7 +235,7 @@ impl Task {
             }
             Self::Continue if run.turns.has_begun => {
                 let task = run.continuation().unwrap_or_else(|| terms.goal.text.to_string());
-                format!("{}\n\n{task}", terms.language.prompt_go_on())
+                format!("{}\n\n{task}", terms.language.prompt_continue())
             }
             _ => terms.goal.text.to_string(),
         };

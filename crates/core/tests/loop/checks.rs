@@ -7,6 +7,7 @@ use crate::*;
 #[test]
 fn counts_and_names_tell_failures_apart_but_durations_and_addresses_do_not() {
     for (one, other, expected) in [
+        ("FAILED test_1", "FAILED test_2", false),
         ("2 failed in 0.31s", "2 failed in 1.02s", true),
         ("took 31 ms", "took 48 ms", true),
         ("at 0x7f01 in /tmp/x1y", "at 0x7fa2 in /tmp/z9", true),

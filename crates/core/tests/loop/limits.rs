@@ -32,7 +32,7 @@ fn a_judge_is_waited_for_only_where_it_alone_stands_before_a_release() {
         (failed(Failure::LimitedUntil(date(9000))), true, limited("b", 9000)),
         (Ok(OK.into()), false, None),
         (Ok(NG1.into()), true, None),
-        (failed(Failure::Lasting), true, None),
+        (failed(Failure::Permanent), true, None),
     ] {
         let mut panel = [0, 1].map(|index| Questioning::new(index, &terms));
         for (judge, reply) in

@@ -24,7 +24,7 @@ mod waiting;
 use std::time::Duration;
 
 use judgectl_core::goal::Goal;
-use judgectl_core::goal::terms::{Limits, Mode, Seat, Terms};
+use judgectl_core::goal::terms::{Limits, Mode, PanelJudge, Terms};
 use judgectl_core::round::decision::Decision;
 use judgectl_core::round::record::{Answer, Attempt, RoundRecord};
 use judgectl_core::round::snapshot::SnapshotId;
@@ -52,7 +52,9 @@ fn terms() -> Terms {
         mode: Mode::Goal,
         gates: vec!["make test".into()],
         protect: vec!["tests/**".into()],
-        panel: ["a", "b"].map(|name| Seat { name: name.into(), vendor: "test".into() }).into(),
+        panel: ["a", "b"]
+            .map(|name| PanelJudge { name: name.into(), vendor: "test".into() })
+            .into(),
         limits: Limits {
             rounds: Some(6),
             time: Some(Duration::from_secs(3600)),

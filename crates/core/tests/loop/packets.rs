@@ -166,7 +166,7 @@ proptest! {
         piece in "(\\PC|\n|\n|あ|FAILED|\u{2028}){0,30}",
         repeats in 0usize..60,
         count in 0usize..16,
-        limit in Limits::LEAST_PACKET_BYTES..Limits::DEFAULT_PACKET_BYTES,
+        limit in Limits::MIN_PACKET_BYTES..Limits::DEFAULT_PACKET_BYTES,
         goal in 1usize..100,
     ) {
         let goal = Goal::new(stored(&"g".repeat((limit / 2 - 200) * goal / 100)), &[]);

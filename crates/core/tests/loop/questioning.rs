@@ -107,10 +107,10 @@ fn a_judge_is_asked_again_only_if_that_can_help() {
         questioning.finish().attempts.len()
     };
     assert_eq!(
-        [Ok(OK), Ok(NG1), Err(Failure::Lasting), Err(Failure::LimitedUntil(date(1)))].map(tries),
+        [Ok(OK), Ok(NG1), Err(Failure::Permanent), Err(Failure::LimitedUntil(date(1)))].map(tries),
         [1; 4]
     );
-    assert_eq!([Ok(UNREADABLE), Ok(""), Err(Failure::Passing)].map(tries), [2; 3]);
+    assert_eq!([Ok(UNREADABLE), Ok(""), Err(Failure::Transient)].map(tries), [2; 3]);
 }
 
 #[test]

@@ -35,7 +35,7 @@ pub struct Config {
     /// The maximum size, in bytes, of the packet that a judge is sent. Default: 65536. A project's
     /// value applies only if you set none.
     #[serde(deserialize_with = "packet_bytes")]
-    #[schemars(range(min = Limits::LEAST_PACKET_BYTES, max = MAX_PACKET_BYTES))]
+    #[schemars(range(min = Limits::MIN_PACKET_BYTES, max = MAX_PACKET_BYTES))]
     pub max_packet_bytes: Option<usize>,
     /// Shell commands that must pass before any judge is asked. A project's gates are added to
     /// yours.
@@ -195,7 +195,7 @@ impl TryFrom<String> for MaxWait {
 /// The upper bound of `max_packet_bytes`. Codex accepts no more than 1,048,576 characters.
 const MAX_PACKET_BYTES: usize = 1_000_000;
 /// The values that `max_packet_bytes` may have.
-pub const PACKET_BYTES: RangeInclusive<usize> = Limits::LEAST_PACKET_BYTES..=MAX_PACKET_BYTES;
+pub const PACKET_BYTES: RangeInclusive<usize> = Limits::MIN_PACKET_BYTES..=MAX_PACKET_BYTES;
 
 fn packet_bytes<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
     let range = PACKET_BYTES;

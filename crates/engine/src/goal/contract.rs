@@ -120,7 +120,7 @@ impl Contract {
         if config.trials == Some(false) || self.terms.mode.is_review() {
             return;
         }
-        self.terms.trials = match Sandbox::proven(environment, root).await {
+        self.terms.trials = match Sandbox::self_tested(environment, root).await {
             Ok(_) => Trials::On,
             Err(error) => {
                 let reason = remask(&describe(&error, self.terms.language));
@@ -242,7 +242,7 @@ impl Contract {
             mode: Mode::Goal,
             gates: Vec::new(),
             protect: Vec::new(),
-            panel: panel.seats(),
+            panel: panel.members(),
             limits: Limits::none(config.max_packet_bytes.unwrap_or(Limits::DEFAULT_PACKET_BYTES)),
             language: Language::default(),
             trials: Trials::Off,

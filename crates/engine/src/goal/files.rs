@@ -93,7 +93,7 @@ impl Contract {
         };
         let tried = judge.try_once(&prompt, &context).await;
         let mut terms = self.terms.clone();
-        terms.goal.take_listing(&tried.reply.unwrap_or_default());
+        terms.goal.apply_listing(&tried.reply.unwrap_or_default());
         if terms.check().is_ok() {
             self.terms = terms;
         }

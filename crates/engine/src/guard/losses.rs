@@ -41,7 +41,7 @@ enum Finding {
 /// as lost.
 ///
 /// Git is started, and the goal's `snapshots` are opened, only if a hazard needs them.
-pub fn weigh<'h>(
+pub fn find_losses<'h>(
     hazards: &'h [Hazard],
     workspace: &Path,
     snapshots: impl FnOnce() -> Vec<Store>,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use futures_util::future::join_all;
-use judgectl_core::goal::terms::Seat;
+use judgectl_core::goal::terms::PanelJudge;
 use judgectl_messages::{Explain, Language, is_problem};
 use judgectl_sys::environment::Environment;
 
@@ -140,8 +140,8 @@ impl Panel {
     }
 
     /// Returns each judge's name and vendor, as the terms record them.
-    pub fn seats(&self) -> Vec<Seat> {
-        let seat = |judge: &Judge| Seat {
+    pub fn members(&self) -> Vec<PanelJudge> {
+        let seat = |judge: &Judge| PanelJudge {
             name: judge.name.clone(),
             vendor: self.vendors.get(&judge.name).cloned().unwrap_or_else(|| judge.usual_vendor()),
         };
@@ -151,8 +151,8 @@ impl Panel {
     /// Returns a note for the person if Codex has been replaced on the default panel.
     pub fn remark(&self, language: Language) -> Option<String> {
         self.codex_absence.map(|absence| match absence {
-            CodexAbsence::NotInstalled => language.second_seat(FALLBACK_MODEL),
-            CodexAbsence::LoggedOut => language.second_seat_until_login(FALLBACK_MODEL),
+            CodexAbsence::NotInstalled => language.second_judge(FALLBACK_MODEL),
+            CodexAbsence::LoggedOut => language.second_judge_until_login(FALLBACK_MODEL),
         })
     }
 }

@@ -106,7 +106,7 @@ impl RoundRunner<'_> {
                 bail!("{reason}");
             }
             // The machine may have changed since the goal was set, so each round tests the sandbox.
-            let self_test = || Sandbox::proven(self.environment, &workspace.root);
+            let self_test = || Sandbox::self_tested(self.environment, &workspace.root);
             let sandbox = workspace.sandbox.get_or_init(self_test).await.as_ref();
             let sandbox = sandbox.map_err(|error| anyhow!(describe(error, language)))?;
             sandbox.run(script, earlier, limit.min(SANDBOX_TIMEOUT)).await

@@ -40,9 +40,9 @@ pub fn move_to(
     let known_base = run.folders.base_in(folder);
     let base = match (known_base, run.base()) {
         (Some(known), _) => known.clone(),
-        (None, Some(base)) if other_checkout.is_some() => {
-            ledger.new_snapshots(folder)?.continue_from_other_checkout(&ledger.snapshots()?, base)?
-        }
+        (None, Some(base)) if other_checkout.is_some() => ledger
+            .new_snapshots(folder)?
+            .continue_from_other_checkout(&ledger.snapshots()?, base)?,
         (None, _) => ledger.new_snapshots(folder)?.snapshot()?,
     };
     RunStore::new(environment).list_under(target, ledger)?;

@@ -235,7 +235,7 @@ fn check(
 
 fn notice_of_fork(connection: &Connection) -> Option<Value> {
     let mut goals = connection.runs_here().filter(|ledger| ledger.run.terms().mode.is_goal());
-    let notice = goals.find_map(|goal| story::left_behind(&goal.run))?;
+    let notice = goals.find_map(|goal| story::fork_notice(&goal.run))?;
     // A headless host shows no message, so there the agent has to pass it on.
     let for_agent = format!("Begin your next answer by telling the person this: {notice}");
     Some(json!({

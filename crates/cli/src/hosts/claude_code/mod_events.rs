@@ -27,7 +27,7 @@ pub fn serve(input: &str) -> Result<()> {
     let screen = Screen::new(&connection);
     process::block_on(async {
         match handle(event, &connection, &screen).await {
-            Err(error) if is_damage(&error) => screen.give_up(&error),
+            Err(error) if is_damage(&error) => screen.report_damage(&error),
             handled => handled?,
         }
         screen.notify().await;

@@ -209,7 +209,7 @@ impl Call {
     fn notice_of_fork(&self) -> Option<Value> {
         let original = rollout::forked_from(self.payload.transcript_path.as_ref()?)?;
         let notes = Notebook::of(&original, &self.environment).read().ok()??;
-        Some(json!({ "systemMessage": story::left_behind(&notes.memo.goal?.open().ok()?.run)? }))
+        Some(json!({ "systemMessage": story::fork_notice(&notes.memo.goal?.open().ok()?.run)? }))
     }
 
     /// Ends the goal of the session that `/clear` has replaced. `/clear` starts a new session, so
@@ -290,7 +290,7 @@ impl Call {
                 HookEvent::PreToolUse { .. } | HookEvent::SubagentStart => Ok(()),
             };
             match handled {
-                Err(error) if is_damage(&error) => screen.give_up(&error),
+                Err(error) if is_damage(&error) => screen.report_damage(&error),
                 handled => handled?,
             }
             screen.notify().await;

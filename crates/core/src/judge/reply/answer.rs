@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use judgectl_evidence::secrets::remask;
 
 use super::line::{self, LineKind, ReplyLine};
-use super::{Expected, Flaw, Mark, Opinion, Verdict};
+use super::{Expected, Mark, Opinion, ReplyError, Verdict};
 
 /// Returns whether `lines` hold a complete answer: a line for every criterion, followed by a
 /// `VERDICT:` line.
@@ -33,17 +33,17 @@ fn start_of_last_complete_answer(lines: &[ReplyLine], criteria: Expected) -> Opt
 }
 
 /// Returns the opinion that the lines of a reply express, or the reason why they are unreadable.
-pub fn opinion(lines: &[ReplyLine], criteria: Expected) -> Result<Opinion, Flaw> {
+pub fn opinion(lines: &[ReplyLine], criteria: Expected) -> Result<Opinion, ReplyError> {
     let (analysis, lines) =
         lines.split_at(start_of_last_complete_answer(lines, criteria).unwrap_or(0));
     let parts = AnswerParts::of(lines);
     let counted = parts.marks.iter().filter(|(number, _)| !criteria.is_waived(**number));
     let marks = counted.filter_map(|(_, (verdict, _))| *verdict);
-    let verdict = marks.chain(parts.verdicts.iter().copied()).max().ok_or(Flaw::NoVerdict)?;
+    let verdict = marks.chain(parts.verdicts.iter().copied()).max().ok_or(ReplyError::NoVerdict)?;
     if verdict == Verdict::Ok {
         parts.check_ok(lines, criteria)?;
     } else if parts.verdicts.last() == Some(&Verdict::Ok) && parts.verdicts.contains(&verdict) {
-        return Err(Flaw::UnclearOk);
+        return Err(ReplyError::UnclearOk);
     }
     let analysis: Vec<_> = analysis.iter().map(|line| line.text.as_str()).collect();
     Ok(parts.into_opinion(verdict, criteria.count, analysis.join("\n").trim()))
@@ -123,16 +123,16 @@ impl AnswerParts {
 
     /// Checks that an OK covers every criterion, and that nothing after it qualifies or retracts
     /// it.
-    fn check_ok(&self, lines: &[ReplyLine], criteria: Expected) -> Result<(), Flaw> {
+    fn check_ok(&self, lines: &[ReplyLine], criteria: Expected) -> Result<(), ReplyError> {
         let is_ok = |line: &ReplyLine| line.kind.is_verdict();
         let at = lines.iter().position(is_ok).filter(|_| !self.verdicts.is_empty());
-        let after = &lines[at.ok_or(Flaw::NoVerdict)? + 1..];
+        let after = &lines[at.ok_or(ReplyError::NoVerdict)? + 1..];
         // If there is only one criterion, the overall verdict answers it, and the reason may
         // follow.
         let is_short = criteria.count <= 1 && self.marks.is_empty();
         let is_open = |n: &usize| self.marks.get(n).is_none_or(|(verdict, _)| verdict.is_none());
         if let Some(number) = criteria.numbers().find(is_open).filter(|_| !is_short) {
-            return Err(Flaw::Unanswered(number));
+            return Err(ReplyError::Unanswered(number));
         }
         let mut in_list = false;
         let is_retracted = after.iter().any(|ReplyLine { text, kind }| match kind {
@@ -148,7 +148,7 @@ impl AnswerParts {
             _ => false,
         });
         if self.has_doubt || is_retracted || !line::is_nothing(&self.next) {
-            return Err(Flaw::UnclearOk);
+            return Err(ReplyError::UnclearOk);
         }
         Ok(())
     }

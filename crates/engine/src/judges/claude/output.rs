@@ -9,7 +9,7 @@ use judgectl_sys::process::Finished;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::judges::{Response, read_trouble};
+use crate::judges::{Response, read_failure};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
@@ -79,13 +79,13 @@ pub fn read(finished: &Finished) -> (Response, Option<String>) {
             Failure::LimitedUntil(Timestamp::from_millis(seconds.saturating_mul(1000)))
         }
         (Some("authentication_failed" | "billing_error" | "model_not_found"), _) => {
-            Failure::Lasting
+            Failure::Permanent
         }
-        _ if summary.terminal_reason.as_deref() == Some("prompt_too_long") => Failure::Lasting,
-        _ => Failure::Passing,
+        _ if summary.terminal_reason.as_deref() == Some("prompt_too_long") => Failure::Permanent,
+        _ => Failure::Transient,
     };
     let worked: Vec<_> = results.iter().map(|result| result["is_error"] != true).collect();
-    let usage = Usage { read_nothing: read_trouble(&worked), ..summary.usage() };
+    let usage = Usage { read_nothing: read_failure(&worked), ..summary.usage() };
     let texts = results.iter().filter_map(|result| result["content"].as_str());
     let unfinished =
         (summary.subtype == "error_max_turns").then(|| Vec::from_iter(texts).join("\n\n"));

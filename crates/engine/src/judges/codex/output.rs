@@ -9,7 +9,7 @@ use judgectl_core::time::Timestamp;
 use judgectl_sys::process::Finished;
 use serde::Deserialize;
 
-use crate::judges::{Response, read_trouble};
+use crate::judges::{Response, read_failure};
 
 /// Phrases that identify the Codex errors which a retry cannot fix. Codex gives its errors no code.
 const LASTING_ERRORS: &[&str] = &[
@@ -65,7 +65,7 @@ pub fn read(finished: &Finished) -> Response {
                 worked.push(exit_code == Some(0) || aggregated_output.is_empty());
             }
             CodexEvent::Completed { usage } => {
-                completed = Some(Usage { read_nothing: read_trouble(&worked), ..usage });
+                completed = Some(Usage { read_nothing: read_failure(&worked), ..usage });
             }
             CodexEvent::Failed { error } => return failed(error.message),
             CodexEvent::Error(problem) => {
@@ -84,8 +84,8 @@ pub fn read(finished: &Finished) -> Response {
 fn classify(message: &str, now: DateTime<impl TimeZone>) -> Failure {
     match reset_time(message, now) {
         Some(reset) => Failure::LimitedUntil(reset),
-        None if LASTING_ERRORS.iter().any(|words| message.contains(words)) => Failure::Lasting,
-        None => Failure::Passing,
+        None if LASTING_ERRORS.iter().any(|words| message.contains(words)) => Failure::Permanent,
+        None => Failure::Transient,
     }
 }
 
@@ -115,7 +115,7 @@ mod tests {
         for (advice, failure) in [
             ("Upgrade or try again at 9:11 PM.", until("2026-12-31T12:12:00Z")),
             ("Try again at Jan 2nd, 2027 12:05 AM.", until("2027-01-01T15:06:00Z")),
-            ("Try again later.", Failure::Lasting),
+            ("Try again later.", Failure::Permanent),
         ] {
             let message = format!("You’ve hit your usage limit. {advice}");
             assert_eq!(classify(&message, at("2026-12-31T08:00:00+09:00")), failure, "{advice}");
