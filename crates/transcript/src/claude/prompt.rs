@@ -21,6 +21,9 @@ const NOTICES: &[&str] = &[
 /// The names of the XML elements that Claude Code inserts before the text that the person typed.
 const CONTEXT: &[&str] = &["system-reminder", "ide_opened_file", "ide_selection"];
 
+/// The line that judgectl's mod puts before the prompt in the arguments of a skill.
+const SKILL_LABEL: &str = "Task:\n";
+
 /// Adds to `timeline` the prompt or goal in the text blocks of one user message, if there is one.
 pub fn push(blocks: &[impl AsRef<str>], timeline: &mut Timeline) {
     let typed: Vec<_> = (blocks.iter().map(|block| without_context(block.as_ref())))
@@ -43,6 +46,7 @@ fn event(text: &str) -> Option<LogEvent> {
     match (name, args.trim()) {
         ("", _) | ("/goal", "clear" | "stop" | "off" | "reset" | "none" | "cancel") => None,
         ("/goal" | "/judge" | "/judgectl:judge", goal) => {
+            let goal = goal.strip_prefix(SKILL_LABEL).unwrap_or(goal);
             (!goal.is_empty()).then(|| LogEvent::Goal(goal.into()))
         }
         _ if name.starts_with("/judge-") || name.starts_with("/judgectl:") => None,
