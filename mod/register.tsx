@@ -22,7 +22,7 @@ import type {
   VoiceSwitch,
   Watch,
 } from "./protocol";
-import { encode, failure, isEmpty, pastedCommand, questionIn, unwrapped } from "./text";
+import { encode, failure, fileMentions, isEmpty, pastedCommand, questionIn, skillArguments, unwrapped } from "./text";
 import { type Abilities, beginTurn, hasKept, listen, stopListening, submitNextKept, voice } from "./voice";
 
 const PANE = "judgectl";
@@ -217,7 +217,11 @@ async function command(
   const asked = $.tool.check({ tool: "Bash", input: { command: "judgectl-ready" } });
   const { decision } = await asked.catch(() => ({ decision: "deny" }));
   isExpanding = decision !== "deny" || !CHECKS_POLICY;
-  if (isExpanding) return next({ ...e, args: prompt });
+  if (isExpanding) {
+    // bin/judgectl-ready prints these into the skill's text, where the host inlines the files.
+    await $.env.set("JUDGECTL_MENTIONS", fileMentions(prompt) || undefined);
+    return next({ ...e, args: skillArguments(prompt) });
+  }
   if (!headless) $.clock.after(1, () => submit($, prompt));
   return { text: headless ? NO_BASH : undefined, exitCode: 6 };
 }

@@ -2,6 +2,10 @@
 
 import type { Memo, Question } from "./protocol";
 
+// An environment variable that is too long would keep every process of the session from starting.
+const MAX_MENTIONS = 50;
+const MAX_MENTION_LENGTH = 500;
+
 /** JSON that Rust accepts: text cut in the middle of an emoji leaves half a surrogate pair. */
 export function encode(data: unknown): string {
   const whole = (_key: string, value: unknown): unknown =>
@@ -19,6 +23,25 @@ export function failure(error: unknown): string {
     ? "Your organisation's policy forbids this. Ask its administrator."
     : "Run `judgectl doctor`.";
   return `The goal is NOT verified (未検証): judgectl failed: ${cause}. ${advice}`;
+}
+
+/**
+ * Returns the arguments that hand a prompt to a skill.
+ *
+ * The host shows the agent the arguments verbatim. It also expands a second, altered copy into the skill's text,
+ * unless that text has a placeholder. So the skills have one for the first word alone, and this label fills it.
+ */
+export function skillArguments(prompt: string): string {
+  return `Task:\n${prompt}`;
+}
+
+/** Returns the `@file` mentions that the host would recognise in a prompt, separated by spaces. */
+export function fileMentions(prompt: string): string {
+  const mentions = new Set(prompt.match(/(?<=^|[\s。、？！])@(?:"[^"\n]+"|\S+\b)/g));
+  return [...mentions]
+    .filter((mention) => mention.length <= MAX_MENTION_LENGTH)
+    .slice(0, MAX_MENTIONS)
+    .join(" ");
 }
 
 /** The newer hosts wrap what was pasted in tags. */

@@ -1,6 +1,6 @@
 import type { On } from "claude-code";
 import { expect, mock, test } from "claude-code/testing";
-import { encode, pastedCommand, questionIn } from "../text";
+import { encode, fileMentions, pastedCommand, questionIn } from "../text";
 
 const BASH = { tool: "Bash", command: "rm -rf notes" } as const;
 const TURN = { answer: "Done.", durationMs: 1, isAborted: false, turnId: "t1", reason: "answer" } as const;
@@ -82,6 +82,10 @@ test("only a paste that begins with a command is one", () => {
   expect(pastedCommand(wrapped("/judge a\n- $1"))).toEqual({ name: "judge", args: "a\n- $1" });
   expect(pastedCommand("    ／judge-amend　a\nb")).toEqual({ name: "judge-amend", args: "a\nb" });
   expect(pastedCommand(`What is this?${wrapped("/judge a\nb")}`)).toBe(undefined);
+});
+
+test("file mentions are listed once each, and an email address is not one", () => {
+  expect(fileMentions('@a.txt, me@example.com、@"b c.txt" and @a.txt')).toBe('@a.txt @"b c.txt"');
 });
 
 test("half an emoji reaches judgectl as well-formed text", () => {
