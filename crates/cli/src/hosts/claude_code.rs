@@ -5,6 +5,7 @@ mod diagnosis;
 mod environment;
 mod folders;
 mod install;
+mod launch;
 mod launcher;
 mod logs;
 mod mod_events;

@@ -1,5 +1,6 @@
 //! The real `claude` and `codex` programs, against a scripted model API.
 
+mod background_session;
 mod codex_exec;
 mod codex_install;
 mod codex_screen;
@@ -8,6 +9,7 @@ mod common;
 mod convergence;
 mod fake_host;
 mod files;
+mod goal_text;
 mod goals;
 mod guard;
 mod halts;

@@ -2,7 +2,7 @@
 //!
 //! A project's settings arrive with a clone and the agent can write them, so they must not choose a
 //! judge's server or model, the programs on the PATH, or where the person's config is. A variable
-//! outlives the file that set it, so only two sources are trusted: what the host was started with,
+//! outlives the file that set it, so only two sources are trusted: the shell that started the host,
 //! and the person's own settings.
 
 use std::collections::BTreeMap;
@@ -12,13 +12,18 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use judgectl_engine::judges::claude_settings::{self as settings, MANAGED_BY_APP, OAUTH_TOKEN};
 use judgectl_sys::environment::{Environment, SessionSettings, SettingsSource};
-use judgectl_sys::process_info::{self, Launch};
 use serde_json::Value;
+
+use super::launch::SessionLaunch;
+
+/// Makes Claude Code withhold credentials from the programs that it starts.
+const SCRUB_CREDENTIALS: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB";
 
 /// Returns the trusted environment of the Claude Code process `host`, as seen from a child of it.
 pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Environment> {
-    let Launch { arguments, vars: mut trusted } = process_info::launch_of(host);
+    let launch = SessionLaunch::of(host);
     let inherited = Environment::inherited()?;
+    let mut trusted = launch.shell_vars(&inherited)?;
     let from_project = project_sources(project);
     if trusted.is_empty() {
         // The system does not tell, so the project's files as they are now have to do.
@@ -33,7 +38,13 @@ pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Enviro
     let text = |text: &OsString| text.to_string_lossy().into_owned();
     let is_passed_on = |name: &OsString| inherited.vars().contains_key(name);
 
-    let withheld = trusted.keys().filter(|name| !is_passed_on(name)).map(text);
+    // A background session may never have had a variable of its daemon, such as a gateway that only
+    // an earlier shell set. Such a variable is absent, not withheld.
+    let may_have_had = |name: &OsString| {
+        launch.process_vars().contains_key(name) || inherited.var(SCRUB_CREDENTIALS).is_some()
+    };
+    let withheld =
+        trusted.keys().filter(|name| may_have_had(name) && !is_passed_on(name)).map(text);
     let withheld_vars = withheld.filter(|name| !from_user.contains_key(name)).collect();
     let mut added_vars = BTreeMap::new();
     if at_start.var(MANAGED_BY_APP).is_some() {
@@ -49,6 +60,7 @@ pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Enviro
     // A variable that the host withholds from its children stays withheld.
     trusted.retain(|name, _| is_passed_on(name));
 
+    let arguments = launch.arguments(&at_start);
     let from_flag = source("--settings".into(), &flag_settings(&arguments, project));
     let sources = [from_flag].into_iter().chain(from_project).collect();
     let home = at_start.home.clone();

@@ -11,9 +11,9 @@ use judgectl_engine::store::is_old;
 use judgectl_snapshot::is_linked_worktree;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
-use judgectl_sys::process_info;
 
 use super::environment::project_files;
+use super::launch::SessionLaunch;
 
 /// The project's `root`, unless the agent's shell has gone into a worktree inside it.
 pub fn workspace(root: &Path, cwd: &Path) -> PathBuf {
@@ -28,7 +28,7 @@ pub fn added(host: &Host, root: &Path, environment: &Environment) -> Vec<PathBuf
     let noted = fs::read_to_string(list_of(&host.session, environment)).unwrap_or_default();
     let mut names: Vec<String> = noted.split_terminator('\0').map(Into::into).collect();
     let mut is_value = false;
-    for word in &process_info::launch_of(host.pid).arguments {
+    for word in &SessionLaunch::of(host.pid).arguments(environment) {
         names.extend(word.strip_prefix("--add-dir=").map(Into::into));
         if word.starts_with('-') {
             is_value = word == "--add-dir";
