@@ -1,5 +1,5 @@
-// `judgectl install` and `judgectl run` write this file anew, with the binary's full path.
+// `judgectl install` and `judgectl run` regenerate this file, with the binary's full path.
 export const BINARY = "judgectl";
 export const VERSION = "0.2.0";
-/** Whether the skills run bin/judgectl-ready. */
-export const CHECKS_POLICY: boolean = true;
+/** Whether the skills run bin/judgectl-ready to check that mods are on. */
+export const HAS_READY_CHECK: boolean = true;

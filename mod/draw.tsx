@@ -16,7 +16,7 @@ function spans({ Text }: Kit, line: Line): RenderElement[] {
   return line.map((span) => <Text {...STYLES[span.tone]}>{span.text}</Text>);
 }
 
-/** The goal is cut to one row. The last line, with the gates and judges, may wrap. */
+/** Draws the band above the prompt. The goal is cut to one row, and the last line (gates and judges) may wrap. */
 export function band(kit: Kit, lines: readonly Line[]): RenderElement {
   const { Box, Text } = kit;
   return (
@@ -28,7 +28,7 @@ export function band(kit: Kit, lines: readonly Line[]): RenderElement {
   );
 }
 
-/** A table's label gives way to its cells. In any other line, the last span wraps under itself. */
+/** Draws a row of the pane. A table row's label shrinks to fit its cells. In other rows, the last span wraps. */
 function row(kit: Kit, line: Line): RenderElement {
   const { Box, Text } = kit;
   const isTable = line[0]?.yields === true;

@@ -38,7 +38,7 @@ export type Watch = { review: boolean, guard: boolean, };
 
 export type Calls = { 
 /**
- * Whether the latest prompt is the person's own.
+ * Whether the person wrote the latest prompt, rather than a plugin or the host.
  */
 is_persons_prompt: boolean, 
 /**
@@ -46,13 +46,13 @@ is_persons_prompt: boolean,
  */
 failed: Array<string>, 
 /**
- * The ids of those that the person let past the guard.
+ * The ids of the latest tool calls that the person allowed in the guard's dialog.
  */
 allowed: Array<string>, };
 
 export type Request = { 
 /**
- * What the session has cost so far, in dollars.
+ * The session's cost so far, in US dollars.
  */
 meter?: number, event: ModEvent, version: string, calls: Calls, session: string, 
 /**
@@ -70,11 +70,11 @@ voice: boolean, };
 
 export type ModEvent = { "kind": "session_start" } | { "kind": "session_end", reason: string, } | { "kind": "command", name: string, args: string, } | { "kind": "turn_start" } | { "kind": "turn_complete", reason: string, waiting: boolean, draft?: string, 
 /**
- * What the host says of an API error.
+ * The host's message about the API error that ended the turn.
  */
 failure?: string, 
 /**
- * Whether the turn was asked for aloud.
+ * Whether a spoken request started the turn.
  */
 spoken: boolean, } | { "kind": "voice_start", flags: Array<string>, is_in_turn: boolean, } | { "kind": "voice_diverted", diversion: Diversion, };
 

@@ -1,4 +1,4 @@
-// No part of the mod. `judgectl doctor` loads it beside the mod, to answer a turn in place of the model.
+// A separate plugin that answers a turn in place of the model. `judgectl doctor` loads it beside the mod.
 
 import type { Register } from "claude-code";
 

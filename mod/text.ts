@@ -1,4 +1,4 @@
-// Reading and writing text, with no call to the host.
+// Pure functions that parse and format text. None of them calls the host.
 
 import type { Memo, Question } from "./protocol";
 
@@ -6,18 +6,18 @@ import type { Memo, Question } from "./protocol";
 const MAX_MENTIONS = 50;
 const MAX_MENTION_LENGTH = 500;
 
-/** JSON that Rust accepts: text cut in the middle of an emoji leaves half a surrogate pair. */
+/** Encodes JSON that Rust accepts, by replacing the lone surrogates that cutting an emoji in half leaves. */
 export function encode(data: unknown): string {
-  const whole = (_key: string, value: unknown): unknown =>
+  const toWellFormed = (_key: string, value: unknown): unknown =>
     typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value;
-  return JSON.stringify(data, whole);
+  return JSON.stringify(data, toWellFormed);
 }
 
 export function isEmpty(memo: Memo): boolean {
   return Object.values(memo).every((value) => value === null);
 }
 
-export function failure(error: unknown): string {
+export function describeFailure(error: unknown): string {
   const cause = error instanceof Error ? error.message : String(error);
   const advice = /outside policy/.test(cause)
     ? "Your organisation's policy forbids this. Ask its administrator."
@@ -44,19 +44,20 @@ export function fileMentions(prompt: string): string {
     .join(" ");
 }
 
-/** The newer hosts wrap what was pasted in tags. */
-export function unwrapped(text: string): string {
+/** Removes the tags that newer versions of Claude Code put around pasted text. */
+export function stripPasteTags(text: string): string {
   return text.replace(/\n*<pasted_content id="(\w+)">\n([\s\S]*?)\n<\/pasted_content id="\1">\n?/g, "$2");
 }
 
-/** The host sends a command that was pasted with several lines as a plain prompt. */
+/** Parses a /judge command from a prompt. The host treats a pasted command of several lines as a plain prompt. */
 export function pastedCommand(text: string): { name: string; args: string } | undefined {
   const [, name, args] =
-    /^\s*[/／](?:judgectl:)?(judge(?:-amend|-draft|-resume|-waive|-accept)?)\s([\s\S]*)$/.exec(unwrapped(text)) ?? [];
+    /^\s*[/／](?:judgectl:)?(judge(?:-amend|-draft|-resume|-waive|-accept)?)\s([\s\S]*)$/.exec(stripPasteTags(text)) ??
+    [];
   return name && args ? { name, args } : undefined;
 }
 
-/** The guard's hook refuses a call with its question, where there is a person to put it to. */
+/** Parses the guard's question from a denied call's result. The guard includes one if there is a person to ask. */
 export function questionIn(result: string): Question | undefined {
   const json = /^PreToolUse:\S+ hook error: judgectl asks (\{.*\})/.exec(result)?.[1];
   return json ? (JSON.parse(json) as Question) : undefined;

@@ -7,7 +7,7 @@ const TURN = { answer: "Done.", durationMs: 1, isAborted: false, turnId: "t1", r
 const RUNNING = { s1: { running: true, goal: { folder: "/run", head: "hash" } } };
 const REPLY = { memo: RUNNING.s1, watch: { review: false, guard: false }, logs: [] };
 
-/** A host whose judgectl gives this reply, or crashes. */
+/** Mocks a host in which judgectl gives this reply or crashes, and returns a record of what the mod did. */
 function host(on: On, store: Record<string, unknown>, reply: object | "crash", error?: string) {
   const seen = {
     inputs: [] as string[],
@@ -21,7 +21,7 @@ function host(on: On, store: Record<string, unknown>, reply: object | "crash", e
   on("session.root", () => ({ value: "/project" }));
   on("session.cwd", () => ({ value: "/project" }));
   on("session.usage", () => ({ value: { startedAt: 0, context: { window: 1 }, rateLimits: [] } }));
-  // The hosts differ in what this call answers.
+  // The result type of `env.set` differs between versions of Claude Code.
   on("env.set", (_$, e) => ({ value: void seen.contexts.push(e.value) as never }));
   on("ui.log", (_$, e) => ({ value: void seen.logs.push(e.text) }));
   on("prompt.submit", (_$, e) => {

@@ -1,4 +1,4 @@
-//! Claude Code as the host. `judgectl hook` is the other end of both the mod and its command hooks.
+//! Claude Code as the host. Both the mod and its command hooks call `judgectl hook`.
 
 mod command_hooks;
 mod diagnosis;
@@ -41,13 +41,14 @@ impl AgentHost for ClaudeCode {
         Profile::of(Agent::Claude)
     }
 
-    /// A command hook gives the host's process id, and the mod does not.
+    /// Tells the callers apart by `--host`: a command hook passes the host's process id in it, and
+    /// the mod does not.
     fn serve_hook(&self, args: &Hook) -> Result<u8> {
         let input = io::read_to_string(io::stdin())?;
         match args.host {
             Some(_) if voice::is_spoken_request(&input) => Ok(0),
             Some(host) => {
-                voice::overhear(&input, host);
+                voice::forward_hook_event(&input, host);
                 Ok(command_hooks::serve(&input, host))
             }
             None => mod_events::serve(&input).map(|()| 0),

@@ -1,4 +1,5 @@
-//! The command hooks' side: the guard, the journal and the round. `mod/hooks.json` names the events.
+//! Serves the command hooks in `mod/hooks.json`, which ask the guard, write the journal and run the
+//! round.
 
 use std::path::PathBuf;
 
@@ -15,13 +16,13 @@ use judgectl_transcript::{claude_steps, replace_lone_surrogates};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::obstacles;
 use super::protocol::{self, Calls, ModContext, Question};
-use super::{connect, folders};
+use super::{connect, folders, obstacles};
 use crate::session::guarding::{self, Ruling};
 use crate::session::{Connection, Context, Screen};
 use crate::view::{story, terminal};
 
+/// The JSON that Claude Code writes to a command hook's stdin.
 #[derive(Deserialize)]
 struct Payload {
     session_id: String,
@@ -33,7 +34,7 @@ struct Payload {
 #[derive(Deserialize)]
 #[serde(tag = "hook_event_name")]
 enum HookEvent {
-    /// Only for a session that was forked from another.
+    /// The start of a forked session. `hooks.json` does not subscribe to other starts.
     SessionStart,
     DirectoryAdded {
         directory: String,
@@ -53,7 +54,7 @@ enum HookEvent {
         #[serde(default)]
         last_assistant_message: String,
         #[serde(default)]
-        background_tasks: Vec<Task>,
+        background_tasks: Vec<BackgroundTask>,
         #[serde(default)]
         permission_mode: String,
     },
@@ -69,7 +70,7 @@ struct ToolCall {
 }
 
 #[derive(Deserialize)]
-struct Task {
+struct BackgroundTask {
     id: String,
     #[serde(rename = "type")]
     kind: String,
@@ -77,11 +78,12 @@ struct Task {
     command: Option<String>,
 }
 
-/// Returns the exit code, which is never 2: that would block the stop, again and again.
+/// Handles one hook event and returns the exit code. The code is never 2, because Claude Code would
+/// then keep the agent from stopping, again and again.
 pub fn serve(input: &str, host: u32) -> u8 {
-    match answer(input, host) {
+    match handle(input, host) {
         Ok(output) => output.iter().for_each(terminal::print_json),
-        // The end of the turn reports it.
+        // A damaged ledger is reported when the turn ends.
         Err(error) if is_damage(&error) => {}
         Err(error) => {
             terminal::tell_error(&error, crate::language::at_shell(None));
@@ -91,10 +93,11 @@ pub fn serve(input: &str, host: u32) -> u8 {
     0
 }
 
-fn answer(input: &str, host: u32) -> Result<Option<Value>> {
-    let mended = replace_lone_surrogates(input);
+/// Handles the event in `input`, and returns the JSON to print for Claude Code, if any.
+fn handle(input: &str, host: u32) -> Result<Option<Value>> {
+    let well_formed = replace_lone_surrogates(input);
     let Payload { session_id, cwd, event } =
-        serde_json::from_str(mended.as_deref().unwrap_or(input))?;
+        serde_json::from_str(well_formed.as_deref().unwrap_or(input))?;
     let ModContext { session, calls, .. } = match event {
         HookEvent::SessionStart | HookEvent::DirectoryAdded { .. } => {
             let session =
@@ -103,42 +106,43 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
         }
         _ => protocol::context_from_variable()?,
     };
-    // A Claude Code that the agent starts inherits the variable.
+    // A Claude Code that the agent starts inherits `JUDGECTL_CONTEXT`, so the session id must match.
     let connection = connect(session, host)?;
-    let Some(connection) = connection.filter(|it| it.host.session == session_id) else {
+    let Some(connection) = connection.filter(|connection| connection.host.session == session_id)
+    else {
         return Ok(None);
     };
-    let cleaned = |text: &str| connection.for_journal(text);
+    let mask = |text: &str| connection.for_journal(text);
     let event = match event {
         HookEvent::SessionStart => return Ok(notice_of_fork(&connection)),
         HookEvent::DirectoryAdded { directory } => {
-            return folders::note_added(&session_id, &directory, &connection.environment)
+            return folders::record_added(&session_id, &directory, &connection.environment)
                 .map(|()| None);
         }
         HookEvent::PreToolUse(call) => {
             // A guard that cannot decide must not let the call through, whatever the reason.
-            let denial = |error| {
-                let say = connection.language();
-                Some(guarding::denial(&say.hook_failed(&cleaned(&describe(&error, say)))))
+            let deny = |error| {
+                let language = connection.language();
+                Some(guarding::denial(&language.hook_failed(&mask(&describe(&error, language)))))
             };
-            return Ok(check(&call, cwd, &calls, &connection).unwrap_or_else(denial));
+            return Ok(ask_guard(&call, cwd, &calls, &connection).unwrap_or_else(deny));
         }
         HookEvent::UserPromptSubmit { .. } if !calls.is_persons_prompt => {
             return Ok(None);
         }
         HookEvent::UserPromptSubmit { prompt } => {
-            HostEvent::Prompted((!prompt.starts_with("/judge")).then(|| cleaned(&prompt)))
+            HostEvent::Prompted((!prompt.starts_with("/judge")).then(|| mask(&prompt)))
         }
-        // A headless host asks nobody, and refuses at once.
+        // A headless host opens no dialog and refuses the call at once, so nothing waits.
         HookEvent::PermissionRequest { .. } if connection.context.headless => return Ok(None),
         HookEvent::PermissionRequest { tool_name, tool_input } => {
-            HostEvent::Blocked(obstacles::of_dialog(cleaned(&tool_name), &tool_input))
+            HostEvent::Blocked(obstacles::of_dialog(mask(&tool_name), &tool_input))
         }
         HookEvent::PostToolBatch { tool_calls } => tools_ran(&tool_calls, &calls, &connection),
         HookEvent::Stop { last_assistant_message, background_tasks, permission_mode } => {
             HostEvent::AgentStopped {
-                answer: cleaned(&last_assistant_message),
-                jobs: background_tasks.iter().map(|task| task.job(cleaned)).collect(),
+                answer: mask(&last_assistant_message),
+                jobs: background_tasks.iter().map(|task| task.to_job(mask)).collect(),
                 is_planning: permission_mode == "plan",
             }
         }
@@ -148,7 +152,7 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
     let watch = |ledger: &Ledger, event| screen.show(ledger, event);
     let mut runner = connection.runner(&watch)?;
     if matches!(&event, HostEvent::AgentStopped { jobs, .. } if !jobs.is_empty()) {
-        // This is how the host starts each of the agent's commands.
+        // Claude Code starts each of the agent's commands in a shell with `&& eval` in an argument.
         runner.jobs = Jobs::of_host(host, |word| word.contains("&& eval "));
     }
     let is_prompt = matches!(event, HostEvent::Prompted(_));
@@ -158,14 +162,14 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
         Ok(())
     });
     match handled {
-        // A review that cannot begin holds nothing up, and says so.
+        // If a review cannot begin, the person gets a notice and the prompt still goes through.
         Err(error) if is_prompt && connection.context.memo.running.is_none() => {
             let notice = format!(
                 "{} {}",
                 connection.language().review_failed(),
                 describe(&error, connection.language())
             );
-            Ok(Some(json!({ "systemMessage": cleaned(&notice) })))
+            Ok(Some(json!({ "systemMessage": mask(&notice) })))
         }
         handled => {
             let logs = screen.reply().logs.join("\n");
@@ -174,11 +178,11 @@ fn answer(input: &str, host: u32) -> Result<Option<Value>> {
     }
 }
 
-impl Task {
-    fn job(&self, cleaned: impl Fn(&str) -> Masked) -> Job {
+impl BackgroundTask {
+    fn to_job(&self, mask: impl Fn(&str) -> Masked) -> Job {
         let kind = match self.kind.as_str() {
             "subagent" | "workflow" => JobKind::Subagent,
-            _ => JobKind::Command(cleaned(self.command.as_ref().unwrap_or(&self.description))),
+            _ => JobKind::Command(mask(self.command.as_ref().unwrap_or(&self.description))),
         };
         Job { id: self.id.clone(), kind }
     }
@@ -192,9 +196,11 @@ fn tools_ran(batch: &[ToolCall], calls: &Calls, connection: &Connection) -> Host
 }
 
 impl ToolCall {
-    /// The text that the model got. Our own guard's refusal is not passed off as a missing permission.
+    /// Returns the call's result as the model got it. A refusal by judgectl's guard loses the host's
+    /// prefix, so that it is not mistaken for a missing permission.
     fn output(&self) -> String {
-        let blocks = self.tool_response.as_array().into_iter().flatten().map(|it| &it["text"]);
+        let blocks =
+            self.tool_response.as_array().into_iter().flatten().map(|block| &block["text"]);
         let texts: Vec<_> = blocks.chain([&self.tool_response]).filter_map(Value::as_str).collect();
         let text = texts.join("\n");
         match text.strip_prefix(&format!("PreToolUse:{} hook error: ", self.tool_name)) {
@@ -211,7 +217,9 @@ impl ToolCall {
     }
 }
 
-fn check(
+/// Returns the hook's output for a tool call: nothing, a notice or a denial. A denial may carry a
+/// question, which the mod puts to the person.
+fn ask_guard(
     call: &ToolCall,
     cwd: PathBuf,
     calls: &Calls,
@@ -224,19 +232,24 @@ fn check(
         Ruling::Refuse(Refusal { reason, question: Some(text) })
             if !connection.context.headless =>
         {
-            let say = connection.language();
-            let (stop, allow) = (say.guard_stop(), say.guard_allow());
-            let question = Question { text, stop, allow, refusal: reason };
+            let language = connection.language();
+            let question = Question {
+                text,
+                stop: language.guard_stop(),
+                allow: language.guard_allow(),
+                refusal: reason,
+            };
             Some(guarding::denial(&format!("judgectl asks {}", serde_json::to_string(&question)?)))
         }
         Ruling::Refuse(Refusal { reason, .. }) => Some(guarding::denial(&reason)),
     })
 }
 
+/// Returns a warning that a forked session has left its goal behind, if there was a goal.
 fn notice_of_fork(connection: &Connection) -> Option<Value> {
     let mut goals = connection.runs_here().filter(|ledger| ledger.run.terms().mode.is_goal());
     let notice = goals.find_map(|goal| story::left_behind(&goal.run))?;
-    // A headless host shows no message, so there the agent has to pass it on.
+    // A headless host does not show `systemMessage`, so the agent is asked to repeat the notice.
     let for_agent = format!("Begin your next answer by telling the person this: {notice}");
     Some(json!({
         "systemMessage": notice,

@@ -1,4 +1,4 @@
-//! What `judgectl doctor` checks in Claude Code.
+//! The checks that `judgectl doctor` runs on Claude Code.
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -13,6 +13,7 @@ use judgectl_engine::judges::Panel;
 use judgectl_engine::secrets;
 use judgectl_engine::session::supervision::Supervision;
 use judgectl_engine::store::RunStore;
+use judgectl_messages::errors;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, text};
 
@@ -20,14 +21,32 @@ use super::ClaudeCode;
 use super::install::Plugins;
 use crate::host::AgentHost;
 
-const JUDGE: &str = "[[judge]]\nname = 'doctor'\nkind = 'command'\n\
-                     command = ['/bin/sh', '-c', 'echo VERDICT: OK']";
+/// The config of a judge that always says OK and calls no model.
+const OK_JUDGE: &str = "[[judge]]\nname = 'doctor'\nkind = 'command'\n\
+                        command = ['/bin/sh', '-c', 'echo VERDICT: OK']";
 
-/// Has the real host take a goal through a turn and its round. A second mod stands in for the model,
+errors! {
+    enum DiagnosisError {
+        NoRound { detail: String } =>
+            "no round could be held, so a goal would not be judged. {detail}"
+            "ラウンドを実行できなかったため、ゴールは判定されません。{detail}",
+            hint "Check that your Claude Code settings and your organisation allow mods and hooks."
+                "Claude Code の設定と組織のポリシーで、mod とフックが許可されているか確認してください。";
+        ModIsDisabled =>
+            "the mod is disabled" "mod が無効になっています",
+            hint "Run `judgectl install`." "`judgectl install` を実行してください。";
+        ModIsOutdated { mod_version: String, own_version: &'static str } =>
+            "the mod is version {mod_version} and this judgectl is {own_version}"
+            "mod のバージョンは {mod_version} ですが、この judgectl は {own_version} です",
+            hint "Run `judgectl install`." "`judgectl install` を実行してください。";
+    }
+}
+
+/// Runs a goal through one turn and one round in the real host. A second mod stands in for the model,
 /// so that the turn costs nothing.
 pub async fn rehearse_round(environment: &Environment) -> Result<String> {
     let scratch = files::private_temporary_folder()?;
-    let config: Config = toml::from_str(JUDGE)?;
+    let config: Config = toml::from_str(OK_JUDGE)?;
     let context = GoalContext {
         environment,
         config: &config,
@@ -64,8 +83,7 @@ pub async fn rehearse_round(environment: &Environment) -> Result<String> {
     supervision.work_on(&mut ledger, Task::Begin).await?;
     ensure!(
         ledger.run.decision() == Decision::Released,
-        "no round could be held, so a goal would not be judged. {}",
-        ledger.run.detail()
+        DiagnosisError::NoRound { detail: ledger.run.detail().to_string() }
     );
     Ok("a turn was held and judged, with no model asked".into())
 }
@@ -76,13 +94,12 @@ pub async fn check_install(environment: &Environment) -> Result<String> {
     let Some(plugin) = plugins.installed().await? else {
         return Ok("not installed, so claude needs --plugin-dir. Run `judgectl install`.".into());
     };
-    let own = env!("CARGO_PKG_VERSION");
-    ensure!(plugin.enabled, "the mod is disabled; run `judgectl install`");
+    let own_version = env!("CARGO_PKG_VERSION");
+    ensure!(plugin.enabled, DiagnosisError::ModIsDisabled);
     ensure!(
-        plugin.version.split('+').next() == Some(own),
-        "the mod is version {} and this judgectl is {own}; run `judgectl install`",
-        plugin.version
+        plugin.version.split('+').next() == Some(own_version),
+        DiagnosisError::ModIsOutdated { mod_version: plugin.version, own_version }
     );
     ClaudeCode.check_installed_binary(environment).await?;
-    Ok(format!("mod and binary are both {own}"))
+    Ok(format!("mod and binary are both {own_version}"))
 }

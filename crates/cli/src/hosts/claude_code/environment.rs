@@ -26,7 +26,8 @@ pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Enviro
     let mut trusted = launch.shell_vars(&inherited)?;
     let from_project = project_sources(project);
     if trusted.is_empty() {
-        // The system does not tell, so the project's files as they are now have to do.
+        // The operating system hides the host's variables. The best substitute is the inherited
+        // ones, without those that the project's settings files set now.
         let is_from_project = |name: &OsString| {
             from_project.iter().any(|source| source.vars.contains_key(&*name.to_string_lossy()))
         };
@@ -35,7 +36,7 @@ pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Enviro
     }
     let at_start = inherited.clone().with_vars(trusted.clone());
     let from_user = settings::variables(&settings::read(&settings::user_file(&at_start)));
-    let text = |text: &OsString| text.to_string_lossy().into_owned();
+    let to_text = |value: &OsString| value.to_string_lossy().into_owned();
     let is_passed_on = |name: &OsString| inherited.vars().contains_key(name);
 
     // A background session may never have had a variable of its daemon, such as a gateway that only
@@ -44,11 +45,11 @@ pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Enviro
         launch.process_vars().contains_key(name) || inherited.var(SCRUB_CREDENTIALS).is_some()
     };
     let withheld =
-        trusted.keys().filter(|name| may_have_had(name) && !is_passed_on(name)).map(text);
+        trusted.keys().filter(|name| may_have_had(name) && !is_passed_on(name)).map(to_text);
     let withheld_vars = withheld.filter(|name| !from_user.contains_key(name)).collect();
     let mut added_vars = BTreeMap::new();
     if at_start.var(MANAGED_BY_APP).is_some() {
-        // Such a session ignores the account in the person's settings.
+        // A session that an app manages ignores the account in the person's settings.
         let ignored = from_user
             .keys()
             .filter(|name| at_start.var(name).is_none() && inherited.var(name).is_none());
@@ -56,12 +57,12 @@ pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Enviro
     }
     trusted.extend(from_user.into_iter().map(|(name, value)| (name.into(), value.into())));
     let added = inherited.vars().iter().filter(|(name, value)| trusted.get(*name) != Some(value));
-    added_vars.extend(added.map(|(name, value)| (text(name), text(value))));
+    added_vars.extend(added.map(|(name, value)| (to_text(name), to_text(value))));
     // A variable that the host withholds from its children stays withheld.
     trusted.retain(|name, _| is_passed_on(name));
 
     let arguments = launch.arguments(&at_start);
-    let from_flag = source("--settings".into(), &flag_settings(&arguments, project));
+    let from_flag = settings_source("--settings".into(), &flag_settings(&arguments, project));
     let sources = [from_flag].into_iter().chain(from_project).collect();
     let home = at_start.home.clone();
     let mut environment = at_start.with_vars(trusted);
@@ -91,11 +92,11 @@ pub fn project_files(project: &Path) -> [PathBuf; 2] {
 }
 
 fn project_sources(project: &Path) -> Vec<SettingsSource> {
-    let read = |file: PathBuf| source(file.display().to_string(), &settings::read(&file));
+    let read = |file: PathBuf| settings_source(file.display().to_string(), &settings::read(&file));
     project_files(project).map(read).into()
 }
 
-fn source(name: String, json: &Value) -> SettingsSource {
+fn settings_source(name: String, json: &Value) -> SettingsSource {
     SettingsSource {
         name,
         vars: settings::variables(json),
@@ -105,8 +106,8 @@ fn source(name: String, json: &Value) -> SettingsSource {
 
 /// Returns what the session was given with `--settings`, which is JSON or the name of a JSON file.
 fn flag_settings(arguments: &[String], project: &Path) -> Value {
-    let given = arguments.iter().enumerate().rev().find_map(|(at, word)| match word.as_str() {
-        "--settings" => arguments.get(at + 1).map(String::as_str),
+    let given = arguments.iter().enumerate().rev().find_map(|(index, word)| match word.as_str() {
+        "--settings" => arguments.get(index + 1).map(String::as_str),
         word => word.strip_prefix("--settings="),
     });
     given.map_or(Value::Null, |given| {

@@ -1,4 +1,4 @@
-//! Where a Claude Code session works.
+//! Finds the folders that a Claude Code session works in.
 
 use std::fs::{self, File};
 use std::io::Write;
@@ -8,6 +8,7 @@ use anyhow::Result;
 use judgectl_core::run::Host;
 use judgectl_engine::judges::claude_settings;
 use judgectl_engine::store::is_old;
+use judgectl_messages::{Explain, errors};
 use judgectl_snapshot::is_linked_worktree;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
@@ -15,7 +16,17 @@ use judgectl_sys::files;
 use super::environment::project_files;
 use super::launch::SessionLaunch;
 
-/// The project's `root`, unless the agent's shell has gone into a worktree inside it.
+errors! {
+    enum FolderError {
+        CannotRecord { folder: String, path: String } =>
+            "cannot record the added folder {folder} in {path}"
+            "追加されたフォルダー {folder} を {path} に記録できません",
+            hint "Check that the disk has free space and that you may write there, then run /add-dir again."
+                "ディスクの空き容量と書き込み権限を確認してから、もう一度 /add-dir を実行してください。";
+    }
+}
+
+/// Returns the git worktree inside `root` that the agent's shell has entered, or else `root`.
 pub fn workspace(root: &Path, cwd: &Path) -> PathBuf {
     let cwd = cwd.canonicalize().unwrap_or_default();
     let mut inside =
@@ -23,10 +34,11 @@ pub fn workspace(root: &Path, cwd: &Path) -> PathBuf {
     inside.find(|folder| is_linked_worktree(folder)).unwrap_or(root).into()
 }
 
-/// The folders given by `/add-dir`, by `--add-dir` and in the settings.
+/// Returns the folders that were added to the session by `/add-dir`, by `--add-dir` or in settings.
 pub fn added(host: &Host, root: &Path, environment: &Environment) -> Vec<PathBuf> {
-    let noted = fs::read_to_string(list_of(&host.session, environment)).unwrap_or_default();
-    let mut names: Vec<String> = noted.split_terminator('\0').map(Into::into).collect();
+    let recorded =
+        fs::read_to_string(added_list_path(&host.session, environment)).unwrap_or_default();
+    let mut names: Vec<String> = recorded.split_terminator('\0').map(Into::into).collect();
     let mut is_value = false;
     for word in &SessionLaunch::of(host.pid).arguments(environment) {
         names.extend(word.strip_prefix("--add-dir=").map(Into::into));
@@ -44,31 +56,42 @@ pub fn added(host: &Host, root: &Path, environment: &Environment) -> Vec<PathBuf
         Some(rest) => environment.home.join(rest).canonicalize(),
         None => root.join(name).canonicalize(),
     };
-    let mut folders: Vec<_> = names.iter().flat_map(resolve).filter(|it| it.is_dir()).collect();
+    let mut folders: Vec<_> = names.iter().flat_map(resolve).filter(|path| path.is_dir()).collect();
     folders.sort();
     folders.dedup();
     folders
 }
 
-/// The host tells of `/add-dir` only once, and that may be before any goal.
-pub fn note_added(session: &str, folder: &str, environment: &Environment) -> Result<()> {
-    let list = list_of(session, environment);
-    let lists = list.parent().unwrap_or(&list);
+/// Saves a folder from `/add-dir`, because Claude Code reports it only once, possibly before any goal
+/// is set.
+pub fn record_added(session: &str, folder: &str, environment: &Environment) -> Result<()> {
+    let list = added_list_path(session, environment);
+    append_to_list(&list, folder).explain(|| FolderError::CannotRecord {
+        folder: folder.into(),
+        path: list.display().to_string(),
+    })
+}
+
+/// Appends `folder` to one session's list, and removes the expired lists beside it.
+fn append_to_list(list: &Path, folder: &str) -> Result<()> {
+    let lists = list.parent().unwrap_or(list);
     files::create_private_folder(lists)?;
-    for old in lists.read_dir()?.flatten().map(|it| it.path()).filter(|it| is_old(it)) {
+    for old in lists.read_dir()?.flatten().map(|entry| entry.path()).filter(|path| is_old(path)) {
         let _ = fs::remove_file(old);
     }
     Ok(write!(File::options().append(true).create(true).open(list)?, "{folder}\0")?)
 }
 
-fn list_of(session: &str, environment: &Environment) -> PathBuf {
+fn added_list_path(session: &str, environment: &Environment) -> PathBuf {
     environment.state_folder().join("added").join(&judgectl_evidence::hash([session])[..16])
 }
 
-/// What the session's start-up hooks left in `CLAUDE_ENV_FILE`, such as a virtualenv's PATH.
+/// Returns the scripts that the session's start-up hooks wrote to `CLAUDE_ENV_FILE`, for example to
+/// put a virtualenv on the PATH.
 pub fn shell_scripts(session: &str, environment: &Environment) -> Vec<PathBuf> {
     let entries = claude_settings::home(environment).join("session-env").join(session).read_dir();
-    let mut scripts: Vec<_> = entries.into_iter().flatten().flatten().map(|it| it.path()).collect();
+    let mut scripts: Vec<_> =
+        entries.into_iter().flatten().flatten().map(|entry| entry.path()).collect();
     scripts.sort();
     scripts
 }

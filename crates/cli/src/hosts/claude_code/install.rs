@@ -1,29 +1,55 @@
-//! Puts the mod into Claude Code and takes it out, through that host's own plugin commands.
+//! Installs and uninstalls the mod with Claude Code's own `claude plugin` commands.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use judgectl_messages::{Explain, errors};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::process::Program;
 use judgectl_sys::text;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::plugin::{self, Edition};
+use super::plugin::{self, ReadyCheck};
 
 const MARKETPLACE: &str = "judgectl";
 const PLUGIN: &str = "judgectl@judgectl";
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Claude Code's own commands for managing plugins.
+errors! {
+    enum InstallError {
+        CommandFailed { command: String, ending: String, output: String } =>
+            "`claude plugin {command}` failed ({ending}): {output}"
+            "`claude plugin {command}` が失敗しました（{ending}）: {output}",
+            hint "Run that command yourself to see why it fails, then try again."
+                "このコマンドを直接実行して原因を確認してから、やり直してください。";
+        CommandDoesNotStart { command: String } =>
+            "cannot run `claude plugin {command}`" "`claude plugin {command}` を実行できません",
+            hint "Check that `claude --version` works."
+                "`claude --version` が動くことを確認してください。";
+        UnreadableOutput { command: String } =>
+            "cannot read what `claude plugin {command}` printed"
+            "`claude plugin {command}` の出力を読み取れません",
+            hint "Update Claude Code and judgectl, then try again."
+                "Claude Code と judgectl を更新してから、やり直してください。";
+        CannotRemove { path: String } =>
+            "cannot remove {path}" "{path} を削除できません",
+            hint "Check the folder's permissions, or remove it yourself."
+                "フォルダーの権限を確認するか、手動で削除してください。";
+    }
+}
+
+/// A runner of `claude plugin` commands.
 pub struct Plugins<'e> {
     pub program: PathBuf,
     pub environment: &'e Environment,
 }
 
+/// One entry of `claude plugin list --json`.
 #[derive(Deserialize)]
-pub struct Installed {
+pub struct InstalledPlugin {
     id: String,
     pub version: String,
     pub enabled: bool,
@@ -35,30 +61,39 @@ pub fn marketplace(environment: &Environment) -> PathBuf {
 }
 
 impl Plugins<'_> {
-    async fn plugin(&self, args: &[&str]) -> Result<String> {
+    /// Runs `claude plugin` with `args`, and returns its stdout.
+    async fn run(&self, args: &[&str]) -> Result<String> {
+        let command = args.join(" ");
         let program = Program::new([&self.program]).args(["plugin"]).args(args);
-        let finished = program.in_folder(&self.environment.home).run(TIMEOUT).await?;
+        let finished = program.in_folder(&self.environment.home).run(TIMEOUT).await;
+        let finished =
+            finished.explain(|| InstallError::CommandDoesNotStart { command: command.clone() })?;
         ensure!(
             finished.ending.is_success(),
-            "`claude plugin {}` failed ({}): {}",
-            args.join(" "),
-            finished.ending,
-            (finished.stdout + &finished.stderr).trim()
+            InstallError::CommandFailed {
+                command,
+                ending: finished.ending.to_string(),
+                output: (finished.stdout + &finished.stderr).trim().into()
+            }
         );
         Ok(finished.stdout)
     }
 
-    pub async fn installed(&self) -> Result<Option<Installed>> {
-        let plugins: Vec<Installed> =
-            serde_json::from_str(&self.plugin(&["list", "--json"]).await?)
-                .context("cannot read what `claude plugin list --json` printed")?;
+    async fn run_for_json<T: DeserializeOwned>(&self, args: &[&str]) -> Result<T> {
+        serde_json::from_str(&self.run(args).await?)
+            .explain(|| InstallError::UnreadableOutput { command: args.join(" ") })
+    }
+
+    /// Returns judgectl's plugin, if it is installed.
+    pub async fn installed(&self) -> Result<Option<InstalledPlugin>> {
+        let plugins: Vec<InstalledPlugin> = self.run_for_json(&["list", "--json"]).await?;
         Ok(plugins.into_iter().find(|plugin| plugin.id == PLUGIN))
     }
 
     /// Installs or updates the mod, which then calls `binary`.
     pub async fn install(&self, binary: &Path) -> Result<()> {
         let market = marketplace(self.environment);
-        plugin::unpack(&market.join("mod"), binary, Edition::Usual)?;
+        plugin::unpack(&market.join("mod"), binary, ReadyCheck::On)?;
         let listing = json!({
             "name": MARKETPLACE,
             "owner": { "name": "judgectl" },
@@ -66,29 +101,29 @@ impl Plugins<'_> {
         });
         text::write(&market.join(".claude-plugin/marketplace.json"), format!("{listing:#}\n"))?;
 
-        self.plugin(&["marketplace", "add", &market.to_string_lossy()]).await?;
+        self.run(&["marketplace", "add", &market.to_string_lossy()]).await?;
         match self.installed().await? {
-            None => self.plugin(&["install", PLUGIN]).await.map(drop),
-            Some(Installed { enabled, .. }) => {
-                self.plugin(&["update", PLUGIN]).await?;
-                if enabled { Ok(()) } else { self.plugin(&["enable", PLUGIN]).await.map(drop) }
+            None => self.run(&["install", PLUGIN]).await.map(drop),
+            Some(InstalledPlugin { enabled, .. }) => {
+                self.run(&["update", PLUGIN]).await?;
+                if enabled { Ok(()) } else { self.run(&["enable", PLUGIN]).await.map(drop) }
             }
         }
     }
 
     pub async fn uninstall(&self) -> Result<()> {
         if self.installed().await?.is_some() {
-            self.plugin(&["uninstall", PLUGIN]).await?;
+            self.run(&["uninstall", PLUGIN]).await?;
         }
         let markets: Vec<serde_json::Value> =
-            serde_json::from_str(&self.plugin(&["marketplace", "list", "--json"]).await?)?;
+            self.run_for_json(&["marketplace", "list", "--json"]).await?;
         if markets.iter().any(|market| market["name"] == MARKETPLACE) {
-            self.plugin(&["marketplace", "remove", MARKETPLACE]).await?;
+            self.run(&["marketplace", "remove", MARKETPLACE]).await?;
         }
         let market = marketplace(self.environment);
         if market.exists() {
             std::fs::remove_dir_all(&market)
-                .with_context(|| format!("cannot remove {}", market.display()))?;
+                .explain(|| InstallError::CannotRemove { path: market.display().to_string() })?;
         }
         Ok(())
     }

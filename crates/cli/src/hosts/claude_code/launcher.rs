@@ -1,4 +1,4 @@
-//! Headless Claude Code, with the mod loaded for one run.
+//! Starts headless Claude Code with a temporary copy of the mod, for `judgectl run`.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -6,25 +6,26 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use judgectl_core::agent::Agent;
 use judgectl_core::run::Run;
+use judgectl_core::session::supervisor::HostPrompt;
+use judgectl_engine::session::supervision::Launcher;
 use judgectl_messages::Language;
+use judgectl_sys::files;
 use judgectl_sys::process::{Finished, Program};
 use tempfile::TempDir;
 
-use super::plugin::{self, Edition};
+use super::plugin::{self, ReadyCheck};
 use crate::view::obstacles::host_exit;
-use judgectl_core::session::supervisor::HostPrompt;
-use judgectl_engine::session::supervision::Launcher;
 
 pub struct ClaudeLauncher {
     claude: PathBuf,
-    plugin: TempDir,
-    edition: Edition,
+    plugin_folder: TempDir,
+    ready_check: ReadyCheck,
 }
 
 impl ClaudeLauncher {
     pub fn new(claude: &Path) -> Result<Self> {
-        let plugin = judgectl_sys::files::private_temporary_folder()?;
-        Ok(Self { claude: claude.into(), plugin, edition: Edition::Usual })
+        let plugin_folder = files::private_temporary_folder()?;
+        Ok(Self { claude: claude.into(), plugin_folder, ready_check: ReadyCheck::On })
     }
 }
 
@@ -35,11 +36,11 @@ impl Launcher for ClaudeLauncher {
 
     fn program(&mut self, args: &[OsString], session: Option<&str>, run: &Run) -> Result<Program> {
         if run.turns.has_begun {
-            self.edition = Edition::Unchecked;
+            self.ready_check = ReadyCheck::Off;
         }
-        plugin::unpack(self.plugin.path(), &judgectl_sys::files::current_program()?, self.edition)?;
+        plugin::unpack(self.plugin_folder.path(), &files::current_program()?, self.ready_check)?;
         Ok(Program::new([&self.claude, Path::new("-p")])
-            .args(["--plugin-dir".as_ref(), self.plugin.path()])
+            .args(["--plugin-dir".as_ref(), self.plugin_folder.path()])
             .args(args)
             .args(session.iter().flat_map(|id| ["--resume", id])))
     }
@@ -48,11 +49,11 @@ impl Launcher for ClaudeLauncher {
         format!("/judgectl:{command} {text}")
     }
 
-    /// Where Bash is denied, the skill cannot check that mods are on. A host that has taken the run
-    /// has shown it.
+    /// Retries once without the skills' check that mods are on, which fails where Bash is denied.
+    /// That is safe once the mod has claimed the run, because it proves that mods are on.
     fn prepare_retry(&mut self, run: &Run) -> bool {
         let is_unstarted = run.host.is_some() && !run.turns.has_begun && run.is_running();
-        is_unstarted && std::mem::replace(&mut self.edition, Edition::Unchecked) == Edition::Usual
+        is_unstarted && std::mem::replace(&mut self.ready_check, ReadyCheck::Off) == ReadyCheck::On
     }
 
     fn explain_exit(&self, run: &Run, finished: &Finished) -> String {

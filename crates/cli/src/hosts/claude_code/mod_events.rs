@@ -1,16 +1,14 @@
-//! The mod's side: one event in, and one reply out.
+//! Serves the mod: each call of `judgectl hook` reads one event and prints one reply.
 
 use anyhow::Result;
 use judgectl_core::session::{EndReason, HostEvent};
 use judgectl_core::voice::SessionNote;
 use judgectl_engine::config::GuardScope;
 use judgectl_engine::store::{Ledger, is_damage};
-use judgectl_sys::process;
-use judgectl_sys::process_info;
+use judgectl_sys::{process, process_info};
 
-use super::connect;
 use super::protocol::{self, ModEvent, Request};
-use super::{obstacles, voice};
+use super::{connect, obstacles, voice};
 use crate::session::{Commands, Connection, Reply, Screen, Voice, Watch};
 use crate::view::terminal;
 
@@ -38,10 +36,11 @@ pub fn serve(input: &str) -> Result<()> {
 }
 
 async fn handle(event: ModEvent, connection: &Connection, screen: &Screen<'_>) -> Result<()> {
-    let (commands, context) = (Commands { connection, screen }, &connection.context);
+    let commands = Commands { connection, screen };
+    let context = &connection.context;
     match &event {
         ModEvent::Command { name, args } if name == "judge-voice" => {
-            voice::switch(args, connection, &mut screen.reply());
+            voice::answer_command(args, connection, &mut screen.reply());
             return Ok(());
         }
         ModEvent::Command { name, args } => return commands.run(name, args).await,

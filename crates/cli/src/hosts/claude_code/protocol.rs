@@ -1,34 +1,50 @@
-//! What passes between the mod and `judgectl hook`. A test generates `mod/protocol.ts` from it.
+//! The messages between the mod and `judgectl hook`. A test generates `mod/protocol.ts` from them.
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{Result, ensure};
 use judgectl_core::voice::Diversion;
 use judgectl_engine::variables::CONTEXT;
+use judgectl_messages::{Explain, errors};
 use judgectl_sys::environment::own_variable;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::session::Context;
 
-/// What the mod knows of its session. The command hooks get it in `JUDGECTL_CONTEXT`.
+errors! {
+    enum ProtocolError {
+        NotAnEvent =>
+            "`judgectl hook` reads the mod's events, and this input is not one"
+            "`judgectl hook` は mod のイベントを読むためのコマンドですが、この入力はイベントではありません",
+            hint "Run `judgectl --help` to see the commands that you can use."
+                "使えるコマンドは `judgectl --help` で確認してください。";
+        VersionMismatch { mod_version: String, own_version: &'static str } =>
+            "the mod is version {mod_version} and judgectl is {own_version}"
+            "mod のバージョンは {mod_version} ですが、judgectl は {own_version} です",
+            hint "To update the mod, run `judgectl install` and restart Claude Code."
+                "`judgectl install` を実行してから、Claude Code を再起動してください。";
+    }
+}
+
+/// The mod's description of its session. The command hooks get it in `JUDGECTL_CONTEXT`.
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(rename = "Context"))]
 pub struct ModContext {
-    #[allow(dead_code, reason = "`read` checks it first")]
+    #[allow(dead_code, reason = "`read` checks the version before it parses this type")]
     pub version: String,
     #[serde(flatten)]
     pub session: Context,
     pub calls: Calls,
 }
 
-/// What the host tells the mod, and not the command hooks.
+/// Facts about prompts and tool calls that Claude Code gives to the mod but not to command hooks.
 #[derive(Default, Deserialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Calls {
-    /// Whether the latest prompt is the person's own.
+    /// Whether the person wrote the latest prompt, rather than a plugin or the host.
     pub is_persons_prompt: bool,
     /// The ids of the latest tool calls that failed.
     pub failed: Vec<String>,
-    /// The ids of those that the person let past the guard.
+    /// The ids of the latest tool calls that the person allowed in the guard's dialog.
     pub allowed: Vec<String>,
 }
 
@@ -37,12 +53,13 @@ pub struct Calls {
 pub struct Request {
     #[serde(flatten)]
     pub context: ModContext,
-    /// What the session has cost so far, in dollars.
+    /// The session's cost so far, in US dollars.
     pub meter: Option<f64>,
     pub event: ModEvent,
 }
 
-/// The agent's and the person's words go by the command hooks, so only a command or a draft has any.
+/// An event that the mod sends. Prompts and answers reach judgectl through the command hooks, so
+/// only a command or a drafted goal carries the person's or the agent's text.
 #[derive(Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[cfg_attr(test, derive(ts_rs::TS))]
@@ -61,14 +78,14 @@ pub enum ModEvent {
         waiting: bool,
         #[cfg_attr(test, ts(optional))]
         draft: Option<String>,
-        /// What the host says of an API error.
+        /// The host's message about the API error that ended the turn.
         #[cfg_attr(test, ts(optional))]
         failure: Option<String>,
-        /// Whether the turn was asked for aloud.
+        /// Whether a spoken request started the turn.
         #[serde(default)]
         spoken: bool,
     },
-    /// The process becomes `judgectl-voice`, and prints its orders in place of a reply.
+    /// Makes this process become `judgectl-voice`, which prints a stream of orders instead of a reply.
     VoiceStart {
         flags: Vec<String>,
         is_in_turn: bool,
@@ -78,7 +95,8 @@ pub enum ModEvent {
     },
 }
 
-/// The guard's dialog. Unless the answer is `allow`, the agent is told the `refusal`.
+/// The guard's dialog about a tool call. Unless the person chooses `allow`, the call is denied and
+/// the agent gets `refusal` as the reason.
 #[derive(Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Question {
@@ -88,25 +106,24 @@ pub struct Question {
     pub refusal: String,
 }
 
-/// Reads what the mod has told its command hooks about the session.
+/// Parses the session's description that the mod put in `JUDGECTL_CONTEXT` for the command hooks.
 pub fn context_from_variable() -> Result<ModContext> {
     read(&own_variable(CONTEXT).unwrap_or_default().to_string_lossy())
 }
 
-/// Reads what the mod wrote, if it is the mod of this version.
+/// Parses a message from the mod. Fails if the mod's version differs from this program's.
 pub fn read<T: DeserializeOwned>(json: &str) -> Result<T> {
     #[derive(Deserialize)]
     struct Sender {
         version: String,
     }
-    let not_for_people = "`judgectl hook` reads the mod's events; see `judgectl --help`";
-    let Sender { version } = serde_json::from_str(json).context(not_for_people)?;
-    let own = env!("CARGO_PKG_VERSION");
+    let Sender { version } = serde_json::from_str(json).explain(|| ProtocolError::NotAnEvent)?;
+    let own_version = env!("CARGO_PKG_VERSION");
     ensure!(
-        version == own,
-        "the mod is version {version} and judgectl is {own}; run `judgectl install`, and restart Claude Code"
+        version == own_version,
+        ProtocolError::VersionMismatch { mod_version: version, own_version }
     );
-    serde_json::from_str(json).context(not_for_people)
+    serde_json::from_str(json).explain(|| ProtocolError::NotAnEvent)
 }
 
 #[cfg(test)]
@@ -141,7 +158,8 @@ mod tests {
         ];
         let head = "// Generated from crates/cli/src/hosts/claude_code/protocol.rs by \
                     `UPDATE_EXPECT=1 cargo test --bin judgectl`.\n";
-        let types = declarations.map(|it| format!("\nexport {}\n", it(&Default::default())));
+        let types =
+            declarations.map(|declare| format!("\nexport {}\n", declare(&Default::default())));
         let file = concat!(env!("CARGO_MANIFEST_DIR"), "/../../mod/protocol.ts");
         expect_test::expect_file![file].assert_eq(&(head.to_owned() + &types.concat()));
     }
