@@ -1,13 +1,13 @@
 import type { On } from "claude-code";
 import { expect, mock, test } from "claude-code/testing";
-import { encode, pastedCommand, questionIn } from "../text";
+import { encode, fileMentions, pastedCommand, questionIn } from "../text";
 
 const BASH = { tool: "Bash", command: "rm -rf notes" } as const;
 const TURN = { answer: "Done.", durationMs: 1, isAborted: false, turnId: "t1", reason: "answer" } as const;
 const RUNNING = { s1: { running: true, goal: { folder: "/run", head: "hash" } } };
 const REPLY = { memo: RUNNING.s1, watch: { review: false, guard: false }, logs: [] };
 
-/** A host whose judgectl gives this reply, or crashes. */
+/** Mocks a host in which judgectl gives this reply or crashes, and returns a record of what the mod did. */
 function host(on: On, store: Record<string, unknown>, reply: object | "crash", error?: string) {
   const seen = {
     inputs: [] as string[],
@@ -21,7 +21,7 @@ function host(on: On, store: Record<string, unknown>, reply: object | "crash", e
   on("session.root", () => ({ value: "/project" }));
   on("session.cwd", () => ({ value: "/project" }));
   on("session.usage", () => ({ value: { startedAt: 0, context: { window: 1 }, rateLimits: [] } }));
-  // The hosts differ in what this call answers.
+  // The result type of `env.set` differs between versions of Claude Code.
   on("env.set", (_$, e) => ({ value: void seen.contexts.push(e.value) as never }));
   on("ui.log", (_$, e) => ({ value: void seen.logs.push(e.text) }));
   on("prompt.submit", (_$, e) => {
@@ -82,6 +82,10 @@ test("only a paste that begins with a command is one", () => {
   expect(pastedCommand(wrapped("/judge a\n- $1"))).toEqual({ name: "judge", args: "a\n- $1" });
   expect(pastedCommand("    ／judge-amend　a\nb")).toEqual({ name: "judge-amend", args: "a\nb" });
   expect(pastedCommand(`What is this?${wrapped("/judge a\nb")}`)).toBe(undefined);
+});
+
+test("file mentions are listed once each, and an email address is not one", () => {
+  expect(fileMentions('@a.txt, me@example.com、@"b c.txt" and @a.txt')).toBe('@a.txt @"b c.txt"');
 });
 
 test("half an emoji reaches judgectl as well-formed text", () => {

@@ -13,6 +13,5 @@ mod voice;
 pub use self::commands::Commands;
 pub use self::connection::Connection;
 pub use self::exchange::*;
-pub use self::guard as guarding;
 pub use self::screen::Screen;
 pub use self::voice::Voice;

@@ -6,6 +6,7 @@
     reason = "this code starts processes and makes folders independently of the code under test"
 )]
 
+mod background_session;
 mod codex_exec;
 mod codex_install;
 mod codex_screen;
@@ -14,6 +15,7 @@ mod common;
 mod convergence;
 mod fake_host;
 mod files;
+mod goal_text;
 mod goals;
 mod guard;
 mod halts;

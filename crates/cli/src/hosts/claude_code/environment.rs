@@ -2,7 +2,7 @@
 //!
 //! A project's settings arrive with a clone and the agent can write them, so they must not choose a
 //! judge's server or model, the programs on the PATH, or where the person's config is. A variable
-//! outlives the file that set it, so only two sources are trusted: what the host was started with,
+//! outlives the file that set it, so only two sources are trusted: the shell that started the host,
 //! and the person's own settings.
 
 use std::collections::BTreeMap;
@@ -12,16 +12,22 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use judgectl_engine::judges::claude_settings::{self as settings, MANAGED_BY_APP, OAUTH_TOKEN};
 use judgectl_sys::environment::{Environment, SessionSettings, SettingsSource};
-use judgectl_sys::process_info::{self, Launch};
 use serde_json::Value;
+
+use super::launch::SessionLaunch;
+
+/// Makes Claude Code withhold credentials from the programs that it starts.
+const SCRUB_CREDENTIALS: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB";
 
 /// Returns the trusted environment of the Claude Code process `host`, as seen from a child of it.
 pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Environment> {
-    let Launch { arguments, vars: mut trusted } = process_info::launch_of(host);
+    let launch = SessionLaunch::of(host);
     let inherited = Environment::inherited()?;
+    let mut trusted = launch.shell_vars(&inherited)?;
     let from_project = project_sources(project);
     if trusted.is_empty() {
-        // The system does not tell, so the project's files as they are now have to do.
+        // The operating system hides the host's variables. The best substitute is the inherited
+        // ones, without those that the project's settings files set now.
         let is_from_project = |name: &OsString| {
             from_project.iter().any(|source| source.vars.contains_key(&*name.to_string_lossy()))
         };
@@ -30,14 +36,20 @@ pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Enviro
     }
     let at_start = inherited.clone().with_vars(trusted.clone());
     let from_user = settings::variables(&settings::read(&settings::user_file(&at_start)));
-    let text = |text: &OsString| text.to_string_lossy().into_owned();
+    let to_text = |value: &OsString| value.to_string_lossy().into_owned();
     let is_passed_on = |name: &OsString| inherited.vars().contains_key(name);
 
-    let withheld = trusted.keys().filter(|name| !is_passed_on(name)).map(text);
+    // A background session may never have had a variable of its daemon, such as a gateway that only
+    // an earlier shell set. Such a variable is absent, not withheld.
+    let may_have_had = |name: &OsString| {
+        launch.process_vars().contains_key(name) || inherited.var(SCRUB_CREDENTIALS).is_some()
+    };
+    let withheld =
+        trusted.keys().filter(|name| may_have_had(name) && !is_passed_on(name)).map(to_text);
     let withheld_vars = withheld.filter(|name| !from_user.contains_key(name)).collect();
     let mut added_vars = BTreeMap::new();
     if at_start.var(MANAGED_BY_APP).is_some() {
-        // Such a session ignores the account in the person's settings.
+        // A session that an app manages ignores the account in the person's settings.
         let ignored = from_user
             .keys()
             .filter(|name| at_start.var(name).is_none() && inherited.var(name).is_none());
@@ -45,11 +57,12 @@ pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Enviro
     }
     trusted.extend(from_user.into_iter().map(|(name, value)| (name.into(), value.into())));
     let added = inherited.vars().iter().filter(|(name, value)| trusted.get(*name) != Some(value));
-    added_vars.extend(added.map(|(name, value)| (text(name), text(value))));
+    added_vars.extend(added.map(|(name, value)| (to_text(name), to_text(value))));
     // A variable that the host withholds from its children stays withheld.
     trusted.retain(|name, _| is_passed_on(name));
 
-    let from_flag = source("--settings".into(), &flag_settings(&arguments, project));
+    let arguments = launch.arguments(&at_start);
+    let from_flag = settings_source("--settings".into(), &flag_settings(&arguments, project));
     let sources = [from_flag].into_iter().chain(from_project).collect();
     let home = at_start.home.clone();
     let mut environment = at_start.with_vars(trusted);
@@ -79,11 +92,11 @@ pub fn project_files(project: &Path) -> [PathBuf; 2] {
 }
 
 fn project_sources(project: &Path) -> Vec<SettingsSource> {
-    let read = |file: PathBuf| source(file.display().to_string(), &settings::read(&file));
+    let read = |file: PathBuf| settings_source(file.display().to_string(), &settings::read(&file));
     project_files(project).map(read).into()
 }
 
-fn source(name: String, json: &Value) -> SettingsSource {
+fn settings_source(name: String, json: &Value) -> SettingsSource {
     SettingsSource {
         name,
         vars: settings::variables(json),
@@ -93,8 +106,8 @@ fn source(name: String, json: &Value) -> SettingsSource {
 
 /// Returns what the session was given with `--settings`, which is JSON or the name of a JSON file.
 fn flag_settings(arguments: &[String], project: &Path) -> Value {
-    let given = arguments.iter().enumerate().rev().find_map(|(at, word)| match word.as_str() {
-        "--settings" => arguments.get(at + 1).map(String::as_str),
+    let given = arguments.iter().enumerate().rev().find_map(|(index, word)| match word.as_str() {
+        "--settings" => arguments.get(index + 1).map(String::as_str),
         word => word.strip_prefix("--settings="),
     });
     given.map_or(Value::Null, |given| {
