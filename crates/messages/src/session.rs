@@ -92,7 +92,7 @@ messages! {
     waiting() "waiting" "待機"
     running() "running" "実行中"
     verdict() "Verdict" "判定"
-    files() "Files" "ファイル"
+    files() "Changed files" "変更ファイル"
     unseen_files() "Ignored or outside the workspace" "無視対象・作業フォルダ外"
     last_answer() "The agent's last message" "エージェントの最後のメッセージ"
     claim() "Claim" "報告"
@@ -232,7 +232,7 @@ messages! {
 
     // The table of runs, and the queue.
     outcome() "Outcome" "結果"
-    round_count() "Rounds" "ラウンド"
+    round_count() "Rounds judged" "ラウンド"
     time() "Time" "時間"
     spend() "Spend" "費用"
     branch() "Branch" "ブランチ"
@@ -304,7 +304,7 @@ messages! {
     // Checkpoints.
     best_round(number: u32, command: &str) "Round {number} came nearest to the goal. Use {command} to restore its files."
         "ゴールに最も近かったのはラウンド {number} です。{command} でそのときのファイルに戻せます。"
-    checkpoint_of_start() "the start" "開始時"
+    checkpoint_of_start() "the files at the start of the goal" "ゴール開始時のファイル"
     checkpoint_of_round(number: u32) "round {number}" "ラウンド {number}"
     checkpoint_on_resuming() "the round on resuming" "再開時"
     checkpoint_before(command: &str) "before `{command}`" "`{command}` の直前"

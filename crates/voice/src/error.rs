@@ -74,7 +74,7 @@ errors! {
             "{server} refused the key in {variable}" "{server} が {variable} のキーを拒否しました",
             hint "Put a valid one there, and start again." "有効なキーを設定して、起動し直してください。";
         KeyRequired { server: String } =>
-            "{server} wants a key" "{server} にはキーが必要です",
+            "{server} requires an API key" "{server} にはキーが必要です",
             hint "Name the variable that holds it with --key-env, or with `key_env` under [voice]."
                 "キーを入れた変数の名前を、--key-env か [voice] の key_env に指定してください。";
         SessionRefused { server: String, cause: String } =>

@@ -5,7 +5,7 @@ use judgectl_testkit::repository;
 use crate::support::{Court, Log, PANEL, assert_holds};
 
 #[test]
-fn flags_beat_the_project_which_beats_the_user() {
+fn a_project_adds_to_the_users_gates_and_flags_replace_both() {
     let court = Court::new();
     let gates = |flags: &[&str]| {
         let output = court.check(&["--workspace", ".", "--format", "json"]).args(flags).run();
@@ -16,7 +16,7 @@ fn flags_beat_the_project_which_beats_the_user() {
     court.write("judgectl.toml", "max_rounds = 3");
     assert_eq!(gates(&[]), ["echo user"]);
     court.write("judgectl.toml", "gates = ['echo project']");
-    assert_eq!(gates(&[]), ["echo project"]);
+    assert_eq!(gates(&[]), ["echo user", "echo project"]);
     assert_eq!(gates(&["--gate", "echo flag"]), ["echo flag"]);
     court.write("own.toml", PANEL);
     assert_eq!(gates(&["--config", "own.toml"]), [""; 0]);

@@ -73,9 +73,9 @@ fn one_bad_file_hides_no_other_result() {
     let files = report["recordings"].as_array().unwrap();
     let expected = [
         "is damaged",
-        "no judgectl recording",
+        "not a judgectl recording",
         r#""status":"passed""#,
-        "upgrade judgectl",
+        "Upgrade judgectl",
         "holds no round",
         r#""status":"failed""#,
         "no recording (*.json) was found in emptied",

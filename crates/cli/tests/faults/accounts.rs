@@ -259,7 +259,7 @@ fn a_codex_that_is_logged_out_gives_up_its_default_seat_and_fails_a_configured_o
 
         sandbox.config(&seat("codex", "3m"));
         for (command, code) in [(run(&sandbox, &GOAL), 2), (check(&sandbox), 2), (doctor(), 1)] {
-            command.run().assert_code(code).assert_says("run `codex login`");
+            command.run().assert_code(code).assert_says("Run `codex login`");
         }
         assert_eq!((api.prompts().len(), api.requests(Role::CodexJudge).len()), (1, 0));
 

@@ -90,7 +90,7 @@ fn codex_reads_the_workspace_but_no_secret_and_writes_nothing() {
             )),
             bash(format!("git --git-dir='{root}/.git' show HEAD:.env_old")),
             bash(format!(
-                "cat masked/compose.yml '{}'/judgectl-diff-*/*",
+                "cat masked/compose.yml '{}'/judgectl-*/changes.diff",
                 sandbox.path("../tmp").canonicalize().unwrap().display()
             )),
             bash("awk 'BEGIN { print \"awk gives\", 6 * 7 }'"),
@@ -196,7 +196,7 @@ fn a_judge_that_cannot_be_confined_gets_no_tools_and_the_person_is_told() {
             .judgectl(["doctor", "--live"])
             .run()
             .assert_code(1)
-            .assert_says("it gets no tools here");
+            .assert_says("gets no tools here");
     });
 }
 
@@ -211,7 +211,7 @@ fn a_judge_whose_reads_all_failed_is_reported() {
         let (_api, sandbox) = script(role, sandbox, vec![call]);
         sandbox.config(&seat(kind, "3m"));
         let report = settled(&sandbox, check(&sandbox).run(), 0);
-        assert!(notes(&report).contains("all of its own reads failed"), "{report}");
+        assert!(notes(&report).contains("could not read any file"), "{report}");
     }
 }
 

@@ -127,7 +127,7 @@ fn a_judge_too_old_to_be_isolated_is_refused_before_any_turn() {
         let api = Script::new().start();
         let sandbox = sandbox(&api);
         sandbox.script(program, &format!("echo '{version}'"));
-        let advice = format!("{needed} or newer is needed; upgrade it");
+        let advice = format!("{needed} or newer is needed\nHint: Upgrade it");
         run(&sandbox, &GOAL).run().assert_code(2).assert_says(&advice);
         assert!(api.prompts().is_empty() && runs(&sandbox).is_empty());
     }

@@ -94,6 +94,6 @@ fn the_band_gives_each_trial_and_esc_ends_the_one_that_runs() {
     screen.wait_for(&format!("Trial for script (running) sleep {mark}"));
     wait_until("the trial runs", || running(&mark) == 1);
     screen.press("Escape");
-    screen.wait_for("The goal stays");
+    screen.wait_for("The goal is still active");
     wait_until("the trial is gone", || running(&mark) == 0);
 }

@@ -60,7 +60,7 @@ fn a_cap_of_three_gives_three_turns_and_resuming_goes_on_in_the_same_session() {
     let flags = ["--goal", "write it", "--max-rounds", "3"];
     let capped = run_codex(&sandbox, &flags).args(["--model", "mine"]).run().assert_code(3).json();
     assert_eq!(api.prompts().len(), 3);
-    sandbox.judgectl(["status"]).run().assert_says("then $judge-resume");
+    sandbox.judgectl(["status"]).run().assert_says("type $judge-resume");
 
     let resumed = sandbox.judgectl(["resume", "--format", "json"]).run().json();
     assert_eq!(resumed["session"], capped["session"]);
@@ -170,7 +170,7 @@ fn a_queue_commits_the_work_and_waits_out_the_agents_limit() {
     let goal = sandbox.write(sandbox.home().join("first.md"), "write a.txt");
     let queue = sandbox.judgectl(["queue", "--agent", "codex", "--format", "json"]).arg(goal);
     let output = queue.run().assert_code(0);
-    let row = &output.assert_says("Waiting for the reset").json()["runs"][0];
+    let row = &output.assert_says("Waiting for the usage limit").json()["runs"][0];
     assert_eq!(json!([row["outcome"], row["branch"]]), json!(["met", "judgectl/first"]));
     assert_eq!(sandbox.git(["show", "judgectl/first:a.txt"]), "done");
     assert_eq!(sandbox.git(["status", "--porcelain"]), "");

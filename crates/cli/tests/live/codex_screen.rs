@@ -61,7 +61,7 @@ fn a_failing_gate_and_a_split_are_sent_back_and_two_oks_release() {
             "Round 1 of 10 · gates NG",
             "Round 2 of 10 · gates OK · sonnet NG · codex OK",
             "sonnet: the last line is missing",
-            "$judge-status shows the reasons",
+            "$judge-status shows the judges' reasons",
         ] {
             screen.wait_for(shown);
         }
@@ -86,7 +86,7 @@ fn the_person_can_resume_amend_waive_restore_accept_and_stop() {
     ask(&screen, "$judge --max-rounds 3 --criterion CSV --criterion fast export it", "[capped]");
     assert_eq!(api.prompts().len(), 3);
     await_news(&sandbox, "capped");
-    ask(&screen, "$judge-restore 1", "$judge-restore undo takes this back");
+    ask(&screen, "$judge-restore 1", "$judge-restore undo to undo this restore");
     assert!(!sandbox.path("draft2.txt").exists());
 
     ask(&screen, "$judge-amend --max-rounds 1", "[capped]");
@@ -118,7 +118,7 @@ fn esc_pauses_a_round_and_a_command_in_mid_turn_does_not_end_the_loop() {
     screen.type_line("$judge write it");
     judging.wait_for(2);
     screen.press("Escape");
-    screen.wait_for("The goal stays: your next prompt takes it up, or $judge-stop drops it");
+    screen.wait_for("Send a prompt to continue, or type $judge-stop to drop it");
     wait_until("the judges and the hooks end", || {
         let is_judge = |it: &judgectl_testkit::Process| it.command.contains("--ephemeral");
         ours(&sandbox).is_empty() && !sandbox.processes().iter().any(is_judge)

@@ -29,7 +29,7 @@ fn the_dialog_comes_first_and_only_allow_runs_the_command() {
             }
         }
         screen.wait_until("the turn to end", |text| {
-            text.contains("[met]") || text.contains("The goal stays")
+            text.contains("[met]") || text.contains("The goal is still active")
         });
         assert_eq!(sandbox.path("notes").exists(), survives, "{keys:?}");
     }

@@ -105,7 +105,7 @@ fn notify_and_status_say_what_the_session_waits_for() {
         screen.type_line("/judge draft it");
         assert_eq!(told(&sandbox)["waiting"]["for"], kind);
         sandbox.judgectl(["status"]).run().assert_code(6).assert_says(says);
-        sandbox.judgectl(["resume"]).run().assert_code(2).assert_says("has this run");
+        sandbox.judgectl(["resume"]).run().assert_code(2).assert_says("working on this run");
     }
 }
 
@@ -116,7 +116,8 @@ fn a_queue_waits_out_the_agents_limit_and_commits_the_work() {
     let sandbox = judged_by(SAYS_OK, sandbox(&api).with_subscription().with_awkward_name());
     let goal = sandbox.write(sandbox.home().join("first.md"), "write a.txt");
     let queue = sandbox.judgectl(["queue", "--format", "json"]).arg(goal).arg("--");
-    let output = queue.args(ALLOW_TOOLS).run().assert_code(0).assert_says("Waiting for the reset");
+    let output =
+        queue.args(ALLOW_TOOLS).run().assert_code(0).assert_says("Waiting for the usage limit");
     let row = &output.json()["runs"][0];
     assert_eq!(json!([row["outcome"], row["round"]]), json!(["met", 1]));
     assert_eq!(sandbox.git(["show", "judgectl/first:a.txt"]), "done");

@@ -92,7 +92,7 @@ fn the_guards_dialog_opens_on_stop_and_esc_ends_a_round() {
         latch.wait_for(2);
         screen.wait_for("sonnet running · codex running");
         screen.press("Escape");
-        screen.wait_for("The goal stays");
+        screen.wait_for("The goal is still active");
         screen.assert_only_host_left();
         latch.release();
         screen.type_line("leave .claude/settings.json alone");

@@ -49,7 +49,7 @@ fn a_judge_that_always_objects_stops_after_two_for_each_request() {
     screen.type_line("/judge-review on");
     screen.wait_for("reviewed by haiku (127.0.0.1, API key)");
     screen.type_line("Which port?");
-    screen.wait_for("Sent back twice already");
+    screen.wait_for("sent back twice already");
     assert_eq!(api.prompts().len(), 3);
 
     screen.type_line("/judge-review off");

@@ -122,7 +122,8 @@ fn what_a_gate_or_judge_says_stays_text_for_the_agent() {
         .assert_code(3);
     headless(&sandbox, "/judge-resume").arg("--continue").run();
 
-    assert_eq!(api.prompts().len(), 4);
+    // After the third turn, the run halts on the gate that has always failed.
+    assert_eq!(api.prompts().len(), 3);
 
     for request in api.requests(Role::Agent) {
         assert!(!request.text().contains("never-inlined"), "turn {}", request.turn);

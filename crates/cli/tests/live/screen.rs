@@ -93,7 +93,7 @@ fn esc_while_judging_leaves_no_process_and_keeps_the_goal() {
     sandbox.config("");
     let screen = while_judging(&sandbox, &latch);
     screen.press("Escape");
-    screen.wait_for("The goal stays");
+    screen.wait_for("The goal is still active");
     screen.assert_only_host_left();
     latch.release();
 
@@ -233,7 +233,7 @@ fn the_count_survives_a_hot_reload_and_a_restart() {
     screen.type_line("/judge --max-rounds 3 write the draft");
     latch.wait_for(2);
     screen.press("Escape");
-    screen.wait_for("The goal stays");
+    screen.wait_for("The goal is still active");
     let register = plugin.join("register.tsx");
     sandbox.write(
         &register,
@@ -298,7 +298,7 @@ fn a_draft_is_offered_and_frozen_only_on_enter() {
     sandbox.write("go.mod", "module example\n");
     let screen = sandbox.screen();
     screen.type_line("/judge-draft some csv thing");
-    screen.wait_for("Nothing is frozen until you press Enter");
+    screen.wait_for("No goal is set until you press Enter");
     assert!(["some csv thing", "go test ./..."].iter().all(|part| api.prompts()[0].contains(part)));
     sandbox.judgectl(["status"]).run().assert_code(2);
 
@@ -324,7 +324,7 @@ fn the_status_pane_keeps_both_verdicts_at_every_width_and_esc_shows_as_paused() 
     screen.type_line(&format!("/judge --criterion CSV --criterion \"{long}\" export it"));
     latch.wait_for(1);
     screen.press("Escape");
-    screen.wait_for("paused: your next prompt");
+    screen.wait_for("Paused. Send a prompt");
     let row = regex::Regex::new(r"C2 every.* OK +NG").unwrap();
     for columns in [80, 120, 160] {
         screen.resize(columns, 50);

@@ -139,7 +139,7 @@ fn a_goal_that_cannot_be_frozen_starts_no_turn() {
     headless(&sandbox, &format!("/judge {}", "long ".repeat(8000)))
         .run()
         .assert_code(2)
-        .assert_says("shorten it");
+        .assert_says("Shorten");
     sandbox.write("judgectl.toml", "max_round = 3");
     headless(&sandbox, "/judge write it").run().assert_code(2).assert_says("max_rounds");
     assert!(api.prompts().is_empty());

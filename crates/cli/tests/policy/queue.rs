@@ -92,7 +92,7 @@ fn five_goals_outlast_a_usage_limit_and_a_kill() {
     sandbox.judgectl(["status", "--all"]).run().assert_says("paused");
 
     let output =
-        start(&NAMES, "2").run().assert_code(1).assert_says("limited: Waiting for the reset");
+        start(&NAMES, "2").run().assert_code(1).assert_says("limited: Waiting for the usage limit");
     let table = output.json();
     sandbox.assert_no_process_left();
     assert_eq!(

@@ -62,10 +62,10 @@ fn a_torn_line_never_took_effect() {
 #[test]
 fn a_newer_ledger_is_refused_and_left_as_it_is() {
     let (api, sandbox, report, ledger) = capped();
-    let newer = sandbox.read(&ledger) + "{\"version\":3,\"unheard_of\":true}\n";
+    let newer = sandbox.read(&ledger) + "{\"version\":99,\"unheard_of\":true}\n";
     sandbox.write(&ledger, &newer);
     for command in [sandbox.judgectl(["status"]), resumed(&sandbox, &report, "/judge-resume")] {
-        command.run().assert_code(2).assert_says("upgrade judgectl");
+        command.run().assert_code(2).assert_says("Upgrade judgectl");
     }
     assert_eq!((sandbox.read(&ledger), api.prompts().len()), (newer, 1));
 }
@@ -78,7 +78,7 @@ fn an_entry_that_is_not_known_asks_for_an_upgrade() {
     let hash = judgectl_evidence::hash([last["hash"].as_str().unwrap(), record]);
     let line = format!(r#"{{"version":2,"hash":"{hash}","record":{record}}}"#);
     sandbox.write(&ledger, sandbox.read(&ledger) + &line + "\n");
-    sandbox.judgectl(["status"]).run().assert_code(2).assert_says("upgrade judgectl");
+    sandbox.judgectl(["status"]).run().assert_code(2).assert_says("Upgrade judgectl");
 }
 
 #[test]

@@ -74,7 +74,7 @@ fn a_waived_criterion_no_longer_blocks_and_stays_on_the_record() {
     let api = Script::new().with(Role::Agent, real_work).start();
     let sandbox = replying(&api, "C1: OK it is\nC2: NG it is slow\nVERDICT: NG");
     headless(&sandbox, TWO).run();
-    then(&sandbox, "/judge-waive C3").assert_code(2).assert_says("no C3");
+    then(&sandbox, "/judge-waive C3").assert_code(2).assert_says("no criterion C3");
     then(&sandbox, "/judge-waive ｃ２ speed can wait")
         .assert_code(0)
         .assert_says("You waived C2. speed can wait");

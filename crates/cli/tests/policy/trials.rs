@@ -150,7 +150,7 @@ fn with_no_sound_sandbox_nothing_runs_and_the_agent_is_asked_for_proof() {
     let leaky =
         r#"while [ "$1" != -- ]; do [ "$1" = --chdir ] && cd "$2"; shift; done; shift; exec "$@""#;
     let rows = [
-        ("echo 'bwrap: Unknown option --overlay-src' >&2; exit 1", "install bubblewrap 0.11"),
+        ("echo 'bwrap: Unknown option --overlay-src' >&2; exit 1", "Install bubblewrap 0.11"),
         ("echo 'bwrap: No permissions to create new namespace' >&2; exit 1", "user namespaces"),
         ("exit 0", "does not start"),
         (leaky, "write outside and read a secret and reach a listener"),
@@ -187,7 +187,7 @@ fn with_no_gate_the_projects_tests_block_only_if_the_work_broke_them() {
     let rows = [
         ("touch ran; grep good value", "good", "also good", "passed", "`make test` passed."),
         ("grep good value", "good", "bad", "broken", "passed at the start, and fails now"),
-        ("grep good value", "bad", "worse", "red", "FAILS, but blocks nothing"),
+        ("grep good value", "bad", "worse", "red", "FAILS, but does not block"),
         ("grep good value || sleep 600", "good", "bad", "broken", "timed out"),
         ("sleep 600", "good", "bad", "too_slow", "did not finish in time"),
     ];

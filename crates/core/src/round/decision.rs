@@ -187,7 +187,9 @@ impl History<'_> {
     /// Returns whether every judge says OK, and only gates that failed before the goal still block.
     /// The agent must have been told so in the round before, and have had a turn to fix them.
     fn is_only_old_failure(&self, round: &RoundRecord) -> bool {
-        let Some(last) = self.earlier.last() else { return false };
+        let Some(last) = self.earlier.last().filter(|last| last.number < round.number) else {
+            return false;
+        };
         let is_old = |gate: &CheckRun| {
             [round, last].iter().all(|round| round.facts.already_failing.contains(&gate.command))
         };

@@ -9,7 +9,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 pub(super) struct Incoming {
-    /// Without the query.
+    /// The path of the request's URL, without its query string.
     pub path: String,
     /// By lower-case name.
     pub headers: HashMap<String, String>,

@@ -64,8 +64,8 @@ impl Item<'_> {
         }
     }
 
-    /// Stores this item's status and output in the steps that wait for it, and returns whether
-    /// there were any.
+    /// Copies the status and output of this finished command or edit into the tool calls that have no
+    /// result yet, and returns whether there were any.
     fn record_result(&self, timeline: &mut Timeline) -> bool {
         #[derive(Deserialize)]
         struct ToolResult<'a> {

@@ -97,7 +97,7 @@ fn a_goal_is_proposed_asked_about_halted_and_released() {
     screen.wait_for("/judge -- --gate 'touch gated' store it - it is stored");
     assert_eq!(api.prompts(), [""; 0]);
     screen.press("Enter");
-    wait_to_hear("which database?\nYou can answer aloud.", &server, &sandbox);
+    wait_to_hear("which database?\nYou can answer the judge's question aloud.", &server, &sandbox);
     assert!(!sandbox.path("gated").exists());
 
     server.hear(asks("use SQLite"));
@@ -190,8 +190,8 @@ fn a_request_during_a_goal_waits_its_turn_and_is_judged() {
     latch.release();
     server.wait_to_speak("only the judges say whether the goal is met.\nSaved.");
     server.wait_to_speak("Stopped at the limit of 2 rounds");
-    screen.wait_for("Your prompt goes first");
-    screen.wait_for("Halted, and judging nothing");
+    screen.wait_for("Your queued prompt goes first");
+    screen.wait_for("Halted. Type");
     assert!(!server.has_spoken("Did slow."));
     assert_eq!(api.prompts().len(), 2);
 }

@@ -60,7 +60,7 @@ fn each_failure_names_its_cause_and_the_next_step() {
     let rows: [(Option<Value>, &[&str], i32, &str); 7] = [
         (None, &["--key-env", "UNSET"], 2, "There is no key in UNSET. Set it"),
         (None, &["--key-env", "REVOKED"], 1, "refused the key in REVOKED. Put a valid one"),
-        (Some(refusal("invalid_api_key")), &[], 1, "wants a key. Name the variable"),
+        (Some(refusal("invalid_api_key")), &[], 1, "Name the variable"),
         (Some(refusal("insufficient_quota")), &["--key-env", "MINE"], 1, "the account's billing"),
         (Some(refusal("invalid_value")), &["--key-env", "MINE"], 1, "[masked]. Check the model"),
         (None, &["--idle", "soon"], 2, "no length of time"),
@@ -83,7 +83,7 @@ fn nothing_is_sent_without_a_device_or_a_readable_file() {
     let speech = speech.to_str().unwrap();
     sandbox.write("song.mp3", "ID3 and so on");
     for (flags, message) in [
-        (vec![], "The microphone cannot be used"),
+        (vec![], "microphone cannot be used"),
         (vec!["--input", speech], "or pass --output WAV"),
         (vec!["--input", "song.mp3"], "Cannot read song.mp3"),
         (vec!["--input", speech, "--output", speech], "would be overwritten"),
