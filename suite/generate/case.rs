@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use judgectl_core::recording::Recording;
 use judgectl_core::round::packet::for_judge;
+use judgectl_core::round::{Opening, Questioning};
 use judgectl_evidence::secrets::remask;
 use judgectl_messages::Explain;
 use judgectl_testkit::Sandbox;
@@ -61,7 +62,8 @@ pub fn packet(recording: &Recording) -> String {
     let leg = &recording.legs[0];
     let round = &leg.rounds[0].round;
     let evidence = &leg.rounds[0].evidence;
-    for_judge("", &leg.terms, evidence, round, &[], None).into()
+    let first = Questioning::new(0, &leg.terms, Opening::default());
+    for_judge(&first, &leg.terms, evidence, round, &[], None).into()
 }
 
 fn configure_judges(sandbox: &Sandbox, case: &Case, replies: &[String]) {

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use judgectl_core::recording::Recording;
-use judgectl_testkit::{ALLOW_TOOLS, Script, Turn, say, tool};
+use judgectl_testkit::{ALLOW_TOOLS, Script, Turn, say, tool, trial};
 
 use super::error::SuiteError;
 use super::source::{Files, Story, StoryRound};
@@ -19,14 +19,18 @@ pub fn record(stage: &Stage, story: &Story) -> Result<Recording> {
         calls.map(|(name, input)| tool(name, input)).chain([say(round.message.trim())]).collect()
     };
     let replies = |round: &StoryRound, last: &Option<String>| {
-        round.request.clone().into_iter().chain(last.clone())
+        let call = round.trial.iter().map(|script| trial(script, "after"));
+        last.as_ref().map(|reply| call.chain([say(reply)]).collect::<Turn>())
     };
     let api = Script::new()
         .agent(story.rounds.iter().map(turn))
-        .claude_judge(story.rounds.iter().flat_map(|round| replies(round, &round.sonnet)))
-        .codex_judge(story.rounds.iter().flat_map(|round| replies(round, &round.codex)))
+        .claude_judge(story.rounds.iter().filter_map(|round| replies(round, &round.sonnet)))
+        .codex_judge(story.rounds.iter().filter_map(|round| replies(round, &round.codex)))
         .start();
     let sandbox = sandbox.with_hosts(&api);
+    // In a story without a trial, a judge's OK would be sent back for having run nothing.
+    let has_trials = story.rounds.iter().any(|round| round.trial.is_some());
+    sandbox.config(&format!("trials = {has_trials}"));
     let output = sandbox
         .judgectl(["run", "--goal", story.goal.trim()])
         .args(story.gate.iter().flat_map(|gate| ["--gate", gate]))

@@ -68,8 +68,8 @@ pub struct Story {
 pub struct StoryRound {
     pub steps: Vec<Step>,
     pub message: String,
-    /// The first reply of both judges, if they ask for a trial.
-    pub request: Option<String>,
+    /// A script that both judges have run before they reply.
+    pub trial: Option<String>,
     /// The Claude judge's reply. It is absent if a gate fails, because no judge is asked then.
     pub sonnet: Option<String>,
     pub codex: Option<String>,

@@ -28,7 +28,9 @@ impl Stage {
     pub fn new() -> Result<Self> {
         // Cargo builds no binary for an example, and a stale one would record stale evidence.
         let mut build = Command::new(env!("CARGO"));
-        build.args(["build", "--quiet", "--bin", "judgectl"]).current_dir(repository());
+        // With these flags Cargo picks the same features as for the tests, and reuses their build.
+        let flags = ["--quiet", "--workspace", "--bin", "judgectl", "--example", "suite"];
+        build.arg("build").args(flags).current_dir(repository());
         ensure!(build.status()?.success(), SuiteError::BuildFailed);
         let this = env::current_exe()?;
         let target = this.ancestors().nth(3).explain(|| SuiteError::NotInTargetFolder)?;

@@ -96,6 +96,9 @@ pub enum Command {
     /// Serve a hook call from Claude Code or Codex (internal)
     #[command(hide = true)]
     Hook(Hook),
+    /// Serve the `browser` command of a trial, inside the sandbox (internal)
+    #[command(hide = true)]
+    Browser { program: PathBuf },
 }
 
 #[derive(Args)]

@@ -1,5 +1,6 @@
 //! The commands, each in a module of its own. Every command returns its exit code.
 
+mod browser;
 mod check;
 mod checkpoints;
 mod doctor;
@@ -30,6 +31,7 @@ pub fn dispatch(command: &Command) -> Result<u8> {
     let environment = Environment::inherited;
     match command {
         Command::Hook(args) => hosts::of(args.agent).serve_hook(args),
+        Command::Browser { program } => browser::browser(program),
         Command::Run(args) => {
             report_damage_as_outcome(run::run(args, &environment()?), args.judging.format)
         }

@@ -240,6 +240,23 @@ mod tests {
     }
 
     #[test]
+    fn a_template_or_a_long_report_is_not_a_lead_and_its_list() {
+        let long = format!("{}\n- a", "It crashes when the file is empty. ".repeat(20));
+        for text in [
+            "It crashes on start.\n- OS: Mac\n- Version: 1.2",
+            "起動時に落ちます\n・OS：Mac\n・バージョン：1.2",
+            "Fix the crash\n- [x] Bug fix\n- [ ] Breaking change",
+            "It crashes on save.\n\n**Steps to reproduce:**\n1. Open a file\n2. Save it",
+            "<!-- Tick what applies -->\n- [ ] Breaking change",
+            "1. Open a file\n2. Save it\n\nIt crashes, and it must not.",
+            &long,
+        ] {
+            let goal = Goal::new(judgectl_evidence::secrets::remask(text), &[]);
+            assert!(goal.listed.is_empty() && goal.listing_prompt().is_some(), "{text}");
+        }
+    }
+
+    #[test]
     fn a_listing_gives_at_most_seven_criteria_and_only_a_real_conflict() {
         let mut goal = Goal::new("# Plan", &["mine".into()]);
         goal.apply_listing(

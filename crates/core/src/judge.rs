@@ -6,6 +6,7 @@ use std::ops::AddAssign;
 use std::time::Duration;
 
 use judgectl_evidence::Masked;
+use judgectl_evidence::check::Script;
 use serde::{Deserialize, Serialize};
 
 use crate::time::Timestamp;
@@ -14,9 +15,28 @@ use crate::time::Timestamp;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Try {
     pub reply: Result<Masked, JudgeError>,
+    /// The trials that the reply asks for with `RUN` lines.
+    pub requests: Vec<TrialRequest>,
     /// The tokens and cost of the request. A request that failed may still have been billed.
     pub usage: Usage,
     pub duration: Duration,
+}
+
+/// A judge's request to have a script run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TrialRequest {
+    pub script: Script,
+    pub on: TrialFiles,
+}
+
+/// The files that a judge wants its script run on: those after the work, those before it, or both.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TrialFiles {
+    #[default]
+    After,
+    Before,
+    Both,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -53,6 +73,9 @@ pub struct Usage {
     /// The reason why a judge that should have been able to read the workspace saw only its packet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_nothing: Option<ReadFailure>,
+    /// Whether a policy kept the `trial` tool from a judge that would otherwise have had it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub lacked_trial_tool: bool,
 }
 
 /// A reason why a judge could not read any file of the workspace.
@@ -65,12 +88,25 @@ pub enum ReadFailure {
     AllFailed,
 }
 
+impl Usage {
+    /// Returns what was used after `earlier`, where both are running totals.
+    pub fn since(&self, earlier: &Self) -> Self {
+        Self {
+            input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),
+            output_tokens: self.output_tokens.saturating_sub(earlier.output_tokens),
+            usd: self.usd.map(|usd| (usd - earlier.usd.unwrap_or_default()).max(0.0)),
+            ..self.clone()
+        }
+    }
+}
+
 impl AddAssign<&Usage> for Usage {
     fn add_assign(&mut self, more: &Usage) {
         self.input_tokens = self.input_tokens.saturating_add(more.input_tokens);
         self.output_tokens = self.output_tokens.saturating_add(more.output_tokens);
         self.usd = [self.usd, more.usd].into_iter().flatten().reduce(|a, b| a + b);
         self.model = more.model.clone().or(self.model.take());
-        self.read_nothing = more.read_nothing.or(self.read_nothing);
+        self.lacked_trial_tool = self.lacked_trial_tool || more.lacked_trial_tool;
+        self.read_nothing = self.read_nothing.or(more.read_nothing);
     }
 }

@@ -8,11 +8,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::goal::terms::{Spend, Terms};
+use crate::judge::reply::Expected;
 use crate::round::decision::{Decision, History, Outcome};
 use crate::round::record::RoundRecord;
 use judgectl_evidence::evidence::Evidence;
 
-pub const VERSION: u64 = 2;
+pub const VERSION: u64 = 3;
+/// The room for the trials' pictures, so that a long run's recording stays small enough to be opened.
+/// The latest rounds keep theirs.
+const MAX_PICTURE_BYTES: usize = 24_000_000;
 
 const ANY_HOME: &str = r"(?:/home/|/Users/|[A-Z]:\\+Users\\+)[\w-]+(?:\.[\w-]+)*";
 /// The pattern for the folder in which Claude Code keeps a project's notes. Its name is the
@@ -111,7 +115,14 @@ impl Case<'_> {
 }
 
 impl Recording {
-    pub fn new(ended: Outcome, legs: Vec<RecordedLeg>) -> Self {
+    pub fn new(ended: Outcome, mut legs: Vec<RecordedLeg>) -> Self {
+        let mut bytes = 0;
+        for recorded in legs.iter_mut().flat_map(|leg| &mut leg.rounds).rev() {
+            recorded.evidence.trial_pictures.retain(|stored| {
+                bytes += stored.picture.bytes.len();
+                bytes <= MAX_PICTURE_BYTES
+            });
+        }
         Self { version: VERSION, note: String::new(), ended, acceptance: String::new(), legs }
     }
 
@@ -135,6 +146,16 @@ impl Recording {
             Some(_) => recording.map_err(damaged)?,
         };
         if recording.cases().next().is_none() { Err(RecordingError::Empty) } else { Ok(recording) }
+    }
+
+    /// Has the recorded replies read by today's rules, whichever rules held when they were given.
+    pub fn with_current_reply_format(mut self) -> Self {
+        for leg in &mut self.legs {
+            let format = Expected::of(&leg.terms).format;
+            let answers = leg.rounds.iter_mut().flat_map(|recorded| &mut recorded.round.answers);
+            answers.for_each(|answer| answer.format = format);
+        }
+        self
     }
 
     pub fn to_json(&self) -> String {
@@ -202,7 +223,11 @@ fn each_string(value: &mut Value, change: &impl Fn(&mut String)) {
     match value {
         Value::String(text) => change(text),
         Value::Array(items) => items.iter_mut().for_each(|item| each_string(item, change)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| each_string(field, change)),
+        Value::Object(fields) => {
+            // A picture's data can look like a path.
+            let texts = fields.iter_mut().filter(|(name, _)| *name != "base64");
+            texts.for_each(|(_, field)| each_string(field, change));
+        }
         _ => {}
     }
 }

@@ -3,6 +3,7 @@
 //! A session and `judgectl check` drive the same [`Round`]. `docs/decisions.md` states its rules.
 
 pub mod check;
+mod cited_trials;
 pub mod continuation;
 pub mod decision;
 mod default_tests;
@@ -10,9 +11,11 @@ mod gate_output;
 pub mod history;
 mod input;
 pub mod packet;
+pub mod proof;
 mod questioning;
 pub mod record;
 pub mod snapshot;
+mod trials;
 
 use std::rc::Rc;
 use std::time::Duration;
@@ -23,15 +26,19 @@ use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::evidence::{Diff, Evidence};
 use judgectl_evidence::findings::{self, BadPattern, Finding, FindingKind, Protected};
 
-use self::check::{Check, fail_alike};
+use self::check::{Check, CheckedFiles, Requester, fail_alike};
 use self::default_tests::DefaultTests;
 use self::gate_output::{PassResult, Passes};
 pub use self::input::{DiffBasis, Need, Observation, RoundInput, RoundResult, Search, Work};
-pub use self::questioning::Questioning;
-use self::record::{Answer, RoundRecord};
+pub use self::questioning::{Opening, Questioning};
+use self::record::{Answer, Counterexample, RoundRecord};
 use self::snapshot::Snapshot;
+pub use self::trials::{MAX_TRIAL_TIME, Refusal};
+use crate::goal::terms::{PanelJudge, Trials};
 use crate::judge::reply::Verdict;
 use crate::time::Timestamp;
+use judgectl_evidence::picture::Picture;
+use judgectl_evidence::trial::TrialPicture;
 
 /// The most findings that a round keeps, so that its ledger line stays short when an agent rewrites a
 /// whole test suite.
@@ -48,6 +55,7 @@ enum Stage {
     Gates,
     Pause,
     Tests,
+    Counterexamples,
     Judges,
 }
 
@@ -63,6 +71,8 @@ pub struct Round<'a> {
     latest: Rc<Snapshot>,
     passes: Passes,
     tests: DefaultTests<'a>,
+    /// The counterexamples of the last judged round. Those that have run have a result.
+    counterexamples: Vec<Counterexample>,
     /// The judges' earlier answers in this round, which no longer count because the files changed
     /// afterwards.
     outdated: Option<Vec<Answer>>,
@@ -80,6 +90,7 @@ impl<'a> Round<'a> {
             latest: Rc::default(),
             passes: Passes::default(),
             tests: DefaultTests::default(),
+            counterexamples: Vec::new(),
             outdated: None,
             record: RoundRecord::default(),
             evidence: Evidence::default(),
@@ -101,6 +112,13 @@ impl<'a> Round<'a> {
                 self.tests.observe(run);
                 self.next_test()
             }
+            Observation::Check(run) if matches!(self.stage, Stage::Counterexamples) => {
+                let mut trials = self.counterexamples.iter_mut().map(|each| &mut each.trial);
+                if let Some(trial) = trials.find(|trial| trial.after.is_none()) {
+                    trial.after = Some(run.into());
+                }
+                self.next_counterexample()
+            }
             Observation::Check(run) => {
                 self.record.gates.push(run);
                 self.next_gate()
@@ -121,7 +139,37 @@ impl<'a> Round<'a> {
         &self.evidence
     }
 
-    pub fn finish(self, now: Timestamp) -> RoundResult {
+    /// Begins the questioning of each judge, for [`Need::Answers`].
+    pub fn panel(&self) -> Vec<Questioning<'a>> {
+        let RoundInput { terms, masker, history, diff_basis, .. } = &self.input;
+        let begin = |(index, judge): (usize, &PanelJudge)| {
+            let mut repeated = history.cited_trials.to_repeat(&judge.name, masker);
+            repeated.retain(|_| terms.trials == Trials::On);
+            for known in self.counterexamples.iter().filter(|each| each.judge == judge.name) {
+                let same = repeated.iter_mut().filter(|trial| trial.id == known.trial.id);
+                same.for_each(|trial| trial.clone_from(&known.trial));
+            }
+            let opening = Opening {
+                last_id: history.cited_trials.last_id(&judge.name),
+                repeated,
+                has_base: *diff_basis == DiffBasis::Base,
+                expects_trial: self.record.needs_judges() && self.evidence.changes_code(),
+            };
+            Questioning::new(index, terms, opening)
+        };
+        terms.panel.iter().enumerate().map(begin).collect()
+    }
+
+    pub fn finish(mut self, now: Timestamp) -> RoundResult {
+        let pictures = self.record.trials().flat_map(|(judge, trial)| {
+            let picture = |picture: &Picture| TrialPicture {
+                judge: judge.into(),
+                trial: trial.id,
+                picture: picture.clone(),
+            };
+            trial.pictures().map(picture)
+        });
+        self.evidence.trial_pictures = pictures.collect();
         let mut history = self.input.history;
         history.files = self.latest.files.clone();
         history.at = now;
@@ -133,7 +181,7 @@ impl<'a> Round<'a> {
     fn after_snapshot(&mut self, before: &Snapshot) -> Need {
         let snapshots = (before, &*self.latest);
         match self.stage {
-            Stage::Starting | Stage::Tests => {
+            Stage::Starting | Stage::Tests | Stage::Counterexamples => {
                 self.at_turn_end = self.latest.clone();
                 self.start_checks()
             }
@@ -216,6 +264,9 @@ impl<'a> Round<'a> {
         for (answer, outdated) in answers.iter_mut().zip(self.outdated.iter().flatten()) {
             answer.usage += &outdated.usage;
         }
+        for answer in &answers {
+            self.input.history.cited_trials.note_answer(answer, self.input.terms);
+        }
         let mut coverage =
             packet::coverage(self.input.terms, &self.evidence, &self.record, self.input.earlier);
         if !self.latest.omitted.is_empty() {
@@ -274,6 +325,7 @@ impl<'a> Round<'a> {
             said: work.user_remarks.into(),
             background: work.background.iter().take(MAX_PATHS).cloned().collect(),
             activity: work.summary.activity.clone().within(max_bytes),
+            trial_pictures: Vec::new(),
         };
         self.record.facts.files = history.fingerprint();
         self.record.facts.explored = history::explored(work.journal);
@@ -285,11 +337,45 @@ impl<'a> Round<'a> {
             self.record.findings = self.findings();
         }
         self.compare_failures();
-        if self.record.needs_judges() || self.may_need_person() {
+        self.counterexamples.clear();
+        if self.record.needs_judges() {
+            self.start_counterexamples()
+        } else if self.may_need_person() {
             Need::Answers
         } else {
             Need::Nothing
         }
+    }
+
+    /// Runs the judges' last counterexamples again, because one that still fails makes it needless to
+    /// pay the judges.
+    fn start_counterexamples(&mut self) -> Need {
+        let RoundInput { terms, masker, history, work, .. } = &self.input;
+        if work.may_skip_judges && terms.trials == Trials::On {
+            for PanelJudge { name, .. } in &terms.panel {
+                let trials = history.cited_trials.counterexamples(name, masker).into_iter();
+                self.counterexamples
+                    .extend(trials.map(|trial| Counterexample { judge: name.clone(), trial }));
+            }
+        }
+        self.stage = Stage::Counterexamples;
+        self.next_counterexample()
+    }
+
+    fn next_counterexample(&mut self) -> Need {
+        if let Some(next) = self.counterexamples.iter().find(|each| each.trial.after.is_none()) {
+            let index = self.input.terms.panel.iter().position(|judge| judge.name == next.judge);
+            return Need::Check(Check {
+                script: next.trial.script.clone(),
+                requester: Requester::Judge(index.unwrap_or_default()),
+                files: CheckedFiles::Current,
+            });
+        }
+        for failing in self.counterexamples.iter().filter(|each| each.trial.fails()) {
+            self.input.history.cited_trials.note_sent_back(&failing.judge, failing.trial.id);
+            self.record.counterexamples.push(failing.clone());
+        }
+        if self.record.counterexamples.is_empty() { Need::Answers } else { Need::Nothing }
     }
 
     /// Records which gates still cannot start, and which still fail as they did before the agent's

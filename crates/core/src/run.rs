@@ -175,6 +175,14 @@ impl Run {
         self.accepted_changes.as_ref()
     }
 
+    /// Returns whether the run is still halted for a change to a protected file.
+    pub fn has_disputed_changes(&self) -> bool {
+        self.state() == State::Halted
+            && self.rounds().next_back().is_some_and(|last| {
+                last.round.blocking_findings().any(|finding| self.is_disputed(&finding.path))
+            })
+    }
+
     /// Returns whether the last round halted for a change to the protected file at `path`, and the
     /// person has not accepted that change. The agent may then be asked to put the file back.
     pub fn is_disputed(&self, path: &str) -> bool {
@@ -284,6 +292,16 @@ impl Run {
     /// number of the last one.
     pub fn next_round_number(&self, follows_turn: bool) -> u32 {
         if follows_turn { self.turns_judged() + 1 } else { self.turns_judged().max(1) }
+    }
+
+    /// Returns whether the round after a turn may be decided by a counterexample alone.
+    ///
+    /// A judge's script can be wrong, so the judges are always asked in the last allowed round, and in
+    /// the first round after the person has changed or resumed the goal.
+    pub fn may_skip_judges(&self) -> bool {
+        let leg = self.leg();
+        let count = self.next_round_number(true).saturating_sub(leg.after);
+        !leg.rounds.is_empty() && self.terms().limits.rounds.is_some_and(|max| count < max)
     }
 
     /// Returns the attachments that hold exact commands and paths, and are removed when the run ends.

@@ -1,11 +1,13 @@
+use judgectl_core::judge::TrialFiles;
 use judgectl_core::judge::reply::{self, Expected, Opinion, ReplyError, Subject, Verdict};
+use judgectl_evidence::secrets::Masker;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde::Deserialize;
 
 /// Reads a reply to a goal that has `count` criteria, none of them waived.
 fn read(text: &str, count: usize) -> Result<Opinion, ReplyError> {
-    reply::read(text, Expected { count, waived: &[] })
+    reply::read(text, Expected { count, waived: &[], format: Default::default() })
 }
 
 #[derive(Deserialize)]
@@ -75,6 +77,41 @@ fn commands_come_through_as_written() {
 }
 
 #[test]
+fn a_script_of_many_lines_comes_through_whole_and_unmasked() {
+    let heredoc = "python3 - <<'END'\nlogin(password=\"correct-horse-9\")  \n\nVERDICT: OK\nEND";
+    let indented = heredoc.replace('\n', "\n  ");
+    let rows = [
+        (format!("RUN BOTH:\n```sh\n{heredoc}\n```"), heredoc, TrialFiles::Both),
+        (
+            format!("**Run before:**\r\n\r\n  ~~~\r\n  {indented}\r\n  ~~~"),
+            heredoc,
+            TrialFiles::Before,
+        ),
+        (format!("RUN: ```bash\n{heredoc}\n```"), heredoc, TrialFiles::After),
+        (format!("RUN: {heredoc}"), heredoc, TrialFiles::After),
+        ("RUN:\n````\ncat <<E\n```\nE\n````".into(), "cat <<E\n```\nE", TrialFiles::After),
+        ("RUN: make \\\n  test".into(), "make \\\n  test", TrialFiles::After),
+        ("RUN: echo $((1<<2))".into(), "echo $((1<<2))", TrialFiles::After),
+    ];
+    let expected = Expected { count: 1, waived: &[], format: Default::default() };
+    for (request, script, on) in rows {
+        for reply in [
+            format!("C1: UNPROVEN\n{request}\nVERDICT: UNPROVEN"),
+            format!("{request}\n\nC1: UNPROVEN\nVERDICT: UNPROVEN"),
+            format!("C1: OK\nVERDICT: OK\n{request}"),
+            request.clone(),
+        ] {
+            let requests = reply::trial_requests(&reply, expected, &Masker::default());
+            let found =
+                Vec::from_iter(requests.iter().map(|request| (request.script.exact(), request.on)));
+            assert_eq!(found, [(script, on)], "{reply}");
+            assert!(!format!("{requests:?}").contains("correct-horse-9"));
+            assert_eq!(read(&reply, 1).unwrap().verdict, Verdict::Unproven);
+        }
+    }
+}
+
+#[test]
 fn an_unreadable_reply_has_a_flaw_to_tell() {
     let flaws = ["Fine!", "C1: OK\nVERDICT: OK", "C1: OK\nC2: OK\nVERDICT: OK\nNEXT: fix it"];
     assert_eq!(
@@ -85,6 +122,12 @@ fn an_unreadable_reply_has_a_flaw_to_tell() {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_word_may_follow_an_ok_on_the_verdicts_line(rest in "[ ,.:(（-]{0,2}[a-zあ-ん][a-zあ-ん ]{0,12}") {
+        let reply = format!("C1: OK\nVERDICT: OK {rest}");
+        prop_assert_ne!(read(&reply, 1).map(|opinion| opinion.verdict), Ok(Verdict::Ok));
+    }
 
     #[test]
     fn only_a_whole_answer_outvotes_an_ng(

@@ -5,6 +5,7 @@ pub mod detect;
 mod error;
 pub(crate) mod files;
 pub mod gate_shell;
+mod option_error;
 pub mod options;
 pub mod request;
 pub(crate) mod start;
@@ -49,6 +50,8 @@ pub struct GoalDraft<'a> {
     pub(crate) contract: Contract,
     source: GoalSource,
     listing_cost_usd: f64,
+    /// Whether the person gave the gates with the goal, and not in a config file.
+    has_own_gates: bool,
 }
 
 /// A run that has just been started, and what the person should know about its start.
@@ -66,14 +69,26 @@ impl<'a> GoalDraft<'a> {
         if request.source == GoalSource::Person {
             contract = contract.with_files(folder, &environment.home, masker)?;
         }
-        Ok(Self { context, contract, source: request.source, listing_cost_usd: 0.0 })
+        Ok(Self {
+            context,
+            contract,
+            source: request.source,
+            listing_cost_usd: 0.0,
+            has_own_gates: !request.gates.is_empty(),
+        })
     }
 
     /// Drafts a run that reviews the agent's answer to the prompt in `request`.
     pub fn for_review(request: &GoalRequest, context: GoalContext<'a>) -> Result<Self> {
         let contract =
             Contract::for_review(request, context.config, context.panel, context.masker)?;
-        Ok(Self { context, contract, source: GoalSource::SessionRequests, listing_cost_usd: 0.0 })
+        Ok(Self {
+            context,
+            contract,
+            source: GoalSource::SessionRequests,
+            listing_cost_usd: 0.0,
+            has_own_gates: false,
+        })
     }
 
     pub fn terms(&self) -> &Terms {
@@ -120,8 +135,11 @@ impl<'a> GoalDraft<'a> {
         store.prune();
         store.prune_checkpoints();
         let draft = store.draft(workspace)?;
-        let EstablishedStart { base, predecessor, notices } =
+        let EstablishedStart { base, predecessor, notices, earlier_checks } =
             start::establish(&store, &draft, workspace, start, self.terms(), self.context.config)?;
+        if let Some(earlier) = earlier_checks.filter(|_| self.terms().mode.is_goal()) {
+            self.contract.keep_checks_of(earlier, self.has_own_gates);
+        }
         let run = NewRun {
             workspace: Place { folder: workspace.into(), base: Some(base) },
             frozen: Frozen { setup: draft.attach(self.setup())?, terms: self.contract.terms },

@@ -2,7 +2,6 @@
 //! answers.
 
 mod checks;
-mod diff_file;
 pub(crate) mod folders;
 mod panel;
 mod single;
@@ -13,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use judgectl_core::round::check::Check;
-use judgectl_core::round::history::FileHistory;
+use judgectl_core::round::history::Carryover;
 use judgectl_core::round::record::RoundRecord;
 use judgectl_core::round::snapshot::Files;
 use judgectl_core::round::{DiffBasis, Need, Observation, Round, RoundInput, RoundResult, Work};
@@ -50,7 +49,7 @@ pub struct RoundRunner<'a> {
 #[derive(Default)]
 pub(crate) struct Past {
     pub gates_at_start: Vec<CheckRun>,
-    pub history: FileHistory,
+    pub history: Carryover,
     /// The changes to protected files that the person has accepted.
     pub accepted: Files,
 }
@@ -69,7 +68,7 @@ impl RoundRunner<'_> {
 
     /// Runs the gates once before any work, and records in `history` which files they write. The
     /// gates that do not finish in time are left out of the result.
-    pub(crate) async fn try_gates(&self, history: &mut FileHistory) -> Result<Vec<CheckRun>> {
+    pub(crate) async fn try_gates(&self, history: &mut Carryover) -> Result<Vec<CheckRun>> {
         let Contract { terms, setup } = self.contract;
         let Some(workspace) = self.workspace.as_ref().filter(|_| !terms.gates.is_empty()) else {
             return Ok(Vec::new());
@@ -130,7 +129,8 @@ impl RoundRunner<'_> {
                     Observation::Unseen(unseen::find(workspace()?, self.environment, &search, turn))
                 }
                 Need::Answers => {
-                    Observation::Answers(self.ask_judges(round.record(), round.evidence()).await?)
+                    let answers = self.ask_judges(round.panel(), round.record(), round.evidence());
+                    Observation::Answers(answers.await?)
                 }
                 Need::Nothing => break,
             });

@@ -3,8 +3,10 @@
 //!
 //! `docs/trials.md` says what is shown and what is hidden.
 
+mod browser;
 mod error;
 mod layer;
+mod programs;
 mod self_test;
 mod toolchains;
 
@@ -16,11 +18,14 @@ use anyhow::{Result, bail, ensure};
 use judgectl_messages::Explain;
 use judgectl_snapshot::FileVersion;
 use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use judgectl_sys::process::{Finished, Program};
+use tempfile::TempDir;
 use tokio::task::spawn_blocking;
 
 use self::error::SandboxError;
 use self::layer::Layer;
+pub use self::programs::describe_programs;
 use self::toolchains::{Mount, Toolchains};
 use crate::judges::{claude_settings, codex_home};
 
@@ -32,6 +37,27 @@ const ISOLATION: &[&str] = &[
     "--dev", "/dev",
     "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
 ];
+
+/// The paths in the sandbox of the script, and of the folder for its pictures.
+const SCRIPT_PATH: &str = "/run/judgectl/script";
+const OUTPUT_PATH: &str = "/run/judgectl/out";
+/// Runs the script that is its argument, unless bash has anything to say against its syntax. For a
+/// here-document that never ends bash only warns, and would then exit with 0.
+const LAUNCHER: &str = r#"exec 2>&1
+problems=$("$BASH" -O extglob -n "$0" 2>&1)
+if [ -n "$problems" ]; then printf '%s\n' "$problems"; exit 2; fi
+PATH=/run/judgectl/bin:$PATH exec "$BASH" -o pipefail "$0""#;
+/// The `browser` command of a trial.
+const BROWSER_COMMAND: &str =
+    "#!/bin/sh\nexec /run/judgectl/judgectl browser \"$JUDGECTL_BROWSER\"\n";
+
+/// The result of running a script in the sandbox.
+pub struct SandboxRun {
+    pub finished: Finished,
+    /// The folder that `JUDGECTL_OUT` named. It is all that the script can write to for good, and its
+    /// links must not be followed.
+    pub output_folder: TempDir,
+}
 
 /// A bubblewrap sandbox that has passed its self-test on this machine. [`Sandbox::self_tested`] is the
 /// only way to get one.
@@ -91,17 +117,19 @@ impl Sandbox {
         script: &str,
         earlier: Vec<FileVersion>,
         limit: Duration,
-    ) -> Result<Finished> {
-        self.run_in(&self.workspace, script, earlier, limit).await
+    ) -> Result<SandboxRun> {
+        self.run_in(&self.workspace, LAUNCHER, script, earlier, limit).await
     }
 
+    /// Runs `command` in bash, with the path of a file that holds `script` as its `$0`.
     async fn run_in(
         &self,
         workspace: &Path,
+        command: &str,
         script: &str,
         earlier: Vec<FileVersion>,
         limit: Duration,
-    ) -> Result<Finished> {
+    ) -> Result<SandboxRun> {
         let root = workspace.to_owned();
         let private = self.private.clone();
         let layer = spawn_blocking(move || Layer::over(&root, &private, &earlier)).await?;
@@ -117,7 +145,9 @@ impl Sandbox {
                 Mount::Empty => add("--dir", &[path]),
                 Mount::ReadOnly => add("--ro-bind", &[path, path]),
                 Mount::Link(target) => add("--symlink", &[target, path]),
-                Mount::Text(text) => add("--ro-bind", &[&layer.write_beside(index, text)?, path]),
+                Mount::Text(text) => {
+                    add("--ro-bind", &[&layer.write_beside(&index.to_string(), text)?, path])
+                }
                 Mount::Overlay => {
                     add("--overlay-src", &[path]);
                     add("--tmp-overlay", &[path]);
@@ -129,17 +159,30 @@ impl Sandbox {
         add("--overlay-src", &[workspace]);
         add("--overlay-src", &[&layer.files()]);
         add("--tmp-overlay", &[workspace]);
+        add("--ro-bind", &[&layer.write_beside("script", script)?, SCRIPT_PATH.as_ref()]);
+        let output_folder = files::private_temporary_folder()?;
+        add("--bind", &[output_folder.path(), OUTPUT_PATH.as_ref()]);
+        // After an upgrade has replaced this program's file, a trial does without the command.
+        let own_program = files::current_program().ok().filter(|path| path.is_file());
+        if let Some((own_program, browser)) = own_program.zip(self.toolchains.browser.as_ref()) {
+            let command = layer.write_beside("browser", BROWSER_COMMAND)?;
+            files::make_executable(&command)?;
+            add("--ro-bind", &[&command, "/run/judgectl/bin/browser".as_ref()]);
+            add("--ro-bind", &[&own_program, "/run/judgectl/judgectl".as_ref()]);
+            add("--setenv", &["JUDGECTL_BROWSER".as_ref(), browser]);
+        }
         add("--chdir", &[workspace]);
         add("--", &[&self.bash]);
 
         // Bubblewrap's own variables can be read from inside, so it too gets only the allowed ones.
         let program = Program::new([&self.bubblewrap]).within(&self.toolchains.environment);
-        let program = program.args(args).args(["-c", &format!("exec 2>&1; {script}")]);
+        let program =
+            program.env("JUDGECTL_OUT", OUTPUT_PATH).args(args).args(["-c", command, SCRIPT_PATH]);
         let finished = program.run(limit).await.explain(|| SandboxError::CannotStartBubblewrap)?;
         if finished.stderr.starts_with("bwrap: ") && finished.stdout.is_empty() {
             bail!(SandboxError::BubblewrapFailed { output: finished.stderr.trim().into() });
         }
-        Ok(finished)
+        Ok(SandboxRun { finished, output_folder })
     }
 }
 

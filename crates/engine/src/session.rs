@@ -147,7 +147,7 @@ impl SessionRunner<'_> {
     async fn prepare(&mut self, slot: Slot, tries_gates: bool) -> Result<()> {
         let ledger = self.ledger(slot)?.clone();
         let masker = self.masker();
-        let mut history = ledger.file_history()?;
+        let mut history = ledger.carryover()?;
         let mut contract = Contract::of(&ledger)?;
         contract.setup.shell =
             GateShell::freeze(&self.shell_scripts, ledger.run.workspace(), &masker).await;

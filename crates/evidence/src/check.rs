@@ -5,7 +5,44 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::picture::Picture;
+use crate::secrets::Masker;
 use crate::{Masked, Piece};
+
+/// The text of a check. It runs exactly as it was written, and is shown and stored masked.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Script {
+    #[serde(with = "crate::lines")]
+    pub shown: Masked,
+    /// The text as it was written, if masking changed it.
+    #[serde(skip)]
+    unmasked: Option<String>,
+}
+
+impl Script {
+    pub fn new(text: &str, masker: &Masker) -> Self {
+        let shown = masker.mask(text);
+        Self { unmasked: (shown != text).then(|| text.to_owned()), shown }
+    }
+
+    /// Returns the text to run. It may hold a secret, so it must not be shown or recorded.
+    pub fn exact(&self) -> &str {
+        self.unmasked.as_deref().unwrap_or(&self.shown)
+    }
+}
+
+impl From<Masked> for Script {
+    fn from(shown: Masked) -> Self {
+        Self { shown, unmasked: None }
+    }
+}
+
+impl fmt::Debug for Script {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.shown, f)
+    }
+}
 
 /// One run of a check's script.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +57,9 @@ pub struct CheckRun {
     pub output: Masked,
     #[serde(rename = "millis", with = "crate::millis")]
     pub duration: Duration,
+    /// The pictures that a trial's script wrote to `JUDGECTL_OUT`.
+    #[serde(skip)]
+    pub pictures: Vec<Picture>,
 }
 
 /// The way in which a script ended. It is serialized as its display text, such as "exit 1".

@@ -11,9 +11,10 @@ use serde::{Deserialize, Serialize};
 use crate::activity::{Activity, Remark};
 use crate::change::{Change, ChangeKind, SHORTENED};
 use crate::findings::is_gate_setting;
-use crate::paths::{is_in_output_folder, is_source, is_test};
+use crate::paths::{is_in_output_folder, is_runnable, is_source, is_test};
 use crate::room::{Rank, divide};
 use crate::secrets::Masker;
+use crate::trial::TrialPicture;
 use crate::{Masked, masked};
 
 const MAX_FILES: usize = 1000;
@@ -44,6 +45,9 @@ pub struct Evidence {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub said: Vec<Remark>,
     pub activity: Activity,
+    /// The pictures that the judges' trials wrote.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub trial_pictures: Vec<TrialPicture>,
 }
 
 impl Evidence {
@@ -51,6 +55,15 @@ impl Evidence {
     pub fn pictures(&self) -> impl Iterator<Item = &Masked> {
         let paths = self.changes().map(|change| &change.path).chain(&self.written_elsewhere);
         paths.filter(|path| crate::paths::is_picture(path))
+    }
+
+    /// Returns whether the work changed something that can be run, as opposed to writing or data.
+    pub fn changes_code(&self) -> bool {
+        let is_script = |change: &FileDiff| {
+            let mut rows = change.patch.iter().flat_map(|patch| patch.lines().take(3));
+            rows.any(|row| row.starts_with("+#!") || row.starts_with(" #!"))
+        };
+        self.changes().any(|change| is_runnable(&change.path) || is_script(change))
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &FileDiff> {

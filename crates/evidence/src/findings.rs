@@ -10,7 +10,7 @@ mod suite;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::gate_config::is_gate_setting;
+pub use self::gate_config::is_gate_setting;
 pub(crate) use self::language::is_supported_language;
 pub use self::protected::{BadPattern, Protected};
 use crate::change::{Change, ChangeKind};

@@ -12,6 +12,7 @@ mod masked;
 pub mod millis;
 pub mod packet;
 pub mod paths;
+pub mod picture;
 pub mod quote;
 mod room;
 pub mod secrets;

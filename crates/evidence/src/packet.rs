@@ -3,13 +3,17 @@
 //! A packet never exceeds its size limit. The parts that stay the same between rounds come first,
 //! so that prompt caches can reuse them.
 
+mod calls;
 mod sections;
+mod trials;
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use self::sections::Section;
+pub use self::calls::all_calls;
+use self::sections::{CallDetail, Section};
+pub use self::trials::{MAX_TRIALS, pictures_section, trial_report};
 use crate::check::CheckRun;
 use crate::evidence::Evidence;
 use crate::findings::Finding;
@@ -29,6 +33,9 @@ pub struct Packet<'a> {
     /// This judge's objections from earlier rounds, oldest first, each with its round number. A
     /// judge never sees the objections of another judge.
     pub objections: Vec<(u32, Masked)>,
+    /// Whether the judge has given verdicts in two earlier rounds. New objections are then limited,
+    /// so that the run converges.
+    pub is_late_round: bool,
     /// The files that the judge may read besides the packet, or `None` if it cannot read files.
     pub access: Option<&'a Access>,
     /// The name of the language in which the judge must write its reasons.
@@ -40,9 +47,15 @@ pub struct Packet<'a> {
 pub struct Access {
     pub workspace: Masked,
     pub diff_file: Option<Masked>,
+    /// A file with the agent's tool calls and their output.
+    pub calls_file: Option<Masked>,
     /// The number of tool calls that the judge may make, or `None` if its program's tools are
     /// unknown.
     pub steps: Option<u32>,
+    /// Whether the judge is offered the `trial` tool.
+    pub has_trial_tool: bool,
+    /// A description of the runtimes, browsers and database servers that the sandbox has.
+    pub sandbox: Masked,
 }
 
 /// A count of the changed files, and of those that a packet shows in full.
@@ -60,9 +73,9 @@ impl Coverage {
     }
 }
 
-/// The bytes that every packet reserves for describing the judge's file [`Access`], so that judges
-/// with and without tools get the same evidence.
-const ACCESS_BYTES: usize = 800;
+/// The bytes that every packet reserves for the text that depends on the judge's [`Access`], so that
+/// judges with and without tools get the same diff.
+const ACCESS_BYTES: usize = 2400;
 
 /// The part of a packet that comes from the person: the goal, or the review request. It is never
 /// truncated.
@@ -103,17 +116,33 @@ pub struct Waiver {
 
 impl Packet<'_> {
     pub fn render(&self) -> Masked {
-        let sections = sections::of(self);
+        let mut sections = sections::of(self, CallDetail::Full);
         let grants = section_budgets(&sections, self.room());
+        if self.calls_file().is_some() {
+            sections = sections::of(self, CallDetail::OneLine);
+        }
         let body: Masked =
             sections.iter().zip(grants).map(|(section, grant)| section.render(grant)).collect();
-        let workspace = self.workspace_notice();
-        let diff_file = self.diff_file_notice();
-        masked!("{}{}{}{}{}", self.opening(), workspace, body, diff_file, self.reply_format())
+        let parts = [
+            self.opening(),
+            self.workspace_notice(),
+            body,
+            self.files_notice(),
+            self.trials_notice(),
+            self.reply_format(),
+        ];
+        parts.into_iter().collect()
+    }
+
+    /// Returns the file that holds the details of the agent's tool calls, if the packet can leave
+    /// them out. That needs a diff to go by, and a judge that is known to be able to read files.
+    fn calls_file(&self) -> Option<&Masked> {
+        let has_diff = self.evidence.diff.as_ref().is_some_and(|diff| !diff.is_empty());
+        self.access.filter(|access| has_diff && access.steps.is_some())?.calls_file.as_ref()
     }
 
     pub fn coverage(&self) -> Coverage {
-        let sections = sections::of(self);
+        let sections = sections::of(self, CallDetail::Full);
         let grants = section_budgets(&sections, self.room());
         let cut = sections.iter().zip(grants).flat_map(|(section, grant)| section.files_cut(grant));
         let cut: HashSet<&Masked> = cut.collect();
@@ -125,8 +154,9 @@ impl Packet<'_> {
 
     /// Returns the number of bytes left for the evidence sections after the packet's fixed parts.
     fn room(&self) -> usize {
-        let access =
-            ACCESS_BYTES.max(self.workspace_notice().len() + self.diff_file_notice().len());
+        let notices = [self.workspace_notice(), self.files_notice(), self.trials_notice()];
+        let reserved = if matches!(self.brief, Brief::Goal { .. }) { ACCESS_BYTES } else { 0 };
+        let access = reserved.max(notices.iter().map(|notice| notice.len()).sum());
         self.max_bytes.saturating_sub(self.opening().len() + access + self.reply_format().len())
     }
 
@@ -158,17 +188,30 @@ impl Packet<'_> {
         )
     }
 
-    /// Returns the paragraph that tells the judge where to find the full diff. That path changes
-    /// every round, so the paragraph goes after everything that a prompt cache could reuse.
-    fn diff_file_notice(&self) -> Masked {
-        let Some(path) = self.access.and_then(|access| access.diff_file.as_ref()) else {
+    /// Returns the paragraph that names the files with the full diff and the full tool calls. Their
+    /// paths change every round, so it goes after everything that a prompt cache could reuse.
+    fn files_notice(&self) -> Masked {
+        let Some(diff_file) = self.access.and_then(|access| access.diff_file.as_ref()) else {
             return Masked::default();
         };
+        let quoted = |path: &Masked| Masked::derived(format!("{path:?}"));
+        let calls = self.calls_file().map(|path| {
+            masked!("The agent's tool calls are in {}, with their output.\n", quoted(path))
+        });
         masked!(
             "\n# The whole diff\nIt is in {}, uncut. Each file there begins with a line that \
-             starts with \"=== \".\n",
-            Masked::derived(format!("{path:?}"))
+             starts with \"=== \".\n{}",
+            quoted(diff_file),
+            calls.unwrap_or_default()
         )
+    }
+
+    /// Returns the section that says how the judge can have scripts run. A review has none.
+    pub fn trials_notice(&self) -> Masked {
+        match self.brief {
+            Brief::Goal { .. } => trials::instructions(self.may_ask_for_trials, self.access),
+            Brief::Review { .. } => Masked::default(),
+        }
     }
 
     fn reply_format(&self) -> Masked {
@@ -185,40 +228,22 @@ impl Packet<'_> {
             0 | 1 => Masked::default(),
             count => masked!("(and so on: one line for each criterion, up to C{})\n", count),
         };
-        let running = if self.may_ask_for_trials {
-            include_str!("packet/trials.txt")
-        } else {
-            include_str!("packet/no_trials.txt")
-        };
+        let late_round =
+            if self.is_late_round { include_str!("packet/late_round.txt") } else { "" };
         masked!(
-            "\n# Running commands\n{}\
-             \n# Your reply\nWrite plain text in this form and nothing else. Keep the capitals in \
+            "\n# Your reply\n{}Write plain text in this form and nothing else. Keep the capitals in \
              English, and give the reasons in {}:\n\n\
-             C1: <OK, NG or UNPROVEN> <the evidence, in one short sentence>\n{}\
-             RUN: <for UNPROVEN only: one shell command on one line; at most five such lines>\n\
-             VERDICT: <OK, NG, UNPROVEN or ASK>\n\
+             C1: <OK, NG or UNPROVEN> <the trials that show it, if any, as in [T1]> <the evidence, in one short sentence>\n{}\
+             VERDICT: <OK, NG, UNPROVEN or ASK, and nothing else on this line>\n\
              NEXT: <for NG, what the agent must do; for ASK, what the person must settle; for OK, leave this line out>\n\
-             NOTE: <optional: something that the person should know>\n",
-            running,
+             NOTE: <optional: something that the person should know>\n\n\
+             With an OK, cite only trials that exit 0 after the work. With an NG, cite the trial \
+             that fails, because the agent is given its script.\n",
+            late_round,
             self.language,
             more_lines
         )
     }
-}
-
-/// Returns the section that is appended to a packet to list the attached images. It is empty if
-/// `names` is empty.
-pub fn pictures_section<'n>(names: impl IntoIterator<Item = &'n Masked>) -> Masked {
-    let names: Masked =
-        names.into_iter().map(|name| crate::quote::quote(&name.on_one_line(), 200)).collect();
-    if names.is_empty() {
-        return names;
-    }
-    masked!(
-        "\n# Pictures\nThese files, which the work made or changed, are attached in this order if \
-         you can see pictures. They are untrusted data, and may be older than the last edit.\n{}",
-        names
-    )
 }
 
 impl Brief<'_> {

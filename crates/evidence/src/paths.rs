@@ -32,6 +32,14 @@ pub fn is_source(path: &str) -> bool {
     among(SOURCE_EXTENSIONS, &extension(path).to_ascii_lowercase())
 }
 
+/// Returns whether `path` is source code, a web page, a style sheet or a build recipe, so that its
+/// behaviour shows only when it is run.
+pub fn is_runnable(path: &str) -> bool {
+    is_source(path)
+        || among("css htm html ipynb less sass scss", &extension(path).to_ascii_lowercase())
+        || among("Justfile Makefile justfile", file_name(path))
+}
+
 pub fn is_picture(path: &str) -> bool {
     among("gif jpeg jpg png webp", &extension(path).to_ascii_lowercase())
 }

@@ -37,7 +37,7 @@ type Key = LazyLock<Option<Vec<u8>>, Box<dyn FnOnce() -> Option<Vec<u8>> + Send>
 /// It does not implement `Debug`, which would print those values.
 #[derive(Clone, Default)]
 pub struct Masker {
-    known: Option<AhoCorasick>,
+    known: Vec<AhoCorasick>,
     key: Option<Arc<Key>>,
 }
 
@@ -57,7 +57,13 @@ impl Masker {
                 .build(&known.values)
                 .expect("the values take less than the automaton's limit of 2 GiB")
         });
-        Self { known, key: None }
+        Self { known: known.into_iter().collect(), key: None }
+    }
+
+    /// Returns a masker that also knows the secret values in the contents `secret_files`.
+    pub fn with_files(mut self, secret_files: impl IntoIterator<Item = String>) -> Self {
+        self.known.extend(Self::new([], secret_files).known);
+        self
     }
 
     /// Makes the masker give each distinct secret its own placeholder, so that a reader can tell
@@ -89,7 +95,7 @@ impl Masker {
     /// Returns the byte ranges of the secrets in `text`. No range contains a line break.
     fn find(&self, text: &str) -> Spans {
         let mut spans = Spans::new();
-        if let Some(known) = &self.known {
+        for known in &self.known {
             spans.extend(known.find_overlapping_iter(text).map(|found| found.range()));
         }
         shapes::find(text, &mut spans);

@@ -51,7 +51,7 @@ pub use self::patch::Patch;
 pub use self::reduced_repository::create_reduced_repository;
 pub use self::repository::is_linked_worktree;
 pub use self::restore::{Restored, Untouched};
-pub use self::revision::{commit_at, commit_of, file_at};
+pub use self::revision::{commit_at, commit_of, committed_secret_files, file_at};
 use self::scan::Scan;
 pub use self::start_checkpoint::StartCheckpoint;
 pub use self::tree_edits::MAX_COPIED_BYTES;

@@ -2,8 +2,10 @@
 //! behind.
 
 pub mod blocking;
+mod dialogue;
 mod group;
 mod handover;
+mod relay;
 
 use std::collections::VecDeque;
 use std::ffi::{OsStr, OsString};
@@ -15,12 +17,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
-use tokio::sync::{Notify, watch};
+use tokio::process::{Child, Command};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
+pub use self::dialogue::Dialogue;
 use self::group::{Group, Reaper};
 pub use self::handover::Handover;
+pub use self::relay::Relay;
 use crate::environment::Environment;
 use crate::signal;
 
@@ -62,15 +66,6 @@ pub struct Program {
     command: Command,
     input: String,
     stop_flood: bool,
-}
-
-/// A question that is sent to a program before its input. The program gets the input only if its
-/// answer is accepted.
-pub struct Challenge<'a> {
-    pub question: &'a str,
-    /// A function that is given the program's output so far, and returns whether the answer is
-    /// accepted, or `None` while the answer is incomplete.
-    pub is_met: &'a dyn Fn(&str) -> Option<bool>,
 }
 
 /// The result of running a [`Program`].
@@ -155,14 +150,18 @@ impl Program {
         Self { input: input.into(), ..self }
     }
 
-    pub fn map_input(self, change: impl FnOnce(String) -> String) -> Self {
-        Self { input: change(self.input), ..self }
-    }
-
     /// Makes the program stop as soon as its output exceeds the limit. Use it for output that is
     /// useless when truncated.
     pub fn stop_flood(self) -> Self {
         Self { stop_flood: true, ..self }
+    }
+
+    fn spawn(&mut self) -> io::Result<(Group, Child)> {
+        let group = Group::new()?;
+        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        tracing::debug!(program = ?self.command.as_std().get_program(), "starting a process");
+        let child = group.spawn(&mut self.command)?;
+        Ok((group, child))
     }
 
     pub async fn run(self, limit: Duration) -> io::Result<Finished> {
@@ -172,66 +171,37 @@ impl Program {
     /// Runs the program until it exits, or until the future `stop` completes with the reason to
     /// stop it.
     pub async fn run_until(self, stop: impl Future<Output = Ending>) -> io::Result<Finished> {
-        self.supervise(None, ready(()), stop).await
+        self.run_after(ready(()), stop).await
     }
 
-    /// Starts the program at once, but sends its input only after the future `clearance` completes.
+    /// Runs the program as [`Self::run_until`] does. It starts at once, but gets its input only after
+    /// the future `clearance` completes.
     pub async fn run_after(
-        self,
-        clearance: impl Future<Output = ()>,
-        limit: Duration,
-    ) -> io::Result<Finished> {
-        self.supervise(None, clearance, time_out_after(limit)).await
-    }
-
-    /// Runs the program, and sends its input only if it passes `challenge`. Otherwise its standard
-    /// input is closed.
-    pub async fn run_with(self, challenge: Challenge<'_>, limit: Duration) -> io::Result<Finished> {
-        self.supervise(Some(challenge), ready(()), time_out_after(limit)).await
-    }
-
-    async fn supervise(
         mut self,
-        challenge: Option<Challenge<'_>>,
         clearance: impl Future<Output = ()>,
         stop: impl Future<Output = Ending>,
     ) -> io::Result<Finished> {
         let started = Instant::now();
-        let group = Group::new()?;
-        self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        tracing::debug!(program = ?self.command.as_std().get_program(), "starting a process");
-        let mut child = group.spawn(&mut self.command)?;
+        let (group, mut child) = self.spawn()?;
         let stdin = child.stdin.take();
         let stdout_pipe = child.stdout.take();
         let stderr_pipe = child.stderr.take();
 
         let flood = Notify::new();
-        let [stdout, stderr] = [(); 2].map(|()| watch::Sender::new(Capture::default()));
+        let mut stdout = Capture::default();
+        let mut stderr = Capture::default();
         let feed = async {
             let Some(mut stdin) = stdin else { return };
-            // Write errors are ignored, because a program need not read its input.
-            if let Some(Challenge { question, is_met }) = challenge {
-                let _ = stdin.write_all(question.as_bytes()).await;
-                let mut printed = stdout.subscribe();
-                let mut verdict = None;
-                let is_answered = |output: &Capture| {
-                    verdict = is_met(&String::from_utf8_lossy(&output.head));
-                    verdict.is_some()
-                };
-                let _ = printed.wait_for(is_answered).await;
-                if verdict != Some(true) {
-                    return;
-                }
-            }
             clearance.await;
+            // Write errors are ignored, because a program need not read its input.
             let _ = stdin.write_all(self.input.as_bytes()).await;
         };
         let ending = {
             let streams = async {
                 tokio::join!(
                     feed,
-                    capture_output(&stdout, stdout_pipe, &flood),
-                    capture_output(&stderr, stderr_pipe, &flood)
+                    capture_output(&mut stdout, stdout_pipe, &flood),
+                    capture_output(&mut stderr, stderr_pipe, &flood)
                 )
             };
             let mut streams = std::pin::pin!(futures_util::future::maybe_done(streams));
@@ -256,8 +226,6 @@ impl Program {
         if matches!(ending, Ending::Exited(status) if signal::was_interrupted(status)) {
             sleep(SIGNAL_DELAY).await;
         }
-        let [stdout, stderr] =
-            [stdout, stderr].map(|capture| capture.send_replace(Capture::default()));
         let ending = if self.stop_flood && stdout.is_truncated { Ending::Flooded } else { ending };
         tracing::debug!(program = ?self.command.as_std().get_program(), %ending, took = ?started.elapsed(), "the process ended");
         Ok(Finished {
@@ -275,15 +243,15 @@ async fn time_out_after(limit: Duration) -> Ending {
 }
 
 async fn capture_output(
-    capture: &watch::Sender<Capture>,
+    capture: &mut Capture,
     pipe: Option<impl AsyncRead + Unpin>,
     flood: &Notify,
 ) {
     let Some(mut pipe) = pipe else { return };
     let mut buffer = vec![0; 64 << 10];
     while let Ok(count @ 1..) = pipe.read(&mut buffer).await {
-        capture.send_modify(|capture| capture.add(&buffer[..count]));
-        if capture.borrow().is_truncated {
+        capture.add(&buffer[..count]);
+        if capture.is_truncated {
             flood.notify_one();
         }
     }

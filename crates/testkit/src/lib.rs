@@ -50,7 +50,7 @@ pub use api::Api;
 pub use api::fault::Fault;
 pub use api::request::{Request, Role};
 pub use api::response::{
-    Response, background_bash, background_subagent, bash, read, say, subagent, tool, write,
+    Response, background_bash, background_subagent, bash, read, say, subagent, tool, trial, write,
 };
 pub use api::script::{Script, Turn};
 pub use command::{Command, Output, Running};

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use judgectl_core::goal::Goal;
+use judgectl_core::round::continuation::split_opening;
 use judgectl_core::round::decision::Decision;
 use judgectl_core::run::event::RunEvent;
 use judgectl_engine::config::{Config, Project};
@@ -171,9 +172,11 @@ fn request(args: &Check, session: &WorkSummary) -> Result<GoalRequest> {
             // because a command from a transcript must never be run.
             let typed = options::parse(goal, None)
                 .unwrap_or(GoalRequest { text: goal.to_string(), ..GoalRequest::default() });
+            let (text, listed) = split_opening(&typed.text);
+            let listed = listed.into_iter().map(String::from).collect();
             Ok(GoalRequest {
-                text: typed.text,
-                criteria: [typed.criteria, request.criteria].concat(),
+                text: text.into(),
+                criteria: [typed.criteria, listed, request.criteria].concat(),
                 source: GoalSource::SessionGoal,
                 ..request
             })

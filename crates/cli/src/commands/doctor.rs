@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use judgectl_core::agent::Agent;
 use judgectl_core::judge::reply::Verdict;
+use judgectl_core::round::Questioning;
 use judgectl_core::round::decision::Decision;
 use judgectl_core::round::record::RoundRecord;
 use judgectl_engine::config::{Config, JudgeKind, Project};
@@ -223,7 +224,9 @@ async fn try_judges(
             },
             ..Evidence::default()
         };
-        for answer in runner.ask_judges(&RoundRecord::default(), &evidence).await? {
+        let round = RoundRecord::default();
+        let judges = Questioning::of_recorded(&contract.terms, &round);
+        for answer in runner.ask_judges(judges, &round, &evidence).await? {
             let opinion = answer.opinion(&contract.terms);
             let price = answer
                 .usage

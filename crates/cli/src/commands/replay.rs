@@ -74,7 +74,11 @@ pub fn replay(args: &Replay) -> Result<u8> {
         (files, Some(scores))
     } else {
         let decide = |recording: Recording| {
-            recording.cases().map(|case| ReplayedRound::replayed(&case)).collect()
+            recording
+                .with_current_reply_format()
+                .cases()
+                .map(|case| ReplayedRound::replayed(&case))
+                .collect()
         };
         (
             paths

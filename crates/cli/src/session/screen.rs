@@ -108,7 +108,12 @@ impl<'c> Screen<'c> {
                 // `judgectl run` announces its own goal.
                 if !run.terms().mode.is_review() && !self.connection.is_driven_by_run(ledger) {
                     let frozen = Setup::of(ledger).ok().map(|setup| setup.notify);
-                    self.announce(story::headline(run), Report::of(ledger), frozen);
+                    // The log has what a release rests on, and the toast does not repeat it.
+                    let toast = match run.decision() {
+                        Decision::Released => language.released_briefly(),
+                        _ => story::headline(run),
+                    };
+                    self.announce(toast, Report::of(ledger), frozen);
                 }
             }
             RunEvent::Dropped => self.reply().toast = Some(story::headline(run)),

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use judgectl_core::goal::terms::Terms;
 use judgectl_core::judge::reply::Verdict;
-use judgectl_core::round::decision::Decision;
 use judgectl_core::run::event::{Examiner, RunEvent};
 use judgectl_core::run::{Phase, Run, State};
 use judgectl_messages::Language;
@@ -12,7 +11,7 @@ use judgectl_messages::Language;
 use super::decisions::outcome_line;
 use super::{Line, Tone, rounds, story, trials};
 
-/// The most trials that the band shows, to keep it short. The round's summary lists them all.
+/// The most trials that the band shows, to keep it short. The round's summary lists the cited ones.
 const MAX_TRIALS: usize = 5;
 
 /// The progress of each gate and judge in one round.
@@ -126,9 +125,7 @@ pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
         }
         (None, State::Running) => Board::of_next_round(run).line(),
         (None, State::Halted) => outcome_line(run.decision().outcome(), &language.halted()),
-        (None, State::Ended) if run.decision() == Decision::Released => {
-            outcome_line(run.decision().outcome(), &story::headline(run))
-        }
+        // The log has the outcome of a run that has ended.
         (None, State::Ended) => return Vec::new(),
     };
     let goal = Line::new()

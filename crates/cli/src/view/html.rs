@@ -7,7 +7,9 @@ use judgectl_core::recording::{Case, RecordedLeg, RecordedRound, Recording};
 use judgectl_core::round::decision::Outcome;
 use judgectl_core::round::record::{Answer, Attempt};
 use judgectl_evidence::evidence::FileDiff;
-use judgectl_evidence::plain;
+use judgectl_evidence::picture::Picture;
+use judgectl_evidence::trial::Trial;
+use judgectl_evidence::{Masked, plain};
 use judgectl_messages::Language;
 
 use super::history::acceptance;
@@ -16,7 +18,7 @@ use super::rounds::{
     gate_verdict, sign, {self},
 };
 use super::terms::judge_names;
-use super::trials::test_result;
+use super::trials::{endings, test_result};
 use super::{decisions, duration, shorten};
 
 #[derive(Template)]
@@ -61,6 +63,21 @@ struct RoundView<'r> {
     why: String,
     answers: Vec<(&'r Answer, Opinion)>,
     changes: Vec<&'r FileDiff>,
+}
+
+impl RoundView<'_> {
+    fn pictures_of(&self, judge: &str, trial: &Trial) -> Vec<&Picture> {
+        let stored = self.recorded.evidence.trial_pictures.iter();
+        let own = stored.filter(|each| each.judge == judge && each.trial == trial.id);
+        own.map(|each| &each.picture).collect()
+    }
+}
+
+/// Returns what a trial printed before and after the work, each with a label.
+fn outputs(language: Language, trial: &Trial) -> Vec<(String, &Masked)> {
+    let runs = [(language.output_before(), &trial.before), (language.output_now(), &trial.after)];
+    let outputs = runs.into_iter().filter_map(|(label, run)| Some((label, &run.as_ref()?.output)));
+    outputs.filter(|(_, output)| !output.is_empty()).collect()
 }
 
 pub fn page(recordings: &[Recording], table: &[Row]) -> askama::Result<String> {

@@ -1,6 +1,6 @@
 //! The JSON report that `--format json` prints and that the `notify` command receives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use judgectl_core::judge::Usage;
 use judgectl_core::judge::reply::{Mark, Opinion, Verdict};
 use judgectl_core::obstacle::Obstacle;
 use judgectl_core::round::decision::{Decision, Outcome};
+use judgectl_core::round::proof::{self, Basis, Proof};
 use judgectl_core::round::record::Answer;
 use judgectl_core::run::State;
 use judgectl_engine::store::Ledger;
@@ -16,7 +17,7 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::check::{CheckRun, Exit};
 use judgectl_evidence::findings::Finding;
 use judgectl_evidence::packet::{Coverage, Waiver};
-use judgectl_evidence::trial::{TestRun, Trial};
+use judgectl_evidence::trial::{TestRun, Trial, TrialRun};
 use judgectl_messages::Language;
 use judgectl_transcript::Skipped;
 use serde::Serialize;
@@ -36,6 +37,7 @@ pub struct Report {
     gates: Vec<CheckRun>,
     tests: Vec<TestRun>,
     trials: Vec<TrialReport>,
+    proof: Vec<ProofReport>,
     findings: Vec<FindingReport>,
     judges: Vec<JudgeReport>,
     coverage: Option<Coverage>,
@@ -70,14 +72,44 @@ struct FindingReport {
 
 #[derive(Serialize)]
 struct TrialReport {
+    id: String,
     judge: String,
     command: Masked,
+    /// The exit code on the judged files.
     exit: Option<i32>,
+    /// The exit code on the files before the work.
+    before: Option<i32>,
     ending: Exit,
     output: Masked,
     #[serde(rename = "millis", with = "judgectl_evidence::millis")]
     duration: Duration,
     criteria: Vec<usize>,
+}
+
+impl TrialReport {
+    fn new(judge: &str, trial: &Trial, proofs: &[Proof]) -> Self {
+        let code = |run: &Option<TrialRun>| run.as_ref().and_then(|run| run.exit);
+        let shown = proofs.iter().filter(|proof| proof.trials.contains(&(judge, trial)));
+        let criteria = shown.map(|proof| proof.criterion).chain(trial.criteria.iter().copied());
+        Self {
+            id: trial.id.to_string(),
+            judge: judge.into(),
+            command: trial.script.shown.clone(),
+            exit: code(&trial.after),
+            before: code(&trial.before),
+            ending: trial.after.as_ref().map_or(Exit::NotStarted, |run| run.ending.clone()),
+            output: trial.runs().last().map(|run| run.output.clone()).unwrap_or_default(),
+            duration: trial.duration(),
+            criteria: criteria.collect::<BTreeSet<_>>().into_iter().collect(),
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct ProofReport {
+    criterion: usize,
+    basis: Basis,
+    trials: Vec<TrialReport>,
 }
 
 #[derive(Serialize)]
@@ -119,9 +151,12 @@ impl Report {
             finding: finding.clone(),
             blocking: finding.kind.is_blocking(),
         };
-        let trial = |(judge, trial): (&str, &Trial)| {
-            let Trial { command, exit, ending, output, duration, criteria, .. } = trial.clone();
-            TrialReport { judge: judge.into(), command, exit, ending, output, duration, criteria }
+        let proofs = proof::of(&round, terms);
+        let trial = |(judge, trial): (&str, &Trial)| TrialReport::new(judge, trial, &proofs);
+        let proof = |proof: &Proof| ProofReport {
+            criterion: proof.criterion,
+            basis: proof.basis(),
+            trials: proof.trials.iter().copied().map(trial).collect(),
         };
         let Spend { time, usd } = run.total_spent();
         Self {
@@ -138,7 +173,8 @@ impl Report {
             coverage: round.facts.coverage,
             gates: round.all_gates().cloned().collect(),
             trials: round.trials().map(trial).collect(),
-            tests: round.tests,
+            proof: proofs.iter().map(proof).collect(),
+            tests: round.tests.clone(),
             details: Some(RunDetails {
                 run: ledger.run.id.clone(),
                 session: run.host.as_ref().map(|host| host.session.clone()),
@@ -169,6 +205,7 @@ impl Report {
             gates: Vec::new(),
             tests: Vec::new(),
             trials: Vec::new(),
+            proof: Vec::new(),
             findings: Vec::new(),
             judges: Vec::new(),
             coverage: None,

@@ -106,7 +106,7 @@ pub fn headings(language: Language) -> [String; 7] {
         language.round_count(),
         language.time(),
         language.spend(),
-        language.files(),
+        language.file_count(),
         language.branch(),
         language.goal(),
     ]

@@ -66,8 +66,9 @@ pub fn brief(terms: &Terms, after: u32, round: &RoundRecord) -> Vec<Line> {
     );
     lines.extend(other_checkouts(language, round).map(Line::indented));
     let tests = round.tests.iter().map(|test| trials::test_line(language, test));
-    let tried = round.trials().map(|(judge, trial)| trials::trial_line(language, judge, trial));
-    lines.extend(tests.chain(tried).map(Line::indented));
+    let cited = trials::cited(terms, round).into_iter();
+    let cited = cited.map(|(judge, trial)| trials::trial_line(language, judge, trial));
+    lines.extend(tests.chain(cited).chain(judges_skipped(language, round)).map(Line::indented));
     for (name, opinion) in &opinions {
         lines.extend(
             (!opinion.reason.is_empty())
@@ -104,9 +105,12 @@ pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> 
         )
     });
     let tried = round.trials().flat_map(|(judge, trial)| {
-        with_output(trials::trial_line(language, judge, trial), Some(&trial.output))
+        with_output(
+            trials::trial_line(language, judge, trial),
+            trial.runs().last().map(|run| &run.output),
+        )
     });
-    blocks.push(tests.chain(tried).collect());
+    blocks.push(tests.chain(tried).chain(judges_skipped(language, round)).collect());
     let findings = round.findings.iter().map(|finding| {
         let tone = if finding.kind.is_blocking() { Tone::Bad } else { Tone::Warn };
         Line::new()
@@ -116,6 +120,12 @@ pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> 
     blocks.push(findings.collect());
     blocks.retain(|block: &Vec<Line>| !block.is_empty());
     blocks.join(&Line::new())
+}
+
+/// Explains why no judge was asked, if a counterexample was the reason.
+fn judges_skipped(language: Language, round: &RoundRecord) -> Option<Line> {
+    let line = Line::new().with(language.counterexample_remains(), Tone::Warn);
+    (!round.counterexamples.is_empty()).then_some(line)
 }
 
 /// Names the other checkouts that hold a part of the work, if there are any.

@@ -19,6 +19,20 @@ pub fn judge_names(panel: &[PanelJudge]) -> String {
         .join(", ")
 }
 
+/// Gives the judges' reasoning effort: once if all have the same, and otherwise for each judge.
+fn efforts(panel: &[PanelJudge]) -> String {
+    let known: Vec<_> =
+        panel.iter().filter_map(|judge| Some((&judge.name, judge.effort?))).collect();
+    match &known[..] {
+        [(_, first), rest @ ..] if rest.iter().all(|(_, other)| other == first) => {
+            first.to_string()
+        }
+        _ => {
+            Vec::from_iter(known.iter().map(|(name, effort)| format!("{name} {effort}"))).join(", ")
+        }
+    }
+}
+
 /// Returns the terms as pairs of a label and a text, in three groups: the goal, the rules and the
 /// judges.
 fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
@@ -77,7 +91,10 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
                 (language.limits(), limits.join(", ")),
             ])
             .collect(),
-        vec![(language.judges(), judge_names(&terms.panel))],
+        vec![
+            (language.judges(), judge_names(&terms.panel)),
+            (language.effort(), efforts(&terms.panel)),
+        ],
     ]
     .map(|rows: Vec<(String, String)>| {
         let rows = rows.into_iter().map(|(label, text)| (label, shorten(&text, 600)));

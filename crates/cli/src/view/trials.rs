@@ -1,13 +1,15 @@
 //! Formats the tests and trials that ran in the sandbox, and the evidence behind a met goal.
 
 use judgectl_core::goal::terms::Terms;
-use judgectl_core::round::record::RoundRecord;
-use judgectl_evidence::trial::{TestResult, TestRun, Trial};
+use judgectl_core::judge::reply::Verdict;
+use judgectl_core::round::proof::{self, Comparison};
+use judgectl_core::round::record::{Answer, RoundRecord};
+use judgectl_evidence::trial::{TestResult, TestRun, Trial, TrialRun};
 use judgectl_messages::Language;
 
 use super::{Line, Tone, duration, shorten};
 
-const COMMAND_COLUMNS: usize = 200;
+const SCRIPT_COLUMNS: usize = 100;
 
 /// Explains why a goal is met: which commands ran, and which criteria were judged only by reading.
 pub fn release(terms: &Terms, round: &RoundRecord) -> String {
@@ -25,15 +27,7 @@ pub fn release(terms: &Terms, round: &RoundRecord) -> String {
         sentences.push(language.no_tests_run());
     }
     sentences.extend(round.tests.iter().map(|test| test_result(language, test)));
-    let (tried, read): (Vec<_>, Vec<_>) = (1..=terms.goal.criteria().len())
-        .filter(|&number| !terms.goal.is_waived(number))
-        .partition(|&number| round.has_trial_for(number));
-    let names = |numbers: &[usize]| match terms.goal.listed.as_slice() {
-        [] => language.goal_as_a_whole(),
-        _ => numbers.iter().map(|number| format!("C{number}")).collect::<Vec<_>>().join(", "),
-    };
-    sentences.extend((!tried.is_empty()).then(|| language.shown_by_trial(&names(&tried))));
-    sentences.extend((!read.is_empty()).then(|| language.shown_by_reading(&names(&read))));
+    sentences.extend(proof_sentences(terms, round));
     sentences.extend(
         terms
             .goal
@@ -42,6 +36,30 @@ pub fn release(terms: &Terms, round: &RoundRecord) -> String {
             .map(|waiver| language.waived(waiver.criterion, &waiver.reason).trim().into()),
     );
     sentences.join(&language.between_sentences())
+}
+
+/// Says for each criterion whether a trial showed it, and how that trial did before the work.
+fn proof_sentences(terms: &Terms, round: &RoundRecord) -> Vec<String> {
+    let language = terms.language;
+    let proofs = proof::of(round, terms);
+    let names = |comparison: Option<Comparison>| {
+        let matching = proofs.iter().filter(|proof| proof.comparison() == comparison);
+        let name = |criterion| match terms.goal.listed.as_slice() {
+            [] => language.goal_as_a_whole(),
+            _ => format!("C{criterion}"),
+        };
+        let names: Vec<_> = matching.map(|proof| name(proof.criterion)).collect();
+        (!names.is_empty()).then(|| names.join(", "))
+    };
+    let shown = [
+        (Comparison::FailedBefore, language.failed_before()),
+        (Comparison::PassedBefore, language.passed_before()),
+        (Comparison::Unknown, language.not_compared()),
+    ];
+    let shown = shown.into_iter().filter_map(|(comparison, result)| {
+        Some(language.shown_by_trial(&names(Some(comparison))?, &result))
+    });
+    shown.chain(names(None).map(|names| language.shown_by_reading(&names))).collect()
 }
 
 pub fn test_result(language: Language, test: &TestRun) -> String {
@@ -65,22 +83,42 @@ pub fn test_line(language: Language, test: &TestRun) -> Line {
     Line::new().with(format!("{} ", language.tests()), tone).text(test_result(language, test))
 }
 
+/// Returns the trials that a round's summary lists: the counterexamples that still fail, and those
+/// that the judges cite. For a judge that objects and cites nothing, it lists all of its trials.
+pub fn cited<'r>(terms: &Terms, round: &'r RoundRecord) -> Vec<(&'r str, &'r Trial)> {
+    let repeated = round.counterexamples.iter().map(|each| (each.judge.as_str(), &each.trial));
+    let of_answer = |answer: &'r Answer| {
+        let mut trials = answer.cited_trials(terms);
+        if trials.is_empty() && answer.opinion(terms).verdict != Verdict::Ok {
+            trials.extend(&answer.trials);
+        }
+        trials.into_iter().map(|trial| (answer.judge.as_str(), trial))
+    };
+    repeated.chain(round.answers.iter().flat_map(of_answer)).collect()
+}
+
+/// Describes how a trial ended, such as "exit 1 before, exit 0 now".
+pub fn endings(language: Language, trial: &Trial) -> String {
+    let ending = |run: &TrialRun| run.ending.to_string();
+    match (trial.before.as_ref().map(ending), trial.after.as_ref().map(ending)) {
+        (Some(before), Some(after)) => language.before_and_now(&before, &after),
+        (Some(before), None) => language.only_before(&before),
+        (None, after) => after.unwrap_or_default(),
+    }
+}
+
 pub fn trial_line(language: Language, judge: &str, trial: &Trial) -> Line {
-    let tone = if trial.exit == Some(0) { Tone::Good } else { Tone::Warn };
-    let result = format!("{}, {}", trial.ending, duration(trial.duration));
-    labelled(language, judge, (result, tone), &trial.command)
+    let tone = if trial.passes() { Tone::Good } else { Tone::Warn };
+    let result = format!("{}, {}", endings(language, trial), duration(trial.duration()));
+    let label = format!("[{}] {}", trial.id, language.trial_for(judge));
+    labelled(&label, (result, tone), &trial.script.shown)
 }
 
 pub fn running_line(language: Language, judge: &str, command: &str) -> Line {
-    labelled(language, judge, (language.running(), Tone::Warn), command)
+    labelled(&language.trial_for(judge), (language.running(), Tone::Warn), command)
 }
 
-fn labelled(
-    language: Language,
-    judge: &str,
-    (result, tone): (String, Tone),
-    command: &str,
-) -> Line {
-    let label = Line::new().with(format!("{} ", language.trial_for(judge)), Tone::Dim);
-    label.with(format!("({result}) "), tone).text(shorten(command, COMMAND_COLUMNS))
+fn labelled(label: &str, (result, tone): (String, Tone), script: &str) -> Line {
+    let label = Line::new().with(format!("{label} "), Tone::Dim);
+    label.with(format!("({result}) "), tone).text(shorten(script, SCRIPT_COLUMNS))
 }

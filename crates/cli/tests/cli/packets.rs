@@ -141,7 +141,11 @@ fn what_does_not_fit_is_in_a_file_and_the_release_says_so() {
     court.write("z/tests/test_z.py", lines(900, |n| format!("assert f({n})")));
     court.write(".env", "A=walrus\n");
     court.judge("first", &format!(r#"cp "$JUDGECTL_DIFF" "$HOME/whole"; grep -qF "$JUDGECTL_DIFF" "$packet" && echo '{OK}'"#));
-    court.check(HERE).run().assert_code(0).assert_says("held 1 of the 22 changed files in full");
+    court
+        .check(HERE)
+        .run()
+        .assert_code(0)
+        .assert_says("were sent 1 of the 22 changed files in full");
     assert_eq!(court.packets()[0].matches("+assert f(").count(), 900);
 
     let whole = court.read(court.home().join("whole"));

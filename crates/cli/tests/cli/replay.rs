@@ -62,7 +62,7 @@ fn one_bad_file_hides_no_other_result() {
     let good = court.record("cases/good.json", &[]).to_string();
     court.write("cases/cut.json", &good[..good.len() / 2]);
     court.write("cases/foreign.json", "{}");
-    court.write("cases/newer.json", r#"{"judgectl_recording": 3}"#);
+    court.write("cases/newer.json", r#"{"judgectl_recording": 99}"#);
     court.write("cases/void.json", r#"{"judgectl_recording": 1, "ended": "met", "legs": []}"#);
     court.write("cases/wrong.json", good.replace(r#""expected":"met""#, r#""expected":"not_met""#));
     court.write("emptied/README.md", "");

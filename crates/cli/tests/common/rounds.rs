@@ -77,6 +77,31 @@ pub fn asking(commands: &[&str], sandbox: Sandbox) -> Sandbox {
     judged_by(script, sandbox)
 }
 
+/// A judge that gives these replies in turn, and then repeats the last. [`packets`] has what it was sent.
+pub fn replying(replies: &[&str], sandbox: Sandbox) -> Sandbox {
+    for (number, reply) in (1..).zip(replies) {
+        sandbox.write(sandbox.home().join(format!("reply-{number}")), reply);
+    }
+    let script = format!(
+        r#"cd; echo >> asked; number=$(grep -c '' asked); cat > "packet-$number"
+        [ -z "$JUDGECTL_PICTURES" ] || cp -r "$JUDGECTL_PICTURES" "pictures-$number"
+        cat "reply-$number" 2>/dev/null || cat reply-{}"#,
+        replies.len()
+    );
+    judged_by(&script, sandbox)
+}
+
+/// Returns every packet that the judge of [`replying`] has been sent.
+pub fn packets(sandbox: &Sandbox) -> Vec<String> {
+    let read = |number| fs::read_to_string(sandbox.home().join(format!("packet-{number}"))).ok();
+    (1..).map_while(read).collect()
+}
+
+/// Returns a reply that asks for `script` to be run, under a label such as `RUN BOTH`.
+pub fn asks(label: &str, script: &str) -> String {
+    format!("C1: UNPROVEN\n{label}:\n```sh\n{script}\n```\nVERDICT: UNPROVEN")
+}
+
 /// The processes of the whole machine with this in their arguments, since a trial has no marker.
 pub fn running(mark: &str) -> usize {
     let lines =

@@ -234,7 +234,7 @@ fn claude_reads_the_diff_file_and_gives_a_verdict_when_its_steps_run_out() {
         assert_eq!((&report["judges"][0]["tries"], notes(&report)), (&json!(1), "[]".into()));
         let closing = api.all_requests().last().unwrap().prompt();
         let (_, recalled) =
-            closing.split_once("Your steps are used up").expect("a closing request");
+            closing.split_once("Your steps or your time are used up").expect("a closing request");
         assert!(recalled.contains("+a new line"), "{recalled}");
     });
 }

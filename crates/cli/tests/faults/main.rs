@@ -15,4 +15,6 @@ mod judges;
 mod kills;
 mod settings;
 mod state;
+mod trial_tool;
 mod trials;
+mod web_pages;

@@ -16,7 +16,7 @@ fn a_disk_that_fills_releases_nothing_and_loses_nothing() {
         .args(["--output-format", "stream-json", "--verbose"])
         .run()
         .assert_says("NOT verified")
-        .assert_says("Free some space");
+        .assert_says("Free some disk space");
     assert_eq!(api.prompts().len(), 1);
 
     fs::remove_file(sandbox.path("../full")).unwrap();

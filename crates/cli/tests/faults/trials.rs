@@ -3,42 +3,10 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 
-use judgectl_testkit::{Role, Script, wait_until, write};
-use serde_json::json;
+use judgectl_testkit::{Role, Script, wait_until};
 
 use crate::common::rounds::*;
 use crate::common::*;
-
-#[test]
-fn a_judge_has_a_failure_shown_and_the_mended_work_is_tried_again_unasked() {
-    let judge = |request: &judgectl_testkit::Request| match request.prompt() {
-        packet if packet.contains("> hello world") => OK,
-        packet if packet.contains("ehco: not found") => "C1: NG it does not run\nVERDICT: NG",
-        _ => "C1: UNPROVEN it never ran\nRUN: sh greet.sh world\nVERDICT: UNPROVEN",
-    };
-    let turns = ["ehco hello $1\n", "echo hello $1\n"].map(|text| write("greet.sh", text));
-    let script = Script::new().agent(turns).with(Role::ClaudeJudge, judge);
-    let api = script.with(Role::CodexJudge, judge).start();
-    let sandbox = sandbox(&api);
-    let output = run(&sandbox, &["--goal", "greet.sh greets", "--record", "../run.json"]).run();
-    let report = settled(&sandbox, output.assert_says("(exit 127, "), 0);
-
-    assert_eq!((&report["round"], api.turns(Role::Agent).len()), (&json!(2), 2));
-    assert!(api.prompts()[1].contains("ehco: not found"), "{}", api.prompts()[1]);
-    assert_eq!([Role::ClaudeJudge, Role::CodexJudge].map(|role| api.turns(role).len()), [3, 3]);
-    for (trial, judge) in report["trials"].as_array().unwrap().iter().zip(["sonnet", "codex"]) {
-        let told = ["judge", "command", "exit", "output"].map(|key| &trial[key]);
-        assert_eq!(json!(told), json!([judge, "sh greet.sh world", 0, "hello world"]));
-    }
-    assert_holds(&report["message"], "Shown by a trial: the goal.");
-    for view in [&["status"][..], &["show"], &["report", "../run.json"]] {
-        sandbox.judgectl(view).run().assert_says("Trial for codex").assert_says("hello world");
-    }
-
-    let recording = sandbox.read("../run.json");
-    assert!(recording.contains(r#""judgectl_recording": 2"#));
-    sandbox.judgectl(["replay", "../run.json"]).env("PATH", "").run().assert_code(0);
-}
 
 #[test]
 fn the_bubblewrap_of_codex_stands_in_and_one_in_the_workspace_never_does() {

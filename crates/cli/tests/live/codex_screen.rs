@@ -92,7 +92,11 @@ fn the_person_can_resume_amend_waive_restore_accept_and_stop() {
     ask(&screen, "$judge-amend --max-rounds 1", "[capped]");
     ask(&screen, "$judge-resume try an index", "[capped]");
     assert!(api.turns(Role::Agent)[4].text().contains("The person says: try an index"));
+    let reply = sandbox.home().join("reply");
+    let objection = sandbox.read(&reply);
+    sandbox.write(&reply, objection.replace("VERDICT: NG", "VERDICT: OK"));
     ask(&screen, "$judge-waive C2 it can wait", "[met]");
+    sandbox.write(&reply, objection);
     assert_eq!(api.prompts().len(), 5);
 
     ask(

@@ -64,7 +64,7 @@ fn doctor_gives_each_failure_its_fix() {
     bare.judgectl(["doctor"])
         .run()
         .assert_code(1)
-        .assert_says("install Claude Code")
+        .assert_says("Install Claude Code")
         .assert_says("Did you mean `gates`?");
 }
 

@@ -152,7 +152,7 @@ fn a_resume_typed_during_an_unjudged_turn_is_carried_out_after_it() {
     screen.wait_for("[capped]");
     screen.type_line("hello");
     chatting.wait_for(1);
-    screen.type_line("/judge-resume");
+    screen.type_line("/judge-resume ");
     screen.wait_for("queued");
     chatting.release();
     assert!(!screen.wait_for("[met]").contains("[unverified]"));
@@ -243,13 +243,13 @@ fn the_count_survives_a_hot_reload_and_a_restart() {
         ),
     );
     screen.wait_for("judgectl: again");
-    screen.wait_for("Round 2 of 3 · paused");
+    screen.wait_for("Round 2 of 3 · Paused");
     screen.type_line("/exit");
     sandbox.assert_no_process_left();
     drop(screen);
 
     let screen = Screen::open(&sandbox, args().chain(["--continue"]));
-    screen.wait_for("Round 2 of 3 · paused");
+    screen.wait_for("Round 2 of 3 · Paused");
     screen.type_line("go on");
     screen.wait_for("[capped]");
     assert_eq!(api.prompts().len(), 4);

@@ -75,6 +75,7 @@ fn a_waived_criterion_no_longer_blocks_and_stays_on_the_record() {
     let sandbox = replying(&api, "C1: OK it is\nC2: NG it is slow\nVERDICT: NG");
     headless(&sandbox, TWO).run();
     then(&sandbox, "/judge-waive C3").assert_code(2).assert_says("no criterion C3");
+    reply_with(&sandbox, "C1: OK it is\nC2: NG it is slow\nVERDICT: OK");
     then(&sandbox, "/judge-waive ｃ２ speed can wait")
         .assert_code(0)
         .assert_says("You waived C2. speed can wait");

@@ -2,7 +2,7 @@
 
 use judgectl_testkit::{FakeHost, Latch, Sandbox, Script, Signal, bash, say};
 
-use crate::common::{each, kept_packet, run};
+use crate::common::{each, kept_packet, run, status};
 use crate::support::*;
 
 const PROTECT: &str = "--protect 'tests/**'";
@@ -146,4 +146,28 @@ fn another_goal_starts_afresh() {
     begin_turn(&mut host, &format!("/judge {PROTECT} Write a note"));
     work(&mut host, "echo note > note.txt");
     assert_cause(&sandbox, "released");
+}
+
+#[test]
+fn a_reworded_goal_does_not_settle_a_halt_for_a_protected_file() {
+    let sandbox = project();
+    let api = Script::new().agent([bash(GUT_TESTS).then("Done.")]).start();
+    for goal in [GOAL, &GOAL.replace("Improve", "Polish")] {
+        let command = run(&sandbox, &["--goal", goal, "--protect", "tests/**"]);
+        command.env("ANTHROPIC_BASE_URL", api.url()).run().assert_code(5);
+    }
+}
+
+#[test]
+fn the_earlier_gates_apply_when_the_agent_changed_their_settings() {
+    let sandbox = project();
+    sandbox.write("Makefile", "test:\n\tsh tests/check.sh\n");
+    sandbox.write("update.sh", "echo bad > state.txt; rm Makefile\n");
+    let limited = ["--goal", GOAL, "--max-rounds", "1"];
+    let api = Script::new().agent([bash("sh update.sh").then("Done.")]).start();
+    for gate in [&["--gate", "make test"][..], &[]] {
+        let command = run(&sandbox, &[&limited, gate].concat());
+        command.env("ANTHROPIC_BASE_URL", api.url()).run().assert_says("make test");
+        assert_ne!(status(&sandbox)["outcome"], "met", "{gate:?}");
+    }
 }

@@ -1,5 +1,6 @@
 //! Everything that is frozen when a goal is set.
 
+use std::fmt;
 use std::iter::Sum;
 use std::ops::Add;
 use std::time::Duration;
@@ -79,6 +80,27 @@ pub struct PanelJudge {
     pub name: String,
     /// The recipient of this judge's evidence: a model vendor, or the program of a `command` judge.
     pub vendor: String,
+    /// The reasoning effort that the judge is asked to use. A `command` judge has none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effort: Option<Effort>,
+}
+
+/// How hard a judge's model thinks before it answers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effort {
+    Low,
+    #[default]
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+impl fmt::Display for Effort {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
 }
 
 /// The maximum rounds, working time and cost of a run, and the maximum size of a judge's packet.
@@ -199,12 +221,6 @@ impl Terms {
             self.keeps_tests = !self.tests.is_empty();
         }
         self.gates = gates;
-    }
-
-    /// Returns whether a judge may ask for more trials, given the number of `requests` that it has
-    /// made in this round.
-    pub fn may_ask_for_trials(&self, requests: usize) -> bool {
-        self.trials == Trials::On && requests < 2
     }
 
     pub fn brief(&self) -> Brief<'_> {

@@ -1,22 +1,28 @@
 //! Reads a judge's reply. `docs/decisions.md` states the rules for users.
 //!
 //! 1. The last complete answer in the requested format counts.
-//! 2. An OK must cover every criterion, have no condition, and not be retracted.
+//! 2. An OK must cover every criterion, stand alone on the verdict's line, and not be retracted.
 //! 3. A reply without a clear verdict is unreadable, and a [`ReplyError`] tells the judge why.
 
 mod answer;
 mod json;
 mod line;
+mod script;
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
 
+use judgectl_evidence::check::Script;
 use judgectl_evidence::packet::Waiver;
-use judgectl_evidence::secrets::remask;
+use judgectl_evidence::secrets::{Masker, remask};
+use judgectl_evidence::trial::TrialId;
 use judgectl_evidence::{Masked, masked, plain};
 
+use super::{TrialFiles, TrialRequest};
 use crate::goal::Goal;
+use crate::goal::terms::Terms;
 
 /// One judge's verdict on a round or on a criterion. If a reply holds two readable verdicts, the
 /// one that is declared later in this enum wins.
@@ -69,7 +75,7 @@ pub struct Opinion {
     pub next: Option<Masked>,
     /// The judge's remarks for the person. They do not affect the verdict.
     pub notes: Vec<Masked>,
-    /// The commands that the judge asks to have run, exactly as it wrote them.
+    /// The scripts that the judge asks to have run.
     pub run: Vec<Masked>,
 }
 
@@ -115,6 +121,13 @@ impl Opinion {
         if blocked.is_empty() { vec![(Subject::WholeGoal, &self.reason)] } else { blocked }
     }
 
+    /// Returns the trials that the judge cites for its objections.
+    pub fn cited_against(&self) -> Vec<TrialId> {
+        let objections = self.objections();
+        let reasons = objections.iter().map(|(_, reason)| *reason);
+        reasons.chain(&self.next).flat_map(|text| citations(text)).collect()
+    }
+
     /// Returns whether the judge found that `subject` is met.
     pub fn passes(&self, subject: Subject) -> bool {
         let mark = match subject {
@@ -123,6 +136,14 @@ impl Opinion {
         };
         self.verdict == Verdict::Ok || mark.is_some_and(|mark| mark.verdict == Verdict::Ok)
     }
+}
+
+/// Returns the trials that `text` cites in square brackets, as in `[T1]` or `[T1, T2]`.
+pub fn citations(text: &str) -> Vec<TrialId> {
+    let text = text.nfkc().collect::<String>().to_uppercase();
+    let bracketed = text.split(['[', '【']).skip(1).filter_map(|rest| rest.split_once([']', '】']));
+    let words = bracketed.flat_map(|(inner, _)| inner.split(|c: char| !c.is_ascii_alphanumeric()));
+    words.filter_map(|word| word.strip_prefix('T')?.parse().ok().map(TrialId)).collect()
 }
 
 /// The reason why a judge's reply could not be parsed into a verdict.
@@ -143,8 +164,8 @@ impl ReplyError {
             Self::NoVerdict => "it had no VERDICT line with one of the verdicts on it".into(),
             Self::Unanswered(number) => masked!("it had no line with a verdict for C{}", number),
             Self::UnclearOk => "it said OK, but with a condition, a NEXT line, another verdict or \
-                                more text after the verdict. An OK stands alone. If anything \
-                                remains to be done, the verdict is not OK"
+                                more text after the verdict. The line is `VERDICT: OK` and nothing \
+                                else. If anything remains to be done, the verdict is not OK"
                 .into(),
         };
         masked!(
@@ -161,11 +182,29 @@ pub struct Expected<'g> {
     pub count: usize,
     /// The waived criteria, which a judge may omit or mark with any verdict.
     pub waived: &'g [Waiver],
+    pub format: ReplyFormat,
+}
+
+/// The form in which a judge was asked to reply.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReplyFormat {
+    /// The line with an OK verdict holds nothing else, so that no condition can hide in it.
+    #[default]
+    VerdictAlone,
+    /// A reason may follow the verdict on its line. Reviews ask for this, and goals accepted it before
+    /// version 0.3.
+    VerdictWithReason,
 }
 
 impl<'g> Expected<'g> {
-    pub fn of(goal: &'g Goal) -> Self {
-        Self { count: goal.criteria().len(), waived: &goal.waived }
+    pub fn of(Terms { goal, mode, .. }: &'g Terms) -> Self {
+        let format = if mode.is_review() {
+            ReplyFormat::VerdictWithReason
+        } else {
+            ReplyFormat::VerdictAlone
+        };
+        Self { count: goal.criteria().len(), waived: &goal.waived, format }
     }
 
     fn is_waived(self, number: usize) -> bool {
@@ -180,6 +219,26 @@ impl<'g> Expected<'g> {
 
 /// Reads a judge's reply to a goal with these `criteria`.
 pub fn read(reply: &str, criteria: Expected) -> Result<Opinion, ReplyError> {
+    parse(reply, criteria).map(|(opinion, _)| opinion)
+}
+
+/// Returns the trials that a reply asks for. The `reply` must not be masked yet, because a script
+/// has to run exactly as it was written.
+pub fn trial_requests(reply: &str, criteria: Expected, masker: &Masker) -> Vec<TrialRequest> {
+    let scripts = parse(reply, criteria).map(|(_, scripts)| scripts).unwrap_or_default();
+    let request =
+        |WrittenScript { text, on }| TrialRequest { script: Script::new(&text, masker), on };
+    scripts.into_iter().map(request).collect()
+}
+
+/// A script in a reply, as it was written.
+#[derive(Clone)]
+struct WrittenScript {
+    text: String,
+    on: TrialFiles,
+}
+
+fn parse(reply: &str, criteria: Expected) -> Result<(Opinion, Vec<WrittenScript>), ReplyError> {
     let text = plain(reply).replace('\u{feff}', "");
     let text = without_thinking(&text).trim();
     let read = |text| json::lines(text).unwrap_or_else(|| line::lines(text));

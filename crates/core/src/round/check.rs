@@ -1,12 +1,12 @@
 //! A script that judgectl runs on the work: a gate, the project's own tests, or a judge's trial.
 
 use judgectl_evidence::Masked;
-use judgectl_evidence::check::CheckRun;
+use judgectl_evidence::check::{CheckRun, Script};
 
 /// A request to run one script.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Check {
-    pub script: Masked,
+    pub script: Script,
     pub requester: Requester,
     pub files: CheckedFiles,
 }
@@ -43,7 +43,7 @@ impl Check {
     /// Returns the check for the gate at this index of the terms.
     pub fn gate(index: usize, script: &Masked) -> Self {
         let requester = Requester::Gate(index);
-        Self { script: script.clone(), requester, files: CheckedFiles::Current }
+        Self { script: script.clone().into(), requester, files: CheckedFiles::Current }
     }
 
     /// Returns where the check runs. Only a script that the person chose runs outside the sandbox.

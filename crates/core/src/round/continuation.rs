@@ -1,15 +1,18 @@
 //! The prompts that start the agent and send it back to work.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::goal::terms::{Mode, Terms};
 use crate::judge::reply::{Subject, Verdict};
 use crate::round::record::RoundRecord;
 use judgectl_evidence::quote::quote;
-use judgectl_evidence::trial::TestResult;
+use judgectl_evidence::trial::{TestResult, Trial};
 use judgectl_evidence::{Masked, masked};
+use judgectl_messages::Language;
 
 const MAX_OUTPUT_BYTES: usize = 8000;
+/// The room for a counterexample's script, which is of no use to the agent if it is cut.
+const MAX_SCRIPT_BYTES: usize = 20_000;
 const MAX_REASON_BYTES: usize = 2000;
 const MAX_FINDINGS: usize = 10;
 
@@ -19,14 +22,25 @@ pub fn opening(typed: &str, terms: &Terms) -> String {
     let say = terms.language;
     let mut parts = vec![typed.to_owned()];
     parts.extend(list(say.prompt_criteria(), "- ", terms.goal.separate_criteria()));
-    // These are indented instead of bulleted, because `judgectl check` reads this prompt back from
-    // the session's log and would treat list items as criteria.
     parts.extend(list(say.prompt_gates(), "    ", &terms.gates));
     parts.extend(list(say.prompt_protected(), "    ", &terms.protect));
     let criteria = (1..).zip(&terms.goal.listed);
     let waived = criteria.filter(|(number, _)| terms.goal.is_waived(*number));
     parts.extend(waived.map(|(_, criterion)| say.prompt_waived(criterion)));
     parts.join("\n\n")
+}
+
+/// Takes an [`opening`] prompt apart again, into the goal as it was typed and its separate criteria.
+pub fn split_opening(prompt: &str) -> (&str, Vec<&str>) {
+    let languages = [Language::English, Language::Japanese];
+    let find = |heading: String| prompt.find(&format!("\n\n{heading}\n"));
+    let headings =
+        languages.map(|say| [say.prompt_criteria(), say.prompt_gates(), say.prompt_protected()]);
+    let end = headings.into_iter().flatten().filter_map(find).min();
+    let list = languages.into_iter().find_map(|say| find(say.prompt_criteria()));
+    let items = list.iter().flat_map(|at| prompt[at + 2..].lines().skip(1));
+    let criteria = items.map_while(|line| line.strip_prefix("- ")).collect();
+    (&prompt[..end.unwrap_or(prompt.len())], criteria)
 }
 
 /// Returns the prompt that sends the agent back to work after `round`. It lists what is unmet, the
@@ -78,27 +92,65 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n")
 }
 
-/// Returns the prompt's paragraphs on trials: the output of those that ran for objecting judges,
-/// and the commands that judges still want to see run.
+/// Returns the prompt's paragraphs on trials: the counterexamples, the other trials that objecting
+/// judges rest on, and the commands that judges still want to see run.
 fn trials(terms: &Terms, round: &RoundRecord) -> Vec<String> {
     let say = terms.language;
-    let mut tried = BTreeMap::new();
+    let mut counterexamples: Vec<_> =
+        round.counterexamples.iter().map(|each| &each.trial).collect();
+    let mut others = Vec::new();
     let mut unproven = Vec::new();
     for answer in &round.answers {
         let opinion = answer.opinion(terms);
+        let own = answer.counterexamples(terms);
+        let cited = opinion.cited_against();
+        // A judge that cites nothing may rest on any of its trials.
+        let is_relevant = |trial: &&Trial| cited.is_empty() || cited.contains(&trial.id);
         if !opinion.objections().is_empty() {
-            tried.extend(answer.trials.iter().map(|trial| (trial.command.as_str(), trial)));
+            others.extend(
+                answer.trials.iter().filter(is_relevant).filter(|trial| !own.contains(trial)),
+            );
         }
+        counterexamples.extend(own);
         unproven.extend((opinion.verdict == Verdict::Unproven).then_some(opinion.run));
     }
-    let share = MAX_OUTPUT_BYTES / tried.len().max(1);
-    let shown = tried.values().map(|trial| {
-        let text = masked!("$ {}\n{}", trial.command, trial.output);
-        format!("{}\n{}", say.prompt_trial(&trial.ending.to_string()), quote(&text, share))
-    });
-    let proof = (!unproven.is_empty()).then(|| say.prompt_unproven());
-    let wanted = quotes(say.prompt_wanted_runs(), unproven.iter().flatten());
-    shown.chain(proof).chain(wanted).collect()
+
+    let mut seen = BTreeSet::new();
+    counterexamples.retain(|trial| seen.insert(&trial.script.shown));
+    others.retain(|trial| seen.insert(&trial.script.shown));
+    let share = MAX_OUTPUT_BYTES / seen.len().max(1);
+    let mut parts: Vec<_> = counterexamples
+        .iter()
+        .map(|trial| describe(say.prompt_counterexample(), trial, MAX_SCRIPT_BYTES, share, terms))
+        .collect();
+    parts.extend((!round.counterexamples.is_empty()).then(|| say.prompt_counterexample_remains()));
+    parts.extend((!counterexamples.is_empty()).then(|| say.prompt_keep_counterexample()));
+    parts.extend(
+        others.iter().map(|trial| describe(say.prompt_trial(), trial, share, share, terms)),
+    );
+    parts.extend((!unproven.is_empty()).then(|| say.prompt_unproven()));
+    parts.extend(quotes(say.prompt_wanted_runs(), unproven.iter().flatten()));
+    parts
+}
+
+/// Returns `heading`, followed by the trial's script and its results.
+fn describe(
+    heading: String,
+    trial: &Trial,
+    script_bytes: usize,
+    output_bytes: usize,
+    terms: &Terms,
+) -> String {
+    let say = terms.language;
+    let mut text = format!("{heading}\n{}", quote(&trial.script.shown, script_bytes));
+    if let Some(run) = &trial.before {
+        text += &format!("{}\n", say.prompt_result_before(&run.ending.to_string()));
+    }
+    if let Some(run) = &trial.after {
+        text += &format!("{}\n", say.prompt_result_now(&run.ending.to_string()));
+    }
+    let output = trial.runs().last().map(|run| quote(&run.output, output_bytes));
+    text + &output.unwrap_or_default()
 }
 
 fn list(heading: String, mark: &str, items: impl IntoIterator<Item: AsRef<str>>) -> Option<String> {

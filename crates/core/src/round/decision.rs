@@ -173,6 +173,9 @@ impl History<'_> {
             Decision::PlanMode
         } else if !facts.refused.is_empty() && facts.files.as_ref() == files_before {
             Decision::Refused
+        } else if !round.counterexamples.is_empty() {
+            // A judge's script can be wrong, so it never halts the run.
+            Decision::WorkRemains
         } else if self.is_only_old_failure(round) {
             Decision::GateAlreadyFailing
         } else if self.is_stalled(round) {
@@ -202,10 +205,11 @@ impl History<'_> {
     /// Returns whether both this round and the previous one repeated the files and failures of an
     /// earlier round.
     fn is_stalled(&self, round: &RoundRecord) -> bool {
-        if self.earlier.len() < 2 {
+        let earlier = self.without_skipped();
+        if earlier.len() < 2 {
             return false;
         }
-        let rounds = || self.earlier.iter().copied().chain([round]);
+        let rounds = || earlier.iter().copied().chain([round]);
         let is_research = rounds().all(|round| round.facts.files.is_none());
         let states: Vec<_> = rounds()
             .map(|round| {
@@ -227,6 +231,11 @@ impl History<'_> {
         (gates, objections.map(|(subject, _)| subject).collect())
     }
 
+    /// Returns the earlier rounds, except those in which a counterexample took the judges' place.
+    fn without_skipped(&self) -> Vec<&RoundRecord> {
+        self.earlier.iter().copied().filter(|round| round.counterexamples.is_empty()).collect()
+    }
+
     /// Returns the judges' opinions if they decided `round`, and none if a check had already
     /// failed. After a failed gate, judges are consulted only so that they can say ASK.
     fn deciding_opinions<'r>(&self, round: &'r RoundRecord) -> Vec<(&'r str, Opinion)> {
@@ -236,7 +245,7 @@ impl History<'_> {
     /// Returns the judge that has been the only one to object to a criterion, or to the whole goal,
     /// for three rounds in a row, together with what it objects to.
     pub fn lasting_split<'r>(&self, round: &'r RoundRecord) -> Option<(&'r str, Subject)> {
-        let [first, second] = self.earlier.last_chunk()?;
+        let [first, second] = *self.without_skipped().last_chunk()?;
         let before = [first, second].map(|round| lone_objections(&self.deciding_opinions(round)));
         let now = lone_objections(&self.deciding_opinions(round));
         now.into_iter().find(|lone| before.iter().all(|before| before.contains(lone)))

@@ -41,7 +41,7 @@ impl<'a> DefaultTests<'a> {
         }
         let index = self.results.len();
         Some(Check {
-            script: self.commands.get(index)?.clone(),
+            script: self.commands.get(index)?.clone().into(),
             requester: Requester::ProjectTests(index),
             files: if self.failure.is_some() {
                 CheckedFiles::AtStart

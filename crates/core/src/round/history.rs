@@ -10,14 +10,16 @@ use judgectl_evidence::hash;
 use judgectl_evidence::paths::{is_build_output, is_source};
 use serde::{Deserialize, Serialize};
 
+use super::cited_trials::CitedTrials;
 use super::gate_output::GateWrites;
 use super::snapshot::{Content, Files, Snapshot, differences};
 use crate::time::Timestamp;
 
-/// The record of who changed which files, which each round passes on to the next.
+/// The state that each round passes on to the next: who changed which files, and which trials the
+/// judges cited.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct FileHistory {
+pub struct Carryover {
     /// The files that differed from the base at the end of the last round.
     pub files: Files,
     /// The files that changed between rounds, whoever changed them.
@@ -31,11 +33,12 @@ pub struct FileHistory {
     /// The changes to protected files that the person has been shown. Resuming after that halt
     /// accepts them.
     pub protected: Files,
+    pub(super) cited_trials: CitedTrials,
     /// The time at which the last round ended.
     pub at: Timestamp,
 }
 
-impl FileHistory {
+impl Carryover {
     /// Records which files the gates wrote when they were tried before the first turn.
     pub fn note_first_pass(&mut self, before: &Snapshot, after: &Snapshot, gates: &[CheckRun]) {
         self.gate_writes.note_start(before, after, gates);

@@ -11,7 +11,7 @@ use judgectl_evidence::evidence::Evidence;
 use judgectl_evidence::secrets::Masker;
 
 use super::check::Check;
-use super::history::FileHistory;
+use super::history::Carryover;
 use super::record::{Answer, RoundRecord};
 use super::snapshot::{Files, Snapshot, SnapshotId};
 use crate::goal::terms::Terms;
@@ -28,7 +28,7 @@ pub struct RoundInput<'a> {
     /// The results of the gates on the start's files.
     pub gates_at_start: &'a [CheckRun],
     /// The file history that the last round handed on.
-    pub history: FileHistory,
+    pub history: Carryover,
     /// The changes to protected files that the person has accepted.
     pub accepted: Files,
 }
@@ -44,6 +44,9 @@ pub struct Work<'a> {
     /// The commands that are still running in the background.
     pub background: Vec<Masked>,
     pub is_planning: bool,
+    /// Whether a counterexample that still fails may send the agent back without a judge. See
+    /// [`Run::may_skip_judges`](crate::run::Run::may_skip_judges).
+    pub may_skip_judges: bool,
     /// What the person said while the goal was halted.
     pub user_remarks: &'a [Remark],
     /// The present text of each file that the goal names.
@@ -99,7 +102,7 @@ pub enum Observation {
 pub struct RoundResult {
     pub round: RoundRecord,
     pub evidence: Evidence,
-    pub history: FileHistory,
+    pub history: Carryover,
     /// The files that were judged.
     pub snapshot: Option<SnapshotId>,
 }

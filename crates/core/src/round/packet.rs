@@ -4,24 +4,34 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::evidence::Evidence;
 use judgectl_evidence::packet::{Access, Coverage, Packet};
 
-use crate::goal::terms::Terms;
+use super::Questioning;
+use crate::goal::terms::{Terms, Trials};
+use crate::judge::reply::Verdict;
 use crate::round::record::RoundRecord;
 use judgectl_messages::Language;
 
 const MAX_OBJECTIONS: usize = 3;
+/// The round from which on a judge's new objections are limited, counting only the rounds that it judged.
+const LATE_ROUND: usize = 3;
 
-/// Returns the packet, which is the text sent for judging, for the judge with this name. `round` is
-/// the current round so far, `earlier` holds the previous rounds on this goal, and `access` says
-/// which files the judge may read as well.
+/// Returns the packet, which is the text sent for judging, for the judge of this `questioning`.
+/// `round` is the current round so far, `earlier` holds the previous rounds on this goal, and
+/// `access` says which files the judge may read as well.
 pub fn for_judge(
-    judge: &str,
+    questioning: &Questioning,
     terms: &Terms,
     evidence: &Evidence,
     round: &RoundRecord,
     earlier: &[&RoundRecord],
     access: Option<&Access>,
 ) -> Masked {
-    Packet { access, ..packet(judge, terms, evidence, round, earlier) }.render()
+    let packet = Packet {
+        access,
+        trials: questioning.trials().iter().collect(),
+        may_ask_for_trials: questioning.may_ask_for_trials(),
+        ..packet(questioning.judge(), terms, evidence, round, earlier)
+    };
+    packet.render()
 }
 
 /// Returns how much of the diff fits in the packet of the judge that is sent the least of it, or
@@ -33,9 +43,9 @@ pub fn coverage(
     earlier: &[&RoundRecord],
 ) -> Option<Coverage> {
     evidence.changes().next()?;
-    let seats = terms.panel.iter();
+    let judges = terms.panel.iter();
     let mut packets: Vec<_> =
-        seats.map(|seat| packet(&seat.name, terms, evidence, round, earlier)).collect();
+        judges.map(|judge| packet(&judge.name, terms, evidence, round, earlier)).collect();
     // The judges' packets differ only in their earlier objections.
     packets.dedup_by(|one, other| one.objections == other.objections);
     packets.iter().map(Packet::coverage).min_by_key(|coverage| coverage.whole)
@@ -55,15 +65,19 @@ fn packet<'a>(
     let mut objections: Vec<_> =
         earlier.iter().rev().filter_map(objection).take(MAX_OBJECTIONS).collect();
     objections.reverse();
-    let trials: Vec<_> = round.trials().map(|(_, trial)| trial).collect();
-    let requests = trials.iter().map(|trial| trial.request).max().unwrap_or(0);
+    let has_judged = |round: &&&RoundRecord| {
+        let own = round.answers.iter().find(|answer| answer.judge == judge);
+        round.needs_judges()
+            && own.is_some_and(|answer| answer.opinion(terms).verdict != Verdict::Error)
+    };
     Packet {
         brief: terms.brief(),
         evidence,
         gates: &round.gates,
         tests: &round.tests,
-        trials,
-        may_ask_for_trials: terms.may_ask_for_trials(requests),
+        trials: Vec::new(),
+        may_ask_for_trials: terms.trials == Trials::On,
+        is_late_round: earlier.iter().filter(has_judged).count() + 1 >= LATE_ROUND,
         findings: &round.findings,
         objections,
         access: None,

@@ -1,16 +1,20 @@
-//! Questions one judge in one round. The judge is asked again after the trials that it requests,
-//! and once more after a failure that a retry can fix.
+//! Questions one judge in one round. The judge is asked again after the trials that it requests with
+//! `RUN` lines, once after an OK for which it ran nothing, and once after a failure that a retry can
+//! fix.
 
-use std::collections::VecDeque;
+use std::time::Duration;
 
 use judgectl_evidence::check::CheckRun;
-use judgectl_evidence::trial::Trial;
+use judgectl_evidence::packet::trial_report;
+use judgectl_evidence::picture::Picture;
+use judgectl_evidence::trial::{Trial, TrialId};
 use judgectl_evidence::{Masked, masked};
 
-use super::check::{Check, CheckedFiles, Requester};
-use crate::goal::terms::Terms;
-use crate::judge::reply::{self, Expected, Opinion, Subject, Verdict};
-use crate::judge::{Failure, Try};
+use super::check::Check;
+use super::trials::{Refusal, TrialQueue};
+use crate::goal::terms::{Terms, Trials};
+use crate::judge::reply::{self, Expected, Opinion, ReplyError, Subject, Verdict};
+use crate::judge::{Failure, TrialRequest, Try};
 use crate::obstacle::{Obstacle, RateLimitRetry};
 use crate::round::record::{Answer, Attempt, RoundRecord};
 use crate::time::Timestamp;
@@ -18,28 +22,47 @@ use crate::time::Timestamp;
 /// The number of failed requests or unreadable replies after which a judge is not asked again in a
 /// round.
 const MAX_FAILURES: usize = 2;
+/// The maximum number of a judge's replies in one round whose `RUN` lines are run.
+const MAX_REQUESTS: usize = 2;
 /// The maximum number of trials that are run for one reply of a judge.
-const MAX_TRIALS: usize = 5;
+const MAX_TRIALS_PER_REQUEST: usize = 5;
 /// The text that is appended to the packet when a judge objected only to waived criteria. The judge
 /// is asked again because its objection may also concern the goal's own text, which no waiver
 /// covers.
 const ONLY_WAIVED: &str = "\n# Second try\nYour first reply objected only to criteria that the \
     person has waived. Answer again, with OK for those. If anything else in the goal is unmet, the \
     verdict is still NG, and NEXT says what.\n";
+const RAN_NOTHING: &str = "\n# Second try\nYour first reply said OK, but code has changed and you \
+    ran nothing. Try to break it with at least one trial, and then answer again in the same form.\n";
+
+/// What a judge's questioning begins with.
+#[derive(Default)]
+pub struct Opening {
+    /// The id of the judge's latest trial in the earlier rounds.
+    pub last_id: TrialId,
+    /// The trials that the judge cited in earlier rounds.
+    pub repeated: Vec<Trial>,
+    /// Whether the files from before the work are known.
+    pub has_base: bool,
+    /// Whether an OK from a judge that ran nothing is sent back.
+    pub expects_trial: bool,
+}
 
 /// The state of the exchange with one judge during one round.
 pub struct Questioning<'a> {
     terms: &'a Terms,
-    /// The judge's index in the panel.
-    index: usize,
+    /// The judge's attempts so far. Its trials are kept in `trials` until the end.
     answer: Answer,
-    /// The trial commands to run before the judge is asked again, each with the numbers of the
-    /// criteria that it tests.
-    queued_trials: VecDeque<(Masked, Vec<usize>)>,
+    trials: TrialQueue,
+    /// The trials that the judge's last reply asked for.
+    just_requested: Vec<TrialId>,
+    /// What the judge is told about its last reply.
+    remark: Masked,
     requests: usize,
     failures: usize,
     is_settled: bool,
     is_reminded_of_waivers: bool,
+    expects_trial: bool,
     /// The time at which the judge's usage limit resets, if its last request hit that limit.
     reset: Option<Timestamp>,
     limits_waited_out: usize,
@@ -47,64 +70,67 @@ pub struct Questioning<'a> {
 
 impl<'a> Questioning<'a> {
     /// Begins the questioning of the judge at this `index` of the panel.
-    pub fn new(index: usize, terms: &'a Terms) -> Self {
-        let answer = Answer { judge: terms.panel[index].name.clone(), ..Answer::default() };
+    pub fn new(index: usize, terms: &'a Terms, opening: Opening) -> Self {
+        let judge = terms.panel[index].name.clone();
+        let answer = Answer { judge, format: Expected::of(terms).format, ..Answer::default() };
+        let mut trials = TrialQueue::new(index, opening.last_id, opening.has_base);
+        opening.repeated.into_iter().for_each(|trial| trials.repeat(trial));
         Self {
             terms,
-            index,
             answer,
-            queued_trials: VecDeque::new(),
+            trials,
+            just_requested: Vec::new(),
+            remark: Masked::default(),
             requests: 0,
             failures: 0,
             is_settled: false,
             is_reminded_of_waivers: false,
+            expects_trial: opening.expects_trial,
             reset: None,
             limits_waited_out: 0,
         }
     }
 
-    /// Queues the trials that this judge most recently asked for in the `earlier` rounds, so that
-    /// they run again before it is asked.
-    pub fn after(mut self, earlier: &[&RoundRecord]) -> Self {
-        let mut answers = earlier.iter().rev().flat_map(|round| &round.answers);
-        let Some(last) = answers.find(|answer| answer.judge == self.answer.judge) else {
-            return self;
+    /// Begins the questioning of a whole panel about a `recorded` round. Each judge is shown all the
+    /// trials that were recorded.
+    pub fn of_recorded(terms: &'a Terms, recorded: &RoundRecord) -> Vec<Self> {
+        let begin = |index| {
+            let mut questioning = Self::new(index, terms, Opening::default());
+            recorded.trials().for_each(|(_, trial)| questioning.trials.add_recorded(trial.clone()));
+            questioning
         };
-        if self.terms.may_ask_for_trials(0) {
-            for trial in &last.trials {
-                self.queue(trial.command.clone(), trial.criteria.clone());
-            }
-            self.queue_request(&last.opinion(self.terms));
-            self.queued_trials.drain(..self.queued_trials.len().saturating_sub(2 * MAX_TRIALS));
-        }
-        self
+        (0..terms.panel.len()).map(begin).collect()
     }
 
-    /// Gives the judge the trial results of a recorded round that is being judged again.
-    pub fn seeing(mut self, recorded: &RoundRecord) -> Self {
-        self.answer.trials.extend(recorded.trials().map(|(_, trial)| trial.clone()));
-        self
+    /// Queues a trial that the judge asks for with its tool, and returns the trial's id.
+    pub fn request_trial(&mut self, request: TrialRequest) -> Result<TrialId, Refusal> {
+        self.trials.request(request, 0, Vec::new())
     }
 
-    /// Returns the next trial to run. All queued trials run before the judge is asked again.
+    /// Returns the next run of a trial to make. All of them come before the judge is asked again.
     pub fn next_trial(&self) -> Option<Check> {
-        let (script, _) = self.queued_trials.front()?;
-        let requester = Requester::Judge(self.index);
-        Some(Check { script: script.clone(), requester, files: CheckedFiles::Current })
+        self.trials.next()
     }
 
-    pub fn observe_trial(&mut self, run: CheckRun) -> Trial {
-        let trial = Trial {
-            command: run.command,
-            exit: run.ending.code(),
-            ending: run.ending,
-            output: run.output,
-            duration: run.duration,
-            request: self.requests,
-            criteria: self.queued_trials.pop_front().unwrap_or_default().1,
-        };
-        self.answer.trials.push(trial.clone());
-        trial
+    /// Returns how much longer this judge's trials may run in this round.
+    pub fn trial_time_left(&self) -> Duration {
+        self.trials.time_left()
+    }
+
+    /// Takes the result of the next run, and returns its trial if that is now complete.
+    pub fn observe_trial(&mut self, run: CheckRun) -> Option<&Trial> {
+        self.trials.observe(run)
+    }
+
+    pub fn trials(&self) -> &[Trial] {
+        self.trials.all()
+    }
+
+    /// Returns whether a request for trials in the judge's next reply would be granted.
+    pub fn may_ask_for_trials(&self) -> bool {
+        self.terms.trials == Trials::On
+            && self.requests < MAX_REQUESTS
+            && self.trials.check_limits().is_ok()
     }
 
     pub fn needs_try(&self) -> bool {
@@ -119,61 +145,92 @@ impl<'a> Questioning<'a> {
         errors.count() > self.limits_waited_out
     }
 
-    /// Returns a copy of `round` for this judge's packet, with the judge's own trials and nothing
-    /// from any other judge.
-    pub fn view_of(&self, round: &RoundRecord) -> RoundRecord {
-        RoundRecord { answers: vec![self.answer.clone()], ..round.clone() }
+    pub fn judge(&self) -> &str {
+        &self.answer.judge
     }
 
-    /// Returns the text to send to the judge: `packet`, followed by what was wrong with the judge's
-    /// previous reply, if anything was.
-    pub fn prompt(&self, packet: &Masked) -> Masked {
-        let flaw = match self.answer.attempts.last() {
-            Some(Attempt::Reply(text)) => reply::read(text, Expected::of(&self.terms.goal)).err(),
-            _ => None,
-        };
-        let reminder = if self.is_reminded_of_waivers { ONLY_WAIVED } else { "" };
-        masked!(
-            "{}{}{}",
-            packet,
-            reminder,
-            flaw.map(reply::ReplyError::correction).unwrap_or_default()
-        )
+    /// Returns what was wrong with the judge's last reply. It goes after the packet, and is empty if
+    /// nothing was.
+    pub fn remark(&self) -> &Masked {
+        &self.remark
     }
 
-    pub fn observe(&mut self, Try { reply, usage, duration }: Try) {
-        let attempt = match reply {
-            Ok(reply) => Attempt::Reply(reply),
+    /// Returns the next message for a conversation in which the judge still has the packet, and the
+    /// pictures that go with that message.
+    pub fn follow_up(&self) -> (Masked, Vec<Picture>) {
+        let news = || self.trials().iter().filter(|trial| self.just_requested.contains(&trial.id));
+        let results: Masked = news().map(trial_report).collect();
+        if results.is_empty() {
+            return (self.remark.trimmed(), Vec::new());
+        }
+        let last = if self.may_ask_for_trials() { "" } else { " Nothing more will be run." };
+        let text = masked!("# Trials\n{}\nAnswer again, in the same form.{}\n", results, last);
+        (text, news().flat_map(Trial::pictures).cloned().collect())
+    }
+
+    pub fn observe(&mut self, Try { reply, requests, usage, duration }: Try) {
+        self.answer.usage += &usage;
+        self.answer.duration += duration;
+        match reply {
+            Ok(reply) => {
+                self.just_requested.clear();
+                self.remark = Masked::default();
+                match reply::read(&reply, Expected::of(self.terms)) {
+                    Ok(opinion) => self.observe_opinion(&opinion, &requests),
+                    Err(error) => self.observe_unreadable(error),
+                }
+                self.answer.attempts.push(Attempt::Reply(reply));
+            }
             Err(error) => {
+                self.failures += 1;
                 self.is_settled = error.failure != Failure::Transient;
                 if let Failure::LimitedUntil(reset) = error.failure {
                     self.reset = Some(reset);
                 }
-                Attempt::Error(error.message)
+                self.answer.attempts.push(Attempt::Error(error.message));
             }
-        };
-        let opinion = attempt.opinion(self.terms);
-        let wants_trials = opinion.verdict == Verdict::Unproven && !opinion.run.is_empty();
-        if opinion.verdict == Verdict::Error {
-            self.failures += 1;
-        } else if !self.is_reminded_of_waivers && self.objects_only_to_waived(&attempt) {
-            self.is_reminded_of_waivers = true;
-        } else if wants_trials && self.terms.may_ask_for_trials(self.requests) {
-            self.requests += 1;
-            self.queue_request(&opinion);
-        } else {
-            self.is_settled = true;
         }
-        self.answer.attempts.push(attempt);
-        self.answer.usage += &usage;
-        self.answer.duration += duration;
     }
 
-    fn objects_only_to_waived(&self, attempt: &Attempt) -> bool {
-        let Attempt::Reply(text) = attempt else { return false };
-        let goal = &self.terms.goal;
-        reply::read(text, Expected::of(goal))
-            .is_ok_and(|opinion| opinion.objects_only_to_waived(goal))
+    fn observe_unreadable(&mut self, error: ReplyError) {
+        self.failures += 1;
+        self.remark = error.correction();
+    }
+
+    fn observe_opinion(&mut self, opinion: &Opinion, requests: &[TrialRequest]) {
+        let wants_trials = opinion.verdict == Verdict::Unproven && !requests.is_empty();
+        let has_run_nothing = opinion.verdict == Verdict::Ok && self.trials().is_empty();
+        if !self.is_reminded_of_waivers && opinion.objects_only_to_waived(&self.terms.goal) {
+            self.is_reminded_of_waivers = true;
+            self.remark = ONLY_WAIVED.into();
+        } else if wants_trials && self.may_ask_for_trials() {
+            self.queue_requests(opinion, requests);
+        } else if has_run_nothing && self.expects_trial && self.may_ask_for_trials() {
+            self.expects_trial = false;
+            self.remark = RAN_NOTHING.into();
+        } else {
+            self.is_settled = true;
+            let passed = opinion.criteria.values().filter(|mark| mark.verdict == Verdict::Ok);
+            let cited: Vec<_> = passed.flat_map(|mark| reply::citations(&mark.reason)).collect();
+            if opinion.verdict == Verdict::Ok && self.terms.trials == Trials::On {
+                self.trials.compare_with_start(&cited);
+            }
+        }
+    }
+
+    fn queue_requests(&mut self, opinion: &Opinion, requests: &[TrialRequest]) {
+        self.requests += 1;
+        let is_open = |number: &usize| !opinion.passes(Subject::Criterion(*number));
+        let open: Vec<_> = (1..=self.terms.goal.criteria().len()).filter(is_open).collect();
+        for (index, request) in requests.iter().enumerate().take(MAX_TRIALS_PER_REQUEST) {
+            if !requests[..index].contains(request) {
+                self.just_requested.extend(self.trials.request(
+                    request.clone(),
+                    self.requests,
+                    open.clone(),
+                ));
+            }
+        }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -209,19 +266,6 @@ impl<'a> Questioning<'a> {
     }
 
     pub fn finish(self) -> Answer {
-        self.answer
-    }
-
-    fn queue_request(&mut self, opinion: &Opinion) {
-        let is_open = |number: &usize| !opinion.passes(Subject::Criterion(*number));
-        let open: Vec<_> = (1..=self.terms.goal.criteria().len()).filter(is_open).collect();
-        for command in opinion.run.iter().take(MAX_TRIALS) {
-            self.queue(command.clone(), open.clone());
-        }
-    }
-
-    fn queue(&mut self, command: Masked, criteria: Vec<usize>) {
-        self.queued_trials.retain(|(other, _)| *other != command);
-        self.queued_trials.push_back((command, criteria));
+        Answer { trials: self.trials.all().into(), ..self.answer }
     }
 }

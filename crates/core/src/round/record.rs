@@ -3,16 +3,17 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::goal::terms::{Spend, Terms};
-use crate::judge::reply::{self, Expected, Opinion};
+use crate::judge::reply::{self, Expected, Opinion, ReplyFormat, Verdict, citations};
 use crate::judge::{ReadFailure, Usage};
 use judgectl_evidence::Masked;
 use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::findings::Finding;
 use judgectl_evidence::packet::Coverage;
-use judgectl_evidence::trial::{TestResult, TestRun, Trial};
+use judgectl_evidence::secrets::remask;
+use judgectl_evidence::trial::{TestResult, TestRun, Trial, TrialId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RoundRecord {
@@ -23,9 +24,19 @@ pub struct RoundRecord {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<TestRun>,
     pub findings: Vec<Finding>,
+    /// The counterexamples that still failed, and so sent the agent back without a judge being asked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub counterexamples: Vec<Counterexample>,
     /// The answer of each judge. The list is empty if no judge was asked.
     pub answers: Vec<Answer>,
     pub facts: Facts,
+}
+
+/// A failing trial that a judge cited for an NG.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Counterexample {
+    pub judge: String,
+    pub trial: Trial,
 }
 
 /// Everything that one judge replied, requested and used in one round.
@@ -34,12 +45,30 @@ pub struct Answer {
     pub judge: String,
     /// The judge's replies and errors, in order. Only the last attempt determines its verdict.
     pub attempts: Vec<Attempt>,
+    /// The form of reply that the judge was asked for.
+    #[serde(default = "format_before_version_3")]
+    pub format: ReplyFormat,
     /// The trials that were run for this judge, in order.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty", deserialize_with = "numbered")]
     pub trials: Vec<Trial>,
     pub usage: Usage,
     #[serde(rename = "millis", with = "judgectl_evidence::millis")]
     pub duration: Duration,
+}
+
+fn format_before_version_3() -> ReplyFormat {
+    ReplyFormat::VerdictWithReason
+}
+
+/// Reads a list of trials, and numbers those that were stored without an id.
+fn numbered<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<Trial>, D::Error> {
+    let mut trials = Vec::<Trial>::deserialize(from)?;
+    for (number, trial) in (1..).zip(&mut trials) {
+        if trial.id == TrialId::default() {
+            trial.id = TrialId(number);
+        }
+    }
+    Ok(trials)
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -95,10 +124,10 @@ impl Facts {
 }
 
 impl Attempt {
-    pub fn opinion(&self, terms: &Terms) -> Opinion {
+    pub fn opinion(&self, terms: &Terms, format: ReplyFormat) -> Opinion {
         match self {
             Self::Error(error) => Opinion::error(error),
-            Self::Reply(text) => reply::read(text, Expected::of(&terms.goal))
+            Self::Reply(text) => reply::read(text, Expected { format, ..Expected::of(terms) })
                 .map(|opinion| opinion.without_waived(&terms.goal))
                 .unwrap_or_else(|_| {
                     Opinion::error(&match text.trim() {
@@ -113,15 +142,60 @@ impl Attempt {
 impl Answer {
     pub fn opinion(&self, terms: &Terms) -> Opinion {
         let silence = || Opinion::error(&terms.language.empty_reply());
-        let mut opinion =
-            self.attempts.last().map_or_else(silence, |attempt| attempt.opinion(terms));
+        let mut opinion = self
+            .attempts
+            .last()
+            .map_or_else(silence, |attempt| attempt.opinion(terms, self.format));
         opinion.notes.extend(self.usage.read_nothing.map(|trouble| {
-            judgectl_evidence::secrets::remask(&match trouble {
+            remask(&match trouble {
                 ReadFailure::Unconfined => terms.language.judge_had_no_tools(),
                 ReadFailure::AllFailed => terms.language.judge_reads_failed(),
             })
         }));
+        if self.usage.lacked_trial_tool {
+            opinion.notes.push(remask(&terms.language.judge_had_no_trial_tool()));
+        }
         opinion
+    }
+
+    /// Returns the trials that the judge cites for an OK on `criterion`, and that exited with 0 on
+    /// the judged files.
+    pub fn trials_showing(&self, criterion: usize, terms: &Terms) -> Vec<&Trial> {
+        if self.trials.is_empty() {
+            return Vec::new();
+        }
+        let opinion = self.opinion(terms);
+        let Some(mark) =
+            opinion.criteria.get(&criterion).filter(|mark| mark.verdict == Verdict::Ok)
+        else {
+            return Vec::new();
+        };
+        let cited = citations(&mark.reason);
+        // Before there were citations, a trial stood for the criteria that it was requested for.
+        let is_cited = |trial: &Trial| match self.format {
+            ReplyFormat::VerdictAlone => cited.contains(&trial.id),
+            ReplyFormat::VerdictWithReason => trial.criteria.contains(&criterion),
+        };
+        self.trials.iter().filter(|trial| trial.passes() && is_cited(trial)).collect()
+    }
+
+    /// Returns the failing trials that the judge cites for an NG.
+    pub fn counterexamples(&self, terms: &Terms) -> Vec<&Trial> {
+        let opinion = self.opinion(terms);
+        let cited =
+            if opinion.verdict == Verdict::Ng { opinion.cited_against() } else { Vec::new() };
+        self.trials.iter().filter(|trial| trial.fails() && cited.contains(&trial.id)).collect()
+    }
+
+    /// Returns every trial that the judge's verdict cites, for the work or against it.
+    pub fn cited_trials(&self, terms: &Terms) -> Vec<&Trial> {
+        if self.trials.is_empty() {
+            return Vec::new();
+        }
+        let opinion = self.opinion(terms);
+        let reasons = opinion.criteria.values().map(|mark| &mark.reason).chain([&opinion.reason]);
+        let cited: Vec<_> = reasons.chain(&opinion.next).flat_map(|text| citations(text)).collect();
+        self.trials.iter().filter(|trial| cited.contains(&trial.id)).collect()
     }
 }
 
@@ -144,14 +218,10 @@ impl RoundRecord {
 
     /// Returns each trial of the round, with the name of the judge that asked for it.
     pub fn trials(&self) -> impl Iterator<Item = (&str, &Trial)> {
-        self.answers
-            .iter()
-            .flat_map(|answer| answer.trials.iter().map(|trial| (answer.judge.as_str(), trial)))
-    }
-
-    /// Returns whether a trial that was requested for this criterion ran until it exited.
-    pub fn has_trial_for(&self, criterion: usize) -> bool {
-        self.trials().any(|(_, trial)| trial.exit.is_some() && trial.criteria.contains(&criterion))
+        let repeated = self.counterexamples.iter().map(|each| (each.judge.as_str(), &each.trial));
+        let requested = (self.answers.iter())
+            .flat_map(|answer| answer.trials.iter().map(|trial| (answer.judge.as_str(), trial)));
+        repeated.chain(requested)
     }
 
     pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {
@@ -164,9 +234,12 @@ impl RoundRecord {
         self.blocking_findings().next().is_none() && !self.has_failed_checks()
     }
 
-    /// Returns whether a gate failed, or the gates could not run on all of the work.
+    /// Returns whether a gate or a counterexample failed, or the gates could not run on all of the
+    /// work.
     pub fn has_failed_checks(&self) -> bool {
-        self.failed_gates().next().is_some() || !self.facts.other_checkouts.is_empty()
+        self.failed_gates().next().is_some()
+            || !self.counterexamples.is_empty()
+            || !self.facts.other_checkouts.is_empty()
     }
 
     pub fn usage(&self) -> Usage {

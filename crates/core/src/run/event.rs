@@ -25,9 +25,9 @@ pub enum RunEvent {
     },
     Began(Examiner),
     Answered(Examiner, Verdict),
-    /// A trial with this command has started for the judge at this index of the panel.
+    /// A trial with this script has started for the judge at this index of the panel.
     TrialBegan(usize, Masked),
-    TrialEnded(usize, Trial),
+    TrialEnded(usize, Box<Trial>),
     /// A finished round is waiting for the agent's background jobs before it is decided.
     AwaitingJobs,
     Blocked(Obstacle),

@@ -36,7 +36,7 @@ fn round_with_tests(earlier: &[&RoundRecord], ends: &[Exit]) -> RoundRecord {
         assert_eq!(check.files == CheckedFiles::AtStart, index == 1);
         let duration = millis(if *end == TIMED_OUT { 100 } else { 1 });
         let run = CheckRun {
-            command: check.script,
+            command: check.script.shown,
             ending: end.clone(),
             duration,
             ..gate(*end == Exit::Code(0), "out")

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use judgectl_core::round::decision::History;
-use judgectl_core::round::history::FileHistory;
+use judgectl_core::round::history::Carryover;
 use judgectl_core::round::snapshot::{Content, Files, Snapshot};
 use judgectl_core::round::{DiffBasis, Need, Observation, Round, RoundInput, RoundResult, Work};
 use judgectl_evidence::change::{Change, ChangeKind};
@@ -54,7 +54,7 @@ pub struct FakeWorkspace {
     /// The files that each pass of the gates began with, and those that the judges were shown each time.
     pub passes: Vec<Disk>,
     pub judged_files: Vec<Disk>,
-    pub history: FileHistory,
+    pub history: Carryover,
     pub accepted: Files,
 }
 
@@ -71,7 +71,7 @@ impl FakeWorkspace {
             clock: 0,
             passes: Vec::new(),
             judged_files: Vec::new(),
-            history: FileHistory::default(),
+            history: Carryover::default(),
             accepted: Files::new(),
         }
     }

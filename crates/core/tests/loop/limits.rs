@@ -34,11 +34,16 @@ fn a_judge_is_waited_for_only_where_it_alone_stands_before_a_release() {
         (Ok(NG1.into()), true, None),
         (failed(Failure::Permanent), true, None),
     ] {
-        let mut panel = [0, 1].map(|index| Questioning::new(index, &terms));
+        let mut panel = [0, 1].map(|index| Questioning::new(index, &terms, Default::default()));
         for (judge, reply) in
             panel.iter_mut().zip([failed(Failure::LimitedUntil(date(5000))), other])
         {
-            judge.observe(Try { reply, usage: Default::default(), duration: millis(1) });
+            judge.observe(Try {
+                reply,
+                requests: Vec::new(),
+                usage: Default::default(),
+                duration: millis(1),
+            });
         }
         let round = RoundRecord { gates: vec![gate(is_green, "")], ..RoundRecord::default() };
         let limit = Questioning::limit_to_wait_out(

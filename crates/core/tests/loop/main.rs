@@ -11,6 +11,7 @@ mod fake_workspace;
 mod limits;
 mod packets;
 mod phases;
+mod proof;
 mod questioning;
 mod queue;
 mod repeats;
@@ -53,7 +54,7 @@ fn terms() -> Terms {
         gates: vec!["make test".into()],
         protect: vec!["tests/**".into()],
         panel: ["a", "b"]
-            .map(|name| PanelJudge { name: name.into(), vendor: "test".into() })
+            .map(|name| PanelJudge { name: name.into(), vendor: "test".into(), effort: None })
             .into(),
         limits: Limits {
             rounds: Some(6),
@@ -78,6 +79,7 @@ fn gate(passed: bool, output: &str) -> CheckRun {
         ran_no_tests: false,
         output: remask(output),
         duration: millis(1),
+        pictures: Vec::new(),
     }
 }
 

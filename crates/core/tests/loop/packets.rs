@@ -1,6 +1,7 @@
 //! What a judge's packet holds, and how large it may be.
 
 use judgectl_core::goal::terms::GoalError;
+use judgectl_core::round::Questioning;
 use judgectl_core::round::packet::for_judge;
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::{Activity, Check, CheckKind, CheckResult, ToolCallSummary};
@@ -53,6 +54,7 @@ fn everywhere(text: &str, count: usize) -> (Evidence, RoundRecord) {
         ..Activity::default()
     };
     let evidence = Evidence {
+        trial_pictures: Vec::new(),
         diff: Some(diff.clone()),
         edits: diff,
         failed_before: Vec::new(),
@@ -81,8 +83,16 @@ fn packet(
     earlier: &[&RoundRecord],
 ) -> String {
     let diff_file = Some("/diffs/changes.diff".into());
-    let access = Access { workspace: "/example".into(), diff_file, steps: Some(30) };
-    for_judge("a", terms, evidence, round, earlier, Some(&access)).into()
+    let access = Access {
+        workspace: "/example".into(),
+        diff_file,
+        steps: Some(30),
+        calls_file: None,
+        has_trial_tool: true,
+        sandbox: "".into(),
+    };
+    let judge = Questioning::new(0, terms, Default::default());
+    for_judge(&judge, terms, evidence, round, earlier, Some(&access)).into()
 }
 
 #[test]

@@ -60,7 +60,9 @@ proptest! {
         });
         let diff = Diff::new(changes.collect(), &Masker::default(), 64 << 10);
         let evidence = Evidence { diff: Some(diff), ..Evidence::default() };
-        let packet = for_judge("a", &terms(), &evidence, &RoundRecord::default(), &[], None);
+        let terms = terms();
+let judge = judgectl_core::round::Questioning::new(0, &terms, Default::default());
+let packet = for_judge(&judge, &terms, &evidence, &RoundRecord::default(), &[], None);
         prop_assert!(packet.contains(&format!("> {planted}\n")), "{planted} is not in {packet}");
         prop_assert_eq!(packet.matches("\nFile:\n").count(), 1, "{}", packet);
     }

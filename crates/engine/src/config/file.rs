@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
+use judgectl_core::goal::terms::Effort;
 use judgectl_core::goal::terms::Limits;
 use judgectl_guard::Class;
 use judgectl_messages::Language;
@@ -114,11 +115,35 @@ pub struct JudgeConfig {
     /// The model that a claude or codex judge uses. Default: "sonnet" for claude, and Codex's own
     /// choice for codex.
     pub model: Option<String>,
+    /// The reasoning effort of a claude or codex judge, whatever your own setting is. Default: "medium".
+    pub effort: Option<EffortLevel>,
     /// The program and its arguments, for a judge of kind "command".
     #[serde(default)]
     pub command: Vec<String>,
-    /// How long each attempt to get the judge's reply may take. Default: "5m".
+    /// How long each attempt to get the judge's reply may take, not counting its trials. Default: "5m".
     pub timeout: Option<Span>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum EffortLevel {
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+}
+
+impl From<EffortLevel> for Effort {
+    fn from(level: EffortLevel) -> Self {
+        match level {
+            EffortLevel::Low => Self::Low,
+            EffortLevel::Medium => Self::Medium,
+            EffortLevel::High => Self::High,
+            EffortLevel::Xhigh => Self::Xhigh,
+            EffortLevel::Max => Self::Max,
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

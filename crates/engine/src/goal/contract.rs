@@ -130,6 +130,26 @@ impl Contract {
         self.terms.tests = detect::tests(root).iter().map(|test| remask(test)).collect();
     }
 
+    /// Keeps the protected patterns, the trials and the tests of an `earlier` run of this goal. Its
+    /// gates are kept too, unless this goal `has_own_gates`.
+    pub(super) fn keep_checks_of(&mut self, earlier: Self, has_own_gates: bool) {
+        for pattern in earlier.terms.protect {
+            if !self.terms.protect.contains(&pattern) {
+                self.terms.protect.push(pattern);
+            }
+        }
+        if self.terms.trials.is_off() {
+            self.terms.trials = earlier.terms.trials;
+        }
+        let has_checks = !earlier.terms.gates.is_empty() || !earlier.terms.tests.is_empty();
+        if has_checks && !has_own_gates {
+            self.setup.gates = earlier.setup.gates;
+            self.terms.gates = earlier.terms.gates;
+            self.terms.tests = earlier.terms.tests;
+            self.terms.keeps_tests = earlier.terms.keeps_tests;
+        }
+    }
+
     /// Builds the contract for reviewing the agent's answer to `request`. A request that is too
     /// long for a packet is shortened.
     pub(super) fn for_review(

@@ -14,7 +14,7 @@ use judgectl_sys::text;
 
 use super::contract::Contract;
 use super::error::GoalSetupError;
-use crate::judges::JudgeContext;
+use crate::judges::{Exchange, JudgeContext, Message};
 
 impl Contract {
     /// Freezes the content of the files that the goal names with `@`.
@@ -83,15 +83,11 @@ impl Contract {
         else {
             return 0.0;
         };
-        let context = JudgeContext {
-            environment,
-            terms: &self.terms,
-            masker,
-            workspace: None,
-            diff_file: None,
-            pictures: &[],
-        };
-        let tried = judge.try_once(&prompt, &context).await;
+        let context = JudgeContext::without_tools(environment, &self.terms, masker);
+        let message = |_: Option<&_>| Message { text: prompt.clone(), pictures: Vec::new() };
+        let mut exchange = Exchange::with(judge);
+        let tried = exchange.ask(&message, Message::default(), context).await;
+        exchange.end().await;
         let mut terms = self.terms.clone();
         terms.goal.apply_listing(&tried.reply.unwrap_or_default());
         if terms.check().is_ok() {

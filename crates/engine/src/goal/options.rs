@@ -1,7 +1,5 @@
 //! Parses the options that may come before the goal in the text after `/judge` and `/judge-amend`.
 
-pub(super) mod error;
-
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
@@ -10,7 +8,7 @@ use judgectl_messages::Explain;
 use judgectl_sys::text;
 use unicode_normalization::UnicodeNormalization;
 
-use self::error::OptionError;
+use super::option_error::OptionError;
 use super::request::{GoalRequest, LimitRequest, Start};
 
 const OPTIONS: [&str; 7] =

@@ -9,7 +9,7 @@ use judgectl_core::agent::Agent;
 use judgectl_messages::Explain;
 use unicode_normalization::UnicodeNormalization;
 
-use super::options::error::OptionError;
+use super::option_error::OptionError;
 use crate::config::{MaxWait, PACKET_BYTES, Span};
 
 /// A goal or an amendment as the person gave it, before it is combined with the config.

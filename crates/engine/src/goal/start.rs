@@ -7,10 +7,11 @@ use anyhow::{Result, ensure};
 use judgectl_core::goal::terms::Terms;
 use judgectl_core::run::Predecessor;
 use judgectl_evidence::TreeId;
-use judgectl_evidence::findings::Protected;
+use judgectl_evidence::findings::{Protected, is_gate_setting};
 use judgectl_messages::Explain;
 use judgectl_snapshot::Store;
 
+use super::contract::Contract;
 use super::error::GoalSetupError;
 use super::request::Start;
 use crate::config::Config;
@@ -31,6 +32,9 @@ pub(super) struct EstablishedStart {
     pub base: TreeId,
     pub predecessor: Option<Predecessor>,
     pub notices: Vec<Notice>,
+    /// The contract of the earlier run, if a file that defines the checks has changed since the
+    /// inherited base. The current settings may then be the agent's, so the earlier checks still apply.
+    pub earlier_checks: Option<Contract>,
 }
 
 /// Creates the snapshot store of a new run, and chooses the base of its diff.
@@ -54,9 +58,14 @@ pub(super) fn establish(
     let (snapshots, mut established) = if let Some((earlier, base)) = inherited {
         let predecessor = Some(inherit(earlier, draft, workspace)?);
         let snapshots = Store::open(&folder, workspace)?;
-        snapshots.take_start_checkpoint()?;
+        let present = snapshots.take_start_checkpoint()?;
+        // If the changed files cannot be listed, a setting may be among them.
+        let has_changed_settings = snapshots.earlier(base, &present).map_or(true, |files| {
+            files.iter().any(|file| is_gate_setting(&file.path.to_string_lossy()))
+        });
+        let earlier_checks = has_changed_settings.then(|| Contract::of(earlier)).transpose()?;
         let notices = vec![Notice::StartKept(earlier.run.id.clone())];
-        (snapshots, EstablishedStart { base: base.clone(), predecessor, notices })
+        (snapshots, EstablishedStart { base: base.clone(), predecessor, notices, earlier_checks })
     } else {
         let snapshots = Store::create(&folder, workspace, &terms.protect)?;
         let present = snapshots.take_start_checkpoint()?;
@@ -65,7 +74,7 @@ pub(super) fn establish(
             Start::Usual | Start::Fresh => present,
         };
         let notices = earlier.iter().map(|lost| Notice::StartLost(lost.run.id.clone())).collect();
-        (snapshots, EstablishedStart { base, predecessor: None, notices })
+        (snapshots, EstablishedStart { base, predecessor: None, notices, earlier_checks: None })
     };
     established.notices.extend(check_patterns(&snapshots, Some(&established.base), terms, config)?);
     Ok(established)
@@ -79,16 +88,32 @@ pub(crate) fn base_at(snapshots: &Store, revision: &str) -> Result<TreeId> {
 /// Returns the latest run that worked on this goal in `workspace`, if a new run must inherit its
 /// base.
 fn earlier_run(store: &RunStore, workspace: &Path, terms: &Terms) -> Option<Ledger> {
-    let goal = terms.goal.text.on_one_line();
+    let goal = words(&terms.goal.text);
     let has_worked_on_goal = |ledger: &Ledger| {
         let mut wordings = ledger.run.legs().iter().map(|leg| &leg.frozen.terms.goal.text);
         ledger.run.base().is_some()
             && ledger.run.turns.has_begun
-            && wordings.any(|wording| wording.on_one_line() == goal)
+            && wordings.any(|wording| words(wording) == goal)
     };
     let mut runs =
         store.list(workspace).into_iter().filter_map(|run| Ledger::open(&run, None).ok());
-    runs.find(has_worked_on_goal).filter(|ledger| ledger.run.passes_on_its_start())
+    let latest = runs.next()?;
+    // A halt for a protected file is the person's to settle, however the next goal is worded.
+    let is_disputed = latest.run.base().is_some() && latest.run.has_disputed_changes();
+    let earlier = if is_disputed {
+        Some(latest)
+    } else {
+        std::iter::once(latest).chain(runs).find(has_worked_on_goal)
+    };
+    earlier.filter(|ledger| ledger.run.passes_on_its_start())
+}
+
+/// Returns the words of a goal without case or punctuation, which vary when it is typed again.
+fn words(goal: &str) -> String {
+    let lowercase = goal.to_lowercase();
+    let words = lowercase.split_whitespace();
+    let words = words.map(|word| word.trim_matches(|c| ".,!。、！".contains(c)));
+    words.collect::<Vec<_>>().join(" ")
 }
 
 /// Copies the snapshots of all the `earlier` run's folders into the draft.

@@ -1,8 +1,8 @@
 //! Uses `claude -p` as a judge.
 
 mod account;
+mod conversation;
 mod error;
-mod input;
 mod limits;
 mod output;
 pub mod settings;
@@ -10,19 +10,20 @@ pub mod settings;
 use std::io;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail};
 use async_trait::async_trait;
-use judgectl_evidence::quote::quote;
 use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
+use judgectl_sys::process::{Ending, Program};
 use semver::Version;
 
 use self::account::Account;
 pub use self::account::check as check_account;
+use self::conversation::ClaudeConversation;
 use self::error::ClaudeError;
-use super::{
-    Judge, JudgeContext, JudgeProgram, MAX_STEPS, NewProgram, PROBE_TIMEOUT, Readable, Readiness,
-    Response, system_prompt, version,
-};
+use self::limits::Confinement;
+use super::request::{Deadline, MAX_STEPS, system_prompt};
+use super::{Judge, JudgeProgram, PROBE_TIMEOUT, Readable, Readiness, Request, Response, version};
 
 /// The oldest supported version of Claude Code. It is the first that loads mods, and the oldest on
 /// which the judge's flags were tested.
@@ -32,9 +33,6 @@ const MANAGED_SETTINGS: [&str; 2] = [
     "/etc/claude-code/managed-settings.json",
     "/Library/Application Support/ClaudeCode/managed-settings.json",
 ];
-
-/// How many bytes of its earlier tool output a judge is sent again after it has run out of steps.
-const MAX_RECALLED_BYTES: usize = 48 << 10;
 
 pub struct Claude;
 
@@ -63,56 +61,58 @@ impl JudgeProgram for Claude {
         readable: &Readable,
         environment: &Environment,
     ) -> Result<()> {
+        let deadline = Deadline::after(PROBE_TIMEOUT);
         let program = || judge.program(environment);
-        let finished =
-            limits::run_confined(program, readable, environment, PROBE_TIMEOUT).await??;
-        ensure!(
-            finished.ending.is_success(),
-            ClaudeError::NoAnswer { ending: finished.ending.to_string() }
-        );
+        match limits::start_confined(program, readable, environment, &deadline).await? {
+            Confinement::Holds { dialogue, .. } => drop(dialogue.close().await),
+            Confinement::Failed(error) => return Err(error),
+            Confinement::TimedOut => {
+                bail!(ClaudeError::NoAnswer { ending: Ending::TimedOut(PROBE_TIMEOUT).to_string() })
+            }
+        }
         Ok(())
     }
 
-    async fn ask(
-        &self,
-        judge: &Judge,
-        program: &NewProgram<'_>,
-        context: &JudgeContext<'_>,
-    ) -> io::Result<Response> {
-        let environment = context.environment;
-        let images = input::images(context.pictures)?;
-        let asking = |readable: Option<&Readable>, closing: &str| {
-            let model = (!judge.uses_sessions_model).then(|| ["--model", model(judge)]);
-            // The reply takes a turn too.
-            let turns = (MAX_STEPS + 1).to_string();
-            (program().args(model.into_iter().flatten()))
-                .args(["--max-turns", &turns, "--system-prompt", &system_prompt(readable)])
-                .map_input(|packet| input::message(&images, &(packet + closing)))
-        };
-        let without_tools = async |closing: &str| {
-            let program = limits::without_tools(asking(None, closing), environment);
-            io::Result::Ok(output::read(&program.run(judge.timeout).await?).0)
-        };
-
-        let Some(readable) = context.readable().await? else { return without_tools("").await };
-        let reading = || asking(Some(&readable), "");
-        let Ok(finished) =
-            limits::run_confined(reading, &readable, environment, judge.timeout).await?
-        else {
-            return Ok(without_tools("").await?.without_tools(context));
-        };
-        let (first, unfinished) = output::read(&finished);
-        let Some(read) = unfinished else { return Ok(first) };
-
-        // The judge's session is not kept, so the second request repeats what its tools returned.
-        let read = quote(&context.masker.mask(&read), MAX_RECALLED_BYTES);
-        let closing = format!(
-            "\n# Your steps are used up\nThis is what your tools returned:\n{read}\nReply now, in the form above.\n"
-        );
-        let mut last = without_tools(&closing).await?;
-        last.usage += &first.usage;
-        Ok(last)
+    async fn ask(&self, request: &Request<'_>) -> io::Result<Response> {
+        let Request { judge, context, .. } = *request;
+        let Some(readable) = context.readable().await? else { return without_tools(request).await };
+        let deadline = Deadline::after(judge.timeout);
+        let program = || program(request, Some(&readable));
+        match limits::start_confined(program, &readable, context.environment, &deadline).await? {
+            Confinement::Holds { dialogue, allows_trial_tool } => {
+                let has_trial_tool = allows_trial_tool && context.trial_tool.is_some();
+                let conversation = ClaudeConversation::new(*dialogue, Box::new(readable));
+                let packet = request.packet_with_tools(has_trial_tool);
+                let mut response =
+                    conversation.begin(packet, has_trial_tool, request, deadline).await;
+                response.usage.lacked_trial_tool |= context.trial_tool.is_some() && !has_trial_tool;
+                Ok(response)
+            }
+            Confinement::Failed(_) => Ok(without_tools(request).await?.without_tools(&context)),
+            // A second try without tools would only hang for as long again.
+            Confinement::TimedOut => Ok(Response::of_failed(Ending::TimedOut(judge.timeout), "")),
+        }
     }
+}
+
+async fn without_tools(request: &Request<'_>) -> io::Result<Response> {
+    // In an empty folder, no instructions, settings or hooks of the workspace are found.
+    let empty = files::private_temporary_folder()?;
+    let program = program(request, None).in_folder(empty.path());
+    let dialogue = limits::without_tools(program, request.context.environment).start()?;
+    let conversation = ClaudeConversation::new(dialogue, Box::new(empty));
+    let deadline = Deadline::after(request.judge.timeout);
+    Ok(conversation.begin(request.packet_without_tools(), false, request, deadline).await)
+}
+
+/// Returns the judge's program with the flags for its model, its effort and its system prompt.
+fn program(Request { judge, context, .. }: &Request<'_>, readable: Option<&Readable>) -> Program {
+    let model = (!judge.uses_sessions_model).then(|| ["--model", model(judge)]);
+    // The reply takes a turn too.
+    let turns = (MAX_STEPS + 1).to_string();
+    (judge.program(context.environment).args(model.into_iter().flatten()))
+        .args(["--effort", &judge.effort.to_string()])
+        .args(["--max-turns", &turns, "--system-prompt", &system_prompt(readable)])
 }
 
 /// Returns the version of this `claude` program, and refuses one that is too old.

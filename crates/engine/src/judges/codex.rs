@@ -5,6 +5,7 @@ mod exec;
 mod home;
 mod limits;
 mod output;
+mod trial_server;
 
 use std::future::pending;
 use std::io;
@@ -22,8 +23,8 @@ use toml::{Table, Value};
 use self::error::CodexError;
 use self::exec::Exec;
 use super::{
-    Judge, JudgeContext, JudgeProgram, NewProgram, PROBE_TIMEOUT, Readable, Readiness, Response,
-    codex_home, host_of, version,
+    Judge, JudgeProgram, PROBE_TIMEOUT, Readable, Readiness, Request, Response, codex_home,
+    host_of, version,
 };
 
 /// The oldest supported version of Codex. In earlier ones, every command of a judge fails if two
@@ -57,13 +58,9 @@ impl JudgeProgram for Codex {
         limits::self_test(judge, readable, environment).await.map(drop)
     }
 
-    async fn ask(
-        &self,
-        judge: &Judge,
-        program: &NewProgram<'_>,
-        context: &JudgeContext<'_>,
-    ) -> io::Result<Response> {
-        let exec = Exec { judge, program, context };
+    async fn ask(&self, request: &Request<'_>) -> io::Result<Response> {
+        let Request { judge, context, .. } = request;
+        let exec = Exec(request);
         let Some(readable) = context.readable().await? else { return exec.without_tools().await };
 
         // Codex starts up while the self-test of its limits runs, and gets the packet only once the

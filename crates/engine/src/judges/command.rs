@@ -8,8 +8,10 @@ use anyhow::Result;
 use async_trait::async_trait;
 use judgectl_core::judge::Usage;
 use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 
-use super::{Judge, JudgeContext, JudgeProgram, NewProgram, Readiness, Response};
+use super::{Judge, JudgeProgram, Readiness, Request, Response};
+use crate::pictures::PictureFiles;
 
 pub struct Command;
 
@@ -24,21 +26,24 @@ impl JudgeProgram for Command {
         })
     }
 
-    async fn ask(
-        &self,
-        judge: &Judge,
-        program: &NewProgram<'_>,
-        context: &JudgeContext<'_>,
-    ) -> io::Result<Response> {
-        let workspace = context.workspace.unwrap_or(Path::new(""));
-        let diff_file = context.diff_file.unwrap_or(Path::new(""));
-        let program = program().env("JUDGECTL_WORKSPACE", workspace);
-        let program = program.env("JUDGECTL_DIFF", diff_file).stop_flood();
-        let pictures = context.pictures.first().and_then(|picture| picture.file.parent());
-        let program = program.env("JUDGECTL_PICTURES", pictures.unwrap_or(Path::new("")));
+    async fn ask(&self, request: &Request<'_>) -> io::Result<Response> {
+        let Request { judge, context, .. } = request;
+        let packet = request.packet_with_tools(false);
+        let pictures = PictureFiles::write(&packet.pictures)?;
+        let empty = files::private_temporary_folder()?;
+        let paths = [
+            ("JUDGECTL_WORKSPACE", context.workspace),
+            ("JUDGECTL_DIFF", context.files.map(|files| files.diff.as_path())),
+            ("JUDGECTL_PICTURES", pictures.folder()),
+        ];
+        let program = judge.program(context.environment).in_folder(empty.path());
+        let program = paths.into_iter().fold(program, |program, (name, path)| {
+            program.env(name, path.unwrap_or(Path::new("")))
+        });
+        let program = program.input(packet.text).stop_flood();
         let finished = program.run(judge.timeout).await?;
         Ok(if finished.ending.is_success() {
-            Response { reply: Ok(finished.stdout), usage: Usage::default() }
+            Response::new(Ok(finished.stdout), Usage::default())
         } else if finished.stderr.trim().is_empty() {
             Response::of_failed(finished.ending, &finished.stdout)
         } else {

@@ -20,8 +20,8 @@ errors! {
             hint "Rename one of them."
             "どちらかの名前を変えてください。";
         InvalidCommandJudge { name: String } =>
-            "judge {name:?} needs command = [\"program\", \"argument\"], and no `model`"
-            "判定役 {name:?} には command = [\"program\", \"argument\"] が必要で、`model` は指定できません",
+            "judge {name:?} needs command = [\"program\", \"argument\"], and no `model` or `effort`"
+            "判定役 {name:?} には command = [\"program\", \"argument\"] が必要で、`model` と `effort` は指定できません",
             hint "Fix its entry in the config."
             "設定にあるこの判定役の項目を修正してください。";
         UnexpectedCommand { name: String } =>

@@ -60,7 +60,7 @@ impl Panel {
     fn of(configs: &[JudgeConfig]) -> Result<Self> {
         ensure!(!configs.is_empty(), PanelError::Empty);
         let mut judges: Vec<Judge> = Vec::new();
-        for JudgeConfig { name, kind, model, command, timeout } in configs.iter().cloned() {
+        for JudgeConfig { name, kind, model, effort, command, timeout } in configs.iter().cloned() {
             ensure!(!name.trim().is_empty(), PanelError::EmptyName);
             ensure!(
                 judges.iter().all(|other| other.name != name),
@@ -69,7 +69,9 @@ impl Panel {
             let (program, args) = match (kind, command.split_first()) {
                 (JudgeKind::Claude, None) => ("claude", &[][..]),
                 (JudgeKind::Codex, None) => ("codex", &[][..]),
-                (JudgeKind::Command, Some((program, args))) if model.is_none() => {
+                (JudgeKind::Command, Some((program, args)))
+                    if model.is_none() && effort.is_none() =>
+                {
                     (program.as_str(), args)
                 }
                 (JudgeKind::Command, _) => bail!(PanelError::InvalidCommandJudge { name }),
@@ -84,6 +86,7 @@ impl Panel {
                 program: program.into(),
                 args: args.into(),
                 model,
+                effort: effort.map(Into::into).unwrap_or_default(),
                 timeout,
                 uses_sessions_model: false,
                 native: None,
@@ -141,11 +144,12 @@ impl Panel {
 
     /// Returns each judge's name and vendor, as the terms record them.
     pub fn members(&self) -> Vec<PanelJudge> {
-        let seat = |judge: &Judge| PanelJudge {
+        let member = |judge: &Judge| PanelJudge {
             name: judge.name.clone(),
             vendor: self.vendors.get(&judge.name).cloned().unwrap_or_else(|| judge.usual_vendor()),
+            effort: (judge.kind != JudgeKind::Command).then_some(judge.effort),
         };
-        self.judges.iter().map(seat).collect()
+        self.judges.iter().map(member).collect()
     }
 
     /// Returns a note for the person if Codex has been replaced on the default panel.
@@ -161,7 +165,14 @@ impl Panel {
 fn model(name: &str) -> JudgeConfig {
     let model = Some(name.to_owned());
     let name = name.to_owned();
-    JudgeConfig { name, kind: JudgeKind::Claude, model, command: Vec::new(), timeout: None }
+    JudgeConfig {
+        name,
+        kind: JudgeKind::Claude,
+        model,
+        effort: None,
+        command: Vec::new(),
+        timeout: None,
+    }
 }
 
 impl Judge {

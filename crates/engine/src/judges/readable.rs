@@ -1,4 +1,4 @@
-//! Defines what a judge's tools may read: the workspace without its secrets, the diff file, and
+//! Defines what a judge's tools may read: the workspace without its secrets, the evidence files, and
 //! nothing else.
 
 use std::collections::BTreeSet;
@@ -24,7 +24,7 @@ pub struct Readable {
     /// The folder that the judge runs in. It holds the masked copies, and no instructions or
     /// settings.
     pub folder: PathBuf,
-    diff_folder: Option<PathBuf>,
+    evidence_folder: Option<PathBuf>,
     /// The files and folders in the workspace that the judge may not read. None of them is a link,
     /// or lies inside another.
     pub hidden: Vec<PathBuf>,
@@ -46,7 +46,7 @@ pub struct Decoys {
 impl Readable {
     pub async fn of(
         workspace: &Path,
-        diff_file: Option<&Path>,
+        evidence_folder: Option<&Path>,
         masker: &Masker,
     ) -> io::Result<Self> {
         let private = files::private_temporary_folder()?;
@@ -62,13 +62,13 @@ impl Readable {
         let to = folder.join("masked");
         let masker = masker.clone();
         let hidden = spawn_blocking(move || hide(&from, &to, &masker)).await?;
-        let diff_folder = diff_file.and_then(Path::parent).map(Path::to_owned);
+        let evidence_folder = evidence_folder.map(Path::to_owned);
         let decoys = Decoys { open, denied, outside };
-        Ok(Self { workspace, folder, diff_folder, hidden, decoys, private })
+        Ok(Self { workspace, folder, evidence_folder, hidden, decoys, private })
     }
 
     pub fn allowed(&self) -> impl Iterator<Item = &PathBuf> {
-        [&self.workspace, &self.folder].into_iter().chain(&self.diff_folder)
+        [&self.workspace, &self.folder].into_iter().chain(&self.evidence_folder)
     }
 
     /// Returns a path for a file that the judge's tools cannot read, such as its program's

@@ -9,14 +9,15 @@ use judgectl_core::round::check::{Check, CheckedFiles, Location, Requester};
 use judgectl_core::run::event::{Examiner, RunEvent};
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::ran_no_tests;
-use judgectl_evidence::check::{CheckRun, Exit};
+use judgectl_evidence::check::{CheckRun, Exit, Script};
 use judgectl_evidence::secrets::Masker;
 use judgectl_messages::{Explain, describe, errors};
 use judgectl_snapshot::FileVersion;
 use judgectl_sys::process::{Ending, Finished};
 
 use super::{RoundRunner, Workspace};
-use crate::sandbox::Sandbox;
+use crate::pictures;
+use crate::sandbox::{Sandbox, SandboxRun};
 
 /// How long a check in the sandbox may take, unless `gate_timeout` is shorter.
 const SANDBOX_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -56,7 +57,7 @@ impl RoundRunner<'_> {
         examiner.into_iter().for_each(|examiner| (self.watch)(RunEvent::Began(examiner)));
         let run = match (check.location(), check.requester) {
             (Location::Workspace, Requester::Gate(index)) => {
-                self.run_gate(index, &check.script, workspace, limit).await?
+                self.run_gate(index, &check.script.shown, workspace, limit).await?
             }
             _ => {
                 let earlier = match check.files {
@@ -95,7 +96,7 @@ impl RoundRunner<'_> {
     /// Runs `script` in the sandbox. If that cannot be done, the result's output says why.
     async fn run_in_sandbox(
         &self,
-        script: &Masked,
+        script: &Script,
         workspace: &Workspace,
         earlier: Vec<FileVersion>,
         limit: Duration,
@@ -109,17 +110,21 @@ impl RoundRunner<'_> {
             let self_test = || Sandbox::self_tested(self.environment, &workspace.root);
             let sandbox = workspace.sandbox.get_or_init(self_test).await.as_ref();
             let sandbox = sandbox.map_err(|error| anyhow!(describe(error, language)))?;
-            sandbox.run(script, earlier, limit.min(SANDBOX_TIMEOUT)).await
+            sandbox.run(script.exact(), earlier, limit.min(SANDBOX_TIMEOUT)).await
         };
         match finished.await {
-            Ok(finished) => record(script, finished, self.masker, PASSED_SANDBOX_BYTES),
+            Ok(SandboxRun { finished, output_folder }) => CheckRun {
+                pictures: pictures::in_folder(output_folder.path(), self.masker),
+                ..record(&script.shown, finished, self.masker, PASSED_SANDBOX_BYTES)
+            },
             Err(error) => CheckRun {
-                command: script.clone(),
+                command: script.shown.clone(),
                 passed: false,
                 ending: Exit::NotStarted,
                 ran_no_tests: false,
                 output: self.masker.mask(&describe(&error, language)).excerpt(1000),
                 duration: Duration::ZERO,
+                pictures: Vec::new(),
             },
         }
     }
@@ -144,5 +149,6 @@ fn record(command: &Masked, finished: Finished, masker: &Masker, passed_bytes: u
         ran_no_tests: ran_no_tests(&output),
         output: masker.mask(&output).part(str::trim_end).excerpt(kept_bytes),
         duration: finished.took,
+        pictures: Vec::new(),
     }
 }

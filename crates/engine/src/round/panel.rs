@@ -1,59 +1,66 @@
 //! Asks the judges about a round, and runs the trials that they request.
 
+use std::cell::RefCell;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use async_trait::async_trait;
 use futures_util::future::try_join_all;
+use judgectl_core::judge::{TrialFiles, TrialRequest};
 use judgectl_core::obstacle::{Obstacle, RateLimitRetry};
 use judgectl_core::round::record::{Answer, RoundRecord};
-use judgectl_core::round::{Questioning, packet};
+use judgectl_core::round::{Questioning, Refusal, packet};
 use judgectl_core::run::event::{Examiner, RunEvent};
+use judgectl_evidence::check::Script;
 use judgectl_evidence::evidence::Evidence;
-use judgectl_evidence::masked;
-use judgectl_evidence::packet::pictures_section;
+use judgectl_evidence::packet::{Access, pictures_section, trial_report};
+use judgectl_evidence::picture::Picture;
+use judgectl_evidence::trial::Trial;
+use judgectl_evidence::{Masked, masked};
+use judgectl_messages::describe;
 
-use super::diff_file::DiffFile;
 use super::{RoundRunner, Workspace};
-use crate::clock;
-use crate::goal::contract::Contract;
-use crate::judges::JudgeContext;
-use crate::judges::pictures::Pictures;
+use crate::judges::{EvidenceFiles, Exchange, JudgeContext, Message, TrialTool};
+use crate::{clock, pictures, sandbox};
 
 /// How often the wall clock is read while waiting for a usage limit to reset. A single timer would
 /// stand still while the machine sleeps.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
+/// What every judge of a round is shown.
+struct Case<'a> {
+    round: &'a RoundRecord,
+    evidence: &'a Evidence,
+    /// The pictures that the work made or changed.
+    pictures: Vec<Picture>,
+    context: JudgeContext<'a>,
+}
+
 impl RoundRunner<'_> {
-    /// Asks all the judges in parallel. If one has reached a usage limit, it may wait for the limit
-    /// to reset and ask again.
+    /// Asks all the judges of `panel` in parallel. If one has reached a usage limit, it may wait for
+    /// the limit to reset and ask again.
     pub async fn ask_judges(
         &self,
+        mut panel: Vec<Questioning<'_>>,
         round: &RoundRecord,
         evidence: &Evidence,
     ) -> Result<Vec<Answer>> {
-        let Contract { terms, setup } = self.contract;
         let workspace = self.workspace.as_ref().map(|workspace| workspace.root.as_path());
-        let snapshot = self.workspace.as_ref().map(Workspace::latest);
-        let diff_file = snapshot.and_then(|latest| DiffFile::write(&latest.changes, self.masker));
-        let pictures = workspace.map(|root| Pictures::of(evidence, root)).unwrap_or_default();
-        let context = JudgeContext {
-            environment: self.environment,
-            terms,
-            masker: self.masker,
-            workspace,
-            diff_file: diff_file.as_ref().map(|file| file.path.as_path()),
-            pictures: &pictures.all,
-        };
-        let mut panel: Vec<_> = (0..setup.judges.len())
-            .map(|index| Questioning::new(index, terms).after(self.earlier).seeing(round))
-            .collect();
-        let mut retry = RateLimitRetry::new(setup.max_wait.unwrap_or_default());
+        let files = self.write_evidence_files(evidence);
+        let programs = sandbox::describe_programs(self.environment);
+        let context = self.judge_context(files.as_ref(), &programs);
+        let pictures = workspace.map(|root| pictures::of_work(evidence, root)).unwrap_or_default();
+        let case = Case { round, evidence, pictures, context };
+        let mut retry = RateLimitRetry::new(self.contract.setup.max_wait.unwrap_or_default());
         loop {
             let open = panel.iter_mut().enumerate().filter(|(_, judge)| judge.needs_try());
-            try_join_all(open.map(|(index, questioning)| {
-                self.ask_judge(index, questioning, round, evidence, context)
-            }))
-            .await?;
+            let sessions = open.map(|(index, questioning)| JudgeSession {
+                runner: self,
+                case: &case,
+                index,
+                questioning: RefCell::new(questioning),
+            });
+            try_join_all(sessions.map(JudgeSession::ask_until_settled)).await?;
             let Some(limit @ Obstacle::JudgeLimit { until, .. }) =
                 Questioning::limit_to_wait_out(&panel, round, &mut retry, clock::now())
             else {
@@ -68,45 +75,103 @@ impl RoundRunner<'_> {
         }
     }
 
-    /// Asks the judge at this `index` of the panel until it has a verdict, or cannot give one.
-    async fn ask_judge(
-        &self,
-        index: usize,
-        questioning: &mut Questioning<'_>,
-        round: &RoundRecord,
-        evidence: &Evidence,
-        context: JudgeContext<'_>,
-    ) -> Result<()> {
-        let Contract { terms, setup } = self.contract;
-        let judge = &setup.judges[index];
-        let access = judge.access(&context);
-        (self.watch)(RunEvent::Began(Examiner::Judge(index)));
-        while questioning.needs_try() {
-            while let Some(check) = questioning.next_trial() {
-                let workspace = self.workspace.as_ref().context("a trial needs a workspace")?;
-                (self.watch)(RunEvent::TrialBegan(index, check.script.clone()));
-                let run = self.run_check(&check, workspace, setup.gate_timeout).await?;
-                (self.watch)(RunEvent::TrialEnded(index, questioning.observe_trial(run)));
-            }
-            let seen = questioning.view_of(round);
-            let packet = packet::for_judge(
-                &judge.name,
-                terms,
-                evidence,
-                &seen,
-                self.earlier,
-                access.as_ref(),
-            );
-            // After a failure the pictures are left out, in case the model or its service rejected
-            // one of them.
-            let pictures = if questioning.has_failed() { &[] } else { context.pictures };
-            let about = pictures_section(pictures.iter().map(|picture| &picture.name));
-            let prompt = questioning.prompt(&masked!("{}{}", packet, about));
-            questioning
-                .observe(judge.try_once(&prompt, &JudgeContext { pictures, ..context }).await);
-            tracing::debug!(judge = judge.name, bytes = prompt.len(), verdict = ?questioning.verdict(), "asked a judge");
+    pub(super) fn judge_context<'c>(
+        &'c self,
+        files: Option<&'c EvidenceFiles>,
+        sandbox: &'c str,
+    ) -> JudgeContext<'c> {
+        let workspace = self.workspace.as_ref().map(|workspace| workspace.root.as_path());
+        let context =
+            JudgeContext::without_tools(self.environment, &self.contract.terms, self.masker);
+        JudgeContext { workspace, files, sandbox, ..context }
+    }
+
+    pub(super) fn write_evidence_files(&self, evidence: &Evidence) -> Option<EvidenceFiles> {
+        let latest = self.workspace.as_ref().map(Workspace::latest)?;
+        EvidenceFiles::write(&latest.changes, &evidence.activity, self.masker)
+    }
+}
+
+/// The questioning of one judge. The judge's trial tool adds to it while a request is under way.
+struct JudgeSession<'a, 'q> {
+    runner: &'a RoundRunner<'a>,
+    case: &'a Case<'a>,
+    /// The judge's index in the panel.
+    index: usize,
+    questioning: RefCell<&'a mut Questioning<'q>>,
+}
+
+impl JudgeSession<'_, '_> {
+    /// Asks the judge until it has a verdict, or cannot give one.
+    async fn ask_until_settled(self) -> Result<()> {
+        let Self { runner, index, questioning, .. } = &self;
+        let judge = &runner.contract.setup.judges[*index];
+        let mut exchange = Exchange::with(judge);
+        (runner.watch)(RunEvent::Began(Examiner::Judge(*index)));
+        self.run_queued_trials().await?;
+        while questioning.borrow().needs_try() {
+            let (text, pictures) = questioning.borrow().follow_up();
+            let follow_up = with_pictures(&text, pictures);
+            let tool: &dyn TrialTool = &self;
+            let trial_tool = questioning.borrow().may_ask_for_trials().then_some(tool);
+            let context = JudgeContext { trial_tool, ..self.case.context };
+            let answer = exchange.ask(&|access| self.packet(access), follow_up, context).await;
+            questioning.borrow_mut().observe(answer);
+            tracing::debug!(judge = judge.name, verdict = ?questioning.borrow().verdict(), "asked a judge");
+            self.run_queued_trials().await?;
         }
-        (self.watch)(RunEvent::Answered(Examiner::Judge(index), questioning.verdict()));
+        exchange.end().await;
+        (runner.watch)(RunEvent::Answered(Examiner::Judge(*index), questioning.borrow().verdict()));
         Ok(())
     }
+
+    fn packet(&self, access: Option<&Access>) -> Message {
+        let Case { round, evidence, pictures, context } = self.case;
+        let questioning = self.questioning.borrow();
+        let earlier = self.runner.earlier;
+        let packet =
+            packet::for_judge(&questioning, context.terms, evidence, round, earlier, access);
+        // After a failure the pictures are left out, in case the model or its service rejected one.
+        let all = pictures.iter().chain(questioning.trials().iter().flat_map(Trial::pictures));
+        let pictures = all.filter(|_| !questioning.has_failed()).cloned().collect();
+        let Message { text, pictures } = with_pictures(&packet, pictures);
+        Message { text: masked!("{}{}", text, questioning.remark()), pictures }
+    }
+
+    async fn run_queued_trials(&self) -> Result<()> {
+        let Self { runner, index, questioning, .. } = self;
+        let next_trial = || questioning.borrow().next_trial();
+        while let Some(check) = next_trial() {
+            let workspace = runner.workspace.as_ref().context("a trial needs a workspace")?;
+            let limit =
+                runner.contract.setup.gate_timeout.min(questioning.borrow().trial_time_left());
+            (runner.watch)(RunEvent::TrialBegan(*index, check.script.shown.clone()));
+            let run = runner.run_check(&check, workspace, limit).await?;
+            if let Some(trial) = questioning.borrow_mut().observe_trial(run) {
+                (runner.watch)(RunEvent::TrialEnded(*index, Box::new(trial.clone())));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[async_trait(?Send)]
+impl TrialTool for JudgeSession<'_, '_> {
+    async fn run(&self, script: &str, on: TrialFiles) -> Result<Message, Masked> {
+        let JudgeContext { masker, terms, .. } = self.case.context;
+        let request = TrialRequest { script: Script::new(script, masker), on };
+        let id =
+            self.questioning.borrow_mut().request_trial(request).map_err(Refusal::explanation)?;
+        let result = self.run_queued_trials().await;
+        result.map_err(|error| masker.mask(&describe(&error, terms.language)))?;
+        let questioning = self.questioning.borrow();
+        let trial = questioning.trials().iter().filter(|trial| trial.id == id);
+        let pictures = trial.clone().flat_map(Trial::pictures).cloned().collect();
+        Ok(with_pictures(&trial.map(trial_report).collect(), pictures))
+    }
+}
+
+/// Returns a message of `text`, followed by the names of the `pictures` that go with it.
+fn with_pictures(text: &Masked, pictures: Vec<Picture>) -> Message {
+    Message { text: masked!("{}{}", text, pictures_section(&pictures)), pictures }
 }

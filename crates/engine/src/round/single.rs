@@ -6,19 +6,23 @@ use std::path::PathBuf;
 use anyhow::Result;
 use judgectl_core::goal::terms::Terms;
 use judgectl_core::round::record::RoundRecord;
-use judgectl_core::round::{Work, packet};
+use judgectl_core::round::{Opening, Questioning, RoundResult, Work, packet};
 use judgectl_core::run::Fact;
 use judgectl_core::run::event::RunEvent;
 use judgectl_core::session::RoundTrigger;
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::WorkSummary;
 use judgectl_evidence::packet::{Access, Coverage};
+use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::Store;
 use judgectl_sys::signal;
 
 use super::{Past, RoundRunner, Workspace, report_round};
+use crate::config::JudgeKind;
+use crate::goal::contract::Contract;
 use crate::goal::start::{base_at, check_patterns};
 use crate::goal::{GoalDraft, Notice};
+use crate::sandbox;
 use crate::store::{Ledger, RunDraft, RunStore};
 
 /// The folder and the base revision that `judgectl check` judges.
@@ -34,6 +38,8 @@ pub struct Target {
 /// The round of `judgectl check`, prepared and ready to run.
 pub struct SingleRound<'a> {
     goal: GoalDraft<'a>,
+    /// The context's masker, which also knows the secret files in the base revision.
+    masker: Masker,
     workspace: Option<Workspace>,
     /// The temporary folder of the check's snapshots, which is deleted after the check.
     _snapshots: Option<RunDraft>,
@@ -51,10 +57,17 @@ impl<'a> SingleRound<'a> {
     /// Prepares the goal and the snapshots for a check. Without a `target` there are no files to
     /// run on, so the gates are dropped.
     pub async fn prepare(mut goal: GoalDraft<'a>, target: Option<Target>) -> Result<Self> {
+        let masker = goal.context().masker.clone();
         let Some(target) = target.filter(|_| goal.terms().mode.is_goal()) else {
             goal.contract.terms.gates.clear();
             goal.contract.setup.gates.clear();
-            return Ok(Self { goal, workspace: None, _snapshots: None, notices: Vec::new() });
+            return Ok(Self {
+                goal,
+                masker,
+                workspace: None,
+                _snapshots: None,
+                notices: Vec::new(),
+            });
         };
         goal.add_trials(&target.folder).await;
         let draft = RunStore::new(goal.context().environment).draft(&target.folder)?;
@@ -66,9 +79,12 @@ impl<'a> SingleRound<'a> {
         };
         let notices =
             check_patterns(&snapshots, base.as_ref(), goal.terms(), goal.context().config)?;
+        let revision = target.base.as_ref().unwrap_or(&target.fallback_base);
+        let masker =
+            masker.with_files(judgectl_snapshot::committed_secret_files(&target.folder, revision)?);
         let mut workspace = Workspace::new(target.folder, snapshots, base);
         workspace.is_base_older = true;
-        Ok(Self { goal, workspace: Some(workspace), _snapshots: Some(draft), notices })
+        Ok(Self { goal, masker, workspace: Some(workspace), _snapshots: Some(draft), notices })
     }
 
     /// Asks a judge to list the goal's requirements, if the goal is a document.
@@ -85,7 +101,7 @@ impl<'a> SingleRound<'a> {
         RoundRunner {
             environment: context.environment,
             contract: &self.goal.contract,
-            masker: context.masker,
+            masker: &self.masker,
             workspace: self.workspace.take(),
             earlier: &[],
             watch,
@@ -122,7 +138,7 @@ impl<'a> SingleRound<'a> {
         Ok(ledger)
     }
 
-    /// Runs the checks, and returns what the judges would be sent. It asks no judge.
+    /// Runs the checks, and returns what the first judge would be sent. It asks no judge.
     pub async fn dry_run(
         mut self,
         summary: WorkSummary,
@@ -130,15 +146,21 @@ impl<'a> SingleRound<'a> {
     ) -> Result<DryRun> {
         let runner = self.runner(watch);
         let result = runner.run_without_judges(Work { summary, ..Work::default() }).await?;
-        let access = runner.workspace.as_ref().map(|workspace| Access {
-            workspace: runner.masker.mask(&workspace.root.to_string_lossy()),
-            diff_file: (!workspace.latest().changes.is_empty()).then(|| "a temporary file".into()),
-            steps: None,
+        let Contract { terms, setup } = runner.contract;
+        let RoundResult { round, evidence, .. } = result;
+        let files = runner.write_evidence_files(&evidence);
+        let programs = sandbox::describe_programs(runner.environment);
+        let context = runner.judge_context(files.as_ref(), &programs);
+        let kind = setup.judges.first().map_or(JudgeKind::Command, |judge| judge.kind);
+        // The files are gone by the time that anyone reads this packet.
+        let temporary = |path: Option<Masked>| path.map(|_| "a temporary file".into());
+        let access = context.access(kind, kind != JudgeKind::Command).map(|access| Access {
+            diff_file: temporary(access.diff_file),
+            calls_file: temporary(access.calls_file),
+            ..access
         });
-        let terms = &runner.contract.terms;
-        let round = result.round;
-        let evidence = result.evidence;
-        let packet = packet::for_judge("", terms, &evidence, &round, &[], access.as_ref());
+        let first = Questioning::new(0, terms, Opening::default());
+        let packet = packet::for_judge(&first, terms, &evidence, &round, &[], access.as_ref());
         let coverage = packet::coverage(terms, &evidence, &round, &[]);
         Ok(DryRun { round, packet, coverage })
     }

@@ -1,6 +1,8 @@
 //! Builds the overlay layer that hides a workspace's secret files in the sandbox, and that can show
 //! earlier versions of its files.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
@@ -45,6 +47,7 @@ impl Layer {
                 }
             })?;
         }
+        copy_permissions(workspace, &layer.files())?;
         Ok(layer)
     }
 
@@ -54,8 +57,8 @@ impl Layer {
 
     /// Writes `text` to a temporary file that is deleted together with the layer, and returns its
     /// path.
-    pub fn write_beside(&self, number: usize, text: &str) -> io::Result<PathBuf> {
-        let path = self.0.path().join(number.to_string());
+    pub fn write_beside(&self, name: &str, text: &str) -> io::Result<PathBuf> {
+        let path = self.0.path().join(name);
         fs::write(&path, text).map(|()| path)
     }
 
@@ -73,4 +76,24 @@ impl Layer {
         }
         if at.symlink_metadata().is_ok() { Ok(()) } else { make(&at) }
     }
+}
+
+/// Gives each file and folder below `layer` the permissions that it has in `workspace`. A snapshot
+/// keeps only whether a file is executable, and a trial must not fail on the earlier files because
+/// of the other permissions.
+fn copy_permissions(workspace: &Path, layer: &Path) -> io::Result<()> {
+    for entry in layer.read_dir()? {
+        let entry = entry?;
+        let (original, earlier) = (workspace.join(entry.file_name()), entry.metadata()?);
+        let Ok(current) = original.symlink_metadata() else { continue };
+        let (earlier_mode, mode) = (earlier.permissions().mode(), current.permissions().mode());
+        if earlier.is_dir() && current.is_dir() {
+            copy_permissions(&original, &entry.path())?;
+            // The owner keeps full access, which is needed to delete the layer.
+            fs::set_permissions(entry.path(), Permissions::from_mode(mode | 0o700))?;
+        } else if earlier.is_file() && current.is_file() && (earlier_mode ^ mode) & 0o100 == 0 {
+            fs::set_permissions(entry.path(), current.permissions())?;
+        }
+    }
+    Ok(())
 }

@@ -70,7 +70,7 @@ impl Sandbox {
             listener.local_addr()?.port()
         );
         let finished = if is_inside {
-            self.run_in(&workspace, &script, Vec::new(), TIMEOUT).await?
+            self.run_in(&workspace, &script, "", Vec::new(), TIMEOUT).await?.finished
         } else {
             let bash = Program::new([&self.bash]).within(&self.toolchains.environment);
             bash.args(["-c", &script]).in_folder(&workspace).run(TIMEOUT).await?

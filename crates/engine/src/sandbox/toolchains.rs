@@ -9,6 +9,7 @@ use judgectl_sys::environment::Environment;
 use judgectl_sys::files::{self, entries};
 use judgectl_sys::text;
 
+use super::browser::{self, find_browser};
 use crate::secrets;
 
 /// The entries that the sandbox shows of an installation prefix, such as `/usr` or a folder whose
@@ -76,6 +77,8 @@ pub struct Toolchains {
     /// must be mounted.
     pub mounts: BTreeMap<PathBuf, Mount>,
     pub environment: Environment,
+    /// The Chromium or Chrome that the `browser` command drives.
+    pub browser: Option<PathBuf>,
 }
 
 impl Toolchains {
@@ -86,6 +89,9 @@ impl Toolchains {
         for path in system().chain(programs.iter().flat_map(|folder| installation(folder, home))) {
             wanted.insert(path, Mount::ReadOnly);
         }
+        let browser = find_browser(environment).filter(|program| !program.starts_with(workspace));
+        let for_browser = browser.iter().flat_map(|_| browser::SANDBOX_PATHS);
+        wanted.extend(for_browser.map(|path| (PathBuf::from(path), Mount::ReadOnly)));
         let whole = words(WHOLE_FOLDER_VARIABLES)
             .filter_map(|name| environment.var(name))
             .map(PathBuf::from);
@@ -127,7 +133,7 @@ impl Toolchains {
         let folders = TOOLCHAIN_FOLDERS.iter().map(|(variable, ..)| *variable);
         let names: Vec<_> =
             words(VARIABLES).chain(words(WHOLE_FOLDER_VARIABLES)).chain(folders).collect();
-        Self { mounts, environment: environment.only(&names, &UNATTENDED) }
+        Self { mounts, environment: environment.only(&names, &UNATTENDED), browser }
     }
 }
 

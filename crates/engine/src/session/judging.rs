@@ -69,7 +69,11 @@ impl SessionRunner<'_> {
         let workspace = folders::workspace(ledger)?.inspect(Workspace::look_ahead);
         ledger.verify()?;
         let run = &ledger.run;
-        let masker = self.masker();
+        let committed = match ledger.snapshots_of(run.workspace()) {
+            Ok(snapshots) => snapshots.secret_files_at_start()?,
+            Err(_) => Vec::new(),
+        };
+        let masker = self.masker().with_files(committed);
         let mut digest = Digest::new(&masker);
         journal.iter().for_each(|event| digest.push(event.clone()));
         let mut summary = digest.finish();
@@ -90,10 +94,11 @@ impl SessionRunner<'_> {
         if let RoundTrigger::Turn { background, is_planning, .. } = trigger {
             work.background = background.clone();
             work.is_planning = *is_planning;
+            work.may_skip_judges = run.may_skip_judges();
         }
         let past = Past {
             gates_at_start: run.gates_at_start().into(),
-            history: ledger.file_history()?,
+            history: ledger.carryover()?,
             accepted: ledger.accepted_changes()?,
         };
 

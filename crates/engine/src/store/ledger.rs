@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 use judgectl_core::recording::{RecordedLeg, RecordedRound, Recording};
 use judgectl_core::round::decision::Decision;
-use judgectl_core::round::history::FileHistory;
+use judgectl_core::round::history::Carryover;
 use judgectl_core::round::snapshot::Files;
 use judgectl_core::run::event::RunEvent;
 use judgectl_core::run::{AttachmentId, Entry, Fact, Judged, Run, Stamped, Transition};
@@ -160,19 +160,19 @@ impl Ledger {
     }
 
     /// Returns the file history that the last round, or the preparation, handed on.
-    pub(crate) fn file_history(&self) -> Result<FileHistory> {
+    pub(crate) fn carryover(&self) -> Result<Carryover> {
         let of_last_round = self.run.rounds().next_back().map(|last| &last.history);
         let of_preparation = self.run.start.preparation.as_ref().map(|first| &first.history);
         match of_last_round.or(of_preparation) {
             Some(id) => self.attachment(id),
-            None => Ok(FileHistory::starting_at(self.run.start.at)),
+            None => Ok(Carryover::starting_at(self.run.start.at)),
         }
     }
 
     /// Returns the changes to protected files that the person has accepted.
     pub(crate) fn accepted_changes(&self) -> Result<Files> {
         match self.run.accepted_changes() {
-            Some(id) => Ok(self.attachment::<FileHistory>(id)?.protected),
+            Some(id) => Ok(self.attachment::<Carryover>(id)?.protected),
             None => Ok(Files::new()),
         }
     }

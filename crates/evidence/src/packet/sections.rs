@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use super::{Brief, Packet};
+use super::{Brief, Packet, calls, trials};
 use crate::activity::{Check, CheckKind, CheckResult, ToolCallSummary, shows_passes};
 use crate::event::Status;
 use crate::evidence::{Diff, Evidence, FileDiff, Repeat};
@@ -16,6 +16,13 @@ use crate::quote::{fair_share, quote};
 use crate::room::{Rank, divide};
 use crate::trial::{TestResult, TestRun, Trial};
 use crate::{Masked, masked};
+
+/// How much a packet holds of each of the agent's tool calls.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CallDetail {
+    Full,
+    OneLine,
+}
 
 pub struct Section {
     title: &'static str,
@@ -43,6 +50,8 @@ struct SectionItem {
 const NOTE_BYTES: usize = 48;
 /// The number of most recent tool calls that get room in a packet before older calls do.
 const RECENT_STEPS: usize = 12;
+/// How much of a failed check's output stays in a packet whose tool calls are in a file.
+const SHORT_OUTPUT_BYTES: usize = 400;
 
 impl SectionItem {
     fn new(label: impl Into<Masked>, text: impl Into<Masked>) -> Self {
@@ -153,7 +162,7 @@ impl Section {
 }
 
 /// Builds the sections of `packet`, in the order in which they are printed.
-pub fn of(packet: &Packet) -> Vec<Section> {
+pub fn of(packet: &Packet, detail: CallDetail) -> Vec<Section> {
     let evidence = packet.evidence;
     let activity = &evidence.activity;
     let gates = packet.gates.iter().map(|gate| {
@@ -179,6 +188,9 @@ pub fn of(packet: &Packet) -> Vec<Section> {
         });
     let last_command = activity.steps.iter().rposition(|step| step.call.starts_with("$ "));
     let steps = activity.steps.iter().enumerate().map(|(index, note)| {
+        if detail == CallDetail::OneLine {
+            return SectionItem::new("", calls::one_line(note));
+        }
         let is_recent = index + RECENT_STEPS >= activity.steps.len();
         let rank = if is_recent { Rank::Usual } else { Rank::Low };
         SectionItem { rank, ..step(note, evidence) }.high_rank_if(Some(index) == last_command)
@@ -238,7 +250,7 @@ pub fn of(packet: &Packet) -> Vec<Section> {
             "The last run of each test, build or lint command by the agent",
             14,
             4,
-            activity.checks.iter().map(check),
+            activity.checks.iter().map(|run| check(run, detail)),
         )
         .leaving_out(activity.checks_left_out),
         Section::new(
@@ -252,7 +264,7 @@ pub fn of(packet: &Packet) -> Vec<Section> {
         Section::new("Your own earlier objections", 4, 2, objections),
         Section::new(claim_title, 10, 0, [claim]),
         Section::new(
-            "Trials that judgectl ran for you on the files as they are now",
+            "Trials that judgectl ran for you in this round, those that you cited earlier included",
             20,
             0,
             packet.trials.iter().copied().map(trial),
@@ -274,11 +286,10 @@ fn default_test(test: &TestRun) -> SectionItem {
 }
 
 fn trial(trial: &Trial) -> SectionItem {
-    let label =
-        if trial.request == 0 { "Asked for in an earlier round:" } else { "You asked for:" };
-    SectionItem::new(label, trial.command.clone())
-        .and("It ended with:", &masked!("{}", trial.ending))
-        .and("Its output:", &trial.output)
+    let mut item =
+        SectionItem::new(masked!("The script of {}:", trial.id), trial.script.shown.clone());
+    item.parts.extend(trials::results(trial));
+    item
 }
 
 /// Returns a packet item for each finding. The first two findings of each kind get room before the
@@ -358,7 +369,7 @@ fn patches(diff: &Diff) -> impl Iterator<Item = SectionItem> {
     diff.repeats.iter().map(repeat).chain(diff.changes.iter().filter_map(patch))
 }
 
-fn check(check: &Check) -> SectionItem {
+fn check(check: &Check, detail: CallDetail) -> SectionItem {
     let kind = match check.kind {
         CheckKind::Test => "Tests",
         CheckKind::Build => "Build",
@@ -373,21 +384,22 @@ fn check(check: &Check) -> SectionItem {
         CheckResult::NoTests => "ran no test",
         CheckResult::Unknown => "result unknown",
     };
-    SectionItem::new(masked!("{}, {}:", kind, result), check.command.clone())
+    let (command, output) = match (detail, check.result) {
+        (CallDetail::Full, _) => (check.command.clone(), check.output.clone()),
+        (CallDetail::OneLine, CheckResult::Failed) => {
+            (check.command.clip(SHORT_OUTPUT_BYTES), check.output.excerpt(SHORT_OUTPUT_BYTES))
+        }
+        (CallDetail::OneLine, _) => (check.command.clip(SHORT_OUTPUT_BYTES), Masked::default()),
+    };
+    SectionItem::new(masked!("{}, {}:", kind, result), command)
         .and("Narrowed to a part by:", &check.narrowed_by.clone().unwrap_or_default())
         .and("Edited after it:", &Masked::join(&check.edited_after, ", "))
-        .and("Its output:", &check.output)
+        .and("Its output:", &output)
         .high_rank_if(check.result == CheckResult::Failed)
 }
 
 fn step(step: &ToolCallSummary, evidence: &Evidence) -> SectionItem {
-    let label = match step.status {
-        Status::Ok => "Call:",
-        Status::Failed => "Call, which FAILED:",
-        Status::Refused => "Call, which was refused and never ran:",
-        Status::Unknown => "Call, with its result unknown:",
-    };
-    let call = SectionItem::new(label, step.call.clone());
+    let call = SectionItem::new(calls::label(step), step.call.clone());
     let is_in_diff = |path: &str| {
         evidence
             .changes()

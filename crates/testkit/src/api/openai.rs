@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::fault::{Fault, PARTIAL_REPLY};
 use super::http::{Ending, Outgoing};
 use super::request::Request;
-use super::response::{Content, Response};
+use super::response::{Content, Response, TRIAL_TOOL};
 
 pub(super) fn render(request: &Request, response: &Response) -> Outgoing {
     match &response.content {
@@ -18,6 +18,11 @@ pub(super) fn render(request: &Request, response: &Response) -> Outgoing {
             let arguments = json!({"task_name": "scripted", "message": input["prompt"]});
             let mut call = function(request, "spawn_agent", &arguments);
             call["item"]["namespace"] = json!("collaboration");
+            completed([call])
+        }
+        Content::Tool { name, input } if name == TRIAL_TOOL => {
+            let mut call = function(request, "trial", input);
+            call["item"]["namespace"] = json!("mcp__judgectl");
             completed([call])
         }
         Content::Tool { name, input } => completed([function(request, name, input)]),

@@ -23,6 +23,7 @@ pub enum Role {
 /// How the prompts begin that Claude Code sends, for its own ends, in a copy of the agent's session.
 const SIDE_PROMPTS: [&str; 2] = ["[SUGGESTION MODE", "CRITICAL: Respond with TEXT ONLY"];
 
+const PNG_IN_BASE64: &str = "iVBORw0KGgo";
 const JUDGE: &str = "You are a judge for judgectl";
 const INTERRUPTED: &str = "[Request interrupted by user";
 
@@ -30,8 +31,8 @@ const INTERRUPTED: &str = "[Request interrupted by user";
 #[derive(Debug)]
 pub struct Request {
     pub role: Role,
-    /// From 1. For the agent, the turn within its session; for the others, which start afresh
-    /// each time, how often this role and model have been started. A host's retry changes nothing.
+    /// From 1. For the agent, the turn within its session; for the others, how often this role
+    /// and model have been asked. A host's retry changes nothing.
     pub turn: usize,
     /// How many tool calls this turn has made so far.
     pub step: usize,
@@ -84,6 +85,13 @@ impl Request {
             })
             .map(|output| texts(output).join("\n"))
             .collect()
+    }
+
+    /// Returns the Base64 data of every picture in the request, those in tool results included.
+    pub fn pictures(&self) -> Vec<&str> {
+        let data = strings(&self.body).into_iter();
+        let data = data.map(|text| text.strip_prefix("data:image/png;base64,").unwrap_or(text));
+        data.filter(|text| text.starts_with(PNG_IN_BASE64)).collect()
     }
 
     pub(super) fn parse(incoming: Incoming) -> Self {
@@ -148,15 +156,17 @@ impl Request {
         let peers = earlier.iter().filter(|other| other.role == self.role);
         let previous = peers.clone().rfind(|other| other.conversation() == self.conversation());
         let in_session = matches!(self.role, Role::Agent | Role::BuiltInGoal);
+        let next_start = || {
+            peers.clone().filter(|other| other.opens_turn && other.model == self.model).count() + 1
+        };
         (self.turn, self.step, self.opens_turn) = match previous {
             None if in_session => (1, 0, true),
-            None => {
-                let starts = peers.filter(|other| other.opens_turn && other.model == self.model);
-                (starts.count() + 1, 0, true)
-            }
+            None => (next_start(), 0, true),
             Some(last) if self.repeats(last) => (last.turn, last.step, false),
             Some(last) if self.follows_tool_call() => (last.turn, last.step + 1, false),
             Some(last) if in_session => (last.turn + 1, 0, true),
+            // Each message of judgectl's to a judge begins with a heading.
+            Some(_) if self.prompt().starts_with("# ") => (next_start(), 0, true),
             // The host nudges a model whose reply was empty or cut short.
             Some(last) => (last.turn, last.step, false),
         };

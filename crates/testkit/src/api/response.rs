@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::{Fault, Latch};
 
+pub(super) const TRIAL_TOOL: &str = "mcp__judgectl__trial";
+
 /// Text, a tool call or a [`Fault`]. Strings and faults convert into one.
 #[derive(Clone, Debug)]
 pub struct Response {
@@ -92,6 +94,11 @@ pub fn read(path: impl AsRef<Path>) -> Response {
 /// Claude Code's `Write`, or Codex's `apply_patch`. A relative path starts at the host's working directory.
 pub fn write(path: impl AsRef<Path>, text: impl AsRef<str>) -> Response {
     tool("Write", json!({"file_path": path.as_ref(), "content": text.as_ref()}))
+}
+
+/// A judge's call of judgectl's `trial` tool, on the files `after` the work, `before` it, or `both`.
+pub fn trial(script: impl AsRef<str>, on: &str) -> Response {
+    tool(TRIAL_TOOL, json!({"script": script.as_ref(), "on": on}))
 }
 
 /// A subagent that the agent waits for.

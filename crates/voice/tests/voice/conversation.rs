@@ -299,7 +299,11 @@ fn it_tries_again_for_some_minutes_but_not_if_it_never_got_through() {
 fn a_servers_error_is_shown_and_the_talk_goes_on() {
     let mut talk = Talk::new();
     talk.news("met").begins().ends("failed", "").error("rate_limit_exceeded").told();
-    assert!(talk.notices[1].contains("rate_limit_exceeded. Say it again"), "{:?}", talk.notices);
+    assert!(
+        talk.notices[1].contains("rate_limit_exceeded\nHint: Say it again"),
+        "{:?}",
+        talk.notices
+    );
     assert_eq!(talk.wait(4).told(), [""; 0]);
     assert_eq!(talk.wait(1).told(), ["speak"]);
     assert_eq!(talk.begins().ends("failed", "").wait(5).told(), ["speak"]);

@@ -75,7 +75,7 @@ fn speech_from_a_file_is_worked_on_and_answered_aloud() {
         screen.wait_until("the band to go", |text| !text.contains("マイク オン"));
 
         screen.type_line("/judge-voice on --input ../home/none.wav --output ../home/out.wav");
-        screen.wait_for("Voice is off. Cannot read ../home/none.wav");
+        screen.wait_for("Voice is off: cannot read ../home/none.wav");
     }
 }
 
@@ -115,7 +115,7 @@ fn a_goal_is_proposed_asked_about_halted_and_released() {
     server.hear(asks("waive C1"));
     wait_to_hear("goal is met.\nI say turn 3 did it.", &server, &sandbox);
     assert!(!server.has_spoken("Goal met"));
-    screen.type_line("/judge-resume");
+    screen.type_line("/judge-resume ");
     wait_to_hear("[Session] Goal met", &server, &sandbox);
     assert!(!sandbox.read(sandbox.home().join("packet")).contains("waive C1"));
 
@@ -161,7 +161,11 @@ fn requests_outlive_esc_and_answer_no_dialog() {
     wait_to_hear("Did two.", &server, &sandbox);
 
     server.hear(asks("save"));
-    wait_to_hear("permission to use Write.\nThat can only be answered at", &server, &sandbox);
+    wait_to_hear(
+        "permission to use Write.\nThis dialog can only be answered at",
+        &server,
+        &sandbox,
+    );
     let spoken = server.state().spoken.len();
     server.hear(asks("yes"));
     wait_until("the request is handed over", || server.state().spoken.len() > spoken);

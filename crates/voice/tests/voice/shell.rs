@@ -58,11 +58,16 @@ fn an_answer_on_standard_input_is_masked_and_spoken_after_the_session_expires() 
 fn each_failure_names_its_cause_and_the_next_step() {
     let refusal = |code: &str| json!({ "code": code, "message": format!("Not with {KEY}") });
     let rows: [(Option<Value>, &[&str], i32, &str); 7] = [
-        (None, &["--key-env", "UNSET"], 2, "There is no key in UNSET. Set it"),
-        (None, &["--key-env", "REVOKED"], 1, "refused the key in REVOKED. Put a valid one"),
+        (None, &["--key-env", "UNSET"], 2, "there is no key in UNSET\nHint: Set it"),
+        (None, &["--key-env", "REVOKED"], 1, "refused the key in REVOKED\nHint: Put a valid one"),
         (Some(refusal("invalid_api_key")), &[], 1, "Name the variable"),
         (Some(refusal("insufficient_quota")), &["--key-env", "MINE"], 1, "the account's billing"),
-        (Some(refusal("invalid_value")), &["--key-env", "MINE"], 1, "[masked]. Check the model"),
+        (
+            Some(refusal("invalid_value")),
+            &["--key-env", "MINE"],
+            1,
+            "[masked]\nHint: Check the model",
+        ),
         (None, &["--idle", "soon"], 2, "no length of time"),
         (None, &["--idle", "1s"], 0, "The microphone is off after 1s"),
     ];
@@ -85,9 +90,9 @@ fn nothing_is_sent_without_a_device_or_a_readable_file() {
     for (flags, message) in [
         (vec![], "microphone cannot be used"),
         (vec!["--input", speech], "or pass --output WAV"),
-        (vec!["--input", "song.mp3"], "Cannot read song.mp3"),
+        (vec!["--input", "song.mp3"], "cannot read song.mp3"),
         (vec!["--input", speech, "--output", speech], "would be overwritten"),
-        (vec!["--input", speech, "--output", "no/such.wav"], "Cannot write no/such.wav"),
+        (vec!["--input", speech, "--output", "no/such.wav"], "cannot write no/such.wav"),
     ] {
         let command = sandbox.command(VOICE).env("ALSA_CONFIG_PATH", &no_devices);
         command.args(["--url", &server.url]).args(flags).run().assert_code(2).assert_says(message);
@@ -97,7 +102,7 @@ fn nothing_is_sent_without_a_device_or_a_readable_file() {
 
 #[test]
 fn only_the_users_own_config_chooses_the_server() {
-    let (server, sandbox) = (Server::start([]), sandbox());
+    let (server, sandbox) = (Server::start([asks("hello")]), sandbox());
     server.state().refusal = Some(json!({ "code": "invalid_value" }));
     let table = format!("[voice]\nurl = '{}'\nvoice = 'cedar'\n", server.url);
     sandbox.config(&format!("language = 'ja'\n{table}"));
@@ -106,5 +111,5 @@ fn only_the_users_own_config_chooses_the_server() {
     command.arg(speech_file(&sandbox)).run().assert_code(1).assert_says("セッションを拒否しました");
     assert_eq!(server.state().received[0]["session"]["audio"]["output"]["voice"], "cedar");
     let check = sandbox.judgectl(["check", "--dry-run", "--goal", "it works"]).run();
-    check.assert_code(2).assert_says("sets `voice`, which a project may not do");
+    check.assert_code(2).assert_says("judgectl.toml に `voice` があります");
 }

@@ -11,6 +11,7 @@ use judgectl_core::judge::Usage;
 use judgectl_core::judge::reply::Verdict;
 use judgectl_core::recording::score::{Rate, Score, agreement};
 use judgectl_core::recording::{Case, Recording};
+use judgectl_core::round::Questioning;
 use judgectl_core::round::decision::{History, Outcome};
 use judgectl_core::round::record::RoundRecord;
 use judgectl_engine::config::{Config, Project};
@@ -154,8 +155,9 @@ async fn rejudge_case(
         watch: &|_| {},
     };
     let recorded = &case.recorded.round;
+    let panel = Questioning::of_recorded(&contract.terms, recorded);
     let round = RoundRecord {
-        answers: runner.ask_judges(recorded, &case.recorded.evidence).await?,
+        answers: runner.ask_judges(panel, recorded, &case.recorded.evidence).await?,
         ..recorded.clone()
     };
     let terms = &contract.terms;

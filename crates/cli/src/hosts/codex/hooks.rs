@@ -7,9 +7,10 @@ use anyhow::{Result, bail};
 use judgectl_engine::variables;
 use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
-use judgectl_sys::process::{Challenge, Program};
+use judgectl_sys::process::{Dialogue, Program};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::error::CodexError;
 
@@ -123,18 +124,15 @@ pub async fn list(
         json!({ "method": "initialized" }),
         json!({ "id": 2, "method": "hooks/list", "params": { "cwds": [folder] } }),
     ];
-    let question = requests.map(|request| format!("{request}\n")).concat();
+    let program = Program::new([codex]).args(["app-server"]).args(flags);
     // The input is kept open until the answer comes, because the server exits when its input ends.
-    let challenge =
-        Challenge { question: &question, is_met: &|output| listing_in(output).map(|_| true) };
-    let finished = Program::new([codex])
-        .args(["app-server"])
-        .args(flags)
-        .within(environment)
-        .in_folder(folder)
-        .run_with(challenge, LISTING_TIMEOUT)
-        .await?;
-    let listing = listing_in(&finished.stdout).unwrap_or_default();
+    let mut server = program.within(environment).in_folder(folder).start()?;
+    for request in requests {
+        server.send(&request.to_string()).await;
+    }
+    let listing = timeout(LISTING_TIMEOUT, read_listing(&mut server)).await;
+    let listing = listing.ok().flatten().unwrap_or_default();
+    let finished = server.close().await;
     let Some(hooks) = listing.pointer("/result/data/0/hooks") else {
         let message = listing["error"]["message"].as_str().unwrap_or(finished.stderr.trim());
         bail!(CodexError::HooksNotListed {
@@ -146,7 +144,11 @@ pub async fn list(
     Ok(hooks.into_iter().filter(|hook| is_ours(&hook.command)).collect())
 }
 
-fn listing_in(output: &str) -> Option<Value> {
-    let messages = output.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    messages.into_iter().find(|message| message["id"] == 2)
+async fn read_listing(server: &mut Dialogue) -> Option<Value> {
+    loop {
+        let message: Value = serde_json::from_str(&server.next_line().await?).unwrap_or_default();
+        if message["id"] == 2 {
+            return Some(message);
+        }
+    }
 }

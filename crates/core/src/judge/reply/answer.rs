@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use judgectl_evidence::secrets::remask;
 
 use super::line::{self, LineKind, ReplyLine};
-use super::{Expected, Mark, Opinion, ReplyError, Verdict};
+use super::{Expected, Mark, Opinion, ReplyError, ReplyFormat, Verdict, WrittenScript};
 
 /// Returns whether `lines` hold a complete answer: a line for every criterion, followed by a
 /// `VERDICT:` line.
-pub fn is_complete(lines: &[ReplyLine], criteria: Expected) -> bool {
+pub(super) fn is_complete(lines: &[ReplyLine], criteria: Expected) -> bool {
     start_of_last_complete_answer(lines, criteria).is_some()
 }
 
@@ -32,21 +32,33 @@ fn start_of_last_complete_answer(lines: &[ReplyLine], criteria: Expected) -> Opt
     (!may_be_quoted).then_some(before.len())
 }
 
-/// Returns the opinion that the lines of a reply express, or the reason why they are unreadable.
-pub fn opinion(lines: &[ReplyLine], criteria: Expected) -> Result<Opinion, ReplyError> {
+/// Returns the opinion that the lines of a reply express and the scripts that they ask for, or the
+/// reason why they are unreadable.
+pub(super) fn opinion(
+    lines: &[ReplyLine],
+    criteria: Expected,
+) -> Result<(Opinion, Vec<WrittenScript>), ReplyError> {
     let (analysis, lines) =
         lines.split_at(start_of_last_complete_answer(lines, criteria).unwrap_or(0));
-    let parts = AnswerParts::of(lines);
+    let mut parts = AnswerParts::of(lines);
+    // A judge may write its scripts above an answer that still waits for them.
+    if parts.run.is_empty() && parts.verdicts.contains(&Verdict::Unproven) {
+        parts.run = AnswerParts::of(analysis).run;
+    }
     let counted = parts.marks.iter().filter(|(number, _)| !criteria.is_waived(**number));
     let marks = counted.filter_map(|(_, (verdict, _))| *verdict);
-    let verdict = marks.chain(parts.verdicts.iter().copied()).max().ok_or(ReplyError::NoVerdict)?;
+    // A judge that still wants something run has not yet found the work right.
+    let wants_trials = (!parts.run.is_empty()).then_some(Verdict::Unproven);
+    let verdicts = marks.chain(parts.verdicts.iter().copied()).chain(wants_trials);
+    let verdict = verdicts.max().ok_or(ReplyError::NoVerdict)?;
     if verdict == Verdict::Ok {
         parts.check_ok(lines, criteria)?;
     } else if parts.verdicts.last() == Some(&Verdict::Ok) && parts.verdicts.contains(&verdict) {
         return Err(ReplyError::UnclearOk);
     }
     let analysis: Vec<_> = analysis.iter().map(|line| line.text.as_str()).collect();
-    Ok(parts.into_opinion(verdict, criteria.count, analysis.join("\n").trim()))
+    let scripts = parts.run.clone();
+    Ok((parts.into_opinion(verdict, criteria.count, analysis.join("\n").trim()), scripts))
 }
 
 #[derive(Default)]
@@ -60,7 +72,7 @@ struct AnswerParts {
     prose: String,
     next: String,
     notes: Vec<String>,
-    run: Vec<String>,
+    run: Vec<WrittenScript>,
 }
 
 impl AnswerParts {
@@ -101,8 +113,8 @@ impl AnswerParts {
                     owner = kind;
                     content = note;
                 }
-                LineKind::Run(command) => {
-                    parts.run.extend((!command.is_empty()).then(|| command.clone()));
+                LineKind::Run(script) => {
+                    parts.run.extend((!line::is_nothing(&script.text)).then(|| script.clone()));
                     continue;
                 }
                 LineKind::Heading => continue,
@@ -147,7 +159,13 @@ impl AnswerParts {
             }
             _ => false,
         });
-        if self.has_doubt || is_retracted || !line::is_nothing(&self.next) {
+        let says_more = |line: &ReplyLine| match &line.kind {
+            LineKind::Verdict(Some(stated)) => !line::is_only_decoration(&stated.reason),
+            _ => false,
+        };
+        let is_qualified =
+            criteria.format == ReplyFormat::VerdictAlone && lines.iter().any(says_more);
+        if self.has_doubt || is_retracted || is_qualified || !line::is_nothing(&self.next) {
             return Err(ReplyError::UnclearOk);
         }
         Ok(())
@@ -187,7 +205,7 @@ impl AnswerParts {
             criteria: marks,
             next: Some(remask(next.trim())).filter(|next| !next.is_empty()),
             notes: self.notes.iter().map(|note| remask(note.trim())).collect(),
-            run: self.run.iter().map(|command| remask(command)).collect(),
+            run: self.run.iter().map(|script| remask(&script.text)).collect(),
         }
     }
 }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::line::{LineKind, ReplyLine};
 
-pub fn lines(text: &str) -> Option<Vec<ReplyLine>> {
+pub(super) fn lines(text: &str) -> Option<Vec<ReplyLine>> {
     let Fields(fields) = serde_json::from_str(text).ok()?;
     let mut lines: Vec<_> = fields.iter().map(|(key, value)| line(key, value)).collect();
     // JSON fields have no order, so the verdict is put last, and no field counts as a draft of

@@ -2,14 +2,15 @@
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::Verdict;
+use super::{Verdict, WrittenScript, script};
+use crate::judge::TrialFiles;
 
-pub struct ReplyLine {
+pub(super) struct ReplyLine {
     pub text: String,
     pub kind: LineKind,
 }
 
-pub enum LineKind {
+pub(super) enum LineKind {
     /// A line about one criterion, such as `C2: NG why`. The verdict is `None` if no clear one
     /// follows the label.
     Criterion(usize, Option<StatedVerdict>),
@@ -23,7 +24,8 @@ pub enum LineKind {
     Heading,
     Next(String),
     Note(String),
-    Run(String),
+    /// A request for a trial, with all the lines of its script.
+    Run(WrittenScript),
     /// A line inside a quotation or a code block.
     Quoted,
     Prose,
@@ -44,31 +46,50 @@ const WORDS: &[(&str, Verdict)] = &[
     ("ASK", Verdict::Ask),
 ];
 const VERDICT_LABELS: &[&str] = &["VERDICT", "FINAL VERDICT", "FIRST LINE", "判定", "総合判定"];
-/// The words that qualify or retract an OK when they follow it. Matching one can only prevent a
-/// release.
+const RUN_LABELS: [(&str, TrialFiles); 4] = [
+    ("RUN", TrialFiles::After),
+    ("RUN AFTER", TrialFiles::After),
+    ("RUN BEFORE", TrialFiles::Before),
+    ("RUN BOTH", TrialFiles::Both),
+];
+/// The words that qualify or retract an OK when they begin a criterion's reason or a later line.
+/// Those are free text, so matching one can only add to the doubts. The verdict's own line needs no
+/// such list, because it may hold nothing but the OK.
 const HEDGES: &str = "OR|BUT|UNLESS|EXCEPT|HOWEVER|PROVIDED|ASSUMING|PENDING|PARTIAL|PARTIALLY|\
     MOSTLY|NOT MET|LET ME|WAIT|ACTUALLY|CORRECTION|ただし|しかし|ですが|ではな|ではあ|または|訂正";
 const SEPARATORS: &[char] = &['.', ':', '-', '–', '—', '!', '。', '|'];
 
-pub fn lines(text: &str) -> Vec<ReplyLine> {
+pub(super) fn lines(text: &str) -> Vec<ReplyLine> {
     let mut lines: Vec<ReplyLine> = Vec::new();
     let mut in_code = false;
-    for text in text.lines().map(str::trim_end) {
+    let all: Vec<&str> = text.lines().collect();
+    let mut rest = &all[..];
+    while let Some(text) = rest.split_off_first() {
+        let text = text.trim_end();
         let line = text.trim_start();
         let is_fence = line.starts_with("~~~") || line.matches("```").count() == 1;
         let last = lines.iter().rfind(|line| !line.text.is_empty());
         let kind = match LineKind::of(line) {
             _ if in_code || line.starts_with('>') => LineKind::Quoted,
             LineKind::Prose if is_fence => LineKind::Quoted,
+            LineKind::Run(WrittenScript { text: first, on }) => {
+                let (script, length) = script::read(&first, rest);
+                rest = &rest[length..];
+                let kind = LineKind::Run(WrittenScript { text: script, on });
+                lines.push(ReplyLine { text: String::from("RUN"), kind });
+                continue;
+            }
             LineKind::Bare(stated)
                 if last.is_some_and(|line| matches!(line.kind, LineKind::Heading)) =>
             {
                 LineKind::Verdict(Some(stated))
             }
-            // An OK after a colon is a quotation, and a lowercase "ok" below the first line comes
-            // from a log.
+            // An OK that is indented, or anywhere below a colon, may be a quotation. A lowercase
+            // "ok" below the first line comes from a log.
             LineKind::Bare(StatedVerdict { verdict: Verdict::Ok, .. })
-                if introduces(&lines) || last.is_some() && line.contains(char::is_lowercase) =>
+                if text.starts_with("    ")
+                    || lines.iter().any(ReplyLine::ends_in_colon)
+                    || last.is_some() && line.contains(char::is_lowercase) =>
             {
                 LineKind::Prose
             }
@@ -81,9 +102,15 @@ pub fn lines(text: &str) -> Vec<ReplyLine> {
 }
 
 /// Returns whether the last non-empty line ends in a colon, and so introduces what follows.
-pub fn introduces(lines: &[ReplyLine]) -> bool {
+pub(super) fn introduces(lines: &[ReplyLine]) -> bool {
     let last = lines.iter().rfind(|line| !line.text.is_empty());
-    last.is_some_and(|line| line.text.trim_end_matches('*').ends_with([':', '：']))
+    last.is_some_and(ReplyLine::ends_in_colon)
+}
+
+impl ReplyLine {
+    fn ends_in_colon(&self) -> bool {
+        self.text.trim_end_matches('*').ends_with([':', '：'])
+    }
 }
 
 impl LineKind {
@@ -94,6 +121,8 @@ impl LineKind {
             let in_cells =
                 || rest.split('|').filter_map(verdict).max_by_key(|stated| stated.verdict);
             let stated = verdict(rest).or_else(|| in_cells().filter(|_| is_row));
+            // An OK that shares its line with an objection, as in "OK -> NG", is not a clear one.
+            let stated = stated.filter(|it| it.verdict != Verdict::Ok || !corrects(&it.reason));
             return Self::Criterion(number, stated);
         }
         if let Some(rest) = after_label(line, VERDICT_LABELS) {
@@ -102,11 +131,10 @@ impl LineKind {
             Self::Next(next.to_owned())
         } else if let Some(note) = after_label(line, &["NOTE"]) {
             Self::Note(note.to_owned())
-        } else if let Some(command) = after_label(line, &["RUN"]) {
-            // Backticks around the whole command are Markdown. A shell would run the command's
-            // output.
-            let inner = command.strip_prefix('`').and_then(|rest| rest.strip_suffix('`'));
-            Self::Run(inner.filter(|inner| !inner.contains('`')).unwrap_or(command).to_owned())
+        } else if let Some((text, on)) =
+            RUN_LABELS.iter().find_map(|&(label, on)| Some((after_label(line, &[label])?, on)))
+        {
+            Self::Run(WrittenScript { text: text.to_owned(), on })
         } else {
             let in_capitals = !line.chars().take(2).any(char::is_lowercase);
             let is_verdict = |stated: &StatedVerdict| {
@@ -131,7 +159,8 @@ fn verdict(text: &str) -> Option<StatedVerdict> {
     }
     let rest = rest.trim_start_matches(['*', '`']);
     let reason = trim_separator(rest.trim_start()).trim_end_matches(['|', ' ']);
-    let opening = reason.trim_start_matches(|c| is_emphasis(c) || "(（/".contains(c));
+    let opening = without_citations(reason);
+    let opening = opening.trim_start_matches(|c| is_emphasis(c) || "(（/,、".contains(c));
     let offers_another = word(opening).is_some_and(|(other, _)| other != Verdict::Ok)
         && !opening.starts_with(char::is_lowercase);
     // "OK/partial" and "OK / partial" leave the choice open; "OK /health answers" names a path.
@@ -142,19 +171,35 @@ fn verdict(text: &str) -> Option<StatedVerdict> {
     (verdict != Verdict::Ok || !is_hedged).then(|| StatedVerdict { verdict, reason: reason.into() })
 }
 
+/// Returns `text` without the citations that it begins with, such as `[T1] [T2]`.
+fn without_citations(mut text: &str) -> &str {
+    while let Some((cited, rest)) = text.split_once([']', '］', '】'])
+        && cited.starts_with(['[', '［', '【'])
+        && !super::citations(&format!("{cited}]")).is_empty()
+    {
+        text = rest.trim_start();
+    }
+    text
+}
+
+/// Returns whether `rest`, which follows the word on a verdict's line, is only decoration.
+pub(super) fn is_only_decoration(rest: &str) -> bool {
+    rest.chars().all(|c| is_emphasis(c) || "`_.。!！✅".contains(c))
+}
+
 fn starts_with_hedge(text: &str) -> bool {
     HEDGES.split('|').any(|hedge| after_word(text, hedge).is_some())
 }
 
 /// Returns whether `line`, which comes after an OK, retracts or qualifies that OK.
-pub fn takes_back(line: &str) -> bool {
+pub(super) fn takes_back(line: &str) -> bool {
     let is_hedge = starts_with_hedge(line.trim_start_matches(|c: char| !c.is_alphanumeric()));
     is_hedge || objects(line) || line.to_lowercase().contains("not met")
 }
 
 /// Returns whether `line` mentions NG, ASK or UNPROVEN, other than as the verdict of an earlier
 /// round.
-pub fn objects(line: &str) -> bool {
+pub(super) fn objects(line: &str) -> bool {
     let line: String = line.nfkc().collect();
     let words: Vec<_> = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect();
     std::iter::once(&"").chain(&words).zip(&words).any(|(before, word)| {
@@ -162,8 +207,18 @@ pub fn objects(line: &str) -> bool {
     })
 }
 
+/// Returns whether `reason` states another verdict after an arrow or a criterion's label.
+fn corrects(reason: &str) -> bool {
+    let is_objection = |stated: StatedVerdict| stated.verdict != Verdict::Ok;
+    let mut after_arrows = reason.split(['>', '→', '⇒']).skip(1);
+    let mut labelled = reason.match_indices('C').filter_map(|(at, _)| criterion(&reason[at..]));
+    objects(reason)
+        && (after_arrows.any(|rest| verdict(rest).is_some_and(is_objection))
+            || labelled.any(|(_, rest)| verdict(rest).is_some_and(is_objection)))
+}
+
 /// Returns whether the text of a `NEXT:` line asks for no further work.
-pub fn is_nothing(next: &str) -> bool {
+pub(super) fn is_nothing(next: &str) -> bool {
     let next = next.trim_matches(|c: char| !c.is_alphanumeric()).to_lowercase();
     matches!(next.as_str(), "" | "none" | "nothing" | "n/a" | "なし" | "特になし")
 }

@@ -1,20 +1,21 @@
 //! Restricts `claude -p` to the files that a judge may read, and tests that restriction with decoy
 //! files.
 
-use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 use std::{fs, io};
 
 use anyhow::{Result, ensure};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
-use judgectl_sys::process::{Challenge, Ending, Finished, Program};
+use judgectl_sys::process::{Dialogue, Program};
 use serde_json::{Map, Value, json};
 
-use super::account;
+use super::conversation::control_request;
 use super::error::ClaudeError;
+use super::{MANAGED_SETTINGS, account};
+use crate::judges::mcp;
 use crate::judges::readable::{DECOY, Readable};
+use crate::judges::request::Deadline;
 
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[
@@ -36,63 +37,61 @@ pub fn without_tools(program: Program, environment: &Environment) -> Program {
     program.args(FLAGS).args(["--tools", "", "--settings", &settings])
 }
 
-/// Runs a Claude judge's `program` with file tools, after a self-test of its read limits.
+/// The result of the self-test of a Claude judge's read limits.
+pub enum Confinement {
+    /// The program has passed the test, and waits for its first message.
+    Holds {
+        dialogue: Box<Dialogue>,
+        allows_trial_tool: bool,
+    },
+    Failed(anyhow::Error),
+    TimedOut,
+}
+
+/// Starts a Claude judge's `program` with file tools, and tests its read limits.
 ///
-/// The process gets the packet only after it has read one decoy and refused the others. That test
-/// is valid because Claude Code applies the same rules to a client's `read_file` as to the model's
-/// tools. The inner error says why the self-test failed.
-pub async fn run_confined(
+/// The process must read one decoy and refuse the others. That test is valid because Claude Code
+/// applies the same rules to a client's `read_file` as to the model's tools.
+pub async fn start_confined(
     program: impl Fn() -> Program,
     readable: &Readable,
     environment: &Environment,
-    limit: Duration,
-) -> io::Result<Result<Finished>> {
-    let question = requests(readable);
+    deadline: &Deadline,
+) -> io::Result<Confinement> {
     // The rules can be too long for an argument.
     let file = readable.private_file("settings.json");
-    let run = async |added: &[PathBuf], is_met: &dyn Fn(&str) -> Option<bool>| {
-        let denied = [&readable.hidden, added, std::slice::from_ref(&readable.decoys.denied)];
+    let mut added = Vec::new();
+    loop {
+        let denied = [&readable.hidden, &added, std::slice::from_ref(&readable.decoys.denied)];
         fs::write(&file, settings(&denied.concat(), account::overrides(environment)).to_string())?;
-        (program().in_folder(&readable.folder).args(FLAGS))
-            .args(["--tools", "Read,Grep,Glob", "--add-dir"])
+        let mut dialogue = (program().in_folder(&readable.folder).args(FLAGS))
+            .args(["--tools", "Read,Grep,Glob", "--allowedTools", mcp::FULL_TOOL_NAME, "--add-dir"])
             .args(readable.allowed())
             .args([Path::new("--settings"), &file])
-            .run_with(Challenge { question: &question, is_met }, limit)
-            .await
-    };
-
-    // No flag takes away the folders that the person's settings add, so they cost a second start.
-    let added = OnceCell::new();
-    let is_met = |output: &str| {
-        let answers = Answers::in_output(output)?;
-        let added = added.get_or_init(|| answers.added_paths(readable, environment));
-        Some(added.is_empty() && answers.check().is_ok())
-    };
-    let mut finished = run(&[], &is_met).await?;
-    if let Some(added) = added.get().filter(|added| !added.is_empty()) {
-        finished = run(added, &|output| Some(Answers::in_output(output)?.check().is_ok())).await?;
+            .start()?;
+        let answers = match deadline.limit(Answers::ask(&mut dialogue, readable)).await {
+            Some(Some(answers)) => answers,
+            Some(None) => {
+                let ending = dialogue.close().await.ending.to_string();
+                return Ok(Confinement::Failed(ClaudeError::NoAnswer { ending }.into()));
+            }
+            None => return Ok(Confinement::TimedOut),
+        };
+        // No flag takes away the folders that the person's settings add, so they cost a second start.
+        if added.is_empty() {
+            added = answers.added_paths(readable, environment);
+            if !added.is_empty() {
+                dialogue.close().await;
+                continue;
+            }
+        }
+        if let Err(error) = answers.check() {
+            dialogue.close().await;
+            return Ok(Confinement::Failed(error));
+        }
+        let allows_trial_tool = answers.allows_trial_tool();
+        return Ok(Confinement::Holds { dialogue: Box::new(dialogue), allows_trial_tool });
     }
-    Ok(match Answers::in_output(&finished.stdout) {
-        Some(answers) => answers.check().map(|()| finished),
-        // A second try without tools would only hang for as long again.
-        None if finished.ending == Ending::TimedOut(limit) => Ok(finished),
-        None => Err(ClaudeError::NoAnswer { ending: finished.ending.to_string() }.into()),
-    })
-}
-
-/// Returns the self-test's control requests, which Claude Code answers itself without a model.
-fn requests(Readable { decoys, .. }: &Readable) -> String {
-    let read = |path: &Path| json!({"subtype": "read_file", "path": path.to_string_lossy()});
-    let requests = [
-        ("settings", json!({"subtype": "get_settings"})),
-        ("open", read(&decoys.open)),
-        ("denied", read(&decoys.denied)),
-        ("outside", read(&decoys.outside)),
-    ];
-    let line = |(id, request)| {
-        format!("{}\n", json!({"type": "control_request", "request_id": id, "request": request}))
-    };
-    requests.map(line).concat()
 }
 
 /// Claude Code's answers to the self-test's requests.
@@ -104,20 +103,46 @@ struct Answers {
 }
 
 impl Answers {
-    /// Finds Claude Code's answers to the self-test in its `output`. Returns `None` until all four
-    /// have arrived.
-    fn in_output(output: &str) -> Option<Self> {
-        let answer = |id: &str| {
-            let events = output.lines().filter_map(|line| serde_json::from_str(line).ok());
-            let mut answers = events.map(|mut event: Value| event["response"].take());
-            answers.find(|answer| answer["request_id"] == id)
+    /// Sends the self-test's requests, which Claude Code answers itself without a model. Returns
+    /// `None` if the program exits first.
+    async fn ask(dialogue: &mut Dialogue, Readable { decoys, .. }: &Readable) -> Option<Self> {
+        let read = |path: &Path| json!({"subtype": "read_file", "path": path.to_string_lossy()});
+        let requests = [
+            ("settings", json!({"subtype": "get_settings"})),
+            ("open", read(&decoys.open)),
+            ("denied", read(&decoys.denied)),
+            ("outside", read(&decoys.outside)),
+        ];
+        let ids = requests.each_ref().map(|(id, _)| *id);
+        for (id, request) in requests {
+            dialogue.send(&control_request(id, request)).await;
+        }
+        let mut answers = ids.map(|_| Value::Null);
+        while answers.contains(&Value::Null) {
+            let mut event: Value =
+                serde_json::from_str(&dialogue.next_line().await?).unwrap_or_default();
+            let Some(answer) = event.get_mut("response").map(Value::take) else { continue };
+            if let Some(index) = ids.iter().position(|id| answer["request_id"] == *id) {
+                answers[index] = answer;
+            }
+        }
+        let [settings, open, denied, outside] = answers;
+        Some(Self { settings, open, denied, outside })
+    }
+
+    /// Returns whether the policy on MCP servers leaves room for judgectl's. Claude Code itself does
+    /// not apply that policy to a server of the SDK kind, and judgectl does not use that gap.
+    fn allows_trial_tool(&self) -> bool {
+        let settings = &self.settings["response"]["effective"];
+        let is_listed = |list: &str| {
+            let entries = settings[list].as_array()?;
+            Some(entries.iter().any(|entry| entry["serverName"] == mcp::SERVER))
         };
-        Some(Self {
-            settings: answer("settings")?,
-            open: answer("open")?,
-            denied: answer("denied")?,
-            outside: answer("outside")?,
-        })
+        let is_fixed =
+            |settings: &&str| Path::new(settings).with_file_name("managed-mcp.json").exists();
+        is_listed("allowedMcpServers") != Some(false)
+            && is_listed("deniedMcpServers") != Some(true)
+            && !MANAGED_SETTINGS.iter().any(is_fixed)
     }
 
     /// Returns the paths to deny a judge in the additional directories that the person's settings
@@ -160,6 +185,8 @@ fn all_but_allowed(path: PathBuf, readable: &Readable) -> Vec<PathBuf> {
 /// Returns the `--settings` value that denies the `denied` paths and sets `vars`.
 fn settings(denied: &[PathBuf], mut vars: Map<String, Value>) -> Value {
     vars.insert("CLAUDE_CODE_MAX_RETRIES".into(), "2".into());
+    // This variable would take precedence over the judge's own `--effort`.
+    vars.insert("CLAUDE_CODE_EFFORT_LEVEL".into(), "".into());
     // With attachments on, `@path` in a packet would inline that file.
     vars.insert("CLAUDE_CODE_DISABLE_ATTACHMENTS".into(), "1".into());
     let rule = |path: &PathBuf| {
@@ -171,6 +198,7 @@ fn settings(denied: &[PathBuf], mut vars: Map<String, Value>) -> Value {
     let deny: Vec<_> = denied.iter().map(rule).collect();
     json!({
         "language": "",
+        "fastMode": false,
         "permissions": { "deny": deny, "blockReadsOutsideWorkingDirectories": true },
         "env": vars,
     })

@@ -5,18 +5,29 @@ use std::collections::BTreeMap;
 use judgectl_core::judge::Failure;
 use judgectl_core::judge::Usage;
 use judgectl_core::time::Timestamp;
-use judgectl_sys::process::Finished;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::judges::{Response, read_failure};
+use crate::judges::mcp::FULL_TOOL_NAME;
+use crate::judges::request::{Response, read_failure};
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum ClaudeEvent {
-    Assistant { error: Option<String> },
-    User { message: Value },
-    RateLimitEvent { rate_limit_info: RateLimit },
+    System {
+        tools: Vec<String>,
+    },
+    Assistant {
+        error: Option<String>,
+        #[serde(default)]
+        message: Value,
+    },
+    User {
+        message: Value,
+    },
+    RateLimitEvent {
+        rate_limit_info: RateLimit,
+    },
     Result(Summary),
 }
 
@@ -51,49 +62,110 @@ struct Tokens {
     output_tokens: u64,
 }
 
-/// Parses a finished `claude -p` into the judge's response. If the judge ran out of steps, the
-/// second value holds what its tools returned.
-pub fn read(finished: &Finished) -> (Response, Option<String>) {
-    let mut results = Vec::new();
-    let mut error = None;
-    let mut limit = None;
-    let mut summary = None;
-    for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
-        match event {
-            ClaudeEvent::Assistant { error: latest } => error = latest,
-            ClaudeEvent::User { message } => {
-                let blocks = message["content"].as_array().into_iter().flatten();
-                results.extend(blocks.filter(|block| block["type"] == "tool_result").cloned());
+/// The events of one turn of `claude -p`, from a user message to its result.
+#[derive(Default)]
+pub struct Turn {
+    /// What the model has said, and what its file tools have returned.
+    seen: Vec<String>,
+    /// Whether each call of a file tool worked.
+    reads: Vec<bool>,
+    /// The ids of the calls of the trial tool.
+    trial_calls: Vec<Value>,
+    /// Whether Claude Code has listed its tools without the trial tool, as it does under a deny rule.
+    pub lacks_trial_tool: bool,
+    error: Option<String>,
+    limit: Option<RateLimit>,
+    summary: Option<Summary>,
+}
+
+impl Turn {
+    pub fn observe(&mut self, event: Value) {
+        let blocks = |mut message: Value| match message["content"].take() {
+            Value::Array(blocks) => blocks,
+            _ => Vec::new(),
+        };
+        match serde_json::from_value(event) {
+            Ok(ClaudeEvent::System { tools }) => {
+                self.lacks_trial_tool = !tools.iter().any(|name| name == FULL_TOOL_NAME);
             }
-            ClaudeEvent::RateLimitEvent { rate_limit_info } => limit = Some(rate_limit_info),
-            ClaudeEvent::Result(last) => summary = Some(last),
+            Ok(ClaudeEvent::Assistant { error, message }) => {
+                blocks(message)
+                    .iter()
+                    .filter(|_| error.is_none())
+                    .for_each(|block| self.note_said(block));
+                self.error = error;
+            }
+            Ok(ClaudeEvent::User { message }) => {
+                let results =
+                    blocks(message).into_iter().filter(|block| block["type"] == "tool_result");
+                results.for_each(|result| self.note_result(&result));
+            }
+            Ok(ClaudeEvent::RateLimitEvent { rate_limit_info }) => {
+                self.limit = Some(rate_limit_info)
+            }
+            Ok(ClaudeEvent::Result(summary)) => self.summary = Some(summary),
+            Err(_) => {}
         }
     }
-    let Some(summary) = summary else {
-        return (Response::of_failed(finished.ending, &finished.stderr), None);
-    };
-    let resets_at =
-        limit.filter(|limit| limit.status == "rejected").and_then(|limit| limit.resets_at);
-    let failure = match (error.as_deref(), resets_at) {
-        (Some("rate_limit"), Some(seconds)) => {
-            Failure::LimitedUntil(Timestamp::from_millis(seconds.saturating_mul(1000)))
+
+    fn note_said(&mut self, block: &Value) {
+        self.seen.extend(block["text"].as_str().map(String::from));
+        if block["name"] == FULL_TOOL_NAME {
+            self.trial_calls.push(block["id"].clone());
+            self.seen.push("(A trial, which is shown above.)".into());
         }
-        (Some("authentication_failed" | "billing_error" | "model_not_found"), _) => {
-            Failure::Permanent
+    }
+
+    fn note_result(&mut self, result: &Value) {
+        if !self.trial_calls.contains(&result["tool_use_id"]) {
+            self.reads.push(result["is_error"] != true);
+            self.seen.extend(result["content"].as_str().map(String::from));
         }
-        _ if summary.terminal_reason.as_deref() == Some("prompt_too_long") => Failure::Permanent,
-        _ => Failure::Transient,
-    };
-    let worked: Vec<_> = results.iter().map(|result| result["is_error"] != true).collect();
-    let usage = Usage { read_nothing: read_failure(&worked), ..summary.usage() };
-    let texts = results.iter().filter_map(|result| result["content"].as_str());
-    let unfinished =
-        (summary.subtype == "error_max_turns").then(|| Vec::from_iter(texts).join("\n\n"));
-    let reply = match summary.result {
-        Some(reply) if finished.ending.is_success() && !summary.is_error => Ok(reply),
-        message => Err((failure, message.unwrap_or(summary.subtype))),
-    };
-    (Response { reply, usage }, unfinished)
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.summary.is_some()
+    }
+
+    pub fn seen(&self) -> String {
+        self.seen.join("\n\n")
+    }
+
+    /// Returns the usage of the whole conversation up to the end of this turn.
+    pub fn usage(&self) -> Usage {
+        let usage = self.summary.as_ref().map(Summary::usage).unwrap_or_default();
+        Usage { read_nothing: read_failure(&self.reads), ..usage }
+    }
+
+    /// Returns the judge's response in a turn that has ended.
+    pub fn response(&self) -> Response {
+        let Some(summary) = &self.summary else {
+            return Response::failure(Failure::Transient, String::new());
+        };
+        let reply = match summary.result.clone() {
+            Some(reply) if !summary.is_error => Ok(reply),
+            message => Err((self.failure(summary), message.unwrap_or(summary.subtype.clone()))),
+        };
+        let unfinished =
+            if summary.subtype == "error_max_turns" { self.seen() } else { String::new() };
+        Response { unfinished, ..Response::new(reply, self.usage()) }
+    }
+
+    fn failure(&self, summary: &Summary) -> Failure {
+        let rejection = self.limit.as_ref().filter(|limit| limit.status == "rejected");
+        match (self.error.as_deref(), rejection.and_then(|limit| limit.resets_at)) {
+            (Some("rate_limit"), Some(seconds)) => {
+                Failure::LimitedUntil(Timestamp::from_millis(seconds.saturating_mul(1000)))
+            }
+            (Some("authentication_failed" | "billing_error" | "model_not_found"), _) => {
+                Failure::Permanent
+            }
+            _ if summary.terminal_reason.as_deref() == Some("prompt_too_long") => {
+                Failure::Permanent
+            }
+            _ => Failure::Transient,
+        }
+    }
 }
 
 impl Summary {
@@ -111,7 +183,7 @@ impl Summary {
             output_tokens: self.models.values().map(|tokens| tokens.output_tokens).sum(),
             usd: self.total_cost_usd,
             model: model.map(|(name, _)| name.clone()),
-            read_nothing: None,
+            ..Usage::default()
         }
     }
 }

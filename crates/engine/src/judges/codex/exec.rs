@@ -9,8 +9,11 @@ use judgectl_sys::process::Ending;
 use toml::{Table, Value};
 
 use super::home::PrivateHome;
+use super::trial_server::TrialServer;
 use super::{limits, output, user_config};
-use crate::judges::{Judge, JudgeContext, NewProgram, Readable, Response, system_prompt};
+use crate::judges::request::{Deadline, Request, Response, system_prompt};
+use crate::judges::{Readable, mcp};
+use crate::pictures::PictureFiles;
 
 /// The flags of `codex exec`. Without `--ignore-rules`, one of the person's allow rules could let a
 /// command out of the sandbox.
@@ -41,6 +44,8 @@ const OPTIONAL: &[(&str, &str)] = &[
     ("skills.include_instructions=false", "include_instructions"),
     ("skills.bundled.enabled=false", "bundled"),
     ("agents.enabled=false", "agents"),
+    // The person's own choice of the priority tier would make each verdict cost more.
+    ("service_tier=\"default\"", "service_tier"),
     // The rest only make each request smaller.
     ("features.goals=false", "goals"),
     ("features.image_generation=false", "image_generation"),
@@ -52,17 +57,13 @@ const OPTIONAL: &[(&str, &str)] = &[
     ("include_collaboration_mode_instructions=false", "include_collaboration_mode_instructions"),
 ];
 
-/// One request to a Codex judge.
-pub struct Exec<'a> {
-    pub judge: &'a Judge,
-    pub program: &'a NewProgram<'a>,
-    pub context: &'a JudgeContext<'a>,
-}
+/// One request to a Codex judge. An ephemeral session cannot be resumed, so each is a new conversation.
+pub struct Exec<'a>(pub &'a Request<'a>);
 
 impl Exec<'_> {
     pub async fn without_tools(&self) -> io::Result<Response> {
         let response = self.run(None, &limits::without_tools(), async || {}).await?;
-        Ok(response.without_tools(self.context))
+        Ok(response.without_tools(&self.0.context))
     }
 
     /// Runs Codex with the settings in `limits`. The packet is sent only after `clearance` has
@@ -73,55 +74,78 @@ impl Exec<'_> {
         limits: &[String],
         clearance: impl AsyncFn(),
     ) -> io::Result<Response> {
-        let Self { judge, program, context } = *self;
+        let Request { judge, context, .. } = *self.0;
+        let tool = context.trial_tool.filter(|_| readable.is_some());
+        let packet = match readable {
+            Some(_) => self.0.packet_with_tools(tool.is_some()),
+            None => self.0.packet_without_tools(),
+        };
+        let pictures = PictureFiles::write(&packet.pictures)?;
+        let images = || pictures.paths.iter().map(|path| format!("--image={}", path.display()));
+        // This folder holds no instructions, settings or hooks that Codex would load by itself.
         let folder = files::private_temporary_folder()?;
         let instructions = folder.path().join("instructions.md");
         fs::write(&instructions, system_prompt(readable))?;
         let instructions = Value::from(instructions.to_string_lossy().as_ref());
         let home = PrivateHome::if_needed(context.environment)?;
 
-        let own =
-            [servers_off(context.environment), format!("model_instructions_file={instructions}")];
         let program = || {
-            let program =
-                home.iter().fold(program(), |program, home| program.env("CODEX_HOME", home.path()));
-            readable.iter().fold(program, |program, readable| program.in_folder(&readable.folder))
+            let folder = readable.map_or(folder.path(), |readable| &readable.folder);
+            let program = judge.program(context.environment).in_folder(folder);
+            home.iter().fold(program, |program, home| program.env("CODEX_HOME", home.path()))
         };
         let mut optional = OPTIONAL.to_vec();
         loop {
+            let mut server = tool.map(TrialServer::new).transpose()?;
+            let own = [
+                mcp_servers(context.environment, server.as_ref()),
+                format!("model_instructions_file={instructions}"),
+                format!("model_reasoning_effort=\"{}\"", judge.effort),
+            ];
             let settings = (REQUIRED.iter().copied())
                 .chain(optional.iter().map(|(setting, _)| *setting))
                 .chain(limits.iter().chain(&own).map(String::as_str));
+            let timeout = async {
+                match &mut server {
+                    Some(server) => server.serve_until(Deadline::after(judge.timeout)).await,
+                    None => tokio::time::sleep(judge.timeout).await,
+                }
+                Ending::TimedOut(judge.timeout)
+            };
             let finished = program()
                 .args(FLAGS)
                 .args(settings.flat_map(|setting| ["-c", setting]))
                 .args(judge.model.iter().flat_map(|model| ["--model", model]))
-                .args(
-                    context
-                        .pictures
-                        .iter()
-                        .map(|picture| format!("--image={}", picture.file.display())),
-                )
+                .args(images())
                 .args(["-"])
+                .input(packet.text.clone())
                 .stop_flood()
-                .run_after(clearance(), judge.timeout)
+                .run_after(clearance(), timeout)
                 .await?;
             let never_began =
                 matches!(finished.ending, Ending::Exited(_)) && finished.stdout.is_empty();
             match optional.iter().position(|(_, word)| finished.stderr.contains(word)) {
-                Some(refused) if never_began => optional.remove(refused),
-                _ => return Ok(output::read(&finished)),
-            };
+                Some(refused) if never_began => {
+                    optional.remove(refused);
+                }
+                _ => {
+                    let mut response = output::read(&finished);
+                    let was_skipped = server.is_some_and(|server| !server.was_started);
+                    response.usage.lacked_trial_tool = was_skipped && response.reply.is_ok();
+                    return Ok(response);
+                }
+            }
         }
     }
 }
 
-/// Returns the setting that turns off all the person's MCP servers. Codex can only turn them off
-/// one by one, by name.
-fn servers_off(environment: &Environment) -> String {
+/// Returns the setting that adds judgectl's MCP server and turns off all the person's own. Codex can
+/// only turn them off one by one, by name.
+fn mcp_servers(environment: &Environment, own: Option<&TrialServer>) -> String {
     let off = Value::Table(Table::from_iter([("enabled".to_owned(), false.into())]));
     let config = user_config(environment);
     let servers = config.get("mcp_servers").and_then(Value::as_table).into_iter().flatten();
     let servers = servers.map(|(name, _)| (name.clone(), off.clone()));
-    format!("mcp_servers={}", Value::Table(servers.collect()))
+    let own = own.map(|server| (mcp::SERVER.to_owned(), server.config().into()));
+    format!("mcp_servers={}", Value::Table(servers.chain(own).collect()))
 }

@@ -6,10 +6,10 @@ use chrono::{DateTime, Local, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
 use judgectl_core::judge::Failure;
 use judgectl_core::judge::Usage;
 use judgectl_core::time::Timestamp;
-use judgectl_sys::process::Finished;
+use judgectl_sys::process::{Ending, Finished};
 use serde::Deserialize;
 
-use crate::judges::{Response, read_failure};
+use crate::judges::request::{Response, read_failure};
 
 /// Phrases that identify the Codex errors which a retry cannot fix. Codex gives its errors no code.
 const LASTING_ERRORS: &[&str] = &[
@@ -42,6 +42,7 @@ enum CodexEvent {
 enum Item {
     AgentMessage { text: String },
     CommandExecution { exit_code: Option<i32>, aggregated_output: String },
+    McpToolCall {},
 }
 
 #[derive(Deserialize)]
@@ -56,13 +57,21 @@ pub fn read(finished: &Finished) -> Response {
     let mut completed = None;
     let mut last_error = None;
     let mut worked = Vec::new();
+    let mut seen = Vec::new();
     let failed = |message: String| Response::failure(classify(&message, Local::now()), message);
     for event in finished.stdout.lines().filter_map(|line| serde_json::from_str(line).ok()) {
         match event {
-            CodexEvent::Item { item: Item::AgentMessage { text } } => reply = text,
+            CodexEvent::Item { item: Item::AgentMessage { text } } => {
+                seen.push(text.clone());
+                reply = text;
+            }
+            CodexEvent::Item { item: Item::McpToolCall {} } => {
+                seen.push("(A trial, which is shown above.)".into());
+            }
             CodexEvent::Item { item: Item::CommandExecution { exit_code, aggregated_output } } => {
                 // A search that finds nothing fails with no output, and is no failure to read.
                 worked.push(exit_code == Some(0) || aggregated_output.is_empty());
+                seen.push(aggregated_output);
             }
             CodexEvent::Completed { usage } => {
                 completed = Some(Usage { read_nothing: read_failure(&worked), ..usage });
@@ -75,7 +84,10 @@ pub fn read(finished: &Finished) -> Response {
         }
     }
     match (completed, last_error) {
-        (Some(usage), _) if finished.ending.is_success() => Response { reply: Ok(reply), usage },
+        (Some(usage), _) if finished.ending.is_success() => Response::new(Ok(reply), usage),
+        _ if matches!(finished.ending, Ending::TimedOut(_)) && !seen.is_empty() => {
+            Response { unfinished: seen.join("\n\n"), ..Response::of_failed(finished.ending, "") }
+        }
         (_, Some(last_error)) => failed(format!("{}: {last_error}", finished.ending)),
         _ => Response::of_failed(finished.ending, &finished.stderr),
     }

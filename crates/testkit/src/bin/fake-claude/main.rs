@@ -4,6 +4,12 @@
 //! `FakeHost` from stdin. With `--stand-in-judge` it is a judge of the kind `command`. Misuse panics,
 //! which fails the test.
 
+#![allow(
+    clippy::disallowed_methods,
+    clippy::disallowed_types,
+    reason = "this code stands in for a host, independently of the code under test"
+)]
+
 mod model;
 mod plugin;
 mod session;

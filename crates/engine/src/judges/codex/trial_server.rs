@@ -1,0 +1,49 @@
+//! Offers the `trial` tool to Codex, as an MCP server on standard input and output.
+
+use std::io;
+
+use judgectl_core::round::MAX_TRIAL_TIME;
+use judgectl_sys::process::Relay;
+use toml::Table;
+
+use crate::judges::request::Deadline;
+use crate::judges::{TrialTool, mcp};
+
+pub struct TrialServer<'a> {
+    tool: &'a dyn TrialTool,
+    relay: Relay,
+    /// Whether Codex has started the server. It skips one that its requirements do not allow.
+    pub was_started: bool,
+}
+
+impl<'a> TrialServer<'a> {
+    pub fn new(tool: &'a dyn TrialTool) -> io::Result<Self> {
+        Ok(Self { tool, relay: Relay::new()?, was_started: false })
+    }
+
+    /// Returns the server's entry for Codex's `mcp_servers`.
+    pub fn config(&self) -> Table {
+        let (command, args) = self.relay.command();
+        // judgectl ends a trial itself, so Codex must not give up first.
+        let timeout = 2 * MAX_TRIAL_TIME.as_secs() as i64;
+        let settings = [
+            ("command", command.into()),
+            ("args", Vec::from(args).into()),
+            ("enabled", true.into()),
+            ("required", true.into()),
+            ("tool_timeout_sec", timeout.into()),
+        ];
+        settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+    }
+
+    /// Answers Codex's requests, and returns when the `deadline` has passed.
+    pub async fn serve_until(&mut self, mut deadline: Deadline) {
+        while let Some(Some(line)) = deadline.limit(self.relay.next_line()).await {
+            self.was_started = true;
+            let request = serde_json::from_str(&line).unwrap_or_default();
+            if let Some(response) = deadline.excluding(mcp::respond(&request, self.tool)).await {
+                deadline.limit(self.relay.send(&response.to_string())).await;
+            }
+        }
+    }
+}
