@@ -81,8 +81,17 @@ fn quick_search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
 
 /// Returns the text of each of the secret `files`, except those that hold only certificates.
 pub fn contents(files: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item = String> {
-    let content = |file: PathBuf| read(&file).filter(|text| !hidden::is_certificate(&file, text));
-    files.into_iter().filter_map(content)
+    without_certificates(files.into_iter().filter_map(|file| read(&file).map(|text| (file, text))))
+}
+
+/// Returns the texts of the secret `files`, except those that hold only certificates.
+pub(crate) fn without_certificates(
+    files: impl IntoIterator<Item = (PathBuf, String)>,
+) -> impl Iterator<Item = String> {
+    files
+        .into_iter()
+        .filter(|(path, text)| !hidden::is_certificate(path, text))
+        .map(|(_, text)| text)
 }
 
 /// Reads a file as UTF-8, and replaces invalid bytes, so that a comment in another encoding does

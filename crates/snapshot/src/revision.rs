@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
@@ -156,9 +156,12 @@ pub fn file_at(workspace: &Path, rev: &str, path: &str) -> Result<Option<Vec<u8>
     }
 }
 
-/// Returns the text of each secret file that the commit `rev` holds in `workspace`. There are none
+/// Returns the path and text of each secret file that the commit `rev` holds in `workspace`. There are none
 /// if git does not know that commit.
-pub fn committed_secret_files(workspace: &Path, rev: &str) -> Result<Vec<String>, SnapshotError> {
+pub fn committed_secret_files(
+    workspace: &Path,
+    rev: &str,
+) -> Result<Vec<(PathBuf, String)>, SnapshotError> {
     let Some(commit) = commit_of(workspace, rev) else { return Ok(Vec::new()) };
     let git = Git::User(workspace);
     let mut texts = Vec::new();
@@ -168,18 +171,17 @@ pub fn committed_secret_files(workspace: &Path, rev: &str) -> Result<Vec<String>
         if is_secret_file(path.rsplit('/').next().unwrap_or(path))
             && let Some((_, id)) = object.split_once(" blob ")
             && let Some(text) = git.line_if_success(&["cat-file", "blob", id])?
-            && !text.contains("-----BEGIN CERTIFICATE-----")
         {
-            texts.push(text);
+            texts.push((path.into(), text));
         }
     }
     Ok(texts)
 }
 
 impl Store {
-    /// Returns the text of each secret file in the commit that was checked out when the store was
+    /// Returns the path and text of each secret file in the commit that was checked out when the store was
     /// created. Its values must stay masked after the file is deleted or renamed.
-    pub fn secret_files_at_start(&self) -> Result<Vec<String>, SnapshotError> {
+    pub fn secret_files_at_start(&self) -> Result<Vec<(PathBuf, String)>, SnapshotError> {
         match fs::read_to_string(self.dir.join(first_snapshot::START_COMMIT_FILE)) {
             Ok(commit) => committed_secret_files(&self.workspace, &commit),
             Err(_) => Ok(Vec::new()),

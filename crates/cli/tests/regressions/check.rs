@@ -66,7 +66,7 @@ fn the_other_limit_flags_are_taken() {
 #[test]
 fn the_values_of_a_committed_secret_file_stay_masked_after_it_is_renamed() {
     let sandbox = plain_project();
-    sandbox.write(".env", "DB_PASSWORD=Zq8vLm2pXw91\n");
+    sandbox.write(".env", "CA=-----BEGIN CERTIFICATE-----\nDB_PASSWORD=Zq8vLm2pXw91\n");
     sandbox.write("app.py", "connect('Zq8vLm2pXw91')\n");
     let sandbox = sandbox.with_git();
     shell(&sandbox, "mv .env settings.txt; echo 'connect()' > app.py");

@@ -23,6 +23,7 @@ use crate::goal::contract::Contract;
 use crate::goal::start::{base_at, check_patterns};
 use crate::goal::{GoalDraft, Notice};
 use crate::sandbox;
+use crate::secrets;
 use crate::store::{Ledger, RunDraft, RunStore};
 
 /// The folder and the base revision that `judgectl check` judges.
@@ -80,8 +81,8 @@ impl<'a> SingleRound<'a> {
         let notices =
             check_patterns(&snapshots, base.as_ref(), goal.terms(), goal.context().config)?;
         let revision = target.base.as_ref().unwrap_or(&target.fallback_base);
-        let masker =
-            masker.with_files(judgectl_snapshot::committed_secret_files(&target.folder, revision)?);
+        let committed = judgectl_snapshot::committed_secret_files(&target.folder, revision)?;
+        let masker = masker.with_files(secrets::without_certificates(committed));
         let mut workspace = Workspace::new(target.folder, snapshots, base);
         workspace.is_base_older = true;
         Ok(Self { goal, masker, workspace: Some(workspace), _snapshots: Some(draft), notices })
