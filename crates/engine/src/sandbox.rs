@@ -3,20 +3,20 @@
 //!
 //! `docs/trials.md` says what is shown and what is hidden.
 
+mod added_folders;
 mod browser;
 mod error;
 mod layer;
 mod programs;
+mod request;
 mod self_test;
 mod toolchains;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
 use judgectl_messages::Explain;
-use judgectl_snapshot::FileVersion;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 use judgectl_sys::process::{Finished, Program};
@@ -26,6 +26,7 @@ use tokio::task::spawn_blocking;
 use self::error::SandboxError;
 use self::layer::Layer;
 pub use self::programs::describe_programs;
+pub use self::request::{HELPERS_PATH, HelperFile, OUTPUT_PATH, SandboxRequest};
 use self::toolchains::{Mount, Toolchains};
 use crate::judges::{claude_settings, codex_home};
 
@@ -38,9 +39,8 @@ const ISOLATION: &[&str] = &[
     "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
 ];
 
-/// The paths in the sandbox of the script, and of the folder for its pictures.
+/// The path of the script in the sandbox.
 const SCRIPT_PATH: &str = "/run/judgectl/script";
-const OUTPUT_PATH: &str = "/run/judgectl/out";
 /// Runs the script that is its argument, unless bash has anything to say against its syntax. For a
 /// here-document that never ends bash only warns, and would then exit with 0.
 const LAUNCHER: &str = r#"exec 2>&1
@@ -65,38 +65,48 @@ pub struct Sandbox {
     pub bubblewrap: PathBuf,
     bash: PathBuf,
     toolchains: Toolchains,
-    workspace: PathBuf,
+    /// The folder that the sandbox shows. For a package of a monorepo, it is the whole repository.
+    root: PathBuf,
+    /// The folder in which commands start, which is the root or lies inside it.
+    working_folder: PathBuf,
     /// The folders in which judgectl and the hosts keep their state. They are hidden if they lie
-    /// inside the workspace.
+    /// inside the root.
     private: Vec<PathBuf>,
 }
 
 impl Sandbox {
-    /// Finds a bubblewrap that passes the self-test, and returns a sandbox for `workspace`. The
-    /// error says why there is none, and how to get one.
-    pub async fn self_tested(environment: &Environment, workspace: &Path) -> Result<Self> {
+    /// Finds a bubblewrap that passes the self-test, and returns a sandbox that shows `root`, and
+    /// starts its commands in `working_folder`, which must be `root` or lie inside it. The error
+    /// says why there is no sandbox, and how to get one.
+    pub async fn self_tested(
+        environment: &Environment,
+        root: &Path,
+        working_folder: &Path,
+    ) -> Result<Self> {
         ensure!(cfg!(target_os = "linux"), SandboxError::NotLinux);
-        let workspace = workspace.canonicalize()?;
+        let root = root.canonicalize()?;
+        let working_folder = working_folder.canonicalize()?;
         ensure!(
-            !environment.home.canonicalize().is_ok_and(|home| home.starts_with(&workspace)),
+            !environment.home.canonicalize().is_ok_and(|home| home.starts_with(&root)),
             SandboxError::WorkspaceHoldsHome
         );
         // The agent can write the workspace, so no program of the sandbox may come from there.
         let find = |name: &str| {
             let found = environment.find_all(name).into_iter();
-            let is_outside = |path: &PathBuf| path.is_absolute() && !path.starts_with(&workspace);
+            let is_outside = |path: &PathBuf| path.is_absolute() && !path.starts_with(&root);
             found.filter(is_outside).filter_map(|path| path.canonicalize().ok()).find(is_outside)
         };
         let mut sandbox = Self {
             bubblewrap: PathBuf::new(),
             bash: find("bash").explain(|| SandboxError::NoBash)?,
-            toolchains: Toolchains::find(environment, &workspace),
+            toolchains: Toolchains::find(environment, &root),
             private: vec![
                 environment.state_folder(),
                 claude_settings::home(environment),
                 codex_home(environment),
             ],
-            workspace: workspace.clone(),
+            root: root.clone(),
+            working_folder,
         };
         let of_codex = std::iter::once_with(|| bundled_with(&find("codex")?));
         let mut first_failure = None;
@@ -110,29 +120,26 @@ impl Sandbox {
         Err(first_failure.explain(|| SandboxError::NoBubblewrap)?)
     }
 
-    /// Runs `script` in the sandbox on the workspace's files, with the `earlier` versions in place
-    /// of the current ones.
-    pub async fn run(
-        &self,
-        script: &str,
-        earlier: Vec<FileVersion>,
-        limit: Duration,
-    ) -> Result<SandboxRun> {
-        self.run_in(&self.workspace, LAUNCHER, script, earlier, limit).await
+    /// Runs the request's script in the working folder.
+    pub async fn run(&self, request: SandboxRequest<'_>) -> Result<SandboxRun> {
+        self.run_in(&self.root, &self.working_folder, LAUNCHER, request).await
     }
 
-    /// Runs `command` in bash, with the path of a file that holds `script` as its `$0`.
+    /// Runs `command` in bash, with the path of a file that holds the request's script as its `$0`.
     async fn run_in(
         &self,
-        workspace: &Path,
+        root: &Path,
+        working_folder: &Path,
         command: &str,
-        script: &str,
-        earlier: Vec<FileVersion>,
-        limit: Duration,
+        request: SandboxRequest<'_>,
     ) -> Result<SandboxRun> {
-        let root = workspace.to_owned();
-        let private = self.private.clone();
-        let layer = spawn_blocking(move || Layer::over(&root, &private, &earlier)).await?;
+        let SandboxRequest { script, time_limit, earlier, variables, helpers, .. } = request;
+        let layer = spawn_blocking({
+            let root = root.to_owned();
+            let private = self.private.clone();
+            move || Layer::over(&root, &private, &earlier)
+        });
+        let layer = layer.await?;
         let layer = layer.explain(|| SandboxError::CannotHideSecrets)?;
 
         let mut args: Vec<OsString> = ISOLATION.iter().map(OsString::from).collect();
@@ -156,9 +163,9 @@ impl Sandbox {
         }
         // The workspace is mounted at its own path, so that editable installs and a warm build
         // folder stay valid.
-        add("--overlay-src", &[workspace]);
+        add("--overlay-src", &[root]);
         add("--overlay-src", &[&layer.files()]);
-        add("--tmp-overlay", &[workspace]);
+        add("--tmp-overlay", &[root]);
         add("--ro-bind", &[&layer.write_beside("script", script)?, SCRIPT_PATH.as_ref()]);
         let output_folder = files::private_temporary_folder()?;
         add("--bind", &[output_folder.path(), OUTPUT_PATH.as_ref()]);
@@ -171,14 +178,25 @@ impl Sandbox {
             add("--ro-bind", &[&own_program, "/run/judgectl/judgectl".as_ref()]);
             add("--setenv", &["JUDGECTL_BROWSER".as_ref(), browser]);
         }
-        add("--chdir", &[workspace]);
+        for (index, HelperFile { name, text }) in helpers.iter().enumerate() {
+            let file = layer.write_beside(&format!("helper-{index}"), text)?;
+            files::make_executable(&file)?;
+            add("--ro-bind", &[&file, &Path::new(HELPERS_PATH).join(name)]);
+        }
+        for (name, value) in &variables {
+            add("--setenv", &[name.as_ref(), value.as_ref()]);
+        }
+        // The earlier files lack the working folder if the work created it.
+        add("--dir", &[working_folder]);
+        add("--chdir", &[working_folder]);
         add("--", &[&self.bash]);
 
         // Bubblewrap's own variables can be read from inside, so it too gets only the allowed ones.
         let program = Program::new([&self.bubblewrap]).within(&self.toolchains.environment);
         let program =
             program.env("JUDGECTL_OUT", OUTPUT_PATH).args(args).args(["-c", command, SCRIPT_PATH]);
-        let finished = program.run(limit).await.explain(|| SandboxError::CannotStartBubblewrap)?;
+        let finished =
+            program.run(time_limit).await.explain(|| SandboxError::CannotStartBubblewrap)?;
         if finished.stderr.starts_with("bwrap: ") && finished.stdout.is_empty() {
             bail!(SandboxError::BubblewrapFailed { output: finished.stderr.trim().into() });
         }

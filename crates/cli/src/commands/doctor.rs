@@ -175,7 +175,7 @@ async fn sandbox(config: &Config, environment: &Environment, language: Language)
         return Ok(language.sandbox_is_not_needed());
     }
     let folder = files::private_temporary_folder()?;
-    let sandbox = Sandbox::self_tested(environment, folder.path()).await?;
+    let sandbox = Sandbox::self_tested(environment, folder.path(), folder.path()).await?;
     Ok(language.sandbox_works(&sandbox.bubblewrap.to_string_lossy()))
 }
 

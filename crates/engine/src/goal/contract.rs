@@ -120,7 +120,7 @@ impl Contract {
         if config.trials == Some(false) || self.terms.mode.is_review() {
             return;
         }
-        self.terms.trials = match Sandbox::self_tested(environment, root).await {
+        self.terms.trials = match Sandbox::self_tested(environment, root, root).await {
             Ok(_) => Trials::On,
             Err(error) => {
                 let reason = remask(&describe(&error, self.terms.language));

@@ -17,7 +17,7 @@ use judgectl_sys::process::{Ending, Finished};
 
 use super::{RoundRunner, Workspace};
 use crate::pictures;
-use crate::sandbox::{Sandbox, SandboxRun};
+use crate::sandbox::{Sandbox, SandboxRequest, SandboxRun};
 
 /// How long a check in the sandbox may take, unless `gate_timeout` is shorter.
 const SANDBOX_TIMEOUT: Duration = Duration::from_secs(5 * 60);
@@ -107,10 +107,12 @@ impl RoundRunner<'_> {
                 bail!("{reason}");
             }
             // The machine may have changed since the goal was set, so each round tests the sandbox.
-            let self_test = || Sandbox::self_tested(self.environment, &workspace.root);
+            let self_test =
+                || Sandbox::self_tested(self.environment, &workspace.root, &workspace.root);
             let sandbox = workspace.sandbox.get_or_init(self_test).await.as_ref();
             let sandbox = sandbox.map_err(|error| anyhow!(describe(error, language)))?;
-            sandbox.run(script.exact(), earlier, limit.min(SANDBOX_TIMEOUT)).await
+            let request = SandboxRequest::new(script.exact(), limit.min(SANDBOX_TIMEOUT), language);
+            sandbox.run(SandboxRequest { earlier, ..request }).await
         };
         match finished.await {
             Ok(SandboxRun { finished, output_folder }) => CheckRun {

@@ -10,6 +10,7 @@ use judgectl_snapshot::{FileContent, FileVersion};
 use judgectl_sys::files;
 use tempfile::TempDir;
 
+use super::added_folders::added_folders;
 use crate::secrets::hidden::{self, is_secret};
 
 /// A temporary folder that is mounted over the workspace in the sandbox.
@@ -33,6 +34,9 @@ impl Layer {
         hidden.sort();
         for path in hidden.iter().filter_map(|path| path.strip_prefix(workspace).ok()) {
             layer.add_entry(path, files::make_whiteout)?;
+        }
+        for folder in added_folders(workspace, earlier) {
+            layer.add_entry(folder, files::make_whiteout)?;
         }
         let (absent, present): (Vec<_>, Vec<_>) =
             earlier.iter().partition(|file| file.content == FileContent::Absent);

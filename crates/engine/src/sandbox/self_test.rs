@@ -6,11 +6,12 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
+use judgectl_messages::Language;
 use judgectl_sys::files;
 use judgectl_sys::process::Program;
 
-use super::Sandbox;
 use super::error::SandboxError;
+use super::{Sandbox, SandboxRequest};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const SECRET: &str = "a-planted-secret";
@@ -70,7 +71,8 @@ impl Sandbox {
             listener.local_addr()?.port()
         );
         let finished = if is_inside {
-            self.run_in(&workspace, &script, "", Vec::new(), TIMEOUT).await?.finished
+            let request = SandboxRequest::new("", TIMEOUT, Language::English);
+            self.run_in(&workspace, &workspace, &script, request).await?.finished
         } else {
             let bash = Program::new([&self.bash]).within(&self.toolchains.environment);
             bash.args(["-c", &script]).in_folder(&workspace).run(TIMEOUT).await?
