@@ -31,6 +31,8 @@ pub(crate) struct Scan<'a> {
     pub edits: TreeEdits,
     /// The folders that remain to be listed. Parents sort before their children.
     pub pending: BTreeSet<PathBuf>,
+    /// Whether the scan fails once it exceeds [`MAX_FILES`] or [`MAX_BYTES`].
+    pub is_limited: bool,
     protected: Protected,
     scopes: Scopes,
     current_rules: CurrentRules,
@@ -99,6 +101,7 @@ impl<'a> Scan<'a> {
             manifest,
             edits: TreeEdits::default(),
             pending,
+            is_limited: true,
             protected,
             scopes: Scopes::default(),
             current_rules: CurrentRules::default(),
@@ -150,7 +153,7 @@ impl<'a> Scan<'a> {
         self.new_files += 1;
         self.new_bytes +=
             Some(stat.st_size as u64).filter(|&size| size <= MAX_COPIED_BYTES).unwrap_or(0);
-        if self.new_files > MAX_FILES || self.new_bytes > MAX_BYTES {
+        if self.is_limited && (self.new_files > MAX_FILES || self.new_bytes > MAX_BYTES) {
             return Err(SnapshotError::TooLarge {
                 workspace: self.store.workspace.display().to_string(),
             });
