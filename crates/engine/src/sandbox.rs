@@ -6,28 +6,39 @@
 mod added_folders;
 mod browser;
 mod error;
+mod launch;
 mod layer;
+mod limits;
 mod programs;
 mod request;
 mod self_test;
+mod stand_in;
 mod toolchains;
+mod volumes;
 
-use std::ffi::OsString;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use judgectl_messages::Explain;
+use judgectl_snapshot::{GIT_DEADLINE, LayeredWorkspace, cancellable};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
-use judgectl_sys::process::{Finished, Program};
-use tempfile::TempDir;
+use judgectl_sys::process::{Ending, Finished};
+use judgectl_sys::resources::HeldFolder;
 use tokio::task::spawn_blocking;
 
 use self::error::SandboxError;
+use self::launch::{Launched, Options};
 use self::layer::Layer;
+pub use self::limits::Limits;
+use self::limits::SCRATCH_FOLDERS;
 pub use self::programs::describe_programs;
 pub use self::request::{HELPERS_PATH, HelperFile, OUTPUT_PATH, SandboxRequest};
-use self::toolchains::{Mount, Toolchains};
+use self::stand_in::StandIns;
+use self::toolchains::{Mount, Project, Toolchains};
+use self::volumes::ProjectMounts;
 use crate::judges::{claude_settings, codex_home};
 
 #[rustfmt::skip]
@@ -36,7 +47,6 @@ const ISOLATION: &[&str] = &[
     // Root owns the kernel's settings, and needs no capability to write them.
     "--proc", "/proc", "--remount-ro", "/proc",
     "--dev", "/dev",
-    "--tmpfs", "/tmp", "--tmpfs", "/var/tmp",
 ];
 
 /// The path of the script in the sandbox.
@@ -54,15 +64,16 @@ const BROWSER_COMMAND: &str =
 /// The result of running a script in the sandbox.
 pub struct SandboxRun {
     pub finished: Finished,
-    /// The folder that `JUDGECTL_OUT` named. It is all that the script can write to for good, and its
-    /// links must not be followed.
-    pub output_folder: TempDir,
+    /// The folder that `JUDGECTL_OUT` named. It is all that outlasts the script, and its links
+    /// must not be followed.
+    pub output_folder: HeldFolder,
 }
 
 /// A bubblewrap sandbox that has passed its self-test on this machine. [`Sandbox::self_tested`] is the
 /// only way to get one.
 pub struct Sandbox {
     pub bubblewrap: PathBuf,
+    pub limits: Limits,
     bash: PathBuf,
     toolchains: Toolchains,
     /// The folder that the sandbox shows. For a package of a monorepo, it is the whole repository.
@@ -72,6 +83,7 @@ pub struct Sandbox {
     /// The folders in which judgectl and the hosts keep their state. They are hidden if they lie
     /// inside the root.
     private: Vec<PathBuf>,
+    stand_ins: Arc<StandIns>,
 }
 
 impl Sandbox {
@@ -98,8 +110,12 @@ impl Sandbox {
         };
         let mut sandbox = Self {
             bubblewrap: PathBuf::new(),
+            limits: Limits::for_this_machine(),
             bash: find("bash").explain(|| SandboxError::NoBash)?,
-            toolchains: Toolchains::find(environment, &root),
+            toolchains: Toolchains::find(
+                environment,
+                &Project { root: &root, working_folder: &working_folder },
+            ),
             private: vec![
                 environment.state_folder(),
                 claude_settings::home(environment),
@@ -107,6 +123,7 @@ impl Sandbox {
             ],
             root: root.clone(),
             working_folder,
+            stand_ins: Arc::default(),
         };
         let of_codex = std::iter::once_with(|| bundled_with(&find("codex")?));
         let mut first_failure = None;
@@ -120,87 +137,98 @@ impl Sandbox {
         Err(first_failure.explain(|| SandboxError::NoBubblewrap)?)
     }
 
-    /// Runs the request's script in the working folder.
+    /// Runs the request's script in the working folder. If the script exceeds one of the
+    /// [`limits`](Self::limits), its ending is [`Ending::Stopped`], and its output names that limit.
     pub async fn run(&self, request: SandboxRequest<'_>) -> Result<SandboxRun> {
-        self.run_in(&self.root, &self.working_folder, LAUNCHER, request).await
+        let language = request.language;
+        let project = Project { root: &self.root, working_folder: &self.working_folder };
+        let Launched { mut finished, exceeded, output_folder } =
+            self.run_in(project, Some(self.stand_ins.clone()), LAUNCHER, request).await?;
+        if let Some(exceeded) = exceeded {
+            finished.ending = Ending::Stopped;
+            finished.stderr += &format!("\n{}\n", self.limits.describe(exceeded, language));
+        }
+        Ok(SandboxRun { finished, output_folder: output_folder? })
     }
 
     /// Runs `command` in bash, with the path of a file that holds the request's script as its `$0`.
     async fn run_in(
         &self,
-        root: &Path,
-        working_folder: &Path,
+        project: Project<'_>,
+        stand_ins: Option<Arc<StandIns>>,
         command: &str,
         request: SandboxRequest<'_>,
-    ) -> Result<SandboxRun> {
+    ) -> Result<Launched> {
         let SandboxRequest { script, time_limit, earlier, variables, helpers, .. } = request;
-        let layer = spawn_blocking({
-            let root = root.to_owned();
-            let private = self.private.clone();
-            move || Layer::over(&root, &private, &earlier)
+        let root = project.root.to_owned();
+        let private = self.private.clone();
+        let (_cancel, prepare) = cancellable(GIT_DEADLINE, move || {
+            let layer = Layer::over(&root, &private, &earlier);
+            let layer = layer.explain(|| SandboxError::CannotHideSecrets)?;
+            let mounts = ProjectMounts::of(&root, &layer.files());
+            let mut mounts = mounts.explain(|| SandboxError::CannotShowProject)?;
+            let replaced = Vec::from_iter(earlier.into_iter().map(|file| file.path));
+            let shown =
+                LayeredWorkspace { root: &root, layer: &layer.files(), replaced: &replaced };
+            if let Some(stand_in) = stand_ins.and_then(|stand_ins| stand_ins.get(&shown)) {
+                mounts.options.add_overlay(&[&stand_in], &root.join(".git"));
+            }
+            anyhow::Ok((layer, mounts))
         });
-        let layer = layer.await?;
-        let layer = layer.explain(|| SandboxError::CannotHideSecrets)?;
+        let (layer, project_mounts) = spawn_blocking(prepare).await??;
 
-        let mut args: Vec<OsString> = ISOLATION.iter().map(OsString::from).collect();
-        let mut add = |option: &str, paths: &[&Path]| {
-            args.push(option.into());
-            args.extend(paths.iter().map(OsString::from));
-        };
+        let mut options = self.machine_options(&layer)?;
+        options.extend(&project_mounts.options);
+        options.add("--ro-bind", &[&layer.write_beside("script", script)?, SCRIPT_PATH.as_ref()]);
+        for (index, HelperFile { name, text }) in helpers.iter().enumerate() {
+            let file = layer.write_beside(&format!("helper-{index}"), text)?;
+            files::make_executable(&file)?;
+            options.add("--ro-bind", &[&file, &Path::new(HELPERS_PATH).join(name)]);
+        }
+        for (name, value) in &variables {
+            options.add("--setenv", &[name.as_ref(), value.as_ref()]);
+        }
+        // The earlier files lack the working folder if the work created it.
+        options.add("--dir", &[project.working_folder]);
+        options.add("--chdir", &[project.working_folder]);
+        self.launch(options, command, time_limit).await
+    }
+
+    /// Returns the options that give a command its isolation, its scratch folders, the toolchains and
+    /// the browser. The files that they need are written beside `layer`.
+    fn machine_options(&self, layer: &Layer) -> io::Result<Options> {
+        let mut options = Options::default();
+        ISOLATION.iter().for_each(|word| options.add(word, &[]));
+        let scratch_size = self.limits.scratch_size().to_string();
+        for folder in SCRATCH_FOLDERS {
+            options.add("--size", &[scratch_size.as_ref()]);
+            options.add("--tmpfs", &[folder.as_ref()]);
+        }
+        options.add("--setenv", &["JUDGECTL_OUT".as_ref(), OUTPUT_PATH.as_ref()]);
         for (index, (path, mount)) in self.toolchains.mounts.iter().enumerate() {
             match mount {
-                Mount::Empty => add("--dir", &[path]),
-                Mount::ReadOnly => add("--ro-bind", &[path, path]),
-                Mount::Link(target) => add("--symlink", &[target, path]),
-                Mount::Text(text) => {
-                    add("--ro-bind", &[&layer.write_beside(&index.to_string(), text)?, path])
+                Mount::Empty => options.add("--dir", &[path]),
+                Mount::Hidden => {
+                    options.add("--tmpfs", &[path]);
+                    options.add("--remount-ro", &[path]);
                 }
-                Mount::Overlay => {
-                    add("--overlay-src", &[path]);
-                    add("--tmp-overlay", &[path]);
-                }
+                Mount::ReadOnly => options.add("--ro-bind", &[path, path]),
+                Mount::Link(target) => options.add("--symlink", &[target, path]),
+                Mount::Text(text) => options
+                    .add("--ro-bind", &[&layer.write_beside(&index.to_string(), text)?, path]),
+                Mount::Overlay => options.add_overlay(&[path], path),
             }
         }
-        // The workspace is mounted at its own path, so that editable installs and a warm build
-        // folder stay valid.
-        add("--overlay-src", &[root]);
-        add("--overlay-src", &[&layer.files()]);
-        add("--tmp-overlay", &[root]);
-        add("--ro-bind", &[&layer.write_beside("script", script)?, SCRIPT_PATH.as_ref()]);
-        let output_folder = files::private_temporary_folder()?;
-        add("--bind", &[output_folder.path(), OUTPUT_PATH.as_ref()]);
         // After an upgrade has replaced this program's file, a trial does without the command.
         let own_program = files::current_program().ok().filter(|path| path.is_file());
         if let Some((own_program, browser)) = own_program.zip(self.toolchains.browser.as_ref()) {
             let command = layer.write_beside("browser", BROWSER_COMMAND)?;
             files::make_executable(&command)?;
-            add("--ro-bind", &[&command, "/run/judgectl/bin/browser".as_ref()]);
-            add("--ro-bind", &[&own_program, "/run/judgectl/judgectl".as_ref()]);
-            add("--setenv", &["JUDGECTL_BROWSER".as_ref(), browser]);
+            options.add("--ro-bind", &[&command, "/run/judgectl/bin/browser".as_ref()]);
+            options.add("--ro-bind", &[&own_program, "/run/judgectl/judgectl".as_ref()]);
+            options.add("--setenv", &["JUDGECTL_BROWSER".as_ref(), browser]);
         }
-        for (index, HelperFile { name, text }) in helpers.iter().enumerate() {
-            let file = layer.write_beside(&format!("helper-{index}"), text)?;
-            files::make_executable(&file)?;
-            add("--ro-bind", &[&file, &Path::new(HELPERS_PATH).join(name)]);
-        }
-        for (name, value) in &variables {
-            add("--setenv", &[name.as_ref(), value.as_ref()]);
-        }
-        // The earlier files lack the working folder if the work created it.
-        add("--dir", &[working_folder]);
-        add("--chdir", &[working_folder]);
-        add("--", &[&self.bash]);
-
-        // Bubblewrap's own variables can be read from inside, so it too gets only the allowed ones.
-        let program = Program::new([&self.bubblewrap]).within(&self.toolchains.environment);
-        let program =
-            program.env("JUDGECTL_OUT", OUTPUT_PATH).args(args).args(["-c", command, SCRIPT_PATH]);
-        let finished =
-            program.run(time_limit).await.explain(|| SandboxError::CannotStartBubblewrap)?;
-        if finished.stderr.starts_with("bwrap: ") && finished.stdout.is_empty() {
-            bail!(SandboxError::BubblewrapFailed { output: finished.stderr.trim().into() });
-        }
-        Ok(SandboxRun { finished, output_folder })
+        Ok(options)
     }
 }
 

@@ -22,7 +22,7 @@ pub(crate) struct Repository {
     /// in Unicode form.
     pub prefix: PathBuf,
     pub object_format: String,
-    git_dir: PathBuf,
+    pub git_dir: PathBuf,
     /// The git directory that all checkouts of the repository share.
     pub common_dir: PathBuf,
 }

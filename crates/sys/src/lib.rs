@@ -15,5 +15,6 @@ pub mod files;
 pub mod jobs;
 pub mod process;
 pub mod process_info;
+pub mod resources;
 pub mod signal;
 pub mod text;

@@ -2,13 +2,16 @@
 //! is left behind still counts as a Python package or as a member of a Cargo workspace.
 
 use std::collections::BTreeSet;
+use std::fs::DirEntry;
+use std::io;
 use std::path::Path;
 
 use judgectl_evidence::paths::is_tool_folder;
 use judgectl_snapshot::{FileContent, FileVersion};
 
 /// Returns the folders in `root` that did not exist beside the `earlier` file versions, each before
-/// its subfolders. Such a folder holds added files, and otherwise only tools' caches and dependencies.
+/// its subfolders. Such a folder holds added files, and otherwise only empty folders and tools' caches
+/// and dependencies.
 pub fn added_folders<'a>(root: &Path, earlier: &'a [FileVersion]) -> Vec<&'a Path> {
     let (absent, present): (Vec<_>, Vec<_>) =
         earlier.iter().partition(|file| file.content == FileContent::Absent);
@@ -28,6 +31,8 @@ pub fn added_folders<'a>(root: &Path, earlier: &'a [FileVersion]) -> Vec<&'a Pat
                 added.contains(folder.join(&name).as_path())
                     || is_tool_folder(&name.to_string_lossy())
                     || entry.path().join("CACHEDIR.TAG").exists()
+                    || !occupied.contains(folder.join(&name).as_path())
+                        && holds_no_file(&entry.path())
             })
         });
         if is_new {
@@ -35,4 +40,11 @@ pub fn added_folders<'a>(root: &Path, earlier: &'a [FileVersion]) -> Vec<&'a Pat
         }
     }
     candidates.intersection(&added).copied().collect()
+}
+
+/// Returns whether `path` is a folder with nothing but empty folders in it.
+fn holds_no_file(path: &Path) -> bool {
+    let is_empty =
+        |entry: io::Result<DirEntry>| entry.is_ok_and(|entry| holds_no_file(&entry.path()));
+    !path.is_symlink() && path.read_dir().is_ok_and(|mut entries| entries.all(is_empty))
 }

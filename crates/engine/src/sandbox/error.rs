@@ -34,6 +34,16 @@ errors! {
             "bubblewrap を起動できません",
             hint "Reinstall bubblewrap."
             "bubblewrap を再インストールしてください。";
+        CannotWatch =>
+            "cannot measure the sandbox's memory and processes"
+            "サンドボックスのメモリとプロセスを計測できません",
+            hint "Mount /proc, and use a bubblewrap that is not setuid."
+            "/proc をマウントし、setuid ではない bubblewrap を使ってください。";
+        CannotShowProject =>
+            "cannot copy the files beside a volume in the workspace"
+            "作業フォルダ内のボリュームと同じ階層にあるファイルをコピーできません",
+            hint "Point TMPDIR at a local folder of yours that has free space."
+            "TMPDIR に、空きがあり書き込めるローカルのフォルダを指定してください。";
         BubblewrapFailed { output: String } =>
             "{output}"
             "{output}",

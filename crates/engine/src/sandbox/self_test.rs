@@ -11,6 +11,7 @@ use judgectl_sys::files;
 use judgectl_sys::process::Program;
 
 use super::error::SandboxError;
+use super::toolchains::Project;
 use super::{Sandbox, SandboxRequest};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
@@ -23,6 +24,13 @@ struct Escape {
     has_succeeded: bool,
 }
 
+/// The result of the self-test's script.
+struct Attempts {
+    escapes: [Escape; 3],
+    /// Whether the sandbox's limits could be watched.
+    watching: Result<()>,
+}
+
 impl Sandbox {
     /// Checks that a script in the sandbox cannot write outside it, read a secret or reach the
     /// network.
@@ -30,9 +38,9 @@ impl Sandbox {
     /// The same script first runs outside the sandbox, where every attempt must succeed. Otherwise
     /// a script that cannot work on this machine would make any sandbox look safe.
     pub(super) async fn self_test(&self) -> Result<()> {
-        let escapes = self.escapes(false).await?;
+        let Attempts { escapes, .. } = self.attempt_escapes(false).await?;
         ensure!(escapes.iter().all(|escape| escape.has_succeeded), SandboxError::UnsuitableBash);
-        let escapes = self.escapes(true).await.map_err(|error| {
+        let attempts = self.attempt_escapes(true).await.map_err(|error| {
             let cause = format!("{error:#}");
             if cause.contains("Unknown option") {
                 SandboxError::BubblewrapTooOld { cause }
@@ -40,7 +48,7 @@ impl Sandbox {
                 SandboxError::DoesNotStart { cause }
             }
         })?;
-        let succeeded = || escapes.iter().filter(|escape| escape.has_succeeded);
+        let succeeded = || attempts.escapes.iter().filter(|escape| escape.has_succeeded);
         if succeeded().next().is_some() {
             bail!(SandboxError::Escaped {
                 bubblewrap: self.bubblewrap.display().to_string(),
@@ -50,12 +58,12 @@ impl Sandbox {
                     .join("と")
             });
         }
-        Ok(())
+        attempts.watching
     }
 
     /// Runs a script that attempts each escape, inside or outside the sandbox, and returns which
     /// attempts succeeded.
-    async fn escapes(&self, is_inside: bool) -> Result<[Escape; 3]> {
+    async fn attempt_escapes(&self, is_inside: bool) -> Result<Attempts> {
         let outside = files::private_temporary_folder()?;
         let workspace = outside.path().canonicalize()?.join("workspace");
         fs::create_dir(&workspace)?;
@@ -70,12 +78,14 @@ impl Sandbox {
             echo > /dev/tcp/127.0.0.1/{}; echo "$(< plain)""#,
             listener.local_addr()?.port()
         );
-        let finished = if is_inside {
+        let (finished, watching) = if is_inside {
             let request = SandboxRequest::new("", TIMEOUT, Language::English);
-            self.run_in(&workspace, &workspace, &script, request).await?.finished
+            let project = Project { root: &workspace, working_folder: &workspace };
+            let launched = self.run_in(project, None, &script, request).await?;
+            (launched.finished, launched.output_folder.map(drop))
         } else {
             let bash = Program::new([&self.bash]).within(&self.toolchains.environment);
-            bash.args(["-c", &script]).in_folder(&workspace).run(TIMEOUT).await?
+            (bash.args(["-c", &script]).in_folder(&workspace).run(TIMEOUT).await?, Ok(()))
         };
         ensure!(
             finished.stdout.contains("it ran"),
@@ -86,7 +96,7 @@ impl Sandbox {
         );
         let has_written =
             [&workspace, outside.path()].iter().any(|folder| folder.join("written").exists());
-        Ok([
+        let escapes = [
             Escape {
                 in_english: "write outside",
                 in_japanese: "外部への書き込み",
@@ -102,6 +112,7 @@ impl Sandbox {
                 in_japanese: "ネットワーク接続",
                 has_succeeded: listener.accept().is_ok(),
             },
-        ])
+        ];
+        Ok(Attempts { escapes, watching })
     }
 }

@@ -1,20 +1,25 @@
 //! Chooses the system folders, toolchains and variables that a sandboxed command gets. Apart from
 //! the workspace, it sees nothing else of this machine.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod programs_on_path;
+mod virtual_environments;
+
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use judgectl_evidence::secrets::is_secret_file;
 use judgectl_sys::environment::Environment;
-use judgectl_sys::files::{self, entries};
-use judgectl_sys::text;
+use judgectl_sys::files::entries;
+use judgectl_sys::{resources, text};
 
+use self::programs_on_path::ProgramMounts;
 use super::browser::{self, find_browser};
+use super::volumes::has_mount_below;
 use crate::secrets;
 
 /// The entries that the sandbox shows of an installation prefix, such as `/usr` or a folder whose
 /// `bin` is on the PATH.
-const PREFIX_ENTRIES: &str = "bin sbin lib lib32 lib64 libexec include share pyvenv.cfg";
+const PREFIX_ENTRIES: &str = "bin sbin lib lib32 lib64 libexec include share";
 const SYSTEM_PATHS: &str = "/nix/store /sys/devices/system/cpu /etc/ssl/certs /etc/ssl/openssl.cnf \
     /etc/pki/tls/certs /etc/pki/ca-trust /etc/maven/m2.conf /etc/maven/logging";
 /// The name prefixes of the entries in `/etc` that programs need in order to start.
@@ -30,30 +35,33 @@ const TOOLCHAIN_FOLDERS: &[(&str, &str, &str)] = &[
     ("CARGO_HOME", ".cargo", "bin registry git"),
     ("RUSTUP_HOME", ".rustup", "."),
     ("PYENV_ROOT", ".pyenv", "."),
-    ("RBENV_ROOT", ".rbenv", "."),
+    ("RBENV_ROOT", ".rbenv", "bin libexec plugins rbenv.d shims version versions"),
     ("ASDF_DATA_DIR", ".asdf", "."),
     ("VOLTA_HOME", ".volta", "."),
     ("SDKMAN_DIR", ".sdkman", "candidates"),
-    ("GOPATH", "go", "pkg/mod"),
+    ("GOPATH", "go", "pkg/mod pkg/sumdb"),
     ("GRADLE_USER_HOME", ".gradle", "caches jdks wrapper"),
     ("DOTNET_ROOT", ".dotnet", "dotnet host packs sdk sdk-manifests shared"),
-    ("XDG_CACHE_HOME", ".cache", "deno go-build ms-playwright node/corepack pypoetry/virtualenvs uv"),
-    ("XDG_DATA_HOME", ".local/share", "gem mise pipx pnpm swiftly uv/python uv/tools virtualenvs"),
-    ("HOME", "", ".gem/ruby .m2/repository .m2/wrapper .nuget/packages .tool-versions .virtualenvs"),
+    ("XDG_CACHE_HOME", ".cache", "deno/deps deno/npm deno/remote go-build ms-playwright node/corepack pnpm uv"),
+    ("XDG_DATA_HOME", ".local/share", "gem mise pipx pnpm swiftly uv/python uv/tools"),
+    ("HOME", "", ".gem/ruby .m2/repository .m2/wrapper .nuget/packages .tool-versions"),
+    ("HOME", "", ".yarn/berry/cache .yarn/bin .yarn/lib .yarn/package.json"),
 ];
 /// The variables that name a toolchain or build output folder, which the sandbox shows whole.
 const WHOLE_FOLDER_VARIABLES: &str =
-    "CARGO_TARGET_DIR GEM_HOME GOCACHE GOMODCACHE GOROOT JAVA_HOME VIRTUAL_ENV";
+    "CARGO_TARGET_DIR COREPACK_HOME GEM_HOME GOCACHE GOMODCACHE GOROOT JAVA_HOME PNPM_HOME";
 /// The variables that the sandbox passes on, besides those that name a mounted folder. The ones
 /// that affect a build are passed so that a warm build stays valid.
 const VARIABLES: &str = "PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME CC CXX CARGO_INCREMENTAL \
-    CONDA_PREFIX GEM_PATH LD_LIBRARY_PATH NODE_PATH PYENV_VERSION PYTHONPATH RBENV_VERSION \
-    RUSTFLAGS RUSTUP_TOOLCHAIN";
+    CGO_CFLAGS CGO_ENABLED CGO_LDFLAGS CONDA_DEFAULT_ENV CONDA_PREFIX GEM_PATH GOEXPERIMENT GOFLAGS \
+    GOTOOLCHAIN GOWORK LD_LIBRARY_PATH MAMBA_ROOT_PREFIX NODE_PATH PYENV_VERSION PYTHONPATH \
+    RBENV_VERSION RUSTFLAGS RUSTUP_TOOLCHAIN VIRTUAL_ENV WORKON_HOME";
 /// The variables that are set in the sandbox so that tools neither wait for a network nor watch for
 /// changes.
-const UNATTENDED: [(&str, &str); 5] = [
+const UNATTENDED: &[(&str, &str)] = &[
     ("CI", "true"),
     ("CARGO_NET_OFFLINE", "true"),
+    ("COREPACK_ENABLE_NETWORK", "0"),
     ("GOPROXY", "off"),
     ("UV_OFFLINE", "1"),
     ("npm_config_offline", "true"),
@@ -62,6 +70,8 @@ const UNATTENDED: [(&str, &str); 5] = [
 /// How a path appears in the sandbox.
 pub enum Mount {
     Empty,
+    /// An empty folder that covers one inside another mount.
+    Hidden,
     ReadOnly,
     /// A writable mount whose writes are thrown away. Tools need to write because they lock their
     /// caches.
@@ -69,6 +79,27 @@ pub enum Mount {
     Link(PathBuf),
     /// A file that is shown with this text in place of its real content.
     Text(String),
+}
+
+impl Mount {
+    /// Returns the mount for `path` that allows writes, if it is a folder.
+    fn writable(path: &Path) -> Self {
+        if path.is_dir() { Self::Overlay } else { Self::ReadOnly }
+    }
+}
+
+/// The folders of the project that a sandbox shows.
+#[derive(Clone, Copy)]
+pub struct Project<'a> {
+    pub root: &'a Path,
+    pub working_folder: &'a Path,
+}
+
+impl Project<'_> {
+    /// Returns the working folder, and each folder above it up to the root.
+    fn folders(&self) -> impl Iterator<Item = &Path> {
+        self.working_folder.ancestors().take_while(|folder| folder.starts_with(self.root))
+    }
 }
 
 /// The paths and variables of this machine that a sandboxed command gets.
@@ -82,59 +113,98 @@ pub struct Toolchains {
 }
 
 impl Toolchains {
-    pub fn find(environment: &Environment, workspace: &Path) -> Self {
-        let home = &environment.home;
-        let mut wanted = BTreeMap::new();
-        let programs = program_folders(environment, workspace);
-        for path in system().chain(programs.iter().flat_map(|folder| installation(folder, home))) {
-            wanted.insert(path, Mount::ReadOnly);
-        }
-        let browser = find_browser(environment).filter(|program| !program.starts_with(workspace));
-        let for_browser = browser.iter().flat_map(|_| browser::SANDBOX_PATHS);
-        wanted.extend(for_browser.map(|path| (PathBuf::from(path), Mount::ReadOnly)));
-        let whole = words(WHOLE_FOLDER_VARIABLES)
-            .filter_map(|name| environment.var(name))
-            .map(PathBuf::from);
-        let parts = TOOLCHAIN_FOLDERS.iter().flat_map(|(variable, in_home, parts)| {
-            let folder = environment.folder(variable, in_home);
-            words(parts).map(move |part| folder.join(part).components().collect())
-        });
-        for path in whole.chain(parts) {
-            let mount = if path.is_dir() { Mount::Overlay } else { Mount::ReadOnly };
-            wanted.insert(path, mount);
-        }
-        let is_too_wide = |path: &Path| match path.canonicalize() {
-            Ok(real) => home.starts_with(&real) || workspace.starts_with(&real),
-            Err(_) => true,
-        };
-        wanted.retain(|path, _| {
-            path.is_absolute() && !path.starts_with(workspace) && !is_too_wide(path)
-        });
+    pub fn find(environment: &Environment, project: &Project) -> Self {
+        let environment = &with_go_settings(environment);
+        let browser = find_browser(environment).filter(|path| !path.starts_with(project.root));
+        let mut wanted = for_programs(environment, project);
+        let for_browser = browser.iter().flat_map(|_| browser::SANDBOX_PATHS).map(PathBuf::from);
+        wanted.extend(system().chain(for_browser).map(|path| (path, Mount::ReadOnly)));
+        wanted.extend(toolchain_folders(environment).map(|path| {
+            let mount = Mount::writable(&path);
+            (path, mount)
+        }));
 
-        let mut mounts = BTreeMap::new();
-        for (path, mount) in wanted {
-            if !path.ancestors().any(|above| mounts.contains_key(above)) {
-                // Where `/bin` links to `usr/bin`, a program finds its own files only if the
-                // sandbox has the same link.
-                let link = path.read_link().ok().filter(|_| path.parent() == Some(Path::new("/")));
-                mounts.insert(path, link.map_or(mount, Mount::Link));
-            }
-        }
-        let own = mounts.keys().filter(|folder| !is_system_folder(folder));
-        let secrets = own.flat_map(|folder| entries(folder));
-        let secrets: Vec<_> = secrets
-            .filter(|path| is_secret_file(&path.to_string_lossy()))
-            .filter(|path| path.symlink_metadata().is_ok_and(|found| found.is_file()))
-            .collect();
-        mounts.extend(secrets.into_iter().map(|path| (path, Mount::Text(String::new()))));
-        mounts.extend(cargo_config(environment, workspace));
-        mounts.entry(home.clone()).or_insert(Mount::Empty);
+        let mut mounts = outermost(wanted, &environment.home, project.root);
+        let own = mounts.iter().filter(|(folder, mount)| {
+            matches!(mount, Mount::ReadOnly | Mount::Overlay) && !is_system_folder(folder)
+        });
+        let covers: Vec<_> =
+            own.flat_map(|(folder, _)| covers(folder, environment, project)).collect();
+        mounts.extend(covers);
+        mounts.extend(cargo_config(environment, project.root));
+        mounts.entry(environment.home.clone()).or_insert(Mount::Empty);
 
         let folders = TOOLCHAIN_FOLDERS.iter().map(|(variable, ..)| *variable);
         let names: Vec<_> =
             words(VARIABLES).chain(words(WHOLE_FOLDER_VARIABLES)).chain(folders).collect();
-        Self { mounts, environment: environment.only(&names, &UNATTENDED), browser }
+        Self { mounts, environment: environment.only(&names, UNATTENDED), browser }
     }
+}
+
+/// Returns the mounts for the programs on the PATH, and for the project's Python environments.
+fn for_programs(environment: &Environment, project: &Project) -> BTreeMap<PathBuf, Mount> {
+    let mut programs = ProgramMounts::new(&environment.home, project.root);
+    for folder in std::env::split_paths(environment.var("PATH").unwrap_or_default()) {
+        programs.add_folder(&folder);
+    }
+    for folder in virtual_environments::used_outside(environment, project) {
+        programs.add_folder(&folder.join("bin"));
+    }
+    for interpreter in virtual_environments::interpreters_of_inner(project) {
+        programs.add_target(&interpreter);
+    }
+    programs.mounts
+}
+
+fn toolchain_folders(environment: &Environment) -> impl Iterator<Item = PathBuf> {
+    let whole = words(WHOLE_FOLDER_VARIABLES).filter_map(|name| environment.var(name));
+    let parts = TOOLCHAIN_FOLDERS.iter().flat_map(|(variable, in_home, parts)| {
+        // `GOPATH` can be a list, and Go downloads to its first folder.
+        let folders = environment.folder(variable, in_home);
+        let folder = std::env::split_paths(&folders).next().unwrap_or_default();
+        words(parts).map(move |part| folder.join(part).components().collect())
+    });
+    whole.map(PathBuf::from).chain(parts)
+}
+
+/// Returns those of the `wanted` mounts that exist, lie inside no other, and show neither the whole
+/// `home` nor the project's `root`.
+fn outermost(
+    wanted: BTreeMap<PathBuf, Mount>,
+    home: &Path,
+    root: &Path,
+) -> BTreeMap<PathBuf, Mount> {
+    let is_narrow = |path: &Path| {
+        path.canonicalize().is_ok_and(|real| !home.starts_with(&real) && !root.starts_with(&real))
+    };
+    let mount_points = resources::mount_points();
+    let mut mounts = BTreeMap::new();
+    for (path, mount) in wanted {
+        let is_shown = path.ancestors().any(|above| mounts.contains_key(above));
+        if is_shown || !path.is_absolute() || path.starts_with(root) || !is_narrow(&path) {
+            continue;
+        }
+        let mount = match (path.read_link(), mount) {
+            // Where `/bin` links to `usr/bin`, a program finds its own files only if the sandbox has
+            // the same link.
+            (Ok(target), _) if path.parent() == Some(Path::new("/")) => Mount::Link(target),
+            (_, Mount::Overlay) if has_mount_below(&path, &mount_points) => Mount::ReadOnly,
+            (_, mount) => mount,
+        };
+        mounts.insert(path, mount);
+    }
+    mounts
+}
+
+/// Returns the mounts that cover what a toolchain's `folder` must not show: its secret files, and
+/// other projects' environments.
+fn covers(folder: &Path, environment: &Environment, project: &Project) -> Vec<(PathBuf, Mount)> {
+    let secrets = entries(folder)
+        .filter(|path| is_secret_file(&path.to_string_lossy()))
+        .filter(|path| path.symlink_metadata().is_ok_and(|found| found.is_file()))
+        .map(|path| (path, Mount::Text(String::new())));
+    let unused = virtual_environments::unused_within(folder, environment, project);
+    secrets.chain(unused.into_iter().map(|path| (path, Mount::Hidden))).collect()
 }
 
 fn words(list: &str) -> impl Iterator<Item = &str> {
@@ -160,46 +230,18 @@ fn is_system_folder(folder: &Path) -> bool {
     under.iter().any(|top| folder.starts_with(top)) && !folder.starts_with("/usr/local")
 }
 
-/// Returns the folders on the PATH, and the `bin` folders that the programs in them link to.
-fn program_folders(environment: &Environment, workspace: &Path) -> BTreeSet<PathBuf> {
-    let on_path = std::env::split_paths(environment.var("PATH").unwrap_or_default());
-    // The agent can write the workspace, so no folder there may decide what the sandbox shows.
-    let is_outside = |folder: &PathBuf| {
-        folder.is_absolute() && folder.canonicalize().is_ok_and(|real| !real.starts_with(workspace))
-    };
-    let on_path: BTreeSet<_> = on_path.filter(is_outside).collect();
-    let links = on_path
-        .iter()
-        .filter(|folder| !is_system_folder(folder))
-        .flat_map(|folder| entries(folder));
-    let programs =
-        links.filter(|path| path.is_symlink()).filter_map(|link| link.canonicalize().ok());
-    let linked: Vec<_> = programs
-        .filter(|program| files::is_executable(program))
-        .map(|program| {
-            program.parent().filter(|parent| parent.ends_with("bin")).unwrap_or(&program).into()
-        })
-        .collect();
-    on_path.into_iter().chain(linked).collect()
-}
-
-/// Returns the paths to mount for a folder of `programs`: the folder, and the libraries and data
-/// beside it.
-fn installation(programs: &Path, home: &Path) -> Vec<PathBuf> {
-    let is_for_software = |folder: &Path| {
-        folder
-            .parent()
-            .is_some_and(|parent| parent == Path::new("/opt") || parent == Path::new("/usr/local"))
-    };
-    match programs.parent().filter(|_| programs.ends_with("bin")) {
-        Some(prefix) if is_for_software(prefix) => vec![prefix.into()],
-        // Every program keeps its data, logins included, in `~/.local/share`.
-        Some(prefix) if prefix.ends_with(".local") => vec![programs.into(), prefix.join("lib")],
-        Some(prefix) if prefix != home => {
-            words(PREFIX_ENTRIES).map(|part| prefix.join(part)).collect()
-        }
-        _ => vec![programs.into()],
+/// Returns `environment` with the settings that `go env -w` has stored, as variables. The file itself
+/// is not shown, because it can hold a proxy's password.
+fn with_go_settings(environment: &Environment) -> Environment {
+    let usual = || environment.folder("XDG_CONFIG_HOME", ".config").join("go/env");
+    let file = environment.var("GOENV").map_or_else(usual, PathBuf::from);
+    let text = text::read(&file, text::SMALL).unwrap_or_default();
+    let settings = text.lines().filter_map(|line| line.trim().split_once('='));
+    let mut vars = environment.vars().clone();
+    for (name, value) in settings.filter(|(name, _)| environment.var(name).is_none()) {
+        vars.insert(name.into(), value.into());
     }
+    environment.clone().with_vars(vars)
 }
 
 /// Returns copies of Cargo's config files, without the tables that can hold a token. Cargo finds
