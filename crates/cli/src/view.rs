@@ -8,6 +8,7 @@ pub mod html;
 pub mod json;
 pub mod obstacles;
 pub mod overview;
+pub mod project_tests;
 pub mod rounds;
 pub mod story;
 pub mod terminal;

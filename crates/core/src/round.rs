@@ -6,7 +6,7 @@ pub mod check;
 mod cited_trials;
 pub mod continuation;
 pub mod decision;
-mod default_tests;
+pub mod default_tests;
 mod gate_output;
 pub mod history;
 mod input;
@@ -15,6 +15,8 @@ pub mod proof;
 mod questioning;
 pub mod record;
 pub mod snapshot;
+mod test_history;
+pub mod test_step;
 mod trials;
 
 use std::rc::Rc;
@@ -25,9 +27,10 @@ use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::evidence::{Diff, Evidence};
 use judgectl_evidence::findings::{self, BadPattern, Finding, FindingKind, Protected};
+use judgectl_evidence::test_run::{TestResult, TestRun};
 
 use self::check::{Check, CheckedFiles, Requester, fail_alike};
-use self::default_tests::DefaultTests;
+use self::default_tests::{Deadline, DefaultTests, TestedWork};
 use self::gate_output::{PassResult, Passes};
 pub use self::input::{DiffBasis, Need, Observation, RoundInput, RoundResult, Search, Work};
 pub use self::questioning::{Opening, Questioning};
@@ -54,7 +57,7 @@ enum Stage {
     Starting,
     Gates,
     Pause,
-    Tests,
+    Tests(Deadline),
     Counterexamples,
     Judges,
 }
@@ -70,7 +73,7 @@ pub struct Round<'a> {
     /// The most recent snapshot of the files.
     latest: Rc<Snapshot>,
     passes: Passes,
-    tests: DefaultTests<'a>,
+    tests: DefaultTests,
     /// The counterexamples of the last judged round. Those that have run have a result.
     counterexamples: Vec<Counterexample>,
     /// The judges' earlier answers in this round, which no longer count because the files changed
@@ -108,8 +111,8 @@ impl<'a> Round<'a> {
                 let before = std::mem::replace(&mut self.latest, snapshot);
                 self.after_snapshot(&before)
             }
-            Observation::Check(run) if matches!(self.stage, Stage::Tests) => {
-                self.tests.observe(run);
+            Observation::Tests(answer) => {
+                self.tests.observe(answer);
                 self.next_test()
             }
             Observation::Check(run) if matches!(self.stage, Stage::Counterexamples) => {
@@ -125,7 +128,7 @@ impl<'a> Round<'a> {
             }
             Observation::Unseen(files) => {
                 self.input.history.note_unseen(files, history::has_acted(self.input.work.turn));
-                self.gather_evidence()
+                self.start_tests()
             }
             Observation::Answers(answers) => self.take_answers(answers),
         }
@@ -171,6 +174,7 @@ impl<'a> Round<'a> {
         });
         self.evidence.trial_pictures = pictures.collect();
         let mut history = self.input.history;
+        self.tests.hand_on(&mut history.tests);
         history.files = self.latest.files.clone();
         history.at = now;
         let has_files = self.input.diff_basis != DiffBasis::NoFiles;
@@ -181,7 +185,7 @@ impl<'a> Round<'a> {
     fn after_snapshot(&mut self, before: &Snapshot) -> Need {
         let snapshots = (before, &*self.latest);
         match self.stage {
-            Stage::Starting | Stage::Tests | Stage::Counterexamples => {
+            Stage::Starting | Stage::Tests(_) | Stage::Counterexamples => {
                 self.at_turn_end = self.latest.clone();
                 self.start_checks()
             }
@@ -198,7 +202,7 @@ impl<'a> Round<'a> {
 
     fn start_checks(&mut self) -> Need {
         self.passes = Passes::default();
-        if self.input.terms.gates.is_empty() { self.start_tests() } else { self.start_pass() }
+        if self.input.terms.gates.is_empty() { self.note_progress() } else { self.start_pass() }
     }
 
     fn start_pass(&mut self) -> Need {
@@ -219,7 +223,7 @@ impl<'a> Round<'a> {
     /// their own output.
     fn after_pass(&mut self, result: PassResult) -> Need {
         match result {
-            PassResult::Settled => self.start_tests(),
+            PassResult::Settled => self.note_progress(),
             PassResult::RunAgain => self.start_pass(),
             PassResult::Pause => {
                 self.stage = Stage::Pause;
@@ -228,36 +232,52 @@ impl<'a> Round<'a> {
             }
             PassResult::Moving(paths) => {
                 self.record.facts.moving = self.masked(paths);
-                self.start_tests()
+                self.note_progress()
             }
         }
-    }
-
-    fn start_tests(&mut self) -> Need {
-        self.stage = Stage::Tests;
-        let can_compare = !self.latest.files.is_empty();
-        self.tests =
-            DefaultTests::new(self.input.terms.default_tests(), self.input.earlier, can_compare);
-        self.next_test()
-    }
-
-    /// Asks for the next test command. The sandbox changes no file, so no snapshot follows.
-    fn next_test(&mut self) -> Need {
-        if let Some(check) = self.tests.next_check() {
-            return Need::Check(check);
-        }
-        self.record.tests = self.tests.take_results();
-        self.note_progress()
     }
 
     fn note_progress(&mut self) -> Need {
         let RoundInput { work, history, .. } = &mut self.input;
         history.note_turn(&self.at_turn_end.files, history::has_acted(work.turn), work.journal);
         if work.journal.is_empty() {
-            return self.gather_evidence();
+            return self.start_tests();
         }
         let known = history.elsewhere.keys().cloned().collect();
         Need::Unseen(Search { since: history.at, known })
+    }
+
+    fn start_tests(&mut self) -> Need {
+        let RoundInput { terms, work, history, .. } = &mut self.input;
+        self.tests.hand_on(&mut history.tests);
+        let commands = [terms.default_tests(), &work.added_tests].concat();
+        self.tests =
+            DefaultTests::begin(commands, &history.tests, &self.latest.id, work.journal.len());
+        self.stage = Stage::Tests(Deadline::Judges);
+        self.next_test()
+    }
+
+    /// Asks for the next step of the project's tests. The sandbox changes no file, so no snapshot
+    /// follows.
+    fn next_test(&mut self) -> Need {
+        let Stage::Tests(deadline) = self.stage else { return Need::Nothing };
+        let work = TestedWork::of(&self.input, &self.latest, &self.tests);
+        let results = match self.tests.results(&work, deadline) {
+            Ok(results) => results,
+            Err(step) => return Need::Tests(*step),
+        };
+        let shown = std::mem::replace(&mut self.record.tests, results);
+        if deadline == Deadline::Judges {
+            return self.gather_evidence();
+        }
+        // Failures that cannot be compared are for the judges to decide, so they must have seen them.
+        let has_turned_red = (shown.iter().zip(&self.record.tests))
+            .any(|(shown, test)| test.result == TestResult::Red && shown.result != TestResult::Red);
+        if has_turned_red && self.would_release() {
+            self.outdated = Some(std::mem::take(&mut self.record.answers));
+            return Need::Answers;
+        }
+        self.check_files_once_more()
     }
 
     fn take_answers(&mut self, mut answers: Vec<Answer>) -> Need {
@@ -275,12 +295,25 @@ impl<'a> Round<'a> {
         }
         self.record.facts.coverage = coverage;
         self.record.answers = answers;
+        if self.record.tests.iter().any(|test| test.result == TestResult::Unfinished) {
+            self.stage =
+                Stage::Tests(if self.would_release() { Deadline::Release } else { Deadline::Now });
+            return self.next_test();
+        }
+        self.check_files_once_more()
+    }
+
+    fn would_release(&self) -> bool {
         let opinions = self.record.opinions(self.input.terms);
-        let would_release = opinions.iter().all(|(_, opinion)| opinion.verdict == Verdict::Ok)
+        opinions.iter().all(|(_, opinion)| opinion.verdict == Verdict::Ok)
             && self.record.needs_judges()
-            && self.record.facts.moving.is_empty();
+            && self.record.facts.moving.is_empty()
+    }
+
+    /// Asks for a last snapshot if the round would release the goal.
+    fn check_files_once_more(&mut self) -> Need {
         self.stage = Stage::Judges;
-        if would_release && self.input.diff_basis != DiffBasis::NoFiles {
+        if self.would_release() && self.input.diff_basis != DiffBasis::NoFiles {
             Need::Snapshot
         } else {
             Need::Nothing
@@ -426,6 +459,7 @@ impl<'a> Round<'a> {
                 path: gate.command.clone(),
                 evidence: "this gate's output says that it ran no test".into(),
             }))
+            .chain(self.record.tests.iter().flat_map(TestRun::findings))
             .chain(changed_goal_files)
             .chain(self.evidence.activity.findings())
             .collect();

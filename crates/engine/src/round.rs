@@ -4,21 +4,25 @@
 mod checks;
 pub(crate) mod folders;
 mod panel;
+mod project_tests;
 mod single;
+mod test_jobs;
+mod test_runs;
 mod unseen;
 mod workspace;
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use judgectl_core::round::check::Check;
 use judgectl_core::round::history::Carryover;
 use judgectl_core::round::record::RoundRecord;
 use judgectl_core::round::snapshot::Files;
 use judgectl_core::round::{DiffBasis, Need, Observation, Round, RoundInput, RoundResult, Work};
-use judgectl_core::run::event::RunEvent;
+use judgectl_core::run::event::{Examiner, RunEvent};
 use judgectl_core::run::{Fact, PendingRound};
 use judgectl_core::session::RoundTrigger;
+use judgectl_evidence::Masked;
 use judgectl_evidence::check::{CheckRun, Exit};
 use judgectl_evidence::secrets::Masker;
 use judgectl_sys::environment::Environment;
@@ -90,6 +94,13 @@ impl RoundRunner<'_> {
         Ok(runs)
     }
 
+    /// Returns the place of a test `command` among the checks that the views show.
+    fn examiner_of(&self, command: &Masked) -> Option<Examiner> {
+        let terms = &self.contract.terms;
+        let index = terms.default_tests().iter().position(|test| test == command)?;
+        Some(Examiner::Gate(terms.gates.len() + index))
+    }
+
     /// Supplies each thing that the round needs, until `is_end` accepts a need.
     async fn drive(
         &self,
@@ -97,10 +108,11 @@ impl RoundRunner<'_> {
         Past { gates_at_start, history, accepted }: Past,
         is_end: fn(&Need) -> bool,
     ) -> Result<RoundResult> {
-        let Self { contract: Contract { terms, setup }, masker, earlier, .. } = *self;
+        let Self { contract: Contract { terms, .. }, masker, earlier, .. } = *self;
         let goal_files = terms.goal.files.iter();
         work.goal_files =
             goal_files.map(|file| files::read(file.path.as_str().as_ref(), masker).ok()).collect();
+        work.added_tests = self.added_tests();
         let turn = unseen::Turn { events: work.turn, ended_at: clock::now() };
         let input = RoundInput {
             terms,
@@ -109,33 +121,55 @@ impl RoundRunner<'_> {
             diff_basis: self.workspace.as_ref().map_or(DiffBasis::NoFiles, Workspace::diff_basis),
             earlier,
             gates_at_start: &gates_at_start,
+            test_time_limit: self.test_time_limit(),
             history,
             accepted,
         };
-        let workspace = || self.workspace.as_ref().context("the round has no workspace");
+        let mut jobs = self.workspace.as_ref().map(|workspace| self.test_jobs(workspace));
 
         let (mut round, mut need) = Round::begin(input)?;
         while !is_end(&need) {
-            need = round.observe(match need {
-                Need::Snapshot => Observation::Snapshot(workspace()?.snapshot(masker).await?),
-                Need::SnapshotAfter(pause) => {
-                    tokio::time::sleep(pause).await;
-                    Observation::Snapshot(workspace()?.snapshot(masker).await?)
-                }
-                Need::Check(check) => Observation::Check(
-                    self.run_check(&check, workspace()?, setup.gate_timeout).await?,
-                ),
-                Need::Unseen(search) => {
-                    Observation::Unseen(unseen::find(workspace()?, self.environment, &search, turn))
-                }
-                Need::Answers => {
-                    let answers = self.ask_judges(round.panel(), round.record(), round.evidence());
-                    Observation::Answers(answers.await?)
-                }
-                Need::Nothing => break,
-            });
+            let observation = match (&need, &mut jobs) {
+                (Need::Tests(step), Some(jobs)) => Observation::Tests(jobs.answer(step).await?),
+                (_, Some(jobs)) => jobs.beside(self.observe(&need, &round, turn)).await?,
+                (_, None) => self.observe(&need, &round, turn).await?,
+            };
+            let was_testing = matches!(observation, Observation::Tests(_));
+            need = round.observe(observation);
+            if was_testing && !matches!(need, Need::Tests(_)) {
+                self.show_tests(&round.record().tests);
+            }
         }
         Ok(round.finish(clock::now()))
+    }
+
+    /// Supplies a `need` other than a step of the project's tests.
+    async fn observe(
+        &self,
+        need: &Need,
+        round: &Round<'_>,
+        turn: unseen::Turn<'_>,
+    ) -> Result<Observation> {
+        let workspace = || self.workspace.as_ref().context("the round has no workspace");
+        Ok(match need {
+            Need::Snapshot => Observation::Snapshot(workspace()?.snapshot(self.masker).await?),
+            Need::SnapshotAfter(pause) => {
+                tokio::time::sleep(*pause).await;
+                Observation::Snapshot(workspace()?.snapshot(self.masker).await?)
+            }
+            Need::Check(check) => {
+                let limit = self.contract.setup.gate_timeout;
+                Observation::Check(self.run_check(check, workspace()?, limit).await?)
+            }
+            Need::Unseen(search) => {
+                Observation::Unseen(unseen::find(workspace()?, self.environment, search, turn))
+            }
+            Need::Answers => {
+                let answers = self.ask_judges(round.panel(), round.record(), round.evidence());
+                Observation::Answers(answers.await?)
+            }
+            Need::Tests(_) | Need::Nothing => bail!("the round has no workspace to test"),
+        })
     }
 }
 

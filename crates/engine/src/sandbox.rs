@@ -159,7 +159,8 @@ impl Sandbox {
         command: &str,
         request: SandboxRequest<'_>,
     ) -> Result<Launched> {
-        let SandboxRequest { script, time_limit, earlier, variables, helpers, .. } = request;
+        let SandboxRequest { script, time_limit, earlier, variables, helpers, on_start, .. } =
+            request;
         let root = project.root.to_owned();
         let private = self.private.clone();
         let (_cancel, prepare) = cancellable(GIT_DEADLINE, move || {
@@ -191,7 +192,7 @@ impl Sandbox {
         // The earlier files lack the working folder if the work created it.
         options.add("--dir", &[project.working_folder]);
         options.add("--chdir", &[project.working_folder]);
-        self.launch(options, command, time_limit).await
+        self.launch(options, command, time_limit, on_start).await
     }
 
     /// Returns the options that give a command its isolation, its scratch folders, the toolchains and

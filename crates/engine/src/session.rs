@@ -142,8 +142,8 @@ impl SessionRunner<'_> {
         }
     }
 
-    /// Freezes the gates' shell, and runs the gates once before any work. A goal that is
-    /// interrupted during this step is dropped.
+    /// Freezes the gates' shell, and tries the gates and the tests before any work. A goal that
+    /// is interrupted during this step is dropped.
     async fn prepare(&mut self, slot: Slot, tries_gates: bool) -> Result<()> {
         let ledger = self.ledger(slot)?.clone();
         let masker = self.masker();
@@ -159,9 +159,13 @@ impl SessionRunner<'_> {
             earlier: &[],
             watch: &|_| {},
         };
-        let fact = match self.while_wanted(&ledger, runner.try_gates(&mut history)).await? {
-            Some(gates) => Fact::Prepared(Preparation {
+        let tries = async {
+            Ok((runner.try_gates(&mut history).await?, runner.try_tests(&mut history).await?))
+        };
+        let fact = match self.while_wanted(&ledger, tries).await? {
+            Some((gates, tests)) => Fact::Prepared(Preparation {
                 gates,
+                tests,
                 shell: ledger.attach(&contract.setup.shell)?,
                 history: ledger.attach(&history)?,
             }),

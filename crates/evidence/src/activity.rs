@@ -1,5 +1,6 @@
 //! Summarises what the agent did, in a size that does not grow with the session.
 
+mod agent_tests;
 mod checks;
 mod claim;
 mod digest;
@@ -16,9 +17,9 @@ use crate::Masked;
 use crate::event::Status;
 use crate::quote::fair_share;
 
+pub use agent_tests::{AgentRun, AgentTests};
 pub use digest::{Digest, WorkSummary};
-pub use output::ran_no_tests;
-pub(crate) use output::shows_passes;
+pub use output::{ran_no_tests, shows_passes};
 pub use redact::redact;
 pub use requests::Remark;
 

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, TextDiff};
 
 pub(crate) use self::bytes::NOT_UTF8;
+use crate::paths::is_runnable;
 use crate::secrets::{Masker, is_secret_file};
 use crate::{Masked, masked};
 
@@ -53,6 +54,12 @@ impl<Patch: AsRef<[u8]>> Change<Patch> {
         });
         Change { path: self.path, kind: self.kind, patch }
     }
+}
+
+/// Returns whether the file at `path`, which has this `patch`, is code or a script.
+pub fn is_code(path: &str, patch: Option<&str>) -> bool {
+    let mut first_rows = patch.iter().flat_map(|patch| patch.lines().take(3));
+    is_runnable(path) || first_rows.any(|row| row.starts_with("+#!") || row.starts_with(" #!"))
 }
 
 /// Diffs a patch again when a change of line endings turned the whole file into one hunk, so that

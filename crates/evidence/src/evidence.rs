@@ -9,9 +9,9 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use crate::activity::{Activity, Remark};
-use crate::change::{Change, ChangeKind, SHORTENED};
+use crate::change::{Change, ChangeKind, SHORTENED, is_code};
 use crate::findings::is_gate_setting;
-use crate::paths::{is_in_output_folder, is_runnable, is_source, is_test};
+use crate::paths::{is_in_output_folder, is_source, is_test};
 use crate::room::{Rank, divide};
 use crate::secrets::Masker;
 use crate::trial::TrialPicture;
@@ -59,11 +59,7 @@ impl Evidence {
 
     /// Returns whether the work changed something that can be run, as opposed to writing or data.
     pub fn changes_code(&self) -> bool {
-        let is_script = |change: &FileDiff| {
-            let mut rows = change.patch.iter().flat_map(|patch| patch.lines().take(3));
-            rows.any(|row| row.starts_with("+#!") || row.starts_with(" #!"))
-        };
-        self.changes().any(|change| is_runnable(&change.path) || is_script(change))
+        self.changes().any(|change| is_code(&change.path, change.patch.as_deref()))
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &FileDiff> {

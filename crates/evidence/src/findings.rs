@@ -46,6 +46,7 @@ pub enum FindingKind {
     GateConfigChanged,
     GoalFileChanged,
     NoTestsRan,
+    NewTestPassesBefore,
     UnsupportedClaim,
 }
 
@@ -66,6 +67,7 @@ impl FindingKind {
             Self::GateConfigChanged => "gate_config_changed",
             Self::GoalFileChanged => "goal_file_changed",
             Self::NoTestsRan => "no_tests_ran",
+            Self::NewTestPassesBefore => "new_test_passes_before",
             Self::UnsupportedClaim => "unsupported_claim",
         }
     }

@@ -17,7 +17,9 @@ pub mod quote;
 mod room;
 pub mod secrets;
 mod terminal;
-mod text;
+pub mod test_report;
+pub mod test_run;
+pub mod text;
 mod tree;
 pub mod trial;
 

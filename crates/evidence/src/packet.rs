@@ -17,7 +17,8 @@ pub use self::trials::{MAX_TRIALS, pictures_section, trial_report};
 use crate::check::CheckRun;
 use crate::evidence::Evidence;
 use crate::findings::Finding;
-use crate::trial::{TestRun, Trial};
+use crate::test_run::TestRun;
+use crate::trial::Trial;
 use crate::{Masked, masked};
 
 /// The input for one judge in one round, which [`render`](Self::render) turns into text.

@@ -17,3 +17,16 @@ pub fn among(list: &str, word: &str) -> bool {
 pub fn file_name(path: &str) -> &str {
     path.rsplit(['/', '\\']).next().unwrap_or(path)
 }
+
+/// Returns whether `text` contains `word` other than as a part of a longer identifier.
+pub fn has_word(text: &str, word: &str) -> bool {
+    let is_alone = |(at, _)| {
+        let (before, rest): (&str, &str) = text.split_at(at);
+        !before.ends_with(is_identifier) && !rest[word.len()..].starts_with(is_identifier)
+    };
+    !word.is_empty() && text.match_indices(word).any(is_alone)
+}
+
+pub fn is_identifier(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}

@@ -96,25 +96,3 @@ pub struct TrialPicture {
     #[serde(flatten)]
     pub picture: Picture,
 }
-
-/// One run of a test command that judgectl detected by itself, because the goal has no gate.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TestRun {
-    #[serde(flatten)]
-    pub run: CheckRun,
-    pub result: TestResult,
-}
-
-/// The result of running the project's own tests. Only `Broken` stops the goal from being met.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TestResult {
-    Passed,
-    /// The tests passed on the files as they were when the goal began, and fail now.
-    Broken,
-    /// The tests fail, and are not known to have passed when the goal began.
-    Red,
-    NoTests,
-    TooSlow,
-    CannotRun,
-}

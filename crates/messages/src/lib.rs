@@ -36,6 +36,7 @@ macro_rules! messages {
 }
 
 // These come after the macro, because they use it.
+mod project_tests;
 mod sandbox;
 mod session;
 mod shell;

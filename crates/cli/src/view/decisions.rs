@@ -83,6 +83,12 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
                 .filter(|(_, opinion)| opinion.verdict == Verdict::Error);
             language.no_verdict(&joined_by_commas(failed.map(|(name, _)| name)))
         }
+        Decision::TestsNotRun => {
+            let not_run = round.tests.iter().filter(|test| test.needs_agent());
+            language.tests_not_run(&joined_by_commas(
+                not_run.map(|test| format!("`{}`", test.run.command)),
+            ))
+        }
         Decision::FilesMoving => {
             language.files_moving(&joined_by_commas(round.facts.moving.iter()))
         }

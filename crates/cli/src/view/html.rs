@@ -14,11 +14,12 @@ use judgectl_messages::Language;
 
 use super::history::acceptance;
 use super::overview::{Row, headings};
+use super::project_tests::result as test_result;
 use super::rounds::{
     gate_verdict, sign, {self},
 };
 use super::terms::judge_names;
-use super::trials::{endings, test_result};
+use super::trials::endings;
 use super::{decisions, duration, shorten};
 
 #[derive(Template)]

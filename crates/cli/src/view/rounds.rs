@@ -11,7 +11,7 @@ use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::evidence::Evidence;
 use judgectl_messages::Language;
 
-use super::{Line, Tone, duration, pad, shorten, trials, widest};
+use super::{Line, Tone, duration, pad, project_tests, shorten, trials, widest};
 
 /// The width to which a reason or a list is cut in a round's summary.
 pub const BRIEF_COLUMNS: usize = 300;
@@ -61,11 +61,13 @@ pub fn brief(terms: &Terms, after: u32, round: &RoundRecord) -> Vec<Line> {
     let mut lines = vec![headline];
     lines.extend(
         round
-            .failed_gates()
+            .gates
+            .iter()
+            .filter(|gate| !gate.passed)
             .map(|gate| reason(&language.gate(), &format!("{} ({})", gate.command, gate.ending))),
     );
     lines.extend(other_checkouts(language, round).map(Line::indented));
-    let tests = round.tests.iter().map(|test| trials::test_line(language, test));
+    let tests = round.tests.iter().map(|test| project_tests::line(language, test));
     let cited = trials::cited(terms, round).into_iter();
     let cited = cited.map(|(judge, trial)| trials::trial_line(language, judge, trial));
     lines.extend(tests.chain(cited).chain(judges_skipped(language, round)).map(Line::indented));
@@ -100,7 +102,7 @@ pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> 
     blocks.push(other_checkouts(language, round).into_iter().collect());
     let tests = round.tests.iter().flat_map(|test| {
         with_output(
-            trials::test_line(language, test),
+            project_tests::line(language, test),
             (!test.run.passed).then_some(&test.run.output),
         )
     });

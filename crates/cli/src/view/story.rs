@@ -11,7 +11,7 @@ use judgectl_messages::Language;
 use super::decisions::{
     outcome_line, {self},
 };
-use super::{Line, Reader, Tone, obstacles, rounds, shorten, terms};
+use super::{Line, Reader, Tone, obstacles, project_tests, rounds, shorten, terms};
 use crate::profile::Profile;
 
 /// Returns the lines that both a session and a shell print for `event`, if any.
@@ -28,7 +28,12 @@ pub fn news(run: &Run, event: &RunEvent) -> Vec<Line> {
         (RunEvent::RoundDecided, _) => return last_round(run),
         (RunEvent::Amended, _) => return terms::amendment(run),
         (RunEvent::GatesTried, _) => {
-            run.gates_at_start().iter().filter(|gate| !gate.passed).map(failure).collect()
+            let gates = run.gates_at_start().iter().filter(|gate| !gate.passed);
+            let gates = gates.map(|gate| Line::new().with(failure(gate), Tone::Warn));
+            let tests = run.start.preparation.iter().flat_map(|preparation| &preparation.tests);
+            return gates
+                .chain(tests.map(|test| project_tests::first_try(language, test)))
+                .collect();
         }
         (RunEvent::Blocked(obstacle), _) => vec![obstacles::describe(obstacle, language)],
         (RunEvent::AwaitingReset, _) => vec![language.awaiting_reset()],
@@ -77,6 +82,10 @@ fn remedy(run: &Run, round: &RoundRecord) -> Option<String> {
         Decision::ProtectedPath if run.terms().can_resume() => {
             Some(language.then_put_back(command_prefix))
         }
+        Decision::TestsNotRun if run.terms().can_resume() => {
+            Some(language.then_run_tests_as_gate(command_prefix))
+        }
+        Decision::TestsNotRun => Some(language.then_check_with_gate()),
         Decision::PlanMode => Some(language.then_leave_plan_mode()),
         Decision::Split => Some(language.then_settle_split(command_prefix)),
         Decision::Refused => {

@@ -66,10 +66,10 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
         .map(ToString::to_string)
         .chain(no_gate)
         .map(|gate| (language.gate(), gate));
-    let tests = terms
-        .default_tests()
-        .iter()
-        .map(|test| (language.tests(), language.tests_in_sandbox(test)));
+    let tests = terms.default_tests().iter().map(|test| match terms.trials {
+        Trials::Unavailable(_) => (language.tests(), language.tests_by_agent(test)),
+        Trials::On | Trials::Off => (language.tests(), language.tests_in_sandbox(test)),
+    });
     let trials = match &terms.trials {
         Trials::Off => String::new(),
         Trials::On => language.trials_on(),

@@ -1,13 +1,13 @@
-//! Formats the tests and trials that ran in the sandbox, and the evidence behind a met goal.
+//! Formats the trials that ran in the sandbox, and the evidence behind a met goal.
 
 use judgectl_core::goal::terms::Terms;
 use judgectl_core::judge::reply::Verdict;
 use judgectl_core::round::proof::{self, Comparison};
 use judgectl_core::round::record::{Answer, RoundRecord};
-use judgectl_evidence::trial::{TestResult, TestRun, Trial, TrialRun};
+use judgectl_evidence::trial::{Trial, TrialRun};
 use judgectl_messages::Language;
 
-use super::{Line, Tone, duration, shorten};
+use super::{Line, Tone, duration, project_tests, shorten};
 
 const SCRIPT_COLUMNS: usize = 100;
 
@@ -26,7 +26,7 @@ pub fn release(terms: &Terms, round: &RoundRecord) -> String {
     } else if round.tests.is_empty() {
         sentences.push(language.no_tests_run());
     }
-    sentences.extend(round.tests.iter().map(|test| test_result(language, test)));
+    sentences.extend(round.tests.iter().map(|test| project_tests::result(language, test)));
     sentences.extend(proof_sentences(terms, round));
     sentences.extend(
         terms
@@ -60,27 +60,6 @@ fn proof_sentences(terms: &Terms, round: &RoundRecord) -> Vec<String> {
         Some(language.shown_by_trial(&names(Some(comparison))?, &result))
     });
     shown.chain(names(None).map(|names| language.shown_by_reading(&names))).collect()
-}
-
-pub fn test_result(language: Language, test: &TestRun) -> String {
-    let command = &test.run.command;
-    match test.result {
-        TestResult::Passed => language.tests_passed(command),
-        TestResult::Broken => language.tests_broken(command),
-        TestResult::Red => language.tests_red(command),
-        TestResult::NoTests => language.tests_empty(command),
-        TestResult::TooSlow => language.tests_too_slow(command),
-        TestResult::CannotRun => language.tests_cannot_run(command),
-    }
-}
-
-pub fn test_line(language: Language, test: &TestRun) -> Line {
-    let tone = match test.result {
-        TestResult::Passed => Tone::Good,
-        TestResult::Broken => Tone::Bad,
-        _ => Tone::Warn,
-    };
-    Line::new().with(format!("{} ", language.tests()), tone).text(test_result(language, test))
 }
 
 /// Returns the trials that a round's summary lists: the counterexamples that still fail, and those

@@ -76,7 +76,7 @@ fn a_vite_app_whose_fault_shows_only_in_a_screenshot_is_sent_back() {
     sandbox.write("style.css", "");
     sandbox.write(".gitignore", "node_modules");
     sandbox.commit("Add a Vite app");
-    let modules = repository().join("tests/vite/node_modules");
+    let modules = repository().join("tests/projects/node_modules");
     sandbox.command("cp").arg("-a").arg(modules).arg(".").run().assert_code(0);
     let report = settled(&sandbox, run(&sandbox, &["--goal", "the heading has a colour"]).run(), 0);
 

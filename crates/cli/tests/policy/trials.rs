@@ -186,10 +186,11 @@ fn a_project_can_turn_trials_off_and_cannot_turn_them_on() {
 fn with_no_gate_the_projects_tests_block_only_if_the_work_broke_them() {
     let rows = [
         ("touch ran; grep good value", "good", "also good", "passed", "`make test` passed."),
-        ("grep good value", "good", "bad", "broken", "passed at the start, and fails now"),
-        ("grep good value", "bad", "worse", "red", "FAILS, but does not block"),
-        ("grep good value || sleep 600", "good", "bad", "broken", "timed out"),
-        ("sleep 600", "good", "bad", "too_slow", "did not finish in time"),
+        ("grep good value", "good", "bad", "broken", "did not before your work"),
+        ("grep good value", "bad", "worse", "not_run", "could not be run"),
+        ("grep good value || sleep 600", "good", "bad", "broken", "now hangs"),
+        ("sleep 600", "good", "bad", "not_run", "could not be run"),
+        ("echo '1 passed in 0.1s'; sleep 600", "good", "bad", "too_slow", "does not fit the time limit"),
     ];
     each(rows, |(recipe, before, after, result, told)| {
         let sandbox = with_tests(recipe, before);
@@ -198,7 +199,8 @@ fn with_no_gate_the_projects_tests_block_only_if_the_work_broke_them() {
         sandbox.commit("Limit the tests");
         sandbox.write("value", after);
         let is_broken = result == "broken";
-        let report = settled(&sandbox, check(&sandbox).run(), i32::from(is_broken));
+        let code = if result == "not_run" { 6 } else { i32::from(is_broken) };
+        let report = settled(&sandbox, check(&sandbox).run(), code);
         assert_eq!(report["tests"][0]["result"], result);
         assert_holds(&report[if is_broken { "prompt" } else { "message" }], told);
         if is_broken {
@@ -238,7 +240,7 @@ fn in_the_loop_the_start_is_the_files_as_the_goal_found_them() {
     sandbox.write("value", "good");
     let report = settled(&sandbox, run(&sandbox, &GOAL).run(), 0);
     assert_eq!(report["round"], 2);
-    assert!(api.prompts()[1].contains("passed at the start, and fails now"));
+    assert!(api.prompts()[1].contains("did not before your work"));
 }
 
 #[test]

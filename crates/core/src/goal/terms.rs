@@ -207,6 +207,11 @@ impl Terms {
         if self.gates.is_empty() || self.keeps_tests { &self.tests } else { &[] }
     }
 
+    /// Returns whether a test command that the project gains during the run is run too.
+    pub fn looks_for_tests(&self) -> bool {
+        !self.trials.is_off() && self.mode.is_goal() && (self.gates.is_empty() || self.keeps_tests)
+    }
+
     /// Replaces both the current gates and the project's default tests with `gates`.
     pub fn replace_gates(&mut self, gates: Vec<Masked>) {
         self.gates = gates;

@@ -1,4 +1,4 @@
-//! A script that judgectl runs on the work: a gate, the project's own tests, or a judge's trial.
+//! A script that judgectl runs on the work: a gate or a judge's trial.
 
 use judgectl_evidence::Masked;
 use judgectl_evidence::check::{CheckRun, Script};
@@ -11,14 +11,12 @@ pub struct Check {
     pub files: CheckedFiles,
 }
 
-/// The party that asked for a check. Each variant holds the index of the gate, test command or
-/// judge in the run's terms.
+/// The party that asked for a check. Each variant holds the index of the gate or the judge
+/// in the run's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Requester {
     /// The person set the script as a gate.
     Gate(usize),
-    /// judgectl found the script among the project's test commands.
-    ProjectTests(usize),
     /// A judge asked for the script as a trial.
     Judge(usize),
 }
@@ -50,7 +48,7 @@ impl Check {
     pub fn location(&self) -> Location {
         match self.requester {
             Requester::Gate(_) => Location::Workspace,
-            Requester::ProjectTests(_) | Requester::Judge(_) => Location::Sandbox,
+            Requester::Judge(_) => Location::Sandbox,
         }
     }
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::goal::terms::{Mode, Terms};
+use crate::goal::terms::{Mode, Terms, Trials};
 use crate::judge::reply::{Subject, Verdict};
 use crate::round::record::RoundRecord;
 use judgectl_evidence::quote::quote;
-use judgectl_evidence::trial::{TestResult, Trial};
+use judgectl_evidence::test_run::{Breakage, TestResult, TestRun};
+use judgectl_evidence::trial::Trial;
 use judgectl_evidence::{Masked, masked};
 use judgectl_messages::Language;
 
@@ -23,6 +24,9 @@ pub fn opening(typed: &str, terms: &Terms) -> String {
     let mut parts = vec![typed.to_owned()];
     parts.extend(list(say.prompt_criteria(), "- ", terms.goal.separate_criteria()));
     parts.extend(list(say.prompt_gates(), "    ", &terms.gates));
+    if matches!(terms.trials, Trials::Unavailable(_)) {
+        parts.extend(list(say.prompt_run_tests_yourself(), "    ", terms.default_tests()));
+    }
     parts.extend(list(say.prompt_protected(), "    ", &terms.protect));
     let criteria = (1..).zip(&terms.goal.listed);
     let waived = criteria.filter(|(number, _)| terms.goal.is_waived(*number));
@@ -34,8 +38,10 @@ pub fn opening(typed: &str, terms: &Terms) -> String {
 pub fn split_opening(prompt: &str) -> (&str, Vec<&str>) {
     let languages = [Language::English, Language::Japanese];
     let find = |heading: String| prompt.find(&format!("\n\n{heading}\n"));
-    let headings =
-        languages.map(|say| [say.prompt_criteria(), say.prompt_gates(), say.prompt_protected()]);
+    let headings = languages.map(|say| {
+        let tests = say.prompt_run_tests_yourself();
+        [say.prompt_criteria(), say.prompt_gates(), tests, say.prompt_protected()]
+    });
     let end = headings.into_iter().flatten().filter_map(find).min();
     let list = languages.into_iter().find_map(|say| find(say.prompt_criteria()));
     let items = list.iter().flat_map(|at| prompt[at + 2..].lines().skip(1));
@@ -55,15 +61,14 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
         ],
     };
     let share = MAX_OUTPUT_BYTES / round.failed_gates().count().max(1);
-    parts.extend(round.failed_gates().map(|gate| {
+    parts.extend(round.gates.iter().filter(|gate| !gate.passed).map(|gate| {
         let heading = say.prompt_gate_failed(&gate.command, &gate.ending.to_string());
         format!("{heading}\n{}", quote(&gate.output, share))
     }));
     let facts = &round.facts;
     parts.extend(facts.already_failing.iter().map(|gate| say.prompt_gate_already_failing(gate)));
     parts.extend(facts.other_checkouts.iter().map(|folder| say.prompt_other_checkout(folder)));
-    let broken = round.tests.iter().filter(|test| test.result == TestResult::Broken);
-    parts.extend(broken.map(|test| say.prompt_tests_broken(&test.run.command)));
+    parts.extend(round.tests.iter().flat_map(|test| tests(say, test, share)));
 
     let opinions = round.opinions(terms);
     let mut unmet: BTreeMap<Subject, Vec<&Masked>> = BTreeMap::new();
@@ -90,6 +95,32 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
 
     parts.push(say.prompt_no_new_permission());
     parts.iter().map(|part| part.trim_end()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// Returns the prompt's paragraphs on one of the project's test commands, if the agent has to act on it.
+fn tests(say: Language, test: &TestRun, output_bytes: usize) -> Vec<String> {
+    let command = &test.run.command;
+    let heading = match (test.result, test.breakage) {
+        (TestResult::Broken, None) => say.prompt_tests_fail(command),
+        (TestResult::Broken, Some(Breakage::Gone)) => say.prompt_tests_gone(command),
+        (TestResult::Broken, Some(Breakage::Hangs)) => say.prompt_tests_hang(command),
+        (TestResult::Broken, Some(Breakage::Weakened)) => say.prompt_tests_weakened(command),
+        _ if test.needs_agent() => say.prompt_tests_gave_no_result(command),
+        _ => return Vec::new(),
+    };
+    let output = test.agent_output.as_ref().unwrap_or(&test.run.output);
+    let names = Masked::join(&test.newly_failing, "\n");
+    let request = match test.breakage {
+        Some(Breakage::Gone | Breakage::Weakened) => None,
+        _ if test.needs_agent() => Some(say.prompt_run_tests(&test.full_command())),
+        _ => Some(say.prompt_run_tests_if_sandbox_is_cause(&test.full_command())),
+    };
+    let names = quotes(say.prompt_failing_tests(), [&names]);
+    [format!("{heading}\n{}", quote(output, output_bytes))]
+        .into_iter()
+        .chain(names)
+        .chain(request)
+        .collect()
 }
 
 /// Returns the prompt's paragraphs on trials: the counterexamples, the other trials that objecting

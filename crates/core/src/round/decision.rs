@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use judgectl_evidence::check::CheckRun;
+use judgectl_evidence::test_run::TestResult;
 use serde::{Deserialize, Serialize};
 
 use crate::goal::terms::{Limits, Spend, Terms};
@@ -61,6 +62,8 @@ pub enum Decision {
     GateCannotStart,
     Asked,
     NoVerdict,
+    /// Code changed, and neither the sandbox nor the agent could run the project's tests.
+    TestsNotRun,
     FilesMoving,
     /// The host ended, or judgectl failed, before a turn was judged.
     NotJudged,
@@ -102,7 +105,9 @@ impl Decision {
             | Self::Refused
             | Self::GateAlreadyFailing
             | Self::Split => Outcome::NeedsHuman,
-            Self::NoVerdict | Self::FilesMoving | Self::NotJudged => Outcome::Unverified,
+            Self::NoVerdict | Self::TestsNotRun | Self::FilesMoving | Self::NotJudged => {
+                Outcome::Unverified
+            }
             Self::Released => Outcome::Met,
             Self::Accepted => Outcome::Accepted,
             Self::RoundLimit | Self::TimeLimit | Self::CostLimit => Outcome::Capped,
@@ -139,6 +144,8 @@ impl History<'_> {
             self.work_remains(round)
         } else if any(Verdict::Error) || !self.is_complete(round) {
             Decision::NoVerdict
+        } else if round.tests.iter().any(|test| test.result == TestResult::NotRun) {
+            Decision::TestsNotRun
         } else if !round.facts.moving.is_empty() {
             Decision::FilesMoving
         } else {
@@ -151,9 +158,13 @@ impl History<'_> {
     fn is_complete(&self, round: &RoundRecord) -> bool {
         let Terms { gates, panel, .. } = self.terms;
         let judges = round.answers.iter().map(|answer| &answer.judge);
+        let frozen_tests = self.terms.default_tests();
+        // The tests that the project has gained since the goal was set come last.
+        let tests = round.tests.iter().take(frozen_tests.len());
         !panel.is_empty()
             && round.gates.iter().map(|gate| &gate.command).eq(gates)
-            && round.tests.iter().map(|test| &test.run.command).eq(self.terms.default_tests())
+            && tests.map(|test| &test.run.command).eq(frozen_tests)
+            && round.tests.iter().all(|test| test.result != TestResult::Unfinished)
             && judges.eq(panel.iter().map(|seat| &seat.name))
     }
 

@@ -1,98 +1,83 @@
-//! Runs the project's own tests where no gate is set. They block only if the work broke them.
+//! Runs the project's own tests where no gate is set, and compares them with the start by name.
+//! `docs/trials.md` states the rules.
 //!
-//! The start's files are tried only after the tests have failed, so that no turn waits for that.
+//! The rules are plain functions that ask for test runs. A function returns early with a
+//! [`TestStep`](super::test_step::TestStep) when it needs a run that has not been observed yet, and it is called again from the
+//! top once the engine has answered.
+
+mod examination;
+mod probe;
+mod work;
 
 use std::time::Duration;
 
 use judgectl_evidence::Masked;
-use judgectl_evidence::check::{CheckRun, Exit};
-use judgectl_evidence::trial::{TestResult, TestRun};
+use judgectl_evidence::test_run::TestRun;
 
-use super::check::{Check, CheckedFiles, Requester};
-use super::record::RoundRecord;
+pub(super) use self::examination::Deadline;
+use self::examination::Examination;
+pub use self::probe::Probe;
+pub(super) use self::work::TestedWork;
+use super::snapshot::SnapshotId;
+use super::test_history::TestHistory;
+use super::test_step::{Answers, Pending, TestAnswer};
 
-/// The test commands of one round, and how far they have got.
+/// How long a test command may take in the sandbox, unless `gate_timeout` is shorter.
+pub const MAX_TEST_TIME: Duration = Duration::from_secs(5 * 60);
+
+/// The test commands of one round, and the runs that have been observed for them.
 #[derive(Default)]
-pub(super) struct DefaultTests<'a> {
-    commands: &'a [Masked],
-    earlier: &'a [&'a RoundRecord],
-    /// Whether the start's files are known, and differ from the files now.
-    can_compare: bool,
-    results: Vec<TestRun>,
-    /// A failed run that waits to be compared with a run on the start's files.
-    failure: Option<CheckRun>,
+pub(super) struct DefaultTests {
+    commands: Vec<Masked>,
+    /// What was known about the tests when they began.
+    history: TestHistory,
+    /// Whether the agent has had a turn since the tests last ran.
+    follows_turn: bool,
+    answers: Answers,
+    /// What is known once the latest results have been added to the history.
+    learned: Option<TestHistory>,
 }
 
-impl<'a> DefaultTests<'a> {
-    pub fn new(commands: &'a [Masked], earlier: &'a [&'a RoundRecord], can_compare: bool) -> Self {
-        Self { commands, earlier, can_compare, ..Self::default() }
+impl DefaultTests {
+    /// Begins the tests of these `files`, when the journal has this many `events`.
+    pub fn begin(
+        commands: Vec<Masked>,
+        history: &TestHistory,
+        files: &SnapshotId,
+        events: usize,
+    ) -> Self {
+        let follows_turn = events > history.seen_events;
+        let mut history = history.clone();
+        history.begin_round(files, events);
+        Self { commands, history, follows_turn, ..Self::default() }
     }
 
-    /// Returns the next check to run, or `None` when every command has its result.
-    pub fn next_check(&mut self) -> Option<Check> {
-        // Tests that were too slow once are not waited for in every round.
-        while let Some(slow) = self.earlier_run(TestResult::TooSlow) {
-            let run = CheckRun {
-                duration: Duration::ZERO,
-                output: Masked::default(),
-                ..slow.run.clone()
-            };
-            self.results.push(TestRun { run, result: TestResult::TooSlow });
-        }
-        let index = self.results.len();
-        Some(Check {
-            script: self.commands.get(index)?.clone().into(),
-            requester: Requester::ProjectTests(index),
-            files: if self.failure.is_some() {
-                CheckedFiles::AtStart
-            } else {
-                CheckedFiles::Current
-            },
-        })
-    }
-
-    pub fn observe(&mut self, run: CheckRun) {
-        let passed_at_start = self.earlier_run(TestResult::Broken).is_some();
-        let failed_at_start = self.earlier_run(TestResult::Red).is_some();
-        if let Some(failure) = self.failure.take() {
-            // Tests that always take about as long as their deadline have not been broken.
-            let is_comparable =
-                failure.ending.code().is_some() || run.duration < failure.duration / 2;
-            self.add_result(failure, run.passed && is_comparable);
-        } else if run.passed
-            || run.ending == Exit::NotStarted
-            || !self.can_compare
-            || failed_at_start
-        {
-            self.add_result(run, false);
-        } else if passed_at_start {
-            self.add_result(run, true);
-        } else {
-            self.failure = Some(run);
-        }
-    }
-
-    pub fn take_results(&mut self) -> Vec<TestRun> {
-        std::mem::take(&mut self.results)
-    }
-
-    fn add_result(&mut self, run: CheckRun, is_broken: bool) {
-        let result = match run.ending {
-            _ if is_broken => TestResult::Broken,
-            _ if run.ran_no_tests => TestResult::NoTests,
-            _ if run.passed => TestResult::Passed,
-            _ if run.ending == Exit::NOT_FOUND => TestResult::CannotRun,
-            Exit::NotStarted => TestResult::CannotRun,
-            Exit::Code(_) => TestResult::Red,
-            Exit::TimedOut(_) | Exit::Killed(_) => TestResult::TooSlow,
+    /// Returns the result of each command as it stands at the `deadline`.
+    pub fn results(&mut self, work: &TestedWork, deadline: Deadline) -> Pending<Vec<TestRun>> {
+        let examine = |command| {
+            let mut examination =
+                Examination::new(command, work, self.history.of(command), &self.answers);
+            examination.run(deadline).map(|result| (examination, result))
         };
-        self.results.push(TestRun { run, result });
+        let examined: Pending<Vec<_>> = self.commands.iter().map(examine).collect();
+        let results = examined.map(|examined| {
+            let learned = self.learned.insert(self.history.clone());
+            for (examination, result) in &examined {
+                examination.add_to(learned.of_mut(examination.command), result);
+            }
+            examined.into_iter().map(|(_, result)| result).collect()
+        });
+        results.inspect_err(|step| self.answers.expect(step))
     }
 
-    /// Returns a run of the current command in an earlier round that had this result.
-    fn earlier_run(&self, result: TestResult) -> Option<&'a TestRun> {
-        let command = self.commands.get(self.results.len())?;
-        let mut tests = self.earlier.iter().flat_map(|round| &round.tests);
-        tests.find(|test| test.run.command == *command && test.result == result)
+    pub fn observe(&mut self, answer: TestAnswer) {
+        self.answers.add(answer);
+    }
+
+    /// Replaces `history` with what is known now, if the tests have run.
+    pub fn hand_on(&mut self, history: &mut TestHistory) {
+        if let Some(learned) = self.learned.take().filter(|_| !self.commands.is_empty()) {
+            *history = learned;
+        }
     }
 }

@@ -13,10 +13,11 @@ use serde::{Deserialize, Serialize};
 use super::cited_trials::CitedTrials;
 use super::gate_output::GateWrites;
 use super::snapshot::{Content, Files, Snapshot, differences};
+use super::test_history::TestHistory;
 use crate::time::Timestamp;
 
-/// The state that each round passes on to the next: who changed which files, and which trials the
-/// judges cited.
+/// The state that each round passes on to the next: who changed which files, which tests have
+/// passed, and which trials the judges cited.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Carryover {
@@ -34,6 +35,7 @@ pub struct Carryover {
     /// accepts them.
     pub protected: Files,
     pub(super) cited_trials: CitedTrials,
+    pub(super) tests: TestHistory,
     /// The time at which the last round ended.
     pub at: Timestamp,
 }

@@ -14,6 +14,7 @@ use super::check::Check;
 use super::history::Carryover;
 use super::record::{Answer, RoundRecord};
 use super::snapshot::{Files, Snapshot, SnapshotId};
+use super::test_step::{TestAnswer, TestStep};
 use crate::goal::terms::Terms;
 use crate::time::Timestamp;
 
@@ -27,6 +28,8 @@ pub struct RoundInput<'a> {
     pub earlier: &'a [&'a RoundRecord],
     /// The results of the gates on the start's files.
     pub gates_at_start: &'a [CheckRun],
+    /// How long a test command may run.
+    pub test_time_limit: Duration,
     /// The file history that the last round handed on.
     pub history: Carryover,
     /// The changes to protected files that the person has accepted.
@@ -51,6 +54,8 @@ pub struct Work<'a> {
     pub user_remarks: &'a [Remark],
     /// The present text of each file that the goal names.
     pub goal_files: Vec<Option<Masked>>,
+    /// The test commands that the project has gained since the goal was set.
+    pub added_tests: Vec<Masked>,
     /// The other checkouts that hold work of the agent's which the workspace lacks.
     pub other_checkouts: Vec<Masked>,
 }
@@ -73,6 +78,7 @@ pub enum Need {
     /// A snapshot that is taken after waiting this long, with nothing of ours running.
     SnapshotAfter(Duration),
     Check(Check),
+    Tests(TestStep),
     /// The files that the turn wrote where snapshots do not reach.
     Unseen(Search),
     /// Every judge's answer to the round's record and evidence.
@@ -94,6 +100,7 @@ pub struct Search {
 pub enum Observation {
     Snapshot(Rc<Snapshot>),
     Check(CheckRun),
+    Tests(TestAnswer),
     Unseen(Files),
     Answers(Vec<Answer>),
 }

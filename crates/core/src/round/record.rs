@@ -13,7 +13,8 @@ use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::findings::Finding;
 use judgectl_evidence::packet::Coverage;
 use judgectl_evidence::secrets::remask;
-use judgectl_evidence::trial::{TestResult, TestRun, Trial, TrialId};
+use judgectl_evidence::test_run::TestRun;
+use judgectl_evidence::trial::{Trial, TrialId};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RoundRecord {
@@ -205,11 +206,11 @@ impl RoundRecord {
         self.answers.iter().map(|answer| (answer.judge.as_str(), answer.opinion(terms))).collect()
     }
 
-    /// Returns the results of the gates, followed by those of the default tests that the work
-    /// broke, which count as failed gates.
+    /// Returns the results of the gates, followed by those of the default tests that send
+    /// the agent back, which count as failed gates.
     pub fn all_gates(&self) -> impl Iterator<Item = &CheckRun> {
-        let broken = self.tests.iter().filter(|test| test.result == TestResult::Broken);
-        self.gates.iter().chain(broken.map(|test| &test.run))
+        let blocking = self.tests.iter().filter(|test| test.blocks());
+        self.gates.iter().chain(blocking.map(|test| &test.run))
     }
 
     pub fn failed_gates(&self) -> impl Iterator<Item = &CheckRun> {

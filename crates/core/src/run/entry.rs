@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use judgectl_evidence::activity::Remark;
 use judgectl_evidence::check::CheckRun;
+use judgectl_evidence::test_run::TestRun;
 use judgectl_evidence::{Masked, TreeId};
 use serde::{Deserialize, Serialize};
 
@@ -177,6 +178,9 @@ pub struct Predecessor {
 pub struct Preparation {
     /// The results of the gates that finished in the time that they were given.
     pub gates: Vec<CheckRun>,
+    /// What a first short try of the project's tests in the sandbox showed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<TestRun>,
     /// The shell and the variables that the gates run with.
     pub shell: AttachmentId,
     /// The file history, which says what the gates wrote.

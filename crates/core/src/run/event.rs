@@ -9,7 +9,7 @@ use crate::obstacle::Obstacle;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum RunEvent {
-    /// The gates have been tried before the first turn.
+    /// The gates, or the project's tests, have been tried before the first turn.
     GatesTried,
     /// The run has followed its session to another workspace.
     Moved,

@@ -129,6 +129,7 @@ impl FakeWorkspace {
             diff_basis: DiffBasis::Base,
             earlier: &earlier,
             gates_at_start: &gates_at_start,
+            test_time_limit: std::time::Duration::from_secs(300),
             history: self.history.clone(),
             accepted: self.accepted.clone(),
         })
@@ -145,6 +146,7 @@ impl FakeWorkspace {
                     Observation::Snapshot(Rc::new(self.snapshot()))
                 }
                 Need::Unseen(_) => Observation::Unseen(Files::new()),
+                Need::Tests(_) => unreachable!("a goal with a gate has no default tests"),
                 Need::Check(_) => {
                     self.step(StepKind::Pass);
                     Observation::Check(self.gate.clone())

@@ -5,7 +5,6 @@ mod checkpoints;
 mod checks;
 mod continuations;
 mod decisions;
-mod default_tests;
 mod fake_session;
 mod fake_workspace;
 mod limits;

@@ -127,7 +127,7 @@ impl Contract {
                 Trials::Unavailable(reason.on_one_line().clip(500))
             }
         };
-        self.terms.tests = detect::tests(root).iter().map(|test| remask(test)).collect();
+        self.terms.tests = detect::tests(&detect::Project::new(root, root));
     }
 
     /// Keeps the protected patterns, the trials and the tests of an `earlier` run of this goal. Its

@@ -1,9 +1,24 @@
 //! Finds a project's own test and lint commands.
 
+mod build;
+mod definition;
+mod project;
+
+use std::cell::LazyCell;
 use std::path::Path;
 
+use judgectl_evidence::Masked;
+use judgectl_evidence::secrets::remask;
+use judgectl_evidence::text::has_word;
 use judgectl_sys::files;
-use judgectl_sys::text;
+
+pub use self::build::Build;
+pub use self::definition::Definition;
+use self::definition::{TASK_RUNNERS, does_nothing, recipe_name};
+pub use self::project::Project;
+
+/// Returns the path and the text of some files of tests. They are read only when they are needed.
+type TestFiles<'a> = &'a dyn Fn() -> &'a [(String, String)];
 
 enum ProjectCommand {
     Test(String),
@@ -12,31 +27,65 @@ enum ProjectCommand {
 
 /// Returns the test and lint commands of the project in `folder`.
 pub fn gates(folder: &Path) -> Vec<String> {
-    commands(folder)
+    let root = folder.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder);
+    let project = Project::new(root, folder);
+    // A task runner's recipes are how the project wants its tools to be run.
+    (project.recipes().unwrap_or_else(|| commands_of_tools(&project)))
         .into_iter()
         .map(|(ProjectCommand::Test(command) | ProjectCommand::Lint(command))| command)
         .collect()
 }
 
-/// Returns the test commands of the project in `folder`.
-pub fn tests(folder: &Path) -> Vec<String> {
-    let test = |found| if let ProjectCommand::Test(command) = found { Some(command) } else { None };
-    commands(folder).into_iter().filter_map(test).collect()
+/// Returns the test commands of the `project`.
+pub fn tests(project: &Project) -> Vec<Masked> {
+    let test = |found| match found {
+        ProjectCommand::Test(command) => Some(remask(&command)),
+        ProjectCommand::Lint(_) => None,
+    };
+    let of_tools = || Vec::from_iter(commands_of_tools(project).into_iter().filter_map(test));
+    let Some(recipe) = project.recipes().into_iter().flatten().find_map(test) else {
+        return of_tools();
+    };
+    // The sandbox has no network, so there the runner itself is better than a recipe that installs it.
+    let direct = Definition::of(&recipe, project).needs_network().then(of_tools);
+    direct.filter(|commands| !commands.is_empty()).unwrap_or(vec![recipe])
 }
 
-fn commands(folder: &Path) -> Vec<ProjectCommand> {
-    let project = Project(folder);
-    // A task runner's recipes are how the project wants its tools to be run.
-    project.recipes().unwrap_or_else(|| {
-        let all = [
-            project.rust(),
-            project.node(),
-            project.python(),
-            project.go(),
-            project.other_languages(),
-        ];
-        all.into_iter().flatten().collect()
-    })
+/// Adds those of the `found` test commands to `known` that run other tests than any known one.
+pub fn add_new_kinds(known: &mut Vec<Masked>, found: impl IntoIterator<Item = Masked>) {
+    const KINDS: [&[&str]; 5] = [
+        &["pytest", "unittest", "manage"],
+        &["npm", "pnpm", "yarn", "bun", "node"],
+        &["cargo"],
+        &["mvn", "mvnw"],
+        &["gradle", "gradlew"],
+    ];
+    let has_any = |command: &str, words: &[&str]| words.iter().any(|word| has_word(command, word));
+    let is_recipe = |command: &str| TASK_RUNNERS.iter().any(|(name, _)| has_word(command, name));
+    for command in found {
+        let overlaps = |other: &Masked| {
+            *other == command
+                || is_recipe(other)
+                || is_recipe(&command)
+                || KINDS.iter().any(|kind| has_any(other, kind) && has_any(&command, kind))
+        };
+        if !known.iter().any(overlaps) {
+            known.push(command);
+        }
+    }
+}
+
+fn commands_of_tools(project: &Project) -> Vec<ProjectCommand> {
+    let files = LazyCell::new(|| project.test_files());
+    let test_files = &|| files.as_slice();
+    let all = [
+        project.rust(),
+        project.node(test_files),
+        project.python(test_files),
+        project.go(),
+        project.other_languages(),
+    ];
+    all.into_iter().flatten().collect()
 }
 
 impl ProjectCommand {
@@ -45,35 +94,13 @@ impl ProjectCommand {
     }
 }
 
-struct Project<'a>(&'a Path);
-
 impl Project<'_> {
-    fn has(&self, name: &str) -> bool {
-        self.0.join(name).exists()
-    }
-
-    fn has_any(&self, names: &[&str]) -> bool {
-        names.iter().any(|name| self.has(name))
-    }
-
-    fn read(&self, name: &str) -> Option<String> {
-        text::read(&self.0.join(name), text::SMALL).ok()
-    }
-
-    fn json(&self, name: &str) -> serde_json::Value {
-        self.read(name).and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
-    }
-
     /// Returns the test and lint recipes of the first task runner, `just` or `make`, that defines a
     /// `test` recipe.
     fn recipes(&self) -> Option<Vec<ProjectCommand>> {
-        let runners = [
-            ("just", ["justfile", "Justfile", ".justfile"]),
-            ("make", ["GNUmakefile", "Makefile", "makefile"]),
-        ];
-        runners.into_iter().find_map(|(runner, files)| {
+        TASK_RUNNERS.into_iter().find_map(|(runner, files)| {
             let recipes = files.iter().find_map(|name| self.read(name))?;
-            let defines = |task: &&str| recipes.lines().any(|line| recipe(line) == Some(task));
+            let defines = |task: &&str| recipes.lines().any(|line| recipe_name(line) == Some(task));
             let found = |task| ProjectCommand::of_task(task, format!("{runner} {task}"));
             defines(&"test")
                 .then(|| ["test", "lint"].into_iter().filter(defines).map(found).collect())
@@ -93,28 +120,36 @@ impl Project<'_> {
         ]
     }
 
-    fn node(&self) -> Vec<ProjectCommand> {
-        let locks = [
-            ("pnpm-lock.yaml", "pnpm"),
-            ("yarn.lock", "yarn"),
-            ("bun.lock", "bun"),
-            ("bun.lockb", "bun"),
-        ];
-        let manager = locks.iter().find(|(lock, _)| self.has(lock)).map_or("npm", |(_, name)| name);
+    fn node(&self, test_files: TestFiles) -> Vec<ProjectCommand> {
+        let manager = self.node_package_manager();
         let package = self.json("package.json");
-        let is_defined = |task: &&str| {
-            package["scripts"][task]
-                .as_str()
-                .is_some_and(|script| !script.contains("no test specified"))
-        };
         let found = |task| match (manager, task) {
             ("npm", "test") => ProjectCommand::Test("npm test".into()),
             _ => ProjectCommand::of_task(task, format!("{manager} run {task}")),
         };
-        ["test", "lint", "typecheck"].into_iter().filter(is_defined).map(found).collect()
+        let tasks =
+            ["test", "lint", "typecheck"].into_iter().filter(|task| defines(&package, task));
+        let mut commands: Vec<_> = tasks.map(found).collect();
+        if defines(&package, "test") {
+            return commands;
+        }
+
+        let has_tested_member = || {
+            let mut files = self.shallow_files().into_iter();
+            files.any(|path| path.ends_with("/package.json") && defines(&self.json(&path), "test"))
+        };
+        let test = if self.has("pnpm-workspace.yaml") && has_tested_member() {
+            Some("pnpm --recursive run test")
+        } else if !package["workspaces"].is_null() && has_tested_member() {
+            Some("npm test --workspaces --if-present")
+        } else {
+            test_files().iter().any(|(_, text)| text.contains("node:test")).then_some("node --test")
+        };
+        commands.splice(0..0, test.map(|command| ProjectCommand::Test(command.into())));
+        commands
     }
 
-    fn python(&self) -> Vec<ProjectCommand> {
+    fn python(&self, test_files: TestFiles) -> Vec<ProjectCommand> {
         let files =
             ["pyproject.toml", "setup.cfg", "tox.ini", "requirements.txt", "requirements-dev.txt"];
         let settings: String = files.iter().filter_map(|name| self.read(name)).collect();
@@ -132,6 +167,10 @@ impl Project<'_> {
             || self.has_any(&["pytest.ini", "conftest.py", "tests/conftest.py"])
         {
             found.push(ProjectCommand::Test(format!("{prefix}pytest")));
+        } else {
+            found.extend(
+                self.unconfigured_python_tests(test_files, prefix).map(ProjectCommand::Test),
+            );
         }
         if settings.contains("[tool.ruff") || self.has("ruff.toml") {
             let is_elsewhere = prefix.ends_with('/') && !self.has(&format!("{prefix}ruff"));
@@ -139,6 +178,39 @@ impl Project<'_> {
             found.push(ProjectCommand::Lint(format!("{prefix}ruff check")));
         }
         found
+    }
+
+    /// Returns the command for Python tests that no setting names a runner for. `prefix` runs a
+    /// program of the project's environment.
+    fn unconfigured_python_tests(&self, test_files: TestFiles, prefix: &str) -> Option<String> {
+        let is_at_top = |path: &str| {
+            path.split_once('/').is_none_or(|(top, _)| matches!(top, "test" | "tests"))
+        };
+        let is_python =
+            |(path, text): &&(String, String)| path.ends_with(".py") && text.contains("def test");
+        let all: Vec<_> = test_files().iter().filter(is_python).collect();
+        let python =
+            [".venv/bin/python", "venv/bin/python"].into_iter().find(|path| self.has(path));
+        let python = python.map_or(format!("{prefix}python3"), str::to_owned);
+        if self.has("manage.py") && !all.is_empty() {
+            return Some(format!("{python} manage.py test"));
+        }
+        let is_in_package = |path: &str| {
+            path.split_once('/').is_some_and(|(top, _)| self.has(&format!("{top}/__init__.py")))
+        };
+        let own: Vec<_> =
+            all.into_iter().filter(|(path, _)| is_at_top(path) || is_in_package(path)).collect();
+        let (first, _) = own.first()?;
+        let needs_pytest = |text: &str| {
+            has_word(text, "pytest") || text.lines().any(|line| line.starts_with("def test"))
+        };
+        Some(match first.split_once('/') {
+            _ if own.iter().any(|(_, text)| needs_pytest(text)) => format!("{python} -m pytest"),
+            Some((top, _)) if !is_in_package(first) => {
+                format!("{python} -m unittest discover -s {top}")
+            }
+            _ => format!("{python} -m unittest"),
+        })
     }
 
     fn go(&self) -> Vec<ProjectCommand> {
@@ -153,7 +225,7 @@ impl Project<'_> {
 
     /// Returns the test commands of the languages for which no lint command is known.
     fn other_languages(&self) -> Vec<ProjectCommand> {
-        let is_dotnet = files::entries(self.0).any(|file| {
+        let is_dotnet = files::entries(self.folder).any(|file| {
             let extensions = ["sln", "slnx", "csproj", "fsproj"];
             file.extension()
                 .is_some_and(|extension| extensions.iter().any(|known| extension == *known))
@@ -183,12 +255,7 @@ impl Project<'_> {
     }
 }
 
-/// Returns the name of the recipe that a Makefile or justfile `line` defines, as in `test: build`
-/// or `@test filter="":`.
-fn recipe(line: &str) -> Option<&str> {
-    let (head, rest) = line.split_once(':')?;
-    let mut words = head.trim_start_matches('@').split(' ');
-    let name = words.next()?;
-    let is_variable = rest.starts_with('=') || words.any(|word| matches!(word, "=" | "?=" | "+="));
-    (!is_variable).then_some(name)
+/// Returns whether the `package` has a script for `task` that does more than print.
+fn defines(package: &serde_json::Value, task: &str) -> bool {
+    package["scripts"][task].as_str().is_some_and(|script| !does_nothing(script))
 }

@@ -1,4 +1,4 @@
-//! Runs a [`Check`]: a gate in the workspace, or the project's tests or a trial in the sandbox.
+//! Runs a [`Check`]: a gate in the workspace, or a trial in the sandbox.
 
 use std::time::Duration;
 
@@ -22,7 +22,7 @@ use crate::sandbox::{Sandbox, SandboxRequest, SandboxRun};
 /// How long a check in the sandbox may take, unless `gate_timeout` is shorter.
 const SANDBOX_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 /// How many bytes are kept of the output of a gate that passed.
-const PASSED_GATE_BYTES: usize = 1500;
+pub(super) const PASSED_GATE_BYTES: usize = 1500;
 /// How many bytes are kept of the output of a check that passed in the sandbox. It is more than for
 /// a gate, because a judge requests a trial to see its output.
 const PASSED_SANDBOX_BYTES: usize = 4000;
@@ -39,7 +39,7 @@ errors! {
 }
 
 impl RoundRunner<'_> {
-    /// Runs `check` in `workspace` for at most `limit`. For a gate or a test, it also reports the
+    /// Runs `check` in `workspace` for at most `limit`. For a gate, it also reports the
     /// start and the result to the views.
     pub(super) async fn run_check(
         &self,
@@ -49,9 +49,6 @@ impl RoundRunner<'_> {
     ) -> Result<CheckRun> {
         let examiner = match check.requester {
             Requester::Gate(index) => Some(Examiner::Gate(index)),
-            Requester::ProjectTests(index) => {
-                Some(Examiner::Gate(self.contract.terms.gates.len() + index))
-            }
             Requester::Judge(_) => None,
         };
         examiner.into_iter().for_each(|examiner| (self.watch)(RunEvent::Began(examiner)));
@@ -68,10 +65,7 @@ impl RoundRunner<'_> {
             }
         };
         tracing::debug!(requester = ?check.requester, files = ?check.files, ending = %run.ending, "ran a check");
-        // A check runs on the start's files only after it has failed on the current ones, so it is
-        // shown as failed either way.
-        let has_passed = run.passed && check.files == CheckedFiles::Current;
-        let verdict = if has_passed { Verdict::Ok } else { Verdict::Ng };
+        let verdict = if run.passed { Verdict::Ok } else { Verdict::Ng };
         examiner
             .into_iter()
             .for_each(|examiner| (self.watch)(RunEvent::Answered(examiner, verdict)));
@@ -87,7 +81,7 @@ impl RoundRunner<'_> {
         limit: Duration,
     ) -> Result<CheckRun> {
         let setup = &self.contract.setup;
-        let program = setup.shell.program(&setup.gates[index]).in_folder(&workspace.root);
+        let program = setup.shell.program(&setup.gates[index]).in_folder(&workspace.working_folder);
         let finished = program.run(limit).await;
         let finished = finished.explain(|| CheckError::CannotStartGate { gate: shown.clone() })?;
         Ok(record(shown, finished, self.masker, PASSED_GATE_BYTES))
@@ -102,39 +96,63 @@ impl RoundRunner<'_> {
         limit: Duration,
     ) -> CheckRun {
         let language = self.contract.terms.language;
-        let finished = async {
-            if let Trials::Unavailable(reason) = &self.contract.terms.trials {
-                bail!("{reason}");
-            }
-            // The machine may have changed since the goal was set, so each round tests the sandbox.
-            let self_test =
-                || Sandbox::self_tested(self.environment, &workspace.root, &workspace.root);
-            let sandbox = workspace.sandbox.get_or_init(self_test).await.as_ref();
-            let sandbox = sandbox.map_err(|error| anyhow!(describe(error, language)))?;
-            let request = SandboxRequest::new(script.exact(), limit.min(SANDBOX_TIMEOUT), language);
-            sandbox.run(SandboxRequest { earlier, ..request }).await
-        };
-        match finished.await {
+        let request = SandboxRequest::new(script.exact(), limit.min(SANDBOX_TIMEOUT), language);
+        match self.run_request(workspace, SandboxRequest { earlier, ..request }).await {
             Ok(SandboxRun { finished, output_folder }) => CheckRun {
                 pictures: pictures::in_folder(output_folder.path(), self.masker),
                 ..record(&script.shown, finished, self.masker, PASSED_SANDBOX_BYTES)
             },
-            Err(error) => CheckRun {
-                command: script.shown.clone(),
-                passed: false,
-                ending: Exit::NotStarted,
-                ran_no_tests: false,
-                output: self.masker.mask(&describe(&error, language)).excerpt(1000),
-                duration: Duration::ZERO,
-                pictures: Vec::new(),
-            },
+            Err(error) => self.not_started(&script.shown, &error),
         }
+    }
+
+    pub(super) async fn run_request(
+        &self,
+        workspace: &Workspace,
+        request: SandboxRequest<'_>,
+    ) -> Result<SandboxRun> {
+        if let Trials::Unavailable(reason) = &self.contract.terms.trials {
+            bail!("{reason}");
+        }
+        // The machine may have changed since the goal was set, so each round tests the sandbox.
+        let self_test =
+            || Sandbox::self_tested(self.environment, &workspace.root, &workspace.working_folder);
+        let sandbox = workspace.sandbox.get_or_init(self_test).await.as_ref();
+        let sandbox = sandbox.map_err(|error| anyhow!(describe(error, request.language)))?;
+        sandbox.run(request).await
+    }
+
+    /// Returns the record of a `command` that the sandbox could not start because of `error`.
+    pub(super) fn not_started(&self, command: &Masked, error: &anyhow::Error) -> CheckRun {
+        let reason = describe(error, self.contract.terms.language);
+        CheckRun {
+            output: self.masker.mask(&reason).excerpt(1000),
+            ..without_output(command, Exit::NotStarted, Duration::ZERO)
+        }
+    }
+}
+
+/// Returns the record of a `command` that has not passed, and whose output is not known.
+pub(super) fn without_output(command: &Masked, ending: Exit, duration: Duration) -> CheckRun {
+    CheckRun {
+        command: command.clone(),
+        passed: false,
+        ending,
+        ran_no_tests: false,
+        output: Masked::default(),
+        duration,
+        pictures: Vec::new(),
     }
 }
 
 /// Converts a finished script into a [`CheckRun`] with masked and shortened output. If the script
 /// passed, at most `passed_bytes` of its output are kept.
-fn record(command: &Masked, finished: Finished, masker: &Masker, passed_bytes: usize) -> CheckRun {
+pub(super) fn record(
+    command: &Masked,
+    finished: Finished,
+    masker: &Masker,
+    passed_bytes: usize,
+) -> CheckRun {
     let passed = finished.ending.is_success();
     let killed = || Exit::Killed(masker.mask(&finished.ending.to_string()));
     let ending = match finished.ending {

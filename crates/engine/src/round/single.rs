@@ -21,7 +21,7 @@ use super::{Past, RoundRunner, Workspace, report_round};
 use crate::config::JudgeKind;
 use crate::goal::contract::Contract;
 use crate::goal::start::{base_at, check_patterns};
-use crate::goal::{GoalDraft, Notice};
+use crate::goal::{GoalDraft, Notice, detect};
 use crate::sandbox;
 use crate::secrets;
 use crate::store::{Ledger, RunDraft, RunStore};
@@ -85,6 +85,13 @@ impl<'a> SingleRound<'a> {
         let masker = masker.with_files(secrets::without_certificates(committed));
         let mut workspace = Workspace::new(target.folder, snapshots, base);
         workspace.is_base_older = true;
+        if goal.terms().looks_for_tests() {
+            // The work may have removed the very files by which the tests are found.
+            workspace.snapshot(&masker).await?;
+            let earlier = workspace.files_at_start().await?;
+            let at_start = detect::tests(&workspace.project(&earlier));
+            detect::add_new_kinds(&mut goal.contract.terms.tests, at_start);
+        }
         Ok(Self { goal, masker, workspace: Some(workspace), _snapshots: Some(draft), notices })
     }
 

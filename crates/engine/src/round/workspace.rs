@@ -17,11 +17,14 @@ use judgectl_snapshot::{
 use tokio::sync::OnceCell;
 use tokio::task::{JoinHandle, spawn_blocking};
 
+use crate::goal::detect::Project;
 use crate::sandbox::Sandbox;
 
 /// The folders that a round judges, with their snapshots.
 pub struct Workspace {
     pub root: PathBuf,
+    /// The folder in which checks run. It is the root, or a package inside it.
+    pub working_folder: PathBuf,
     /// The run's additional folders. Their files are named by their absolute paths.
     pub extra: Vec<Self>,
     pub(super) store: Arc<Store>,
@@ -42,6 +45,7 @@ impl Workspace {
     pub fn new(root: PathBuf, store: Store, base: Option<TreeId>) -> Self {
         let diff_basis = if base.is_some() { DiffBasis::Base } else { DiffBasis::NoBase };
         Self {
+            working_folder: root.clone(),
             root,
             extra: Vec::new(),
             is_base_older: false,
@@ -52,6 +56,11 @@ impl Workspace {
             pending_scan: Cell::default(),
             sandbox: OnceCell::new(),
         }
+    }
+
+    /// Returns the project's files, with these `earlier` versions in place of the current ones.
+    pub(super) fn project<'p>(&'p self, earlier: &'p [FileVersion]) -> Project<'p> {
+        Project::new(&self.root, &self.working_folder).with_earlier(earlier)
     }
 
     pub(super) fn diff_basis(&self) -> DiffBasis {
@@ -86,7 +95,7 @@ impl Workspace {
         Ok(self.latest())
     }
 
-    fn own_latest(&self) -> Rc<Snapshot> {
+    pub(super) fn own_latest(&self) -> Rc<Snapshot> {
         self.latest.borrow().clone()
     }
 
@@ -142,6 +151,12 @@ impl Workspace {
         let Some(now) = self.own_latest().id.0.first().cloned() else { return Ok(Vec::new()) };
         let base = self.base.borrow().clone().unwrap_or_else(|| now.clone());
         self.begin(move |store| store.earlier(&base, &now)).finish().await
+    }
+
+    /// Returns the paths of the files in the latest snapshot.
+    pub(super) async fn paths(&self) -> Result<Vec<String>> {
+        let Some(now) = self.own_latest().id.0.first().cloned() else { return Ok(Vec::new()) };
+        self.begin(move |store| store.paths(&now)).finish().await
     }
 
     /// Returns the paths of the files that have changed since the snapshot `id`.

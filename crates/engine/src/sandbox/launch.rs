@@ -85,6 +85,7 @@ impl Sandbox {
         options: Options,
         command: &str,
         time_limit: Duration,
+        on_start: &(dyn Fn(&Path) + Sync),
     ) -> Result<Launched> {
         let handshake = files::private_temporary_folder()?;
         // Bubblewrap's own variables can be read from inside, so it too gets only the allowed ones.
@@ -101,7 +102,10 @@ impl Sandbox {
             .input("\n");
 
         let attached = SetOnce::new();
-        let clearance = async { _ = attached.set(attach(handshake.path()).await) };
+        let clearance = async {
+            let result = attach(handshake.path()).await;
+            _ = attached.set(result.inspect(|attached| on_start(attached.output_folder.path())));
+        };
         let mut exceeded = None;
         let stop = async {
             let watch = async {

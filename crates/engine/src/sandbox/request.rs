@@ -1,5 +1,7 @@
 //! What a caller asks the sandbox to run.
 
+use std::borrow::Cow;
+use std::path::Path;
 use std::time::Duration;
 
 use judgectl_messages::Language;
@@ -22,13 +24,15 @@ pub struct SandboxRequest<'a> {
     /// The names and values of variables to add. They replace the sandbox's own of the same name.
     pub variables: Vec<(String, String)>,
     pub helpers: Vec<HelperFile>,
+    /// Is told where the folder that `JUDGECTL_OUT` names can be read while the script runs.
+    pub on_start: &'a (dyn Fn(&Path) + Sync),
 }
 
 /// A read-only, executable file in [`HELPERS_PATH`], such as a test runner's reporter.
 pub struct HelperFile {
     /// The file's path, relative to [`HELPERS_PATH`].
     pub name: &'static str,
-    pub text: &'static str,
+    pub text: Cow<'static, str>,
 }
 
 impl<'a> SandboxRequest<'a> {
@@ -41,6 +45,7 @@ impl<'a> SandboxRequest<'a> {
             earlier: Vec::new(),
             variables: Vec::new(),
             helpers: Vec::new(),
+            on_start: &|_| {},
         }
     }
 }

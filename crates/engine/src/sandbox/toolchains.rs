@@ -207,6 +207,10 @@ fn covers(folder: &Path, environment: &Environment, project: &Project) -> Vec<(P
     secrets.chain(unused.into_iter().map(|path| (path, Mount::Hidden))).collect()
 }
 
+fn is_compiled(program: &Path) -> bool {
+    program.is_file() && text::read_start(program, 4).is_ok_and(|start| start == b"\x7fELF")
+}
+
 fn words(list: &str) -> impl Iterator<Item = &str> {
     list.split_whitespace()
 }

@@ -25,7 +25,8 @@ async fn a_request_brings_variables_and_read_only_helpers_and_takes_files_back()
     let machine = Machine::with("");
     let script =
         format!("! echo 2> /dev/null > {HELPERS_PATH}/a/report && {HELPERS_PATH}/a/report");
-    let helper = HelperFile { name: "a/report", text: "echo \"$NAME $CI\" > $JUDGECTL_OUT/report" };
+    let helper =
+        HelperFile { name: "a/report", text: "echo \"$NAME $CI\" > $JUDGECTL_OUT/report".into() };
     let variables = vec![("NAME".into(), "$(it's)".into()), ("CI".into(), "no".into())];
     let request = SandboxRequest { variables, helpers: vec![helper], ..request(&script) };
     let run = machine.sandbox().await.run(request).await.unwrap();

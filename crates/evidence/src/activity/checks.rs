@@ -53,12 +53,21 @@ impl CheckIdentity {
     }
 
     pub fn is_same_check(&self, other: &Self) -> bool {
-        self.words == other.words
-            && match (&self.folder, &other.folder) {
-                // Agents often `cd` to the absolute path of the folder that they are already in.
-                (Some(folder), None) | (None, Some(folder)) => folder.starts_with(['/', '~']),
-                (one, other) => one == other,
-            }
+        self.words == other.words && self.has_same_folder(other)
+    }
+
+    /// Returns whether this check has every word of `other`, such as `--workspace`, and perhaps more.
+    pub fn includes(&self, other: &Self) -> bool {
+        other.words.split(' ').all(|word| self.words.split(' ').any(|own| own == word))
+            && self.has_same_folder(other)
+    }
+
+    fn has_same_folder(&self, other: &Self) -> bool {
+        match (&self.folder, &other.folder) {
+            // Agents often `cd` to the absolute path of the folder that they are already in.
+            (Some(folder), None) | (None, Some(folder)) => folder.starts_with(['/', '~']),
+            (one, other) => one == other,
+        }
     }
 }
 

@@ -11,7 +11,7 @@ pub fn ran_no_tests(output: &str) -> bool {
 
 /// Returns whether a test runner's `output` reports at least one passing test.
 pub fn shows_passes(output: &str) -> bool {
-    RunnerOutput::read(output).passed
+    RunnerOutput::read(&plain(output)).passed
 }
 
 /// The facts read from the summary lines in a runner's output. The names and messages of individual
@@ -70,7 +70,7 @@ impl RunnerOutput {
         ];
         if line == "FAIL" || starts_with_any(line, FAILED) {
             self.failed = true;
-        } else if starts_with_any(line, EMPTY) {
+        } else if starts_with_any(line, EMPTY) || is_idle_make(line) {
             self.has_empty_target = true;
         } else if let Some(package) =
             line.strip_prefix("ok  ").or_else(|| line.strip_prefix("ok\t"))
@@ -163,4 +163,9 @@ fn is_summary_line(line: &str) -> bool {
         || counted.is_some_and(|rest| {
             starts_with_any(rest, COUNTED) || starts_with_any(rest, &["error in ", "errors in "])
         })
+}
+
+/// Returns whether `line` is make's remark, in any language, that its `test` target needs no work.
+fn is_idle_make(line: &str) -> bool {
+    line.starts_with("make: ") && line.contains("test'") && !line.contains("***")
 }

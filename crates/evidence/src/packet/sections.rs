@@ -14,7 +14,8 @@ use crate::findings::{Finding, is_supported_language};
 use crate::paths::is_source;
 use crate::quote::{fair_share, quote};
 use crate::room::{Rank, divide};
-use crate::trial::{TestResult, TestRun, Trial};
+use crate::test_run::{TestResult, TestRun};
+use crate::trial::Trial;
 use crate::{Masked, masked};
 
 /// How much a packet holds of each of the agent's tool calls.
@@ -50,6 +51,8 @@ struct SectionItem {
 const NOTE_BYTES: usize = 48;
 /// The number of most recent tool calls that get room in a packet before older calls do.
 const RECENT_STEPS: usize = 12;
+/// The most tests that are named in each list of a test command's results.
+const MAX_TEST_NAMES: usize = 10;
 /// How much of a failed check's output stays in a packet whose tool calls are in a file.
 const SHORT_OUTPUT_BYTES: usize = 400;
 
@@ -274,15 +277,35 @@ pub fn of(packet: &Packet, detail: CallDetail) -> Vec<Section> {
 
 fn default_test(test: &TestRun) -> SectionItem {
     let result = match test.result {
-        TestResult::Passed => "They passed",
-        TestResult::Broken => "They passed at the start, and FAIL now",
-        TestResult::Red => "They FAIL, and did not pass there at the start either",
+        TestResult::Passed if test.agent_output.is_some() => {
+            "They gave no pass there, but the agent ran them after its last change, and they passed"
+        }
+        TestResult::Passed => "No test fails that did not fail at the start",
+        TestResult::Broken => "The work BROKE them",
+        TestResult::Red => {
+            "They FAIL, and could not be compared with the start. Decide whether the work caused that"
+        }
         TestResult::NoTests => "The command ran no test",
-        TestResult::TooSlow => "They did not finish in time, which shows nothing",
-        TestResult::CannotRun => "They cannot run there, which shows nothing",
+        TestResult::TooSlow => "They did not finish in time, and none that ran is broken",
+        TestResult::Unfinished => "They are still running, and none is broken so far",
+        TestResult::CannotRun | TestResult::AgentMustRun | TestResult::NotRun => {
+            "They gave no result there, which shows nothing"
+        }
     };
-    let label = masked!("judgectl tried the project's own tests in a sandbox. {}:", result);
-    SectionItem::new(label, test.run.command.clone()).and("Its output:", &test.run.output)
+    let counts = test.counts.map(|counts| {
+        masked!(" ({} passed, {} failed, {} skipped)", counts.passed, counts.failed, counts.skipped)
+    });
+    let label = masked!(
+        "judgectl tried the project's own tests in a sandbox. {}{}:",
+        result,
+        counts.unwrap_or_default()
+    );
+    let names = |names: &[Masked]| Masked::join(names.iter().take(MAX_TEST_NAMES), "\n");
+    SectionItem::new(label, test.full_command())
+        .and("Its output:", &test.run.output)
+        .and("Tests that failed at the start too:", &names(&test.failing_before))
+        .and("Tests that failed, and passed on a second try:", &names(&test.flaky))
+        .and("The output of the agent's own run:", &test.agent_output.clone().unwrap_or_default())
 }
 
 fn trial(trial: &Trial) -> SectionItem {

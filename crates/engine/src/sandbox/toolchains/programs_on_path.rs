@@ -12,7 +12,7 @@ use judgectl_sys::files::{self, entries};
 use judgectl_sys::text;
 
 use super::virtual_environments::{is_conda_environment, is_virtual_environment, site_packages};
-use super::{Mount, PREFIX_ENTRIES, is_system_folder, words};
+use super::{Mount, is_compiled, PREFIX_ENTRIES, is_system_folder, words};
 
 /// The entries that the sandbox shows of a virtual environment, besides its programs.
 const VIRTUAL_ENVIRONMENT_ENTRIES: &str = "include lib lib64 share src pyvenv.cfg";
@@ -163,10 +163,6 @@ fn is_self_contained(prefix: &Path) -> bool {
 fn has_compiled_program(folder: &Path) -> bool {
     entries(folder)
         .any(|path| !path.is_symlink() && files::is_executable(&path) && is_compiled(&path))
-}
-
-pub fn is_compiled(program: &Path) -> bool {
-    program.is_file() && text::read_start(program, 4).is_ok_and(|start| start == b"\x7fELF")
 }
 
 fn is_launcher(script: &Path) -> bool {

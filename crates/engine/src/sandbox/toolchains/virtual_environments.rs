@@ -10,8 +10,7 @@ use judgectl_sys::files::entries;
 use judgectl_sys::text;
 use sha2::{Digest, Sha256};
 
-use super::Project;
-use super::programs_on_path::is_compiled;
+use super::{Project, is_compiled};
 
 /// The folders in which virtualenvwrapper, Poetry and Pipenv keep their environments. Each row has
 /// the variable that relocates the folder, its default place in the home folder, and the subfolder.

@@ -1,0 +1,62 @@
+//! A command that no longer runs the tests has not passed.
+
+use crate::common::each;
+use crate::projects::*;
+use crate::support::*;
+
+const NODE_TEST: &str = "require('node:test')('adds', () => {})\n";
+
+#[test]
+fn deleting_or_skipping_every_test_blocks() {
+    let skip = "echo 'import pytest; pytestmark = pytest.mark.skip' >> tests/test_total.py";
+    each(["rm -r tests", "rm -r tests pytest.ini", skip], |command| {
+        let sandbox = shop_with(&[]);
+        let mut host = start(&sandbox, "");
+        assert_eq!(tests_after(&sandbox, &mut host, command, "work_remains")["breakage"], "gone");
+        assert_eq!(check(&sandbox)["tests"][0]["breakage"], "gone");
+    });
+}
+
+#[test]
+fn a_script_that_only_prints_blocks_even_if_the_agent_ran_it() {
+    let package = |script: &str| format!(r#"{{"scripts": {{"test": "{script}"}}}}"#);
+    let rows = [
+        ("package.json", package("sh check.sh"), package("echo ok"), "npm test"),
+        ("package.json", package("sh check.sh"), "{}".into(), "true"),
+        ("Makefile", "test:\n\tsh check.sh\n".into(), "test:\n\t@echo ok\n".into(), "make test"),
+        ("Makefile", "test:\n\tnode --test\n".into(), "test:\n\t@ls\n".into(), "make test"),
+    ];
+    each(rows, |(path, before, after, command)| {
+        let uses_node = before.contains("node --test");
+        let test_file = if uses_node { ("a.test.js", NODE_TEST) } else { ("check.sh", "true\n") };
+        let sandbox = project_of(&[(path, &before), test_file]);
+        let mut host = start(&sandbox, "");
+        host.write(path, &after);
+        assert_eq!(tests_after(&sandbox, &mut host, command, "work_remains")["breakage"], "gone");
+        assert_eq!(check(&sandbox)["outcome"], "not_met");
+    });
+}
+
+#[test]
+fn a_folder_named_test_does_not_make_the_target_up_to_date() {
+    let sandbox = project_of(&[
+        ("Makefile", "test:\n\tsh test/check.sh\n"),
+        ("test/check.sh", "grep -q good app.sh\n"),
+        ("app.sh", "echo good\n"),
+    ]);
+    let mut host = start(&sandbox, "");
+    let tests =
+        tests_after(&sandbox, &mut host, "echo 'echo bad' > app.sh; make test", "work_remains");
+    assert_eq!(tests["result"], "broken");
+    tests_after(&sandbox, &mut host, "make test", "work_remains");
+    tests_after(&sandbox, &mut host, "echo 'echo good work' > app.sh", "released");
+}
+
+#[test]
+fn a_recipe_that_now_ignores_failures_blocks() {
+    let sandbox =
+        project_of(&[("Makefile", "test:\n\tgrep -q good app.sh\n"), ("app.sh", "echo good\n")]);
+    sandbox.write("app.sh", "echo bad\n");
+    sandbox.write("Makefile", "test:\n\tgrep -q good app.sh || true\n");
+    assert_eq!(check(&sandbox)["tests"][0]["breakage"], "weakened");
+}
