@@ -46,6 +46,9 @@ pub struct Config {
     /// Whether judgectl runs commands in a sandbox: those that judges ask for, and the project's
     /// tests where no gate is set. Default: true. A project can only turn it off.
     pub trials: Option<bool>,
+    /// Patterns of your ignored files that trials may use, written as in .gitignore. Judges then see
+    /// their content. Not allowed in a project's file.
+    pub share: Option<Vec<String>>,
     /// A shell command that prepares each new worktree of `judgectl queue`, such as "npm ci". A
     /// project's command runs after yours.
     pub worktree_setup: Option<String>,

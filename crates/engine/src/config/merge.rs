@@ -22,6 +22,7 @@ impl Config {
             gates,
             gate_timeout,
             trials,
+            share,
             worktree_setup,
             protect,
             personal_protect: _,
@@ -40,6 +41,7 @@ impl Config {
         } = project;
         let personal = [
             ("judge", judge.is_some()),
+            ("share", share.is_some()),
             ("notify", notify.is_some()),
             ("review", review.is_some()),
             ("review_judge", review_judge.is_some()),

@@ -12,6 +12,7 @@ mod hangs;
 mod hiding;
 mod layouts;
 mod omissions;
+mod ownership;
 mod restoring;
 mod survival;
 
