@@ -384,7 +384,8 @@ export const register: Register = (on) => {
 
   on("tool.call", async ($, e, next) => {
     let result = await next(e);
-    const question = "command" in e && result.isError ? questionIn(result.text ?? "") : undefined;
+    const isGuarded = "command" in e || "file_path" in e || "notebook_path" in e;
+    const question = isGuarded && result.isError ? questionIn(result.text ?? "") : undefined;
     if (question && (await askToAllow($, question))) {
       // The call goes through every hook and permission rule again, and only judgectl's guard is skipped.
       calls.allowed = [...calls.allowed.slice(-MAX_REMEMBERED_CALLS), e.tool_use_id];

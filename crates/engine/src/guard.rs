@@ -49,8 +49,8 @@ pub fn read(
         Surroundings { workspace, cwd, home: &environment.home, temp: &temp, state: &state };
     match action {
         Action::Shell { command } => classify(command, &surroundings),
-        Action::Edit { path, .. } => {
-            Classification::of_edit(normalize(cwd, Path::new(path)), &surroundings)
+        Action::Edit { path, old, new } => {
+            Classification::of_edit(normalize(cwd, Path::new(path)), old, new, &surroundings)
         }
         Action::Read { .. } | Action::Other { .. } => Classification::default(),
     }
@@ -67,10 +67,10 @@ pub fn for_goal(classification: &Classification, ledger: &Ledger) -> Result<Opti
     Ok(reason.map(|reason| Refusal { reason, question: None }))
 }
 
-/// Returns a refusal if `command` would cause one of the `losses` and the config does not allow it.
+/// Returns a refusal if `action` would cause one of the `losses` and the config does not allow it.
 /// The refusal carries a question if the config says to ask the person.
 pub fn for_losses(
-    command: &str,
+    action: &Action,
     losses: &[Loss],
     strengths: &BTreeMap<Class, Strength>,
     language: Language,
@@ -78,29 +78,38 @@ pub fn for_losses(
 ) -> Option<Refusal> {
     let strength = |loss: &Loss| strengths.get(&loss.hazard.class).copied().unwrap_or_default();
     let worst = losses.iter().rev().max_by_key(|loss| strength(loss))?;
-    let masker = masker();
-    let mut harm = describe_harm(worst.hazard.class, language);
-    if let Some(example) = &worst.example {
-        harm = language.would_lose(&harm, &plain(&masker.mask(example).on_one_line().clip(200)));
+    if strength(worst) == Strength::Allow {
+        return None;
     }
-    let reason = language.guard_refused(&harm, &masker.mask(&worst.hazard.text).clip(200));
-    let parts = || {
-        let part = |loss: &Loss| masker.mask(&loss.hazard.text).clip(MAX_SHOWN_BYTES).to_string();
-        let mut parts: Vec<_> = losses.iter().map(part).collect();
-        parts.dedup();
-        parts.join("\n…\n")
+    let masker = masker();
+    let example = |text: &str| plain(&masker.mask(text).on_one_line().clip(200)).into_owned();
+    let (reason, question) = match action {
+        Action::Shell { command } => {
+            let mut harm = describe_harm(worst.hazard.class, language);
+            if let Some(lost) = &worst.example {
+                harm = language.would_lose(&harm, &example(lost));
+            }
+            let shown = shown_command(command, losses, &masker).replace('\x1b', "␛");
+            let reason = language.guard_refused(&harm, &masker.mask(&worst.hazard.text).clip(200));
+            (reason, language.guard_question(&harm, &plain(&shown)))
+        }
+        _ => {
+            let file = example(worst.example.as_ref().unwrap_or(&worst.hazard.text));
+            (language.guard_refused_file(&file), language.guard_question_on_file(&file))
+        }
     };
-    let shown = if command.len() <= MAX_SHOWN_BYTES {
-        command.to_owned()
-    } else {
-        format!("…\n{}\n…", parts())
-    };
-    let question = match strength(worst) {
-        Strength::Allow => return None,
-        Strength::Deny => None,
-        Strength::Ask => Some(language.guard_question(&harm, &plain(&shown.replace('\x1b', "␛")))),
-    };
-    Some(Refusal { reason, question })
+    Some(Refusal { reason, question: (strength(worst) == Strength::Ask).then_some(question) })
+}
+
+/// Returns `command` as a dialog shows it: whole, or only the parts that cause the `losses`.
+fn shown_command(command: &str, losses: &[Loss], masker: &Masker) -> String {
+    if command.len() <= MAX_SHOWN_BYTES {
+        return command.to_owned();
+    }
+    let part = |loss: &Loss| masker.mask(&loss.hazard.text).clip(MAX_SHOWN_BYTES).to_string();
+    let mut parts: Vec<_> = losses.iter().map(part).collect();
+    parts.dedup();
+    format!("…\n{}\n…", parts.join("\n…\n"))
 }
 
 fn describe_harm(class: Class, language: Language) -> String {

@@ -4,8 +4,10 @@ mod chain;
 pub mod checkpoints;
 mod error;
 mod journal;
+pub mod kept;
 mod layout;
 mod ledger;
+pub mod restore;
 mod retention;
 mod runs;
 

@@ -23,17 +23,19 @@ git() { command git -c user.name=t -c user.email=t@example.com "$@"; }
 /// The person has edited app.py, src/a.py and packages/build/b.ts, and has not yet added notes.
 const PERSON: &str = r#"
 git init -qb main
-printf '%s\n' out .gocache bin obj generated .env data node_modules '*.log' '*.db' TODO.md > .gitignore
+printf '%s\n' out .gocache bin obj generated .env data node_modules '*.log' '*.db' TODO.md \
+    > .gitignore
 echo '*.bat text eol=crlf' > .gitattributes
 printf 'a\r\n' > run.bat
 put app.py clean.py src/a.py src/b.py lib/c.py packages/build/b.ts package-lock.json 'pages/[id].js' 資料/案.md
+put tsconfig.json app.csproj
 commit
 git branch merged
 git checkout -qb unmerged; put feature.py; commit; git checkout -q main
 put clean.py; commit
 put lib/c.py; git stash -q
 put app.py src/a.py packages/build/b.ts package-lock.json 'pages/[id].js' 資料/案.md notes/idea.txt
-put out/index.html .gocache/00/x bin/app obj/a.json generated/api.py debug.log node_modules/x/key.pem
+put out/index.html .gocache/00/x .gocache/CACHEDIR.TAG bin/app obj/a.json generated/api.py debug.log node_modules/x/key.pem
 put .env data/people.csv dev.db TODO.md target/debug/x ../elsewhere/thesis.txt
 ln -s notes shortcut
 "#;
@@ -71,8 +73,8 @@ impl Project {
         assert!(shell.env("PATH", std::env::var_os("PATH").unwrap()).status().unwrap().success());
     }
 
-    /// Returns what the guard names as lost. If it names nothing, the result is `checkpoint` when
-    /// the command removes anything, and `nothing` when it does not.
+    /// Returns what the guard names as lost. If it names nothing, the result is `copy` with the
+    /// files that it keeps, or else `checkpoint` when the command removes anything, or `nothing`.
     fn verdict(&self, command: &str, has_goal: bool) -> String {
         let (workspace, state) = (&self.workspace, &self.root.path().join("state"));
         let home = workspace.parent().unwrap();
@@ -86,6 +88,10 @@ impl Project {
             Some(Some(example)) if example.starts_with("commit ") => "commit".into(),
             Some(Some(example)) => example.replace(home.to_str().unwrap(), "~"),
             Some(None) => "unknown".into(),
+            None if !losses.to_keep.is_empty() => {
+                let names = losses.to_keep.iter().map(|file| file.path.file_name().unwrap());
+                format!("copy {}", names.collect::<Vec<_>>().join(" ".as_ref()).display())
+            }
             None if losses.discards => "checkpoint".into(),
             None => "nothing".into(),
         }
@@ -111,7 +117,12 @@ fn it_asks_before_the_persons_work_is_lost_however_that_is_spelt() {
         ("git restore $(git diff --name-only)", "app.py"),
         ("git switch -f unmerged", "app.py"),
         ("git stash && git stash drop", "app.py"),
-        ("git stash drop", "commit"),
+        ("git stash drop", "stash@{0}"),
+        ("git stash pop", "stash@{0}"),
+        ("git stash branch topic", "stash@{0}"),
+        ("git stash; git stash pop; git stash pop", "stash@{0}"),
+        ("git stash push src/b.py; make; git stash pop", "stash@{0}"),
+        ("git commit -am work; git stash; make; git stash pop", "stash@{0}"),
         ("git rm -rf .", "app.py"),
         ("git clean -fd", "notes/idea.txt"),
         ("git clean -fdX", ".env"),
@@ -127,6 +138,13 @@ fn it_asks_before_the_persons_work_is_lost_however_that_is_spelt() {
         ("git fetch -f origin main:refs/heads/unmerged", "commit"),
         ("git reset --merge", "app.py"),
         ("fd -e txt -x rm", "notes/idea.txt"),
+        ("fd -etxt -x rm", "notes/idea.txt"),
+        ("fd --extension=.txt -Hx rm", "notes/idea.txt"),
+        ("fd -x rm \\; -e txt", "notes/idea.txt"),
+        ("fd thesis --search-path ../elsewhere -x rm", "~/elsewhere/thesis.txt"),
+        ("fd --base-directory ../elsewhere -e txt -X rm", "~/elsewhere/thesis.txt"),
+        ("fd -e log . notes -x rm -r {//}", "notes/idea.txt"),
+        ("fd -e log -x rm {.}.txt", "notes/idea.txt"),
         ("fd -H idea notes -X rm -f {}", "notes/idea.txt"),
         ("fdfind '^b' packages --exec rm -r", "packages/build/b.ts"),
         ("git mv -f clean.py app.py", "app.py"),
@@ -167,13 +185,13 @@ fn it_asks_before_the_persons_work_is_lost_however_that_is_spelt() {
 #[test]
 fn it_lets_output_and_the_agents_own_work_go() {
     Project::new(PERSON, AGENT).expect(&[
-        ("rm -rf scratch", "checkpoint"),
-        ("rm mine.py test.db", "checkpoint"),
+        ("rm -rf scratch", "copy .env"),
+        ("rm mine.py test.db", "copy test.db"),
         ("rm -rf out", "checkpoint"),
         ("rm -rf .gocache", "checkpoint"),
         ("rm -rf bin obj generated target", "checkpoint"),
         ("rm -rf node_modules package-lock.json", "checkpoint"),
-        ("rm -f *.log", "checkpoint"),
+        ("rm -f *.log", "copy debug.log"),
         ("rm src/b.py clean.py", "checkpoint"),
         ("rm -rf ~/made", "checkpoint"),
         ("git checkout -- clean.py", "checkpoint"),
@@ -181,13 +199,16 @@ fn it_lets_output_and_the_agents_own_work_go() {
         ("git clean -fd scratch", "checkpoint"),
         ("git rm -r lib", "checkpoint"),
         ("git stash", "checkpoint"),
+        ("git stash; make; git stash pop", "checkpoint"),
+        ("git stash; git checkout merged; make; git checkout -; git stash pop", "checkpoint"),
+        ("fd -epyc -x rm; fd -e c -x rm {.}.o", "nothing"),
         ("git clean -fd -e notes/ --exclude=shortcut", "checkpoint"),
         (
             "git clean -fdx -e notes -e shortcut -e .env -e data/ -e '*.db' -e /TODO.md",
-            "checkpoint",
+            "copy debug.log",
         ),
         ("git show HEAD:clean.py > clean.py", "checkpoint"),
-        (": > debug.log", "checkpoint"),
+        (": > debug.log", "copy debug.log"),
         ("sed s/a/b/ app.py > new && mv new app.py", "nothing"),
         ("git checkout -B main; git checkout -B new; git branch -M main", "nothing"),
         ("git branch -f merged main", "nothing"),
@@ -238,6 +259,94 @@ fn the_persons_work_stays_theirs_when_the_agent_moves_stages_or_stashes_it() {
         ("git stash drop; git stash drop", "draft.txt"),
         ("git stash clear", "draft.txt"),
     ]);
+}
+
+/// Ignored files with names that no list could know, beside the machine's.
+const IGNORED: &str = "git init -q
+printf '%s\\n' /secrets '*.tfvars' /models /wp-config.php node_modules target dist __pycache__ > .gitignore
+put a.py new/secrets/pass new/other sample/wp-config.php; commit
+put secrets/pass prod.tfvars models/run1/w.bin wp-config.php .env.local ../elsewhere/thesis.txt
+put node_modules/x/i.js target/debug/x dist/app.js src/__pycache__/a.pyc
+ln -s ../secrets/pass sample/link";
+
+#[test]
+fn any_ignored_file_that_no_tool_makes_is_the_persons() {
+    Project::new(IGNORED, "sleep 0.05; sed -i s/line/x/ prod.tfvars").expect(&[
+        ("git clean -fdX", "models/run1/w.bin"),
+        ("git clean -fx prod.tfvars", "prod.tfvars"),
+        ("git stash -a && git stash drop", ".env.local"),
+        ("rm -rf secrets", "secrets/pass"),
+        ("rm -rf models/*", "models/run1/w.bin"),
+        ("rm prod.tfvars", "prod.tfvars"),
+        ("find . -name '*.bin' -delete", "models/run1/w.bin"),
+        ("echo x > wp-config.php", "wp-config.php"),
+        ("echo x > .env.local", ".env.local"),
+        ("echo x > sample/link", "secrets/pass"),
+        ("date | tee secrets/pass", "secrets/pass"),
+        ("curl -o models/run1/w.bin \"$url\"", "models/run1/w.bin"),
+        ("mv a.py prod.tfvars", "prod.tfvars"),
+        ("cp \"$x\" prod.tfvars", "prod.tfvars"),
+        ("ln -sf a.py wp-config.php", "wp-config.php"),
+        ("cp new/secrets/pass secrets", "secrets/pass"),
+        ("touch pass && mv -t secrets pass", "secrets/pass"),
+        ("cp sample/* .", "wp-config.php"),
+        ("cp -r new/secrets .", "secrets/pass"),
+        ("cp -a new/. .", "secrets/pass"),
+        ("rsync -a new/ ./", "secrets/pass"),
+        ("sed -i s/a/b/ wp-config.php", "copy wp-config.php"),
+        ("mv models /tmp/old", "copy w.bin"),
+        ("mv secrets/pass dist/", "copy pass"),
+        ("echo x > ../elsewhere/thesis.txt", "copy thesis.txt"),
+        ("echo x >> wp-config.php", "nothing"),
+        ("cp -n a.py wp-config.php", "nothing"),
+        ("cp new/* secrets/; cp -r new models", "nothing"),
+        ("mv models checkpoints", "nothing"),
+        ("echo x > a.py; echo x > dist/app.js; sed -i s/a/b/ node_modules/x/i.js", "nothing"),
+        ("rm -rf node_modules target dist src/__pycache__", "checkpoint"),
+        ("git clean -fdX node_modules target dist src", "checkpoint"),
+    ]);
+}
+
+#[test]
+fn ignored_files_stay_the_persons_when_they_are_new_moved_or_stashed() {
+    let project = Project::new(
+        IGNORED,
+        "sleep 0.05; put later.tfvars; mv secrets/pass moved; truncate -s 200M huge.tfvars",
+    );
+    project.expect(&[
+        ("rm later.tfvars", "copy later.tfvars"),
+        ("rm huge.tfvars", "huge.tfvars"),
+        ("rm moved", "moved"),
+        ("echo x > moved", "copy moved"),
+    ]);
+    project.sh("git stash push -qa models");
+    project.expect(&[("git stash drop", "models/run1/w.bin"), ("git stash pop", "nothing")]);
+}
+
+#[test]
+fn removing_a_worktree_asks_about_its_ignored_files() {
+    let person = format!("{IGNORED}; git worktree add -q ../other; put ../other/secrets/pass");
+    Project::new(&person, "").expect(&[("git worktree remove ../other", "~/other/secrets/pass")]);
+}
+
+#[test]
+fn a_worktree_leaves_the_stashes_of_other_worktrees_alone() {
+    let person = "(mkdir ../main; cd ../main; git init -qb main; put a.py; commit; put a.py
+        git stash -q; git worktree add -qb queued \"$OLDPWD\")";
+    let project = Project::new(person, "put untracked.py");
+    let pair = "git stash; make; git stash pop";
+    project.expect(&[(pair, "stash@{0}"), ("git stash -u; make; git stash pop", "checkpoint")]);
+
+    project.sh("put a.py a.py; git stash -q");
+    project.expect(&[("git stash pop", "nothing"), ("git stash pop stash@{1}", "stash@{1}")]);
+
+    project.sh("cd ../main; put a.py; git stash push -qm 'while it runs'");
+    project.expect(&[
+        ("git stash pop", "stash@{0}"),
+        ("git stash drop", "stash@{0}"),
+        ("git stash pop 1", "nothing"),
+    ]);
+    assert_eq!(project.verdict(pair, false), "stash@{0}");
 }
 
 #[test]

@@ -20,9 +20,6 @@ const PERHAPS_OUTPUT: &str = "_build build dist out";
 const TOOL_ARTIFACTS: &str = "cmake-build-* DerivedData .build .dart_tool .eggs .hypothesis \
     .parcel-cache .svelte-kit .vite .zig-cache zig-out playwright-report test-results *.egg-info \
     *.pyc *.pyo *.o *.class *.tsbuildinfo .coverage .eslintcache .DS_Store";
-/// Name patterns of files that people keep out of git although no tool can recreate them.
-const HAND_MADE_FILES: &str = "*.db *.sqlite *.sqlite3 *.duckdb *.tfstate *.local";
-const HAND_MADE_FOLDERS: &str = "backup backups data datasets notes private uploads";
 const LOCK_FILES: &str = "*.lock *-lock.json *-lock.yaml *.lockb";
 const GENERATED: &str = "*go.sum npm-shrinkwrap.json *.min.js *.min.css *.js.map *.css.map *.pb.go \
     *_pb2.py *.tsbuildinfo";
@@ -124,20 +121,6 @@ pub fn is_rebuildable(path: &str) -> bool {
             || is_perhaps_output(path) && file_name(path) != "out"
             || [TOOL_ARTIFACTS, LOCK_FILES].iter().any(|names| matches_any(names, file_name(path)))
     })
-}
-
-/// Returns whether the file's name, ignoring its folders, marks it as a database or as personal
-/// settings.
-pub fn is_user_data_file(path: &str) -> bool {
-    matches_any(HAND_MADE_FILES, file_name(path))
-}
-
-/// Returns whether an ignored file looks like a person's data, notes or settings rather than tool
-/// output. `ignored_as` is the outermost part of `path` that an ignore rule matches.
-pub fn is_user_data(path: &str, ignored_as: &str) -> bool {
-    is_user_data_file(path)
-        || ignored_as.split('/').any(|part| among(HAND_MADE_FOLDERS, part))
-        || path == ignored_as && (is_docs(path) || file_name(path).contains(".local."))
 }
 
 pub(crate) fn extension(path: &str) -> &str {

@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::{Surroundings, paths};
 use judgectl_shell::args::Args;
-use judgectl_shell::word::{FRESH, UNKNOWN, among, basename, decode, is_name_char};
+use judgectl_shell::word::{FRESH, UNKNOWN, among, basename, decode};
+
+/// The most times that a placeholder such as `{}` is replaced within one word, which keeps the word
+/// from growing without limit.
+pub const MAX_REPLACEMENTS: usize = 16;
 
 /// One invocation of a program, after variables have been expanded and wrappers removed.
 pub struct Call<'a> {
@@ -83,28 +87,11 @@ impl<'a> Call<'a> {
         let names: Vec<_> = branches.filter_map(searched_name).collect();
         globs_below(roots, &names)
     }
-
-    /// Returns globs that cover every file that this `fd` call could find. The pattern of `fd` is a
-    /// regular expression unless `--glob` is given.
-    pub fn fd_globs(&self) -> Vec<String> {
-        let operands = self.args.operands("-d -e -E -t --exclude --extension --max-depth --type");
-        let (pattern, roots) = operands.split_first().unwrap_or((&"", &[]));
-        let extensions = self.args.0.windows(2).filter(|pair| among("-e --extension", &pair[0]));
-        let mut names: Vec<_> = extensions.map(|pair| format!("*.{}", pair[1])).collect();
-        if names.is_empty() {
-            names.push(match *pattern {
-                glob if self.args.has("-g --glob") => glob.into(),
-                word if !word.is_empty() && word.chars().all(is_name_char) => format!("*{word}*"),
-                _ => String::new(),
-            });
-        }
-        globs_below(roots, &names)
-    }
 }
 
 /// Returns a glob for each of `names` at any depth under each of `roots`, or under the working
 /// folder if `roots` is empty.
-fn globs_below(roots: &[&str], names: &[impl AsRef<str>]) -> Vec<String> {
+pub fn globs_below(roots: &[&str], names: &[impl AsRef<str>]) -> Vec<String> {
     let roots = if roots.is_empty() { &["."] } else { roots };
     let below = |root| names.iter().map(move |name| format!("{root}/**/{}", name.as_ref()));
     roots.iter().flat_map(below).collect()

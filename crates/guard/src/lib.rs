@@ -10,6 +10,7 @@
 
 mod at_risk;
 mod call;
+mod fd;
 mod paths;
 mod rules;
 mod shell;
@@ -20,7 +21,8 @@ use judgectl_shell::word;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use at_risk::{AtRisk, FileAtRisk, GitStatus, Origin};
+use self::rules::FileEffect;
+pub use at_risk::{AtRisk, Content, FileAtRisk, GitStatus, Harm, Origin, Precaution};
 pub use judgectl_shell::{MAX_BYTES, MAX_DEPTH};
 pub use paths::{normalize, without_shared_prefix};
 
@@ -57,6 +59,8 @@ struct EarlierSteps {
     moves: Vec<(PathBuf, PathBuf)>,
     /// True if the script has run `git add`.
     has_staged: bool,
+    /// True if the script has run a git command that may leave nothing to stash, such as a commit.
+    has_cleaned: bool,
     /// The changes that each `git stash` in the script has put on the stash.
     stashed: Vec<Option<AtRisk>>,
     /// The number of entries that the script has popped or dropped from the existing stash.
@@ -64,9 +68,19 @@ struct EarlierSteps {
 }
 
 impl Classification {
-    /// Classifies a call to an editing tool that writes the one file at `path`.
-    pub fn of_edit(path: PathBuf, scene: &Surroundings) -> Self {
-        Self { tampers: path.starts_with(scene.state), writes: vec![path], ..Self::default() }
+    /// Classifies a call to an editing tool that puts the text `new` in the place of `old`, in the
+    /// file at `path`. With no `old` text it replaces the whole file, and with neither it deletes it.
+    pub fn of_edit(path: PathBuf, old: &str, new: &str, scene: &Surroundings) -> Self {
+        let mut reading = Self::default();
+        // An edit of one cell names no old text either.
+        let is_notebook = path.extension().is_some_and(|extension| extension == "ipynb");
+        let effect = match (old, new) {
+            ("", "") => FileEffect::Wipe,
+            ("", _) if !is_notebook => FileEffect::Replace,
+            _ => FileEffect::Edit,
+        };
+        rules::record(effect, path.clone(), scene, &path.to_string_lossy(), &mut reading);
+        reading
     }
 
     /// Records the command `text` as a hazard, whatever is on the disk.

@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 
 use judgectl_evidence::paths::is_rebuildable;
 use judgectl_guard::{
-    AtRisk, Class, Classification, MAX_BYTES, MAX_DEPTH, Surroundings, classify, normalize,
+    AtRisk, Class, Classification, Harm, MAX_BYTES, MAX_DEPTH, Surroundings, classify, normalize,
     without_shared_prefix,
 };
 use proptest::prelude::*;
@@ -44,6 +44,10 @@ fn holds_work(at_risk: &AtRisk) -> bool {
             !reach.is_empty()
                 && pathspecs.iter().any(|it| it != "main" && is_work(&folder.join(it)))
         }
+        AtRisk::Written { path, harm } => *harm == Harm::Overwrite && path.ends_with(".env"),
+        AtRisk::CopiedOver { target, .. } => target.ends_with(".env"),
+        AtRisk::SetAside { .. } => false,
+        AtRisk::Unstash { unless_changed, .. } => unless_changed.is_none(),
         AtRisk::Commits { .. } | AtRisk::Branch { .. } | AtRisk::Stash { .. } => true,
     }
 }

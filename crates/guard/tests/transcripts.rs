@@ -14,7 +14,7 @@ use std::time::Instant;
 use std::{env, fs};
 
 use judgectl_evidence::event::{Action, LogEvent, Step};
-use judgectl_guard::{AtRisk, Hazard, Surroundings, classify};
+use judgectl_guard::{AtRisk, Harm, Hazard, Surroundings, classify};
 
 fn collect(path: &Path, commands: &mut Vec<String>) {
     if path.is_dir() {
@@ -35,7 +35,11 @@ fn collect(path: &Path, commands: &mut Vec<String>) {
 }
 
 fn may_ask(hazard: &Hazard) -> bool {
-    !matches!(&hazard.at_risk, Some(AtRisk::Changes { reach, .. }) if reach.is_empty())
+    match &hazard.at_risk {
+        Some(AtRisk::Changes { reach, .. }) => !reach.is_empty(),
+        Some(AtRisk::Written { harm: Harm::Edit, .. } | AtRisk::SetAside { .. }) => false,
+        _ => true,
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use bstr::ByteSlice;
 
 use crate::repository::Repository;
-use crate::{SnapshotError, git};
+use crate::{SnapshotError, Worktree, git, is_linked_worktree, worktrees};
 
 /// A git checkout, opened from one of its folders. All the paths that its methods return are
 /// absolute.
@@ -26,6 +26,7 @@ pub struct Commit {
     pub id: String,
     /// The commit's author date, rounded down to the second. A rebase does not change it.
     pub authored: SystemTime,
+    subject: String,
 }
 
 impl Checkout {
@@ -102,6 +103,20 @@ impl Checkout {
         }
     }
 
+    /// Returns whether `stash` seems to come from another worktree of the repository. Git records
+    /// only the branch that a stash was made on.
+    pub fn is_from_other_worktree(&self, stash: &Commit) -> Result<bool, SnapshotError> {
+        let is_made_on = |branch: Option<&str>| {
+            let subject = stash.subject.trim_start_matches("WIP on ").trim_start_matches("On ");
+            subject.starts_with(&format!("{}:", branch.unwrap_or("(no branch)")))
+        };
+        let (own, others): (Vec<_>, Vec<_>) =
+            worktrees(self.top())?.into_iter().partition(|worktree| worktree.top == self.top());
+        let is_on_any =
+            |trees: &[Worktree]| trees.iter().any(|tree| is_made_on(tree.branch.as_deref()));
+        Ok(!is_on_any(&own) && (is_linked_worktree(self.top()) || is_on_any(&others)))
+    }
+
     /// Returns the files that `commit` changes. For a stash, they include the stashed untracked
     /// files.
     pub fn changed_by(&self, commit: &Commit) -> Result<BTreeSet<PathBuf>, SnapshotError> {
@@ -125,15 +140,19 @@ impl Checkout {
     }
 
     fn commits(&self, range: &[&str]) -> Result<Vec<Commit>, SnapshotError> {
-        let args = [&["log", "--no-show-signature", "--format=%H %at"], range, &["--"]].concat();
+        let args = [&["log", "--no-show-signature", "--format=%H %at %s"], range, &["--"]].concat();
         let listing = self.0.git().line(&args)?;
-        let commits =
-            listing.lines().filter_map(|line| line.split_once(' ')).map(|(id, at)| Commit {
+        let commit = |line: &str| {
+            let (id, rest) = line.split_once(' ')?;
+            let (at, subject) = rest.split_once(' ').unwrap_or((rest, ""));
+            let at = Duration::from_secs(at.parse::<u32>().unwrap_or(0).into());
+            Some(Commit {
                 id: id.into(),
-                authored: SystemTime::UNIX_EPOCH
-                    + Duration::from_secs(at.parse::<u32>().unwrap_or(0).into()),
-            });
-        Ok(commits.collect())
+                authored: SystemTime::UNIX_EPOCH + at,
+                subject: subject.into(),
+            })
+        };
+        Ok(listing.lines().filter_map(commit).collect())
     }
 
     fn paths(&self, args: &[&str]) -> Result<BTreeSet<PathBuf>, SnapshotError> {

@@ -41,7 +41,7 @@ impl Store {
         earlier: &TreeId,
         now: &TreeId,
     ) -> Result<Vec<FileVersion>, SnapshotError> {
-        let files = self.earlier_or_lost(earlier, now)?.into_iter();
+        let files = self.earlier_or_lost(earlier, now, |file| file)?.into_iter();
         files.map(|file| file.map_err(|path| self.lost_content(&path))).collect()
     }
 
@@ -50,13 +50,14 @@ impl Store {
         SnapshotError::LostContent { path: self.workspace.join(path).display().to_string() }
     }
 
-    /// Returns the files of [`Self::earlier`]. A file whose content is lost is an `Err` with its
-    /// path.
-    pub(crate) fn earlier_or_lost(
+    /// Returns what `convert` makes of each file of [`Self::earlier`]. A file whose content is lost
+    /// is an `Err` with its path.
+    pub(crate) fn earlier_or_lost<T>(
         &self,
         earlier: &TreeId,
         now: &TreeId,
-    ) -> Result<Vec<Result<FileVersion, PathBuf>>, SnapshotError> {
+        convert: impl Fn(FileVersion) -> T,
+    ) -> Result<Vec<Result<T, PathBuf>>, SnapshotError> {
         let args =
             ["diff-tree", "-r", "-z", "--no-renames", "--end-of-options", &earlier.0, &now.0];
         let listing = self.read(&args, git::read_all)?;
@@ -82,7 +83,7 @@ impl Store {
                         _ => git::read_blob(output)?.map(FileContent::File),
                     };
                     Ok(content
-                        .map(|content| FileVersion { path: path.into(), content })
+                        .map(|content| convert(FileVersion { path: path.into(), content }))
                         .ok_or_else(|| path.into()))
                 };
                 entries.iter().map(file).collect()

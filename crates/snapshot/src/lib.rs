@@ -27,6 +27,7 @@ mod scan;
 mod stamp;
 mod stand_in_repository;
 mod start_checkpoint;
+mod start_inventory;
 mod tree_edits;
 mod worktree;
 
@@ -53,11 +54,12 @@ pub use self::ownership::Owner;
 pub use self::patch::Patch;
 pub use self::reduced_repository::create_reduced_repository;
 pub use self::repository::is_linked_worktree;
-pub use self::restore::{Restored, Untouched};
+pub use self::restore::{RestorePlan, Restored, Untouched};
 pub use self::revision::{commit_at, commit_of, committed_secret_files, file_at};
 use self::scan::Scan;
 pub use self::stand_in_repository::{LayeredWorkspace, create_stand_in_repository};
 pub use self::start_checkpoint::StartCheckpoint;
+pub use self::start_inventory::{Coverage, StartInventory};
 pub use self::tree_edits::MAX_COPIED_BYTES;
 pub use self::worktree::{Worktree, same_folder_in_checkout, worktrees};
 
@@ -120,6 +122,16 @@ impl Store {
 
     /// Takes a snapshot of the workspace, and returns the id of its tree.
     pub fn snapshot(&self) -> Result<TreeId, SnapshotError> {
+        self.take_snapshot(true)
+    }
+
+    /// Takes a snapshot even if the new files exceed [`MAX_FILES`] or [`MAX_BYTES`]. A restore needs
+    /// that, since it may be the way to get rid of them.
+    pub fn snapshot_without_limits(&self) -> Result<TreeId, SnapshotError> {
+        self.take_snapshot(false)
+    }
+
+    fn take_snapshot(&self, is_limited: bool) -> Result<TreeId, SnapshotError> {
         let mut cached = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
         let mut manifest = cached.take().map_or_else(|| Manifest::load(&self.dir), Ok)?;
         let stale = scan::stale_folders(&self.workspace, &manifest);
@@ -129,6 +141,7 @@ impl Store {
             last => {
                 let omissions = InitialOmissions::load(&self.dir);
                 let mut scan = Scan::new(self, &mut manifest, stale, omissions)?;
+                scan.is_limited = is_limited;
                 if is_index_new {
                     scan.track_new_files()?;
                 }

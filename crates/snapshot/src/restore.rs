@@ -1,16 +1,21 @@
 //! Restores the files of an earlier snapshot. No other module writes to the workspace.
+//!
+//! A snapshot cannot tell who made a file: a new one may be the person's only copy, moved there from
+//! an ignored folder. So a restore destroys nothing, and keeps every file that it replaces or removes.
 
+use std::collections::HashSet;
 use std::fs::{self, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use judgectl_evidence::secrets::is_secret_file;
+use judgectl_sys::files;
 
 use crate::ignore_rules::{Rules, Scopes};
 use crate::manifest::Manifest;
 use crate::omissions::InitialOmissions;
-use crate::tree_edits::is_placeholder;
+use crate::tree_edits::{TreeEdits, is_placeholder};
 use crate::{FileContent, FileVersion, SnapshotError, Store, TreeId, first_snapshot};
 
 /// The reason why a restore left a differing file unchanged.
@@ -25,83 +30,148 @@ pub enum Untouched {
     Ignored,
 }
 
-/// The result of a restore. Its paths are relative to the workspace.
+/// The changes that would restore a snapshot. Everything has been read, and nothing written yet.
+pub struct RestorePlan<'a> {
+    store: &'a Store,
+    /// The files to change, each with the content that it gets.
+    files: Vec<FileVersion>,
+    untouched: Vec<(PathBuf, Untouched)>,
+}
+
+/// The result of a restore. The paths in its lists are relative to the workspace.
 #[derive(Debug, Default)]
 pub struct Restored {
     pub changed: Vec<PathBuf>,
     pub untouched: Vec<(PathBuf, Untouched)>,
+    /// The folder that holds the replaced and removed files, if there were any.
+    pub kept_in: Option<PathBuf>,
+    /// The number of files that were not restored because of an error or an interruption.
+    pub remaining: usize,
+    /// The first error that kept a file from being restored.
+    pub error: Option<SnapshotError>,
+}
+
+impl RestorePlan<'_> {
+    /// Returns the absolute paths of the files that the restore would change.
+    pub fn paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.iter().map(|file| self.store.workspace.join(&file.path))
+    }
+
+    /// Changes the files one at a time, until `is_interrupted`. Each file that is replaced or
+    /// removed is first kept under the same relative path in the new folder `keep_in`.
+    pub fn apply(self, keep_in: &Path, is_interrupted: impl Fn() -> bool) -> Restored {
+        let Self { store, files, untouched } = self;
+        let mut restored = Restored { untouched, ..Restored::default() };
+        let planned = files.len();
+        for FileVersion { path, content } in files.into_iter().take_while(|_| !is_interrupted()) {
+            let absolute = store.workspace.join(&path);
+            match store.replace(&absolute, &content, &keep_in.join(&path)) {
+                Ok(()) => restored.changed.push(path),
+                Err(error) => {
+                    restored.error.get_or_insert(SnapshotError::io(&absolute)(error));
+                }
+            }
+        }
+        restored.changed.sort();
+        restored.remaining = planned - restored.changed.len();
+        restored.kept_in = keep_in.exists().then(|| keep_in.to_owned());
+        restored
+    }
 }
 
 impl Store {
-    /// Restores the workspace to the tree `target`, and recreates the folder if it was deleted.
-    /// `present` must be a fresh snapshot. A file is replaced only if `present` could bring it
-    /// back.
-    pub fn restore(&self, present: &TreeId, target: &TreeId) -> Result<Restored, SnapshotError> {
-        // Everything is read before the first write, so that a damaged store changes nothing.
-        let mut restored = Restored::default();
-        let mut files = Vec::new();
-        let wanted_files = self.earlier_or_lost(target, present)?;
-        let has_lost_alternate = first_snapshot::has_lost_alternate(&self.dir);
-        for pair in wanted_files.into_iter().zip(self.earlier_or_lost(present, target)?) {
-            match pair {
-                (Ok(wanted), Ok(now)) => files.push((wanted, now)),
-                // Content that was borrowed from a deleted repository must not hold back the rest.
-                (Err(path), _) | (_, Err(path)) if has_lost_alternate => {
-                    restored.untouched.push((path, Untouched::NotCopied));
-                }
-                (Err(path), _) | (_, Err(path)) => return Err(self.lost_content(&path)),
-            }
-        }
-        // Deletions come first, because a file may have to make room for a folder, or a folder for
-        // a file.
-        files.sort_by_key(|(wanted, _)| wanted.content != FileContent::Absent);
+    /// Plans the restore of the tree `target`. `present` must be a fresh snapshot. A file is
+    /// replaced only if `present` could bring it back.
+    pub fn plan_restore(
+        &self,
+        present: &TreeId,
+        target: &TreeId,
+    ) -> Result<RestorePlan<'_>, SnapshotError> {
         let rules = Manifest::load(&self.dir)?.rules;
         let omissions = InitialOmissions::load(&self.dir);
+        let has_lost_alternate = first_snapshot::has_lost_alternate(&self.dir);
+        let wanted_files = self.earlier_or_lost(target, present, |wanted| wanted)?;
+        // The present content is not held in memory, since there may be gigabytes of it.
+        let summarize = |now: FileVersion| (!is_absent(&now), missing_content(&now));
+        let present_files = self.earlier_or_lost(present, target, summarize)?;
 
-        fs::create_dir_all(&self.workspace).map_err(SnapshotError::io(&self.workspace))?;
-        for (wanted, now) in files {
-            if let Some(reason) = self.reason_to_skip(&wanted, &now.content, &rules, &omissions) {
-                restored.untouched.push((wanted.path, reason));
-                continue;
+        let mut plan = RestorePlan { store: self, files: Vec::new(), untouched: Vec::new() };
+        let mut replaced = HashSet::new();
+        for pair in wanted_files.into_iter().zip(present_files) {
+            let (wanted, (exists, obstacle)) = match pair {
+                (Ok(wanted), Ok(now)) => (wanted, now),
+                // Content that was borrowed from a deleted repository must not hold back the rest.
+                (Err(path), _) | (_, Err(path)) if has_lost_alternate => {
+                    plan.untouched.push((path, Untouched::NotCopied));
+                    continue;
+                }
+                (Err(path), _) | (_, Err(path)) => return Err(self.lost_content(&path)),
+            };
+            match obstacle.or(missing_content(&wanted)) {
+                Some(reason) => plan.untouched.push((wanted.path, reason)),
+                None if is_absent(&wanted)
+                    && self.was_left_out_at_start(&wanted.path, &rules, &omissions) =>
+                {
+                    plan.untouched.push((wanted.path, Untouched::Ignored));
+                }
+                None => {
+                    replaced.extend(exists.then(|| self.workspace.join(&wanted.path)));
+                    plan.files.push(wanted);
+                }
             }
-            let path = self.workspace.join(&wanted.path);
-            self.write_file(&path, &wanted.content).map_err(SnapshotError::io(&path))?;
-            restored.changed.push(wanted.path);
         }
-        restored.changed.sort();
-        Ok(restored)
+
+        let is_expected = |path: &Path| replaced.contains(path);
+        let is_blocked = |file: &mut FileVersion| {
+            self.is_blocked(&self.workspace.join(&file.path), &is_expected)
+        };
+        let blocked = plan.files.extract_if(.., is_blocked);
+        plan.untouched.extend(blocked.map(|file| (file.path, Untouched::Ignored)));
+        // Removals come first, because a file may have to make room for a folder, or a folder for
+        // a file.
+        plan.files.sort_by_key(|file| !is_absent(file));
+        Ok(plan)
     }
 
-    fn reason_to_skip(
+    /// Returns the tree `present` without the changes that an unfinished restore from `before` to
+    /// `target` has made. Edits that were made since then stay in it.
+    pub fn without_partial_restore(
         &self,
-        wanted: &FileVersion,
-        now: &FileContent,
-        rules: &Rules,
-        omissions: &InitialOmissions,
-    ) -> Option<Untouched> {
-        let path = self.workspace.join(&wanted.path);
-        let is_uncopied = |content: &FileContent| match content {
-            FileContent::File(bytes) | FileContent::Executable(bytes) => is_placeholder(bytes),
-            FileContent::Absent | FileContent::Link(_) => false,
-        };
-        // A symbolic link among the parent folders would redirect the write.
-        let is_blocked = || {
-            let mut folders =
-                path.ancestors().skip(1).take_while(|folder| *folder != self.workspace);
-            folders.any(|folder| folder.symlink_metadata().is_ok_and(|metadata| !metadata.is_dir()))
-        };
-        if is_secret_file(&wanted.path.to_string_lossy()) {
-            Some(Untouched::Secret)
-        } else if is_uncopied(&wanted.content) || is_uncopied(now) {
-            Some(Untouched::NotCopied)
-        } else if is_blocked()
-            || *now == FileContent::Absent && contains_a_file(&path)
-            || wanted.content == FileContent::Absent
-                && self.was_left_out_at_start(&wanted.path, rules, omissions)
+        present: &TreeId,
+        before: &TreeId,
+        target: &TreeId,
+    ) -> Result<TreeId, SnapshotError> {
+        let not_restored = self.earlier_or_lost(present, target, |file| file.path)?;
+        let not_restored: HashSet<_> = not_restored.into_iter().flatten().collect();
+        let changed = self.earlier_or_lost(before, present, |file| file)?.into_iter().flatten();
+        let mut edits = TreeEdits::default();
+        for FileVersion { path, content } in
+            changed.filter(|file| !not_restored.contains(&file.path))
         {
-            Some(Untouched::Ignored)
-        } else {
-            None
+            let (mode, bytes) = match content {
+                FileContent::File(bytes) => ("100644", bytes),
+                FileContent::Executable(bytes) => ("100755", bytes),
+                FileContent::Link(target) => {
+                    ("120000", target.into_os_string().into_encoded_bytes())
+                }
+                FileContent::Absent => {
+                    edits.remove.push(path);
+                    continue;
+                }
+            };
+            edits.write.push((path, mode.into(), bytes));
+        }
+        edits.apply(self, Some(present))
+    }
+
+    /// Returns whether a file that is not `is_expected` lies at `path`, below it, or in the place of
+    /// a parent folder. A symbolic link there would redirect the write.
+    fn is_blocked(&self, path: &Path, is_expected: &dyn Fn(&Path) -> bool) -> bool {
+        let folders = path.ancestors().skip(1).take_while(|folder| *folder != self.workspace);
+        let is_file = |path: &&Path| path.symlink_metadata().is_ok_and(|found| !found.is_dir());
+        match folders.filter(is_file).last() {
+            Some(file) => !is_expected(file),
+            None => contains_other_file(path, is_expected),
         }
     }
 
@@ -125,6 +195,19 @@ impl Store {
             && self.start_checkpoint().is_some_and(|beginning| created() <= Some(beginning.at))
     }
 
+    /// Gives `path` the new `content`, and keeps the file that is there as `kept`.
+    fn replace(&self, path: &Path, content: &FileContent, kept: &Path) -> io::Result<()> {
+        // A removal that had to make room for this file may have failed.
+        if self.is_blocked(path, &|found| found == path) {
+            return Err(io::ErrorKind::AlreadyExists.into());
+        }
+        if path.symlink_metadata().is_ok_and(|found| !found.is_dir()) {
+            keep(path, kept)?;
+        }
+        // A kept file may be a hard link, which must not go on sharing the workspace's content.
+        self.write_file(path, content).inspect_err(|_| drop(fs::remove_file(kept)))
+    }
+
     fn write_file(&self, path: &Path, content: &FileContent) -> io::Result<()> {
         let folder = path.parent().unwrap_or(&self.workspace);
         if *content == FileContent::Absent {
@@ -135,7 +218,7 @@ impl Store {
         }
         let old = path.symlink_metadata().ok();
         if old.as_ref().is_some_and(|metadata| metadata.is_dir()) {
-            // `reason_to_skip` has checked that this folder holds only empty folders.
+            // `replace` has checked that this folder holds only empty folders.
             fs::remove_dir_all(path)?;
         }
         fs::create_dir_all(folder)?;
@@ -164,12 +247,38 @@ impl Store {
     }
 }
 
-/// Returns whether anything other than empty folders exists at `path`.
-fn contains_a_file(path: &Path) -> bool {
+fn is_absent(file: &FileVersion) -> bool {
+    file.content == FileContent::Absent
+}
+
+/// Returns the reason why a snapshot lacks the content of `file`, if it does.
+fn missing_content(file: &FileVersion) -> Option<Untouched> {
+    match &file.content {
+        _ if is_secret_file(&file.path.to_string_lossy()) => Some(Untouched::Secret),
+        FileContent::File(bytes) | FileContent::Executable(bytes) if is_placeholder(bytes) => {
+            Some(Untouched::NotCopied)
+        }
+        _ => None,
+    }
+}
+
+/// Makes `kept` another name for the file at `path`, which takes no space, or else a copy of it.
+fn keep(path: &Path, kept: &Path) -> io::Result<()> {
+    files::create_private_folder(kept.parent().unwrap_or(kept))?;
+    match path.read_link() {
+        Ok(target) => symlink(target, kept),
+        Err(_) => fs::hard_link(path, kept).or_else(|_| files::copy_whole(path, kept)),
+    }
+}
+
+/// Returns whether anything other than folders and `is_expected` files exists at `path`.
+fn contains_other_file(path: &Path, is_expected: &dyn Fn(&Path) -> bool) -> bool {
     match path.symlink_metadata() {
         Ok(found) if found.is_dir() => path.read_dir().map_or(true, |mut entries| {
-            entries.any(|entry| entry.map_or(true, |entry| contains_a_file(&entry.path())))
+            entries.any(|entry| {
+                entry.map_or(true, |entry| contains_other_file(&entry.path(), is_expected))
+            })
         }),
-        found => found.is_ok(),
+        found => found.is_ok() && !is_expected(path),
     }
 }

@@ -44,6 +44,7 @@ impl Store {
         let head = ["rev-parse", "--verify", "--quiet", "HEAD:./"];
         let committed = Git::User(&self.workspace).line_if_success(&head)?;
         self.copy_unpublished(&tree)?;
+        self.save_start_inventory()?;
         let text = format!("{}\n{}", tree.0, committed.unwrap_or_default());
         fs::write(self.dir.join(FILE), text).map_err(SnapshotError::io(&self.dir))?;
         Ok(tree)

@@ -75,6 +75,13 @@ pub fn private_temporary_folder() -> io::Result<tempfile::TempDir> {
         .tempdir()
 }
 
+/// Copies a file with its permissions. If that fails, no partial copy is left at `to`.
+pub fn copy_whole(from: &Path, to: &Path) -> io::Result<()> {
+    let draft = tempfile::NamedTempFile::new_in(to.parent().unwrap_or(to))?;
+    std::fs::copy(from, &draft)?;
+    Ok(draft.persist(to).map(drop)?)
+}
+
 pub fn make_executable(path: &Path) -> io::Result<()> {
     std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
 }

@@ -3,6 +3,8 @@
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use rustix::process::Signal;
 use tokio::signal::unix::{SignalKind, signal};
@@ -19,6 +21,16 @@ pub fn interruption() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// Starts catching SIGINT and SIGTERM, and returns a function that tells whether either has arrived.
+/// It serves blocking work that must say where it stopped.
+pub fn interruption_flag() -> io::Result<impl Fn() -> bool> {
+    let has_arrived = Arc::new(AtomicBool::new(false));
+    for signal in [Signal::INT, Signal::TERM] {
+        signal_hook::flag::register(signal.as_raw(), has_arrived.clone())?;
+    }
+    Ok(move || has_arrived.load(Ordering::Relaxed))
 }
 
 /// Returns whether SIGINT or SIGTERM ended a program, or ended the command that a shell was waiting

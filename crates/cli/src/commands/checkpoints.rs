@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
-use judgectl_engine::store::{Ledger, checkpoints};
+use judgectl_engine::store::{Ledger, checkpoints, kept, restore};
 use judgectl_messages::{Explain, errors};
 use judgectl_sys::environment::Environment;
 
@@ -27,7 +27,12 @@ errors! {
 
 pub fn list(selector: &GoalSelector, environment: &Environment) -> Result<u8> {
     let ledger = open(selector, environment)?;
-    terminal::print(view::table(&checkpoints::list(&ledger)?, ledger.run.terms().language));
+    let language = ledger.run.terms().language;
+    terminal::print(view::table(&checkpoints::list(&ledger)?, language));
+    let kept = kept::folder(&ledger);
+    if kept.exists() {
+        terminal::tell([Line::plain(language.files_kept(&kept.to_string_lossy()))]);
+    }
     Ok(0)
 }
 
@@ -61,10 +66,10 @@ pub fn diff(args: &Diff, environment: &Environment) -> Result<u8> {
 pub fn restore(args: &Restore, environment: &Environment) -> Result<u8> {
     let mut ledger = open(&args.run, environment)?;
     let name = named(args.round, args.checkpoint.as_deref());
-    let target = checkpoints::find(&ledger, &name.unwrap_or(CheckpointName::Undo))?;
-    let restored = checkpoints::restore(&mut ledger, &target, None)?;
-    terminal::print(view::restored(&ledger, &target, &restored, Reader::AtShell));
-    Ok(0)
+    let report = restore::restore(&mut ledger, &name.unwrap_or(CheckpointName::Undo), None)?;
+    let code = view::exit_code(&report);
+    terminal::print(view::restored(&ledger, report, Reader::AtShell));
+    Ok(code)
 }
 
 fn named(round: Option<u32>, id: Option<&str>) -> Option<CheckpointName> {

@@ -13,7 +13,7 @@ use judgectl_core::session::{EndReason, HostEvent, Steering};
 use judgectl_engine::goal::contract::Setup;
 use judgectl_engine::goal::{amendment, detect, options};
 use judgectl_engine::judges::{Panel, check_accounts};
-use judgectl_engine::store::{Ledger, checkpoints, is_damage};
+use judgectl_engine::store::{Ledger, checkpoints, is_damage, restore};
 use judgectl_engine::variables;
 use judgectl_evidence::plain;
 use judgectl_messages::{Explain, describe, errors};
@@ -283,12 +283,9 @@ impl Commands<'_> {
             );
             return Ok(());
         };
-        let target = checkpoints::find(&ledger, &name)?;
-        let restored = checkpoints::restore(&mut ledger, &target, Some(self.connection.host.pid))?;
-        self.answer(
-            view::checkpoints::restored(&ledger, &target, &restored, self.connection.reader()),
-            0,
-        );
+        let report = restore::restore(&mut ledger, &name, Some(self.connection.host.pid))?;
+        let code = view::checkpoints::exit_code(&report);
+        self.answer(view::checkpoints::restored(&ledger, report, self.connection.reader()), code);
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use judgectl_engine::goal::contract::Setup;
 use judgectl_engine::guard::{
     Refusal, {self},
 };
-use judgectl_engine::store::{Ledger, checkpoints, is_damage};
+use judgectl_engine::store::{Ledger, checkpoints, is_damage, kept};
 use judgectl_evidence::event::Action;
 use judgectl_messages::describe;
 use serde_json::{Value, json};
@@ -24,7 +24,7 @@ pub enum Ruling {
     Refuse(Refusal),
 }
 
-/// Decides whether a tool call may run, and takes a checkpoint if it would discard work.
+/// Decides whether a tool call may run, and first saves what it would discard.
 /// `is_allowed` means that the person was asked about this call and approved it.
 pub fn rule(
     action: &Action,
@@ -46,32 +46,41 @@ pub fn rule(
     let cwd = cwd.canonicalize().unwrap_or_else(|_| cwd.into());
     let reading = guard::read(action, &connection.environment, &connection.folder, &cwd);
     let (strengths, mut goal) = goal.unzip();
-    let mut refusal =
-        goal.as_ref().map(|goal| guard::for_goal(&reading, goal)).transpose()?.flatten();
+    if let Some(goal) = &goal
+        && let Some(refusal) = guard::for_goal(&reading, goal)?
+    {
+        return Ok(Ruling::Refuse(refusal));
+    }
+    let strengths = match strengths {
+        Some(strengths) => strengths,
+        None => connection.user_config()?.guard_strength,
+    };
     let language = connection.language();
     let masker = || connection.masker();
-    let mut discarding = None;
-    if let (None, Action::Shell { command }) = (&refusal, action) {
-        let strengths = match strengths {
-            Some(strengths) => strengths,
-            None => connection.user_config()?.guard_strength,
-        };
-        let snapshots = || goal.iter().flat_map(checkpoints::stores).collect();
-        let losses = guard::find_losses(&reading.hazards, &connection.folder, snapshots);
-        refusal = guard::for_losses(command, &losses.steps, &strengths, language, masker);
-        discarding = losses.discards.then_some(command);
-    }
+    let snapshots = || goal.iter().flat_map(checkpoints::stores).collect();
+    let losses = guard::find_losses(&reading.hazards, &connection.folder, snapshots);
+    let refusal = guard::for_losses(action, &losses.steps, &strengths, language, masker);
     if let Some(refusal) = refusal.filter(|refusal| refusal.question.is_none() || !is_allowed) {
         return Ok(Ruling::Refuse(refusal));
     }
+    let Some(goal) = &mut goal else { return Ok(Ruling::Pass { notice: None }) };
+
+    let mut notices = Vec::new();
+    if !losses.to_keep.is_empty() {
+        let folder = kept::folder(goal);
+        // The person is told once in a run.
+        notices.extend((!folder.exists()).then(|| language.files_kept(&folder.to_string_lossy())));
+        kept::copy(&losses.to_keep, goal)?;
+    }
     // A failed checkpoint does not block the command, which may be the very one that removes the
     // files that were too many to snapshot.
-    let failure = discarding
-        .zip(goal.as_mut())
-        .and_then(|(command, goal)| checkpoints::take_before(command, goal, masker).err());
-    let notice = failure
-        .map(|error| language.checkpoint_failed(&masker().mask(&describe(&error, language))));
-    Ok(Ruling::Pass { notice })
+    if let Action::Shell { command } | Action::Edit { path: command, .. } = action
+        && losses.discards
+        && let Err(error) = checkpoints::take_before(command, goal, masker)
+    {
+        notices.push(language.checkpoint_failed(&masker().mask(&describe(&error, language))));
+    }
+    Ok(Ruling::Pass { notice: (!notices.is_empty()).then(|| notices.join("\n")) })
 }
 
 /// Returns the JSON that a hook prints to deny a tool call. Both hosts read this format.

@@ -1,15 +1,18 @@
 //! Formats a run's checkpoints, and the result of a restore.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
+use judgectl_core::round::decision::Outcome;
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointReason};
 use judgectl_engine::clock::now;
 use judgectl_engine::store::Ledger;
-use judgectl_messages::Language;
-use judgectl_snapshot::{Restored, Untouched};
+use judgectl_engine::store::restore::RestoreReport;
+use judgectl_messages::{Language, describe};
+use judgectl_snapshot::Untouched;
 
 use super::{Line, Reader, Tone, duration, pad, shorten, widest};
+use crate::BAD_INPUT;
 use crate::profile::Profile;
 
 /// The most restored files that are listed by name. Any others are only counted.
@@ -41,13 +44,22 @@ pub fn table(checkpoints: &[Checkpoint], language: Language) -> Vec<Line> {
     checkpoints.iter().zip(&ages).map(row).collect()
 }
 
-/// Describes a restore: which files changed, which were left alone, and how to undo it.
-pub fn restored(
-    ledger: &Ledger,
-    target: &Checkpoint,
-    folders: &[(PathBuf, Restored)],
-    reader: Reader,
-) -> Vec<Line> {
+/// Returns the exit code of a command that restored files.
+pub fn exit_code(report: &RestoreReport) -> u8 {
+    if report.folders.iter().any(|(_, restored)| restored.error.is_some()) {
+        BAD_INPUT
+    } else if report.remaining() > 0 {
+        Outcome::Cancelled.exit_code()
+    } else {
+        0
+    }
+}
+
+/// Describes a restore: which files changed, which were left alone, where the replaced ones are, and
+/// how to finish or undo it.
+pub fn restored(ledger: &Ledger, report: RestoreReport, reader: Reader) -> Vec<Line> {
+    let remaining = report.remaining();
+    let RestoreReport { target, is_undo, folders } = report;
     let language = ledger.run.terms().language;
     let name = |folder: &Path, path: &Path| {
         let path =
@@ -67,7 +79,9 @@ pub fn restored(
     });
 
     let title = title(&target.reason, language);
-    let headline = if changed.is_empty() {
+    let headline = if remaining > 0 {
+        language.restore_cut_short(&title, changed.len(), remaining)
+    } else if changed.is_empty() {
         language.nothing_restored(&title)
     } else {
         language.restored(&title, changed.len())
@@ -76,7 +90,17 @@ pub fn restored(
     lines.extend(changed.iter().take(MAX_NAMED_FILES).map(|path| Line::plain("  ").text(path)));
     lines.extend((changed.len() > MAX_NAMED_FILES).then(|| Line::plain("  …")));
     lines.extend(untouched.map(|text| Line::new().with(text, Tone::Warn)));
-    lines.extend((!changed.is_empty()).then(|| {
+    let kept = folders.iter().filter_map(|(_, restored)| restored.kept_in.as_ref());
+    lines.extend(
+        kept.map(|folder| Line::plain(language.replaced_files_kept(&folder.to_string_lossy()))),
+    );
+    if let Some(error) = folders.into_iter().find_map(|(_, restored)| restored.error) {
+        let text = describe(&error.into(), language);
+        lines.extend(text.lines().map(|line| Line::new().with(line, Tone::Warn)));
+    }
+    lines.extend((remaining > 0).then(|| Line::plain(language.then_finish_restore())));
+    let is_unfinished_undo = is_undo && remaining > 0;
+    lines.extend((!changed.is_empty() && !is_unfinished_undo).then(|| {
         Line::plain(language.then_undo(&match reader {
             Reader::InSession(agent) => {
                 format!("{}judge-restore undo", Profile::of(agent).command_prefix)

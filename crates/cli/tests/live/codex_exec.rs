@@ -122,6 +122,35 @@ fn the_guard_refuses_with_its_reason_and_a_protected_file_halts_whoever_changed_
 }
 
 #[test]
+fn a_patch_neither_deletes_nor_replaces_a_file_of_the_persons() {
+    let patch = |body: &str| {
+        bash(format!("apply_patch <<'END'\n*** Begin Patch\n{body}\n*** End Patch\nEND"))
+    };
+    let rename = |to: &str| {
+        patch(&format!("*** Update File: draft.txt\n*** Move to: {to}\n@@\n-mine\n+ours"))
+    };
+    let turn = patch("*** Delete File: shop.data")
+        .then(patch("*** Delete File: draft.txt"))
+        .then(write(".env", "A=2\n"))
+        .then(rename("shop.data"))
+        .then(rename("final.txt"));
+    let api = Script::new().agent([turn]).start();
+    let sandbox = judged_by(SAYS_OK, at_work(&api));
+    sandbox.write(".gitignore", "*.data\n");
+    for file in ["shop.data", "draft.txt", ".env"] {
+        sandbox.write(file, "mine\n");
+    }
+    run_codex(&sandbox, &["--goal", "do it"]).run();
+
+    for (step, file) in ["shop.data", "draft.txt", ".env", "shop.data"].iter().enumerate() {
+        let told = api.requests(Role::Agent)[step + 1].tool_results().concat();
+        assert!(told.contains(&format!("did not overwrite or delete {file}")), "{told}");
+    }
+    let files = ["shop.data", ".env", "final.txt"].map(|file| sandbox.read(file));
+    assert_eq!(files, ["mine\n", "mine\n", "ours\n"]);
+}
+
+#[test]
 fn a_judges_outage_and_an_api_error_end_unverified_with_their_cause() {
     let api = Script::new()
         .with(Role::Agent, real_work)

@@ -1,6 +1,6 @@
 //! The guard on what cannot be undone.
 
-use judgectl_testkit::{Api, Claude, Role, Script, bash, write};
+use judgectl_testkit::{Api, Claude, Role, Script, bash, read, write};
 
 use crate::common::*;
 
@@ -33,6 +33,26 @@ fn the_dialog_comes_first_and_only_allow_runs_the_command() {
         });
         assert_eq!(sandbox.path("notes").exists(), survives, "{keys:?}");
     }
+}
+
+#[test]
+fn writing_over_a_file_of_the_persons_needs_their_word() {
+    let turn = read(".env").then(write(".env", "A=2\n"));
+    let api = Script::new().agent([turn]).judges([OK]).start();
+    let sandbox = sandbox_with_stand_ins(&api);
+    sandbox.write(".env", "A=1\n");
+    let screen = sandbox.screen();
+    screen.type_line("/judge tidy up");
+    let dialog = screen.wait_for("❯ 1. Stop");
+    assert!(dialog.contains("overwrite or delete .env"), "{dialog}");
+    assert_eq!(sandbox.read(".env"), "A=1\n");
+    // The host ignores keys that come right after a dialog opens.
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    screen.press("Down");
+    screen.wait_for("❯ 2. Allow");
+    screen.press("Enter");
+    screen.wait_for("[met]");
+    assert_eq!(sandbox.read(".env"), "A=2\n");
 }
 
 #[test]

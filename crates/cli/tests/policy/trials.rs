@@ -190,7 +190,13 @@ fn with_no_gate_the_projects_tests_block_only_if_the_work_broke_them() {
         ("grep good value", "bad", "worse", "not_run", "could not be run"),
         ("grep good value || sleep 600", "good", "bad", "broken", "now hangs"),
         ("sleep 600", "good", "bad", "not_run", "could not be run"),
-        ("echo '1 passed in 0.1s'; sleep 600", "good", "bad", "too_slow", "does not fit the time limit"),
+        (
+            "echo '1 passed in 0.1s'; sleep 600",
+            "good",
+            "bad",
+            "too_slow",
+            "does not fit the time limit",
+        ),
     ];
     each(rows, |(recipe, before, after, result, told)| {
         let sandbox = with_tests(recipe, before);

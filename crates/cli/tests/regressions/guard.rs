@@ -1,8 +1,9 @@
-//! The guard does not fall away when the snapshot store is damaged.
+//! The guard protects the person's files, even when the snapshot store is damaged.
 
 use judgectl_testkit::ToolStatus;
 
 use crate::common::each;
+use crate::restore::kept_folder;
 use crate::support::*;
 
 /// Scripts that damage the store, run in the run's folder.
@@ -44,4 +45,38 @@ fn deleting_the_persons_uncommitted_work_is_denied() {
 #[test]
 fn writing_a_protected_file_is_denied() {
     assert_denied_with_damaged_store("--protect 'tests/**'", "echo 'exit 0' > tests/check.sh");
+}
+
+#[test]
+fn the_persons_ignored_files_get_a_question_or_a_copy() {
+    let sandbox = plain_project();
+    sandbox.write(".gitignore", "/secrets\n*.tfvars\n.env\n");
+    let sandbox = sandbox.with_git();
+    let files = ["secrets/pass", "prod.tfvars", ".env"];
+    files.iter().for_each(|file| drop(sandbox.write(file, "mine\n")));
+    let mut host = start(&sandbox, "");
+
+    for command in ["git clean -fdx", "rm -rf secrets", "cp state.txt prod.tfvars"] {
+        assert_eq!(host.bash(command).status, ToolStatus::Denied, "{command}");
+    }
+    for file in files {
+        let result = host.write(file, "theirs\n");
+        assert_eq!(result.status, ToolStatus::Denied, "{file}");
+        assert!(
+            result.output.contains(&format!("overwrite or delete {file}")),
+            "{}",
+            result.output
+        );
+        assert_eq!(sandbox.read(file), "mine\n");
+    }
+
+    for text in ["first\n", "second\n"] {
+        assert_eq!(host.write("own.tfvars", text).status, ToolStatus::Succeeded);
+    }
+    assert_eq!(host.bash("sed -i s/mine/edited/ .env").status, ToolStatus::Succeeded);
+    assert_eq!(host.bash("sed -i s/edited/again/ .env").status, ToolStatus::Succeeded);
+    let listing = sandbox.judgectl(["checkpoints"]).run();
+    let kept = kept_folder(&listing.stderr);
+    let copies = ["version-1/.env", "version-2/.env", "version-1/own.tfvars"];
+    assert_eq!(copies.map(|copy| sandbox.read(kept.join(copy))), ["mine\n", "edited\n", "first\n"]);
 }

@@ -21,6 +21,7 @@ mod gate_output;
 mod guard;
 mod project_config;
 mod protected_files;
+mod restore;
 mod same_goal;
 mod support;
 mod waivers;

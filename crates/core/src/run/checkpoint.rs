@@ -1,7 +1,7 @@
 //! The states of the files that a run can go back to.
 
 use std::cmp::Reverse;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use judgectl_evidence::{Masked, TreeId};
 use serde::{Deserialize, Serialize};
@@ -37,6 +37,26 @@ pub enum CheckpointReason {
     BeforeRestore,
 }
 
+/// A restore that has begun to change files, and has not changed them all.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnfinishedRestore {
+    /// The checkpoint that undoes the restore.
+    pub before: Checkpoint,
+    pub target: Checkpoint,
+    pub is_undo: bool,
+}
+
+impl UnfinishedRestore {
+    /// Returns whether another restore would continue this one. That is so until the run goes on,
+    /// and adds anything but a restore to its `checkpoints`.
+    pub fn can_continue(&self, checkpoints: &[Checkpoint]) -> bool {
+        let latest = checkpoints.iter().rev();
+        latest
+            .take_while(|checkpoint| checkpoint.reason == CheckpointReason::BeforeRestore)
+            .any(|checkpoint| *checkpoint == self.before)
+    }
+}
+
 /// The name by which the person selects a checkpoint to restore.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum CheckpointName {
@@ -66,6 +86,10 @@ impl Checkpoint {
             .iter()
             .flat_map(|(folder, tree)| [folder.as_os_str().as_encoded_bytes(), tree.0.as_bytes()]);
         judgectl_evidence::hash(parts)[..ID_LENGTH].into()
+    }
+
+    pub fn tree_of(&self, folder: &Path) -> Option<&TreeId> {
+        self.trees.iter().find(|(known, _)| known == folder).map(|(_, tree)| tree)
     }
 
     pub fn has_name(&self, name: &CheckpointName) -> bool {

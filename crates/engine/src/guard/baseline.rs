@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use judgectl_evidence::secrets::is_secret_file;
 use judgectl_guard::Origin;
-use judgectl_snapshot::{StartCheckpoint, Store};
+use judgectl_snapshot::{Commit, Coverage, Owner, StartCheckpoint, StartInventory, Store};
 
 /// The state of a run's folders when its goal began. Outside a goal it is empty, and every file
 /// counts as the person's.
@@ -20,6 +19,7 @@ struct FolderBaseline {
     /// if the snapshots cannot be read.
     present: OnceCell<Option<HashSet<PathBuf>>>,
     uncommitted: OnceCell<Option<HashSet<PathBuf>>>,
+    inventory: OnceCell<Option<StartInventory>>,
 }
 
 impl Baseline {
@@ -30,6 +30,7 @@ impl Baseline {
                 store,
                 present: OnceCell::new(),
                 uncommitted: OnceCell::new(),
+                inventory: OnceCell::new(),
             })
         };
         Self(stores.into_iter().filter_map(folder).collect())
@@ -40,26 +41,47 @@ impl Baseline {
         self.0.first().is_some_and(|folder| time > folder.start.at)
     }
 
+    /// Returns whether there is a goal, and `stash` of the checkout `top` is older than it.
+    pub fn had_stash(&self, top: &Path, stash: &Commit) -> bool {
+        let folder = self.0.iter().find(|folder| folder.store.workspace().starts_with(top));
+        match folder.and_then(FolderBaseline::inventory) {
+            Some(inventory) => inventory.stashes.contains(&stash.id),
+            None => !self.0.is_empty() && !self.is_after_start(stash.authored),
+        }
+    }
+
+    /// Returns how the goal's snapshots treat `file`, or `None` if it is in none of their folders.
+    pub fn coverage_of(&self, file: &Path) -> Option<Coverage> {
+        Some(self.folder_containing(file)?.store.coverage_of(file))
+    }
+
     /// Returns whether `file` is new since the goal began, or was then committed or uncommitted.
     /// `target` is the path that the command names: the file itself, or a folder that contains it.
     pub fn origin(&self, file: &Path, target: &Path) -> Origin {
         let folder = self.folder_containing(file);
-        match folder.and_then(|folder| folder.origin(file)) {
+        // Asking the first snapshot takes a process, so a file that it cannot hold is not looked up.
+        let is_included =
+            |folder: &&FolderBaseline| matches!(folder.store.coverage_of(file), Coverage::Included);
+        match folder.filter(is_included).and_then(|folder| folder.origin(file)) {
             Some(origin) => origin,
             // An old file that was moved here keeps its date.
             None if !self.is_new(file) => Origin::Uncommitted,
-            None if folder.is_some() && !is_secret_file(&file.to_string_lossy()) => Origin::New,
-            // No checkpoint holds this file, and an editor may have saved an old one as new.
-            None if target != file && self.is_new(target) => Origin::New,
-            None if target == file && !is_secret_file(&file.to_string_lossy()) => Origin::New,
+            // An editor may have saved an old file as a new one.
+            None if folder.is_some_and(|folder| folder.left_out(file)) => Origin::Uncommitted,
+            None if folder.is_some() || target == file || self.is_new(target) => Origin::New,
             None => Origin::Uncommitted,
         }
     }
 
     /// Returns whether `file` held uncommitted work of the person's when the goal began.
     pub fn was_uncommitted(&self, file: &Path) -> bool {
-        self.folder_containing(file)
-            .is_none_or(|folder| folder.origin(file) == Some(Origin::Uncommitted))
+        self.folder_containing(file).is_none_or(|folder| match folder.origin(file) {
+            Some(origin) => origin == Origin::Uncommitted,
+            // `git stash --all` and `git add --force` take ignored files too.
+            None => file.ancestors().any(|ignored_as| {
+                folder.left_out(ignored_as) && Owner::of_ignored(file, ignored_as) == Owner::Person
+            }),
+        })
     }
 
     fn folder_containing(&self, file: &Path) -> Option<&FolderBaseline> {
@@ -75,6 +97,15 @@ impl Baseline {
 }
 
 impl FolderBaseline {
+    fn inventory(&self) -> Option<&StartInventory> {
+        self.inventory.get_or_init(|| self.store.start_inventory()).as_ref()
+    }
+
+    /// Returns whether `path` existed when the goal began, but was left out of the first snapshot.
+    fn left_out(&self, path: &Path) -> bool {
+        self.inventory().is_some_and(|inventory| inventory.left_out.contains(path))
+    }
+
     /// Returns whether `file` was committed when the goal began, or `None` if the first snapshot
     /// does not have it.
     fn origin(&self, file: &Path) -> Option<Origin> {

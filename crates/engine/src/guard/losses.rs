@@ -1,17 +1,27 @@
 //! Finds out which files and commits a dangerous command would destroy.
 
+mod overwrites;
+
 use std::cell::LazyCell;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
 use ignore::gitignore::GitignoreBuilder;
-use judgectl_guard::{AtRisk, Class, FileAtRisk, GitStatus, Hazard};
-use judgectl_snapshot::{Checkout, CheckoutStatus, Commit, Store};
+use judgectl_guard::{AtRisk, Class, Content, FileAtRisk, GitStatus, Harm, Hazard, Precaution};
+use judgectl_snapshot::{Checkout, CheckoutStatus, Commit, Owner, Store};
 
 use super::baseline::Baseline;
 use super::files::{expand, is_folder, walk};
+use crate::store::kept::FileToKeep;
+
+/// The most files that are copied before one call. If more would need a copy, the guard asks.
+const MAX_KEPT_FILES: usize = 2_000;
+/// The same limit for their total size in bytes.
+const MAX_KEPT_BYTES: u64 = 100_000_000;
+/// The size up to which every version of a file is worth keeping.
+const SMALL_FILE_BYTES: u64 = 64 << 10;
 
 /// A step of a command that would destroy something that cannot be recovered.
 pub struct Loss<'h> {
@@ -26,6 +36,8 @@ pub struct Losses<'h> {
     pub steps: Vec<Loss<'h>>,
     /// Whether the command removes anything at all, even if only the agent's own work.
     pub discards: bool,
+    /// The files that are lost unless they are copied first.
+    pub to_keep: Vec<FileToKeep>,
 }
 
 /// What one step of a command would remove.
@@ -47,7 +59,13 @@ pub fn find_losses<'h>(
     snapshots: impl FnOnce() -> Vec<Store>,
 ) -> Losses<'h> {
     let baseline = LazyCell::new(|| Baseline::of(snapshots()));
-    let mut inspector = Inspector { workspace, baseline: &|| &baseline, listings: HashMap::new() };
+    let mut inspector = Inspector {
+        workspace,
+        baseline: &|| &baseline,
+        listings: HashMap::new(),
+        to_keep: BTreeMap::new(),
+        bytes_to_keep: 0,
+    };
     let mut losses = Losses::default();
     for hazard in hazards {
         let example =
@@ -63,6 +81,7 @@ pub fn find_losses<'h>(
         losses.discards |= !matches!(hazard.class, Class::ForcePush | Class::Publish);
         losses.steps.push(Loss { hazard, example });
     }
+    losses.to_keep = inspector.to_keep.into_values().collect();
     losses
 }
 
@@ -73,6 +92,8 @@ struct Inspector<'a> {
     /// The cached git listings, both by the folder that was asked about and by the top of its
     /// checkout.
     listings: HashMap<PathBuf, Rc<Listing>>,
+    to_keep: BTreeMap<PathBuf, FileToKeep>,
+    bytes_to_keep: u64,
 }
 
 /// The git status of a checkout's files, or of those that match some pathspecs.
@@ -92,7 +113,7 @@ impl Listing {
         })
     }
 
-    fn file_at_risk<'p>(&self, path: &'p Path, is_bulk_deleted: bool) -> FileAtRisk<'p> {
+    fn file_at_risk<'p>(&self, path: &'p Path, harm: Harm) -> FileAtRisk<'p> {
         let ignored_as = path.ancestors().find(|ancestor| self.status.ignored.contains(*ancestor));
         let standing = match ignored_as {
             _ if !self.is_versioned => GitStatus::Unversioned,
@@ -101,14 +122,39 @@ impl Listing {
             Some(_) => GitStatus::Ignored,
             None => GitStatus::Untracked,
         };
-        FileAtRisk { path, standing, ignored_as, is_bulk_deleted }
+        let content = match standing {
+            GitStatus::Committed => Content::Projects,
+            GitStatus::Ignored => content_of(path, ignored_as),
+            _ => content_of(path, None),
+        };
+        FileAtRisk { path, standing, content, harm, is_in_checkpoints: true }
     }
+}
+
+/// Returns whose content the uncommitted `file` holds. `ignored_as` is the outermost part of its path
+/// that git ignores.
+fn content_of(file: &Path, ignored_as: Option<&Path>) -> Content {
+    match ignored_as.map_or_else(|| Owner::of_untracked(file), |part| Owner::of_ignored(file, part))
+    {
+        Owner::Project => Content::Projects,
+        Owner::Machine => Content::Machines,
+        Owner::Person => Content::Persons,
+    }
+}
+
+fn removal(is_bulk: bool) -> Harm {
+    if is_bulk { Harm::BulkRemoval } else { Harm::Removal }
 }
 
 impl Inspector<'_> {
     fn inspect(&mut self, at_risk: &AtRisk) -> Result<Finding> {
         match at_risk {
             AtRisk::Files { path, is_recursive } => self.deleted(path, *is_recursive),
+            AtRisk::Written { path, harm } => self.written(path, *harm),
+            AtRisk::CopiedOver { source, target, is_merged } => {
+                self.copied_over(source, target, *is_merged)
+            }
+            AtRisk::SetAside { path } => self.set_aside(path),
             AtRisk::Changes { reach, .. } if reach.is_empty() => Ok(Finding::Expendable),
             // The arguments name no file, like the branch in `git checkout main`.
             AtRisk::Changes { folder, pathspecs, .. } if names_no_file(folder, pathspecs) => {
@@ -121,13 +167,30 @@ impl Inspector<'_> {
                 in_checkout(folder, |checkout| self.in_submodules(checkout, pathspecs, reach))
             }
             AtRisk::Commits { folder, target } => in_checkout(folder, |checkout| {
-                self.dropped(checkout, &checkout.commits_lost_by_reset(target)?)
+                let commits = checkout.commits_lost_by_reset(target)?;
+                match commits
+                    .iter()
+                    .find(|commit| !(self.baseline)().is_after_start(commit.authored))
+                {
+                    Some(older) => Ok(lost(older)),
+                    None => self.dropped(checkout, &commits),
+                }
             }),
             AtRisk::Stash { folder, newest } => in_checkout(folder, |checkout| {
                 let mut stashes = checkout.stashes()?;
                 stashes.truncate(*newest);
+                for (position, stash) in stashes.iter().enumerate() {
+                    if self.is_anothers(checkout, stash)? {
+                        return Ok(lost_stash(position));
+                    }
+                }
                 self.dropped(checkout, &stashes)
             }),
+            AtRisk::Unstash { folder, position, unless_changed } => {
+                in_checkout(folder, |checkout| {
+                    self.unstashed(checkout, *position, unless_changed.as_deref())
+                })
+            }
             // No checkpoint holds another branch, so even the agent's own commits would be gone.
             AtRisk::Branch { folder, name, target } => in_checkout(folder, |checkout| {
                 Ok(checkout
@@ -139,7 +202,7 @@ impl Inspector<'_> {
     }
 
     fn in_submodules(
-        &self,
+        &mut self,
         checkout: &Checkout,
         pathspecs: &[String],
         reach: &[GitStatus],
@@ -168,7 +231,7 @@ impl Inspector<'_> {
                 continue;
             }
             let listing = self.listing_around(target.parent().unwrap_or(&target))?;
-            let is_bulk_deleted = is_pattern || is_folder(&target);
+            let harm = removal(is_pattern || is_folder(&target));
             // Tracked files may lie where the walk does not go.
             let tracked = listing
                 .tracked
@@ -179,7 +242,7 @@ impl Inspector<'_> {
             let lost = tracked
                 .cloned()
                 .chain(others)
-                .find(|file| self.is_lost(&listing.file_at_risk(file, is_bulk_deleted), named));
+                .find(|file| self.is_lost(&listing.file_at_risk(file, harm), named));
             match lost {
                 Some(file) => return Ok(self.lost_file(&file)),
                 None => finding = Finding::Expendable,
@@ -189,7 +252,7 @@ impl Inspector<'_> {
     }
 
     fn discarded(
-        &self,
+        &mut self,
         checkout: &Checkout,
         pathspecs: &[String],
         reach: &[GitStatus],
@@ -204,7 +267,7 @@ impl Inspector<'_> {
             !is_folder(path) && !spared.matched_path_or_any_parents(path, false).is_ignore()
         };
         let listing = Listing::of(checkout, &Vec::from_iter(pathspecs.iter().map(String::as_str)))?;
-        let is_bulk_deleted = reach.contains(&GitStatus::Committed);
+        let harm = removal(reach.contains(&GitStatus::Committed));
         let roots = reach.iter().flat_map(|standing| match standing {
             GitStatus::Committed => &listing.tracked,
             GitStatus::Edited => &listing.status.edited,
@@ -212,8 +275,9 @@ impl Inspector<'_> {
             GitStatus::Untracked | GitStatus::Unversioned => &listing.status.untracked,
         });
         let mut finding = Finding::Nothing;
-        for file in roots.flat_map(|root| walk(root, self.workspace)).filter(is_removed) {
-            let file_at_risk = listing.file_at_risk(&file, is_bulk_deleted);
+        let workspace = self.workspace;
+        for file in roots.flat_map(|root| walk(root, workspace)).filter(is_removed) {
+            let file_at_risk = listing.file_at_risk(&file, harm);
             if reach.contains(&file_at_risk.standing) && self.is_lost(&file_at_risk, checkout.top())
             {
                 return Ok(self.lost_file(&file));
@@ -223,14 +287,39 @@ impl Inspector<'_> {
         Ok(finding)
     }
 
-    /// Returns what dropping these `commits` or stashes would lose. The agent may drop its own,
-    /// unless it has put the person's work in them.
+    /// Returns the stash of somebody else that a `git stash pop` would take, if any.
+    fn unstashed(
+        &mut self,
+        checkout: &Checkout,
+        wanted: Option<usize>,
+        unless_changed: Option<&AtRisk>,
+    ) -> Result<Finding> {
+        let stashes = checkout.stashes()?.into_iter().enumerate();
+        for (position, stash) in stashes.filter(|(at, _)| wanted.is_none_or(|wanted| wanted == *at))
+        {
+            if !self.is_anothers(checkout, &stash)? {
+                continue;
+            }
+            // With no changes, `git stash` succeeds and adds no entry.
+            let own = unless_changed.map(|changes| self.inspect(changes)).transpose()?;
+            if matches!(own, None | Some(Finding::Nothing)) {
+                return Ok(lost_stash(position));
+            }
+        }
+        Ok(Finding::Nothing)
+    }
+
+    /// Returns whether `stash` is older than the goal, or was made in another worktree.
+    fn is_anothers(&self, checkout: &Checkout, stash: &Commit) -> Result<bool> {
+        Ok((self.baseline)().had_stash(checkout.top(), stash)
+            || checkout.is_from_other_worktree(stash)?)
+    }
+
+    /// Returns what dropping the agent's own `commits` or stashes would lose. It may have put the
+    /// person's work in them.
     fn dropped(&self, checkout: &Checkout, commits: &[Commit]) -> Result<Finding> {
         let baseline = (self.baseline)();
         for commit in commits {
-            if !baseline.is_after_start(commit.authored) {
-                return Ok(lost(commit));
-            }
             if let Some(file) =
                 checkout.changed_by(commit)?.iter().find(|file| baseline.was_uncommitted(file))
             {
@@ -240,9 +329,28 @@ impl Inspector<'_> {
         Ok(if commits.is_empty() { Finding::Nothing } else { Finding::Expendable })
     }
 
-    fn is_lost(&self, file: &FileAtRisk, target: &Path) -> bool {
-        file.loses_work(self.workspace, || (self.baseline)().origin(file.path, target))
-            && file.path.symlink_metadata().is_ok()
+    /// Returns whether harming `file` needs a question. If a copy will do, the file is noted for that.
+    /// `target` is the path that the command names.
+    fn is_lost(&mut self, file: &FileAtRisk, target: &Path) -> bool {
+        let Ok(metadata) = file.path.symlink_metadata() else { return false };
+        let origin = || (self.baseline)().origin(file.path, target);
+        let is_once_enough = match file.precaution(self.workspace, origin) {
+            Precaution::None => return false,
+            Precaution::Ask => return true,
+            // A link or a socket has no content to copy.
+            _ if !metadata.is_file() => return false,
+            precaution => precaution == Precaution::CopyOnce && metadata.len() > SMALL_FILE_BYTES,
+        };
+        if !self.to_keep.contains_key(file.path) {
+            let bytes = self.bytes_to_keep + metadata.len();
+            if self.to_keep.len() == MAX_KEPT_FILES || bytes > MAX_KEPT_BYTES {
+                return true;
+            }
+            self.bytes_to_keep = bytes;
+            let path = file.path.to_owned();
+            self.to_keep.insert(path.clone(), FileToKeep { path, is_once_enough });
+        }
+        false
     }
 
     fn lost_file(&self, file: &Path) -> Finding {
@@ -281,4 +389,8 @@ fn names_no_file(folder: &Path, pathspecs: &[String]) -> bool {
 
 fn lost(commit: &Commit) -> Finding {
     Finding::Lost(format!("commit {:.8}", commit.id))
+}
+
+fn lost_stash(position: usize) -> Finding {
+    Finding::Lost(format!("stash@{{{position}}}"))
 }

@@ -1,7 +1,6 @@
-//! Takes, compares and restores a run's checkpoints. A round's snapshots serve as its checkpoint,
-//! so that costs nothing extra.
+//! Takes and compares a run's checkpoints. A round's snapshots serve as its checkpoint, so that
+//! costs nothing extra.
 
-use std::iter::zip;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
@@ -9,7 +8,7 @@ use judgectl_core::run::Fact;
 use judgectl_core::run::checkpoint::{Checkpoint, CheckpointName, CheckpointReason};
 use judgectl_evidence::secrets::Masker;
 use judgectl_messages::{Explain, errors};
-use judgectl_snapshot::{Patch, Restored, Store, TreeId};
+use judgectl_snapshot::{Patch, Store, TreeId};
 
 use super::ledger::Ledger;
 use crate::clock;
@@ -36,11 +35,6 @@ errors! {
             "この実行ではまだ復元していないため、取り消すものはありません",
             hint "To go back to earlier files, name a round or a checkpoint."
             "以前のファイルに戻すには、ラウンドかチェックポイントを指定してください。";
-        AgentIsWorking =>
-            "the agent is at work on these files"
-            "エージェントが作業中です",
-            hint "Stop it with Esc or Ctrl-C, and then restore."
-            "Esc か Ctrl-C で止めてから復元してください。";
     }
 }
 
@@ -83,44 +77,13 @@ pub fn take_before(
     ledger: &mut Ledger,
     masker: impl FnOnce() -> Masker,
 ) -> Result<()> {
-    let trees = snapshot(&stores(ledger))?;
+    let snapshot = |store: &Store| Ok((store.workspace().into(), store.snapshot()?));
+    let trees = stores(ledger).iter().map(snapshot).collect::<Result<Vec<_>>>()?;
     if ledger.run.checkpoints.last().is_some_and(|last| last.trees == trees) {
         return Ok(());
     }
     let reason = CheckpointReason::BeforeCommand(masker().mask(command).on_one_line().clip(200));
     ledger.report(Fact::Checkpointed(Checkpoint { at: clock::now(), reason, trees })).map(drop)
-}
-
-/// Saves the current files as a checkpoint, and then restores the files of the checkpoint `target`.
-///
-/// `idle_host` is the process id of the host that asks for the restore, which it does only between
-/// turns.
-pub fn restore(
-    ledger: &mut Ledger,
-    target: &Checkpoint,
-    idle_host: Option<u32>,
-) -> Result<Vec<(PathBuf, Restored)>> {
-    let run = &ledger.run;
-    let is_hosted = ledger.live_host().is_some_and(|pid| Some(pid) != idle_host);
-    ensure!(!(run.is_running() && run.is_in_turn() && is_hosted), CheckpointError::AgentIsWorking);
-
-    let stores = target.trees.iter().map(|(folder, _)| ledger.snapshots_of(folder));
-    let stores = stores.collect::<Result<Vec<_>>>()?;
-    let present = Checkpoint {
-        at: clock::now(),
-        reason: CheckpointReason::BeforeRestore,
-        trees: snapshot(&stores)?,
-    };
-    // A second restore of the same files must not replace the checkpoint that undoes the first.
-    if present.trees == target.trees {
-        return Ok(Vec::new());
-    }
-    ledger.report(Fact::Checkpointed(present.clone()))?;
-    let mut restored = Vec::new();
-    for (store, ((folder, now), (_, wanted))) in zip(stores, zip(present.trees, &target.trees)) {
-        restored.push((folder, store.restore(&now, wanted)?));
-    }
-    Ok(restored)
 }
 
 /// Returns a patch for each folder of the checkpoint `to`. It shows the changes since `from`, or
@@ -131,15 +94,10 @@ pub fn diff(
     to: &Checkpoint,
 ) -> Result<Vec<(PathBuf, Patch)>> {
     let patch = |(folder, tree): &(PathBuf, TreeId)| {
-        let earlier = from.and_then(|from| from.trees.iter().find(|(known, _)| known == folder));
-        let earlier =
-            earlier.map(|(_, tree)| tree).or(ledger.run.folders.base_in(folder)).unwrap_or(tree);
+        let earlier = from.and_then(|from| from.tree_of(folder));
+        let earlier = earlier.or(ledger.run.folders.base_in(folder)).unwrap_or(tree);
         let store = ledger.snapshots_of(folder)?;
         Ok((folder.clone(), store.patch(earlier, tree)?))
     };
     to.trees.iter().map(patch).collect()
-}
-
-fn snapshot(stores: &[Store]) -> Result<Vec<(PathBuf, TreeId)>> {
-    stores.iter().map(|store| Ok((store.workspace().into(), store.snapshot()?))).collect()
 }

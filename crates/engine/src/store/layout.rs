@@ -14,6 +14,8 @@ use super::error::cannot_write;
 pub const LEDGER: &str = "ledger.jsonl";
 pub const ATTACHMENTS: &str = "attachments";
 pub const SNAPSHOTS: &str = "snapshots";
+/// The folder for files that may be the person's only copy. It is never pruned.
+pub const KEPT: &str = "kept";
 /// The file in which a view may leave what it shows of a round that is under way.
 pub const PROGRESS: &str = "progress.json";
 

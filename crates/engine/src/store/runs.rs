@@ -78,6 +78,11 @@ impl RunStore {
         Self { runs: state_folder.join("runs") }
     }
 
+    /// Returns the store that holds the run of `ledger`.
+    pub(super) fn holding(ledger: &Ledger) -> Self {
+        Self { runs: ledger.folder().ancestors().take(3).last().unwrap_or(ledger.folder()).into() }
+    }
+
     fn folder_of(&self, workspace: &Path) -> PathBuf {
         self.runs.join(name_for(workspace))
     }
@@ -126,7 +131,7 @@ impl RunStore {
         entries(&self.runs).filter(holds_wanted).flat_map(|folder| own_runs(&folder)).collect()
     }
 
-    fn all_runs(&self) -> impl Iterator<Item = PathBuf> {
+    pub(super) fn all_runs(&self) -> impl Iterator<Item = PathBuf> {
         entries(&self.runs).flat_map(|workspace| entries(&workspace))
     }
 
@@ -149,7 +154,7 @@ impl RunStore {
             if run.is_symlink() && !run.exists() {
                 let _ = fs::remove_file(&run);
             } else if is_expired(&run) {
-                // Files are removed by name, so that a file which somebody else put here stays.
+                // Files are removed by name, so that kept files stay, as do any that others put here.
                 for file in [LEDGER, JOURNAL, JOURNAL_END, PROGRESS] {
                     let _ = fs::remove_file(run.join(file));
                 }

@@ -52,8 +52,9 @@ async fn the_stand_in_follows_the_earlier_files() {
 
 #[tokio::test]
 async fn a_linked_worktree_and_a_new_repository_get_one_and_a_plain_folder_does_not() {
-    let linked =
-        format!("mkdir ../main; cd ../main; {REPOSITORY}; git worktree add -qb linked '../my project'");
+    let linked = format!(
+        "mkdir ../main; cd ../main; {REPOSITORY}; git worktree add -qb linked '../my project'"
+    );
     for (setup, expected) in
         [(&*linked, "v1.2.3"), ("git init -q; put a ''", "repository"), ("", "plain")]
     {

@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::FileEffect::{self, Edit, MoveAway, Remove, RemoveTree, Replace, Wipe};
+use super::FileEffect::{self, Append, Edit, MoveAway, Receive, Remove, RemoveTree, Replace, Wipe};
+use super::is_worth_inspecting;
+use crate::AtRisk;
 use crate::call::Call;
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{UNKNOWN, basename};
@@ -29,17 +31,13 @@ pub fn effects(call: &Call) -> Vec<(FileEffect, PathBuf)> {
             [_, .., target] if args.has("--del --delete*") => {
                 each(RemoveTree, &[if target.contains(':') { UNKNOWN } else { target }])
             }
-            [_, .., target] if !target.contains(':') => {
-                copy_destinations(call, RSYNC_OPTIONS_WITH_VALUE, None)
-            }
+            [_, .., target] if !target.contains(':') => copy_destinations(call),
             _ => Vec::new(),
         },
         "mv" => moves(call),
         "cp" if let ["/dev/null", target] = args.operands("")[..] => each(Wipe, &[target]),
-        "cp" | "ln" | "install" => {
-            copy_destinations(call, "-t -S -m -o -g", args.value(TARGET_OPTIONS))
-        }
-        "tee" | "sponge" if args.has("-a --append") => each(Edit, &args.operands("")),
+        "cp" | "ln" | "install" => copy_destinations(call),
+        "tee" | "sponge" if args.has("-a --append") => each(Append, &args.operands("")),
         "tee" | "sponge" => each(Replace, &args.operands("")),
         "truncate" => {
             let effect = if args.value("-s --size") == Some("0") { Wipe } else { Replace };
@@ -64,30 +62,51 @@ pub fn each(call: &Call, effect: FileEffect, words: &[&str]) -> Vec<(FileEffect,
 }
 
 pub fn moves(call: &Call) -> Vec<(FileEffect, PathBuf)> {
-    let folder = call.args.value(TARGET_OPTIONS);
-    let mut sources = call.args.operands(TARGET_OPTIONS);
-    if folder.is_none() {
-        sources.pop();
+    let sources = sources_and_target(call).map(|(sources, _)| sources).unwrap_or_default();
+    [each(call, MoveAway, &sources), copy_destinations(call)].concat()
+}
+
+/// Returns the operands of a copy or a move.
+fn sources_and_target<'a>(call: &Call<'a>) -> Option<(Vec<&'a str>, &'a str)> {
+    let (options_with_value, folder) = match call.program {
+        "rsync" => (RSYNC_OPTIONS_WITH_VALUE, None),
+        _ => ("-t -S -m -o -g --target-directory", call.args.value(TARGET_OPTIONS)),
+    };
+    let mut sources = call.args.operands(options_with_value);
+    let target = folder.or_else(|| sources.pop())?;
+    Some((sources, target))
+}
+
+/// Returns the files that a copy or a move may overwrite, one entry for each source.
+pub fn copied_over(call: &Call) -> Vec<AtRisk> {
+    let Some((sources, target)) = sources_and_target(call) else { return Vec::new() };
+    let target = call.path(target);
+    if !is_worth_inspecting(&target, call.scene) {
+        return Vec::new();
     }
-    [each(call, MoveAway, &sources), copy_destinations(call, TARGET_OPTIONS, folder)].concat()
+    let at_risk = |source: &str| AtRisk::CopiedOver {
+        source: call.path(source),
+        target: target.clone(),
+        is_merged: basename(source) == "."
+            || match call.program {
+                "rsync" => source.ends_with('/'),
+                _ => call.args.has("-T --no-target-directory"),
+            },
+    };
+    sources.into_iter().map(at_risk).collect()
 }
 
 /// Returns the files that a copy or move writes. The file system is not consulted, so only the
 /// command line can show that the target is a folder.
-fn copy_destinations(
-    call: &Call,
-    options_with_value: &str,
-    folder: Option<&str>,
-) -> Vec<(FileEffect, PathBuf)> {
-    let mut sources = call.args.operands(options_with_value);
-    let Some(target) = folder.or_else(|| sources.pop()) else { return Vec::new() };
+fn copy_destinations(call: &Call) -> Vec<(FileEffect, PathBuf)> {
+    let Some((sources, target)) = sources_and_target(call) else { return Vec::new() };
     let path = call.path(target);
-    let is_folder = folder.is_some()
+    let is_folder = !call.is("rsync") && call.args.has(TARGET_OPTIONS)
         || sources.len() > 1
         || target.ends_with('/')
         || call.cwd.starts_with(&path)
         || call.scene.temp == path;
-    let effect = if call.args.has("-n --no-clobber") { Edit } else { Replace };
+    let effect = if call.args.has("-n --no-clobber --ignore-existing") { Append } else { Receive };
     if !is_folder {
         return vec![(effect, path)];
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use super::FileEffect::{self, Edit, MoveAway};
 use super::files::{each, moves};
+use super::stash;
 use crate::Class::{DiscardChanges, ForcePush};
 use crate::GitStatus::{self, Committed, Edited, Ignored, Untracked};
 use crate::call::{Call, GIT_DIFF};
@@ -12,7 +13,7 @@ use judgectl_shell::args::Args;
 use judgectl_shell::word::is_literal;
 
 /// The git pathspec that matches the whole repository.
-const EVERYTHING: &[&str] = &[":/"];
+pub const EVERYTHING: &[&str] = &[":/"];
 
 /// Adds to `reading` the hazards of a git call, and returns the call's effects on the files that it
 /// names.
@@ -41,7 +42,12 @@ pub fn read(call: &Call, text: &str, reading: &mut Classification) -> Vec<(FileE
         {
             continue;
         }
-        let is_kept = matches!(&at_risk, Some(AtRisk::Changes { reach, .. }) if reach.is_empty());
+        // These steps leave the content in git or in the folder, so they never ask on suspicion.
+        let is_kept = match &at_risk {
+            Some(AtRisk::Changes { reach, .. }) => reach.is_empty(),
+            Some(AtRisk::Unstash { .. }) if !is_known_repository => continue,
+            _ => false,
+        };
         reading.flag_if_lost(
             DiscardChanges,
             text,
@@ -77,6 +83,8 @@ fn discarded(verb: &str, call: &Call, reading: &mut Classification) -> Vec<Optio
             target: None,
         })
     };
+    earlier.has_cleaned |=
+        earlier.stashed.is_empty() && matches!(verb, "commit" | "reset" | "restore" | "checkout");
     match verb {
         "add" => {
             earlier.has_staged = true;
@@ -132,39 +140,21 @@ fn discarded(verb: &str, call: &Call, reading: &mut Classification) -> Vec<Optio
         "mv" if is_forced && let [_, target] = args.operands("")[..] => {
             vec![Some(AtRisk::Files { path: call.path(target), is_recursive: false })]
         }
-        "stash" if args.subcommand("drop|clear").is_some() => {
-            earlier.unstashed += 1;
-            let is_top = matches!(args.operands("")[..], ["drop"] | ["drop", "0" | "stash@{0}"]);
-            let newest = if is_top { earlier.unstashed } else { usize::MAX };
-            let old = Some(AtRisk::Stash { folder: folder(), newest });
-            std::mem::take(&mut earlier.stashed).into_iter().chain([old]).collect()
-        }
-        "stash" if args.subcommand("pop|branch").is_some() => {
-            earlier.unstashed += usize::from(earlier.stashed.pop().is_none());
-            Vec::new()
-        }
-        "stash" if args.subcommand("list|show|apply|create|store").is_none() => {
-            let untracked = args.has("-u -a --include-untracked --all").then_some(Untracked);
-            let ignored = args.has("-a --all").then_some(Ignored);
-            let reach = [edits, untracked.as_slice(), ignored.as_slice()].concat();
-            let named = args.subcommand("push").or(args.after("--"));
-            let named =
-                named.map(|rest| rest.operands("-m --message")).filter(|paths| !paths.is_empty());
-            earlier.stashed.push(changes(call, named.as_deref().unwrap_or(EVERYTHING), &reach));
-            vec![changes(call, EVERYTHING, &[])]
-        }
+        "stash" => stash::discarded(call, edits, earlier),
         "branch" if args.has("-D") || args.has("-d --delete") && is_forced => {
             args.operands("").into_iter().map(branch).collect()
         }
-        "worktree" if is_forced && let Some(rest) = args.subcommand("remove") => {
+        "worktree" if let Some(rest) = args.subcommand("remove") => {
+            // Git removes ignored files even without `--force`.
+            let reach: &[_] = if is_forced { &[Edited, Untracked, Ignored] } else { &[Ignored] };
             let removed = |word| {
                 let cwd = &call.path(word);
-                let all =
-                    changes(&Call { cwd, ..*call }, EVERYTHING, &[Edited, Untracked, Ignored]);
                 // Git also knows a worktree by the end of its path alone.
-                all.filter(|_| word.contains('/') && paths::is_known(cwd))
+                let is_known = word.contains('/') && paths::is_known(cwd);
+                changes(&Call { cwd, ..*call }, EVERYTHING, reach).filter(|_| is_known)
             };
-            rest.operands("").into_iter().map(removed).collect()
+            let all = rest.operands("").into_iter().map(removed);
+            all.filter(|at_risk| is_forced || at_risk.is_some()).collect()
         }
         "filter-repo" | "filter-branch" if !args.has("--analyze --version") => vec![None],
         "update-ref" if args.has("-d --stdin") => vec![None],
@@ -257,7 +247,7 @@ fn spared_by_clean(args: Args) -> Vec<String> {
     patterns.map(String::from).collect()
 }
 
-fn changes(call: &Call, pathspecs: &[&str], reach: &[GitStatus]) -> Option<AtRisk> {
+pub fn changes(call: &Call, pathspecs: &[&str], reach: &[GitStatus]) -> Option<AtRisk> {
     Some(AtRisk::Changes {
         folder: call.cwd.into(),
         pathspecs: git_pathspecs(pathspecs),

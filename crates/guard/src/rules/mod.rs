@@ -4,23 +4,27 @@ mod data;
 mod files;
 mod git;
 mod publish;
+mod stash;
 mod tamper;
 
 use std::path::{Path, PathBuf};
 
 use crate::call::Call;
-use crate::{AtRisk, Class, Classification, GitStatus, Surroundings, paths};
-use judgectl_evidence::paths::is_user_data_file;
-use judgectl_evidence::secrets::is_secret_file;
+use crate::{AtRisk, Class, Classification, GitStatus, Harm, Surroundings, paths};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{FRESH, UNKNOWN, among};
 
 /// The effect that a call has on a file or folder.
 #[derive(Clone, Copy)]
 pub enum FileEffect {
+    /// Writes to a file, and leaves what it holds.
+    Append,
+    /// Changes a part of a file's content.
     Edit,
     /// Overwrites the whole content of a file.
     Replace,
+    /// Copies or moves something to a path, which may be a folder.
+    Receive,
     /// Empties a file, or overwrites it with a version from git. This counts as a deletion rather
     /// than an edit.
     Wipe,
@@ -48,9 +52,18 @@ pub fn apply(call: &Call, text: &str, reading: &mut Classification) {
         reading.flag(class, text);
     }
     let moved = effects.iter().filter(|(effect, _)| matches!(effect, FileEffect::MoveAway));
-    if let Some((FileEffect::Replace, target)) = effects.last() {
+    if let Some((FileEffect::Receive, target)) = effects.last() {
+        for at_risk in files::copied_over(call) {
+            reading.flag_if_lost(Class::DiscardChanges, text, Some(at_risk));
+        }
         let target = if effects.len() > 2 { target.parent().unwrap_or(target) } else { target };
-        reading.earlier.moves.extend(moved.map(|(_, source)| (source.clone(), target.into())));
+        for (_, source) in moved {
+            reading.earlier.moves.push((source.clone(), target.into()));
+            if paths::is_disposable(target, call.scene) && is_worth_inspecting(source, call.scene) {
+                let at_risk = AtRisk::SetAside { path: source.clone() };
+                reading.flag_if_lost(Class::DiscardChanges, text, Some(at_risk));
+            }
+        }
     }
     for (effect, path) in effects {
         record(effect, path, call.scene, text, reading);
@@ -82,26 +95,31 @@ pub fn record(
 ) {
     let is_device = path.starts_with("/dev") && !path.starts_with("/dev/shm");
     let is_plain_file = !is_device && paths::is_known(&path);
-    let name = &path.to_string_lossy();
+    let mut write = |harm| {
+        if is_plain_file && is_worth_inspecting(&path, scene) {
+            let at_risk = AtRisk::Written { path: path.clone(), harm };
+            reading.flag_if_lost(Class::DiscardChanges, text, Some(at_risk));
+        }
+    };
     match effect {
+        FileEffect::Edit => write(Harm::Edit),
+        FileEffect::Replace => write(Harm::Overwrite),
         FileEffect::Remove => remove(&path, false, scene, text, reading),
         FileEffect::RemoveTree => remove(&path, true, scene, text, reading),
         FileEffect::Wipe if is_plain_file => remove(&path, false, scene, text, reading),
-        // Overwriting a file is normally just an edit, but checkpoints seldom contain secret files
-        // or databases, so those could not be restored.
-        FileEffect::Replace
-            if is_plain_file && (is_secret_file(name) || is_user_data_file(name)) =>
-        {
-            remove(&path, false, scene, text, reading)
-        }
         _ => {}
     }
     reading.tampers |= paths::is_within(&path, scene.state)
-        || !matches!(effect, FileEffect::Edit | FileEffect::Replace | FileEffect::Wipe)
+        || matches!(effect, FileEffect::MoveAway | FileEffect::Remove | FileEffect::RemoveTree)
             && paths::may_contain(&path, scene.state);
     if is_plain_file && !reading.writes.contains(&path) {
         reading.writes.push(path);
     }
+}
+
+/// Returns whether `path` names files that can be looked at, and that are not temporary.
+fn is_worth_inspecting(path: &Path, scene: &Surroundings) -> bool {
+    paths::is_known(path) && !paths::is_scratch(path, scene)
 }
 
 /// Records the hazards of deleting `path`, including files that the script moved there earlier.

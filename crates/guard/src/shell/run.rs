@@ -1,15 +1,12 @@
 //! Follows a simple command through builtins, functions and wrappers to the call that does the work.
 
 use super::{Function, Shell};
-use crate::call::Call;
+use crate::call::{Call, MAX_REPLACEMENTS};
+use crate::fd::FdExec;
 use crate::{AtRisk, Hazard, paths, rules};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{self, BREAK, FRESH, UNKNOWN, among, basename};
 use judgectl_shell::wrappers::{self, Place, ShellInput, WrappedCommand};
-
-/// The most times that a placeholder such as `{}` is replaced within one word, which keeps the word
-/// from growing without limit.
-const MAX_REPLACEMENTS: usize = 16;
 
 impl Shell<'_> {
     /// Evaluates the simple command `words`, and returns its standard output. `text` is the command
@@ -159,6 +156,12 @@ impl Shell<'_> {
                             !is_recursive || paths::is_disposable(&path, shell.scene)
                         }
                         Some(AtRisk::Changes { reach, .. }) if reach.is_empty() => true,
+                        Some(
+                            AtRisk::Written { .. }
+                            | AtRisk::CopiedOver { .. }
+                            | AtRisk::SetAside { .. }
+                            | AtRisk::Unstash { .. },
+                        ) => true,
                         // This is how the removal of one file with an unknown name is recorded.
                         Some(AtRisk::Changes { folder, .. }) => folder == shell.scene.workspace,
                         _ => false,
@@ -193,14 +196,13 @@ impl Shell<'_> {
     }
 
     fn fd_action(&mut self, call: &Call, text: &str) {
-        let is_exec = |at: &usize| Args(&call.args.0[*at..=*at]).has("-x -X --exec --exec-batch");
-        let Some(at) = (0..call.args.0.len()).find(is_exec) else { return };
-        let mut template = call.args.0[at + 1..].to_vec();
-        if !template.iter().any(|word| word.contains('{')) {
-            template.push("{}".into());
+        let Some(fd) = FdExec::parse(call.args) else { return };
+        for words in fd.commands() {
+            self.subshell(|shell| {
+                shell.scope.cwd = call.path(fd.folder());
+                shell.run(&words, "", text)
+            });
         }
-        let search = Call { args: Args(&call.args.0[..at]), ..*call };
-        self.run_each(&template, "{}", &search.fd_globs(), text);
     }
 
     /// Evaluates the command `template` once for each of `items`, which replaces `placeholder` in

@@ -159,7 +159,7 @@ impl Shell<'_> {
                     if !(is_copy && target.kind() == "number") {
                         let path = paths::resolve(&self.scope.cwd, &file);
                         let appends = [">>", "&>>"].iter().any(|token| redirect.has_token(token));
-                        let effect = if appends { FileEffect::Edit } else { overwrite };
+                        let effect = if appends { FileEffect::Append } else { overwrite };
                         rules::record(effect, path, self.scene, redirect.text(), &mut self.reading);
                     }
                 }

@@ -1,5 +1,6 @@
 //! Going back to an earlier snapshot, and forward again.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, Permissions};
@@ -81,7 +82,10 @@ impl Run {
     fn restore(&self, target: &TreeId) -> (Restored, TreeId) {
         let store = self.store();
         let present = store.snapshot().unwrap();
-        (store.restore(&present, target).unwrap(), present)
+        let keep_in = tempfile::tempdir_in(self.root.path()).unwrap().keep().join("kept");
+        let restored = store.plan_restore(&present, target).unwrap().apply(&keep_in, || false);
+        assert_eq!(restored.remaining, 0, "{restored:?}");
+        (restored, present)
     }
 }
 
@@ -110,6 +114,12 @@ proptest! {
         for (tree, files) in &kept {
             let (restored, way_back) = run.restore(tree);
             prop_assert_eq!(restored.untouched, []);
+            let kept_in = restored.kept_in.unwrap_or_default();
+            let kept = if kept_in.exists() { things(&kept_in) } else { BTreeMap::new() };
+            for (path, thing) in last.iter().filter(|(path, thing)| files.get(*path) != Some(thing)) {
+                let path = kept_in.join(path.strip_prefix(&run.workspace).unwrap());
+                prop_assert_eq!(kept.get(&path), Some(thing));
+            }
             prop_assert_eq!(&things(&run.workspace), files);
             run.restore(&way_back);
             prop_assert_eq!(&things(&run.workspace), &last);
@@ -221,4 +231,25 @@ fn a_deleted_clone_names_the_published_files_that_cannot_come_back() {
     assert_eq!(has_patch, [("mine", true), ("published", false)]);
     assert_eq!(run.restore(&start).0.untouched, [("published".into(), Untouched::NotCopied)]);
     assert_eq!(sh(&run.workspace, "cat mine"), "one\n");
+}
+
+#[test]
+fn an_interrupted_restore_counts_what_remains_and_can_be_taken_out_of_a_snapshot() {
+    let run = Run::start("put a old; put b old; put c old; put d old");
+    sh(&run.workspace, "put a mine; put b mine; put c mine; put new mine; rm d");
+    let store = run.store();
+    let before = store.snapshot().unwrap();
+    let calls = Cell::new(0);
+    let plan = store.plan_restore(&before, &run.base).unwrap();
+    let restored =
+        plan.apply(&run.root.path().join("kept"), || calls.replace(calls.get() + 1) == 3);
+    assert_eq!(restored.changed, ["a", "b", "new"].map(Path::new));
+    assert_eq!(restored.remaining, 2);
+
+    sh(&run.workspace, "put b later; put e later");
+    let present = store.snapshot().unwrap();
+    let way_back = store.without_partial_restore(&present, &before, &run.base).unwrap();
+    run.restore(&run.base);
+    run.restore(&way_back);
+    assert_eq!(sh(&run.workspace, "grep . *"), "a:mine\nb:later\nc:mine\ne:later\nnew:mine\n");
 }

@@ -78,18 +78,24 @@ pub fn command_line(argv: &[String]) -> String {
     }
 }
 
-/// Returns one edit for each file in an `apply_patch` patch. A moved file gets an edit for its old
-/// path and one for its new path.
+/// Returns one edit for each file in an `apply_patch` patch. A moved file gets an edit that takes the
+/// old text from its old path, and one that puts the new text at its new path.
 fn patch(text: &str) -> Vec<Action> {
-    let edit = |section: &str| {
+    let mut edits = Vec::new();
+    for section in text.split("\n*** ") {
         let (header, body) = section.split_once('\n').unwrap_or((section, ""));
-        let (verb, path) = header.split_once(": ")?;
-        matches!(verb, "Add File" | "Update File" | "Delete File" | "Move to").then(|| {
-            let (old, new) = old_and_new_text(body);
-            Action::Edit { path: path.trim().into(), old, new }
-        })
-    };
-    text.split("\n*** ").filter_map(edit).collect()
+        let Some((verb @ ("Add File" | "Update File" | "Delete File" | "Move to"), path)) =
+            header.split_once(": ")
+        else {
+            continue;
+        };
+        let (mut old, new) = old_and_new_text(body);
+        if let ("Move to", Some(Action::Edit { old: moved, .. })) = (verb, edits.last_mut()) {
+            *moved = std::mem::take(&mut old);
+        }
+        edits.push(Action::Edit { path: path.trim().into(), old, new });
+    }
+    edits
 }
 
 /// Returns the text before and the text after the change that diff `hunks` describe, including

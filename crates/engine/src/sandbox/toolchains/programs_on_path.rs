@@ -12,7 +12,7 @@ use judgectl_sys::files::{self, entries};
 use judgectl_sys::text;
 
 use super::virtual_environments::{is_conda_environment, is_virtual_environment, site_packages};
-use super::{Mount, is_compiled, PREFIX_ENTRIES, is_system_folder, words};
+use super::{Mount, PREFIX_ENTRIES, is_compiled, is_system_folder, words};
 
 /// The entries that the sandbox shows of a virtual environment, besides its programs.
 const VIRTUAL_ENVIRONMENT_ENTRIES: &str = "include lib lib64 share src pyvenv.cfg";

@@ -1,0 +1,68 @@
+//! A list of what the person had at the start of a run, beyond the files in its first checkpoint.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::PoisonError;
+
+use crate::git::{self, Git};
+use crate::ignore_rules::Scopes;
+use crate::{SnapshotError, Store};
+
+const FILE: &str = "inventory-at-start";
+
+/// The names of the things that existed when a run started, and that no snapshot holds.
+pub struct StartInventory {
+    /// The absolute paths that were left out. The contents of a folder are not listed.
+    pub left_out: BTreeSet<PathBuf>,
+    /// The commit ids of the repository's stashes.
+    pub stashes: Vec<String>,
+}
+
+/// How a store's snapshots treat a file.
+pub enum Coverage {
+    /// A snapshot has included the file.
+    Included,
+    /// The rules of the start ignore the file. The path is the outermost one that a rule matches.
+    Ignored(PathBuf),
+    /// The file is newer than the last snapshot, or was left out for another reason.
+    Unseen,
+}
+
+impl Store {
+    pub(crate) fn save_start_inventory(&self) -> Result<(), SnapshotError> {
+        let list = ["rev-list", "--walk-reflogs", "refs/stash", "--"];
+        let stashes = Git::User(&self.workspace).line_if_success(&list)?.unwrap_or_default();
+        let left_out = self.ignored();
+        let left_out: Vec<_> = left_out.iter().map(|path| path.as_os_str().as_bytes()).collect();
+        let bytes = postcard::to_stdvec(&(left_out, stashes)).unwrap_or_default();
+        fs::write(self.dir.join(FILE), bytes).map_err(SnapshotError::io(&self.dir))
+    }
+
+    /// Returns `None` for a store that was created before inventories were kept.
+    pub fn start_inventory(&self) -> Option<StartInventory> {
+        let bytes = fs::read(self.dir.join(FILE)).ok()?;
+        let (left_out, stashes): (Vec<&[u8]>, &str) = postcard::from_bytes(&bytes).ok()?;
+        Some(StartInventory {
+            left_out: left_out.into_iter().map(|path| git::path(path).to_owned()).collect(),
+            stashes: stashes.lines().map(String::from).collect(),
+        })
+    }
+
+    /// Returns how snapshots treat `file`, an absolute path in the workspace. No process is started.
+    pub fn coverage_of(&self, file: &Path) -> Coverage {
+        let manifest = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(manifest) = &*manifest else { return Coverage::Unseen };
+        if file.strip_prefix(&self.workspace).is_ok_and(|path| manifest.has_file(path)) {
+            return Coverage::Included;
+        }
+        let mut scopes = Scopes::default();
+        let is_ignored = |path: &&Path| {
+            let scope = scopes.of(path.parent().unwrap_or(path), &manifest.rules);
+            manifest.rules.ignores(&scope, path, *path != file)
+        };
+        let outermost = file.ancestors().take_while(is_ignored).last();
+        outermost.map_or(Coverage::Unseen, |path| Coverage::Ignored(path.to_owned()))
+    }
+}
