@@ -30,6 +30,7 @@ export function describeFailure(error: unknown): string {
  *
  * The host shows the agent the arguments verbatim. It also expands a second, altered copy into the skill's text,
  * unless that text has a placeholder. So the skills have one for the first word alone, and this label fills it.
+ * A command that also works alone writes it as `$0`: with a named one, the first Enter would only complete the name.
  */
 export function skillArguments(prompt: string): string {
   return `Task:\n${prompt}`;

@@ -6,7 +6,7 @@ use crate::common::*;
 
 /// Everything that the host substitutes, escapes or runs in a skill.
 const SPECIAL_TEXT: &str =
-    "$1 $ARGUMENTS $label ${CLAUDE_SESSION_ID} `a` !`touch ran` \"q\" it's <tags> 日本語";
+    "$0 $1 $ARGUMENTS $label ${CLAUDE_SESSION_ID} `a` !`touch ran` \"q\" it's <tags> 日本語";
 const COMMANDS: [&str; 3] = ["judge", "judge-amend", "judge-resume"];
 
 /// Returns the words to type after a command. They mention a file that is named after the command.

@@ -98,7 +98,7 @@ fn the_run_follows_add_dir_and_cd() {
             text.contains(done)
         });
     }
-    screen.type_line("/judge-resume ");
+    screen.type_line("/judge-resume");
     screen.wait_for("Goal met");
 
     let packet = kept_packet(&sandbox);

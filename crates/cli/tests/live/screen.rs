@@ -152,7 +152,7 @@ fn a_resume_typed_during_an_unjudged_turn_is_carried_out_after_it() {
     screen.wait_for("[capped]");
     screen.type_line("hello");
     chatting.wait_for(1);
-    screen.type_line("/judge-resume ");
+    screen.type_line("/judge-resume");
     screen.wait_for("queued");
     chatting.release();
     assert!(!screen.wait_for("[met]").contains("[unverified]"));

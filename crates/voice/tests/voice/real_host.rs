@@ -115,7 +115,7 @@ fn a_goal_is_proposed_asked_about_halted_and_released() {
     server.hear(asks("waive C1"));
     wait_to_hear("goal is met.\nI say turn 3 did it.", &server, &sandbox);
     assert!(!server.has_spoken("Goal met"));
-    screen.type_line("/judge-resume ");
+    screen.type_line("/judge-resume");
     wait_to_hear("[Session] Goal met", &server, &sandbox);
     assert!(!sandbox.read(sandbox.home().join("packet")).contains("waive C1"));
 
