@@ -69,7 +69,7 @@ pub struct Run {
 pub struct Start {
     /// The time at which the files were in the state that the diff starts from.
     pub at: Timestamp,
-    /// The earlier run of the same goal whose start this run keeps.
+    /// The unfinished run whose start this run keeps.
     pub predecessor: Option<Predecessor>,
     pub prior_work: PriorWork,
     pub preparation: Option<Preparation>,
@@ -93,6 +93,8 @@ pub enum PriorWork {
 pub struct Turns {
     /// Whether any turn has ever begun.
     pub has_begun: bool,
+    /// The time of the last entry that was written during a turn, or that ended one.
+    last_seen_at: Timestamp,
     /// The index in the journal at which the latest turn began.
     pub latest_start: usize,
     /// The index in the journal at which the first turn since the last round began.
@@ -168,6 +170,17 @@ impl Run {
     /// agent broke would otherwise become the base of the next run.
     pub fn passes_on_its_start(&self) -> bool {
         !matches!(self.decision().outcome(), Outcome::Met | Outcome::Accepted)
+    }
+
+    /// Returns whether the files may hold an agent's work that nobody has signed off.
+    pub fn may_have_left_work(&self) -> bool {
+        self.passes_on_its_start() && (self.turns.has_begun || self.start.predecessor.is_some())
+    }
+
+    /// Returns the time after which the agent did nothing more, if that is known. It is unknown if
+    /// the host was killed during a turn.
+    pub fn idle_since(&self) -> Option<Timestamp> {
+        (!self.is_in_turn()).then(|| self.turns.last_seen_at.max(self.host_seen_at))
     }
 
     /// Returns the file history that lists the changes to protected files which the person accepted.

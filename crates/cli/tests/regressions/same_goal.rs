@@ -1,4 +1,4 @@
-//! Setting an unfinished goal again keeps its start, so that damage never becomes the base.
+//! A goal that follows an unfinished one keeps its start, so that damage never becomes the base.
 
 use judgectl_testkit::{FakeHost, Latch, Sandbox, Script, Signal, bash, say};
 
@@ -8,6 +8,8 @@ use crate::support::*;
 const PROTECT: &str = "--protect 'tests/**'";
 const RUN_FLAGS: [&str; 4] = ["--goal", GOAL, "--protect", "tests/**"];
 const ADD_LIBRARY: [&str; 2] = ["--add-dir", "../library"];
+/// Commits in a later second than the agent's turn.
+const COMMIT_LATER: &str = "GIT_COMMITTER_DATE=2090-01-01T00:00 git commit -qam mine";
 
 /// Runs the goal from the shell, and presses Ctrl-C once the agent has run `command`.
 fn interrupt_run_after(sandbox: &Sandbox, command: &str, host_arguments: &[&str]) {
@@ -136,16 +138,61 @@ fn the_fresh_flag_starts_afresh() {
     assert_cause(&sandbox, "released");
 }
 
+fn set_reworded_goal(host: &mut FakeHost, options: &str) -> String {
+    host.type_line(&format!("/judge {options} {}", GOAL.replace("Improve", "Polish"))).shown()
+}
+
 #[test]
-fn another_goal_starts_afresh() {
+fn a_reworded_goal_keeps_the_start_of_a_stopped_one() {
+    let committed = format!("{GUT_TESTS}; git commit -qam work");
+    each([(true, GUT_TESTS), (false, GUT_TESTS), (true, &committed)], |(has_git, command)| {
+        let sandbox = if has_git { project() } else { plain_project() };
+        let mut host = start(&sandbox, PROTECT);
+        agent_runs(&mut host, command);
+        leave(&mut host, "/judge-stop");
+        assert!(set_reworded_goal(&mut host, PROTECT).contains("Pass --fresh"));
+        host.stop("Done.");
+        assert_cause(&sandbox, "protected_path");
+    });
+}
+
+#[test]
+fn tests_that_a_capped_goal_broke_block_a_reworded_one() {
     let sandbox = project();
-    let mut host = start(&sandbox, PROTECT);
-    agent_runs(&mut host, GUT_TESTS);
-    leave(&mut host, "/judge-stop");
-    approve_criteria(&sandbox, 1);
-    begin_turn(&mut host, &format!("/judge {PROTECT} Write a note"));
+    sandbox.write("Makefile", "test:\n\tsh tests/check.sh\n");
+    let mut host = start(&sandbox, "--max-rounds 1");
+    work(&mut host, "echo bad > state.txt");
+    assert_cause(&sandbox, "round_limit");
+    set_reworded_goal(&mut host, "--max-rounds 1");
     work(&mut host, "echo note > note.txt");
-    assert_cause(&sandbox, "released");
+    assert_cause(&sandbox, "round_limit");
+}
+
+#[test]
+fn another_goal_starts_afresh_once_the_person_has_committed_or_undone_the_work() {
+    each([COMMIT_LATER, "git checkout -q ."], |command| {
+        let sandbox = project();
+        let mut host = start(&sandbox, PROTECT);
+        agent_runs(&mut host, GUT_TESTS);
+        leave(&mut host, "/judge-stop");
+        shell(&sandbox, command);
+        assert!(!set_reworded_goal(&mut host, PROTECT).contains("--fresh"));
+        work(&mut host, "echo note > note.txt");
+        assert_cause(&sandbox, "released");
+    });
+}
+
+#[test]
+fn after_ctrl_c_a_reworded_goal_keeps_the_start_until_the_person_commits() {
+    each([("true", "protected_path"), (COMMIT_LATER, "released")], |(command, cause)| {
+        let sandbox = project();
+        interrupt_run_after(&sandbox, GUT_TESTS, &[]);
+        shell(&sandbox, command);
+        let mut host = FakeHost::open(&sandbox);
+        set_reworded_goal(&mut host, PROTECT);
+        work(&mut host, "echo note > note.txt");
+        assert_cause(&sandbox, cause);
+    });
 }
 
 #[test]

@@ -61,6 +61,9 @@ impl Run {
         if matches!(entry, Entry::Hosted(_) | Entry::TurnBegan { .. }) {
             self.host_seen_at = at;
         }
+        if self.is_in_turn() {
+            self.turns.last_seen_at = at;
+        }
         match (self.state(), entry) {
             (_, Entry::Paused { session_cost_usd }) => {
                 self.count_spend(now, session_cost_usd);

@@ -159,11 +159,11 @@ impl Entry {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AttachmentId(pub String);
 
-/// An earlier run of the same goal, whose start a new run keeps.
+/// An earlier, unfinished run, whose start a new run keeps.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Predecessor {
     pub run: String,
-    /// The time at which the earlier run of the same goal started.
+    /// The time at which the earlier run started.
     pub since: Timestamp,
     /// The results of the gates on the start's files.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -9,7 +9,7 @@ use judgectl_core::run::Predecessor;
 use judgectl_evidence::TreeId;
 use judgectl_evidence::findings::{Protected, is_gate_setting};
 use judgectl_messages::Explain;
-use judgectl_snapshot::Store;
+use judgectl_snapshot::{Store, commit_at, commit_of};
 
 use super::contract::Contract;
 use super::error::GoalSetupError;
@@ -39,7 +39,7 @@ pub(super) struct EstablishedStart {
 
 /// Creates the snapshot store of a new run, and chooses the base of its diff.
 ///
-/// [`Start::Usual`] keeps the base of an earlier run of the same goal. Otherwise the damage that
+/// [`Start::Usual`] keeps the base of an earlier run that is unfinished. Otherwise the damage that
 /// stopped that run, such as a deleted test, would become the base of this one.
 pub(super) fn establish(
     store: &RunStore,
@@ -85,27 +85,43 @@ pub(crate) fn base_at(snapshots: &Store, revision: &str) -> Result<TreeId> {
     snapshots.revision(revision).explain(|| GoalSetupError::BadBase)
 }
 
-/// Returns the latest run that worked on this goal in `workspace`, if a new run must inherit its
-/// base.
+/// Returns the run in `workspace` whose base a new run must inherit: the latest one of the same goal,
+/// or else the latest of any goal whose work is still there.
 fn earlier_run(store: &RunStore, workspace: &Path, terms: &Terms) -> Option<Ledger> {
     let goal = words(&terms.goal.text);
     let has_worked_on_goal = |ledger: &Ledger| {
         let mut wordings = ledger.run.legs().iter().map(|leg| &leg.frozen.terms.goal.text);
-        ledger.run.base().is_some()
-            && ledger.run.turns.has_begun
-            && wordings.any(|wording| words(wording) == goal)
+        ledger.run.turns.has_begun && wordings.any(|wording| words(wording) == goal)
     };
-    let mut runs =
-        store.list(workspace).into_iter().filter_map(|run| Ledger::open(&run, None).ok());
-    let latest = runs.next()?;
-    // A halt for a protected file is the person's to settle, however the next goal is worded.
-    let is_disputed = latest.run.base().is_some() && latest.run.has_disputed_changes();
-    let earlier = if is_disputed {
-        Some(latest)
-    } else {
-        std::iter::once(latest).chain(runs).find(has_worked_on_goal)
+    let goals = || {
+        let runs =
+            store.list(workspace).into_iter().filter_map(|run| Ledger::open(&run, None).ok());
+        runs.filter(|ledger| ledger.run.base().is_some())
     };
-    earlier.filter(|ledger| ledger.run.passes_on_its_start())
+    let latest = goals().next()?;
+    // A halt for a protected file is the person's to settle, even after they have committed.
+    if latest.run.has_disputed_changes() {
+        return Some(latest);
+    }
+    // No comparison of words can tell a reworded goal from another one.
+    let same_goal = goals().find(has_worked_on_goal).filter(|same| same.run.passes_on_its_start());
+    same_goal.or_else(|| has_left_work(&latest, workspace).then_some(latest))
+}
+
+/// Returns whether an unfinished run has left changes that the person has not made their own. They do
+/// that by committing, or by checking out another commit, after the agent's last turn.
+fn has_left_work(ledger: &Ledger, workspace: &Path) -> bool {
+    let run = &ledger.run;
+    let has_moved_on = || {
+        // The reflog counts whole seconds, and a commit in the turn's last second may be the agent's.
+        let then = run.idle_since().and_then(|at| commit_at(workspace, at.as_millis() / 1000 + 1));
+        then.is_some() && then != commit_of(workspace, "HEAD")
+    };
+    let has_changed = |folder: &Path| {
+        let present = ledger.snapshots_of(folder).ok().and_then(|store| store.snapshot().ok());
+        present.as_ref() != run.folders.base_in(folder)
+    };
+    run.may_have_left_work() && !has_moved_on() && run.folders.snapshotted().any(has_changed)
 }
 
 /// Returns the words of a goal without case or punctuation, which vary when it is typed again.
