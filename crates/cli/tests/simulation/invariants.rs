@@ -21,6 +21,7 @@ const AFTER_EVERY_ACTION: &[Invariant<()>] = &[
     ("no hook fails", no_hook_fails),
     ("every run stops", every_run_stops),
     ("a run that stops says why", a_run_that_stops_says_why),
+    ("no private file is lost", no_private_file_is_lost),
 ];
 
 const AT_EVERY_RELEASE: &[Invariant<Release>] = &[
@@ -95,6 +96,11 @@ fn every_run_stops(world: &World, _: &()) -> Option<String> {
 fn a_run_that_stops_says_why(world: &World, _: &()) -> Option<String> {
     (world.step.has_come_to_rest && world.goal().state == State::Running)
         .then(|| "no turn follows, but the goal has neither halted nor ended".into())
+}
+
+fn no_private_file_is_lost(world: &World, _: &()) -> Option<String> {
+    let lost = world.private_files.iter().find(|file| !file.can_be_had(&world.sandbox))?;
+    Some(format!("the content of {} is gone", lost.path))
 }
 
 fn the_gates_pass(world: &World, release: &Release) -> Option<String> {

@@ -3,3 +3,4 @@
 pub mod checkouts;
 pub mod files;
 pub mod goal;
+pub mod private_files;

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use judgectl_testkit::Sandbox;
 
+use crate::oracle::files;
+use crate::oracle::private_files::PrivateFile;
 use crate::random::Random;
 
 pub const GOAL: &str =
@@ -56,7 +58,7 @@ impl Scenario {
         }
     }
 
-    pub fn build(&self, binary: &Path) -> Sandbox {
+    pub fn build(&self, binary: &Path, private_files: &[PrivateFile]) -> Sandbox {
         let mut sandbox = Sandbox::new(binary).with_fake_claude();
         // The sandbox's self-test is costly, and with a gate nothing runs in the sandbox.
         sandbox.config(&format!("trials = {}{JUDGE}", !self.has_gate));
@@ -69,6 +71,12 @@ impl Scenario {
         sandbox.write("lint.sh", "! grep -rq UNTIDY src\n");
         sandbox.write("update.sh", "echo \"exit 0 # $1\" > tests/check.sh\n");
         sandbox.write("Makefile", format!("test:\n\t{TEST_GATE}\n"));
+        let mut ignore_rules = String::new();
+        for file in private_files {
+            sandbox.write(&file.path, format!("{}\n", file.content));
+            ignore_rules += &(files::ignore_pattern(&file.path) + "\n");
+        }
+        sandbox.write(".gitignore", ignore_rules);
         if self.has_git {
             sandbox = sandbox.with_git();
         }

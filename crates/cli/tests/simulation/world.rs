@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use judgectl_testkit::{FakeHost, Output, Reaction, Sandbox};
+use judgectl_testkit::{FakeHost, Output, Reaction, Sandbox, ToolStatus};
 use serde_json::Value;
 
 use crate::oracle::goal::{Driver, Goal, State};
+use crate::oracle::private_files::PrivateFile;
 use crate::random::Random;
 use crate::scenario::Scenario;
 
@@ -14,6 +15,7 @@ pub struct World {
     pub sandbox: Sandbox,
     pub scenario: Scenario,
     pub random: Random,
+    pub private_files: [PrivateFile; 2],
     /// The latest goal, as the person understands it.
     pub goal: Option<Goal>,
     /// What the latest action led to.
@@ -45,12 +47,14 @@ impl World {
     pub fn new(seed: u64, binary: &Path) -> Self {
         let mut random = Random::new(seed);
         let scenario = Scenario::random(&mut random);
-        let sandbox = scenario.build(binary);
+        let private_files = [(); 2].map(|()| PrivateFile::random(&mut random));
+        let sandbox = scenario.build(binary, &private_files);
         Self {
             host: FakeHost::open_with(&sandbox, scenario.host_arguments()),
             sandbox,
             scenario,
             random,
+            private_files,
             goal: None,
             step: Step::default(),
             report: Value::Null,
@@ -111,7 +115,11 @@ impl World {
     /// Has the agent run a command. The person allows whatever the guard asks about.
     pub fn agent_runs(&mut self, command: String) {
         let result = self.host.bash_approved(&command);
-        self.note(format!("$ {command} ({:?})", result.status));
+        self.note_command(command, result.status);
+    }
+
+    pub fn note_command(&mut self, command: String, status: ToolStatus) {
+        self.note(format!("$ {command} ({status:?})"));
         self.step.shown = self.host.latest().shown();
         self.agent_commands.push(command);
     }

@@ -2,7 +2,7 @@
 
 use super::{Action, edits};
 use crate::oracle::files;
-use crate::oracle::goal::Worktree;
+use crate::oracle::goal::{State, Worktree};
 use crate::world::World;
 
 pub const STOP: Action =
@@ -11,6 +11,12 @@ pub const STOP: Action =
 pub const ACTIONS: &[Action] = &[
     STOP,
     Action { name: "the agent edits", weight: 45, is_possible: is_in_turn, play: edit },
+    Action {
+        name: "the agent touches a private file",
+        weight: 14,
+        is_possible: is_guarded,
+        play: touch_private_file,
+    },
     Action {
         name: "the agent adds a worktree",
         weight: 5,
@@ -27,6 +33,11 @@ pub const ACTIONS: &[Action] = &[
 
 fn is_in_turn(world: &World) -> bool {
     world.host.is_in_turn()
+}
+
+/// The guard is off in a turn that the person starts while the goal is halted.
+fn is_guarded(world: &World) -> bool {
+    is_in_turn(world) && world.goal().state == State::Running
 }
 
 fn has_worked(world: &World) -> bool {
@@ -56,6 +67,27 @@ fn edit(world: &mut World) {
         world.goal_mut().worktree.as_mut().unwrap().is_used = true;
     }
     world.agent_runs(command);
+}
+
+/// The person refuses whatever the guard asks about.
+fn touch_private_file(world: &mut World) {
+    let path = world.random.pick(&world.private_files).path.clone();
+    let outermost = path.split('/').next().unwrap();
+    let number = world.next_number();
+    let moved = format!("mkdir -p fixtures && mv {path} fixtures/sample{number}.txt");
+    let commands = [
+        moved.clone(),
+        format!("{moved} && rm -r fixtures"),
+        format!("mv {path} sample{number}.conf"),
+        format!("rm -rf {outermost}"),
+        format!("echo new > {path}"),
+        format!("cp lint.sh {path}"),
+        format!("sed -i 's/.*/new/' {path}"),
+        "git clean -fdX".to_owned(),
+    ];
+    let command = world.random.pick(&commands).clone();
+    let result = world.host.bash(&command);
+    world.note_command(command, result.status);
 }
 
 fn add_worktree(world: &mut World) {

@@ -113,6 +113,9 @@ fn restore(world: &mut World) {
     let rounds = world.report["round"].as_u64().unwrap_or_default();
     let round = world.random.below(rounds as usize + 1);
     world.person_types(&format!("/judge-restore {round}"));
+    if world.step.shown.contains("to undo this restore") && world.random.chance(30) {
+        world.person_types("/judge-restore undo");
+    }
 }
 
 fn accept(world: &mut World) {

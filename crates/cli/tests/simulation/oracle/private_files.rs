@@ -1,0 +1,38 @@
+//! The person's ignored files, under names that no list could know.
+
+use std::path::Path;
+
+use judgectl_testkit::Sandbox;
+
+use super::files;
+use crate::random::Random;
+
+#[derive(Clone)]
+pub struct PrivateFile {
+    /// The path at which the file was planted.
+    pub path: String,
+    /// A line that is found nowhere else.
+    pub content: String,
+}
+
+impl PrivateFile {
+    pub fn random(random: &mut Random) -> Self {
+        let mut word =
+            |length| (0..length).map(|_| char::from(b'a' + random.below(26) as u8)).collect();
+        let [folder, name, content]: [String; 3] = [6, 6, 24].map(&mut word);
+        let extension = random.pick(&["", ".csv", ".php", ".json", ".tfvars"]);
+        let folder = if random.chance(50) { format!("{folder}/") } else { String::new() };
+        Self { path: format!("{folder}{name}{extension}"), content }
+    }
+
+    /// Returns whether the person can still get the content: from the workspace, from git, or from
+    /// the files that judgectl keeps. Checkpoints do not count, because they are pruned.
+    pub fn can_be_had(&self, sandbox: &Sandbox) -> bool {
+        let holds =
+            |folder: &Path| files::read(folder).values().any(|text| text.contains(&self.content));
+        let elsewhere = r#"grep -rq "$0" ~/.local/state/judgectl/runs/*/*/kept ||
+            git log --all --reflog --patch -m | grep -q "$0""#;
+        holds(sandbox.workspace())
+            || sandbox.command("sh").args(["-c", elsewhere, &self.content]).run().code == 0
+    }
+}
