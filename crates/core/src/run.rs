@@ -180,7 +180,9 @@ impl Run {
     /// Returns the time after which the agent did nothing more, if that is known. It is unknown if
     /// the host was killed during a turn.
     pub fn idle_since(&self) -> Option<Timestamp> {
-        (!self.is_in_turn()).then(|| self.turns.last_seen_at.max(self.host_seen_at))
+        // Ctrl-C ends the host together with the run.
+        let has_stopped = !self.is_in_turn() || self.decision() == Decision::Interrupted;
+        has_stopped.then(|| self.turns.last_seen_at.max(self.host_seen_at))
     }
 
     /// Returns the file history that lists the changes to protected files which the person accepted.

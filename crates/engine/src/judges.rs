@@ -27,6 +27,7 @@ use semver::Version;
 use serde::{Deserialize, Serialize};
 
 pub use self::claude::{check_version as check_claude_version, settings as claude_settings};
+pub use self::codex::login::refresh as refresh_codex_login;
 pub use self::codex::{check_version as check_codex_version, reset_time as codex_reset_time};
 use self::error::PanelError;
 pub use self::evidence_files::EvidenceFiles;

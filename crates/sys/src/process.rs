@@ -66,6 +66,7 @@ pub struct Program {
     command: Command,
     input: String,
     stop_flood: bool,
+    ends_gently: bool,
 }
 
 /// The result of running a [`Program`].
@@ -115,7 +116,7 @@ impl Program {
         let mut argv = argv.into_iter();
         let mut command = Command::new(argv.next().as_ref().map_or(OsStr::new(""), AsRef::as_ref));
         command.args(argv);
-        Self { command, input: String::new(), stop_flood: false }
+        Self { command, input: String::new(), stop_flood: false, ends_gently: false }
     }
 
     pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
@@ -156,11 +157,33 @@ impl Program {
         Self { stop_flood: true, ..self }
     }
 
+    /// Gives the program time to end cleanly even when its run is cancelled, so that it can finish
+    /// saving a login.
+    pub fn end_gently(self) -> Self {
+        Self { ends_gently: true, ..self }
+    }
+
+    /// Runs the program, without input or output, and blocks this thread until it exits or `limit`
+    /// has passed. Neither a cancellation nor a signal to this process or its group cuts it short.
+    pub fn run_undisturbed(mut self, limit: Duration) -> io::Result<()> {
+        self.command
+            .process_group(0)
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let mut child = self.command.as_std_mut().spawn()?;
+        wait_while(limit, || matches!(child.try_wait(), Ok(None)));
+        child.kill().and(child.wait().map(drop))
+    }
+
     fn spawn(&mut self) -> io::Result<(Group, Child)> {
-        let group = Group::new()?;
+        let mut group = Group::new()?;
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         tracing::debug!(program = ?self.command.as_std().get_program(), "starting a process");
         let child = group.spawn(&mut self.command)?;
+        if self.ends_gently {
+            group.await_on_drop(&child);
+        }
         Ok((group, child))
     }
 
@@ -234,6 +257,14 @@ impl Program {
             stderr: stderr.into_text(),
             took: started.elapsed(),
         })
+    }
+}
+
+/// Blocks this thread while `is_busy` returns true, for at most `limit`.
+fn wait_while(limit: Duration, mut is_busy: impl FnMut() -> bool) {
+    let began = Instant::now();
+    while is_busy() && began.elapsed() < limit {
+        std::thread::sleep(Duration::from_millis(5));
     }
 }
 

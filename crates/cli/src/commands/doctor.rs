@@ -160,9 +160,13 @@ async fn examine_host(
     }
     let version = host.check_version(environment).await;
     let language = checklist.language;
-    checklist.report_value("version", version, |version| {
+    let supported = checklist.report_value("version", version, |version| {
         version.as_ref().map_or_else(|| language.version_is_unknown(), ToString::to_string)
     });
+    // Starting a version that is too old can harm the person's login.
+    if supported.is_none() {
+        return;
+    }
     for (name, result) in host.diagnose(here, environment).await {
         checklist.report(name, result);
     }

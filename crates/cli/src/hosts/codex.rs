@@ -19,7 +19,7 @@ use anyhow::Result;
 use async_trait::async_trait;
 use judgectl_core::agent::Agent;
 use judgectl_core::run::Host;
-use judgectl_engine::judges::{check_codex_version, codex_home};
+use judgectl_engine::judges::{check_codex_version, codex_home, refresh_codex_login};
 use judgectl_engine::session::supervision::Launcher;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::process_info;
@@ -65,6 +65,7 @@ impl AgentHost for Codex {
         environment: &Environment,
     ) -> Result<Box<dyn Launcher>> {
         let program = self.find_program(environment)?;
+        refresh_codex_login(&program, environment).await?;
         Ok(Box::new(CodexLauncher::new(&program, folder, environment).await?))
     }
 

@@ -122,7 +122,7 @@ fn a_launcher_of_the_persons_own_runs_both_the_proof_and_the_judge() {
 #[test]
 fn a_judge_too_old_to_be_isolated_is_refused_before_any_turn() {
     for (program, version, needed) in
-        [("codex", "codex-cli 0.161.0", "0.162.0"), ("claude", "2.1.200 (Claude Code)", "2.1.287")]
+        [("codex", "codex-cli 0.161.0", "0.162.0"), ("claude", "2.1.200 (Claude Code)", "2.1.301")]
     {
         let api = Script::new().start();
         let sandbox = sandbox(&api);

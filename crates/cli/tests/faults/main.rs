@@ -13,6 +13,7 @@ mod hosts;
 mod isolation;
 mod judges;
 mod kills;
+mod logins;
 mod settings;
 mod state;
 mod trial_tool;

@@ -34,7 +34,11 @@ fn it_validates_strictly_and_passes_its_own_tests() {
 fn it_type_checks_against_the_oldest_host() {
     let sandbox = Sandbox::new(JUDGECTL).with_claude(Claude::Oldest);
     let plugin = copy_of_mod(&sandbox);
-    sandbox.claude(["-p", "/cost", "--plugin-dir"]).arg(&plugin).run().assert_code(0);
+    // The host writes its type declarations when an interactive session loads the mod.
+    let screen =
+        judgectl_testkit::Screen::open(&sandbox, [format!("--plugin-dir={}", plugin.display())]);
+    screen.wait_until("the types", |_| plugin.join(".claude-plugin/types/tsconfig.json").exists());
+    drop(screen);
     let tsc = repository().join("tests/hosts/node_modules/typescript/bin/tsc");
     sandbox.command("node").arg(tsc).arg("-p").arg(&plugin).run().assert_code(0);
 }

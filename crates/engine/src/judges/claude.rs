@@ -27,7 +27,8 @@ use super::{Judge, JudgeProgram, PROBE_TIMEOUT, Readable, Readiness, Request, Re
 
 /// The oldest supported version of Claude Code. It is the first that loads mods, and the oldest on
 /// which the judge's flags were tested.
-const MIN_VERSION: Version = Version::new(2, 1, 287);
+/// In earlier ones, `claude auth status` logs a subscriber out once their token has expired.
+const MIN_VERSION: Version = Version::new(2, 1, 301);
 
 const MANAGED_SETTINGS: [&str; 2] = [
     "/etc/claude-code/managed-settings.json",
@@ -43,14 +44,9 @@ impl JudgeProgram for Claude {
     }
 
     async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness> {
-        // The version's error comes first, because a program that is too old may be unable to
-        // report its account.
-        let (version, account) = tokio::join!(
-            check_version(&judge.program, environment),
-            Account::of(judge, environment)
-        );
-        let version = version?;
-        let account = account?;
+        // Nothing else may start before the version is known, because an old one harms the login.
+        let version = check_version(&judge.program, environment).await?;
+        let account = Account::of(judge, environment).await?;
         let has_one_model = !account.is_direct() && names_one_model(judge, environment);
         Ok(Readiness { version, vendor: account.describe(), has_one_model, native: None })
     }

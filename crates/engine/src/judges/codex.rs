@@ -4,6 +4,7 @@ pub(super) mod error;
 mod exec;
 mod home;
 mod limits;
+pub(super) mod login;
 mod output;
 mod trial_server;
 
@@ -40,11 +41,15 @@ impl JudgeProgram for Codex {
     }
 
     async fn check(&self, judge: &Judge, environment: &Environment) -> Result<Readiness> {
-        let (version, vendor, native) = tokio::join!(
-            check_version(&judge.program, environment),
-            vendor(judge, environment),
-            limits::find_native(judge, environment)
-        );
+        let permit = login::refresh(&judge.program, environment).await?;
+        let version = check_version(&judge.program, environment);
+        let vendor = vendor(judge, environment);
+        let native = limits::find_native(judge, environment);
+        let (version, vendor, native) = if permit.is_exclusive() {
+            (version.await, vendor.await, native.await)
+        } else {
+            tokio::join!(version, vendor, native)
+        };
         // The login's error comes first, because the version does not matter without a login.
         Ok(Readiness { vendor: vendor?, version: version?, has_one_model: false, native })
     }
@@ -55,12 +60,14 @@ impl JudgeProgram for Codex {
         readable: &Readable,
         environment: &Environment,
     ) -> Result<()> {
+        let _permit = login::refresh(&judge.program, environment).await?;
         limits::self_test(judge, readable, environment).await.map(drop)
     }
 
     async fn ask(&self, request: &Request<'_>) -> io::Result<Response> {
         let Request { judge, context, .. } = request;
         let exec = Exec(request);
+        let permit = login::refresh(&judge.program, context.environment).await?;
         let Some(readable) = context.readable().await? else { return exec.without_tools().await };
 
         // Codex starts up while the self-test of its limits runs, and gets the packet only once the
@@ -68,13 +75,15 @@ impl JudgeProgram for Codex {
         let expected = limits::expected(judge, &readable, context.environment);
         let has_passed = SetOnce::new();
         let wait_for_pass = async || *has_passed.wait().await;
-        // This future ends only if the self-test fails, or passes with other settings than
-        // expected.
+        // This future ends only if the self-test fails, passes with other settings than expected,
+        // or had to run alone.
         let unexpected_result = async {
             let test_result = limits::self_test(judge, &readable, context.environment);
             let (test_result, ()) =
                 tokio::join!(test_result, limits::provide_tools(&readable, context.masker));
-            if test_result.as_ref().is_ok_and(|limits| *limits == expected) {
+            if !permit.is_exclusive()
+                && test_result.as_ref().is_ok_and(|limits| *limits == expected)
+            {
                 let _ = has_passed.set(());
                 pending::<()>().await;
             }
@@ -85,7 +94,7 @@ impl JudgeProgram for Codex {
         };
         let test_result = tokio::select! {
             test_result = unexpected_result => test_result,
-            response = answer => return response,
+            response = answer, if !permit.is_exclusive() => return response,
         };
         match test_result {
             Ok(limits) => exec.run(Some(&readable), &limits, async || {}).await,

@@ -1,10 +1,11 @@
 //! Works out what a git command discards or overwrites.
 
+mod stash;
+
 use std::path::PathBuf;
 
 use super::FileEffect::{self, Edit, MoveAway};
 use super::files::{each, moves};
-use super::stash;
 use crate::Class::{DiscardChanges, ForcePush};
 use crate::GitStatus::{self, Committed, Edited, Ignored, Untracked};
 use crate::call::{Call, GIT_DIFF};
@@ -13,7 +14,7 @@ use judgectl_shell::args::Args;
 use judgectl_shell::word::is_literal;
 
 /// The git pathspec that matches the whole repository.
-pub const EVERYTHING: &[&str] = &[":/"];
+const EVERYTHING: &[&str] = &[":/"];
 
 /// Adds to `reading` the hazards of a git call, and returns the call's effects on the files that it
 /// names.
@@ -247,7 +248,7 @@ fn spared_by_clean(args: Args) -> Vec<String> {
     patterns.map(String::from).collect()
 }
 
-pub fn changes(call: &Call, pathspecs: &[&str], reach: &[GitStatus]) -> Option<AtRisk> {
+fn changes(call: &Call, pathspecs: &[&str], reach: &[GitStatus]) -> Option<AtRisk> {
     Some(AtRisk::Changes {
         folder: call.cwd.into(),
         pathspecs: git_pathspecs(pathspecs),

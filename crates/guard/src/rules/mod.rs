@@ -4,7 +4,6 @@ mod data;
 mod files;
 mod git;
 mod publish;
-mod stash;
 mod tamper;
 
 use std::path::{Path, PathBuf};

@@ -3,8 +3,13 @@
 use std::io;
 use std::process::Stdio;
 
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait, waitpid};
+use rustix::process::{
+    Pid, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, kill_process_group, wait,
+    waitid, waitpid,
+};
 use tokio::process::{Child, Command};
+
+use super::{GRACE_PERIOD, wait_while};
 
 /// A process group that is killed when this value is dropped or this process ends, even by SIGKILL.
 ///
@@ -13,6 +18,8 @@ use tokio::process::{Child, Command};
 pub(crate) struct Group {
     leader: Pid,
     _leader_process: Child,
+    /// The member that is given time to exit by itself before the group is killed.
+    awaited: Option<Pid>,
 }
 
 impl Group {
@@ -25,11 +32,16 @@ impl Group {
             .stderr(Stdio::null())
             .spawn()?;
         let leader = shell.id().and_then(pid).ok_or(io::ErrorKind::NotFound)?;
-        Ok(Self { leader, _leader_process: shell })
+        Ok(Self { leader, _leader_process: shell, awaited: None })
     }
 
     pub fn spawn(&self, command: &mut Command) -> io::Result<Child> {
         command.process_group(self.leader.as_raw_pid()).spawn()
+    }
+
+    /// Makes dropping the group send SIGTERM first, and wait a moment for `member` to exit.
+    pub fn await_on_drop(&mut self, member: &Child) {
+        self.awaited = member.id().and_then(pid);
     }
 
     pub fn terminate(&self) {
@@ -43,6 +55,12 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
+        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
+        let is_running = |member| matches!(waitid(WaitId::Pid(member), options), Ok(None));
+        if let Some(member) = self.awaited.filter(|member| is_running(*member)) {
+            self.terminate();
+            wait_while(GRACE_PERIOD, || is_running(member));
+        }
         self.kill();
     }
 }

@@ -111,6 +111,7 @@ impl Account {
 pub async fn check(judge: &Judge, environment: &Environment) -> Result<()> {
     check_sources(environment)?;
     if !added_by_host(environment).is_empty() {
+        super::check_version(&judge.program, environment).await?;
         Account::of(judge, environment).await?;
     }
     Ok(())

@@ -92,7 +92,12 @@ impl Exec<'_> {
         let program = || {
             let folder = readable.map_or(folder.path(), |readable| &readable.folder);
             let program = judge.program(context.environment).in_folder(folder);
-            home.iter().fold(program, |program, home| program.env("CODEX_HOME", home.path()))
+            let program = program.args(FLAGS);
+            let Some(home) = &home else { return program };
+            // Under a temporary home, a refreshed login would be saved where nobody finds it again.
+            program
+                .env("CODEX_HOME", home.path())
+                .args(["-c", "cli_auth_credentials_store=\"file\""])
         };
         let mut optional = OPTIONAL.to_vec();
         loop {
@@ -113,7 +118,6 @@ impl Exec<'_> {
                 Ending::TimedOut(judge.timeout)
             };
             let finished = program()
-                .args(FLAGS)
                 .args(settings.flat_map(|setting| ["-c", setting]))
                 .args(judge.model.iter().flat_map(|model| ["--model", model]))
                 .args(images())

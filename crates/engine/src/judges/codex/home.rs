@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use toml::Table;
 
 use super::error::CodexError;
+use super::login::is_in_keyring;
 use crate::judges::codex_home;
 
 const INSTRUCTIONS: [&str; 2] = ["AGENTS.md", "AGENTS.override.md"];
@@ -52,14 +53,10 @@ impl PrivateHome {
 /// Such a login is stored under the home's path, so no other home can use it.
 pub fn check(environment: &Environment, config: &Table) -> Result<()> {
     let setting = |name| config.get(name).and_then(toml::Value::as_str);
-    let is_in_keyring = match setting("cli_auth_credentials_store") {
-        Some("auto") => !codex_home(environment).join("auth.json").exists(),
-        store => store == Some("keyring"),
-    };
     let needs_login = environment.var("CODEX_API_KEY").is_none()
         && setting("model_provider").is_none_or(|name| name == "openai");
     match instructions(environment) {
-        Some(file) if is_in_keyring && needs_login => {
+        Some(file) if is_in_keyring(environment) && needs_login => {
             bail!(CodexError::LoginInKeyring { instructions: file.display().to_string() })
         }
         _ => Ok(()),

@@ -1,7 +1,7 @@
 //! Works out which entries `git stash` would take off the stash. All of a repository's worktrees
 //! share one stash, so the newest entry need not be the agent's.
 
-use super::git::{EVERYTHING, changes};
+use super::{EVERYTHING, changes};
 use crate::GitStatus::{self, Ignored, Untracked};
 use crate::call::Call;
 use crate::{AtRisk, EarlierSteps};
