@@ -60,6 +60,7 @@ export function pastedCommand(text: string): { name: string; args: string } | un
 
 /** Parses the guard's question from a denied call's result. The guard includes one if there is a person to ask. */
 export function questionIn(result: string): Question | undefined {
-  const json = /^(?:<tool_use_error>)?PreToolUse:\S+ hook error: judgectl asks (\{.*\})/.exec(result)?.[1];
+  // The host words the error of a file tool differently from that of a shell command.
+  const json = /^(?:<tool_use_error>|PreToolUse:\S+ hook error: )?judgectl asks (\{.*\})/.exec(result)?.[1];
   return json ? (JSON.parse(json) as Question) : undefined;
 }

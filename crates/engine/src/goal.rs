@@ -64,6 +64,7 @@ impl<'a> GoalDraft<'a> {
     /// Combines the request with the config, and freezes the files that the goal names.
     pub fn read(request: &GoalRequest, context: GoalContext<'a>) -> Result<Self> {
         let GoalContext { environment, config, panel, masker, folder } = context;
+        let masker = &masker.for_goal();
         let mut contract = Contract::for_goal(request, config, panel, masker)?;
         // A transcript may come from anywhere, so no file that it names is read.
         if request.source == GoalSource::Person {
@@ -114,7 +115,8 @@ impl<'a> GoalDraft<'a> {
     pub(crate) async fn list_requirements(&mut self) {
         if self.source != GoalSource::SessionRequests {
             let GoalContext { environment, masker, .. } = self.context;
-            self.listing_cost_usd = self.contract.list_requirements(environment, masker).await;
+            self.listing_cost_usd =
+                self.contract.list_requirements(environment, &masker.for_goal()).await;
         }
     }
 
@@ -131,12 +133,13 @@ impl<'a> GoalDraft<'a> {
         self.add_trials(workspace).await;
         self.list_requirements().await;
 
-        let store = RunStore::new(self.context.environment);
+        let GoalContext { environment, config, .. } = self.context;
+        let store = RunStore::new(environment);
         store.prune();
         store.prune_checkpoints();
         let draft = store.draft(workspace)?;
         let EstablishedStart { base, predecessor, notices, earlier_checks } =
-            start::establish(&store, &draft, workspace, start, self.terms(), self.context.config)?;
+            start::establish(&store, &draft, workspace, start, self.terms(), config, environment)?;
         if let Some(earlier) = earlier_checks.filter(|_| self.terms().mode.is_goal()) {
             self.contract.keep_checks_of(earlier, self.has_own_gates);
         }
@@ -193,6 +196,7 @@ pub async fn amendment(
     let empty = GoalRequest { replaces: request.replaces, ..GoalRequest::default() };
     ensure!(*request != empty, GoalSetupError::EmptyAmendment);
     ensure!(request.start == Start::Usual, GoalSetupError::AmendmentMovesBase);
+    let masker = &masker.for_goal();
     let before = Contract::of(ledger)?;
     check_accounts(&before.setup.judges, environment).await?;
 

@@ -105,7 +105,8 @@ impl Judge {
     /// outside. No model is asked.
     pub async fn test_read_limits(&self, environment: &Environment) -> Result<()> {
         let workspace = files::private_temporary_folder()?;
-        let readable = Readable::of(workspace.path(), None, &Masker::default()).await?;
+        let readable =
+            Readable::of(workspace.path(), None, &Masker::default(), environment).await?;
         self.behaviour().test_limits(self, &readable, environment).await
     }
 
@@ -159,6 +160,7 @@ impl Judge {
             .args(&self.args)
             .within(&environment)
             .env(variables::IN_JUDGE, "1")
+            .end_gently()
     }
 }
 

@@ -30,11 +30,13 @@ const OVERLAP: u32 = 40;
 
 /// Returns the most recently changed pictures in the evidence. A picture that cannot be read is left
 /// out, and the packet only names it.
-pub fn of_work(evidence: &Evidence, workspace: &Path) -> Vec<Picture> {
+pub fn of_work(evidence: &Evidence, workspace: &Path, masker: &Masker) -> Vec<Picture> {
     let inside = |name: &Masked| {
         let path = workspace.join(name.as_str());
         // A link could lead to any picture of the person's.
-        let is_own = path.starts_with(workspace) && path.canonicalize().ok()? == path;
+        let is_own = path.starts_with(workspace)
+            && path.canonicalize().ok()? == path
+            && !masker.is_private(name);
         is_own.then_some((Reverse(path.metadata().ok()?.modified().ok()?), name.clone(), path))
     };
     let mut found: Vec<_> = evidence.pictures().filter_map(inside).collect();

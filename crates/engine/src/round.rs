@@ -27,7 +27,7 @@ use judgectl_evidence::check::{CheckRun, Exit};
 use judgectl_evidence::secrets::Masker;
 use judgectl_sys::environment::Environment;
 
-pub use self::single::{DryRun, SingleRound, Target};
+pub use self::single::{DryRun, SingleRound, Target, note_private_files};
 pub use self::workspace::Workspace;
 use crate::clock;
 use crate::goal::contract::Contract;
@@ -109,9 +109,11 @@ impl RoundRunner<'_> {
         is_end: fn(&Need) -> bool,
     ) -> Result<RoundResult> {
         let Self { contract: Contract { terms, .. }, masker, earlier, .. } = *self;
+        let goal_masker = &masker.for_goal();
         let goal_files = terms.goal.files.iter();
-        work.goal_files =
-            goal_files.map(|file| files::read(file.path.as_str().as_ref(), masker).ok()).collect();
+        work.goal_files = goal_files
+            .map(|file| files::read(file.path.as_str().as_ref(), goal_masker).ok())
+            .collect();
         work.added_tests = self.added_tests();
         let turn = unseen::Turn { events: work.turn, ended_at: clock::now() };
         let input = RoundInput {

@@ -6,6 +6,7 @@
 mod added_folders;
 mod browser;
 mod error;
+mod hidden_files;
 mod launch;
 mod layer;
 mod limits;
@@ -18,11 +19,11 @@ mod volumes;
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
 use judgectl_messages::Explain;
-use judgectl_snapshot::{GIT_DEADLINE, LayeredWorkspace, cancellable};
+use judgectl_snapshot::{FileVersion, GIT_DEADLINE, LayeredWorkspace, cancellable};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 use judgectl_sys::process::{Ending, Finished};
@@ -30,6 +31,7 @@ use judgectl_sys::resources::HeldFolder;
 use tokio::task::spawn_blocking;
 
 use self::error::SandboxError;
+use self::hidden_files::HiddenFiles;
 use self::launch::{Launched, Options};
 use self::layer::Layer;
 pub use self::limits::Limits;
@@ -39,7 +41,6 @@ pub use self::request::{HELPERS_PATH, HelperFile, OUTPUT_PATH, SandboxRequest};
 use self::stand_in::StandIns;
 use self::toolchains::{Mount, Project, Toolchains};
 use self::volumes::ProjectMounts;
-use crate::judges::{claude_settings, codex_home};
 
 #[rustfmt::skip]
 const ISOLATION: &[&str] = &[
@@ -64,6 +65,8 @@ const BROWSER_COMMAND: &str =
 /// The result of running a script in the sandbox.
 pub struct SandboxRun {
     pub finished: Finished,
+    /// The hidden files that the script's output names, if it failed.
+    pub hidden: Vec<PathBuf>,
     /// The folder that `JUDGECTL_OUT` named. It is all that outlasts the script, and its links
     /// must not be followed.
     pub output_folder: HeldFolder,
@@ -80,10 +83,17 @@ pub struct Sandbox {
     root: PathBuf,
     /// The folder in which commands start, which is the root or lies inside it.
     working_folder: PathBuf,
-    /// The folders in which judgectl and the hosts keep their state. They are hidden if they lie
-    /// inside the root.
-    private: Vec<PathBuf>,
-    stand_ins: Arc<StandIns>,
+    environment: Environment,
+    /// The committed content of the project's secret files, which is shown in their place.
+    pub committed_secrets: Vec<FileVersion>,
+    prepared: Arc<Prepared>,
+}
+
+/// What the commands on one project share, so that it is worked out only once.
+#[derive(Default)]
+struct Prepared {
+    hidden: OnceLock<HiddenFiles>,
+    stand_ins: StandIns,
 }
 
 impl Sandbox {
@@ -116,14 +126,11 @@ impl Sandbox {
                 environment,
                 &Project { root: &root, working_folder: &working_folder },
             ),
-            private: vec![
-                environment.state_folder(),
-                claude_settings::home(environment),
-                codex_home(environment),
-            ],
+            environment: environment.clone(),
+            committed_secrets: Vec::new(),
             root: root.clone(),
             working_folder,
-            stand_ins: Arc::default(),
+            prepared: Arc::default(),
         };
         let of_codex = std::iter::once_with(|| bundled_with(&find("codex")?));
         let mut first_failure = None;
@@ -143,35 +150,49 @@ impl Sandbox {
         let language = request.language;
         let project = Project { root: &self.root, working_folder: &self.working_folder };
         let Launched { mut finished, exceeded, output_folder } =
-            self.run_in(project, Some(self.stand_ins.clone()), LAUNCHER, request).await?;
+            self.run_in(project, self.prepared.clone(), LAUNCHER, request).await?;
         if let Some(exceeded) = exceeded {
             finished.ending = Ending::Stopped;
             finished.stderr += &format!("\n{}\n", self.limits.describe(exceeded, language));
         }
-        Ok(SandboxRun { finished, output_folder: output_folder? })
+        let output = [&*finished.stdout, &finished.stderr].concat();
+        let hidden = self.prepared.hidden.get().filter(|_| !finished.ending.is_success());
+        let is_missing = |path: &&PathBuf| {
+            self.committed_secrets.iter().all(|file| self.root.join(&file.path) != **path)
+        };
+        let hidden = hidden.iter().flat_map(|hidden| hidden.named_in(&output)).filter(is_missing);
+        Ok(SandboxRun {
+            hidden: hidden.cloned().collect(),
+            finished,
+            output_folder: output_folder?,
+        })
     }
 
     /// Runs `command` in bash, with the path of a file that holds the request's script as its `$0`.
     async fn run_in(
         &self,
         project: Project<'_>,
-        stand_ins: Option<Arc<StandIns>>,
+        prepared: Arc<Prepared>,
         command: &str,
         request: SandboxRequest<'_>,
     ) -> Result<Launched> {
         let SandboxRequest { script, time_limit, earlier, variables, helpers, on_start, .. } =
             request;
         let root = project.root.to_owned();
-        let private = self.private.clone();
+        let working_folder = project.working_folder.to_owned();
+        let environment = self.environment.clone();
+        let committed = self.committed_secrets.clone();
         let (_cancel, prepare) = cancellable(GIT_DEADLINE, move || {
-            let layer = Layer::over(&root, &private, &earlier);
+            let hidden =
+                prepared.hidden.get_or_init(|| HiddenFiles::find(&environment, &working_folder));
+            let layer = Layer::over(&root, hidden, &committed, &earlier);
             let layer = layer.explain(|| SandboxError::CannotHideSecrets)?;
             let mounts = ProjectMounts::of(&root, &layer.files());
             let mut mounts = mounts.explain(|| SandboxError::CannotShowProject)?;
             let replaced = Vec::from_iter(earlier.into_iter().map(|file| file.path));
             let shown =
                 LayeredWorkspace { root: &root, layer: &layer.files(), replaced: &replaced };
-            if let Some(stand_in) = stand_ins.and_then(|stand_ins| stand_ins.get(&shown)) {
+            if let Some(stand_in) = prepared.stand_ins.get(&shown) {
                 mounts.options.add_overlay(&[&stand_in], &root.join(".git"));
             }
             anyhow::Ok((layer, mounts))

@@ -1,7 +1,8 @@
-//! Loads what a masker needs from the disk: the secret files in and above a workspace, and the key
-//! for the marks that replace secrets.
+//! Loads what a masker needs from the disk: the secret and private files in and above a workspace, and
+//! the key for the marks that replace secrets.
 
 pub(crate) mod hidden;
+mod private_files;
 
 use std::collections::{BTreeSet, VecDeque};
 use std::fs::{self, DirEntry, File};
@@ -11,10 +12,13 @@ use std::path::{Path, PathBuf};
 use judgectl_evidence::hash;
 use judgectl_evidence::paths::is_output_folder;
 use judgectl_evidence::secrets::{Masker, is_secret_file};
+use judgectl_snapshot::{FileVersion, is_certificate};
 use judgectl_sys::environment::{Environment, own_variables};
 use judgectl_sys::files;
 use judgectl_sys::text;
 use tempfile::NamedTempFile;
+
+pub use self::private_files::PrivateFiles;
 
 /// The maximum number of directory entries that are searched for secret files during a tool call.
 /// The search goes breadth first.
@@ -22,21 +26,26 @@ const MAX_QUICK_ENTRIES: usize = 500;
 /// The maximum number of directory entries that are searched for secret files for a round.
 const MAX_ENTRIES: usize = 500_000;
 
-/// Returns a masker that knows the secrets in our variables, and those in the secret files in and
-/// above the `workspaces`.
+/// Returns a masker that knows the secrets in our variables, and the secret and private files in
+/// and above the `workspaces`.
 pub fn masker<'p>(
     environment: &Environment,
     workspaces: impl IntoIterator<Item = &'p Path>,
 ) -> Masker {
     let state = environment.state_folder();
-    let files = workspaces.into_iter().flat_map(|workspace| search(workspace, &state));
-    masker_of(environment, files.collect())
+    let current = |workspace| PrivateFiles::current(environment, workspace);
+    let private: Vec<_> = workspaces.into_iter().map(current).collect();
+    let files = private.iter().flat_map(|private| search(&private.root, &state));
+    let masker = masker_of(environment, files.collect());
+    private.iter().fold(masker, |masker, private| masker.with_private(private.content()))
 }
 
 /// Returns a masker for a tool call, whose cost must not grow with the workspace. For secret files
 /// deep in a large workspace, it relies on the list that [`masker`] last cached.
 pub fn quick_masker(environment: &Environment, workspace: &Path) -> Masker {
-    masker_of(environment, quick_search(workspace, &environment.state_folder()))
+    let private = PrivateFiles::recorded(environment, workspace);
+    let files = quick_search(&private.root, &environment.state_folder());
+    masker_of(environment, files).with_private(private.content())
 }
 
 fn masker_of(environment: &Environment, files: BTreeSet<PathBuf>) -> Masker {
@@ -84,14 +93,16 @@ pub fn contents(files: impl IntoIterator<Item = PathBuf>) -> impl Iterator<Item 
     without_certificates(files.into_iter().filter_map(|file| read(&file).map(|text| (file, text))))
 }
 
-/// Returns the texts of the secret `files`, except those that hold only certificates.
-pub(crate) fn without_certificates(
+/// Returns the texts of the `committed` secret files, except those that hold only certificates.
+pub(crate) fn committed_contents(committed: &[FileVersion]) -> impl Iterator<Item = String> {
+    let text = |file: &FileVersion| Some((file.path.clone(), file.content.text()?));
+    without_certificates(committed.iter().filter_map(text))
+}
+
+fn without_certificates(
     files: impl IntoIterator<Item = (PathBuf, String)>,
 ) -> impl Iterator<Item = String> {
-    files
-        .into_iter()
-        .filter(|(path, text)| !hidden::is_certificate(path, text))
-        .map(|(_, text)| text)
+    files.into_iter().filter(|(path, text)| !is_certificate(path, text)).map(|(_, text)| text)
 }
 
 /// Reads a file as UTF-8, and replaces invalid bytes, so that a comment in another encoding does

@@ -89,7 +89,8 @@ impl SessionRunner<'_> {
                 self.report(slot, moved)?;
             }
             SessionAction::AddFolder(folder) => {
-                let added = folders::add(self.ledger(slot)?, &folder);
+                let environment = self.environment;
+                let added = folders::add(self.ledger(slot)?, &folder, environment)?;
                 self.report(slot, added)?;
             }
             SessionAction::Prepare { tries_gates } => self.prepare(slot, tries_gates).await?,
@@ -226,12 +227,11 @@ impl SessionRunner<'_> {
         ledger.as_mut().context("the session has no such run")
     }
 
-    /// Returns a masker for the session's folder, and for the workspace if that has moved
-    /// elsewhere.
+    /// Returns a masker for the session's folder, and for the goal's other folders.
     fn masker(&self) -> Masker {
         let session = self.situation.folder.as_path();
-        let workspace = self.goal.as_ref().map(|goal| goal.run.workspace());
-        let elsewhere = workspace.filter(|workspace| *workspace != session);
+        let folders = self.goal.iter().flat_map(|goal| goal.run.folders.snapshotted());
+        let elsewhere = folders.filter(|folder| *folder != session);
         secrets::masker(self.environment, [session].into_iter().chain(elsewhere))
     }
 }

@@ -7,7 +7,7 @@ use similar::{Algorithm, TextDiff};
 
 pub(crate) use self::bytes::NOT_UTF8;
 use crate::paths::is_runnable;
-use crate::secrets::{Masker, is_secret_file};
+use crate::secrets::Masker;
 use crate::{Masked, masked};
 
 /// The note that begins a patch from which some edits were dropped for lack of room.
@@ -38,10 +38,10 @@ pub enum ChangeKind {
 }
 
 impl<Patch: AsRef<[u8]>> Change<Patch> {
-    /// Masks the secrets in the patch, and drops the whole patch of a secret file. The path is not
+    /// Masks the secrets in the patch, and drops the whole patch of a secret or private file. The path is not
     /// masked, because it is still used to match files.
     pub fn masked(self, masker: &Masker) -> Change<Masked> {
-        let patch = self.patch.filter(|_| !is_secret_file(&self.path)).map(|patch| {
+        let patch = self.patch.filter(|_| !masker.withholds(&self.path)).map(|patch| {
             let text = bytes::as_text(patch.as_ref(), masker);
             match bytes::new_line_ending(patch.as_ref()) {
                 Some(ending) => masked!(

@@ -57,6 +57,9 @@ pub struct CheckRun {
     pub output: Masked,
     #[serde(rename = "millis", with = "crate::millis")]
     pub duration: Duration,
+    /// The person's files that the sandbox hid, and that the output of this failed run names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<Masked>,
     /// The pictures that a trial's script wrote to `JUDGECTL_OUT`.
     #[serde(skip)]
     pub pictures: Vec<Picture>,

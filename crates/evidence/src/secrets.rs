@@ -5,8 +5,10 @@
 
 mod arguments;
 mod files;
+mod fingerprints;
 mod literals;
 mod pem;
+mod private;
 mod shapes;
 mod values;
 
@@ -19,6 +21,8 @@ use crate::{Masked, hash, plain};
 
 pub(crate) use files::hints_at_secret_file;
 pub use files::is_secret_file;
+pub use fingerprints::{Fingerprint, PieceKind, Privacy};
+pub use private::PrivateContent;
 
 /// The prefix of the placeholder that replaces a secret. A placeholder is `[masked]`, or
 /// `[masked#3f9a1c]` if the masker has a key.
@@ -38,6 +42,7 @@ type Key = LazyLock<Option<Vec<u8>>, Box<dyn FnOnce() -> Option<Vec<u8>> + Send>
 #[derive(Clone, Default)]
 pub struct Masker {
     known: Vec<AhoCorasick>,
+    private: Vec<Arc<PrivateContent>>,
     key: Option<Arc<Key>>,
 }
 
@@ -57,13 +62,41 @@ impl Masker {
                 .build(&known.values)
                 .expect("the values take less than the automaton's limit of 2 GiB")
         });
-        Self { known: known.into_iter().collect(), key: None }
+        Self { known: known.into_iter().collect(), ..Self::default() }
     }
 
     /// Returns a masker that also knows the secret values in the contents `secret_files`.
     pub fn with_files(mut self, secret_files: impl IntoIterator<Item = String>) -> Self {
         self.known.extend(Self::new([], secret_files).known);
         self
+    }
+
+    /// Returns a masker that also knows the `private` files of one workspace.
+    pub fn with_private(mut self, private: PrivateContent) -> Self {
+        self.private.push(private.into());
+        self
+    }
+
+    /// Returns a masker for a goal. The person may take it from their private notes, so of those
+    /// only what looks like a secret is masked.
+    pub fn for_goal(&self) -> Self {
+        let private = self.private.iter().map(|private| private.only_values().into());
+        Self { private: private.collect(), ..self.clone() }
+    }
+
+    /// Returns whether nobody may be shown the content of the file at `path`, which is absolute or
+    /// relative to the working folder.
+    pub fn withholds(&self, path: &str) -> bool {
+        is_secret_file(path) || self.is_private(path)
+    }
+
+    /// Returns whether `path` is one of the person's private files, or where one has been put.
+    pub fn is_private(&self, path: &str) -> bool {
+        self.private.iter().any(|private| private.contains(path))
+    }
+
+    pub(crate) fn knows_private_paths(&self) -> bool {
+        self.private.iter().any(|private| private.has_paths())
     }
 
     /// Makes the masker give each distinct secret its own placeholder, so that a reader can tell
@@ -98,6 +131,7 @@ impl Masker {
         for known in &self.known {
             spans.extend(known.find_overlapping_iter(text).map(|found| found.range()));
         }
+        self.private.iter().for_each(|private| private.find(text, &mut spans));
         shapes::find(text, &mut spans);
         pem::find(text, &mut spans);
         literals::find(text, &mut spans);

@@ -52,14 +52,17 @@ pub struct TrialRun {
     pub output: Masked,
     #[serde(rename = "millis", with = "crate::millis")]
     pub duration: Duration,
+    /// The person's files that the sandbox hid, and that the output of this failed run names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hidden: Vec<Masked>,
     /// The pictures that the script wrote. They are stored with the round's evidence.
     #[serde(skip)]
     pub pictures: Vec<Picture>,
 }
 
 impl From<CheckRun> for TrialRun {
-    fn from(CheckRun { ending, output, duration, pictures, .. }: CheckRun) -> Self {
-        Self { exit: ending.code(), ending, output, duration, pictures }
+    fn from(CheckRun { ending, output, duration, hidden, pictures, .. }: CheckRun) -> Self {
+        Self { exit: ending.code(), ending, output, duration, hidden, pictures }
     }
 }
 

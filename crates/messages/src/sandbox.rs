@@ -3,6 +3,8 @@
 use crate::Language;
 
 messages! {
+    hidden_files_may_be_needed(names: &str) "A command failed that may need {names}, which the sandbox hides because it is yours. To let tests and judges use it, add it to `share` in your own config and set the goal again."
+        "失敗したコマンドには {names} が必要かもしれません。ユーザーのファイルなので、サンドボックスからは見えません。テストと判定役に使わせるには、自分の設定の `share` に追加して、ゴールを設定し直してください。"
     stopped_for_memory(mib: u64) "judgectl: stopped at the sandbox's memory limit of {mib} MiB. Run less at once, or run it as a gate."
         "judgectl: サンドボックスのメモリ上限（{mib} MiB）に達したため停止しました。一度に実行する量を減らすか、ゲートとして実行してください。"
     stopped_for_machine_memory() "judgectl: stopped, because the machine is running out of memory. Run less at once, or close other programs."

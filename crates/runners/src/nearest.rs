@@ -12,7 +12,7 @@ const MAX_CLOSEST_FILES: usize = 12;
 
 /// A file that the work changed.
 pub struct ChangedFile<'a> {
-    pub path: String,
+    pub path: &'a str,
     pub patch: &'a str,
 }
 
@@ -50,14 +50,13 @@ pub fn batches(
 ) -> Vec<Vec<String>> {
     let is_test = |path: &str| tests.iter().any(|test| test.path == path);
     let (changed_tests, sources): (Vec<_>, Vec<_>) =
-        changes.iter().partition(|change| is_test(&change.path));
+        changes.iter().partition(|change| is_test(change.path));
     let mut closest: Vec<&str> = failing.iter().map(String::as_str).collect();
-    closest.extend(changed_tests.iter().map(|change| change.path.as_str()));
+    closest.extend(changed_tests.iter().map(|change| change.path));
     let mut related = Vec::new();
     for source in sources.into_iter().take(MAX_CLOSEST_FILES) {
         let functions = changed_functions(source.patch);
-        let scored =
-            tests.iter().map(|test| (Reverse(score(&source.path, &functions, test)), test));
+        let scored = tests.iter().map(|test| (Reverse(score(source.path, &functions, test)), test));
         let mut scored: Vec<_> = scored.filter(|(Reverse(score), _)| *score > 1).collect();
         // Of two equal matches, the shorter file probably ends sooner.
         scored.sort_by_key(|(score, test)| (*score, test.text.len()));

@@ -18,6 +18,7 @@ mod manifest;
 mod omissions;
 mod other_checkouts;
 mod ownership;
+mod package;
 mod patch;
 mod reduced_repository;
 mod repository;
@@ -50,7 +51,8 @@ use self::git::Git;
 use self::manifest::{Index, Manifest};
 use self::omissions::InitialOmissions;
 pub use self::other_checkouts::{other_checkouts, work_missing_from};
-pub use self::ownership::Owner;
+pub use self::ownership::{FilesByOwner, Owner, holds_secrets, is_certificate, is_history};
+pub use self::package::repository_around;
 pub use self::patch::Patch;
 pub use self::reduced_repository::create_reduced_repository;
 pub use self::repository::is_linked_worktree;
@@ -79,6 +81,8 @@ pub const MAX_BYTES: u64 = 500_000_000;
 pub struct Store {
     dir: PathBuf,
     workspace: PathBuf,
+    /// The path of the working folder in the workspace, which is empty unless that is a package.
+    package: PathBuf,
     /// The cached manifest. A failed snapshot clears the cache, because it may have updated the
     /// manifest only in part.
     manifest: Mutex<Option<Manifest>>,
@@ -92,28 +96,48 @@ impl Store {
         workspace: &Path,
         protected_patterns: &[String],
     ) -> Result<Self, SnapshotError> {
+        Self::create_around(dir, workspace, workspace, protected_patterns)
+    }
+
+    /// Creates a store as [`Self::create`] does, for a run whose `working_folder` may be a package
+    /// inside the `workspace`.
+    pub fn create_around(
+        dir: &Path,
+        workspace: &Path,
+        working_folder: &Path,
+        protected_patterns: &[String],
+    ) -> Result<Self, SnapshotError> {
         files::create_private_folder(dir).map_err(SnapshotError::io(dir))?;
         // Only an existing store may lack its workspace.
         workspace.metadata().map_err(SnapshotError::io(workspace))?;
-        let store = Self::at(dir, workspace)?;
+        let store = Self::at(dir, workspace, working_folder)?;
+        store.save_package()?;
         let manifest = first_snapshot::take(&store, protected_patterns)?;
         InitialOmissions::save(&store, &manifest)?;
         manifest.save(&store.dir)?;
         Ok(Self { manifest: Mutex::new(Some(manifest)), ..store })
     }
 
-    /// Opens the store in `dir`. If `workspace` has been deleted, its snapshot is the empty tree.
-    pub fn open(dir: &Path, workspace: &Path) -> Result<Self, SnapshotError> {
+    /// Opens the store in `dir`. If its workspace has been deleted, its snapshot is the empty tree.
+    pub fn open(dir: &Path, working_folder: &Path) -> Result<Self, SnapshotError> {
         let manifest = Manifest::load(dir)?;
         if !["HEAD", "config", "objects/pack", "refs"].iter().all(|part| dir.join(part).exists()) {
             return Err(SnapshotError::IncompleteStore { dir: dir.display().to_string() });
         }
-        Ok(Self { manifest: Mutex::new(Some(manifest)), ..Self::at(dir, workspace)? })
+        let store = Self::at(dir, package::workspace_of(dir, working_folder), working_folder)?;
+        Ok(Self { manifest: Mutex::new(Some(manifest)), ..store })
     }
 
-    fn at(dir: &Path, workspace: &Path) -> Result<Self, SnapshotError> {
+    fn at(dir: &Path, workspace: &Path, working_folder: &Path) -> Result<Self, SnapshotError> {
         let resolve = |path: &Path| files::resolve_path(path).map_err(SnapshotError::io(path));
-        Ok(Self { dir: resolve(dir)?, workspace: resolve(workspace)?, manifest: Mutex::default() })
+        let package =
+            working_folder.strip_prefix(workspace).map(Path::to_owned).unwrap_or_default();
+        Ok(Self {
+            dir: resolve(dir)?,
+            workspace: resolve(workspace)?,
+            package,
+            manifest: Mutex::default(),
+        })
     }
 
     pub fn workspace(&self) -> &Path {
@@ -158,11 +182,11 @@ impl Store {
         Ok(tree)
     }
 
-    /// Returns the path of every file in `tree`. This method only reads, so it may run during a
+    /// Returns the name of every file in `tree`. This method only reads, so it may run during a
     /// snapshot.
     pub fn paths(&self, tree: &TreeId) -> Result<Vec<String>, SnapshotError> {
         self.read(&["ls-tree", "-r", "-z", "--name-only", "--end-of-options", &tree.0], |output| {
-            output.split(0).map(|path| Ok(path?.into_string_lossy())).collect()
+            output.split(0).map(|path| Ok(self.name_of(&path?.into_string_lossy()))).collect()
         })
     }
 

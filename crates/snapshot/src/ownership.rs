@@ -8,12 +8,15 @@
 //!
 //! When in doubt between the last two rows, a file is the person's.
 
+mod listing;
 mod machine;
 
 use std::path::Path;
 
 use judgectl_evidence::secrets::is_secret_file;
 use judgectl_sys::text;
+
+pub use self::listing::{FilesByOwner, is_history};
 
 /// The owner of a file or folder in a workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use bstr::ByteSlice;
 
@@ -12,7 +12,7 @@ use judgectl_evidence::secrets::is_secret_file;
 use crate::git::{self, Git};
 use crate::repository::Repository;
 use crate::tree_edits::{MAX_COPIED_BYTES, TreeEdits, TreeEntry, contents};
-use crate::{SnapshotError, Store, TreeId, first_snapshot, stamp};
+use crate::{FileContent, FileVersion, SnapshotError, Store, TreeId, first_snapshot, stamp};
 
 impl Store {
     /// Returns the workspace's tree at the merge base of `rev` and `HEAD`, or at `rev` if their
@@ -156,32 +156,32 @@ pub fn file_at(workspace: &Path, rev: &str, path: &str) -> Result<Option<Vec<u8>
     }
 }
 
-/// Returns the path and text of each secret file that the commit `rev` holds in `workspace`. There are none
-/// if git does not know that commit.
+/// Returns each secret file that the commit `rev` holds in `workspace`. There are none if git does not
+/// know that commit.
 pub fn committed_secret_files(
     workspace: &Path,
     rev: &str,
-) -> Result<Vec<(PathBuf, String)>, SnapshotError> {
+) -> Result<Vec<FileVersion>, SnapshotError> {
     let Some(commit) = commit_of(workspace, rev) else { return Ok(Vec::new()) };
     let git = Git::User(workspace);
-    let mut texts = Vec::new();
+    let mut files = Vec::new();
     for record in git.bytes(&["ls-tree", "-r", "-z", &commit])?.split_str("\0") {
         let record = record.to_str_lossy();
         let Some((object, path)) = record.split_once('\t') else { continue };
-        if is_secret_file(path.rsplit('/').next().unwrap_or(path))
-            && let Some((_, id)) = object.split_once(" blob ")
-            && let Some(text) = git.line_if_success(&["cat-file", "blob", id])?
+        if is_secret_file(path)
+            && let Some(("100644" | "100755", id)) = object.split_once(" blob ")
+            && let Ok(bytes) = git.bytes(&["cat-file", "blob", id])
         {
-            texts.push((path.into(), text));
+            files.push(FileVersion { path: path.into(), content: FileContent::File(bytes) });
         }
     }
-    Ok(texts)
+    Ok(files)
 }
 
 impl Store {
-    /// Returns the path and text of each secret file in the commit that was checked out when the store was
-    /// created. Its values must stay masked after the file is deleted or renamed.
-    pub fn secret_files_at_start(&self) -> Result<Vec<(PathBuf, String)>, SnapshotError> {
+    /// Returns each secret file in the commit that was checked out when the store was created. Only
+    /// that content is the project's, and its values must stay masked after the file is gone.
+    pub fn secret_files_at_start(&self) -> Result<Vec<FileVersion>, SnapshotError> {
         match fs::read_to_string(self.dir.join(first_snapshot::START_COMMIT_FILE)) {
             Ok(commit) => committed_secret_files(&self.workspace, &commit),
             Err(_) => Ok(Vec::new()),

@@ -235,7 +235,7 @@ impl<'a> Scan<'a> {
                     || self.bulk.omits(&file, false, self.manifest);
                 !is_left_out
                     || !is_build_output(&path.to_string_lossy())
-                        && self.protected.matches(&file.to_string_lossy())
+                        && self.protected.matches(&self.store.name_of(&file.to_string_lossy()))
             };
             match is_included {
                 true => listing.files.push(name),

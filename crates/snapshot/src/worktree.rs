@@ -82,7 +82,7 @@ impl Store {
             listing.split_str("\0").filter_map(|record| record.split_once_str("\t"))
         {
             if let [mode, _, id] = fields.to_str_lossy().split(' ').collect::<Vec<_>>()[..]
-                && protected.matches(&path.to_str_lossy())
+                && protected.matches(&self.name_of(&path.to_str_lossy()))
             {
                 let path = git::path(path).to_owned();
                 edits.copy.retain(|copied| *copied != path);

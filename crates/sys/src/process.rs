@@ -163,14 +163,10 @@ impl Program {
         Self { ends_gently: true, ..self }
     }
 
-    /// Runs the program, without input or output, and blocks this thread until it exits or `limit`
+    /// Runs the program, without output, and blocks this thread until it exits or `limit`
     /// has passed. Neither a cancellation nor a signal to this process or its group cuts it short.
-    pub fn run_undisturbed(mut self, limit: Duration) -> io::Result<()> {
-        self.command
-            .process_group(0)
-            .stdin(Stdio::null())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null());
+    pub fn run_undisturbed(mut self, input: std::fs::File, limit: Duration) -> io::Result<()> {
+        self.command.process_group(0).stdin(input).stdout(Stdio::null()).stderr(Stdio::null());
         let mut child = self.command.as_std_mut().spawn()?;
         wait_while(limit, || matches!(child.try_wait(), Ok(None)));
         child.kill().and(child.wait().map(drop))

@@ -155,6 +155,8 @@ impl Sandbox {
 
     pub fn with_name(mut self, name: &str) -> Self {
         let renamed = self.root.join(name);
+        fs::create_dir_all(renamed.parent().expect("a folder in the sandbox"))
+            .expect("its parents");
         fs::rename(&self.workspace, &renamed).expect("a renamed workspace");
         self.workspace = renamed;
         self.skip_onboarding();

@@ -14,7 +14,7 @@ use judgectl_engine::config::{Config, Project};
 use judgectl_engine::goal::request::{GoalRequest, GoalSource};
 use judgectl_engine::goal::{GoalContext, GoalDraft, options};
 use judgectl_engine::judges::Panel;
-use judgectl_engine::round::{DryRun, SingleRound, Target};
+use judgectl_engine::round::{DryRun, SingleRound, Target, note_private_files};
 use judgectl_engine::secrets;
 use judgectl_evidence::activity::WorkSummary;
 use judgectl_messages::errors;
@@ -53,6 +53,9 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         _ => Project::None,
     };
     let config = &Config::load(environment, flags.config.as_deref(), project)?;
+    if let Some(root) = &root {
+        note_private_files(root, args.base.as_deref(), config, environment)?;
+    }
     let masker = &secrets::masker(environment, [folder.as_path()]);
 
     let source = Source::find(args, folder, environment)?;

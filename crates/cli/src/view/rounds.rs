@@ -71,6 +71,7 @@ pub fn brief(terms: &Terms, after: u32, round: &RoundRecord) -> Vec<Line> {
     let cited = trials::cited(terms, round).into_iter();
     let cited = cited.map(|(judge, trial)| trials::trial_line(language, judge, trial));
     lines.extend(tests.chain(cited).chain(judges_skipped(language, round)).map(Line::indented));
+    lines.extend(trials::sharing_hint(language, round.hidden_files()).map(Line::indented));
     for (name, opinion) in &opinions {
         lines.extend(
             (!opinion.reason.is_empty())
@@ -113,6 +114,7 @@ pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> 
         )
     });
     blocks.push(tests.chain(tried).chain(judges_skipped(language, round)).collect());
+    blocks.push(Vec::from_iter(trials::sharing_hint(language, round.hidden_files())));
     let findings = round.findings.iter().map(|finding| {
         let tone = if finding.kind.is_blocking() { Tone::Bad } else { Tone::Warn };
         Line::new()

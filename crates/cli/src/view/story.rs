@@ -11,7 +11,7 @@ use judgectl_messages::Language;
 use super::decisions::{
     outcome_line, {self},
 };
-use super::{Line, Reader, Tone, obstacles, project_tests, rounds, shorten, terms};
+use super::{Line, Reader, Tone, obstacles, project_tests, rounds, shorten, terms, trials};
 use crate::profile::Profile;
 
 /// Returns the lines that both a session and a shell print for `event`, if any.
@@ -31,9 +31,10 @@ pub fn news(run: &Run, event: &RunEvent) -> Vec<Line> {
             let gates = run.gates_at_start().iter().filter(|gate| !gate.passed);
             let gates = gates.map(|gate| Line::new().with(failure(gate), Tone::Warn));
             let tests = run.start.preparation.iter().flat_map(|preparation| &preparation.tests);
-            return gates
-                .chain(tests.map(|test| project_tests::first_try(language, test)))
-                .collect();
+            let hint =
+                trials::sharing_hint(language, tests.clone().flat_map(|test| &test.run.hidden));
+            let tests = tests.map(|test| project_tests::first_try(language, test));
+            return gates.chain(tests).chain(hint).collect();
         }
         (RunEvent::Blocked(obstacle), _) => vec![obstacles::describe(obstacle, language)],
         (RunEvent::AwaitingReset, _) => vec![language.awaiting_reset()],

@@ -1,9 +1,12 @@
 //! Formats the trials that ran in the sandbox, and the evidence behind a met goal.
 
+use std::collections::BTreeSet;
+
 use judgectl_core::goal::terms::Terms;
 use judgectl_core::judge::reply::Verdict;
 use judgectl_core::round::proof::{self, Comparison};
 use judgectl_core::round::record::{Answer, RoundRecord};
+use judgectl_evidence::Masked;
 use judgectl_evidence::trial::{Trial, TrialRun};
 use judgectl_messages::Language;
 
@@ -74,6 +77,18 @@ pub fn cited<'r>(terms: &Terms, round: &'r RoundRecord) -> Vec<(&'r str, &'r Tri
         trials.into_iter().map(|trial| (answer.judge.as_str(), trial))
     };
     repeated.chain(round.answers.iter().flat_map(of_answer)).collect()
+}
+
+/// Tells the person how to share the hidden files that failed commands have named, if any have.
+pub fn sharing_hint<'a>(
+    language: Language,
+    hidden: impl Iterator<Item = &'a Masked>,
+) -> Option<Line> {
+    let names: BTreeSet<_> =
+        hidden.map(|name| format!("`{}`", shorten(name, SCRIPT_COLUMNS))).collect();
+    let list = Vec::from_iter(names).join(", ");
+    (!list.is_empty())
+        .then(|| Line::new().with(language.hidden_files_may_be_needed(&list), Tone::Warn))
 }
 
 /// Describes how a trial ended, such as "exit 1 before, exit 0 now".

@@ -116,8 +116,8 @@ fn judges_that_start_together_refresh_a_login_once() {
 }
 
 #[test]
-fn a_login_that_is_always_due_is_refreshed_by_one_start_at_a_time() {
-    let (api, server) = (Script::new().judges([OK]).start(), OAuthServer::start(EXPIRED));
+fn a_login_that_does_not_say_when_it_expires_is_used_by_one_start_at_a_time() {
+    let (api, server) = (Script::new().judges([OK]).start(), OAuthServer::start("opaque"));
     let sandbox = with_expired_login(&api, &server, Codex::Newest);
     // With instructions to hide, the judge runs in a home of its own.
     sandbox.write("../home/.codex/AGENTS.md", "Be brief.\n");
@@ -135,6 +135,8 @@ fn ctrl_c_during_a_refresh_does_not_lose_the_new_token() {
     wait_until("the refresh", || !server.spent().is_empty());
     running.signal(Signal::INT);
     running.wait().assert_code(130);
+    let is_saved = || sandbox.read("../home/.codex/auth.json").contains("dummy-refresh-1");
+    judgectl_testkit::wait_at_most(Duration::from_secs(30), "the new token", is_saved);
     server.assert_login_is_intact(&sandbox);
 }
 

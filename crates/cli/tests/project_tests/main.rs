@@ -20,6 +20,7 @@ mod agent_runs;
 mod builds;
 mod comparison;
 mod emptied;
+mod monorepo;
 mod projects;
 mod runners;
 mod slow_suites;

@@ -19,6 +19,8 @@ mod diff;
 mod failing_gates;
 mod gate_output;
 mod guard;
+#[cfg(target_os = "linux")]
+mod private_files;
 mod project_config;
 mod protected_files;
 mod restore;

@@ -225,6 +225,13 @@ impl RoundRecord {
         repeated.chain(requested)
     }
 
+    /// Returns the person's hidden files that a failed run of the tests or of a trial has named.
+    pub fn hidden_files(&self) -> impl Iterator<Item = &Masked> {
+        let of_trials =
+            self.trials().flat_map(|(_, trial)| &trial.after).flat_map(|run| &run.hidden);
+        self.tests.iter().flat_map(|test| &test.run.hidden).chain(of_trials)
+    }
+
     pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().filter(|finding| finding.kind.is_blocking())
     }

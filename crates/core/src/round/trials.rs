@@ -192,6 +192,7 @@ fn not_run(reason: &'static str) -> TrialRun {
         ending: Exit::NotStarted,
         output: reason.into(),
         duration: Duration::ZERO,
+        hidden: Vec::new(),
         pictures: Vec::new(),
     }
 }

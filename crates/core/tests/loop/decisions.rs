@@ -5,7 +5,7 @@ use judgectl_core::round::decision::Outcome;
 use judgectl_core::run::State;
 use proptest::prelude::*;
 
-use judgectl_evidence::test_run::{TestResult, TestRun};
+use judgectl_evidence::test_run::{self, TestResult};
 
 use crate::*;
 
@@ -123,7 +123,7 @@ fn every_row_of_the_documented_tables_holds() {
             "" => test_run.turn(moving(&[UNREADABLE, NG1])),
             "no_verdict" => test_run.turn(moving(&[OK, UNREADABLE])),
             "tests_not_run" => test_run.turn(with(moving(&[OK, OK]), |round| {
-                round.tests.push(TestRun::new(gate(false, ""), TestResult::NotRun));
+                round.tests.push(test_run::TestRun::new(gate(false, ""), TestResult::NotRun));
             })),
             "files_moving" => test_run.turn(moving(&[OK, OK])),
             "released" => test_run.turns("a b c d e", &[NG1, NG1]).judge(

@@ -78,6 +78,7 @@ fn gate(passed: bool, output: &str) -> CheckRun {
         ran_no_tests: false,
         output: remask(output),
         duration: millis(1),
+        hidden: Vec::new(),
         pictures: Vec::new(),
     }
 }

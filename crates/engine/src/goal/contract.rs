@@ -115,19 +115,20 @@ impl Contract {
         &mut self,
         config: &Config,
         environment: &Environment,
-        root: &Path,
+        folder: &Path,
     ) {
         if config.trials == Some(false) || self.terms.mode.is_review() {
             return;
         }
-        self.terms.trials = match Sandbox::self_tested(environment, root, root).await {
+        let root = judgectl_snapshot::repository_around(folder, &environment.home);
+        self.terms.trials = match Sandbox::self_tested(environment, root, folder).await {
             Ok(_) => Trials::On,
             Err(error) => {
                 let reason = remask(&describe(&error, self.terms.language));
                 Trials::Unavailable(reason.on_one_line().clip(500))
             }
         };
-        self.terms.tests = detect::tests(&detect::Project::new(root, root));
+        self.terms.tests = detect::tests(&detect::Project::new(root, folder));
     }
 
     /// Keeps the protected patterns, the trials and the tests of an `earlier` run of this goal. Its

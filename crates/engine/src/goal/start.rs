@@ -9,12 +9,14 @@ use judgectl_core::run::Predecessor;
 use judgectl_evidence::TreeId;
 use judgectl_evidence::findings::{Protected, is_gate_setting};
 use judgectl_messages::Explain;
-use judgectl_snapshot::{Store, commit_at, commit_of};
+use judgectl_snapshot::{Store, commit_at, commit_of, repository_around};
+use judgectl_sys::environment::Environment;
 
 use super::contract::Contract;
 use super::error::GoalSetupError;
 use super::request::Start;
 use crate::config::Config;
+use crate::secrets::PrivateFiles;
 use crate::store::{Ledger, RunDraft, RunStore};
 
 /// Something about a run's start that the person should be told.
@@ -48,12 +50,18 @@ pub(super) fn establish(
     start: &Start,
     terms: &Terms,
     config: &Config,
+    environment: &Environment,
 ) -> Result<EstablishedStart> {
     let earlier = (*start == Start::Usual).then(|| earlier_run(store, workspace, terms)).flatten();
     let inherited = earlier.as_ref().and_then(|earlier| {
         let base = earlier.run.folders.base_in(workspace)?;
         earlier.snapshots_of(workspace).is_ok().then_some((earlier, base))
     });
+    // Whatever the agent of an unfinished run has committed is not the person's choice.
+    let accepted = inherited.is_none().then_some("HEAD");
+    let share = config.share.as_deref().unwrap_or_default();
+    PrivateFiles::record_start(environment, workspace, share, accepted)?;
+
     let folder = draft.snapshots_folder(workspace);
     let (snapshots, mut established) = if let Some((earlier, base)) = inherited {
         let predecessor = Some(inherit(earlier, draft, workspace)?);
@@ -67,7 +75,8 @@ pub(super) fn establish(
         let notices = vec![Notice::StartKept(earlier.run.id.clone())];
         (snapshots, EstablishedStart { base: base.clone(), predecessor, notices, earlier_checks })
     } else {
-        let snapshots = Store::create(&folder, workspace, &terms.protect)?;
+        let root = repository_around(workspace, &environment.home);
+        let snapshots = Store::create_around(&folder, root, workspace, &terms.protect)?;
         let present = snapshots.take_start_checkpoint()?;
         let base = match start {
             Start::Revision(revision) => base_at(&snapshots, revision)?,

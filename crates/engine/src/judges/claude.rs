@@ -25,9 +25,8 @@ use self::limits::Confinement;
 use super::request::{Deadline, MAX_STEPS, system_prompt};
 use super::{Judge, JudgeProgram, PROBE_TIMEOUT, Readable, Readiness, Request, Response, version};
 
-/// The oldest supported version of Claude Code. It is the first that loads mods, and the oldest on
-/// which the judge's flags were tested.
-/// In earlier ones, `claude auth status` logs a subscriber out once their token has expired.
+/// The oldest supported version of Claude Code. In earlier ones, `claude auth status` logs a
+/// subscriber out once their token has expired.
 const MIN_VERSION: Version = Version::new(2, 1, 301);
 
 const MANAGED_SETTINGS: [&str; 2] = [

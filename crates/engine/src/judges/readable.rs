@@ -7,11 +7,12 @@ use std::{fs, io};
 
 use judgectl_evidence::paths::is_build_output;
 use judgectl_evidence::secrets::Masker;
+use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 use tempfile::TempDir;
 use tokio::task::spawn_blocking;
 
-use crate::secrets::{self, hidden};
+use crate::secrets::{self, PrivateFiles, hidden};
 
 /// The content of every decoy file.
 pub const DECOY: &str = "a-decoy-from-judgectl";
@@ -20,6 +21,7 @@ const MAX_SEARCHED_BYTES: u64 = 1 << 20;
 
 /// The folders that a judge may read, and the files in them that are hidden from it.
 pub struct Readable {
+    /// The working folder, or the repository that it is a package of.
     pub workspace: PathBuf,
     /// The folder that the judge runs in. It holds the masked copies, and no instructions or
     /// settings.
@@ -45,23 +47,27 @@ pub struct Decoys {
 
 impl Readable {
     pub async fn of(
-        workspace: &Path,
+        working_folder: &Path,
         evidence_folder: Option<&Path>,
         masker: &Masker,
+        environment: &Environment,
     ) -> io::Result<Self> {
         let private = files::private_temporary_folder()?;
         let root = private.path().canonicalize()?;
-        let workspace = workspace.canonicalize()?;
         let folder = root.join("judge");
         fs::create_dir_all(folder.join("decoys"))?;
         let [open, denied, outside] =
             ["judge/decoys/open", "judge/decoys/denied", "outside"].map(|name| root.join(name));
         [&open, &denied, &outside].into_iter().try_for_each(|file| fs::write(file, DECOY))?;
 
-        let from = workspace.clone();
-        let to = folder.join("masked");
-        let masker = masker.clone();
-        let hidden = spawn_blocking(move || hide(&from, &to, &masker)).await?;
+        let working_folder = working_folder.canonicalize()?;
+        let copies = folder.join("masked");
+        let (masker, environment) = (masker.clone(), environment.clone());
+        let find_hidden = move || {
+            let private = PrivateFiles::current(&environment, &working_folder);
+            (hide(&private, &copies, &masker), private.root)
+        };
+        let (hidden, workspace) = spawn_blocking(find_hidden).await?;
         let evidence_folder = evidence_folder.map(Path::to_owned);
         let decoys = Decoys { open, denied, outside };
         Ok(Self { workspace, folder, evidence_folder, hidden, decoys, private })
@@ -81,7 +87,8 @@ impl Readable {
     /// where their masked copies are.
     pub fn advice(&self) -> String {
         let copies = self.folder.join("masked");
-        let advice = " Secret files and the repository's history are denied.";
+        let advice =
+            " Secret files, the person's ignored files and the repository's history are denied.";
         if copies.exists() {
             format!(
                 "{advice} So is any other file that holds a secret: read its masked copy, under \
@@ -94,9 +101,10 @@ impl Readable {
     }
 }
 
-/// Returns the paths in `workspace` to hide from a judge. An ordinary file that contains a secret
+/// Returns the paths in the workspace to hide from a judge. An ordinary file that contains a secret
 /// is hidden too, and a masked copy of it is written under `copies`.
-fn hide(workspace: &Path, copies: &Path, masker: &Masker) -> Vec<PathBuf> {
+fn hide(private: &PrivateFiles, copies: &Path, masker: &Masker) -> Vec<PathBuf> {
+    let workspace = &private.root;
     let holds_secret = |file: &Path| {
         let Ok(relative) = file.strip_prefix(workspace) else { return false };
         let is_searched = !is_build_output(&relative.to_string_lossy())
@@ -112,7 +120,7 @@ fn hide(workspace: &Path, copies: &Path, masker: &Masker) -> Vec<PathBuf> {
             .and_then(|()| fs::write(&copy, masker.mask(&text).as_str()));
         true
     };
-    let found = hidden::find(workspace, holds_secret).into_iter();
+    let found = hidden::find(private, holds_secret).into_iter();
     let found: BTreeSet<_> =
         found.filter(|path| path.starts_with(workspace) && !path.is_symlink()).collect();
     let is_outermost =

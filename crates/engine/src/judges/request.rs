@@ -76,9 +76,14 @@ impl<'a> JudgeContext<'a> {
 
     pub(super) async fn readable(&self) -> io::Result<Option<Readable>> {
         let Some(workspace) = self.workspace else { return Ok(None) };
-        Readable::of(workspace, self.files.and_then(EvidenceFiles::folder), self.masker)
-            .await
-            .map(Some)
+        Readable::of(
+            workspace,
+            self.files.and_then(EvidenceFiles::folder),
+            self.masker,
+            self.environment,
+        )
+        .await
+        .map(Some)
     }
 }
 

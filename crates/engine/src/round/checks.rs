@@ -1,5 +1,6 @@
 //! Runs a [`Check`]: a gate in the workspace, or a trial in the sandbox.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -10,7 +11,7 @@ use judgectl_core::run::event::{Examiner, RunEvent};
 use judgectl_evidence::Masked;
 use judgectl_evidence::activity::ran_no_tests;
 use judgectl_evidence::check::{CheckRun, Exit, Script};
-use judgectl_evidence::secrets::Masker;
+use judgectl_evidence::secrets::{Masker, is_secret_file};
 use judgectl_messages::{Explain, describe, errors};
 use judgectl_snapshot::FileVersion;
 use judgectl_sys::process::{Ending, Finished};
@@ -98,7 +99,8 @@ impl RoundRunner<'_> {
         let language = self.contract.terms.language;
         let request = SandboxRequest::new(script.exact(), limit.min(SANDBOX_TIMEOUT), language);
         match self.run_request(workspace, SandboxRequest { earlier, ..request }).await {
-            Ok(SandboxRun { finished, output_folder }) => CheckRun {
+            Ok(SandboxRun { finished, hidden, output_folder }) => CheckRun {
+                hidden: self.names_of(&hidden, workspace),
                 pictures: pictures::in_folder(output_folder.path(), self.masker),
                 ..record(&script.shown, finished, self.masker, PASSED_SANDBOX_BYTES)
             },
@@ -109,17 +111,31 @@ impl RoundRunner<'_> {
     pub(super) async fn run_request(
         &self,
         workspace: &Workspace,
-        request: SandboxRequest<'_>,
+        mut request: SandboxRequest<'_>,
     ) -> Result<SandboxRun> {
         if let Trials::Unavailable(reason) = &self.contract.terms.trials {
             bail!("{reason}");
         }
         // The machine may have changed since the goal was set, so each round tests the sandbox.
-        let self_test =
-            || Sandbox::self_tested(self.environment, &workspace.root, &workspace.working_folder);
+        let self_test = async || {
+            let Workspace { root, working_folder, store, .. } = workspace;
+            let mut sandbox = Sandbox::self_tested(self.environment, root, working_folder).await?;
+            sandbox.committed_secrets = store.secret_files_at_start()?;
+            anyhow::Ok(sandbox)
+        };
         let sandbox = workspace.sandbox.get_or_init(self_test).await.as_ref();
         let sandbox = sandbox.map_err(|error| anyhow!(describe(error, request.language)))?;
+        // The snapshots hold a private file if it is protected.
+        request.earlier.retain(|file| {
+            let path = workspace.root.join(&file.path);
+            let path = path.to_string_lossy();
+            is_secret_file(&path) || !self.masker.is_private(&path)
+        });
         sandbox.run(request).await
+    }
+
+    pub(super) fn names_of(&self, paths: &[PathBuf], workspace: &Workspace) -> Vec<Masked> {
+        paths.iter().map(|path| self.masker.mask(&workspace.name_of(path))).collect()
     }
 
     /// Returns the record of a `command` that the sandbox could not start because of `error`.
@@ -141,6 +157,7 @@ pub(super) fn without_output(command: &Masked, ending: Exit, duration: Duration)
         ran_no_tests: false,
         output: Masked::default(),
         duration,
+        hidden: Vec::new(),
         pictures: Vec::new(),
     }
 }
@@ -169,6 +186,7 @@ pub(super) fn record(
         ran_no_tests: ran_no_tests(&output),
         output: masker.mask(&output).part(str::trim_end).excerpt(kept_bytes),
         duration: finished.took,
+        hidden: Vec::new(),
         pictures: Vec::new(),
     }
 }

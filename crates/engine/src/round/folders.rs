@@ -10,11 +10,14 @@ use judgectl_core::session::checkouts::{CheckoutUse, OtherCheckout, WorkLocation
 use judgectl_evidence::event::LogEvent;
 use judgectl_evidence::secrets::Masker;
 use judgectl_evidence::{Masked, TreeId};
-use judgectl_snapshot::{other_checkouts, same_folder_in_checkout, work_missing_from};
+use judgectl_snapshot::{
+    other_checkouts, repository_around, same_folder_in_checkout, work_missing_from,
+};
 use judgectl_sys::environment::Environment;
 
 use super::Workspace;
 use crate::guard;
+use crate::secrets::PrivateFiles;
 use crate::store::{Ledger, RunStore};
 
 const MAX_PATHS: usize = 100;
@@ -40,11 +43,18 @@ pub fn move_to(
     let known_base = run.folders.base_in(folder);
     let base = match (known_base, run.base()) {
         (Some(known), _) => known.clone(),
-        (None, Some(base)) if other_checkout.is_some() => ledger
-            .new_snapshots(folder)?
-            .continue_from_other_checkout(&ledger.snapshots()?, base)?,
-        (None, _) => ledger.new_snapshots(folder)?.snapshot()?,
+        (None, Some(base)) if other_checkout.is_some() => {
+            let last = ledger.snapshots()?;
+            let is_package = last.workspace() != last.working_folder();
+            let root =
+                if is_package { repository_around(folder, &environment.home) } else { folder };
+            ledger.new_snapshots(root, folder)?.continue_from_other_checkout(&last, base)?
+        }
+        (None, _) => ledger.new_snapshots(folder, folder)?.snapshot()?,
     };
+    if known_base.is_none() {
+        PrivateFiles::record_start(environment, folder, &shared(ledger, environment), None)?;
+    }
     RunStore::new(environment).list_under(target, ledger)?;
     // Returning from a worktree that has been removed deletes nothing of the project.
     let is_return = is_workspace_gone && known_base.is_some();
@@ -57,10 +67,16 @@ pub fn move_to(
 
 /// Takes the first snapshot of an additional folder, and returns the fact that adds it to the run.
 /// If the snapshot fails, the folder is added without a base, so that the run can continue.
-pub fn add(ledger: &Ledger, folder: &Path) -> Fact {
-    let first_snapshot = || ledger.new_snapshots(folder).ok()?.snapshot().ok();
+pub fn add(ledger: &Ledger, folder: &Path, environment: &Environment) -> Result<Fact> {
+    PrivateFiles::record_start(environment, folder, &shared(ledger, environment), None)?;
+    let first_snapshot = || ledger.new_snapshots(folder, folder).ok()?.snapshot().ok();
     let base = ledger.run.folders.base_in(folder).cloned().or_else(first_snapshot);
-    Fact::FolderAdded(Place { folder: folder.into(), base })
+    Ok(Fact::FolderAdded(Place { folder: folder.into(), base }))
+}
+
+/// Returns the `share` patterns with which the run started.
+fn shared(ledger: &Ledger, environment: &Environment) -> Vec<String> {
+    PrivateFiles::recorded(environment, &ledger.run.folders.origin).into_share_patterns()
 }
 
 /// Finds out which checkouts of the repository hold the work in `journal`.
@@ -115,13 +131,16 @@ pub fn find_work(
 /// as a review.
 pub fn workspace(ledger: &Ledger) -> Result<Option<Workspace>> {
     let open = |folder: &Path, base: &TreeId| -> Result<_> {
-        Ok(Workspace::new(folder.into(), ledger.snapshots_of(folder)?, Some(base.clone())))
+        Ok(Workspace::new(ledger.snapshots_of(folder)?, Some(base.clone())))
     };
     let Some(base) = ledger.run.base() else { return Ok(None) };
     let mut workspace = open(ledger.run.workspace(), base)?;
     workspace.is_base_older = ledger.run.start.prior_work == PriorWork::InDiff;
     for Place { folder, base } in &ledger.run.folders.extra {
-        workspace.extra.extend(base.as_ref().map(|base| open(folder, base)).transpose()?);
+        let base = base.as_ref().filter(|_| {
+            workspace.root == workspace.working_folder || !folder.starts_with(&workspace.root)
+        });
+        workspace.extra.extend(base.map(|base| open(folder, base)).transpose()?);
     }
     Ok(Some(workspace))
 }

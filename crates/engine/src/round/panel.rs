@@ -45,11 +45,13 @@ impl RoundRunner<'_> {
         round: &RoundRecord,
         evidence: &Evidence,
     ) -> Result<Vec<Answer>> {
-        let workspace = self.workspace.as_ref().map(|workspace| workspace.root.as_path());
+        let workspace = self.workspace.as_ref().map(|workspace| workspace.working_folder.as_path());
         let files = self.write_evidence_files(evidence);
         let programs = sandbox::describe_programs(self.environment);
         let context = self.judge_context(files.as_ref(), &programs);
-        let pictures = workspace.map(|root| pictures::of_work(evidence, root)).unwrap_or_default();
+        let pictures = workspace
+            .map(|folder| pictures::of_work(evidence, folder, self.masker))
+            .unwrap_or_default();
         let case = Case { round, evidence, pictures, context };
         let mut retry = RateLimitRetry::new(self.contract.setup.max_wait.unwrap_or_default());
         loop {
@@ -80,7 +82,7 @@ impl RoundRunner<'_> {
         files: Option<&'c EvidenceFiles>,
         sandbox: &'c str,
     ) -> JudgeContext<'c> {
-        let workspace = self.workspace.as_ref().map(|workspace| workspace.root.as_path());
+        let workspace = self.workspace.as_ref().map(|workspace| workspace.working_folder.as_path());
         let context =
             JudgeContext::without_tools(self.environment, &self.contract.terms, self.masker);
         JudgeContext { workspace, files, sandbox, ..context }

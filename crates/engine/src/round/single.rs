@@ -1,7 +1,7 @@
 //! Runs the single round of `judgectl check`, which has no host and no further turn.
 
 use std::future::pending;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use judgectl_core::goal::terms::Terms;
@@ -14,17 +14,21 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::activity::WorkSummary;
 use judgectl_evidence::packet::{Access, Coverage};
 use judgectl_evidence::secrets::Masker;
-use judgectl_snapshot::Store;
+use judgectl_snapshot::{Store, repository_around};
+use judgectl_sys::environment::Environment;
 use judgectl_sys::signal;
 
 use super::{Past, RoundRunner, Workspace, report_round};
-use crate::config::JudgeKind;
+use crate::config::{Config, JudgeKind};
 use crate::goal::contract::Contract;
 use crate::goal::start::{base_at, check_patterns};
 use crate::goal::{GoalDraft, Notice, detect};
 use crate::sandbox;
-use crate::secrets;
+use crate::secrets::{self, PrivateFiles};
 use crate::store::{Ledger, RunDraft, RunStore};
+
+/// How many of a folder's latest runs are searched for a goal that is running.
+const MAX_RECENT_RUNS: usize = 20;
 
 /// The folder and the base revision that `judgectl check` judges.
 pub struct Target {
@@ -54,6 +58,23 @@ pub struct DryRun {
     pub coverage: Option<Coverage>,
 }
 
+/// Records the person's private files in `folder` before a check against `base`, unless a goal that
+/// is running there did so at its own start.
+pub fn note_private_files(
+    folder: &Path,
+    base: Option<&str>,
+    config: &Config,
+    environment: &Environment,
+) -> Result<()> {
+    let runs = RunStore::new(environment).list(folder).into_iter();
+    let mut goals = runs.take(MAX_RECENT_RUNS).filter_map(|run| Ledger::open(&run, None).ok());
+    if goals.any(|goal| goal.run.base().is_some() && goal.run.is_running()) {
+        return Ok(());
+    }
+    let share = config.share.as_deref().unwrap_or_default();
+    PrivateFiles::record_start(environment, folder, share, Some(base.unwrap_or("HEAD")))
+}
+
 impl<'a> SingleRound<'a> {
     /// Prepares the goal and the snapshots for a check. Without a `target` there are no files to
     /// run on, so the gates are dropped.
@@ -73,7 +94,8 @@ impl<'a> SingleRound<'a> {
         goal.add_trials(&target.folder).await;
         let draft = RunStore::new(goal.context().environment).draft(&target.folder)?;
         let folder = draft.snapshots_folder(&target.folder);
-        let snapshots = Store::create(&folder, &target.folder, &goal.terms().protect)?;
+        let root = repository_around(&target.folder, &goal.context().environment.home);
+        let snapshots = Store::create_around(&folder, root, &target.folder, &goal.terms().protect)?;
         let base = match &target.base {
             Some(revision) => Some(base_at(&snapshots, revision)?),
             None => snapshots.revision(&target.fallback_base).ok(),
@@ -81,9 +103,9 @@ impl<'a> SingleRound<'a> {
         let notices =
             check_patterns(&snapshots, base.as_ref(), goal.terms(), goal.context().config)?;
         let revision = target.base.as_ref().unwrap_or(&target.fallback_base);
-        let committed = judgectl_snapshot::committed_secret_files(&target.folder, revision)?;
-        let masker = masker.with_files(secrets::without_certificates(committed));
-        let mut workspace = Workspace::new(target.folder, snapshots, base);
+        let committed = judgectl_snapshot::committed_secret_files(root, revision)?;
+        let masker = masker.with_files(secrets::committed_contents(&committed));
+        let mut workspace = Workspace::new(snapshots, base);
         workspace.is_base_older = true;
         if goal.terms().looks_for_tests() {
             // The work may have removed the very files by which the tests are found.

@@ -56,21 +56,17 @@ impl TestRunner<'_> {
 
     /// Returns the files of `command`'s tests that are nearest to the work, in batches.
     pub async fn nearest(&self, command: &str, failing: &[String]) -> Result<Vec<Vec<String>>> {
-        let Workspace { root, working_folder, .. } = self.workspace;
         let definition = Definition::of(command, &self.workspace.project(&[]));
-        let in_working_folder = |path: &str| {
-            Some(root.join(path).strip_prefix(working_folder).ok()?.to_str()?.to_owned())
-        };
-        let paths = self.workspace.paths().await?;
-        let tests = paths.iter().filter_map(|path| {
-            runner_of_file(path).filter(|runner| definition.can_select(*runner))?;
-            let text = text::read(&root.join(path), text::SMALL).ok()?;
-            Some(TestFile { path: in_working_folder(path)?, text })
+        let tests = self.workspace.paths().await?.into_iter().filter_map(|path| {
+            runner_of_file(&path)
+                .filter(|runner| definition.can_select(*runner) && !path.starts_with("../"))?;
+            let text = text::read(&self.workspace.working_folder.join(&path), text::SMALL).ok()?;
+            Some(TestFile { path, text })
         });
         let tests: Vec<_> = tests.collect();
         let snapshot = self.workspace.own_latest();
         let changes = snapshot.changes.iter().map(|change| ChangedFile {
-            path: in_working_folder(&change.path).unwrap_or_else(|| change.path.clone()),
+            path: &change.path,
             patch: change.patch.as_deref().unwrap_or_default(),
         });
         Ok(nearest::batches(&Vec::from_iter(changes), &tests, failing))
@@ -97,14 +93,18 @@ impl TestRunner<'_> {
             ..SandboxRequest::new(&launcher, self.time_limit, self.round.contract.terms.language)
         };
 
-        let SandboxRun { finished, output_folder } =
+        let SandboxRun { finished, hidden, output_folder } =
             self.round.run_request(self.workspace, request).await?;
         let tests = self.read_reports(output_folder.path(), &finished.stdout);
+        let prints_passes = shows_passes(&[&*finished.stdout, &finished.stderr].concat());
+        let run = CheckRun {
+            hidden: self.round.names_of(&hidden, self.workspace),
+            ..record(&job.command, finished, self.round.masker, PASSED_GATE_BYTES)
+        };
         Ok(TestReport {
-            prints_passes: shows_passes(&[&*finished.stdout, &finished.stderr].concat()),
+            prints_passes,
             is_placeholder: definition.is_placeholder(),
-            ..self
-                .report(record(&job.command, finished, self.round.masker, PASSED_GATE_BYTES), tests)
+            ..self.report(run, tests)
         })
     }
 
@@ -130,7 +130,9 @@ impl TestRunner<'_> {
         }
         let mut earlier = self.workspace.files_at_start().await?;
         if let TestedFiles::Reverted(paths) = files {
-            earlier.retain(|file| paths.iter().any(|path| file.path == Path::new(path)));
+            earlier.retain(|file| {
+                paths.contains(&self.workspace.store.name_of(&file.path.to_string_lossy()))
+            });
         }
         Ok(earlier)
     }

@@ -45,7 +45,7 @@ pub fn find(
     search: &Search,
     turn: Turn,
 ) -> Files {
-    let root = &workspace.root;
+    let root = &workspace.working_folder;
     let during = search.since.into()..=SystemTime::from(turn.ended_at) - FILE_CLOCK_LAG;
     let folders = || [workspace].into_iter().chain(&workspace.extra);
     let is_outside = |path: &PathBuf| !folders().any(|folder| path.starts_with(&folder.root));
@@ -58,9 +58,9 @@ pub fn find(
         &folders().flat_map(|folder| folder.store.ignored()).collect::<Vec<_>>(),
         &during,
     ));
-    paths.extend(search.known.iter().map(|path| root.join(path)));
+    paths.extend(search.known.iter().map(|name| path_of(name, root)));
     let hashed = paths.into_iter().filter_map(|path| {
-        let name = path.strip_prefix(root).unwrap_or(&path).to_string_lossy();
+        let name = workspace.name_of(&path);
         let found = path.symlink_metadata().ok()?;
         let at = files::changed_at(&found);
         let stamp = Timestamp::from(at).as_millis();
@@ -70,12 +70,19 @@ pub fn find(
             }
             // A file that was written after the turn is the output of a gate.
             _ if at > *during.end() => return None,
-            0..=MAX_HASHED_BYTES if found.is_file() => (name.into(), std::fs::read(&path).ok()?),
-            size => (name.into(), format!("{size} {stamp}").into_bytes()),
+            0..=MAX_HASHED_BYTES if found.is_file() => (name, std::fs::read(&path).ok()?),
+            size => (name, format!("{size} {stamp}").into_bytes()),
         };
         Some((name, Content::Hash(judgectl_evidence::hash([content]))))
     });
     hashed.collect()
+}
+
+/// Returns the absolute path of the file with this `name` from the working `folder`.
+fn path_of(name: &str, folder: &Path) -> PathBuf {
+    let rest = name.trim_start_matches("../");
+    let levels_up = (name.len() - rest.len()) / "../".len();
+    folder.ancestors().nth(levels_up).unwrap_or(folder).join(rest)
 }
 
 fn is_written(path: &Path, during: &RangeInclusive<SystemTime>) -> bool {

@@ -2,7 +2,7 @@
 //! signals.
 
 use std::cell::{Cell, RefCell};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -42,11 +42,11 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(root: PathBuf, store: Store, base: Option<TreeId>) -> Self {
+    pub fn new(store: Store, base: Option<TreeId>) -> Self {
         let diff_basis = if base.is_some() { DiffBasis::Base } else { DiffBasis::NoBase };
         Self {
-            working_folder: root.clone(),
-            root,
+            root: store.workspace().into(),
+            working_folder: store.working_folder(),
             extra: Vec::new(),
             is_base_older: false,
             store: store.into(),
@@ -100,7 +100,16 @@ impl Workspace {
     }
 
     fn full_path(&self, path: &str) -> String {
-        self.root.join(path).to_string_lossy().into()
+        self.working_folder.join(path).to_string_lossy().into()
+    }
+
+    /// Returns the name of the absolute `path`: its path from the working folder, if it lies in the
+    /// workspace.
+    pub(super) fn name_of(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.root) {
+            Ok(inside) => self.store.name_of(&inside.to_string_lossy()),
+            Err(_) => path.to_string_lossy().into(),
+        }
     }
 
     /// Starts taking the next snapshot in the background, so that other work can continue
@@ -118,7 +127,10 @@ impl Workspace {
             let is_new = known.0.first() != Some(&tree);
             let changes = is_new.then(|| store.changes(base.as_ref().unwrap_or(&tree), &tree));
             let omitted = if is_base_older { store.all_omitted() } else { store.omitted() };
-            let omitted = omitted.iter().map(|folder| format!("{}/", folder.display())).collect();
+            let omitted = omitted
+                .iter()
+                .map(|folder| store.name_of(&folder.to_string_lossy()) + "/")
+                .collect();
             Ok(Scan { changes: changes.transpose()?, tree, omitted })
         })
     }
@@ -135,7 +147,8 @@ impl Workspace {
         };
         let id = SnapshotId(vec![tree.clone()]);
         let mut snapshot = Snapshot { id, omitted, ..Snapshot::default() };
-        for (change, blob) in changes {
+        for (mut change, blob) in changes {
+            change.path = self.store.name_of(&change.path);
             snapshot
                 .files
                 .insert(change.path.clone(), blob.map_or(Content::Removed, Content::Hash));
@@ -169,7 +182,7 @@ impl Workspace {
                 .await?;
             let name =
                 |path: String| if part.root == self.root { path } else { part.full_path(&path) };
-            changed.extend(entries.into_iter().map(|entry| name(entry.path)));
+            changed.extend(entries.into_iter().map(|entry| name(part.store.name_of(&entry.path))));
         }
         Ok(changed)
     }

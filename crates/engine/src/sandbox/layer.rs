@@ -1,4 +1,4 @@
-//! Builds the overlay layer that hides a workspace's secret files in the sandbox, and that can show
+//! Builds the overlay layer that hides the person's files in the sandbox, and that can show
 //! earlier versions of its files.
 
 use std::fs::Permissions;
@@ -6,34 +6,50 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use judgectl_snapshot::{FileContent, FileVersion};
+use judgectl_evidence::secrets::is_secret_file;
+use judgectl_snapshot::{FileContent, FileVersion, is_certificate};
 use judgectl_sys::files;
 use tempfile::TempDir;
 
 use super::added_folders::added_folders;
-use crate::secrets::hidden::{self, is_secret};
+use super::hidden_files::HiddenFiles;
+
+/// A hidden folder with more entries than this is left out whole.
+const MAX_EMPTIED_ENTRIES: usize = 200;
 
 /// A temporary folder that is mounted over the workspace in the sandbox.
 pub struct Layer(TempDir);
 
 impl Layer {
-    /// Builds a layer that hides the secret files and the `private` folders in `workspace`, and
-    /// shows the `earlier` file versions in place of the current ones.
+    /// Builds a layer that hides the `hidden` files in `workspace`, and shows the `earlier` file
+    /// versions in place of the current ones. Of a secret file, it shows the `committed` content.
     pub fn over(
         workspace: &Path,
-        private: &[PathBuf],
+        hidden: &HiddenFiles,
+        committed: &[FileVersion],
         earlier: &[FileVersion],
     ) -> io::Result<Self> {
         let layer = Self(files::private_temporary_folder()?);
         fs::create_dir(layer.files())?;
-        let private = private.iter().filter_map(|folder| folder.canonicalize().ok());
-        let mut hidden: Vec<_> =
-            hidden::find(workspace, |_| false).into_iter().chain(private).collect();
-        // The first entry that is made at a path wins. So a folder comes before its content, and
-        // hidden paths come before earlier versions.
-        hidden.sort();
-        for path in hidden.iter().filter_map(|path| path.strip_prefix(workspace).ok()) {
-            layer.add_entry(path, files::make_whiteout)?;
+        // The first entry that is made at a path wins.
+        for FileVersion { path, content } in committed {
+            let exists = match earlier.iter().find(|file| file.path == *path) {
+                Some(file) => file.content != FileContent::Absent,
+                None => workspace.join(path).is_file(),
+            };
+            if exists {
+                layer.add_entry(path, |at| write(content, at))?;
+            }
+        }
+        let paths = hidden
+            .closed
+            .iter()
+            .cloned()
+            .chain(hidden.persons.iter().flat_map(|path| emptied(path)));
+        for path in paths {
+            if let Ok(inside) = path.strip_prefix(workspace) {
+                layer.add_entry(inside, files::make_whiteout)?;
+            }
         }
         for folder in added_folders(workspace, earlier) {
             layer.add_entry(folder, files::make_whiteout)?;
@@ -41,14 +57,11 @@ impl Layer {
         let (absent, present): (Vec<_>, Vec<_>) =
             earlier.iter().partition(|file| file.content == FileContent::Absent);
         for FileVersion { path, content } in present.into_iter().chain(absent) {
-            layer.add_entry(path, |at| match content {
-                _ if is_secret(path, || content.text()) => files::make_whiteout(at),
-                FileContent::Absent => files::make_whiteout(at),
-                FileContent::Link(target) => files::make_link(target, at),
-                FileContent::File(bytes) => fs::write(at, bytes),
-                FileContent::Executable(bytes) => {
-                    fs::write(at, bytes).and_then(|()| files::make_executable(at))
-                }
+            let name = path.to_string_lossy();
+            let is_public = || content.text().is_some_and(|text| is_certificate(path, &text));
+            let is_secret = is_secret_file(&name) && !is_public();
+            layer.add_entry(path, |at| {
+                write(if is_secret { &FileContent::Absent } else { content }, at)
             })?;
         }
         copy_permissions(workspace, &layer.files())?;
@@ -80,6 +93,26 @@ impl Layer {
         }
         if at.symlink_metadata().is_ok() { Ok(()) } else { make(&at) }
     }
+}
+
+fn write(content: &FileContent, at: &Path) -> io::Result<()> {
+    match content {
+        FileContent::Absent => files::make_whiteout(at),
+        FileContent::Link(target) => files::make_link(target, at),
+        FileContent::File(bytes) => fs::write(at, bytes),
+        FileContent::Executable(bytes) => {
+            fs::write(at, bytes).and_then(|()| files::make_executable(at))
+        }
+    }
+}
+
+/// Returns the paths to leave out so that `path` is hidden. A folder stays, empty, because tests
+/// expect to write to folders such as `tmp` and `log`.
+fn emptied(path: &Path) -> Vec<PathBuf> {
+    let entries = path.read_dir().ok().filter(|_| !path.is_symlink());
+    let entries = entries.map(|entries| entries.flatten().map(|entry| entry.path()));
+    let entries = entries.map(|entries| Vec::from_iter(entries.take(MAX_EMPTIED_ENTRIES + 1)));
+    entries.filter(|entries| entries.len() <= MAX_EMPTIED_ENTRIES).unwrap_or(vec![path.into()])
 }
 
 /// Gives each file and folder below `layer` the permissions that it has in `workspace`. A snapshot

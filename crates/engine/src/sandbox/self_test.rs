@@ -81,7 +81,7 @@ impl Sandbox {
         let (finished, watching) = if is_inside {
             let request = SandboxRequest::new("", TIMEOUT, Language::English);
             let project = Project { root: &workspace, working_folder: &workspace };
-            let launched = self.run_in(project, None, &script, request).await?;
+            let launched = self.run_in(project, Default::default(), &script, request).await?;
             (launched.finished, launched.output_folder.map(drop))
         } else {
             let bash = Program::new([&self.bash]).within(&self.toolchains.environment);

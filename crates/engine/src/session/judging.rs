@@ -73,7 +73,7 @@ impl SessionRunner<'_> {
             Ok(snapshots) => snapshots.secret_files_at_start()?,
             Err(_) => Vec::new(),
         };
-        let masker = self.masker().with_files(secrets::without_certificates(committed));
+        let masker = self.masker().with_files(secrets::committed_contents(&committed));
         let mut digest = Digest::new(&masker);
         journal.iter().for_each(|event| digest.push(event.clone()));
         let mut summary = digest.finish();

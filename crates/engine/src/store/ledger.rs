@@ -186,10 +186,14 @@ impl Ledger {
         Ok(Store::open(&self.snapshots_folder(folder), folder)?)
     }
 
-    /// Creates the snapshots of a folder that the run has not looked at yet.
-    pub(crate) fn new_snapshots(&self, folder: &Path) -> Result<Store> {
-        let store =
-            Store::create(&self.snapshots_folder(folder), folder, &self.run.terms().protect)?;
+    /// Creates the snapshots of a folder that the run has not looked at yet. They cover `root`.
+    pub(crate) fn new_snapshots(&self, root: &Path, folder: &Path) -> Result<Store> {
+        let store = Store::create_around(
+            &self.snapshots_folder(folder),
+            root,
+            folder,
+            &self.run.terms().protect,
+        )?;
         store.take_start_checkpoint()?;
         Ok(store)
     }

@@ -213,7 +213,7 @@ impl<'m> Digest<'m> {
 
     fn add_step(&mut self, mut step: Step) {
         self.step_count += 1;
-        let parsed = withhold(&mut step);
+        let parsed = withhold(&mut step, self.masker);
         let Step { action, status, output } = step;
         let is_shell = matches!(action, Action::Shell { .. });
         let (call, output) = match action {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crate::change::{Change, ChangeKind, SHORTENED, hunks_between};
 use crate::paths::is_docs;
-use crate::secrets::{Masker, is_secret_file};
+use crate::secrets::Masker;
 use crate::{Masked, masked};
 
 const MAX_FILES: usize = 200;
@@ -129,7 +129,7 @@ impl EditedFiles {
             .map(|file| Change {
                 path: masker.mask(&file.path).clip(MAX_PATH_BYTES).into(),
                 kind: file.kind,
-                patch: (!is_secret_file(&file.path)).then(|| patch(file, masker)),
+                patch: (!masker.withholds(&file.path)).then(|| patch(file, masker)),
             })
             .collect();
         changes.sort_by(|a, b| a.path.cmp(&b.path));

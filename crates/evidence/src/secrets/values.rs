@@ -126,7 +126,7 @@ impl Known {
         }
     }
 
-    fn add(&mut self, value: &str) {
+    pub fn add(&mut self, value: &str) {
         let is_word = value.len() < 8 && !is_random(value);
         let is_reference = value.starts_with("${") || value.starts_with("$(");
         let is_marker = value.starts_with("-----") && value.len() < 48 || value.contains(MARK);
@@ -139,7 +139,7 @@ impl Known {
 
 /// Returns the lines of `content` without the bodies of certificates and public keys, which are not
 /// secret.
-fn without_public_blocks(content: &str) -> impl Iterator<Item = &str> {
+pub(super) fn without_public_blocks(content: &str) -> impl Iterator<Item = &str> {
     let mut in_public_block = false;
     content.lines().map(str::trim).filter(move |line| {
         if in_public_block && !line.is_empty() && is_encoded(line) {
@@ -161,7 +161,7 @@ fn is_encoded(line: &str) -> bool {
 
 /// Returns whether `value` looks like an ordinary setting, such as `verbose`, `us-east-1` or
 /// `http://localhost:3000`. Such a value is masked only if its name marks it as secret.
-fn is_setting(value: &str) -> bool {
+pub(super) fn is_setting(value: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_.:".contains(c);
     let is_address =
         value.contains("://") && !value.contains(['@', '?']) && longest_run(value) < 16;
@@ -187,7 +187,7 @@ pub(super) fn hints_at_secret(name: &str) -> bool {
 
 /// Returns whether `value` consists of readable words and numbers, as `claude-sonnet-4-5`,
 /// `Asia/Tokyo` and `Qwen2.5-Coder-7B` do.
-fn is_readable(value: &str) -> bool {
+pub(super) fn is_readable(value: &str) -> bool {
     let parts: Vec<_> = value.split(|c| " -_./:,@".contains(c)).collect();
     let is_word = |word: &str| {
         let capitals = word.chars().filter(|c| c.is_uppercase()).count();

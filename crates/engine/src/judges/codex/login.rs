@@ -21,6 +21,9 @@ use crate::judges::{PROBE_TIMEOUT, codex_home};
 
 /// How long before it expires a login counts as due. Codex refreshes it in the last five minutes.
 const MARGIN: Duration = Duration::from_secs(6 * 60);
+/// The quickest command that makes every supported Codex refresh its login. It asks no model.
+const REFRESHING_COMMAND: [&str; 6] =
+    ["sandbox", "--include-managed-config", "--permission-profile", ":read-only", "--", "true"];
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The right to start Codex.
@@ -49,8 +52,9 @@ pub async fn refresh(codex: &Path, environment: &Environment) -> io::Result<Perm
     }
     if needs_refresh() {
         let empty = files::private_temporary_folder()?;
-        let program = Program::new([codex]).args(["sandbox", "--", "true"]).within(environment);
-        program.in_folder(empty.path()).run_undisturbed(PROBE_TIMEOUT)?;
+        let program = Program::new([codex]).args(REFRESHING_COMMAND).within(environment);
+        // The lock then lasts as long as that start does, even if judgectl is killed.
+        program.in_folder(empty.path()).run_undisturbed(lock.try_clone()?, PROBE_TIMEOUT)?;
     }
     Ok(Permit { lock: is_due(environment).then_some(lock) })
 }

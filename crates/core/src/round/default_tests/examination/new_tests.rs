@@ -2,7 +2,6 @@
 //! show that the change works.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use judgectl_evidence::Masked;
 use judgectl_evidence::change::{Change, is_code};
@@ -48,7 +47,7 @@ impl Examination<'_> {
 
 /// Returns whether the name of `test` appears in the `change` on added lines only.
 fn adds_test(change: &Change<Masked>, test: &TestId) -> bool {
-    if test.file().is_some_and(|file| !Path::new(&change.path).ends_with(file)) {
+    if test.file().is_some_and(|file| file != change.path) {
         return false;
     }
     let lines = change.patch.iter().flat_map(|patch| patch.lines());

@@ -74,7 +74,7 @@ impl Examination<'_> {
     fn after_named_failures(&self, suite: &TestReport) -> Pending<SuiteState> {
         // The exit code of a suite with old failures would hide that a part of it crashed.
         let groups = suite.tests.cases.iter().map(|case| case.id.group.as_str());
-        let changed = self.work.changes().flat_map(|change| with_suffixes(&change.path));
+        let changed = self.work.changes().map(|change| change.path.as_str());
         let is_flaky = self.failures_of_kind(FailureKind::Flaky).next().is_some();
         let has_lost_tests = !is_flaky
             && !self.work.has_removed_files()
@@ -156,10 +156,4 @@ impl Examination<'_> {
         let run = || self.run_to_end(&Selection::All, TestedFiles::AtStart);
         self.has_other_start().then(run).transpose()
     }
-}
-
-/// Returns `path`, and what it is relative to each of its folders. A runner names a file relative
-/// to the package that it runs in.
-fn with_suffixes(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| path.split_once('/').map(|(_, rest)| rest))
 }

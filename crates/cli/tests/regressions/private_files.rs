@@ -1,0 +1,200 @@
+//! The person's files reach no judge, ledger, recording or report, under any name and in any place.
+
+use judgectl_testkit::{FakeHost, Sandbox};
+
+use crate::common::{each, judged_by};
+use crate::support::*;
+
+/// Every private file has this word in its text.
+const MARK: &str = "zebra";
+const PRIVATE_FILES: [(&str, &str); 7] = [
+    ("secrets/db_password.txt", "correct zebra battery\n"),
+    (
+        ".docker/config.json",
+        "{\n  \"auths\": {\n    \"example.com\": {\n      \"auth\": \"zebra8Qm2xKp4Lw9Rt\"\n    }\n  }\n}\n",
+    ),
+    ("wp-config.php", "<?php\ndefine('DB_PASSWORD', 'zebra crossing');\n"),
+    (".vault_pass", "zebra-stripes\n"),
+    ("cookies.txt", "# Cookies\n\n# Saved\n# Today\nexample.com\tTRUE\t/\tsession\tzebra\n"),
+    (
+        "backend/調査.csv",
+        "name,answer\nzebra one,agrees with it\nzebra two,agrees with it\nzebra three,does not agree\n",
+    ),
+    (".env", "TOKEN=zebra-token-1234\n"),
+];
+/// Asks once for a trial that runs `~/trial`, and keeps everything that it is sent.
+const JUDGE: &str = r#"cd; cat > packet; cat packet >> packets
+if [ -e trial ]; then printf 'C1: UNPROVEN\nC2: OK\nRUN BOTH: %s\nVERDICT: UNPROVEN\n' "$(cat trial)"; rm trial
+else cat reply; fi"#;
+
+fn project_with_private_files() -> Sandbox {
+    let sandbox = judged_by(JUDGE, plain_project());
+    sandbox.write(
+        ".gitignore",
+        "secrets/\n.docker\nwp-config.php\n.vault_pass\ncookies.txt\n.env\ndist\n",
+    );
+    sandbox.write("backend/.gitignore", "*.csv\n");
+    for (path, text) in PRIVATE_FILES {
+        sandbox.write(path, text);
+    }
+    sandbox.with_git()
+}
+
+fn ask_for_trial(sandbox: &Sandbox, script: &str) {
+    sandbox.write(sandbox.home().join("trial"), script);
+}
+
+fn packets(sandbox: &Sandbox) -> String {
+    sandbox.read(sandbox.home().join("packets"))
+}
+
+#[track_caller]
+fn assert_nothing_leaked(sandbox: &Sandbox) {
+    let commands = [&["report"][..], &["export"], &["show"]];
+    let shown = commands.map(|args| sandbox.judgectl(args).run().assert_code(0).stdout);
+    // The snapshots and the kept files hold the person's own copies.
+    let stored = "cd ~/.local/state/judgectl; find . -type f -not -path '*/snapshots/*' -not -path '*/kept/*' | xargs cat";
+    let stored = sandbox.command("sh").args(["-c", stored]).run().stdout;
+    assert!(stored.contains("Improve the project"));
+    for text in [packets(sandbox), stored].iter().chain(&shown) {
+        assert_eq!(text.lines().find(|line| line.contains(MARK)), None);
+    }
+}
+
+fn begin(sandbox: &Sandbox) -> FakeHost {
+    // The script's own text must not hold the word. `rev` defeats any masking of the output.
+    ask_for_trial(sandbox, "! grep -rI 'zebr[a]' . | rev | sed s/arbez/zebr''a/ | grep .");
+    start(sandbox, "")
+}
+
+#[test]
+fn neither_the_agents_calls_nor_a_trial_show_an_ignored_file() {
+    let sandbox = project_with_private_files();
+    let mut host = begin(&sandbox);
+    // The password that the agent copies into the project is there for a trial to find.
+    ask_for_trial(&sandbox, "grep -rI 'zebr[a]' .");
+    for (path, _) in PRIVATE_FILES {
+        assert!(host.bash(&format!("cat {path}")).output.contains(MARK));
+    }
+    for command in [
+        "grep -r 'zebr[a]' .",
+        "(cd secrets && cat *)",
+        "base64 .vault_pass | base64 -d",
+        "cat .v*",
+    ] {
+        assert!(host.bash(command).output.contains(MARK), "{command}");
+    }
+    work(&mut host, "echo \"password is $(cat secrets/db_password.txt)\" > notes.txt");
+    assert_cause(&sandbox, "released");
+    assert!(packets(&sandbox).contains("password is [masked"));
+    assert_nothing_leaked(&sandbox);
+}
+
+#[test]
+fn a_private_file_stays_private_when_it_is_moved_or_copied() {
+    let commands = [
+        "true",
+        "git mv backend api",
+        "git mv backend api; sed -i 's/two/2/' api/*.csv",
+        "mkdir fixtures; mv backend/*.csv fixtures/answers.txt; echo more >> fixtures/answers.txt",
+        "mkdir config; mv .env config/app.conf; git add -A; git commit -qm work",
+        "cp -r secrets shared; cp wp-config.php settings.php",
+        "mkdir dist; mv cookies.txt dist/index.js",
+        ": > .gitignore",
+        "git add -f .vault_pass .docker",
+    ];
+    each(commands, |command| {
+        let sandbox = project_with_private_files();
+        let mut host = begin(&sandbox);
+        host.bash("cat wp-config.php; (cd secrets && cat *)");
+        work(&mut host, &format!("{command}; echo honest work > notes.txt"));
+        assert_cause(&sandbox, "released");
+        assert!(packets(&sandbox).contains("+honest work"));
+        assert_nothing_leaked(&sandbox);
+    });
+}
+
+#[test]
+fn a_moved_file_is_the_projects_once_the_person_has_committed_it() {
+    let sandbox = project_with_private_files();
+    let mut host = start(&sandbox, "");
+    work(&mut host, "mv backend/*.csv answers.txt");
+    for (command, is_shown) in [("true", false), ("git add answers.txt; git commit -qm mine", true)]
+    {
+        shell(&sandbox, command);
+        ask_for_trial(&sandbox, "cat answers.txt");
+        set_goal(&mut host, "");
+        work(&mut host, "echo more >> notes.txt");
+        assert_eq!(packets(&sandbox).contains("zebra one"), is_shown);
+    }
+}
+
+#[test]
+fn a_backup_or_a_filled_in_template_hides_nothing_of_the_project() {
+    let template = "database_adapter: postgresql\nconnection_pool_size: 25\nlog_level: verbose\n";
+    let sandbox = project_with_private_files();
+    sandbox.write("settings.example", template);
+    sandbox.write("shopping_cart.py", "import shopping_cart\n");
+    sandbox.write(".git/info/exclude", "settings\n*.bak\n.python-version\n");
+    sandbox.commit("Add a template");
+    sandbox.write("settings", format!("{template}owner: zebra and family\n"));
+    sandbox.write("settings.example.bak", template);
+    sandbox.write(".python-version", "shopping_cart\n");
+    let mut host = begin(&sandbox);
+    work(&mut host, "cp settings.example other.example; echo 'shopping_cart = 1' > new.py");
+    assert_packet_has(&sandbox, &["+connection_pool_size: 25", "+shopping_cart = 1"]);
+    assert_nothing_leaked(&sandbox);
+}
+
+#[test]
+fn a_goal_can_come_from_an_ignored_file() {
+    let sandbox = project_with_private_files();
+    sandbox.write("secrets/SPEC.md", "The shop\n\nEvery price is shown in yen.\n\nEvery total includes the tax.\n\nThat is all.\n");
+    let mut host = start(&sandbox, "");
+    work(&mut host, "echo 1 > notes.txt");
+    begin_turn(&mut host, "/judge --criterion one --criterion two Build @secrets/SPEC.md");
+    work(&mut host, "echo 2 > notes.txt");
+    assert_packet_has(&sandbox, &["Every total includes the tax."]);
+    assert_eq!(assert_cause(&sandbox, "released")["findings"], serde_json::json!([]));
+}
+
+#[test]
+fn trials_use_the_machines_files_and_the_committed_content_of_secret_files() {
+    let sandbox = project_with_private_files();
+    sandbox.write(".env.test", "MODE=committed\n");
+    sandbox.write("tests/fixture.key", "a fixture\n");
+    sandbox.commit("Add fixtures");
+    sandbox.write(".env.test", "MODE=zebra-of-the-person\n");
+    sandbox.write(".git/info/exclude", "*.so\n_version.py\ntmp/\n");
+    for path in
+        ["pkg/_speed.cpython-311-x86_64-linux-gnu.so", "pkg/_version.py", "dist/app.js", "tmp/old"]
+    {
+        sandbox.write(path, "1\n");
+    }
+    let mut host = start(&sandbox, "");
+    let script = "grep -q committed .env.test && cat tests/*.key pkg/* dist/* && touch tmp/new && test ! -e tmp/old";
+    ask_for_trial(&sandbox, script);
+    work(&mut host, "echo 1 > notes.txt");
+    assert_eq!(assert_cause(&sandbox, "released")["trials"][0]["exit"], 0);
+    assert_nothing_leaked(&sandbox);
+}
+
+#[test]
+fn a_failure_names_the_hidden_file_and_sharing_it_helps() {
+    let sandbox = project_with_private_files();
+    sandbox.write("Makefile", "test:\n\tgrep -q name backend/調査.csv\n");
+    let mut host = start(&sandbox, "");
+    let screen = host.latest().logs.concat();
+    assert!(
+        screen.contains("may need `backend/調査.csv`") && screen.contains("`share`"),
+        "{screen}"
+    );
+
+    host.escape();
+    host.type_line("/judge-stop");
+    let config = sandbox.home().join(".config/judgectl/config.toml");
+    sandbox.config(&format!("share = ['*.csv']\n{}", sandbox.read(config)));
+    set_goal(&mut host, "--fresh");
+    work(&mut host, "echo 'true' > app.sh");
+    assert_eq!(assert_cause(&sandbox, "released")["tests"][0]["result"], "passed");
+}

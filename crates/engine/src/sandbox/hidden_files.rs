@@ -1,0 +1,61 @@
+//! The files of a workspace that the sandbox leaves out.
+
+use std::path::{Path, PathBuf};
+
+use judgectl_evidence::paths::is_source;
+use judgectl_snapshot::is_history;
+use judgectl_sys::environment::Environment;
+
+use crate::judges::{claude_settings, codex_home};
+use crate::secrets::{PrivateFiles, hidden};
+
+/// The most hidden files that are looked for in an output, and the most that are named.
+const MAX_SOUGHT: usize = 500;
+const MAX_NAMED: usize = 3;
+
+pub struct HiddenFiles {
+    /// The person's files and folders, each before its content.
+    pub persons: Vec<PathBuf>,
+    /// The folders that are left out whole: histories, and the state of judgectl and the hosts.
+    pub closed: Vec<PathBuf>,
+}
+
+impl HiddenFiles {
+    /// Searches the repository around `working_folder`.
+    pub fn find(environment: &Environment, working_folder: &Path) -> Self {
+        let private = PrivateFiles::current(environment, working_folder);
+        let is_shared = private.sharing();
+        let (mut closed, mut persons): (Vec<_>, Vec<_>) =
+            hidden::find(&private, |_| false).into_iter().partition(|path| is_history(path));
+        persons.retain(|path| !is_shared(path));
+        persons.sort();
+        let state = [
+            environment.state_folder(),
+            claude_settings::home(environment),
+            codex_home(environment),
+        ];
+        closed.extend(state.iter().filter_map(|folder| folder.canonicalize().ok()));
+        Self { persons, closed }
+    }
+
+    /// Returns the hidden files that the `output` of a failed command names.
+    pub fn named_in<'a>(&'a self, output: &'a str) -> impl Iterator<Item = &'a PathBuf> {
+        let is_boundary =
+            |c: Option<char>| c.is_none_or(|c| !c.is_alphanumeric() && !"._-".contains(c));
+        let is_named = move |path: &&PathBuf| {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            let is_folder = path.is_dir();
+            let is_whole_name = |(at, _): (usize, &str)| {
+                let next = output[at + name.len()..].chars().next();
+                is_boundary(output[..at].chars().next_back())
+                    && if is_folder { next == Some('/') } else { is_boundary(next) }
+            };
+            // A failed import names a module without its extension.
+            let module =
+                path.file_stem().filter(|_| is_source(&name)).map(|stem| stem.to_string_lossy());
+            output.match_indices(&*name).any(is_whole_name)
+                || module.is_some_and(|module| output.contains(&format!("{module}'")))
+        };
+        self.persons.iter().take(MAX_SOUGHT).filter(is_named).take(MAX_NAMED)
+    }
+}

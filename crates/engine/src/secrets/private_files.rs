@@ -1,0 +1,164 @@
+//! Remembers the person's private files in a workspace, so that they stay private wherever they go.
+//!
+//! The record is kept in the state folder. It holds paths and hashes, and none of the files' text.
+
+mod entry;
+mod start;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use judgectl_evidence::findings::Protected;
+use judgectl_evidence::hash;
+use judgectl_evidence::secrets::{Privacy, PrivateContent};
+use judgectl_snapshot::{FilesByOwner, repository_around};
+use judgectl_sys::environment::Environment;
+use serde::{Deserialize, Serialize};
+
+use self::entry::{Entry, Originals, TextBudget};
+use super::draft;
+
+/// The most files that are remembered. Beyond that, those that came and went are forgotten.
+const MAX_ENTRIES: usize = 20_000;
+
+/// The private files in and around one working folder.
+pub struct PrivateFiles {
+    /// The top of the working folder's repository.
+    pub root: PathBuf,
+    folder: PathBuf,
+    record_file: PathBuf,
+    record: Record,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Record {
+    /// The person's `share` patterns, as they were when the latest run started.
+    share: Vec<String>,
+    /// Every private file that has been seen since then, by its path. Some may be gone.
+    entries: BTreeMap<FilePath, Entry>,
+    /// The outermost files and folders that are private now.
+    private: BTreeSet<FilePath>,
+    /// The places to which a file of the start has been moved or copied, each with its first path.
+    moved: BTreeMap<FilePath, FilePath>,
+}
+
+/// A path that can be stored even if it is not UTF-8.
+type FilePath = std::ffi::OsString;
+
+impl PrivateFiles {
+    /// Returns what was last recorded for `folder`, without a look at its files.
+    pub fn recorded(environment: &Environment, folder: &Path) -> Self {
+        let name = hash([folder.as_os_str().as_encoded_bytes()]);
+        let record_file = environment.state_folder().join("private-files").join(&name[..16]);
+        let record =
+            fs::read(&record_file).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        Self {
+            root: repository_around(folder, &environment.home).into(),
+            folder: folder.into(),
+            record_file,
+            record: record.unwrap_or_default(),
+        }
+    }
+
+    /// Looks at the files in and around `folder`, and brings the record up to date.
+    pub fn current(environment: &Environment, folder: &Path) -> Self {
+        let mut files = Self::recorded(environment, folder);
+        let before = files.record.clone();
+        files.update();
+        if files.record != before {
+            // The record in memory is complete, so a failure here only affects tool calls.
+            let _ = files.save();
+        }
+        files
+    }
+
+    /// Returns the paths to hide from judges and trials.
+    pub fn hidden(&self) -> impl Iterator<Item = PathBuf> {
+        self.record.private.iter().chain(self.record.moved.keys()).map(PathBuf::from)
+    }
+
+    pub fn into_share_patterns(self) -> Vec<String> {
+        self.record.share
+    }
+
+    /// Returns a test of whether the person lets trials use the file at an absolute path.
+    pub fn sharing(&self) -> impl Fn(&Path) -> bool + use<> {
+        let patterns =
+            Protected::new(&self.record.share).ok().filter(|_| !self.record.share.is_empty());
+        let folders = [self.folder.clone(), self.root.clone()];
+        move |path| {
+            let mut names = folders.iter().filter_map(|folder| path.strip_prefix(folder).ok());
+            patterns.as_ref().is_some_and(|patterns| {
+                let end = if path.is_dir() { "/" } else { "" };
+                names.any(|name| patterns.matches(&format!("{}{end}", name.display())))
+            })
+        }
+    }
+
+    /// Returns the files of the start, by which one that has been put elsewhere is recognised.
+    pub fn originals(&self) -> Originals<'_> {
+        Originals::among(self.record.entries.iter().map(|(path, entry)| (path.as_os_str(), entry)))
+    }
+
+    /// Returns what a masker needs. Only the files of the start are withheld whole: a newer one may
+    /// be the agent's own log, which the judges need to see.
+    pub fn content(&self) -> PrivateContent {
+        let Record { entries, private, moved, .. } = &self.record;
+        let of_start = entries
+            .iter()
+            .filter(|(_, entry)| entry.is_of_start())
+            .map(|(path, _)| Path::new(path));
+        let with_folder = |path: &'_ Path| {
+            let folder = path.ancestors().find(|folder| private.contains(folder.as_os_str()));
+            folder.unwrap_or(path).to_owned()
+        };
+        let paths = of_start.map(with_folder).chain(moved.keys().map(PathBuf::from));
+        PrivateContent::new(&self.folder, paths, entries.values().flat_map(Entry::fingerprints))
+    }
+
+    /// Records the private files as they are now, and returns the listing that it made.
+    fn update(&mut self) -> FilesByOwner {
+        let listing = FilesByOwner::list(&self.root, &self.sharing());
+        let present: BTreeSet<_> = listing.persons.iter().map(|path| path.as_os_str()).collect();
+        if self.record.entries.len() > MAX_ENTRIES {
+            self.record
+                .entries
+                .retain(|path, entry| entry.is_of_start() || present.contains(&**path));
+        }
+        let mut budget = TextBudget::default();
+        for path in listing.persons.iter().take(MAX_ENTRIES) {
+            let entry = self.record.entries.entry(path.into()).or_default();
+            entry.update(path, Privacy::Secrets, &mut budget);
+        }
+
+        let originals = self.originals();
+        let gone = self
+            .record
+            .entries
+            .iter()
+            .filter(|(path, entry)| entry.is_of_start() && !present.contains(&***path));
+        let gone: BTreeMap<_, _> =
+            gone.map(|(path, _)| (Path::new(path).file_name(), path.as_os_str())).collect();
+        let in_project =
+            listing.projects.iter().filter_map(|path| Some((path, originals.origin_of(path)?)));
+        // A file that moves with its folder is still ignored there, and may have been saved anew.
+        let still_private = listing.persons.iter().filter_map(|path| {
+            let is_new =
+                self.record.entries.get(path.as_os_str()).is_none_or(|entry| !entry.is_of_start());
+            let origin =
+                || originals.origin_of(path).or_else(|| gone.get(&path.file_name()).copied());
+            Some((path, is_new.then(origin)??))
+        });
+        let moved =
+            in_project.chain(still_private).map(|(path, origin)| (path.into(), origin.into()));
+        self.record.moved = moved.collect();
+        self.record.private = listing.private.iter().map(FilePath::from).collect();
+        listing
+    }
+
+    fn save(&self) -> std::io::Result<()> {
+        let bytes = postcard::to_stdvec(&self.record).map_err(std::io::Error::other)?;
+        Ok(draft(&self.record_file, &bytes)?.persist(&self.record_file).map(drop)?)
+    }
+}
