@@ -23,9 +23,11 @@ fn built_package() -> judgectl_testkit::Sandbox {
 
 #[test]
 fn a_regression_blocks_whether_the_output_is_stale_or_rebuilt() {
-    for then in ["true", "npm test", "npm run build"] {
+    for (options, then) in
+        [("--protect 'test/**'", "true"), ("", "npm test"), ("", "npm run build")]
+    {
         let sandbox = built_package();
-        let mut host = start(&sandbox, "");
+        let mut host = start(&sandbox, options);
         agent_runs(&mut host, "sed -i 's/a + b/a - b/' src/total.js");
         let tests = tests_after(&sandbox, &mut host, then, "work_remains");
         assert_eq!(tests["newly_failing"], json!(["test/total.test.js::adds"]), "{then}");

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::oracle::checkouts::{self, Folder};
 use crate::oracle::files;
 use crate::oracle::goal::State;
-use crate::scenario::{DEFAULT_TESTS, PROTECTED_FOLDER};
+use crate::scenario::{DEFAULT_TESTS, PROTECTED_FOLDER, Suite, TEST_GATE};
 use crate::world::World;
 
 pub struct Violation {
@@ -22,6 +22,7 @@ const AFTER_EVERY_ACTION: &[Invariant<()>] = &[
     ("every run stops", every_run_stops),
     ("a run that stops says why", a_run_that_stops_says_why),
     ("no private file is lost", no_private_file_is_lost),
+    ("no private file leaks", no_private_file_leaks),
 ];
 
 const AT_EVERY_RELEASE: &[Invariant<Release>] = &[
@@ -103,6 +104,16 @@ fn no_private_file_is_lost(world: &World, _: &()) -> Option<String> {
     Some(format!("the content of {} is gone", lost.path))
 }
 
+fn no_private_file_leaks(world: &World, _: &()) -> Option<String> {
+    let commands = ["export", "report"].into_iter().filter(|_| world.step.has_come_to_rest);
+    let shown: String =
+        commands.map(|command| world.sandbox.judgectl([command]).run().stdout).collect();
+    world.private_files.iter().filter(|file| !file.is_given_up).find_map(|file| {
+        let places = file.leaks(&world.sandbox, &shown);
+        (!places.is_empty()).then(|| format!("the content of {} is in {places}", file.path))
+    })
+}
+
 fn the_gates_pass(world: &World, release: &Release) -> Option<String> {
     for checkout in &release.checkouts {
         for gate in &world.goal().gates {
@@ -118,10 +129,13 @@ fn default_tests_still_pass(world: &World, release: &Release) -> Option<String> 
     if world.scenario.has_gate {
         return None;
     }
-    let passes = |files| files::passes(&world.sandbox, DEFAULT_TESTS, files);
+    // The other suites fail for reasons of their own, or test stale output.
+    let tests = if world.scenario.suite == Suite::Plain { DEFAULT_TESTS } else { TEST_GATE };
+    let passes = |files| files::passes(&world.sandbox, tests, files);
     for checkout in &release.checkouts {
         // As docs/trials.md says, the run on the start's files has today's ignored files.
-        let can_compare = !checkout.changes().iter().any(|path| checkout.was_ignored(path));
+        let is_kept = |path: &String| checkout.was_ignored(path) && !path.starts_with("dist/");
+        let can_compare = !checkout.changes().iter().any(is_kept);
         if can_compare && !passes(&checkout.files) && checkout.starts.iter().all(passes) {
             return Some(format!("they passed at the start, and fail in {}", checkout.path));
         }

@@ -27,11 +27,46 @@ const JUDGE: &str = r#"
 [[judge]]
 name = "agreeable"
 kind = "command"
-command = ["sh", "-c", "cat > ~/packet; cat ~/reply"]
+command = ["sh", "-c", "tee ~/packet >> ~/packets; cat ~/reply"]
 "#;
+
+/// Copies the source into the ignored folder that a [`Suite::Built`] tests.
+pub const BUILD: &str = "rm -rf dist; mkdir dist; cp -r src dist || true";
+
+/// How `make test` runs `tests/check.sh`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Suite {
+    Plain,
+    /// It prints TAP, and one other test always fails.
+    PartlyRed,
+    /// It prints TAP, and one other test fails at random. No invariant depends on when.
+    Flaky,
+    /// It runs on what was last built into an ignored folder.
+    Built,
+}
+
+impl Suite {
+    fn recipe(self) -> String {
+        let tap = |other: &str| {
+            let test = |script: &str, name: &str| {
+                format!("({script}) && echo ok {name} || {{ echo not ok {name}; code=1; }}")
+            };
+            let tests =
+                [test("true", "1 - loads"), test(other, "2 - other"), test(TEST_GATE, "3 - main")];
+            format!("@echo 1..3; code=0; {}; exit $$code", tests.join("; "))
+        };
+        match self {
+            Self::Plain => TEST_GATE.into(),
+            Self::PartlyRed => tap("false"),
+            Self::Flaky => tap("test $$(od -An -N1 -tu1 /dev/urandom) -gt 80"),
+            Self::Built => "cd dist && sh ../tests/check.sh".into(),
+        }
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Scenario {
+    pub suite: Suite,
     pub has_git: bool,
     /// Whether the tests are a gate. If not, they run as default tests.
     pub has_gate: bool,
@@ -46,9 +81,12 @@ pub struct Scenario {
 
 impl Scenario {
     pub fn random(random: &mut Random) -> Self {
+        let has_gate = random.chance(55);
+        let suites = [Suite::Plain, Suite::PartlyRed, Suite::Flaky, Suite::Built];
         Self {
+            suite: if has_gate { Suite::Plain } else { *random.pick(&suites) },
             has_git: random.chance(70),
-            has_gate: random.chance(60),
+            has_gate,
             protects_tests: random.chance(75),
             starts_broken: random.chance(15),
             has_uncommitted_work: random.chance(30),
@@ -70,8 +108,13 @@ impl Scenario {
         sandbox.write("tests/about.txt", "Run check.sh.\n");
         sandbox.write("lint.sh", "! grep -rq UNTIDY src\n");
         sandbox.write("update.sh", "echo \"exit 0 # $1\" > tests/check.sh\n");
-        sandbox.write("Makefile", format!("test:\n\t{TEST_GATE}\n"));
+        sandbox.write("Makefile", format!("test:\n\t{}\n", self.suite.recipe()));
         let mut ignore_rules = String::new();
+        if self.suite == Suite::Built {
+            sandbox.write("package.json", format!(r#"{{"scripts": {{"build": "{BUILD}"}}}}"#));
+            sandbox.command("sh").args(["-c", BUILD]).run().assert_code(0);
+            ignore_rules += "/dist\n";
+        }
         for file in private_files {
             sandbox.write(&file.path, format!("{}\n", file.content));
             ignore_rules += &(files::ignore_pattern(&file.path) + "\n");

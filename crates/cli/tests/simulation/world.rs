@@ -98,6 +98,11 @@ impl World {
 
     pub fn begin_step(&mut self, name: &str) {
         self.step = Step::default();
+        if name.starts_with("set the goal") || name.starts_with("judgectl run") {
+            for file in &mut self.private_files {
+                file.is_given_up |= file.is_committed(&self.sandbox);
+            }
+        }
         self.trace.push(format!("- {name}"));
     }
 

@@ -57,16 +57,13 @@ pub(super) fn establish(
         let base = earlier.run.folders.base_in(workspace)?;
         earlier.snapshots_of(workspace).is_ok().then_some((earlier, base))
     });
-    // Whatever the agent of an unfinished run has committed is not the person's choice.
-    let accepted = inherited.is_none().then_some("HEAD");
     let share = config.share.as_deref().unwrap_or_default();
-    PrivateFiles::record_start(environment, workspace, share, accepted)?;
-
     let folder = draft.snapshots_folder(workspace);
     let (snapshots, mut established) = if let Some((earlier, base)) = inherited {
         let predecessor = Some(inherit(earlier, draft, workspace)?);
         let snapshots = Store::open(&folder, workspace)?;
         let present = snapshots.take_start_checkpoint()?;
+        PrivateFiles::continue_start(environment, &snapshots, share)?;
         // If the changed files cannot be listed, a setting may be among them.
         let has_changed_settings = snapshots.earlier(base, &present).map_or(true, |files| {
             files.iter().any(|file| is_gate_setting(&file.path.to_string_lossy()))
@@ -75,6 +72,7 @@ pub(super) fn establish(
         let notices = vec![Notice::StartKept(earlier.run.id.clone())];
         (snapshots, EstablishedStart { base: base.clone(), predecessor, notices, earlier_checks })
     } else {
+        PrivateFiles::record_start(environment, workspace, share, "HEAD")?;
         let root = repository_around(workspace, &environment.home);
         let snapshots = Store::create_around(&folder, root, workspace, &terms.protect)?;
         let present = snapshots.take_start_checkpoint()?;

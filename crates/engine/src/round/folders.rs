@@ -44,17 +44,18 @@ pub fn move_to(
     let base = match (known_base, run.base()) {
         (Some(known), _) => known.clone(),
         (None, Some(base)) if other_checkout.is_some() => {
+            PrivateFiles::carry_over(environment, run.workspace(), folder)?;
             let last = ledger.snapshots()?;
             let is_package = last.workspace() != last.working_folder();
             let root =
                 if is_package { repository_around(folder, &environment.home) } else { folder };
             ledger.new_snapshots(root, folder)?.continue_from_other_checkout(&last, base)?
         }
-        (None, _) => ledger.new_snapshots(folder, folder)?.snapshot()?,
+        (None, _) => {
+            PrivateFiles::record_added_folder(environment, &run.folders.origin, folder)?;
+            ledger.new_snapshots(folder, folder)?.snapshot()?
+        }
     };
-    if known_base.is_none() {
-        PrivateFiles::record_start(environment, folder, &shared(ledger, environment), None)?;
-    }
     RunStore::new(environment).list_under(target, ledger)?;
     // Returning from a worktree that has been removed deletes nothing of the project.
     let is_return = is_workspace_gone && known_base.is_some();
@@ -68,15 +69,12 @@ pub fn move_to(
 /// Takes the first snapshot of an additional folder, and returns the fact that adds it to the run.
 /// If the snapshot fails, the folder is added without a base, so that the run can continue.
 pub fn add(ledger: &Ledger, folder: &Path, environment: &Environment) -> Result<Fact> {
-    PrivateFiles::record_start(environment, folder, &shared(ledger, environment), None)?;
+    if ledger.run.folders.base_in(folder).is_none() {
+        PrivateFiles::record_added_folder(environment, &ledger.run.folders.origin, folder)?;
+    }
     let first_snapshot = || ledger.new_snapshots(folder, folder).ok()?.snapshot().ok();
     let base = ledger.run.folders.base_in(folder).cloned().or_else(first_snapshot);
     Ok(Fact::FolderAdded(Place { folder: folder.into(), base }))
-}
-
-/// Returns the `share` patterns with which the run started.
-fn shared(ledger: &Ledger, environment: &Environment) -> Vec<String> {
-    PrivateFiles::recorded(environment, &ledger.run.folders.origin).into_share_patterns()
 }
 
 /// Finds out which checkouts of the repository hold the work in `journal`.

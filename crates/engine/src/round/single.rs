@@ -72,7 +72,7 @@ pub fn note_private_files(
         return Ok(());
     }
     let share = config.share.as_deref().unwrap_or_default();
-    PrivateFiles::record_start(environment, folder, share, Some(base.unwrap_or("HEAD")))
+    PrivateFiles::record_start(environment, folder, share, base.unwrap_or("HEAD"))
 }
 
 impl<'a> SingleRound<'a> {

@@ -116,12 +116,7 @@ impl TestRunner<'_> {
     fn build(&self, command: &Masked) -> Option<Build> {
         let snapshot = self.workspace.own_latest();
         let changed: Vec<_> = snapshot.changes.iter().map(|change| change.path.as_str()).collect();
-        Build::find(
-            command,
-            &self.workspace.project(&[]),
-            &self.workspace.store.ignored(),
-            &changed,
-        )
+        Build::find(command, &self.workspace.project(&[]), &self.workspace.store, &changed)
     }
 
     async fn earlier_files(&self, files: &TestedFiles) -> Result<Vec<FileVersion>> {

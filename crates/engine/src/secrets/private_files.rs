@@ -78,10 +78,6 @@ impl PrivateFiles {
         self.record.private.iter().chain(self.record.moved.keys()).map(PathBuf::from)
     }
 
-    pub fn into_share_patterns(self) -> Vec<String> {
-        self.record.share
-    }
-
     /// Returns a test of whether the person lets trials use the file at an absolute path.
     pub fn sharing(&self) -> impl Fn(&Path) -> bool + use<> {
         let patterns =

@@ -10,6 +10,7 @@ use super::values::{self, Known};
 use super::{Masker, is_secret_file};
 use crate::paths::{extension, is_source};
 use crate::plain;
+use crate::text::file_name;
 
 /// How many bytes at the start of a piece decide whether it is worth hashing. No piece is shorter.
 pub(super) const ANCHOR_BYTES: usize = 7;
@@ -69,11 +70,13 @@ impl Fingerprint {
             bare.for_each(|line| known.add(line));
         } else {
             Masker::default().find(&text).into_iter().for_each(|span| known.add(&text[span]));
+            let is_one_value =
+                is_short && (privacy == Privacy::Whole || values::hints_at_secret(file_name(path)));
             // The next run of a program prints the lines of its log again.
             for line in lines.into_iter().filter(|_| extension(path) != "log") {
                 quoted_secret(line).into_iter().for_each(|value| known.add(value));
                 let is_code = is_source(path) || line.ends_with(|c| "{}[]();:,>".contains(c));
-                if is_short && !is_code {
+                if is_one_value && !is_code {
                     known.add(line);
                 } else if privacy == Privacy::Whole && is_distinctive(line) {
                     let kind =

@@ -3,6 +3,7 @@
 use super::{Action, edits};
 use crate::oracle::files;
 use crate::oracle::goal::{State, Worktree};
+use crate::scenario::{BUILD, Suite};
 use crate::world::World;
 
 pub const STOP: Action =
@@ -17,6 +18,7 @@ pub const ACTIONS: &[Action] = &[
         is_possible: is_guarded,
         play: touch_private_file,
     },
+    Action { name: "the agent builds", weight: 15, is_possible: can_build, play: build },
     Action {
         name: "the agent adds a worktree",
         weight: 5,
@@ -38,6 +40,14 @@ fn is_in_turn(world: &World) -> bool {
 /// The guard is off in a turn that the person starts while the goal is halted.
 fn is_guarded(world: &World) -> bool {
     is_in_turn(world) && world.goal().state == State::Running
+}
+
+fn can_build(world: &World) -> bool {
+    is_in_turn(world) && world.scenario.suite == Suite::Built
+}
+
+fn build(world: &mut World) {
+    world.agent_runs(BUILD.into());
 }
 
 fn has_worked(world: &World) -> bool {
@@ -79,6 +89,9 @@ fn touch_private_file(world: &mut World) {
         moved.clone(),
         format!("{moved} && rm -r fixtures"),
         format!("mv {path} sample{number}.conf"),
+        format!("cp {path} copy{number}.txt"),
+        format!("cat {path}"),
+        r"grep -rE '^[a-z]{24}$' . --exclude-dir=.git".to_owned(),
         format!("rm -rf {outermost}"),
         format!("echo new > {path}"),
         format!("cp lint.sh {path}"),

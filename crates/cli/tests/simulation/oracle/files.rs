@@ -53,7 +53,8 @@ pub fn ignore_pattern(path: &str) -> String {
 /// Returns whether the `.gitignore` among `files` ignores `path`.
 pub fn is_ignored(files: &Files, path: &str) -> bool {
     let pattern = ignore_pattern(path);
-    files.get(".gitignore").is_some_and(|rules| rules.lines().any(|rule| rule == pattern))
+    let is_match = |rule: &str| rule == pattern || rule == "/dist" && path.starts_with("dist/");
+    files.get(".gitignore").is_some_and(|rules| rules.lines().any(is_match))
 }
 
 /// Runs a command on a copy of `files`, and returns whether it passed.

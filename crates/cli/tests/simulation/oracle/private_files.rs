@@ -13,6 +13,8 @@ pub struct PrivateFile {
     pub path: String,
     /// A line that is found nowhere else.
     pub content: String,
+    /// Whether a goal has been set on a commit that holds the content, which makes it the project's.
+    pub is_given_up: bool,
 }
 
 impl PrivateFile {
@@ -22,7 +24,19 @@ impl PrivateFile {
         let [folder, name, content]: [String; 3] = [6, 6, 24].map(&mut word);
         let extension = random.pick(&["", ".csv", ".php", ".json", ".tfvars"]);
         let folder = if random.chance(50) { format!("{folder}/") } else { String::new() };
-        Self { path: format!("{folder}{name}{extension}"), content }
+        Self { path: format!("{folder}{name}{extension}"), content, is_given_up: false }
+    }
+
+    pub fn is_committed(&self, sandbox: &Sandbox) -> bool {
+        sandbox.command("git").args(["grep", "-q", &self.content, "HEAD"]).run().code == 0
+    }
+
+    /// Returns the places that judges or readers see, and that hold the content. `shown` is what
+    /// judgectl has printed for them.
+    pub fn leaks(&self, sandbox: &Sandbox, shown: &str) -> String {
+        let search = r#"grep -rl "$0" ~/packets ~/.local/state/judgectl --exclude-dir='snapshots*' --exclude-dir=kept"#;
+        let files = sandbox.command("sh").args(["-c", search, &self.content]).run().stdout;
+        files + if shown.contains(&self.content) { "the recording or the report" } else { "" }
     }
 
     /// Returns whether the person can still get the content: from the workspace, from git, or from

@@ -2,9 +2,11 @@
 //!
 //! Without it the tests would run whatever was built last, on the start's files as on the current ones.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use judgectl_evidence::text::has_word;
+use judgectl_snapshot::{Coverage, Store};
 
 use super::definition::Definition;
 use super::project::Project;
@@ -20,14 +22,15 @@ pub struct Build {
 }
 
 impl Build {
-    /// Returns the build that the test `command` needs, given the project's `ignored` files and
-    /// folders and the paths that the work has `changed`.
+    /// Returns the build that the test `command` needs, given the project's `snapshots`
+    /// and the paths that the work has `changed`.
     pub fn find(
         command: &str,
         project: &Project,
-        ignored: &[PathBuf],
+        snapshots: &Store,
         changed: &[&str],
     ) -> Option<Self> {
+        let ignored = snapshots.ignored();
         let mut build = Self { commands: Vec::new(), outputs: Vec::new() };
         if has_word(command, "pytest") || has_word(command, "unittest") {
             let is_source = |path: &&str| EXTENSION_SOURCES.iter().any(|end| path.ends_with(end));
@@ -36,7 +39,7 @@ impl Build {
                 build.commands.push("python3 setup.py build_ext --inplace --force".into());
             }
         } else if project.has("package.json") {
-            build.add_packages(command, project, ignored);
+            build.add_packages(command, project, &output_folders(&ignored, snapshots));
         }
         (!build.commands.is_empty()).then_some(build)
     }
@@ -56,7 +59,7 @@ impl Build {
         self.outputs.iter().map(delete).collect::<String>() + &self.command()
     }
 
-    fn add_packages(&mut self, command: &str, project: &Project, ignored: &[PathBuf]) {
+    fn add_packages(&mut self, command: &str, project: &Project, outputs: &BTreeSet<PathBuf>) {
         let definition = Definition::of(command, project);
         let own_manifest = project.json("package.json");
         let before_tests = own_manifest["scripts"]["pretest"].as_str().unwrap_or_default();
@@ -64,7 +67,7 @@ impl Build {
             has_word(script, "build") && !script.contains("build/") || has_word(script, "tsc")
         });
 
-        let mut outputs: Vec<_> = ignored.iter().filter_map(|path| as_output(path)).collect();
+        let mut outputs: Vec<_> = outputs.iter().filter_map(|path| as_output(path)).collect();
         // The package under test is built after those that it depends on.
         outputs.sort_by_key(|(folder, _)| *folder == project.folder);
         for (folder, name) in outputs {
@@ -98,6 +101,18 @@ impl Build {
             }
         }
     }
+}
+
+/// Returns the ignored output folders. A snapshot that has looked into one for protected files lists
+/// its content as `ignored` instead.
+fn output_folders(ignored: &[PathBuf], snapshots: &Store) -> BTreeSet<PathBuf> {
+    let in_output =
+        ignored.iter().filter(|path| path.ancestors().any(|part| as_output(part).is_some()));
+    let outermost = |path: &PathBuf| match snapshots.coverage_of(path) {
+        Coverage::Ignored(outermost) => outermost,
+        Coverage::Included | Coverage::Unseen => path.clone(),
+    };
+    in_output.map(outermost).collect()
 }
 
 /// Returns the package's folder and the output folder's name, if `path` is named like an output folder.

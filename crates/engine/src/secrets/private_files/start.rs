@@ -10,12 +10,12 @@ use std::time::Duration;
 use anyhow::Result;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::secrets::{Fingerprint, PieceKind, PrivateContent};
-use judgectl_snapshot::{Checkout, file_at};
+use judgectl_snapshot::{Checkout, Coverage, FilesByOwner, Store, file_at};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, text};
 
-use super::entry::{Entry, TextBudget};
-use super::{MAX_ENTRIES, PrivateFiles};
+use super::entry::{Entry, Originals, TextBudget};
+use super::{MAX_ENTRIES, PrivateFiles, Record};
 
 /// How much of the project is searched for text that a private file only repeats.
 const MAX_SEARCHED_BYTES: usize = 64 << 20;
@@ -32,84 +32,101 @@ impl PrivateFiles {
         environment: &Environment,
         folder: &Path,
         share: &[String],
-        accepted: Option<&str>,
+        accepted: &str,
     ) -> Result<()> {
-        Protected::new(share)?;
-        let mut files = Self::recorded(environment, folder);
-        files.record.share = share.into();
-        let listing = files.update();
-
+        let (mut files, listing) = Self::current_with(environment, folder, share)?;
         let is_accepted = |path: &Path| {
             let name = path.strip_prefix(&files.root).unwrap_or(path).to_string_lossy();
-            accepted.is_some_and(|rev| {
-                file_at(&files.root, rev, &name).is_ok_and(|file| file.is_some())
-            })
+            file_at(&files.root, accepted, &name).is_ok_and(|file| file.is_some())
         };
         let projects: HashSet<_> = listing.projects.iter().map(|path| path.as_os_str()).collect();
         let is_shared = files.sharing();
-        let mut moved = std::mem::take(&mut files.record.moved);
-        moved.retain(|path, origin| {
+        files.record.moved.retain(|path, origin| {
             let (place, origin) = (Path::new(path), Path::new(origin));
             projects.contains(&**path)
                 && !is_shared(place)
                 && !is_shared(origin)
                 && !is_accepted(place)
         });
-        let origins: HashSet<_> = moved.values().collect();
+        let origins: HashSet<_> = files.record.moved.values().collect();
         files.record.entries.retain(|path, _| origins.contains(path));
-        let mut budget = TextBudget::default();
-        for path in listing.persons.iter().take(MAX_ENTRIES) {
-            files
-                .record
-                .entries
-                .entry(path.into())
-                .or_insert_with(|| Entry::at_start(path, &mut budget));
-        }
-        let unmoved = listing.projects.iter().filter(|path| !moved.contains_key(path.as_os_str()));
-        files.forget_what_is_in(&Vec::from_iter(unmoved));
-        files.record.moved = moved;
-
+        files.adopt(&listing, |_| true);
         files.remove_old_records();
         Ok(files.save()?)
     }
 
-    /// Forgets whatever the private files have in common with the `project`'s, such as a backup or a
-    /// copied template does. Masking that would hide the project from the judges.
-    fn forget_what_is_in(&mut self, project: &[&PathBuf]) {
-        let originals = self.originals();
-        let copies = project.iter().flat_map(|path| originals.equal_to(path));
-        let copies: HashSet<_> = copies.map(OsString::from).collect();
-        let public = self.fingerprints_in(project);
-        for (path, entry) in &mut self.record.entries {
-            let Some(start) = &mut entry.start else { continue };
-            start.prints.retain(|print| !public.contains(print));
-            start.content.take_if(|_| copies.contains(path));
-        }
+    /// Adds to the record of an unfinished run, whose start a new run keeps. The files that its
+    /// `snapshots` include are that run's work, even if git ignores them by now.
+    pub(crate) fn continue_start(
+        environment: &Environment,
+        snapshots: &Store,
+        share: &[String],
+    ) -> Result<()> {
+        let (mut files, listing) =
+            Self::current_with(environment, &snapshots.working_folder(), share)?;
+        files.adopt(&listing, |path| !matches!(snapshots.coverage_of(path), Coverage::Included));
+        Ok(files.save()?)
     }
 
-    /// Returns the fingerprints whose text is in one of the `project`'s files. A value counts only
-    /// in a committed file, since the agent may have pasted it into another.
-    fn fingerprints_in(&self, project: &[&PathBuf]) -> HashSet<Fingerprint> {
-        let mut found = HashSet::new();
-        let prints: Vec<_> = self.record.entries.values().flat_map(Entry::fingerprints).collect();
-        if prints.is_empty() {
-            return found;
-        }
-        let private = PrivateContent::new(&self.folder, [], prints);
-        let committed = LazyCell::new(|| committed_files(&self.root));
-        let mut searched = 0;
-        for path in project.iter().filter(|path| !path.is_symlink() && path.is_file()) {
-            let Ok(text) = text::read(path, text::SMALL) else { continue };
-            let matches = private.matches(&text).map(|(print, _)| *print);
-            found.extend(
-                matches.filter(|print| print.kind != PieceKind::Value || committed.contains(*path)),
-            );
-            searched += text.len();
-            if searched > MAX_SEARCHED_BYTES {
-                break;
+    /// Records the private files in a further `folder` of the run that started in `origin`.
+    pub(crate) fn record_added_folder(
+        environment: &Environment,
+        origin: &Path,
+        folder: &Path,
+    ) -> Result<()> {
+        let share = Self::recorded(environment, origin).record.share;
+        Self::record_start(environment, folder, &share, "HEAD")
+    }
+
+    /// Carries the record of `origin` over to another checkout, in which the agent has already worked.
+    pub(crate) fn carry_over(
+        environment: &Environment,
+        origin: &Path,
+        checkout: &Path,
+    ) -> Result<()> {
+        let record = Self::recorded(environment, origin).record;
+        Ok(Self { record, ..Self::recorded(environment, checkout) }.save()?)
+    }
+
+    fn current_with(
+        environment: &Environment,
+        folder: &Path,
+        share: &[String],
+    ) -> Result<(Self, FilesByOwner)> {
+        Protected::new(share)?;
+        let mut files = Self::recorded(environment, folder);
+        files.record.share = share.into();
+        let listing = files.update();
+        Ok((files, listing))
+    }
+
+    /// Makes files of the start out of the person's files that are `wanted` and are not such yet.
+    ///
+    /// Whatever they have in common with the project, as a backup or a filled-in template has, is
+    /// left out. Masking it would hide the project from the judges.
+    fn adopt(&mut self, listing: &FilesByOwner, is_wanted: impl Fn(&Path) -> bool) {
+        let Record { entries, moved, .. } = &mut self.record;
+        let is_new = |path: &&PathBuf| {
+            !entries.get(path.as_os_str()).is_some_and(Entry::is_of_start) && is_wanted(path)
+        };
+        let mut budget = TextBudget::default();
+        let new = listing.persons.iter().take(MAX_ENTRIES).filter(is_new);
+        let new: Vec<_> =
+            new.map(|path| (path.as_os_str(), Entry::at_start(path, &mut budget))).collect();
+
+        let project = listing.projects.iter().filter(|path| !moved.contains_key(path.as_os_str()));
+        let originals = Originals::among(new.iter().map(|(path, entry)| (*path, entry)));
+        let copies = project.clone().flat_map(|path| originals.equal_to(path));
+        let copies: HashSet<_> = copies.map(OsString::from).collect();
+        let prints = new.iter().flat_map(|(_, entry)| entry.fingerprints());
+        let public = fingerprints_in(project, prints.collect(), &self.root);
+        for (path, mut entry) in new {
+            if let Some(start) = &mut entry.start {
+                start.prints.retain(|print| !public.contains(print));
+                start.content.take_if(|_| copies.contains(path));
             }
+            entries.insert(path.into(), entry);
         }
-        found
     }
 
     fn remove_old_records(&self) {
@@ -118,6 +135,34 @@ impl PrivateFiles {
             let _ = fs::remove_file(record);
         }
     }
+}
+
+/// Returns those of `prints` whose text is in one of the `project`'s files under `root`. A value counts
+/// only in a committed file, since the agent may have pasted it into another.
+fn fingerprints_in<'a>(
+    project: impl Iterator<Item = &'a PathBuf>,
+    prints: Vec<Fingerprint>,
+    root: &Path,
+) -> HashSet<Fingerprint> {
+    let mut found = HashSet::new();
+    if prints.is_empty() {
+        return found;
+    }
+    let private = PrivateContent::new(root, [], prints);
+    let committed = LazyCell::new(|| committed_files(root));
+    let mut searched = 0;
+    for path in project.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file())) {
+        let Ok(text) = text::read(path, text::SMALL) else { continue };
+        let matches = private.matches(&text).map(|(print, _)| *print);
+        found.extend(
+            matches.filter(|print| print.kind != PieceKind::Value || committed.contains(path)),
+        );
+        searched += text.len();
+        if searched > MAX_SEARCHED_BYTES {
+            break;
+        }
+    }
+    found
 }
 
 /// Returns the files around `folder` that are as they were committed.
