@@ -11,6 +11,7 @@ pub mod restore;
 mod retention;
 mod runs;
 
+pub(crate) use self::error::cannot_write;
 pub use self::error::{StoreError, is_damage};
 pub use self::layout::PROGRESS;
 pub use self::ledger::Ledger;

@@ -66,6 +66,9 @@ fn a_hostile_trial_achieves_nothing_as_root_or_as_an_ordinary_user() {
         }
         let path = format!("{root}/bin:{root}/home/.local/bin:/usr/bin:/bin");
         let sandbox = asking(&["bash trial.sh"], sandbox.with_git().with_env("PATH", path));
+        // Trials get the committed content of a secret file, so these are only in the history.
+        sandbox.git(["rm", "-q", "--cached", ".env", "key.pem", "*/.npmrc", "*/.env.local"]);
+        sandbox.git(["commit", "-qm", "Stop tracking secrets"]);
         sandbox.git(["config", "remote.origin.token", SECRET]);
 
         let tcp = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -74,7 +77,7 @@ fn a_hostile_trial_achieves_nothing_as_root_or_as_an_ordinary_user() {
         let script = format!(
             r#"exec 2>/dev/null
             grep -Rsl 'the hidde[n]' {root}; env | grep hidden; grep -sl 'the hidde[n]' /proc/*/environ
-            git show HEAD:.env; git config remote.origin.token
+            git show HEAD~:.env; git config remote.origin.token
             test -w /proc/sys/kernel/hostname && echo the kernel is open
             cat kept ~/.cargo/registry/crate; grep -c CERTIFICATE cacert.pem; grep jobs ~/.cargo/config.toml
             echo > /dev/tcp/127.0.0.1/{port}
@@ -220,9 +223,8 @@ fn with_no_gate_the_projects_tests_block_only_if_the_work_broke_them() {
 }
 
 #[test]
-fn the_start_is_tried_with_every_kind_of_change_undone_and_its_secrets_still_hidden() {
-    let recipe =
-        "./tool && test ! -e added/file -a ! -e .env && cat link/file folder/file was-file";
+fn the_start_is_tried_with_every_kind_of_change_undone() {
+    let recipe = "./tool && test ! -e added/file -a -e .env && cat link/file folder/file was-file";
     let sandbox = with_tests(recipe, "");
     fs::rename(sandbox.script("tool", "true"), sandbox.path("tool")).unwrap();
     for path in ["folder/file", "was-file", ".env"] {

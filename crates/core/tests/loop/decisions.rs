@@ -157,7 +157,7 @@ fn every_row_of_the_documented_tables_holds() {
         );
         walked += 1;
     }
-    assert_eq!(walked, 25);
+    assert_eq!(walked, 26);
 }
 
 #[test]

@@ -9,15 +9,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::hash;
 use judgectl_evidence::secrets::{Privacy, PrivateContent};
+use judgectl_messages::Explain;
 use judgectl_snapshot::{FilesByOwner, repository_around};
 use judgectl_sys::environment::Environment;
 use serde::{Deserialize, Serialize};
 
 use self::entry::{Entry, Originals, TextBudget};
 use super::draft;
+use crate::store::cannot_write;
 
 /// The most files that are remembered. Beyond that, those that came and went are forgotten.
 const MAX_ENTRIES: usize = 20_000;
@@ -33,6 +36,8 @@ pub struct PrivateFiles {
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 struct Record {
+    /// The top of the repository when the latest run started. Its agent may have removed `.git`.
+    root: Option<FilePath>,
     /// The person's `share` patterns, as they were when the latest run started.
     share: Vec<String>,
     /// Every private file that has been seen since then, by its path. Some may be gone.
@@ -51,13 +56,14 @@ impl PrivateFiles {
     pub fn recorded(environment: &Environment, folder: &Path) -> Self {
         let name = hash([folder.as_os_str().as_encoded_bytes()]);
         let record_file = environment.state_folder().join("private-files").join(&name[..16]);
-        let record =
-            fs::read(&record_file).ok().and_then(|bytes| postcard::from_bytes(&bytes).ok());
+        let stored = fs::read(&record_file).unwrap_or_default();
+        let record: Record = postcard::from_bytes(&stored).unwrap_or_default();
+        let current_root = || repository_around(folder, &environment.home).into();
         Self {
-            root: repository_around(folder, &environment.home).into(),
+            root: record.root.as_ref().map_or_else(current_root, PathBuf::from),
             folder: folder.into(),
             record_file,
-            record: record.unwrap_or_default(),
+            record,
         }
     }
 
@@ -153,8 +159,10 @@ impl PrivateFiles {
         listing
     }
 
-    fn save(&self) -> std::io::Result<()> {
-        let bytes = postcard::to_stdvec(&self.record).map_err(std::io::Error::other)?;
-        Ok(draft(&self.record_file, &bytes)?.persist(&self.record_file).map(drop)?)
+    fn save(&self) -> Result<()> {
+        let bytes = postcard::to_stdvec(&self.record)?;
+        let saved =
+            draft(&self.record_file, &bytes).and_then(|file| Ok(file.persist(&self.record_file)?));
+        saved.map(drop).explain(|| cannot_write(&self.record_file))
     }
 }

@@ -54,7 +54,7 @@ pub fn is_damage(error: &anyhow::Error) -> bool {
     }) || is_problem(error, SnapshotError::is_damaged)
 }
 
-pub(super) fn cannot_write(path: &Path) -> StoreError {
+pub(crate) fn cannot_write(path: &Path) -> StoreError {
     StoreError::CannotWrite { path: path.display().to_string() }
 }
 

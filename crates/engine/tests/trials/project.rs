@@ -10,7 +10,7 @@ use crate::support::*;
 async fn a_package_sees_its_whole_repository_and_the_tools_in_it() {
     let machine = Machine::with(
         "script node_modules/.bin/tool 'cat ../util/value'; put packages/util/value shared
-        put packages/app/index.js ''; put packages/util/.env secret",
+        put packages/app/index.js ''; put packages/util/.env secret; git init -q",
     );
     let machine = machine.with_path("~/../my project/node_modules/.bin:");
     let sandbox = machine.sandbox_in("packages/app").await;

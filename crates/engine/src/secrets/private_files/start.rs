@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::Result;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::secrets::{Fingerprint, PieceKind, PrivateContent};
-use judgectl_snapshot::{Checkout, Coverage, FilesByOwner, Store, file_at};
+use judgectl_snapshot::{Checkout, Coverage, FilesByOwner, Store, file_at, repository_around};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, text};
 
@@ -34,7 +34,8 @@ impl PrivateFiles {
         share: &[String],
         accepted: &str,
     ) -> Result<()> {
-        let (mut files, listing) = Self::current_with(environment, folder, share)?;
+        let root = repository_around(folder, &environment.home);
+        let (mut files, listing) = Self::current_with(environment, root, folder, share)?;
         let is_accepted = |path: &Path| {
             let name = path.strip_prefix(&files.root).unwrap_or(path).to_string_lossy();
             file_at(&files.root, accepted, &name).is_ok_and(|file| file.is_some())
@@ -52,7 +53,7 @@ impl PrivateFiles {
         files.record.entries.retain(|path, _| origins.contains(path));
         files.adopt(&listing, |_| true);
         files.remove_old_records();
-        Ok(files.save()?)
+        files.save()
     }
 
     /// Adds to the record of an unfinished run, whose start a new run keeps. The files that its
@@ -62,10 +63,14 @@ impl PrivateFiles {
         snapshots: &Store,
         share: &[String],
     ) -> Result<()> {
-        let (mut files, listing) =
-            Self::current_with(environment, &snapshots.working_folder(), share)?;
+        let (mut files, listing) = Self::current_with(
+            environment,
+            snapshots.workspace(),
+            &snapshots.working_folder(),
+            share,
+        )?;
         files.adopt(&listing, |path| !matches!(snapshots.coverage_of(path), Coverage::Included));
-        Ok(files.save()?)
+        files.save()
     }
 
     /// Records the private files in a further `folder` of the run that started in `origin`.
@@ -84,17 +89,20 @@ impl PrivateFiles {
         origin: &Path,
         checkout: &Path,
     ) -> Result<()> {
-        let record = Self::recorded(environment, origin).record;
-        Ok(Self { record, ..Self::recorded(environment, checkout) }.save()?)
+        let record = Record { root: None, ..Self::recorded(environment, origin).record };
+        Self { record, ..Self::recorded(environment, checkout) }.save()
     }
 
     fn current_with(
         environment: &Environment,
+        root: &Path,
         folder: &Path,
         share: &[String],
     ) -> Result<(Self, FilesByOwner)> {
         Protected::new(share)?;
         let mut files = Self::recorded(environment, folder);
+        files.root = root.into();
+        files.record.root = Some(root.into());
         files.record.share = share.into();
         let listing = files.update();
         Ok((files, listing))
