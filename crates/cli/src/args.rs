@@ -9,9 +9,11 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use judgectl_core::agent::Agent;
 
-pub use self::goals::{Check, Queue, Resume, Run};
+pub use self::goals::{Check, CheckFormat, Queue, Resume, Run};
 use self::parsers::agent;
-pub use self::runs::{Diff, GoalSelector, Output, Replay, Restore, RunSelector};
+pub use self::runs::{
+    Diff, GoalSelector, Output, Replay, Report, ReportFormat, Restore, RunSelector,
+};
 
 const EXIT_CODES: &str = "Exit codes: 0 met, 1 not_met, 2 bad usage, config or input, 3 capped, \
                           4 stalled, 5 needs_human, 6 unverified, 7 accepted, 130 cancelled.";
@@ -81,14 +83,8 @@ pub enum Command {
     Restore(Restore),
     /// Export a run as a JSON recording
     Export(Output),
-    /// Write a report of a run as one HTML page
-    Report {
-        #[command(flatten)]
-        output: Output,
-        /// Report on the runs of all this repository's worktrees
-        #[arg(long, conflicts_with = "id")]
-        all: bool,
-    },
+    /// Write a report of a run, as one HTML page or as Markdown
+    Report(Report),
     /// Print the JSON Schema of the config
     Schema,
     /// Print completions for a shell

@@ -21,9 +21,9 @@ use judgectl_messages::describe;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 
-use crate::args::{Cli, Command, Format};
+use crate::args::{CheckFormat, Cli, Command, Format};
 use crate::view::json::Report;
-use crate::view::{story, terminal};
+use crate::view::{markdown, story, terminal};
 use crate::{hosts, language};
 
 /// Runs the command, and returns its exit code.
@@ -33,7 +33,7 @@ pub fn dispatch(command: &Command) -> Result<u8> {
         Command::Hook(args) => hosts::of(args.agent).serve_hook(args),
         Command::Browser { program } => browser::browser(program),
         Command::Run(args) => {
-            report_damage_as_outcome(run::run(args, &environment()?), args.judging.format)
+            report_damage_as_outcome(run::run(args, &environment()?), args.format)
         }
         Command::Resume(args) => {
             report_damage_as_outcome(run::resume(args, &environment()?), args.format)
@@ -50,8 +50,7 @@ pub fn dispatch(command: &Command) -> Result<u8> {
         Command::Diff(args) => checkpoints::diff(args, &environment()?),
         Command::Restore(args) => checkpoints::restore(args, &environment()?),
         Command::Export(args) => runs::export(args, &environment()?),
-        Command::Report { output, all: true } => runs::report_all(output, &environment()?),
-        Command::Report { output, .. } => runs::report(output, &environment()?),
+        Command::Report(args) => runs::report(args, &environment()?),
         Command::Init => init::init(),
         Command::Install { agent } => install::install(*agent, &environment()?),
         Command::Uninstall { agent } => install::uninstall(*agent, &environment()?),
@@ -74,14 +73,17 @@ pub fn dispatch(command: &Command) -> Result<u8> {
 fn finish(
     ledger: &Ledger,
     report: &Report,
-    format: Format,
+    format: impl Into<CheckFormat>,
     record: Option<&Path>,
     environment: &Environment,
 ) -> Result<u8> {
     ledger.tidy();
-    match format {
-        Format::Human => terminal::print(story::result(&ledger.run, terminal::columns())),
-        Format::Json => terminal::print_json(report),
+    match format.into() {
+        CheckFormat::Human => terminal::print(story::result(&ledger.run, terminal::columns())),
+        CheckFormat::Json => terminal::print_json(report),
+        CheckFormat::Markdown => {
+            terminal::print_raw(&markdown::comment(&ledger.recording(&environment.home)?));
+        }
     }
     if let Some(path) = record {
         text::write(path, ledger.recording(&environment.home)?.to_json())?;

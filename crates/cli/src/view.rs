@@ -6,11 +6,13 @@ pub mod decisions;
 pub mod history;
 pub mod html;
 pub mod json;
+pub mod markdown;
 pub mod obstacles;
 pub mod overview;
 pub mod project_tests;
 pub mod rounds;
 pub mod story;
+pub mod summary;
 pub mod terminal;
 pub mod terms;
 pub mod trials;
@@ -25,6 +27,9 @@ use judgectl_evidence::plain;
 use judgectl_evidence::secrets::remask;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
+
+/// The mark for a line break, where a script must fit on one line.
+pub const LINE_BREAK: &str = " ⏎ ";
 
 /// Where the person is reading, which decides what commands they are told to type.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -137,6 +142,18 @@ pub fn joined(lines: impl IntoIterator<Item: fmt::Display>) -> String {
 /// Puts `text` on one line, and cuts it to at most `columns` terminal columns.
 pub fn shorten(text: &str, columns: usize) -> String {
     remask(text).on_one_line().clip_columns(columns).into()
+}
+
+/// Puts a script on one line of at most `columns` terminal columns. Its line breaks are marked, since
+/// a space in their place would make it another script.
+pub fn script_line(script: &str, columns: usize) -> String {
+    let lines = script.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    clip(&Vec::from_iter(lines).join(LINE_BREAK), columns)
+}
+
+/// Cuts `text` to at most `columns` terminal columns, and keeps its line breaks and indentation.
+pub fn clip(text: &str, columns: usize) -> String {
+    remask(&text.replace('\t', "    ")).clip_columns(columns).into()
 }
 
 /// Pads `text` with spaces to a width of `columns` terminal columns.

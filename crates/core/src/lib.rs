@@ -9,6 +9,7 @@ pub mod agent;
 pub mod goal;
 pub mod judge;
 pub mod obstacle;
+pub mod prose;
 pub mod recording;
 pub mod round;
 pub mod run;

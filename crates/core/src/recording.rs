@@ -37,6 +37,12 @@ pub struct Recording {
     /// The reason that the person gave for accepting the work as it was, if they accepted it.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub acceptance: String,
+    /// The cause of the outcome, if that is not the last round's decision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Decision>,
+    /// The explanation of a halt that no round made, such as an error.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub detail: String,
     pub legs: Vec<RecordedLeg>,
 }
 
@@ -123,7 +129,15 @@ impl Recording {
                 bytes <= MAX_PICTURE_BYTES
             });
         }
-        Self { version: VERSION, note: String::new(), ended, acceptance: String::new(), legs }
+        Self {
+            version: VERSION,
+            note: String::new(),
+            ended,
+            acceptance: String::new(),
+            cause: None,
+            detail: String::new(),
+            legs,
+        }
     }
 
     pub fn parse(text: &str) -> Result<Self, RecordingError> {

@@ -1,4 +1,5 @@
-//! What the commands print in a shell: `doctor`, `install`, `uninstall`, `init` and `check`.
+//! What the commands print in a shell: `doctor`, `install`, `uninstall`, `init`, `check`, `report`
+//! and `verify`.
 
 use std::fmt::Display;
 
@@ -46,6 +47,31 @@ messages! {
     unknown_lines(count: impl Display) "{count} unknown" "種類が不明 {count} 行"
     invalid_utf8_lines(count: impl Display) "{count} with invalid UTF-8" "不正な UTF-8 {count} 行"
     overlong_lines(count: impl Display) "{count} too long" "長さ超過 {count} 行"
+
+    // The reports, in Markdown and as a page.
+    criterion() "Criterion" "基準"
+    proof() "Proof" "根拠"
+    result() "Result" "結果"
+    tests_and_gates() "Tests and gates" "テストとゲート"
+    counterexamples() "Counterexamples" "反例"
+    cited_trials() "Cited trials" "根拠となった試行"
+    other_trials() "Other trials" "その他の試行"
+    judges_remarks() "From the judges" "判定役のコメント"
+    findings() "Findings" "検出された点"
+    history() "Round by round" "ラウンドごとの経過"
+    output() "Output" "出力"
+    script_and_output() "Script and output" "スクリプトと出力"
+    not_judged_briefly() "not judged" "未判定"
+    waived_briefly() "waived" "免除"
+    only_read() "Judged by reading only" "読んだだけで判定"
+    trial_of(judge: &str, trial: &str) "{judge}'s trial {trial}" "{judge} の試行 {trial}"
+    cited_trial_fails(judge: &str, trial: &str, ending: &str)
+        "{judge} cites {trial} for an OK, but that trial FAILED on the judged files ({ending})."
+        "{judge} は OK の根拠に {trial} を挙げていますが、この試行は判定対象のファイルで失敗しています（{ending}）。"
+    files_not_shown(paths: &str) "The judges got only the names of these files, which are ignored, too large or outside the workspace: {paths}"
+        "次のファイルは、無視対象、サイズ超過、または作業フォルダ外のため、判定役には名前だけを伝えました: {paths}"
+    left_out_for_room(count: usize) "{count} more did not fit here. `judgectl report` has them all."
+        "ほか {count} 件は省略しました。すべての内容は `judgectl report` で確認できます。"
 
     // `judgectl-voice`.
     voice_failed(error: &str) "Voice is off: {error}" "音声をオフにしました: {error}"

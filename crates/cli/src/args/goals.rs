@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::Args;
 use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Args, ValueEnum};
 use judgectl_core::agent::Agent;
 use judgectl_engine::config::MaxWait;
 use judgectl_engine::goal::request::{GoalRequest, LimitRequest};
@@ -43,9 +43,6 @@ pub struct JudgingOptions {
     /// Save a recording of the run to this file
     #[arg(long, value_name = "FILE")]
     pub record: Option<PathBuf>,
-    /// The output format
-    #[arg(long, value_enum, default_value_t)]
-    pub format: Format,
 }
 
 impl JudgingOptions {
@@ -70,6 +67,9 @@ impl JudgingOptions {
 pub struct Run {
     #[command(flatten)]
     pub judging: JudgingOptions,
+    /// The output format
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
     /// Start the diff from the current files, even if an unfinished run has the same goal
     #[arg(long)]
     pub fresh: bool,
@@ -187,4 +187,25 @@ pub struct Check {
     /// Run the gates and print what the judges would be sent, but call no judge
     #[arg(long, conflicts_with = "record")]
     pub dry_run: bool,
+    /// The output format
+    #[arg(long, value_enum, default_value_t)]
+    pub format: CheckFormat,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum CheckFormat {
+    #[default]
+    Human,
+    Json,
+    /// The outcome and its proof, for a pull request
+    Markdown,
+}
+
+impl From<Format> for CheckFormat {
+    fn from(format: Format) -> Self {
+        match format {
+            Format::Human => Self::Human,
+            Format::Json => Self::Json,
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args};
+use clap::{ArgGroup, Args, ValueEnum};
 
 use super::Format;
 use super::parsers::round;
@@ -60,6 +60,25 @@ pub struct Output {
     /// Write to this file [default: standard output]
     #[arg(short, long, value_name = "FILE")]
     pub output: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Report {
+    #[command(flatten)]
+    pub output: Output,
+    /// Report on the runs of all this repository's worktrees
+    #[arg(long, conflicts_with = "id")]
+    pub all: bool,
+    /// The output format
+    #[arg(long, value_enum, default_value_t)]
+    pub format: ReportFormat,
+}
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum ReportFormat {
+    #[default]
+    Html,
+    Markdown,
 }
 
 #[derive(Args)]

@@ -25,11 +25,11 @@ use serde_json::json;
 
 use self::source::Source;
 use super::finish;
-use crate::args::{Check, Format};
+use crate::args::{Check, CheckFormat};
 use crate::hosts;
 use crate::view::board::Board;
 use crate::view::json::Report;
-use crate::view::{Line, Tone, obstacles, terminal, terms};
+use crate::view::{Line, Tone, markdown, obstacles, terminal, terms};
 
 errors! {
     enum CheckError {
@@ -118,14 +118,14 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         if !result.round.needs_judges() {
             terminal::tell([Line::plain(language.no_judge_would_be_asked())]);
         }
-        print_packet(&result, summary, flags.format);
+        print_packet(&result, summary, args.format);
         return Ok(0);
     }
     let ledger = process::block_on(round.judge(work, &watch))?;
     spinner.finish_and_clear();
     let mut report = Report::of(&ledger);
     report.skipped = summary.map(|summary| summary.skipped);
-    finish(&ledger, &report, flags.format, flags.record.as_deref(), environment)
+    finish(&ledger, &report, args.format, flags.record.as_deref(), environment)
 }
 
 /// Returns the panel of judges, after checking that each one works. A dry run skips that check.
@@ -199,11 +199,12 @@ fn request(args: &Check, session: &WorkSummary) -> Result<GoalRequest> {
 fn print_packet(
     DryRun { round, packet, coverage }: &DryRun,
     summary: Option<Summary>,
-    format: Format,
+    format: CheckFormat,
 ) {
     match format {
-        Format::Human => terminal::print_raw(&judgectl_evidence::plain(packet)),
-        Format::Json => terminal::print_json(&json!({
+        CheckFormat::Human => terminal::print_raw(&judgectl_evidence::plain(packet)),
+        CheckFormat::Markdown => terminal::print_raw(&markdown::escape::fence("text", packet)),
+        CheckFormat::Json => terminal::print_json(&json!({
             "version": 1,
             "packet": packet,
             "findings": round.findings,

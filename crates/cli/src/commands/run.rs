@@ -94,8 +94,8 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
         max_wait: setup.max_wait.unwrap_or_default(),
         typed_goal: &request.text,
     };
-    work(job, &mut ledger, flags.format, environment)?;
-    finish(&ledger, &Report::of(&ledger), flags.format, flags.record.as_deref(), environment)
+    work(job, &mut ledger, args.format, environment)?;
+    finish(&ledger, &Report::of(&ledger), args.format, flags.record.as_deref(), environment)
 }
 
 pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {

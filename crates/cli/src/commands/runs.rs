@@ -12,13 +12,13 @@ use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, text};
 
 use super::replay::load;
-use crate::args::{Format, Output, RunSelector};
+use crate::args::{self, Format, Output, ReportFormat, RunSelector};
 use crate::language;
 use crate::view::json::Report;
 use crate::view::overview::{
     Row, {self},
 };
-use crate::view::{Line, Reader, Tone, history, html, rounds, story, terminal};
+use crate::view::{Line, Reader, Tone, history, html, markdown, rounds, story, terminal};
 
 errors! {
     enum RunsError {
@@ -122,14 +122,21 @@ pub fn export(args: &Output, environment: &Environment) -> Result<u8> {
     write_output(args, &recording(&args.run, environment)?.0.to_json())
 }
 
-pub fn report(args: &Output, environment: &Environment) -> Result<u8> {
-    write_output(args, &html::page(&[recording(&args.run, environment)?.0], &[])?)
-}
-
-pub fn report_all(args: &Output, environment: &Environment) -> Result<u8> {
-    let (rows, ledgers) = overview(environment)?;
-    let recordings = ledgers.iter().map(|ledger| ledger.recording(&environment.home));
-    write_output(args, &html::page(&recordings.collect::<Result<Vec<_>>>()?, &rows)?)
+pub fn report(args: &args::Report, environment: &Environment) -> Result<u8> {
+    let (rows, recordings) = if args.all {
+        let (rows, ledgers) = overview(environment)?;
+        let recordings = ledgers.iter().map(|ledger| ledger.recording(&environment.home));
+        (rows, recordings.collect::<Result<_>>()?)
+    } else {
+        (Vec::new(), vec![recording(&args.output.run, environment)?.0])
+    };
+    let report = match args.format {
+        ReportFormat::Html => html::page(&recordings, &rows)?,
+        ReportFormat::Markdown => {
+            Vec::from_iter(recordings.iter().map(markdown::comment)).join("\n")
+        }
+    };
+    write_output(&args.output, &report)
 }
 
 /// Writes `content` to the `--output` file, or to standard output.

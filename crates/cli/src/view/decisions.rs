@@ -4,9 +4,10 @@ use judgectl_core::judge::reply::{Subject, Verdict};
 use judgectl_core::recording::Case;
 use judgectl_core::round::decision::{Decision, History, Outcome};
 use judgectl_core::round::record::RoundRecord;
+use judgectl_messages::Language;
 
 use super::rounds::{BRIEF_COLUMNS, counted, joined_by_commas};
-use super::{Line, duration, shorten, trials};
+use super::{Line, duration, script_line, shorten, trials};
 
 /// Explains a decision to the person. `round` is the round that led to it, if there was one.
 pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>) -> String {
@@ -22,14 +23,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
             _ => language.review_failed(),
         };
     }
-    let subject = |subject: Subject| match subject {
-        Subject::WholeGoal => language.goal_as_a_whole(),
-        Subject::Criterion(number) => format!("C{number}"),
-    };
-    let (gates, criteria) = history.failures(round);
-    let failing = joined_by_commas(
-        gates.iter().map(|gate| format!("`{gate}`")).chain(criteria.into_iter().map(subject)),
-    );
+    let failing = failing(history, round);
     let limit = |text: String| {
         if failing.is_empty() { text } else { text + &language.still_failing(&failing) }
     };
@@ -56,7 +50,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
         }
         Decision::Split => history.lasting_split(round).map_or_else(
             || language.work_remains(),
-            |(judge, on)| language.split(judge, &subject(on)),
+            |(judge, on)| language.split(judge, &subject(language, on)),
         ),
         Decision::Asked => {
             let mut opinions = round.opinions(terms).into_iter();
@@ -67,7 +61,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
             language.asked(judge, &shorten(&question, BRIEF_COLUMNS))
         }
         Decision::GateCannotStart => language.gate_cannot_start(&joined_by_commas(
-            round.facts.cannot_start.iter().map(|gate| format!("`{gate}`")),
+            round.facts.cannot_start.iter().map(|gate| quoted(gate)),
         )),
         Decision::GateAlreadyFailing => language.gate_already_failing(&failing),
         Decision::PlanMode => language.plan_mode(),
@@ -99,6 +93,24 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
         Decision::Cleared => language.cleared(),
         Decision::Replaced => language.replaced(),
         Decision::Interrupted => language.interrupted(),
+    }
+}
+
+/// Lists the gates and the criteria that failed in `round`.
+pub fn failing(history: History, round: &RoundRecord) -> String {
+    let (gates, criteria) = history.failures(round);
+    let criteria = criteria.into_iter().map(|each| subject(history.terms.language, each));
+    joined_by_commas(gates.iter().map(|gate| quoted(gate)).chain(criteria))
+}
+
+fn quoted(gate: &str) -> String {
+    format!("`{}`", script_line(gate, BRIEF_COLUMNS))
+}
+
+fn subject(language: Language, subject: Subject) -> String {
+    match subject {
+        Subject::WholeGoal => language.goal_as_a_whole(),
+        Subject::Criterion(number) => format!("C{number}"),
     }
 }
 

@@ -56,7 +56,7 @@ pub fn all_rounds(recording: &Recording, columns: usize) -> Vec<Line> {
 }
 
 /// Returns a line that says that the person accepted the work and why, if they did.
-pub fn acceptance(recording: &Recording) -> Option<Line> {
+fn acceptance(recording: &Recording) -> Option<Line> {
     let language = recording.legs.last()?.terms.language;
     let why = format!("{} {}", language.accepted(), recording.acceptance);
     (recording.ended == Outcome::Accepted).then(|| outcome_line(Outcome::Accepted, why.trim()))

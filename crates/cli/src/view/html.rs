@@ -3,24 +3,19 @@
 use askama::Template;
 use judgectl_core::goal::terms::Terms;
 use judgectl_core::judge::reply::{Opinion, Verdict};
+use judgectl_core::prose::{self, Part};
 use judgectl_core::recording::{Case, RecordedLeg, RecordedRound, Recording};
 use judgectl_core::round::decision::Outcome;
 use judgectl_core::round::record::{Answer, Attempt};
 use judgectl_evidence::evidence::FileDiff;
-use judgectl_evidence::picture::Picture;
-use judgectl_evidence::trial::Trial;
-use judgectl_evidence::{Masked, plain};
+use judgectl_evidence::plain;
 use judgectl_messages::Language;
 
-use super::history::acceptance;
 use super::overview::{Row, headings};
-use super::project_tests::result as test_result;
-use super::rounds::{
-    gate_verdict, sign, {self},
-};
+use super::rounds::{self, gate_verdict, sign};
+use super::summary::{self, CheckResult, ShownTrial, Summary};
 use super::terms::judge_names;
-use super::trials::endings;
-use super::{decisions, duration, shorten};
+use super::{decisions, duration, script_line};
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -33,12 +28,8 @@ struct Page<'r> {
 }
 
 struct RunView<'r> {
-    language: Language,
-    title: String,
     recording: &'r Recording,
-    spend: String,
-    /// The person's waivers and acceptance, each with its reason.
-    overruled: Vec<String>,
+    summary: Summary<'r>,
     legs: Vec<LegView<'r>>,
 }
 
@@ -57,75 +48,50 @@ struct Cell {
 }
 
 struct RoundView<'r> {
-    anchor: usize,
     title: String,
     recorded: &'r RecordedRound,
     outcome: Outcome,
     why: String,
+    checks: Vec<CheckResult<'r>>,
     answers: Vec<(&'r Answer, Opinion)>,
+    trials: Vec<ShownTrial<'r>>,
     changes: Vec<&'r FileDiff>,
 }
 
-impl RoundView<'_> {
-    fn pictures_of(&self, judge: &str, trial: &Trial) -> Vec<&Picture> {
-        let stored = self.recorded.evidence.trial_pictures.iter();
-        let own = stored.filter(|each| each.judge == judge && each.trial == trial.id);
-        own.map(|each| &each.picture).collect()
+impl RunView<'_> {
+    /// Returns whether the top of the page already gives this round's reasons, checks and trials.
+    fn summarizes(&self, view: &RoundView) -> bool {
+        self.summary.round.is_some_and(|round| std::ptr::eq(round, view.recorded))
     }
 }
 
-/// Returns what a trial printed before and after the work, each with a label.
-fn outputs(language: Language, trial: &Trial) -> Vec<(String, &Masked)> {
-    let runs = [(language.output_before(), &trial.before), (language.output_now(), &trial.after)];
-    let outputs = runs.into_iter().filter_map(|(label, run)| Some((label, &run.as_ref()?.output)));
-    outputs.filter(|(_, output)| !output.is_empty()).collect()
+/// A text that may be Markdown. Only its code and its headings are set apart.
+#[derive(Template)]
+#[template(path = "prose.html")]
+struct Prose<'t>(Vec<Part<'t>>);
+
+fn prose(text: &str) -> Prose<'_> {
+    Prose(prose::parts(text.trim()))
 }
 
 pub fn page(recordings: &[Recording], table: &[Row]) -> askama::Result<String> {
-    let mut anchors = 1..;
-    let runs: Vec<_> =
-        recordings.iter().map(|recording| run_view(recording, &mut anchors)).collect();
-    let language = runs.first().map(|run| run.language).unwrap_or_default();
+    let runs = Vec::from_iter(recordings.iter().map(|recording| RunView {
+        recording,
+        summary: Summary::of(recording),
+        legs: recording.legs.iter().map(leg_view).collect(),
+    }));
+    let language = runs.first().map(|run| run.summary.language).unwrap_or_default();
     let title = match (&runs[..], table) {
-        ([only], []) => only.title.clone(),
+        ([only], []) => format!("[{}] {}", only.recording.ended, only.summary.title),
         _ => language.outcome(),
     };
     // Control characters are removed: they are not valid HTML, and the page may be read with `cat`.
     Ok(plain(&Page { language, title, table, runs }.render()?.replace('\x1b', "␛")).into())
 }
 
-fn run_view<'r>(
-    recording: &'r Recording,
-    anchors: &mut impl Iterator<Item = usize>,
-) -> RunView<'r> {
-    let legs: Vec<_> = recording.legs.iter().map(|leg| leg_view(leg, anchors)).collect();
-    let terms = recording.legs.last().map(|leg| &leg.terms);
-    let all: Vec<_> = recording.cases().map(|case| &case.recorded.round).collect();
-
-    let first_line = terms.and_then(|terms| terms.goal.text.trim().lines().next());
-    let waivers = terms.into_iter().flat_map(|terms| {
-        terms
-            .goal
-            .waived
-            .iter()
-            .map(|waiver| terms.language.waived(waiver.criterion, &waiver.reason))
-    });
-    RunView {
-        language: terms.map(|terms| terms.language).unwrap_or_default(),
-        title: shorten(first_line.unwrap_or_default(), 80),
-        recording,
-        overruled: waivers.chain(acceptance(recording).map(|line| line.to_string())).collect(),
-        spend: terms
-            .map(|terms| rounds::spend(terms, &all, recording.total_spent()).to_string())
-            .unwrap_or_default(),
-        legs,
-    }
-}
-
-fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>) -> LegView<'r> {
+fn leg_view(leg: &RecordedLeg) -> LegView<'_> {
     let terms = &leg.terms;
-    let views: Vec<_> =
-        leg.cases().zip(anchors).map(|(case, anchor)| round_view(&case, anchor)).collect();
+    let views: Vec<_> = leg.cases().map(|case| round_view(&case)).collect();
     let by_judge = |pick: &dyn Fn(&Opinion) -> Option<Verdict>| {
         let judge_names =
             views.iter().flat_map(|view| (0..terms.panel.len()).map(|seat| view.answers.get(seat)));
@@ -138,7 +104,7 @@ fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>)
         let runs = leg.rounds.iter().map(|recorded| recorded.round.gates.get(index));
         let cells =
             runs.map(|run| Cell { verdict: run.map(gate_verdict), span: terms.panel.len() });
-        rows.push((format!("$ {gate}"), cells.collect()));
+        rows.push((format!("$ {}", script_line(gate, 160)), cells.collect()));
     }
     for (number, label) in (1..).zip(rounds::criteria(terms, 160)) {
         rows.push((label, by_judge(&|opinion| rounds::mark(opinion, number))));
@@ -147,12 +113,14 @@ fn leg_view<'r>(leg: &'r RecordedLeg, anchors: &mut impl Iterator<Item = usize>)
     LegView { terms, judges: judge_names(&terms.panel), rows, rounds: views }
 }
 
-fn round_view<'r>(case: &Case<'r>, anchor: usize) -> RoundView<'r> {
+fn round_view<'r>(case: &Case<'r>) -> RoundView<'r> {
     let recorded = case.recorded;
     let terms = &case.leg.terms;
     let (outcome, why) = decisions::recorded(case);
+    let shown = |(judge, trial)| ShownTrial::new(terms.language, recorded, judge, trial);
     RoundView {
-        anchor,
+        checks: summary::checks(terms.language, &recorded.round),
+        trials: recorded.round.trials().map(shown).collect(),
         title: rounds::title(terms, case.leg.after, recorded.round.number),
         recorded,
         outcome,

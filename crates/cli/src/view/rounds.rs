@@ -3,6 +3,7 @@
 use judgectl_core::goal::terms::{Spend, Terms};
 use judgectl_core::judge::Usage;
 use judgectl_core::judge::reply::{Opinion, Verdict};
+use judgectl_core::prose;
 use judgectl_core::round::record::RoundRecord;
 use judgectl_core::run::Run;
 use judgectl_evidence::Masked;
@@ -11,12 +12,14 @@ use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::evidence::Evidence;
 use judgectl_messages::Language;
 
-use super::{Line, Tone, duration, pad, project_tests, shorten, trials, widest};
+use super::{project_tests, Line, Tone, clip, duration, pad, script_line, shorten, trials, widest};
 
 /// The width to which a reason or a list is cut in a round's summary.
 pub const BRIEF_COLUMNS: usize = 300;
 /// How many of the last lines of a command's output are shown.
 const GATE_LINES: usize = 8;
+/// How many lines of a judge's reason, next step or note are shown.
+const REASON_LINES: usize = 30;
 
 /// Returns a round's title, such as "Round 2 of 10". `after` is the number of rounds that had been
 /// judged when the current round limit began to count.
@@ -59,13 +62,10 @@ pub fn brief(terms: &Terms, after: u32, round: &RoundRecord) -> Vec<Line> {
         Line::new().with(format!("  {name}: "), Tone::Dim).text(shorten(text, BRIEF_COLUMNS))
     };
     let mut lines = vec![headline];
-    lines.extend(
-        round
-            .gates
-            .iter()
-            .filter(|gate| !gate.passed)
-            .map(|gate| reason(&language.gate(), &format!("{} ({})", gate.command, gate.ending))),
-    );
+    lines.extend(round.gates.iter().filter(|gate| !gate.passed).map(|gate| {
+        let command = script_line(&gate.command, BRIEF_COLUMNS);
+        reason(&language.gate(), &format!("{command} ({})", gate.ending))
+    }));
     lines.extend(other_checkouts(language, round).map(Line::indented));
     let tests = round.tests.iter().map(|test| project_tests::line(language, test));
     let cited = trials::cited(terms, round).into_iter();
@@ -103,13 +103,13 @@ pub fn full(terms: &Terms, round: &RoundRecord, title: &str, columns: usize) -> 
     blocks.push(other_checkouts(language, round).into_iter().collect());
     let tests = round.tests.iter().flat_map(|test| {
         with_output(
-            project_tests::line(language, test),
+            vec![project_tests::line(language, test)],
             (!test.run.passed).then_some(&test.run.output),
         )
     });
     let tried = round.trials().flat_map(|(judge, trial)| {
         with_output(
-            trials::trial_line(language, judge, trial),
+            trials::trial_lines(language, judge, trial),
             trial.runs().last().map(|run| &run.output),
         )
     });
@@ -133,7 +133,7 @@ fn judges_skipped(language: Language, round: &RoundRecord) -> Option<Line> {
 }
 
 /// Names the other checkouts that hold a part of the work, if there are any.
-fn other_checkouts(language: Language, round: &RoundRecord) -> Option<Line> {
+pub fn other_checkouts(language: Language, round: &RoundRecord) -> Option<Line> {
     let folders = &round.facts.other_checkouts;
     let text = language.other_checkouts(&joined_by_commas(folders.iter()));
     (!folders.is_empty()).then(|| Line::new().with(text, Tone::Bad))
@@ -141,19 +141,19 @@ fn other_checkouts(language: Language, round: &RoundRecord) -> Option<Line> {
 
 fn gate_lines(gate: &CheckRun, label: &str) -> Vec<Line> {
     let verdict = gate_verdict(gate);
-    let text = format!("{} ({}, {})", gate.command, gate.ending, duration(gate.duration));
+    let command = script_line(&gate.command, 4 * BRIEF_COLUMNS);
+    let text = format!("{command} ({}, {})", gate.ending, duration(gate.duration));
     let head =
         Line::plain(format!("{label} ")).with(format!("{} ", verdict.label()), verdict).text(text);
-    with_output(head, (!gate.passed).then_some(&gate.output))
+    with_output(vec![head], (!gate.passed).then_some(&gate.output))
 }
 
 /// Returns `head`, followed by the last lines of a command's `output`.
-fn with_output(head: Line, output: Option<&Masked>) -> Vec<Line> {
-    let Some(output) = output else { return vec![head] };
+fn with_output(head: Vec<Line>, output: Option<&Masked>) -> Vec<Line> {
+    let Some(output) = output else { return head };
     let output = output.parts(|text| text.lines().filter(|line| !line.trim().is_empty()).collect());
     let tail = output[output.len().saturating_sub(GATE_LINES)..].iter();
-    [head]
-        .into_iter()
+    head.into_iter()
         .chain(tail.map(|line| Line::plain("  ").with(line.clip(BRIEF_COLUMNS), Tone::Dim)))
         .collect()
 }
@@ -166,13 +166,19 @@ pub fn mark(opinion: &Opinion, number: usize) -> Option<Verdict> {
 /// Returns a table label for each criterion of a goal. A review has no criteria, so it gets none.
 pub fn criteria(terms: &Terms, columns: usize) -> Vec<String> {
     let criteria = (1..).zip(terms.goal.criteria()).filter(|_| terms.mode.is_goal());
-    criteria.map(|(number, text)| shorten(&format!("C{number} {text}"), columns)).collect()
+    criteria
+        .map(|(number, text)| {
+            shorten(&format!("C{number} {}", prose::without_comments(text)), columns)
+        })
+        .collect()
 }
 
 fn table(terms: &Terms, opinions: &[(&str, Opinion)], title: &str, columns: usize) -> Vec<Line> {
     let labels = criteria(terms, columns);
     let verdict = terms.language.verdict();
-    let cell = widest(opinions.iter().map(|(name, _)| *name)).clamp(5, 16) + 2;
+    let marks = opinions.iter().flat_map(|(_, opinion)| opinion.criteria.values());
+    let headings = opinions.iter().flat_map(|(name, opinion)| [*name, opinion.verdict.label()]);
+    let cell = widest(headings.chain(marks.map(|mark| mark.verdict.label()))).clamp(5, 16) + 2;
     let room = columns.saturating_sub(cell * opinions.len() + 2).max(12);
     let first =
         widest(labels.iter().chain([&verdict]).map(String::as_str).chain([title])).min(room);
@@ -203,12 +209,13 @@ fn reasons(terms: &Terms, opinions: &[(&str, Opinion)]) -> Vec<Line> {
     let indent = widest(opinions.iter().map(|(name, _)| *name)) + 2;
     let lines = opinions.iter().flat_map(|(name, opinion)| {
         let next = opinion.next.iter().filter(|next| **next != opinion.reason);
-        let texts = (opinion.reason.lines().take(30).map(str::to_owned))
+        let texts = ([opinion.reason.to_string()].into_iter())
             .chain(next.map(|next| format!("{}: {next}", language.next())))
-            .chain(opinion.notes.iter().map(|note| format!("{}: {note}", language.note())));
+            .chain(opinion.notes.iter().map(|note| format!("{}: {note}", language.note())))
+            .flat_map(|text| Vec::from_iter(text.lines().take(REASON_LINES).map(str::to_owned)));
         texts.enumerate().map(move |(index, text)| {
             let name = pad(if index == 0 { name } else { "" }, indent);
-            Line::new().with(name, Tone::Strong).text(shorten(&text, 4 * BRIEF_COLUMNS))
+            Line::new().with(name, Tone::Strong).text(clip(&text, 4 * BRIEF_COLUMNS))
         })
     });
     lines.collect()

@@ -11,17 +11,18 @@ use judgectl_messages::Language;
 use super::decisions::{
     outcome_line, {self},
 };
-use super::{Line, Reader, Tone, obstacles, project_tests, rounds, shorten, terms, trials};
+use super::{project_tests, Line, Reader, Tone, obstacles, rounds, script_line, shorten, terms, trials};
 use crate::profile::Profile;
 
 /// Returns the lines that both a session and a shell print for `event`, if any.
 pub fn news(run: &Run, event: &RunEvent) -> Vec<Line> {
     let language = run.terms().language;
     let failure = |gate: &CheckRun| {
+        let command = script_line(&gate.command, rounds::BRIEF_COLUMNS);
         if gate.could_not_start() {
-            language.broken_before(&gate.command, &shorten(&gate.output, 120))
+            language.broken_before(&command, &shorten(&gate.output, 120))
         } else {
-            language.gate_fails_at_start(&gate.command, &gate.ending.to_string())
+            language.gate_fails_at_start(&command, &gate.ending.to_string())
         }
     };
     let texts = match (event, run.folders.extra.last()) {

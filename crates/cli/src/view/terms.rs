@@ -7,7 +7,7 @@ use judgectl_engine::goal::Notice;
 use judgectl_evidence::Masked;
 use judgectl_messages::Language;
 
-use super::{Line, Reader, Tone, duration, pad, rounds, shorten, widest};
+use super::{Line, Reader, Tone, duration, pad, rounds, script_line, shorten, widest};
 use crate::profile::Profile;
 
 /// Lists the judges of a panel on one line, each with its vendor.
@@ -63,7 +63,7 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
     let gates = terms
         .gates
         .iter()
-        .map(ToString::to_string)
+        .map(|gate| script_line(gate, 600))
         .chain(no_gate)
         .map(|gate| (language.gate(), gate));
     let tests = terms.default_tests().iter().map(|test| match terms.trials {

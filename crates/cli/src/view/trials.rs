@@ -10,19 +10,17 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::trial::{Trial, TrialRun};
 use judgectl_messages::Language;
 
-use super::{Line, Tone, duration, project_tests, shorten};
+use super::{project_tests, Line, Tone, clip, duration, script_line, shorten};
 
 const SCRIPT_COLUMNS: usize = 100;
+/// How many lines of a script the terminal shows.
+const SCRIPT_LINES: usize = 40;
 
 /// Explains why a goal is met: which commands ran, and which criteria were judged only by reading.
 pub fn release(terms: &Terms, round: &RoundRecord) -> String {
     let language = terms.language;
-    let mut sentences = vec![if round.gates.is_empty() {
-        language.released_without_gates()
-    } else {
-        language.released()
-    }];
-    let gates = round.gates.iter().map(|gate| format!("`{}`", shorten(&gate.command, 60)));
+    let mut sentences = vec![release_briefly(language, round)];
+    let gates = round.gates.iter().map(|gate| format!("`{}`", script_line(&gate.command, 60)));
     let gates = gates.collect::<Vec<_>>().join(", ");
     if !gates.is_empty() {
         sentences.push(language.gates_run(&gates));
@@ -31,6 +29,7 @@ pub fn release(terms: &Terms, round: &RoundRecord) -> String {
     }
     sentences.extend(round.tests.iter().map(|test| project_tests::result(language, test)));
     sentences.extend(proof_sentences(terms, round));
+    sentences.extend(failed_citations(terms, round));
     sentences.extend(
         terms
             .goal
@@ -39,6 +38,30 @@ pub fn release(terms: &Terms, round: &RoundRecord) -> String {
             .map(|waiver| language.waived(waiver.criterion, &waiver.reason).trim().into()),
     );
     sentences.join(&language.between_sentences())
+}
+
+/// Says in one sentence that a goal is met.
+pub fn release_briefly(language: Language, round: &RoundRecord) -> String {
+    if round.gates.is_empty() { language.released_without_gates() } else { language.released() }
+}
+
+/// Returns a sentence for each trial that an OK cites although it failed.
+pub fn failed_citations(terms: &Terms, round: &RoundRecord) -> Vec<String> {
+    let sentences = round.answers.iter().flat_map(|answer| {
+        answer.failed_citations(terms).into_iter().filter_map(|trial| {
+            let ending = trial.after.as_ref()?.ending.to_string();
+            Some(terms.language.cited_trial_fails(&answer.judge, &trial.id.to_string(), &ending))
+        })
+    });
+    sentences.collect()
+}
+
+pub fn comparison(language: Language, comparison: Comparison) -> String {
+    match comparison {
+        Comparison::FailedBefore => language.failed_before(),
+        Comparison::PassedBefore => language.passed_before(),
+        Comparison::Unknown => language.not_compared(),
+    }
 }
 
 /// Says for each criterion whether a trial showed it, and how that trial did before the work.
@@ -54,13 +77,9 @@ fn proof_sentences(terms: &Terms, round: &RoundRecord) -> Vec<String> {
         let names: Vec<_> = matching.map(|proof| name(proof.criterion)).collect();
         (!names.is_empty()).then(|| names.join(", "))
     };
-    let shown = [
-        (Comparison::FailedBefore, language.failed_before()),
-        (Comparison::PassedBefore, language.passed_before()),
-        (Comparison::Unknown, language.not_compared()),
-    ];
-    let shown = shown.into_iter().filter_map(|(comparison, result)| {
-        Some(language.shown_by_trial(&names(Some(comparison))?, &result))
+    let shown = [Comparison::FailedBefore, Comparison::PassedBefore, Comparison::Unknown];
+    let shown = shown.into_iter().filter_map(|result| {
+        Some(language.shown_by_trial(&names(Some(result))?, &comparison(language, result)))
     });
     shown.chain(names(None).map(|names| language.shown_by_reading(&names))).collect()
 }
@@ -101,18 +120,35 @@ pub fn endings(language: Language, trial: &Trial) -> String {
     }
 }
 
+/// Formats a trial on one line, with the start of its script.
 pub fn trial_line(language: Language, judge: &str, trial: &Trial) -> Line {
+    trial_heading(language, judge, trial).text(script_line(&trial.script.shown, SCRIPT_COLUMNS))
+}
+
+/// Formats a trial with its script. A script of several lines keeps them.
+pub fn trial_lines(language: Language, judge: &str, trial: &Trial) -> Vec<Line> {
+    let script = trial.script.shown.trim_end();
+    if !script.contains('\n') {
+        return vec![trial_line(language, judge, trial)];
+    }
+    let mut lines = vec![trial_heading(language, judge, trial)];
+    let row = |text| Line::new().with("  │ ", Tone::Dim).text(clip(text, 3 * SCRIPT_COLUMNS));
+    lines.extend(script.lines().take(SCRIPT_LINES).map(row));
+    lines.extend(script.lines().nth(SCRIPT_LINES).map(|_| row("…")));
+    lines
+}
+
+fn trial_heading(language: Language, judge: &str, trial: &Trial) -> Line {
     let tone = if trial.passes() { Tone::Good } else { Tone::Warn };
     let result = format!("{}, {}", endings(language, trial), duration(trial.duration()));
-    let label = format!("[{}] {}", trial.id, language.trial_for(judge));
-    labelled(&label, (result, tone), &trial.script.shown)
+    heading(&format!("[{}] {}", trial.id, language.trial_for(judge)), &result, tone)
 }
 
-pub fn running_line(language: Language, judge: &str, command: &str) -> Line {
-    labelled(&language.trial_for(judge), (language.running(), Tone::Warn), command)
+pub fn running_line(language: Language, judge: &str, script: &str) -> Line {
+    heading(&language.trial_for(judge), &language.running(), Tone::Warn)
+        .text(script_line(script, SCRIPT_COLUMNS))
 }
 
-fn labelled(label: &str, (result, tone): (String, Tone), script: &str) -> Line {
-    let label = Line::new().with(format!("{label} "), Tone::Dim);
-    label.with(format!("({result}) "), tone).text(shorten(script, SCRIPT_COLUMNS))
+fn heading(label: &str, result: &str, tone: Tone) -> Line {
+    Line::new().with(format!("{label} "), Tone::Dim).with(format!("({result}) "), tone)
 }

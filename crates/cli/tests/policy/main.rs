@@ -22,6 +22,7 @@ mod judges;
 mod kills;
 mod proof;
 mod queue;
+mod reports;
 mod sessions;
 mod state;
 mod steering;

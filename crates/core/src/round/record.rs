@@ -188,6 +188,13 @@ impl Answer {
         self.trials.iter().filter(|trial| trial.fails() && cited.contains(&trial.id)).collect()
     }
 
+    /// Returns the trials that the judge cites for an OK, although they failed on the judged files.
+    pub fn failed_citations(&self, terms: &Terms) -> Vec<&Trial> {
+        let mut cited = self.cited_trials(terms);
+        cited.retain(|trial| trial.fails() && self.opinion(terms).verdict == Verdict::Ok);
+        cited
+    }
+
     /// Returns every trial that the judge's verdict cites, for the work or against it.
     pub fn cited_trials(&self, terms: &Terms) -> Vec<&Trial> {
         if self.trials.is_empty() {
@@ -230,6 +237,13 @@ impl RoundRecord {
         let of_trials =
             self.trials().flat_map(|(_, trial)| &trial.after).flat_map(|run| &run.hidden);
         self.tests.iter().flat_map(|test| &test.run.hidden).chain(of_trials)
+    }
+
+    /// Returns whether `judge`'s `trial` is a counterexample, from this round or an earlier one.
+    pub fn is_counterexample(&self, judge: &str, trial: &Trial, terms: &Terms) -> bool {
+        let mut own = self.answers.iter().filter(|answer| answer.judge == judge);
+        self.counterexamples.iter().any(|each| each.judge == judge && each.trial == *trial)
+            || own.any(|answer| answer.counterexamples(terms).contains(&trial))
     }
 
     pub fn blocking_findings(&self) -> impl Iterator<Item = &Finding> {

@@ -266,6 +266,10 @@ impl Ledger {
             Recording::new(self.run.decision().outcome(), legs.collect::<Result<_>>()?);
         if self.run.decision() == Decision::Accepted {
             recording.acceptance = self.run.detail().into();
+        } else if self.run.deciding_round().is_none_or(|last| last.decision != self.run.decision())
+        {
+            recording.cause = Some(self.run.decision());
+            recording.detail = self.run.detail().into();
         }
         let workspace = self.run.workspace().to_string_lossy();
         Ok(recording.without_paths(&workspace, &home.to_string_lossy()))
