@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use judgectl_core::agent::Agent;
 
-pub use self::goals::{Check, CheckFormat, Queue, Resume, Run};
+pub use self::goals::{Check, CheckFormat, Queue, Resume, Run, Verify};
 use self::parsers::agent;
 pub use self::runs::{
     Diff, GoalSelector, Output, Replay, Report, ReportFormat, Restore, RunSelector,
@@ -62,6 +62,8 @@ pub enum Command {
     Check(Check),
     /// Decide recorded rounds again, from the recorded replies or with the configured judges
     Replay(Replay),
+    /// Run a recorded release's tests and cited trials again on this folder's files, with no model
+    Verify(Verify),
     /// Show a run's status, and exit with its outcome's code
     Status {
         #[command(flatten)]

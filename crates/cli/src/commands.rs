@@ -8,8 +8,10 @@ mod init;
 mod install;
 mod queue;
 mod replay;
+mod resume;
 mod run;
 mod runs;
+mod verify;
 
 use std::path::Path;
 
@@ -36,11 +38,12 @@ pub fn dispatch(command: &Command) -> Result<u8> {
             report_damage_as_outcome(run::run(args, &environment()?), args.format)
         }
         Command::Resume(args) => {
-            report_damage_as_outcome(run::resume(args, &environment()?), args.format)
+            report_damage_as_outcome(resume::resume(args, &environment()?), args.format)
         }
         Command::Queue(args) => queue::queue(args, &environment()?),
         Command::Check(args) => check::check(args, &environment()?),
         Command::Replay(args) => replay::replay(args),
+        Command::Verify(args) => verify::verify(args, &environment()?),
         Command::Status { all: true, format, .. } => runs::list(*format, &environment()?),
         Command::Status { run, format, .. } => {
             report_damage_as_outcome(runs::status(run, *format, &environment()?), *format)

@@ -16,6 +16,7 @@ pub mod summary;
 pub mod terminal;
 pub mod terms;
 pub mod trials;
+pub mod verification;
 
 use std::fmt;
 use std::time::Duration;

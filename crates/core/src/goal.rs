@@ -2,6 +2,7 @@
 
 mod listing;
 mod markup;
+pub mod pull_request;
 pub mod terms;
 
 use judgectl_evidence::activity::Remark;

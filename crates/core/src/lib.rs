@@ -15,4 +15,5 @@ pub mod round;
 pub mod run;
 pub mod session;
 pub mod time;
+pub mod verification;
 pub mod voice;

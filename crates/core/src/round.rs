@@ -7,6 +7,7 @@ mod cited_trials;
 pub mod continuation;
 pub mod decision;
 pub mod default_tests;
+pub mod difference;
 mod gate_output;
 pub mod history;
 mod input;
@@ -303,7 +304,8 @@ impl<'a> Round<'a> {
         self.check_files_once_more()
     }
 
-    fn would_release(&self) -> bool {
+    /// Returns whether the checks and the judges, as far as they have answered, release the goal.
+    pub fn would_release(&self) -> bool {
         let opinions = self.record.opinions(self.input.terms);
         opinions.iter().all(|(_, opinion)| opinion.verdict == Verdict::Ok)
             && self.record.needs_judges()
@@ -349,6 +351,7 @@ impl<'a> Round<'a> {
             history.elsewhere.keys().filter(|path| !self.latest.omitted.contains(path));
 
         self.evidence = Evidence {
+            files: None,
             diff: (*diff_basis == DiffBasis::Base)
                 .then(|| Diff::new(shown.into_iter().cloned().collect(), masker, max_bytes)),
             edits: Diff::default(),

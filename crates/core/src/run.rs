@@ -3,6 +3,7 @@
 //! `docs/architecture.md` draws the phases.
 
 mod apply;
+mod branch;
 pub mod checkpoint;
 mod entry;
 pub mod event;
@@ -18,6 +19,7 @@ use judgectl_evidence::activity::Remark;
 use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::{Masked, TreeId};
 
+pub use self::branch::{Branch, CommitRecord};
 use self::checkpoint::{Checkpoint, best_round};
 pub use self::entry::*;
 pub use self::folders::Folders;
@@ -54,6 +56,8 @@ pub struct Run {
     /// The time at which the last host process took over the run or last began a turn.
     pub host_seen_at: Timestamp,
     pub obstacle: Option<Obstacle>,
+    /// The branch that the work is committed to, if the goal was queued.
+    pub branch: Option<Branch>,
     phase: Phase,
     /// The run's legs, oldest first. Setting, amending or resuming the goal begins a leg with fresh
     /// limits, so there is always at least one.

@@ -68,7 +68,12 @@ impl<'a> GoalDraft<'a> {
         let mut contract = Contract::for_goal(request, config, panel, masker)?;
         // A transcript may come from anywhere, so no file that it names is read.
         if request.source == GoalSource::Person {
-            contract = contract.with_files(folder, &environment.home, masker)?;
+            contract = contract.with_files(
+                folder,
+                &environment.home,
+                request.trusted_revision.as_deref(),
+                masker,
+            )?;
         }
         Ok(Self {
             context,
@@ -203,7 +208,7 @@ pub async fn amendment(
     // The new text is read by itself, so that the present criteria keep their numbers.
     let mut addition = before.clone();
     addition.terms.goal = Goal::new(masker.mask(&request.text), &[]);
-    let mut addition = addition.with_files(folder, &environment.home, masker)?;
+    let mut addition = addition.with_files(folder, &environment.home, None, masker)?;
     let listing_cost_usd = addition.list_requirements(environment, masker).await;
     let amended = before.clone().amended(addition.terms.goal, request, masker)?;
     if let Some(base) = ledger.run.base().filter(|_| !request.protect.is_empty()) {

@@ -3,16 +3,22 @@
 //! A queue keeps no state besides these and each goal's ledger, so a queue that was killed can be
 //! resumed.
 
+mod branch_status;
+mod commit;
 mod error;
+mod setup;
+mod variables;
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use judgectl_core::run::Run;
-use judgectl_evidence::secrets::is_secret_file;
+use judgectl_core::run::Fact;
+use judgectl_core::run::event::RunEvent;
+use judgectl_core::session::queue::is_cut_short;
+use judgectl_core::session::supervisor::Task;
 use judgectl_messages::Explain;
 use judgectl_snapshot::{GIT_DEADLINE, Worktree, worktrees};
 use judgectl_sys::environment::Environment;
@@ -22,11 +28,12 @@ use judgectl_sys::text;
 use tokio::sync::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
+pub use self::branch_status::BranchStatus;
 use self::error::QueueError;
+use crate::goal::request::Start;
 use crate::secrets;
-
-/// The variable that tells the `worktree_setup` command where the person's own checkout is.
-const CHECKOUT: &str = "JUDGECTL_CHECKOUT";
+use crate::session::supervision::Supervision;
+use crate::store::Ledger;
 
 /// A git repository, opened from one of its folders, in which queued goals get their worktrees.
 pub struct Repository {
@@ -119,7 +126,20 @@ impl Repository {
         folder: &Path,
         args: impl IntoIterator<Item: AsRef<OsStr>>,
     ) -> Result<String> {
-        let git = Program::new(["git"]).args(args).within(&self.environment).in_folder(folder);
+        self.git_with_input(folder, args, "").await
+    }
+
+    async fn git_with_input(
+        &self,
+        folder: &Path,
+        args: impl IntoIterator<Item: AsRef<OsStr>>,
+        input: &str,
+    ) -> Result<String> {
+        let git = Program::new(["git"])
+            .args(args)
+            .within(&self.environment)
+            .in_folder(folder)
+            .input(input);
         let finished = git.run(GIT_DEADLINE).await.explain(|| QueueError::CannotStartGit)?;
         output_of(finished, &self.environment, folder, |ending, output| QueueError::GitFailed {
             ending,
@@ -197,6 +217,7 @@ impl GoalWorktree<'_> {
             }
             let add = ["worktree", "add", "--quiet", "-B", branch].map(OsStr::new);
             text::write(&unfinished, "")?;
+            let _ = fs::remove_file(top.with_extension("setup"));
             let added = repository
                 .git(checkout, add.into_iter().chain([top.as_os_str(), commit.as_ref()]))
                 .await;
@@ -210,71 +231,55 @@ impl GoalWorktree<'_> {
         Ok(())
     }
 
-    /// Runs the `worktree_setup` command in the goal's workspace, for at most `limit`.
-    pub async fn set_up(&self, command: &str, limit: Duration) -> Result<()> {
-        let Repository { environment, top, .. } = self.repository;
-        let workspace = self.workspace();
-        let shell = Program::new(["/bin/sh", "-c", command]).within(environment).env(CHECKOUT, top);
-        let finished = shell.in_folder(&workspace).run(limit).await?;
-        let failure = |ending, output| QueueError::SetupFailed { ending, output };
-        output_of(finished, environment, &workspace, failure).map(drop)
+    /// Returns where a new run in this worktree starts. That is where its branch forked from `commit`,
+    /// so that the damage of an earlier run never becomes the base.
+    pub async fn start(&self, commit: &str) -> Start {
+        let is_merged = ["merge-base", "--is-ancestor", "HEAD", commit];
+        let is_untouched = !self.top.exists()
+            || self.git(is_merged).await.is_ok()
+                && self
+                    .git(["status", "--porcelain"])
+                    .await
+                    .is_ok_and(|changes| changes.is_empty());
+        if is_untouched { Start::Fresh } else { Start::Fork(commit.into()) }
     }
 
-    /// Marks the worktree as having work that the queue must commit. Without this marker, the
-    /// person's later edits here would be mistaken for work that a killed queue had left.
-    pub fn begin_work(&self) -> Result<()> {
-        text::write(&self.uncommitted_marker(), "")
-    }
-
-    /// Commits the work of `run` to the goal's branch, if [`Self::begin_work`] marked it. New
-    /// secret files are left out of the commit.
-    pub async fn commit(&self, run: &Run) -> Result<()> {
-        let Self { repository, branch, top, .. } = self;
-        if !self.uncommitted_marker().exists() {
-            return Ok(());
-        }
-        let git = async |args: &[&str]| repository.git(top, args).await;
-        ensure!(
-            run.workspace().starts_with(top)
-                && git(&["branch", "--show-current"]).await? == *branch,
-            QueueError::AgentLeftBranch {
-                branch: branch.clone(),
-                folder: run.workspace().display().to_string()
+    /// Has a host do `task`, if there is one, and then commits the work. While a commit turns out to
+    /// differ from the released files, the agent is sent back to it.
+    pub async fn work_on(
+        &self,
+        ledger: &mut Ledger,
+        mut supervision: Supervision<'_>,
+        mut task: Option<Task>,
+        is_stopped: &dyn Fn() -> bool,
+    ) -> Result<()> {
+        ledger.report(Fact::Queued(self.branch.clone()))?;
+        supervision.variables = self.variables();
+        loop {
+            if let Some(task) = task {
+                supervision.work_on(ledger, task).await?;
+                if is_stopped() && is_cut_short(&ledger.run) {
+                    return Ok(());
+                }
             }
-        );
-        // The agent may have staged a secret file.
-        let staged =
-            git(&["diff", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A"])
-                .await?;
-        for path in staged.split('\0').filter(|path| is_secret_file(path)) {
-            git(&["update-index", "--force-remove", "--", path]).await?;
+            let was_running = ledger.run.is_running();
+            self.commit(ledger).await?;
+            if was_running || !ledger.run.is_running() || is_stopped() {
+                return Ok(());
+            }
+            (supervision.watch)(&ledger.run, RunEvent::BranchDiffers);
+            supervision.typed_goal = "";
+            task = Some(Task::Instruct);
         }
-        let new = git(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
-        let secret = new.split('\0').filter(|path| is_secret_file(path));
-        let left_out = secret.map(|path| format!(":(exclude,literal){path}"));
-        repository
-            .git(top, ["add", "--all", "--", "."].map(String::from).into_iter().chain(left_out))
-            .await?;
-        if !git(&["diff", "--cached", "--name-only"]).await?.is_empty() {
-            let goal = &run.terms().goal.text;
-            let subject = goal
-                .lines()
-                .map(|line| line.trim_matches(['#', ' ']))
-                .find(|line| !line.is_empty());
-            let subject: String = subject.unwrap_or_default().chars().take(72).collect();
-            let message =
-                format!("{subject}\n\njudgectl: {}, run {}", run.decision().outcome(), run.id);
-            git(&["commit", "--quiet", "--message", &message])
-                .await
-                .map_err(without_hint)
-                .explain(|| QueueError::CannotCommit { folder: top.display().to_string() })?;
-        }
-        Ok(fs::remove_file(self.uncommitted_marker())?)
     }
 
-    /// Returns the file whose presence means that the worktree has work to commit.
-    fn uncommitted_marker(&self) -> PathBuf {
-        self.top.with_extension("uncommitted")
+    async fn git(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Result<String> {
+        self.repository.git(&self.top, args).await
+    }
+
+    /// Runs a git command that prints paths with `-z`, and returns them.
+    async fn paths(&self, args: &[&str]) -> Result<BTreeSet<String>> {
+        Ok(self.git(args).await?.split_terminator('\0').map(String::from).collect())
     }
 }
 

@@ -9,6 +9,7 @@ mod single;
 mod test_jobs;
 mod test_runs;
 mod unseen;
+mod verify;
 mod workspace;
 
 use std::time::{Duration, Instant};
@@ -24,10 +25,13 @@ use judgectl_core::run::{Fact, PendingRound};
 use judgectl_core::session::RoundTrigger;
 use judgectl_evidence::Masked;
 use judgectl_evidence::check::{CheckRun, Exit};
+use judgectl_evidence::file_digests::FileDigests;
+use judgectl_evidence::paths::is_build_output;
 use judgectl_evidence::secrets::Masker;
 use judgectl_sys::environment::Environment;
 
 pub use self::single::{DryRun, SingleRound, Target, note_private_files};
+pub use self::verify::verify;
 pub use self::workspace::Workspace;
 use crate::clock;
 use crate::goal::contract::Contract;
@@ -142,7 +146,16 @@ impl RoundRunner<'_> {
                 self.show_tests(&round.record().tests);
             }
         }
-        Ok(round.finish(clock::now()))
+        let is_released = round.would_release() && !round.record().answers.is_empty();
+        let mut result = round.finish(clock::now());
+        if let Some(workspace) = self.workspace.as_ref().filter(|_| is_released) {
+            let by_gates = &result.evidence.written_by_gates;
+            let is_optional =
+                |path: &str| is_build_output(path) || by_gates.iter().any(|file| **file == *path);
+            result.evidence.files =
+                Some(FileDigests::new(workspace.contents(masker).await?, is_optional));
+        }
+        Ok(result)
     }
 
     /// Supplies a `need` other than a step of the project's tests.

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::activity::{Activity, Remark};
 use crate::change::{Change, ChangeKind, SHORTENED, is_code};
+use crate::file_digests::FileDigests;
 use crate::findings::is_gate_setting;
 use crate::paths::{is_in_output_folder, is_source, is_test};
 use crate::room::{Rank, divide};
@@ -24,6 +25,10 @@ const MAX_FILES: usize = 1000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
+    /// The digests of the judged files, which `judgectl verify` compares. Only a round in which every
+    /// judge said OK has them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub files: Option<FileDigests>,
     /// The diff since the goal began, or `None` if there is no workspace to compare.
     pub diff: Option<Diff>,
     /// The changes that are known only from the agent's editing tool calls, and not from a

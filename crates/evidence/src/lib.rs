@@ -6,6 +6,7 @@ pub mod change;
 pub mod check;
 pub mod event;
 pub mod evidence;
+pub mod file_digests;
 pub mod findings;
 pub mod lines;
 mod masked;

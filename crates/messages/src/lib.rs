@@ -37,7 +37,9 @@ macro_rules! messages {
 
 // These come after the macro, because they use it.
 mod project_tests;
+mod queue;
 mod sandbox;
 mod session;
 mod shell;
+mod verification;
 mod voice;

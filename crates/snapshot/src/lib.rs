@@ -57,7 +57,7 @@ pub use self::patch::Patch;
 pub use self::reduced_repository::create_reduced_repository;
 pub use self::repository::is_linked_worktree;
 pub use self::restore::{RestorePlan, Restored, Untouched};
-pub use self::revision::{commit_at, commit_of, committed_secret_files, file_at};
+pub use self::revision::{commit_at, commit_of, committed_secret_files, file_at, is_merged};
 use self::scan::Scan;
 pub use self::stand_in_repository::{LayeredWorkspace, create_stand_in_repository};
 pub use self::start_checkpoint::StartCheckpoint;
@@ -188,6 +188,17 @@ impl Store {
         self.read(&["ls-tree", "-r", "-z", "--name-only", "--end-of-options", &tree.0], |output| {
             output.split(0).map(|path| Ok(self.name_of(&path?.into_string_lossy()))).collect()
         })
+    }
+
+    /// Returns the name of every file in `tree`, with the id of its content.
+    pub fn blobs(&self, tree: &TreeId) -> Result<Vec<(String, String)>, SnapshotError> {
+        let listing =
+            self.read(&["ls-tree", "-r", "-z", "--end-of-options", &tree.0], git::read_all)?;
+        let blob = |record: &str| {
+            let (fields, path) = record.split_once('\t')?;
+            Some((self.name_of(path), fields.rsplit(' ').next()?.into()))
+        };
+        Ok(String::from_utf8_lossy(&listing).split('\0').filter_map(blob).collect())
     }
 
     /// Returns the absolute paths of the files and folders that the last snapshot skipped. The

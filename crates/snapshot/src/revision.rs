@@ -194,6 +194,12 @@ pub fn commit_of(workspace: &Path, rev: &str) -> Option<String> {
     Repository::find(workspace).ok()??.find_commit(rev).ok()?
 }
 
+/// Returns whether `commit` is in the history of `HEAD` in `workspace`.
+pub fn is_merged(workspace: &Path, commit: &str) -> bool {
+    let args = ["merge-base", "--is-ancestor", commit, "HEAD"];
+    Git::User(workspace).line_if_success(&args).is_ok_and(|output| output.is_some())
+}
+
 /// Returns the commit that was checked out at `time`, in seconds since the Unix epoch, if the
 /// reflog goes back that far.
 pub fn commit_at(workspace: &Path, time: u64) -> Option<String> {

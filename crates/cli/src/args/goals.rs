@@ -118,9 +118,26 @@ impl Limits {
 
 #[derive(Args)]
 pub struct Resume {
-    /// A run's id [default: the newest goal's run in this folder]
+    /// A run's id, or a queued goal's name or branch [default: the newest goal's run]
     #[arg(value_name = "RUN")]
     pub id: Option<String>,
+    /// Your answer to a judge's question, or with --replace the goal's new text
+    #[arg(value_name = "ANSWER")]
+    pub answer: Option<String>,
+    /// Add a yes/no criterion (repeatable)
+    #[arg(long = "criterion", value_name = "TEXT", allow_hyphen_values = true)]
+    pub criteria: Vec<String>,
+    /// Add a shell command that must pass (repeatable)
+    #[arg(long = "gate", value_name = "COMMAND")]
+    pub gates: Vec<String>,
+    /// Add a pattern of files that must not change (repeatable)
+    #[arg(long, value_name = "GLOB")]
+    pub protect: Vec<String>,
+    /// Replace the parts of the goal that you give, and do not add to them
+    #[arg(long)]
+    pub replace: bool,
+    #[command(flatten)]
+    pub limits: Limits,
     /// Wait this long for a usage limit to reset [default: as when the run began]
     #[arg(long, value_name = "TIME", value_parser = max_wait)]
     pub max_wait: Option<MaxWait>,
@@ -181,6 +198,12 @@ pub struct Check {
     /// The git revision to start the diff from, and to read the project's config from
     #[arg(long, value_name = "REV")]
     pub base: Option<String>,
+    /// Take the goal from the pull request in this GitHub event file
+    #[arg(long, value_name = "FILE", requires = "base", conflicts_with_all = ["goal", "goal_file"])]
+    pub pull_request: Option<PathBuf>,
+    /// The work is a stranger's: run the gates in the sandbox, and read the goal's files from the base
+    #[arg(long, requires = "base")]
+    pub untrusted: bool,
     /// Review the last answer instead of judging a goal
     #[arg(long, conflicts_with_all = ["gates", "criteria", "protect", "base"])]
     pub review: bool,
@@ -208,4 +231,13 @@ impl From<Format> for CheckFormat {
             Format::Json => Self::Json,
         }
     }
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// The recording of a run whose goal was met
+    pub recording: PathBuf,
+    /// The output format
+    #[arg(long, value_enum, default_value_t)]
+    pub format: CheckFormat,
 }

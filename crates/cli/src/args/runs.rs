@@ -10,14 +10,14 @@ use super::parsers::round;
 
 #[derive(Args)]
 pub struct RunSelector {
-    /// A run's id or, except for `status`, a recording's path [default: the newest run]
+    /// A run's id or a queued goal's name or, except for `status`, a recording's path [default: the newest run]
     #[arg(value_name = "RUN")]
     pub id: Option<String>,
 }
 
 #[derive(Args)]
 pub struct GoalSelector {
-    /// A run's id [default: the newest goal's run in this folder]
+    /// A run's id or a queued goal's name [default: the newest goal's run in this folder]
     #[arg(value_name = "RUN")]
     pub id: Option<String>,
 }

@@ -1,5 +1,6 @@
 //! `judgectl check`: judges one round, from a transcript or from the files alone.
 
+mod pull_request;
 mod source;
 
 use std::cell::RefCell;
@@ -64,7 +65,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     if args.base.is_some() {
         work.edits.clear();
     }
-    let request = request(args, &work)?;
+    let request = request(args, &work, config)?;
 
     let panel = &choose_panel(args, config, folder, environment)?;
     let context = GoalContext { environment, config, panel, masker, folder };
@@ -166,8 +167,13 @@ fn workspace_root(args: &Check) -> Result<Option<PathBuf>> {
 }
 
 /// Returns the goal from the flags or, if they give none, from the session.
-fn request(args: &Check, session: &WorkSummary) -> Result<GoalRequest> {
-    let request = GoalRequest { is_single_round: true, ..args.judging.request()? };
+fn request(args: &Check, session: &WorkSummary, config: &Config) -> Result<GoalRequest> {
+    let trusted_revision = args.base.clone().filter(|_| args.untrusted);
+    let request =
+        GoalRequest { is_single_round: true, trusted_revision, ..args.judging.request()? };
+    if let Some(event) = &args.pull_request {
+        return pull_request::with_goal(request, event, config);
+    }
     match &session.goal {
         _ if args.judging.goal.is_some() || args.judging.goal_file.is_some() => Ok(request),
         Some(goal) => {

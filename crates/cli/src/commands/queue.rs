@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -15,12 +16,14 @@ use judgectl_core::session::queue::{
 };
 use judgectl_core::session::supervisor::{OnSignal, Task};
 use judgectl_engine::config::{Config, MaxWait, Project};
-use judgectl_engine::goal::request::{GoalRequest, Start};
+use judgectl_engine::goal::request::GoalRequest;
 use judgectl_engine::goal::{GoalContext, GoalDraft, StartedGoal};
 use judgectl_engine::queue::{GoalWorktree, Repository, branch_for, name_for};
 use judgectl_engine::secrets;
 use judgectl_engine::session::supervision::Supervision;
 use judgectl_engine::store::{Ledger, RunStore};
+use judgectl_evidence::packet::GoalFile;
+use judgectl_evidence::quote::quote;
 use judgectl_messages::{Explain, Language, describe, errors};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, process, signal, text};
@@ -158,6 +161,25 @@ fn read_goals<'a>(args: &args::Queue, context: GoalContext<'a>) -> Result<Vec<Qu
     Ok(goals)
 }
 
+/// Returns the goal as it was typed, followed by each file that it names and that the `workspace`
+/// lacks or has in another version.
+fn with_uncommitted_files(goal: &QueuedGoal, workspace: &Path) -> String {
+    let terms = goal.draft.terms();
+    let is_missing = |file: &&GoalFile| {
+        let read = |path: &Path| std::fs::read(path).ok();
+        !file.name.starts_with("~/")
+            && read(&workspace.join(file.name.as_str())) != read(file.path.as_str().as_ref())
+    };
+    let texts = terms.goal.files.iter().filter(is_missing).map(|file| {
+        format!(
+            "\n\n{}\n{}",
+            terms.language.prompt_uncommitted_file(&file.name),
+            quote(&file.text, usize::MAX / 4)
+        )
+    });
+    goal.typed.clone() + &texts.collect::<String>()
+}
+
 impl QueueRunner<'_> {
     /// Works on the goals, `jobs` at a time, and returns their table rows in the goals' order.
     async fn work_through(&self, goals: &[QueuedGoal<'_>], jobs: usize) -> Result<Vec<Row>> {
@@ -196,8 +218,8 @@ impl QueueRunner<'_> {
         self.tell(goal, error.iter().flat_map(|error| Line::each_of(error)));
         match ledger {
             Some(ledger) => {
-                let mut row = Row::of(&ledger, branch);
-                row.error = error;
+                let mut row = Row::of(&ledger, branch, Some(self.repository));
+                row.error = error.or(row.error);
                 row
             }
             None => Row::of_error("not_started", branch, error.unwrap_or_default()),
@@ -214,7 +236,12 @@ impl QueueRunner<'_> {
         self.check_not_stopped()?;
         let (ledger, task) = match found {
             Some(ledger) if step == Some(QueueStep::KeepOutcome) => {
-                return worktree.commit(&ledger.run).await;
+                let is_uncommitted = ledger.run.branch.is_some()
+                    && ledger.run.commit().is_none_or(|commit| commit.id.is_none());
+                if !is_uncommitted {
+                    return Ok(());
+                }
+                (ledger, None)
             }
             Some(ledger) => {
                 ensure!(
@@ -226,7 +253,7 @@ impl QueueRunner<'_> {
                     ledger.refresh()?;
                 }
                 self.tell(goal, [Line::plain(ledger.run.terms().language.goal_resumed())]);
-                (ledger, Task::Continue)
+                (ledger, Some(Task::Continue))
             }
             None => {
                 let signal = signal::interruption()?;
@@ -234,11 +261,11 @@ impl QueueRunner<'_> {
                     ledger = self.begin(goal, &worktree) => ledger?,
                     () = signal => bail!(QueueError::Stopped),
                 };
-                (found.insert(ledger), Task::Begin)
+                (found.insert(ledger), Some(Task::Begin))
             }
         };
         let _claim = ledger.claim()?;
-        worktree.begin_work()?;
+        let typed_goal = &with_uncommitted_files(goal, &worktree.workspace());
         let setup = goal.draft.setup();
         let host = hosts::of(setup.agent);
         let supervision = Supervision {
@@ -247,14 +274,16 @@ impl QueueRunner<'_> {
             args: setup.agent_args.clone(),
             max_wait: setup.max_wait.unwrap_or_default(),
             on_signal: OnSignal::Keep,
-            typed_goal: &goal.typed,
+            typed_goal,
+            instruction: None,
+            variables: Vec::new(),
             watch: &|run: &Run, event| {
                 self.tell(goal, story::news(run, &event));
                 self.show_round(&goal.name, Some(rounds::next_title(run)));
             },
         };
         self.check_not_stopped()?;
-        supervision.work_on(ledger, task).await?;
+        worktree.work_on(ledger, supervision, task, &|| self.is_stopped.get()).await?;
         if self.is_stopped.get() && is_cut_short(&ledger.run) {
             return Ok(());
         }
@@ -262,7 +291,7 @@ impl QueueRunner<'_> {
         // The final table gives the next command instead, because that command names the run.
         self.tell(goal, story::outcome_lines(&ledger.run, Reader::AtShell));
         ledger.tidy();
-        worktree.commit(&ledger.run).await
+        Ok(())
     }
 
     fn check_not_stopped(&self) -> Result<()> {
@@ -293,13 +322,15 @@ impl QueueRunner<'_> {
     async fn begin(&self, goal: &QueuedGoal<'_>, worktree: &GoalWorktree<'_>) -> Result<Ledger> {
         let Self { config, environment, .. } = self;
         let workspace = worktree.workspace();
-        let start = if workspace.exists() { Start::Usual } else { Start::Fresh };
+        let start = worktree.start(&self.commit).await;
         worktree.create(&self.commit).await?;
         if let Some(command) = &config.worktree_setup {
             let shown = secrets::masker(environment, [workspace.as_path()]).mask(command);
             self.tell(goal, [Line::plain(self.language.setting_up(&shown))]);
-            worktree.set_up(command, goal.draft.setup().gate_timeout).await?;
+        } else {
+            worktree.check_dependencies(!goal.draft.terms().gates.is_empty())?;
         }
+        worktree.set_up(config.worktree_setup.as_deref(), goal.draft.setup().gate_timeout).await?;
         let StartedGoal { ledger, notices } =
             goal.draft.clone().start(&workspace, &start, None).await?;
         let agent = goal.draft.setup().agent;

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use judgectl_core::run::{Run, State};
-use judgectl_core::session::supervisor::{OnSignal, Task};
-use judgectl_engine::config::{Config, MaxWait, Project};
+use judgectl_core::session::supervisor::{Instruction, OnSignal, Task};
+use judgectl_engine::config::{Config, Project};
 use judgectl_engine::goal::contract::Setup;
 use judgectl_engine::goal::request::{GoalRequest, Start};
 use judgectl_engine::goal::{GoalContext, GoalDraft, StartedGoal};
 use judgectl_engine::judges::Panel;
-use judgectl_engine::queue::{GoalWorktree, Repository};
+use judgectl_engine::queue::GoalWorktree;
 use judgectl_engine::secrets;
 use judgectl_engine::session::notify;
 use judgectl_engine::session::supervision::{Launcher, Supervision};
@@ -22,7 +22,7 @@ use judgectl_messages::{describe, errors};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, process, text};
 
-use super::{finish, runs};
+use super::finish;
 use crate::args::{
     Format, {self},
 };
@@ -41,14 +41,18 @@ errors! {
 }
 
 /// How to start the headless host, and what it is asked to do.
-struct HeadlessJob<'a> {
-    task: Task,
-    launcher: Box<dyn Launcher>,
-    agent_args: Vec<OsString>,
+pub struct HeadlessJob<'a> {
+    /// What the host is to do, or `None` if the work only has to be committed.
+    pub task: Option<Task>,
+    pub launcher: Box<dyn Launcher>,
+    pub agent_args: Vec<OsString>,
     /// How long to wait for a usage limit to reset.
-    max_wait: Duration,
-    /// The goal as the person typed it, with no secret masked. It is empty for a resumed run.
-    typed_goal: &'a str,
+    pub max_wait: Duration,
+    /// The goal or the answer as the person typed it, with no secret masked.
+    pub typed_goal: &'a str,
+    pub instruction: Option<Instruction>,
+    /// The worktree that the work is committed in, if the goal was queued.
+    pub worktree: Option<GoalWorktree<'a>>,
 }
 
 pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
@@ -88,51 +92,16 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     let _claim = ledger.claim()?;
     let setup = Setup::of(&ledger)?;
     let job = HeadlessJob {
-        task: Task::Begin,
+        task: Some(Task::Begin),
         launcher,
         agent_args: setup.agent_args,
         max_wait: setup.max_wait.unwrap_or_default(),
         typed_goal: &request.text,
+        instruction: None,
+        worktree: None,
     };
     work(job, &mut ledger, args.format, environment)?;
     finish(&ledger, &Report::of(&ledger), args.format, flags.record.as_deref(), environment)
-}
-
-pub fn resume(args: &args::Resume, environment: &Environment) -> Result<u8> {
-    let mut ledger = runs::open_for_resume(args.id.as_deref(), environment)?;
-    let _claim = ledger.claim()?;
-    let run = &ledger.run;
-    let setup = Setup::of(&ledger)?;
-    let agent = args.agent.or(run.host.as_ref().map(|host| host.agent)).unwrap_or(setup.agent);
-    let launcher = hosts::of(agent).launcher(&run.folders.session, environment);
-    let job = HeadlessJob {
-        task: Task::Resume,
-        launcher: process::block_on(launcher)?,
-        // One host's arguments mean nothing to another.
-        agent_args: if args.agent_args.is_empty() && agent == setup.agent {
-            setup.agent_args
-        } else {
-            args.agent_args.clone()
-        },
-        max_wait: args.max_wait.map(|MaxWait(time)| time).or(setup.max_wait).unwrap_or_default(),
-        typed_goal: "",
-    };
-    let terms = run.terms();
-    terminal::tell(terms::opening(terms.language.goal_resumed(), terms, None, Reader::AtShell));
-
-    // If the goal came from a queue, its work is committed to its branch afterwards.
-    let origin = &run.folders.origin;
-    let repository = Repository::around(origin, environment)?;
-    let queued = repository
-        .as_ref()
-        .and_then(|repository| Some(repository.claim(&repository.queued_name(origin)?)))
-        .transpose()?;
-    queued.as_ref().map(GoalWorktree::begin_work).transpose()?;
-    work(job, &mut ledger, args.format, environment)?;
-    if let Some(worktree) = queued {
-        process::block_on(worktree.commit(&ledger.run))?;
-    }
-    finish(&ledger, &Report::of(&ledger), args.format, None, environment)
 }
 
 /// Returns the judges, once both they and the host are known to work.
@@ -150,7 +119,7 @@ pub async fn ready_panel(
 }
 
 /// Works on the goal until it has an outcome, and prints the progress and the agent's last answer.
-fn work(
+pub fn work(
     job: HeadlessJob,
     ledger: &mut Ledger,
     format: Format,
@@ -164,16 +133,24 @@ fn work(
     // Read the `notify` command now: the stored setup may be damaged by the end, and that is when
     // the person most needs the notification.
     let notify = Setup::of(ledger)?.notify;
-    let supervision = Supervision {
+    let mut supervision = Supervision {
         environment,
         launcher: job.launcher,
         args: job.agent_args,
         max_wait: job.max_wait,
         on_signal: OnSignal::Cancel,
         typed_goal: job.typed_goal,
+        instruction: job.instruction,
+        variables: Vec::new(),
         watch: &watch,
     };
-    process::block_on(supervision.work_on(ledger, job.task))?;
+    match (job.worktree, job.task) {
+        (Some(worktree), task) => {
+            process::block_on(worktree.work_on(ledger, supervision, task, &|| false))?
+        }
+        (None, Some(task)) => process::block_on(supervision.work_on(ledger, task))?,
+        (None, None) => {}
+    }
     spinner.finish_and_clear();
     terminal::tell(process::block_on(async { Ok(announce(ledger, &notify, environment).await) })?);
     terminal::tell([Line::new()]);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use judgectl_core::recording::Recording;
 use judgectl_core::round::decision::Outcome;
-use judgectl_engine::queue::{Repository, branch_for};
+use judgectl_engine::queue::{Repository, branch_for, name_for};
 use judgectl_engine::store::{Ledger, RunStore};
 use judgectl_messages::{Explain, describe, errors};
 use judgectl_sys::environment::Environment;
@@ -45,6 +45,13 @@ errors! {
 }
 
 pub fn status(selector: &RunSelector, format: Format, environment: &Environment) -> Result<u8> {
+    // After a queue, the runs are all in other worktrees.
+    if selector.id.is_none() && format == Format::Human && folders(environment).is_err() {
+        let (rows, _) = overview(environment)?;
+        print_table(&rows, format);
+        let outcome = if rows.iter().all(Row::is_met) { Outcome::Met } else { Outcome::NotMet };
+        return Ok(outcome.exit_code());
+    }
     let ledger = Ledger::open(&find(selector, environment)?, None)?;
     match format {
         Format::Human => {
@@ -90,7 +97,7 @@ fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Ledger>)> {
         .map(|folder| Ledger::open(folder, None))
         .collect();
     let row = |opened: &Result<Ledger>| match opened {
-        Ok(ledger) => Row::of(ledger, branch(ledger)),
+        Ok(ledger) => Row::of(ledger, branch(ledger), repository.as_ref()),
         Err(error) => {
             let detail = describe(error, language::at_shell(None));
             let mut row = Row::of_error("needs_human", None, detail.clone());
@@ -177,17 +184,31 @@ pub fn folders(environment: &Environment) -> Result<Vec<PathBuf>> {
     lists.find(|runs| !runs.is_empty()).explain(|| RunsError::NoRuns)
 }
 
-/// Returns the folder of the newest run whose id starts with the given one. It looks at this
-/// folder's runs first, and then at those of the repository's other worktrees.
+/// Returns the folder of the newest run whose id starts with the given one, or that worked on the
+/// queued goal of that name or branch. It looks at this folder's runs first, and then at those of the repository's other worktrees.
 pub fn find(selector: &RunSelector, environment: &Environment) -> Result<PathBuf> {
     let id = selector.id.as_deref().unwrap_or_default();
     let is_named = |folder: &PathBuf| {
         folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(id))
     };
     let mut found = folders(environment).map(|own| own.into_iter().find(is_named));
-    if !id.is_empty() && !matches!(found, Ok(Some(_))) {
+    if !matches!(found, Ok(Some(_))) {
         let repository = Repository::around(&files::current_folder()?, environment)?;
-        found = Ok(all_folders(repository.as_ref(), environment)?.into_iter().find(is_named));
+        let all = all_folders(repository.as_ref(), environment)?;
+        let name = name_for(Path::new(id)).map(|name| name.to_lowercase());
+        let is_queued_as = |folder: &&PathBuf| {
+            let queued_name = || {
+                repository
+                    .as_ref()?
+                    .queued_name(&Ledger::open(folder, None).ok()?.run.folders.origin)
+            };
+            name.is_some() && queued_name().map(|name| name.to_lowercase()) == name
+        };
+        found = Ok(all
+            .iter()
+            .find(is_queued_as)
+            .or_else(|| all.iter().find(|run| is_named(run)))
+            .cloned());
     }
     found?.explain(|| RunsError::UnknownRun { id: id.into() })
 }
@@ -212,7 +233,8 @@ pub fn open_for_resume(id: Option<&str>, environment: &Environment) -> Result<Le
     let is_goal = |ledger: &Ledger| ledger.run.terms().can_resume();
     let folders = match id {
         Some(id) => vec![find(&RunSelector { id: Some(id.into()) }, environment)?],
-        None => folders(environment)?,
+        None => folders(environment)
+            .or_else(|_| find(&RunSelector { id: None }, environment).map(|run| vec![run]))?,
     };
     let mut opened = folders.iter().map(|folder| Ledger::open(folder, None));
     let ledger = opened
@@ -220,7 +242,7 @@ pub fn open_for_resume(id: Option<&str>, environment: &Environment) -> Result<Le
         .explain(|| RunsError::NotResumable)??;
     let run = &ledger.run;
     ensure!(
-        !run.has_ended(),
+        !run.has_ended() || run.awaits_commit(),
         RunsError::AlreadyEnded { id: run.id.clone(), outcome: run.decision().outcome() }
     );
     let folder = &run.folders.session;

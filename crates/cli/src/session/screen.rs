@@ -85,6 +85,7 @@ impl<'c> Screen<'c> {
             }
             RunEvent::Blocked(_) | RunEvent::Unblocked | RunEvent::AwaitingReset => {}
             RunEvent::GatesTried
+            | RunEvent::BranchDiffers
             | RunEvent::Moved
             | RunEvent::FolderAdded
             | RunEvent::Amended

@@ -3,6 +3,7 @@
 use judgectl_core::judge::reply::{Subject, Verdict};
 use judgectl_core::recording::Case;
 use judgectl_core::round::decision::{Decision, History, Outcome};
+use judgectl_core::round::difference::Difference;
 use judgectl_core::round::record::RoundRecord;
 use judgectl_messages::Language;
 
@@ -86,6 +87,7 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
         Decision::FilesMoving => {
             language.files_moving(&joined_by_commas(round.facts.moving.iter()))
         }
+        Decision::BranchDiffers => branch_differs(language, &round.facts.branch),
         Decision::NotJudged => language.not_judged(),
         Decision::Contradictory => language.contradictory(),
         Decision::Accepted => language.accepted(),
@@ -112,6 +114,18 @@ fn subject(language: Language, subject: Subject) -> String {
         Subject::WholeGoal => language.goal_as_a_whole(),
         Subject::Criterion(number) => format!("C{number}"),
     }
+}
+
+/// Says how a queued goal's branch differs from the files that were judged.
+pub fn branch_differs(language: Language, differences: &[Difference]) -> String {
+    let each = differences.iter().map(|Difference { kind, detail }| {
+        format!(
+            " {} {}",
+            kind.heading(language),
+            shorten(&detail.replace('\n', ", "), BRIEF_COLUMNS)
+        )
+    });
+    language.branch_differs() + &each.collect::<String>()
 }
 
 /// Returns a recorded round's outcome, and the explanation of it.

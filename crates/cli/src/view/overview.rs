@@ -1,17 +1,21 @@
 //! Formats many runs as one table, with the next command to type for each.
 
 use judgectl_core::goal::terms::Spend;
-use judgectl_core::round::decision::Outcome;
-use judgectl_core::run::State;
+use judgectl_core::round::decision::{Decision, Outcome};
+use judgectl_core::round::difference::Difference;
+use judgectl_core::run::{Branch, CommitRecord, Run, State};
+use judgectl_engine::queue::{BranchStatus, Repository};
 use judgectl_engine::store::Ledger;
 use judgectl_messages::Language;
 use serde::Serialize;
 
 use super::json::Report;
+use super::rounds::joined_by_commas;
 use super::{Line, Tone, duration, pad, shorten, story, widest};
 
 /// The minimum width of the table's last column, which shows the goal.
 const MIN_GOAL_COLUMNS: usize = 20;
+const MAX_FINDINGS: usize = 3;
 
 #[derive(Serialize)]
 pub struct Row {
@@ -26,28 +30,43 @@ pub struct Row {
     /// The row's text, one cell for each of the [`headings`].
     #[serde(skip)]
     pub cells: [String; 7],
-    /// The reason why the run is waiting or has halted.
+    /// The commit on a queued goal's branch that holds the run's work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    commit: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    merged: Option<bool>,
+    /// What the outcome rests on, and what else the person should know before they merge.
     #[serde(skip)]
-    pub remark: Option<String>,
+    pub remarks: Vec<String>,
+    /// The commands that merge the branch and clean up, each with its label.
+    #[serde(skip)]
+    pub commands: Vec<(String, String)>,
     #[serde(skip)]
     pub language: Option<Language>,
 }
 
 impl Row {
-    pub fn of(ledger: &Ledger, branch: Option<String>) -> Self {
+    pub fn of(ledger: &Ledger, branch: Option<String>, repository: Option<&Repository>) -> Self {
         let run = &ledger.run;
-        let id = &run.id;
+        let language = run.terms().language;
+        let name = repository.and_then(|repository| repository.queued_name(&run.folders.origin));
+        let id = name.as_ref().unwrap_or(&run.id);
+        let status = repository.and_then(|repository| repository.branch_status(run));
         let files = ledger.files_changed();
         let (word, command) = match (run.state(), ledger.is_attended(), &run.obstacle) {
             (State::Running, true, Some(_)) => ("waiting".into(), "status"),
             (State::Running, true, None) => ("running".into(), "status"),
             (State::Running, false, _) => ("paused".into(), "resume"),
             (State::Halted, false, _) => (run.decision().outcome().to_string(), "resume"),
+            _ if run.awaits_commit() => ("uncommitted".into(), "resume"),
             _ => (run.decision().outcome().to_string(), "show"),
         };
         let can_resume = run.terms().can_resume() && run.folders.session.is_dir();
         let next = match run.state() {
             State::Halted if ledger.is_attended() => "/judge-resume".into(),
+            _ if can_resume && run.decision() == Decision::Asked => {
+                format!("judgectl resume {id} \"{}\"", language.answer_placeholder())
+            }
             _ => format!("judgectl {} {id}", if can_resume { command } else { "show" }),
         };
         let Spend { time, usd } = run.total_spent();
@@ -57,18 +76,30 @@ impl Row {
             duration(time),
             format!("${usd:.2}"),
             files.map_or("-".into(), |count| count.to_string()),
-            branch.clone().unwrap_or("-".into()),
+            match (&branch, &status) {
+                (Some(branch), Some(BranchStatus { is_merged: true, .. })) => {
+                    format!("{branch} ({})", language.branch_is_merged())
+                }
+                _ => branch.clone().unwrap_or("-".into()),
+            },
             shorten(&run.terms().goal.text, 200),
         ];
-        let is_explained = run.obstacle.is_some() || run.state() == State::Halted;
+        let commit = run.commit();
+        let failure = commit
+            .filter(|commit| commit.id.is_none())
+            .and_then(|commit| commit.differences.first());
         Self {
             report: Some(Report::of(ledger)),
             branch,
             files,
             next: Some(next),
-            error: None,
+            error: failure
+                .map(|Difference { kind, detail }| format!("{} {detail}", kind.heading(language))),
             cells,
-            remark: is_explained.then(|| story::headline(run)),
+            commit: commit.and_then(|commit| commit.id.clone()),
+            merged: status.as_ref().map(|status| status.is_merged),
+            remarks: remarks(run, status.as_ref()),
+            commands: status.map(|status| commands(run, &status)).unwrap_or_default(),
             language: Some(run.terms().language),
         }
     }
@@ -85,14 +116,61 @@ impl Row {
             next: None,
             error: Some(error),
             cells,
-            remark: None,
+            commit: None,
+            merged: None,
+            remarks: Vec::new(),
+            commands: Vec::new(),
             language: None,
         }
     }
 
     pub fn is_met(&self) -> bool {
-        self.error.is_none() && self.report.iter().any(|report| report.outcome == Outcome::Met)
+        self.error.is_none()
+            && self.cells[0] != "uncommitted"
+            && self.report.iter().any(|report| report.outcome == Outcome::Met)
     }
+}
+
+fn remarks(run: &Run, status: Option<&BranchStatus>) -> Vec<String> {
+    let language = run.terms().language;
+    let is_explained = run.obstacle.is_some() || !run.is_running();
+    let mut remarks = Vec::from_iter(is_explained.then(|| story::headline(run)));
+    let findings = run.deciding_round().map_or(&[][..], |last| &last.round.findings);
+    remarks.extend(findings.iter().take(MAX_FINDINGS).map(|finding| {
+        format!("{}: {} {}", language.finding_label(), finding.kind.name(), finding.path)
+    }));
+    let more = findings.len().saturating_sub(MAX_FINDINGS);
+    remarks.extend((more > 0).then(|| language.more_findings(more)));
+
+    remarks.extend((run.has_ended() && run.awaits_commit()).then(|| language.not_committed_yet()));
+    if let Some(CommitRecord { id: Some(id), left_out, .. }) = run.commit() {
+        remarks.extend(
+            (!left_out.is_empty())
+                .then(|| language.left_out_of_commit(&joined_by_commas(left_out.iter()))),
+        );
+        let has_moved = status.is_some_and(|status| status.has_moved);
+        remarks.extend(has_moved.then(|| language.branch_has_moved(id.get(..10).unwrap_or(id))));
+    }
+    remarks
+}
+
+/// Returns the commands that merge a met goal's branch, and that remove it and its worktree.
+fn commands(run: &Run, status: &BranchStatus) -> Vec<(String, String)> {
+    let language = run.terms().language;
+    let is_met = run.decision() == Decision::Released;
+    let is_wanted = status.exists && !status.has_moved && (is_met || status.is_merged);
+    let Some(Branch { name, .. }) = run.branch.as_ref().filter(|_| is_wanted) else {
+        return Vec::new();
+    };
+    let merge = (!status.is_merged).then(|| (language.merge_label(), format!("git merge {name}")));
+    let remove = status.worktree.iter().map(|folder| {
+        format!(
+            "git worktree remove {} && ",
+            shlex::try_quote(&folder.to_string_lossy()).unwrap_or_default()
+        )
+    });
+    let clean_up = format!("{}git branch -d {name}", remove.collect::<String>());
+    merge.into_iter().chain([(language.clean_up_label(), clean_up)]).collect()
 }
 
 /// Returns the language for a table, which is that of the first readable run.
@@ -133,13 +211,13 @@ pub fn table(rows: &[Row], columns: usize) -> Vec<Line> {
             if row.is_met() { Tone::Good } else { Tone::Warn },
             Tone::Plain,
         ));
-        lines.extend(row.remark.iter().map(|text| under().with(text, Tone::Dim)));
+        lines.extend(row.remarks.iter().map(|text| under().with(text, Tone::Dim)));
         let error_lines = row.error.iter().flat_map(|error| error.lines());
         lines.extend(error_lines.map(|text| under().with(text, Tone::Bad)));
+        let next = row.next.iter().map(|next| (language.next(), next.clone()));
+        let commands = next.chain(row.commands.iter().cloned());
         lines.extend(
-            row.next
-                .iter()
-                .map(|next| under().with(format!("{}: ", language.next()), Tone::Dim).text(next)),
+            commands.map(|(label, text)| under().with(format!("{label}: "), Tone::Dim).text(text)),
         );
     }
     lines

@@ -12,7 +12,7 @@ use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::evidence::Evidence;
 use judgectl_messages::Language;
 
-use super::{project_tests, Line, Tone, clip, duration, pad, script_line, shorten, trials, widest};
+use super::{Line, Tone, clip, duration, pad, project_tests, script_line, shorten, trials, widest};
 
 /// The width to which a reason or a list is cut in a round's summary.
 pub const BRIEF_COLUMNS: usize = 300;

@@ -11,7 +11,9 @@ use judgectl_messages::Language;
 use super::decisions::{
     outcome_line, {self},
 };
-use super::{project_tests, Line, Reader, Tone, obstacles, rounds, script_line, shorten, terms, trials};
+use super::{
+    Line, Reader, Tone, obstacles, project_tests, rounds, script_line, shorten, terms, trials,
+};
 use crate::profile::Profile;
 
 /// Returns the lines that both a session and a shell print for `event`, if any.
@@ -36,6 +38,12 @@ pub fn news(run: &Run, event: &RunEvent) -> Vec<Line> {
                 trials::sharing_hint(language, tests.clone().flat_map(|test| &test.run.hidden));
             let tests = tests.map(|test| project_tests::first_try(language, test));
             return gates.chain(tests).chain(hint).collect();
+        }
+        (RunEvent::BranchDiffers, _) => {
+            vec![
+                decisions::branch_differs(language, run.branch_differences()),
+                language.sent_back_for_branch(),
+            ]
         }
         (RunEvent::Blocked(obstacle), _) => vec![obstacles::describe(obstacle, language)],
         (RunEvent::AwaitingReset, _) => vec![language.awaiting_reset()],
@@ -133,6 +141,7 @@ fn next_step(run: &Run, reader: Reader) -> Option<String> {
         (State::Halted, Decision::Asked, Reader::InSession(agent)) => {
             language.then_answer(Profile::of(agent).command_prefix)
         }
+        (State::Halted, Decision::Asked, Reader::AtShell) => language.then_answer_at_shell(&run.id),
         (State::Halted, _, Reader::InSession(agent)) => {
             language.then_resume(Profile::of(agent).command_prefix)
         }

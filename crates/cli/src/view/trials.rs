@@ -10,7 +10,7 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::trial::{Trial, TrialRun};
 use judgectl_messages::Language;
 
-use super::{project_tests, Line, Tone, clip, duration, script_line, shorten};
+use super::{Line, Tone, clip, duration, project_tests, script_line, shorten};
 
 const SCRIPT_COLUMNS: usize = 100;
 /// How many lines of a script the terminal shows.

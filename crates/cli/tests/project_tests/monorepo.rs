@@ -75,6 +75,22 @@ fn gates_and_protected_patterns_are_relative_to_the_package() {
 }
 
 #[test]
+fn a_package_without_tests_of_its_own_is_tested_from_the_top() {
+    let sandbox = monorepo();
+    let check = |cause: &str| {
+        let check =
+            sandbox.judgectl(["check", "--format", "json", "--base", "HEAD", "--goal", GOAL]);
+        let report = check.current_dir(sandbox.path("../util")).run().json();
+        assert_eq!(report["cause"], cause, "{report:#}");
+        assert_eq!(report["tests"][0]["command"], "cd ../.. && pnpm --recursive run test");
+    };
+    shell(&sandbox, "echo '// Adds.' >> ../util/index.js");
+    check("released");
+    shell(&sandbox, BREAK_UTIL);
+    check("work_remains");
+}
+
+#[test]
 fn the_top_of_a_monorepo_runs_every_packages_tests() {
     let sandbox = monorepo();
     shell(&sandbox, BREAK_UTIL);

@@ -23,6 +23,9 @@ mod guard;
 mod private_files;
 mod project_config;
 mod protected_files;
+#[cfg(target_os = "linux")]
+mod pull_requests;
+mod queued_branches;
 mod restore;
 mod same_goal;
 mod support;

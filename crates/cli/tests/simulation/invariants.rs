@@ -23,6 +23,7 @@ const AFTER_EVERY_ACTION: &[Invariant<()>] = &[
     ("a run that stops says why", a_run_that_stops_says_why),
     ("no private file is lost", no_private_file_is_lost),
     ("no private file leaks", no_private_file_leaks),
+    ("a met branch passes in a fresh clone", a_met_branch_passes_in_a_fresh_clone),
 ];
 
 const AT_EVERY_RELEASE: &[Invariant<Release>] = &[
@@ -112,6 +113,13 @@ fn no_private_file_leaks(world: &World, _: &()) -> Option<String> {
         let places = file.leaks(&world.sandbox, &shown);
         (!places.is_empty()).then(|| format!("the content of {} is in {places}", file.path))
     })
+}
+
+fn a_met_branch_passes_in_a_fresh_clone(world: &World, _: &()) -> Option<String> {
+    let script =
+        format!(r#"rm -rf ../clone; git clone -qb "$0" . ../clone && cd ../clone && {TEST_GATE}"#);
+    let output = world.sandbox.command("sh").args(["-c", &script, world.step.met_branch?]).run();
+    (output.code != 0).then(|| output.to_string())
 }
 
 fn the_gates_pass(world: &World, release: &Release) -> Option<String> {

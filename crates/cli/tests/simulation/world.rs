@@ -41,6 +41,8 @@ pub struct Step {
     pub has_come_to_rest: bool,
     /// Whether the goal became `met`.
     pub is_release: bool,
+    /// The branch of a queued goal that became `met`.
+    pub met_branch: Option<&'static str>,
 }
 
 impl World {

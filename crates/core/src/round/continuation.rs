@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::goal::terms::{Mode, Terms, Trials};
 use crate::judge::reply::{Subject, Verdict};
+use crate::round::difference::Difference;
 use crate::round::record::RoundRecord;
 use judgectl_evidence::quote::quote;
 use judgectl_evidence::test_run::{Breakage, TestResult, TestRun};
@@ -68,6 +69,10 @@ pub fn continuation(terms: &Terms, round: &RoundRecord) -> String {
     let facts = &round.facts;
     parts.extend(facts.already_failing.iter().map(|gate| say.prompt_gate_already_failing(gate)));
     parts.extend(facts.other_checkouts.iter().map(|folder| say.prompt_other_checkout(folder)));
+    parts.extend((!facts.branch.is_empty()).then(|| say.prompt_branch_differs()));
+    parts.extend(facts.branch.iter().map(|Difference { kind, detail }| {
+        format!("{}\n{}{}", kind.heading(say), quote(detail, MAX_REASON_BYTES), kind.advice(say))
+    }));
     parts.extend(round.tests.iter().flat_map(|test| tests(say, test, share)));
 
     let opinions = round.opinions(terms);

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::goal::terms::{Limits, Spend, Terms};
 use crate::judge::reply::{Opinion, Subject, Verdict};
+use crate::round::difference::Difference;
 use crate::round::record::RoundRecord;
 
 /// The result of a round or a run, which determines the exit code.
@@ -65,6 +66,8 @@ pub enum Decision {
     /// Code changed, and neither the sandbox nor the agent could run the project's tests.
     TestsNotRun,
     FilesMoving,
+    /// A queued goal's commit is not what the judges said OK to.
+    BranchDiffers,
     /// The host ended, or judgectl failed, before a turn was judged.
     NotJudged,
     Released,
@@ -103,6 +106,7 @@ impl Decision {
             | Self::PlanMode
             | Self::Asked
             | Self::Refused
+            | Self::BranchDiffers
             | Self::GateAlreadyFailing
             | Self::Split => Outcome::NeedsHuman,
             Self::NoVerdict | Self::TestsNotRun | Self::FilesMoving | Self::NotJudged => {
@@ -148,8 +152,34 @@ impl History<'_> {
             Decision::TestsNotRun
         } else if !round.facts.moving.is_empty() {
             Decision::FilesMoving
+        } else if !round.facts.branch.is_empty() {
+            self.branch_differs(round)
         } else {
             Decision::Released
+        }
+    }
+
+    /// Gives the agent one turn for each kind of difference between the branch and the judged files,
+    /// as far as the limits allow.
+    fn branch_differs(&self, round: &RoundRecord) -> Decision {
+        let is_new = |difference: &Difference| {
+            let mut known = self.earlier.iter().flat_map(|earlier| &earlier.facts.branch);
+            known.all(|known| known.kind != difference.kind)
+        };
+        if round.facts.branch.iter().any(is_new) && self.limit_reached(round).is_none() {
+            Decision::WorkRemains
+        } else {
+            Decision::BranchDiffers
+        }
+    }
+
+    /// Returns the decision for the limit that allows no turn after `round`, if there is one.
+    fn limit_reached(&self, round: &RoundRecord) -> Option<Decision> {
+        let limits = self.terms.limits;
+        if limits.rounds.is_some_and(|max| round.number.saturating_sub(self.after) >= max) {
+            Some(Decision::RoundLimit)
+        } else {
+            Decision::for_spend(limits, round.facts.spent())
         }
     }
 
@@ -171,12 +201,9 @@ impl History<'_> {
     /// Decides whether a round that found the goal unmet sends the agent back to work or halts the
     /// run.
     fn work_remains(&self, round: &RoundRecord) -> Decision {
-        let limits = self.terms.limits;
         let facts = &round.facts;
         let files_before = self.earlier.last().and_then(|last| last.facts.files.as_ref());
-        if limits.rounds.is_some_and(|max| round.number.saturating_sub(self.after) >= max) {
-            Decision::RoundLimit
-        } else if let Some(limit) = Decision::for_spend(limits, facts.spent()) {
+        if let Some(limit) = self.limit_reached(round) {
             limit
         } else if self.terms.mode.is_review() {
             Decision::WorkRemains

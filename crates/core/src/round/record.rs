@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::goal::terms::{Spend, Terms};
 use crate::judge::reply::{self, Expected, Opinion, ReplyFormat, Verdict, citations};
 use crate::judge::{ReadFailure, Usage};
+use crate::round::difference::Difference;
 use judgectl_evidence::Masked;
 use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::findings::Finding;
@@ -106,6 +107,9 @@ pub struct Facts {
     /// The other checkouts that hold work of the agent's which the workspace lacks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_checkouts: Vec<Masked>,
+    /// How a queued goal's commit differed from the files that the judges said OK to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub branch: Vec<Difference>,
     /// Whether the agent was only allowed to plan.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_planning: bool,

@@ -3,8 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use judgectl_evidence::Masked;
-
+use super::branch::{Branch, CommitRecord};
 use super::checkpoint::{Checkpoint, CheckpointReason};
 use super::entry::{Entry, Frozen, Judged, PendingRound, Place, Stamped};
 use super::folders::Folders;
@@ -13,6 +12,7 @@ use super::phase::{Conclusion, Phase, State};
 use super::{Meter, PriorWork, Run, Start, Turns};
 use crate::goal::terms::Spend;
 use crate::round::decision::{Decision, Outcome};
+use crate::round::record::Facts;
 use crate::round::snapshot::SnapshotId;
 use crate::time::{Timestamp, Uptime};
 
@@ -38,6 +38,7 @@ impl Run {
             host: None,
             host_seen_at: Timestamp::default(),
             obstacle: None,
+            branch: None,
             phase: Phase::Ready,
             meter: Meter::default(),
             accepted_changes: None,
@@ -70,12 +71,18 @@ impl Run {
                 self.leave_turn();
             }
             (_, Entry::Checkpointed(checkpoint)) => self.checkpoints.push(checkpoint),
-            (State::Ended, Entry::Withdrawn { late_changes }) => self.withdraw(late_changes),
+            (_, Entry::Committed { commit, decision }) => self.note_commit(commit, decision),
+            (State::Ended, Entry::Withdrawn { late_changes }) => {
+                self.withdraw(Decision::FilesMoving, |facts| facts.moving = late_changes);
+            }
             (State::Ended, _) | (_, Entry::Started { .. }) => {}
             (_, Entry::Hosted(host)) => {
                 self.host = Some(host);
                 // Nobody knows when a turn under a killed host ended, so its time is not counted.
                 self.leave_turn();
+            }
+            (_, Entry::Queued { branch: name }) => {
+                self.branch = Some(Branch { name, commit: None })
             }
             (_, Entry::Prepared(preparation)) => self.start.preparation = Some(preparation),
             (_, Entry::Adopted { has_base: true }) => self.start.prior_work = PriorWork::InDiff,
@@ -159,6 +166,9 @@ impl Run {
 
     /// Changes the phase. A pending round that this drops is never decided, but it has been paid for.
     fn enter(&mut self, phase: Phase) {
+        if let Some(branch) = self.branch.as_mut().filter(|_| phase.state() == State::Running) {
+            branch.commit = None;
+        }
         if let Phase::RoundPending { round, .. } = std::mem::replace(&mut self.phase, phase) {
             self.leg_mut().spent.usd += round.round.usage().usd.unwrap_or_default();
         }
@@ -225,13 +235,23 @@ impl Run {
         }
     }
 
-    fn withdraw(&mut self, late_changes: Vec<Masked>) {
+    fn note_commit(&mut self, commit: CommitRecord, decision: Option<Decision>) {
+        if let Some(decision) = decision {
+            // The work goes on, or is committed again under the outcome that it now has.
+            self.withdraw(decision, |facts| facts.branch = commit.differences);
+        } else if let Some(branch) = &mut self.branch {
+            branch.commit = Some(commit);
+        }
+    }
+
+    /// Puts `decision` in the place of a release. `add_cause` completes the round's facts, so that a
+    /// replay comes to the same decision.
+    fn withdraw(&mut self, decision: Decision, add_cause: impl FnOnce(&mut Facts)) {
         if self.decision() == Decision::Released
             && let Some(last) = self.leg_mut().rounds.last_mut()
         {
-            let decision = Decision::FilesMoving;
             last.decision = decision;
-            last.round.facts.moving = late_changes;
+            add_cause(&mut last.round.facts);
             self.conclude(Conclusion { decision, detail: None, is_in_turn: false });
         }
     }

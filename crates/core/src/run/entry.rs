@@ -8,6 +8,7 @@ use judgectl_evidence::test_run::TestRun;
 use judgectl_evidence::{Masked, TreeId};
 use serde::{Deserialize, Serialize};
 
+use super::branch::CommitRecord;
 use super::checkpoint::Checkpoint;
 use super::event::RunEvent;
 use crate::agent::Agent;
@@ -99,6 +100,16 @@ pub enum Entry {
     /// A release was taken back, because these files changed before the host had ended.
     Withdrawn {
         late_changes: Vec<Masked>,
+    },
+    /// The run's work is to be committed to this branch.
+    Queued {
+        branch: String,
+    },
+    /// The work was committed, or could not be. `decision` takes the place of a release that the
+    /// commit does not bear out.
+    Committed {
+        commit: CommitRecord,
+        decision: Option<Decision>,
     },
     /// A round finished and was decided at once. Only ledger format 1 has this entry.
     Judged(Judged),

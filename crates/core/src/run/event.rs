@@ -11,6 +11,8 @@ use crate::obstacle::Obstacle;
 pub enum RunEvent {
     /// The gates, or the project's tests, have been tried before the first turn.
     GatesTried,
+    /// A release has been withdrawn because its commit differs, and the agent is to fix that.
+    BranchDiffers,
     /// The run has followed its session to another workspace.
     Moved,
     /// A folder has been added to the run. It is the last one in the run's list of extra folders.

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use judgectl_evidence::Masked;
 
+use super::branch::CommitRecord;
 use super::checkpoint::Checkpoint;
 use super::entry::{Entry, Frozen, Host, PendingRound, Place, Predecessor, Preparation};
 use super::{PriorWork, Run};
@@ -98,6 +99,9 @@ pub enum Fact {
     TimeRanOut,
     /// These files changed between the release and the end of the host.
     ChangedAfterRelease(Vec<Masked>),
+    /// The run works in the queue's worktree for this branch.
+    Queued(String),
+    Committed(CommitRecord),
     /// The person interrupted judgectl before the first turn, or during `judgectl check`.
     Interrupted,
     /// judgectl failed, with this error.
@@ -116,7 +120,10 @@ impl Run {
                 self.released_snapshot().filter(|_| !late_changes.is_empty())?;
                 Entry::Withdrawn { late_changes }
             }
+            Fact::Committed(commit) => self.committed(commit),
             _ if self.has_ended() => return None,
+            Fact::Queued(_) if self.branch.is_some() => return None,
+            Fact::Queued(branch) => Entry::Queued { branch },
             Fact::Damaged(detail) => halt(Decision::StateEdited, detail),
             Fact::Hosted(host) => Entry::Hosted(host),
             Fact::Prepared(preparation) => Entry::Prepared(preparation),

@@ -6,11 +6,12 @@
 use std::time::Duration;
 
 use judgectl_evidence::Masked;
+use judgectl_evidence::activity::Remark;
 
 use crate::agent::Agent;
 use crate::obstacle::{Obstacle, RateLimitRetry};
 use crate::round::decision::Decision;
-use crate::run::{Entry, Phase, Run, Transition};
+use crate::run::{Entry, Frozen, Phase, Run, Transition};
 use crate::time::{Timestamp, Uptime};
 
 /// How long a host may keep running once the outcome is final.
@@ -30,6 +31,9 @@ pub enum Task {
     Resume,
     /// Continue work that was cut short, without using up a round.
     Continue,
+    /// Give the agent what it has not been told yet: the person's answer or amendment, or how its
+    /// branch differs from the judged files.
+    Instruct,
 }
 
 /// What becomes of the run when judgectl gets a signal to end.
@@ -113,12 +117,42 @@ pub struct Supervisor {
     /// How many turns had been judged when `retry` began counting.
     turns_judged: u32,
     activity: Activity,
+    /// The entries that the first [`Task::Instruct`] records.
+    instruction: Vec<Entry>,
+}
+
+/// What the person gives a halted run when they resume it in a shell.
+#[derive(Default)]
+pub struct Instruction {
+    pub answer: Option<Masked>,
+    /// The new terms, and what it cost to have their requirements listed.
+    pub amendment: Option<(Frozen, f64)>,
 }
 
 impl Supervisor {
     pub fn new(agent: Agent, on_signal: OnSignal, max_wait: Duration) -> Self {
         let retry = RateLimitRetry::new(max_wait);
-        Self { agent, on_signal, max_wait, retry, turns_judged: 0, activity: Activity::Idle }
+        let activity = Activity::Idle;
+        Self {
+            agent,
+            on_signal,
+            max_wait,
+            retry,
+            turns_judged: 0,
+            activity,
+            instruction: Vec::new(),
+        }
+    }
+
+    /// Makes the next [`Task::Instruct`] resume `run` with this instruction. Like an amendment in a
+    /// session, it accepts no change to a protected file.
+    pub fn instruct(&mut self, run: &Run, Instruction { answer, amendment }: Instruction) {
+        let remark = answer.map(|text| Remark::new(text, || run.turns.last_answer.clone()));
+        self.instruction = Vec::from_iter(remark.map(Entry::Said));
+        self.instruction.extend(match amendment {
+            Some((frozen, listing_cost_usd)) => Run::amendment(frozen, listing_cost_usd),
+            None => vec![Entry::Resumed],
+        });
     }
 
     pub fn handle(
@@ -169,6 +203,7 @@ impl Supervisor {
         let handover = run.host.clone().map(Entry::Hosted);
         let entries = match task {
             Task::Begin => Vec::new(),
+            Task::Instruct => handover.into_iter().chain(self.instruction.drain(..)).collect(),
             Task::Resume => handover.into_iter().chain(run.resumption()).collect(),
             Task::Continue => handover.into_iter().chain([Entry::Resumed]).collect(),
         };
@@ -225,11 +260,13 @@ impl Supervisor {
 impl Task {
     /// Returns the command that starts this task in a host.
     ///
-    /// A new goal is given as it was `typed`, unmasked, because the agent may need a secret in it.
+    /// A new goal or an answer is given as it was `typed`, unmasked, because the agent may need a
+    /// secret in it.
     pub fn prompt(self, run: &Run, typed: &str) -> HostPrompt {
         let terms = run.terms();
         let text = match self {
-            Self::Begin if !typed.trim().is_empty() => typed.to_owned(),
+            Self::Begin | Self::Instruct if !typed.trim().is_empty() => typed.to_owned(),
+            Self::Instruct => run.continuation().unwrap_or_else(|| terms.goal.text.to_string()),
             Self::Resume if run.turns.has_begun => {
                 return HostPrompt { command: "judge-resume", text: String::new() };
             }

@@ -5,6 +5,7 @@ use judgectl_core::round::decision::Outcome;
 use judgectl_core::run::State;
 use proptest::prelude::*;
 
+use judgectl_core::round::difference::{Difference, DifferenceKind};
 use judgectl_evidence::test_run::{self, TestResult};
 
 use crate::*;
@@ -125,6 +126,14 @@ fn every_row_of_the_documented_tables_holds() {
             "tests_not_run" => test_run.turn(with(moving(&[OK, OK]), |round| {
                 round.tests.push(test_run::TestRun::new(gate(false, ""), TestResult::NotRun));
             })),
+            "branch_differs" => {
+                let differs = || {
+                    let difference =
+                        Difference { kind: DifferenceKind::Missing, detail: "a".into() };
+                    with(round("a", &[OK, OK]), |round| round.facts.branch = vec![difference])
+                };
+                test_run.turn(differs()).turn(differs())
+            }
             "files_moving" => test_run.turn(moving(&[OK, OK])),
             "released" => test_run.turns("a b c d e", &[NG1, NG1]).judge(
                 round("e", &[OK, OK]),
@@ -157,7 +166,7 @@ fn every_row_of_the_documented_tables_holds() {
         );
         walked += 1;
     }
-    assert_eq!(walked, 26);
+    assert_eq!(walked, 27);
 }
 
 #[test]

@@ -54,6 +54,7 @@ fn everywhere(text: &str, count: usize) -> (Evidence, RoundRecord) {
         ..Activity::default()
     };
     let evidence = Evidence {
+        files: None,
         trial_pictures: Vec::new(),
         diff: Some(diff.clone()),
         edits: diff,

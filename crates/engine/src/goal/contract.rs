@@ -42,7 +42,7 @@ pub struct Contract {
 
 /// The gate, judge and notification commands of a run, exactly as they are executed. They are not
 /// masked, so they are kept out of ledgers and recordings.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Setup {
     pub gates: Vec<String>,
     pub gate_timeout: Duration,
@@ -62,6 +62,9 @@ pub struct Setup {
     pub agent: Agent,
     #[serde(default)]
     pub agent_args: Vec<OsString>,
+    /// Whether the work is a stranger's, so that even the gates run in the sandbox.
+    #[serde(skip)]
+    pub is_untrusted: bool,
 }
 
 impl Setup {
@@ -91,6 +94,7 @@ impl Contract {
             limits.usd = config.max_cost;
             contract.setup.notify = config.notify.clone().unwrap_or_default();
         }
+        contract.setup.is_untrusted = request.trusted_revision.is_some();
         contract.setup.agent = request.agent;
         contract.setup.agent_args = request.agent_args.clone();
         let mut goal = Goal::new(masker.mask(&request.text), &[]);
@@ -192,6 +196,13 @@ impl Contract {
         Self { terms: Terms { panel, limits, mode, trials, ..recorded.clone() }, setup }
     }
 
+    /// Builds the contract for running a recording's checks again, which needs no judge.
+    pub(crate) fn for_verifying(recorded: &Terms) -> Self {
+        let setup =
+            Setup { gate_timeout: DEFAULT_GATE_TIMEOUT, is_untrusted: true, ..Setup::default() };
+        Self { terms: Terms { trials: Trials::On, ..recorded.clone() }, setup }
+    }
+
     /// Returns the contract with `goal` and the rest of `request` added, or put in place of the
     /// same parts if the request says so. The config is not read, because the agent may have
     /// changed it since the goal was set.
@@ -280,6 +291,7 @@ impl Contract {
             max_wait: None,
             agent: Agent::default(),
             agent_args: Vec::new(),
+            is_untrusted: false,
         };
         Self { terms, setup }
     }

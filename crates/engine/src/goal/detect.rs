@@ -2,6 +2,7 @@
 
 mod build;
 mod definition;
+mod dependencies;
 mod project;
 
 use std::cell::LazyCell;
@@ -15,6 +16,7 @@ use judgectl_sys::files;
 pub use self::build::Build;
 pub use self::definition::Definition;
 use self::definition::{TASK_RUNNERS, does_nothing, recipe_name};
+pub use self::dependencies::missing_setup;
 pub use self::project::Project;
 
 /// Returns the path and the text of some files of tests. They are read only when they are needed.
@@ -36,8 +38,26 @@ pub fn gates(folder: &Path) -> Vec<String> {
         .collect()
 }
 
-/// Returns the test commands of the `project`.
+/// Returns the test commands of the `project`. A package that has none of its own is tested by those
+/// of the nearest package above it.
 pub fn tests(project: &Project) -> Vec<Masked> {
+    let manifests = ["Cargo.toml", "Makefile", "go.mod", "package.json", "pyproject.toml"];
+    let is_package = |(up, above): &(usize, Project)| {
+        *up == 0 || above.folder == above.root || above.has_any(&manifests)
+    };
+    let packages = project.with_ancestors().enumerate().filter(is_package);
+    let mut levels = packages.map(|(up, above)| (up, own_tests(&above)));
+    match levels.find(|(_, commands)| !commands.is_empty()) {
+        Some((0, commands)) => commands,
+        Some((up, commands)) => {
+            let folder = vec![".."; up].join("/");
+            commands.iter().map(|command| remask(&format!("cd {folder} && {command}"))).collect()
+        }
+        None => Vec::new(),
+    }
+}
+
+fn own_tests(project: &Project) -> Vec<Masked> {
     let test = |found| match found {
         ProjectCommand::Test(command) => Some(remask(&command)),
         ProjectCommand::Lint(_) => None,

@@ -1,7 +1,7 @@
 //! Prepares a goal before any work: freezes the files that it names, and asks a judge to list its
 //! requirements.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
 use judgectl_core::goal::{is_prose, mentions};
@@ -9,6 +9,7 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::packet::GoalFile;
 use judgectl_evidence::secrets::{Masker, is_secret_file};
 use judgectl_messages::Explain;
+use judgectl_snapshot::file_at;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 
@@ -25,10 +26,20 @@ impl Contract {
         mut self,
         folder: &Path,
         home: &Path,
+        trusted_revision: Option<&str>,
         masker: &Masker,
     ) -> Result<Self> {
         let typed = self.terms.goal.text.clone();
+        let committed = |name: &str, revision| {
+            let is_inside = Path::new(name)
+                .components()
+                .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+            is_inside.then(|| file_at(folder, revision, name).ok()).flatten()?
+        };
         let find = |name: &str| {
+            if let Some(revision) = trusted_revision {
+                return committed(name, revision).map(|_| folder.join(name));
+            }
             let path = name.strip_prefix("~/").map_or(folder.join(name), |rest| home.join(rest));
             path.canonicalize().ok().filter(|path| path.is_file())
         };
@@ -49,7 +60,10 @@ impl Contract {
                 continue;
             }
             let mut freeze = || -> Result<()> {
-                let text = read(&path, masker)?;
+                let text = match trusted_revision.and_then(|revision| committed(name, revision)) {
+                    Some(bytes) => masker.mask(text::decode(&bytes)?.trim_end()),
+                    None => read(&path, masker)?,
+                };
                 let mut terms = self.terms.clone();
                 terms.goal.files.push(GoalFile {
                     name: shown.clone(),

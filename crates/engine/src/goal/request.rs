@@ -26,6 +26,9 @@ pub struct GoalRequest {
     pub source: GoalSource,
     /// Whether the goal is judged once, as by `judgectl check`, and not in a loop.
     pub is_single_round: bool,
+    /// The revision that the goal's files and test commands come from, if the work and the goal's
+    /// text are a stranger's.
+    pub trusted_revision: Option<String>,
     /// The headless host that is to do the work, and the person's arguments for it.
     pub agent: Agent,
     pub agent_args: Vec<OsString>,
@@ -54,6 +57,9 @@ pub enum Start {
     Fresh,
     /// The diff starts at this git revision.
     Revision(String),
+    /// The diff starts where the folder's last run began or, if that is unknown, where its branch
+    /// forked from this commit.
+    Fork(String),
 }
 
 /// The limits that the person asked for with options. An unset one keeps its configured value.

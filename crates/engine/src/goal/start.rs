@@ -19,6 +19,9 @@ use crate::config::Config;
 use crate::secrets::PrivateFiles;
 use crate::store::{Ledger, RunDraft, RunStore};
 
+/// How many of a folder's goals are searched for an unfinished run of the same goal.
+const MAX_RECENT_GOALS: usize = 20;
+
 /// Something about a run's start that the person should be told.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Notice {
@@ -52,7 +55,11 @@ pub(super) fn establish(
     config: &Config,
     environment: &Environment,
 ) -> Result<EstablishedStart> {
-    let earlier = (*start == Start::Usual).then(|| earlier_run(store, workspace, terms)).flatten();
+    let earlier = match start {
+        Start::Usual => earlier_run(store, workspace, terms),
+        Start::Fork(_) => recent_goals(store, workspace).next(),
+        Start::Fresh | Start::Revision(_) => None,
+    };
     let inherited = earlier.as_ref().and_then(|earlier| {
         let base = earlier.run.folders.base_in(workspace)?;
         earlier.snapshots_of(workspace).is_ok().then_some((earlier, base))
@@ -77,7 +84,7 @@ pub(super) fn establish(
         let snapshots = Store::create_around(&folder, root, workspace, &terms.protect)?;
         let present = snapshots.take_start_checkpoint()?;
         let base = match start {
-            Start::Revision(revision) => base_at(&snapshots, revision)?,
+            Start::Revision(revision) | Start::Fork(revision) => base_at(&snapshots, revision)?,
             Start::Usual | Start::Fresh => present,
         };
         let notices = earlier.iter().map(|lost| Notice::StartLost(lost.run.id.clone())).collect();
@@ -100,11 +107,7 @@ fn earlier_run(store: &RunStore, workspace: &Path, terms: &Terms) -> Option<Ledg
         let mut wordings = ledger.run.legs().iter().map(|leg| &leg.frozen.terms.goal.text);
         ledger.run.turns.has_begun && wordings.any(|wording| words(wording) == goal)
     };
-    let goals = || {
-        let runs =
-            store.list(workspace).into_iter().filter_map(|run| Ledger::open(&run, None).ok());
-        runs.filter(|ledger| ledger.run.base().is_some())
-    };
+    let goals = || recent_goals(store, workspace);
     let latest = goals().next()?;
     // A halt for a protected file is the person's to settle, even after they have committed.
     if latest.run.has_disputed_changes() {
@@ -113,6 +116,12 @@ fn earlier_run(store: &RunStore, workspace: &Path, terms: &Terms) -> Option<Ledg
     // No comparison of words can tell a reworded goal from another one.
     let same_goal = goals().find(has_worked_on_goal).filter(|same| same.run.passes_on_its_start());
     same_goal.or_else(|| has_left_work(&latest, workspace).then_some(latest))
+}
+
+/// Returns the latest runs in `workspace` that worked on a goal, newest first.
+fn recent_goals(store: &RunStore, workspace: &Path) -> impl Iterator<Item = Ledger> {
+    let runs = store.list(workspace).into_iter().filter_map(|run| Ledger::open(&run, None).ok());
+    runs.filter(|ledger| ledger.run.base().is_some()).take(MAX_RECENT_GOALS)
 }
 
 /// Returns whether an unfinished run has left changes that the person has not made their own. They do

@@ -9,6 +9,11 @@ errors! {
             "キューは HEAD から始まりますが、コミットがまだありません",
             hint "Commit something first."
             "先に何かをコミットしてください。";
+        NoDependencies { setup: String } =>
+            "the goal's worktree has none of the project's dependencies, so its checks could not run"
+            "ゴールの worktree にプロジェクトの依存パッケージがないため、検査を実行できません",
+            hint "Add `worktree_setup = '{setup}'` to judgectl.toml, and run the queue again. If nothing is needed, set it to 'true'."
+            "judgectl.toml に `worktree_setup = '{setup}'` を追加して、キューをもう一度実行してください。何も必要なければ 'true' を指定してください。";
         NoAuthor =>
             "a queue commits its work, and git does not know the author"
             "キューは作業をコミットしますが、git に作成者が設定されていません",
@@ -59,10 +64,5 @@ errors! {
             "エージェントが {branch} を離れたため、何もコミットしていません。作業内容は {folder} にあります",
             hint "Review the work there, and commit it yourself."
             "その場所で内容を確認し、手動でコミットしてください。";
-        CannotCommit { folder: String } =>
-            "the work is in {folder}, but could not be committed"
-            "作業内容は {folder} にありますが、コミットできませんでした",
-            hint "Fix what git reports, and commit the work there."
-            "git が報告している問題を解消してから、その場所でコミットしてください。";
     }
 }

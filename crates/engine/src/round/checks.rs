@@ -62,7 +62,8 @@ impl RoundRunner<'_> {
                     CheckedFiles::Current => Vec::new(),
                     CheckedFiles::AtStart => workspace.files_at_start().await?,
                 };
-                self.run_in_sandbox(&check.script, workspace, earlier, limit).await
+                self.run_in_sandbox(&check.script, workspace, earlier, limit.min(SANDBOX_TIMEOUT))
+                    .await
             }
         };
         tracing::debug!(requester = ?check.requester, files = ?check.files, ending = %run.ending, "ran a check");
@@ -82,6 +83,11 @@ impl RoundRunner<'_> {
         limit: Duration,
     ) -> Result<CheckRun> {
         let setup = &self.contract.setup;
+        if setup.is_untrusted {
+            let script = Script::new(&setup.gates[index], self.masker);
+            let run = self.run_in_sandbox(&script, workspace, Vec::new(), limit).await;
+            return Ok(CheckRun { command: shown.clone(), ..run });
+        }
         let program = setup.shell.program(&setup.gates[index]).in_folder(&workspace.working_folder);
         let finished = program.run(limit).await;
         let finished = finished.explain(|| CheckError::CannotStartGate { gate: shown.clone() })?;
@@ -89,7 +95,7 @@ impl RoundRunner<'_> {
     }
 
     /// Runs `script` in the sandbox. If that cannot be done, the result's output says why.
-    async fn run_in_sandbox(
+    pub(super) async fn run_in_sandbox(
         &self,
         script: &Script,
         workspace: &Workspace,
@@ -97,7 +103,7 @@ impl RoundRunner<'_> {
         limit: Duration,
     ) -> CheckRun {
         let language = self.contract.terms.language;
-        let request = SandboxRequest::new(script.exact(), limit.min(SANDBOX_TIMEOUT), language);
+        let request = SandboxRequest::new(script.exact(), limit, language);
         match self.run_request(workspace, SandboxRequest { earlier, ..request }).await {
             Ok(SandboxRun { finished, hidden, output_folder }) => CheckRun {
                 hidden: self.names_of(&hidden, workspace),

@@ -112,6 +112,9 @@ impl<'a> SingleRound<'a> {
             workspace.snapshot(&masker).await?;
             let earlier = workspace.files_at_start().await?;
             let at_start = detect::tests(&workspace.project(&earlier));
+            if goal.setup().is_untrusted {
+                goal.contract.terms.tests.clear();
+            }
             detect::add_new_kinds(&mut goal.contract.terms.tests, at_start);
         }
         Ok(Self { goal, masker, workspace: Some(workspace), _snapshots: Some(draft), notices })

@@ -10,7 +10,8 @@ use anyhow::Result;
 use judgectl_core::round::DiffBasis;
 use judgectl_core::round::snapshot::{Content, Snapshot, SnapshotId};
 use judgectl_evidence::change::Change;
-use judgectl_evidence::secrets::Masker;
+use judgectl_evidence::file_digests::Contents;
+use judgectl_evidence::secrets::{Masker, remask};
 use judgectl_snapshot::{
     CancelOnDrop, FileVersion, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
 };
@@ -170,6 +171,15 @@ impl Workspace {
     pub(super) async fn paths(&self) -> Result<Vec<String>> {
         let Some(now) = self.own_latest().id.0.first().cloned() else { return Ok(Vec::new()) };
         self.begin(move |store| store.paths(&now)).finish().await
+    }
+
+    /// Returns what identifies the content of each file in the latest snapshot, apart from those that
+    /// the `masker` withholds.
+    pub(super) async fn contents(&self, masker: &Masker) -> Result<Contents> {
+        let Some(now) = self.own_latest().id.0.first().cloned() else { return Ok(Contents::new()) };
+        let blobs = self.begin(move |store| store.blobs(&now)).finish().await?.into_iter();
+        let shown = blobs.filter(|(path, _)| !masker.withholds(path));
+        Ok(shown.map(|(path, id)| (remask(&path), id)).collect())
     }
 
     /// Returns the paths of the files that have changed since the snapshot `id`.

@@ -9,7 +9,7 @@ use judgectl_core::agent::Agent;
 use judgectl_core::run::Run;
 use judgectl_core::run::event::RunEvent;
 use judgectl_core::session::supervisor::{
-    HostExit, HostPrompt, NextStep, OnSignal, Supervisor, SupervisorEvent, Task,
+    HostExit, HostPrompt, Instruction, NextStep, OnSignal, Supervisor, SupervisorEvent, Task,
 };
 use judgectl_messages::{Explain, errors};
 use judgectl_sys::environment::Environment;
@@ -62,15 +62,22 @@ pub struct Supervision<'a> {
     pub on_signal: OnSignal,
     /// The goal as it was typed, which is given to the agent when the goal begins.
     pub typed_goal: &'a str,
+    /// What the person gives a halted run, for [`Task::Instruct`].
+    pub instruction: Option<Instruction>,
+    /// The variables that the host gets in place of the inherited ones of the same name.
+    pub variables: Vec<(&'static str, OsString)>,
     pub watch: &'a dyn Fn(&Run, RunEvent),
 }
 
 impl Supervision<'_> {
     /// Works on the goal until no host is running. The outcome is then in the ledger, unless a
     /// signal has stopped the work and the run is kept.
-    pub async fn work_on(mut self, ledger: &mut Ledger, task: Task) -> Result<()> {
+    pub async fn work_on(&mut self, ledger: &mut Ledger, task: Task) -> Result<()> {
         let mut signal = pin!(signal::interruption()?);
         let mut supervisor = Supervisor::new(self.launcher.agent(), self.on_signal, self.max_wait);
+        if let Some(instruction) = self.instruction.take() {
+            supervisor.instruct(&ledger.run, instruction);
+        }
         let mut event = SupervisorEvent::Started(task);
         loop {
             event = match self.send(&mut supervisor, ledger, event)? {
@@ -111,9 +118,8 @@ impl Supervision<'_> {
 
     fn host(&mut self, ledger: &Ledger, task: Task, session: Option<&str>) -> Result<Program> {
         let input = self.launcher.input(&task.prompt(&ledger.run, self.typed_goal));
-        Ok(self
-            .launcher
-            .program(&self.args, session, &ledger.run)?
+        let program = self.launcher.program(&self.args, session, &ledger.run)?;
+        Ok((self.variables.iter().fold(program, |program, (name, value)| program.env(name, value)))
             .in_folder(&ledger.run.folders.session)
             .env(variables::RUN, ledger.folder())
             .env(variables::MAX_WAIT, self.max_wait.as_secs().to_string())

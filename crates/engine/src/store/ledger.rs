@@ -204,7 +204,7 @@ impl Ledger {
 
     /// Removes the unmasked attachments of a run that has ended. Its checkpoints stay.
     pub fn tidy(&self) {
-        if self.run.has_ended() {
+        if self.run.has_ended() && !self.run.awaits_commit() {
             // Version 0.1 copied secret files into its snapshots.
             if StartCheckpoint::of(&self.folder.join(SNAPSHOTS)).is_none() {
                 layout::remove_snapshots(&self.folder);

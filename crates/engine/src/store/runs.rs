@@ -137,7 +137,7 @@ impl RunStore {
 
     /// Removes the checkpoints that are too old, or for which there is no more room.
     pub(crate) fn prune_checkpoints(&self) {
-        prune_checkpoints(self.all_runs());
+        prune_checkpoints(self.all_runs(), &self.runs.with_file_name("checkpoint-sizes"));
     }
 
     /// Removes each run that nobody can resume, 30 days after its last change.
@@ -151,6 +151,10 @@ impl RunStore {
             _ => is_old(run),
         };
         for run in self.all_runs() {
+            // Nearly every run is recent, and one look at its ledger settles that.
+            if files::age(&run.join(LEDGER)).is_some_and(|age| age <= KEPT_FOR) {
+                continue;
+            }
             if run.is_symlink() && !run.exists() {
                 let _ = fs::remove_file(&run);
             } else if is_expired(&run) {

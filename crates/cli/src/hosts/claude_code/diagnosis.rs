@@ -71,13 +71,15 @@ pub async fn rehearse_round(environment: &Environment) -> Result<String> {
     }
     let flags =
         ["--no-session-persistence", "--max-turns", "1", "--plugin-dir"].map(OsString::from);
-    let supervision = Supervision {
+    let mut supervision = Supervision {
         environment,
         launcher: ClaudeCode.launcher(scratch.path(), environment).await?,
         args: [flags.as_slice(), &[stand_in.path().into()]].concat(),
         max_wait: Duration::ZERO,
         on_signal: OnSignal::Cancel,
         typed_goal: "",
+        instruction: None,
+        variables: Vec::new(),
         watch: &|_, _| {},
     };
     supervision.work_on(&mut ledger, Task::Begin).await?;

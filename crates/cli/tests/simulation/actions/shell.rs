@@ -4,7 +4,7 @@ use judgectl_testkit::{Api, Command, Latch, Script, Signal, Turn, bash, say};
 
 use super::{Action, edits};
 use crate::oracle::goal::{Driver, Goal};
-use crate::scenario::GOAL;
+use crate::scenario::{GOAL, TEST_GATE};
 use crate::world::World;
 
 pub const ACTIONS: &[Action] = &[
@@ -16,6 +16,7 @@ pub const ACTIONS: &[Action] = &[
         is_possible: can_run,
         play: run_and_interrupt,
     },
+    Action { name: "judgectl queue", weight: 5, is_possible: can_queue, play: queue },
     Action { name: "judgectl resume", weight: 30, is_possible: has_halted_run, play: resume },
     Action { name: "judgectl restore", weight: 6, is_possible: has_halted_run, play: restore },
 ];
@@ -26,6 +27,10 @@ fn is_idle(world: &World) -> bool {
 
 fn can_run(world: &World) -> bool {
     is_idle(world) && !world.has_open_goal(Driver::Session)
+}
+
+fn can_queue(world: &World) -> bool {
+    is_idle(world) && world.scenario.has_git && world.goal.is_some()
 }
 
 fn has_halted_run(world: &World) -> bool {
@@ -57,6 +62,31 @@ fn run_and_interrupt(world: &mut World) {
     after_edit.release();
     world.step.has_come_to_rest = true;
     world.observe_output(&output);
+}
+
+/// The goal works in a worktree of its own, so the workspace and its goal stay as they are. Each text
+/// is new, and so a later one begins a new run on the same branch.
+fn queue(world: &mut World) {
+    let text = GOAL.replace("project", &format!("project, part {}", world.next_number()));
+    let file = world.sandbox.write(world.sandbox.home().join("night.md"), text);
+    let hidden_work = [
+        "true",
+        "mkdir -p out; mv src/main.txt out; ln -s ../out/main.txt src; echo /out >> .gitignore",
+        "git init -q src",
+    ];
+    let hidden_work = *world.random.pick(&hidden_work);
+    world.note(format!("$ {hidden_work}"));
+    let api = agent_api(edit_turn(world).then(bash(hidden_work)).then("Done."));
+    let reply = world.sandbox.read(world.sandbox.home().join("reply"));
+    world
+        .sandbox
+        .write(world.sandbox.home().join("reply"), "C1: OK\nC2: OK\nC3: OK\nVERDICT: OK\n");
+    let command =
+        world.sandbox.judgectl(["queue", "--max-rounds", "2", "--gate", TEST_GATE]).arg(file);
+    let output = command.env("ANTHROPIC_BASE_URL", api.url()).run();
+    world.sandbox.write(world.sandbox.home().join("reply"), reply);
+    world.note(format!("exit {}", output.code));
+    world.step.met_branch = (output.code == 0).then_some("judgectl/night");
 }
 
 /// If work remains, the agent only says that it is done.

@@ -25,6 +25,12 @@ pub struct Definition {
 
 impl Definition {
     pub fn of(command: &str, project: &Project) -> Self {
+        if let Some((folder, command)) =
+            command.strip_prefix("cd ").and_then(|rest| rest.split_once(" && "))
+        {
+            let above = project.with_ancestors().nth(folder.split('/').count());
+            return Self::of(command, &above.unwrap_or(*project));
+        }
         let task_runner = TASK_RUNNERS.iter().find(|(name, _)| command == format!("{name} test"));
         let (script, context) = match (task_runner, command.split_once(' ')) {
             (Some((_, files)), _) => {

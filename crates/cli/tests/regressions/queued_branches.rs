@@ -1,0 +1,222 @@
+//! A queued goal that is met has on its branch what was judged.
+
+use judgectl_testkit::{Api, Command, Role, Sandbox, Script, bash};
+use serde_json::Value;
+
+use crate::common::{each, status};
+use crate::support::*;
+
+/// Returns an agent that runs one of these commands in each turn.
+fn agent(commands: &[&str]) -> Api {
+    Script::new().agent(commands.iter().map(|command| bash(*command).then("Done."))).start()
+}
+
+fn queue(sandbox: &Sandbox, api: &Api, goal: &str, flags: &[&str]) -> Command {
+    let file = sandbox.write(sandbox.home().join("tax.md"), goal);
+    sandbox
+        .judgectl(["queue", "--format", "json"])
+        .arg(file)
+        .args(flags)
+        .env("ANTHROPIC_BASE_URL", api.url())
+}
+
+fn row(command: Command) -> Value {
+    command.run().json()["runs"][0].clone()
+}
+
+fn on_branch(sandbox: &Sandbox) -> String {
+    sandbox.git(["diff", "--name-only", "main", "judgectl/tax"]).trim().replace('\n', " ")
+}
+
+fn with_setup(sandbox: &Sandbox, command: &str) {
+    sandbox.write("judgectl.toml", format!("worktree_setup = '{command}'"));
+    sandbox.commit("Set up worktrees");
+}
+
+#[test]
+fn a_file_that_the_commit_would_lack_is_work_for_the_agent_and_then_a_halt() {
+    let rows = [
+        ("mkdir lib; echo true > lib/tax.sh", "sh lib/tax.sh", "git add -f lib", "lib/tax.sh"),
+        ("mkdir lib; echo 8 > lib/rates", "cat lib/rates", "git add -f lib", "lib/rates"),
+        (
+            "git init -q sub; echo true > sub/tax.sh",
+            "sh sub/tax.sh",
+            "rm -rf sub/.git",
+            "sub/tax.sh",
+        ),
+        ("echo PRIVATE > ca.key; ln -s ca.key ca", "cat ca", "rm ca*; echo 1 > ca", "ca"),
+    ];
+    each(rows, |(work, gate, fix, expected)| {
+        for second_turn in [fix, "true"] {
+            let sandbox = plain_project();
+            sandbox.write(".gitignore", "lib/\n");
+            let sandbox = sandbox.with_git();
+            let api = agent(&[work, second_turn]);
+            let row = row(queue(&sandbox, &api, GOAL, &["--gate", gate]));
+            assert!(api.prompts()[1].contains("differs from the files that were judged"));
+            if second_turn == fix {
+                assert_eq!(row["cause"], "released", "{row:#}");
+                assert_eq!(on_branch(&sandbox), expected);
+                shell(
+                    &sandbox,
+                    &format!("git clone -qb judgectl/tax . ../clone; cd ../clone; {gate}"),
+                );
+            } else {
+                assert_eq!(row["cause"], "branch_differs", "{row:#}");
+                assert!(!sandbox.git(["log", "judgectl/tax"]).contains("judgectl: met"));
+            }
+        }
+    });
+}
+
+#[test]
+fn a_certificate_is_committed_and_an_unseen_cache_is_not() {
+    let sandbox = project();
+    let work = "mkdir fixtures .cache; echo 'BEGIN CERTIFICATE' > fixtures/ca.pem
+        cd .cache; seq 3000 | xargs touch";
+    assert_eq!(
+        row(queue(&sandbox, &agent(&[work]), GOAL, &["--gate", "cat fixtures/ca.pem"]))["cause"],
+        "released"
+    );
+    assert_eq!(on_branch(&sandbox), "fixtures/ca.pem");
+}
+
+#[test]
+fn what_a_commit_hook_rewrites_is_judged_again() {
+    let sandbox = project();
+    let hook = sandbox.script("hook", "echo bad > state.txt; git add state.txt; rm \"$0\"");
+    std::fs::rename(hook, sandbox.path(".git/hooks/pre-commit")).unwrap();
+    let api = agent(&["echo 1 > note.txt", "true", "echo good again > state.txt"]);
+    let row = row(queue(&sandbox, &api, GOAL, &["--gate", "sh tests/check.sh"]));
+    assert_eq!([&row["cause"], &row["round"]], [&Value::from("released"), &Value::from(3)]);
+    assert_eq!(sandbox.git(["show", "judgectl/tax:state.txt"]).trim(), "good again");
+}
+
+#[test]
+fn a_refused_commit_is_no_release_and_later_edits_are_not_committed_as_met() {
+    let sandbox = project();
+    let hook = sandbox.script("hook", "echo no commits today; exit 1");
+    std::fs::rename(hook, sandbox.path(".git/hooks/pre-commit")).unwrap();
+    let api = agent(&["echo 1 > note.txt", "true"]);
+    let first = row(queue(&sandbox, &api, GOAL, &[]));
+    assert_eq!(first["outcome"], "needs_human");
+    sandbox.judgectl(["status", "--all"]).run().assert_says("no commits today");
+
+    shell(
+        &sandbox,
+        &format!(
+            "rm .git/hooks/pre-commit; echo later > '{}/note.txt'",
+            first["workspace"].as_str().unwrap()
+        ),
+    );
+    assert_eq!(row(queue(&sandbox, &api, GOAL, &[]))["outcome"], "needs_human");
+    assert!(sandbox.git(["log", "judgectl/tax"]).contains("judgectl: needs_human"));
+}
+
+#[test]
+fn nothing_that_the_setup_wrote_is_committed() {
+    each(["true", "git commit -qam work"], |then| {
+        let sandbox = plain_project();
+        sandbox.write(".env", "KEY=placeholder\n");
+        let sandbox = sandbox.with_git();
+        with_setup(&sandbox, r#"cp "$JUDGECTL_CHECKOUT/.env" . && echo 1 > generated.txt"#);
+        sandbox.write(".env", "KEY=the-real-key-1234\n");
+        let api = agent(&[&format!("grep -q real .env && echo good work > state.txt; {then}")]);
+        assert_eq!(row(queue(&sandbox, &api, GOAL, &[]))["cause"], "released");
+        assert_eq!(on_branch(&sandbox), "state.txt");
+    });
+}
+
+#[test]
+fn a_gate_imports_the_worktrees_code_with_the_checkouts_environment_active() {
+    let sandbox = plain_project();
+    sandbox.write(".gitignore", ".venv\n__pycache__\n");
+    sandbox.write("src/shop.py", "RATE = 8\n");
+    let sandbox = sandbox.with_git();
+    shell(
+        &sandbox,
+        r#"python3 -m venv --without-pip .venv; echo "$PWD/src" > "$(echo .venv/lib/*/site-packages)/shop.pth""#,
+    );
+    let flags = ["--max-rounds", "1", "--gate", "python -c 'import shop; assert shop.RATE == 8'"];
+    let api = agent(&["echo 'RATE = 10' > src/shop.py"]);
+    let path = format!(
+        "{}:{}:/usr/bin:/bin",
+        sandbox.path(".venv/bin").display(),
+        sandbox.bin().display()
+    );
+    let row = row(queue(&sandbox, &api, GOAL, &flags)
+        .env("VIRTUAL_ENV", sandbox.path(".venv"))
+        .env("PATH", path));
+    assert!(row["gates"][0]["output"].to_string().contains("AssertionError"), "{row:#}");
+}
+
+#[test]
+fn a_reworded_goal_starts_where_its_branch_forked() {
+    let sandbox = project();
+    let flags = ["--max-rounds", "1", "--gate", "sh tests/check.sh"];
+    assert_eq!(
+        row(queue(&sandbox, &agent(&["rm state.txt update.sh"]), GOAL, &flags))["outcome"],
+        "capped"
+    );
+    let reworded = GOAL.replace("Improve", "Polish");
+    assert_eq!(
+        row(queue(&sandbox, &agent(&["echo good > state.txt"]), &reworded, &flags))["outcome"],
+        "met"
+    );
+    assert_packet_has(&sandbox, &["update.sh"]);
+}
+
+#[test]
+fn missing_dependencies_are_found_before_the_first_turn() {
+    let sandbox = plain_project();
+    sandbox.write(
+        "package.json",
+        r#"{"scripts": {"test": "jest"}, "devDependencies": {"jest": "29"}}"#,
+    );
+    sandbox.write("pnpm-lock.yaml", "");
+    let (sandbox, api) = (sandbox.with_git(), agent(&["true"]));
+    let error = row(queue(&sandbox, &api, GOAL, &[]))["error"].to_string();
+    assert!(error.contains("worktree_setup = 'pnpm install --frozen-lockfile'"), "{error}");
+    assert!(api.requests(Role::Agent).is_empty());
+}
+
+#[test]
+fn the_agent_gets_the_text_of_an_uncommitted_file_that_the_goal_names() {
+    let (sandbox, api) = (project(), agent(&["echo 1 > note.txt"]));
+    sandbox.write("SPEC.md", "Food is taxed at 8%.\n");
+    queue(&sandbox, &api, &GOAL.replace("the project", "the project as @SPEC.md says"), &[]).run();
+    assert!(api.prompts()[0].contains("Food is taxed at 8%."), "{:?}", api.prompts());
+}
+
+#[test]
+fn a_question_is_answered_by_the_goals_name_and_the_table_leads_to_the_merge() {
+    let sandbox = project();
+    set_reply(&sandbox, "C1: ASK\nC2: OK\nVERDICT: ASK\nNEXT: Which rate applies to food?\n");
+    queue(&sandbox, &agent(&["echo 1 > note.txt"]), GOAL, &[]).run().assert_code(1);
+    let table = sandbox.judgectl(["status"]).run().assert_code(1);
+    table
+        .assert_says("Which rate applies to food?")
+        .assert_says("judgectl resume tax \"YOUR ANSWER\"");
+
+    approve_criteria(&sandbox, 2);
+    let api = agent(&["echo 8 > rate.txt"]);
+    let resume = sandbox.judgectl(["resume", "tax", "8% for food", "--gate", "test -s rate.txt"]);
+    resume.env("ANTHROPIC_BASE_URL", api.url()).run().assert_code(0);
+    assert!(api.prompts()[0].contains("8% for food"));
+    assert_packet_has(&sandbox, &["8% for food", "test -s rate.txt"]);
+    assert_eq!(judge_calls(&sandbox), 2);
+    assert_eq!(status(&sandbox)["outcome"], "met");
+    sandbox.judgectl(["show", "judgectl/tax"]).run().assert_code(0);
+
+    let table = sandbox
+        .judgectl(["status"])
+        .run()
+        .assert_code(0)
+        .assert_says("Judged by reading only")
+        .stdout;
+    for label in ["merge: ", "clean up: "] {
+        shell(&sandbox, table.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap());
+        sandbox.judgectl(["status", "--all"]).run().assert_says("judgectl/tax (merged)");
+    }
+    assert_eq!(sandbox.read("rate.txt"), "8\n");
+}

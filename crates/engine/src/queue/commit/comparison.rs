@@ -1,0 +1,212 @@
+//! Compares a goal's commit with the files that were judged.
+
+use std::collections::BTreeSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use judgectl_core::round::difference::{Difference, DifferenceKind, is_missed};
+use judgectl_core::run::CommitRecord;
+use judgectl_evidence::Masked;
+use judgectl_evidence::paths::is_rebuildable;
+use judgectl_evidence::secrets::Masker;
+use judgectl_evidence::test_run::TestResult;
+use judgectl_snapshot::{Owner, Store, TreeId};
+
+use crate::goal::contract::Contract;
+use crate::queue::GoalWorktree;
+use crate::secrets;
+use crate::store::Ledger;
+
+const MAX_PATHS: usize = 30;
+const MAX_OUTPUT_BYTES: usize = 2000;
+
+/// The work in a worktree, as it is before it is committed. Paths are from the top of the worktree.
+pub struct Comparison<'a> {
+    worktree: &'a GoalWorktree<'a>,
+    ledger: &'a Ledger,
+    snapshots: Store,
+    masker: Masker,
+    /// The files that the work has added or changed.
+    changed: BTreeSet<String>,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn begin(worktree: &'a GoalWorktree<'a>, ledger: &'a Ledger) -> Result<Self> {
+        let snapshots = ledger.snapshots()?;
+        let masker = secrets::masker(&worktree.repository.environment, [ledger.run.workspace()]);
+        let mut comparison = Self { worktree, ledger, snapshots, masker, changed: BTreeSet::new() };
+        comparison.changed =
+            comparison.changes_since(ledger.run.base().context("the run has no base")?, false)?;
+        Ok(comparison)
+    }
+
+    pub fn has_changed(&self, path: &str) -> bool {
+        self.changed.contains(path)
+    }
+
+    /// Returns the record of the commit `id`, which is checked out. Only a release is compared.
+    pub async fn finish(self, id: String) -> Result<CommitRecord> {
+        let committed = self.worktree.paths(&["ls-tree", "-r", "-z", "--name-only", &id]).await?;
+        let ignored = self.ignored_writes()?;
+        let absent: BTreeSet<_> = self
+            .changed
+            .union(&ignored)
+            .filter(|path| !committed.contains(*path))
+            .cloned()
+            .collect();
+        let is_machines = |path: &str| {
+            let file = self.worktree.top.join(path);
+            let mut above = file.ancestors().take_while(|part| *part != self.worktree.top);
+            is_rebuildable(path)
+                || ignored.contains(path)
+                    && above.any(|part| Owner::of_ignored(&file, part) == Owner::Machine)
+        };
+        let left_out: BTreeSet<_> =
+            absent.iter().filter(|path| !is_machines(path)).cloned().collect();
+
+        let mut differences = Vec::new();
+        if let Some(judged) = self.ledger.run.released_snapshot().and_then(|id| id.0.first()) {
+            differences = self.differences(judged, &left_out).await?;
+            if differences.is_empty() && !absent.is_empty() {
+                let failure = self.run_gates_afresh(&id).await.err();
+                let detail = failure
+                    .map(|error| self.masker.mask(&format!("{error:#}")).excerpt(MAX_OUTPUT_BYTES));
+                differences.extend(
+                    detail.map(|detail| Difference { kind: DifferenceKind::CheckFails, detail }),
+                );
+            }
+        }
+        Ok(CommitRecord { id: Some(id), left_out: self.masked(&left_out), differences })
+    }
+
+    async fn differences(
+        &self,
+        judged: &TreeId,
+        left_out: &BTreeSet<String>,
+    ) -> Result<Vec<Difference>> {
+        let worktree = self.worktree;
+        let setup = worktree.setup_record();
+        let fork = setup.fork.as_deref().unwrap_or("HEAD");
+        let on_branch =
+            worktree.paths(&["diff", "-z", "--name-only", "--no-renames", fork, "HEAD"]).await?;
+
+        let mut rewritten = self.changes_since(judged, true)?;
+        let uncommitted = ["diff", "-z", "--name-only", "--ignore-submodules", "HEAD"];
+        rewritten.extend(worktree.paths(&uncommitted).await?);
+        let is_setups = |path: &&String| {
+            on_branch.contains(*path) || self.has_changed(path) && !is_rebuildable(path)
+        };
+        let of_setup = setup.written.iter().filter(is_setups).cloned().collect();
+        let submodules =
+            std::fs::read_to_string(worktree.top.join(".gitmodules")).unwrap_or_default();
+        let repositories = self.changed.iter().chain(&on_branch).filter_map(|path| {
+            let is_repository = |folder: &&Path| {
+                !folder.as_os_str().is_empty() && worktree.top.join(folder).join(".git").exists()
+            };
+            let folder = Path::new(path).ancestors().find(is_repository)?.to_string_lossy();
+            (!submodules.contains(&*folder)).then(|| folder.into_owned())
+        });
+        let repositories: BTreeSet<_> = repositories.collect();
+        let has_checks = self.has_checks();
+        let is_lacking = |path: &&String| {
+            !setup.written.contains(*path)
+                && !repositories.iter().any(|folder| Path::new(path).starts_with(folder))
+                && (is_missed(path, has_checks) || path.ends_with('/'))
+        };
+        let missing = left_out.iter().filter(is_lacking).cloned().collect();
+
+        let all = [
+            (DifferenceKind::Rewritten, rewritten),
+            (DifferenceKind::SetupFileChanged, of_setup),
+            (DifferenceKind::NestedRepository, repositories),
+            (DifferenceKind::Missing, missing),
+        ];
+        let found = all.into_iter().filter(|(_, paths)| !paths.is_empty());
+        Ok(found
+            .map(|(kind, paths)| Difference {
+                kind,
+                detail: Masked::join(&self.masked(&paths), "\n"),
+            })
+            .collect())
+    }
+
+    /// Returns whether a check shows that the files which were left out are not needed. The sandbox
+    /// hides ignored and secret files from the project's tests, and gates are run again without them.
+    fn has_checks(&self) -> bool {
+        let Some(last) = self.ledger.run.deciding_round() else { return false };
+        let mut tests = last.round.tests.iter();
+        !last.round.gates.is_empty()
+            || tests.any(|test| test.result == TestResult::Passed && test.agent_output.is_none())
+    }
+
+    /// Runs `worktree_setup` and the gates in a temporary checkout of the commit `id`.
+    async fn run_gates_afresh(&self, id: &str) -> Result<()> {
+        let Contract { setup, .. } = Contract::of(self.ledger)?;
+        if setup.gates.is_empty() {
+            return Ok(());
+        }
+        let worktree = self.worktree;
+        let top = worktree.top.with_extension("fresh");
+        let folder: PathBuf = top.join(&worktree.repository.prefix).components().collect();
+        let git = async |args: &[&str], last: Option<&str>| {
+            let _adding = worktree.repository.adding.lock().await;
+            let args =
+                args.iter().map(OsStr::new).chain([top.as_os_str()]).chain(last.map(OsStr::new));
+            worktree.git(args).await
+        };
+        let remove = ["worktree", "remove", "--force", "--force"];
+        // A queue that was killed may have left one.
+        let _ = git(&remove, None).await;
+        git(&["worktree", "add", "--quiet", "--detach"], Some(id)).await?;
+        let run_all = async {
+            if let Some(command) = worktree.setup_record().command {
+                worktree.run_setup(&command, &folder, setup.gate_timeout).await?;
+            }
+            for gate in &setup.gates {
+                let run =
+                    setup.shell.program(gate).in_folder(&folder).run(setup.gate_timeout).await?;
+                ensure!(
+                    run.ending.is_success(),
+                    "{gate} ({})\n{}{}",
+                    run.ending,
+                    run.stdout,
+                    run.stderr
+                );
+            }
+            Ok(())
+        };
+        let result = run_all.await;
+        let _ = git(&remove, None).await;
+        result
+    }
+
+    /// Returns the files that differ from those in the snapshot `tree`.
+    fn changes_since(&self, tree: &TreeId, includes_removed: bool) -> Result<BTreeSet<String>> {
+        let entries = self.snapshots.entries(tree, &self.snapshots.snapshot()?)?.into_iter();
+        let entries = entries.filter(|entry| includes_removed || entry.blob.is_some());
+        Ok(entries
+            .filter_map(|entry| self.name_from_top(&self.snapshots.workspace().join(entry.path)))
+            .collect())
+    }
+
+    /// Returns the ignored files that the agent wrote, and that are still there. A folder in which
+    /// it wrote many ends in a slash.
+    fn ignored_writes(&self) -> Result<BTreeSet<String>> {
+        let written = self.ledger.carryover()?.elsewhere.into_keys();
+        let name = |name: String| {
+            let path =
+                self.name_from_top(&self.ledger.run.workspace().join(&name).canonicalize().ok()?)?;
+            Some(if name.ends_with('/') { path + "/" } else { path })
+        };
+        Ok(written.filter_map(name).collect())
+    }
+
+    fn name_from_top(&self, path: &Path) -> Option<String> {
+        Some(path.strip_prefix(&self.worktree.top).ok()?.to_string_lossy().into())
+    }
+
+    fn masked(&self, paths: &BTreeSet<String>) -> Vec<Masked> {
+        paths.iter().take(MAX_PATHS).map(|path| self.masker.mask(path)).collect()
+    }
+}

@@ -1,0 +1,119 @@
+//! A short record of a workspace's files, by which another machine can tell whether it has the same.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Masked, hash};
+
+/// The most digests in a record. In a larger workspace, deep folders get one digest each.
+const MAX_DIGESTS: usize = 2_000;
+/// The length of a digest, in hexadecimal digits.
+const DIGEST_DIGITS: usize = 20;
+
+/// A text that identifies the content of each file, by the file's path.
+pub type Contents = BTreeMap<Masked, String>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileDigests {
+    /// How many parts of a path have digests of their own.
+    depth: usize,
+    /// The digest of each file, or of the folder at that depth which holds it.
+    digests: BTreeMap<Masked, String>,
+    /// The files that a tool wrote. They may be missing, since people rarely commit them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    optional: BTreeMap<Masked, String>,
+}
+
+/// How a file or a folder differs from the record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Difference {
+    Added,
+    Changed,
+    Missing,
+}
+
+impl FileDigests {
+    pub fn new(files: Contents, is_optional: impl Fn(&str) -> bool) -> Self {
+        let (optional, required): (Contents, Contents) =
+            files.into_iter().partition(|(path, _)| is_optional(path));
+        let deepest = required.keys().map(|path| path.split('/').count()).max().unwrap_or(1);
+        let fits = |&depth: &usize| {
+            BTreeSet::from_iter(required.keys().map(|path| start(path, depth))).len() <= MAX_DIGESTS
+        };
+        let depth = (1..=deepest).rev().find(fits).unwrap_or(1);
+        Self { depth, digests: digests(&required, depth), optional: digests(&optional, usize::MAX) }
+    }
+
+    /// Returns how `files` differ from the record. The file at `exempt` is not compared.
+    pub fn differences(&self, files: Contents, exempt: Option<&str>) -> Vec<(Masked, Difference)> {
+        let is_compared = |path: &Masked| Some(path.as_str()) != exempt;
+        let files = files.into_iter().filter(|(path, _)| is_compared(path));
+        let (optional, required): (Contents, Contents) =
+            files.partition(|(path, _)| self.optional.contains_key(path));
+        let mut found = digests(&required, self.depth);
+        found.extend(digests(&optional, usize::MAX));
+
+        let paths = BTreeSet::from_iter(found.keys().chain(self.digests.keys()));
+        let difference = |path: &Masked| {
+            let recorded = self.digests.get(path).or(self.optional.get(path));
+            match (recorded, found.get(path)) {
+                (None, _) => Some(Difference::Added),
+                (_, None) => Some(Difference::Missing),
+                (recorded, found) => (recorded != found).then_some(Difference::Changed),
+            }
+        };
+        let paths = paths.into_iter().filter(|path| is_compared(path));
+        paths.filter_map(|path| Some((path.clone(), difference(path)?))).collect()
+    }
+}
+
+/// Returns the first `depth` parts of `path`. A folder keeps its last slash.
+fn start(path: &str, depth: usize) -> &str {
+    &path[..path.split_inclusive('/').take(depth).map(str::len).sum()]
+}
+
+fn digests(files: &Contents, depth: usize) -> BTreeMap<Masked, String> {
+    let mut groups = BTreeMap::<Masked, Vec<&str>>::new();
+    for (path, content) in files {
+        groups.entry(path.part(|path| start(path, depth))).or_default().extend([&**path, content]);
+    }
+    let digest = |parts| hash(parts).chars().take(DIGEST_DIGITS).collect();
+    groups.into_iter().map(|(path, parts)| (path, digest(parts))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn contents(files: &[(&'static str, &str)]) -> Contents {
+        files.iter().map(|&(path, content)| (path.into(), content.into())).collect()
+    }
+
+    #[test]
+    fn each_difference_is_named_and_a_tools_file_may_only_be_missing() {
+        let judged =
+            [("a", "1"), ("b/c", "1"), ("d", "1"), ("out/1", "1"), ("out/2", "1"), ("r", "1")];
+        let record = FileDigests::new(contents(&judged), |path| path.starts_with("out/"));
+        let now = contents(&[("a", "1"), ("b/c", "2"), ("e", "1"), ("out/2", "2"), ("r", "2")]);
+        let expected = [
+            ("b/c".into(), Difference::Changed),
+            ("d".into(), Difference::Missing),
+            ("e".into(), Difference::Added),
+            ("out/2".into(), Difference::Changed),
+        ];
+        assert_eq!(record.differences(now, Some("r")), expected);
+    }
+
+    #[test]
+    fn a_large_workspace_is_recorded_by_folder() {
+        let path = |number| Masked::derived(format!("src/{}/{number}", number % 3));
+        let mut files = Contents::from_iter((0..=MAX_DIGESTS).map(|n| (path(n), "1".into())));
+        let record = FileDigests::new(files.clone(), |_| false);
+        assert_eq!(record.digests.len(), 3);
+        assert_eq!(record.differences(files.clone(), None), []);
+        files.insert(path(4), "2".into());
+        assert_eq!(record.differences(files, None), [("src/1/".into(), Difference::Changed)]);
+    }
+}
