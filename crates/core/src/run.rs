@@ -19,7 +19,7 @@ use judgectl_evidence::activity::Remark;
 use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::{Masked, TreeId};
 
-pub use self::branch::{Branch, CommitRecord};
+pub use self::branch::Branch;
 use self::checkpoint::{Checkpoint, best_round};
 pub use self::entry::*;
 pub use self::folders::Folders;

@@ -61,7 +61,7 @@ impl Repository {
         let main = &worktrees[0].top;
         let hash = judgectl_evidence::hash([main.as_os_str().as_encoded_bytes()]);
         let name = format!("{}-{}", main.file_name().unwrap_or_default().display(), &hash[..8]);
-        let all = environment.data_folder().with_file_name("judgectl-worktrees");
+        let all = worktrees_folder(environment);
         Ok(Some(Self {
             prefix: folder.strip_prefix(&top)?.into(),
             queue_folder: all.canonicalize().unwrap_or(all).join(name),
@@ -146,6 +146,15 @@ impl Repository {
             output,
         })
     }
+}
+
+fn worktrees_folder(environment: &Environment) -> PathBuf {
+    environment.data_folder().with_file_name("judgectl-worktrees")
+}
+
+/// Returns whether the person has ever queued a goal, in any repository.
+pub fn has_been_used(environment: &Environment) -> bool {
+    worktrees_folder(environment).exists()
 }
 
 /// Derives a goal's name from its file name, with only characters that are valid both in a git

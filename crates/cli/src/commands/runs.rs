@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use judgectl_core::recording::Recording;
 use judgectl_core::round::decision::Outcome;
-use judgectl_engine::queue::{Repository, branch_for, name_for};
+use judgectl_engine::queue::{self, Repository, branch_for, name_for};
 use judgectl_engine::store::{Ledger, RunStore};
 use judgectl_messages::{Explain, describe, errors};
 use judgectl_sys::environment::Environment;
@@ -46,7 +46,8 @@ errors! {
 
 pub fn status(selector: &RunSelector, format: Format, environment: &Environment) -> Result<u8> {
     // After a queue, the runs are all in other worktrees.
-    if selector.id.is_none() && format == Format::Human && folders(environment).is_err() {
+    let is_after_queue = || queue::has_been_used(environment) && folders(environment).is_err();
+    if selector.id.is_none() && format == Format::Human && is_after_queue() {
         let (rows, _) = overview(environment)?;
         print_table(&rows, format);
         let outcome = if rows.iter().all(Row::is_met) { Outcome::Met } else { Outcome::NotMet };
@@ -192,7 +193,7 @@ pub fn find(selector: &RunSelector, environment: &Environment) -> Result<PathBuf
         folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with(id))
     };
     let mut found = folders(environment).map(|own| own.into_iter().find(is_named));
-    if !matches!(found, Ok(Some(_))) {
+    if !matches!(found, Ok(Some(_))) && (!id.is_empty() || queue::has_been_used(environment)) {
         let repository = Repository::around(&files::current_folder()?, environment)?;
         let all = all_folders(repository.as_ref(), environment)?;
         let name = name_for(Path::new(id)).map(|name| name.to_lowercase());

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::branch::{Branch, CommitRecord};
+use super::branch::Branch;
 use super::checkpoint::{Checkpoint, CheckpointReason};
-use super::entry::{Entry, Frozen, Judged, PendingRound, Place, Stamped};
+use super::entry::{CommitRecord, Entry, Frozen, Judged, PendingRound, Place, Stamped};
 use super::folders::Folders;
 use super::leg::Leg;
 use super::phase::{Conclusion, Phase, State};

@@ -1,10 +1,7 @@
 //! The branch on which a queued goal's work reaches the person.
 
-use judgectl_evidence::Masked;
-use serde::{Deserialize, Serialize};
-
 use super::Run;
-use super::entry::Entry;
+use super::entry::{CommitRecord, Entry};
 use crate::round::decision::Decision;
 use crate::round::difference::Difference;
 
@@ -13,17 +10,6 @@ pub struct Branch {
     pub name: String,
     /// The result of committing the latest work, or `None` if that has not been tried yet.
     pub commit: Option<CommitRecord>,
-}
-
-/// The result of committing a run's work, and of comparing the commit with the judged files.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct CommitRecord {
-    /// The commit that holds the work, or `None` if the work is only in the worktree.
-    pub id: Option<String>,
-    /// The files that are in the worktree and not in the commit, apart from a tool's output.
-    pub left_out: Vec<Masked>,
-    pub differences: Vec<Difference>,
 }
 
 impl Run {

@@ -8,13 +8,13 @@ use judgectl_evidence::test_run::TestRun;
 use judgectl_evidence::{Masked, TreeId};
 use serde::{Deserialize, Serialize};
 
-use super::branch::CommitRecord;
 use super::checkpoint::Checkpoint;
 use super::event::RunEvent;
 use crate::agent::Agent;
 use crate::goal::terms::Terms;
 use crate::obstacle::Obstacle;
 use crate::round::decision::Decision;
+use crate::round::difference::Difference;
 use crate::round::record::RoundRecord;
 use crate::round::snapshot::SnapshotId;
 use crate::time::{Timestamp, Uptime};
@@ -197,6 +197,17 @@ pub struct Preparation {
     /// The file history, which says what the gates wrote.
     #[serde(rename = "traces")]
     pub history: AttachmentId,
+}
+
+/// The result of committing a run's work, and of comparing the commit with the judged files.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CommitRecord {
+    /// The commit that holds the work, or `None` if the work is only in the worktree.
+    pub id: Option<String>,
+    /// The files that are in the worktree and not in the commit, apart from a tool's output.
+    pub left_out: Vec<Masked>,
+    pub differences: Vec<Difference>,
 }
 
 /// A folder, and the snapshot that its diff starts from. A folder that is too large has no snapshot.

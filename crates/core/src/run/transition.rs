@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use judgectl_evidence::Masked;
 
-use super::branch::CommitRecord;
 use super::checkpoint::Checkpoint;
-use super::entry::{Entry, Frozen, Host, PendingRound, Place, Predecessor, Preparation};
+use super::entry::{
+    CommitRecord, Entry, Frozen, Host, PendingRound, Place, Predecessor, Preparation,
+};
 use super::{PriorWork, Run};
 use crate::goal::terms::Terms;
 use crate::obstacle::Obstacle;
