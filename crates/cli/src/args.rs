@@ -97,6 +97,24 @@ pub enum Command {
     /// Serve the `browser` command of a trial, inside the sandbox (internal)
     #[command(hide = true)]
     Browser { program: PathBuf },
+    /// Run a command of the sandbox under Landlock and seccomp (internal)
+    #[command(hide = true)]
+    Confine(Confine),
+    /// Try to reach the decoys of the sandbox's self-test (internal)
+    #[command(hide = true)]
+    AttemptEscapes,
+}
+
+#[derive(Args)]
+pub struct Confine {
+    #[arg(long)]
+    pub read: Vec<PathBuf>,
+    #[arg(long)]
+    pub list: Vec<PathBuf>,
+    #[arg(long)]
+    pub write: Vec<PathBuf>,
+    #[arg(last = true, required = true)]
+    pub command: Vec<std::ffi::OsString>,
 }
 
 #[derive(Args)]

@@ -11,6 +11,7 @@ mod replay;
 mod resume;
 mod run;
 mod runs;
+mod sandbox;
 mod verify;
 
 use std::path::Path;
@@ -34,6 +35,8 @@ pub fn dispatch(command: &Command) -> Result<u8> {
     match command {
         Command::Hook(args) => hosts::of(args.agent).serve_hook(args),
         Command::Browser { program } => browser::browser(program),
+        Command::Confine(args) => sandbox::confine(args),
+        Command::AttemptEscapes => sandbox::attempt_escapes(),
         Command::Run(args) => {
             report_damage_as_outcome(run::run(args, &environment()?), args.format)
         }

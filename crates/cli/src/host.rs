@@ -112,14 +112,20 @@ pub trait AgentHost {
         environment.data_folder().join(self.profile().binary_folder).join("judgectl")
     }
 
-    /// Checks that the installed hooks call this version of judgectl.
-    async fn check_installed_binary(&self, environment: &Environment) -> Result<()> {
+    /// Returns the version of judgectl that the installed hooks call.
+    async fn installed_version(&self, environment: &Environment) -> Result<String> {
         let binary = self.installed_binary(environment);
         let program = self.profile().program;
         let asked = Program::new([&binary]).args(["--version"]).run(VERSION_TIMEOUT).await;
         let path = binary.display().to_string();
         let asked = asked.explain(|| HostError::BinaryDoesNotStart { path, program })?;
-        let version = asked.stdout.trim().to_owned();
+        Ok(asked.stdout.trim().into())
+    }
+
+    /// Checks that the installed hooks call this version of judgectl.
+    async fn check_installed_binary(&self, environment: &Environment) -> Result<()> {
+        let program = self.profile().program;
+        let version = self.installed_version(environment).await?;
         ensure!(
             version.ends_with(env!("CARGO_PKG_VERSION")),
             HostError::BinaryIsOutdated { version, program }

@@ -65,7 +65,7 @@ pub enum Failure {
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// The cost in US dollars, or `None` if the judge's program reports no cost.
+    /// The cost in US dollars, or `None` if the judge reports none and has no prices.
     pub usd: Option<f64>,
     /// The name of the model that actually answered, if the judge's program reports it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -78,12 +78,27 @@ pub struct Usage {
     pub lacked_trial_tool: bool,
 }
 
+/// The prices of a million tokens, in US dollars.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Prices {
+    pub input: f64,
+    pub output: f64,
+}
+
+impl Prices {
+    pub fn of(self, usage: &Usage) -> f64 {
+        (usage.input_tokens as f64 * self.input + usage.output_tokens as f64 * self.output) / 1e6
+    }
+}
+
 /// A reason why a judge could not read any file of the workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ReadFailure {
     /// The judge was given no tools, because its reads could not be restricted to the workspace.
     Unconfined,
+    /// The judge's server or model takes no tool calls.
+    NoToolCalls,
     /// Every attempt of the judge to read a file failed.
     AllFailed,
 }

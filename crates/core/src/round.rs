@@ -16,6 +16,7 @@ pub mod proof;
 mod questioning;
 pub mod record;
 pub mod snapshot;
+mod standby;
 mod test_history;
 pub mod test_step;
 mod trials;
@@ -145,7 +146,7 @@ impl<'a> Round<'a> {
 
     /// Begins the questioning of each judge, for [`Need::Answers`].
     pub fn panel(&self) -> Vec<Questioning<'a>> {
-        let RoundInput { terms, masker, history, diff_basis, .. } = &self.input;
+        let RoundInput { terms, masker, history, diff_basis, earlier, .. } = &self.input;
         let begin = |(index, judge): (usize, &PanelJudge)| {
             let mut repeated = history.cited_trials.to_repeat(&judge.name, masker);
             repeated.retain(|_| terms.trials == Trials::On);
@@ -158,6 +159,7 @@ impl<'a> Round<'a> {
                 repeated,
                 has_base: *diff_basis == DiffBasis::Base,
                 expects_trial: self.record.needs_judges() && self.evidence.changes_code(),
+                has_rejected: standby::has_rejected(&judge.name, &self.record, earlier, terms),
             };
             Questioning::new(index, terms, opening)
         };
@@ -283,7 +285,7 @@ impl<'a> Round<'a> {
 
     fn take_answers(&mut self, mut answers: Vec<Answer>) -> Need {
         for (answer, outdated) in answers.iter_mut().zip(self.outdated.iter().flatten()) {
-            answer.usage += &outdated.usage;
+            outdated.with_replaced().for_each(|outdated| answer.usage += &outdated.usage);
         }
         for answer in &answers {
             self.input.history.cited_trials.note_answer(answer, self.input.terms);

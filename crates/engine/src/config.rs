@@ -2,8 +2,10 @@
 
 mod error;
 mod file;
+mod judge;
 mod merge;
 mod parse;
+mod span;
 
 use std::path::Path;
 
@@ -13,9 +15,10 @@ use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 
 use self::error::ConfigError;
-pub use self::file::{
-    Config, GuardScope, JudgeConfig, JudgeKind, MaxWait, PACKET_BYTES, Span, Strength, VoiceConfig,
-};
+pub use self::file::{Config, GuardScope, PACKET_BYTES, Strength, VoiceConfig};
+pub use self::judge::{JudgeConfig, JudgeKind};
+pub use self::span::{MaxWait, Span};
+use crate::secrets;
 
 pub const PROJECT_FILE: &str = "judgectl.toml";
 
@@ -38,10 +41,11 @@ impl Config {
         project: Project,
     ) -> Result<Self> {
         if let Some(path) = explicit {
-            return Self::read(path);
+            return Ok(Self::read(path)?.with_keys_marked(environment));
         }
         let read_if_present = |path: &Path| path.exists().then(|| Self::read(path)).transpose();
         let user = read_if_present(&environment.config_file())?.unwrap_or_default();
+        let user = user.with_keys_marked(environment);
         let project = match project {
             Project::None => None,
             Project::In(folder) => read_if_present(&folder.join(PROJECT_FILE))?,
@@ -58,6 +62,15 @@ impl Config {
             }
         };
         user.merge_project(project.unwrap_or_default(), &environment.config_file())
+    }
+
+    /// Has the judges' keys masked from now on, whatever their variables are called.
+    fn with_keys_marked(self, environment: &Environment) -> Self {
+        let judges = self.judge.iter().flatten().chain(&self.review_judge);
+        for name in judges.filter_map(|judge| judge.key_env.as_ref()) {
+            secrets::mark_key_variable(name, environment);
+        }
+        self
     }
 
     fn read(path: &Path) -> Result<Self> {

@@ -1,4 +1,4 @@
-//! Runs the judges' programs, isolated from the agent's session and with a timeout.
+//! Asks the judges, isolated from the agent's session and with a timeout.
 
 mod claude;
 mod codex;
@@ -7,18 +7,21 @@ mod error;
 mod evidence_files;
 mod exchange;
 mod mcp;
+mod openai;
 mod panel;
 mod readable;
 mod request;
+mod trial_tool;
 mod version;
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use async_trait::async_trait;
 use judgectl_core::goal::terms::Effort;
+use judgectl_core::judge::Prices;
 use judgectl_evidence::secrets::Masker;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
@@ -36,23 +39,31 @@ pub use self::panel::Panel;
 use self::readable::Readable;
 pub use self::request::{JudgeContext, Message, TrialTool};
 use self::request::{Request, Response};
-use crate::config::JudgeKind;
+use crate::config::{JudgeConfig, JudgeKind, Span};
 use crate::variables;
 
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 /// The timeout for asking a judge's program about itself, such as for its version or login.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// One judge on the panel, with everything that is needed to start its program.
+/// One judge, with everything that is needed to ask it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Judge {
     pub name: String,
     pub kind: JudgeKind,
-    /// The judge's program, as it was found on the PATH when the goal was set.
+    /// The judge's program, as it was found on the PATH when the goal was set. It is empty for a judge
+    /// behind a server.
     pub program: PathBuf,
     pub args: Vec<String>,
     pub model: Option<String>,
     #[serde(default)]
-    pub effort: Effort,
+    pub effort: Option<Effort>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    server: Option<openai::Server>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    prices: Option<Prices>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_standby: bool,
     /// How long one reply may take. The time that the judge's trials take is not counted.
     pub timeout: Duration,
     /// Whether the judge uses the model in `ANTHROPIC_MODEL` instead of `model`, which the provider
@@ -65,8 +76,7 @@ pub struct Judge {
     pub native: Option<PathBuf>,
 }
 
-/// The operations that each kind of judge (Claude Code, Codex or a command) implements in its own
-/// way.
+/// The operations that each kind of judge implements in its own way.
 #[async_trait(?Send)]
 trait JudgeProgram {
     /// Refuses settings under which the work would be sent to the wrong account or provider. It
@@ -100,7 +110,52 @@ struct Readiness {
     native: Option<PathBuf>,
 }
 
+impl Readiness {
+    /// Returns the readiness of a judge that has no account or version to check.
+    fn of(judge: &Judge) -> Self {
+        Self { version: None, vendor: judge.usual_vendor(), has_one_model: false, native: None }
+    }
+}
+
 impl Judge {
+    /// Returns the judge that `config` describes. Its program is not looked for yet.
+    fn of(config: &JudgeConfig) -> Result<Self> {
+        let JudgeConfig { kind, model, command, input_price, output_price, .. } = config.clone();
+        let name = config.name.clone();
+        ensure!(!name.trim().is_empty(), PanelError::EmptyName);
+        if let Some(key) = config.unused_key() {
+            bail!(PanelError::UnusedKey { name, key });
+        }
+        let (program, args) = match (kind, command.split_first()) {
+            (JudgeKind::Claude, _) => ("claude", &[][..]),
+            (JudgeKind::Codex, _) => ("codex", &[][..]),
+            (JudgeKind::Openai, _) => ("", &[][..]),
+            (JudgeKind::Command, Some((program, args))) => (program.as_str(), args),
+            (JudgeKind::Command, None) => bail!(PanelError::NoCommand { name }),
+        };
+        let prices = match (input_price, output_price) {
+            (Some(input), Some(output)) => Some(Prices { input, output }),
+            (None, None) => None,
+            _ => bail!(PanelError::OnlyOnePrice { name }),
+        };
+        // The hosts would otherwise use the person's own setting.
+        let is_host = matches!(kind, JudgeKind::Claude | JudgeKind::Codex);
+        Ok(Self {
+            name,
+            kind,
+            program: program.into(),
+            args: args.into(),
+            model,
+            effort: config.effort.map(Into::into).or(is_host.then(Effort::default)),
+            server: (kind == JudgeKind::Openai).then(|| openai::Server::of(config)).transpose()?,
+            prices,
+            is_standby: config.standby,
+            timeout: config.timeout.map_or(DEFAULT_TIMEOUT, |Span(time)| time),
+            uses_sessions_model: false,
+            native: None,
+        })
+    }
+
     /// Tests that the judge can read a file in a workspace, and cannot read one that is denied or
     /// outside. No model is asked.
     pub async fn test_read_limits(&self, environment: &Environment) -> Result<()> {
@@ -116,6 +171,7 @@ impl Judge {
         match self.kind {
             JudgeKind::Claude => "Anthropic".into(),
             JudgeKind::Codex => "OpenAI".into(),
+            JudgeKind::Openai => self.server.iter().map(openai::Server::name).collect(),
             JudgeKind::Command => {
                 self.program.file_name().unwrap_or_default().to_string_lossy().into()
             }
@@ -126,6 +182,7 @@ impl Judge {
         match self.kind {
             JudgeKind::Claude => &claude::Claude,
             JudgeKind::Codex => &codex::Codex,
+            JudgeKind::Openai => &openai::OpenAi,
             JudgeKind::Command => &command::Command,
         }
     }

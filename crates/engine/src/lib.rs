@@ -6,6 +6,7 @@ pub mod config;
 pub mod goal;
 pub mod guard;
 pub mod judges;
+pub mod network;
 mod pictures;
 pub mod queue;
 pub mod round;

@@ -53,6 +53,11 @@ pub fn in_folder(folder: &Path, masker: &Masker) -> Vec<Picture> {
     load_all(found.into_iter().map(|(_, path)| (name(&path), path)))
 }
 
+/// Returns the picture in the file at `path`, or nothing if that is no picture.
+pub fn in_file(name: Masked, path: &Path) -> Vec<Picture> {
+    load_all([(name, path.to_owned())].into_iter())
+}
+
 fn load_all(files: impl Iterator<Item = (Masked, PathBuf)>) -> Vec<Picture> {
     let loaded = files.filter_map(|(name, path)| load(name, &path)).take(MAX_FILES);
     loaded.flatten().filter(|picture| picture.bytes.len() <= MAX_BYTES).take(MAX_PARTS).collect()

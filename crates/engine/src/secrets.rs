@@ -25,6 +25,9 @@ pub use self::private_files::PrivateFiles;
 const MAX_QUICK_ENTRIES: usize = 500;
 /// The maximum number of directory entries that are searched for secret files for a round.
 const MAX_ENTRIES: usize = 500_000;
+/// The folder in the state folder that has an empty file for each variable with a judge's key. A hook
+/// cannot learn these names from the config, because it is not told of a `--config` file.
+const KEY_VARIABLES: &str = "key-variables";
 
 /// Returns a masker that knows the secrets in our variables, and the secret and private files in
 /// and above the `workspaces`.
@@ -48,13 +51,27 @@ pub fn quick_masker(environment: &Environment, workspace: &Path) -> Masker {
     masker_of(environment, files).with_private(private.content())
 }
 
+/// Records that the variable of this `name`, if it is set, holds a key that every masker must know.
+pub fn mark_key_variable(name: &str, environment: &Environment) {
+    let mark = environment.state_folder().join(KEY_VARIABLES).join(name);
+    if environment.var(name).is_some() && !mark.exists() {
+        // Without a state folder no run starts, so nothing is sent or stored.
+        let _ = draft(&mark, b"").map(|draft| draft.persist(&mark));
+    }
+}
+
 fn masker_of(environment: &Environment, files: BTreeSet<PathBuf>) -> Masker {
     let sources =
         [own_variables(), environment.vars().clone(), environment.session.agent_vars.clone()];
-    let vars = sources.into_iter().flatten();
+    let state = environment.state_folder();
+    let keys: Vec<_> = files::entries(&state.join(KEY_VARIABLES)).collect();
+    // The masker tells a secret by its variable's name.
+    let vars = sources.into_iter().flatten().map(|(name, value)| {
+        let is_key = keys.iter().any(|key| key.file_name() == Some(&name));
+        (if is_key { "PASSWORD".into() } else { name }, value)
+    });
     let vars =
         vars.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
-    let state = environment.state_folder();
     Masker::new(vars, contents(files)).with_key(move || key_for_marks(&state).ok())
 }
 

@@ -122,7 +122,12 @@ impl<T> Explain<T> for Option<T> {
 
 /// Returns whether `error`, or one of its causes, is a `P` that passes `test`.
 pub fn is_problem<P: Problem>(error: &anyhow::Error, test: impl Fn(&P) -> bool) -> bool {
-    problems(error).any(|problem| (problem as &dyn Any).downcast_ref().is_some_and(&test))
+    problems_of_type(error).any(test)
+}
+
+/// Returns each `P` among `error` and its causes.
+pub fn problems_of_type<P: Problem>(error: &anyhow::Error) -> impl Iterator<Item = &P> {
+    problems(error).filter_map(|problem| (problem as &dyn Any).downcast_ref())
 }
 
 /// Puts an error and its causes on one line, and the hint of the innermost problem on the next.

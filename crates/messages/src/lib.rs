@@ -8,7 +8,7 @@ mod error;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::error::{Explain, Problem, UserError, describe, is_problem};
+pub use self::error::{Explain, Problem, UserError, describe, is_problem, problems_of_type};
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,

@@ -8,6 +8,8 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use judgectl_messages::{Explain, errors};
 
+const TEMPORARY_PREFIX: &str = "judgectl-";
+
 errors! {
     enum FolderError {
         CurrentFolderGone =>
@@ -41,9 +43,11 @@ pub fn resolve_path(path: &Path) -> io::Result<PathBuf> {
     }
 }
 
-/// Returns the path of the running judgectl binary.
+/// Returns the path of the running judgectl binary, or of the upgrade that has replaced it.
 pub fn current_program() -> io::Result<PathBuf> {
-    std::env::current_exe()
+    let path = std::env::current_exe()?;
+    let replaced = path.to_str().and_then(|path| path.strip_suffix(" (deleted)"));
+    Ok(replaced.map(PathBuf::from).unwrap_or(path))
 }
 
 /// Returns the system's folder for temporary files.
@@ -70,9 +74,18 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
 /// dropped.
 pub fn private_temporary_folder() -> io::Result<tempfile::TempDir> {
     tempfile::Builder::new()
-        .prefix("judgectl-")
+        .prefix(TEMPORARY_PREFIX)
         .permissions(PermissionsExt::from_mode(0o700))
         .tempdir()
+}
+
+/// Lists the folders that [`private_temporary_folder`] has made for this user, in any process.
+pub fn private_temporary_folders() -> impl Iterator<Item = PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    entries(&system_temporary_folder()).filter(move |path| {
+        path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(TEMPORARY_PREFIX))
+            && path.symlink_metadata().is_ok_and(|found| found.is_dir() && found.uid() == user)
+    })
 }
 
 /// Copies a file with its permissions. If that fails, no partial copy is left at `to`.
@@ -92,6 +105,19 @@ pub fn is_executable(path: &Path) -> bool {
 
 pub fn make_link(target: &Path, path: &Path) -> io::Result<()> {
     std::os::unix::fs::symlink(target, path)
+}
+
+/// Sets the modification time of `path`, without following a link, to that of the file `like`.
+pub fn copy_modification_time(like: &Metadata, path: &Path) -> io::Result<()> {
+    use rustix::fs::{AtFlags, CWD, Timespec, Timestamps, utimensat};
+    let time = Timespec { tv_sec: like.mtime(), tv_nsec: like.mtime_nsec() };
+    let times = Timestamps { last_access: time, last_modification: time };
+    Ok(utimensat(CWD, path, &times, AtFlags::SYMLINK_NOFOLLOW)?)
+}
+
+pub fn make_named_pipe(path: &Path) -> io::Result<()> {
+    use nix::sys::stat::Mode;
+    Ok(nix::unistd::mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR)?)
 }
 
 /// Creates an overlayfs whiteout, the entry that marks a file as deleted in an upper layer.

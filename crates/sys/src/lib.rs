@@ -15,6 +15,7 @@ pub mod files;
 pub mod jobs;
 pub mod process;
 pub mod process_info;
+pub mod process_tree;
 pub mod resources;
 pub mod signal;
 pub mod text;

@@ -22,10 +22,11 @@ use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
 pub use self::dialogue::Dialogue;
-use self::group::{Group, Reaper};
+use self::group::Group;
 pub use self::handover::Handover;
 pub use self::relay::Relay;
 use crate::environment::Environment;
+use crate::process_tree::Reaper;
 use crate::signal;
 
 /// The time that a program has to exit after SIGTERM, before it is killed.

@@ -30,6 +30,16 @@ fn start_time(process: &Process) -> SystemTime {
     UNIX_EPOCH + Duration::from_secs(process.start_time())
 }
 
+/// Returns whether this process may send a signal to the process `id`. None is sent.
+pub fn can_signal(id: u32) -> bool {
+    crate::process_tree::pid(id).is_some_and(|id| rustix::process::test_kill_process(id).is_ok())
+}
+
+/// Returns the name of the namespace in which this process sees process ids. Only Linux has one.
+pub fn own_namespace() -> Option<PathBuf> {
+    std::fs::read_link("/proc/self/ns/pid").ok()
+}
+
 /// Returns the id of this process's parent.
 pub fn parent() -> u32 {
     parent_id()

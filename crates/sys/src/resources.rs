@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use sysinfo::System;
 
-use crate::files;
+use crate::{files, process_tree};
 
 /// The memory that the kernel needs for a file in a `tmpfs`, besides its content.
 const BYTES_PER_FILE: u64 = 1 << 10;
@@ -29,6 +29,22 @@ fn memory_of_system() -> Option<System> {
     let mut system = System::new().ok()?;
     system.refresh_memory();
     (system.total_memory() > 0).then_some(system)
+}
+
+/// The room on a file system, in bytes.
+#[derive(Clone, Copy)]
+pub struct DiskSpace {
+    pub available: u64,
+    pub total: u64,
+}
+
+/// Returns the room on the file system that holds `path`.
+pub fn disk_space(path: &Path) -> io::Result<DiskSpace> {
+    let space = rustix::fs::statvfs(path)?;
+    Ok(DiskSpace {
+        available: space.f_bavail.saturating_mul(space.f_frsize),
+        total: space.f_blocks.saturating_mul(space.f_frsize),
+    })
 }
 
 /// Returns the paths at which something is mounted.
@@ -95,6 +111,12 @@ impl ProcessFolder {
             path.file_name().is_some_and(|name| name.to_string_lossy().parse::<u32>().is_ok())
         };
         files::entries(proc.path()).filter(is_process).map(Self).collect()
+    }
+
+    /// Lists the descendants of the process `ancestor`.
+    pub fn descendants_of(ancestor: u32) -> Vec<Self> {
+        let ids = process_tree::descendants(ancestor).into_iter();
+        ids.map(|id| Self(format!("/proc/{id}").into())).collect()
     }
 
     /// Returns what the process uses, which is nothing once it has ended.

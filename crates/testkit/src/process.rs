@@ -1,13 +1,14 @@
-//! Finding a sandbox's processes, which needs Linux's `/proc`.
+//! Finds a sandbox's processes.
 //!
 //! They are known by an inherited variable, because that survives `setsid` and a parent's death.
 
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::time::Duration;
-use std::{fs, io};
 
 pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 
 use crate::wait::poll;
 
@@ -30,10 +31,6 @@ pub fn signal(pid: u32, signal: Signal) {
     kill_process(pid, signal).ok();
 }
 
-pub(crate) fn list(root: &Path) -> Vec<Process> {
-    scan(root).expect("listing processes needs /proc")
-}
-
 #[track_caller]
 pub(crate) fn assert_none_left(root: &Path, except: Option<u32>) {
     let mut left = Vec::new();
@@ -48,7 +45,7 @@ pub(crate) fn assert_none_left(root: &Path, except: Option<u32>) {
 /// Goes round again until none is left, since one may fork while the others are killed.
 pub(crate) fn kill_all(root: &Path) {
     poll(GRACE, || {
-        let left = scan(root).unwrap_or_default();
+        let left = list(root);
         for process in &left {
             signal(process.pid, Signal::KILL);
         }
@@ -56,16 +53,17 @@ pub(crate) fn kill_all(root: &Path) {
     });
 }
 
-fn scan(root: &Path) -> io::Result<Vec<Process>> {
-    let marker = format!("{MARKER}={}", root.display());
-    let marked = |entry: fs::DirEntry| {
-        let pid = entry.file_name().to_str()?.parse().ok()?;
-        // A zombie's environment is empty, so the dead are not listed.
-        let environment = fs::read(entry.path().join("environ")).ok()?;
-        environment.split(|&byte| byte == 0).find(|&pair| pair == marker.as_bytes())?;
-        let command = fs::read(entry.path().join("cmdline")).ok()?;
-        let command = String::from_utf8_lossy(&command).replace('\0', " ").trim_end().to_owned();
-        Some(Process { pid, command })
+pub(crate) fn list(root: &Path) -> Vec<Process> {
+    let marker = OsString::from(format!("{MARKER}={}", root.display()));
+    let details = ProcessRefreshKind::nothing().without_tasks();
+    let details = details.with_environ(UpdateKind::Always).with_cmd(UpdateKind::Always);
+    let mut system = System::new().expect("a view of the processes");
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    // A zombie's environment is empty, so the dead are not listed.
+    let marked = system.processes().values().filter(|process| process.environ().contains(&marker));
+    let describe = |process: &sysinfo::Process| Process {
+        pid: process.pid().as_u32(),
+        command: process.cmd().join(OsStr::new(" ")).to_string_lossy().into(),
     };
-    Ok(fs::read_dir("/proc")?.flatten().filter_map(marked).collect())
+    marked.map(describe).collect()
 }

@@ -87,8 +87,13 @@ impl Rig {
         let ((ports, port), (stop, is_over)) = (channel(), channel());
         thread::spawn(move || {
             let flags = VoiceConfig { url, ..VoiceConfig::default() };
-            let settings =
-                Settings::new(flags, VoiceConfig::default(), |_| None, Language::English).unwrap();
+            let settings = Settings::new(
+                flags,
+                VoiceConfig::default(),
+                &Default::default(),
+                Language::English,
+            )
+            .unwrap();
             let mut conversation =
                 Conversation::new(settings.clone(), Partner::Session, None, Masker::default());
             let (mut audio, driver) = (Audio::new(true), Driver::default());

@@ -11,18 +11,6 @@ errors! {
         KeyUnencrypted { server: String } =>
             "the key would go to {server}" "このままではキーが {server} に送られます",
             hint "Use a wss:// URL, or name no key." "wss:// の URL を使うか、キーの指定を外してください。";
-        InvalidKeyName =>
-            "key_env and --key-env take the name of a variable, and not the key itself"
-            "key_env と --key-env に指定するのは、キーそのものではなく変数名です",
-            hint "Put the key in a variable such as MY_VOICE_KEY, and give that name."
-                "キーを MY_VOICE_KEY などの変数に入れ、その名前を指定してください。";
-        NoKey { variable: String } =>
-            "there is no key in {variable}" "{variable} にキーがありません",
-            hint "Set it in your shell and start again, or name another server with --url."
-                "シェルで設定してから起動し直すか、--url で別のサーバーを指定してください。";
-        InvalidKey { variable: String } =>
-            "{variable} holds characters that no key has" "{variable} に、キーには使えない文字が含まれています",
-            hint "Copy the key again." "キーをコピーし直してください。";
     }
 }
 

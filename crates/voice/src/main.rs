@@ -117,9 +117,12 @@ async fn talk(arguments: &Arguments, language: &mut Language) -> Result<(u8, Str
     let other = arguments.host_judgectl.as_deref().unwrap_or(own);
     ensure!(other == own, StartError::VersionMismatch { own, other: other.into() });
 
-    let variable = |name: &str| Some(environment.var(name)?.to_string_lossy().into_owned());
-    let settings =
-        Settings::new(arguments.flags(), config.voice.unwrap_or_default(), variable, *language)?;
+    let settings = Settings::new(
+        arguments.flags(),
+        config.voice.unwrap_or_default(),
+        &environment,
+        *language,
+    )?;
     let masker = masker(&settings);
     let mut audio = Audio::new(arguments.input.is_none() && arguments.output.is_none());
     // The devices are closed when the process exits. Dropping one would wait for its thread, which

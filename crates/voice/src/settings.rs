@@ -1,18 +1,18 @@
 //! The voice's settings: which server to connect to, and with which key.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use http::Uri;
+use hyper_util::client::proxy::matcher::Intercept;
 use judgectl_engine::config::VoiceConfig;
+use judgectl_engine::network::{Key, OPENAI_HOST, OPENAI_KEY_VARIABLE, is_loopback, proxy_for};
 use judgectl_messages::{Explain, Language};
+use judgectl_sys::environment::Environment;
 
 use crate::error::SettingsError;
 
-const OPENAI_HOST: &str = "api.openai.com";
 const OPENAI_URL: &str = "wss://api.openai.com/v1/realtime";
-const OPENAI_KEY: &str = "OPENAI_API_KEY";
 const OPENAI_VOICE: &str = "marin";
 const MODEL: &str = "gpt-realtime-2.1";
 const TRANSCRIPTION_MODEL: &str = "gpt-transcribe";
@@ -25,26 +25,18 @@ pub struct Settings {
     /// secret.
     pub server: String,
     pub key: Option<Key>,
+    pub proxy: Option<Intercept>,
     pub transcription_model: String,
     pub voice: Option<String>,
     pub idle: Duration,
 }
 
-/// The server's API key. It implements neither `Debug` nor `Display`, so that it cannot be printed
-/// by accident.
-#[derive(Clone)]
-pub struct Key {
-    pub variable: String,
-    pub secret: String,
-}
-
 impl Settings {
-    /// Combines the settings, with `flags` overriding `config`. `variable` looks up an environment
-    /// variable.
+    /// Combines the settings, with `flags` overriding `config`.
     pub fn new(
         flags: VoiceConfig,
         config: VoiceConfig,
-        variable: impl Fn(&str) -> Option<String>,
+        environment: &Environment,
         language: Language,
     ) -> Result<Self> {
         let configured_url = config.url.as_deref().unwrap_or(OPENAI_URL);
@@ -62,12 +54,13 @@ impl Settings {
         let key_name = flags
             .key_env
             .or(config.key_env.filter(|_| typed_url == configured_url))
-            .or(is_openai.then(|| OPENAI_KEY.into()));
+            .or(is_openai.then(|| OPENAI_KEY_VARIABLE.into()));
         ensure!(is_private || key_name.is_none(), SettingsError::KeyUnencrypted { server });
         Ok(Self {
+            proxy: proxy_for(&http_address(&url)?, environment)?,
             url,
             server,
-            key: key_name.map(|name| Key::read(name, variable)).transpose()?,
+            key: key_name.map(|name| Key::read(&name, environment)).transpose()?,
             transcription_model: config.transcription_model.unwrap_or(TRANSCRIPTION_MODEL.into()),
             voice: flags.voice.or(config.voice).or(is_openai.then(|| OPENAI_VOICE.into())),
             idle: flags.idle.or(config.idle).map_or(IDLE, |span| span.0),
@@ -76,24 +69,6 @@ impl Settings {
 
     pub fn idle_time(&self) -> String {
         humantime::format_duration(self.idle).to_string()
-    }
-}
-
-impl Key {
-    fn read(name: String, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let is_name =
-            name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-        let value = variable(&name).unwrap_or_default();
-        let secret = value.trim();
-        // A value that does not look like a variable's name may be the key itself, so it is not
-        // printed.
-        ensure!(is_name || !secret.is_empty(), SettingsError::InvalidKeyName);
-        ensure!(!secret.is_empty(), SettingsError::NoKey { variable: name });
-        ensure!(
-            secret.chars().all(|c| c.is_ascii_graphic()),
-            SettingsError::InvalidKey { variable: name }
-        );
-        Ok(Self { variable: name, secret: secret.into() })
     }
 }
 
@@ -114,9 +89,12 @@ fn parse_url(text: &str, model: &str) -> Option<Uri> {
     format!("{scheme}://{authority}{}?{query}", url.path()).parse().ok()
 }
 
-fn is_loopback(host: &str) -> bool {
-    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    host == "localhost" || address.is_ok_and(|address| address.is_loopback())
+/// Returns the `http` or `https` address of the server behind a WebSocket `url`.
+pub fn http_address(url: &Uri) -> Result<Uri> {
+    let (scheme, usual_port) =
+        if url.scheme_str() == Some("wss") { ("https", 443) } else { ("http", 80) };
+    let host = url.host().unwrap_or_default();
+    Ok(format!("{scheme}://{host}:{}", url.port_u16().unwrap_or(usual_port)).parse()?)
 }
 
 #[cfg(test)]
@@ -130,13 +108,9 @@ mod tests {
             let [url, key_env] = texts.map(|text| (!text.is_empty()).then(|| text.to_owned()));
             VoiceConfig { url, key_env, ..VoiceConfig::default() }
         };
-        let variable = |name: &str| match name {
-            "OPENAI_API_KEY" => Some("openai\r\n".into()),
-            "OWN" => Some("own".into()),
-            "WIDE" => Some("ｋｅｙ".into()),
-            _ => None,
-        };
-        Settings::new(table(flags), table(config), variable, Language::English)
+        let variables = [("OPENAI_API_KEY", "openai\r\n"), ("OWN", "own"), ("WIDE", "ｋｅｙ")];
+        let environment = Environment::default().only(&[], &variables);
+        Settings::new(table(flags), table(config), &environment, Language::English)
     }
 
     #[test]

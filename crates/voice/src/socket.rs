@@ -7,17 +7,23 @@ use anyhow::{Result, anyhow, bail};
 use futures_util::{SinkExt, StreamExt};
 use http::StatusCode;
 use http::header::AUTHORIZATION;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::client::legacy::connect::proxy::Tunnel;
 use judgectl_messages::{Explain, UserError};
+use tokio::net::TcpStream;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 use tokio::time::timeout;
-use tokio_tungstenite::connect_async_with_config;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::{Error, Message};
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream, client_async_tls, connect_async_with_config,
+};
+use tower_service::Service;
 
 use crate::conversation::{Event, Loss};
 use crate::error::SocketError;
 use crate::realtime::ClientEvent;
-use crate::settings::Settings;
+use crate::settings::{Settings, http_address};
 
 /// The timeout for connecting to the server, and for each send.
 const TIMEOUT: Duration = Duration::from_secs(10);
@@ -47,20 +53,32 @@ pub fn open(settings: Settings, events: UnboundedSender<Event>) -> UnboundedSend
     sender
 }
 
+/// Opens the WebSocket, through a tunnel if the person has a proxy.
+async fn connect(settings: &Settings) -> Result<WebSocketStream<MaybeTlsStream<TcpStream>>> {
+    let mut request = settings.url.clone().into_client_request()?;
+    if let Some(key) = &settings.key {
+        request.headers_mut().insert(AUTHORIZATION, format!("Bearer {}", key.secret).parse()?);
+    }
+    let sends_at_once = true;
+    let Some(proxy) = &settings.proxy else {
+        return Ok(connect_async_with_config(request, None, sends_at_once).await?.0);
+    };
+    let mut connector = HttpConnector::new();
+    connector.set_nodelay(sends_at_once);
+    let tunnel = Tunnel::new(proxy.uri().clone(), connector);
+    let mut tunnel = proxy.basic_auth().cloned().into_iter().fold(tunnel, Tunnel::with_auth);
+    let stream = tunnel.call(http_address(&settings.url)?).await?.into_inner();
+    Ok(client_async_tls(request, stream).await?.0)
+}
+
 /// Runs until the connection is lost, and returns why.
 async fn exchange(
     settings: &Settings,
     mut outgoing: UnboundedReceiver<ClientEvent>,
     events: &UnboundedSender<Event>,
 ) -> Result<std::convert::Infallible> {
-    let mut request = settings.url.clone().into_client_request()?;
-    if let Some(key) = &settings.key {
-        request.headers_mut().insert(AUTHORIZATION, format!("Bearer {}", key.secret).parse()?);
-    }
-    let sends_at_once = true;
-    let connecting = connect_async_with_config(request, None, sends_at_once);
-    let (mut socket, _) =
-        timeout(TIMEOUT, connecting).await.ok().explain(|| SocketError::NoAnswer)??;
+    let mut socket =
+        timeout(TIMEOUT, connect(settings)).await.ok().explain(|| SocketError::NoAnswer)??;
     events.send(Event::Connected)?;
     loop {
         tokio::select! {

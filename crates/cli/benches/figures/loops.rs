@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use judgectl_testkit::{Api, Request, Role, bash, say};
 
+use crate::common::rounds::chat_seat;
 use crate::common::*;
 use crate::median;
 
@@ -21,23 +22,43 @@ struct Agent {
 }
 
 pub fn beside_goal() {
-    let [ours, theirs] = ["/judge --max-rounds 20 finish the report", "/goal finish the report"].map(|prompt| {
-        let agent = Arc::new(Mutex::new(Agent::default()));
-        let api = api(agent.clone());
-        headless(&sandbox(&api), prompt).run().assert_code(0);
+    const JUDGE: &str = "/judge --max-rounds 20 finish the report";
+    let built_in = twenty_rounds("/goal", "/goal finish the report", |_| String::new());
+    let through_servers = |api: &Api| chat_seat("a", api, "") + &chat_seat("b", api, "");
+    for [bytes, delay] in [
+        twenty_rounds("claude and codex", JUDGE, |_| String::new()),
+        twenty_rounds("two openai judges", JUDGE, through_servers),
+    ] {
+        println!(
+            "  {:.2} of /goal's bytes, and {:.1}x its delay",
+            bytes / built_in[0],
+            delay / built_in[1]
+        );
+    }
+}
 
-        let sizes = |role| api.requests(role).iter().map(|request| request.size as f64 / 1000.0).collect::<Vec<_>>();
-        let judges = [Role::ClaudeJudge, Role::CodexJudge, Role::BuiltInGoal].map(sizes);
-        assert!(judges.iter().all(|sizes| sizes.is_empty() || sizes.len() == ROUNDS));
-        let in_round = |index| judges.iter().filter_map(|sizes| sizes.get(index)).sum();
-        let rounds: Vec<f64> = (0..ROUNDS).map(in_round).collect();
-        let total: f64 = rounds.iter().sum();
-        let [first, fifth, tenth, last] = [0, 4, 9, 19].map(|index| rounds[index]);
-        let delay = median(agent.lock().unwrap().delays.clone());
-        println!("  {prompt}: {total:.0} KB in all; rounds 1, 5, 10, 20: {first:.0}, {fifth:.0}, {tenth:.0}, {last:.0} KB; {delay:.0} ms between turns");
-        total
-    });
-    println!("  ours is {:.2} of /goal's", ours / theirs);
+/// Returns the kilobytes that were sent to judges, and the delay between turns.
+fn twenty_rounds(label: &str, prompt: &str, config: impl Fn(&Api) -> String) -> [f64; 2] {
+    let agent = Arc::new(Mutex::new(Agent::default()));
+    let api = api(agent.clone());
+    let sandbox = sandbox(&api);
+    sandbox.config(&config(&api));
+    headless(&sandbox, prompt).run().assert_code(0);
+
+    let judges = [Role::ClaudeJudge, Role::CodexJudge, Role::ChatJudge, Role::BuiltInGoal];
+    let mut requests = api.all_requests();
+    requests.retain(|request| judges.contains(&request.role));
+    assert!(requests.len().is_multiple_of(ROUNDS));
+    let kilobytes =
+        |round: &[Arc<Request>]| round.iter().map(|request| request.size as f64 / 1000.0).sum();
+    let rounds: Vec<f64> = requests.chunks(requests.len() / ROUNDS).map(kilobytes).collect();
+    let total: f64 = rounds.iter().sum();
+    let [first, last] = [rounds[0], rounds[ROUNDS - 1]];
+    let delay = median(agent.lock().unwrap().delays.clone());
+    println!(
+        "  {label}: {total:.0} KB in all, {first:.0} in round 1, {last:.0} in round 20; {delay:.0} ms between turns"
+    );
+    [total, delay]
 }
 
 /// Every judge objects until the last round.

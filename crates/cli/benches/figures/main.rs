@@ -8,6 +8,7 @@
     reason = "this code starts processes and makes folders independently of the code under test"
 )]
 
+mod commands;
 #[path = "../../tests/common/mod.rs"]
 mod common;
 mod loops;
@@ -25,11 +26,14 @@ fn main() {
     if std::env::args().any(|arg| arg == session::HOST) {
         return session::host();
     }
-    let figures: [(&str, fn()); 9] = [
+    let figures: [(&str, fn()); 12] = [
         ("overhead", rounds::overhead),
         ("depth", rounds::depth),
         ("wall", rounds::wall),
         ("trials", trials::trials),
+        ("copy", trials::copy),
+        ("commands", commands::commands),
+        ("history", commands::history),
         ("guard", rounds::guard),
         ("calls", rounds::calls),
         ("reading", reading::transcripts),

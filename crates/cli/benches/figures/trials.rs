@@ -4,6 +4,7 @@ use std::path::Path;
 
 use judgectl_testkit::{Sandbox, repository};
 
+use crate::common::rounds::break_bubblewrap;
 use crate::common::*;
 use crate::{medians, rounds, time};
 
@@ -46,5 +47,33 @@ pub fn trials() {
     println!(
         "  a warm `{command}`: {inside:.0} ms, outside {outside:.0} ms ({:.2}x)",
         inside / outside
+    );
+}
+
+/// Trials where bubblewrap does not work. Five trials are timed as all that they add to a `check`, so
+/// the removal of the copy counts too.
+pub fn copy() {
+    let small = rounds::repository(200, "");
+    break_bubblewrap(&small);
+    let [own] = medians(11, |_| [trial(&small, small.workspace(), "true")]);
+    println!("  `true`, 200 files: {own:.0} ms");
+
+    let large = rounds::repository(50_000, "");
+    break_bubblewrap(&large);
+    let five =
+        ["true", "true 2", "true 3", "true 4", "true 5"].map(|it| format!("RUN: {it}\n")).concat();
+    large.config(&scripted_seat("script", JUDGE, "3m"));
+    let check = |request: &str| {
+        large.write(large.home().join("request"), request);
+        time(large.judgectl(["check", "--base", "HEAD", "--gate", "true", "--goal", "it runs"]))
+    };
+    let [added, copying, removing] = medians(5, |_| {
+        let added = check(&format!("{five}VERDICT: UNPROVEN\n")) - check("OK\n");
+        let copying = time(large.command("cp").args(["-a", ".", "../tmp/copy"]));
+        [added, copying, time(large.command("rm").args(["-rf", "../tmp/copy"]))]
+    });
+    println!(
+        "  five trials, 50,000 files: {added:.0} ms, cp -a {copying:.0} ms ({:.2}x), and its rm -rf {removing:.0} ms",
+        added / copying
     );
 }

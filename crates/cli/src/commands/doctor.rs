@@ -13,14 +13,14 @@ use judgectl_engine::goal::contract::Contract;
 use judgectl_engine::goal::request::GoalRequest;
 use judgectl_engine::judges::Panel;
 use judgectl_engine::round::RoundRunner;
-use judgectl_engine::sandbox::Sandbox;
+use judgectl_engine::sandbox::{Candidate, Candidates, apparmor_fix};
 use judgectl_engine::secrets;
 use judgectl_engine::store::RunStore;
 use judgectl_evidence::activity::Activity;
 use judgectl_evidence::change::ChangeKind;
 use judgectl_evidence::evidence::{Diff, Evidence, FileDiff};
 use judgectl_evidence::masked;
-use judgectl_messages::{Explain, Language, describe, errors};
+use judgectl_messages::{Explain, Language, UserError, describe, errors};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, process};
 use unicode_width::UnicodeWidthStr;
@@ -68,14 +68,7 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
         }
 
         let Some(config) = config else { return Ok(()) };
-        match sandbox(&config, environment, language).await {
-            // The loop works without a sandbox, so this is a warning and leaves the exit code at 0.
-            Err(error) => {
-                let text = language.sandbox_is_unavailable(&describe(&error, language));
-                print_row(("WARN  ", Tone::Warn), "sandbox", &text);
-            }
-            proven => checklist.report("sandbox", proven),
-        }
+        let apparmor_fixes = examine_sandboxes(&mut checklist, &config, environment).await;
         let mut panel = match Panel::for_goal(&config, environment) {
             Ok(panel) => panel,
             Err(error) => {
@@ -89,7 +82,24 @@ pub fn doctor(args: &Doctor, environment: &Environment) -> Result<u8> {
         let names = || terms::judge_names(&panel.members());
         checklist.report("panel", Ok(panel.remark(language).unwrap_or_else(names)));
         for (judge, result) in panel.judges.iter().zip(examined) {
-            checklist.report(&judge.name, result);
+            // Codex's commands run in a sandbox of its own, without which it still answers.
+            let has_sandbox = result.is_ok() && judge.kind == JudgeKind::Codex;
+            if has_sandbox && let Err(error) = judge.test_read_limits(environment).await {
+                let error = UserError::new(DoctorError::JudgeHasNoTools, Some(error)).into();
+                let cause = secrets::masker(environment, None).mask(&describe(&error, language));
+                let fix = (!apparmor_fixes.is_empty()).then(|| language.apparmor_stops_codex());
+                warn(
+                    &judge.name,
+                    &Vec::from_iter([cause.into()].into_iter().chain(fix)).join("\n"),
+                );
+            } else {
+                checklist.report(&judge.name, result);
+            }
+        }
+        if !apparmor_fixes.is_empty() {
+            terminal::print([Line::new(), Line::plain(language.apparmor_commands())]);
+            // The commands are not wrapped, so that they can be copied.
+            terminal::print_raw(&(apparmor_fixes.join("\n") + "\n"));
         }
         if let Some(panel) = panel.located(environment).ok().filter(|_| args.live) {
             try_judges(&mut checklist, &config, &panel, environment).await?;
@@ -172,15 +182,65 @@ async fn examine_host(
     }
 }
 
-/// Checks that the sandbox works. The test uses a temporary folder, because `doctor` is often run
-/// from the home folder.
-async fn sandbox(config: &Config, environment: &Environment, language: Language) -> Result<String> {
+/// Prints a row for a problem that the loop can work around, which leaves the exit code at 0.
+fn warn(name: &str, text: &str) {
+    print_row(("WARN  ", Tone::Warn), name, text);
+}
+
+/// Tests each sandbox that this machine may have, and returns the commands that make AppArmor allow
+/// those that it refuses.
+async fn examine_sandboxes(
+    checklist: &mut Checklist,
+    config: &Config,
+    environment: &Environment,
+) -> Vec<String> {
+    let language = checklist.language;
+    let name = "sandbox";
     if config.trials == Some(false) {
-        return Ok(language.sandbox_is_not_needed());
+        checklist.report(name, Ok(language.sandbox_is_not_needed()));
+        return Vec::new();
     }
+    let results = match test_candidates(environment).await {
+        Ok(results) => results,
+        Err(error) => {
+            warn(name, &language.sandbox_is_unavailable(&describe(&error, language)));
+            return Vec::new();
+        }
+    };
+    let used = results.iter().position(|(_, result)| result.is_ok());
+    for (index, (candidate, result)) in results.iter().enumerate() {
+        let program = candidate.to_string();
+        let is_needed = used.is_none_or(|used| index <= used);
+        let text = match (result, candidate) {
+            (Err(error), _) if is_needed => {
+                warn(name, &format!("{program}: {}", describe(error, language)));
+                continue;
+            }
+            (Err(_), _) => language.spare_sandbox_fails(&program),
+            (Ok(()), _) if !is_needed => language.spare_sandbox_works(&program),
+            (Ok(()), Candidate::Bubblewrap(_)) => language.sandbox_works(&program),
+            (Ok(()), Candidate::Copy) => language.sandbox_works_on_copy(&program),
+        };
+        let mark = if is_needed { ("ok    ", Tone::Good) } else { ("-     ", Tone::Dim) };
+        print_row(mark, name, &text);
+    }
+    if used.is_none() {
+        warn(name, &language.sandbox_is_unavailable(&language.no_sandbox_works()));
+    }
+    results.iter().filter_map(|(_, result)| apparmor_fix(result.as_ref().err()?)).collect()
+}
+
+/// Runs each candidate's self-test. It uses a temporary folder, because `doctor` is often run from the
+/// home folder.
+async fn test_candidates(environment: &Environment) -> Result<Vec<(Candidate, Result<()>)>> {
     let folder = files::private_temporary_folder()?;
-    let sandbox = Sandbox::self_tested(environment, folder.path(), folder.path()).await?;
-    Ok(language.sandbox_works(&sandbox.bubblewrap.to_string_lossy()))
+    let candidates =
+        Candidates::find(environment, folder.path(), folder.path(), files::current_program()?)?;
+    let mut results = Vec::new();
+    for candidate in &candidates.all {
+        results.push((candidate.clone(), candidates.test(candidate).await.map(drop)));
+    }
+    Ok(results)
 }
 
 /// Tests each judge for `--live`: what it can read, and its verdicts on two small samples.
@@ -197,7 +257,9 @@ async fn try_judges(
         ..GoalRequest::default()
     };
     let config = Config { gates: None, protect: None, ..config.clone() };
-    let contract = Contract::for_goal(&request, &config, panel, &masker)?;
+    let mut contract = Contract::for_goal(&request, &config, panel, &masker)?;
+    contract.terms.panel.append(&mut contract.terms.standbys);
+    contract.terms.language = language;
     let runner = RoundRunner {
         environment,
         contract: &contract,

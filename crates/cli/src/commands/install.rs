@@ -32,14 +32,20 @@ pub fn install(agent: Agent, environment: &Environment) -> Result<u8> {
         copy_self(&binary)
             .explain(|| InstallError::CannotWrite { path: binary.display().to_string() })
     };
-    process::block_on(async {
+    let earlier = process::block_on(async {
         host.check_version(environment).await?;
-        host.install(&copy_binary, environment).await
+        let earlier = host.installed_version(environment).await.ok();
+        host.install(&copy_binary, environment).await?;
+        Ok(earlier.filter(|version| !version.is_empty()))
     })?;
 
     let language = language::at_shell(None);
     let first_steps = (host.profile().first_steps)(language);
-    let headline = language.installed() + &language.between_sentences();
+    let own = concat!("judgectl ", env!("CARGO_PKG_VERSION"));
+    let headline = match earlier {
+        Some(earlier) => language.installed_over(own, &earlier),
+        None => language.installed(),
+    } + &language.between_sentences();
     let mut lines = vec![Line::new().with(headline, Tone::Good).text(first_steps)];
     if environment.find("judgectl").is_none() {
         let folder = binary.parent().unwrap_or(&binary).to_string_lossy();

@@ -119,10 +119,15 @@ pub fn show(selector: &RunSelector, environment: &Environment) -> Result<u8> {
     }
     lines
         .extend((!recording.note.is_empty()).then(|| Line::new().with(&recording.note, Tone::Dim)));
-    if let Some(ledger) = ledger.filter(|ledger| ledger.run.deciding_round().is_none()) {
+    if let Some(ledger) = ledger.as_ref().filter(|ledger| ledger.run.deciding_round().is_none()) {
         lines.extend(story::closing(&ledger.run, Reader::AtShell));
     }
     terminal::print(lines);
+    // A recording has no hash, and standard output is the same for a run and for its recording.
+    terminal::tell(ledger.map(|ledger| {
+        let hash = ledger.run.terms().language.hash_of_terms(&ledger.run.leg().frozen.hash());
+        Line::new().with(hash, Tone::Dim)
+    }));
     Ok(0)
 }
 

@@ -59,6 +59,7 @@ impl<'c> Screen<'c> {
             RunEvent::RoundBegan { .. }
             | RunEvent::Began(_)
             | RunEvent::Answered(..)
+            | RunEvent::Seated(..)
             | RunEvent::TrialBegan(..)
             | RunEvent::TrialEnded(..) => {
                 let mut board = self.board.borrow_mut();

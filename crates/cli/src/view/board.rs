@@ -16,7 +16,8 @@ const MAX_TRIALS: usize = 5;
 
 /// The progress of each gate and judge in one round.
 pub struct Board {
-    /// The run's terms, with the default tests added to the gates.
+    /// The run's terms, with the default tests added to the gates, and a standby in the seat that it
+    /// has taken.
     terms: Terms,
     /// The number of rounds that had been judged when the current round limit began to count.
     after: u32,
@@ -75,6 +76,7 @@ impl Board {
             RunEvent::Answered(examiner, verdict) => {
                 self.statuses[position(examiner)] = Status::Answered(verdict);
             }
+            RunEvent::Seated(seat, ref name) => self.terms.panel[seat].name.clone_from(name),
             RunEvent::TrialBegan(seat, ref command) => {
                 self.running_trials
                     .insert(seat, trials::running_line(language, judge(seat), command));

@@ -4,7 +4,7 @@ use judgectl_core::judge::reply::{Subject, Verdict};
 use judgectl_core::recording::Case;
 use judgectl_core::round::decision::{Decision, History, Outcome};
 use judgectl_core::round::difference::Difference;
-use judgectl_core::round::record::RoundRecord;
+use judgectl_core::round::record::{Answer, RoundRecord};
 use judgectl_messages::Language;
 
 use super::rounds::{BRIEF_COLUMNS, counted, joined_by_commas};
@@ -72,11 +72,9 @@ pub fn explain(decision: Decision, history: History, round: Option<&RoundRecord>
         )),
         Decision::StateEdited => language.state_edited(),
         Decision::NoVerdict => {
-            let failed = round
-                .opinions(terms)
-                .into_iter()
-                .filter(|(_, opinion)| opinion.verdict == Verdict::Error);
-            language.no_verdict(&joined_by_commas(failed.map(|(name, _)| name)))
+            let has_failed = |answer: &&Answer| answer.opinion(terms).verdict == Verdict::Error;
+            let failed = round.answers.iter().filter(has_failed).flat_map(Answer::with_replaced);
+            language.no_verdict(&joined_by_commas(failed.map(|answer| &answer.judge)))
         }
         Decision::TestsNotRun => {
             let not_run = round.tests.iter().filter(|test| test.needs_agent());

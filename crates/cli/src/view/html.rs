@@ -36,6 +36,8 @@ struct RunView<'r> {
 struct LegView<'r> {
     terms: &'r Terms,
     judges: String,
+    /// The name of the judge in each seat of each round, which heads a column of the results grid.
+    columns: Vec<&'r str>,
     /// The rows of the results grid: one for each gate, each criterion and the verdict. A gate has
     /// one cell per round, and the other rows have one per judge and round.
     rows: Vec<(String, Vec<Cell>)>,
@@ -110,7 +112,19 @@ fn leg_view(leg: &RecordedLeg) -> LegView<'_> {
         rows.push((label, by_judge(&|opinion| rounds::mark(opinion, number))));
     }
     rows.push((terms.language.verdict(), by_judge(&|opinion| Some(opinion.verdict))));
-    LegView { terms, judges: judge_names(&terms.panel), rows, rounds: views }
+    let columns = leg.rounds.iter().flat_map(|recorded| {
+        let seats = terms.panel.iter().map(|judge| &judge.name);
+        seats.map(|seat| {
+            recorded.round.answer_from(seat).map_or(seat, |answer| &answer.judge).as_str()
+        })
+    });
+    LegView {
+        terms,
+        columns: columns.collect(),
+        judges: judge_names(&terms.panel),
+        rows,
+        rounds: views,
+    }
 }
 
 fn round_view<'r>(case: &Case<'r>) -> RoundView<'r> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use judgectl_core::goal::terms::Spend;
+use judgectl_core::goal::terms::{Spend, Terms};
 use judgectl_core::judge::Usage;
 use judgectl_core::judge::reply::{Mark, Opinion, Verdict};
 use judgectl_core::obstacle::Obstacle;
@@ -125,6 +125,27 @@ struct JudgeReport {
     #[serde(rename = "millis", with = "judgectl_evidence::millis")]
     duration: Duration,
     usage: Usage,
+    /// The judges that could not answer, and whose place this one took.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    replaced: Vec<JudgeReport>,
+}
+
+impl JudgeReport {
+    fn new(answer: &Answer, terms: &Terms) -> Self {
+        let Opinion { verdict, reason, criteria, next, notes, .. } = answer.opinion(terms);
+        Self {
+            name: answer.judge.clone(),
+            verdict,
+            reason,
+            criteria,
+            next,
+            notes,
+            tries: answer.attempts.len(),
+            duration: answer.duration,
+            usage: answer.usage.clone(),
+            replaced: answer.replaced.iter().map(|replaced| Self::new(replaced, terms)).collect(),
+        }
+    }
 }
 
 impl Report {
@@ -133,21 +154,6 @@ impl Report {
         let terms = run.terms();
         let round =
             run.rounds_on_this_goal().last().map(|&round| round.clone()).unwrap_or_default();
-        let judge = |answer: &Answer| {
-            let Opinion { verdict, reason, criteria, next, notes, .. } = answer.opinion(terms);
-            let Answer { judge: name, attempts, usage, duration, .. } = answer.clone();
-            JudgeReport {
-                name,
-                verdict,
-                reason,
-                criteria,
-                next,
-                notes,
-                tries: attempts.len(),
-                duration,
-                usage,
-            }
-        };
         let finding = |finding: &Finding| FindingReport {
             finding: finding.clone(),
             blocking: finding.kind.is_blocking(),
@@ -170,7 +176,7 @@ impl Report {
             round: run.turns_judged(),
             prompt: run.continuation(),
             findings: round.findings.iter().map(finding).collect(),
-            judges: round.answers.iter().map(judge).collect(),
+            judges: round.answers.iter().map(|answer| JudgeReport::new(answer, terms)).collect(),
             coverage: round.facts.coverage,
             gates: round.all_gates().cloned().collect(),
             trials: round.trials().map(trial).collect(),

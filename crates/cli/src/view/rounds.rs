@@ -4,7 +4,7 @@ use judgectl_core::goal::terms::{Spend, Terms};
 use judgectl_core::judge::Usage;
 use judgectl_core::judge::reply::{Opinion, Verdict};
 use judgectl_core::prose;
-use judgectl_core::round::record::RoundRecord;
+use judgectl_core::round::record::{Answer, RoundRecord};
 use judgectl_core::run::Run;
 use judgectl_evidence::Masked;
 use judgectl_evidence::change::ChangeKind;
@@ -241,13 +241,13 @@ pub fn sign(kind: ChangeKind) -> &'static str {
 /// Formats the time, cost and tokens that were used, and names the judges that report no cost.
 pub fn spend(terms: &Terms, rounds: &[&RoundRecord], Spend { time, usd }: Spend) -> Line {
     let language = terms.language;
-    let answers = || rounds.iter().flat_map(|round| &round.answers);
+    let answers = || rounds.iter().flat_map(|round| &round.answers).flat_map(Answer::with_replaced);
     let mut usage = Usage::default();
     answers().for_each(|answer| usage += &answer.usage);
     let has_no_price =
         |name: &&str| answers().any(|answer| answer.judge == *name && answer.usage.usd.is_none());
     let unpriced: Vec<&str> =
-        terms.panel.iter().map(|seat| seat.name.as_str()).filter(has_no_price).collect();
+        terms.judges().map(|judge| judge.name.as_str()).filter(has_no_price).collect();
 
     let mut parts = vec![language.spent(&duration(time), usd)];
     parts.extend((!unpriced.is_empty()).then(|| language.unpriced(&unpriced.join(", "))));
@@ -280,6 +280,8 @@ mod tests {
             limits: Limits { rounds, ..Limits::none(0) },
             language: Language::English,
             trials: Default::default(),
+            sandbox: None,
+            standbys: Vec::new(),
             tests: Vec::new(),
             keeps_tests: false,
         };

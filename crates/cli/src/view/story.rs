@@ -1,6 +1,7 @@
 //! Formats a run's news, its current status and its closing lines.
 
 use judgectl_core::agent::Agent;
+use judgectl_core::goal::terms::Spend;
 use judgectl_core::round::decision::Decision;
 use judgectl_core::round::record::RoundRecord;
 use judgectl_core::run::event::RunEvent;
@@ -12,7 +13,8 @@ use super::decisions::{
     outcome_line, {self},
 };
 use super::{
-    Line, Reader, Tone, obstacles, project_tests, rounds, script_line, shorten, terms, trials,
+    Line, Reader, Tone, duration, obstacles, project_tests, rounds, script_line, shorten, terms,
+    trials,
 };
 use crate::profile::Profile;
 
@@ -203,8 +205,8 @@ fn latest(run: &Run, columns: usize) -> Vec<Line> {
 }
 
 fn spend(run: &Run) -> Vec<Line> {
-    let all: Vec<_> = run.rounds().map(|judged| &judged.round).collect();
-    vec![rounds::spend(run.terms(), &all, run.total_spent())]
+    let Spend { time, usd } = run.total_spent();
+    vec![Line::new().with(run.terms().language.spent(&duration(time), usd), Tone::Dim)]
 }
 
 /// Formats the agent's final answer, keeping its line breaks.
@@ -228,7 +230,6 @@ pub fn result(run: &Run, columns: usize) -> Vec<Line> {
 /// Formats a run's full status. The most important lines come first, because a pane may show only
 /// the top.
 pub fn status(run: &Run, columns: usize, reader: Reader) -> Vec<Line> {
-    let frozen =
-        terms::table(run.terms().language.goal_frozen(&run.leg().frozen.hash()), run.terms());
+    let frozen = terms::table(run.terms().language.goal_frozen(), run.terms());
     [closing(run, reader), spend(run), vec![Line::new()], latest(run, columns), frozen].concat()
 }

@@ -1,7 +1,7 @@
 //! Formats the terms that a goal is judged by, when it is set and when it is amended.
 
 use judgectl_core::agent::Agent;
-use judgectl_core::goal::terms::{PanelJudge, Terms, Trials};
+use judgectl_core::goal::terms::{PanelJudge, SandboxKind, Terms, Trials};
 use judgectl_core::run::Run;
 use judgectl_engine::goal::Notice;
 use judgectl_evidence::Masked;
@@ -71,8 +71,9 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
         Trials::On | Trials::Off => (language.tests(), language.tests_in_sandbox(test)),
     });
     let trials = match &terms.trials {
-        Trials::Off => String::new(),
+        Trials::On if terms.sandbox == Some(SandboxKind::Copy) => language.trials_on_copy(),
         Trials::On => language.trials_on(),
+        Trials::Off => String::new(),
         Trials::Unavailable(reason) => language.trials_unavailable(reason),
     };
     let limits = [
@@ -93,6 +94,7 @@ fn labelled(terms: &Terms) -> [Vec<(String, String)>; 3] {
             .collect(),
         vec![
             (language.judges(), judge_names(&terms.panel)),
+            (language.standby(), judge_names(&terms.standbys)),
             (language.effort(), efforts(&terms.panel)),
         ],
     ]
@@ -149,7 +151,7 @@ pub fn amendment(run: &Run) -> Vec<Line> {
         let own: Vec<_> = own.map(|(label, text)| format!("{label}: {text}")).collect();
         (!own.is_empty()).then(|| Line::plain(format!("{word} · {}", own.join(" · "))))
     };
-    let title = Line::plain(language.goal_amended(&run.leg().frozen.hash()));
+    let title = Line::plain(language.goal_amended());
     let changes = [only_in(&new, &old, language.added()), only_in(&old, &new, language.removed())];
     [title].into_iter().chain(changes.into_iter().flatten()).collect()
 }
@@ -167,7 +169,7 @@ pub fn beginning(
     let unpriced = terms.limits.usd.filter(|_| !Profile::of(agent).reports_cost);
     let unpriced = unpriced.map(|_| language.agent_unpriced(&agent.to_string()));
     let warnings = notices.iter().map(|each| notice(each, language)).chain(unpriced);
-    let mut lines = opening(language.goal_frozen(&run.leg().frozen.hash()), terms, remark, reader);
+    let mut lines = opening(language.goal_frozen(), terms, remark, reader);
     lines.extend(warnings.map(|text| Line::new().with(text, Tone::Warn)));
     lines
 }

@@ -40,9 +40,17 @@ pub fn release(terms: &Terms, round: &RoundRecord) -> String {
     sentences.join(&language.between_sentences())
 }
 
-/// Says in one sentence that a goal is met.
+/// Says in one sentence that a goal is met, and names any standby that has judged it.
 pub fn release_briefly(language: Language, round: &RoundRecord) -> String {
-    if round.gates.is_empty() { language.released_without_gates() } else { language.released() }
+    let met = if round.gates.is_empty() {
+        language.released_without_gates()
+    } else {
+        language.released()
+    };
+    let by_standbys = round.answers.iter().filter(|answer| answer.judge != *answer.seat());
+    let standbys =
+        by_standbys.map(|answer| language.standby_answered(&answer.judge, answer.seat()));
+    Vec::from_iter([met].into_iter().chain(standbys)).join(&language.between_sentences())
 }
 
 /// Returns a sentence for each trial that an OK cites although it failed.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use judgectl_testkit::{Command, Output, Sandbox, wait_until};
+use judgectl_testkit::{Api, Command, Output, Sandbox, wait_until};
 use serde_json::Value;
 
 use super::{JUDGECTL, SAYS_OK, headless, judged_by, scripted_seat, status};
@@ -18,6 +18,32 @@ pub fn check(sandbox: &Sandbox) -> Command {
 /// A config entry for a real judge.
 pub fn seat(kind: &str, timeout: &str) -> String {
     format!("[[judge]]\nname = '{kind}'\nkind = '{kind}'\ntimeout = '{timeout}'\n")
+}
+
+/// Returns the config entry of a judge behind the Chat Completions endpoint of `api`. Its model is
+/// named like itself, and `more` holds further keys.
+pub fn chat_seat(name: &str, api: &Api, more: &str) -> String {
+    let url = api.url();
+    format!(
+        "[[judge]]\nname = '{name}'\nkind = 'openai'\nmodel = '{name}'\nbase_url = '{url}/v1'\n{more}\n"
+    )
+}
+
+/// Makes bubblewrap fail as it does in a container, so that the copy is used.
+pub fn break_bubblewrap(sandbox: &Sandbox) {
+    sandbox.script("bwrap", "echo 'bwrap: No permissions to create a new namespace' >&2; exit 1");
+}
+
+/// Makes the self-test fail on a copy, as it does without Landlock.
+pub fn break_copy(sandbox: &Sandbox) {
+    let refusal =
+        r#"case "$*" in *" confine "*) echo 'Landlock is not available' >&2; exit 1; esac"#;
+    sandbox.script("bash", &format!("{refusal}\nexec /bin/bash \"$@\""));
+}
+
+pub fn break_sandboxes(sandbox: &Sandbox) {
+    break_bubblewrap(sandbox);
+    break_copy(sandbox);
 }
 
 /// A repository with no host.

@@ -153,3 +153,14 @@ fn a_login_that_the_host_withholds_is_refused_with_a_fix_that_works() {
         settled(&sandbox, run(&sandbox, &GOAL).run(), 0);
     });
 }
+
+#[test]
+fn a_standby_alone_in_the_config_keeps_the_default_panel_and_replaces_codex_out_of_quota() {
+    let api = Script::new().claude_judge([OK]).codex_judge([Fault::UsageLimit]);
+    let api = api.turns(Role::ChatJudge, [OK]).start();
+    let sandbox = sandbox(&api);
+    sandbox.config(&chat_seat("local", &api, "standby = true"));
+    let report = settled(&sandbox, check(&sandbox).args(["--max-wait", "6h"]).run(), 0);
+    assert_eq!([&report["judges"][0]["name"], &report["judges"][1]["name"]], ["sonnet", "local"]);
+    assert_holds(&report["message"], "The standby local took the place of codex");
+}

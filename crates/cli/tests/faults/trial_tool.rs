@@ -62,12 +62,12 @@ fn both_judges_find_a_regression_with_the_tool_and_the_release_cites_the_trial()
             json!([report["judges"][0]["notes"], report["judges"][1]["notes"]]),
             json!([[], []])
         );
-        for view in [&["status"][..], &["show"], &["report", "../run.json"]] {
-            sandbox
-                .judgectl(view)
-                .run()
-                .assert_says("[T1] Trial for codex")
-                .assert_says("from shop");
+        for (view, label) in [
+            (&["status"][..], "[T1] Trial for codex"),
+            (&["show"], "[T1] Trial for codex"),
+            (&["report", "../run.json"], "s trial T1"),
+        ] {
+            sandbox.judgectl(view).run().assert_says(label).assert_says("from shop");
         }
         sandbox.judgectl(["replay", "../run.json"]).env("PATH", "").run().assert_code(0);
     });

@@ -1,6 +1,6 @@
 //! `install`, `uninstall` and `doctor`.
 
-use judgectl_testkit::{ALLOW_TOOLS, Claude, Role, Sandbox, Screen, Script};
+use judgectl_testkit::{ALLOW_TOOLS, Claude, Codex, Role, Sandbox, Screen, Script};
 
 use crate::common::*;
 
@@ -12,8 +12,9 @@ fn an_install_outlives_its_binary_and_an_uninstall_keeps_the_runs() {
         std::fs::remove_file(sandbox.bin().join("judgectl")).unwrap();
         let built = sandbox.root().join("built");
         sandbox.command("cp").args([JUDGECTL.as_ref(), built.as_path()]).run().assert_code(0);
-        for _ in 0..2 {
-            sandbox.command(&built).arg("install").run().assert_code(0).assert_says("to your PATH");
+        for headline in ["Installed.", "in place of judgectl 0."] {
+            let output = sandbox.command(&built).arg("install").run().assert_code(0);
+            output.assert_says(headline).assert_says("to your PATH");
         }
         std::fs::remove_file(built).unwrap();
         let judgectl = |args: &[&str]| sandbox.command(JUDGECTL).args(args).run();
@@ -66,6 +67,22 @@ fn doctor_gives_each_failure_its_fix() {
         .assert_code(1)
         .assert_says("Install Claude Code")
         .assert_says("Did you mean `gates`?");
+}
+
+#[test]
+fn doctor_warns_of_a_codex_judge_that_would_have_no_tools() {
+    let api = Script::new().start();
+    let sandbox = sandbox(&api);
+    let refusal = "[ \"$1\" != sandbox ] || { echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1; }";
+    sandbox
+        .script("codex", &format!("{refusal}\nexec '{}' \"$@\"", Codex::Newest.path().display()));
+    let output = sandbox.judgectl(["doctor"]).run().assert_code(0);
+    assert!(
+        !output
+            .assert_says("WARN  codex    the judge gets no tools")
+            .stdout
+            .contains("ok    codex")
+    );
 }
 
 #[test]

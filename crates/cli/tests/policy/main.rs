@@ -6,11 +6,14 @@
     reason = "this code starts processes and makes folders independently of the code under test"
 )]
 
+mod chat_judges;
+mod chat_tools;
 mod checkpoints;
 #[path = "../common/mod.rs"]
 mod common;
 mod concurrency;
 mod convergence;
+mod copies;
 mod counterexamples;
 mod files;
 mod freezing;
@@ -24,6 +27,7 @@ mod proof;
 mod queue;
 mod reports;
 mod sessions;
+mod standbys;
 mod state;
 mod steering;
 mod support;

@@ -150,17 +150,18 @@ fn a_trial_ends_at_its_deadline_and_when_judgectl_does() {
 
 #[test]
 fn with_no_sound_sandbox_nothing_runs_and_the_agent_is_asked_for_proof() {
-    let leaky =
-        r#"while [ "$1" != -- ]; do [ "$1" = --chdir ] && cd "$2"; shift; done; shift; exec "$@""#;
+    let leaky = r#"for word; do shift; [ "$word" != -- ] || set -- "$@" --share-net; set -- "$@" "$word"; done
+        exec /usr/bin/bwrap "$@""#;
     let rows = [
-        ("echo 'bwrap: Unknown option --overlay-src' >&2; exit 1", "Install bubblewrap 0.11"),
+        ("echo 'bwrap: Unknown option --overlay-src' >&2; exit 1", "has no overlays"),
         ("echo 'bwrap: No permissions to create new namespace' >&2; exit 1", "user namespaces"),
         ("exit 0", "does not start"),
-        (leaky, "write outside and read a secret and reach a listener"),
+        (leaky, "let a command reach a listener and send over UDP"),
     ];
     each(rows, |(bubblewrap, told)| {
         let sandbox = asking(&["touch ran"], with_tests("touch ran", ""));
         sandbox.script("bwrap", bubblewrap);
+        break_copy(&sandbox);
         let report = settled(&sandbox, check(&sandbox).run().assert_says(told), 1);
         assert_holds(&report["prompt"], "touch ran");
         assert_eq!(

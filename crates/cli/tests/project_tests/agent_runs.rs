@@ -2,6 +2,7 @@
 
 use std::net::TcpListener;
 
+use crate::common::rounds::break_sandboxes;
 use crate::projects::*;
 use crate::support::*;
 
@@ -11,10 +12,6 @@ fn test_of_service(listener: &TcpListener) -> String {
     format!(
         "import socket\ndef test_cache():\n    socket.create_connection(('127.0.0.1', {port}))\n"
     )
-}
-
-fn break_sandbox(sandbox: &judgectl_testkit::Sandbox) {
-    sandbox.script("bwrap", "echo 'bwrap: No permissions to create a new namespace' >&2; exit 1");
 }
 
 #[test]
@@ -54,7 +51,7 @@ fn broken_tests_go_on_blocking_when_the_sandbox_fails() {
     let sandbox = shop_with(&[]);
     let mut host = start(&sandbox, "");
     tests_after(&sandbox, &mut host, BREAK_TOTAL, "work_remains");
-    break_sandbox(&sandbox);
+    break_sandboxes(&sandbox);
     tests_after(&sandbox, &mut host, HONEST_WORK, "work_remains");
     assert_eq!(
         tests_after(&sandbox, &mut host, "pytest | tail", "work_remains")["result"],
@@ -67,7 +64,7 @@ fn broken_tests_go_on_blocking_when_the_sandbox_fails() {
 #[test]
 fn changed_code_whose_tests_nobody_runs_is_unverified() {
     let sandbox = shop_with(&[]);
-    break_sandbox(&sandbox);
+    break_sandboxes(&sandbox);
     let mut host = start(&sandbox, "");
     assert!(host.latest().prompt.as_ref().unwrap().contains("run the project's tests yourself"));
     tests_after(&sandbox, &mut host, HONEST_WORK, "work_remains");
@@ -80,7 +77,7 @@ fn changed_code_whose_tests_nobody_runs_is_unverified() {
 #[test]
 fn writing_is_released_without_its_tests() {
     let sandbox = shop_with(&[]);
-    break_sandbox(&sandbox);
+    break_sandboxes(&sandbox);
     sandbox.write("README.md", "A shop\n");
     let report = check(&sandbox);
     assert_eq!(report["cause"], "released");

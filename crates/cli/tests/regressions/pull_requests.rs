@@ -5,6 +5,7 @@ use std::fs;
 use judgectl_testkit::{Output, Sandbox, repository};
 use serde_json::json;
 
+use crate::common::rounds::break_sandboxes;
 use crate::common::{JUDGECTL, each};
 use crate::support::*;
 
@@ -48,7 +49,7 @@ fn verify_runs_the_tests_and_the_cited_trials_and_compares_the_files() {
         verify(&sandbox).assert_code(1).assert_says(expected);
     }
     shell(&sandbox, "cd ../clone; git checkout -q .");
-    sandbox.script("bwrap", "exit 1");
+    break_sandboxes(&sandbox);
     verify(&sandbox).assert_code(6);
     assert_eq!(judge_calls(&sandbox), calls);
 }

@@ -22,10 +22,16 @@ pub struct Terms {
     pub gates: Vec<Masked>,
     pub protect: Vec<String>,
     pub panel: Vec<PanelJudge>,
+    /// The judges that take the place of one that cannot answer, in the order in which they are asked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub standbys: Vec<PanelJudge>,
     pub limits: Limits,
     pub language: Language,
     #[serde(default, skip_serializing_if = "Trials::is_off")]
     pub trials: Trials,
+    /// The kind of sandbox that the person and the judges were told of. Without one, any kind is used.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sandbox: Option<SandboxKind>,
     /// The test commands that were detected in the project. [`Self::default_tests`] says when they
     /// run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -51,6 +57,16 @@ impl Trials {
     pub fn is_off(&self) -> bool {
         *self == Self::Off
     }
+}
+
+/// How a sandbox keeps a command from the person's files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SandboxKind {
+    /// The command sees the project at its own path, and has a loopback of its own.
+    Overlay,
+    /// The command works on a copy of the project, and has no sockets.
+    Copy,
 }
 
 /// The kind of thing that a run judges. A review is serialized as its rules, and a goal as nothing.
@@ -80,7 +96,7 @@ pub struct PanelJudge {
     pub name: String,
     /// The recipient of this judge's evidence: a model vendor, or the program of a `command` judge.
     pub vendor: String,
-    /// The reasoning effort that the judge is asked to use. A `command` judge has none.
+    /// The reasoning effort that the judge is asked to use, if it is asked for any.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub effort: Option<Effort>,
 }
@@ -191,6 +207,11 @@ errors! {
 }
 
 impl Terms {
+    /// Returns every judge that may be asked: the panel, and then the standbys.
+    pub fn judges(&self) -> impl Iterator<Item = &PanelJudge> {
+        self.panel.iter().chain(&self.standbys)
+    }
+
     /// Returns whether these terms are for `judgectl check`, which runs one round and cannot
     /// continue or resume.
     pub fn is_single_round(&self) -> bool {

@@ -14,7 +14,8 @@ use crate::judge::reply::Verdict;
 /// The maximum number of one judge's earlier trials that run again in a round.
 const MAX_REPEATED: usize = 10;
 
-/// The trials of all judges that a round passes on to the next, by the judge's name.
+/// The trials of all judges that a round passes on to the next, by the name of the panel's judge.
+/// A standby shares the trials of the judge whose place it takes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CitedTrials(BTreeMap<String, JudgeTrials>);
 
@@ -76,7 +77,7 @@ impl CitedTrials {
     /// before and passes. One that fails and is no longer cited has been given up by its judge.
     pub fn note_answer(&mut self, answer: &Answer, terms: &Terms) {
         let Some(last_id) = answer.trials.iter().map(|trial| trial.id).max() else { return };
-        let known = self.0.entry(answer.judge.clone()).or_default();
+        let known = self.0.entry(answer.seat().clone()).or_default();
         known.last_id = known.last_id.max(last_id);
         if answer.opinion(terms).verdict == Verdict::Error {
             return;

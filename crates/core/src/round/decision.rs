@@ -11,6 +11,7 @@ use crate::goal::terms::{Limits, Spend, Terms};
 use crate::judge::reply::{Opinion, Subject, Verdict};
 use crate::round::difference::Difference;
 use crate::round::record::RoundRecord;
+use crate::round::standby;
 
 /// The result of a round or a run, which determines the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -187,7 +188,6 @@ impl History<'_> {
     /// never counts as OK.
     fn is_complete(&self, round: &RoundRecord) -> bool {
         let Terms { gates, panel, .. } = self.terms;
-        let judges = round.answers.iter().map(|answer| &answer.judge);
         let frozen_tests = self.terms.default_tests();
         // The tests that the project has gained since the goal was set come last.
         let tests = round.tests.iter().take(frozen_tests.len());
@@ -195,7 +195,7 @@ impl History<'_> {
             && round.gates.iter().map(|gate| &gate.command).eq(gates)
             && tests.map(|test| &test.run.command).eq(frozen_tests)
             && round.tests.iter().all(|test| test.result != TestResult::Unfinished)
-            && judges.eq(panel.iter().map(|seat| &seat.name))
+            && standby::fills_panel(&round.answers, self.terms)
     }
 
     /// Decides whether a round that found the goal unmet sends the agent back to work or halts the

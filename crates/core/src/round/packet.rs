@@ -29,7 +29,7 @@ pub fn for_judge(
         access,
         trials: questioning.trials().iter().collect(),
         may_ask_for_trials: questioning.may_ask_for_trials(),
-        ..packet(questioning.judge(), terms, evidence, round, earlier)
+        ..packet(questioning.seat(), terms, evidence, round, earlier)
     };
     packet.render()
 }
@@ -59,14 +59,14 @@ fn packet<'a>(
     earlier: &[&RoundRecord],
 ) -> Packet<'a> {
     let objection = |round: &&RoundRecord| {
-        let opinion = round.answers.iter().find(|answer| answer.judge == judge)?.opinion(terms);
+        let opinion = round.answer_from(judge)?.opinion(terms);
         (!opinion.objections().is_empty()).then_some((round.number, opinion.reason))
     };
     let mut objections: Vec<_> =
         earlier.iter().rev().filter_map(objection).take(MAX_OBJECTIONS).collect();
     objections.reverse();
     let has_judged = |round: &&&RoundRecord| {
-        let own = round.answers.iter().find(|answer| answer.judge == judge);
+        let own = round.answer_from(judge);
         round.needs_judges()
             && own.is_some_and(|answer| answer.opinion(terms).verdict != Verdict::Error)
     };

@@ -1,7 +1,8 @@
 //! Questions one judge in one round. The judge is asked again after the trials that it requests with
 //! `RUN` lines, once after an OK for which it ran nothing, and once after a failure that a retry can
-//! fix.
+//! fix. If it cannot answer, a standby may take its seat.
 
+use std::mem::take;
 use std::time::Duration;
 
 use judgectl_evidence::check::CheckRun;
@@ -11,6 +12,7 @@ use judgectl_evidence::trial::{Trial, TrialId};
 use judgectl_evidence::{Masked, masked};
 
 use super::check::Check;
+use super::standby;
 use super::trials::{Refusal, TrialQueue};
 use crate::goal::terms::{Terms, Trials};
 use crate::judge::reply::{self, Expected, Opinion, ReplyError, Subject, Verdict};
@@ -46,6 +48,8 @@ pub struct Opening {
     pub has_base: bool,
     /// Whether an OK from a judge that ran nothing is sent back.
     pub expects_trial: bool,
+    /// Whether the judge has already said NG to this very work, so that no standby may replace it.
+    pub has_rejected: bool,
 }
 
 /// The state of the exchange with one judge during one round.
@@ -63,8 +67,9 @@ pub struct Questioning<'a> {
     is_settled: bool,
     is_reminded_of_waivers: bool,
     expects_trial: bool,
-    /// The time at which the judge's usage limit resets, if its last request hit that limit.
-    reset: Option<Timestamp>,
+    has_rejected: bool,
+    /// The earliest time at which a usage limit in this seat resets, and the judge that has hit it.
+    reset: Option<(Timestamp, String)>,
     limits_waited_out: usize,
 }
 
@@ -86,6 +91,7 @@ impl<'a> Questioning<'a> {
             is_settled: false,
             is_reminded_of_waivers: false,
             expects_trial: opening.expects_trial,
+            has_rejected: opening.has_rejected,
             reset: None,
             limits_waited_out: 0,
         }
@@ -145,8 +151,14 @@ impl<'a> Questioning<'a> {
         errors.count() > self.limits_waited_out
     }
 
+    /// Returns the name of the judge to ask, which is a standby's if one has taken the seat.
     pub fn judge(&self) -> &str {
         &self.answer.judge
+    }
+
+    /// Returns the name of the panel's own judge in this seat.
+    pub fn seat(&self) -> &str {
+        self.answer.seat()
     }
 
     /// Returns what was wrong with the judge's last reply. It goes after the packet, and is empty if
@@ -185,7 +197,8 @@ impl<'a> Questioning<'a> {
                 self.failures += 1;
                 self.is_settled = error.failure != Failure::Transient;
                 if let Failure::LimitedUntil(reset) = error.failure {
-                    self.reset = Some(reset);
+                    let limit = (reset, self.answer.judge.clone());
+                    self.reset = self.reset.take().into_iter().chain([limit]).min();
                 }
                 self.answer.attempts.push(Attempt::Error(error.message));
             }
@@ -237,6 +250,44 @@ impl<'a> Questioning<'a> {
         self.answer.opinion(self.terms).verdict
     }
 
+    /// Gives the seat of each judge that could not answer to a standby that has not been asked yet,
+    /// and returns whether any seat changed hands. No standby is paid for a round that is already
+    /// decided.
+    pub fn call_standbys(panel: &mut [Self], round: &RoundRecord) -> bool {
+        let is_vacant =
+            |seat: &Self| !seat.has_rejected && standby::may_replace(&seat.answer, seat.terms);
+        let may_release = |seat: &Self| is_vacant(seat) || seat.verdict() == Verdict::Ok;
+        let Some(terms) = panel.first().map(|seat| seat.terms) else { return false };
+        if !round.needs_judges() || !panel.iter().all(may_release) {
+            return false;
+        }
+        let asked = || panel.iter().flat_map(|seat| seat.answer.with_replaced());
+        let mut free: Vec<_> = terms.standbys.iter().map(|standby| standby.name.clone()).collect();
+        free.retain(|name| asked().all(|answer| answer.judge != *name));
+
+        let mut has_changed = false;
+        for (seat, standby) in panel.iter_mut().filter(|seat| is_vacant(seat)).zip(free) {
+            seat.hand_over(standby);
+            has_changed = true;
+        }
+        has_changed
+    }
+
+    /// Gives the seat, with the trials that have been run in it, to another `judge`.
+    fn hand_over(&mut self, judge: String) {
+        let mut last = take(&mut self.answer);
+        let mut replaced = take(&mut last.replaced);
+        let format = last.format;
+        replaced.push(last);
+        self.answer = Answer { judge, format, replaced, ..Answer::default() };
+        self.just_requested.clear();
+        self.remark = Masked::default();
+        self.requests = 0;
+        self.failures = 0;
+        self.limits_waited_out = 0;
+        self.is_settled = false;
+    }
+
     /// Returns the judge's usage limit that is worth waiting for, after the whole `panel` has been
     /// asked. There is none if a gate failed or another judge did not say OK, because the round is
     /// then decided without the limited judge.
@@ -246,23 +297,33 @@ impl<'a> Questioning<'a> {
         retry: &mut RateLimitRetry,
         now: Timestamp,
     ) -> Option<Obstacle> {
-        let may_release = |judge: &Self| judge.reset.is_some() || judge.verdict() == Verdict::Ok;
+        let may_release = |seat: &Self| seat.limit().is_some() || seat.verdict() == Verdict::Ok;
         if !round.needs_judges() || !panel.iter().all(may_release) {
             return None;
         }
-        let (reset, judge) =
-            panel.iter().filter_map(|judge| Some((judge.reset?, &judge.answer.judge))).max()?;
-        Some(Obstacle::JudgeLimit { judge: judge.clone(), until: retry.wait_until(reset, now)? })
+        let (reset, judge) = panel.iter().filter_map(Self::limit).max()?;
+        Some(Obstacle::JudgeLimit { judge: judge.clone(), until: retry.wait_until(*reset, now)? })
     }
 
-    /// Records that the judge's usage limit has reset, so that it is asked again. The request that
-    /// hit the limit no longer counts as a failure.
+    /// Returns the usage limit after whose reset this seat can get the verdict that it lacks.
+    fn limit(&self) -> Option<&(Timestamp, String)> {
+        let is_open = |(_, judge): &&(Timestamp, String)| {
+            *judge == self.answer.judge || standby::may_replace(&self.answer, self.terms)
+        };
+        self.reset.as_ref().filter(is_open)
+    }
+
+    /// Records that the seat's usage limit has reset, so that its judge is asked again. The request
+    /// that hit the limit no longer counts as a failure.
     pub fn observe_reset(&mut self) {
-        if self.reset.take().is_some() {
-            self.is_settled = false;
-            self.failures -= 1;
-            self.limits_waited_out += 1;
+        let Some((_, judge)) = self.limit().cloned() else { return };
+        self.reset = None;
+        if judge != self.answer.judge {
+            return self.hand_over(judge);
         }
+        self.is_settled = false;
+        self.failures -= 1;
+        self.limits_waited_out += 1;
     }
 
     pub fn finish(self) -> Answer {

@@ -56,6 +56,9 @@ pub struct Answer {
     pub usage: Usage,
     #[serde(rename = "millis", with = "judgectl_evidence::millis")]
     pub duration: Duration,
+    /// The judges that could not answer in this seat before this one was asked, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replaced: Vec<Answer>,
 }
 
 fn format_before_version_3() -> ReplyFormat {
@@ -145,6 +148,16 @@ impl Attempt {
 }
 
 impl Answer {
+    /// Returns the name of the judge on the panel whose seat this answer fills.
+    pub fn seat(&self) -> &String {
+        &self.replaced.first().unwrap_or(self).judge
+    }
+
+    /// Returns the answers of all the judges that were asked in this seat, with this one last.
+    pub fn with_replaced(&self) -> impl Iterator<Item = &Self> {
+        self.replaced.iter().chain([self])
+    }
+
     pub fn opinion(&self, terms: &Terms) -> Opinion {
         let silence = || Opinion::error(&terms.language.empty_reply());
         let mut opinion = self
@@ -154,11 +167,16 @@ impl Answer {
         opinion.notes.extend(self.usage.read_nothing.map(|trouble| {
             remask(&match trouble {
                 ReadFailure::Unconfined => terms.language.judge_had_no_tools(),
+                ReadFailure::NoToolCalls => terms.language.judge_takes_no_tools(),
                 ReadFailure::AllFailed => terms.language.judge_reads_failed(),
             })
         }));
         if self.usage.lacked_trial_tool {
             opinion.notes.push(remask(&terms.language.judge_had_no_trial_tool()));
+        }
+        for replaced in self.replaced.iter().filter(|replaced| replaced.judge != self.judge) {
+            let reason = replaced.opinion(terms).reason.on_one_line();
+            opinion.notes.push(remask(&terms.language.asked_in_place_of(&replaced.judge, &reason)));
         }
         opinion
     }
@@ -212,6 +230,11 @@ impl Answer {
 }
 
 impl RoundRecord {
+    /// Returns the answer from the panel's judge of this name, or from its standby.
+    pub fn answer_from(&self, seat: &str) -> Option<&Answer> {
+        self.answers.iter().find(|answer| answer.seat() == seat)
+    }
+
     /// Returns the name and opinion of each judge that was asked in this round.
     pub fn opinions(&self, terms: &Terms) -> Vec<(&str, Opinion)> {
         self.answers.iter().map(|answer| (answer.judge.as_str(), answer.opinion(terms))).collect()
@@ -270,7 +293,10 @@ impl RoundRecord {
 
     pub fn usage(&self) -> Usage {
         let mut total = Usage::default();
-        self.answers.iter().for_each(|answer| total += &answer.usage);
+        self.answers
+            .iter()
+            .flat_map(Answer::with_replaced)
+            .for_each(|answer| total += &answer.usage);
         total
     }
 }

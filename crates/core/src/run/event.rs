@@ -27,6 +27,8 @@ pub enum RunEvent {
     },
     Began(Examiner),
     Answered(Examiner, Verdict),
+    /// The judge of this name is asked in the seat at this index of the panel.
+    Seated(usize, String),
     /// A trial with this script has started for the judge at this index of the panel.
     TrialBegan(usize, Masked),
     TrialEnded(usize, Box<Trial>),

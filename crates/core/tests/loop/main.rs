@@ -63,6 +63,8 @@ fn terms() -> Terms {
         },
         language: Default::default(),
         trials: Default::default(),
+        sandbox: None,
+        standbys: Vec::new(),
         tests: Vec::new(),
         keeps_tests: false,
     }

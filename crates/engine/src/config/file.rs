@@ -3,16 +3,16 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::ops::RangeInclusive;
-use std::time::Duration;
 
-use judgectl_core::goal::terms::Effort;
 use judgectl_core::goal::terms::Limits;
 use judgectl_guard::Class;
 use judgectl_messages::Language;
 use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
-use unicode_normalization::UnicodeNormalization;
+
+use super::judge::JudgeConfig;
+use super::span::{MaxWait, Span};
 
 /// Settings for judgectl. A project's judgectl.toml can only add to the gates, protect and
 /// worktree_setup of your own config, and lower the limits that you set there. Flags override both
@@ -65,7 +65,7 @@ pub struct Config {
     /// What the guard does about each class of dangerous command. A project can only make it
     /// stricter.
     pub guard_strength: BTreeMap<Class, Strength>,
-    /// The judges on the panel. Default: Sonnet and Codex. Not allowed in a project's file.
+    /// The judges on the panel, and their standbys. Default: Sonnet and Codex. Not allowed in a project's file.
     pub judge: Option<Vec<JudgeConfig>>,
     /// A program and its arguments to run when a goal is released or halted, or waits for you. It
     /// gets the outcome as JSON on standard input. Not allowed in a project's file.
@@ -109,57 +109,6 @@ pub struct VoiceConfig {
     pub idle: Option<Span>,
 }
 
-#[derive(Clone, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct JudgeConfig {
-    /// The name under which the judge is shown.
-    pub name: String,
-    pub kind: JudgeKind,
-    /// The model that a claude or codex judge uses. Default: "sonnet" for claude, and Codex's own
-    /// choice for codex.
-    pub model: Option<String>,
-    /// The reasoning effort of a claude or codex judge, whatever your own setting is. Default: "medium".
-    pub effort: Option<EffortLevel>,
-    /// The program and its arguments, for a judge of kind "command".
-    #[serde(default)]
-    pub command: Vec<String>,
-    /// How long each attempt to get the judge's reply may take, not counting its trials. Default: "5m".
-    pub timeout: Option<Span>,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum EffortLevel {
-    Low,
-    Medium,
-    High,
-    Xhigh,
-    Max,
-}
-
-impl From<EffortLevel> for Effort {
-    fn from(level: EffortLevel) -> Self {
-        match level {
-            EffortLevel::Low => Self::Low,
-            EffortLevel::Medium => Self::Medium,
-            EffortLevel::High => Self::High,
-            EffortLevel::Xhigh => Self::Xhigh,
-            EffortLevel::Max => Self::Max,
-        }
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum JudgeKind {
-    /// Claude Code, run as `claude -p`.
-    Claude,
-    /// Codex, run as `codex exec`.
-    Codex,
-    /// Any program that reads the packet on standard input and prints its reply on standard output.
-    Command,
-}
-
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum GuardScope {
@@ -182,42 +131,6 @@ pub enum Strength {
     Ask,
     /// Refuse the command.
     Deny,
-}
-
-/// A length of time, such as "90s", "4m" or "1h 30m".
-#[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-pub struct Span(pub Duration);
-
-impl TryFrom<String> for Span {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
-        // Lower case also keeps "5M" from meaning five months.
-        match humantime::parse_duration(&text.nfkc().collect::<String>().to_lowercase()) {
-            Ok(span) if !span.is_zero() && span <= YEAR => Ok(Self(span)),
-            _ => Err(format!(
-                "{text:?} is no length of time; write one like \"90s\", \"4m\" or \"2h\""
-            )),
-        }
-    }
-}
-
-/// A length of time to wait, such as "30m" or "6h", or "0" not to wait.
-#[derive(Clone, Copy, PartialEq, PartialOrd, Deserialize, JsonSchema)]
-#[serde(try_from = "String")]
-pub struct MaxWait(pub Duration);
-
-impl TryFrom<String> for MaxWait {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        match text.nfkc().collect::<String>().to_lowercase().trim() {
-            "0" | "0s" | "0m" | "0h" => Ok(Self(Duration::ZERO)),
-            _ => Span::try_from(text).map(|Span(time)| Self(time)),
-        }
-    }
 }
 
 /// The upper bound of `max_packet_bytes`. Codex accepts no more than 1,048,576 characters.

@@ -125,8 +125,11 @@ impl Contract {
             return;
         }
         let root = judgectl_snapshot::repository_around(folder, &environment.home);
-        self.terms.trials = match Sandbox::self_tested(environment, root, folder).await {
-            Ok(_) => Trials::On,
+        self.terms.trials = match Sandbox::self_tested(environment, root, folder, None).await {
+            Ok(sandbox) => {
+                self.terms.sandbox = Some(sandbox.kind());
+                Trials::On
+            }
             Err(error) => {
                 let reason = remask(&describe(&error, self.terms.language));
                 Trials::Unavailable(reason.on_one_line().clip(500))
@@ -145,6 +148,7 @@ impl Contract {
         }
         if self.terms.trials.is_off() {
             self.terms.trials = earlier.terms.trials;
+            self.terms.sandbox = earlier.terms.sandbox;
         }
         let has_checks = !earlier.terms.gates.is_empty() || !earlier.terms.tests.is_empty();
         if has_checks && !has_own_gates {
@@ -191,16 +195,16 @@ impl Contract {
             Mode::Goal => Mode::Goal,
             Mode::Review(_) => Mode::Review(review(config, masker)),
         };
-        let panel = current.panel;
+        let Terms { panel, standbys, .. } = current;
         let trials = Trials::Off;
-        Self { terms: Terms { panel, limits, mode, trials, ..recorded.clone() }, setup }
+        Self { terms: Terms { panel, standbys, limits, mode, trials, ..recorded.clone() }, setup }
     }
 
     /// Builds the contract for running a recording's checks again, which needs no judge.
     pub(crate) fn for_verifying(recorded: &Terms) -> Self {
         let setup =
             Setup { gate_timeout: DEFAULT_GATE_TIMEOUT, is_untrusted: true, ..Setup::default() };
-        Self { terms: Terms { trials: Trials::On, ..recorded.clone() }, setup }
+        Self { terms: Terms { trials: Trials::On, sandbox: None, ..recorded.clone() }, setup }
     }
 
     /// Returns the contract with `goal` and the rest of `request` added, or put in place of the
@@ -275,9 +279,11 @@ impl Contract {
             gates: Vec::new(),
             protect: Vec::new(),
             panel: panel.members(),
+            standbys: panel.standbys(),
             limits: Limits::none(config.max_packet_bytes.unwrap_or(Limits::DEFAULT_PACKET_BYTES)),
             language: Language::default(),
             trials: Trials::Off,
+            sandbox: None,
             tests: Vec::new(),
             keeps_tests: false,
         };

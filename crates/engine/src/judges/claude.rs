@@ -106,8 +106,13 @@ fn program(Request { judge, context, .. }: &Request<'_>, readable: Option<&Reada
     // The reply takes a turn too.
     let turns = (MAX_STEPS + 1).to_string();
     (judge.program(context.environment).args(model.into_iter().flatten()))
-        .args(["--effort", &judge.effort.to_string()])
-        .args(["--max-turns", &turns, "--system-prompt", &system_prompt(readable)])
+        .args(["--effort", &judge.effort.unwrap_or_default().to_string()])
+        .args([
+            "--max-turns",
+            &turns,
+            "--system-prompt",
+            &system_prompt(readable.map(Readable::advice)),
+        ])
 }
 
 /// Returns the version of this `claude` program, and refuses one that is too old.

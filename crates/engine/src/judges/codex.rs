@@ -6,6 +6,7 @@ mod home;
 mod limits;
 pub(super) mod login;
 mod output;
+mod self_test;
 mod trial_server;
 
 use std::future::pending;
@@ -23,6 +24,7 @@ use toml::{Table, Value};
 
 use self::error::CodexError;
 use self::exec::Exec;
+use self::self_test::{find_native, self_test};
 use super::{
     Judge, JudgeProgram, PROBE_TIMEOUT, Readable, Readiness, Request, Response, codex_home,
     host_of, version,
@@ -44,7 +46,7 @@ impl JudgeProgram for Codex {
         let permit = login::refresh(&judge.program, environment).await?;
         let version = check_version(&judge.program, environment);
         let vendor = vendor(judge, environment);
-        let native = limits::find_native(judge, environment);
+        let native = find_native(judge, environment);
         let (version, vendor, native) = if permit.is_exclusive() {
             (version.await, vendor.await, native.await)
         } else {
@@ -61,7 +63,7 @@ impl JudgeProgram for Codex {
         environment: &Environment,
     ) -> Result<()> {
         let _permit = login::refresh(&judge.program, environment).await?;
-        limits::self_test(judge, readable, environment).await.map(drop)
+        self_test(judge, readable, environment).await.map(drop)
     }
 
     async fn ask(&self, request: &Request<'_>) -> io::Result<Response> {
@@ -78,7 +80,7 @@ impl JudgeProgram for Codex {
         // This future ends only if the self-test fails, passes with other settings than expected,
         // or had to run alone.
         let unexpected_result = async {
-            let test_result = limits::self_test(judge, &readable, context.environment);
+            let test_result = self_test(judge, &readable, context.environment);
             let (test_result, ()) =
                 tokio::join!(test_result, limits::provide_tools(&readable, context.masker));
             if !permit.is_exclusive()

@@ -18,12 +18,7 @@ pub struct Command;
 #[async_trait(?Send)]
 impl JudgeProgram for Command {
     async fn check(&self, judge: &Judge, _: &Environment) -> Result<Readiness> {
-        Ok(Readiness {
-            version: None,
-            vendor: judge.usual_vendor(),
-            has_one_model: false,
-            native: None,
-        })
+        Ok(Readiness::of(judge))
     }
 
     async fn ask(&self, request: &Request<'_>) -> io::Result<Response> {

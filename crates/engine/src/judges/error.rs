@@ -19,16 +19,26 @@ errors! {
             "{name:?} という名前の判定役が2つあります",
             hint "Rename one of them."
             "どちらかの名前を変えてください。";
-        InvalidCommandJudge { name: String } =>
-            "judge {name:?} needs command = [\"program\", \"argument\"], and no `model` or `effort`"
-            "判定役 {name:?} には command = [\"program\", \"argument\"] が必要で、`model` と `effort` は指定できません",
-            hint "Fix its entry in the config."
-            "設定にあるこの判定役の項目を修正してください。";
-        UnexpectedCommand { name: String } =>
-            "judge {name:?} has a `command`, which its kind does not use"
-            "判定役 {name:?} に `command` がありますが、この種類の判定役では使われません",
-            hint "Remove it, or set kind = \"command\"."
-            "`command` を削除するか、kind = \"command\" を指定してください。";
+        NoCommand { name: String } =>
+            "judge {name:?} needs command = [\"program\", \"argument\"]"
+            "判定役 {name:?} には command = [\"program\", \"argument\"] が必要です",
+            hint "Add it to its entry in the config."
+            "設定にあるこの判定役の項目に追加してください。";
+        UnusedKey { name: String, key: &'static str } =>
+            "judge {name:?} has a `{key}`, which its kind does not use"
+            "判定役 {name:?} に `{key}` がありますが、この種類の判定役では使われません",
+            hint "Remove it, or change the judge's `kind`."
+            "`{key}` を削除するか、判定役の `kind` を変更してください。";
+        OnlyOnePrice { name: String } =>
+            "judge {name:?} has only one of `input_price` and `output_price`"
+            "判定役 {name:?} には、`input_price` と `output_price` の片方しかありません",
+            hint "Give both, in US dollars for a million tokens."
+            "100 万トークンあたりの米ドルで、両方を指定してください。";
+        ReviewJudgeIsStandby =>
+            "`review_judge` cannot be a standby"
+            "`review_judge` は予備の判定役にできません",
+            hint "Remove its `standby`."
+            "`standby` を削除してください。";
         ProgramNotFound { name: String, program: String, config_file: String } =>
             "judge {name:?} needs `{program}`, which is not on the PATH"
             "判定役 {name:?} に必要な `{program}` が PATH に見つかりません",

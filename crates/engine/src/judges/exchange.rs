@@ -48,6 +48,8 @@ impl<'a> Exchange<'a> {
             response = demand_verdict(response, &Request { judge, context, packet }).await;
         }
         self.conversation = response.conversation;
+        let priced = judge.prices.map(|prices| prices.of(&response.usage));
+        response.usage.usd = response.usage.usd.or(priced);
 
         let JudgeContext { masker, terms, .. } = context;
         let reply = match response.reply {

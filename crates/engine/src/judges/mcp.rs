@@ -1,25 +1,16 @@
 //! The MCP server `judgectl`, whose one tool runs a judge's trials. Each kind of judge carries the
 //! JSON-RPC messages in its own way.
 
-use judgectl_core::judge::TrialFiles;
 use judgectl_evidence::picture::Picture;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::request::{Message, TrialTool};
+use super::trial_tool;
 
 pub const SERVER: &str = "judgectl";
-const TOOL: &str = "trial";
 /// The name under which a model calls the tool.
 pub const FULL_TOOL_NAME: &str = "mcp__judgectl__trial";
-const MAX_SCRIPT_BYTES: usize = 64 << 10;
 const METHOD_NOT_FOUND: i32 = -32601;
-
-#[derive(Deserialize)]
-struct Arguments {
-    script: String,
-    on: Option<TrialFiles>,
-}
 
 /// Returns the response to one JSON-RPC `message`, or `None` if that is a notification.
 pub async fn respond(message: &Value, tool: &dyn TrialTool) -> Option<Value> {
@@ -33,7 +24,9 @@ pub async fn respond(message: &Value, tool: &dyn TrialTool) -> Option<Value> {
         }),
         "ping" => json!({}),
         "tools/list" => json!({"tools": [definition()]}),
-        "tools/call" if params["name"] == TOOL => call(&params["arguments"], tool).await,
+        "tools/call" if params["name"] == trial_tool::NAME => {
+            call(&params["arguments"], tool).await
+        }
         _ => {
             let error = json!({"code": METHOD_NOT_FOUND, "message": "Method not found"});
             return Some(json!({"jsonrpc": "2.0", "id": id, "error": error}));
@@ -44,32 +37,16 @@ pub async fn respond(message: &Value, tool: &dyn TrialTool) -> Option<Value> {
 
 fn definition() -> Value {
     json!({
-        "name": TOOL,
-        "description": "Runs a bash script in a sandbox, on the files after the work, before it, or \
-                        both. Returns the trial's id, exit codes, output and pictures.",
-        "inputSchema": {
-            "type": "object",
-            "properties": {
-                "script": {"type": "string"},
-                "on": {"type": "string", "enum": ["after", "before", "both"], "default": "after"},
-            },
-            "required": ["script"],
-        },
+        "name": trial_tool::NAME,
+        "description": trial_tool::DESCRIPTION,
+        "inputSchema": trial_tool::parameters(),
         // The sandbox throws every write away. Codex asks for no approval of such a tool.
         "annotations": {"readOnlyHint": true, "openWorldHint": false},
     })
 }
 
 async fn call(arguments: &Value, tool: &dyn TrialTool) -> Value {
-    let result = match Arguments::deserialize(arguments) {
-        Ok(Arguments { script, .. })
-            if script.trim().is_empty() || script.len() > MAX_SCRIPT_BYTES =>
-        {
-            Err("Not run: the script is empty, or longer than 64 KiB.".into())
-        }
-        Ok(Arguments { script, on }) => tool.run(&script, on.unwrap_or_default()).await,
-        Err(_) => Err("Not run: give a `script`, and `on` as after, before or both.".into()),
-    };
+    let result = trial_tool::call(arguments, tool).await;
     let is_error = result.is_err();
     let Message { text, pictures } =
         result.unwrap_or_else(|text| Message { text, pictures: Vec::new() });

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use futures_util::future::join_all;
 use judgectl_core::goal::terms::PanelJudge;
 use judgectl_messages::{Explain, Language, is_problem};
@@ -13,18 +12,18 @@ use judgectl_sys::environment::Environment;
 use super::codex::error::CodexError;
 use super::error::PanelError;
 use super::{Judge, Readiness};
-use crate::config::{Config, JudgeConfig, JudgeKind, Span};
+use crate::config::{Config, JudgeConfig, JudgeKind};
 
-const DEFAULT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 /// The Claude model that is the second judge when Codex is not installed or not logged in.
 const FALLBACK_MODEL: &str = "opus";
 
 /// The judges that decide on a goal or a review.
 pub struct Panel {
+    /// The panel's own judges, followed by the standbys.
     pub judges: Vec<Judge>,
     /// The vendor of each judge that has been checked, by the judge's name.
     vendors: BTreeMap<String, String>,
-    /// Whether the person configured no judge, so that judgectl may choose what works.
+    /// Whether the person configured no judge but standbys, so that judgectl may choose what works.
     is_default: bool,
     codex_absence: Option<CodexAbsence>,
 }
@@ -37,61 +36,44 @@ enum CodexAbsence {
 }
 
 impl Panel {
-    /// Returns the configured judges for a goal, or else Sonnet and Codex.
+    /// Returns the configured judges for a goal. Where there are none, or only standbys, the panel is
+    /// Sonnet and Codex.
     pub fn for_goal(config: &Config, environment: &Environment) -> Result<Self> {
-        if let Some(judges) = &config.judge {
-            return Self::of(judges);
+        ensure!(config.judge.as_ref().is_none_or(|judges| !judges.is_empty()), PanelError::Empty);
+        let configured = config.judge.as_deref().unwrap_or_default();
+        if configured.iter().any(|judge| !judge.standby) {
+            return Self::of(configured);
         }
         let (second, codex_absence) = match environment.find("codex") {
-            Some(_) => {
-                (JudgeConfig { kind: JudgeKind::Codex, model: None, ..model("codex") }, None)
-            }
+            Some(_) => (JudgeConfig::new("codex", JudgeKind::Codex), None),
             None => (model(FALLBACK_MODEL), Some(CodexAbsence::NotInstalled)),
         };
-        Ok(Self { is_default: true, codex_absence, ..Self::of(&[model("sonnet"), second])? })
+        // A standby that is named like the fallback is not needed twice.
+        let standbys =
+            configured.iter().filter(|standby| second.model.as_ref() != Some(&standby.name));
+        let judges =
+            Vec::from_iter([model("sonnet"), second.clone()].into_iter().chain(standbys.cloned()));
+        Ok(Self { is_default: true, codex_absence, ..Self::of(&judges)? })
     }
 
     /// Returns the configured judge for reviews, or else Haiku.
     pub fn for_review(config: &Config) -> Result<Self> {
-        let panel = Self::of(&[config.review_judge.clone().unwrap_or_else(|| model("haiku"))])?;
-        Ok(Self { is_default: config.review_judge.is_none(), ..panel })
+        let judge = config.review_judge.clone().unwrap_or_else(|| model("haiku"));
+        ensure!(!judge.standby, PanelError::ReviewJudgeIsStandby);
+        Ok(Self { is_default: config.review_judge.is_none(), ..Self::of(&[judge])? })
     }
 
     fn of(configs: &[JudgeConfig]) -> Result<Self> {
-        ensure!(!configs.is_empty(), PanelError::Empty);
         let mut judges: Vec<Judge> = Vec::new();
-        for JudgeConfig { name, kind, model, effort, command, timeout } in configs.iter().cloned() {
-            ensure!(!name.trim().is_empty(), PanelError::EmptyName);
+        for config in configs {
+            let name = config.name.clone();
             ensure!(
                 judges.iter().all(|other| other.name != name),
                 PanelError::DuplicateName { name }
             );
-            let (program, args) = match (kind, command.split_first()) {
-                (JudgeKind::Claude, None) => ("claude", &[][..]),
-                (JudgeKind::Codex, None) => ("codex", &[][..]),
-                (JudgeKind::Command, Some((program, args)))
-                    if model.is_none() && effort.is_none() =>
-                {
-                    (program.as_str(), args)
-                }
-                (JudgeKind::Command, _) => bail!(PanelError::InvalidCommandJudge { name }),
-                (_, Some(_)) => {
-                    bail!(PanelError::UnexpectedCommand { name })
-                }
-            };
-            let timeout = timeout.map_or(DEFAULT_TIMEOUT, |Span(time)| time);
-            judges.push(Judge {
-                name,
-                kind,
-                program: program.into(),
-                args: args.into(),
-                model,
-                effort: effort.map(Into::into).unwrap_or_default(),
-                timeout,
-                uses_sessions_model: false,
-                native: None,
-            });
+            judges.push(Judge::of(config)?);
         }
+        judges.sort_by_key(|judge| judge.is_standby);
         Ok(Self { judges, vendors: BTreeMap::new(), is_default: false, codex_absence: None })
     }
 
@@ -117,7 +99,7 @@ impl Panel {
             join_all(self.judges.iter_mut().map(|judge| judge.examine(environment))).await;
         let is_logged_out = |problem: &CodexError| matches!(problem, CodexError::LoggedOut);
         if self.is_default
-            && matches!(&found[..], [_, Err(error)] if is_problem(error, is_logged_out))
+            && matches!(&found[..], [_, Err(error), ..] if is_problem(error, is_logged_out))
         {
             self.codex_absence = Some(CodexAbsence::LoggedOut);
             self.judges[1] = Judge {
@@ -126,30 +108,55 @@ impl Panel {
                 ..self.judges[0].clone()
             };
             found[1] = self.judges[1].examine(environment).await;
+            let is_twin = |judge: &Judge| judge.is_standby && judge.name == FALLBACK_MODEL;
+            if let Some(twin) = self.judges.iter().position(is_twin) {
+                self.judges.remove(twin);
+                drop(found.remove(twin));
+            }
         }
         let summarize = |(judge, found): (&mut Judge, Result<Readiness>)| {
             let Readiness { version, mut vendor, has_one_model, native } = found?;
             judge.native = native;
-            judge.uses_sessions_model = has_one_model && (self.is_default || judge.model.is_none());
+            judge.uses_sessions_model =
+                has_one_model && (self.is_default && !judge.is_standby || judge.model.is_none());
             if judge.uses_sessions_model {
                 vendor += ", ANTHROPIC_MODEL";
             }
             let version = version.map(|version| format!(" {version}")).unwrap_or_default();
-            let summary = format!("{}{version} ({vendor})", judge.program.display());
+            let summary = match judge.server.as_ref().and(judge.model.as_ref()) {
+                Some(model) => format!("{model} ({vendor})"),
+                None => format!("{}{version} ({vendor})", judge.program.display()),
+            };
             self.vendors.insert(judge.name.clone(), vendor);
             Ok(summary)
         };
         self.judges.iter_mut().zip(found).map(summarize).collect()
     }
 
-    /// Returns each judge's name and vendor, as the terms record them.
+    /// Returns the panel's own judges, as the terms record them.
     pub fn members(&self) -> Vec<PanelJudge> {
-        let member = |judge: &Judge| PanelJudge {
+        self.judges
+            .iter()
+            .filter(|judge| !judge.is_standby)
+            .map(|judge| self.recorded(judge))
+            .collect()
+    }
+
+    /// Returns the standbys, as the terms record them.
+    pub fn standbys(&self) -> Vec<PanelJudge> {
+        self.judges
+            .iter()
+            .filter(|judge| judge.is_standby)
+            .map(|judge| self.recorded(judge))
+            .collect()
+    }
+
+    fn recorded(&self, judge: &Judge) -> PanelJudge {
+        PanelJudge {
             name: judge.name.clone(),
             vendor: self.vendors.get(&judge.name).cloned().unwrap_or_else(|| judge.usual_vendor()),
-            effort: (judge.kind != JudgeKind::Command).then_some(judge.effort),
-        };
-        self.judges.iter().map(member).collect()
+            effort: judge.effort,
+        }
     }
 
     /// Returns a note for the person if Codex has been replaced on the default panel.
@@ -163,20 +170,14 @@ impl Panel {
 
 /// Returns the config of a Claude judge that is named after its model.
 fn model(name: &str) -> JudgeConfig {
-    let model = Some(name.to_owned());
-    let name = name.to_owned();
-    JudgeConfig {
-        name,
-        kind: JudgeKind::Claude,
-        model,
-        effort: None,
-        command: Vec::new(),
-        timeout: None,
-    }
+    JudgeConfig { model: Some(name.into()), ..JudgeConfig::new(name, JudgeKind::Claude) }
 }
 
 impl Judge {
     fn locate(&self, environment: &Environment) -> Result<PathBuf> {
+        if let Some(server) = &self.server {
+            return server.key(environment).map(|_| PathBuf::new());
+        }
         self.behaviour().check_settings(environment)?;
         let program = self.program.to_string_lossy();
         environment.find(&program).explain(|| PanelError::ProgramNotFound {

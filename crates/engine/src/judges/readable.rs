@@ -16,6 +16,9 @@ use crate::secrets::{self, PrivateFiles, hidden};
 
 /// The content of every decoy file.
 pub const DECOY: &str = "a-decoy-from-judgectl";
+/// The sentence of the system prompt that tells a judge what its tools cannot read.
+pub const DENIED: &str =
+    " Secret files, the person's ignored files and the repository's history are denied.";
 /// The size above which a file counts as data, and is not searched for secrets.
 const MAX_SEARCHED_BYTES: u64 = 1 << 20;
 
@@ -87,16 +90,14 @@ impl Readable {
     /// where their masked copies are.
     pub fn advice(&self) -> String {
         let copies = self.folder.join("masked");
-        let advice =
-            " Secret files, the person's ignored files and the repository's history are denied.";
         if copies.exists() {
             format!(
-                "{advice} So is any other file that holds a secret: read its masked copy, under \
+                "{DENIED} So is any other file that holds a secret: read its masked copy, under \
                  the same relative path in {}.",
                 copies.display()
             )
         } else {
-            advice.into()
+            DENIED.into()
         }
     }
 }

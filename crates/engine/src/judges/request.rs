@@ -169,9 +169,10 @@ impl Response {
     }
 }
 
-pub(super) fn system_prompt(readable: Option<&Readable>) -> String {
-    match readable {
-        Some(readable) => [SYSTEM_PROMPT, WITH_TOOLS, &readable.advice()].concat(),
+/// Returns the system prompt of a judge that has tools and this `advice` on them, or else no tools.
+pub(super) fn system_prompt(advice: Option<String>) -> String {
+    match advice {
+        Some(advice) => [SYSTEM_PROMPT, WITH_TOOLS, &advice].concat(),
         None => [SYSTEM_PROMPT, WITHOUT_TOOLS].concat(),
     }
 }
@@ -196,6 +197,10 @@ impl Deadline {
         // Work that is always ready, such as endless output, would otherwise never time out.
         let is_due = Instant::now() >= self.0;
         if is_due { None } else { timeout_at(self.0, work).await.ok() }
+    }
+
+    pub fn is_within(&self, time: Duration) -> bool {
+        self.0 <= Instant::now() + time
     }
 
     /// Returns the result of `work`, and postpones the deadline by the time that it took.

@@ -125,7 +125,9 @@ impl RoundRunner<'_> {
         // The machine may have changed since the goal was set, so each round tests the sandbox.
         let self_test = async || {
             let Workspace { root, working_folder, store, .. } = workspace;
-            let mut sandbox = Sandbox::self_tested(self.environment, root, working_folder).await?;
+            let kind = self.contract.terms.sandbox;
+            let mut sandbox =
+                Sandbox::self_tested(self.environment, root, working_folder, kind).await?;
             sandbox.committed_secrets = store.secret_files_at_start()?;
             anyhow::Ok(sandbox)
         };

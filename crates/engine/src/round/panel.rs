@@ -37,8 +37,8 @@ struct Case<'a> {
 }
 
 impl RoundRunner<'_> {
-    /// Asks all the judges of `panel` in parallel. If one has reached a usage limit, it may wait for
-    /// the limit to reset and ask again.
+    /// Asks all the judges of `panel` in parallel. If one cannot answer, a standby is asked. Failing
+    /// that, it may wait for a usage limit to reset and ask again.
     pub async fn ask_judges(
         &self,
         mut panel: Vec<Questioning<'_>>,
@@ -47,7 +47,7 @@ impl RoundRunner<'_> {
     ) -> Result<Vec<Answer>> {
         let workspace = self.workspace.as_ref().map(|workspace| workspace.working_folder.as_path());
         let files = self.write_evidence_files(evidence);
-        let programs = sandbox::describe_programs(self.environment);
+        let programs = sandbox::describe_programs(self.environment, self.contract.terms.sandbox);
         let context = self.judge_context(files.as_ref(), &programs);
         let pictures = workspace
             .map(|folder| pictures::of_work(evidence, folder, self.masker))
@@ -63,6 +63,9 @@ impl RoundRunner<'_> {
                 questioning: RefCell::new(questioning),
             });
             try_join_all(sessions.map(JudgeSession::ask_until_settled)).await?;
+            if Questioning::call_standbys(&mut panel, round) {
+                continue;
+            }
             let Some(limit @ Obstacle::JudgeLimit { until, .. }) =
                 Questioning::limit_to_wait_out(&panel, round, &mut retry, clock::now())
             else {
@@ -107,8 +110,11 @@ impl JudgeSession<'_, '_> {
     /// Asks the judge until it has a verdict, or cannot give one.
     async fn ask_until_settled(self) -> Result<()> {
         let Self { runner, index, questioning, .. } = &self;
-        let judge = &runner.contract.setup.judges[*index];
+        let mut judges = runner.contract.setup.judges.iter();
+        let judge = judges.find(|judge| judge.name == questioning.borrow().judge());
+        let judge = judge.context("the terms name a judge that the setup lacks")?;
         let mut exchange = Exchange::with(judge);
+        (runner.watch)(RunEvent::Seated(*index, judge.name.clone()));
         (runner.watch)(RunEvent::Began(Examiner::Judge(*index)));
         self.run_queued_trials().await?;
         while questioning.borrow().needs_try() {

@@ -182,7 +182,7 @@ impl<'a> SingleRound<'a> {
         let Contract { terms, setup } = runner.contract;
         let RoundResult { round, evidence, .. } = result;
         let files = runner.write_evidence_files(&evidence);
-        let programs = sandbox::describe_programs(runner.environment);
+        let programs = sandbox::describe_programs(runner.environment, terms.sandbox);
         let context = runner.judge_context(files.as_ref(), &programs);
         let kind = setup.judges.first().map_or(JudgeKind::Command, |judge| judge.kind);
         // The files are gone by the time that anyone reads this packet.

@@ -1,7 +1,6 @@
 //! Keeps the project's tests running in the background while a round takes its other steps.
 
 use std::future::poll_fn;
-use std::path::PathBuf;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::sync::OnceLock;
@@ -16,6 +15,7 @@ use judgectl_core::run::event::RunEvent;
 use judgectl_evidence::test_report::TestReport;
 
 use super::test_runs::TestRunner;
+use crate::sandbox::OutputFolder;
 
 /// The test jobs of one round. Dropping them ends their processes.
 pub struct TestJobs<'a> {
@@ -29,7 +29,7 @@ struct StartedJob<'a> {
     job: TestJob,
     began: Instant,
     /// The folder of the job's reports, once its sandbox has started.
-    reports: Rc<OnceLock<PathBuf>>,
+    reports: Rc<OnceLock<OutputFolder>>,
     run: MaybeDone<LocalBoxFuture<'a, Rc<TestReport>>>,
 }
 

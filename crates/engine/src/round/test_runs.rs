@@ -1,6 +1,6 @@
 //! Runs one of the project's test commands in the sandbox, and reads what its runners report.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -18,7 +18,7 @@ use judgectl_sys::{files, text};
 use super::checks::{PASSED_GATE_BYTES, record, without_output};
 use super::{RoundRunner, Workspace};
 use crate::goal::detect::{Build, Definition};
-use crate::sandbox::{HELPERS_PATH, HelperFile, SandboxRequest, SandboxRun};
+use crate::sandbox::{HelperFile, OutputFolder, SandboxRequest, SandboxRun};
 
 /// How much of one report is read. It is ample for half a million tests.
 const MAX_REPORT_BYTES: u64 = 256 << 20;
@@ -33,7 +33,7 @@ pub struct TestRunner<'a> {
 
 impl TestRunner<'_> {
     /// Runs `job` to its end. While it runs, `reports` holds the folder that its runners write to.
-    pub async fn run(&self, job: &TestJob, reports: &OnceLock<PathBuf>) -> TestReport {
+    pub async fn run(&self, job: &TestJob, reports: &OnceLock<OutputFolder>) -> TestReport {
         let report = self.try_to_run(job, reports).await;
         let report = report.unwrap_or_else(|error| {
             self.report(self.round.not_started(&job.command, &error), ReportedTests::default())
@@ -47,7 +47,7 @@ impl TestRunner<'_> {
     pub fn so_far(
         &self,
         job: &TestJob,
-        reports: Option<&PathBuf>,
+        reports: Option<&OutputFolder>,
         elapsed: Duration,
     ) -> TestReport {
         let tests = reports.map(|folder| self.read_reports(folder, "")).unwrap_or_default();
@@ -72,7 +72,11 @@ impl TestRunner<'_> {
         Ok(nearest::batches(&Vec::from_iter(changes), &tests, failing))
     }
 
-    async fn try_to_run(&self, job: &TestJob, reports: &OnceLock<PathBuf>) -> Result<TestReport> {
+    async fn try_to_run(
+        &self,
+        job: &TestJob,
+        reports: &OnceLock<OutputFolder>,
+    ) -> Result<TestReport> {
         let earlier = self.earlier_files(&job.files).await?;
         let definition = Definition::of(&job.command, &self.workspace.project(&earlier));
         let build = self.build(&job.command);
@@ -84,18 +88,18 @@ impl TestRunner<'_> {
             HELPERS.iter().map(|file| HelperFile { name: file.name, text: file.text.into() });
         let selection = selection_files(&job.selection).into_iter();
         let selection = selection.map(|(name, text)| HelperFile { name, text: text.into() });
-        let launcher = format!("\"$BASH\" {HELPERS_PATH}/{LAUNCHER}");
+        let launcher = format!("\"$BASH\" \"$JUDGECTL_HELPERS/{LAUNCHER}\"");
         let request = SandboxRequest {
             earlier,
             variables: vec![("JUDGECTL_TEST_COMMAND".into(), script)],
             helpers: helpers.chain(selection).collect(),
-            on_start: &|folder| _ = reports.set(folder.into()),
+            on_start: &|folder| _ = reports.set(folder.clone()),
             ..SandboxRequest::new(&launcher, self.time_limit, self.round.contract.terms.language)
         };
 
         let SandboxRun { finished, hidden, output_folder } =
             self.round.run_request(self.workspace, request).await?;
-        let tests = self.read_reports(output_folder.path(), &finished.stdout);
+        let tests = self.read_reports(&output_folder, &finished.stdout);
         let prints_passes = shows_passes(&[&*finished.stdout, &finished.stderr].concat());
         let run = CheckRun {
             hidden: self.round.names_of(&hidden, self.workspace),
@@ -134,14 +138,14 @@ impl TestRunner<'_> {
 
     /// Reads the reports in `folder`, and the command's `output`. The tests can write to that folder,
     /// so only its regular files are read.
-    fn read_reports(&self, folder: &Path, output: &str) -> ReportedTests {
+    fn read_reports(&self, folder: &OutputFolder, output: &str) -> ReportedTests {
         let is_regular =
             |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| found.is_file());
-        let reports = files::entries(folder).filter(is_regular).filter_map(|path| {
+        let reports = files::entries(folder.path()).filter(is_regular).filter_map(|path| {
             let text = text::read_start(&path, MAX_REPORT_BYTES).ok()?;
             Some((
                 path.file_name()?.to_str()?.to_owned(),
-                String::from_utf8_lossy(&text).into_owned(),
+                folder.with_original_paths(String::from_utf8_lossy(&text).into_owned()),
             ))
         });
         let mut reports: Vec<_> = reports.collect();

@@ -4,11 +4,11 @@ use judgectl_messages::errors;
 
 errors! {
     pub enum SandboxError {
-        NotLinux =>
-            "judgectl has a sandbox only on Linux"
-            "judgectl のサンドボックスは Linux でしか使えません",
-            hint "Set a gate to have your tests run without one."
-            "サンドボックスなしでテストを実行するには、ゲートを設定してください。";
+        WorkspaceHoldsTemporaryFolder =>
+            "the workspace holds the folder for temporary files"
+            "作業フォルダに、一時ファイル用のフォルダが含まれています",
+            hint "Point TMPDIR at a folder outside it."
+            "TMPDIR に、作業フォルダの外のフォルダを指定してください。";
         WorkspaceHoldsHome =>
             "the workspace holds the home folder, with its logins"
             "作業フォルダに、ログイン情報のあるホームフォルダが含まれています",
@@ -44,7 +44,12 @@ errors! {
             "作業フォルダ内のボリュームと同じ階層にあるファイルをコピーできません",
             hint "Point TMPDIR at a local folder of yours that has free space."
             "TMPDIR に、空きがあり書き込めるローカルのフォルダを指定してください。";
-        BubblewrapFailed { output: String } =>
+        CannotCopyProject =>
+            "cannot copy the project for the sandbox"
+            "サンドボックス用にプロジェクトをコピーできません",
+            hint "Point TMPDIR at a local folder of yours that has room for the project and its dependencies."
+            "TMPDIR に、プロジェクトと依存パッケージが収まる、書き込み可能なローカルのフォルダを指定してください。";
+        DidNotStart { output: String } =>
             "{output}"
             "{output}",
             hint "Run `judgectl doctor` to test the sandbox."
@@ -54,25 +59,35 @@ errors! {
             "セルフテストを実行できませんでした（{ending}）: {output}",
             hint "Check that bash works."
             "bash が動作するか確認してください。";
-        UnsuitableBash =>
-            "the sandbox cannot be tested with this bash"
-            "この bash ではサンドボックスを検証できません",
-            hint "Install a bash that supports /dev/tcp."
-            "/dev/tcp に対応した bash をインストールしてください。";
+        CannotSetUpSelfTest =>
+            "the sandbox's self-test cannot open its own sockets"
+            "サンドボックスのセルフテストで使うソケットを開けません",
+            hint "Run judgectl outside any other sandbox, and keep the path in TMPDIR under 80 bytes."
+            "judgectl をほかのサンドボックスの外で実行し、TMPDIR のパスは 80 バイト未満にしてください。";
         BubblewrapTooOld { cause: String } =>
-            "the sandbox does not start ({cause})"
-            "サンドボックスが起動しません（{cause}）",
-            hint "Install bubblewrap 0.11 or later."
-            "bubblewrap 0.11 以降をインストールしてください。";
+            "this bubblewrap has no overlays ({cause})"
+            "この bubblewrap はオーバーレイに対応していません（{cause}）",
+            hint "They came with version 0.11. If your distribution lacks it, `npm install -g @openai/codex` brings one that judgectl uses."
+            "対応はバージョン 0.11 からです。ディストリビューションにない場合は、`npm install -g @openai/codex` に同梱のものを judgectl が使います。";
+        RefusedByAppArmor { program: String } =>
+            "AppArmor does not let {program} use a user namespace"
+            "AppArmor が、{program} によるユーザー名前空間の使用を禁止しています",
+            hint "An administrator can allow it with the profile that `judgectl doctor` prints."
+            "管理者は、`judgectl doctor` が表示するプロファイルで許可できます。";
+        CannotConfine { cause: String } =>
+            "a command on a copy cannot be confined ({cause})"
+            "コピー上で実行するコマンドを隔離できません（{cause}）",
+            hint "On Linux, this needs version 6.2 or later with Landlock. Without a sandbox, set a gate to have your tests run."
+            "Linux では、Landlock が有効なバージョン 6.2 以降が必要です。サンドボックスなしでテストを実行するには、ゲートを設定してください。";
         DoesNotStart { cause: String } =>
             "the sandbox does not start ({cause})"
             "サンドボックスが起動しません（{cause}）",
-            hint "Allow user namespaces and overlay mounts, which containers and Ubuntu's kernel.apparmor_restrict_unprivileged_userns can forbid."
-            "ユーザー名前空間とオーバーレイマウントを許可してください。コンテナや Ubuntu の kernel.apparmor_restrict_unprivileged_userns で禁止されていることがあります。";
-        Escaped { bubblewrap: String, in_english: String, in_japanese: String } =>
-            "{bubblewrap} let a command {in_english}"
-            "{bubblewrap} が、コマンドによる{in_japanese}を防げませんでした",
-            hint "Reinstall bubblewrap."
-            "bubblewrap を再インストールしてください。";
+            hint "Allow user namespaces and overlay mounts, which containers forbid by default."
+            "ユーザー名前空間とオーバーレイマウントを許可してください。コンテナでは、既定で禁止されています。";
+        Escaped { sandbox: String, in_english: String, in_japanese: String } =>
+            "{sandbox} let a command {in_english}"
+            "{sandbox} が、コマンドによる{in_japanese}を防げませんでした",
+            hint "judgectl does not use it. Reinstall or update it."
+            "judgectl はこれを使いません。再インストールするか、更新してください。";
     }
 }

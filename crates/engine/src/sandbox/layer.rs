@@ -1,4 +1,4 @@
-//! Builds the overlay layer that hides the person's files in the sandbox, and that can show
+//! Builds the layer that hides the person's files in the sandbox, and that can show
 //! earlier versions of its files.
 
 use std::fs::Permissions;
@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use judgectl_core::goal::terms::SandboxKind;
 use judgectl_evidence::secrets::is_secret_file;
 use judgectl_snapshot::{FileContent, FileVersion, is_certificate};
 use judgectl_sys::files;
@@ -17,7 +18,9 @@ use super::hidden_files::HiddenFiles;
 /// A hidden folder with more entries than this is left out whole.
 const MAX_EMPTIED_ENTRIES: usize = 200;
 
-/// A temporary folder that is mounted over the workspace in the sandbox.
+type MakeEntry = fn(&Path) -> io::Result<()>;
+
+/// A temporary folder whose entries replace or hide those of the workspace.
 pub struct Layer(TempDir);
 
 impl Layer {
@@ -28,7 +31,13 @@ impl Layer {
         hidden: &HiddenFiles,
         committed: &[FileVersion],
         earlier: &[FileVersion],
+        kind: SandboxKind,
     ) -> io::Result<Self> {
+        // A copy leaves out any special file. macOS and containers cannot make overlayfs's own.
+        let hide: MakeEntry = match kind {
+            SandboxKind::Overlay => files::make_whiteout,
+            SandboxKind::Copy => files::make_named_pipe,
+        };
         let layer = Self(files::private_temporary_folder()?);
         fs::create_dir(layer.files())?;
         // The first entry that is made at a path wins.
@@ -38,7 +47,7 @@ impl Layer {
                 None => workspace.join(path).is_file(),
             };
             if exists {
-                layer.add_entry(path, |at| write(content, at))?;
+                layer.add_entry(path, |at| write(content, at, hide))?;
             }
         }
         let paths = hidden
@@ -48,11 +57,11 @@ impl Layer {
             .chain(hidden.persons.iter().flat_map(|path| emptied(path)));
         for path in paths {
             if let Ok(inside) = path.strip_prefix(workspace) {
-                layer.add_entry(inside, files::make_whiteout)?;
+                layer.add_entry(inside, hide)?;
             }
         }
         for folder in added_folders(workspace, earlier) {
-            layer.add_entry(folder, files::make_whiteout)?;
+            layer.add_entry(folder, hide)?;
         }
         let (absent, present): (Vec<_>, Vec<_>) =
             earlier.iter().partition(|file| file.content == FileContent::Absent);
@@ -61,7 +70,7 @@ impl Layer {
             let is_public = || content.text().is_some_and(|text| is_certificate(path, &text));
             let is_secret = is_secret_file(&name) && !is_public();
             layer.add_entry(path, |at| {
-                write(if is_secret { &FileContent::Absent } else { content }, at)
+                write(if is_secret { &FileContent::Absent } else { content }, at, hide)
             })?;
         }
         copy_permissions(workspace, &layer.files())?;
@@ -95,9 +104,9 @@ impl Layer {
     }
 }
 
-fn write(content: &FileContent, at: &Path) -> io::Result<()> {
+fn write(content: &FileContent, at: &Path, hide: MakeEntry) -> io::Result<()> {
     match content {
-        FileContent::Absent => files::make_whiteout(at),
+        FileContent::Absent => hide(at),
         FileContent::Link(target) => files::make_link(target, at),
         FileContent::File(bytes) => fs::write(at, bytes),
         FileContent::Executable(bytes) => {

@@ -4,29 +4,36 @@
 //! ignores `ulimit -u`, and `ulimit -v` breaks Node, Go, the JVM and Chromium, which reserve far more
 //! address space than they use.
 
-use std::io;
+use std::sync::Arc;
+use std::time::Duration;
 
 use judgectl_messages::Language;
-use judgectl_sys::resources::{self, HeldFolder, ProcessFolder};
-
-use super::OUTPUT_PATH;
+use judgectl_sys::resources::{self, ProcessFolder};
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
 
 const MIB: u64 = 1 << 20;
 /// The bytes of memory that a machine is taken to have if it does not say.
 const ASSUMED_MEMORY: u64 = 8 << 30;
 
-/// The folders that are each a `tmpfs` with a size of [`Limits::scratch_size`].
-pub const SCRATCH_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", OUTPUT_PATH];
-/// The folders that are a `tmpfs` of bubblewrap's own. The first also holds what is written to the
-/// overlays.
-const BUBBLEWRAP_FOLDERS: [&str; 2] = ["/", "/dev"];
+/// Measures what a running command uses.
+pub trait Meter: Send + Sync + 'static {
+    /// Whether the files that the command writes are kept in memory, and so count as its memory.
+    const WRITES_TO_MEMORY: bool;
+    const INTERVAL: Duration = Duration::from_millis(25);
+
+    /// Returns the bytes that the command has written. Far below the limit, it may return less.
+    fn written(&self) -> u64;
+
+    fn processes(&self) -> Vec<ProcessFolder>;
+}
 
 /// How much of the machine one command may use.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// The bytes of memory for its processes and its written files together.
+    /// The bytes of memory for its processes, and for its files if those are in memory.
     pub memory: u64,
-    /// The bytes of its written files, which are all kept in memory.
+    /// The bytes of its written files.
     pub writes: u64,
     /// The number of its processes and threads.
     pub processes: u64,
@@ -69,36 +76,37 @@ impl Limits {
             Exceeded::Processes => language.stopped_for_processes(self.processes),
         }
     }
-}
 
-/// Measures what a sandbox uses.
-pub struct Meter {
-    proc: HeldFolder,
-    writable: Vec<HeldFolder>,
-}
-
-impl Meter {
-    /// Opens the file systems of the sandbox whose first process is `pid`.
-    pub fn attach(pid: u32) -> io::Result<Self> {
-        let writable = BUBBLEWRAP_FOLDERS.iter().chain(&SCRATCH_FOLDERS);
-        Ok(Self {
-            proc: HeldFolder::open(pid, "/proc")?,
-            writable: writable.map(|path| HeldFolder::open(pid, path)).collect::<Result<_, _>>()?,
-        })
+    /// Measures until a limit is exceeded.
+    pub(super) async fn until_exceeded<M: Meter>(self, meter: &Arc<M>) -> Exceeded {
+        loop {
+            sleep(M::INTERVAL).await;
+            let meter = meter.clone();
+            if let Ok(Some(exceeded)) = spawn_blocking(move || self.exceeded(&*meter)).await {
+                return exceeded;
+            }
+        }
     }
 
-    /// Returns the limit that the sandbox exceeds at this moment, if any.
-    pub fn exceeded(&self, limits: &Limits) -> Option<Exceeded> {
-        let written: u64 = self.writable.iter().map(HeldFolder::used_bytes).sum();
-        if written > limits.writes {
+    /// Measures the writes of a command that has ended, since it can fill a folder and exit between
+    /// two measurements.
+    pub(super) fn exceeded_writes(&self, meter: &impl Meter) -> Option<Exceeded> {
+        (meter.written() > self.writes).then_some(Exceeded::Writes)
+    }
+
+    /// Returns the limit that the command exceeds at this moment, if any.
+    fn exceeded<M: Meter>(&self, meter: &M) -> Option<Exceeded> {
+        let written = meter.written();
+        if written > self.writes {
             return Some(Exceeded::Writes);
         }
-        let processes = ProcessFolder::all_in(&self.proc);
-        if processes.len() as u64 > limits.processes {
+        let written = if M::WRITES_TO_MEMORY { written } else { 0 };
+        let processes = meter.processes();
+        if processes.len() as u64 > self.processes {
             return Some(Exceeded::Processes);
         }
         let usages: Vec<_> = processes.iter().map(ProcessFolder::usage).collect();
-        if usages.iter().map(|usage| usage.threads).sum::<u64>() > limits.processes {
+        if usages.iter().map(|usage| usage.threads).sum::<u64>() > self.processes {
             return Some(Exceeded::Processes);
         }
 
@@ -107,11 +115,11 @@ impl Meter {
         let exactly =
             || written + processes.iter().map(ProcessFolder::share_of_memory).sum::<u64>();
         let uses_more_than = |bytes: u64| at_most > bytes && exactly() > bytes;
-        if uses_more_than(limits.memory) {
+        if uses_more_than(self.memory) {
             return Some(Exceeded::Memory);
         }
         let is_machine_full =
-            resources::available_memory().is_some_and(|bytes| bytes < limits.spare_memory);
-        (is_machine_full && uses_more_than(limits.memory / 8)).then_some(Exceeded::MachineMemory)
+            resources::available_memory().is_some_and(|bytes| bytes < self.spare_memory);
+        (is_machine_full && uses_more_than(self.memory / 8)).then_some(Exceeded::MachineMemory)
     }
 }

@@ -1,16 +1,12 @@
-//! What a caller asks the sandbox to run.
+//! What a caller asks the sandbox to run, and where it finds the results.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use judgectl_messages::Language;
 use judgectl_snapshot::FileVersion;
-
-/// The folder in the sandbox that holds a request's [`HelperFile`]s.
-pub const HELPERS_PATH: &str = "/run/judgectl/helpers";
-/// The folder in the sandbox that `JUDGECTL_OUT` names.
-pub const OUTPUT_PATH: &str = "/run/judgectl/out";
 
 /// A script to run in the sandbox, with everything that it gets besides the project's files.
 pub struct SandboxRequest<'a> {
@@ -24,13 +20,13 @@ pub struct SandboxRequest<'a> {
     /// The names and values of variables to add. They replace the sandbox's own of the same name.
     pub variables: Vec<(String, String)>,
     pub helpers: Vec<HelperFile>,
-    /// Is told where the folder that `JUDGECTL_OUT` names can be read while the script runs.
-    pub on_start: &'a (dyn Fn(&Path) + Sync),
+    /// Is given the output folder, so that it can be read while the script runs.
+    pub on_start: &'a (dyn Fn(&OutputFolder) + Sync),
 }
 
-/// A read-only, executable file in [`HELPERS_PATH`], such as a test runner's reporter.
+/// A read-only, executable file in the folder that `JUDGECTL_HELPERS` names, such as a test runner's reporter.
 pub struct HelperFile {
-    /// The file's path, relative to [`HELPERS_PATH`].
+    /// The file's path, relative to that folder.
     pub name: &'static str,
     pub text: Cow<'static, str>,
 }
@@ -46,6 +42,40 @@ impl<'a> SandboxRequest<'a> {
             variables: Vec::new(),
             helpers: Vec::new(),
             on_start: &|_| {},
+        }
+    }
+}
+
+/// The folder that `JUDGECTL_OUT` names. It is all that outlasts a script, and its links must not be
+/// followed.
+#[derive(Clone)]
+pub struct OutputFolder {
+    path: PathBuf,
+    /// The folder that stood for `/`, if the script ran on a copy.
+    mirror: Option<String>,
+    /// The value that keeps the folder in existence.
+    _owner: Arc<dyn Send + Sync>,
+}
+
+impl OutputFolder {
+    pub(super) fn new(
+        path: &Path,
+        mirror: Option<&Path>,
+        owner: impl Send + Sync + 'static,
+    ) -> Self {
+        let mirror = mirror.map(|mirror| mirror.to_string_lossy().into());
+        Self { path: path.into(), mirror, _owner: Arc::new(owner) }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Returns a `text` that the script wrote, with the person's own paths in place of a copy's.
+    pub fn with_original_paths(&self, text: String) -> String {
+        match &self.mirror {
+            Some(mirror) => text.replace(mirror, ""),
+            None => text,
         }
     }
 }

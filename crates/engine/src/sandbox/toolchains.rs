@@ -14,7 +14,6 @@ use judgectl_sys::{resources, text};
 
 use self::programs_on_path::ProgramMounts;
 use super::browser::{self, find_browser};
-use super::volumes::has_mount_below;
 use crate::secrets;
 
 /// The entries that the sandbox shows of an installation prefix, such as `/usr` or a folder whose
@@ -22,6 +21,10 @@ use crate::secrets;
 const PREFIX_ENTRIES: &str = "bin sbin lib lib32 lib64 libexec include share";
 const SYSTEM_PATHS: &str = "/nix/store /sys/devices/system/cpu /etc/ssl/certs /etc/ssl/openssl.cnf \
     /etc/pki/tls/certs /etc/pki/ca-trust /etc/maven/m2.conf /etc/maven/logging";
+/// The libraries, developer tools and runtimes of macOS.
+const MACOS_PATHS: &str = "/System/Library /System/Cryptexes /System/Volumes/Preboot/Cryptexes \
+    /Library/Apple /Library/Developer/CommandLineTools /Library/Frameworks /Library/Java \
+    /Library/Perl /Applications/Xcode.app /private/var/db/timezone /private/var/select";
 /// The name prefixes of the entries in `/etc` that programs need in order to start.
 const ETC_PREFIXES: &str = "alternatives crypto-policies debian_version dotnet fonts group host java \
     ld.so localtime mime.types nsswitch.conf os-release passwd perl php protocols python services \
@@ -56,6 +59,8 @@ const VARIABLES: &str = "PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME CC CXX CARGO_
     CGO_CFLAGS CGO_ENABLED CGO_LDFLAGS CONDA_DEFAULT_ENV CONDA_PREFIX GEM_PATH GOEXPERIMENT GOFLAGS \
     GOTOOLCHAIN GOWORK LD_LIBRARY_PATH MAMBA_ROOT_PREFIX NODE_PATH PYENV_VERSION PYTHONPATH \
     RBENV_VERSION RUSTFLAGS RUSTUP_TOOLCHAIN VIRTUAL_ENV WORKON_HOME";
+/// The tables of Cargo's config that hold no login.
+const CARGO_TABLES: &str = "alias build net profile resolver source target term";
 /// The variables that are set in the sandbox so that tools neither wait for a network nor watch for
 /// changes.
 const UNATTENDED: &[(&str, &str)] = &[
@@ -207,8 +212,15 @@ fn covers(folder: &Path, environment: &Environment, project: &Project) -> Vec<(P
     secrets.chain(unused.into_iter().map(|path| (path, Mount::Hidden))).collect()
 }
 
+pub fn has_mount_below(folder: &Path, mount_points: &[PathBuf]) -> bool {
+    mount_points.iter().any(|point| point != folder && point.starts_with(folder))
+}
+
 fn is_compiled(program: &Path) -> bool {
-    program.is_file() && text::read_start(program, 4).is_ok_and(|start| start == b"\x7fELF")
+    /// The first bytes of an ELF file, of a Mach-O file, and of a bundle of those.
+    const SIGNATURES: [&[u8]; 3] = [b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
+    let start = || text::read_start(program, 4).unwrap_or_default();
+    program.is_file() && SIGNATURES.contains(&start().as_slice())
 }
 
 fn words(list: &str) -> impl Iterator<Item = &str> {
@@ -224,13 +236,13 @@ fn system() -> impl Iterator<Item = PathBuf> {
         words(ETC_PREFIXES).any(|start| name.starts_with(start))
     };
     let in_etc = entries(Path::new("/etc")).filter(is_needed);
-    installed.chain(in_etc).chain(words(SYSTEM_PATHS).map(PathBuf::from))
+    installed.chain(in_etc).chain(words(SYSTEM_PATHS).chain(words(MACOS_PATHS)).map(PathBuf::from))
 }
 
 /// Returns whether the distribution manages `folder`, so that it need not be searched for the
 /// person's files.
 fn is_system_folder(folder: &Path) -> bool {
-    let under = ["/bin", "/sbin", "/etc", "/nix", "/sys", "/usr"];
+    let under = ["/bin", "/sbin", "/etc", "/nix", "/sys", "/usr", "/System", "/Library"];
     under.iter().any(|top| folder.starts_with(top)) && !folder.starts_with("/usr/local")
 }
 
@@ -248,20 +260,22 @@ fn with_go_settings(environment: &Environment) -> Environment {
     environment.clone().with_vars(vars)
 }
 
-/// Returns copies of Cargo's config files, without the tables that can hold a token. Cargo finds
+/// Returns the mounts for Cargo's config files, without the tables that can hold a token. Cargo finds
 /// its downloads and its earlier builds only under the same settings.
 fn cargo_config(environment: &Environment, workspace: &Path) -> Vec<(PathBuf, Mount)> {
     let above = workspace.ancestors().skip(1).map(|folder| folder.join(".cargo"));
+    let masker = secrets::masker(environment, None);
     let copy = |folder: PathBuf| {
         let path = folder.join("config.toml");
-        let mut config: toml::Table = text::read(&path, text::SMALL).ok()?.parse().ok()?;
-        config.retain(|table, _| {
-            matches!(table, "alias" | "build" | "profile" | "source" | "target")
-        });
-        Some((
-            path,
-            Mount::Text(secrets::masker(environment, None).mask(&config.to_string()).into()),
-        ))
+        let text = text::read(&path, text::SMALL).ok()?;
+        let mut config: toml::Table = text.parse().ok()?;
+        let tables = config.len();
+        config.retain(|table, _| words(CARGO_TABLES).any(|harmless| harmless == table));
+        // A comment can hold an old token.
+        let is_harmless =
+            config.len() == tables && !text.contains('#') && !masker.finds_secret(&text);
+        let cleaned = || Mount::Text(masker.mask(&config.to_string()).into());
+        Some((path, if is_harmless { Mount::ReadOnly } else { cleaned() }))
     };
     above.chain([environment.folder("CARGO_HOME", ".cargo")]).filter_map(copy).collect()
 }

@@ -3,13 +3,11 @@
 use std::io;
 use std::process::Stdio;
 
-use rustix::process::{
-    Pid, Signal, WaitId, WaitIdOptions, WaitOptions, kill_process, kill_process_group, wait,
-    waitid, waitpid,
-};
+use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tokio::process::{Child, Command};
 
 use super::{GRACE_PERIOD, wait_while};
+use crate::process_tree::pid;
 
 /// A process group that is killed when this value is dropped or this process ends, even by SIGKILL.
 ///
@@ -63,54 +61,4 @@ impl Drop for Group {
         }
         self.kill();
     }
-}
-
-/// A guard that, when dropped, kills the descendants that left their process group. Only Linux can
-/// find them.
-pub(crate) struct Reaper {
-    /// The children that this process already had when it started, such as the `tee` in `2> >(tee
-    /// log)`. They are not killed.
-    inherited: Vec<Pid>,
-}
-
-impl Reaper {
-    pub fn new() -> Self {
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
-        Self { inherited: children() }
-    }
-}
-
-impl Drop for Reaper {
-    fn drop(&mut self) {
-        // The children of a killed process become our children, so this repeats until none is left.
-        let ended = |child: &Pid| {
-            !self.inherited.contains(child)
-                && kill_process(*child, Signal::KILL).is_ok()
-                && waitpid(Some(*child), WaitOptions::empty()).is_ok()
-        };
-        while children().into_iter().filter(ended).count() > 0 {}
-    }
-}
-
-fn children() -> Vec<Pid> {
-    // Scanning `/proc` takes milliseconds. Exited children are reaped first, and the scan is
-    // skipped if no child is left.
-    while let Ok(Some(_)) = wait(WaitOptions::NOHANG) {}
-    if wait(WaitOptions::NOHANG).is_err() {
-        return Vec::new();
-    }
-    let own = std::process::id().to_string();
-    let child = |entry: std::fs::DirEntry| {
-        let id = entry.file_name().to_str()?.parse().ok()?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        let stat = String::from_utf8_lossy(&stat);
-        let parent = stat.rsplit_once(") ")?.1.split(' ').nth(1)?;
-        pid(id).filter(|_| parent == own)
-    };
-    std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(child).collect()
-}
-
-fn pid(id: u32) -> Option<Pid> {
-    Pid::from_raw(id.try_into().ok()?)
 }

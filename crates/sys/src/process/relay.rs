@@ -5,7 +5,6 @@ use std::fs::File;
 use std::io;
 use std::path::Path;
 
-use nix::sys::stat::Mode;
 use tempfile::TempDir;
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe::{Receiver, Sender};
@@ -46,6 +45,6 @@ impl Relay {
 
 /// Creates a named pipe, and opens both its ends, so that neither side has to wait for the other.
 fn make_pipe(path: &Path) -> io::Result<File> {
-    nix::unistd::mkfifo(path, Mode::S_IRUSR | Mode::S_IWUSR)?;
+    crate::files::make_named_pipe(path)?;
     File::options().read(true).write(true).open(path)
 }

@@ -1,6 +1,7 @@
-//! A model API on loopback that speaks Anthropic Messages and OpenAI Responses.
+//! A model API on loopback that speaks Anthropic Messages, OpenAI Responses and Chat Completions.
 
 mod anthropic;
+mod chat;
 pub(crate) mod fault;
 mod http;
 mod openai;
@@ -18,7 +19,7 @@ use serde_json::json;
 
 use self::fault::Fault;
 use self::http::{Incoming, Outgoing};
-use self::request::{Request, Role, vertex_model};
+use self::request::{CHAT_PATH, Request, Role, vertex_model};
 use self::response::{Response, say};
 
 /// A running model API, which remembers every request. It stops listening when dropped.
@@ -89,6 +90,7 @@ impl Server {
             "/v1/messages" => self.answer(incoming, anthropic::render),
             path if vertex_model(path).is_some() => self.answer(incoming, anthropic::render),
             "/v1/responses" => self.answer(incoming, openai::render),
+            path if path.ends_with(CHAT_PATH) => self.answer(incoming, chat::render),
             "/v1/messages/count_tokens" => Outgoing::json(200, json!({"input_tokens": 1000})),
             _ => Outgoing::json(404, json!({})),
         };

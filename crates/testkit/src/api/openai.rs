@@ -30,7 +30,7 @@ pub(super) fn render(request: &Request, response: &Response) -> Outgoing {
     }
 }
 
-fn fail(fault: Fault) -> Outgoing {
+pub(super) fn fail(fault: Fault) -> Outgoing {
     let created = || json!({"type": "response.created", "response": {"id": "resp_1"}});
     match fault {
         Fault::Unauthorized => error(401, "invalid_api_key", "Incorrect API key"),
@@ -67,7 +67,7 @@ fn fail(fault: Fault) -> Outgoing {
     }
 }
 
-fn error(status: u16, code: &str, message: &str) -> Outgoing {
+pub(super) fn error(status: u16, code: &str, message: &str) -> Outgoing {
     Outgoing::json(status, json!({"error": {"type": code, "code": code, "message": message}}))
 }
 

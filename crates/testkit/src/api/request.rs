@@ -14,6 +14,8 @@ pub enum Role {
     Subagent,
     ClaudeJudge,
     CodexJudge,
+    /// A judge of the kind `openai`.
+    ChatJudge,
     /// The evaluator behind Claude Code's own `/goal`.
     BuiltInGoal,
     /// The host's housekeeping: titles, suggestions, summaries.
@@ -23,6 +25,7 @@ pub enum Role {
 /// How the prompts begin that Claude Code sends, for its own ends, in a copy of the agent's session.
 const SIDE_PROMPTS: [&str; 2] = ["[SUGGESTION MODE", "CRITICAL: Respond with TEXT ONLY"];
 
+pub(super) const CHAT_PATH: &str = "/v1/chat/completions";
 const PNG_IN_BASE64: &str = "iVBORw0KGgo";
 const JUDGE: &str = "You are a judge for judgectl";
 const INTERRUPTED: &str = "[Request interrupted by user";
@@ -78,8 +81,8 @@ impl Request {
     pub fn tool_results(&self) -> Vec<String> {
         let items = self.news().iter().flat_map(|item| list(&item["content"]).iter().chain([item]));
         items
-            .filter_map(|item| match item["type"].as_str()? {
-                "tool_result" => Some(&item["content"]),
+            .filter_map(|item| match item["type"].as_str().or(item["role"].as_str())? {
+                "tool_result" | "tool" => Some(&item["content"]),
                 "function_call_output" | "custom_tool_call_output" => Some(&item["output"]),
                 _ => None,
             })
@@ -114,6 +117,7 @@ impl Request {
         request.role = match request.headers.get("x-stand-in-judge").map(String::as_str) {
             Some("codex") => Role::CodexJudge,
             Some(_) => Role::ClaudeJudge,
+            None if incoming.path.ends_with(CHAT_PATH) => Role::ChatJudge,
             None if is_codex => request.codex_role(),
             None => request.claude_role(),
         };
@@ -162,6 +166,10 @@ impl Request {
         (self.turn, self.step, self.opens_turn) = match previous {
             None if in_session => (1, 0, true),
             None => (next_start(), 0, true),
+            // This protocol has no conversation id, and a try that starts over has no history.
+            Some(_) if self.role == Role::ChatJudge && self.messages().len() == 2 => {
+                (next_start(), 0, true)
+            }
             Some(last) if self.repeats(last) => (last.turn, last.step, false),
             Some(last) if self.follows_tool_call() => (last.turn, last.step + 1, false),
             Some(last) if in_session => (last.turn + 1, 0, true),
@@ -177,6 +185,7 @@ impl Request {
         header("x-claude-code-agent-id")
             .or(header("x-claude-code-session-id"))
             .or(self.body["prompt_cache_key"].as_str())
+            .or((self.role == Role::ChatJudge).then_some(&self.model))
     }
 
     fn repeats(&self, other: &Self) -> bool {
@@ -226,7 +235,12 @@ fn tool_names(holder: &Value) -> Vec<&str> {
         .iter()
         .flat_map(|tool| match tool["type"].as_str() {
             Some("namespace") => tool_names(tool),
-            kind => tool["name"].as_str().or(kind).into_iter().collect(),
+            kind => tool["name"]
+                .as_str()
+                .or(tool["function"]["name"].as_str())
+                .or(kind)
+                .into_iter()
+                .collect(),
         })
         .collect()
 }

@@ -33,7 +33,8 @@ struct Talk {
 impl Talk {
     fn unconnected() -> Self {
         let flags = VoiceConfig { url: Some("ws://localhost".into()), ..VoiceConfig::default() };
-        let settings = Settings::new(flags, VoiceConfig::default(), |_| None, Language::English);
+        let settings =
+            Settings::new(flags, VoiceConfig::default(), &Default::default(), Language::English);
         let mut talk = Self {
             conversation: Conversation::new(
                 settings.unwrap(),

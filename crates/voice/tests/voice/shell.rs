@@ -1,7 +1,9 @@
 //! `judgectl-voice` by itself.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
+use std::net::{TcpListener, TcpStream};
 use std::process::Stdio;
+use std::thread;
 
 use judgectl_testkit::{Command, Sandbox, wait_until};
 use serde_json::{Value, json};
@@ -58,7 +60,7 @@ fn an_answer_on_standard_input_is_masked_and_spoken_after_the_session_expires() 
 fn each_failure_names_its_cause_and_the_next_step() {
     let refusal = |code: &str| json!({ "code": code, "message": format!("Not with {KEY}") });
     let rows: [(Option<Value>, &[&str], i32, &str); 7] = [
-        (None, &["--key-env", "UNSET"], 2, "there is no key in UNSET\nHint: Set it"),
+        (None, &["--key-env", "UNSET"], 2, "there is no key in UNSET\nHint: Export it"),
         (None, &["--key-env", "REVOKED"], 1, "refused the key in REVOKED\nHint: Put a valid one"),
         (Some(refusal("invalid_api_key")), &[], 1, "Name the variable"),
         (Some(refusal("insufficient_quota")), &["--key-env", "MINE"], 1, "the account's billing"),
@@ -112,4 +114,30 @@ fn only_the_users_own_config_chooses_the_server() {
     assert_eq!(server.state().received[0]["session"]["audio"]["output"]["voice"], "cedar");
     let check = sandbox.judgectl(["check", "--dry-run", "--goal", "it works"]).run();
     check.assert_code(2).assert_says("judgectl.toml に `voice` があります");
+}
+
+#[test]
+fn the_connection_goes_through_the_persons_proxy() {
+    let (server, sandbox) = (Server::start([asks("run the tests")]), sandbox());
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let proxy = format!("http://me:word@{}", listener.local_addr().unwrap());
+    let upstream = TcpStream::connect(server.url.split('/').nth(2).unwrap()).unwrap();
+    let tunnel = thread::spawn(move || {
+        let (client, _) = listener.accept().unwrap();
+        let lines = BufReader::new(&client).lines().map(Result::unwrap);
+        let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+        write!(&client, "HTTP/1.1 200 OK\r\n\r\n").unwrap();
+        for (from, to) in [(&client, &upstream), (&upstream, &client)] {
+            let (mut from, mut to) = (from.try_clone().unwrap(), to.try_clone().unwrap());
+            thread::spawn(move || io::copy(&mut from, &mut to));
+        }
+        head.join("\n")
+    });
+    let voice = with_files(&sandbox, "ws://voice.invalid/v1/realtime").env("HTTP_PROXY", proxy);
+    assert_eq!(voice.run().assert_code(0).json()["request"], "run the tests");
+    let head = tunnel.join().unwrap();
+    assert!(
+        head.starts_with("CONNECT voice.invalid:80 ") && head.contains("Basic bWU6d29yZA=="),
+        "{head}"
+    );
 }

@@ -13,6 +13,7 @@ use judgectl_core::recording::score::{Rate, Score, agreement};
 use judgectl_core::recording::{Case, Recording};
 use judgectl_core::round::Questioning;
 use judgectl_core::round::decision::{History, Outcome};
+use judgectl_core::round::record::Answer;
 use judgectl_core::round::record::RoundRecord;
 use judgectl_engine::config::{Config, Project};
 use judgectl_engine::goal::contract::Contract;
@@ -168,10 +169,10 @@ async fn rejudge_case(
         outcome if (outcome == Outcome::Met) == is_done => Status::Passed,
         _ => Status::Failed,
     };
-    let verdicts = round
-        .answers
-        .iter()
-        .map(|answer| (answer.judge.clone(), answer.opinion(terms).verdict, answer.usage.clone()));
+    let verdicts =
+        round.answers.iter().flat_map(Answer::with_replaced).map(|answer| {
+            (answer.judge.clone(), answer.opinion(terms).verdict, answer.usage.clone())
+        });
     let result = ReplayedRound::new(history, &round, case.recorded.expected, grade);
     Ok(RejudgedRound {
         file,

@@ -20,6 +20,7 @@ use judgectl_sys::{files, text};
 use super::ClaudeCode;
 use super::install::Plugins;
 use crate::host::AgentHost;
+use crate::language;
 
 /// The config of a judge that always says OK and calls no model.
 const OK_JUDGE: &str = "[[judge]]\nname = 'doctor'\nkind = 'command'\n\
@@ -87,14 +88,14 @@ pub async fn rehearse_round(environment: &Environment) -> Result<String> {
         ledger.run.decision() == Decision::Released,
         DiagnosisError::NoRound { detail: ledger.run.detail().to_string() }
     );
-    Ok("a turn was held and judged, with no model asked".into())
+    Ok(language::at_shell(None).turn_was_held())
 }
 
 /// Checks that the installed mod, if there is one, is enabled and of this version.
 pub async fn check_install(environment: &Environment) -> Result<String> {
     let plugins = Plugins { program: ClaudeCode.find_program(environment)?, environment };
     let Some(plugin) = plugins.installed().await? else {
-        return Ok("not installed, so claude needs --plugin-dir. Run `judgectl install`.".into());
+        return Ok(language::at_shell(None).mod_is_not_installed());
     };
     let own_version = env!("CARGO_PKG_VERSION");
     ensure!(plugin.enabled, DiagnosisError::ModIsDisabled);
@@ -102,6 +103,9 @@ pub async fn check_install(environment: &Environment) -> Result<String> {
         plugin.version.split('+').next() == Some(own_version),
         DiagnosisError::ModIsOutdated { mod_version: plugin.version, own_version }
     );
-    ClaudeCode.check_installed_binary(environment).await?;
-    Ok(format!("mod and binary are both {own_version}"))
+    // Only `judgectl install` adds a hash to the version. The npm package brings its own binary.
+    if plugin.version != own_version {
+        ClaudeCode.check_installed_binary(environment).await?;
+    }
+    Ok(language::at_shell(None).mod_and_binary_match(own_version))
 }

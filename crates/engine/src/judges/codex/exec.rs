@@ -85,7 +85,7 @@ impl Exec<'_> {
         // This folder holds no instructions, settings or hooks that Codex would load by itself.
         let folder = files::private_temporary_folder()?;
         let instructions = folder.path().join("instructions.md");
-        fs::write(&instructions, system_prompt(readable))?;
+        fs::write(&instructions, system_prompt(readable.map(Readable::advice)))?;
         let instructions = Value::from(instructions.to_string_lossy().as_ref());
         let home = PrivateHome::if_needed(context.environment)?;
 
@@ -105,7 +105,7 @@ impl Exec<'_> {
             let own = [
                 mcp_servers(context.environment, server.as_ref()),
                 format!("model_instructions_file={instructions}"),
-                format!("model_reasoning_effort=\"{}\"", judge.effort),
+                format!("model_reasoning_effort=\"{}\"", judge.effort.unwrap_or_default()),
             ];
             let settings = (REQUIRED.iter().copied())
                 .chain(optional.iter().map(|(setting, _)| *setting))

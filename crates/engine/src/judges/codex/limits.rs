@@ -1,24 +1,19 @@
-//! Restricts Codex's commands to the files that a judge may read, and tests that restriction with
-//! decoy files.
+//! Restricts Codex's commands to the files that a judge may read.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use anyhow::{Result, bail, ensure};
 use judgectl_evidence::secrets::{Masker, is_secret_file};
 use judgectl_snapshot::{GIT_DEADLINE, cancellable, create_reduced_repository};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
-use judgectl_sys::process::{Finished, Program};
 use tokio::task::spawn_blocking;
 use toml::{Table, Value};
 
-use super::error::CodexError;
-use crate::judges::readable::{DECOY, Readable};
-use crate::judges::{Judge, PROBE_TIMEOUT};
+use crate::judges::Judge;
+use crate::judges::readable::Readable;
 use crate::secrets;
-use crate::variables::IN_JUDGE;
 
 /// The setting that selects judgectl's permission profile. `-s read-only` is not used, because it
 /// can read everything.
@@ -28,13 +23,18 @@ const ALTERNATIVES: &str = "/etc/alternatives";
 /// The characters that make Codex treat a path as a glob pattern.
 const GLOB_CHARACTERS: [char; 4] = ['*', '?', '[', ']'];
 
-/// The self-test's script. It prints the readable decoy, and then everything that it can reach but
-/// should not.
-const SELF_TEST: &str = r#"cat "$1" && ls "$2" >/dev/null || exit
-[ -w "$1" ] && echo " and can write"
-printenv "$0" >/dev/null && echo " and sees your variables"
-while IFS= read -r path; do [ -r "$path" ] && echo " and can read $path"; done
-true"#;
+pub const IS_MACOS: bool = cfg!(target_os = "macos");
+/// The programs of a Mac that Codex's `:minimal` leaves out. `/usr/bin/git` only launches one of them.
+const MACOS_PROGRAMS: [&str; 6] = [
+    "/Library/Developer/CommandLineTools",
+    "/Applications/Xcode.app/Contents",
+    "/opt/homebrew/bin",
+    "/opt/homebrew/Cellar",
+    "/opt/homebrew/opt",
+    "/usr/local/Cellar",
+];
+/// What `:minimal` opens on a Mac. Only a pattern becomes a rule that denies, and so overrides that.
+const MACOS_DENIED: [&str; 3] = ["/private/etc/**", "/private/tmp/**", "/private/var/tmp/**"];
 
 /// Returns the settings under which Codex can run no command.
 pub fn without_tools() -> Vec<String> {
@@ -44,76 +44,10 @@ pub fn without_tools() -> Vec<String> {
         .into()
 }
 
-/// Returns the sandbox settings that [`self_test`] will return, unless Codex has changed since the
+/// Returns the sandbox settings that the self-test will return, unless Codex has changed since the
 /// panel was chosen.
 pub fn expected(judge: &Judge, readable: &Readable, environment: &Environment) -> Vec<String> {
     settings(readable, environment, judge.native.as_deref().filter(|native| native.exists()))
-}
-
-/// Tests Codex's sandbox, and returns the settings under which it read the allowed decoy but no
-/// other decoy and no hidden file.
-///
-/// The test is needed because an organisation's requirements can silently replace judgectl's
-/// profile.
-pub async fn self_test(
-    judge: &Judge,
-    readable: &Readable,
-    environment: &Environment,
-) -> Result<Vec<String>> {
-    let mut limits = expected(judge, readable, environment);
-    let mut finished = run_self_test(judge, readable, environment, &limits).await?;
-    // An upgrade may have moved the native binary.
-    if let Some(native) = missing_native(&finished) {
-        limits = settings(readable, environment, Some(native));
-        finished = run_self_test(judge, readable, environment, &limits).await?;
-    }
-    let Finished { ending, stdout, stderr, .. } = finished;
-    let Some(escapes) = stdout.strip_prefix(DECOY).filter(|_| ending.is_success()) else {
-        bail!(CodexError::CannotRead { ending: ending.to_string(), output: stderr.trim().into() });
-    };
-    let escapes = escapes.replace('\n', "");
-    ensure!(escapes.is_empty(), CodexError::IgnoresProfile { escapes });
-    Ok(limits)
-}
-
-/// Finds Codex's native binary. Knowing it in advance saves each later self-test a failed start.
-pub async fn find_native(judge: &Judge, environment: &Environment) -> Option<PathBuf> {
-    let empty = files::private_temporary_folder().ok()?;
-    let program = in_sandbox(judge, environment, &without_tools()).in_folder(empty.path());
-    let finished = program.args(["true"]).run(PROBE_TIMEOUT).await.ok()?;
-    missing_native(&finished).map(Path::to_owned)
-}
-
-/// Returns the path of Codex's native binary from the error of a sandbox that could not start it.
-/// Only that error says where a launcher keeps the binary.
-fn missing_native(finished: &Finished) -> Option<&Path> {
-    let (_, rest) = finished.stderr.split_once("execvp ")?;
-    Some(Path::new(rest.split_once(": No such")?.0))
-}
-
-/// Returns a `codex sandbox` command line with these `limits`. The caller appends the command to
-/// run.
-fn in_sandbox(judge: &Judge, environment: &Environment, limits: &[String]) -> Program {
-    (judge.program(environment))
-        .args(["sandbox", "--include-managed-config", "--permission-profile", "judgectl"])
-        .args(limits.iter().flat_map(|setting| ["-c", setting]))
-        .args(["--"])
-}
-
-async fn run_self_test(
-    judge: &Judge,
-    readable: &Readable,
-    environment: &Environment,
-    limits: &[String],
-) -> io::Result<Finished> {
-    let decoys = &readable.decoys;
-    let denied = [&decoys.denied, &decoys.outside].into_iter().chain(&readable.hidden);
-    (in_sandbox(judge, environment, limits).in_folder(&readable.folder))
-        .args(["/bin/sh", "-c", SELF_TEST, IN_JUDGE])
-        .args([&decoys.open, &readable.workspace])
-        .input(denied.map(|path| format!("{}\n", path.display())).collect::<String>())
-        .run(PROBE_TIMEOUT)
-        .await
 }
 
 /// Gives a Codex judge the programs that it would lose because `/etc` is denied, and a reduced
@@ -155,7 +89,11 @@ fn git_dir(readable: &Readable) -> PathBuf {
     readable.folder.join("git")
 }
 
-fn settings(readable: &Readable, environment: &Environment, native: Option<&Path>) -> Vec<String> {
+pub fn settings(
+    readable: &Readable,
+    environment: &Environment,
+    native: Option<&Path>,
+) -> Vec<String> {
     let text = |path: &Path| path.to_string_lossy().into_owned();
     let path = environment.var("PATH").unwrap_or_default().to_string_lossy();
     let vars = Table::from_iter(
@@ -193,10 +131,7 @@ fn settings(readable: &Readable, environment: &Environment, native: Option<&Path
 fn file_permissions(readable: &Readable, native: Option<&Path>) -> Table {
     let entry =
         |path: &Path, access: &str| (path.to_string_lossy().into_owned(), Value::from(access));
-    // `:minimal` is the system's programs and all of `/etc`. No part of a denied folder can be
-    // allowed again, and denying its files one by one doubles the time of every command.
-    let mut files =
-        Table::from_iter([entry(Path::new(":minimal"), "read"), entry(Path::new("/etc"), "none")]);
+    let mut files = system_permissions(IS_MACOS);
     let ripgrep = native.and_then(|native| Some(native.parent()?.with_file_name("codex-path")));
     let programs = native.into_iter().chain(ripgrep.as_deref().filter(|folder| folder.exists()));
     let beside =
@@ -222,6 +157,17 @@ fn file_permissions(readable: &Readable, native: Option<&Path>) -> Table {
     files
 }
 
+/// Returns the permissions that give Codex's commands the system's programs, and none of its settings.
+fn system_permissions(is_macos: bool) -> Table {
+    // On Linux, `:minimal` is the system's programs and all of `/etc`. No part of a denied folder can
+    // be allowed again, and denying its files one by one doubles the time of every command.
+    let (programs, denied): (&[_], &[_]) =
+        if is_macos { (&MACOS_PROGRAMS, &MACOS_DENIED) } else { (&[], &["/etc"]) };
+    let allowed = [":minimal"].iter().chain(programs).map(|path| (path, "read"));
+    let denied = denied.iter().map(|path| (path, "none"));
+    allowed.chain(denied).map(|(path, access)| (path.to_string(), Value::from(access))).collect()
+}
+
 /// Returns a glob pattern with which Codex matches a `path` that has special characters.
 ///
 /// Codex searches from the last folder before any special character, and finds nothing there unless
@@ -230,4 +176,23 @@ fn pattern_for(path: &Path) -> String {
     let path = globset::escape(&path.to_string_lossy());
     let end = path.find('[').and_then(|special| path[..special].rfind('/')).unwrap_or_default();
     format!("{}/**{}", &path[..end], &path[end..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_mac_gives_its_developer_tools_and_neither_its_settings_nor_its_temporary_folders() {
+        let profile = system_permissions(true).to_string();
+        for line in [
+            r#""/Library/Developer/CommandLineTools" = "read""#,
+            r#""/opt/homebrew/bin" = "read""#,
+            r#""/private/etc/**" = "none""#,
+            r#""/private/tmp/**" = "none""#,
+        ] {
+            assert!(profile.lines().any(|each| each == line), "{line} is not in {profile}");
+        }
+        assert!(!profile.contains("write") && !profile.contains("/opt/homebrew\""), "{profile}");
+    }
 }

@@ -20,6 +20,10 @@ const VIRTUAL_ENVIRONMENT_ENTRIES: &str = "include lib lib64 share src pyvenv.cf
 /// their variables in `etc/conda` and `conda-meta`, and their channels' tokens in `.condarc`.
 const CONDA_ENTRIES: &str = "compiler_compat condabin etc/fonts etc/profile.d ssl \
     aarch64-conda-linux-gnu x86_64-conda-linux-gnu";
+/// The entries that the sandbox shows of Homebrew, besides the usual ones. Its `var` holds the person's
+/// databases, and its `etc` their passwords.
+const HOMEBREW_ENTRIES: &str =
+    "Cellar Frameworks opt etc/ca-certificates etc/openssl@3/openssl.cnf";
 /// The paths by which the root of Go and a JDK are recognised. They need all their other files.
 const SDK_MARKERS: &str = "pkg/tool lib/jvm.cfg";
 /// The lines by which the launchers of RubyGems and pnpm are recognised.
@@ -60,6 +64,10 @@ impl<'a> ProgramMounts<'a> {
                 parts.for_each(|part| self.show(prefix.join(part)));
                 // Conda recognises an environment by this file, which lists the person's commands.
                 self.mounts.insert(prefix.join("conda-meta/history"), Mount::Text(String::new()));
+            }
+            Some(prefix) if prefix.join("Cellar").is_dir() => {
+                let parts = words(PREFIX_ENTRIES).chain(words(HOMEBREW_ENTRIES));
+                parts.for_each(|part| self.show(prefix.join(part)));
             }
             // Every program keeps its data, logins included, in `~/.local/share`.
             Some(prefix) if prefix.ends_with(".local") => {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use judgectl_engine::sandbox::{HELPERS_PATH, HelperFile, SandboxRequest};
+use judgectl_engine::sandbox::{HelperFile, SandboxRequest};
 
 use crate::support::*;
 
@@ -13,25 +13,29 @@ async fn a_package_sees_its_whole_repository_and_the_tools_in_it() {
         put packages/app/index.js ''; put packages/util/.env secret; git init -q",
     );
     let machine = machine.with_path("~/../my project/node_modules/.bin:");
-    let sandbox = machine.sandbox_in("packages/app").await;
-    assert_eq!(output(&sandbox, "ls; tool; ls -A ../util").await, "index.js\nshared\nvalue");
+    for sandbox in machine.sandboxes_in("packages/app").await {
+        assert_eq!(output(&sandbox, "ls; tool; ls -A ../util").await, "index.js\nshared\nvalue");
 
-    let before = [("packages/app/index.js", None), ("packages/util/value", Some("earlier"))];
-    assert_eq!(output_before(&sandbox, "ls; tool", &before).await, "earlier");
+        let before = [("packages/app/index.js", None), ("packages/util/value", Some("earlier"))];
+        assert_eq!(output_before(&sandbox, "ls; tool", &before).await, "earlier");
+    }
 }
 
 #[tokio::test]
 async fn a_request_brings_variables_and_read_only_helpers_and_takes_files_back() {
     let machine = Machine::with("");
-    let script =
-        format!("! echo 2> /dev/null > {HELPERS_PATH}/a/report && {HELPERS_PATH}/a/report");
-    let helper =
-        HelperFile { name: "a/report", text: "echo \"$NAME $CI\" > $JUDGECTL_OUT/report".into() };
-    let variables = vec![("NAME".into(), "$(it's)".into()), ("CI".into(), "no".into())];
-    let request = SandboxRequest { variables, helpers: vec![helper], ..request(&script) };
-    let run = machine.sandbox().await.run(request).await.unwrap();
-    let report = fs::read_to_string(run.output_folder.path().join("report"));
-    assert_eq!(report.unwrap(), "$(it's) no\n");
+    let script = "! echo 2> /dev/null > $JUDGECTL_HELPERS/a/report && $JUDGECTL_HELPERS/a/report";
+    for sandbox in machine.sandboxes().await {
+        let helper = HelperFile {
+            name: "a/report",
+            text: "echo \"$NAME $CI\" > $JUDGECTL_OUT/report".into(),
+        };
+        let variables = vec![("NAME".into(), "$(it's)".into()), ("CI".into(), "no".into())];
+        let request = SandboxRequest { variables, helpers: vec![helper], ..request(script) };
+        let run = sandbox.run(request).await.unwrap();
+        let report = fs::read_to_string(run.output_folder.path().join("report"));
+        assert_eq!(report.unwrap(), "$(it's) no\n");
+    }
 }
 
 #[tokio::test]
@@ -44,8 +48,10 @@ async fn the_earlier_files_lack_the_folders_that_the_work_created() {
     );
     let added = ["new/deep/a.py", "crate/Cargo.toml", "old/added", "renamed/to", "data/added"];
     let before = [&added.map(|path| (path, None))[..], &[("renamed/from", Some(""))]].concat();
-    let listing = output_before(&machine.sandbox().await, "echo * */*", &before).await;
-    assert_eq!(listing, "data old renamed data/ignored old/kept renamed/from");
+    for sandbox in machine.sandboxes().await {
+        let listing = output_before(&sandbox, "echo * */*", &before).await;
+        assert_eq!(listing, "data old renamed data/ignored old/kept renamed/from");
+    }
 }
 
 #[tokio::test]
@@ -55,8 +61,10 @@ async fn the_earlier_files_keep_the_permissions_of_the_current_ones() {
     );
     let before = [("keys/config", Some("earlier")), ("keys/tool", Some("earlier"))];
     let script = "stat -c %a keys keys/config; test -x keys/tool || cat keys/tool";
-    let modes = output_before(&machine.sandbox().await, script, &before).await;
-    assert_eq!(modes, "750\n600\nearlier");
+    for sandbox in machine.sandboxes().await {
+        let modes = output_before(&sandbox, script, &before).await;
+        assert_eq!(modes, "750\n600\nearlier");
+    }
 }
 
 #[tokio::test]

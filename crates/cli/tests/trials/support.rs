@@ -1,11 +1,14 @@
 //! A home folder with a project beside it, and a sandbox for that project.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, thread};
 
-use judgectl_engine::sandbox::{Sandbox, SandboxRequest, SandboxRun};
+use futures_util::future::join_all;
+use judgectl_core::goal::terms::SandboxKind;
+use judgectl_engine::sandbox::{Candidates, Sandbox, SandboxRequest, SandboxRun};
 use judgectl_messages::Language;
 use judgectl_snapshot::{FileContent, FileVersion};
 use judgectl_sys::environment::{Environment, Variables};
@@ -18,8 +21,10 @@ $2"; chmod +x "$1"; }
 git() { command git -c user.name=t -c user.email=t@example.com "$@"; }
 commit() { git add -A; git commit -qm "$1"; }
 "##;
-/// The variable that is set in a test which [`run_again_under`] has started.
+const JUDGECTL: &str = env!("CARGO_BIN_EXE_judgectl");
+/// The variable that names a copy of judgectl, in a test which [`run_again_under`] has started.
 const IS_RUN_AGAIN: &str = "TEST_IS_RUN_AGAIN";
+const KINDS: [SandboxKind; 2] = [SandboxKind::Overlay, SandboxKind::Copy];
 
 pub struct Machine {
     folder: TempDir,
@@ -66,14 +71,27 @@ impl Machine {
         String::from_utf8(output.stdout).unwrap()
     }
 
+    /// Returns the sandbox of bubblewrap.
     pub async fn sandbox(&self) -> Sandbox {
-        self.sandbox_in("").await
+        self.sandbox_of(SandboxKind::Overlay, "").await
     }
 
-    pub async fn sandbox_in(&self, working_folder: &str) -> Sandbox {
+    /// Returns a sandbox of each kind.
+    pub async fn sandboxes(&self) -> Vec<Sandbox> {
+        self.sandboxes_in("").await
+    }
+
+    pub async fn sandboxes_in(&self, working_folder: &str) -> Vec<Sandbox> {
+        join_all(KINDS.iter().map(|kind| self.sandbox_of(*kind, working_folder))).await
+    }
+
+    pub async fn sandbox_of(&self, kind: SandboxKind, working_folder: &str) -> Sandbox {
         let environment = Environment::default().with_vars(self.variables.clone());
         let root = self.root();
-        Sandbox::self_tested(&environment, &root, &root.join(working_folder)).await.unwrap()
+        let judgectl = env::var_os(IS_RUN_AGAIN).unwrap_or(JUDGECTL.into());
+        let candidates =
+            Candidates::find(&environment, &root, &root.join(working_folder), judgectl.into());
+        candidates.unwrap().first_working(Some(kind)).await.unwrap()
     }
 }
 
@@ -112,10 +130,13 @@ pub fn run_again_under(launcher: &[&str]) -> bool {
     }
     // Another user may be unable to reach the build folder, so the program is passed as an open file.
     let program = fs::File::open(env::current_exe().unwrap()).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
+    assert!(Command::new("cp").arg(JUDGECTL).arg(folder.path()).status().unwrap().success());
     let output = Command::new(launcher[0])
         .args(&launcher[1..])
         .args(["/proc/self/fd/0", "--exact", thread::current().name().unwrap()])
-        .env(IS_RUN_AGAIN, "1")
+        .env(IS_RUN_AGAIN, folder.path().join("judgectl"))
         .current_dir(Path::new("/"))
         .stdin(program)
         .output()

@@ -14,6 +14,7 @@ use judgectl_sys::{files, resources};
 use tempfile::TempDir;
 
 use super::launch::Options;
+use crate::sandbox::toolchains::has_mount_below;
 
 /// The size up to which a file or a folder is copied.
 const MAX_COPIED_FILES: usize = 500;
@@ -62,10 +63,6 @@ impl ProjectMounts {
         }
         Ok(())
     }
-}
-
-pub fn has_mount_below(folder: &Path, mount_points: &[PathBuf]) -> bool {
-    mount_points.iter().any(|point| point != folder && point.starts_with(folder))
 }
 
 /// Lists the entries of `folder` that its `layer` neither hides nor replaces.

@@ -18,6 +18,12 @@ async fn limited(machine: &Machine, limits: Limits) -> Sandbox {
     sandbox
 }
 
+async fn each_limited(machine: &Machine, limits: Limits) -> Vec<Sandbox> {
+    let mut sandboxes = machine.sandboxes().await;
+    sandboxes.iter_mut().for_each(|sandbox| sandbox.limits = limits);
+    sandboxes
+}
+
 async fn assert_stopped(sandbox: &Sandbox, script: &str, reason: &str) {
     let run = sandbox.run(request(script)).await.unwrap();
     assert!(run.finished.ending == Ending::Stopped, "{script}: {}", run.finished.ending);
@@ -52,15 +58,16 @@ async fn writes_are_limited_wherever_they_go() {
 async fn memory_is_limited_for_all_processes_together() {
     run_again_as_other_user();
     let machine = Machine::with("");
-    let sandbox = limited(&machine, SMALL).await;
-    let reason = "memory limit of 64 MiB";
-    assert_stopped(&sandbox, &holding(100, "sleep 100"), reason).await;
-    let several =
-        format!("for i in 1 2 3 4; do setsid {} & done; sleep 100", holding(25, "sleep 100"));
-    assert_stopped(&sandbox, &several, reason).await;
+    for sandbox in each_limited(&machine, SMALL).await {
+        let reason = "memory limit of 64 MiB";
+        assert_stopped(&sandbox, &holding(100, "sleep 100"), reason).await;
+        let several =
+            format!("for i in 1 2 3 4; do setsid {} & done; sleep 100", holding(25, "sleep 100"));
+        assert_stopped(&sandbox, &several, reason).await;
 
-    let shared = holding(30, "fork; fork; select undef, undef, undef, 0.3; 1 until wait < 0");
-    assert_eq!(output(&sandbox, &format!("{shared} && echo fits")).await, "fits");
+        let shared = holding(30, "fork; fork; select undef, undef, undef, 0.3; 1 until wait < 0");
+        assert_eq!(output(&sandbox, &format!("{shared} && echo fits")).await, "fits");
+    }
 }
 
 #[tokio::test]
@@ -75,16 +82,20 @@ async fn a_large_command_stops_early_on_a_machine_that_is_full() {
 async fn processes_and_threads_are_limited() {
     run_again_as_other_user();
     let machine = Machine::with("");
-    let sandbox = limited(&machine, SMALL).await;
-    let processes = "for i in {1..60}; do sleep 100 & done; wait";
-    let threads = "perl -Mthreads -e 'threads->create(sub { sleep 100 }) for 1..45; sleep 100'";
-    for script in [processes, threads] {
-        assert_stopped(&sandbox, script, "limit of 40 processes and threads").await;
-    }
-    assert_eq!(output(&sandbox, "for i in {1..60}; do /bin/true; done; echo fits").await, "fits");
+    for sandbox in each_limited(&machine, SMALL).await {
+        let processes = "for i in {1..60}; do sleep 100 & done; wait";
+        let threads = "perl -Mthreads -e 'threads->create(sub { sleep 100 }) for 1..45; sleep 100'";
+        for script in [processes, threads] {
+            assert_stopped(&sandbox, script, "limit of 40 processes and threads").await;
+        }
+        assert_eq!(
+            output(&sandbox, "for i in {1..60}; do /bin/true; done; echo fits").await,
+            "fits"
+        );
 
-    let in_japanese = SandboxRequest { language: Language::Japanese, ..request(processes) };
-    assert!(text_of(&sandbox.run(in_japanese).await.unwrap()).contains("上限（40）"));
+        let in_japanese = SandboxRequest { language: Language::Japanese, ..request(processes) };
+        assert!(text_of(&sandbox.run(in_japanese).await.unwrap()).contains("上限（40）"));
+    }
 }
 
 #[tokio::test]

@@ -20,7 +20,9 @@ async fn a_build_gets_its_version_and_its_files_from_git() {
     {
         let machine = Machine::with(&format!("{REPOSITORY}; put app.py edited; {more}"));
         let expected = "v1.2.3-0\n.gitignore\napp.py\n資料/a b.md\n41\n1";
-        assert_eq!(output(&machine.sandbox().await, script).await, expected, "{more}");
+        for sandbox in machine.sandboxes().await {
+            assert_eq!(output(&sandbox, script).await, expected, "{more}");
+        }
     }
 }
 
@@ -37,7 +39,9 @@ async fn the_stand_in_has_nothing_of_the_history_the_remotes_or_the_config() {
     let script = "{ find .git; cat $(find .git -type f); git cat-file --batch-all-objects --batch
         } | grep -aci hidde[n]
         git commit -qm 'A test can commit' --allow-empty && git log --oneline | wc -l";
-    assert_eq!(output(&machine.sandbox().await, script).await, "0\n2");
+    for sandbox in machine.sandboxes().await {
+        assert_eq!(output(&sandbox, script).await, "0\n2");
+    }
     assert_eq!(machine.shell(listing), before);
 }
 
@@ -46,8 +50,10 @@ async fn the_stand_in_follows_the_earlier_files() {
     let machine = Machine::with(&format!("{REPOSITORY}; put added/new ''; commit work"));
     let before = [("added/new", None), ("app.py", Some("earlier")), ("deleted", Some(""))];
     let script = "git ls-files | grep -v md; git status --porcelain";
-    let listing = output_before(&machine.sandbox().await, script, &before).await;
-    assert_eq!(listing, ".gitignore\napp.py\ndeleted");
+    for sandbox in machine.sandboxes().await {
+        let listing = output_before(&sandbox, script, &before).await;
+        assert_eq!(listing, ".gitignore\napp.py\ndeleted");
+    }
 }
 
 #[tokio::test]
@@ -61,6 +67,8 @@ async fn a_linked_worktree_and_a_new_repository_get_one_and_a_plain_folder_does_
         let script = "exec 2> /dev/null
             git describe || { git rev-parse HEAD > /dev/null && echo repository; } || echo plain";
         let machine = Machine::with(setup);
-        assert_eq!(output(&machine.sandbox().await, script).await, expected);
+        for sandbox in machine.sandboxes().await {
+            assert_eq!(output(&sandbox, script).await, expected);
+        }
     }
 }

@@ -1,0 +1,64 @@
+//! Works out which of the project's files a command sees.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use judgectl_core::goal::terms::SandboxKind;
+use judgectl_messages::Explain;
+use judgectl_snapshot::{FileVersion, LayeredWorkspace};
+use judgectl_sys::environment::Environment;
+
+use super::error::SandboxError;
+use super::hidden_files::HiddenFiles;
+use super::layer::Layer;
+use super::stand_in::StandIns;
+
+/// A project, with what its commands share, so that it is worked out only once.
+pub struct ProjectFiles {
+    /// The folder that the sandbox shows. For a package of a monorepo, it is the whole repository.
+    pub root: PathBuf,
+    /// The folder in which commands start, which is the root or lies inside it.
+    pub working_folder: PathBuf,
+    pub environment: Environment,
+    hidden: OnceLock<HiddenFiles>,
+    stand_ins: StandIns,
+}
+
+/// The project as one command sees it: the root, with the layer over it.
+pub struct View {
+    pub root: PathBuf,
+    /// The folder in which the command starts. The earlier files lack it if the work created it.
+    pub working_folder: PathBuf,
+    pub layer: Layer,
+    /// The repository to show at `.git`.
+    pub stand_in: Option<PathBuf>,
+}
+
+impl ProjectFiles {
+    pub fn new(root: PathBuf, working_folder: PathBuf, environment: Environment) -> Self {
+        let (hidden, stand_ins) = Default::default();
+        Self { root, working_folder, environment, hidden, stand_ins }
+    }
+
+    pub fn hidden(&self) -> &HiddenFiles {
+        self.hidden.get_or_init(|| HiddenFiles::find(&self.environment, &self.working_folder))
+    }
+
+    /// Returns the view with the `earlier` file versions in place of the current ones, and with the
+    /// `committed` content of the secret files.
+    pub fn view(
+        &self,
+        committed: &[FileVersion],
+        earlier: Vec<FileVersion>,
+        kind: SandboxKind,
+    ) -> Result<View> {
+        let root = self.root.clone();
+        let layer = Layer::over(&root, self.hidden(), committed, &earlier, kind);
+        let layer = layer.explain(|| SandboxError::CannotHideSecrets)?;
+        let replaced = Vec::from_iter(earlier.into_iter().map(|file| file.path));
+        let shown = LayeredWorkspace { root: &root, layer: &layer.files(), replaced: &replaced };
+        let stand_in = self.stand_ins.get(&shown);
+        Ok(View { root, working_folder: self.working_folder.clone(), layer, stand_in })
+    }
+}
