@@ -1,4 +1,4 @@
-// `judgectl install` and `judgectl run` regenerate this file, with the binary's full path.
+// `judgectl install`, `judgectl run` and the npm package regenerate this file, with the binary's path.
 export const BINARY = "judgectl";
 export const VERSION = "0.3.0";
 /** Whether the skills run bin/judgectl-ready to check that mods are on. */

@@ -115,7 +115,7 @@ async function runJudgectl(
   $: Host,
   request: Request,
 ): Promise<{ exitCode: number | null; stdout: string; stderr: string }> {
-  const argv = [BINARY, "hook"];
+  const argv = hookCommand($);
   const cwd = request.root;
   const input = encode(request);
   if (request.event.kind !== "command") return $.process.run(argv, { cwd, stdin: input, timeoutMs: 600_000 });
@@ -123,6 +123,11 @@ async function runJudgectl(
   const output = { stdout: "", stderr: "" };
   for await (const { stream, text } of child) output[stream] += text;
   return { ...output, exitCode: (await child.result).code };
+}
+
+/** The npm package names its binary as hooks.json does, from the plugin's own folder. */
+function hookCommand($: Host): string[] {
+  return [BINARY.replace(/^\$\{CLAUDE_PLUGIN_ROOT\}/, () => $.plugin.root), "hook"];
 }
 
 /** Sends an event to judgectl, then applies and returns its reply. Throws if judgectl fails. */
@@ -159,7 +164,7 @@ async function switchVoice($: Host, change: VoiceSwitch): Promise<void> {
   voice.isOn = true;
   const event: ModEvent = { kind: "voice_start", flags: change.flags, is_in_turn: isInTurn };
   const request: Request = { ...(await contextOf($)), event };
-  void listen($.process.spawn({ argv: [BINARY, "hook"], cwd: request.root, input: encode(request) }), abilities($));
+  void listen($.process.spawn({ argv: hookCommand($), cwd: request.root, input: encode(request) }), abilities($));
 }
 
 function abilities($: Host): Abilities {

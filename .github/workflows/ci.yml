@@ -20,3 +20,15 @@ jobs:
       - run: npm ci --ignore-scripts && sudo install node_modules/@openai/codex-linux-x64/vendor/*/codex-resources/bwrap /usr/bin/bwrap
         working-directory: tests/hosts
       - run: .ci/run
+
+  macos:
+    runs-on: macos-latest
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95.0 --profile minimal && rustup default 1.95.0
+      - run: npm ci --ignore-scripts
+        working-directory: tests/hosts
+      # The core's rules, and `sandbox-exec` with its self-test.
+      - run: cargo test --locked --workspace --lib --test loop --test replies --test trials
+      # Installing, and the loop in the real host.
+      - run: cargo test --locked --workspace --test live --test sandbox -- "packages::"

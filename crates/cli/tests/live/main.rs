@@ -21,6 +21,7 @@ mod guard;
 mod halts;
 mod install;
 mod overnight;
+mod packages;
 mod places;
 mod plans;
 mod plugin;
