@@ -135,13 +135,18 @@ impl<'a> GoalDraft<'a> {
         start: &Start,
         prior_work: Option<&[LogEvent<Masked>]>,
     ) -> Result<StartedGoal> {
+        let GoalContext { environment, config, .. } = self.context;
+        let store = RunStore::new(environment);
+        // Pruning looks at every run, so it happens while the sandbox is tested.
+        let pruning = tokio::task::spawn_blocking(move || {
+            store.prune();
+            store.prune_checkpoints();
+            store
+        });
         self.add_trials(workspace).await;
         self.list_requirements().await;
 
-        let GoalContext { environment, config, .. } = self.context;
-        let store = RunStore::new(environment);
-        store.prune();
-        store.prune_checkpoints();
+        let store = pruning.await?;
         let draft = store.draft(workspace)?;
         let EstablishedStart { base, predecessor, notices, earlier_checks } =
             start::establish(&store, &draft, workspace, start, self.terms(), config, environment)?;

@@ -38,7 +38,7 @@ pub fn masker<'p>(
     let state = environment.state_folder();
     let current = |workspace| PrivateFiles::current(environment, workspace);
     let private: Vec<_> = workspaces.into_iter().map(current).collect();
-    let files = private.iter().flat_map(|private| search(&private.root, &state));
+    let files = private.iter().flat_map(|private| search(&private.root, &private.others, &state));
     let masker = masker_of(environment, files.collect());
     private.iter().fold(masker, |masker, private| masker.with_private(private.content()))
 }
@@ -75,12 +75,16 @@ fn masker_of(environment: &Environment, files: BTreeSet<PathBuf>) -> Masker {
     Masker::new(vars, contents(files)).with_key(move || key_for_marks(&state).ok())
 }
 
-/// Returns the secret files at any depth in `workspace`, and in the folders above it. The files
-/// that the quick search would miss are cached in the `state` folder.
-fn search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
-    let all = search_inside(workspace, MAX_ENTRIES);
-    let near =
-        if all.is_empty() { BTreeSet::new() } else { search_inside(workspace, MAX_QUICK_ENTRIES) };
+/// Returns the secret files at or below these `places` in `workspace`, and in the folders above it.
+/// The files that the quick search would miss are cached in the `state` folder.
+fn search(workspace: &Path, places: &[PathBuf], state: &Path) -> BTreeSet<PathBuf> {
+    let (folders, files): (Vec<_>, Vec<_>) =
+        places.iter().cloned().partition(|path| path.is_dir() && !path.is_symlink());
+    let mut all = search_inside(workspace, folders.into(), MAX_ENTRIES);
+    all.extend(
+        files.into_iter().filter(|file| is_secret_file(&file.to_string_lossy()) && file.is_file()),
+    );
+    let near = if all.is_empty() { BTreeSet::new() } else { search_near(workspace) };
     let far = Vec::from_iter(all.difference(&near));
     let cache = cache_file(workspace, state);
     // If the cache cannot be written, a tool call's output is still masked when its round begins.
@@ -98,11 +102,7 @@ fn search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
 fn quick_search(workspace: &Path, state: &Path) -> BTreeSet<PathBuf> {
     let cache = fs::read(cache_file(workspace, state)).unwrap_or_default();
     let far: Vec<PathBuf> = serde_json::from_slice(&cache).unwrap_or_default();
-    search_inside(workspace, MAX_QUICK_ENTRIES)
-        .into_iter()
-        .chain(far)
-        .chain(above(workspace))
-        .collect()
+    search_near(workspace).into_iter().chain(far).chain(above(workspace)).collect()
 }
 
 /// Returns the text of each of the secret `files`, except those that hold only certificates.
@@ -158,19 +158,27 @@ fn draft(file: &Path, content: &[u8]) -> io::Result<NamedTempFile> {
     Ok(draft)
 }
 
-/// Searches `workspace` for secret files, breadth first, and stops after `names_left` entries.
-fn search_inside(workspace: &Path, mut names_left: usize) -> BTreeSet<PathBuf> {
+fn search_near(workspace: &Path) -> BTreeSet<PathBuf> {
+    search_inside(workspace, [workspace.to_owned()].into(), MAX_QUICK_ENTRIES)
+}
+
+/// Searches these `folders` of `workspace` for secret files, breadth first, and stops after
+/// `names_left` entries.
+fn search_inside(
+    workspace: &Path,
+    mut folders: VecDeque<PathBuf>,
+    mut names_left: usize,
+) -> BTreeSet<PathBuf> {
     let mut files = BTreeSet::new();
-    let mut folders = VecDeque::from([workspace.to_owned()]);
     while let Some(folder) = folders.pop_front().filter(|_| names_left > 0) {
+        let relative = folder.strip_prefix(workspace).unwrap_or(&folder);
+        if relative.ends_with(".git") || is_output_folder(&relative.to_string_lossy()) {
+            continue;
+        }
         for entry in dir_entries(&folder).take(names_left) {
             names_left -= 1;
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                let path = entry.path();
-                let relative = path.strip_prefix(workspace).unwrap_or(&path).to_string_lossy();
-                if entry.file_name() != ".git" && !is_output_folder(&relative) {
-                    folders.push_back(path);
-                }
+                folders.push_back(entry.path());
             } else if is_secret(&entry) {
                 files.insert(entry.path());
             }
@@ -210,7 +218,7 @@ mod tests {
         text::write(&far, "").unwrap();
         (0..MAX_QUICK_ENTRIES).for_each(|n| fs::write(workspace.join(n.to_string()), "").unwrap());
         assert!(!quick_search(&workspace, &state).contains(&far));
-        assert!(search(&workspace, &state).contains(&far));
+        assert!(search(&workspace, &[workspace.join("a")], &state).contains(&far));
         assert!(quick_search(&workspace, &state).contains(&far));
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::remask;
 use crate::{Masked, hash};
 
 /// The most digests in a record. In a larger workspace, deep folders get one digest each.
@@ -11,8 +12,9 @@ const MAX_DIGESTS: usize = 2_000;
 /// The length of a digest, in hexadecimal digits.
 const DIGEST_DIGITS: usize = 20;
 
-/// A text that identifies the content of each file, by the file's path.
-pub type Contents = BTreeMap<Masked, String>;
+/// A text that identifies the content of each file, by the file's path. Only the paths that a record
+/// shows are masked, since masking them all is slow.
+pub type Contents = BTreeMap<String, String>;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileDigests {
@@ -36,22 +38,21 @@ pub enum Difference {
 
 impl FileDigests {
     pub fn new(files: Contents, is_optional: impl Fn(&str) -> bool) -> Self {
-        let (optional, required): (Contents, Contents) =
+        let (optional, required): (Vec<_>, Vec<_>) =
             files.into_iter().partition(|(path, _)| is_optional(path));
-        let deepest = required.keys().map(|path| path.split('/').count()).max().unwrap_or(1);
-        let fits = |&depth: &usize| {
-            BTreeSet::from_iter(required.keys().map(|path| start(path, depth))).len() <= MAX_DIGESTS
-        };
+        let deepest = required.iter().map(|(path, _)| path.split('/').count()).max().unwrap_or(1);
+        let fits = |&depth: &usize| groups(&required, depth).nth(MAX_DIGESTS).is_none();
         let depth = (1..=deepest).rev().find(fits).unwrap_or(1);
         Self { depth, digests: digests(&required, depth), optional: digests(&optional, usize::MAX) }
     }
 
     /// Returns how `files` differ from the record. The file at `exempt` is not compared.
     pub fn differences(&self, files: Contents, exempt: Option<&str>) -> Vec<(Masked, Difference)> {
-        let is_compared = |path: &Masked| Some(path.as_str()) != exempt;
+        let is_compared = |path: &str| Some(path) != exempt;
         let files = files.into_iter().filter(|(path, _)| is_compared(path));
-        let (optional, required): (Contents, Contents) =
-            files.partition(|(path, _)| self.optional.contains_key(path));
+        let (optional, required): (Vec<_>, Vec<_>) = files.partition(|(path, _)| {
+            !self.optional.is_empty() && self.optional.contains_key(&remask(path))
+        });
         let mut found = digests(&required, self.depth);
         found.extend(digests(&optional, usize::MAX));
 
@@ -74,13 +75,17 @@ fn start(path: &str, depth: usize) -> &str {
     &path[..path.split_inclusive('/').take(depth).map(str::len).sum()]
 }
 
-fn digests(files: &Contents, depth: usize) -> BTreeMap<Masked, String> {
-    let mut groups = BTreeMap::<Masked, Vec<&str>>::new();
-    for (path, content) in files {
-        groups.entry(path.part(|path| start(path, depth))).or_default().extend([&**path, content]);
-    }
-    let digest = |parts| hash(parts).chars().take(DIGEST_DIGITS).collect();
-    groups.into_iter().map(|(path, parts)| (path, digest(parts))).collect()
+/// Splits the sorted `files` into those that share their first `depth` parts.
+fn groups(files: &[(String, String)], depth: usize) -> impl Iterator<Item = &[(String, String)]> {
+    files.chunk_by(move |(one, _), (other, _)| start(one, depth) == start(other, depth))
+}
+
+fn digests(files: &[(String, String)], depth: usize) -> BTreeMap<Masked, String> {
+    let digest = |group: &[(String, String)]| {
+        let digest = hash(group.iter().flat_map(|(path, content)| [path, content]));
+        (remask(start(&group[0].0, depth)), digest[..DIGEST_DIGITS].into())
+    };
+    groups(files, depth).map(digest).collect()
 }
 
 #[cfg(test)]
@@ -108,7 +113,7 @@ mod tests {
 
     #[test]
     fn a_large_workspace_is_recorded_by_folder() {
-        let path = |number| Masked::derived(format!("src/{}/{number}", number % 3));
+        let path = |number| format!("src/{}/{number}", number % 3);
         let mut files = Contents::from_iter((0..=MAX_DIGESTS).map(|n| (path(n), "1".into())));
         let record = FileDigests::new(files.clone(), |_| false);
         assert_eq!(record.digests.len(), 3);

@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, OpenOptions};
 use std::io::Write;
 use std::path::Path;
+use std::sync::PoisonError;
 
 use judgectl_evidence::secrets::is_secret_file;
 
@@ -89,6 +90,11 @@ fn add_tracked_files(
                     .map_err(SnapshotError::io(&store.dir))?;
             }
             let files = repository.files(&store.dir, &head)?;
+            store
+                .listed
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .insert((repository.folder.clone(), head), files.clone());
             committed.extend(
                 files.into_iter().map(|(object, size)| (object.path.clone(), (object, size))),
             );

@@ -32,6 +32,7 @@ mod start_inventory;
 mod tree_edits;
 mod worktree;
 
+use std::collections::HashMap;
 use std::io::{self, BufRead};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
@@ -86,6 +87,9 @@ pub struct Store {
     /// The cached manifest. A failed snapshot clears the cache, because it may have updated the
     /// manifest only in part.
     manifest: Mutex<Option<Manifest>>,
+    /// The commits that the first snapshot has listed, by their checkout and id. A base is often one of
+    /// them, and listing loose objects with their sizes is slow.
+    listed: Mutex<HashMap<(PathBuf, String), repository::CommitFiles>>,
 }
 
 impl Store {
@@ -137,6 +141,7 @@ impl Store {
             workspace: resolve(workspace)?,
             package,
             manifest: Mutex::default(),
+            listed: Mutex::default(),
         })
     }
 

@@ -13,6 +13,9 @@ use crate::git::{self, Git};
 use crate::stamp::{self, NANOS_PER_SECOND};
 use crate::tree_edits::TreeEntry;
 
+/// The entries of a commit. A file comes with its size if its blob is available locally.
+pub(crate) type CommitFiles = Vec<(TreeEntry, Option<u64>)>;
+
 pub(crate) struct Repository {
     /// The folder from which the repository was found. The paths of its files are relative to this
     /// folder.
@@ -149,13 +152,8 @@ impl Repository {
         Ok(global.into_iter().chain([self.common_dir.join("info/exclude")]).collect())
     }
 
-    /// Returns the files and submodules of `commit`. A file comes with its size if its blob is
-    /// available locally.
-    pub fn files(
-        &self,
-        store: &Path,
-        commit: &str,
-    ) -> Result<Vec<(TreeEntry, Option<u64>)>, SnapshotError> {
+    /// Returns the files and submodules of `commit`.
+    pub fn files(&self, store: &Path, commit: &str) -> Result<CommitFiles, SnapshotError> {
         // Git runs in the store, so that a blob missing from a partial clone is not fetched.
         let prefix = self.prefix.to_string_lossy();
         let scope = if prefix.is_empty() { "." } else { &prefix };

@@ -4,15 +4,20 @@ use std::fs;
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::sync::PoisonError;
 
 use bstr::ByteSlice;
 
 use judgectl_evidence::secrets::is_secret_file;
 
 use crate::git::{self, Git};
+use crate::repository::CommitFiles;
 use crate::repository::Repository;
 use crate::tree_edits::{MAX_COPIED_BYTES, TreeEdits, TreeEntry, contents};
 use crate::{FileContent, FileVersion, SnapshotError, Store, TreeId, first_snapshot, stamp};
+
+/// The file in a store that lists the secret files of the commit at the start.
+const START_SECRETS_FILE: &str = "start-secrets";
 
 impl Store {
     /// Returns the workspace's tree at the merge base of `rev` and `HEAD`, or at `rev` if their
@@ -30,6 +35,16 @@ impl Store {
         Ok(edits)
     }
 
+    fn files_of(
+        &self,
+        repository: &Repository,
+        commit: &str,
+    ) -> Result<CommitFiles, SnapshotError> {
+        let key = (repository.folder.clone(), commit.to_owned());
+        let listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
+        listed.map_or_else(|| repository.files(&self.dir, commit), Ok)
+    }
+
     /// Adds the files of `commit` to `edits`, under the folder `base`. They are added as a checkout
     /// would write them here, so that files which git converts or leaves out do not show as
     /// changed.
@@ -43,7 +58,7 @@ impl Store {
         first_snapshot::borrow_objects(&self.dir, &repository.common_dir)?;
         let index = repository.index(&self.dir)?;
         let mut with_crlf = Vec::new();
-        for (object, size) in repository.files(&self.dir, commit)? {
+        for (object, size) in self.files_of(repository, commit)? {
             let path = base.join(&object.path);
             let absolute = self.workspace.join(&path);
             if object.mode == git::SUBMODULE_MODE {
@@ -163,29 +178,46 @@ pub fn committed_secret_files(
     rev: &str,
 ) -> Result<Vec<FileVersion>, SnapshotError> {
     let Some(commit) = commit_of(workspace, rev) else { return Ok(Vec::new()) };
-    let git = Git::User(workspace);
-    let mut files = Vec::new();
-    for record in git.bytes(&["ls-tree", "-r", "-z", &commit])?.split_str("\0") {
-        let record = record.to_str_lossy();
-        let Some((object, path)) = record.split_once('\t') else { continue };
-        if is_secret_file(path)
-            && let Some(("100644" | "100755", id)) = object.split_once(" blob ")
-            && let Ok(bytes) = git.bytes(&["cat-file", "blob", id])
-        {
-            files.push(FileVersion { path: path.into(), content: FileContent::File(bytes) });
-        }
-    }
-    Ok(files)
+    Ok(read_files(workspace, &list_secret_files(workspace, &commit)?))
+}
+
+/// Returns the records of `git ls-tree -z` for the secret files of `commit`.
+fn list_secret_files(workspace: &Path, commit: &str) -> Result<String, SnapshotError> {
+    let listing = Git::User(workspace).bytes(&["ls-tree", "-r", "-z", commit])?;
+    let listing = listing.to_str_lossy();
+    let is_secret = |record: &&str| {
+        record.trim_end_matches('\0').split_once('\t').is_some_and(|(_, path)| is_secret_file(path))
+    };
+    Ok(listing.split_inclusive('\0').filter(is_secret).collect())
+}
+
+/// Returns the regular files of a `listing` that git can still read.
+fn read_files(workspace: &Path, listing: &str) -> Vec<FileVersion> {
+    let read = |record: &str| {
+        let (object, path) = record.split_once('\t')?;
+        let ("100644" | "100755", id) = object.split_once(" blob ")? else { return None };
+        let bytes = Git::User(workspace).bytes(&["cat-file", "blob", id]).ok()?;
+        Some(FileVersion { path: path.into(), content: FileContent::File(bytes) })
+    };
+    listing.split('\0').filter_map(read).collect()
 }
 
 impl Store {
     /// Returns each secret file in the commit that was checked out when the store was created. Only
     /// that content is the project's, and its values must stay masked after the file is gone.
     pub fn secret_files_at_start(&self) -> Result<Vec<FileVersion>, SnapshotError> {
-        match fs::read_to_string(self.dir.join(first_snapshot::START_COMMIT_FILE)) {
-            Ok(commit) => committed_secret_files(&self.workspace, &commit),
-            Err(_) => Ok(Vec::new()),
+        let stored = self.dir.join(START_SECRETS_FILE);
+        if let Ok(listing) = fs::read_to_string(&stored) {
+            return Ok(read_files(&self.workspace, &listing));
         }
+        let start = fs::read_to_string(self.dir.join(first_snapshot::START_COMMIT_FILE)).ok();
+        let Some(commit) = start.and_then(|start| commit_of(&self.workspace, &start)) else {
+            return Ok(Vec::new());
+        };
+        let listing = list_secret_files(&self.workspace, &commit)?;
+        // Without the file, the next round only takes longer.
+        let _ = judgectl_sys::text::write(&stored, &listing);
+        Ok(read_files(&self.workspace, &listing))
     }
 }
 

@@ -33,6 +33,7 @@ pub(crate) struct TreeEdits {
 }
 
 /// An entry of a git tree: a file or a submodule.
+#[derive(Clone)]
 pub(crate) struct TreeEntry {
     pub path: PathBuf,
     pub mode: String,

@@ -99,8 +99,8 @@ impl Connection {
 
     /// Lists the readable runs of this session's folder, newest first.
     pub fn runs_here(&self) -> impl Iterator<Item = Ledger> + use<> {
-        let folders = RunStore::new(&self.environment).list(&self.folder);
-        folders.into_iter().filter_map(|folder| Ledger::open(&folder, None).ok())
+        let folders = RunStore::new(&self.environment).newest_first(&self.folder);
+        folders.filter_map(|folder| Ledger::open(&folder, None).ok())
     }
 
     /// Returns whether `judgectl run` started this session's host.

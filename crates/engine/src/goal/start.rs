@@ -120,7 +120,7 @@ fn earlier_run(store: &RunStore, workspace: &Path, terms: &Terms) -> Option<Ledg
 
 /// Returns the latest runs in `workspace` that worked on a goal, newest first.
 fn recent_goals(store: &RunStore, workspace: &Path) -> impl Iterator<Item = Ledger> {
-    let runs = store.list(workspace).into_iter().filter_map(|run| Ledger::open(&run, None).ok());
+    let runs = store.newest_first(workspace).filter_map(|run| Ledger::open(&run, None).ok());
     runs.filter(|ledger| ledger.run.base().is_some()).take(MAX_RECENT_GOALS)
 }
 

@@ -66,7 +66,7 @@ pub fn note_private_files(
     config: &Config,
     environment: &Environment,
 ) -> Result<()> {
-    let runs = RunStore::new(environment).list(folder).into_iter();
+    let runs = RunStore::new(environment).newest_first(folder);
     let mut goals = runs.take(MAX_RECENT_RUNS).filter_map(|run| Ledger::open(&run, None).ok());
     if goals.any(|goal| goal.run.base().is_some() && goal.run.is_running()) {
         return Ok(());

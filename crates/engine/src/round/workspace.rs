@@ -11,7 +11,7 @@ use judgectl_core::round::DiffBasis;
 use judgectl_core::round::snapshot::{Content, Snapshot, SnapshotId};
 use judgectl_evidence::change::Change;
 use judgectl_evidence::file_digests::Contents;
-use judgectl_evidence::secrets::{Masker, remask};
+use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::{
     CancelOnDrop, FileVersion, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
 };
@@ -178,8 +178,7 @@ impl Workspace {
     pub(super) async fn contents(&self, masker: &Masker) -> Result<Contents> {
         let Some(now) = self.own_latest().id.0.first().cloned() else { return Ok(Contents::new()) };
         let blobs = self.begin(move |store| store.blobs(&now)).finish().await?.into_iter();
-        let shown = blobs.filter(|(path, _)| !masker.withholds(path));
-        Ok(shown.map(|(path, id)| (remask(&path), id)).collect())
+        Ok(blobs.filter(|(path, _)| !masker.withholds(path)).collect())
     }
 
     /// Returns the paths of the files that have changed since the snapshot `id`.

@@ -32,6 +32,8 @@ pub struct PrivateFiles {
     folder: PathBuf,
     record_file: PathBuf,
     record: Record,
+    /// The outermost paths that were not the project's at the last look. All secret files are there.
+    pub(super) others: Vec<PathBuf>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -64,6 +66,7 @@ impl PrivateFiles {
             folder: folder.into(),
             record_file,
             record,
+            others: Vec::new(),
         }
     }
 
@@ -71,7 +74,7 @@ impl PrivateFiles {
     pub fn current(environment: &Environment, folder: &Path) -> Self {
         let mut files = Self::recorded(environment, folder);
         let before = files.record.clone();
-        files.update();
+        files.others = files.update().others;
         if files.record != before {
             // The record in memory is complete, so a failure here only affects tool calls.
             let _ = files.save();

@@ -111,10 +111,15 @@ impl RunStore {
 
     /// Returns the folders of the runs in `workspace`, newest first.
     pub fn list(&self, workspace: &Path) -> Vec<PathBuf> {
-        let mut runs: Vec<_> =
-            entries(&self.folder_of(workspace)).filter(|run| run.join(LEDGER).exists()).collect();
-        runs.sort_by(|a, b| b.cmp(a));
-        runs.into_iter().map(|run| run.read_link().unwrap_or(run)).collect()
+        self.newest_first(workspace).collect()
+    }
+
+    /// Returns the same as [`Self::list`], but looks at a run only when it is reached.
+    pub fn newest_first(&self, workspace: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+        let mut runs: Vec<_> = entries(&self.folder_of(workspace)).collect();
+        runs.sort_by(|a, b| b.as_os_str().cmp(a.as_os_str()));
+        let started = runs.into_iter().filter(|run| run.join(LEDGER).exists());
+        started.map(|run| run.read_link().unwrap_or(run))
     }
 
     /// Returns the folders of the runs in every workspace that `is_wanted`.

@@ -26,6 +26,8 @@ pub struct FilesByOwner {
     pub private: Vec<PathBuf>,
     /// The person's files one by one, and the folders that have too many to be listed.
     pub persons: Vec<PathBuf>,
+    /// The outermost files and folders that are not the project's, whoever may use them.
+    pub others: Vec<PathBuf>,
 }
 
 pub fn is_history(path: &Path) -> bool {
@@ -37,6 +39,7 @@ impl FilesByOwner {
     pub fn list(workspace: &Path, is_shared: &dyn Fn(&Path) -> bool) -> Self {
         let mut files = Self::default();
         let ignored = files.list_project(workspace, is_shared);
+        files.others.extend(ignored.iter().chain(&files.private).cloned());
         let candidates =
             ignored.into_iter().filter(|path| Owner::of_ignored(path, path) == Owner::Person);
         let candidates: Vec<_> = candidates.collect();
@@ -93,7 +96,9 @@ impl FilesByOwner {
                     folders.extend(Some(path).filter(|path| !path.ends_with("node_modules")));
                 } else if !holds_secrets(&path) {
                     self.projects.push(path);
-                } else if !is_shared(&path) {
+                } else if is_shared(&path) {
+                    self.others.push(path);
+                } else {
                     self.persons.push(path.clone());
                     self.private.push(path);
                 }

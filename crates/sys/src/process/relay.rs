@@ -29,7 +29,8 @@ impl Relay {
 
     /// Returns the program and the arguments that the other program must start as its server.
     pub fn command(&self) -> (&'static str, [String; 3]) {
-        let script = r#"cat "$0/responses" & exec cat > "$0/requests""#;
+        // The shell outlives both children and reaps them. Codex would wait three seconds for an orphan.
+        let script = r#"cat "$0/responses" & trap : TERM; cat > "$0/requests"; kill $!; wait"#;
         ("/bin/sh", ["-c".into(), script.into(), self.folder.path().display().to_string()])
     }
 
