@@ -19,7 +19,7 @@ pub fn record(stage: &Stage, story: &Story) -> Result<Recording> {
         calls.map(|(name, input)| tool(name, input)).chain([say(round.message.trim())]).collect()
     };
     let replies = |round: &StoryRound, last: &Option<String>| {
-        let call = round.trial.iter().map(|script| trial(script, "after"));
+        let call = round.trial.iter().map(|script| trial(script, "both"));
         last.as_ref().map(|reply| call.chain([say(reply)]).collect::<Turn>())
     };
     let api = Script::new()

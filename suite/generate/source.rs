@@ -68,7 +68,7 @@ pub struct Story {
 pub struct StoryRound {
     pub steps: Vec<Step>,
     pub message: String,
-    /// A script that both judges have run before they reply.
+    /// A script that both judges run, on the files before and after the work.
     pub trial: Option<String>,
     /// The Claude judge's reply. It is absent if a gate fails, because no judge is asked then.
     pub sonnet: Option<String>,
