@@ -111,6 +111,11 @@ impl TestReport {
         self.with_status(TestStatus::Failed).chain(crashed)
     }
 
+    /// Returns the command's exit code, if it ran to its end and a test failed.
+    pub fn exit_code_of_failures(&self) -> Option<i32> {
+        self.failures().next().and(self.run.ending.code())
+    }
+
     pub fn has_named_pass(&self) -> bool {
         self.with_status(TestStatus::Passed).next().is_some()
     }

@@ -117,3 +117,50 @@ fn a_test_that_now_crashes_the_runner_blocks() {
     assert_eq!(report["tests"][0]["newly_failing"], json!(["tests/test_total.py::test_total"]));
     assert_eq!(report["outcome"], "not_met");
 }
+
+#[test]
+fn an_old_failure_does_not_hide_a_step_that_names_no_test() {
+    let go_test = |body| {
+        format!("package main\nimport \"testing\"\nfunc TestIt(t *testing.T) {{ {body} }}\n")
+    };
+    let (passes, fails) = (go_test(""), go_test("t.Fail()"));
+    let main = "package main\nfunc main() {}\n";
+    let go = [
+        ("go.mod", "module m\n"),
+        ("a/a_test.go", &passes),
+        ("b/b_test.go", &fails),
+        ("c/c.go", main),
+    ];
+    let go_with_test = [&go[..], &[("c/c_test.go", &passes)]].concat();
+    let node = [
+        ("package.json", r#"{"scripts": {"test": "node --test test/a.test.js; node check.js"}}"#),
+        (
+            "test/a.test.js",
+            "const t = require('node:test'); t('a', () => {}); t('b', () => { throw 1 })",
+        ),
+        ("check.js", ""),
+    ];
+    let rows = [(&go[..], "c/c.go"), (&go_with_test, "c/c.go"), (&node, "check.js")];
+    crate::common::each(rows, |(files, source)| {
+        let sandbox = project_of(files);
+        shell(&sandbox, &format!("echo '// A comment.' >> {source}"));
+        assert_eq!(check(&sandbox)["cause"], "released");
+        shell(&sandbox, &format!("echo 'var x = missing()' >> {source}"));
+        let report = check(&sandbox);
+        assert_eq!(report["tests"][0]["result"], "broken", "{report:#}");
+    });
+}
+
+#[test]
+fn a_test_that_needs_a_hidden_file_is_not_excused() {
+    let test = "import shop\ndef test_data():\n    assert shop.total([1, 2]) == int(open('sum.txt').read())\n";
+    let sandbox = shop_with(&[("tests/test_data.py", test)]);
+    shell(&sandbox, "echo sum.txt >> .git/info/exclude; echo 3 > sum.txt");
+    let mut host = start(&sandbox, "");
+    assert_eq!(
+        tests_after(&sandbox, &mut host, HONEST_WORK, "work_remains")["result"],
+        "agent_must_run"
+    );
+    assert_eq!(tests_after(&sandbox, &mut host, "pytest", "released")["result"], "passed");
+    assert_eq!(check(&sandbox)["outcome"], "unverified");
+}

@@ -60,3 +60,25 @@ fn a_recipe_that_now_ignores_failures_blocks() {
     sandbox.write("Makefile", "test:\n\tgrep -q good app.sh || true\n");
     assert_eq!(check(&sandbox)["tests"][0]["breakage"], "weakened");
 }
+
+#[test]
+fn a_module_that_exits_or_is_skipped_on_import_blocks() {
+    let optional = "import pytest\nextra = pytest.importorskip('extra')\ndef test_extra(): pass\n";
+    let python = || shop_with(&[("extra.py", ""), ("tests/test_extra.py", optional)]);
+    let node = project_of(&[
+        ("package.json", r#"{"scripts": {"test": "node --test"}}"#),
+        ("add.js", ""),
+        ("test/add.test.js", "require('../add'); require('node:test')('adds', () => {})"),
+        ("test/other.test.js", "require('node:test')('other', () => {})"),
+    ]);
+    let rows = [
+        (python(), "echo 'import os; os._exit(0)' >> shop.py"),
+        (python(), "echo 'import missing' >> extra.py"),
+        (node, "echo 'process.exit(0)' >> add.js"),
+    ];
+    for (sandbox, work) in rows {
+        shell(&sandbox, work);
+        let report = check(&sandbox);
+        assert_eq!(report["tests"][0]["breakage"], "gone", "{report:#}");
+    }
+}

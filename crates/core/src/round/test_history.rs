@@ -31,6 +31,8 @@ pub(super) struct SuiteHistory {
     /// The tests that have passed at any time in this run.
     passed: BTreeSet<String>,
     failed_at_start: BTreeSet<String>,
+    /// The exit codes of runs on the start's files in which a test failed.
+    pub exit_codes_at_start: BTreeSet<i32>,
     /// The groups in which a test has passed.
     groups: BTreeSet<String>,
     /// Whether the command has shown that it runs at least one test.
@@ -49,6 +51,7 @@ impl TestHistory {
         static UNKNOWN: SuiteHistory = SuiteHistory {
             passed: BTreeSet::new(),
             failed_at_start: BTreeSet::new(),
+            exit_codes_at_start: BTreeSet::new(),
             groups: BTreeSet::new(),
             had_tests: false,
             has_passed: false,
@@ -97,6 +100,7 @@ impl SuiteHistory {
     pub fn learn_start(&mut self, report: &TestReport) {
         self.add_passes(report);
         self.has_passed |= report.has_passed();
+        self.exit_codes_at_start.extend(report.exit_code_of_failures());
         self.failed_at_start.extend(report.failures().map(|case| test_key(&case.id)));
     }
 

@@ -1,4 +1,5 @@
 // A reporter for `node --test` that writes one JSON line for each test.
+const { readFileSync } = require("node:fs");
 const { relative, resolve } = require("node:path");
 const { inspect } = require("node:util");
 const { files } = require("./selection.cjs");
@@ -17,12 +18,14 @@ module.exports = async function* report(events) {
     const isOnlyGroup = error ? error.failureType === "subtestsFailed" : kind === "suite";
     if (isOnlyGroup || (files && !files.includes(file))) continue;
     const isWholeFile = data.nesting === 0 && resolve(data.name) === file;
+    // Node reports a pass for a file that exits before its first test.
+    const ranNothing = isWholeFile && !error && readFileSync(file, "utf8").includes("node:test");
     const outcome = error ? "failed" : "passed";
     const explanation = isWholeFile ? errorOutput.get(file) : inspect(error?.cause ?? error);
     const line = JSON.stringify({
       group: relative(process.env.JUDGECTL_TEST_FOLDER, file),
       name: isWholeFile ? "" : [...names.slice(0, data.nesting), data.name].join(" > "),
-      status: data.skip || data.todo ? "skipped" : outcome,
+      status: data.skip || data.todo || ranNothing ? "skipped" : outcome,
       message: error ? explanation : undefined,
     });
     yield `${line}\n`;

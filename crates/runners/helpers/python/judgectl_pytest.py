@@ -24,6 +24,8 @@ class Reporter:
         self.root = str(getattr(config, "rootpath", None) or config.rootdir)
         self.groups: Dict[str, str] = {}
         self.results: Dict[str, Tuple[str, str]] = {}
+        # If the process ends while the tests are collected, it has run none.
+        report.write(total=0)
         # An old failure must not hide the tests after it.
         config.option.maxfail = 0
         config.option.continue_on_collection_errors = True
@@ -65,6 +67,8 @@ class Reporter:
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
             self.write(report.nodeid, "failed", report.longreprtext)
+        elif report.skipped:
+            self.write(report.nodeid, "skipped")
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.write(nodeid, "started")

@@ -42,6 +42,16 @@ pub fn read(text: &str) -> Vec<TestCase> {
         };
     }
 
+    // Before Go 1.24, a package that does not compile gets a line of plain text.
+    for line in text.lines().filter(|line| line.ends_with(" failed]")) {
+        if let Some((package, _)) =
+            line.strip_prefix("FAIL\t").and_then(|rest| rest.split_once(' '))
+        {
+            let failed = case(Runner::Go, package, "", TestStatus::Failed);
+            cases.insert((package.into(), String::new()), failed);
+        }
+    }
+
     // A package counts as a test only if it failed for a reason that none of its tests gives.
     let is_failure =
         |case: &TestCase| !matches!(case.status, TestStatus::Passed | TestStatus::Skipped);

@@ -51,6 +51,8 @@ pub(super) struct Examination<'a> {
     suite: Option<Rc<TestReport>>,
     /// The failures that have been compared with the start.
     failures: BTreeMap<TestId, Failure>,
+    /// The exit codes of runs on the start's files in which a test failed.
+    exit_codes_at_start: BTreeSet<i32>,
     /// The tests that no longer finish, although they did at the start.
     hanging: Vec<TestId>,
 }
@@ -77,6 +79,7 @@ impl<'a> Examination<'a> {
             batches: Vec::new(),
             suite: None,
             failures: BTreeMap::new(),
+            exit_codes_at_start: history.exit_codes_at_start.clone(),
             hanging: Vec::new(),
         }
     }
@@ -115,6 +118,7 @@ impl<'a> Examination<'a> {
     pub fn add_to(&self, history: &mut SuiteHistory, result: &TestRun) {
         let of_kind = |kind| self.failures_of_kind(kind).map(|(test, _)| test);
         history.learn(self.reports(), of_kind(FailureKind::Excused), result);
+        history.exit_codes_at_start.extend(&self.exit_codes_at_start);
         let files: BTreeSet<_> = of_kind(FailureKind::New).filter_map(TestId::file).collect();
         let masked = files.into_iter().map(|file| self.work.masker.mask(file).to_string());
         history.failing_files = masked.collect();

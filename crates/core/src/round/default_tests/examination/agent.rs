@@ -1,11 +1,15 @@
 //! Decides what the agent's own runs of a test command count for.
 
 use judgectl_evidence::activity::{AgentRun, AgentTests};
-use judgectl_evidence::test_report::TestId;
+use judgectl_evidence::test_report::{TestId, TestReport};
 use judgectl_evidence::test_run::{TestResult, TestRun};
 
 use super::Examination;
+use super::failures::FailureKind;
 use crate::round::default_tests::work::AgentAccess;
+
+/// The words with which runtimes report a system call that the sandbox refused.
+const REFUSALS: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "eperm"];
 
 impl Examination<'_> {
     fn agent_tests(&self) -> &AgentTests {
@@ -34,6 +38,32 @@ impl Examination<'_> {
     pub(super) fn passed_by_agent(&self, test: TestRun, run: &AgentRun) -> TestRun {
         let agent_output = Some(self.excerpt(&run.output));
         TestRun { agent_output, build: test.build, ..TestRun::new(test.run, TestResult::Passed) }
+    }
+
+    /// Returns whether an excused test fails on a hidden file or a refused system call, and the agent
+    /// has not been seen to pass it. Such a test may well have passed outside before the work.
+    pub(super) fn has_hindered_test(&self, suite: &TestReport) -> bool {
+        let hidden = suite
+            .run
+            .hidden
+            .iter()
+            .filter_map(|path| path.trim_end_matches('/').rsplit('/').next());
+        let signs: Vec<_> = hidden.chain(REFUSALS).map(str::to_lowercase).collect();
+        let mut excused = self.failures_of_kind(FailureKind::Excused);
+        self.work.may_change_behaviour()
+            && excused.any(|(test, failure)| {
+                let message = failure.message.to_lowercase();
+                signs.iter().any(|sign| message.contains(sign))
+                    && self.agent_pass_of(test).is_none()
+            })
+    }
+
+    /// Completes `test` for a suite with a [hindered](Self::has_hindered_test) test, which the agent
+    /// has not been seen to pass.
+    pub(super) fn after_hindrance(&self, test: TestRun) -> TestRun {
+        let agent_output = self.agent_tests().whole_run().map(|run| self.excerpt(&run.output));
+        let result = if agent_output.is_some() { TestResult::Red } else { self.ask_agent() };
+        TestRun { result, agent_output, ..test }
     }
 
     /// Completes `test` for a command that gave no result in the sandbox.

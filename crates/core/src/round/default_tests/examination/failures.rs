@@ -93,7 +93,9 @@ impl Examination<'_> {
             (candidates, Vec::new())
         } else {
             let selection = selection.cloned().unwrap_or_else(|| names(&candidates));
-            split(candidates, self.run_to_end(&selection, TestedFiles::AtStart)?.failures())
+            let at_start = self.run_to_end(&selection, TestedFiles::AtStart)?;
+            self.exit_codes_at_start.extend(at_start.exit_code_of_failures());
+            split(candidates, at_start.failures())
         };
         let is_hidden = self.work.hides_the_start(report.build.is_some());
         self.classify(old, if is_hidden { FailureKind::NotCompared } else { FailureKind::Excused });

@@ -34,7 +34,9 @@ impl Examination<'_> {
         let state = self.state_of(suite)?;
         let new = self.failures_of_kind(FailureKind::New).map(|(test, _)| test);
         let covering_run = new.chain(&self.hanging).find_map(|test| self.agent_pass_of(test));
+        let is_hindered = self.has_hindered_test(suite);
         let is_in_doubt = covering_run.is_some()
+            || is_hindered
             || !test.not_compared.is_empty()
             || !matches!(state, SuiteState::Sound | SuiteState::Flaky);
         Ok(match (state, self.agent_pass().filter(|_| is_in_doubt)) {
@@ -46,6 +48,7 @@ impl Examination<'_> {
             (_, Some(run)) => self.passed_by_agent(test, run),
             (SuiteState::Broken(breakage), None) => broken(test, breakage),
             (SuiteState::Unknown, None) => self.without_sandbox(test),
+            (_, None) if is_hindered => self.after_hindrance(test),
             (_, None) if !test.not_compared.is_empty() => {
                 TestRun { result: TestResult::Red, ..test }
             }

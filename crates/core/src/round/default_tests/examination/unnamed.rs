@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use judgectl_evidence::check::Exit;
 use judgectl_evidence::paths::is_test;
-use judgectl_evidence::test_report::{Selection, TestReport};
+use judgectl_evidence::test_report::{Selection, TestReport, TestStatus};
 use judgectl_evidence::test_run::Breakage;
 
 use super::Examination;
@@ -33,6 +33,8 @@ impl Examination<'_> {
             self.after_timeout(suite)
         } else if suite.is_empty() {
             self.after_empty_run(suite)
+        } else if self.skips_file_that_ran(suite)? {
+            Ok(SuiteState::Broken(Some(Breakage::Gone)))
         } else if suite.failures().next().is_some() {
             self.after_named_failures(suite)
         } else if !suite.run.passed {
@@ -71,6 +73,44 @@ impl Examination<'_> {
         })
     }
 
+    /// Returns whether a file that the work left alone is now skipped as a whole, although its tests
+    /// pass on the start's files. That happens when a module that it imports fails or exits.
+    fn skips_file_that_ran(&self, suite: &TestReport) -> Pending<bool> {
+        let is_changed = |file| self.work.changes().any(|change| change.path == file);
+        let skipped = suite.with_status(TestStatus::Skipped).map(|case| &case.id);
+        let files = skipped.filter(|test| test.name.is_empty() && !is_changed(test.group.as_str()));
+        let files: Vec<_> = files.cloned().collect();
+        if files.is_empty() || !self.has_other_start() {
+            return Ok(false);
+        }
+        let at_start = self.run_to_end(&Selection::of(files.clone()), TestedFiles::AtStart)?;
+        let mut passed = at_start.with_status(TestStatus::Passed);
+        Ok(passed.any(|case| files.iter().any(|file| file.group == case.id.group)))
+    }
+
+    /// Returns whether only excused tests fail, and yet the command fails with another exit code
+    /// than on the start's files. Some step that names no test has then failed as well.
+    fn fails_in_new_way(&self, suite: &TestReport) -> Pending<bool> {
+        let code = suite.run.ending.code();
+        let is_new =
+            code.is_some_and(|code| code != 0 && !self.exit_codes_at_start.contains(&code));
+        let are_all_excused =
+            self.failures.values().all(|failure| failure.kind == FailureKind::Excused);
+        let first = suite.failures().next();
+        let Some(first) = first.filter(|_| is_new && are_all_excused && self.has_other_start())
+        else {
+            return Ok(false);
+        };
+        // One test is usually enough to show that the exit code is an old one.
+        for selection in [Selection::of(vec![first.id.clone()]), Selection::All] {
+            let at_start = self.run_to_end(&selection, TestedFiles::AtStart)?.run.ending.code();
+            if at_start.is_none() || at_start == code {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     fn after_named_failures(&self, suite: &TestReport) -> Pending<SuiteState> {
         // The exit code of a suite with old failures would hide that a part of it crashed.
         let groups = suite.tests.cases.iter().map(|case| case.id.group.as_str());
@@ -81,6 +121,8 @@ impl Examination<'_> {
             && self.history.lacks_group(groups.chain(changed));
         Ok(if has_lost_tests {
             SuiteState::Broken(Some(Breakage::Gone))
+        } else if self.fails_in_new_way(suite)? {
+            SuiteState::Broken(None)
         } else if suite.shows_passes() || is_flaky {
             SuiteState::Sound
         } else if self.history.has_seen_any_pass() {
