@@ -124,8 +124,8 @@ messages! {
     empty_reply() "the judge's reply was empty" "判定役の応答が空でした"
     judge_had_no_tools() "this judge got no tools and saw only the evidence sent to it, because its reads could not be restricted to the workspace's non-secret files; run `judgectl doctor --live` to see why"
         "読み取りを、秘密情報を除いた作業フォルダーに限定できなかったため、ツールなしで判定しました。原因は `judgectl doctor --live` で確認できます"
-    judge_reads_failed() "this judge could not read any file, so it saw only the evidence sent to it"
-        "ファイルの読み取りがすべて失敗したため、渡された資料だけで判定しました"
+    judge_reads_failed() "this judge could not read any file with its own tools"
+        "この判定役は、自分のツールではファイルを 1 つも読めませんでした"
     unreadable_reply(reply: &str) "no verdict could be read in the judge's reply: {reply}"
         "判定役の応答から判定を読み取れませんでした: {reply}"
 

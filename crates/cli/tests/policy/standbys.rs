@@ -1,7 +1,7 @@
 //! A standby takes the place of a judge that cannot answer, and never of one that has objected.
 
-use judgectl_testkit::{Fault, Request, Role, Sandbox, Script, say};
-use serde_json::Value;
+use judgectl_testkit::{Fault, Request, Role, Sandbox, Script, say, tool};
+use serde_json::{Value, json};
 
 use crate::support::*;
 
@@ -110,4 +110,16 @@ fn a_usage_limit_is_waited_out_only_if_no_standby_answers() {
         let report = settled(&sandbox, check(&sandbox).args(["--max-wait", "1m"]).run(), 0);
         assert_eq!(names(&report), [judge]);
     });
+}
+
+#[test]
+fn an_ng_that_a_failure_interrupts_keeps_the_seat() {
+    let turn = tool("read", json!({"path": "result.txt"})).saying(NG).then(Fault::NoCredit);
+    let api = Script::new().turns(Role::ChatJudge, [turn]).start();
+    let sandbox = bare();
+    sandbox.config(
+        &(chat_seat("first", &api, "") + &scripted_seat("spare", SAYS_OK, "3m") + "standby = true"),
+    );
+    settled(&sandbox, check(&sandbox).run(), 6);
+    assert!(!was_asked(&sandbox, "spare"));
 }

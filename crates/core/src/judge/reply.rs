@@ -253,10 +253,21 @@ fn parse(reply: &str, criteria: Expected) -> Result<(Opinion, Vec<WrittenScript>
     }
 }
 
+/// Returns the first line of `text` that has the word NG, whether or not the text is a readable reply.
+pub fn objection_in(text: &str) -> Option<&str> {
+    let objects = |line: &&str| {
+        let line: String = line.nfkc().collect();
+        line.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "NG")
+    };
+    text.lines().find(objects)
+}
+
 fn without_thinking(mut text: &str) -> &str {
-    for (open, close) in [("<think>", "</think>"), ("<thinking>", "</thinking>")] {
-        if text.trim_start().starts_with(open) {
-            text = text.split_once(close).map_or("", |(_, after)| after);
+    let tags = ["think", "thinking", "thought", "reasoning"]
+        .map(|tag| (format!("<{tag}>"), format!("</{tag}>")));
+    for (open, close) in tags.into_iter().chain([("[THINK]".into(), "[/THINK]".into())]) {
+        if text.trim_start().starts_with(&open) {
+            text = text.split_once(&close).map_or("", |(_, after)| after);
         }
     }
     text

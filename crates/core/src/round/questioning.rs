@@ -8,6 +8,8 @@ use std::time::Duration;
 use judgectl_evidence::check::CheckRun;
 use judgectl_evidence::packet::trial_report;
 use judgectl_evidence::picture::Picture;
+use judgectl_evidence::quote::quote;
+use judgectl_evidence::secrets::remask;
 use judgectl_evidence::trial::{Trial, TrialId};
 use judgectl_evidence::{Masked, masked};
 
@@ -28,6 +30,8 @@ const MAX_FAILURES: usize = 2;
 const MAX_REQUESTS: usize = 2;
 /// The maximum number of trials that are run for one reply of a judge.
 const MAX_TRIALS_PER_REQUEST: usize = 5;
+/// How much of an objection in a broken reply is shown to the judge again.
+const MAX_OBJECTION_BYTES: usize = 1000;
 /// The text that is appended to the packet when a judge objected only to waived criteria. The judge
 /// is asked again because its objection may also concern the goal's own text, which no waiver
 /// covers.
@@ -199,6 +203,12 @@ impl<'a> Questioning<'a> {
                 if let Failure::LimitedUntil(reset) = error.failure {
                     let limit = (reset, self.answer.judge.clone());
                     self.reset = self.reset.take().into_iter().chain([limit]).min();
+                }
+                if let Some(objection) = reply::objection_in(&error.message) {
+                    self.remark = masked!(
+                        "\n# Second try\nYour first reply did not arrive whole. It said:\n{}\nAnswer again.\n",
+                        quote(&remask(objection), MAX_OBJECTION_BYTES)
+                    );
                 }
                 self.answer.attempts.push(Attempt::Error(error.message));
             }

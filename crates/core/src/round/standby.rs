@@ -3,11 +3,9 @@
 
 use std::collections::BTreeSet;
 
-use unicode_normalization::UnicodeNormalization;
-
 use super::record::{Answer, Attempt, RoundRecord};
 use crate::goal::terms::Terms;
-use crate::judge::reply::Verdict;
+use crate::judge::reply::{Verdict, objection_in};
 
 /// Returns whether a standby may take the place of the judge that gave this `answer`.
 ///
@@ -15,9 +13,7 @@ use crate::judge::reply::Verdict;
 pub fn may_replace(answer: &Answer, terms: &Terms) -> bool {
     let objects = |attempt: &Attempt| {
         let (Attempt::Reply(text) | Attempt::Error(text)) = attempt;
-        let text: String = text.nfkc().collect();
-        attempt.opinion(terms, answer.format).verdict == Verdict::Ng
-            || text.split(|c: char| !c.is_ascii_alphanumeric()).any(|word| word == "NG")
+        attempt.opinion(terms, answer.format).verdict == Verdict::Ng || objection_in(text).is_some()
     };
     answer.opinion(terms).verdict == Verdict::Error && !answer.attempts.iter().any(objects)
 }

@@ -67,9 +67,15 @@ impl<'a> Exchange<'a> {
         let requests = reply
             .iter()
             .flat_map(|reply| reply::trial_requests(reply, Expected::of(terms), masker));
-        let error = |(failure, message): (Failure, String)| JudgeError {
-            failure,
-            message: masker.mask(&message).trimmed().excerpt(MAX_ERROR_BYTES),
+        let error = |(failure, message): (Failure, String)| {
+            let mut message = masker.mask(&message).trimmed().excerpt(MAX_ERROR_BYTES);
+            // An NG outlasts the failure, so that no standby takes the judge's place.
+            if reply::objection_in(&message).is_none()
+                && let Some(objection) = reply::objection_in(&masker.mask(&response.said))
+            {
+                message = masked!("{}\n{}", message, masker.mask(objection).clip(MAX_ERROR_BYTES));
+            }
+            JudgeError { failure, message }
         };
         Try {
             requests: requests.collect(),
@@ -114,6 +120,7 @@ async fn demand_verdict(first: Response, request: &Request<'_>) -> Response {
     let context = JudgeContext::without_tools(environment, terms, masker);
     let mut last = start(&Request { judge: request.judge, context, packet: &packet }).await;
     last.usage += &first.usage;
+    last.said = [first.said, last.said].join("\n");
     // This was the judge's second try.
     if let Err((failure @ Failure::Transient, _)) = &mut last.reply {
         *failure = Failure::Permanent;

@@ -139,12 +139,14 @@ pub(super) struct Response {
     pub usage: Usage,
     /// What the judge had read and said when it ran out of steps or time. It is empty otherwise.
     pub unfinished: String,
+    /// What the model said on its way to the reply or the failure.
+    pub said: String,
     pub conversation: Option<Box<dyn Conversation>>,
 }
 
 impl Response {
     pub fn new(reply: Result<String, (Failure, String)>, usage: Usage) -> Self {
-        Self { reply, usage, unfinished: String::new(), conversation: None }
+        Self { reply, usage, unfinished: String::new(), said: String::new(), conversation: None }
     }
 
     pub fn failure(failure: Failure, message: String) -> Self {

@@ -19,7 +19,7 @@ pub(super) fn render(request: &Request, response: &Response) -> Outgoing {
                 "function": {"name": name, "arguments": input.to_string()},
                 "extra_content": {"google": {"thought_signature": "a-signature"}},
             });
-            completion(json!({"content": null, "tool_calls": [call]}), "tool_calls")
+            completion(json!({"content": response.remark, "tool_calls": [call]}), "tool_calls")
         }
         Content::Fault(fault) => fail(*fault),
     }

@@ -14,6 +14,7 @@ pub(super) const TRIAL_TOOL: &str = "mcp__judgectl__trial";
 #[derive(Clone, Debug)]
 pub struct Response {
     pub(super) content: Content,
+    pub(super) remark: Option<String>,
     delay: Duration,
     latch: Option<Latch>,
 }
@@ -31,13 +32,18 @@ impl Response {
         Self { delay, ..self }
     }
 
+    /// Says this beside a tool call. Only the Chat Completions server sends it.
+    pub fn saying(self, remark: &str) -> Self {
+        Self { remark: Some(remark.into()), ..self }
+    }
+
     /// Does not answer until `latch` is released.
     pub fn held(self, latch: &Latch) -> Self {
         Self { latch: Some(latch.clone()), ..self }
     }
 
     fn new(content: Content) -> Self {
-        Self { content, delay: Duration::ZERO, latch: None }
+        Self { content, remark: None, delay: Duration::ZERO, latch: None }
     }
 
     pub(super) fn wait(&self) {

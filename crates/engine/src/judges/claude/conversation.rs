@@ -77,7 +77,7 @@ impl ClaudeConversation {
                 let unfinished = turn.seen();
                 self.interrupt(&mut turn).await;
                 let timed_out = Response::of_failed(Ending::TimedOut(judge.timeout), "");
-                Response { unfinished, usage: turn.usage(), ..timed_out }
+                Response { unfinished, said: turn.said(), usage: turn.usage(), ..timed_out }
             }
         };
         let total = response.usage.clone();

@@ -67,6 +67,7 @@ struct Tokens {
 pub struct Turn {
     /// What the model has said, and what its file tools have returned.
     seen: Vec<String>,
+    said: Vec<String>,
     /// Whether each call of a file tool worked.
     reads: Vec<bool>,
     /// The ids of the calls of the trial tool.
@@ -110,6 +111,7 @@ impl Turn {
 
     fn note_said(&mut self, block: &Value) {
         self.seen.extend(block["text"].as_str().map(String::from));
+        self.said.extend(block["text"].as_str().map(String::from));
         if block["name"] == FULL_TOOL_NAME {
             self.trial_calls.push(block["id"].clone());
             self.seen.push("(A trial, which is shown above.)".into());
@@ -131,6 +133,11 @@ impl Turn {
         self.seen.join("\n\n")
     }
 
+    /// Returns the model's own words.
+    pub fn said(&self) -> String {
+        self.said.join("\n")
+    }
+
     /// Returns the usage of the whole conversation up to the end of this turn.
     pub fn usage(&self) -> Usage {
         let usage = self.summary.as_ref().map(Summary::usage).unwrap_or_default();
@@ -148,7 +155,7 @@ impl Turn {
         };
         let unfinished =
             if summary.subtype == "error_max_turns" { self.seen() } else { String::new() };
-        Response { unfinished, ..Response::new(reply, self.usage()) }
+        Response { unfinished, said: self.said(), ..Response::new(reply, self.usage()) }
     }
 
     fn failure(&self, summary: &Summary) -> Failure {

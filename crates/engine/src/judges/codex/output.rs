@@ -53,6 +53,13 @@ struct ErrorMessage {
 /// Parses a finished `codex exec` into the judge's response. Only a completed turn counts, because
 /// an "OK" can come before a failure, and successful runs can contain errors.
 pub fn read(finished: &Finished) -> Response {
+    let mut said = Vec::new();
+    let response = read_events(finished, &mut said);
+    Response { said: said.join("\n"), ..response }
+}
+
+/// Returns the response, and adds the model's own words to `said`.
+fn read_events(finished: &Finished, said: &mut Vec<String>) -> Response {
     let mut reply = String::new();
     let mut completed = None;
     let mut last_error = None;
@@ -63,6 +70,7 @@ pub fn read(finished: &Finished) -> Response {
         match event {
             CodexEvent::Item { item: Item::AgentMessage { text } } => {
                 seen.push(text.clone());
+                said.push(text.clone());
                 reply = text;
             }
             CodexEvent::Item { item: Item::McpToolCall {} } => {

@@ -39,6 +39,8 @@ struct Turn {
     usage: Usage,
     /// What the model has said, and what its file tools have returned.
     seen: Vec<String>,
+    /// What the model has said, in messages that were cut short too.
+    said: Vec<String>,
 }
 
 /// Why a turn ended without a reply.
@@ -112,6 +114,7 @@ impl Chat {
         loop {
             let completion = self.complete(judge, context, &deadline).await?;
             turn.usage += &completion.usage;
+            turn.said.push(completion.text());
             completion.check_is_whole(self.text_bytes).map_err(Stop::Rejected)?;
             let (text, calls) = (completion.text(), completion.tool_calls());
             self.messages.push(completion.message);
@@ -209,7 +212,7 @@ impl Chat {
     fn respond(
         self,
         result: Result<String, Stop>,
-        Turn { mut usage, seen }: Turn,
+        Turn { mut usage, seen, said }: Turn,
         judge: &Judge,
         context: JudgeContext<'_>,
     ) -> Response {
@@ -218,7 +221,7 @@ impl Chat {
             None => context.workspace.map(|_| ReadFailure::NoToolCalls),
         };
         let unfinished = seen.join("\n\n");
-        match result {
+        let response = match result {
             Ok(reply) => {
                 // Servers reject an empty message in the history, so the next try starts afresh.
                 let conversation = (!reply.trim().is_empty()).then(|| Box::new(self) as _);
@@ -236,7 +239,8 @@ impl Chat {
                 usage,
                 ..Response::of_failed(Ending::TimedOut(judge.timeout), "")
             },
-        }
+        };
+        Response { said: said.join("\n"), ..response }
     }
 }
 
