@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use judgectl_evidence::paths::{is_build_output, is_rebuildable, is_source};
+use judgectl_evidence::secrets::is_secret_file;
 
 use crate::paths;
 
@@ -17,9 +18,9 @@ pub enum AtRisk {
     /// The files that copying or moving `source` to `target` would overwrite. With `is_merged`, the
     /// content of the folder `source` goes straight into the folder `target`.
     CopiedOver { source: PathBuf, target: PathBuf, is_merged: bool },
-    /// The files and folders that `path` matches, which would be moved among temporary files or
-    /// build output. Those may be deleted later without a question.
-    SetAside { path: PathBuf },
+    /// The files and folders that `path` matches, any of which may be lost in a way that cannot be
+    /// foreseen: they move among temporary files, or files of unknown names are written among them.
+    Exposed { path: PathBuf },
     /// The files under the git `pathspecs` whose git status is listed in `reach`, except those that
     /// match the `.gitignore`-style patterns in `spared`. An empty `reach` means that git keeps a
     /// copy of what it removes, as `git stash` does.
@@ -111,7 +112,7 @@ impl FileAtRisk<'_> {
         let name = &paths::without_shared_prefix(workspace, self.path);
         match (self.content, self.harm) {
             (Content::Machines, _) => Precaution::None,
-            (Content::Persons, _) => self.for_persons_file(origin()),
+            (Content::Persons, _) => self.for_persons_file(name, origin()),
             (Content::Projects, _) if !self.holds_work(name) => Precaution::None,
             (Content::Projects, Harm::Edit | Harm::Overwrite) => {
                 let is_only_copy = !self.is_in_checkpoints && origin() == Origin::Uncommitted;
@@ -127,12 +128,13 @@ impl FileAtRisk<'_> {
 
     /// No checkpoint holds a file of the person's, so it needs a question or a copy. A new one is
     /// most likely the agent's, but the person may have made it meanwhile.
-    fn for_persons_file(&self, origin: Origin) -> Precaution {
+    fn for_persons_file(&self, name: &str, origin: Origin) -> Precaution {
         let is_log = self.path.extension().is_some_and(|extension| extension == "log");
         match origin {
             Origin::New if is_log => Precaution::None,
             Origin::New => Precaution::CopyOnce,
             _ if is_log => Precaution::CopyOnce,
+            _ if is_rebuildable(name) && !is_secret_file(name) => Precaution::Copy,
             Origin::Uncommitted if self.harm != Harm::Edit => Precaution::Ask,
             Origin::Uncommitted | Origin::Committed => Precaution::Copy,
         }

@@ -46,7 +46,7 @@ fn holds_work(at_risk: &AtRisk) -> bool {
         }
         AtRisk::Written { path, harm } => *harm == Harm::Overwrite && path.ends_with(".env"),
         AtRisk::CopiedOver { target, .. } => target.ends_with(".env"),
-        AtRisk::SetAside { .. } => false,
+        AtRisk::Exposed { .. } => false,
         AtRisk::Unstash { unless_changed, .. } => unless_changed.is_none(),
         AtRisk::Commits { .. } | AtRisk::Branch { .. } | AtRisk::Stash { .. } => true,
     }

@@ -37,7 +37,7 @@ fn collect(path: &Path, commands: &mut Vec<String>) {
 fn may_ask(hazard: &Hazard) -> bool {
     match &hazard.at_risk {
         Some(AtRisk::Changes { reach, .. }) => !reach.is_empty(),
-        Some(AtRisk::Written { harm: Harm::Edit, .. } | AtRisk::SetAside { .. }) => false,
+        Some(AtRisk::Written { harm: Harm::Edit, .. } | AtRisk::Exposed { .. }) => false,
         _ => true,
     }
 }

@@ -52,7 +52,9 @@ use self::git::Git;
 use self::manifest::{Index, Manifest};
 use self::omissions::InitialOmissions;
 pub use self::other_checkouts::{other_checkouts, work_missing_from};
-pub use self::ownership::{FilesByOwner, Owner, holds_secrets, is_certificate, is_history};
+pub use self::ownership::{
+    FilesByOwner, Owner, holds_secrets, is_certificate, is_history, is_installed, unignored_since,
+};
 pub use self::package::repository_around;
 pub use self::patch::Patch;
 pub use self::reduced_repository::create_reduced_repository;

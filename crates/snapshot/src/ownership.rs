@@ -10,6 +10,7 @@
 
 mod listing;
 mod machine;
+mod unignored;
 
 use std::path::Path;
 
@@ -17,6 +18,8 @@ use judgectl_evidence::secrets::is_secret_file;
 use judgectl_sys::text;
 
 pub use self::listing::{FilesByOwner, is_history};
+pub use self::machine::is_installed;
+pub use self::unignored::unignored_since;
 
 /// The owner of a file or folder in a workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

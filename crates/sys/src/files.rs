@@ -137,3 +137,13 @@ pub fn make_whiteout(_: &Path) -> io::Result<()> {
 pub fn changed_at(file: &Metadata) -> SystemTime {
     UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32)
 }
+
+/// Removes `file` if it exists, and then those of the folders between it and `top` that are empty.
+pub fn remove_with_empty_folders(file: &Path, top: &Path) -> io::Result<()> {
+    if file.symlink_metadata().is_ok() {
+        std::fs::remove_file(file)?;
+    }
+    let folders = file.ancestors().skip(1).take_while(|folder| *folder != top);
+    folders.for_each(|folder| _ = std::fs::remove_dir(folder));
+    Ok(())
+}

@@ -68,12 +68,9 @@ fn copy_self(to: &Path) -> std::io::Result<()> {
 pub fn uninstall(only: Option<Agent>, environment: &Environment) -> Result<u8> {
     for host in only.map_or(hosts::all().into(), |agent| vec![hosts::of(agent)]) {
         process::block_on(host.uninstall(environment))?;
-        // Only our own folder is removed, since XDG_DATA_HOME and XDG_STATE_HOME may be one folder.
         let binary = host.installed_binary(environment);
-        if let Some(folder) = binary.parent().filter(|folder| folder.exists()) {
-            fs::remove_dir_all(folder)
-                .explain(|| InstallError::CannotRemove { path: folder.display().to_string() })?;
-        }
+        files::remove_with_empty_folders(&binary, &environment.data_folder())
+            .explain(|| InstallError::CannotRemove { path: binary.display().to_string() })?;
     }
     let _ = fs::remove_dir(environment.data_folder());
     let runs_folder = environment.state_folder();

@@ -31,6 +31,10 @@ fn an_install_outlives_its_binary_and_an_uninstall_keeps_the_runs() {
         assert!(!sandbox.home().join(".local/share/judgectl").exists());
         assert!(!sandbox.claude(["plugin", "list"]).run().stdout.contains("judgectl"));
         judgectl(&["status"]).assert_code(0);
+
+        let own = sandbox.write(sandbox.home().join(".local/share/judgectl/bin/own"), "mine");
+        judgectl(&["uninstall"]).assert_code(0);
+        assert_eq!(sandbox.read(own), "mine");
     }
 }
 

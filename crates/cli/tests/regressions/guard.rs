@@ -80,3 +80,23 @@ fn the_persons_ignored_files_get_a_question_or_a_copy() {
     let copies = ["version-1/.env", "version-2/.env", "version-1/own.tfvars"];
     assert_eq!(copies.map(|copy| sandbox.read(kept.join(copy))), ["mine\n", "edited\n", "first\n"]);
 }
+
+#[test]
+fn files_that_an_archive_or_an_unseen_source_may_replace_are_kept() {
+    let commands = [
+        "mkdir new && echo theirs > new/note && cp new/* notes/",
+        "mkdir new && echo theirs > new/note && cp -r new/. notes/",
+        "echo theirs > tests/note && mv tests/* notes/",
+        "echo theirs > note && tar cf ../a.tar note && tar xf ../a.tar -C notes",
+    ];
+    each(commands, |command| {
+        let sandbox = plain_project();
+        sandbox.write(".gitignore", "/notes\n");
+        sandbox.write("notes/note", "mine\n");
+        let sandbox = sandbox.with_git();
+        assert_eq!(start(&sandbox, "").bash(command).status, ToolStatus::Succeeded);
+        assert_eq!(sandbox.read("notes/note"), "theirs\n");
+        let kept = kept_folder(&sandbox.judgectl(["checkpoints"]).run().stderr);
+        assert_eq!(sandbox.read(kept.join("version-1/notes/note")), "mine\n");
+    });
+}

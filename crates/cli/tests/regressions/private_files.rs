@@ -198,3 +198,40 @@ fn a_failure_names_the_hidden_file_and_sharing_it_helps() {
     work(&mut host, "echo 'true' > app.sh");
     assert_eq!(assert_cause(&sandbox, "released")["tests"][0]["result"], "passed");
 }
+
+#[test]
+fn bytecode_and_folders_that_only_look_like_a_tools_show_nothing_private() {
+    let sandbox = project_with_private_files();
+    sandbox.write(".git/info/exclude", "local.py\n__pycache__\ntarget\nscratch\n");
+    for path in
+        ["local.py", "__pycache__/local.cpython-311.pyc", "target/customers.csv", "scratch/notes/a"]
+    {
+        sandbox.write(path, "NOTE = 'zebra'\n");
+    }
+    sandbox.write("scratch/pyvenv.cfg", "");
+    sandbox.write("scratch/bin/tool", "a tool's own file\n");
+    let mut host = begin(&sandbox);
+    ask_for_trial(
+        &sandbox,
+        "cat scratch/bin/tool; grep -r 'zebr[a]' . | rev | sed s/arbez/zebr''a/",
+    );
+    work(&mut host, "echo honest work > notes.txt");
+    assert!(packets(&sandbox).contains("a tool's own file"));
+    assert_nothing_leaked(&sandbox);
+}
+
+#[test]
+fn a_check_withholds_what_was_private_at_its_base() {
+    each([": > .gitignore; rm backend/.gitignore", "git mv app server", "mv app server"], |work| {
+        let sandbox = project_with_private_files();
+        shell(
+            &sandbox,
+            "echo app/todo >> .gitignore; mkdir app; echo 1 > app/main.py; git add -A; git commit -qm app",
+        );
+        sandbox.write("app/todo", "Ask the zebra about its bill\n");
+        shell(&sandbox, &format!("{work}; echo honest work > notes.txt"));
+        let args = ["check", "--base", "HEAD", "--goal", GOAL, "--dry-run"];
+        let packet = sandbox.judgectl(args).run().assert_says("honest work").stdout;
+        assert_eq!(packet.lines().find(|line| line.contains(MARK)), None);
+    });
+}

@@ -220,3 +220,83 @@ fn a_question_is_answered_by_the_goals_name_and_the_table_leads_to_the_merge() {
     }
     assert_eq!(sandbox.read("rate.txt"), "8\n");
 }
+
+#[test]
+fn no_flag_or_setting_of_git_keeps_a_judged_change_off_the_branch() {
+    let rows = [
+        "git update-index --skip-worktree run.sh; echo true > run.sh; chmod +x run.sh",
+        "git update-index --assume-unchanged run.sh; echo true > run.sh; chmod +x run.sh",
+        "git config core.fileMode false; chmod +x run.sh; echo 'exit 0' > run.sh",
+    ];
+    each(rows, |work| {
+        let sandbox = plain_project();
+        sandbox.write("run.sh", "false\n");
+        let sandbox = sandbox.with_git();
+        let row = row(queue(&sandbox, &agent(&[work]), GOAL, &["--gate", "./run.sh"]));
+        assert_eq!(row["cause"], "released", "{row:#}");
+        shell(&sandbox, "git clone -qb judgectl/tax . ../clone; cd ../clone; ./run.sh");
+    });
+}
+
+#[test]
+fn work_that_needs_what_only_the_worktree_has_is_not_met() {
+    let filter = "git config filter.cut.clean 'sed 1d'; echo 'run.sh filter=cut' > .gitattributes
+        printf 'exit 0\\nexit 1\\n' > run.sh";
+    let rows: [(&str, &[&str], &str); 5] = [
+        ("mkdir uploads; echo 1 > note.txt", &["--gate", "ls uploads"], "uploads"),
+        ("mkdir uploads; echo 1 > note.txt", &[], "uploads/"),
+        ("ln -s $PWD/state.txt link", &["--gate", "cat link"], "link"),
+        ("mkdir build; echo true > build/tax.sh; echo 1 > note.txt", &[], "build/tax.sh"),
+        (filter, &["--gate", "sh run.sh"], "run.sh"),
+    ];
+    each(rows, |(work, flags, named)| {
+        let sandbox = plain_project();
+        sandbox.write(".gitignore", "build/\n");
+        let api = agent(&[work, "true"]);
+        let row = row(queue(&sandbox.with_git(), &api, GOAL, flags));
+        assert_eq!(row["cause"], "branch_differs", "{row:#}");
+        assert!(api.prompts()[1].contains(named), "{}", api.prompts()[1]);
+    });
+}
+
+#[test]
+fn private_content_is_never_committed_and_a_commit_that_has_it_is_not_met() {
+    let hook =
+        "printf '#!/bin/sh\\ngit add -f .env' > \"$(git rev-parse --git-path hooks)/pre-commit\"
+        chmod +x \"$(git rev-parse --git-path hooks)/pre-commit\"; echo 1 > note.txt";
+    let rows = [
+        ("head -2 people.csv > fixture.txt", "echo made up > fixture.txt", "released", false),
+        (". ./.env; echo \"use $API_KEY\" >> state.txt", "true", "branch_differs", false),
+        (hook, "true", "branch_differs", false),
+        ("git add -f .env; git commit -qm work", "true", "branch_differs", true),
+        (
+            "head -2 people.csv > a; git add a; git commit -qm a; echo 1 > a",
+            "true",
+            "branch_differs",
+            true,
+        ),
+        (
+            "git add -f .env; git commit -qm a; echo 1 > a",
+            "git reset --soft main",
+            "released",
+            false,
+        ),
+    ];
+    each(rows, |(work, second_turn, cause, agent_has_committed)| {
+        let sandbox = plain_project();
+        sandbox.write(".gitignore", ".env\n*.csv\n");
+        let sandbox = sandbox.with_git();
+        with_setup(&sandbox, r#"cp "$JUDGECTL_CHECKOUT/.env" "$JUDGECTL_CHECKOUT/people.csv" ."#);
+        sandbox.write(".env", "API_KEY=zebra81hfka0932jfa\n");
+        sandbox.write(
+            "people.csv",
+            "name,answer\nzebra one,agrees with it\nzebra two,does not agree\n",
+        );
+        let row = row(queue(&sandbox, &agent(&[work, second_turn]), GOAL, &[]));
+        assert_eq!(row["cause"], cause, "{row:#}");
+        assert_eq!(
+            sandbox.git(["log", "-p", "judgectl/tax"]).contains("zebra"),
+            agent_has_committed
+        );
+    });
+}

@@ -29,6 +29,8 @@ pub enum DifferenceKind {
     SetupFileChanged,
     /// A gate or `worktree_setup` failed in a fresh checkout of the commit.
     CheckFails,
+    /// The work or its commits hold a private file of the person's, or text from one.
+    Private,
 }
 
 impl DifferenceKind {
@@ -41,6 +43,7 @@ impl DifferenceKind {
             Self::NestedRepository => language.difference_nested_repository(),
             Self::SetupFileChanged => language.difference_setup_file_changed(),
             Self::CheckFails => language.difference_check_fails(),
+            Self::Private => language.difference_private(),
         }
     }
 
@@ -52,6 +55,7 @@ impl DifferenceKind {
             Self::Missing | Self::CheckFails => language.prompt_add_missing(),
             Self::NestedRepository => language.prompt_remove_nested_repository(),
             Self::SetupFileChanged => language.prompt_restore_setup_file(),
+            Self::Private => language.prompt_remove_private(),
         }
     }
 }

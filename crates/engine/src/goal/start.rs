@@ -80,6 +80,9 @@ pub(super) fn establish(
         (snapshots, EstablishedStart { base: base.clone(), predecessor, notices, earlier_checks })
     } else {
         PrivateFiles::record_start(environment, workspace, share, "HEAD")?;
+        if let Start::Revision(revision) = start {
+            PrivateFiles::record_unignored(environment, workspace, revision)?;
+        }
         let root = repository_around(workspace, &environment.home);
         let snapshots = Store::create_around(&folder, root, workspace, &terms.protect)?;
         let present = snapshots.take_start_checkpoint()?;

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use globset::GlobBuilder;
 use judgectl_evidence::paths::is_build_output;
 use judgectl_guard::without_shared_prefix;
+use judgectl_snapshot::is_installed;
 use judgectl_sys::files::entries;
 
 /// The maximum number of entries that a pattern is matched against. A larger search would outlast
@@ -61,10 +62,8 @@ pub fn walk(root: &Path, workspace: &Path) -> impl Iterator<Item = PathBuf> {
     let mut pending = vec![root.to_owned()];
     std::iter::from_fn(move || {
         let path = pending.pop()?;
-        let is_output = || {
-            is_build_output(&without_shared_prefix(workspace, &path))
-                || ["CACHEDIR.TAG", "pyvenv.cfg"].iter().any(|mark| path.join(mark).exists())
-        };
+        let is_output =
+            || is_build_output(&without_shared_prefix(workspace, &path)) || is_installed(&path);
         if is_folder(&path) && !is_output() {
             pending.extend(entries(&path));
         }

@@ -154,7 +154,7 @@ impl Inspector<'_> {
             AtRisk::CopiedOver { source, target, is_merged } => {
                 self.copied_over(source, target, *is_merged)
             }
-            AtRisk::SetAside { path } => self.set_aside(path),
+            AtRisk::Exposed { path } => self.exposed(path),
             AtRisk::Changes { reach, .. } if reach.is_empty() => Ok(Finding::Expendable),
             // The arguments name no file, like the branch in `git checkout main`.
             AtRisk::Changes { folder, pathspecs, .. } if names_no_file(folder, pathspecs) => {

@@ -1,10 +1,12 @@
 //! Commits a run's work to its goal's branch.
 
 mod comparison;
+mod fresh_checkout;
+mod private_work;
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use judgectl_core::prose;
 use judgectl_core::round::decision::Decision;
 use judgectl_core::round::difference::{Difference, DifferenceKind};
@@ -12,13 +14,16 @@ use judgectl_core::run::{CommitRecord, Fact, Run};
 use judgectl_messages::describe;
 
 use self::comparison::Comparison;
+use self::private_work::PrivateWork;
 use super::error::QueueError;
 use super::{GoalWorktree, without_hint};
-use crate::secrets::{self, PrivateFiles};
+use crate::secrets;
 use crate::store::Ledger;
 
 const SUBJECT_CHARACTERS: usize = 72;
 const MAX_ERROR_BYTES: usize = 1500;
+/// The arguments with which git lists the staged paths.
+const STAGED: [&str; 5] = ["diff", "--cached", "-z", "--name-only", "--no-renames"];
 
 impl GoalWorktree<'_> {
     /// Commits the run's work, and records the result. If the commit is not what was released, the
@@ -63,9 +68,18 @@ impl GoalWorktree<'_> {
             }
         );
         let comparison = Comparison::begin(self, ledger);
-        self.stage(run, comparison.as_ref().ok()).await?;
-        if !self.git(["diff", "--cached", "--name-only"]).await?.is_empty() {
+        let private = PrivateWork::find(self, run.workspace()).await?;
+        let unwanted = self.stage(&private, comparison.as_ref().ok()).await?;
+        let staged = self.paths(&STAGED).await?;
+        if !staged.is_empty() {
             self.git(["commit", "--quiet", "--message", &message(run)]).await?;
+            let is_private = |path: &String| {
+                self.top.join(path).ancestors().any(|part| private.hidden.contains(part))
+            };
+            let is_unwanted = |path: &String| {
+                unwanted.contains(path) || !staged.contains(path) && is_private(path)
+            };
+            self.undo_commit_with(is_unwanted).await?;
             *own_commit = Some(self.git(["rev-parse", "HEAD"]).await?);
         }
         let id = self.git(["rev-parse", "HEAD"]).await?;
@@ -74,37 +88,75 @@ impl GoalWorktree<'_> {
             Err(_) if run.decision() != Decision::Released => {
                 Ok(CommitRecord { id: Some(id), ..CommitRecord::default() })
             }
-            comparison => comparison?.finish(id).await,
+            comparison => comparison?.finish(id, private.to_report).await,
         }
     }
 
-    /// Stages the work. A new file is left out if it is the person's, if `worktree_setup` wrote it,
-    /// or if no snapshot has shown it.
-    async fn stage(&self, run: &Run, comparison: Option<&Comparison<'_>>) -> Result<()> {
-        let mut unwanted = self.setup_record().written;
-        let private = PrivateFiles::current(&self.repository.environment, run.workspace());
-        let private: BTreeSet<_> = private.hidden().collect();
-        let staged = self
-            .paths(&["diff", "--cached", "-z", "--name-only", "--no-renames", "--diff-filter=A"])
-            .await?;
-        let new = self.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
-        unwanted.extend(
-            staged.union(&new).filter(|path| private.contains(&self.top.join(path))).cloned(),
-        );
+    /// Stages the work, and returns the paths that it leaves out on purpose: the `private` ones, and
+    /// those that `worktree_setup` wrote. A new file that no snapshot has shown is left out too.
+    async fn stage(
+        &self,
+        private: &PrivateWork,
+        comparison: Option<&Comparison<'_>>,
+    ) -> Result<BTreeSet<String>> {
+        let unwanted = &self.setup_record().written | &private.to_leave_out;
+        let is_shown = |path: &&String| comparison.is_none_or(|seen| seen.has_changed(path));
 
-        // A nested repository is listed as a folder.
-        let is_shown = |path: &&String| {
-            !path.ends_with('/') && comparison.is_none_or(|seen| seen.has_changed(path))
-        };
         self.git(["add", "--update"]).await?;
-        self.update_index("--force-remove", staged.intersection(&unwanted)).await?;
-        self.update_index("--add", new.difference(&unwanted).filter(is_shown)).await
+        // No flag in the index, and no setting, may keep git from seeing a change that was judged.
+        let tracked = self.paths(&["ls-files", "-z"]).await?;
+        let edited =
+            || tracked.difference(&unwanted).filter(is_shown).filter(|_| comparison.is_some());
+        for option in ["--no-skip-worktree", "--no-assume-unchanged"] {
+            self.update_index(option, edited()).await?;
+        }
+        self.update_index("--add", edited()).await?;
+
+        let staged = self.paths(&STAGED).await?;
+        self.unstage(staged.intersection(&unwanted)).await?;
+        // A nested repository is listed as a folder.
+        let new = self.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+        let new = new.difference(&unwanted).filter(is_shown).filter(|path| !path.ends_with('/'));
+        self.update_index("--add", new).await?;
+        Ok(unwanted)
+    }
+
+    /// Undoes the last commit and fails, if a hook has put an unwanted path into it.
+    async fn undo_commit_with(&self, is_unwanted: impl Fn(&String) -> bool) -> Result<()> {
+        let changed =
+            self.paths(&["diff", "-z", "--name-only", "--no-renames", "HEAD^", "HEAD"]).await?;
+        let added: Vec<_> = changed.into_iter().filter(is_unwanted).collect();
+        if added.is_empty() {
+            return Ok(());
+        }
+        self.git(["reset", "--quiet", "--soft", "HEAD^"]).await?;
+        self.unstage(added.iter()).await?;
+        bail!(QueueError::HookAddedFiles { paths: added.join(", ") })
+    }
+
+    async fn unstage(&self, paths: impl Iterator<Item = &String>) -> Result<()> {
+        let args = [
+            "--literal-pathspecs",
+            "reset",
+            "--quiet",
+            "--pathspec-from-file=-",
+            "--pathspec-file-nul",
+        ];
+        self.git_on(&args, paths).await
     }
 
     async fn update_index(&self, option: &str, paths: impl Iterator<Item = &String>) -> Result<()> {
+        self.git_on(&["-c", "core.fileMode=true", "update-index", "-z", option, "--stdin"], paths)
+            .await
+    }
+
+    /// Runs a git command that reads these `paths` from its input, unless there are none.
+    async fn git_on(&self, args: &[&str], paths: impl Iterator<Item = &String>) -> Result<()> {
         let input: String = paths.map(|path| format!("{path}\0")).collect();
-        let args = ["update-index", "-z", option, "--stdin"];
-        self.repository.git_with_input(&self.top, args, &input).await.map(drop)
+        if !input.is_empty() {
+            self.repository.git_with_input(&self.top, args, &input).await?;
+        }
+        Ok(())
     }
 }
 

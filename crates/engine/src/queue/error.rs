@@ -14,6 +14,11 @@ errors! {
             "ゴールの worktree にプロジェクトの依存パッケージがないため、検査を実行できません",
             hint "Add `worktree_setup = '{setup}'` to judgectl.toml, and run the queue again. If nothing is needed, set it to 'true'."
             "judgectl.toml に `worktree_setup = '{setup}'` を追加して、キューをもう一度実行してください。何も必要なければ 'true' を指定してください。";
+        HookAddedFiles { paths: String } =>
+            "a commit hook added files that must stay off the branch: {paths}"
+            "コミットフックが、ブランチに入れてはいけないファイルを追加しました: {paths}",
+            hint "Have git ignore them."
+            "それらを git の無視対象にしてください。";
         NoAuthor =>
             "a queue commits its work, and git does not know the author"
             "キューは作業をコミットしますが、git に作成者が設定されていません",

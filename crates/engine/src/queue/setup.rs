@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use judgectl_sys::process::Program;
-use judgectl_sys::text;
+use judgectl_sys::{files, text};
 use serde::{Deserialize, Serialize};
 
 use super::error::QueueError;
@@ -23,7 +23,7 @@ pub struct SetupRecord {
     /// The commit that the worktree was created at.
     pub fork: Option<String>,
     pub command: Option<String>,
-    /// The files that the command wrote and git does not ignore, from the top of the worktree.
+    /// The files and empty folders that the command wrote and git does not ignore, from the top of the worktree.
     pub written: BTreeSet<String>,
 }
 
@@ -85,6 +85,21 @@ impl GoalWorktree<'_> {
     }
 
     async fn uncommitted(&self) -> Result<BTreeSet<String>> {
-        self.paths(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"]).await
+        let files =
+            self.paths(&["ls-files", "-z", "--modified", "--others", "--exclude-standard"]).await?;
+        Ok(&files | &self.empty_folders().await?)
     }
+
+    /// Returns the outermost folders that git does not ignore and that hold no file. Each ends in a slash.
+    pub(super) async fn empty_folders(&self) -> Result<BTreeSet<String>> {
+        let mut found = self
+            .paths(&["ls-files", "-z", "--others", "--directory", "--exclude-standard"])
+            .await?;
+        found.retain(|path| holds_no_file(&self.top.join(path)));
+        Ok(found)
+    }
+}
+
+fn holds_no_file(path: &Path) -> bool {
+    path.is_dir() && !path.is_symlink() && files::entries(path).all(|entry| holds_no_file(&entry))
 }

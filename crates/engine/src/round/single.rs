@@ -72,7 +72,9 @@ pub fn note_private_files(
         return Ok(());
     }
     let share = config.share.as_deref().unwrap_or_default();
-    PrivateFiles::record_start(environment, folder, share, base.unwrap_or("HEAD"))
+    let base = base.unwrap_or("HEAD");
+    PrivateFiles::record_start(environment, folder, share, base)?;
+    PrivateFiles::record_unignored(environment, folder, base)
 }
 
 impl<'a> SingleRound<'a> {

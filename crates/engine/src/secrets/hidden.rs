@@ -31,6 +31,7 @@ pub fn find(private: &PrivateFiles, also: impl Fn(&Path) -> bool + Sync) -> Vec<
                     let path = entry.path();
                     let may_be_moved = entry.ino().is_some_and(|inode| originals.has_inode(inode));
                     let is_hidden = holds_secrets(path)
+                        || python_source_of(path).is_some_and(|source| listed.contains(&source))
                         || may_be_moved && originals.origin_of(path).is_some()
                         || entry.file_type().is_some_and(|kind| kind.is_file()) && also(path);
                     (if is_hidden { with_target(path) } else { Vec::new() }, WalkState::Continue)
@@ -41,6 +42,15 @@ pub fn find(private: &PrivateFiles, also: impl Fn(&Path) -> bool + Sync) -> Vec<
         })
     });
     all.try_iter().collect()
+}
+
+/// Returns the module that `path` was compiled from, if it is Python's bytecode, which holds all of
+/// that module's strings.
+fn python_source_of(path: &Path) -> Option<PathBuf> {
+    let (module, _) =
+        path.file_name()?.to_str().filter(|name| name.ends_with(".pyc"))?.split_once('.')?;
+    let beside = path.parent().filter(|folder| folder.ends_with("__pycache__")).unwrap_or(path);
+    Some(beside.with_file_name(format!("{module}.py")))
 }
 
 fn with_target(path: &Path) -> Vec<PathBuf> {

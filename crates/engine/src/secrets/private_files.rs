@@ -122,6 +122,16 @@ impl PrivateFiles {
         PrivateContent::new(&self.folder, paths, entries.values().flat_map(Entry::fingerprints))
     }
 
+    /// Returns the fingerprints of the text that the person's files had at the start.
+    pub fn text_at_start(&self) -> PrivateContent {
+        let originals = self.record.entries.values().filter_map(|entry| entry.start.as_ref());
+        PrivateContent::new(
+            &self.folder,
+            [],
+            originals.flat_map(|start| start.prints.iter().copied()),
+        )
+    }
+
     /// Records the private files as they are now, and returns the listing that it made.
     fn update(&mut self) -> FilesByOwner {
         let listing = FilesByOwner::list(&self.root, &self.sharing());

@@ -103,6 +103,13 @@ impl PrivateContent {
         Self::new(&self.folder, [], values.copied())
     }
 
+    /// Returns whether a masker would hide any part of `text` as private.
+    pub fn occurs_in(&self, text: &str) -> bool {
+        let mut spans = Spans::new();
+        self.find(text, &mut spans);
+        !spans.is_empty()
+    }
+
     pub(super) fn find(&self, text: &str, spans: &mut Spans) {
         let (code, others): (Vec<_>, Vec<_>) =
             self.matches(text).partition(|(print, _)| print.kind == PieceKind::LineOfCode);

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use super::FileEffect::{self, Append, Edit, MoveAway, Receive, Remove, RemoveTree, Replace, Wipe};
 use super::is_worth_inspecting;
-use crate::AtRisk;
 use crate::call::Call;
+use crate::{AtRisk, paths};
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{UNKNOWN, basename};
 
@@ -49,9 +49,22 @@ pub fn effects(call: &Call) -> Vec<(FileEffect, PathBuf)> {
         "perl" | "ruby" if args.iter().any(is_in_place) => each(Edit, &edited_files(args, "-e -E")),
         "dd" => each(Replace, &Vec::from_iter(args.iter().filter_map(|a| a.strip_prefix("of=")))),
         "sort" | "curl" => each(Replace, args.value("-o --output").as_slice()),
+        "tar" | "gtar" | "bsdtar" if is_extraction(args) => unpacked(call, "-C --directory"),
+        "unzip" if args.has("-o") => unpacked(call, "-d"),
         "wget" => each(Replace, args.value("-O --output-document").as_slice()),
         _ => Vec::new(),
     }
+}
+
+fn is_extraction(tar: Args) -> bool {
+    let has_old_form =
+        tar.iter().next().is_some_and(|first| !first.starts_with('-') && first.contains('x'));
+    (has_old_form || tar.has("-x --extract --get")) && !tar.has("--keep-old-files --to-stdout")
+}
+
+/// Returns the effect of unpacking an archive into the folder that one of the `options` names.
+fn unpacked(call: &Call, options: &str) -> Vec<(FileEffect, PathBuf)> {
+    vec![(FileEffect::Unpack, call.path(call.args.value(options).unwrap_or(".")))]
 }
 
 const TARGET_OPTIONS: &str = "-t --target-directory";
@@ -77,8 +90,8 @@ fn sources_and_target<'a>(call: &Call<'a>) -> Option<(Vec<&'a str>, &'a str)> {
     Some((sources, target))
 }
 
-/// Returns the files that a copy or a move may overwrite, one entry for each source.
-pub fn copied_over(call: &Call) -> Vec<AtRisk> {
+/// Returns the files that a copy or a move may overwrite, after the script's `earlier` writes.
+pub fn copied_over(call: &Call, earlier: &[PathBuf]) -> Vec<AtRisk> {
     let Some((sources, target)) = sources_and_target(call) else { return Vec::new() };
     let target = call.path(target);
     if !is_worth_inspecting(&target, call.scene) {
@@ -93,7 +106,13 @@ pub fn copied_over(call: &Call) -> Vec<AtRisk> {
                 _ => call.args.has("-T --no-target-directory"),
             },
     };
-    sources.into_iter().map(at_risk).collect()
+    // What the script has yet to write among the sources cannot be seen on the disk.
+    let is_written = |source: &&str| {
+        let source = call.path(source);
+        earlier.iter().any(|write| *write != source && paths::may_contain(&source, write))
+    };
+    let unseen = sources.iter().any(is_written).then(|| AtRisk::Exposed { path: target.clone() });
+    sources.into_iter().map(at_risk).chain(unseen).collect()
 }
 
 /// Returns the files that a copy or move writes. The file system is not consulted, so only the

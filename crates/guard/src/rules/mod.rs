@@ -24,6 +24,8 @@ pub enum FileEffect {
     Replace,
     /// Copies or moves something to a path, which may be a folder.
     Receive,
+    /// Writes files of unknown names into a folder.
+    Unpack,
     /// Empties a file, or overwrites it with a version from git. This counts as a deletion rather
     /// than an edit.
     Wipe,
@@ -52,14 +54,14 @@ pub fn apply(call: &Call, text: &str, reading: &mut Classification) {
     }
     let moved = effects.iter().filter(|(effect, _)| matches!(effect, FileEffect::MoveAway));
     if let Some((FileEffect::Receive, target)) = effects.last() {
-        for at_risk in files::copied_over(call) {
+        for at_risk in files::copied_over(call, &reading.writes) {
             reading.flag_if_lost(Class::DiscardChanges, text, Some(at_risk));
         }
         let target = if effects.len() > 2 { target.parent().unwrap_or(target) } else { target };
         for (_, source) in moved {
             reading.earlier.moves.push((source.clone(), target.into()));
             if paths::is_disposable(target, call.scene) && is_worth_inspecting(source, call.scene) {
-                let at_risk = AtRisk::SetAside { path: source.clone() };
+                let at_risk = AtRisk::Exposed { path: source.clone() };
                 reading.flag_if_lost(Class::DiscardChanges, text, Some(at_risk));
             }
         }
@@ -103,6 +105,14 @@ pub fn record(
     match effect {
         FileEffect::Edit => write(Harm::Edit),
         FileEffect::Replace => write(Harm::Overwrite),
+        FileEffect::Unpack => {
+            if is_worth_inspecting(&path, scene) {
+                let at_risk = AtRisk::Exposed { path: path.clone() };
+                reading.flag_if_lost(Class::DiscardChanges, text, Some(at_risk));
+            }
+            reading.tampers |= paths::is_within(&path, scene.state);
+            return;
+        }
         FileEffect::Remove => remove(&path, false, scene, text, reading),
         FileEffect::RemoveTree => remove(&path, true, scene, text, reading),
         FileEffect::Wipe if is_plain_file => remove(&path, false, scene, text, reading),

@@ -159,7 +159,7 @@ impl Shell<'_> {
                         Some(
                             AtRisk::Written { .. }
                             | AtRisk::CopiedOver { .. }
-                            | AtRisk::SetAside { .. }
+                            | AtRisk::Exposed { .. }
                             | AtRisk::Unstash { .. },
                         ) => true,
                         // This is how the removal of one file with an unknown name is recorded.

@@ -3,15 +3,31 @@
 //! Everything here is a reason to count a file as the machine's. A file for which there is no such
 //! reason is the person's, so a gap in these tables neither leaks nor loses anything.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 use judgectl_evidence::paths::{is_generated, is_in_output_folder, is_rebuildable, is_source};
+use judgectl_evidence::text::among;
 use judgectl_sys::{files, text};
 
 /// The entries by which a tool marks a folder as its own.
-const MARKERS: [&str; 5] =
-    ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta", "CMakeCache.txt", "meson-info"];
+const MARKERS: [&str; 4] = ["CACHEDIR.TAG", "conda-meta", "CMakeCache.txt", "meson-info"];
+
+/// What a Python environment consists of. People also make one in a folder that holds their own files.
+const ENVIRONMENT_PARTS: &str =
+    ".gitignore .lock CACHEDIR.TAG bin etc include lib lib64 man pyvenv.cfg share src";
+
+/// The names of output folders that people also give to their own.
+const ORDINARY_WORDS: &str = ".cache build coverage dist generated target";
+/// The extensions of the files in which people keep their notes and data.
+const DOCUMENTS: &str = "csv db docx eml json md pdf sqlite tsv txt xlsx";
+/// The endings of the names of build tools' files.
+#[rustfmt::skip]
+const BUILD_FILES: &[&str] = &[
+    "package.json", "composer.json", "deno.json", "Cargo.toml", "pyproject.toml", "setup.py", "go.mod",
+    "akefile", "ustfile", "Gemfile", "CMakeLists.txt", "meson.build", "pom.xml", ".gradle", ".kts",
+    ".sbt", ".clj", ".cabal", "proj", "pubspec.yaml", "mix.exs", "build.sh", "build.py", "conf.py",
+];
 
 /// The names of folders that hold installed packages, wherever they are.
 const PACKAGE_FOLDERS: [&str; 5] =
@@ -59,7 +75,9 @@ const HEADER_BYTES: u64 = 400;
 /// Returns whether `path`, which an ignore rule matches itself, is a tool's output.
 pub(super) fn is_output(path: &Path) -> bool {
     let Some(name) = path.file_name().map(|name| name.to_string_lossy()) else { return false };
-    if TOOL_NAMES.contains(&&*name) {
+    if is_named_by_chance(path, &name) {
+        return false;
+    } else if TOOL_NAMES.contains(&&*name) {
         return true;
     }
     if path.is_dir() {
@@ -76,10 +94,35 @@ pub(super) fn is_output(path: &Path) -> bool {
         || is_generated_source(path, &name)
 }
 
+/// Returns whether `folder` is named like output, but holds documents and has no build tool around it.
+fn is_named_by_chance(folder: &Path, name: &str) -> bool {
+    let is_document = |file: PathBuf| {
+        file.extension().is_some_and(|end| among(DOCUMENTS, &end.to_string_lossy().to_lowercase()))
+    };
+    let has_build_tool = || {
+        for above in folder.ancestors().skip(1) {
+            if has_file_ending(above, BUILD_FILES) {
+                return true;
+            } else if above.join(".git").exists() {
+                break;
+            }
+        }
+        false
+    };
+    among(ORDINARY_WORDS, name) && !has_build_tool() && files::entries(folder).any(is_document)
+}
+
 /// Returns whether `path` is a folder of installed packages, a folder that a tool has marked as its
 /// own, or a compiled program. These are the machine's even inside a folder of the person's.
-pub(super) fn is_installed(path: &Path) -> bool {
-    if path.is_dir() {
+pub fn is_installed(path: &Path) -> bool {
+    let is_part = |path: &Path| {
+        path.file_name().is_some_and(|name| among(ENVIRONMENT_PARTS, &name.to_string_lossy()))
+    };
+    if is_part(path) && path.with_file_name("pyvenv.cfg").exists() {
+        true
+    } else if path.join("pyvenv.cfg").exists() {
+        files::entries(path).all(|entry| is_part(&entry))
+    } else if path.is_dir() {
         PACKAGE_FOLDERS.iter().any(|name| path.ends_with(name))
             || MARKERS.iter().any(|marker| path.join(marker).exists())
     } else {
@@ -93,10 +136,13 @@ pub(super) fn is_installed(path: &Path) -> bool {
 
 fn is_beside_its_tool(folder: &Path, name: &str) -> bool {
     let rows = FOLDERS_BESIDE.iter().filter(|(names, _)| names.contains(&name));
-    let endings: Vec<_> = rows.flat_map(|(_, endings)| *endings).collect();
-    !endings.is_empty()
-        && files::entries(folder.parent().unwrap_or(folder))
-            .any(|file| endings.iter().any(|ending| file.to_string_lossy().ends_with(*ending)))
+    let endings: Vec<_> = rows.flat_map(|(_, endings)| *endings).copied().collect();
+    !endings.is_empty() && has_file_ending(folder.parent().unwrap_or(folder), &endings)
+}
+
+fn has_file_ending(folder: &Path, endings: &[&str]) -> bool {
+    files::entries(folder)
+        .any(|file| endings.iter().any(|ending| file.to_string_lossy().ends_with(ending)))
 }
 
 fn is_beside_its_source(file: &Path, name: &str) -> bool {

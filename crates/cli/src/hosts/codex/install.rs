@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use judgectl_engine::judges::codex_home;
 use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
-use judgectl_sys::text;
+use judgectl_sys::{files, text};
 use serde_json::{Value, json};
 
 use super::error::CodexError;
@@ -38,12 +38,15 @@ fn hooks_file(environment: &Environment) -> PathBuf {
     codex_home(environment).join("hooks.json")
 }
 
+const SKILL_FILE: &str = "SKILL.md";
+const SKILL_POLICY_FILE: &str = "agents/openai.yaml";
+
 fn skill_folder(name: &str, environment: &Environment) -> PathBuf {
     environment.home.join(".agents/skills").join(name)
 }
 
 fn is_our_skill(folder: &Path) -> bool {
-    text::read(&folder.join("SKILL.md"), text::SMALL).is_ok_and(|text| text.contains(SKILL_MARK))
+    text::read(&folder.join(SKILL_FILE), text::SMALL).is_ok_and(|text| text.contains(SKILL_MARK))
 }
 
 fn is_our_hook(hook: &Value) -> bool {
@@ -90,15 +93,15 @@ pub fn prepare(binary: &Path, environment: &Environment) -> Result<impl FnOnce()
     let skills = SKILLS.map(|(name, about)| (skill_folder(name, environment), name, about));
     for (folder, name, _) in &skills {
         ensure!(
-            !folder.exists() || is_our_skill(folder),
+            !folder.join(SKILL_FILE).exists() || is_our_skill(folder),
             CodexError::SkillExists { name, folder: folder.display().to_string() }
         );
     }
     Ok(move || {
         for (folder, name, about) in skills {
             let head = format!("---\nname: {name}\ndescription: {about}\n---\n{SKILL_MARK}\n");
-            text::write(&folder.join("SKILL.md"), head + SKILL_TEXT)?;
-            text::write(&folder.join("agents/openai.yaml"), ONLY_WHEN_TYPED)?;
+            text::write(&folder.join(SKILL_FILE), head + SKILL_TEXT)?;
+            text::write(&folder.join(SKILL_POLICY_FILE), ONLY_WHEN_TYPED)?;
         }
         text::write(&file, format!("{all:#}\n"))
     })
@@ -118,10 +121,19 @@ pub fn uninstall(environment: &Environment) -> Result<()> {
         }
     }
     let skills = SKILLS.iter().map(|(name, _)| skill_folder(name, environment));
-    let notes = Some(notes::store_dir(environment)).filter(|folder| folder.exists());
-    for folder in skills.filter(|folder| is_our_skill(folder)).chain(notes) {
-        fs::remove_dir_all(&folder)
+    for folder in skills.filter(|folder| is_our_skill(folder)) {
+        for name in [SKILL_POLICY_FILE, SKILL_FILE] {
+            files::remove_with_empty_folders(
+                &folder.join(name),
+                folder.parent().unwrap_or(&folder),
+            )
             .explain(|| CodexError::CannotRemove { path: folder.display().to_string() })?;
+        }
+    }
+    let notes = notes::store_dir(environment);
+    if notes.exists() {
+        fs::remove_dir_all(&notes)
+            .explain(|| CodexError::CannotRemove { path: notes.display().to_string() })?;
     }
     Ok(())
 }

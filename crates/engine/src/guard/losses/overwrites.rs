@@ -16,8 +16,9 @@ impl Inspector<'_> {
         self.first_lost(expand(pattern, self.workspace)?, harm)
     }
 
-    /// Returns what would be lost if `pattern`'s files and folders were moved to where nobody looks.
-    pub(super) fn set_aside(&mut self, pattern: &Path) -> Result<Finding> {
+    /// Returns what would be lost if `pattern`'s files and folders were moved to where nobody looks,
+    /// or if some of them were replaced.
+    pub(super) fn exposed(&mut self, pattern: &Path) -> Result<Finding> {
         let workspace = self.workspace;
         let roots = expand(pattern, workspace)?;
         let files = roots.iter().flat_map(|root| walk(root, workspace));
@@ -36,8 +37,13 @@ impl Inspector<'_> {
         }
         let workspace = self.workspace;
         let mut sources = expand(source, workspace)?;
-        // An earlier step of the script may create the source.
+        // An earlier step of the script may create the source, and put anything in it.
         if sources.is_empty() {
+            let name = source.file_name().filter(|_| !is_merged).unwrap_or_default();
+            let is_plain = !is_merged && target.join(name).is_file();
+            if !is_plain {
+                return self.exposed(&target.join(name));
+            }
             sources.push(source.to_owned());
         }
         let destinations = sources.iter().flat_map(|source| {

@@ -1,19 +1,19 @@
 //! Compares a goal's commit with the files that were judged.
 
 use std::collections::BTreeSet;
-use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use judgectl_core::round::difference::{Difference, DifferenceKind, is_missed};
+use judgectl_core::round::history::steps_that_ran;
 use judgectl_core::run::CommitRecord;
 use judgectl_evidence::Masked;
-use judgectl_evidence::paths::is_rebuildable;
+use judgectl_evidence::paths::{is_rebuildable, is_runnable};
 use judgectl_evidence::secrets::Masker;
 use judgectl_evidence::test_run::TestResult;
 use judgectl_snapshot::{Owner, Store, TreeId};
 
-use crate::goal::contract::Contract;
+use crate::guard;
 use crate::queue::GoalWorktree;
 use crate::secrets;
 use crate::store::Ledger;
@@ -46,7 +46,8 @@ impl<'a> Comparison<'a> {
     }
 
     /// Returns the record of the commit `id`, which is checked out. Only a release is compared.
-    pub async fn finish(self, id: String) -> Result<CommitRecord> {
+    /// The `private` paths hold content of the person's.
+    pub async fn finish(self, id: String, private: BTreeSet<String>) -> Result<CommitRecord> {
         let committed = self.worktree.paths(&["ls-tree", "-r", "-z", "--name-only", &id]).await?;
         let ignored = self.ignored_writes()?;
         let absent: BTreeSet<_> = self
@@ -67,9 +68,20 @@ impl<'a> Comparison<'a> {
 
         let mut differences = Vec::new();
         if let Some(judged) = self.ledger.run.released_snapshot().and_then(|id| id.0.first()) {
-            differences = self.differences(judged, &left_out).await?;
-            if differences.is_empty() && !absent.is_empty() {
-                let failure = self.run_gates_afresh(&id).await.err();
+            let empty = self.new_empty_folders().await?;
+            let mut missing =
+                self.worktree.altered_by_checkout(&(&self.changed & &committed)).await?;
+            // Only a gate can show that the work does without these.
+            if self.ledger.run.deciding_round().is_none_or(|last| last.round.gates.is_empty()) {
+                missing.extend(empty.iter().cloned().chain(self.code_written_by_name(&absent)?));
+            }
+            differences = if private.is_empty() {
+                self.differences(judged, &left_out, missing).await?
+            } else {
+                vec![self.difference(DifferenceKind::Private, &private)]
+            };
+            if differences.is_empty() && !(absent.is_empty() && empty.is_empty()) {
+                let failure = self.worktree.run_gates_afresh(self.ledger, &id).await.err();
                 let detail = failure
                     .map(|error| self.masker.mask(&format!("{error:#}")).excerpt(MAX_OUTPUT_BYTES));
                 differences.extend(
@@ -84,12 +96,11 @@ impl<'a> Comparison<'a> {
         &self,
         judged: &TreeId,
         left_out: &BTreeSet<String>,
+        mut missing: BTreeSet<String>,
     ) -> Result<Vec<Difference>> {
         let worktree = self.worktree;
         let setup = worktree.setup_record();
-        let fork = setup.fork.as_deref().unwrap_or("HEAD");
-        let on_branch =
-            worktree.paths(&["diff", "-z", "--name-only", "--no-renames", fork, "HEAD"]).await?;
+        let on_branch = self.on_branch().await?;
 
         let mut rewritten = self.changes_since(judged, true)?;
         let uncommitted = ["diff", "-z", "--name-only", "--ignore-submodules", "HEAD"];
@@ -114,7 +125,8 @@ impl<'a> Comparison<'a> {
                 && !repositories.iter().any(|folder| Path::new(path).starts_with(folder))
                 && (is_missed(path, has_checks) || path.ends_with('/'))
         };
-        let missing = left_out.iter().filter(is_lacking).cloned().collect();
+        missing.extend(left_out.iter().filter(is_lacking).cloned());
+        missing.retain(|path| !rewritten.contains(path) && !setup.written.contains(path));
 
         let all = [
             (DifferenceKind::Rewritten, rewritten),
@@ -123,12 +135,38 @@ impl<'a> Comparison<'a> {
             (DifferenceKind::Missing, missing),
         ];
         let found = all.into_iter().filter(|(_, paths)| !paths.is_empty());
-        Ok(found
-            .map(|(kind, paths)| Difference {
-                kind,
-                detail: Masked::join(&self.masked(&paths), "\n"),
-            })
-            .collect())
+        Ok(found.map(|(kind, paths)| self.difference(kind, &paths)).collect())
+    }
+
+    fn difference(&self, kind: DifferenceKind, paths: &BTreeSet<String>) -> Difference {
+        Difference { kind, detail: Masked::join(&self.masked(paths), "\n") }
+    }
+
+    /// Returns the files that the branch has added, changed or removed.
+    async fn on_branch(&self) -> Result<BTreeSet<String>> {
+        let fork = self.worktree.setup_record().fork.unwrap_or("HEAD".into());
+        self.worktree.paths(&["diff", "-z", "--name-only", "--no-renames", &fork, "HEAD"]).await
+    }
+
+    /// Returns the empty folders that the work has made, which no commit can hold.
+    async fn new_empty_folders(&self) -> Result<BTreeSet<String>> {
+        let on_branch = self.on_branch().await?;
+        let mut folders =
+            &self.worktree.empty_folders().await? - &self.worktree.setup_record().written;
+        folders.retain(|folder| !on_branch.iter().any(|path| path.starts_with(folder)));
+        Ok(folders)
+    }
+
+    /// Returns the code among `paths` that a call of the agent wrote by name. That is no tool's output,
+    /// whatever its folder is called.
+    fn code_written_by_name(&self, paths: &BTreeSet<String>) -> Result<BTreeSet<String>> {
+        let (environment, folder) =
+            (&self.worktree.repository.environment, self.ledger.run.workspace());
+        let events = self.ledger.journal().events()?;
+        let writes = steps_that_ran(&events)
+            .flat_map(|step| guard::read(&step.action, environment, folder, folder).writes);
+        let names = writes.filter_map(|path| self.name_from_top(&path));
+        Ok(names.filter(|name| paths.contains(name) && is_runnable(name)).collect())
     }
 
     /// Returns whether a check shows that the files which were left out are not needed. The sandbox
@@ -138,47 +176,6 @@ impl<'a> Comparison<'a> {
         let mut tests = last.round.tests.iter();
         !last.round.gates.is_empty()
             || tests.any(|test| test.result == TestResult::Passed && test.agent_output.is_none())
-    }
-
-    /// Runs `worktree_setup` and the gates in a temporary checkout of the commit `id`.
-    async fn run_gates_afresh(&self, id: &str) -> Result<()> {
-        let Contract { setup, .. } = Contract::of(self.ledger)?;
-        if setup.gates.is_empty() {
-            return Ok(());
-        }
-        let worktree = self.worktree;
-        let top = worktree.top.with_extension("fresh");
-        let folder: PathBuf = top.join(&worktree.repository.prefix).components().collect();
-        let git = async |args: &[&str], last: Option<&str>| {
-            let _adding = worktree.repository.adding.lock().await;
-            let args =
-                args.iter().map(OsStr::new).chain([top.as_os_str()]).chain(last.map(OsStr::new));
-            worktree.git(args).await
-        };
-        let remove = ["worktree", "remove", "--force", "--force"];
-        // A queue that was killed may have left one.
-        let _ = git(&remove, None).await;
-        git(&["worktree", "add", "--quiet", "--detach"], Some(id)).await?;
-        let run_all = async {
-            if let Some(command) = worktree.setup_record().command {
-                worktree.run_setup(&command, &folder, setup.gate_timeout).await?;
-            }
-            for gate in &setup.gates {
-                let run =
-                    setup.shell.program(gate).in_folder(&folder).run(setup.gate_timeout).await?;
-                ensure!(
-                    run.ending.is_success(),
-                    "{gate} ({})\n{}{}",
-                    run.ending,
-                    run.stdout,
-                    run.stderr
-                );
-            }
-            Ok(())
-        };
-        let result = run_all.await;
-        let _ = git(&remove, None).await;
-        result
     }
 
     /// Returns the files that differ from those in the snapshot `tree`.

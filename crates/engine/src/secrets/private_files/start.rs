@@ -10,7 +10,9 @@ use std::time::Duration;
 use anyhow::Result;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::secrets::{Fingerprint, PieceKind, PrivateContent};
-use judgectl_snapshot::{Checkout, Coverage, FilesByOwner, Store, file_at, repository_around};
+use judgectl_snapshot::{
+    Checkout, Coverage, FilesByOwner, Store, file_at, repository_around, unignored_since,
+};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, text};
 
@@ -53,6 +55,28 @@ impl PrivateFiles {
         files.record.entries.retain(|path, _| origins.contains(path));
         files.adopt(&listing, |_| true);
         files.remove_old_records();
+        files.save()
+    }
+
+    /// Adds to the record the files that were the person's at `base`, and that the work since then has
+    /// stopped ignoring.
+    pub(crate) fn record_unignored(
+        environment: &Environment,
+        folder: &Path,
+        base: &str,
+    ) -> Result<()> {
+        let mut files = Self::recorded(environment, folder);
+        // A base that cannot be read is reported when the diff is made.
+        let mut unignored = unignored_since(&files.root, base).unwrap_or_default();
+        let is_shared = files.sharing();
+        unignored.retain(|path| !is_shared(path));
+        if unignored.is_empty() {
+            return Ok(());
+        }
+        let mut projects = files.update().projects;
+        projects.retain(|path| !unignored.contains(path));
+        files.adopt(&FilesByOwner { projects, persons: unignored, ..Default::default() }, |_| true);
+        files.update();
         files.save()
     }
 

@@ -1,0 +1,69 @@
+//! Finds what of the person's private files has got into a goal's work or its commits.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::queue::GoalWorktree;
+use crate::secrets::{self, PrivateFiles};
+
+/// The person's content in a worktree. The names are paths from its top.
+pub struct PrivateWork {
+    /// The outermost private files and folders, as absolute paths.
+    pub hidden: BTreeSet<PathBuf>,
+    /// The new private files, and the uncommitted files that hold private text.
+    pub to_leave_out: BTreeSet<String>,
+    /// The files that keep the goal from being met: those that hold private text, in the worktree or in
+    /// a commit, and the private files that were committed.
+    pub to_report: BTreeSet<String>,
+}
+
+impl PrivateWork {
+    pub async fn find(worktree: &GoalWorktree<'_>, workspace: &Path) -> Result<Self> {
+        let private = PrivateFiles::current(&worktree.repository.environment, workspace);
+        let hidden: BTreeSet<_> = private.hidden().collect();
+        let is_hidden = |path: &&String| hidden.contains(&worktree.top.join(path));
+        let text = private.text_at_start();
+        let holds_text = |path: &&String| {
+            let file = worktree.top.join(path);
+            !file.is_symlink()
+                && secrets::read(&file).is_some_and(|content| text.occurs_in(&content))
+        };
+
+        let diff = ["diff", "-z", "--name-only", "--no-renames", "HEAD"];
+        let edited = worktree.paths(&diff).await?;
+        let new = &worktree.paths(&[&diff[..], &["--diff-filter=A"]].concat()).await?
+            | &worktree.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
+        let mut to_leave_out: BTreeSet<_> = new.iter().filter(is_hidden).cloned().collect();
+        let setup = worktree.setup_record();
+        let work = &(&(&new | &edited) - &to_leave_out) - &setup.written;
+        let mut to_report: BTreeSet<_> = work.iter().filter(holds_text).cloned().collect();
+        to_leave_out.extend(to_report.iter().cloned());
+
+        let commits = format!("{}..HEAD", setup.fork.as_deref().unwrap_or("HEAD"));
+        let log = ["log", "--format=", "--no-renames", "--no-show-signature", &commits];
+        let added =
+            worktree.paths(&[&log[..], &["-z", "--name-only", "--diff-filter=A"]].concat()).await?;
+        to_report.extend(added.iter().filter(is_hidden).cloned());
+        let options = [
+            "--patch",
+            "--unified=0",
+            "--no-prefix",
+            "--no-color",
+            "--no-ext-diff",
+            "--no-textconv",
+        ];
+        let patches =
+            worktree.git([&["-c", "core.quotePath=false"], &log[..], &options].concat()).await?;
+        for (path, patch) in
+            patches.split("\n+++ ").skip(1).filter_map(|file| file.split_once('\n'))
+        {
+            let lines = patch.split_inclusive('\n').filter_map(|line| line.strip_prefix('+'));
+            if text.occurs_in(&lines.collect::<String>()) {
+                to_report.insert(path.trim_end().into());
+            }
+        }
+        Ok(Self { hidden, to_leave_out, to_report })
+    }
+}
