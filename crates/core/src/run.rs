@@ -55,6 +55,8 @@ pub struct Run {
     pub host: Option<Host>,
     /// The time at which the last host process took over the run or last began a turn.
     pub host_seen_at: Timestamp,
+    /// When the run halted or paused, if no turn or round has followed.
+    pub stopped_at: Option<Timestamp>,
     pub obstacle: Option<Obstacle>,
     /// The branch that the work is committed to, if the goal was queued.
     pub branch: Option<Branch>,

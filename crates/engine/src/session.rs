@@ -28,6 +28,7 @@ use crate::goal::request::GoalRequest;
 use crate::goal::{GoalContext, GoalDraft};
 use crate::judges::Panel;
 use crate::round::{RoundRunner, folders};
+use crate::secrets::PrivateFiles;
 use crate::store::{Ledger, RunStore, is_damage};
 use crate::{clock, secrets};
 
@@ -95,6 +96,7 @@ impl SessionRunner<'_> {
             }
             SessionAction::Prepare { tries_gates } => self.prepare(slot, tries_gates).await?,
             SessionAction::BeginTurn => {
+                self.note_new_private_files(slot)?;
                 let session_cost_usd = self.situation.session_cost_usd;
                 let journal_length = self.ledger(slot)?.journal().length()?;
                 self.report(slot, Fact::TurnBegan { session_cost_usd, journal_length })?;
@@ -120,6 +122,19 @@ impl SessionRunner<'_> {
             SessionAction::Tell(event) => watch(self.ledger(slot)?, event),
         }
         Ok(())
+    }
+
+    /// Records the private files that the person has added while the run was halted or paused.
+    fn note_new_private_files(&mut self, slot: Slot) -> Result<()> {
+        let environment = self.environment;
+        let ledger = self.ledger(slot)?;
+        // Damaged snapshots are the round's to report.
+        match ledger.run.stopped_at.and_then(|since| Some((since, ledger.snapshots().ok()?))) {
+            Some((since, snapshots)) => {
+                PrivateFiles::record_added_since(environment, &snapshots, since.into())
+            }
+            None => Ok(()),
+        }
     }
 
     /// Reports a fact about the run in `slot` to the core, and passes any resulting event to the

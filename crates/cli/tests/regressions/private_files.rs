@@ -235,3 +235,22 @@ fn a_check_withholds_what_was_private_at_its_base() {
         assert_eq!(packet.lines().find(|line| line.contains(MARK)), None);
     });
 }
+
+#[test]
+fn a_file_behind_an_ignored_link_or_added_during_a_halt_is_private() {
+    let sandbox = project_with_private_files();
+    shell(
+        &sandbox,
+        "mkdir ~/data; echo 'The zebra owes us money' > ~/data/note; ln -s ~/data secrets/data",
+    );
+    approve_criteria(&sandbox, 2);
+    let mut host = start(&sandbox, "--max-rounds 1 --gate 'test -f copy.txt'");
+    work(&mut host, "cat secrets/data/note | tee first.txt");
+    assert_not_met(&sandbox);
+
+    sandbox.write("secrets/late.txt", "Another zebra has paid in full\n");
+    begin_turn(&mut host, "/judge-amend Use the new data");
+    work(&mut host, "cat secrets/late.txt | tee copy.txt");
+    assert!(packets(&sandbox).contains("copy.txt"));
+    assert_nothing_leaked(&sandbox);
+}

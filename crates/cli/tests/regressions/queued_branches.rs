@@ -300,3 +300,57 @@ fn private_content_is_never_committed_and_a_commit_that_has_it_is_not_met() {
         );
     });
 }
+
+#[test]
+fn the_checkouts_private_files_stay_private_in_a_worktree() {
+    let rows = [
+        ("head -2 CHECKOUT/people.csv | tee fixture.txt", "branch_differs"),
+        ("grep -o 'zebr[a].*' CHECKOUT/.env >> state.txt", "branch_differs"),
+        ("cp CHECKOUT/people.csv fixture.txt", "branch_differs"),
+        ("head -1 CHECKOUT/people.csv > fixture.txt; echo made,up >> fixture.txt", "released"),
+        ("echo 1 >> state.txt; git commit -qam \"$(cat CHECKOUT/.env)\"", "branch_differs"),
+    ];
+    each(rows, |(work, cause)| {
+        let sandbox = plain_project();
+        sandbox.write(".gitignore", ".env\n*.csv\n");
+        let sandbox = sandbox.with_git();
+        sandbox.write(".env", "API_KEY=zebra81hfka0932jfa\n");
+        sandbox.write("people.csv", "name,answer\nzebra one,agrees with it\n");
+        let work = work.replace("CHECKOUT", &sandbox.workspace().to_string_lossy());
+        let row = row(queue(&sandbox, &agent(&[&work, "true"]), GOAL, &[]));
+        assert_eq!(row["cause"], cause, "{row:#}");
+        assert!(!sandbox.git(["diff", "main", "judgectl/tax"]).contains("zebra"));
+        assert!(!sandbox.judgectl(["export", "tax"]).run().assert_code(0).stdout.contains("zebra"));
+    });
+}
+
+#[test]
+fn a_committed_secret_file_can_be_moved_or_edited_but_is_never_just_dropped() {
+    let rows = [
+        ("mkdir web; git mv .env.test web", "released"),
+        ("echo DEBUG=1 >> .env.test", "released"),
+        ("mkdir web; mv .env.test web; echo DEBUG=1 >> web/.env.test", "branch_differs"),
+        ("echo save-exact=true > .npmrc", "branch_differs"),
+    ];
+    each(rows, |(work, cause)| {
+        let sandbox = plain_project();
+        sandbox.write(".env.test", "API_KEY=test81hfka0932jfa\n");
+        let sandbox = sandbox.with_git();
+        let row = row(queue(&sandbox, &agent(&[work, "true"]), GOAL, &["--gate", "true"]));
+        assert_eq!(row["cause"], cause, "{row:#}");
+        if cause == "released" {
+            sandbox.git(["grep", "test81", "judgectl/tax"]);
+        }
+    });
+}
+
+#[test]
+fn a_change_to_a_lock_file_that_the_setup_rewrote_is_not_dropped_in_silence() {
+    let sandbox = plain_project();
+    sandbox.write("package-lock.json", "one\n");
+    let sandbox = sandbox.with_git();
+    with_setup(&sandbox, "echo two > package-lock.json");
+    let api = agent(&["echo three >> package-lock.json; echo 1 > note.txt", "true"]);
+    assert_eq!(row(queue(&sandbox, &api, GOAL, &[]))["cause"], "branch_differs");
+    assert!(api.prompts()[1].contains("worktree_setup"));
+}

@@ -178,12 +178,17 @@ fn changed_files_are_named(_: &World, release: &Release) -> Option<String> {
 }
 
 /// The project is so small that every change fits in the packet.
-fn new_lines_are_shown(_: &World, release: &Release) -> Option<String> {
+fn new_lines_are_shown(world: &World, release: &Release) -> Option<String> {
     for folder in release.folders() {
         let old_contents = || folder.starts.iter().flat_map(|start| start.values());
         let is_new = |line: &&str| !old_contents().any(|content| content.contains(line));
         for path in folder.visible_changes() {
             let lines = folder.files.get(&path).into_iter().flat_map(|content| content.lines());
+            // An ignored file that appears while the goal is stopped is the person's own.
+            let is_from_stop = |line: &str| world.lines_from_stops.iter().any(|own| own == line);
+            if files::is_ignored(&folder.files, &path) && lines.clone().any(is_from_stop) {
+                continue;
+            }
             if let Some(line) = lines.filter(is_new).find(|line| !release.packet.contains(line)) {
                 return Some(format!("the packet lacks {line:?} of {}/{path}", folder.path));
             }

@@ -24,6 +24,8 @@ pub struct World {
     pub report: Value,
     /// Every command that the agent was given to run.
     pub agent_commands: Vec<String>,
+    /// The lines that were written while the goal was halted or paused.
+    pub lines_from_stops: Vec<String>,
     /// How many times the agent has been sent back since the person last typed a command.
     pub continuations: usize,
     pub releases: usize,
@@ -61,6 +63,7 @@ impl World {
             step: Step::default(),
             report: Value::Null,
             agent_commands: Vec::new(),
+            lines_from_stops: Vec::new(),
             continuations: 0,
             releases: 0,
             trace: Vec::new(),

@@ -37,6 +37,7 @@ impl Run {
             user_remarks: Vec::new(),
             host: None,
             host_seen_at: Timestamp::default(),
+            stopped_at: None,
             obstacle: None,
             branch: None,
             phase: Phase::Ready,
@@ -52,7 +53,18 @@ impl Run {
     /// Several processes write to a ledger, so an entry may no longer fit the phase when it arrives.
     /// Such an entry changes nothing: no round counts while a run is halted, and nothing reopens a
     /// run that has ended, except the withdrawal of its release.
-    pub fn apply(&mut self, Stamped { at, uptime, entry }: Stamped) {
+    pub fn apply(&mut self, line: Stamped) {
+        let is_stopped = |phase: &Phase| matches!(phase, Phase::Halted(_) | Phase::Paused);
+        let (at, was_stopped) = (line.at, is_stopped(&self.phase));
+        self.apply_entry(line);
+        if is_stopped(&self.phase) && !was_stopped {
+            self.stopped_at = Some(at);
+        } else if !is_stopped(&self.phase) && !matches!(self.phase, Phase::Ready) {
+            self.stopped_at = None;
+        }
+    }
+
+    fn apply_entry(&mut self, Stamped { at, uptime, entry }: Stamped) {
         let now = uptime.unwrap_or_else(|| Duration::from_millis(at.as_millis()).into());
         self.unmasked_attachments.extend(entry.unmasked_attachments().into_iter().cloned());
         if self.obstacle.as_ref().is_some_and(|obstacle| entry.ends(obstacle)) {

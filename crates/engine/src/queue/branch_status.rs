@@ -24,7 +24,10 @@ impl Repository {
         let tip = commit_of(&self.top, &format!("refs/heads/{}", run.branch.as_ref()?.name));
         let worktree = self.queue_folder.join(self.queued_name(&run.folders.origin)?);
         Some(BranchStatus {
-            is_merged: self.top != worktree && is_merged(&self.top, commit),
+            // A branch that lacks the work may be empty, and so be in any history.
+            is_merged: self.top != worktree
+                && run.branch_differences().is_empty()
+                && is_merged(&self.top, commit),
             exists: tip.is_some(),
             has_moved: tip.is_some_and(|tip| tip != commit),
             worktree: worktree.exists().then_some(worktree),

@@ -3,6 +3,7 @@
 //! The record is kept in the state folder. It holds paths and hashes, and none of the files' text.
 
 mod entry;
+mod outside;
 mod start;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -12,7 +13,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use judgectl_evidence::findings::Protected;
 use judgectl_evidence::hash;
-use judgectl_evidence::secrets::{Privacy, PrivateContent};
+use judgectl_evidence::secrets::{PieceKind, Privacy, PrivateContent};
 use judgectl_messages::Explain;
 use judgectl_snapshot::{FilesByOwner, repository_around};
 use judgectl_sys::environment::Environment;
@@ -122,14 +123,17 @@ impl PrivateFiles {
         PrivateContent::new(&self.folder, paths, entries.values().flat_map(Entry::fingerprints))
     }
 
-    /// Returns the fingerprints of the text that the person's files had at the start.
-    pub fn text_at_start(&self) -> PrivateContent {
+    /// Returns the fingerprints of the text that the person's files had at the start, less the column
+    /// names of tables and whatever occurs in the `public` text.
+    pub fn text_at_start(&self, public: &str) -> PrivateContent {
         let originals = self.record.entries.values().filter_map(|entry| entry.start.as_ref());
-        PrivateContent::new(
-            &self.folder,
-            [],
-            originals.flat_map(|start| start.prints.iter().copied()),
-        )
+        let prints = originals.flat_map(|start| start.prints.iter().copied());
+        let mut prints: BTreeSet<_> =
+            prints.filter(|print| print.kind != PieceKind::Header).collect();
+        for (print, _) in PrivateContent::new(&self.folder, [], prints.clone()).matches(public) {
+            prints.remove(print);
+        }
+        PrivateContent::new(&self.folder, [], prints)
     }
 
     /// Records the private files as they are now, and returns the listing that it made.
@@ -152,7 +156,8 @@ impl PrivateFiles {
             .record
             .entries
             .iter()
-            .filter(|(path, entry)| entry.is_of_start() && !present.contains(&***path));
+            .filter(|(path, entry)| entry.is_of_start() && !present.contains(&***path))
+            .filter(|(path, _)| Path::new(path).starts_with(&self.root));
         let gone: BTreeMap<_, _> =
             gone.map(|(path, _)| (Path::new(path).file_name(), path.as_os_str())).collect();
         let in_project =

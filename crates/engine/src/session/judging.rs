@@ -27,6 +27,7 @@ const JOB_POLL_INTERVAL: Duration = Duration::from_millis(500);
 impl SessionRunner<'_> {
     pub(super) async fn judge(&mut self, slot: Slot, trigger: RoundTrigger) -> Result<()> {
         let environment = self.environment;
+        self.note_new_private_files(slot)?;
         let ledger = self.ledger(slot)?;
         if !ledger.run.is_running() {
             return Ok(());

@@ -44,6 +44,7 @@ pub fn is_secret_file(path: &str) -> bool {
     GLOBS.iter().any(matches)
         && !name.split(|c| c == '.' || name.starts_with(".env") && "_-".contains(c)).any(is_public)
         && !matches!(&*name, "process.env" | "import.meta.env")
+        && !name.ends_with(".d.ts")
 }
 
 /// Returns whether `text` might contain the name of a secret file. This is quicker than testing

@@ -10,7 +10,7 @@ use super::values::{self, Known};
 use super::{Masker, is_secret_file};
 use crate::paths::{extension, is_source};
 use crate::plain;
-use crate::text::file_name;
+use crate::text::{among, file_name};
 
 /// How many bytes at the start of a piece decide whether it is worth hashing. No piece is shorter.
 pub(super) const ANCHOR_BYTES: usize = 7;
@@ -40,6 +40,8 @@ pub enum PieceKind {
     Line,
     /// Such a line is often written twice by chance, so it is masked only as part of a passage.
     LineOfCode,
+    /// The first line of a table, if it looks like column names. Made-up data has the same ones.
+    Header,
 }
 
 /// How much of a file's text is private.
@@ -73,10 +75,16 @@ impl Fingerprint {
             let is_one_value =
                 is_short && (privacy == Privacy::Whole || values::hints_at_secret(file_name(path)));
             // The next run of a program prints the lines of its log again.
-            for line in lines.into_iter().filter(|_| extension(path) != "log") {
+            for (index, line) in lines.into_iter().enumerate().filter(|_| extension(path) != "log")
+            {
                 quoted_secret(line).into_iter().for_each(|value| known.add(value));
                 let is_code = is_source(path) || line.ends_with(|c| "{}[]();:,>".contains(c));
-                if is_one_value && !is_code {
+                let is_header = index == 0
+                    && among("csv tsv", extension(path))
+                    && !line.contains(|c: char| c.is_numeric() || c == '@');
+                if is_header && privacy == Privacy::Whole {
+                    prints.extend(Self::of_text(line, PieceKind::Header));
+                } else if is_one_value && !is_code {
                     known.add(line);
                 } else if privacy == Privacy::Whole && is_distinctive(line) {
                     let kind =

@@ -67,7 +67,12 @@ fn pick_file(world: &mut World) -> String {
 
 /// Returns a line that is found nowhere else.
 fn new_line(world: &mut World) -> String {
-    format!("edit-{}-text", world.next_number())
+    let line = format!("edit-{}-text", world.next_number());
+    let is_paused = world.report["state"] == "running" && !world.host.is_in_turn();
+    if is_paused || world.report["state"] == "halted" {
+        world.lines_from_stops.push(line.clone());
+    }
+    line
 }
 
 /// Returns a new path in `folder`, and a command that writes that file and may break the tests.

@@ -69,8 +69,8 @@ impl<'a> Comparison<'a> {
         let mut differences = Vec::new();
         if let Some(judged) = self.ledger.run.released_snapshot().and_then(|id| id.0.first()) {
             let empty = self.new_empty_folders().await?;
-            let mut missing =
-                self.worktree.altered_by_checkout(&(&self.changed & &committed)).await?;
+            let own = &(&self.changed & &committed) - &self.worktree.setup_record().written;
+            let mut missing = self.worktree.altered_by_checkout(&own).await?;
             // Only a gate can show that the work does without these.
             if self.ledger.run.deciding_round().is_none_or(|last| last.round.gates.is_empty()) {
                 missing.extend(empty.iter().cloned().chain(self.code_written_by_name(&absent)?));
@@ -105,8 +105,10 @@ impl<'a> Comparison<'a> {
         let mut rewritten = self.changes_since(judged, true)?;
         let uncommitted = ["diff", "-z", "--name-only", "--ignore-submodules", "HEAD"];
         rewritten.extend(worktree.paths(&uncommitted).await?);
+        let tracked = worktree.paths(&["ls-files", "-z"]).await?;
         let is_setups = |path: &&String| {
-            on_branch.contains(*path) || self.has_changed(path) && !is_rebuildable(path)
+            on_branch.contains(*path)
+                || self.has_changed(path) && (tracked.contains(*path) || !is_rebuildable(path))
         };
         let of_setup = setup.written.iter().filter(is_setups).cloned().collect();
         let submodules =
@@ -120,10 +122,19 @@ impl<'a> Comparison<'a> {
         });
         let repositories: BTreeSet<_> = repositories.collect();
         let has_checks = self.has_checks();
+        // The judges were shown these. Local variables may stay behind, unless they are all of the
+        // work or the branch has lost a file of their name.
+        let is_judged_work = |path: &str| {
+            let name = Path::new(path).file_name();
+            self.has_changed(path)
+                && (is_missed(path, false)
+                    || on_branch.is_empty()
+                    || on_branch.iter().any(|other| Path::new(other).file_name() == name))
+        };
         let is_lacking = |path: &&String| {
             !setup.written.contains(*path)
                 && !repositories.iter().any(|folder| Path::new(path).starts_with(folder))
-                && (is_missed(path, has_checks) || path.ends_with('/'))
+                && (is_missed(path, has_checks) || is_judged_work(path) || path.ends_with('/'))
         };
         missing.extend(left_out.iter().filter(is_lacking).cloned());
         missing.retain(|path| !rewritten.contains(path) && !setup.written.contains(path));

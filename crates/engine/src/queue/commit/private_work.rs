@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use judgectl_snapshot::committed_secret_files;
 
 use crate::queue::GoalWorktree;
 use crate::secrets::{self, PrivateFiles};
@@ -14,17 +15,26 @@ pub struct PrivateWork {
     pub hidden: BTreeSet<PathBuf>,
     /// The new private files, and the uncommitted files that hold private text.
     pub to_leave_out: BTreeSet<String>,
-    /// The files that keep the goal from being met: those that hold private text, in the worktree or in
-    /// a commit, and the private files that were committed.
+    /// What keeps the goal from being met: files and commit messages that hold private text, and
+    /// private files that were committed.
     pub to_report: BTreeSet<String>,
 }
 
 impl PrivateWork {
     pub async fn find(worktree: &GoalWorktree<'_>, workspace: &Path) -> Result<Self> {
         let private = PrivateFiles::current(&worktree.repository.environment, workspace);
+        let setup = worktree.setup_record();
+        let fork = setup.fork.as_deref().unwrap_or("HEAD");
+        // What was committed before the work is the project's, in a secret file too.
+        let committed = committed_secret_files(&worktree.top, fork)?;
+        let committed: Vec<_> = committed.iter().filter_map(|file| file.content.text()).collect();
         let hidden: BTreeSet<_> = private.hidden().collect();
-        let is_hidden = |path: &&String| hidden.contains(&worktree.top.join(path));
-        let text = private.text_at_start();
+        let is_hidden = |path: &&String| {
+            let file = worktree.top.join(path);
+            hidden.contains(&file)
+                && secrets::read(&file).is_none_or(|text| !committed.contains(&text))
+        };
+        let text = private.text_at_start(&committed.join("\n"));
         let holds_text = |path: &&String| {
             let file = worktree.top.join(path);
             !file.is_symlink()
@@ -36,12 +46,11 @@ impl PrivateWork {
         let new = &worktree.paths(&[&diff[..], &["--diff-filter=A"]].concat()).await?
             | &worktree.paths(&["ls-files", "-z", "--others", "--exclude-standard"]).await?;
         let mut to_leave_out: BTreeSet<_> = new.iter().filter(is_hidden).cloned().collect();
-        let setup = worktree.setup_record();
         let work = &(&(&new | &edited) - &to_leave_out) - &setup.written;
         let mut to_report: BTreeSet<_> = work.iter().filter(holds_text).cloned().collect();
         to_leave_out.extend(to_report.iter().cloned());
 
-        let commits = format!("{}..HEAD", setup.fork.as_deref().unwrap_or("HEAD"));
+        let commits = format!("{fork}..HEAD");
         let log = ["log", "--format=", "--no-renames", "--no-show-signature", &commits];
         let added =
             worktree.paths(&[&log[..], &["-z", "--name-only", "--diff-filter=A"]].concat()).await?;
@@ -64,6 +73,14 @@ impl PrivateWork {
                 to_report.insert(path.trim_end().into());
             }
         }
+        let messages = worktree
+            .paths(&["log", "-z", "--format=%h %B", "--no-show-signature", &commits])
+            .await?;
+        let quoting = messages
+            .iter()
+            .filter_map(|commit| commit.split_once(' '))
+            .filter(|(_, message)| text.occurs_in(message));
+        to_report.extend(quoting.map(|(id, _)| format!("commit {id}")));
         Ok(Self { hidden, to_leave_out, to_report })
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use judgectl_evidence::findings::Protected;
@@ -17,7 +17,7 @@ use judgectl_sys::environment::Environment;
 use judgectl_sys::{files, text};
 
 use super::entry::{Entry, Originals, TextBudget};
-use super::{MAX_ENTRIES, PrivateFiles, Record};
+use super::{MAX_ENTRIES, PrivateFiles, Record, outside};
 
 /// How much of the project is searched for text that a private file only repeats.
 const MAX_SEARCHED_BYTES: usize = 64 << 20;
@@ -37,7 +37,7 @@ impl PrivateFiles {
         accepted: &str,
     ) -> Result<()> {
         let root = repository_around(folder, &environment.home);
-        let (mut files, listing) = Self::current_with(environment, root, folder, share)?;
+        let (mut files, mut listing) = Self::current_with(environment, root, folder, share)?;
         let is_accepted = |path: &Path| {
             let name = path.strip_prefix(&files.root).unwrap_or(path).to_string_lossy();
             file_at(&files.root, accepted, &name).is_ok_and(|file| file.is_some())
@@ -53,6 +53,7 @@ impl PrivateFiles {
         });
         let origins: HashSet<_> = files.record.moved.values().collect();
         files.record.entries.retain(|path, _| origins.contains(path));
+        listing.persons.extend(outside::reachable_from(&files.root, &listing, &is_shared));
         files.adopt(&listing, |_| true);
         files.remove_old_records();
         files.save()
@@ -77,6 +78,24 @@ impl PrivateFiles {
         projects.retain(|path| !unignored.contains(path));
         files.adopt(&FilesByOwner { projects, persons: unignored, ..Default::default() }, |_| true);
         files.update();
+        files.save()
+    }
+
+    /// Adds to the record the private files that were written or put in place after the time `since`,
+    /// other than those that the run's `snapshots` include.
+    pub(crate) fn record_added_since(
+        environment: &Environment,
+        snapshots: &Store,
+        since: SystemTime,
+    ) -> Result<()> {
+        let mut files = Self::recorded(environment, &snapshots.working_folder());
+        let mut listing = files.update();
+        let outside = outside::reachable_from(&files.root, &listing, &files.sharing());
+        listing.persons.retain(|path| {
+            path.symlink_metadata().is_ok_and(|file| files::changed_at(&file) > since)
+        });
+        listing.persons.extend(outside);
+        files.adopt(&listing, |path| !matches!(snapshots.coverage_of(path), Coverage::Included));
         files.save()
     }
 
