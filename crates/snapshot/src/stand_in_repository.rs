@@ -16,6 +16,7 @@ use crate::repository::Repository;
 const CONFIG: &str = "[core]
 repositoryFormatVersion = 0
 checkStat = minimal
+compression = 0
 trustCtime = false
 fsync = none
 splitIndex = false
@@ -102,8 +103,11 @@ fn write_tree(
     let paths: BTreeSet<_> =
         listed.chain(workspace.replaced.iter().map(PathBuf::as_path)).collect();
 
-    let from = |source| {
-        Vec::from_iter(paths.iter().copied().filter(|path| workspace.source_of(path) == source))
+    let sources: Vec<_> = paths.into_iter().map(|path| (path, workspace.source_of(path))).collect();
+    let from = |wanted| {
+        Vec::from_iter(
+            sources.iter().filter(|(_, source)| *source == wanted).map(|(path, _)| *path),
+        )
     };
     let update = ["update-index", "-z", "--add", "--remove", "--replace", "--info-only", "--stdin"];
     // The person's index may also have caches that list their untracked files.

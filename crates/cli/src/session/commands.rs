@@ -27,6 +27,9 @@ use crate::view::{
 
 /// The maximum size of the remark that is stored when the person resumes a goal.
 const MAX_REMARK_BYTES: usize = 64 << 10;
+/// How many runs are searched for a goal that a new one replaces. An older one just stays halted.
+const RECENT_RUNS: usize = 20;
+const ALL_RUNS: usize = usize::MAX;
 
 errors! {
     enum CommandError {
@@ -107,19 +110,19 @@ impl Commands<'_> {
     }
 
     /// Returns this session's latest goal. It also searches the stored runs, because the memo has
-    /// no ticket for a goal that has ended or that `judgectl run` set.
-    fn latest_goal(&self) -> Result<Option<Ledger>> {
+    /// no ticket for a goal that has ended or that `judgectl run` set. It looks at the latest `depth` runs.
+    fn latest_goal(&self, depth: usize) -> Result<Option<Ledger>> {
         let connection = self.connection;
         let is_ours = |ledger: &Ledger| {
             connection.is_of_session(ledger) && !ledger.run.terms().mode.is_review()
         };
         let known = connection.goal()?.or_else(|| self.frozen_by_run());
-        Ok(known.or_else(|| connection.runs_here().find(is_ours)))
+        Ok(known.or_else(|| connection.runs_here().take(depth).find(is_ours)))
     }
 
     /// Returns this session's goal if it has not ended. Fails if another host owns that goal.
-    fn open_goal(&self) -> Result<Option<Ledger>> {
-        let Some(goal) = self.latest_goal()?.filter(|goal| !goal.run.has_ended()) else {
+    fn open_goal(&self, depth: usize) -> Result<Option<Ledger>> {
+        let Some(goal) = self.latest_goal(depth)?.filter(|goal| !goal.run.has_ended()) else {
             return Ok(None);
         };
         match self.connection.owner(&goal) {
@@ -129,12 +132,13 @@ impl Commands<'_> {
     }
 
     fn goal_to_change(&self) -> Result<Ledger> {
-        self.open_goal()?
+        self.open_goal(ALL_RUNS)?
             .explain(|| CommandError::NoGoal { prefix: self.connection.command_prefix() })
     }
 
     async fn set_goal(&self, args: &str) -> Result<()> {
-        let old = match self.open_goal() {
+        let depth = if args.trim().is_empty() { ALL_RUNS } else { RECENT_RUNS };
+        let old = match self.open_goal(depth) {
             Err(error) if is_damage(&error) => None,
             old => old?,
         };
@@ -269,7 +273,7 @@ impl Commands<'_> {
         // The person may restore from a new session, such as on the morning after a long run.
         let newest = || self.connection.runs_here().find(|ledger| ledger.run.base().is_some());
         let mut ledger = self
-            .latest_goal()?
+            .latest_goal(ALL_RUNS)?
             .or_else(newest)
             .explain(|| CommandError::NoGoal { prefix: self.connection.command_prefix() })?;
         let language = ledger.run.terms().language;
@@ -290,7 +294,7 @@ impl Commands<'_> {
     }
 
     fn status(&self) -> Result<()> {
-        let Some(ledger) = self.latest_goal()? else {
+        let Some(ledger) = self.latest_goal(ALL_RUNS)? else {
             self.answer(
                 [self.connection.language().no_goal(self.connection.command_prefix())],
                 BAD_INPUT,
