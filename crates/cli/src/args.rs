@@ -97,6 +97,9 @@ pub enum Command {
     /// Serve the `browser` command of a trial, inside the sandbox (internal)
     #[command(hide = true)]
     Browser { program: PathBuf },
+    /// Pass a Codex judge's tool calls on to its round (internal)
+    #[command(hide = true)]
+    Relay { folder: PathBuf },
     /// Run a command of the sandbox under Landlock and seccomp (internal)
     #[command(hide = true)]
     Confine(Confine),

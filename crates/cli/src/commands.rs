@@ -22,6 +22,7 @@ use judgectl_engine::config::Config;
 use judgectl_engine::store::{Ledger, is_damage};
 use judgectl_messages::describe;
 use judgectl_sys::environment::Environment;
+use judgectl_sys::process::Relay;
 use judgectl_sys::text;
 
 use crate::args::{CheckFormat, Cli, Command, Format};
@@ -34,6 +35,7 @@ pub fn dispatch(command: &Command) -> Result<u8> {
     let environment = Environment::inherited;
     match command {
         Command::Hook(args) => hosts::of(args.agent).serve_hook(args),
+        Command::Relay { folder } => Ok(Relay::forward(folder).map(|()| 0)?),
         Command::Browser { program } => browser::browser(program),
         Command::Confine(args) => sandbox::confine(args),
         Command::AttemptEscapes => sandbox::attempt_escapes(),

@@ -2,9 +2,11 @@
 //! input and output.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, BufRead, Read, Write};
 use std::path::Path;
+use std::thread;
 
+use rustix::process::{getpgid, getppid, setpgid};
 use tempfile::TempDir;
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::net::unix::pipe::{Receiver, Sender};
@@ -27,11 +29,20 @@ impl Relay {
         Ok(Self { folder, requests: Lines::new(BufReader::new(requests)), responses })
     }
 
-    /// Returns the program and the arguments that the other program must start as its server.
-    pub fn command(&self) -> (&'static str, [String; 3]) {
-        // The shell outlives both children and reaps them. Codex would wait three seconds for an orphan.
-        let script = r#"cat "$0/responses" & trap : TERM; cat > "$0/requests"; kill $!; wait"#;
-        ("/bin/sh", ["-c".into(), script.into(), self.folder.path().display().to_string()])
+    /// Returns the folder for which the other program's server must call [`Self::forward`].
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// Connects standard input and output to the relay in `folder`, until the input ends.
+    pub fn forward(folder: &Path) -> io::Result<()> {
+        // Codex waits two seconds for its server's process group to go, without reaping the server.
+        // There is nothing to wait for once this process has left that group.
+        let _ = getpgid(getppid()).and_then(|parents| setpgid(None, Some(parents)));
+        let mut responses = File::open(folder.join("responses"))?;
+        let mut requests = File::options().write(true).open(folder.join("requests"))?;
+        thread::spawn(move || copy_lines(&mut responses, &mut io::stdout()));
+        copy_lines(&mut io::stdin(), &mut requests)
     }
 
     /// Returns the next line that was sent to the server. It waits for ever if none comes.
@@ -48,4 +59,9 @@ impl Relay {
 fn make_pipe(path: &Path) -> io::Result<File> {
     crate::files::make_named_pipe(path)?;
     File::options().read(true).write(true).open(path)
+}
+
+/// Passes on each line as soon as it is whole.
+fn copy_lines(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
+    io::BufReader::new(from).lines().try_for_each(|line| writeln!(to, "{}", line?))
 }

@@ -1,8 +1,10 @@
 //! Offers the `trial` tool to Codex, as an MCP server on standard input and output.
 
 use std::io;
+use std::path::{Path, PathBuf};
 
 use judgectl_core::round::MAX_TRIAL_TIME;
+use judgectl_sys::files;
 use judgectl_sys::process::Relay;
 use toml::Table;
 
@@ -12,23 +14,30 @@ use crate::judges::{TrialTool, mcp};
 pub struct TrialServer<'a> {
     tool: &'a dyn TrialTool,
     relay: Relay,
+    /// judgectl itself, which Codex starts as the server.
+    program: PathBuf,
     /// Whether Codex has started the server. It skips one that its requirements do not allow.
     pub was_started: bool,
 }
 
 impl<'a> TrialServer<'a> {
     pub fn new(tool: &'a dyn TrialTool) -> io::Result<Self> {
-        Ok(Self { tool, relay: Relay::new()?, was_started: false })
+        Ok(Self {
+            tool,
+            relay: Relay::new()?,
+            program: files::current_program()?,
+            was_started: false,
+        })
     }
 
     /// Returns the server's entry for Codex's `mcp_servers`.
     pub fn config(&self) -> Table {
-        let (command, args) = self.relay.command();
+        let [command, folder] = [&self.program, self.relay.folder()].map(Path::to_string_lossy);
         // judgectl ends a trial itself, so Codex must not give up first.
         let timeout = 2 * MAX_TRIAL_TIME.as_secs() as i64;
         let settings = [
-            ("command", command.into()),
-            ("args", Vec::from(args).into()),
+            ("command", command.as_ref().into()),
+            ("args", vec!["relay", &folder].into()),
             ("enabled", true.into()),
             ("required", true.into()),
             ("tool_timeout_sec", timeout.into()),
