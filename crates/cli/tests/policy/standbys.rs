@@ -114,12 +114,16 @@ fn a_usage_limit_is_waited_out_only_if_no_standby_answers() {
 
 #[test]
 fn an_ng_that_a_failure_interrupts_keeps_the_seat() {
-    let turn = tool("read", json!({"path": "result.txt"})).saying(NG).then(Fault::NoCredit);
-    let api = Script::new().turns(Role::ChatJudge, [turn]).start();
-    let sandbox = bare();
-    sandbox.config(
-        &(chat_seat("first", &api, "") + &scripted_seat("spare", SAYS_OK, "3m") + "standby = true"),
-    );
-    settled(&sandbox, check(&sandbox).run(), 6);
-    assert!(!was_asked(&sandbox, "spare"));
+    each([NG.to_owned(), "I looked further. ".repeat(100) + "It is NG."], |words| {
+        let turn = tool("read", json!({"path": "result.txt"})).saying(&words).then(Fault::NoCredit);
+        let api = Script::new().turns(Role::ChatJudge, [turn]).start();
+        let sandbox = bare();
+        sandbox.config(
+            &(chat_seat("first", &api, "")
+                + &scripted_seat("spare", SAYS_OK, "3m")
+                + "standby = true"),
+        );
+        settled(&sandbox, check(&sandbox).run(), 6);
+        assert!(!was_asked(&sandbox, "spare"));
+    });
 }

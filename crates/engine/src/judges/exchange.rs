@@ -73,7 +73,9 @@ impl<'a> Exchange<'a> {
             if reply::objection_in(&message).is_none()
                 && let Some(objection) = reply::objection_in(&masker.mask(&response.said))
             {
-                message = masked!("{}\n{}", message, masker.mask(objection).clip(MAX_ERROR_BYTES));
+                // The line's own NG may lie beyond the cut.
+                message =
+                    masked!("{}\n[NG] {}", message, masker.mask(objection).clip(MAX_ERROR_BYTES));
             }
             JudgeError { failure, message }
         };
