@@ -145,7 +145,11 @@ impl GoalWorktree<'_> {
         self.git_on(&args, paths).await
     }
 
-    async fn update_index(&self, option: &str, paths: impl Iterator<Item = &String>) -> Result<()> {
+    pub(super) async fn update_index(
+        &self,
+        option: &str,
+        paths: impl Iterator<Item = &String>,
+    ) -> Result<()> {
         self.git_on(&["-c", "core.fileMode=true", "update-index", "-z", option, "--stdin"], paths)
             .await
     }

@@ -42,9 +42,7 @@ impl GoalWorktree<'_> {
             record.written.extend(self.uncommitted().await?.difference(&before).cloned());
             // The agent's own `git add` and `git commit -a` then pass these files over as well.
             let edited = self.paths(&["diff", "-z", "--name-only", "HEAD"]).await?;
-            let edited = edited.intersection(&record.written).map(|path| format!("{path}\0"));
-            let skip = ["update-index", "-z", "--skip-worktree", "--stdin"];
-            self.repository.git_with_input(&self.top, skip, &edited.collect::<String>()).await?;
+            self.update_index("--skip-worktree", edited.intersection(&record.written)).await?;
         }
         text::write(&self.top.with_extension("setup"), serde_json::to_vec(&record)?)?;
         result

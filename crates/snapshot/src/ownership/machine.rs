@@ -25,7 +25,8 @@ const DOCUMENTS: &str = "csv db docx eml json md pdf sqlite tsv txt xlsx";
 #[rustfmt::skip]
 const BUILD_FILES: &[&str] = &[
     "package.json", "composer.json", "deno.json", "Cargo.toml", "pyproject.toml", "setup.py", "go.mod",
-    "akefile", "ustfile", "Gemfile", "CMakeLists.txt", "meson.build", "pom.xml", ".gradle", ".kts",
+    "Makefile", "makefile", "Rakefile", "Snakefile", "Justfile", "justfile",
+    "Gemfile", "CMakeLists.txt", "meson.build", "pom.xml", ".gradle", ".kts",
     ".sbt", ".clj", ".cabal", "proj", "pubspec.yaml", "mix.exs", "build.sh", "build.py", "conf.py",
 ];
 

@@ -114,9 +114,10 @@ impl Chat {
         loop {
             let completion = self.complete(judge, context, &deadline).await?;
             turn.usage += &completion.usage;
-            turn.said.push(completion.text());
+            let text = completion.text();
+            turn.said.push(text.clone());
             completion.check_is_whole(self.text_bytes).map_err(Stop::Rejected)?;
-            let (text, calls) = (completion.text(), completion.tool_calls());
+            let calls = completion.tool_calls();
             self.messages.push(completion.message);
             if calls.is_empty() {
                 return Ok(text);

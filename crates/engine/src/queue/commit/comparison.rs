@@ -68,7 +68,8 @@ impl<'a> Comparison<'a> {
 
         let mut differences = Vec::new();
         if let Some(judged) = self.ledger.run.released_snapshot().and_then(|id| id.0.first()) {
-            let empty = self.new_empty_folders().await?;
+            let on_branch = self.on_branch().await?;
+            let empty = self.new_empty_folders(&on_branch).await?;
             let own = &(&self.changed & &committed) - &self.worktree.setup_record().written;
             let mut missing = self.worktree.altered_by_checkout(&own).await?;
             // Only a gate can show that the work does without these.
@@ -76,7 +77,7 @@ impl<'a> Comparison<'a> {
                 missing.extend(empty.iter().cloned().chain(self.code_written_by_name(&absent)?));
             }
             differences = if private.is_empty() {
-                self.differences(judged, &left_out, missing).await?
+                self.differences(judged, &on_branch, &left_out, missing).await?
             } else {
                 vec![self.difference(DifferenceKind::Private, &private)]
             };
@@ -95,12 +96,12 @@ impl<'a> Comparison<'a> {
     async fn differences(
         &self,
         judged: &TreeId,
+        on_branch: &BTreeSet<String>,
         left_out: &BTreeSet<String>,
         mut missing: BTreeSet<String>,
     ) -> Result<Vec<Difference>> {
         let worktree = self.worktree;
         let setup = worktree.setup_record();
-        let on_branch = self.on_branch().await?;
 
         let mut rewritten = self.changes_since(judged, true)?;
         let uncommitted = ["diff", "-z", "--name-only", "--ignore-submodules", "HEAD"];
@@ -113,7 +114,7 @@ impl<'a> Comparison<'a> {
         let of_setup = setup.written.iter().filter(is_setups).cloned().collect();
         let submodules =
             std::fs::read_to_string(worktree.top.join(".gitmodules")).unwrap_or_default();
-        let repositories = self.changed.iter().chain(&on_branch).filter_map(|path| {
+        let repositories = self.changed.iter().chain(on_branch).filter_map(|path| {
             let is_repository = |folder: &&Path| {
                 !folder.as_os_str().is_empty() && worktree.top.join(folder).join(".git").exists()
             };
@@ -160,8 +161,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Returns the empty folders that the work has made, which no commit can hold.
-    async fn new_empty_folders(&self) -> Result<BTreeSet<String>> {
-        let on_branch = self.on_branch().await?;
+    async fn new_empty_folders(&self, on_branch: &BTreeSet<String>) -> Result<BTreeSet<String>> {
         let mut folders =
             &self.worktree.empty_folders().await? - &self.worktree.setup_record().written;
         folders.retain(|folder| !on_branch.iter().any(|path| path.starts_with(folder)));

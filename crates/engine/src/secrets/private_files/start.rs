@@ -75,7 +75,8 @@ impl PrivateFiles {
             return Ok(());
         }
         let mut projects = files.update().projects;
-        projects.retain(|path| !unignored.contains(path));
+        let private: HashSet<_> = unignored.iter().collect();
+        projects.retain(|path| !private.contains(path));
         files.adopt(&FilesByOwner { projects, persons: unignored, ..Default::default() }, |_| true);
         files.update();
         files.save()
