@@ -1,16 +1,15 @@
-//! Compares a goal's commit with the files that were judged.
+//! Observes how a goal's commit compares with the files that were judged.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use judgectl_core::round::difference::{Difference, DifferenceKind, is_missed};
+use judgectl_core::round::difference::{BranchFacts, Difference, DifferenceKind};
 use judgectl_core::round::history::steps_that_ran;
 use judgectl_core::run::CommitRecord;
 use judgectl_evidence::Masked;
 use judgectl_evidence::paths::{is_rebuildable, is_runnable};
 use judgectl_evidence::secrets::Masker;
-use judgectl_evidence::test_run::TestResult;
 use judgectl_snapshot::{Owner, Store, TreeId};
 
 use crate::guard;
@@ -66,92 +65,59 @@ impl<'a> Comparison<'a> {
         let left_out: BTreeSet<_> =
             absent.iter().filter(|path| !is_machines(path)).cloned().collect();
 
-        let mut differences = Vec::new();
-        if let Some(judged) = self.ledger.run.released_snapshot().and_then(|id| id.0.first()) {
-            let on_branch = self.on_branch().await?;
-            let empty = self.new_empty_folders(&on_branch).await?;
-            let own = &(&self.changed & &committed) - &self.worktree.setup_record().written;
-            let mut missing = self.worktree.altered_by_checkout(&own).await?;
-            // Only a gate can show that the work does without these.
-            if self.ledger.run.deciding_round().is_none_or(|last| last.round.gates.is_empty()) {
-                missing.extend(empty.iter().cloned().chain(self.code_written_by_name(&absent)?));
-            }
-            differences = if private.is_empty() {
-                self.differences(judged, &on_branch, &left_out, missing).await?
-            } else {
-                vec![self.difference(DifferenceKind::Private, &private)]
-            };
-            if differences.is_empty() && !(absent.is_empty() && empty.is_empty()) {
-                let failure = self.worktree.run_gates_afresh(self.ledger, &id).await.err();
-                let detail = failure
-                    .map(|error| self.masker.mask(&format!("{error:#}")).excerpt(MAX_OUTPUT_BYTES));
-                differences.extend(
-                    detail.map(|detail| Difference { kind: DifferenceKind::CheckFails, detail }),
-                );
-            }
+        let run = &self.ledger.run;
+        let mut record = CommitRecord {
+            id: Some(id.clone()),
+            left_out: self.masked(&left_out),
+            differences: Vec::new(),
+        };
+        let judged = run.released_snapshot().and_then(|id| id.0.first());
+        let Some((judged, last)) = judged.zip(run.deciding_round()) else { return Ok(record) };
+
+        let worktree = self.worktree;
+        let written_by_setup = worktree.setup_record().written;
+        let on_branch = self.on_branch().await?;
+        let empty = self.new_empty_folders(&on_branch).await?;
+        let own = &(&self.changed & &committed) - &written_by_setup;
+        let uncommitted = ["diff", "-z", "--name-only", "--ignore-submodules", "HEAD"];
+        let facts = BranchFacts {
+            changed: self.changed.clone(),
+            tracked: worktree.paths(&["ls-files", "-z"]).await?,
+            rewritten: &self.changes_since(judged, true)? | &worktree.paths(&uncommitted).await?,
+            altered_by_checkout: worktree.altered_by_checkout(&own).await?,
+            possibly_needed: &empty | &self.code_written_by_name(&absent)?,
+            nested_repositories: self.nested_repositories(&on_branch),
+            on_branch,
+            written_by_setup,
+            left_out,
+            private,
+        };
+        for (kind, paths) in facts.differences(&last.round.gates, &last.round.tests) {
+            let detail = Masked::join(&self.masked(&paths), "\n");
+            record.differences.push(Difference { kind, detail });
         }
-        Ok(CommitRecord { id: Some(id), left_out: self.masked(&left_out), differences })
+        if record.differences.is_empty()
+            && !(absent.is_empty() && empty.is_empty())
+            && let Err(error) = worktree.run_gates_afresh(self.ledger, &id).await
+        {
+            let detail = self.masker.mask(&format!("{error:#}")).excerpt(MAX_OUTPUT_BYTES);
+            record.differences.push(Difference { kind: DifferenceKind::CheckFails, detail });
+        }
+        Ok(record)
     }
 
-    async fn differences(
-        &self,
-        judged: &TreeId,
-        on_branch: &BTreeSet<String>,
-        left_out: &BTreeSet<String>,
-        mut missing: BTreeSet<String>,
-    ) -> Result<Vec<Difference>> {
-        let worktree = self.worktree;
-        let setup = worktree.setup_record();
-
-        let mut rewritten = self.changes_since(judged, true)?;
-        let uncommitted = ["diff", "-z", "--name-only", "--ignore-submodules", "HEAD"];
-        rewritten.extend(worktree.paths(&uncommitted).await?);
-        let tracked = worktree.paths(&["ls-files", "-z"]).await?;
-        let is_setups = |path: &&String| {
-            on_branch.contains(*path)
-                || self.has_changed(path) && (tracked.contains(*path) || !is_rebuildable(path))
+    /// Returns the folders of the work that have a `.git` of their own, and are not submodules.
+    fn nested_repositories(&self, on_branch: &BTreeSet<String>) -> BTreeSet<String> {
+        let top = &self.worktree.top;
+        let submodules = std::fs::read_to_string(top.join(".gitmodules")).unwrap_or_default();
+        let is_repository = |folder: &&Path| {
+            !folder.as_os_str().is_empty() && top.join(folder).join(".git").exists()
         };
-        let of_setup = setup.written.iter().filter(is_setups).cloned().collect();
-        let submodules =
-            std::fs::read_to_string(worktree.top.join(".gitmodules")).unwrap_or_default();
         let repositories = self.changed.iter().chain(on_branch).filter_map(|path| {
-            let is_repository = |folder: &&Path| {
-                !folder.as_os_str().is_empty() && worktree.top.join(folder).join(".git").exists()
-            };
             let folder = Path::new(path).ancestors().find(is_repository)?.to_string_lossy();
             (!submodules.contains(&*folder)).then(|| folder.into_owned())
         });
-        let repositories: BTreeSet<_> = repositories.collect();
-        let has_checks = self.has_checks();
-        // The judges were shown these. Local variables may stay behind, unless they are all of the
-        // work or the branch has lost a file of their name.
-        let is_judged_work = |path: &str| {
-            let name = Path::new(path).file_name();
-            self.has_changed(path)
-                && (is_missed(path, false)
-                    || on_branch.is_empty()
-                    || on_branch.iter().any(|other| Path::new(other).file_name() == name))
-        };
-        let is_lacking = |path: &&String| {
-            !setup.written.contains(*path)
-                && !repositories.iter().any(|folder| Path::new(path).starts_with(folder))
-                && (is_missed(path, has_checks) || is_judged_work(path) || path.ends_with('/'))
-        };
-        missing.extend(left_out.iter().filter(is_lacking).cloned());
-        missing.retain(|path| !rewritten.contains(path) && !setup.written.contains(path));
-
-        let all = [
-            (DifferenceKind::Rewritten, rewritten),
-            (DifferenceKind::SetupFileChanged, of_setup),
-            (DifferenceKind::NestedRepository, repositories),
-            (DifferenceKind::Missing, missing),
-        ];
-        let found = all.into_iter().filter(|(_, paths)| !paths.is_empty());
-        Ok(found.map(|(kind, paths)| self.difference(kind, &paths)).collect())
-    }
-
-    fn difference(&self, kind: DifferenceKind, paths: &BTreeSet<String>) -> Difference {
-        Difference { kind, detail: Masked::join(&self.masked(paths), "\n") }
+        repositories.collect()
     }
 
     /// Returns the files that the branch has added, changed or removed.
@@ -178,15 +144,6 @@ impl<'a> Comparison<'a> {
             .flat_map(|step| guard::read(&step.action, environment, folder, folder).writes);
         let names = writes.filter_map(|path| self.name_from_top(&path));
         Ok(names.filter(|name| paths.contains(name) && is_runnable(name)).collect())
-    }
-
-    /// Returns whether a check shows that the files which were left out are not needed. The sandbox
-    /// hides ignored and secret files from the project's tests, and gates are run again without them.
-    fn has_checks(&self) -> bool {
-        let Some(last) = self.ledger.run.deciding_round() else { return false };
-        let mut tests = last.round.tests.iter();
-        !last.round.gates.is_empty()
-            || tests.any(|test| test.result == TestResult::Passed && test.agent_output.is_none())
     }
 
     /// Returns the files that differ from those in the snapshot `tree`.
