@@ -262,7 +262,8 @@ pub fn objection_in(text: &str) -> Option<&str> {
     text.lines().find(objects)
 }
 
-fn without_thinking(mut text: &str) -> &str {
+/// Returns `text` without the thinking that some local models put before their reply.
+pub fn without_thinking(mut text: &str) -> &str {
     let tags = ["think", "thinking", "thought", "reasoning"]
         .map(|tag| (format!("<{tag}>"), format!("</{tag}>")));
     for (open, close) in tags.into_iter().chain([("[THINK]".into(), "[/THINK]".into())]) {

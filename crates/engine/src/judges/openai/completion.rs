@@ -1,5 +1,6 @@
 //! Reads a server's successful response, and tells a whole reply from one that must not be believed.
 
+use judgectl_core::judge::reply::without_thinking;
 use judgectl_core::judge::{Failure, Usage};
 use serde_json::Value;
 
@@ -69,16 +70,13 @@ impl Completion {
         Err(Rejection::new(Failure::Transient, error))
     }
 
-    /// Returns what the model said, without the thinking that some local models put before it.
+    /// Returns what the model said, without its thinking.
     pub fn text(&self) -> String {
         let content = &self.message["content"];
         let parts = content.as_array().into_iter().flatten().filter(|part| part["type"] == "text");
         let text: String =
             parts.map(|part| &part["text"]).chain([content]).filter_map(Value::as_str).collect();
-        match text.trim_start().strip_prefix("<think>") {
-            Some(rest) => rest.split_once("</think>").unwrap_or_default().1.into(),
-            None => text,
-        }
+        without_thinking(&text).into()
     }
 
     pub fn tool_calls(&self) -> Vec<ToolCall> {
