@@ -74,15 +74,13 @@ impl Fingerprint {
             Masker::default().find(&text).into_iter().for_each(|span| known.add(&text[span]));
             let is_one_value =
                 is_short && (privacy == Privacy::Whole || values::hints_at_secret(file_name(path)));
+            let has_header = among("csv tsv", extension(path)) && starts_with_column_names(&lines);
             // The next run of a program prints the lines of its log again.
             for (index, line) in lines.into_iter().enumerate().filter(|_| extension(path) != "log")
             {
                 quoted_secret(line).into_iter().for_each(|value| known.add(value));
                 let is_code = is_source(path) || line.ends_with(|c| "{}[]();:,>".contains(c));
-                let is_header = index == 0
-                    && among("csv tsv", extension(path))
-                    && !line.contains(|c: char| c.is_numeric() || c == '@');
-                if is_header && privacy == Privacy::Whole {
+                if index == 0 && has_header && privacy == Privacy::Whole {
                     prints.extend(Self::of_text(line, PieceKind::Header));
                 } else if is_one_value && !is_code {
                     known.add(line);
@@ -141,4 +139,13 @@ fn is_distinctive(line: &str) -> bool {
     let has_substance = line.chars().filter(|c| c.is_alphanumeric()).count() >= 5;
     let is_long = line.len() >= DISTINCTIVE_BYTES || line.len() >= 10 && values::is_random(line);
     has_substance && is_long && !values::is_ordinary(line)
+}
+
+/// Returns whether the first of a table's `rows` names its columns. A long row that looks like the
+/// others may well be data, and then it counts as data.
+fn starts_with_column_names(rows: &[&str]) -> bool {
+    let has_data = |row: &&&str| row.contains(|c: char| c.is_numeric() || c == '@');
+    let [first, others @ ..] = rows else { return false };
+    let differs_from_others = 2 * others.iter().filter(has_data).count() > others.len();
+    !has_data(&first) && !others.is_empty() && (differs_from_others || !is_distinctive(first))
 }
