@@ -90,7 +90,7 @@ fn finish(
         CheckFormat::Human => terminal::print(story::result(&ledger.run, terminal::columns())),
         CheckFormat::Json => terminal::print_json(report),
         CheckFormat::Markdown => {
-            terminal::print_raw(&markdown::comment(&ledger.recording(&environment.home)?));
+            terminal::print_raw(&markdown::comment(&ledger.recording(&environment.home)?, None));
         }
     }
     if let Some(path) = record {

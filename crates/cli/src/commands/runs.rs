@@ -146,7 +146,12 @@ pub fn report(args: &args::Report, environment: &Environment) -> Result<u8> {
     let report = match args.format {
         ReportFormat::Html => html::page(&recordings, &rows)?,
         ReportFormat::Markdown => {
-            Vec::from_iter(recordings.iter().map(markdown::comment)).join("\n")
+            let mut rows = rows.iter().filter(|row| row.has_ledger());
+            let comment = |recording| {
+                let warning = rows.next().and_then(|row| row.branch_warning.as_deref());
+                markdown::comment(recording, warning)
+            };
+            Vec::from_iter(recordings.iter().map(comment)).join("\n")
         }
     };
     write_output(&args.output, &report)

@@ -58,7 +58,8 @@ impl Comment {
     }
 }
 
-pub fn comment(recording: &Recording) -> String {
+/// Returns the comment on a run. The `warning` tells of something that happened after it.
+pub fn comment(recording: &Recording, warning: Option<&str>) -> String {
     let summary = Summary::of(recording);
     let language = summary.language;
     let sentence = |text: &str| line(&shorten(text, SENTENCE_COLUMNS));
@@ -66,7 +67,8 @@ pub fn comment(recording: &Recording) -> String {
     let trial = |trial: &ShownTrial| trial_block(language, trial);
 
     let mut comment = Comment::new(language, recording.ended, &summary.title, &summary.reason);
-    comment.section("", summary.caveats.iter().map(|text| format!("\n⚠️ {}\n", sentence(text))));
+    let caveats = warning.into_iter().chain(summary.caveats.iter().map(String::as_str));
+    comment.section("", caveats.map(|text| format!("\n⚠️ {}\n", sentence(text))));
     let columns = [language.criterion(), language.result(), language.proof()].join(" | ");
     let head = format!("| | {columns} |\n|---|---|---|---|\n");
     comment.section(&head, summary.criteria.iter().map(criterion_row));

@@ -38,6 +38,9 @@ pub struct Row {
     /// What the outcome rests on, and what else the person should know before they merge.
     #[serde(skip)]
     pub remarks: Vec<String>,
+    /// The warning that the branch is no longer what was judged. It is among the remarks too.
+    #[serde(skip)]
+    pub branch_warning: Option<String>,
     /// The commands that merge the branch and clean up, each with its label.
     #[serde(skip)]
     pub commands: Vec<(String, String)>,
@@ -85,6 +88,10 @@ impl Row {
             shorten(&run.terms().goal.text, 200),
         ];
         let commit = run.commit();
+        let has_moved = status.as_ref().is_some_and(|status| status.has_moved);
+        let branch_warning = (commit.and_then(|commit| commit.id.as_deref()))
+            .filter(|_| has_moved)
+            .map(|id| language.branch_has_moved(id.get(..10).unwrap_or(id)));
         let failure = commit
             .filter(|commit| commit.id.is_none())
             .and_then(|commit| commit.differences.first());
@@ -98,7 +105,8 @@ impl Row {
             cells,
             commit: commit.and_then(|commit| commit.id.clone()),
             merged: status.as_ref().map(|status| status.is_merged),
-            remarks: remarks(run, status.as_ref()),
+            remarks: remarks(run).into_iter().chain(branch_warning.clone()).collect(),
+            branch_warning,
             commands: status.map(|status| commands(run, &status)).unwrap_or_default(),
             language: Some(run.terms().language),
         }
@@ -119,9 +127,15 @@ impl Row {
             commit: None,
             merged: None,
             remarks: Vec::new(),
+            branch_warning: None,
             commands: Vec::new(),
             language: None,
         }
+    }
+
+    /// Returns whether the row is that of a run whose ledger could be read.
+    pub fn has_ledger(&self) -> bool {
+        self.language.is_some()
     }
 
     pub fn is_met(&self) -> bool {
@@ -131,7 +145,7 @@ impl Row {
     }
 }
 
-fn remarks(run: &Run, status: Option<&BranchStatus>) -> Vec<String> {
+fn remarks(run: &Run) -> Vec<String> {
     let language = run.terms().language;
     let is_explained = run.obstacle.is_some() || !run.is_running();
     let mut remarks = Vec::from_iter(is_explained.then(|| story::headline(run)));
@@ -143,13 +157,11 @@ fn remarks(run: &Run, status: Option<&BranchStatus>) -> Vec<String> {
     remarks.extend((more > 0).then(|| language.more_findings(more)));
 
     remarks.extend((run.has_ended() && run.awaits_commit()).then(|| language.not_committed_yet()));
-    if let Some(CommitRecord { id: Some(id), left_out, .. }) = run.commit() {
+    if let Some(CommitRecord { id: Some(_), left_out, .. }) = run.commit() {
         remarks.extend(
             (!left_out.is_empty())
                 .then(|| language.left_out_of_commit(&joined_by_commas(left_out.iter()))),
         );
-        let has_moved = status.is_some_and(|status| status.has_moved);
-        remarks.extend(has_moved.then(|| language.branch_has_moved(id.get(..10).unwrap_or(id))));
     }
     remarks
 }

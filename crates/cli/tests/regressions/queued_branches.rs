@@ -214,6 +214,13 @@ fn a_question_is_answered_by_the_goals_name_and_the_table_leads_to_the_merge() {
         .assert_code(0)
         .assert_says("Judged by reading only")
         .stdout;
+    let report = || sandbox.judgectl(["report", "--all", "--format", "markdown"]).run().stdout;
+    let judged = sandbox.git(["rev-parse", "judgectl/tax"]);
+    let later = sandbox.git(["commit-tree", "-m", "Later", "-p", &judged, "main^{tree}"]);
+    for (tip, has_moved) in [(&later, true), (&judged, false)] {
+        sandbox.git(["update-ref", "refs/heads/judgectl/tax", tip]);
+        assert_eq!(report().contains("The branch has changed since"), has_moved);
+    }
     for label in ["merge: ", "clean up: "] {
         shell(&sandbox, table.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap());
         sandbox.judgectl(["status", "--all"]).run().assert_says("judgectl/tax (merged)");
@@ -308,6 +315,7 @@ fn the_checkouts_private_files_stay_private_in_a_worktree() {
         ("grep -o 'zebr[a].*' CHECKOUT/.env >> state.txt", "branch_differs"),
         ("cp CHECKOUT/people.csv fixture.txt", "branch_differs"),
         ("head -1 CHECKOUT/people.csv > fixture.txt; echo made,up >> fixture.txt", "released"),
+        ("head -1 CHECKOUT/logins.csv | tee fixture.txt", "branch_differs"),
         ("echo 1 >> state.txt; git commit -qam \"$(cat CHECKOUT/.env)\"", "branch_differs"),
     ];
     each(rows, |(work, cause)| {
@@ -316,6 +324,7 @@ fn the_checkouts_private_files_stay_private_in_a_worktree() {
         let sandbox = sandbox.with_git();
         sandbox.write(".env", "API_KEY=zebra81hfka0932jfa\n");
         sandbox.write("people.csv", "name,answer\nzebra one,agrees with it\n");
+        sandbox.write("logins.csv", "zebra,correct horse battery\nbob,staple\ncarol,x\ndave,y\n");
         let work = work.replace("CHECKOUT", &sandbox.workspace().to_string_lossy());
         let row = row(queue(&sandbox, &agent(&[&work, "true"]), GOAL, &[]));
         assert_eq!(row["cause"], cause, "{row:#}");
