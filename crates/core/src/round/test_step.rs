@@ -38,7 +38,7 @@ pub enum TestedFiles {
 /// The engine's answer to a [`TestStep`].
 pub enum TestAnswer {
     Report(Rc<TestReport>),
-    /// Batches of test files, the nearest first.
+    /// Batches of test files, those nearest to the changed files first.
     Nearest(Vec<Vec<String>>),
 }
 

@@ -22,7 +22,7 @@ pub trait Meter: Send + Sync + 'static {
     const WRITES_TO_MEMORY: bool;
     const INTERVAL: Duration = Duration::from_millis(25);
 
-    /// Returns the bytes that the command has written. Far below the limit, it may return less.
+    /// Returns the bytes that the command has written to files. Far below the limit, it may return less.
     fn written(&self) -> u64;
 
     fn processes(&self) -> Vec<ProcessFolder>;

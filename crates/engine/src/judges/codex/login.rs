@@ -28,7 +28,7 @@ const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// The right to start Codex.
 pub struct Permit {
-    /// The lock on Codex's home, which is kept if the login is still due.
+    /// The lock on Codex's home. It is held only while Codex may still refresh the login's token.
     lock: Option<File>,
 }
 

@@ -9,7 +9,14 @@ use super::failures::FailureKind;
 use crate::round::default_tests::work::AgentAccess;
 
 /// The words with which runtimes report a system call that the sandbox refused.
-const REFUSALS: [&str; 4] = ["permission denied", "operation not permitted", "eacces", "eperm"];
+const REFUSALS: &[&str] = &[
+    "permission denied",
+    "operation not permitted",
+    "read-only file system",
+    "eacces",
+    "eperm",
+    "erofs",
+];
 
 impl Examination<'_> {
     fn agent_tests(&self) -> &AgentTests {
@@ -48,7 +55,7 @@ impl Examination<'_> {
             .hidden
             .iter()
             .filter_map(|path| path.trim_end_matches('/').rsplit('/').next());
-        let signs: Vec<_> = hidden.chain(REFUSALS).map(str::to_lowercase).collect();
+        let signs: Vec<_> = hidden.chain(REFUSALS.iter().copied()).map(str::to_lowercase).collect();
         let mut excused = self.failures_of_kind(FailureKind::Excused);
         self.work.may_change_behaviour()
             && excused.any(|(test, failure)| {
