@@ -19,7 +19,8 @@ pub fn project_of(files: &[(&str, &str)]) -> Sandbox {
     for (path, text) in files {
         sandbox.write(path, text);
     }
-    sandbox.with_git()
+    // With an empty cache, `go test` would first vet the standard library.
+    sandbox.with_git().with_env("GOFLAGS", "-vet=off")
 }
 
 /// Returns a pytest project with one passing test, and `more` files.
