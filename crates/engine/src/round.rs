@@ -152,8 +152,9 @@ impl RoundRunner<'_> {
             let by_gates = &result.evidence.written_by_gates;
             let is_optional =
                 |path: &str| is_build_output(path) || by_gates.iter().any(|file| **file == *path);
-            result.evidence.files =
-                Some(FileDigests::new(workspace.contents(masker).await?, is_optional));
+            let blobs = workspace.blobs().await?;
+            let files = blobs.files().filter(|(path, _)| !masker.withholds(path));
+            result.evidence.files = Some(FileDigests::new(files, is_optional));
         }
         Ok(result)
     }

@@ -74,17 +74,32 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
+    /// Returns the kind of the first sandbox that passes the self-test. The error says why there is no
+    /// sandbox, and how to get one.
+    pub async fn find_kind(
+        environment: &Environment,
+        root: &Path,
+        working_folder: &Path,
+    ) -> Result<SandboxKind> {
+        let candidates =
+            Candidates::find(environment, root, working_folder, files::current_program()?)?;
+        Ok(candidates.first_working(None).await?.kind())
+    }
+
     /// Returns the first sandbox that passes the self-test, of the given `kind` or else of any. It
     /// shows `root`, and starts its commands in `working_folder`, which must be `root` or lie inside
-    /// it. The error says why there is no sandbox, and how to get one.
+    /// it. The project's files are searched while the self-test runs.
     pub async fn self_tested(
         environment: &Environment,
         root: &Path,
         working_folder: &Path,
         kind: Option<SandboxKind>,
     ) -> Result<Self> {
-        let own_program = files::current_program()?;
-        Candidates::find(environment, root, working_folder, own_program)?.first_working(kind).await
+        let candidates =
+            Candidates::find(environment, root, working_folder, files::current_program()?)?;
+        let ((), sandbox) =
+            tokio::join!(candidates.project.prepare(), candidates.first_working(kind));
+        sandbox
     }
 
     fn untested(candidate: &Candidate, machine: Arc<Machine>, project: Arc<ProjectFiles>) -> Self {

@@ -12,9 +12,9 @@ const MAX_DIGESTS: usize = 2_000;
 /// The length of a digest, in hexadecimal digits.
 const DIGEST_DIGITS: usize = 20;
 
-/// A text that identifies the content of each file, by the file's path. Only the paths that a record
-/// shows are masked, since masking them all is slow.
-pub type Contents = BTreeMap<String, String>;
+/// A file's path, and a text that identifies its content. Only the paths that a record shows are
+/// masked, since masking them all is slow.
+type File<'a> = (&'a str, &'a str);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileDigests {
@@ -37,19 +37,30 @@ pub enum Difference {
 }
 
 impl FileDigests {
-    pub fn new(files: Contents, is_optional: impl Fn(&str) -> bool) -> Self {
+    pub fn new<'a>(
+        files: impl IntoIterator<Item = File<'a>>,
+        is_optional: impl Fn(&str) -> bool,
+    ) -> Self {
         let (optional, required): (Vec<_>, Vec<_>) =
-            files.into_iter().partition(|(path, _)| is_optional(path));
-        let deepest = required.iter().map(|(path, _)| path.split('/').count()).max().unwrap_or(1);
+            sorted(files).partition(|(path, _)| is_optional(path));
+        let deepest = required
+            .iter()
+            .map(|(path, _)| path.bytes().filter(|byte| *byte == b'/').count() + 1)
+            .max()
+            .unwrap_or(1);
         let fits = |&depth: &usize| groups(&required, depth).nth(MAX_DIGESTS).is_none();
         let depth = (1..=deepest).rev().find(fits).unwrap_or(1);
         Self { depth, digests: digests(&required, depth), optional: digests(&optional, usize::MAX) }
     }
 
     /// Returns how `files` differ from the record. The file at `exempt` is not compared.
-    pub fn differences(&self, files: Contents, exempt: Option<&str>) -> Vec<(Masked, Difference)> {
+    pub fn differences<'a>(
+        &self,
+        files: impl IntoIterator<Item = File<'a>>,
+        exempt: Option<&str>,
+    ) -> Vec<(Masked, Difference)> {
         let is_compared = |path: &str| Some(path) != exempt;
-        let files = files.into_iter().filter(|(path, _)| is_compared(path));
+        let files = sorted(files).filter(|(path, _)| is_compared(path));
         let (optional, required): (Vec<_>, Vec<_>) = files.partition(|(path, _)| {
             !self.optional.is_empty() && self.optional.contains_key(&remask(path))
         });
@@ -70,20 +81,27 @@ impl FileDigests {
     }
 }
 
+fn sorted<'a>(files: impl IntoIterator<Item = File<'a>>) -> impl Iterator<Item = File<'a>> {
+    let mut files = Vec::from_iter(files);
+    files.sort_unstable();
+    files.into_iter()
+}
+
 /// Returns the first `depth` parts of `path`. A folder keeps its last slash.
 fn start(path: &str, depth: usize) -> &str {
-    &path[..path.split_inclusive('/').take(depth).map(str::len).sum()]
+    let mut slashes = path.bytes().enumerate().filter(|(_, byte)| *byte == b'/');
+    slashes.nth(depth.saturating_sub(1)).map_or(path, |(at, _)| &path[..=at])
 }
 
 /// Splits the sorted `files` into those that share their first `depth` parts.
-fn groups(files: &[(String, String)], depth: usize) -> impl Iterator<Item = &[(String, String)]> {
+fn groups<'a>(files: &'a [File<'a>], depth: usize) -> impl Iterator<Item = &'a [File<'a>]> {
     files.chunk_by(move |(one, _), (other, _)| start(one, depth) == start(other, depth))
 }
 
-fn digests(files: &[(String, String)], depth: usize) -> BTreeMap<Masked, String> {
-    let digest = |group: &[(String, String)]| {
+fn digests(files: &[File], depth: usize) -> BTreeMap<Masked, String> {
+    let digest = |group: &[File]| {
         let digest = hash(group.iter().flat_map(|(path, content)| [path, content]));
-        (remask(start(&group[0].0, depth)), digest[..DIGEST_DIGITS].into())
+        (remask(start(group[0].0, depth)), digest[..DIGEST_DIGITS].into())
     };
     groups(files, depth).map(digest).collect()
 }
@@ -92,16 +110,12 @@ fn digests(files: &[(String, String)], depth: usize) -> BTreeMap<Masked, String>
 mod tests {
     use super::*;
 
-    fn contents(files: &[(&'static str, &str)]) -> Contents {
-        files.iter().map(|&(path, content)| (path.into(), content.into())).collect()
-    }
-
     #[test]
     fn each_difference_is_named_and_a_tools_file_may_only_be_missing() {
         let judged =
             [("a", "1"), ("b/c", "1"), ("d", "1"), ("out/1", "1"), ("out/2", "1"), ("r", "1")];
-        let record = FileDigests::new(contents(&judged), |path| path.starts_with("out/"));
-        let now = contents(&[("a", "1"), ("b/c", "2"), ("e", "1"), ("out/2", "2"), ("r", "2")]);
+        let record = FileDigests::new(judged, |path| path.starts_with("out/"));
+        let now = [("e", "1"), ("a", "1"), ("b/c", "2"), ("out/2", "2"), ("r", "2")];
         let expected = [
             ("b/c".into(), Difference::Changed),
             ("d".into(), Difference::Missing),
@@ -113,12 +127,12 @@ mod tests {
 
     #[test]
     fn a_large_workspace_is_recorded_by_folder() {
-        let path = |number| format!("src/{}/{number}", number % 3);
-        let mut files = Contents::from_iter((0..=MAX_DIGESTS).map(|n| (path(n), "1".into())));
+        let paths = Vec::from_iter((0..=MAX_DIGESTS).map(|n| format!("src/{}/{n}", n % 3)));
+        let mut files = Vec::from_iter(paths.iter().map(|path| (path.as_str(), "1")));
         let record = FileDigests::new(files.clone(), |_| false);
         assert_eq!(record.digests.len(), 3);
         assert_eq!(record.differences(files.clone(), None), []);
-        files.insert(path(4), "2".into());
+        files[4].1 = "2";
         assert_eq!(record.differences(files, None), [("src/1/".into(), Difference::Changed)]);
     }
 }

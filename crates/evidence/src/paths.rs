@@ -10,10 +10,13 @@ const SOURCE_EXTENSIONS: &str = "asm astro bash c cc cjs clj cljs cpp cr cs cts 
 const SOURCE_FOLDERS: &str = "app cmd internal lib pkg src test tests";
 
 /// The names of folders that only tools write to.
-const OUTPUT: &str = ".cache .gradle .mypy_cache .next .nuxt .nyc_output .pytest_cache .ruff_cache \
-    .tox .turbo .venv __pycache__ htmlcov node_modules venv";
+#[rustfmt::skip]
+const OUTPUT: &[&str] = &[
+    ".cache", ".gradle", ".mypy_cache", ".next", ".nuxt", ".nyc_output", ".pytest_cache",
+    ".ruff_cache", ".tox", ".turbo", ".venv", "__pycache__", "htmlcov", "node_modules", "venv",
+];
 /// Folder names that mean tool output, except under a source folder, where they name a module.
-const OUTPUT_OR_MODULE: &str = "coverage target";
+const OUTPUT_OR_MODULE: &[&str] = &["coverage", "target"];
 /// Folder names that usually mean build output, although some projects keep their own files there.
 const PERHAPS_OUTPUT: &str = "_build build dist out";
 /// Name patterns of other files and folders that tools generate.
@@ -82,15 +85,15 @@ pub fn is_generated(path: &str) -> bool {
 
 /// Returns whether `folder` has a name that only tools use, such as `node_modules`.
 pub fn is_tool_folder(folder: &str) -> bool {
-    among(OUTPUT, file_name(folder))
+    OUTPUT.contains(&file_name(folder))
 }
 
 /// Returns whether `folder` itself is named like a folder of dependencies, caches or compiler
 /// output.
 pub fn is_output_folder(folder: &str) -> bool {
     let (above, name) = folder.rsplit_once('/').unwrap_or(("", folder));
-    among(OUTPUT, name)
-        || among(OUTPUT_OR_MODULE, name)
+    OUTPUT.contains(&name)
+        || OUTPUT_OR_MODULE.contains(&name)
             && !above.split('/').any(|part| among(SOURCE_FOLDERS, part))
 }
 

@@ -15,7 +15,7 @@ pub fn among(list: &str, word: &str) -> bool {
 
 /// Returns the last component of `path`, which may be separated by `/` or `\`.
 pub fn file_name(path: &str) -> &str {
-    path.rsplit(['/', '\\']).next().unwrap_or(path)
+    &path[path.bytes().rposition(|byte| matches!(byte, b'/' | b'\\')).map_or(0, |at| at + 1)..]
 }
 
 /// Returns whether `text` contains `word` other than as a part of a longer identifier.

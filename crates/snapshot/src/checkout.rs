@@ -11,7 +11,7 @@ use crate::{SnapshotError, Worktree, git, is_linked_worktree, worktrees};
 
 /// A git checkout, opened from one of its folders. All the paths that its methods return are
 /// absolute.
-pub struct Checkout(Repository);
+pub struct Checkout(pub(crate) Repository);
 
 /// The files of a checkout that differ from `HEAD`. An untracked or ignored folder is listed in
 /// place of its contents.
@@ -155,7 +155,7 @@ impl Checkout {
         Ok(listing.lines().filter_map(commit).collect())
     }
 
-    fn paths(&self, args: &[&str]) -> Result<BTreeSet<PathBuf>, SnapshotError> {
+    pub(crate) fn paths(&self, args: &[&str]) -> Result<BTreeSet<PathBuf>, SnapshotError> {
         let listing = self.0.git().bytes(args)?;
         Ok(listing
             .split_str("\0")

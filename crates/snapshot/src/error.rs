@@ -83,6 +83,21 @@ errors! {
             "この shallow clone には、HEAD が `{revision}` から分岐した時点のコミットがありません",
             hint "Run `git fetch --unshallow`. In GitHub Actions, set `fetch-depth: 0` on actions/checkout."
                 "`git fetch --unshallow` を実行してください。GitHub Actions では、actions/checkout に `fetch-depth: 0` を指定してください。";
+        OutsideSparseCheckout { path: String } =>
+            "the work changed {path}, which this sparse checkout leaves out"
+            "作業で変更された {path} が、この sparse checkout には含まれていません",
+            hint "Add its folder with `git sparse-checkout add`, or run `git sparse-checkout disable`."
+                "`git sparse-checkout add` でそのフォルダを追加するか、`git sparse-checkout disable` を実行してください。";
+        SubmoduleNotCheckedOut { path: String } =>
+            "the work changed the submodule {path}, which is not checked out"
+            "作業で変更されたサブモジュール {path} がチェックアウトされていません",
+            hint "Run `git submodule update --init`. In GitHub Actions, set `submodules: true` on actions/checkout."
+                "`git submodule update --init` を実行してください。GitHub Actions では、actions/checkout に `submodules: true` を指定してください。";
+        NotFetched { path: String, commit: String } =>
+            "this partial clone lacks the earlier content of {path}"
+            "この partial clone には、{path} の変更前の内容がありません",
+            hint "Run `git diff --stat {commit}`, which fetches it."
+                "`git diff --stat {commit}` を実行すると取得されます。";
         /// A protected pattern is invalid. The fields hold the message of `BadPattern` in each
         /// language.
         Pattern { english: String, japanese: String } =>

@@ -5,6 +5,7 @@
 //! spelling.
 
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{fs, io};
 
@@ -22,6 +23,17 @@ pub(crate) fn list(folder: &Path, is_known: impl Fn(&OsStr) -> bool) -> io::Resu
         .collect();
     compose(&mut listing, is_known, |name| folder.join(name).symlink_metadata().is_ok());
     Ok(listing)
+}
+
+/// Returns what [`Path::strip_prefix`] does, for paths that are spelled plainly. It is several times
+/// quicker, which matters where it is called for every file.
+pub(crate) fn path_below<'a>(path: &'a Path, folder: &Path) -> Option<&'a Path> {
+    let prefix = folder.as_os_str().as_bytes();
+    match path.as_os_str().as_bytes().strip_prefix(prefix) {
+        Some(_) if prefix.is_empty() => Some(path),
+        Some([b'/', rest @ ..]) => Some(Path::new(OsStr::from_bytes(rest))),
+        _ => path.strip_prefix(folder).ok(),
+    }
 }
 
 /// Replaces each new name with its NFC spelling, if that spelling `opens` a file but is not listed.

@@ -191,6 +191,17 @@ pub(crate) fn read_blob(output: &mut dyn BufRead) -> io::Result<Option<Vec<u8>>>
     Ok(Some(bytes))
 }
 
+/// Splits each NUL-terminated record of the form `FIELDS<tab>PATH`, as `ls-tree` and `ls-files` print
+/// them.
+pub(crate) fn records(listing: &[u8]) -> impl Iterator<Item = (&str, &[u8])> {
+    listing.split_str("\0").filter_map(split_record)
+}
+
+pub(crate) fn split_record(record: &[u8]) -> Option<(&str, &[u8])> {
+    let tab = record.find_byte(b'\t')?;
+    Some((record[..tab].to_str().ok()?, &record[tab + 1..]))
+}
+
 pub(crate) fn read_all(output: &mut dyn BufRead) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     output.read_to_end(&mut bytes)?;

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use bstr::ByteSlice;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::file_names::path_below;
 
 /// An ignore rule added after the start applies only to a new folder with more entries than this
 /// number, so that the rule cannot hide a few source files.
@@ -15,7 +17,7 @@ const LARGE_FOLDER_ENTRIES: usize = 100;
 
 /// A set of ignore rules, keyed by the absolute path of the folder that they apply to.
 #[derive(Default)]
-pub(crate) struct Rules(pub HashMap<PathBuf, FolderRules>);
+pub(crate) struct Rules(pub HashMap<PathBuf, Arc<FolderRules>>);
 
 /// The ignore rules that are defined in one folder.
 pub(crate) struct FolderRules {
@@ -27,8 +29,8 @@ pub(crate) struct FolderRules {
 }
 
 impl FolderRules {
-    pub fn new(text: String, is_root: bool) -> Self {
-        Self { text, is_root, matcher: OnceLock::new() }
+    pub fn new(text: String, is_root: bool) -> Arc<Self> {
+        Arc::new(Self { text, is_root, matcher: OnceLock::new() })
     }
 
     fn matcher(&self) -> &Gitignore {
@@ -46,10 +48,26 @@ impl FolderRules {
 /// The ignore rules that are in effect in one folder.
 #[derive(Default)]
 pub(crate) struct Scope {
-    /// The folders whose ignore rules apply in this scope, outermost first.
-    layers: Vec<PathBuf>,
+    /// The rules that apply in this scope, each with its folder, outermost first.
+    layers: Vec<(PathBuf, Arc<FolderRules>)>,
     /// Whether a rule ignores the scope's folder, or one of its ancestors in the same repository.
     pub is_ignored: bool,
+}
+
+impl Scope {
+    /// Returns whether a rule matches `path` itself, which is an entry of this scope's folder.
+    pub fn matches(&self, path: &Path, is_dir: bool) -> bool {
+        let mut matches = self.layers.iter().rev().filter_map(|(folder, rules)| {
+            Some(rules.matcher().matched(path_below(path, folder)?, is_dir))
+        });
+        matches.find(|matched| !matched.is_none()).is_some_and(|matched| matched.is_ignore())
+    }
+
+    /// Returns whether `path`, which is an entry of this scope's folder, is ignored by a rule for
+    /// itself or for a folder around it.
+    pub fn ignores(&self, path: &Path, is_dir: bool) -> bool {
+        self.is_ignored || self.matches(path, is_dir)
+    }
 }
 
 /// A cache of each folder's [`Scope`], which is computed from its parent's.
@@ -66,9 +84,10 @@ impl Scopes {
         let own = rules.0.get(folder);
         let parent = folder.parent().filter(|_| own.is_none_or(|layer| !layer.is_root));
         let outer = parent.map(|parent| self.of(parent, rules)).unwrap_or_default();
+        let own = own.map(|layer| (folder.components().collect(), layer.clone()));
         let scope = Rc::new(Scope {
-            layers: outer.layers.iter().cloned().chain(own.map(|_| folder.into())).collect(),
-            is_ignored: outer.is_ignored || rules.matches(&outer, folder, true),
+            layers: outer.layers.iter().cloned().chain(own).collect(),
+            is_ignored: outer.ignores(folder, true),
         });
         self.0.insert(folder.into(), scope.clone());
         scope
@@ -87,24 +106,6 @@ impl Rules {
         if is_root || !text.is_empty() {
             self.0.entry(folder.to_owned()).or_insert_with(|| FolderRules::new(text, is_root));
         }
-    }
-
-    /// Returns whether a rule matches `path` itself. `scope` is the scope of the folder that holds
-    /// `path`.
-    pub fn matches(&self, scope: &Scope, path: &Path, is_dir: bool) -> bool {
-        let matches = scope.layers.iter().rev().filter_map(|folder| {
-            Some(self.0.get(folder)?.matcher().matched(path.strip_prefix(folder).ok()?, is_dir))
-        });
-        matches
-            .into_iter()
-            .find(|matched| !matched.is_none())
-            .is_some_and(|matched| matched.is_ignore())
-    }
-
-    /// Returns whether `path` is ignored, by a rule for itself or for a folder around it. `scope`
-    /// is the scope of the folder that holds `path`.
-    pub fn ignores(&self, scope: &Scope, path: &Path, is_dir: bool) -> bool {
-        scope.is_ignored || self.matches(scope, path, is_dir)
     }
 
     /// Returns whether `folder`, or a folder around it in the same repository, is ignored.
@@ -131,9 +132,8 @@ impl CurrentRules {
         above
             .take_while(|folder| !scopes.0.contains_key(*folder))
             .for_each(|folder| rules.read(folder, &[]));
-        let is_ignored = path
-            .parent()
-            .is_some_and(|parent| rules.matches(&scopes.of(parent, rules), &path, true));
+        let is_ignored =
+            path.parent().is_some_and(|parent| scopes.of(parent, rules).matches(&path, true));
         is_ignored && is_large(&path)
     }
 }

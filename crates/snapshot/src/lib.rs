@@ -6,7 +6,9 @@
 //! change, none of their hooks or filters runs, and a snapshot that finds no change starts no
 //! process.
 
+mod base_commit;
 mod checkout;
+mod committed_secrets;
 mod diff;
 mod error;
 mod file_names;
@@ -30,6 +32,7 @@ mod stand_in_repository;
 mod start_checkpoint;
 mod start_inventory;
 mod tree_edits;
+mod tree_pack;
 mod worktree;
 
 use std::collections::HashMap;
@@ -44,7 +47,9 @@ use judgectl_sys::files;
 use judgectl_sys::process::blocking;
 pub use judgectl_sys::process::blocking::{CancelOnDrop, cancellable};
 
+pub use self::base_commit::BaseCommit;
 pub use self::checkout::{Checkout, CheckoutStatus, Commit};
+pub use self::committed_secrets::committed_secret_files;
 pub use self::diff::ChangedFile;
 pub use self::error::SnapshotError;
 pub use self::file_versions::{FileContent, FileVersion};
@@ -60,9 +65,9 @@ pub use self::patch::Patch;
 pub use self::reduced_repository::create_reduced_repository;
 pub use self::repository::is_linked_worktree;
 pub use self::restore::{RestorePlan, Restored, Untouched};
-pub use self::revision::{commit_at, commit_of, committed_secret_files, file_at, is_merged};
+pub use self::revision::{commit_at, commit_of, file_at, is_merged};
 use self::scan::Scan;
-pub use self::stand_in_repository::{LayeredWorkspace, create_stand_in_repository};
+pub use self::stand_in_repository::{LayeredWorkspace, StandIn};
 pub use self::start_checkpoint::StartCheckpoint;
 pub use self::start_inventory::{Coverage, StartInventory};
 pub use self::tree_edits::MAX_COPIED_BYTES;
@@ -89,9 +94,9 @@ pub struct Store {
     /// The cached manifest. A failed snapshot clears the cache, because it may have updated the
     /// manifest only in part.
     manifest: Mutex<Option<Manifest>>,
-    /// The commits that the first snapshot has listed, by their checkout and id. A base is often one of
-    /// them, and listing loose objects with their sizes is slow.
-    listed: Mutex<HashMap<(PathBuf, String), repository::CommitFiles>>,
+    /// The commits that the first snapshot has compared with the workspace, by their checkout and id. A
+    /// base is often one of them.
+    compared: Mutex<HashMap<(PathBuf, String), first_snapshot::CommitComparison>>,
 }
 
 impl Store {
@@ -143,7 +148,7 @@ impl Store {
             workspace: resolve(workspace)?,
             package,
             manifest: Mutex::default(),
-            listed: Mutex::default(),
+            compared: Mutex::default(),
         })
     }
 
@@ -197,15 +202,16 @@ impl Store {
         })
     }
 
-    /// Returns the name of every file in `tree`, with the id of its content.
-    pub fn blobs(&self, tree: &TreeId) -> Result<Vec<(String, String)>, SnapshotError> {
-        let listing =
-            self.read(&["ls-tree", "-r", "-z", "--end-of-options", &tree.0], git::read_all)?;
-        let blob = |record: &str| {
-            let (fields, path) = record.split_once('\t')?;
-            Some((self.name_of(path), fields.rsplit(' ').next()?.into()))
-        };
-        Ok(String::from_utf8_lossy(&listing).split('\0').filter_map(blob).collect())
+    /// Lists every file in `tree`, with its mode and the id of its content.
+    pub fn blobs(&self, tree: &TreeId) -> Result<BlobListing, SnapshotError> {
+        let list = ["ls-tree", "-r", "-z", "--end-of-options", &tree.0];
+        let listing = self.read(&list, git::read_all)?.into_string_lossy();
+        let listing = BlobListing(listing);
+        if self.package.as_os_str().is_empty() {
+            return Ok(listing);
+        }
+        let record = |(path, blob)| format!("{blob}\t{}\0", self.name_of(path));
+        Ok(BlobListing(listing.files().map(record).collect()))
     }
 
     /// Returns the absolute paths of the files and folders that the last snapshot skipped. The
@@ -240,6 +246,18 @@ impl Store {
                 other => other,
             }
         })
+    }
+}
+
+/// The files of a tree, in the form of `git ls-tree -z`.
+#[derive(Default)]
+pub struct BlobListing(String);
+
+impl BlobListing {
+    /// Returns the name of each file, with the id of its content and any mode other than 100644.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &str)> {
+        let records = self.0.split('\0').filter_map(|record| record.split_once('\t'));
+        records.map(|(blob, name)| (name, blob.strip_prefix("100644 blob ").unwrap_or(blob)))
     }
 }
 

@@ -219,7 +219,7 @@ fn walk(
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let path = entry.path();
         let Ok(metadata) = entry.metadata() else { continue };
-        if entry.file_name() == ".git" || rules.ignores(&scope, &path, metadata.is_dir()) {
+        if entry.file_name() == ".git" || scope.ignores(&path, metadata.is_dir()) {
             continue;
         }
         if visit(&path, &metadata)? && metadata.is_dir() {
@@ -239,7 +239,7 @@ fn unignored_skipped_paths(workspace: &Path, manifest: &Manifest) -> BTreeSet<Pa
             let scope = scopes.of(&parent, &manifest.rules);
             let absolute = parent.join(name);
             let Ok(metadata) = absolute.symlink_metadata() else { continue };
-            if !manifest.rules.ignores(&scope, &absolute, metadata.is_dir()) {
+            if !scope.ignores(&absolute, metadata.is_dir()) {
                 paths.insert(path.join(name));
             }
         }

@@ -11,7 +11,7 @@ use judgectl_sys::files;
 
 use crate::git::{self, Git};
 use crate::ignore_rules::{Rules, Scopes};
-use crate::repository::{GitDirs, Repository, is_registered_worktree};
+use crate::repository::{GitDirs, Repository, is_outside_sparse_checkout, is_registered_worktree};
 use crate::stamp::{self, NANOS_PER_SECOND};
 use crate::{SnapshotError, first_snapshot};
 
@@ -100,10 +100,8 @@ pub fn work_missing_from(
         let original = baseline.get(&path);
         let stat = rustix::fs::lstat(top.join(&path)).ok();
         let Some((stat, mode)) = stat.and_then(|stat| Some((stat, stamp::mode(&stat)?))) else {
-            let is_sparse = (path.ancestors())
-                .any(|ancestor| index.get(ancestor).is_some_and(|entry| entry.skip_worktree));
             if original.is_some()
-                && !is_sparse
+                && !is_outside_sparse_checkout(&index, &path)
                 && may_be_deleted_since(top, &path, since)
                 && file_mode(&own_top.join(&path)).is_some()
             {
@@ -116,7 +114,7 @@ pub fn work_missing_from(
         let original = original.filter(|original| original.mode == mode);
         let is_as_checked_out = original
             .zip(index.get(&path))
-            .is_some_and(|(original, entry)| entry.id == original.id && entry.is_clean(&stat));
+            .is_some_and(|(original, entry)| entry.vouches_for(original, &stat));
         if !is_recent || is_as_checked_out || is_same_file(&top.join(&path), &own_top.join(&path)) {
             continue;
         }
@@ -184,7 +182,7 @@ fn add_unignored_files(
     for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
         let path = entry.path();
         let is_dir = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        if entry.file_name() == ".git" || rules.ignores(&scope, &path, is_dir) {
+        if entry.file_name() == ".git" || scope.ignores(&path, is_dir) {
             continue;
         }
         if !is_dir {

@@ -34,13 +34,14 @@ impl Store {
 
     /// Returns the name from the working folder of the file at `path` in the workspace.
     pub fn name_of(&self, path: &str) -> String {
+        if self.package.as_os_str().is_empty() {
+            return path.into();
+        }
         let mut above = self.package.ancestors().enumerate();
         match above.find_map(|(up, folder)| Some((up, Path::new(path).strip_prefix(folder).ok()?)))
         {
-            Some((up, rest)) if !self.package.as_os_str().is_empty() => {
-                "../".repeat(up) + &rest.to_string_lossy()
-            }
-            _ => path.into(),
+            Some((up, rest)) => "../".repeat(up) + &rest.to_string_lossy(),
+            None => path.into(),
         }
     }
 

@@ -6,9 +6,11 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 use judgectl_sys::environment;
+use memchr::memchr_iter;
 use rustix::fs::Stat;
 
 use crate::SnapshotError;
+use crate::file_names::path_below;
 use crate::git::{self, Git};
 use crate::stamp::{self, NANOS_PER_SECOND};
 use crate::tree_edits::TreeEntry;
@@ -32,7 +34,8 @@ pub(crate) struct Repository {
 
 /// An entry for one file in the person's git index.
 pub(crate) struct IndexEntry {
-    pub id: String,
+    id: String,
+    mode: String,
     /// Whether the file has git's skip-worktree flag. An absent file with this flag is outside a
     /// sparse checkout, and not deleted.
     pub skip_worktree: bool,
@@ -42,12 +45,20 @@ pub(crate) struct IndexEntry {
 }
 
 impl IndexEntry {
-    /// Returns whether the file's metadata is as git last saw it. The assume-unchanged and
-    /// skip-worktree flags are ignored.
-    pub fn is_clean(&self, stat: &Stat) -> bool {
-        self.recorded_stat
-            == Some([stamp::change_time(stat), stamp::modification_time(stat), stat.st_size.into()])
+    /// Returns whether git last saw the `committed` content and mode in the file, and the file's
+    /// metadata has not changed since. The assume-unchanged and skip-worktree flags are ignored.
+    pub fn vouches_for(&self, committed: &TreeEntry, stat: &Stat) -> bool {
+        let now = [stamp::change_time(stat), stamp::modification_time(stat), stat.st_size.into()];
+        self.id == committed.id && self.mode == committed.mode && self.recorded_stat == Some(now)
     }
+}
+
+/// Returns whether the `index` says that a file which is absent at `path` has not been deleted.
+pub(crate) fn is_outside_sparse_checkout(
+    index: &HashMap<PathBuf, IndexEntry>,
+    path: &Path,
+) -> bool {
+    path.ancestors().any(|ancestor| index.get(ancestor).is_some_and(|entry| entry.skip_worktree))
 }
 
 impl Repository {
@@ -187,7 +198,7 @@ impl Repository {
         let listing = self.list_index(scratch.path())?;
 
         // Each record ends in a NUL, and is followed by five indented lines of details.
-        let mut index = HashMap::new();
+        let mut index = HashMap::with_capacity(memchr_iter(0, &listing).count());
         let mut rest = &listing[..];
         while let Some(end) = rest.find_byte(0) {
             let record = &rest[..end];
@@ -195,14 +206,14 @@ impl Repository {
             let lines = rest.lines_with_terminator().take_while(|line| line.starts_with(b"  "));
             let (details, after_details) = rest.split_at(lines.map(<[u8]>::len).sum());
             rest = after_details;
-            if let Some(([tag, _, id, _], path)) = self.parse_record(record) {
+            if let Some(([tag, mode, id, _], path)) = self.parse_record(record) {
                 // A file changed in the tick in which the index was written may have changed again.
                 let recorded_stat = parse_recorded_stat(details)
                     .filter(|[changed, ..]| *changed < stamp::nanos(written));
-                index.insert(
-                    path,
-                    IndexEntry { id: id.to_owned(), skip_worktree: tag == "S", recorded_stat },
-                );
+                let skip_worktree = tag == "S";
+                let entry =
+                    IndexEntry { id: id.into(), mode: mode.into(), skip_worktree, recorded_stat };
+                index.insert(path, entry);
             }
         }
         Ok(index)
@@ -244,10 +255,10 @@ impl Repository {
     /// Splits a line of the form `FIELD FIELD FIELD FIELD<tab>PATH`. Returns `None` if the path is
     /// outside [`Self::folder`].
     fn parse_record<'a>(&self, record: &'a [u8]) -> Option<([&'a str; 4], PathBuf)> {
-        let (fields, path) = record.split_once_str("\t")?;
-        let mut fields = fields.to_str().ok()?.split_ascii_whitespace();
+        let (fields, path) = git::split_record(record)?;
+        let mut fields = fields.split_ascii_whitespace();
         let fields = [fields.next()?, fields.next()?, fields.next()?, fields.next()?];
-        let path = git::path(path).strip_prefix(&self.prefix).ok()?;
+        let path = path_below(git::path(path), &self.prefix)?;
         Some((fields, path.to_owned()))
     }
 }
@@ -257,12 +268,14 @@ impl Repository {
 /// which is slower but still correct.
 fn parse_recorded_stat(details: &[u8]) -> Option<[i128; 3]> {
     let details = str::from_utf8(details).ok()?;
-    let field = |name| details.split_once(name)?.1.split_ascii_whitespace().next();
-    let time = |name| {
-        let (seconds, nanos) = field(name)?.split_once(':')?;
-        Some(seconds.parse::<i128>().ok()? * NANOS_PER_SECOND + nanos.parse::<i128>().ok()?)
+    let mut words = details.split_ascii_whitespace();
+    let mut field = |name| words.find(|word| *word == name).and_then(|_| words.next());
+    let time = |text: &str| {
+        let (seconds, nanos) = text.split_once(':')?;
+        let (seconds, nanos) = (seconds.parse::<i64>().ok()?, nanos.parse::<i64>().ok()?);
+        Some(i128::from(seconds) * NANOS_PER_SECOND + i128::from(nanos))
     };
-    Some([time("ctime:")?, time("mtime:")?, field("size:")?.parse().ok()?])
+    Some([time(field("ctime:")?)?, time(field("mtime:")?)?, field("size:")?.parse().ok()?])
 }
 
 /// Returns whether `git worktree add` created `folder`. A submodule's `.git` is a file too, but its

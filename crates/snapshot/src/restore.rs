@@ -191,7 +191,7 @@ impl Store {
                 .and_then(|metadata| metadata.created().or(metadata.modified()))
                 .ok()
         };
-        (was_omitted || rules.ignores(&scope, path, false))
+        (was_omitted || scope.ignores(path, false))
             && self.start_checkpoint().is_some_and(|beginning| created() <= Some(beginning.at))
     }
 

@@ -10,39 +10,92 @@ use bstr::ByteSlice;
 
 use judgectl_evidence::secrets::is_secret_file;
 
+use crate::first_snapshot::CommitComparison;
 use crate::git::{self, Git};
-use crate::repository::CommitFiles;
-use crate::repository::Repository;
+use crate::repository::{Repository, is_outside_sparse_checkout};
 use crate::tree_edits::{MAX_COPIED_BYTES, TreeEdits, TreeEntry, contents};
-use crate::{FileContent, FileVersion, SnapshotError, Store, TreeId, first_snapshot, stamp};
-
-/// The file in a store that lists the secret files of the commit at the start.
-const START_SECRETS_FILE: &str = "start-secrets";
+use crate::{SnapshotError, Store, TreeId, first_snapshot, stamp};
 
 impl Store {
     /// Returns the workspace's tree at the merge base of `rev` and `HEAD`, or at `rev` if their
-    /// histories are unrelated. Fails in a shallow clone that lacks the merge base.
+    /// histories are unrelated. Fails in a shallow clone that lacks the merge base, and
+    /// if the commits since then changed something that is not checked out.
     pub fn revision(&self, rev: &str) -> Result<TreeId, SnapshotError> {
-        self.edits_to(rev)?.apply(self, None)
+        let repository = Repository::containing(&self.workspace)?;
+        let base = repository.merge_base(rev)?;
+        self.check_has_work_since(&repository, &base)?;
+        self.edits_to_commit(&repository, &base)?.apply(self, None)
+    }
+
+    /// Fails if the commits after `base` changed a file or a submodule that the workspace does not
+    /// show, since no diff would have it.
+    fn check_has_work_since(
+        &self,
+        repository: &Repository,
+        base: &str,
+    ) -> Result<(), SnapshotError> {
+        let Some(head) = repository.find_commit("HEAD")?.filter(|head| head != base) else {
+            return Ok(());
+        };
+        let diff = ["diff-tree", "-r", "-z", "--relative", "--ignore-submodules=none", base, &head];
+        let listing = repository.git().bytes(&diff)?;
+        let mut absent = Vec::new();
+        // Each change has the form `:MODE MODE ID ID STATUS<nul>PATH<nul>`.
+        for [fields, path] in Vec::from_iter(listing.split_str("\0")).as_chunks().0 {
+            let path = git::path(path);
+            let is_submodule =
+                fields.fields_with(|c| c == ' ').nth(1) == Some(git::SUBMODULE_MODE.as_bytes());
+            if is_submodule && !self.workspace.join(path).join(".git").exists() {
+                let path = path.display().to_string();
+                return Err(SnapshotError::SubmoduleNotCheckedOut { path });
+            } else if self.workspace.join(path).symlink_metadata().is_err() {
+                absent.push(path);
+            }
+        }
+        if absent.is_empty() {
+            return Ok(());
+        }
+        let index = repository.index(&self.dir)?;
+        match absent.iter().find(|path| is_outside_sparse_checkout(&index, path)) {
+            Some(path) => {
+                Err(SnapshotError::OutsideSparseCheckout { path: path.display().to_string() })
+            }
+            None => Ok(()),
+        }
     }
 
     /// Returns the edits that build the tree of [`Self::revision`] from an empty tree.
     pub(crate) fn edits_to(&self, rev: &str) -> Result<TreeEdits, SnapshotError> {
         let repository = Repository::containing(&self.workspace)?;
-        let base = repository.merge_base(rev)?;
-        let mut edits = TreeEdits::default();
-        self.add_commit_files(&repository, &base, Path::new(""), &mut edits)?;
-        Ok(edits)
+        self.edits_to_commit(&repository, &repository.merge_base(rev)?)
     }
 
-    fn files_of(
+    fn edits_to_commit(
         &self,
         repository: &Repository,
         commit: &str,
-    ) -> Result<CommitFiles, SnapshotError> {
+    ) -> Result<TreeEdits, SnapshotError> {
+        let mut edits = TreeEdits::default();
+        self.add_commit_files(repository, commit, Path::new(""), &mut edits)?;
+        Ok(edits)
+    }
+
+    /// Returns what the first snapshot found out about `commit`, or else only its listing.
+    fn comparison_with(
+        &self,
+        repository: &Repository,
+        commit: &str,
+    ) -> Result<CommitComparison, SnapshotError> {
         let key = (repository.folder.clone(), commit.to_owned());
-        let listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
-        listed.map_or_else(|| repository.files(&self.dir, commit), Ok)
+        let known = self.compared.lock().unwrap_or_else(PoisonError::into_inner).remove(&key);
+        if let Some(known) = known {
+            return Ok(known);
+        }
+        Ok(CommitComparison {
+            borrowed: Vec::new(),
+            others: repository.files(&self.dir, commit)?,
+            index: repository.index(&self.dir)?,
+        })
     }
 
     /// Adds the files of `commit` to `edits`, under the folder `base`. They are added as a checkout
@@ -56,9 +109,11 @@ impl Store {
         edits: &mut TreeEdits,
     ) -> Result<(), SnapshotError> {
         first_snapshot::borrow_objects(&self.dir, &repository.common_dir)?;
-        let index = repository.index(&self.dir)?;
+        let CommitComparison { borrowed, others, index } =
+            self.comparison_with(repository, commit)?;
+        edits.link.extend(borrowed);
         let mut with_crlf = Vec::new();
-        for (object, size) in self.files_of(repository, commit)? {
+        for (object, size) in others {
             let path = base.join(&object.path);
             let absolute = self.workspace.join(&path);
             if object.mode == git::SUBMODULE_MODE {
@@ -71,17 +126,20 @@ impl Store {
                 }
                 continue;
             }
-            let Ok(stat) = rustix::fs::lstat(&absolute) else {
-                let is_sparse = object
-                    .path
-                    .ancestors()
-                    .any(|ancestor| index.get(ancestor).is_some_and(|entry| entry.skip_worktree));
-                edits.link.extend((!is_sparse).then_some(TreeEntry { path, ..object }));
+            let stat = rustix::fs::lstat(&absolute).ok();
+            if stat.is_none() && is_outside_sparse_checkout(&index, &object.path) {
+                continue;
+            }
+            let is_clean = (stat.as_ref().zip(index.get(&object.path)))
+                .is_some_and(|(stat, entry)| entry.vouches_for(&object, stat));
+            if size.is_none() && !is_clean {
+                let path = path.display().to_string();
+                return Err(SnapshotError::NotFetched { path, commit: commit.into() });
+            }
+            let Some(stat) = stat else {
+                edits.link.push(TreeEntry { path, ..object });
                 continue;
             };
-            let is_clean = index
-                .get(&object.path)
-                .is_some_and(|entry| entry.id == object.id && entry.is_clean(&stat));
             let is_verbatim = size
                 .is_some_and(|size| size == stat.st_size as u64 && size <= MAX_COPIED_BYTES)
                 && stamp::mode(&stat) == Some(&object.mode);
@@ -168,56 +226,6 @@ pub fn file_at(workspace: &Path, rev: &str, path: &str) -> Result<Option<Vec<u8>
     match listing.split_ascii_whitespace().collect::<Vec<_>>()[..] {
         [_, "blob", id, ..] => git.bytes(&["cat-file", "blob", id]).map(Some),
         _ => Ok(None),
-    }
-}
-
-/// Returns each secret file that the commit `rev` holds in `workspace`. There are none if git does not
-/// know that commit.
-pub fn committed_secret_files(
-    workspace: &Path,
-    rev: &str,
-) -> Result<Vec<FileVersion>, SnapshotError> {
-    let Some(commit) = commit_of(workspace, rev) else { return Ok(Vec::new()) };
-    Ok(read_files(workspace, &list_secret_files(workspace, &commit)?))
-}
-
-/// Returns the records of `git ls-tree -z` for the secret files of `commit`.
-fn list_secret_files(workspace: &Path, commit: &str) -> Result<String, SnapshotError> {
-    let listing = Git::User(workspace).bytes(&["ls-tree", "-r", "-z", commit])?;
-    let listing = listing.to_str_lossy();
-    let is_secret = |record: &&str| {
-        record.trim_end_matches('\0').split_once('\t').is_some_and(|(_, path)| is_secret_file(path))
-    };
-    Ok(listing.split_inclusive('\0').filter(is_secret).collect())
-}
-
-/// Returns the regular files of a `listing` that git can still read.
-fn read_files(workspace: &Path, listing: &str) -> Vec<FileVersion> {
-    let read = |record: &str| {
-        let (object, path) = record.split_once('\t')?;
-        let ("100644" | "100755", id) = object.split_once(" blob ")? else { return None };
-        let bytes = Git::User(workspace).bytes(&["cat-file", "blob", id]).ok()?;
-        Some(FileVersion { path: path.into(), content: FileContent::File(bytes) })
-    };
-    listing.split('\0').filter_map(read).collect()
-}
-
-impl Store {
-    /// Returns each secret file in the commit that was checked out when the store was created. Only
-    /// that content is the project's, and its values must stay masked after the file is gone.
-    pub fn secret_files_at_start(&self) -> Result<Vec<FileVersion>, SnapshotError> {
-        let stored = self.dir.join(START_SECRETS_FILE);
-        if let Ok(listing) = fs::read_to_string(&stored) {
-            return Ok(read_files(&self.workspace, &listing));
-        }
-        let start = fs::read_to_string(self.dir.join(first_snapshot::START_COMMIT_FILE)).ok();
-        let Some(commit) = start.and_then(|start| commit_of(&self.workspace, &start)) else {
-            return Ok(Vec::new());
-        };
-        let listing = list_secret_files(&self.workspace, &commit)?;
-        // Without the file, the next round only takes longer.
-        let _ = judgectl_sys::text::write(&stored, &listing);
-        Ok(read_files(&self.workspace, &listing))
     }
 }
 

@@ -231,7 +231,7 @@ impl<'a> Scan<'a> {
         for (name, _) in files {
             let is_included = known_files.contains_key(&name) || {
                 let file = path.join(&name);
-                let is_left_out = self.manifest.rules.ignores(&scope, &absolute.join(&name), false)
+                let is_left_out = scope.ignores(&absolute.join(&name), false)
                     || self.bulk.omits(&file, false, self.manifest);
                 !is_left_out
                     || !is_build_output(&path.to_string_lossy())
@@ -264,7 +264,7 @@ impl<'a> Scan<'a> {
         let workspace = &self.store.workspace;
         let absolute = workspace.join(folder);
         let is_first_snapshot = self.manifest.tree.is_none();
-        let is_skipped = if self.manifest.rules.ignores(scope, &absolute, true) {
+        let is_skipped = if scope.ignores(&absolute, true) {
             // An ignored folder is entered only to look for protected files, and ignored files in
             // build output are never protected.
             self.manifest.protected_patterns.is_empty()

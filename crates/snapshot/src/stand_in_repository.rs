@@ -3,13 +3,17 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
+use judgectl_sys::files;
+use memchr::memchr_iter;
+use tempfile::TempDir;
 
 use crate::SnapshotError;
 use crate::git::{self, Git};
 use crate::repository::Repository;
+use crate::tree_pack::Tree;
 
 /// The git config of the stand-in. `checkStat` is minimal because a sandbox shows other inodes than
 /// the index recorded.
@@ -21,6 +25,8 @@ trustCtime = false
 fsync = none
 splitIndex = false
 untrackedCache = false
+[fastimport]
+unpackLimit = 0
 [user]
 name = judgectl
 email = judgectl
@@ -29,129 +35,193 @@ email = judgectl
 /// commit.
 const SIGNATURE: &str = "judgectl <judgectl> 1700000000 +0000";
 
+/// The limits on the content in a stand-in, which is copied in every round that has a trial.
+const MAX_FILES_WITH_CONTENT: usize = 3000;
+const MAX_CONTENT_BYTES: usize = 32 << 20;
+const MAX_FILE_BYTES: u64 = 1 << 20;
+/// The options of `git update-index` that record files by their hashes alone.
+const RECORD: &[&str] = &["--add", "--remove", "--replace", "--info-only"];
+
 /// A workspace as a sandbox shows it.
 pub struct LayeredWorkspace<'a> {
-    pub root: &'a Path,
-    /// The overlay layer, whose entries hide or replace those of the root.
+    /// The overlay layer, whose entries hide or replace those of the workspace.
     pub layer: &'a Path,
     /// The paths of the files that the layer may have brought back.
     pub replaced: &'a [PathBuf],
 }
 
-/// Creates in the empty folder `dir` a git directory with one commit, of the tracked files as
-/// `workspace` shows them. Returns `false` if the workspace is not in a repository.
+/// A git directory with one commit, of a workspace's tracked files as they are now.
 ///
-/// The commit has the names and hashes of the files, and none of their content. All that it takes
-/// from the person's history is the name of the nearest tag with a number in it.
-pub fn create_stand_in_repository(
-    workspace: &LayeredWorkspace,
-    dir: &Path,
-) -> Result<bool, SnapshotError> {
-    let Some(repository) = Repository::find(workspace.root)? else { return Ok(false) };
-    let lay_out = || {
-        fs::create_dir(dir.join("objects"))?;
-        fs::create_dir(dir.join("refs"))?;
-        fs::write(dir.join("HEAD"), "ref: refs/heads/main\n")?;
-        fs::write(dir.join("config"), CONFIG)
-    };
-    lay_out().map_err(SnapshotError::io(dir))?;
+/// The commit has the names and hashes of the files, and in a small project their content too. All that
+/// it takes from the person's history is the name of the nearest tag with a number in it.
+pub struct StandIn {
+    dir: TempDir,
+    root: PathBuf,
+    /// The entries of its index, as `git ls-files -z --stage` prints them.
+    listing: Vec<u8>,
+    tag: Option<String>,
+}
 
-    // The person's index has the hashes of the unchanged files, which saves reading them. Where it
-    // cannot be used alone, as when it is split, every file that git would track is read.
-    let index = dir.join("index");
-    let has_index = repository.top == workspace.root
-        && repository.object_format == "sha1"
-        && fs::copy(repository.git_dir.join("index"), &index).is_ok();
-    let from_index = has_index.then(|| write_tree(workspace, dir, "--cached").ok()).flatten();
-    let tree = match from_index {
-        Some(tree) => tree,
-        None => {
-            let _ = fs::remove_file(&index);
-            write_tree(workspace, dir, "--others")?
+impl StandIn {
+    /// Creates the stand-in for all the tracked files in `root`. Returns `None` if `root` is not in a
+    /// repository.
+    pub fn of(root: &Path) -> Result<Option<Self>, SnapshotError> {
+        let Some(repository) = Repository::find(root)? else { return Ok(None) };
+        let dir = new_git_dir()?;
+        let index = Index { dir: dir.path(), work_tree: root };
+        let record = |listing: &[&str]| {
+            let paths = index.run(listing, b"")?;
+            // The person's index may also have caches that list their untracked files.
+            let clear = ["--no-fsmonitor", "--clear-resolve-undo", "--force-write-index"];
+            index.update(&[&clear, RECORD].concat(), &paths)
+        };
+
+        // The person's index has the hashes of the unchanged files, which saves reading them. Where it
+        // cannot be used alone, as when it is split, every file that git would track is read.
+        let has_used_index = repository.top == root
+            && repository.object_format == "sha1"
+            && copy_with_time(&repository.index_file(), &dir.path().join("index")).is_ok()
+            && record(&["diff-files", "-z", "--name-only", "--ignore-submodules=dirty"]).is_ok();
+        if !has_used_index {
+            let _ = fs::remove_file(dir.path().join("index"));
+            record(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         }
-    };
-
-    let mut commands = format!(
-        "commit refs/heads/main\ncommitter {SIGNATURE}\ndata <<END\nThe files in the sandbox\nEND\n\
-         M 040000 {tree} \"\"\n\n"
-    );
-    let describe = ["describe", "--tags", "--abbrev=0", "--match=*[0-9]*"];
-    if let Some(tag) = Git::User(workspace.root).line_if_success(&describe)? {
-        commands += &format!("tag {tag}\nfrom refs/heads/main\ntagger {SIGNATURE}\ndata 0\n");
+        let describe = ["describe", "--tags", "--abbrev=0", "--match=*[0-9]*"];
+        Self::commit(dir, root, None, Git::User(root).line_if_success(&describe)?).map(Some)
     }
-    let import = ["fast-import", "--quiet"];
-    Git::Private(dir).run(&import, |input| input.write_all(commands.as_bytes()), git::read_all)?;
-    Ok(true)
-}
 
-/// Makes the index in `dir` match the workspace, and returns the id of its tree. `selection` is the
-/// option with which `git ls-files` lists the files.
-fn write_tree(
-    workspace: &LayeredWorkspace,
-    dir: &Path,
-    selection: &str,
-) -> Result<String, SnapshotError> {
-    let run = |work_tree: &Path, args: &[&str], paths: &[&Path]| {
-        let work_tree = format!("--work-tree={}", work_tree.display());
-        let input = paths.iter().flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"]);
-        let input = bstr::concat(input);
-        let args = [&[&*work_tree], args].concat();
-        Git::Private(dir).run(&args, |stdin| stdin.write_all(&input), git::read_all)
-    };
-    let listing = run(workspace.root, &["ls-files", "-z", "--exclude-standard", selection], &[])?;
-    let listed = listing.split_str("\0").filter(|path| !path.is_empty()).map(git::path);
-    let paths: BTreeSet<_> =
-        listed.chain(workspace.replaced.iter().map(PathBuf::as_path)).collect();
-
-    let sources: Vec<_> = paths.into_iter().map(|path| (path, workspace.source_of(path))).collect();
-    let from = |wanted| {
-        Vec::from_iter(
-            sources.iter().filter(|(_, source)| *source == wanted).map(|(path, _)| *path),
-        )
-    };
-    let update = ["update-index", "-z", "--add", "--remove", "--replace", "--info-only", "--stdin"];
-    // The person's index may also have caches that list their untracked files.
-    let remove = [
-        "update-index",
-        "-z",
-        "--no-fsmonitor",
-        "--clear-resolve-undo",
-        "--force-write-index",
-        "--force-remove",
-        "--stdin",
-    ];
-    run(workspace.root, &remove, &from(Source::Hidden))?;
-    run(workspace.root, &update, &from(Source::Root))?;
-    let in_layer = from(Source::Layer);
-    if !in_layer.is_empty() {
-        run(workspace.layer, &update, &in_layer)?;
+    pub fn path(&self) -> &Path {
+        self.dir.path()
     }
-    Git::Private(dir).line(&["write-tree", "--missing-ok"])
-}
 
-/// Where the file that a sandbox shows at some path comes from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Source {
-    Root,
-    Layer,
-    Hidden,
-}
-
-impl LayeredWorkspace<'_> {
-    fn source_of(&self, path: &Path) -> Source {
-        let mut in_layer = self.layer.to_owned();
-        let mut names = path.iter().peekable();
-        while let Some(name) = names.next() {
-            in_layer.push(name);
-            match in_layer.symlink_metadata() {
-                Err(_) => break,
-                Ok(found) if found.is_dir() => {}
-                Ok(found) if names.peek().is_none() && (found.is_file() || found.is_symlink()) => {
-                    return Source::Layer;
-                }
-                Ok(_) => return Source::Hidden,
+    /// Creates the stand-in for the files as `workspace` shows them. Returns `None` if its layer hides
+    /// or replaces no tracked file, so that this stand-in serves.
+    pub fn under(&self, workspace: &LayeredWorkspace) -> Result<Option<Self>, SnapshotError> {
+        let covered = paths_below(workspace.layer);
+        let tracked = git::records(&self.listing).map(|(_, path)| path);
+        let replaced = workspace.replaced.iter().map(|path| path.as_os_str().as_bytes());
+        let mut removed = Vec::new();
+        let mut in_layer = Vec::new();
+        for path in tracked.chain(replaced) {
+            let folders = memchr_iter(b'/', path).map(|end| &path[..end]);
+            let Some(entry) = folders.chain([path]).find(|part| covered.contains(*part)) else {
+                continue;
+            };
+            removed.extend([path, b"\0"].concat());
+            let found = workspace.layer.join(git::path(entry)).symlink_metadata();
+            if entry == path && found.is_ok_and(|found| found.is_file() || found.is_symlink()) {
+                in_layer.extend([path, b"\0"].concat());
             }
         }
-        Source::Root
+        if removed.is_empty() {
+            return Ok(None);
+        }
+
+        let dir = new_git_dir()?;
+        copy_with_time(&self.path().join("index"), &dir.path().join("index"))
+            .map_err(SnapshotError::io(dir.path()))?;
+        let index = Index { dir: dir.path(), work_tree: workspace.layer };
+        index.update(&["--force-remove"], &removed)?;
+        index.update(RECORD, &in_layer)?;
+        Self::commit(dir, &self.root, Some(workspace.layer), self.tag.clone()).map(Some)
     }
+
+    /// Commits the index in `dir`, which describes the files of `root` under any `layer`.
+    fn commit(
+        dir: TempDir,
+        root: &Path,
+        layer: Option<&Path>,
+        tag: Option<String>,
+    ) -> Result<Self, SnapshotError> {
+        let index = Index { dir: dir.path(), work_tree: root };
+        let listing = index.run(&["ls-files", "-z", "--stage"], b"")?;
+        let mut tree = Tree::default();
+        let mut files = Vec::new();
+        for (fields, path) in git::records(&listing) {
+            let mut fields = fields.split(' ');
+            if let Some((mode, id)) = fields.next().zip(fields.next()) {
+                tree.insert(path, mode, id);
+                files.push((id, git::path(path)));
+            }
+        }
+        let mut bytes_left =
+            if files.len() <= MAX_FILES_WITH_CONTENT { MAX_CONTENT_BYTES } else { 0 };
+        let contents = files.into_iter().filter_map(|(id, path)| {
+            let folders = layer.into_iter().chain([root]).filter(|_| bytes_left > 0);
+            let content =
+                folders.map(|folder| folder.join(path)).find_map(|file| small_content(&file))?;
+            bytes_left = bytes_left.saturating_sub(content.len());
+            Some((id, content))
+        });
+        tree.write(dir.path(), "sha1", contents)?;
+        // Git finds the trees written, and notes them in the index. A commit in the sandbox would
+        // otherwise look for their blobs.
+        let tree = Git::Private(dir.path()).line(&["write-tree", "--missing-ok"])?;
+
+        let mut commands = format!(
+            "commit refs/heads/main\ncommitter {SIGNATURE}\ndata <<END\nThe files in the sandbox\nEND\n\
+             M 040000 {tree} \"\"\n\n"
+        );
+        if let Some(tag) = &tag {
+            commands += &format!("tag {tag}\nfrom refs/heads/main\ntagger {SIGNATURE}\ndata 0\n");
+        }
+        index.run(&["fast-import", "--quiet"], commands.as_bytes())?;
+        Ok(Self { dir, root: root.into(), listing, tag })
+    }
+}
+
+/// The index of a stand-in's git directory, with the folder whose files it describes.
+struct Index<'a> {
+    dir: &'a Path,
+    work_tree: &'a Path,
+}
+
+impl Index<'_> {
+    fn run(&self, args: &[&str], input: &[u8]) -> Result<Vec<u8>, SnapshotError> {
+        let work_tree = format!("--work-tree={}", self.work_tree.display());
+        let args = [&[&*work_tree], args].concat();
+        Git::Private(self.dir).run(&args, |stdin| stdin.write_all(input), git::read_all)
+    }
+
+    /// Runs `git update-index` with these `options` on the NUL-terminated `paths`.
+    fn update(&self, options: &[&str], paths: &[u8]) -> Result<(), SnapshotError> {
+        self.run(&[&["update-index", "-z"], options, &["--stdin"]].concat(), paths).map(drop)
+    }
+}
+
+fn new_git_dir() -> Result<TempDir, SnapshotError> {
+    let lay_out = || {
+        let dir = files::private_temporary_folder()?;
+        fs::create_dir_all(dir.path().join("objects/pack"))?;
+        fs::create_dir(dir.path().join("refs"))?;
+        fs::write(dir.path().join("HEAD"), "ref: refs/heads/main\n")?;
+        fs::write(dir.path().join("config"), CONFIG)?;
+        Ok(dir)
+    };
+    lay_out().map_err(SnapshotError::io(&files::system_temporary_folder()))
+}
+
+/// Copies an index with its modification time, by which git knows the files that may have changed
+/// just after it was written.
+fn copy_with_time(index: &Path, copy: &Path) -> std::io::Result<()> {
+    let written = index.metadata()?.modified()?;
+    fs::copy(index, copy)?;
+    fs::File::open(copy)?.set_modified(written)
+}
+
+/// Returns what git would store for the file or link at `path`, unless that is large.
+fn small_content(path: &Path) -> Option<Vec<u8>> {
+    let found = path.symlink_metadata().ok().filter(|found| found.len() <= MAX_FILE_BYTES)?;
+    match found.is_file() {
+        true => fs::read(path).ok(),
+        false => Some(fs::read_link(path).ok()?.into_os_string().into_encoded_bytes()),
+    }
+}
+
+/// Returns the relative paths of everything in `layer` that is not a folder.
+fn paths_below(layer: &Path) -> BTreeSet<Vec<u8>> {
+    let walk = ignore::WalkBuilder::new(layer).standard_filters(false).build().flatten();
+    let files = walk.filter(|entry| entry.file_type().is_some_and(|kind| !kind.is_dir()));
+    let relative = |path: &Path| Some(path.strip_prefix(layer).ok()?.as_os_str().as_bytes().into());
+    files.filter_map(|entry| relative(entry.path())).collect()
 }

@@ -58,15 +58,13 @@ impl Store {
     /// rewrite of history could delete them. If they exceed the snapshot limits, none is copied and
     /// only the person's reflog keeps them.
     fn copy_unpublished(&self, tree: &TreeId) -> Result<(), SnapshotError> {
-        let objects = Git::Private(&self.dir).line(&[
-            "rev-list",
-            "--objects",
-            "--quiet",
-            "--missing=print",
-            &tree.0,
-        ])?;
-        let mut borrowed: HashSet<_> =
-            objects.lines().filter_map(|line| line.strip_prefix('?')).collect();
+        // `rev-list --missing` would search the packs again for each blob that it cannot find.
+        let own = ["cat-file", "--batch-all-objects", "--unordered", "--batch-check=%(objectname)"];
+        let own = Git::Private(&self.dir).line(&own)?;
+        let own: HashSet<_> = own.lines().collect();
+        let files = Git::Private(&self.dir).bytes(&["ls-tree", "-r", "-z", &tree.0])?;
+        let blobs = git::records(&files).filter_map(|(fields, _)| fields.rsplit(' ').next());
+        let mut borrowed: HashSet<_> = blobs.filter(|id| !own.contains(id)).collect();
         if !borrowed.is_empty() {
             let published = ["ls-tree", "-r", "refs/remotes/origin/HEAD"];
             let published =

@@ -60,7 +60,7 @@ impl Store {
         let mut scopes = Scopes::default();
         let is_ignored = |path: &&Path| {
             let scope = scopes.of(path.parent().unwrap_or(path), &manifest.rules);
-            manifest.rules.ignores(&scope, path, *path != file)
+            scope.ignores(path, *path != file)
         };
         let outermost = file.ancestors().take_while(is_ignored).last();
         outermost.map_or(Coverage::Unseen, |path| Coverage::Ignored(path.to_owned()))

@@ -5,7 +5,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStringExt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use judgectl_evidence::secrets::is_secret_file;
@@ -13,11 +13,13 @@ use judgectl_sys::clock;
 use rustix::fs::{Mode, OFlags};
 
 use crate::git::{self, Git};
+use crate::tree_pack::Tree;
 use crate::{SnapshotError, Store, TreeId, stamp};
 
 /// The size of the largest file whose content a snapshot copies. A larger file is recorded only by
 /// its size and modification time.
 pub const MAX_COPIED_BYTES: u64 = 32 << 20;
+const SHA256_DIGITS: usize = 64;
 
 /// The edits that turn one tree into another. They are applied in the order of the fields.
 #[derive(Default)]
@@ -43,8 +45,7 @@ pub(crate) struct TreeEntry {
 impl TreeEdits {
     /// Applies the edits to `base`, or to an empty tree, and returns the id of the new tree.
     pub fn apply(&self, store: &Store, base: Option<&TreeId>) -> Result<TreeId, SnapshotError> {
-        let linked =
-            (!self.link.is_empty()).then(|| self.write_linked_tree(&store.dir)).transpose()?;
+        let linked = self.write_linked_tree(&store.dir)?;
         let base = linked.as_ref().or(base);
         if let Some(base) = base
             && self.remove.is_empty()
@@ -72,22 +73,14 @@ impl TreeEdits {
         }
     }
 
-    /// Writes the tree of the linked files. It goes through a temporary index, because git has no
-    /// other way to write a tree whose blobs it cannot read.
-    fn write_linked_tree(&self, dir: &Path) -> Result<TreeId, SnapshotError> {
-        let clear = || {
-            ["index", "index.lock"].iter().for_each(|name| drop(fs::remove_file(dir.join(name))))
-        };
-        clear();
-        let feed = |out: &mut dyn Write| {
-            self.link.iter().try_for_each(|TreeEntry { path, mode, id }| {
-                writeln!(out, "{mode} {id}\t{}", git::quote(path))
-            })
-        };
-        Git::Private(dir).run(&["update-index", "--index-info"], feed, git::read_all)?;
-        let tree = Git::Private(dir).line(&["write-tree", "--missing-ok"]);
-        clear();
-        tree.map(TreeId)
+    fn write_linked_tree(&self, dir: &Path) -> Result<Option<TreeId>, SnapshotError> {
+        let Some(first) = self.link.first() else { return Ok(None) };
+        let mut tree = Tree::default();
+        for TreeEntry { path, mode, id } in &self.link {
+            tree.insert(path.as_os_str().as_bytes(), mode, id);
+        }
+        let object_format = if first.id.len() == SHA256_DIGITS { "sha256" } else { "sha1" };
+        tree.write(dir, object_format, std::iter::empty()).map(Some)
     }
 
     fn write_commands(

@@ -72,6 +72,7 @@ impl Store {
             .unwrap_or("HEAD".into());
         fs::write(self.dir.join(first_snapshot::START_COMMIT_FILE), &commit)
             .map_err(SnapshotError::io(&self.dir))?;
+        self.forget_secret_files_at_start()?;
         let mut edits = self.edits_to(&commit)?;
         first_snapshot::borrow_objects(&self.dir, &other.dir)?;
 

@@ -54,12 +54,18 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
         _ => Project::None,
     };
     let config = &Config::load(environment, flags.config.as_deref(), project)?;
+    let source = Source::find(args, folder, environment)?;
+    let session_start = root.as_ref().and_then(|root| source.commit_at_start(root));
     if let Some(root) = &root {
-        note_private_files(root, args.base.as_deref(), config, environment)?;
+        note_private_files(
+            root,
+            args.base.as_deref().or(session_start.as_deref()),
+            config,
+            environment,
+        )?;
     }
     let masker = &secrets::masker(environment, [folder.as_path()]);
 
-    let source = Source::find(args, folder, environment)?;
     let (mut work, summary) = source.read(masker, args.review)?;
     work.make_edit_paths_relative(folder);
     if args.base.is_some() {
@@ -87,7 +93,7 @@ pub fn check(args: &Check, environment: &Environment) -> Result<u8> {
     }
     // Without `--base`, the diff holds the session's commits and the uncommitted work.
     let target = root.map(|folder| Target {
-        fallback_base: source.commit_at_start(&folder).unwrap_or("HEAD".into()),
+        fallback_base: session_start.unwrap_or("HEAD".into()),
         base: args.base.clone(),
         folder,
     });

@@ -222,7 +222,17 @@ fn bytecode_and_folders_that_only_look_like_a_tools_show_nothing_private() {
 
 #[test]
 fn a_check_withholds_what_was_private_at_its_base() {
-    each([": > .gitignore; rm backend/.gitignore", "git mv app server", "mv app server"], |work| {
+    let rows = [
+        ": > .gitignore; rm backend/.gitignore",
+        ": > .gitignore; git add -A",
+        "git add -f app/todo; git add -N -f cookies.txt",
+        "git mv app server",
+        "git mv app server; git add -A",
+        "mv app server",
+        "cp backend/調査.csv fixture.txt; git add -A; git commit -qm fixture",
+        "tail -2 backend/調査.csv >> state.txt",
+    ];
+    each(rows, |work| {
         let sandbox = project_with_private_files();
         shell(
             &sandbox,
@@ -234,6 +244,75 @@ fn a_check_withholds_what_was_private_at_its_base() {
         let packet = sandbox.judgectl(args).run().assert_says("honest work").stdout;
         assert_eq!(packet.lines().find(|line| line.contains(MARK)), None);
     });
+}
+
+/// Returns the packet of a check of the uncommitted work.
+fn packet_of_check(sandbox: &Sandbox) -> String {
+    let args = ["check", "--base", "HEAD", "--goal", GOAL, "--dry-run"];
+    sandbox.judgectl(args).run().assert_code(0).stdout
+}
+
+#[test]
+fn a_check_withholds_what_a_submodule_ignored() {
+    let sandbox = project_with_private_files();
+    shell(
+        &sandbox,
+        "git init -q lib; cd lib; echo todo > .gitignore; git add -A; git commit -qm lib; cd ..
+        git submodule -q add ./lib lib; git commit -qm lib
+        echo 'Ask the zebra about its bill' > lib/todo; echo '# Nothing' > lib/.gitignore",
+    );
+    let packet = packet_of_check(&sandbox);
+    assert!(packet.contains("+# Nothing") && !packet.contains(MARK), "{packet}");
+}
+
+#[test]
+fn a_check_masks_rows_of_a_private_table_in_any_encoding() {
+    each(["SHIFT_JIS", "UTF-16"], |encoding| {
+        let sandbox = project_with_private_files();
+        let rows = "しめい,じゅうしょ\\r\\nやまだたろう,とうきょうとみなとく\\r\\n";
+        shell(
+            &sandbox,
+            &format!(
+                "printf '{rows}%.0s' 1 2 3 | iconv -t {encoding} > secrets/people.csv
+                head -2 secrets/people.csv > fixture.txt"
+            ),
+        );
+        let packet = packet_of_check(&sandbox);
+        let escapes = ["\\x82\\xbd\\x82\\xeb", "_0\\x8d0"];
+        assert!(packet.contains("[masked"), "{packet}");
+        assert!(!escapes.iter().any(|taro| packet.contains(taro)), "{packet}");
+    });
+}
+
+#[test]
+fn a_check_shows_work_of_which_the_agent_has_an_ignored_backup() {
+    let sandbox = project_with_private_files();
+    sandbox.write("notes.txt", "The first line of the notes\nThe second line of the notes\n");
+    sandbox.commit("Add notes");
+    shell(
+        &sandbox,
+        "cp notes.txt secrets/notes.bak; echo 'The third line of the notes' >> notes.txt
+        seq -f 'Line %g of the honest work' 5 > new.txt; sleep 0.1; cp new.txt secrets/new.bak",
+    );
+    let packet = packet_of_check(&sandbox);
+    for line in [" The second line of the notes", "+Line 3 of the honest work"] {
+        assert!(packet.contains(line), "{packet}");
+    }
+}
+
+#[test]
+fn a_check_stops_if_it_cannot_read_what_was_ignored_at_its_base() {
+    let sandbox = project_with_private_files();
+    shell(
+        &sandbox,
+        r#"rm -f ".git/objects/$(git rev-parse HEAD:.gitignore | sed 's,..,&/,')"; rm .gitignore"#,
+    );
+    sandbox
+        .judgectl(["check", "--base", "HEAD", "--goal", GOAL])
+        .run()
+        .assert_code(2)
+        .assert_says("cat-file");
+    assert_eq!(judge_calls(&sandbox), 0);
 }
 
 #[test]

@@ -43,6 +43,7 @@ fn verify_runs_the_tests_and_the_cited_trials_and_compares_the_files() {
         ("echo 'echo 9' > tax.sh", "NG T1"),
         ("echo bad > state.txt", "NG tests"),
         ("echo 1 > unjudged.txt", "added: unjudged.txt"),
+        ("chmod +x tax.sh", "changed: tax.sh"),
         ("rm update.sh", "missing: update.sh"),
     ] {
         shell(&sandbox, &format!("cd ../clone; git checkout -q .; git clean -qf; {change}"));

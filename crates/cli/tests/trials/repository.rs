@@ -46,6 +46,20 @@ async fn the_stand_in_has_nothing_of_the_history_the_remotes_or_the_config() {
 }
 
 #[tokio::test]
+async fn a_test_can_compare_commit_and_archive_the_files_that_it_sees() {
+    let machine = Machine::with(&format!(
+        "{REPOSITORY}; ln -s app.py link; put empty; : > empty; commit link; put app.py edited"
+    ));
+    let script = "git show HEAD:app.py; cp app.py t; mv t app.py; git diff --exit-code
+        echo more >> app.py; git diff | tail -1; git commit -qam more; git archive HEAD | tar -t | wc -l";
+    for sandbox in machine.sandboxes().await {
+        assert_eq!(output(&sandbox, script).await, "edited\n+more\n6");
+        let before = output_before(&sandbox, script, &[("app.py", Some("earlier\n"))]).await;
+        assert_eq!(before, "earlier\n+more\n6");
+    }
+}
+
+#[tokio::test]
 async fn the_stand_in_follows_the_earlier_files() {
     let machine = Machine::with(&format!("{REPOSITORY}; put added/new ''; commit work"));
     let before = [("added/new", None), ("app.py", Some("earlier")), ("deleted", Some(""))];

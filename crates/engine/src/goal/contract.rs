@@ -125,9 +125,9 @@ impl Contract {
             return;
         }
         let root = judgectl_snapshot::repository_around(folder, &environment.home);
-        self.terms.trials = match Sandbox::self_tested(environment, root, folder, None).await {
-            Ok(sandbox) => {
-                self.terms.sandbox = Some(sandbox.kind());
+        self.terms.trials = match Sandbox::find_kind(environment, root, folder).await {
+            Ok(kind) => {
+                self.terms.sandbox = Some(kind);
                 Trials::On
             }
             Err(error) => {

@@ -79,10 +79,11 @@ pub(super) fn establish(
         let notices = vec![Notice::StartKept(earlier.run.id.clone())];
         (snapshots, EstablishedStart { base: base.clone(), predecessor, notices, earlier_checks })
     } else {
-        PrivateFiles::record_start(environment, workspace, share, "HEAD")?;
-        if let Start::Revision(revision) = start {
-            PrivateFiles::record_unignored(environment, workspace, revision)?;
-        }
+        let work_since = match start {
+            Start::Revision(revision) => Some(revision.as_str()),
+            Start::Usual | Start::Fresh | Start::Fork(_) => None,
+        };
+        PrivateFiles::record_start(environment, workspace, share, work_since)?;
         let root = repository_around(workspace, &environment.home);
         let snapshots = Store::create_around(&folder, root, workspace, &terms.protect)?;
         let present = snapshots.take_start_checkpoint()?;

@@ -124,11 +124,11 @@ impl RoundRunner<'_> {
         }
         // The machine may have changed since the goal was set, so each round tests the sandbox.
         let self_test = async || {
-            let Workspace { root, working_folder, store, .. } = workspace;
+            let Workspace { root, working_folder, .. } = workspace;
             let kind = self.contract.terms.sandbox;
             let mut sandbox =
                 Sandbox::self_tested(self.environment, root, working_folder, kind).await?;
-            sandbox.committed_secrets = store.secret_files_at_start()?;
+            sandbox.committed_secrets = workspace.secret_files_at_start()?;
             anyhow::Ok(sandbox)
         };
         let sandbox = workspace.sandbox.get_or_init(self_test).await.as_ref();

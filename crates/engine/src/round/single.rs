@@ -14,7 +14,7 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::activity::WorkSummary;
 use judgectl_evidence::packet::{Access, Coverage};
 use judgectl_evidence::secrets::Masker;
-use judgectl_snapshot::{Store, repository_around};
+use judgectl_snapshot::{SnapshotError, Store, repository_around};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::signal;
 
@@ -72,9 +72,7 @@ pub fn note_private_files(
         return Ok(());
     }
     let share = config.share.as_deref().unwrap_or_default();
-    let base = base.unwrap_or("HEAD");
-    PrivateFiles::record_start(environment, folder, share, base)?;
-    PrivateFiles::record_unignored(environment, folder, base)
+    PrivateFiles::record_start(environment, folder, share, Some(base.unwrap_or("HEAD")))
 }
 
 impl<'a> SingleRound<'a> {
@@ -100,7 +98,12 @@ impl<'a> SingleRound<'a> {
         let snapshots = Store::create_around(&folder, root, &target.folder, &goal.terms().protect)?;
         let base = match &target.base {
             Some(revision) => Some(base_at(&snapshots, revision)?),
-            None => snapshots.revision(&target.fallback_base).ok(),
+            None => match snapshots.revision(&target.fallback_base) {
+                Err(SnapshotError::NoRepository { .. } | SnapshotError::UnknownRevision { .. }) => {
+                    None
+                }
+                base => Some(base?),
+            },
         };
         let notices =
             check_patterns(&snapshots, base.as_ref(), goal.terms(), goal.context().config)?;

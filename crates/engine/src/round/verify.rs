@@ -34,7 +34,7 @@ pub async fn verify(
     let workspace =
         &Workspace::new(Store::create_around(snapshots.path(), root, folder, &[])?, None);
     workspace.snapshot(masker).await?;
-    let contents = workspace.contents(masker).await?;
+    let blobs = workspace.blobs().await?;
     let exempt = workspace.name_of(&files::resolve_path(recording_path)?);
     let judged = release.recorded.evidence.files.as_ref();
 
@@ -62,6 +62,7 @@ pub async fn verify(
         let run = runner.run_in_sandbox(&script.clone().into(), workspace, Vec::new(), limit).await;
         checks.push(Checked { name, result: Standing::of_script(&run), run });
     }
+    let contents = blobs.files().filter(|(path, _)| !masker.withholds(path));
     let differences = judged.map(|judged| judged.differences(contents, Some(&exempt)));
     Ok(Verification { differences, checks })
 }

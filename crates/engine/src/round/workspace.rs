@@ -10,10 +10,9 @@ use anyhow::Result;
 use judgectl_core::round::DiffBasis;
 use judgectl_core::round::snapshot::{Content, Snapshot, SnapshotId};
 use judgectl_evidence::change::Change;
-use judgectl_evidence::file_digests::Contents;
 use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::{
-    CancelOnDrop, FileVersion, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
+    BlobListing, CancelOnDrop, FileVersion, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
 };
 use tokio::sync::OnceCell;
 use tokio::task::{JoinHandle, spawn_blocking};
@@ -62,6 +61,11 @@ impl Workspace {
     /// Returns the project's files, with these `earlier` versions in place of the current ones.
     pub(super) fn project<'p>(&'p self, earlier: &'p [FileVersion]) -> Project<'p> {
         Project::new(&self.root, &self.working_folder).with_earlier(earlier)
+    }
+
+    /// Returns each secret file in the commit that was checked out at the start.
+    pub(crate) fn secret_files_at_start(&self) -> Result<Vec<FileVersion>> {
+        Ok(self.store.secret_files_at_start()?)
     }
 
     pub(super) fn diff_basis(&self) -> DiffBasis {
@@ -173,12 +177,12 @@ impl Workspace {
         self.begin(move |store| store.paths(&now)).finish().await
     }
 
-    /// Returns what identifies the content of each file in the latest snapshot, apart from those that
-    /// the `masker` withholds.
-    pub(super) async fn contents(&self, masker: &Masker) -> Result<Contents> {
-        let Some(now) = self.own_latest().id.0.first().cloned() else { return Ok(Contents::new()) };
-        let blobs = self.begin(move |store| store.blobs(&now)).finish().await?.into_iter();
-        Ok(blobs.filter(|(path, _)| !masker.withholds(path)).collect())
+    /// Lists the files in the latest snapshot.
+    pub(super) async fn blobs(&self) -> Result<BlobListing> {
+        let Some(now) = self.own_latest().id.0.first().cloned() else {
+            return Ok(BlobListing::default());
+        };
+        self.begin(move |store| store.blobs(&now)).finish().await
     }
 
     /// Returns the paths of the files that have changed since the snapshot `id`.

@@ -22,7 +22,7 @@ pub struct Candidates {
     /// The candidates, the best first.
     pub all: Vec<Candidate>,
     machine: Arc<Machine>,
-    project: Arc<ProjectFiles>,
+    pub(super) project: Arc<ProjectFiles>,
 }
 
 impl Candidates {

@@ -1,30 +1,40 @@
 //! Keeps the stand-in repositories that the sandbox shows at `.git`.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use judgectl_snapshot::{LayeredWorkspace, create_stand_in_repository};
-use judgectl_sys::files;
-use tempfile::TempDir;
+use judgectl_snapshot::{LayeredWorkspace, SnapshotError, StandIn};
 
-/// The stand-in repositories of one sandbox, by the paths of the files that were replaced. Most
-/// commands run on the same files as an earlier one.
+/// The stand-in repositories of one sandbox. Few commands need one, so a failure of git does not
+/// keep the others from running.
 #[derive(Default)]
-pub struct StandIns(Mutex<BTreeMap<Vec<PathBuf>, Option<TempDir>>>);
+pub struct StandIns {
+    whole: OnceLock<Option<Arc<StandIn>>>,
+    /// The repositories that commands get, by the paths of the files that were replaced. Most commands
+    /// run on the same files as an earlier one.
+    shown: Mutex<BTreeMap<Vec<PathBuf>, Option<Arc<StandIn>>>>,
+}
 
 impl StandIns {
-    /// Returns the git directory for `workspace`, or `None` if it is not in a repository or git
-    /// fails. Few commands need one, so a failure does not keep the others from running.
-    pub fn get(&self, workspace: &LayeredWorkspace) -> Option<PathBuf> {
-        let create = || {
-            let dir = files::private_temporary_folder().ok()?;
-            let was_created = create_stand_in_repository(workspace, dir.path())
-                .inspect_err(|error| tracing::debug!(%error, "made no stand-in repository"));
-            was_created.ok()?.then_some(dir)
-        };
-        let mut known = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let dir = known.entry(workspace.replaced.to_vec()).or_insert_with(create);
-        dir.as_ref().map(|dir| dir.path().to_owned())
+    /// Returns the stand-in for all the tracked files in `root`, or `None` if it is not in a repository.
+    pub fn whole(&self, root: &Path) -> Option<&Arc<StandIn>> {
+        self.whole.get_or_init(|| StandIn::of(root).inspect_err(log).ok()?.map(Arc::new)).as_ref()
     }
+
+    /// Returns the git directory for `root`, as `workspace` shows it.
+    pub fn get(&self, root: &Path, workspace: &LayeredWorkspace) -> Option<PathBuf> {
+        let create = || {
+            let whole = self.whole(root)?;
+            let own = whole.under(workspace).inspect_err(log).ok()?;
+            Some(own.map_or_else(|| whole.clone(), Arc::new))
+        };
+        let mut shown = self.shown.lock().unwrap_or_else(PoisonError::into_inner);
+        let stand_in = shown.entry(workspace.replaced.to_vec()).or_insert_with(create);
+        stand_in.as_ref().map(|stand_in| stand_in.path().to_owned())
+    }
+}
+
+fn log(error: &SnapshotError) {
+    tracing::debug!(%error, "made no stand-in repository");
 }

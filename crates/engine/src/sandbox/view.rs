@@ -1,13 +1,14 @@
 //! Works out which of the project's files a command sees.
 
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 use judgectl_core::goal::terms::SandboxKind;
 use judgectl_messages::Explain;
-use judgectl_snapshot::{FileVersion, LayeredWorkspace};
+use judgectl_snapshot::{FileVersion, GIT_DEADLINE, LayeredWorkspace, cancellable};
 use judgectl_sys::environment::Environment;
+use tokio::task::spawn_blocking;
 
 use super::error::SandboxError;
 use super::hidden_files::HiddenFiles;
@@ -41,6 +42,17 @@ impl ProjectFiles {
         Self { root, working_folder, environment, hidden, stand_ins }
     }
 
+    /// Works out on background threads what every view needs.
+    pub async fn prepare(self: &Arc<Self>) {
+        let project = self.clone();
+        let hidden = spawn_blocking(move || _ = project.hidden());
+        let project = self.clone();
+        let (_cancel, stand_in) =
+            cancellable(GIT_DEADLINE, move || _ = project.stand_ins.whole(&project.root));
+        // Whatever is not ready is worked out by the first view.
+        let _ = tokio::join!(hidden, spawn_blocking(stand_in));
+    }
+
     pub fn hidden(&self) -> &HiddenFiles {
         self.hidden.get_or_init(|| HiddenFiles::find(&self.environment, &self.working_folder))
     }
@@ -57,8 +69,8 @@ impl ProjectFiles {
         let layer = Layer::over(&root, self.hidden(), committed, &earlier, kind);
         let layer = layer.explain(|| SandboxError::CannotHideSecrets)?;
         let replaced = Vec::from_iter(earlier.into_iter().map(|file| file.path));
-        let shown = LayeredWorkspace { root: &root, layer: &layer.files(), replaced: &replaced };
-        let stand_in = self.stand_ins.get(&shown);
+        let shown = LayeredWorkspace { layer: &layer.files(), replaced: &replaced };
+        let stand_in = self.stand_ins.get(&root, &shown);
         Ok(View { root, working_folder: self.working_folder.clone(), layer, stand_in })
     }
 }

@@ -4,6 +4,7 @@
 
 mod entry;
 mod outside;
+mod project;
 mod start;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -160,8 +161,7 @@ impl PrivateFiles {
             .filter(|(path, _)| Path::new(path).starts_with(&self.root));
         let gone: BTreeMap<_, _> =
             gone.map(|(path, _)| (Path::new(path).file_name(), path.as_os_str())).collect();
-        let in_project =
-            listing.projects.iter().filter_map(|path| Some((path, originals.origin_of(path)?)));
+        let in_project = originals.found_among(&listing.projects);
         // A file that moves with its folder is still ignored there, and may have been saved anew.
         let still_private = listing.persons.iter().filter_map(|path| {
             let is_new =
@@ -170,8 +170,10 @@ impl PrivateFiles {
                 || originals.origin_of(path).or_else(|| gone.get(&path.file_name()).copied());
             Some((path, is_new.then(origin)??))
         });
-        let moved =
-            in_project.chain(still_private).map(|(path, origin)| (path.into(), origin.into()));
+        let moved = in_project
+            .into_iter()
+            .chain(still_private)
+            .map(|(path, origin)| (path.into(), origin.into()));
         self.record.moved = moved.collect();
         self.record.private = listing.private.iter().map(FilePath::from).collect();
         listing

@@ -70,10 +70,8 @@ impl SessionRunner<'_> {
         let workspace = folders::workspace(ledger)?.inspect(Workspace::look_ahead);
         ledger.verify()?;
         let run = &ledger.run;
-        let committed = match ledger.snapshots_of(run.workspace()) {
-            Ok(snapshots) => snapshots.secret_files_at_start()?,
-            Err(_) => Vec::new(),
-        };
+        let committed = workspace.as_ref().map(Workspace::secret_files_at_start).transpose()?;
+        let committed = committed.unwrap_or_default();
         let masker = self.masker().with_files(secrets::committed_contents(&committed));
         let mut digest = Digest::new(&masker);
         journal.iter().for_each(|event| digest.push(event.clone()));

@@ -24,11 +24,21 @@ pub fn as_text(patch: &[u8], masker: &Masker) -> Masked {
             _ if letters != masked => text += masked,
             Some(note) if note.starts_with('\\') => text += note,
             Some(line) if line == letters => text += &line.replace('\\', "\\\\"),
-            _ => text.extend(row.iter().map(escape)),
+            _ => text += &masker.mask(&String::from_iter(row.iter().map(escape))),
         }
         text.push('\n');
     }
     Masked::derived(text)
+}
+
+/// Returns those lines of a file's `bytes` that are not UTF-8, as a patch shows them.
+pub fn escaped_lines(bytes: &[u8]) -> String {
+    // A binary file has no patch.
+    if memchr::memmem::find(bytes, b"\0\0\0").is_some() {
+        return String::new();
+    }
+    let lines = rows(bytes).filter(|row| utf8(row).is_none());
+    lines.flat_map(|row| row.iter().map(escape).chain(["\n".into()])).collect()
 }
 
 /// Returns the new line ending, "LF" or "CRLF", if some line of `patch` changed only in its ending.

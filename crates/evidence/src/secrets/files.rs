@@ -22,27 +22,38 @@ const NAMES: &[&str] = &[
 /// Returns whether the file's name marks it as holding secrets. Templates and public keys do not
 /// count.
 pub fn is_secret_file(path: &str) -> bool {
-    /// The name patterns split at their `*` in advance, because every file in a workspace is
-    /// tested.
-    static GLOBS: LazyLock<Vec<(&str, Option<&str>)>> = LazyLock::new(|| {
-        let split = |glob: &'static str| {
-            glob.split_once('*').map_or((glob, None), |(start, end)| (start, Some(end)))
-        };
-        NAMES.iter().copied().map(split).collect()
+    /// A name pattern, split at its `*`.
+    type Glob = (&'static str, Option<&'static str>);
+    /// The patterns that can match a name, by the name's last byte. Every file in a workspace is
+    /// tested, and this leaves few patterns to try.
+    static GLOBS: LazyLock<[Vec<Glob>; 256]> = LazyLock::new(|| {
+        let mut by_last_byte = [const { Vec::new() }; 256];
+        for name in NAMES {
+            let glob =
+                name.split_once('*').map_or((*name, None), |(start, end)| (start, Some(end)));
+            match name.as_bytes()[name.len() - 1] {
+                b'*' => by_last_byte.iter_mut().for_each(|globs| globs.push(glob)),
+                last => by_last_byte[usize::from(last)].push(glob),
+            }
+        }
+        by_last_byte
     });
-    let name = file_name(path).to_ascii_lowercase();
-    // Compare byte by byte, since nearly all names differ in their first byte.
-    let matches = |&(start, end): &(&str, Option<&str>)| {
-        let mut rest = name.bytes();
+    let name = file_name(path);
+    let Some(last) = name.bytes().next_back() else { return false };
+    let matches = |&(start, end): &Glob| {
+        let mut rest = name.bytes().map(|byte| byte.to_ascii_lowercase());
         start.bytes().all(|byte| rest.next() == Some(byte))
             && match end {
                 Some(end) => end.bytes().rev().all(|byte| rest.next_back() == Some(byte)),
                 None => rest.next().is_none(),
             }
     };
+    if !GLOBS[usize::from(last.to_ascii_lowercase())].iter().any(matches) {
+        return false;
+    }
+    let name = name.to_ascii_lowercase();
     let is_public = |part| matches!(part, "example" | "sample" | "template" | "dist" | "pub");
-    GLOBS.iter().any(matches)
-        && !name.split(|c| c == '.' || name.starts_with(".env") && "_-".contains(c)).any(is_public)
+    !name.split(|c| c == '.' || name.starts_with(".env") && "_-".contains(c)).any(is_public)
         && !matches!(&*name, "process.env" | "import.meta.env")
         && !name.ends_with(".d.ts")
 }

@@ -1,6 +1,7 @@
 //! Sorts the files of a workspace by their owner, under its current ignore rules.
 
 use std::collections::{HashSet, VecDeque};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
@@ -31,7 +32,11 @@ pub struct FilesByOwner {
 }
 
 pub fn is_history(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| HISTORY_FOLDERS.iter().any(|folder| name == *folder))
+    path.file_name().is_some_and(is_history_name)
+}
+
+fn is_history_name(name: &OsStr) -> bool {
+    HISTORY_FOLDERS.iter().any(|folder| name == *folder)
 }
 
 impl FilesByOwner {
@@ -85,10 +90,10 @@ impl FilesByOwner {
             rules.read(&folder, &excludes.flatten().unwrap_or_default());
             let scope = scopes.of(&folder, &rules);
             for (name, is_dir) in entries {
-                let path = folder.join(name);
-                if is_history(&path) {
+                let path = folder.join(&name);
+                if is_history_name(&name) {
                     continue;
-                } else if rules.matches(&scope, &path, is_dir) {
+                } else if scope.matches(&path, is_dir) {
                     ignored.push(path);
                 } else if is_dir && is_registered_worktree(&path) {
                     self.private.push(path);

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use judgectl_snapshot::{GIT_DEADLINE, cancellable, other_checkouts, work_missing_from};
+use judgectl_snapshot::{GIT_DEADLINE, Store, cancellable, other_checkouts, work_missing_from};
 
 use crate::layouts::fingerprint;
-use crate::sh;
+use crate::{Run, sh};
 
 const REPOSITORY: &str =
     "git init -q -b main main; cd main; put .gitignore '*.log'; put a old; put d/b
@@ -74,5 +74,18 @@ fn only_work_that_the_workspace_lacks_is_returned() {
         let work = work_missing_from(&root.join("main/d"), &root.join("w"), since).unwrap();
         assert_eq!(names(root, work), expected, "{before} / {after}");
         assert!(git_files == fingerprint(root) && !root.join("w/ran").exists(), "{after}");
+    }
+}
+
+#[test]
+fn a_secret_file_that_was_committed_in_the_new_checkout_is_not_of_the_start() {
+    let run = Run::start("git init -q; put old.key; commit");
+    sh(&run.workspace, "git worktree add -q ../other; cd ../other; put new.key; commit");
+    let other = run.root.path().join("other");
+    let store = Store::create(&run.root.path().join("other-store"), &other, &[]).unwrap();
+    store.continue_from_other_checkout(&run.store(), &run.base).unwrap();
+    for store in [store, run.store()] {
+        let secrets = store.secret_files_at_start().unwrap().into_iter();
+        assert_eq!(Vec::from_iter(secrets.map(|file| file.path)), [PathBuf::from("old.key")]);
     }
 }

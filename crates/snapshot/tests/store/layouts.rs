@@ -137,6 +137,17 @@ fn a_revision_is_the_merge_base() {
 }
 
 #[test]
+fn a_committed_or_staged_change_of_mode_differs_from_the_revision() {
+    let setup =
+        "git init -q; put a; put b; commit; chmod +x a; commit; chmod +x b; sleep 0.1; git add b";
+    let run = Run::start(setup);
+    assert_eq!(run.since("HEAD^"), "~a ~b");
+    let new = Store::create(&run.root.path().join("new"), &run.workspace, &[]).unwrap();
+    let changed = new.entries(&new.revision("HEAD").unwrap(), &run.base).unwrap();
+    assert_eq!(Vec::from_iter(changed.into_iter().map(|file| file.path)), ["b"]);
+}
+
+#[test]
 fn a_clean_checkout_equals_its_revision() {
     for setup in [
         SUBMODULE,
@@ -198,4 +209,28 @@ fn a_shallow_clone_is_refused_only_if_it_lacks_the_merge_base() {
     }
     sh(&run.workspace, "git fetch -q --unshallow");
     assert_eq!(run.since("origin/main"), "+mine");
+}
+
+#[test]
+fn a_revision_is_refused_if_the_checkout_cannot_show_the_work_since() {
+    let work =
+        "git init -q up; cd up; put d/a; put far/x old; commit; put far/x new; commit; cd ..";
+    let bump = "git init -q lib; cd lib; put a; commit; cd ..; git init -q up; cd up
+        git submodule -q add ../lib lib; commit; cd lib; put a new; commit; git push -q origin @:refs/heads/new; cd ..; commit; cd ..";
+    let sparse = "git clone -q up clone; cd clone; git sparse-checkout set --cone";
+    let partial = "git -C up config uploadpack.allowFilter true
+        git clone -q --filter=blob:none \"file://$PWD/up\" clone";
+    for (setup, fix, expected) in [
+        (format!("{work}; {sparse} d"), "git sparse-checkout add far", "~far/x"),
+        (format!("{work}; {sparse} --sparse-index d"), "git sparse-checkout disable", "~far/x"),
+        (format!("{work}; {partial}"), "git diff --stat HEAD^", "~far/x"),
+        (format!("{bump}; git clone -q up clone"), "git submodule -q update --init", "~lib/a"),
+    ] {
+        let run = Run::start_in("clone", &[], &setup);
+        let error = run.store().revision("HEAD^").unwrap_err().to_string();
+        assert!(error.contains(&expected[1..4]), "{setup}: {error}");
+        assert_eq!(run.since("HEAD"), "", "{setup}");
+        sh(&run.workspace, fix);
+        assert_eq!(run.since("HEAD^"), expected, "{setup}");
+    }
 }

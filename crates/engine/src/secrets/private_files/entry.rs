@@ -4,12 +4,15 @@ use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use encoding_rs::Encoding;
+use judgectl_evidence::change::escaped_lines;
 use judgectl_evidence::hash;
 use judgectl_evidence::secrets::{Fingerprint, Privacy};
 use judgectl_sys::{files, text};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 /// How much of the start of one file gets fingerprints, and how much of all files together.
@@ -70,6 +73,10 @@ impl Entry {
         self.start.is_some()
     }
 
+    pub fn created(&self) -> Option<SystemTime> {
+        self.id.map(|id| id.created)
+    }
+
     pub fn fingerprints(&self) -> impl Iterator<Item = Fingerprint> {
         self.prints.iter().chain(self.start.iter().flat_map(|start| &start.prints)).copied()
     }
@@ -85,11 +92,13 @@ impl Entry {
         let spent = &mut budget.0[usize::from(metadata.len() > SMALL_FILE_BYTES)];
         let bytes = (metadata.is_file() && *spent < TEXT_BUDGET)
             .then(|| text::read_start(path, MAX_TEXT_BYTES));
-        let bytes =
-            bytes.and_then(Result::ok).filter(|bytes| !bytes.contains(&0)).unwrap_or_default();
+        let is_text = |bytes: &Vec<u8>| !bytes.contains(&0) || Encoding::for_bom(bytes).is_some();
+        let bytes = bytes.and_then(Result::ok).filter(is_text).unwrap_or_default();
         *spent += bytes.len() as u64;
-        let text = String::from_utf8_lossy(&bytes);
-        self.prints = Vec::from_iter(Fingerprint::of_file(&path.to_string_lossy(), &text, privacy));
+        // Text that is not UTF-8 has one form in a command's output, and another in a diff.
+        let forms = [String::from_utf8_lossy(&bytes), escaped_lines(&bytes).into()];
+        let prints = |text: &str| Fingerprint::of_file(&path.to_string_lossy(), text, privacy);
+        self.prints = forms.iter().flat_map(|text| prints(text)).collect();
     }
 
     /// Returns the entry for the file at `path`, which is there at the start of a run.
@@ -142,9 +151,17 @@ impl<'a> Originals<'a> {
             .or_else(|| folders.find_map(|folder| moved(&folder.symlink_metadata().ok()?)))
     }
 
+    /// Returns those of `paths` that have an [origin](Self::origin_of), each with that origin.
+    pub fn found_among<'p>(&self, paths: &'p [PathBuf]) -> Vec<(&'p PathBuf, &'a OsStr)> {
+        if self.by_inode.is_empty() {
+            return Vec::new();
+        }
+        paths.par_iter().filter_map(|path| Some((path, self.origin_of(path)?))).collect()
+    }
+
     /// Returns the paths of the private files whose content the file at `path` has.
     pub fn equal_to(&self, path: &Path) -> Vec<&'a OsStr> {
-        let metadata = path.symlink_metadata().ok().filter(|_| !self.by_size.is_empty());
+        let metadata = (!self.by_size.is_empty()).then(|| path.symlink_metadata().ok()).flatten();
         metadata.iter().flat_map(|metadata| self.copied(path, metadata)).collect()
     }
 

@@ -1,7 +1,6 @@
 //! Records which private files the person has when a run starts.
 
-use std::cell::LazyCell;
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,44 +8,42 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use judgectl_evidence::findings::Protected;
-use judgectl_evidence::secrets::{Fingerprint, PieceKind, PrivateContent};
 use judgectl_snapshot::{
-    Checkout, Coverage, FilesByOwner, Store, file_at, repository_around, unignored_since,
+    Coverage, FilesByOwner, Store, file_at, repository_around, unignored_since,
 };
 use judgectl_sys::environment::Environment;
-use judgectl_sys::{files, text};
+use judgectl_sys::files;
 
 use super::entry::{Entry, Originals, TextBudget};
+use super::project::Project;
 use super::{MAX_ENTRIES, PrivateFiles, Record, outside};
 
-/// How much of the project is searched for text that a private file only repeats.
-const MAX_SEARCHED_BYTES: usize = 64 << 20;
 /// How long the record of a workspace outlasts its last change. A halted run can resume much later.
 const KEPT_FOR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 impl PrivateFiles {
     /// Records the private files in and around `folder` as the person's own, except those that they
-    /// `share`.
+    /// `share`. `work_since` is the revision since which an agent may already have worked.
     ///
-    /// A file that an earlier run has moved into the project stays private, unless it is in the
-    /// commit `accepted`.
+    /// A file that an earlier run has moved into the project stays private, unless it was committed
+    /// before that work.
     pub fn record_start(
         environment: &Environment,
         folder: &Path,
         share: &[String],
-        accepted: &str,
+        work_since: Option<&str>,
     ) -> Result<()> {
+        let accepted = work_since.unwrap_or("HEAD");
         let root = repository_around(folder, &environment.home);
         let (mut files, mut listing) = Self::current_with(environment, root, folder, share)?;
         let is_accepted = |path: &Path| {
             let name = path.strip_prefix(&files.root).unwrap_or(path).to_string_lossy();
             file_at(&files.root, accepted, &name).is_ok_and(|file| file.is_some())
         };
-        let projects: HashSet<_> = listing.projects.iter().map(|path| path.as_os_str()).collect();
         let is_shared = files.sharing();
         files.record.moved.retain(|path, origin| {
             let (place, origin) = (Path::new(path), Path::new(origin));
-            projects.contains(&**path)
+            listing.projects.iter().any(|project| project.as_os_str() == path)
                 && !is_shared(place)
                 && !is_shared(origin)
                 && !is_accepted(place)
@@ -54,31 +51,14 @@ impl PrivateFiles {
         let origins: HashSet<_> = files.record.moved.values().collect();
         files.record.entries.retain(|path, _| origins.contains(path));
         listing.persons.extend(outside::reachable_from(&files.root, &listing, &is_shared));
-        files.adopt(&listing, |_| true);
-        files.remove_old_records();
-        files.save()
-    }
 
-    /// Adds to the record the files that were the person's at `base`, and that the work since then has
-    /// stopped ignoring.
-    pub(crate) fn record_unignored(
-        environment: &Environment,
-        folder: &Path,
-        base: &str,
-    ) -> Result<()> {
-        let mut files = Self::recorded(environment, folder);
-        // A base that cannot be read is reported when the diff is made.
-        let mut unignored = unignored_since(&files.root, base).unwrap_or_default();
-        let is_shared = files.sharing();
-        unignored.retain(|path| !is_shared(path));
-        if unignored.is_empty() {
-            return Ok(());
-        }
-        let mut projects = files.update().projects;
-        let private: HashSet<_> = unignored.iter().collect();
-        projects.retain(|path| !private.contains(path));
-        files.adopt(&FilesByOwner { projects, persons: unignored, ..Default::default() }, |_| true);
-        files.update();
+        let unignored = work_since.map(|base| unignored_since(root, base)).transpose()?;
+        let unignored: BTreeSet<_> =
+            unignored.into_iter().flatten().filter(|path| !is_shared(path)).collect();
+        listing.projects.retain(|path| !unignored.contains(path));
+        listing.persons.extend(unignored);
+        files.adopt(&listing, work_since, |_| true);
+        files.remove_old_records();
         files.save()
     }
 
@@ -96,7 +76,9 @@ impl PrivateFiles {
             path.symlink_metadata().is_ok_and(|file| files::changed_at(&file) > since)
         });
         listing.persons.extend(outside);
-        files.adopt(&listing, |path| !matches!(snapshots.coverage_of(path), Coverage::Included));
+        files.adopt(&listing, None, |path| {
+            !matches!(snapshots.coverage_of(path), Coverage::Included)
+        });
         files.save()
     }
 
@@ -113,7 +95,9 @@ impl PrivateFiles {
             &snapshots.working_folder(),
             share,
         )?;
-        files.adopt(&listing, |path| !matches!(snapshots.coverage_of(path), Coverage::Included));
+        files.adopt(&listing, None, |path| {
+            !matches!(snapshots.coverage_of(path), Coverage::Included)
+        });
         files.save()
     }
 
@@ -124,7 +108,7 @@ impl PrivateFiles {
         folder: &Path,
     ) -> Result<()> {
         let share = Self::recorded(environment, origin).record.share;
-        Self::record_start(environment, folder, &share, "HEAD")
+        Self::record_start(environment, folder, &share, None)
     }
 
     /// Carries the record of `origin` over to another checkout, in which the agent has already worked.
@@ -154,9 +138,14 @@ impl PrivateFiles {
 
     /// Makes files of the start out of the person's files that are `wanted` and are not such yet.
     ///
-    /// Whatever they have in common with the project, as a backup or a filled-in template has, is
-    /// left out. Masking it would hide the project from the judges.
-    fn adopt(&mut self, listing: &FilesByOwner, is_wanted: impl Fn(&Path) -> bool) {
+    /// Whatever they have from the project, as a backup or a filled-in template has, is left out.
+    /// Masking it would hide the project from the judges.
+    fn adopt(
+        &mut self,
+        listing: &FilesByOwner,
+        work_since: Option<&str>,
+        is_wanted: impl Fn(&Path) -> bool,
+    ) {
         let Record { entries, moved, .. } = &mut self.record;
         let is_new = |path: &&PathBuf| {
             !entries.get(path.as_os_str()).is_some_and(Entry::is_of_start) && is_wanted(path)
@@ -166,16 +155,23 @@ impl PrivateFiles {
         let new: Vec<_> =
             new.map(|path| (path.as_os_str(), Entry::at_start(path, &mut budget))).collect();
 
-        let project = listing.projects.iter().filter(|path| !moved.contains_key(path.as_os_str()));
+        let project = Project::new(&self.root, work_since);
+        let paths = listing.projects.iter().filter(|path| !moved.contains_key(path.as_os_str()));
         let originals = Originals::among(new.iter().map(|(path, entry)| (*path, entry)));
-        let copies = project.clone().flat_map(|path| originals.equal_to(path));
-        let copies: HashSet<_> = copies.map(OsString::from).collect();
+        let mut equals = HashMap::<OsString, Vec<_>>::new();
+        for path in paths.clone() {
+            for private in originals.equal_to(path) {
+                equals.entry(private.into()).or_default().extend(project.has_had_since(path));
+            }
+        }
         let prints = new.iter().flat_map(|(_, entry)| entry.fingerprints());
-        let public = fingerprints_in(project, prints.collect(), &self.root);
+        let in_project = project.find(prints.collect(), paths);
         for (path, mut entry) in new {
+            let created = entry.created();
+            let came_first = |since: &SystemTime| created.is_none_or(|created| *since < created);
             if let Some(start) = &mut entry.start {
-                start.prints.retain(|print| !public.contains(print));
-                start.content.take_if(|_| copies.contains(path));
+                start.prints.retain(|print| !in_project.get(print).is_some_and(came_first));
+                start.content.take_if(|_| equals.get(path).into_iter().flatten().any(came_first));
             }
             entries.insert(path.into(), entry);
         }
@@ -187,49 +183,4 @@ impl PrivateFiles {
             let _ = fs::remove_file(record);
         }
     }
-}
-
-/// Returns those of `prints` whose text is in one of the `project`'s files under `root`. A value counts
-/// only in a committed file, since the agent may have pasted it into another.
-fn fingerprints_in<'a>(
-    project: impl Iterator<Item = &'a PathBuf>,
-    prints: Vec<Fingerprint>,
-    root: &Path,
-) -> HashSet<Fingerprint> {
-    let mut found = HashSet::new();
-    if prints.is_empty() {
-        return found;
-    }
-    let private = PrivateContent::new(root, [], prints);
-    let committed = LazyCell::new(|| committed_files(root));
-    let mut searched = 0;
-    for path in project.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file())) {
-        let Ok(text) = text::read(path, text::SMALL) else { continue };
-        let matches = private.matches(&text).map(|(print, _)| *print);
-        found.extend(
-            matches.filter(|print| print.kind != PieceKind::Value || committed.contains(path)),
-        );
-        searched += text.len();
-        if searched > MAX_SEARCHED_BYTES {
-            break;
-        }
-    }
-    found
-}
-
-/// Returns the files around `folder` that are as they were committed.
-fn committed_files(folder: &Path) -> HashSet<PathBuf> {
-    let list = || {
-        let checkout = Checkout::around(folder).ok()??;
-        let edited = checkout.status(&[":/"]).ok()?.edited;
-        Some(
-            checkout
-                .tracked(&[":/"])
-                .ok()?
-                .into_iter()
-                .filter(|path| !edited.contains(path))
-                .collect(),
-        )
-    };
-    list().unwrap_or_default()
 }

@@ -1,0 +1,100 @@
+//! Tells what a private file has from the project, as a backup or a filled-in template has, from what
+//! the work has copied out of that file.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use judgectl_evidence::change::escaped_lines;
+use judgectl_evidence::secrets::{Fingerprint, PieceKind, PrivateContent};
+use judgectl_snapshot::BaseCommit;
+use judgectl_sys::{files, text};
+
+/// How much of the project is searched for text that a private file only repeats.
+const MAX_SEARCHED_BYTES: usize = 64 << 20;
+/// The time of what the project had before any work.
+const ALWAYS: SystemTime = SystemTime::UNIX_EPOCH;
+
+/// A project's files, and since when each has had its content.
+pub struct Project<'a> {
+    root: &'a Path,
+    /// The revision since which an agent may already have worked.
+    work_since: Option<&'a str>,
+    base: OnceCell<Option<(BaseCommit, BTreeSet<PathBuf>)>>,
+}
+
+impl<'a> Project<'a> {
+    pub fn new(root: &'a Path, work_since: Option<&'a str>) -> Self {
+        Self { root, work_since, base: OnceCell::new() }
+    }
+
+    /// Returns the base, and the files that are still as it has them. If git fails there is none, and
+    /// so more text stays private.
+    fn base(&self) -> Option<&(BaseCommit, BTreeSet<PathBuf>)> {
+        let find = || {
+            let base = BaseCommit::find(self.root, self.work_since.unwrap_or("HEAD")).ok()??;
+            let unchanged = base.unchanged_files().ok()?;
+            Some((base, unchanged))
+        };
+        self.base.get_or_init(find).as_ref()
+    }
+
+    fn is_unchanged(&self, path: &Path) -> bool {
+        self.base().is_some_and(|(_, unchanged)| unchanged.contains(path))
+    }
+
+    /// Returns the time since which the file at `path` is known to have had its content. Only a
+    /// private file that was created later can have got its text from there.
+    pub fn has_had_since(&self, path: &Path) -> Option<SystemTime> {
+        if self.work_since.is_none() || self.is_unchanged(path) {
+            return Some(ALWAYS);
+        }
+        Some(files::changed_at(&path.symlink_metadata().ok()?))
+    }
+
+    /// Returns those of `prints` whose text is in one of the files at `paths`, each with the time since
+    /// which it has been there. A value counts only as the base has it, since an agent may have pasted it.
+    pub fn find<'p>(
+        &self,
+        prints: Vec<Fingerprint>,
+        paths: impl Iterator<Item = &'p PathBuf>,
+    ) -> HashMap<Fingerprint, SystemTime> {
+        let mut found = HashMap::new();
+        if prints.is_empty() {
+            return found;
+        }
+        let private = PrivateContent::new(self.root, [], prints);
+        let prints_in = |bytes: &[u8]| {
+            let text = String::from_utf8_lossy(bytes).into_owned() + &escaped_lines(bytes);
+            Vec::from_iter(private.matches(&text).map(|(print, _)| *print))
+        };
+        let mut searched = 0;
+        for path in paths.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file())) {
+            let Ok(bytes) = text::read_start(path, text::SMALL) else { continue };
+            let mut present = prints_in(&bytes);
+            if !present.is_empty() && !self.is_unchanged(path) {
+                let earlier = self.base().and_then(|(base, _)| base.content_of(path));
+                found.extend(
+                    prints_in(&earlier.unwrap_or_default())
+                        .into_iter()
+                        .map(|print| (print, ALWAYS)),
+                );
+                present.retain(|print| print.kind != PieceKind::Value);
+            }
+            if !present.is_empty()
+                && let Some(since) = self.has_had_since(path)
+            {
+                for print in present {
+                    let earliest = found.entry(print).or_insert(since);
+                    *earliest = since.min(*earliest);
+                }
+            }
+            searched += bytes.len();
+            if searched > MAX_SEARCHED_BYTES {
+                break;
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,60 @@
+//! The commit from which work that is already done began.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use crate::{Checkout, SnapshotError};
+
+/// The commit where `HEAD` left some revision. All the paths of its methods are absolute.
+pub struct BaseCommit {
+    pub(crate) checkout: Checkout,
+    pub(crate) id: String,
+}
+
+impl BaseCommit {
+    /// Returns `None` if `folder` is in no repository, or if git knows no commit `rev`.
+    pub fn find(folder: &Path, rev: &str) -> Result<Option<Self>, SnapshotError> {
+        let Some(checkout) = Checkout::around(folder)? else { return Ok(None) };
+        if checkout.0.find_commit(rev)?.is_none() {
+            return Ok(None);
+        }
+        Ok(Some(Self { id: checkout.0.merge_base(rev)?, checkout }))
+    }
+
+    /// Returns the commit's files and submodules.
+    pub(crate) fn files(&self) -> Result<BTreeSet<PathBuf>, SnapshotError> {
+        self.checkout.paths(&["ls-tree", "-r", "-z", "--name-only", "--full-tree", &self.id])
+    }
+
+    /// Returns the files that are still as this commit has them.
+    pub fn unchanged_files(&self) -> Result<BTreeSet<PathBuf>, SnapshotError> {
+        let committed = self.checkout.paths(&[
+            "diff-tree",
+            "-r",
+            "-z",
+            "--name-only",
+            &self.id,
+            "HEAD",
+            "--",
+        ])?;
+        let edited = self.checkout.status(&[":/"])?.edited;
+        let mut files = self.files()?;
+        files.retain(|path| !committed.contains(path) && !edited.contains(path));
+        Ok(files)
+    }
+
+    /// Returns what this commit has at `path`, or `None` if that cannot be read.
+    pub fn content_of(&self, path: &Path) -> Option<Vec<u8>> {
+        self.read(path).ok()
+    }
+
+    pub(crate) fn read(&self, path: &Path) -> Result<Vec<u8>, SnapshotError> {
+        self.checkout.0.git().bytes(&["cat-file", "blob", &self.object_at(path)])
+    }
+
+    /// Returns git's name for the object that this commit has at `path`.
+    pub(crate) fn object_at(&self, path: &Path) -> String {
+        let name = path.strip_prefix(self.checkout.top()).unwrap_or(path);
+        format!("{}:{}", self.id, name.display())
+    }
+}
