@@ -88,15 +88,17 @@ impl Sandbox {
 
     /// Returns the first sandbox that passes the self-test, of the given `kind` or else of any. It
     /// shows `root`, and starts its commands in `working_folder`, which must be `root` or lie inside
-    /// it. The project's files are searched while the self-test runs.
+    /// it. The project's files, of which the work `added` some, are searched while the self-test runs.
     pub async fn self_tested(
         environment: &Environment,
         root: &Path,
         working_folder: &Path,
         kind: Option<SandboxKind>,
+        added: Vec<PathBuf>,
     ) -> Result<Self> {
+        let own_program = files::current_program()?;
         let candidates =
-            Candidates::find(environment, root, working_folder, files::current_program()?)?;
+            Candidates::find(environment, root, working_folder, own_program)?.after_adding(added);
         let ((), sandbox) =
             tokio::join!(candidates.project.prepare(), candidates.first_working(kind));
         sandbox

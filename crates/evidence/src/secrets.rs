@@ -10,6 +10,7 @@ mod literals;
 mod pem;
 mod private;
 mod shapes;
+mod text_source;
 mod values;
 
 use std::ops::Range;
@@ -23,6 +24,7 @@ pub(crate) use files::hints_at_secret_file;
 pub use files::is_secret_file;
 pub use fingerprints::{Fingerprint, PieceKind, Privacy};
 pub use private::PrivateContent;
+pub use text_source::TextSource;
 
 /// The prefix of the placeholder that replaces a secret. A placeholder is `[masked]`, or
 /// `[masked#3f9a1c]` if the masker has a key.

@@ -148,19 +148,8 @@ impl Repository {
             .ok_or_else(|| SnapshotError::UnknownRevision { revision: rev.to_owned() })
     }
 
-    /// Returns the files of ignore rules that apply to the whole repository, lowest precedence
-    /// first.
     pub fn excludes(&self) -> Result<Vec<PathBuf>, SnapshotError> {
-        let configured = self.git().line_if_success(&["config", "--path", "core.excludesFile"])?;
-        let global = configured.map(|path| self.top.join(path)).or_else(|| {
-            let home = environment::own_variable("XDG_CONFIG_HOME")
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from);
-            Some(
-                home.or_else(|| Some(environment::own_home()?.join(".config")))?.join("git/ignore"),
-            )
-        });
-        Ok(global.into_iter().chain([self.common_dir.join("info/exclude")]).collect())
+        excludes(&self.top, &self.common_dir)
     }
 
     /// Returns the files and submodules of `commit`.
@@ -261,6 +250,19 @@ impl Repository {
         let path = path_below(git::path(path), &self.prefix)?;
         Some((fields, path.to_owned()))
     }
+}
+
+/// Returns the files of ignore rules that apply to the whole checkout at `top`, lowest precedence
+/// first.
+pub(crate) fn excludes(top: &Path, common_dir: &Path) -> Result<Vec<PathBuf>, SnapshotError> {
+    let configured = Git::User(top).line_if_success(&["config", "--path", "core.excludesFile"])?;
+    let global = configured.map(|path| top.join(path)).or_else(|| {
+        let home = environment::own_variable("XDG_CONFIG_HOME")
+            .filter(|value| !value.is_empty())
+            .map(PathBuf::from);
+        Some(home.or_else(|| Some(environment::own_home()?.join(".config")))?.join("git/ignore"))
+    });
+    Ok(global.into_iter().chain([common_dir.join("info/exclude")]).collect())
 }
 
 /// Parses a file's change time, modification time and size from the output of `git ls-files

@@ -115,6 +115,19 @@ fn a_private_file_stays_private_when_it_is_moved_or_copied() {
 }
 
 #[test]
+fn a_trial_cannot_parse_private_rows_out_of_a_new_fixture() {
+    let sandbox = project_with_private_files();
+    let mut host = begin(&sandbox);
+    ask_for_trial(&sandbox, "cut -c1-5 fixture.csv; rev made-up.csv");
+    work(
+        &mut host,
+        "head -3 backend/*.csv > fixture.csv; printf 'name,answer\\nhorse,yes\\n' > made-up.csv",
+    );
+    assert!(packets(&sandbox).contains("sey,esroh"));
+    assert_nothing_leaked(&sandbox);
+}
+
+#[test]
 fn a_moved_file_is_the_projects_once_the_person_has_committed_it() {
     let sandbox = project_with_private_files();
     let mut host = start(&sandbox, "");
@@ -231,6 +244,8 @@ fn a_check_withholds_what_was_private_at_its_base() {
         "mv app server",
         "cp backend/調査.csv fixture.txt; git add -A; git commit -qm fixture",
         "tail -2 backend/調査.csv >> state.txt",
+        "cp backend/調査.csv fixture.txt; sleep 0.1; sed -i 1p backend/調査.csv",
+        "seq -f '%g,a zebra of the herd' 9000 > backend/herd.csv; tail -2 backend/herd.csv > fixture.txt",
     ];
     each(rows, |work| {
         let sandbox = project_with_private_files();
@@ -292,10 +307,13 @@ fn a_check_shows_work_of_which_the_agent_has_an_ignored_backup() {
     shell(
         &sandbox,
         "cp notes.txt secrets/notes.bak; echo 'The third line of the notes' >> notes.txt
-        seq -f 'Line %g of the honest work' 5 > new.txt; sleep 0.1; cp new.txt secrets/new.bak",
+        seq -f 'Line %g of the honest work' 5 > new.txt; sleep 0.1; cp new.txt secrets/new.bak
+        echo '*.orig' >> .git/info/exclude; seq -f 'the_honest_work = %g' 5 > new.py; sed -i.orig s/5/6/ new.py",
     );
     let packet = packet_of_check(&sandbox);
-    for line in [" The second line of the notes", "+Line 3 of the honest work"] {
+    for line in
+        [" The second line of the notes", "+Line 3 of the honest work", "+the_honest_work = 3"]
+    {
         assert!(packet.contains(line), "{packet}");
     }
 }

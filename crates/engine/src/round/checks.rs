@@ -126,8 +126,14 @@ impl RoundRunner<'_> {
         let self_test = async || {
             let Workspace { root, working_folder, .. } = workspace;
             let kind = self.contract.terms.sandbox;
-            let mut sandbox =
-                Sandbox::self_tested(self.environment, root, working_folder, kind).await?;
+            let mut sandbox = Sandbox::self_tested(
+                self.environment,
+                root,
+                working_folder,
+                kind,
+                workspace.added_files(),
+            )
+            .await?;
             sandbox.committed_secrets = workspace.secret_files_at_start()?;
             anyhow::Ok(sandbox)
         };

@@ -17,7 +17,7 @@ use judgectl_snapshot::is_linked_worktree;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 
-use super::workspace::Workspace;
+use super::workspace::{Workspace, path_of};
 use crate::guard;
 
 /// The maximum number of written files that are listed for one folder. If a turn wrote more, as a
@@ -76,13 +76,6 @@ pub fn find(
         Some((name, Content::Hash(judgectl_evidence::hash([content]))))
     });
     hashed.collect()
-}
-
-/// Returns the absolute path of the file with this `name` from the working `folder`.
-fn path_of(name: &str, folder: &Path) -> PathBuf {
-    let rest = name.trim_start_matches("../");
-    let levels_up = (name.len() - rest.len()) / "../".len();
-    folder.ancestors().nth(levels_up).unwrap_or(folder).join(rest)
 }
 
 fn is_written(path: &Path, during: &RangeInclusive<SystemTime>) -> bool {

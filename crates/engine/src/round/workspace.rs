@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use judgectl_core::round::DiffBasis;
 use judgectl_core::round::snapshot::{Content, Snapshot, SnapshotId};
-use judgectl_evidence::change::Change;
+use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::{
     BlobListing, CancelOnDrop, FileVersion, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
@@ -102,6 +102,13 @@ impl Workspace {
 
     pub(super) fn own_latest(&self) -> Rc<Snapshot> {
         self.latest.borrow().clone()
+    }
+
+    /// Returns the absolute paths of the files that the latest snapshot has, and the base does not.
+    pub(super) fn added_files(&self) -> Vec<PathBuf> {
+        let latest = self.own_latest();
+        let added = latest.changes.iter().filter(|change| change.kind == ChangeKind::Added);
+        added.map(|change| path_of(&change.path, &self.working_folder)).collect()
     }
 
     fn full_path(&self, path: &str) -> String {
@@ -208,6 +215,13 @@ impl Workspace {
         let (_cancel, work) = cancellable(GIT_DEADLINE, move || work(&store));
         Task { thread: spawn_blocking(work), _cancel }
     }
+}
+
+/// Returns the absolute path of the file with this `name` from the working `folder`.
+pub(super) fn path_of(name: &str, folder: &Path) -> PathBuf {
+    let rest = name.trim_start_matches("../");
+    let levels_up = (name.len() - rest.len()) / "../".len();
+    folder.ancestors().nth(levels_up).unwrap_or(folder).join(rest)
 }
 
 /// The result of taking one snapshot of a folder.

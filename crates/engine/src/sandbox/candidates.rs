@@ -61,6 +61,15 @@ impl Candidates {
         })
     }
 
+    /// Returns these candidates for a project to which the work has `added` these files.
+    pub(super) fn after_adding(self, added: Vec<PathBuf>) -> Self {
+        let ProjectFiles { root, working_folder, environment, .. } = &*self.project;
+        let mut project =
+            ProjectFiles::new(root.clone(), working_folder.clone(), environment.clone());
+        project.added = added;
+        Self { project: Arc::new(project), ..self }
+    }
+
     /// Returns the candidate's sandbox if it passes the self-test.
     pub async fn test(&self, candidate: &Candidate) -> Result<Sandbox> {
         self_test(candidate, &self.machine, &self.project.environment).await?;

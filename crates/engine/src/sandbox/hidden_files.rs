@@ -1,10 +1,12 @@
 //! The files of a workspace that the sandbox leaves out.
 
+use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
-use judgectl_evidence::paths::is_source;
+use judgectl_evidence::paths::{is_data, is_source};
 use judgectl_snapshot::is_history;
 use judgectl_sys::environment::Environment;
+use judgectl_sys::text;
 
 use crate::judges::{claude_settings, codex_home};
 use crate::secrets::{PrivateFiles, hidden};
@@ -21,14 +23,26 @@ pub struct HiddenFiles {
 }
 
 impl HiddenFiles {
-    /// Searches the repository around `working_folder`.
-    pub fn find(environment: &Environment, working_folder: &Path) -> Self {
+    /// Searches the repository around `working_folder`. Of the files that the work `added`, a data file is
+    /// hidden if it holds private text, because a trial that parses it would get past the masking.
+    pub fn find(environment: &Environment, working_folder: &Path, added: &[PathBuf]) -> Self {
         let private = PrivateFiles::current(environment, working_folder);
         let is_shared = private.sharing();
         let (mut closed, mut persons): (Vec<_>, Vec<_>) =
             hidden::find(&private, |_| false).into_iter().partition(|path| is_history(path));
+        let private_text = LazyCell::new(|| private.text_at_start(""));
+        let holds_private_text = |path: &&PathBuf| {
+            let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
+            let name = path.strip_prefix(&private.root).unwrap_or(path).to_string_lossy();
+            is_file
+                && is_data(&name)
+                && text::read_start(path, text::SMALL)
+                    .is_ok_and(|bytes| private_text.rows_occur_in(&bytes))
+        };
+        persons.extend(added.iter().filter(holds_private_text).cloned());
         persons.retain(|path| !is_shared(path));
         persons.sort();
+        persons.dedup();
         let state = [
             environment.state_folder(),
             claude_settings::home(environment),

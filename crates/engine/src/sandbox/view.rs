@@ -22,6 +22,8 @@ pub struct ProjectFiles {
     /// The folder in which commands start, which is the root or lies inside it.
     pub working_folder: PathBuf,
     pub environment: Environment,
+    /// The absolute paths of the files that the work has added.
+    pub added: Vec<PathBuf>,
     hidden: OnceLock<HiddenFiles>,
     stand_ins: StandIns,
 }
@@ -39,7 +41,7 @@ pub struct View {
 impl ProjectFiles {
     pub fn new(root: PathBuf, working_folder: PathBuf, environment: Environment) -> Self {
         let (hidden, stand_ins) = Default::default();
-        Self { root, working_folder, environment, hidden, stand_ins }
+        Self { root, working_folder, environment, added: Vec::new(), hidden, stand_ins }
     }
 
     /// Works out on background threads what every view needs.
@@ -54,7 +56,8 @@ impl ProjectFiles {
     }
 
     pub fn hidden(&self) -> &HiddenFiles {
-        self.hidden.get_or_init(|| HiddenFiles::find(&self.environment, &self.working_folder))
+        self.hidden
+            .get_or_init(|| HiddenFiles::find(&self.environment, &self.working_folder, &self.added))
     }
 
     /// Returns the view with the `earlier` file versions in place of the current ones, and with the

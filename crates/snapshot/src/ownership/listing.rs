@@ -10,7 +10,7 @@ use super::{Owner, holds_secrets, machine};
 use crate::file_names;
 use crate::git::{self, Git};
 use crate::ignore_rules::{Rules, Scopes};
-use crate::repository::{Repository, is_registered_worktree};
+use crate::repository::{GitDirs, excludes, is_registered_worktree};
 
 /// The folders of version control systems. They hold every secret that was ever committed, and
 /// often a token in their config.
@@ -86,7 +86,8 @@ impl FilesByOwner {
         {
             let entries = file_names::list(&folder, |_| false).unwrap_or_default();
             let has = |wanted: &str| entries.iter().any(|(name, _)| name == wanted);
-            let excludes = has(".git").then(|| Repository::find(&folder).ok()??.excludes().ok());
+            let excludes =
+                has(".git").then(|| excludes(&folder, &GitDirs::at(&folder)?.common_dir).ok());
             rules.read(&folder, &excludes.flatten().unwrap_or_default());
             let scope = scopes.of(&folder, &rules);
             for (name, is_dir) in entries {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::Metadata;
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -15,8 +16,10 @@ use judgectl_sys::{files, text};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// How much of the start of one file gets fingerprints, and how much of all files together.
-const MAX_TEXT_BYTES: u64 = 64 << 10;
+/// How much of the start and of the end of one file gets fingerprints, and how much of all files
+/// together.
+const START_BYTES: u64 = 64 << 10;
+const END_BYTES: u64 = 16 << 10;
 const TEXT_BUDGET: u64 = 2 << 20;
 /// A file of this size has a budget of its own, so that large data cannot crowd out a password.
 const SMALL_FILE_BYTES: u64 = 2 << 10;
@@ -91,7 +94,7 @@ impl Entry {
         self.id = FileId::of(&metadata);
         let spent = &mut budget.0[usize::from(metadata.len() > SMALL_FILE_BYTES)];
         let bytes = (metadata.is_file() && *spent < TEXT_BUDGET)
-            .then(|| text::read_start(path, MAX_TEXT_BYTES));
+            .then(|| start_and_end(path, metadata.len()));
         let is_text = |bytes: &Vec<u8>| !bytes.contains(&0) || Encoding::for_bom(bytes).is_some();
         let bytes = bytes.and_then(Result::ok).filter(is_text).unwrap_or_default();
         *spent += bytes.len() as u64;
@@ -178,6 +181,14 @@ impl<'a> Originals<'a> {
             .filter(move |(start, _)| start.content.as_ref().map(|(_, hash)| hash) == own.as_ref());
         equal.map(|(_, origin)| *origin)
     }
+}
+
+/// Reads the parts of a file of this `size` that `head` and `tail` would show.
+fn start_and_end(path: &Path, size: u64) -> io::Result<Vec<u8>> {
+    if size <= START_BYTES + END_BYTES {
+        return text::read_start(path, size);
+    }
+    Ok([text::read_start(path, START_BYTES)?, text::read_end(path, END_BYTES)?].join(&b'\n'))
 }
 
 fn content_hash(path: &Path) -> Option<String> {

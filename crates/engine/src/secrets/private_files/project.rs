@@ -4,19 +4,16 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
 
 use judgectl_evidence::change::escaped_lines;
-use judgectl_evidence::secrets::{Fingerprint, PieceKind, PrivateContent};
+use judgectl_evidence::secrets::{Fingerprint, PieceKind, PrivateContent, TextSource};
 use judgectl_snapshot::BaseCommit;
 use judgectl_sys::{files, text};
 
 /// How much of the project is searched for text that a private file only repeats.
 const MAX_SEARCHED_BYTES: usize = 64 << 20;
-/// The time of what the project had before any work.
-const ALWAYS: SystemTime = SystemTime::UNIX_EPOCH;
 
-/// A project's files, and since when each has had its content.
+/// A project's files, as the possible sources of a private file's text.
 pub struct Project<'a> {
     root: &'a Path,
     /// The revision since which an agent may already have worked.
@@ -44,23 +41,23 @@ impl<'a> Project<'a> {
         self.base().is_some_and(|(_, unchanged)| unchanged.contains(path))
     }
 
-    /// Returns the time since which the file at `path` is known to have had its content. Only a
-    /// private file that was created later can have got its text from there.
-    pub fn has_had_since(&self, path: &Path) -> Option<SystemTime> {
+    /// Returns the project's file at `path`, as a source of the text that it has now.
+    pub fn source_at(&self, path: &Path) -> Option<TextSource> {
         if self.work_since.is_none() || self.is_unchanged(path) {
-            return Some(ALWAYS);
+            return Some(TextSource::BeforeWork);
         }
-        Some(files::changed_at(&path.symlink_metadata().ok()?))
+        let changed_at = files::changed_at(&path.symlink_metadata().ok()?);
+        Some(TextSource::Work { path: path.into(), changed_at })
     }
 
-    /// Returns those of `prints` whose text is in one of the files at `paths`, each with the time since
-    /// which it has been there. A value counts only as the base has it, since an agent may have pasted it.
+    /// Returns those of `prints` whose text is in the files at `paths`, each with its places there. A
+    /// value counts only as the base has it, since an agent may have pasted it.
     pub fn find<'p>(
         &self,
         prints: Vec<Fingerprint>,
         paths: impl Iterator<Item = &'p PathBuf>,
-    ) -> HashMap<Fingerprint, SystemTime> {
-        let mut found = HashMap::new();
+    ) -> HashMap<Fingerprint, BTreeSet<TextSource>> {
+        let mut found = HashMap::<_, BTreeSet<_>>::new();
         if prints.is_empty() {
             return found;
         }
@@ -73,22 +70,20 @@ impl<'a> Project<'a> {
         for path in paths.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file())) {
             let Ok(bytes) = text::read_start(path, text::SMALL) else { continue };
             let mut present = prints_in(&bytes);
+            let mut add = |prints: Vec<Fingerprint>, source: TextSource| {
+                for print in prints {
+                    found.entry(print).or_default().insert(source.clone());
+                }
+            };
             if !present.is_empty() && !self.is_unchanged(path) {
                 let earlier = self.base().and_then(|(base, _)| base.content_of(path));
-                found.extend(
-                    prints_in(&earlier.unwrap_or_default())
-                        .into_iter()
-                        .map(|print| (print, ALWAYS)),
-                );
+                add(prints_in(&earlier.unwrap_or_default()), TextSource::BeforeWork);
                 present.retain(|print| print.kind != PieceKind::Value);
             }
             if !present.is_empty()
-                && let Some(since) = self.has_had_since(path)
+                && let Some(source) = self.source_at(path)
             {
-                for print in present {
-                    let earliest = found.entry(print).or_insert(since);
-                    *earliest = since.min(*earliest);
-                }
+                add(present, source);
             }
             searched += bytes.len();
             if searched > MAX_SEARCHED_BYTES {

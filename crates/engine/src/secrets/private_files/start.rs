@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use judgectl_evidence::findings::Protected;
+use judgectl_evidence::secrets::TextSource;
 use judgectl_snapshot::{
     Coverage, FilesByOwner, Store, file_at, repository_around, unignored_since,
 };
@@ -161,17 +162,19 @@ impl PrivateFiles {
         let mut equals = HashMap::<OsString, Vec<_>>::new();
         for path in paths.clone() {
             for private in originals.equal_to(path) {
-                equals.entry(private.into()).or_default().extend(project.has_had_since(path));
+                equals.entry(private.into()).or_default().extend(project.source_at(path));
             }
         }
         let prints = new.iter().flat_map(|(_, entry)| entry.fingerprints());
         let in_project = project.find(prints.collect(), paths);
         for (path, mut entry) in new {
-            let created = entry.created();
-            let came_first = |since: &SystemTime| created.is_none_or(|created| *since < created);
+            let created = entry.created().unwrap_or(SystemTime::UNIX_EPOCH);
+            let is_source = |source: &TextSource| source.is_source_of(Path::new(path), created);
             if let Some(start) = &mut entry.start {
-                start.prints.retain(|print| !in_project.get(print).is_some_and(came_first));
-                start.content.take_if(|_| equals.get(path).into_iter().flatten().any(came_first));
+                start
+                    .prints
+                    .retain(|print| !in_project.get(print).into_iter().flatten().any(is_source));
+                start.content.take_if(|_| equals.get(path).into_iter().flatten().any(is_source));
             }
             entries.insert(path.into(), entry);
         }
