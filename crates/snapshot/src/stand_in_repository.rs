@@ -10,10 +10,10 @@ use judgectl_sys::files;
 use memchr::memchr_iter;
 use tempfile::TempDir;
 
-use crate::SnapshotError;
 use crate::git::{self, Git};
 use crate::repository::Repository;
-use crate::tree_pack::Tree;
+use crate::tree_pack::{Tree, write_blobs};
+use crate::{SnapshotError, holds_secrets};
 
 /// The git config of the stand-in. `checkStat` is minimal because a sandbox shows other inodes than
 /// the index recorded.
@@ -35,6 +35,7 @@ email = judgectl
 /// commit.
 const SIGNATURE: &str = "judgectl <judgectl> 1700000000 +0000";
 
+const PACK_FOLDER: &str = "objects/pack";
 /// The limits on the content in a stand-in, which is copied in every round that has a trial.
 const MAX_FILES_WITH_CONTENT: usize = 3000;
 const MAX_CONTENT_BYTES: usize = 32 << 20;
@@ -59,6 +60,8 @@ pub struct StandIn {
     root: PathBuf,
     /// The entries of its index, as `git ls-files -z --stage` prints them.
     listing: Vec<u8>,
+    /// The files of its pack of blobs. No secret file is in it unless a layer has supplied that.
+    blob_pack: Vec<PathBuf>,
     tag: Option<String>,
 }
 
@@ -87,7 +90,8 @@ impl StandIn {
             record(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         }
         let describe = ["describe", "--tags", "--abbrev=0", "--match=*[0-9]*"];
-        Self::commit(dir, root, None, Git::User(root).line_if_success(&describe)?).map(Some)
+        let tag = Git::User(root).line_if_success(&describe)?;
+        Self::commit(dir, root, |path| content_in(root, path), tag).map(Some)
     }
 
     pub fn path(&self) -> &Path {
@@ -102,11 +106,13 @@ impl StandIn {
         let replaced = workspace.replaced.iter().map(|path| path.as_os_str().as_bytes());
         let mut removed = Vec::new();
         let mut in_layer = Vec::new();
+        let mut covers_only_secrets = true;
         for path in tracked.chain(replaced) {
             let folders = memchr_iter(b'/', path).map(|end| &path[..end]);
             let Some(entry) = folders.chain([path]).find(|part| covered.contains(*part)) else {
                 continue;
             };
+            covers_only_secrets &= holds_secrets(&self.root.join(git::path(path)));
             removed.extend([path, b"\0"].concat());
             let found = workspace.layer.join(git::path(entry)).symlink_metadata();
             if entry == path && found.is_ok_and(|found| found.is_file() || found.is_symlink()) {
@@ -123,14 +129,25 @@ impl StandIn {
         let index = Index { dir: dir.path(), work_tree: workspace.layer };
         index.update(&["--force-remove"], &removed)?;
         index.update(RECORD, &in_layer)?;
-        Self::commit(dir, &self.root, Some(workspace.layer), self.tag.clone()).map(Some)
+        if covers_only_secrets {
+            for file in &self.blob_pack {
+                let link = dir.path().join(PACK_FOLDER).join(file.file_name().unwrap_or_default());
+                fs::hard_link(file, &link).map_err(SnapshotError::io(&link))?;
+            }
+        }
+        let content_of = |path: &Path| match covered.contains(path.as_os_str().as_bytes()) {
+            true => small_content(&workspace.layer.join(path)),
+            false if covers_only_secrets => None,
+            false => content_in(&self.root, path),
+        };
+        Self::commit(dir, &self.root, content_of, self.tag.clone()).map(Some)
     }
 
-    /// Commits the index in `dir`, which describes the files of `root` under any `layer`.
+    /// Commits the index in `dir`, with whatever content `content_of` gives for its files.
     fn commit(
         dir: TempDir,
         root: &Path,
-        layer: Option<&Path>,
+        content_of: impl Fn(&Path) -> Option<Vec<u8>>,
         tag: Option<String>,
     ) -> Result<Self, SnapshotError> {
         let index = Index { dir: dir.path(), work_tree: root };
@@ -147,13 +164,13 @@ impl StandIn {
         let mut bytes_left =
             if files.len() <= MAX_FILES_WITH_CONTENT { MAX_CONTENT_BYTES } else { 0 };
         let contents = files.into_iter().filter_map(|(id, path)| {
-            let folders = layer.into_iter().chain([root]).filter(|_| bytes_left > 0);
-            let content =
-                folders.map(|folder| folder.join(path)).find_map(|file| small_content(&file))?;
+            let content = (bytes_left > 0).then(|| content_of(path))??;
             bytes_left = bytes_left.saturating_sub(content.len());
             Some((id, content))
         });
-        tree.write(dir.path(), "sha1", contents)?;
+        write_blobs(dir.path(), contents)?;
+        let blob_pack = files::entries(&dir.path().join(PACK_FOLDER)).collect();
+        tree.write(dir.path(), "sha1")?;
         // Git finds the trees written, and notes them in the index. A commit in the sandbox would
         // otherwise look for their blobs.
         let tree = Git::Private(dir.path()).line(&["write-tree", "--missing-ok"])?;
@@ -166,7 +183,7 @@ impl StandIn {
             commands += &format!("tag {tag}\nfrom refs/heads/main\ntagger {SIGNATURE}\ndata 0\n");
         }
         index.run(&["fast-import", "--quiet"], commands.as_bytes())?;
-        Ok(Self { dir, root: root.into(), listing, tag })
+        Ok(Self { dir, root: root.into(), listing, blob_pack, tag })
     }
 }
 
@@ -192,7 +209,7 @@ impl Index<'_> {
 fn new_git_dir() -> Result<TempDir, SnapshotError> {
     let lay_out = || {
         let dir = files::private_temporary_folder()?;
-        fs::create_dir_all(dir.path().join("objects/pack"))?;
+        fs::create_dir_all(dir.path().join(PACK_FOLDER))?;
         fs::create_dir(dir.path().join("refs"))?;
         fs::write(dir.path().join("HEAD"), "ref: refs/heads/main\n")?;
         fs::write(dir.path().join("config"), CONFIG)?;
@@ -207,6 +224,11 @@ fn copy_with_time(index: &Path, copy: &Path) -> std::io::Result<()> {
     let written = index.metadata()?.modified()?;
     fs::copy(index, copy)?;
     fs::File::open(copy)?.set_modified(written)
+}
+
+/// Returns the content of the file at `path` in `root`, unless it is a secret file.
+fn content_in(root: &Path, path: &Path) -> Option<Vec<u8>> {
+    (!holds_secrets(&root.join(path))).then(|| small_content(&root.join(path)))?
 }
 
 /// Returns what git would store for the file or link at `path`, unless that is large.

@@ -80,7 +80,7 @@ impl TreeEdits {
             tree.insert(path.as_os_str().as_bytes(), mode, id);
         }
         let object_format = if first.id.len() == SHA256_DIGITS { "sha256" } else { "sha1" };
-        tree.write(dir, object_format, std::iter::empty()).map(Some)
+        tree.write(dir, object_format).map(Some)
     }
 
     fn write_commands(

@@ -58,41 +58,19 @@ impl<'a> Tree<'a> {
         }
     }
 
-    /// Writes this tree and those below it into the git directory `dir`, and returns its id. Of the
-    /// `contents`, which come with their ids, those that really have that id are written too.
-    pub fn write<'c>(
-        &self,
-        dir: &Path,
-        object_format: &str,
-        contents: impl Iterator<Item = (&'c str, Vec<u8>)>,
-    ) -> Result<TreeId, SnapshotError> {
-        let packed = match object_format {
-            "sha256" => self.pack::<Sha256>(contents),
-            _ => self.pack::<Sha1>(contents),
-        };
-        let (id, pack) = packed.map_err(SnapshotError::io(dir))?;
-        let feed = |input: &mut dyn Write| input.write_all(&pack);
-        Git::Private(dir).run(&["index-pack", "--stdin"], feed, git::read_all)?;
-        Ok(TreeId(HEXLOWER.encode(&id)))
+    /// Writes this tree and those below it into the git directory `dir`, and returns its id.
+    pub fn write(&self, dir: &Path, object_format: &str) -> Result<TreeId, SnapshotError> {
+        match object_format {
+            "sha256" => self.write_with::<Sha256>(dir),
+            _ => self.write_with::<Sha1>(dir),
+        }
     }
 
-    /// Returns the id of this tree, and the pack. `gitformat-pack(5)` has the format.
-    fn pack<'c, Hash: Digest>(
-        &self,
-        contents: impl Iterator<Item = (&'c str, Vec<u8>)>,
-    ) -> io::Result<(Vec<u8>, Vec<u8>)> {
+    fn write_with<Hash: Digest>(&self, dir: &Path) -> Result<TreeId, SnapshotError> {
         let mut entries = PackEntries::default();
-        for (expected, content) in contents {
-            let id = object_id::<Hash>("blob", &content);
-            if HEXLOWER.encode(&id) == expected {
-                entries.add(BLOB_TYPE, &id, &content)?;
-            }
-        }
-        let id = self.add_to::<Hash>(&mut entries)?;
-        let count = u32::try_from(entries.ids.len()).map_err(io::Error::other)?;
-        let mut pack = [PACK_HEADER, &count.to_be_bytes(), &entries.bytes].concat();
-        pack.extend(Hash::digest(&pack));
-        Ok((id, pack))
+        let id = self.add_to::<Hash>(&mut entries).map_err(SnapshotError::io(dir))?;
+        entries.write::<Hash>(dir)?;
+        Ok(TreeId(HEXLOWER.encode(&id)))
     }
 
     /// Adds this tree and those below it to the `entries`, and returns its id.
@@ -122,6 +100,22 @@ impl<'a> Tree<'a> {
     }
 }
 
+/// Writes one pack of blobs into the SHA-1 git directory `dir`. Each of the `contents` comes with an id,
+/// and is left out unless it really has that id.
+pub(crate) fn write_blobs<'a>(
+    dir: &Path,
+    contents: impl Iterator<Item = (&'a str, Vec<u8>)>,
+) -> Result<(), SnapshotError> {
+    let mut entries = PackEntries::default();
+    for (expected, content) in contents {
+        let id = object_id::<Sha1>("blob", &content);
+        if HEXLOWER.encode(&id) == expected {
+            entries.add(BLOB_TYPE, &id, &content).map_err(SnapshotError::io(dir))?;
+        }
+    }
+    if entries.ids.is_empty() { Ok(()) } else { entries.write::<Sha1>(dir) }
+}
+
 fn object_id<Hash: Digest>(kind: &str, content: &[u8]) -> Vec<u8> {
     let header = format!("{kind} {}\0", content.len());
     Hash::new().chain_update(header).chain_update(content).finalize().to_vec()
@@ -135,6 +129,20 @@ struct PackEntries {
 }
 
 impl PackEntries {
+    /// Hands the pack to the git directory `dir`. `gitformat-pack(5)` has the format.
+    fn write<Hash: Digest>(&self, dir: &Path) -> Result<(), SnapshotError> {
+        let feed = |input: &mut dyn Write| {
+            let count = u32::try_from(self.ids.len()).map_err(io::Error::other)?;
+            let mut checksum = Hash::new();
+            for part in [PACK_HEADER, &count.to_be_bytes(), &self.bytes] {
+                checksum.update(part);
+                input.write_all(part)?;
+            }
+            input.write_all(&checksum.finalize())
+        };
+        Git::Private(dir).run(&["index-pack", "--stdin"], feed, git::read_all).map(drop)
+    }
+
     /// Adds an object, unless it has already been added.
     fn add(&mut self, kind: u8, id: &[u8], content: &[u8]) -> io::Result<()> {
         if !self.ids.insert(id.to_vec()) {
@@ -176,7 +184,7 @@ mod tests {
             let names = Vec::from_iter((0..count).map(|number| format!("{number:023}")));
             let mut tree = Tree::default();
             names.iter().for_each(|name| tree.insert(name.as_bytes(), "100644", &id));
-            let TreeId(tree) = tree.write(dir.path(), "sha1", std::iter::empty()).unwrap();
+            let TreeId(tree) = tree.write(dir.path(), "sha1").unwrap();
             let listing = Git::Private(dir.path()).line(&["ls-tree", "--name-only", &tree]);
             assert_eq!(listing.unwrap(), names.join("\n"));
         }
@@ -210,7 +218,7 @@ mod tests {
                 tree.insert(path.as_bytes(), mode, id);
                 index += &format!("{mode} {id}\t{path}\n");
             }
-            let TreeId(id) = tree.write(ours.path(), object_format, std::iter::empty()).unwrap();
+            let TreeId(id) = tree.write(ours.path(), object_format).unwrap();
 
             let feed = |input: &mut dyn Write| input.write_all(index.as_bytes());
             let git = Git::Private(theirs.path());

@@ -1,5 +1,7 @@
 //! The person's files reach no judge, ledger, recording or report, under any name and in any place.
 
+use std::collections::BTreeSet;
+
 use judgectl_testkit::{FakeHost, Sandbox};
 
 use crate::common::{each, judged_by};
@@ -125,6 +127,28 @@ fn a_trial_cannot_parse_private_rows_out_of_a_new_fixture() {
     );
     assert!(packets(&sandbox).contains("sey,esroh"));
     assert_nothing_leaked(&sandbox);
+}
+
+#[test]
+fn the_stand_in_repository_has_no_content_of_a_staged_private_file_or_an_edited_secret_file() {
+    each(
+        ["true", "git add -f cookies.txt", "git add -f backend/*.csv; git commit -qm oops"],
+        |staging| {
+            let sandbox = project_with_private_files();
+            sandbox.write(".npmrc", "committed=1\n");
+            sandbox.commit("Add a secret file");
+            sandbox.write(".npmrc", "# The zebra edited this.\n");
+            let mut host = begin(&sandbox);
+            let script = "git show HEAD:.npmrc HEAD:update.sh | rev; \
+            echo found $(git cat-file --batch-all-objects --batch | grep -ac zebr[a]) times";
+            ask_for_trial(&sandbox, script);
+            work(&mut host, &format!("{staging}; echo 1 > note.txt"));
+            let packets = packets(&sandbox);
+            assert!(packets.contains("1=dettimmoc") && !packets.contains("fatal"), "{packets}");
+            let counts = packets.lines().filter(|line| line.starts_with("> found "));
+            assert_eq!(BTreeSet::from_iter(counts), BTreeSet::from(["> found 0 times"]));
+        },
+    );
 }
 
 #[test]
