@@ -20,6 +20,7 @@ mod manifest;
 mod omissions;
 mod other_checkouts;
 mod ownership;
+mod pack;
 mod package;
 mod patch;
 mod reduced_repository;
@@ -31,8 +32,8 @@ mod stamp;
 mod stand_in_repository;
 mod start_checkpoint;
 mod start_inventory;
+mod tree;
 mod tree_edits;
-mod tree_pack;
 mod worktree;
 
 use std::collections::HashMap;

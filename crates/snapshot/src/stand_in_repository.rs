@@ -2,17 +2,19 @@
 //! or its files.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use judgectl_sys::files;
 use memchr::memchr_iter;
+use sha1::Sha1;
 use tempfile::TempDir;
 
 use crate::git::{self, Git};
+use crate::pack::{PACK_FOLDER, Pack};
 use crate::repository::Repository;
-use crate::tree_pack::{Tree, write_blobs};
+use crate::tree::Tree;
 use crate::{SnapshotError, holds_secrets};
 
 /// The git config of the stand-in. `checkStat` is minimal because a sandbox shows other inodes than
@@ -35,7 +37,6 @@ email = judgectl
 /// commit.
 const SIGNATURE: &str = "judgectl <judgectl> 1700000000 +0000";
 
-const PACK_FOLDER: &str = "objects/pack";
 /// The limits on the content in a stand-in, which is copied in every round that has a trial.
 const MAX_FILES_WITH_CONTENT: usize = 3000;
 const MAX_CONTENT_BYTES: usize = 32 << 20;
@@ -161,14 +162,10 @@ impl StandIn {
                 files.push((id, git::path(path)));
             }
         }
-        let mut bytes_left =
-            if files.len() <= MAX_FILES_WITH_CONTENT { MAX_CONTENT_BYTES } else { 0 };
-        let contents = files.into_iter().filter_map(|(id, path)| {
-            let content = (bytes_left > 0).then(|| content_of(path))??;
-            bytes_left = bytes_left.saturating_sub(content.len());
-            Some((id, content))
-        });
-        write_blobs(dir.path(), contents)?;
+        if files.len() <= MAX_FILES_WITH_CONTENT {
+            let contents = files.into_iter().filter_map(|(id, path)| Some((id, content_of(path)?)));
+            write_blobs(dir.path(), contents).map_err(SnapshotError::io(dir.path()))?;
+        }
         let blob_pack = files::entries(&dir.path().join(PACK_FOLDER)).collect();
         tree.write(dir.path(), "sha1")?;
         // Git finds the trees written, and notes them in the index. A commit in the sandbox would
@@ -206,6 +203,23 @@ impl Index<'_> {
     }
 }
 
+/// Writes into `dir` the `contents` that have the ids which come with them, up to [`MAX_CONTENT_BYTES`].
+fn write_blobs<'a>(
+    dir: &Path,
+    contents: impl Iterator<Item = (&'a str, Vec<u8>)>,
+) -> io::Result<()> {
+    let mut pack = Pack::<Sha1>::new();
+    let mut bytes = 0;
+    for (id, content) in contents {
+        bytes += content.len();
+        if bytes > MAX_CONTENT_BYTES {
+            break;
+        }
+        pack.add_if_it_has_id(&content, id)?;
+    }
+    pack.write(dir)
+}
+
 fn new_git_dir() -> Result<TempDir, SnapshotError> {
     let lay_out = || {
         let dir = files::private_temporary_folder()?;
@@ -220,7 +234,7 @@ fn new_git_dir() -> Result<TempDir, SnapshotError> {
 
 /// Copies an index with its modification time, by which git knows the files that may have changed
 /// just after it was written.
-fn copy_with_time(index: &Path, copy: &Path) -> std::io::Result<()> {
+fn copy_with_time(index: &Path, copy: &Path) -> io::Result<()> {
     let written = index.metadata()?.modified()?;
     fs::copy(index, copy)?;
     fs::File::open(copy)?.set_modified(written)

@@ -13,7 +13,7 @@ use judgectl_sys::clock;
 use rustix::fs::{Mode, OFlags};
 
 use crate::git::{self, Git};
-use crate::tree_pack::Tree;
+use crate::tree::Tree;
 use crate::{SnapshotError, Store, TreeId, stamp};
 
 /// The size of the largest file whose content a snapshot copies. A larger file is recorded only by

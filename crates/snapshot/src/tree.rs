@@ -1,26 +1,21 @@
 //! Writes git trees whose blobs the repository may not have.
 //!
 //! Git can do that only through an index, and then writes one file for each tree. That takes several
-//! times as long as `git status`, so this module builds the trees and hands git one pack.
+//! times as long as `git status`, so this module builds the trees and writes them as one pack.
 
-use std::collections::{BTreeMap, HashSet};
-use std::io::{self, Cursor, Write};
+use std::collections::BTreeMap;
+use std::io;
 use std::path::Path;
 
 use bstr::ByteSlice;
 use data_encoding::HEXLOWER;
-use fdeflate::StoredOnlyCompressor;
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
-use crate::git::{self, Git};
+use crate::pack::{ObjectKind, Pack};
 use crate::{SnapshotError, TreeId};
 
 const FOLDER_MODE: &str = "40000";
-/// The types of a tree and a blob, as the first byte of an entry in a pack holds them.
-const TREE_TYPE: u8 = 2 << 4;
-const BLOB_TYPE: u8 = 3 << 4;
-const PACK_HEADER: &[u8] = b"PACK\0\0\0\x02";
 
 /// A folder of files and submodules, which are known only by their modes and ids.
 #[derive(Default)]
@@ -60,21 +55,22 @@ impl<'a> Tree<'a> {
 
     /// Writes this tree and those below it into the git directory `dir`, and returns its id.
     pub fn write(&self, dir: &Path, object_format: &str) -> Result<TreeId, SnapshotError> {
-        match object_format {
+        let id = match object_format {
             "sha256" => self.write_with::<Sha256>(dir),
             _ => self.write_with::<Sha1>(dir),
-        }
+        };
+        Ok(TreeId(HEXLOWER.encode(&id.map_err(SnapshotError::io(dir))?)))
     }
 
-    fn write_with<Hash: Digest>(&self, dir: &Path) -> Result<TreeId, SnapshotError> {
-        let mut entries = PackEntries::default();
-        let id = self.add_to::<Hash>(&mut entries).map_err(SnapshotError::io(dir))?;
-        entries.write::<Hash>(dir)?;
-        Ok(TreeId(HEXLOWER.encode(&id)))
+    fn write_with<Hash: Digest>(&self, dir: &Path) -> io::Result<Vec<u8>> {
+        let mut pack = Pack::<Hash>::new();
+        let id = self.add_to(&mut pack)?;
+        pack.write(dir)?;
+        Ok(id)
     }
 
-    /// Adds this tree and those below it to the `entries`, and returns its id.
-    fn add_to<Hash: Digest>(&self, entries: &mut PackEntries) -> io::Result<Vec<u8>> {
+    /// Adds this tree and those below it to the `pack`, and returns its id.
+    fn add_to<Hash: Digest>(&self, pack: &mut Pack<Hash>) -> io::Result<Vec<u8>> {
         let mut children = Vec::from_iter(&self.0);
         // Git sorts a folder as if its name ended in a slash.
         let key = |&(name, node): &(&&'a [u8], &Node)| {
@@ -88,91 +84,27 @@ impl<'a> Tree<'a> {
                 Node::File { mode, id } => {
                     (*mode, HEXLOWER.decode(id.as_bytes()).map_err(io::Error::other)?)
                 }
-                Node::Folder(folder) => (FOLDER_MODE, folder.add_to::<Hash>(entries)?),
+                Node::Folder(folder) => (FOLDER_MODE, folder.add_to(pack)?),
             };
             for part in [mode.as_bytes(), b" ", name, b"\0", &id] {
                 content.extend_from_slice(part);
             }
         }
-        let id = object_id::<Hash>("tree", &content);
-        entries.add(TREE_TYPE, &id, &content)?;
-        Ok(id)
-    }
-}
-
-/// Writes one pack of blobs into the SHA-1 git directory `dir`. Each of the `contents` comes with an id,
-/// and is left out unless it really has that id.
-pub(crate) fn write_blobs<'a>(
-    dir: &Path,
-    contents: impl Iterator<Item = (&'a str, Vec<u8>)>,
-) -> Result<(), SnapshotError> {
-    let mut entries = PackEntries::default();
-    for (expected, content) in contents {
-        let id = object_id::<Sha1>("blob", &content);
-        if HEXLOWER.encode(&id) == expected {
-            entries.add(BLOB_TYPE, &id, &content).map_err(SnapshotError::io(dir))?;
-        }
-    }
-    if entries.ids.is_empty() { Ok(()) } else { entries.write::<Sha1>(dir) }
-}
-
-fn object_id<Hash: Digest>(kind: &str, content: &[u8]) -> Vec<u8> {
-    let header = format!("{kind} {}\0", content.len());
-    Hash::new().chain_update(header).chain_update(content).finalize().to_vec()
-}
-
-/// The body of a pack.
-#[derive(Default)]
-struct PackEntries {
-    ids: HashSet<Vec<u8>>,
-    bytes: Vec<u8>,
-}
-
-impl PackEntries {
-    /// Hands the pack to the git directory `dir`. `gitformat-pack(5)` has the format.
-    fn write<Hash: Digest>(&self, dir: &Path) -> Result<(), SnapshotError> {
-        let feed = |input: &mut dyn Write| {
-            let count = u32::try_from(self.ids.len()).map_err(io::Error::other)?;
-            let mut checksum = Hash::new();
-            for part in [PACK_HEADER, &count.to_be_bytes(), &self.bytes] {
-                checksum.update(part);
-                input.write_all(part)?;
-            }
-            input.write_all(&checksum.finalize())
-        };
-        Git::Private(dir).run(&["index-pack", "--stdin"], feed, git::read_all).map(drop)
-    }
-
-    /// Adds an object, unless it has already been added.
-    fn add(&mut self, kind: u8, id: &[u8], content: &[u8]) -> io::Result<()> {
-        if !self.ids.insert(id.to_vec()) {
-            return Ok(());
-        }
-        // The size has four bits in the first byte, and seven in each further one. The top bit of a
-        // byte says that another follows.
-        let mut byte = kind | (content.len() & 0x0f) as u8;
-        let mut rest = content.len() >> 4;
-        while rest > 0 {
-            self.bytes.push(byte | 0x80);
-            byte = (rest & 0x7f) as u8;
-            rest >>= 7;
-        }
-        self.bytes.push(byte);
-        // A tree is mostly hashes, which do not compress, and only short-lived packs have blobs.
-        let mut zlib = StoredOnlyCompressor::new(Cursor::new(Vec::new()))?;
-        zlib.write_data(content)?;
-        self.bytes.extend(zlib.finish()?.into_inner());
-        Ok(())
+        pack.add(ObjectKind::Tree, &content)
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use std::io::Write;
+
     use judgectl_sys::files;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
     use super::*;
+    use crate::git::{self, Git};
+    use crate::pack::PACK_FOLDER;
 
     #[test]
     fn a_folder_may_be_larger_than_one_block_of_a_zlib_stream() {
@@ -224,6 +156,8 @@ mod tests {
             let git = Git::Private(theirs.path());
             git.run(&["update-index", "--index-info"], feed, git::read_all).unwrap();
             prop_assert_eq!(&id, &git.line(&["write-tree", "--missing-ok"]).unwrap());
+            let pack = files::entries(&ours.path().join(PACK_FOLDER)).next().unwrap();
+            Git::Private(ours.path()).line(&["verify-pack", pack.to_str().unwrap()]).unwrap();
             let list = ["ls-tree", "-r", &id];
             prop_assert_eq!(Git::Private(ours.path()).line(&list).unwrap(), git.line(&list).unwrap());
         }
