@@ -268,6 +268,8 @@ fn a_check_withholds_what_was_private_at_its_base() {
         "mv app server",
         "cp backend/調査.csv fixture.txt; git add -A; git commit -qm fixture",
         "tail -2 backend/調査.csv >> state.txt",
+        "seq -f '%g,a zebra with no answer,' 9 > backend/herd.csv; tail -1 backend/herd.csv > fixture.txt",
+        "head -c 1 /dev/zero >> backend/調査.csv; grep -a two backend/調査.csv > fixture.txt",
         "cp backend/調査.csv fixture.txt; sleep 0.1; sed -i 1p backend/調査.csv",
         "seq -f '%g,a zebra of the herd' 9000 > backend/herd.csv; tail -2 backend/herd.csv > fixture.txt",
     ];

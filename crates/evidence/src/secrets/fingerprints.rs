@@ -74,12 +74,14 @@ impl Fingerprint {
             Masker::default().find(&text).into_iter().for_each(|span| known.add(&text[span]));
             let is_one_value =
                 is_short && (privacy == Privacy::Whole || values::hints_at_secret(file_name(path)));
-            let has_header = among("csv tsv", extension(path)) && starts_with_column_names(&lines);
+            let is_table = among("csv tsv", extension(path));
+            let has_header = is_table && starts_with_column_names(&lines);
             // The next run of a program prints the lines of its log again.
             for (index, line) in lines.into_iter().enumerate().filter(|_| extension(path) != "log")
             {
                 quoted_secret(line).into_iter().for_each(|value| known.add(value));
-                let is_code = is_source(path) || line.ends_with(|c| "{}[]();:,>".contains(c));
+                let is_code =
+                    is_source(path) || !is_table && line.ends_with(|c| "{}[]();:,>".contains(c));
                 if index == 0 && has_header && privacy == Privacy::Whole {
                     prints.extend(Self::of_text(line, PieceKind::Header));
                 } else if is_one_value && !is_code {
