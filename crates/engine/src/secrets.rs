@@ -19,6 +19,7 @@ use judgectl_sys::text;
 use tempfile::NamedTempFile;
 
 pub use self::private_files::PrivateFiles;
+pub(crate) use self::private_files::prints_in;
 
 /// The maximum number of directory entries that are searched for secret files during a tool call.
 /// The search goes breadth first.

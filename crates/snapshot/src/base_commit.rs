@@ -43,12 +43,8 @@ impl BaseCommit {
         Ok(files)
     }
 
-    /// Returns what this commit has at `path`, or `None` if that cannot be read.
-    pub fn content_of(&self, path: &Path) -> Option<Vec<u8>> {
-        self.read(path).ok()
-    }
-
-    pub(crate) fn read(&self, path: &Path) -> Result<Vec<u8>, SnapshotError> {
+    /// Returns the content that this commit has at `path`.
+    pub fn read(&self, path: &Path) -> Result<Vec<u8>, SnapshotError> {
         self.checkout.0.git().bytes(&["cat-file", "blob", &self.object_at(path)])
     }
 

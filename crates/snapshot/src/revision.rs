@@ -23,13 +23,13 @@ impl Store {
     pub fn revision(&self, rev: &str) -> Result<TreeId, SnapshotError> {
         let repository = Repository::containing(&self.workspace)?;
         let base = repository.merge_base(rev)?;
-        self.check_has_work_since(&repository, &base)?;
+        self.ensure_work_is_checked_out(&repository, &base)?;
         self.edits_to_commit(&repository, &base)?.apply(self, None)
     }
 
     /// Fails if the commits after `base` changed a file or a submodule that the workspace does not
     /// show, since no diff would have it.
-    fn check_has_work_since(
+    fn ensure_work_is_checked_out(
         &self,
         repository: &Repository,
         base: &str,

@@ -4,12 +4,13 @@ use std::cell::LazyCell;
 use std::path::{Path, PathBuf};
 
 use judgectl_evidence::paths::{is_data, is_source};
+use judgectl_evidence::secrets::PieceKind;
 use judgectl_snapshot::is_history;
 use judgectl_sys::environment::Environment;
 use judgectl_sys::text;
 
 use crate::judges::{claude_settings, codex_home};
-use crate::secrets::{PrivateFiles, hidden};
+use crate::secrets::{PrivateFiles, hidden, prints_in};
 
 /// The most hidden files that are looked for in an output, and the most that are named.
 const MAX_SOUGHT: usize = 500;
@@ -36,8 +37,11 @@ impl HiddenFiles {
             let name = path.strip_prefix(&private.root).unwrap_or(path).to_string_lossy();
             is_file
                 && is_data(&name)
-                && text::read_start(path, text::SMALL)
-                    .is_ok_and(|bytes| private_text.rows_occur_in(&bytes))
+                && text::read_start(path, text::SMALL).is_ok_and(|bytes| {
+                    prints_in(&private_text, &bytes)
+                        .iter()
+                        .any(|print| print.kind == PieceKind::Line)
+                })
         };
         persons.extend(added.iter().filter(holds_private_text).cloned());
         persons.retain(|path| !is_shared(path));

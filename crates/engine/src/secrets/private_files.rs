@@ -21,6 +21,7 @@ use judgectl_sys::environment::Environment;
 use serde::{Deserialize, Serialize};
 
 use self::entry::{Entry, Originals, TextBudget};
+pub(crate) use self::project::prints_in;
 use super::draft;
 use crate::store::cannot_write;
 

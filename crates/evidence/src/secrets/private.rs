@@ -110,12 +110,6 @@ impl PrivateContent {
         !spans.is_empty()
     }
 
-    /// Returns whether a file with these `bytes` has a line of a private file's data.
-    pub fn rows_occur_in(&self, bytes: &[u8]) -> bool {
-        self.matches(&String::from_utf8_lossy(bytes))
-            .any(|(print, _)| print.kind == PieceKind::Line)
-    }
-
     pub(super) fn find(&self, text: &str, spans: &mut Spans) {
         let (code, others): (Vec<_>, Vec<_>) =
             self.matches(text).partition(|(print, _)| print.kind == PieceKind::LineOfCode);

@@ -22,7 +22,9 @@ impl TextSource {
         let (name, private) = (path.to_string_lossy(), private.to_string_lossy());
         // `sed -i.bak` and editors rename the old file, so a backup of code is the older of the two.
         let is_backup_of_code = is_runnable(&name)
-            && private.strip_prefix(&*name).is_some_and(|suffix| suffix.starts_with(['.', '~']));
+            && private
+                .strip_prefix(&*name)
+                .is_some_and(|suffix| matches!(suffix, ".bak" | ".orig" | "~"));
         // Saving a file can create it anew, and data is far more often copied in than out.
         let is_table = is_data(&private) && !private.ends_with(".json");
         is_backup_of_code || *changed_at < created && !is_table
@@ -45,6 +47,7 @@ mod tests {
             ("slug.py", "slug.py.bak", 9, true),
             ("slug.py", "slug.py~", 9, true),
             ("settings.py", "local_settings.py", 9, false),
+            ("settings.py", "settings.py.production", 9, false),
             ("people.csv", "people.csv.bak", 9, false),
             ("fixture.csv", "private/people.csv", 11, false),
         ] {

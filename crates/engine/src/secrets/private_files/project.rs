@@ -1,5 +1,5 @@
-//! Tells what a private file has from the project, as a backup or a filled-in template has, from what
-//! the work has copied out of that file.
+//! Finds the text of private files in the project's files. Either may have had it first: a private
+//! file can be a backup or a filled-in template, and the work can have copied from a private file.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap};
@@ -62,22 +62,18 @@ impl<'a> Project<'a> {
             return found;
         }
         let private = PrivateContent::new(self.root, [], prints);
-        let prints_in = |bytes: &[u8]| {
-            let text = String::from_utf8_lossy(bytes).into_owned() + &escaped_lines(bytes);
-            Vec::from_iter(private.matches(&text).map(|(print, _)| *print))
-        };
         let mut searched = 0;
         for path in paths.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file())) {
             let Ok(bytes) = text::read_start(path, text::SMALL) else { continue };
-            let mut present = prints_in(&bytes);
+            let mut present = prints_in(&private, &bytes);
             let mut add = |prints: Vec<Fingerprint>, source: TextSource| {
                 for print in prints {
                     found.entry(print).or_default().insert(source.clone());
                 }
             };
             if !present.is_empty() && !self.is_unchanged(path) {
-                let earlier = self.base().and_then(|(base, _)| base.content_of(path));
-                add(prints_in(&earlier.unwrap_or_default()), TextSource::BeforeWork);
+                let earlier = self.base().and_then(|(base, _)| base.read(path).ok());
+                add(prints_in(&private, &earlier.unwrap_or_default()), TextSource::BeforeWork);
                 present.retain(|print| print.kind != PieceKind::Value);
             }
             if !present.is_empty()
@@ -92,4 +88,11 @@ impl<'a> Project<'a> {
         }
         found
     }
+}
+
+/// Returns the fingerprints of `private` whose text is in a file with these `bytes`, whatever its
+/// encoding.
+pub fn prints_in(private: &PrivateContent, bytes: &[u8]) -> Vec<Fingerprint> {
+    let text = String::from_utf8_lossy(bytes).into_owned() + &escaped_lines(bytes);
+    private.matches(&text).map(|(print, _)| *print).collect()
 }
