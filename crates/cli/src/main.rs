@@ -14,6 +14,7 @@ mod view;
 use std::process::ExitCode;
 
 use clap::Parser;
+use judgectl_sys::process;
 
 use crate::view::terminal;
 
@@ -27,6 +28,7 @@ fn main() -> ExitCode {
         terminal::tell_error(&error, language::at_shell(command.goal_text()));
         BAD_INPUT
     });
+    process::end_idle_groups();
     tracing::debug!(code, "exiting");
     ExitCode::from(code)
 }

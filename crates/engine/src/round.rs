@@ -25,8 +25,6 @@ use judgectl_core::run::{Fact, PendingRound};
 use judgectl_core::session::RoundTrigger;
 use judgectl_evidence::Masked;
 use judgectl_evidence::check::{CheckRun, Exit};
-use judgectl_evidence::file_digests::FileDigests;
-use judgectl_evidence::paths::is_build_output;
 use judgectl_evidence::secrets::Masker;
 use judgectl_sys::environment::Environment;
 
@@ -134,7 +132,12 @@ impl RoundRunner<'_> {
         let mut jobs = self.workspace.as_ref().map(|workspace| self.test_jobs(workspace));
 
         let (mut round, mut need) = Round::begin(input)?;
+        let mut digests = None;
         while !is_end(&need) {
+            if let (Need::Answers, Some(workspace)) = (&need, &self.workspace) {
+                // A release is for the files that the judges are about to read.
+                digests = workspace.begin_digests(masker, &round.evidence().written_by_gates);
+            }
             let observation = match (&need, &mut jobs) {
                 (Need::Tests(step), Some(jobs)) => Observation::Tests(jobs.answer(step).await?),
                 (_, Some(jobs)) => jobs.beside(self.observe(&need, &round, turn)).await?,
@@ -148,13 +151,8 @@ impl RoundRunner<'_> {
         }
         let is_released = round.would_release() && !round.record().answers.is_empty();
         let mut result = round.finish(clock::now());
-        if let Some(workspace) = self.workspace.as_ref().filter(|_| is_released) {
-            let by_gates = &result.evidence.written_by_gates;
-            let is_optional =
-                |path: &str| is_build_output(path) || by_gates.iter().any(|file| **file == *path);
-            let blobs = workspace.blobs().await?;
-            let files = blobs.files().filter(|(path, _)| !masker.withholds(path));
-            result.evidence.files = Some(FileDigests::new(files, is_optional));
+        if let Some(digests) = digests.filter(|_| is_released) {
+            result.evidence.files = Some(digests.finish().await?);
         }
         Ok(result)
     }

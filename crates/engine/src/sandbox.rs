@@ -81,8 +81,9 @@ impl Sandbox {
         root: &Path,
         working_folder: &Path,
     ) -> Result<SandboxKind> {
+        let own_program = files::current_program()?;
         let candidates =
-            Candidates::find(environment, root, working_folder, files::current_program()?)?;
+            Candidates::find(environment, root, working_folder, own_program, Vec::new())?;
         Ok(candidates.first_working(None).await?.kind())
     }
 
@@ -97,8 +98,7 @@ impl Sandbox {
         added: Vec<PathBuf>,
     ) -> Result<Self> {
         let own_program = files::current_program()?;
-        let candidates =
-            Candidates::find(environment, root, working_folder, own_program)?.after_adding(added);
+        let candidates = Candidates::find(environment, root, working_folder, own_program, added)?;
         let ((), sandbox) =
             tokio::join!(candidates.project.prepare(), candidates.first_working(kind));
         sandbox

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use similar::{Algorithm, TextDiff};
 
 pub(crate) use self::bytes::NOT_UTF8;
-pub use self::bytes::escaped_lines;
+pub use self::bytes::{escaped_lines, is_binary};
 use crate::paths::is_runnable;
 use crate::secrets::Masker;
 use crate::{Masked, masked};

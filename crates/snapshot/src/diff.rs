@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, Write};
 
 use bstr::{ByteSlice, ByteVec};
-use judgectl_evidence::change::{Change, ChangeKind};
+use judgectl_evidence::change::{self, Change, ChangeKind};
 use judgectl_evidence::paths::is_source;
 
 use crate::git::{self, Git};
@@ -261,7 +261,7 @@ fn read_patches(
                 *current_patch = Some(Vec::new());
                 header.clone_from(&line);
             }
-        } else if line.starts_with(b"Binary files ") || !is_code && line.contains_str(b"\0\0\0") {
+        } else if line.starts_with(b"Binary files ") || !is_code && change::is_binary(&line) {
             *current_patch = None;
             *is_binary = true;
         } else if in_hunks || line.starts_with(b"@@") {

@@ -4,6 +4,7 @@
 pub mod blocking;
 mod dialogue;
 mod group;
+mod group_leader;
 mod handover;
 mod relay;
 
@@ -23,6 +24,7 @@ use tokio::time::{sleep, timeout};
 
 pub use self::dialogue::Dialogue;
 use self::group::Group;
+pub use self::group_leader::end_idle_groups;
 pub use self::handover::Handover;
 pub use self::relay::Relay;
 use crate::environment::Environment;
@@ -42,11 +44,14 @@ const KEPT_BYTES: usize = 4 << 20;
 
 /// Runs the future `work` to completion, and then kills every process that it left running.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    // The reaper has to search all processes if this one has any child.
+    end_idle_groups();
     let _reaper = Reaper::new();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(work);
     // Blocking tasks, such as a snapshot that a signal interrupted, are not waited for.
     runtime.shutdown_background();
+    end_idle_groups();
     result
 }
 

@@ -234,8 +234,9 @@ async fn examine_sandboxes(
 /// home folder.
 async fn test_candidates(environment: &Environment) -> Result<Vec<(Candidate, Result<()>)>> {
     let folder = files::private_temporary_folder()?;
+    let own_program = files::current_program()?;
     let candidates =
-        Candidates::find(environment, folder.path(), folder.path(), files::current_program()?)?;
+        Candidates::find(environment, folder.path(), folder.path(), own_program, Vec::new())?;
     let mut results = Vec::new();
     for candidate in &candidates.all {
         results.push((candidate.clone(), candidates.test(candidate).await.map(drop)));

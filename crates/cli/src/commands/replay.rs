@@ -12,6 +12,7 @@ use judgectl_evidence::plain;
 use judgectl_messages::{Explain, describe, errors};
 use judgectl_sys::text;
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::args::{Format, Replay};
@@ -80,13 +81,8 @@ pub fn replay(args: &Replay) -> Result<u8> {
                 .map(|case| ReplayedRound::replayed(&case))
                 .collect()
         };
-        (
-            paths
-                .iter()
-                .map(|path| FileResult::new(path, load(path).map(decide)))
-                .collect::<Vec<_>>(),
-            None,
-        )
+        let replay_file = |path: &PathBuf| FileResult::new(path, load(path).map(decide));
+        (paths.par_iter().map(replay_file).collect(), None)
     };
 
     let count = |status| files.iter().filter(|file| file.status() == status).count();

@@ -89,8 +89,13 @@ impl Machine {
         let environment = Environment::default().with_vars(self.variables.clone());
         let root = self.root();
         let judgectl = env::var_os(IS_RUN_AGAIN).unwrap_or(JUDGECTL.into());
-        let candidates =
-            Candidates::find(&environment, &root, &root.join(working_folder), judgectl.into());
+        let candidates = Candidates::find(
+            &environment,
+            &root,
+            &root.join(working_folder),
+            judgectl.into(),
+            Vec::new(),
+        );
         candidates.unwrap().first_working(Some(kind)).await.unwrap()
     }
 }

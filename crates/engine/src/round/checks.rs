@@ -1,6 +1,7 @@
 //! Runs a [`Check`]: a gate in the workspace, or a trial in the sandbox.
 
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
@@ -119,26 +120,7 @@ impl RoundRunner<'_> {
         workspace: &Workspace,
         mut request: SandboxRequest<'_>,
     ) -> Result<SandboxRun> {
-        if let Trials::Unavailable(reason) = &self.contract.terms.trials {
-            bail!("{reason}");
-        }
-        // The machine may have changed since the goal was set, so each round tests the sandbox.
-        let self_test = async || {
-            let Workspace { root, working_folder, .. } = workspace;
-            let kind = self.contract.terms.sandbox;
-            let mut sandbox = Sandbox::self_tested(
-                self.environment,
-                root,
-                working_folder,
-                kind,
-                workspace.added_files(),
-            )
-            .await?;
-            sandbox.committed_secrets = workspace.secret_files_at_start()?;
-            anyhow::Ok(sandbox)
-        };
-        let sandbox = workspace.sandbox.get_or_init(self_test).await.as_ref();
-        let sandbox = sandbox.map_err(|error| anyhow!(describe(error, request.language)))?;
+        let sandbox = self.sandbox(workspace).await?;
         // The snapshots hold a private file if it is protected.
         request.earlier.retain(|file| {
             let path = workspace.root.join(&file.path);
@@ -146,6 +128,27 @@ impl RoundRunner<'_> {
             is_secret_file(&path) || !self.masker.is_private(&path)
         });
         sandbox.run(request).await
+    }
+
+    /// Returns the round's sandbox, which is set up by the first call.
+    pub(super) async fn sandbox(&self, workspace: &Workspace) -> Result<Rc<Sandbox>> {
+        let terms = &self.contract.terms;
+        if let Trials::Unavailable(reason) = &terms.trials {
+            bail!("{reason}");
+        }
+        // The machine may have changed since the goal was set, so each round tests the sandbox.
+        let self_test = async || {
+            let Workspace { root, working_folder, .. } = workspace;
+            let added = workspace.added_files();
+            let mut sandbox =
+                Sandbox::self_tested(self.environment, root, working_folder, terms.sandbox, added)
+                    .await?;
+            sandbox.committed_secrets = workspace.secret_files_at_start()?;
+            anyhow::Ok(Rc::new(sandbox))
+        };
+        let cell = workspace.sandbox();
+        let sandbox = cell.get_or_init(self_test).await.as_ref().cloned();
+        sandbox.map_err(|error| anyhow!(describe(error, terms.language)))
     }
 
     pub(super) fn names_of(&self, paths: &[PathBuf], workspace: &Workspace) -> Vec<Masked> {

@@ -1,11 +1,14 @@
 //! Asks the judges about a round, and runs the trials that they request.
 
 use std::cell::RefCell;
+use std::convert::Infallible;
+use std::future::pending;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use async_trait::async_trait;
 use futures_util::future::try_join_all;
+use judgectl_core::goal::terms::Trials;
 use judgectl_core::judge::{TrialFiles, TrialRequest};
 use judgectl_core::obstacle::{Obstacle, RateLimitRetry};
 use judgectl_core::round::record::{Answer, RoundRecord};
@@ -26,6 +29,8 @@ use crate::{clock, pictures, sandbox};
 /// How often the wall clock is read while waiting for a usage limit to reset. A single timer would
 /// stand still while the machine sleeps.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
+/// How long the judges' programs have the machine to themselves, before the sandbox is set up.
+const JUDGES_HEAD_START: Duration = Duration::from_secs(1);
 
 /// What every judge of a round is shown.
 struct Case<'a> {
@@ -62,7 +67,11 @@ impl RoundRunner<'_> {
                 index,
                 questioning: RefCell::new(questioning),
             });
-            try_join_all(sessions.map(JudgeSession::ask_until_settled)).await?;
+            tokio::select! {
+                biased;
+                settled = try_join_all(sessions.map(JudgeSession::ask_until_settled)) => settled?,
+                never = self.prepare_for_trials() => match never {},
+            };
             if Questioning::call_standbys(&mut panel, round) {
                 continue;
             }
@@ -76,8 +85,19 @@ impl RoundRunner<'_> {
                 tokio::time::sleep(POLL_INTERVAL).await;
             }
             (self.watch)(RunEvent::Unblocked);
+            self.workspace.iter().for_each(Workspace::discard_sandbox);
             panel.iter_mut().for_each(Questioning::observe_reset);
         }
+    }
+
+    /// Sets the sandbox up while the judges read, so that the first trial does not wait for that. It
+    /// never returns, and a failure is left for that trial to report.
+    async fn prepare_for_trials(&self) -> Infallible {
+        tokio::time::sleep(JUDGES_HEAD_START).await;
+        if let (Trials::On, Some(workspace)) = (&self.contract.terms.trials, &self.workspace) {
+            _ = self.sandbox(workspace).await;
+        }
+        pending().await
     }
 
     pub(super) fn judge_context<'c>(

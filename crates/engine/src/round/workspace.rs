@@ -9,7 +9,10 @@ use std::sync::Arc;
 use anyhow::Result;
 use judgectl_core::round::DiffBasis;
 use judgectl_core::round::snapshot::{Content, Snapshot, SnapshotId};
+use judgectl_evidence::Masked;
 use judgectl_evidence::change::{Change, ChangeKind};
+use judgectl_evidence::file_digests::FileDigests;
+use judgectl_evidence::paths::is_build_output;
 use judgectl_evidence::secrets::Masker;
 use judgectl_snapshot::{
     BlobListing, CancelOnDrop, FileVersion, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
@@ -19,6 +22,9 @@ use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::goal::detect::Project;
 use crate::sandbox::Sandbox;
+
+/// A sandbox, or the reason why there is none, once it has been set up.
+type SandboxCell = OnceCell<Result<Rc<Sandbox>>>;
 
 /// The folders that a round judges, with their snapshots.
 pub struct Workspace {
@@ -38,7 +44,7 @@ pub struct Workspace {
     /// The snapshot that [`Self::look_ahead`] has started, if any.
     pending_scan: Cell<Option<Task<Scan>>>,
     /// The sandbox for trials and tests. It is set up and self-tested when it is first needed.
-    pub(super) sandbox: OnceCell<Result<Sandbox>>,
+    sandbox: RefCell<Rc<SandboxCell>>,
 }
 
 impl Workspace {
@@ -54,7 +60,7 @@ impl Workspace {
             base: base.into(),
             latest: RefCell::default(),
             pending_scan: Cell::default(),
-            sandbox: OnceCell::new(),
+            sandbox: RefCell::default(),
         }
     }
 
@@ -66,6 +72,16 @@ impl Workspace {
     /// Returns each secret file in the commit that was checked out at the start.
     pub(crate) fn secret_files_at_start(&self) -> Result<Vec<FileVersion>> {
         Ok(self.store.secret_files_at_start()?)
+    }
+
+    pub(super) fn sandbox(&self) -> Rc<SandboxCell> {
+        self.sandbox.borrow().clone()
+    }
+
+    /// Makes the next check set up a new sandbox. A sandbox hides the private files that there were when
+    /// it was set up, so it must not outlast a change of the files or a long wait.
+    pub(super) fn discard_sandbox(&self) {
+        self.sandbox.take();
     }
 
     pub(super) fn diff_basis(&self) -> DiffBasis {
@@ -168,6 +184,7 @@ impl Workspace {
         }
         self.base.borrow_mut().get_or_insert(tree);
         self.latest.replace(snapshot.into());
+        self.discard_sandbox();
         Ok(())
     }
 
@@ -190,6 +207,25 @@ impl Workspace {
             return Ok(BlobListing::default());
         };
         self.begin(move |store| store.blobs(&now)).finish().await
+    }
+
+    /// Starts to compute the digests of the latest snapshot, which a release records. The files that
+    /// were `written_by_gates` may be missing on another machine.
+    pub(super) fn begin_digests(
+        &self,
+        masker: &Masker,
+        written_by_gates: &[Masked],
+    ) -> Option<Task<FileDigests>> {
+        let tree = self.own_latest().id.0.first().cloned()?;
+        let (masker, written_by_gates) = (masker.clone(), written_by_gates.to_vec());
+        Some(self.begin(move |store| {
+            let is_optional = |path: &str| {
+                is_build_output(path) || written_by_gates.iter().any(|file| **file == *path)
+            };
+            let blobs = store.blobs(&tree)?;
+            let files = blobs.files().filter(|(path, _)| !masker.withholds(path));
+            Ok(FileDigests::new(files, is_optional))
+        }))
     }
 
     /// Returns the paths of the files that have changed since the snapshot `id`.
@@ -235,13 +271,13 @@ struct Scan {
 
 /// An operation on the snapshot store that runs on a background thread. Dropping the task cancels
 /// it.
-struct Task<T> {
+pub(super) struct Task<T> {
     thread: JoinHandle<Result<T, SnapshotError>>,
     _cancel: CancelOnDrop,
 }
 
 impl<T> Task<T> {
-    async fn finish(mut self) -> Result<T> {
+    pub async fn finish(mut self) -> Result<T> {
         Ok((&mut self.thread).await??)
     }
 }

@@ -26,12 +26,14 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    /// Finds the candidates without starting any. `own_program` is the judgectl binary.
+    /// Finds the candidates without starting any. `own_program` is the judgectl binary, and `added`
+    /// lists the files that the work has added to the project.
     pub fn find(
         environment: &Environment,
         root: &Path,
         working_folder: &Path,
         own_program: PathBuf,
+        added: Vec<PathBuf>,
     ) -> Result<Self> {
         let root = root.canonicalize()?;
         let working_folder = working_folder.canonicalize()?;
@@ -57,17 +59,8 @@ impl Candidates {
         Ok(Self {
             all,
             machine: Arc::new(Machine { bash, own_program, toolchains }),
-            project: Arc::new(ProjectFiles::new(root, working_folder, environment.clone())),
+            project: Arc::new(ProjectFiles::new(root, working_folder, environment.clone(), added)),
         })
-    }
-
-    /// Returns these candidates for a project to which the work has `added` these files.
-    pub(super) fn after_adding(self, added: Vec<PathBuf>) -> Self {
-        let ProjectFiles { root, working_folder, environment, .. } = &*self.project;
-        let mut project =
-            ProjectFiles::new(root.clone(), working_folder.clone(), environment.clone());
-        project.added = added;
-        Self { project: Arc::new(project), ..self }
     }
 
     /// Returns the candidate's sandbox if it passes the self-test.

@@ -27,7 +27,7 @@ pub async fn self_test(
     check_attempts()?;
     let decoys = Decoys::set_up().explain(|| SandboxError::CannotSetUpSelfTest)?;
     let workspace = decoys.targets.workspace();
-    let project = ProjectFiles::new(workspace.clone(), workspace, environment.clone());
+    let project = ProjectFiles::new(workspace.clone(), workspace, environment.clone(), Vec::new());
     let sandbox = Sandbox::untested(candidate, machine.clone(), Arc::new(project));
     let targets = serde_json::to_string(&decoys.targets)?;
 

@@ -23,7 +23,7 @@ pub struct ProjectFiles {
     pub working_folder: PathBuf,
     pub environment: Environment,
     /// The absolute paths of the files that the work has added.
-    pub added: Vec<PathBuf>,
+    added: Vec<PathBuf>,
     hidden: OnceLock<HiddenFiles>,
     stand_ins: StandIns,
 }
@@ -39,9 +39,14 @@ pub struct View {
 }
 
 impl ProjectFiles {
-    pub fn new(root: PathBuf, working_folder: PathBuf, environment: Environment) -> Self {
+    pub fn new(
+        root: PathBuf,
+        working_folder: PathBuf,
+        environment: Environment,
+        added: Vec<PathBuf>,
+    ) -> Self {
         let (hidden, stand_ins) = Default::default();
-        Self { root, working_folder, environment, added: Vec::new(), hidden, stand_ins }
+        Self { root, working_folder, environment, added, hidden, stand_ins }
     }
 
     /// Works out on background threads what every view needs.

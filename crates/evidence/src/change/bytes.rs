@@ -31,10 +31,16 @@ pub fn as_text(patch: &[u8], masker: &Masker) -> Masked {
     Masked::derived(text)
 }
 
+/// Returns whether `bytes` come from a binary file. One or two zero bytes in a row do not show that,
+/// since UTF-16 text has them.
+pub fn is_binary(bytes: &[u8]) -> bool {
+    memchr::memmem::find(bytes, b"\0\0\0").is_some()
+}
+
 /// Returns those lines of a file's `bytes` that are not UTF-8, as a patch shows them.
 pub fn escaped_lines(bytes: &[u8]) -> String {
     // A binary file has no patch.
-    if memchr::memmem::find(bytes, b"\0\0\0").is_some() {
+    if is_binary(bytes) {
         return String::new();
     }
     let lines = rows(bytes).filter(|row| utf8(row).is_none());

@@ -1,7 +1,7 @@
 //! Runs a program on the calling thread. The program is killed when it passes its deadline, when
 //! its caller cancels it, or when this process ends.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::ffi::OsStr;
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 use std::os::unix::process::CommandExt;
@@ -11,6 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
+
+use super::group_leader::GroupLeader;
 
 /// The time limit for one program that is run outside [`cancellable`].
 pub const DEFAULT_DEADLINE: Duration = Duration::from_secs(300);
@@ -76,14 +78,9 @@ impl BlockingProgram {
         let started = Instant::now();
         self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let communicate = |child| communicate(child, write_input, read_output);
-        let result = match CURRENT_SUPERVISOR.take() {
-            Some(mut supervisor) => {
-                let result = supervisor.run(&mut self.command, communicate);
-                CURRENT_SUPERVISOR.set(Some(supervisor));
-                result
-            }
-            None => Supervisor::new(DEFAULT_DEADLINE).run(&mut self.command, communicate),
-        };
+        let supervisor = CURRENT_SUPERVISOR.with_borrow(Clone::clone);
+        let supervisor = supervisor.unwrap_or_else(|| Supervisor::new(DEFAULT_DEADLINE));
+        let result = supervisor.run(&mut self.command, communicate);
         tracing::debug!(
             program = ?self.command.get_program(),
             subcommand = self.subcommand,
@@ -147,40 +144,35 @@ pub fn cancellable<T>(
     })
 }
 
-/// The deadline, cancellation flag and process group that the programs of one [`cancellable`]
-/// closure share.
+/// The deadline and the cancellation flag that the programs of one [`cancellable`] closure share.
+#[derive(Clone)]
 struct Supervisor {
     deadline: Duration,
     cancelled: Arc<AtomicBool>,
-    /// The group leader of the previous program, which is reused to avoid starting another shell.
-    leader: Option<GroupLeader>,
 }
 
 thread_local! {
-    static CURRENT_SUPERVISOR: Cell<Option<Supervisor>> = const { Cell::new(None) };
+    static CURRENT_SUPERVISOR: RefCell<Option<Supervisor>> = const { RefCell::new(None) };
 }
 
 impl Supervisor {
     fn new(deadline: Duration) -> Self {
-        Self { deadline, cancelled: Arc::default(), leader: None }
+        Self { deadline, cancelled: Arc::default() }
     }
 
     /// Starts `command` and passes it to `communicate`, while a watchdog thread enforces the
     /// limits.
     fn run<T>(
-        &mut self,
+        self,
         command: &mut Command,
         communicate: impl FnOnce(Child) -> T,
     ) -> Result<T, Aborted> {
-        let deadline = self.deadline;
-        let cancelled = self.cancelled.clone();
+        let Self { deadline, cancelled } = self;
         if cancelled.load(Ordering::Relaxed) {
             return Err(Aborted::Cancelled);
         }
-        let leader =
-            self.leader.take().map_or_else(GroupLeader::new, Ok).map_err(Aborted::NotStarted)?;
-        let child =
-            command.process_group(leader.0.id() as i32).spawn().map_err(Aborted::NotStarted)?;
+        let leader = GroupLeader::idle_or_new().map_err(Aborted::NotStarted)?;
+        let child = command.process_group(leader.group()).spawn().map_err(Aborted::NotStarted)?;
         let started = Instant::now();
         let (still_running, finished) = mpsc::channel::<()>();
         // An early return drops the leader, which kills the program.
@@ -197,31 +189,7 @@ impl Supervisor {
         });
         let result = communicate(child);
         drop(still_running);
-        self.leader = Some(watchdog.join().expect("the watchdog does not panic")?);
+        watchdog.join().expect("the watchdog does not panic")?.keep_for_reuse();
         Ok(result)
-    }
-}
-
-/// A shell that leads a process group, and kills the group when its standard input closes. The
-/// input closes when this value is dropped or when this process ends, even by SIGKILL.
-struct GroupLeader(Child);
-
-impl GroupLeader {
-    fn new() -> io::Result<Self> {
-        Command::new("/bin/sh")
-            .args(["-c", "read -r line; kill -KILL 0"])
-            .process_group(0)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .map(Self)
-    }
-}
-
-impl Drop for GroupLeader {
-    fn drop(&mut self) {
-        // `wait` closes the shell's standard input before it waits.
-        let _ = self.0.wait();
     }
 }

@@ -8,7 +8,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use judgectl_evidence::change::escaped_lines;
+use judgectl_evidence::change::{escaped_lines, is_binary};
 use judgectl_evidence::hash;
 use judgectl_evidence::secrets::{Fingerprint, Privacy};
 use judgectl_sys::{files, text};
@@ -94,9 +94,8 @@ impl Entry {
         let spent = &mut budget.0[usize::from(metadata.len() > SMALL_FILE_BYTES)];
         let bytes = (metadata.is_file() && *spent < TEXT_BUDGET)
             .then(|| start_and_end(path, metadata.len()));
-        // As in a diff, only three zero bytes in a row make a file binary.
-        let is_text = |bytes: &Vec<u8>| !bytes.array_windows().any(|run| *run == [0; 3]);
-        let bytes = bytes.and_then(Result::ok).filter(is_text).unwrap_or_default();
+        let bytes =
+            bytes.and_then(Result::ok).filter(|bytes| !is_binary(bytes)).unwrap_or_default();
         *spent += bytes.len() as u64;
         // Text that is not UTF-8 has one form in a command's output, and another in a diff.
         let forms = [String::from_utf8_lossy(&bytes), escaped_lines(&bytes).into()];
