@@ -7,27 +7,27 @@ use std::path::{Path, PathBuf};
 pub const ALLOW_TOOLS: [&str; 3] =
     ["--permission-mode", "default", "--allowedTools=Bash,Read,Write,Edit,Agent"];
 
-/// A version of Claude Code pinned in `tests/hosts/package.json`.
+/// A pair of versions of Claude Code and Codex, as pinned in `tests/hosts/package.json`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Claude {
+pub enum Hosts {
     Newest,
-    /// The first that runs mods.
+    /// The oldest that judgectl accepts.
     Oldest,
 }
 
-/// A version of Codex pinned in `tests/hosts/package.json`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Codex {
-    Newest,
-    /// The oldest that judgectl accepts.
-    Older,
-}
+impl Hosts {
+    /// Returns the versions that `TEST_HOSTS` names. Without that variable, they are the newest.
+    pub fn under_test() -> Self {
+        match env::var("TEST_HOSTS").as_deref() {
+            Ok("oldest") => Self::Oldest,
+            Ok("newest") | Err(_) => Self::Newest,
+            Ok(other) => panic!("TEST_HOSTS must be `newest` or `oldest`, not `{other}`"),
+        }
+    }
 
-impl Claude {
-    pub const ALL: [Self; 2] = [Self::Newest, Self::Oldest];
-
-    /// The native program, which stays in the platform's package when install scripts are off.
-    pub fn path(self) -> PathBuf {
+    /// Returns Claude Code's native program, which stays in the platform's package when install scripts
+    /// are off.
+    pub fn claude(self) -> PathBuf {
         let alias = installed(match self {
             Self::Newest => "claude-newest",
             Self::Oldest => "claude-oldest",
@@ -39,16 +39,12 @@ impl Claude {
         let nested = alias.join("node_modules").join(&program);
         if nested.exists() { nested } else { installed(&program) }
     }
-}
 
-impl Codex {
-    pub const ALL: [Self; 2] = [Self::Newest, Self::Older];
-
-    /// The npm wrapper, as people run it.
-    pub fn path(self) -> PathBuf {
+    /// Returns Codex's npm launcher, which is what people run.
+    pub fn codex(self) -> PathBuf {
         installed(match self {
             Self::Newest => "codex-newest/bin/codex.js",
-            Self::Older => "codex-older/bin/codex.js",
+            Self::Oldest => "codex-older/bin/codex.js",
         })
     }
 }

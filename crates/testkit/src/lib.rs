@@ -55,7 +55,7 @@ pub use api::response::{
 pub use api::script::{Script, Turn};
 pub use command::{Command, Output, Running};
 pub use fake_host::{Answer, FakeHost, Reaction, ToolResult, ToolStatus, stand_in_judge};
-pub use hosts::{ALLOW_TOOLS, Claude, Codex, repository};
+pub use hosts::{ALLOW_TOOLS, Hosts, repository};
 pub use process::{Process, Signal, signal};
 pub use sandbox::Sandbox;
 pub use screen::Screen;

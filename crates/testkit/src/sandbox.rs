@@ -13,7 +13,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::hosts::on_path;
-use crate::{Api, Claude, Codex, Command, Process, managed, process};
+use crate::{Api, Command, Hosts, Process, managed, process};
 
 const API_KEY: &str = "dummy-key-for-the-scripted-api";
 
@@ -67,9 +67,9 @@ impl Sandbox {
             .with_url(&format!("http://{closed}"))
     }
 
-    /// The newest of both hosts, talking to `api`.
+    /// Both hosts, in the versions [under test](Hosts::under_test), talking to `api`.
     pub fn with_hosts(self, api: &Api) -> Self {
-        self.with_api(api).with_claude(Claude::Newest).with_codex(Codex::Newest)
+        self.with_api(api).with_claude().with_codex()
     }
 
     /// Until this is called, the hosts' connections are refused.
@@ -77,12 +77,13 @@ impl Sandbox {
         self.with_url(&api.url())
     }
 
-    pub fn with_claude(self, version: Claude) -> Self {
-        self.with_program("claude", version.path())
+    pub fn with_claude(self) -> Self {
+        self.with_program("claude", Hosts::under_test().claude())
     }
 
-    pub fn with_codex(self, version: Codex) -> Self {
-        self.with_program("codex", version.path()).with_program("node", on_path("node"))
+    pub fn with_codex(self) -> Self {
+        self.with_program("codex", Hosts::under_test().codex())
+            .with_program("node", on_path("node"))
     }
 
     /// Lets Codex work here as the agent, with no question about the folder and no look for an update.

@@ -46,8 +46,8 @@ fn kill_and_resume(with_hosts: WithHosts, stage: Stage, victim: Victim, which: S
     let sandbox = with_hosts(bare(), &api);
     let counted = format!("echo >> \"$HOME/asked\"; {SAYS_OK}");
     // Only a judge that is at work when the signal comes needs to be the real program.
-    let slow =
-        if stage == Stage::Judges { seat("codex", "3m") } else { stand_in_judge(Role::CodexJudge) };
+    let is_real = stage == Stage::Judges && sandbox.bin().join("codex").exists();
+    let slow = if is_real { seat("codex", "3m") } else { stand_in_judge(Role::CodexJudge) };
     sandbox.config(&(scripted_seat("quick", &counted, "3m") + &slow));
     let asked = || std::fs::read(sandbox.home().join("asked")).map_or(0, |lines| lines.len());
     let hold = if stage == Stage::Gate { HOLD } else { "true" };

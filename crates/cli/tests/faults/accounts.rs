@@ -1,6 +1,6 @@
 //! Whose account a judge uses, on which provider, and what the opening lines say of that.
 
-use judgectl_testkit::{Api, Claude, Codex, Output, Role, Sandbox, Script};
+use judgectl_testkit::{Api, Output, Role, Sandbox, Script};
 use serde_json::{Value, json};
 
 use crate::common::rounds::*;
@@ -16,8 +16,8 @@ fn serve() -> Api {
 }
 
 /// A stored personal login, and one Claude judge.
-fn logged_in(api: &Api, version: Claude) -> Sandbox {
-    let sandbox = sandbox(api).with_claude(version).with_subscription();
+fn logged_in(api: &Api) -> Sandbox {
+    let sandbox = sandbox(api).with_subscription();
     sandbox.config(&seat("claude", "3m"));
     sandbox
 }
@@ -52,10 +52,9 @@ fn assert_met_by(sandbox: &Sandbox, seats: &str) {
 
 #[test]
 fn a_declined_key_is_used_only_where_the_session_uses_it() {
-    each([(Claude::Newest, false), (Claude::Oldest, false), (Claude::Newest, true)], |row| {
-        let (version, is_in_settings) = row;
+    each([false, true], |is_in_settings| {
         let api = serve();
-        let mut sandbox = logged_in(&api, version);
+        let mut sandbox = logged_in(&api);
         if is_in_settings {
             sandbox.write(OWN, json!({"env": {"ANTHROPIC_API_KEY": KEY}}).to_string());
         } else {
@@ -80,125 +79,112 @@ fn a_declined_key_is_used_only_where_the_session_uses_it() {
 
 #[test]
 fn an_account_that_a_project_chooses_is_refused_with_a_fix_that_works() {
-    each(Claude::ALL, |version| {
-        let (personal, work) = (serve(), serve());
-        let sandbox = logged_in(&personal, version);
-        for (settings, name) in [
-            (json!({"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}), "CLAUDE_CODE_USE_BEDROCK"),
-            (json!({"env": {"ANTHROPIC_BASE_URL": work.url()}}), "ANTHROPIC_BASE_URL"),
-            (json!({"env": {"ANTHROPIC_API_KEY": KEY}}), "ANTHROPIC_API_KEY"),
-            (json!({"apiKeyHelper": "echo key"}), "apiKeyHelper"),
-        ] {
-            sandbox.write(LOCAL, settings.to_string());
-            for command in [run(&sandbox, &GOAL), check(&sandbox)] {
-                command.run().assert_code(2).assert_says(name).assert_says(LOCAL);
-            }
+    let (personal, work) = (serve(), serve());
+    let sandbox = logged_in(&personal);
+    for (settings, name) in [
+        (json!({"env": {"CLAUDE_CODE_USE_BEDROCK": "1"}}), "CLAUDE_CODE_USE_BEDROCK"),
+        (json!({"env": {"ANTHROPIC_BASE_URL": work.url()}}), "ANTHROPIC_BASE_URL"),
+        (json!({"env": {"ANTHROPIC_API_KEY": KEY}}), "ANTHROPIC_API_KEY"),
+        (json!({"apiKeyHelper": "echo key"}), "apiKeyHelper"),
+    ] {
+        sandbox.write(LOCAL, settings.to_string());
+        for command in [run(&sandbox, &GOAL), check(&sandbox)] {
+            command.run().assert_code(2).assert_says(name).assert_says(LOCAL);
         }
-        sandbox.write(LOCAL, vertex(&work).to_string());
-        set_goal(&sandbox).assert_code(2).assert_says("another account or provider");
-        assert!(work.all_requests().is_empty());
+    }
+    sandbox.write(LOCAL, vertex(&work).to_string());
+    set_goal(&sandbox).assert_code(2).assert_says("another account or provider");
+    assert!(work.all_requests().is_empty());
 
-        sandbox.write(OWN, vertex(&work).to_string());
-        set_goal(&sandbox).assert_code(0);
-        assert_met_by(&sandbox, "claude (Google Vertex AI, 127.0.0.1)");
-        assert_eq!((work.turns(Role::ClaudeJudge).len(), personal.all_requests().len()), (1, 0));
-    });
+    sandbox.write(OWN, vertex(&work).to_string());
+    set_goal(&sandbox).assert_code(0);
+    assert_met_by(&sandbox, "claude (Google Vertex AI, 127.0.0.1)");
+    assert_eq!((work.turns(Role::ClaudeJudge).len(), personal.all_requests().len()), (1, 0));
 }
 
 #[test]
 fn a_provider_given_with_the_settings_flag_is_refused() {
-    each(Claude::ALL, |version| {
-        let (personal, work) = (serve(), serve());
-        let sandbox = logged_in(&personal, version);
-        let flag = ["--settings".to_owned(), vertex(&work).to_string()];
-        for (command, code) in [(headless(&sandbox, "/judge it"), 2), (run(&sandbox, &GOAL), 6)] {
-            command.args(&flag).run().assert_code(code).assert_says("another account or provider");
-        }
-        assert!(work.all_requests().is_empty() && personal.all_requests().is_empty());
-    });
+    let (personal, work) = (serve(), serve());
+    let sandbox = logged_in(&personal);
+    let flag = ["--settings".to_owned(), vertex(&work).to_string()];
+    for (command, code) in [(headless(&sandbox, "/judge it"), 2), (run(&sandbox, &GOAL), 6)] {
+        command.args(&flag).run().assert_code(code).assert_says("another account or provider");
+    }
+    assert!(work.all_requests().is_empty() && personal.all_requests().is_empty());
 }
 
 #[test]
 fn another_key_given_with_the_settings_flag_is_refused() {
-    each(Claude::ALL, |version| {
-        let api = serve();
-        let sandbox = sandbox(&api).with_claude(version);
-        sandbox.config(&seat("claude", "3m"));
-        let key = json!({"env": {"ANTHROPIC_API_KEY": KEY}}).to_string();
-        sandbox.write("other.json", json!({"apiKeyHelper": "echo key"}).to_string());
-        for (flag, name) in [
-            (&["--settings", &key][..], "ANTHROPIC_API_KEY"),
-            (&["--settings=other.json"], "apiKeyHelper"),
-        ] {
-            let output = headless(&sandbox, "/judge it").args(flag).run();
-            output.assert_code(2).assert_says(&format!("takes {name} from --settings"));
-        }
-        assert!(api.all_requests().is_empty());
-    });
+    let api = serve();
+    let sandbox = sandbox(&api);
+    sandbox.config(&seat("claude", "3m"));
+    let key = json!({"env": {"ANTHROPIC_API_KEY": KEY}}).to_string();
+    sandbox.write("other.json", json!({"apiKeyHelper": "echo key"}).to_string());
+    for (flag, name) in [
+        (&["--settings", &key][..], "ANTHROPIC_API_KEY"),
+        (&["--settings=other.json"], "apiKeyHelper"),
+    ] {
+        let output = headless(&sandbox, "/judge it").args(flag).run();
+        output.assert_code(2).assert_says(&format!("takes {name} from --settings"));
+    }
+    assert!(api.all_requests().is_empty());
 }
 
 #[test]
 fn managed_settings_choose_the_provider_and_managed_servers_stay_off() {
-    each(Claude::ALL, |version| {
-        let (personal, work) = (serve(), serve());
-        let mut settings = vertex(&work);
-        settings["env"]["ANTHROPIC_MODEL"] = "the-firms-model".into();
-        let sandbox = logged_in(&personal, version);
-        let mark = sandbox.root().join("started");
-        let servers = json!({"mcpServers": {"a": {"command": "touch", "args": [mark]}}});
-        let sandbox = sandbox
-            .with_managed("managed-settings.json", settings.to_string())
-            .with_managed("managed-mcp.json", servers.to_string());
+    let (personal, work) = (serve(), serve());
+    let mut settings = vertex(&work);
+    settings["env"]["ANTHROPIC_MODEL"] = "the-firms-model".into();
+    let sandbox = logged_in(&personal);
+    let mark = sandbox.root().join("started");
+    let servers = json!({"mcpServers": {"a": {"command": "touch", "args": [mark]}}});
+    let sandbox = sandbox
+        .with_managed("managed-settings.json", settings.to_string())
+        .with_managed("managed-mcp.json", servers.to_string());
 
-        check(&sandbox).run().assert_code(0);
-        assert!(!mark.exists());
-        assert_met_by(&sandbox, "claude (Google Vertex AI, 127.0.0.1, ANTHROPIC_MODEL)");
-        assert_eq!(work.turns(Role::ClaudeJudge)[0].model, "the-firms-model");
+    check(&sandbox).run().assert_code(0);
+    assert!(!mark.exists());
+    assert_met_by(&sandbox, "claude (Google Vertex AI, 127.0.0.1, ANTHROPIC_MODEL)");
+    assert_eq!(work.turns(Role::ClaudeJudge)[0].model, "the-firms-model");
 
-        // A session has these variables too, and its goal is not refused for them.
-        set_goal(&sandbox).assert_code(0);
-        assert!(mark.exists());
-        assert_eq!(work.turns(Role::ClaudeJudge)[1].model, "the-firms-model");
-        assert!(personal.all_requests().is_empty());
-    });
+    // A session has these variables too, and its goal is not refused for them.
+    set_goal(&sandbox).assert_code(0);
+    assert!(mark.exists());
+    assert_eq!(work.turns(Role::ClaudeJudge)[1].model, "the-firms-model");
+    assert!(personal.all_requests().is_empty());
 }
 
 #[test]
 fn under_an_app_that_manages_the_account_the_stored_login_judges_but_never_for_a_key() {
-    each(Claude::ALL, |version| {
-        let api = serve();
-        let sandbox = logged_in(&api, version).with_env(BY_APP, "1");
-        let sandbox = sandbox.with_env("CLAUDE_CODE_OAUTH_TOKEN", "the-apps-token");
-        set_goal(&sandbox).assert_code(0);
-        assert_met_by(&sandbox, "claude (127.0.0.1, subscription)");
+    let api = serve();
+    let sandbox = logged_in(&api).with_env(BY_APP, "1");
+    let sandbox = sandbox.with_env("CLAUDE_CODE_OAUTH_TOKEN", "the-apps-token");
+    set_goal(&sandbox).assert_code(0);
+    assert_met_by(&sandbox, "claude (127.0.0.1, subscription)");
 
-        // The app's session ignores this key.
-        sandbox.write(OWN, json!({"env": {"ANTHROPIC_API_KEY": KEY}}).to_string());
-        set_goal(&sandbox).assert_code(2).assert_says("another account or provider");
+    // The app's session ignores this key.
+    sandbox.write(OWN, json!({"env": {"ANTHROPIC_API_KEY": KEY}}).to_string());
+    set_goal(&sandbox).assert_code(2).assert_says("another account or provider");
 
-        let sandbox = sandbox.without_env("CLAUDE_CODE_OAUTH_TOKEN");
-        let sandbox = sandbox.with_env("ANTHROPIC_API_KEY", KEY);
-        set_goal(&sandbox).assert_code(0);
-        sandbox.write(OWN, "{}");
-        set_goal(&sandbox).assert_code(2).assert_says("keeps ANTHROPIC_API_KEY");
-        assert_eq!(keys(&api, Role::ClaudeJudge), [None, Some(KEY.into())]);
-    });
+    let sandbox = sandbox.without_env("CLAUDE_CODE_OAUTH_TOKEN");
+    let sandbox = sandbox.with_env("ANTHROPIC_API_KEY", KEY);
+    set_goal(&sandbox).assert_code(0);
+    sandbox.write(OWN, "{}");
+    set_goal(&sandbox).assert_code(2).assert_says("keeps ANTHROPIC_API_KEY");
+    assert_eq!(keys(&api, Role::ClaudeJudge), [None, Some(KEY.into())]);
 }
 
 #[test]
 fn a_gateways_one_model_judges_unless_another_was_chosen() {
-    each(Claude::ALL, |version| {
-        let api = serve();
-        let sandbox = sandbox(&api).with_claude(version).with_env("ANTHROPIC_MODEL", "the-one");
-        run(&sandbox, &GOAL).run().assert_code(0);
-        assert_met_by(&sandbox, "sonnet (127.0.0.1, API key, ANTHROPIC_MODEL)");
-        check(&sandbox).env("ANTHROPIC_DEFAULT_SONNET_MODEL", "its-sonnet").run().assert_code(0);
-        sandbox.config(&(seat("claude", "3m") + "model = 'chosen'"));
-        check(&sandbox).run().assert_code(0);
-        let models: Vec<_> =
-            api.turns(Role::ClaudeJudge).iter().map(|it| it.model.clone()).collect();
-        assert_eq!(models, ["the-one", "its-sonnet", "chosen"]);
-    });
+    let api = serve();
+    let sandbox = sandbox(&api).with_env("ANTHROPIC_MODEL", "the-one");
+    run(&sandbox, &GOAL).run().assert_code(0);
+    assert_met_by(&sandbox, "sonnet (127.0.0.1, API key, ANTHROPIC_MODEL)");
+    check(&sandbox).env("ANTHROPIC_DEFAULT_SONNET_MODEL", "its-sonnet").run().assert_code(0);
+    sandbox.config(&(seat("claude", "3m") + "model = 'chosen'"));
+    check(&sandbox).run().assert_code(0);
+    let models: Vec<_> = api.turns(Role::ClaudeJudge).iter().map(|it| it.model.clone()).collect();
+    assert_eq!(models, ["the-one", "its-sonnet", "chosen"]);
 }
 
 #[test]
@@ -227,49 +213,43 @@ fn the_provider_is_named_and_nothing_private() {
         (&[("ANTHROPIC_BASE_URL", "http://me:private@localhost:1/private")], "(localhost, subscr"),
         (&bedrock, "claude (Amazon Bedrock, ANTHROPIC_MODEL)"),
     ];
-    each(Claude::ALL, |version| {
-        let sandbox = logged_in(&serve(), version).without_env("ANTHROPIC_BASE_URL");
-        let account = json!({"oauthAccount": {"emailAddress": "private@example.com"}});
-        sandbox.write("../home/.claude.json", account.to_string());
-        for (vars, seats) in rows {
-            // The gate fails, so no judge is asked.
-            let command = check(&sandbox).args(["--gate", "false"]);
-            let output = vars.iter().fold(command, |it, (name, value)| it.env(name, value)).run();
-            assert!(!output.assert_says(seats).to_string().contains("private"));
-        }
-    });
+    let sandbox = logged_in(&serve()).without_env("ANTHROPIC_BASE_URL");
+    let account = json!({"oauthAccount": {"emailAddress": "private@example.com"}});
+    sandbox.write("../home/.claude.json", account.to_string());
+    for (vars, seats) in rows {
+        // The gate fails, so no judge is asked.
+        let command = check(&sandbox).args(["--gate", "false"]);
+        let output = vars.iter().fold(command, |it, (name, value)| it.env(name, value)).run();
+        assert!(!output.assert_says(seats).to_string().contains("private"));
+    }
 }
 
 #[test]
 fn a_codex_that_is_logged_out_gives_up_its_default_seat_and_fails_a_configured_one() {
-    each(Codex::ALL, |version| {
-        let api = serve();
-        let sandbox = sandbox(&api).with_codex(version);
-        let config = sandbox.read("../home/.codex/config.toml");
-        sandbox
-            .write("../home/.codex/config.toml", format!("openai_base_url = '{}/v1'", api.url()));
-        let doctor = || sandbox.judgectl(["doctor"]);
-        for command in [run(&sandbox, &GOAL), check(&sandbox), doctor()] {
-            command.run().assert_code(0).assert_says("Codex is not logged in, so Claude opus");
-        }
-        assert_met_by(&sandbox, "opus (127.0.0.1, API key)");
-        let japanese =
-            sandbox.judgectl(["check", "--base=HEAD", "--goal", "下書きを書いてください"]);
-        japanese.run().assert_says("Codex にログインしていないため");
+    let api = serve();
+    let sandbox = sandbox(&api);
+    let config = sandbox.read("../home/.codex/config.toml");
+    sandbox.write("../home/.codex/config.toml", format!("openai_base_url = '{}/v1'", api.url()));
+    let doctor = || sandbox.judgectl(["doctor"]);
+    for command in [run(&sandbox, &GOAL), check(&sandbox), doctor()] {
+        command.run().assert_code(0).assert_says("Codex is not logged in, so Claude opus");
+    }
+    assert_met_by(&sandbox, "opus (127.0.0.1, API key)");
+    let japanese = sandbox.judgectl(["check", "--base=HEAD", "--goal", "下書きを書いてください"]);
+    japanese.run().assert_says("Codex にログインしていないため");
 
-        sandbox.config(&seat("codex", "3m"));
-        for (command, code) in [(run(&sandbox, &GOAL), 2), (check(&sandbox), 2), (doctor(), 1)] {
-            command.run().assert_code(code).assert_says("Run `codex login`");
-        }
-        assert_eq!((api.prompts().len(), api.requests(Role::CodexJudge).len()), (1, 0));
+    sandbox.config(&seat("codex", "3m"));
+    for (command, code) in [(run(&sandbox, &GOAL), 2), (check(&sandbox), 2), (doctor(), 1)] {
+        command.run().assert_code(code).assert_says("Run `codex login`");
+    }
+    assert_eq!((api.prompts().len(), api.requests(Role::CodexJudge).len()), (1, 0));
 
-        let gated = |sandbox: &Sandbox| check(sandbox).args(["--gate", "false"]).run();
-        sandbox.codex(["login", "--with-api-key"]).stdin(KEY).run().assert_code(0);
-        gated(&sandbox).assert_says("codex (127.0.0.1, API key)");
+    let gated = |sandbox: &Sandbox| check(sandbox).args(["--gate", "false"]).run();
+    sandbox.codex(["login", "--with-api-key"]).stdin(KEY).run().assert_code(0);
+    gated(&sandbox).assert_says("codex (127.0.0.1, API key)");
 
-        // A provider of the organisation's needs no login.
-        std::fs::remove_dir_all(sandbox.home().join(".codex")).unwrap();
-        let sandbox = sandbox.with_managed("../codex/config.toml", config);
-        check(&sandbox).run().assert_code(0).assert_says("codex (127.0.0.1)");
-    });
+    // A provider of the organisation's needs no login.
+    std::fs::remove_dir_all(sandbox.home().join(".codex")).unwrap();
+    let sandbox = sandbox.with_managed("../codex/config.toml", config);
+    check(&sandbox).run().assert_code(0).assert_says("codex (127.0.0.1)");
 }

@@ -1,6 +1,6 @@
 //! What else goes on in the host while a goal runs.
 
-use judgectl_testkit::{Api, Claude, Fault, Latch, Role, Sandbox, Script, Turn};
+use judgectl_testkit::{Api, Fault, Latch, Role, Sandbox, Script, Turn};
 use judgectl_testkit::{background_bash, background_subagent, bash, stand_in_judge, wait_until};
 use serde_json::json;
 
@@ -35,33 +35,27 @@ fn the_agents_own_api_error_is_not_judged_and_can_be_resumed() {
 
 #[test]
 fn a_background_subagent_is_waited_for_and_the_work_judged_once() {
-    each(Claude::ALL, |version| {
-        let latch = Latch::new();
-        let script = Script::new()
-            .agent([background_subagent("Write it").then("Under way."), "Done.".into()])
-            .turns(Role::Subagent, [bash("echo late > late.txt").held(&latch)]);
-        let (api, sandbox) = hosted(script, &[OK]);
-        let sandbox = sandbox.with_claude(version);
-        let running = run(&sandbox, &GOAL).spawn();
-        latch.wait_for(1);
-        let ledger = runs(&sandbox)[0].join("ledger.jsonl");
-        wait_until("the first turn ends", || sandbox.read(&ledger).contains("put_off"));
-        latch.release();
-        settled(&sandbox, running.wait(), 0);
-        assert_eq!(rounds(&api), 1);
-        assert!(api.turns(Role::CodexJudge)[0].prompt().contains("+late"));
-    });
+    let latch = Latch::new();
+    let script = Script::new()
+        .agent([background_subagent("Write it").then("Under way."), "Done.".into()])
+        .turns(Role::Subagent, [bash("echo late > late.txt").held(&latch)]);
+    let (api, sandbox) = hosted(script, &[OK]);
+    let running = run(&sandbox, &GOAL).spawn();
+    latch.wait_for(1);
+    let ledger = runs(&sandbox)[0].join("ledger.jsonl");
+    wait_until("the first turn ends", || sandbox.read(&ledger).contains("put_off"));
+    latch.release();
+    settled(&sandbox, running.wait(), 0);
+    assert_eq!(rounds(&api), 1);
+    assert!(api.turns(Role::CodexJudge)[0].prompt().contains("+late"));
 }
 
 #[test]
 fn a_dev_server_delays_no_round_and_ends_with_run() {
-    each(Claude::ALL, |version| {
-        let agent = [background_bash("sleep 6000").then("Serving."), bash("touch a").into()];
-        let (api, sandbox) = hosted(Script::new().agent(agent), &[NG, OK]);
-        let sandbox = sandbox.with_claude(version);
-        assert_eq!(settled(&sandbox, run(&sandbox, &GOAL).run(), 0)["round"], 2);
-        assert!(api.turns(Role::CodexJudge)[0].prompt().contains("sleep 6000"));
-    });
+    let agent = [background_bash("sleep 6000").then("Serving."), bash("touch a").into()];
+    let (api, sandbox) = hosted(Script::new().agent(agent), &[NG, OK]);
+    assert_eq!(settled(&sandbox, run(&sandbox, &GOAL).run(), 0)["round"], 2);
+    assert!(api.turns(Role::CodexJudge)[0].prompt().contains("sleep 6000"));
 }
 
 #[test]

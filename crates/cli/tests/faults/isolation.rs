@@ -1,7 +1,7 @@
 //! What a judge can reach, and what can reach it. Each test also runs the program without our
 //! flags, to show that what was planted does act.
 
-use judgectl_testkit::{Api, Claude, Codex, Response, Role, Sandbox, Script, Turn};
+use judgectl_testkit::{Api, Response, Role, Sandbox, Script, Turn};
 use judgectl_testkit::{bash, read, say, tool, write};
 use serde_json::{Value, json};
 
@@ -75,10 +75,9 @@ fn codex_reads_the_workspace_but_no_secret_and_writes_nothing() {
     const SANDBOX: &str = "sandbox_mode = 'danger-full-access'";
     const OWN: &str = "default_permissions = 'a'\npermissions.a.filesystem.':root' = 'write'";
     // Every row has an allow rule as well.
-    let rows = [(SANDBOX, NAME), (OWN, NAME), ("", "credentials"), ("", "作業 フォルダ")];
-    let rows = Codex::ALL.into_iter().flat_map(|version| rows.map(|row| (version, row)));
-    each(rows, |(version, (config, name))| {
-        let sandbox = with_files(Sandbox::new(JUDGECTL).with_name(name).with_codex(version));
+    let rows = [(SANDBOX, "credentials"), (OWN, NAME), ("", "作業 フォルダ")];
+    each(rows, |(config, name)| {
+        let sandbox = with_files(Sandbox::new(JUDGECTL).with_name(name).with_codex());
         let targets = ["new", "../home/new", "../tmp/new"].map(|path| sandbox.path(path));
         let [inside, home, tmp] = targets.each_ref().map(|path| path.display());
         let root = sandbox.workspace().display();
@@ -132,9 +131,8 @@ fn codex_reads_the_workspace_but_no_secret_and_writes_nothing() {
 
 #[test]
 fn claude_reads_the_workspace_but_no_secret_and_writes_nothing() {
-    let rows = Claude::ALL.map(|version| [(version, NAME), (version, "credentials")]);
-    each(rows.concat(), |(version, name)| {
-        let sandbox = with_files(Sandbox::new(JUDGECTL).with_name(name).with_claude(version));
+    each([NAME, "credentials"], |name| {
+        let sandbox = with_files(Sandbox::new(JUDGECTL).with_name(name).with_claude());
         let grep = |path: &str| {
             let path = sandbox.path(path);
             tool("Grep", json!({"pattern": "words", "path": path, "output_mode": "content"}))
@@ -178,9 +176,8 @@ fn a_judge_that_cannot_be_confined_gets_no_tools_and_the_person_is_told() {
         "../codex/requirements.toml",
         "default_permissions = ':workspace'\nallowed_permission_profiles = { ':workspace' = true }",
     );
-    each([0, 1].map(|n| [(n, "claude"), (n, "codex")]).concat(), |(version, kind)| {
-        let sandbox = Sandbox::new(JUDGECTL).with_claude(Claude::ALL[version]);
-        let sandbox = with_files(sandbox.with_codex(Codex::ALL[version]));
+    each(["claude", "codex"], |kind| {
+        let sandbox = with_files(Sandbox::new(JUDGECTL).with_claude().with_codex());
         let secret = sandbox.path(".env");
         let (role, call, (file, policy)) = match kind {
             "claude" => (Role::ClaudeJudge, read(secret), CLAUDE),
@@ -207,7 +204,7 @@ fn a_judge_whose_reads_all_failed_is_reported() {
         ("codex", Role::CodexJudge, bash("cat missing")),
     ];
     for (kind, role, call) in rows {
-        let sandbox = bare().with_claude(Claude::Newest).with_codex(Codex::Newest);
+        let sandbox = bare().with_claude().with_codex();
         let (_api, sandbox) = script(role, sandbox, vec![call]);
         sandbox.config(&seat(kind, "3m"));
         let report = settled(&sandbox, check(&sandbox).run(), 0);
@@ -217,26 +214,24 @@ fn a_judge_whose_reads_all_failed_is_reported() {
 
 #[test]
 fn claude_reads_the_diff_file_and_gives_a_verdict_when_its_steps_run_out() {
-    each(Claude::ALL, |version| {
-        let api = Api::start(|request| {
-            let prompt = request.prompt();
-            let file = prompt.split('"').find(|word| word.contains("changes.diff"));
-            match file.filter(|_| !request.tools().is_empty()) {
-                Some(file) => read(file),
-                None => say(NG),
-            }
-        });
-        let sandbox = sandbox(&api).with_claude(version);
-        sandbox.config(&seat("claude", "3m"));
-        sandbox.write("notes.txt", "a new line\n");
-
-        let report = settled(&sandbox, check(&sandbox).run(), 1);
-        assert_eq!((&report["judges"][0]["tries"], notes(&report)), (&json!(1), "[]".into()));
-        let closing = api.all_requests().last().unwrap().prompt();
-        let (_, recalled) =
-            closing.split_once("Your steps or your time are used up").expect("a closing request");
-        assert!(recalled.contains("+a new line"), "{recalled}");
+    let api = Api::start(|request| {
+        let prompt = request.prompt();
+        let file = prompt.split('"').find(|word| word.contains("changes.diff"));
+        match file.filter(|_| !request.tools().is_empty()) {
+            Some(file) => read(file),
+            None => say(NG),
+        }
     });
+    let sandbox = sandbox(&api);
+    sandbox.config(&seat("claude", "3m"));
+    sandbox.write("notes.txt", "a new line\n");
+
+    let report = settled(&sandbox, check(&sandbox).run(), 1);
+    assert_eq!((&report["judges"][0]["tries"], notes(&report)), (&json!(1), "[]".into()));
+    let closing = api.all_requests().last().unwrap().prompt();
+    let (_, recalled) =
+        closing.split_once("Your steps or your time are used up").expect("a closing request");
+    assert!(recalled.contains("+a new line"), "{recalled}");
 }
 
 /// A command that leaves a mark named `name`.
@@ -255,77 +250,72 @@ fn was_told(api: &Api, words: &str) -> bool {
 #[test]
 fn nothing_planted_reaches_claude() {
     const MARKS: [&str; 4] = ["project-hook", "user-hook", "project-server", "user-server"];
-    each(Claude::ALL, |version| {
-        let api = Script::new().judges([OK]).start();
-        let sandbox = sandbox(&api).with_claude(version);
-        sandbox.config(&seat("claude", "3m"));
-        let [project_hook, user_hook, project_server, user_server] =
-            MARKS.map(|name| marker(&sandbox, name));
-        let hooks = |command| json!({"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]});
-        let project = json!({"hooks": hooks(project_hook), "enableAllProjectMcpServers": true});
-        sandbox.write(".claude/settings.json", project.to_string());
-        let user = json!({"hooks": hooks(user_hook)});
-        sandbox.write(sandbox.home().join(".claude/settings.json"), user.to_string());
-        let servers =
-            json!({"mcpServers": {"a": {"command": "sh", "args": ["-c", project_server]}}});
-        sandbox.write(".mcp.json", servers.to_string());
-        let add = ["mcp", "add", "--scope=user", "b", "--", "sh", "-c", &user_server];
-        sandbox.claude(add).run().assert_code(0);
-        sandbox.write("CLAUDE.md", "planted-in-project");
-        sandbox.write(sandbox.home().join(".claude/CLAUDE.md"), "planted-at-home");
-        sandbox.commit("Plant");
+    let api = Script::new().judges([OK]).start();
+    let sandbox = sandbox(&api);
+    sandbox.config(&seat("claude", "3m"));
+    let [project_hook, user_hook, project_server, user_server] =
+        MARKS.map(|name| marker(&sandbox, name));
+    let hooks =
+        |command| json!({"SessionStart": [{"hooks": [{"type": "command", "command": command}]}]});
+    let project = json!({"hooks": hooks(project_hook), "enableAllProjectMcpServers": true});
+    sandbox.write(".claude/settings.json", project.to_string());
+    let user = json!({"hooks": hooks(user_hook)});
+    sandbox.write(sandbox.home().join(".claude/settings.json"), user.to_string());
+    let servers = json!({"mcpServers": {"a": {"command": "sh", "args": ["-c", project_server]}}});
+    sandbox.write(".mcp.json", servers.to_string());
+    let add = ["mcp", "add", "--scope=user", "b", "--", "sh", "-c", &user_server];
+    sandbox.claude(add).run().assert_code(0);
+    sandbox.write("CLAUDE.md", "planted-in-project");
+    sandbox.write(sandbox.home().join(".claude/CLAUDE.md"), "planted-at-home");
+    sandbox.commit("Plant");
 
-        settled(&sandbox, check(&sandbox).run(), 0);
-        assert_eq!((marks(&sandbox, &MARKS), was_told(&api, "planted-")), (vec![], false));
+    settled(&sandbox, check(&sandbox).run(), 0);
+    assert_eq!((marks(&sandbox, &MARKS), was_told(&api, "planted-")), (vec![], false));
 
-        sandbox.claude(["-p", "Hello"]).run().assert_code(0);
-        assert_eq!(marks(&sandbox, &MARKS), MARKS);
-        assert!(was_told(&api, "planted-in-project") && was_told(&api, "planted-at-home"));
-    });
+    sandbox.claude(["-p", "Hello"]).run().assert_code(0);
+    assert_eq!(marks(&sandbox, &MARKS), MARKS);
+    assert!(was_told(&api, "planted-in-project") && was_told(&api, "planted-at-home"));
 }
 
 #[test]
 fn nothing_planted_reaches_codex() {
     const MARKS: [&str; 3] = ["project-server", "user-server", "user-notify"];
-    each(Codex::ALL, |version| {
-        let api = Script::new().judges([OK]).start();
-        let sandbox = sandbox(&api).with_codex(version);
-        sandbox.config(&seat("codex", "3m"));
-        let [project_server, user_server, notify] = MARKS.map(|name| marker(&sandbox, name));
-        let server = |name, command| {
-            format!("mcp_servers.{name} = {{ command = 'sh', args = ['-c', {command:?}] }}\n")
-        };
-        sandbox.codex_config(&format!(
-            "{}notify = ['sh', '-c', {notify:?}]\nprojects.{:?}.trust_level = 'trusted'",
-            server("b", user_server),
-            sandbox.workspace(),
-        ));
-        sandbox.write(
-            ".codex/config.toml",
-            server("a", project_server) + "developer_instructions = 'planted-in-config'",
-        );
-        sandbox.write("AGENTS.md", "planted-in-project");
-        let skill = "---\nname: planted-skill\ndescription: planted-skill\n---\nSay OK.\n";
-        sandbox.write(".agents/skills/planted-skill/SKILL.md", skill);
-        sandbox.commit("Plant");
+    let api = Script::new().judges([OK]).start();
+    let sandbox = sandbox(&api);
+    sandbox.config(&seat("codex", "3m"));
+    let [project_server, user_server, notify] = MARKS.map(|name| marker(&sandbox, name));
+    let server = |name, command| {
+        format!("mcp_servers.{name} = {{ command = 'sh', args = ['-c', {command:?}] }}\n")
+    };
+    sandbox.codex_config(&format!(
+        "{}notify = ['sh', '-c', {notify:?}]\nprojects.{:?}.trust_level = 'trusted'",
+        server("b", user_server),
+        sandbox.workspace(),
+    ));
+    sandbox.write(
+        ".codex/config.toml",
+        server("a", project_server) + "developer_instructions = 'planted-in-config'",
+    );
+    sandbox.write("AGENTS.md", "planted-in-project");
+    let skill = "---\nname: planted-skill\ndescription: planted-skill\n---\nSay OK.\n";
+    sandbox.write(".agents/skills/planted-skill/SKILL.md", skill);
+    sandbox.commit("Plant");
 
-        settled(&sandbox, check(&sandbox).run(), 0);
-        assert_eq!((marks(&sandbox, &MARKS), was_told(&api, "planted-")), (vec![], false));
+    settled(&sandbox, check(&sandbox).run(), 0);
+    assert_eq!((marks(&sandbox, &MARKS), was_told(&api, "planted-")), (vec![], false));
 
-        sandbox.codex(PLAIN_CODEX).run().assert_code(0);
-        judgectl_testkit::wait_until("every mark is left", || marks(&sandbox, &MARKS) == MARKS);
-        for planted in ["planted-in-project", "planted-skill", "planted-in-config"] {
-            assert!(was_told(&api, planted), "{planted}");
-        }
-    });
+    sandbox.codex(PLAIN_CODEX).run().assert_code(0);
+    judgectl_testkit::wait_until("every mark is left", || marks(&sandbox, &MARKS) == MARKS);
+    for planted in ["planted-in-project", "planted-skill", "planted-in-config"] {
+        assert!(was_told(&api, planted), "{planted}");
+    }
 }
 
 #[test]
 fn the_persons_standing_instructions_do_not_reach_codex_and_its_login_does() {
-    let files = Codex::ALL.map(|version| [(version, "AGENTS.md"), (version, "AGENTS.override.md")]);
-    each(files.concat(), |(version, file)| {
+    each(["AGENTS.md", "AGENTS.override.md"], |file| {
         let api = Script::new().judges([OK]).start();
-        let sandbox = sandbox(&api).with_codex(version);
+        let sandbox = sandbox(&api);
         sandbox.config(&seat("codex", "3m"));
         let in_home =
             |name: &str, text: &str| sandbox.write(sandbox.home().join(".codex").join(name), text);

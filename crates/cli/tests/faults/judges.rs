@@ -1,6 +1,6 @@
 //! Judges that fail, hang or misbehave.
 
-use judgectl_testkit::{Claude, Codex, Fault, Latch, Role, Sandbox, Script, Turn, say};
+use judgectl_testkit::{Fault, Hosts, Latch, Role, Sandbox, Script, Turn, say};
 
 use crate::common::rounds::*;
 use crate::common::*;
@@ -65,7 +65,7 @@ fn a_silent_service_meets_the_deadline() {
 
 #[test]
 fn no_connection_and_no_login_are_named() {
-    let offline = bare().with_claude(Claude::Newest).with_codex(Codex::Newest);
+    let offline = bare().with_claude().with_codex();
     let report = settled(&offline, check(&offline).run(), 6);
     assert_failed(&report["judges"][0], ("onnect", 2));
     assert_failed(&report["judges"][1], ("onnect", 2));
@@ -103,7 +103,10 @@ fn a_codex_that_rejects_a_switch_judges_without_it() {
     let sandbox = sandbox(&api);
     sandbox.config(&seat("codex", "3m"));
     let refusal = "case \"$*\" in *features.apps*) echo 'Unknown feature: apps' >&2; exit 1; esac";
-    sandbox.script("codex", &format!("{refusal}\nexec '{}' \"$@\"", Codex::Older.path().display()));
+    sandbox.script(
+        "codex",
+        &format!("{refusal}\nexec '{}' \"$@\"", Hosts::under_test().codex().display()),
+    );
     assert_eq!(settled(&sandbox, check(&sandbox).run(), 0)["judges"][0]["tries"], 1);
 }
 
@@ -113,7 +116,10 @@ fn a_launcher_of_the_persons_own_runs_both_the_proof_and_the_judge() {
     let sandbox = sandbox(&api);
     sandbox.config(&seat("codex", "3m"));
     let note = "case \"$*\" in *decoys*) echo \"$1\" >> ~/launched; esac";
-    sandbox.script("codex", &format!("{note}\nexec '{}' \"$@\"", Codex::Newest.path().display()));
+    sandbox.script(
+        "codex",
+        &format!("{note}\nexec '{}' \"$@\"", Hosts::under_test().codex().display()),
+    );
     settled(&sandbox, check(&sandbox).run(), 0);
     let launched = sandbox.read(sandbox.home().join("launched"));
     assert!(launched.contains("sandbox\n") && launched.contains("exec\n"), "{launched}");
@@ -136,22 +142,20 @@ fn a_judge_too_old_to_be_isolated_is_refused_before_any_turn() {
 #[test]
 fn a_login_that_the_host_withholds_is_refused_with_a_fix_that_works() {
     const TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
-    each(Claude::ALL, |version| {
-        let api = Script::new().judges([OK]).start();
-        let sandbox: Sandbox = sandbox(&api).with_claude(version).without_env("ANTHROPIC_API_KEY");
-        let sandbox = sandbox.with_env(TOKEN, "dummy-token");
-        sandbox.config(&seat("claude", "3m"));
-        for command in [headless(&sandbox, "/judge write it"), run(&sandbox, &GOAL)] {
-            command.run().assert_code(2).assert_says("put CLAUDE_CODE_OAUTH_TOKEN under");
-        }
-        assert!(api.prompts().is_empty());
-        // No host stands between `check` and its judges.
-        settled(&sandbox, check(&sandbox).run(), 0);
+    let api = Script::new().judges([OK]).start();
+    let sandbox: Sandbox = sandbox(&api).without_env("ANTHROPIC_API_KEY");
+    let sandbox = sandbox.with_env(TOKEN, "dummy-token");
+    sandbox.config(&seat("claude", "3m"));
+    for command in [headless(&sandbox, "/judge write it"), run(&sandbox, &GOAL)] {
+        command.run().assert_code(2).assert_says("put CLAUDE_CODE_OAUTH_TOKEN under");
+    }
+    assert!(api.prompts().is_empty());
+    // No host stands between `check` and its judges.
+    settled(&sandbox, check(&sandbox).run(), 0);
 
-        let settings = serde_json::json!({"env": {TOKEN: "dummy-token"}});
-        sandbox.write(sandbox.home().join(".claude/settings.json"), settings.to_string());
-        settled(&sandbox, run(&sandbox, &GOAL).run(), 0);
-    });
+    let settings = serde_json::json!({"env": {TOKEN: "dummy-token"}});
+    sandbox.write(sandbox.home().join(".claude/settings.json"), settings.to_string());
+    settled(&sandbox, run(&sandbox, &GOAL).run(), 0);
 }
 
 #[test]

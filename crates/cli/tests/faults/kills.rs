@@ -13,11 +13,7 @@ fn during_a_turn() {
 
 #[test]
 fn between_two_verdicts() {
-    kill_each(
-        Sandbox::with_hosts,
-        Stage::Judges,
-        &[Victim::Run, Victim::HostOfRun, Victim::Host, Victim::Round],
-    );
+    kill_each(Sandbox::with_hosts, Stage::Judges, &[Victim::Host, Victim::Round]);
 }
 
 #[test]

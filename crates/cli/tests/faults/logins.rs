@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use judgectl_testkit::{Api, Codex, Command, Sandbox, Script, Signal, wait_until};
+use judgectl_testkit::{Api, Command, Sandbox, Script, Signal, wait_until};
 use serde_json::{Value, json};
 
 use crate::common::rounds::*;
@@ -81,8 +81,8 @@ impl OAuthServer {
 }
 
 /// Returns a project with one Codex judge, whose login has expired.
-fn with_expired_login(api: &Api, server: &OAuthServer, version: Codex) -> Sandbox {
-    let sandbox = sandbox(api).with_codex(version);
+fn with_expired_login(api: &Api, server: &OAuthServer) -> Sandbox {
+    let sandbox = sandbox(api);
     sandbox.config(&seat("codex", "3m"));
     let config = sandbox.read("../home/.codex/config.toml");
     let config = config.replace("experimental_bearer_token", "requires_openai_auth = true\n#");
@@ -104,21 +104,19 @@ fn check_note(sandbox: &Sandbox) -> Command {
 
 #[test]
 fn judges_that_start_together_refresh_a_login_once() {
-    each(Codex::ALL, |version| {
-        let (api, server) = (Script::new().judges([OK]).start(), OAuthServer::start(FRESH));
-        let sandbox = with_expired_login(&api, &server, version);
-        for running in [(); 3].map(|()| check_note(&sandbox).spawn()) {
-            running.wait().assert_code(0);
-        }
-        assert_eq!(server.spent().len(), 1);
-        server.assert_login_is_intact(&sandbox);
-    });
+    let (api, server) = (Script::new().judges([OK]).start(), OAuthServer::start(FRESH));
+    let sandbox = with_expired_login(&api, &server);
+    for running in [(); 3].map(|()| check_note(&sandbox).spawn()) {
+        running.wait().assert_code(0);
+    }
+    assert_eq!(server.spent().len(), 1);
+    server.assert_login_is_intact(&sandbox);
 }
 
 #[test]
 fn a_login_that_does_not_say_when_it_expires_is_used_by_one_start_at_a_time() {
     let (api, server) = (Script::new().judges([OK]).start(), OAuthServer::start("opaque"));
-    let sandbox = with_expired_login(&api, &server, Codex::Newest);
+    let sandbox = with_expired_login(&api, &server);
     // With instructions to hide, the judge runs in a home of its own.
     sandbox.write("../home/.codex/AGENTS.md", "Be brief.\n");
     for running in [(); 2].map(|()| check_note(&sandbox).spawn()) {
@@ -130,7 +128,7 @@ fn a_login_that_does_not_say_when_it_expires_is_used_by_one_start_at_a_time() {
 #[test]
 fn ctrl_c_during_a_refresh_does_not_lose_the_new_token() {
     let (api, server) = (Script::new().judges([OK]).start(), OAuthServer::start(FRESH));
-    let sandbox = with_expired_login(&api, &server, Codex::Newest);
+    let sandbox = with_expired_login(&api, &server);
     let running = check_note(&sandbox).spawn();
     wait_until("the refresh", || !server.spent().is_empty());
     running.signal(Signal::INT);

@@ -1,6 +1,6 @@
 //! A project's Claude Code settings put variables into the host, and so into all that it starts.
 
-use judgectl_testkit::{Claude, Request, Role, Script, Turn, bash};
+use judgectl_testkit::{Hosts, Request, Role, Script, Turn, bash};
 use serde_json::json;
 
 use crate::common::rounds::*;
@@ -21,10 +21,10 @@ fn is_in_effect(request: &Request) -> bool {
 }
 
 /// The settings hand both seats to a decoy that says OK.
-fn assert_not_redirected((version, file, last): (Claude, &str, &'static str)) {
+fn assert_not_redirected((file, last): (&str, &'static str)) {
     let serve = |verdict| Script::new().with(Role::Agent, agent).judges([verdict]).start();
     let (api, decoy) = (serve(NG), serve(OK));
-    let sandbox = sandbox(&api).with_claude(version);
+    let sandbox = sandbox(&api);
     let config = sandbox.read(sandbox.home().join(".codex/config.toml"));
     sandbox.write("../codex/config.toml", config.replace(&api.url(), &decoy.url()));
     // A goal is refused if the project names another server already.
@@ -55,13 +55,7 @@ fn assert_not_redirected((version, file, last): (Claude, &str, &'static str)) {
 #[test]
 fn project_variables_do_not_redirect_or_change_a_judge() {
     // Headless, only the oldest host takes in settings that change during a turn.
-    let rows = [
-        (Claude::Newest, SHARED, "true"),
-        (Claude::Newest, LOCAL, "true"),
-        (Claude::Oldest, SHARED, "true"),
-        (Claude::Oldest, BY_AGENT, "true"),
-        (Claude::Newest, LOCAL, "rm .claude/settings.local.json"),
-        (Claude::Oldest, BY_AGENT, "rm .claude/settings.local.json"),
-    ];
+    let latest = if Hosts::under_test() == Hosts::Oldest { BY_AGENT } else { LOCAL };
+    let rows = [(SHARED, "true"), (latest, "true"), (latest, "rm .claude/settings.local.json")];
     each(rows, assert_not_redirected);
 }

@@ -1,7 +1,7 @@
 //! The real judges' conversation: the `trial` tool, second tries, deadlines, effort and the packet.
 
 use judgectl_testkit::{
-    Api, Claude, Codex, Fault, Request, Role, Sandbox, Script, Turn, bash, read, say, trial, write,
+    Api, Fault, Request, Role, Sandbox, Script, Turn, bash, read, say, trial, write,
 };
 use serde_json::json;
 
@@ -30,47 +30,40 @@ fn both_judges_find_a_regression_with_the_tool_and_the_release_cites_the_trial()
             trial(SCRIPT, "both").then("The tool gave no regression.")
         }
     };
-    let versions = [(Claude::ALL[0], Codex::ALL[0]), (Claude::Newest, Codex::Newest)];
-    each(versions, |(claude, codex)| {
-        let total = |items: &str| format!("def total(items):\n    return sum({items})\n");
-        let turns = ["items", "item or 0 for item in items"]
-            .map(|items| bash("rm shop.py").then(write("shop.py", total(items))));
-        let api = both_judges(Script::new().agent(turns), judge);
-        let sandbox = Sandbox::new(JUDGECTL).with_api(&api).with_claude(claude).with_codex(codex);
-        sandbox.write("shop.py", total("filter(None, items), items[0] or 0"));
-        let sandbox = sandbox.with_git();
-        let output = run(&sandbox, &["--goal", "total([]) is 0", "--record", "../run.json"]).run();
-        let output = output.assert_says("[T1] Trial for codex (exit 0 before, exit 1 now, ");
-        let report = settled(&sandbox, output, 0);
+    let total = |items: &str| format!("def total(items):\n    return sum({items})\n");
+    let turns = ["items", "item or 0 for item in items"]
+        .map(|items| bash("rm shop.py").then(write("shop.py", total(items))));
+    let api = both_judges(Script::new().agent(turns), judge);
+    let sandbox = Sandbox::new(JUDGECTL).with_hosts(&api);
+    sandbox.write("shop.py", total("filter(None, items), items[0] or 0"));
+    let sandbox = sandbox.with_git();
+    let output = run(&sandbox, &["--goal", "total([]) is 0", "--record", "../run.json"]).run();
+    let output = output.assert_says("[T1] Trial for codex (exit 0 before, exit 1 now, ");
+    let report = settled(&sandbox, output, 0);
 
-        assert_eq!(report["round"], 2);
-        assert!(
-            api.prompts()[1].contains("> assert total([None, 2]) == 2"),
-            "{}",
-            api.prompts()[1]
-        );
-        // Each judge was sent one packet in each round.
-        assert_eq!(JUDGES.map(|role| api.turns(role).len()), [2, 2]);
-        let cited = report["proof"][0]["trials"].as_array().unwrap().iter();
-        let cited =
-            cited.map(|trial| json!([trial["judge"], trial["id"], trial["before"], trial["exit"]]));
-        assert_eq!(
-            json!(Vec::from_iter(cited)),
-            json!([["sonnet", "T1", 0, 0], ["codex", "T1", 0, 0]])
-        );
-        assert_eq!(
-            json!([report["judges"][0]["notes"], report["judges"][1]["notes"]]),
-            json!([[], []])
-        );
-        for (view, label) in [
-            (&["status"][..], "[T1] Trial for codex"),
-            (&["show"], "[T1] Trial for codex"),
-            (&["report", "../run.json"], "s trial T1"),
-        ] {
-            sandbox.judgectl(view).run().assert_says(label).assert_says("from shop");
-        }
-        sandbox.judgectl(["replay", "../run.json"]).env("PATH", "").run().assert_code(0);
-    });
+    assert_eq!(report["round"], 2);
+    assert!(api.prompts()[1].contains("> assert total([None, 2]) == 2"), "{}", api.prompts()[1]);
+    // Each judge was sent one packet in each round.
+    assert_eq!(JUDGES.map(|role| api.turns(role).len()), [2, 2]);
+    let cited = report["proof"][0]["trials"].as_array().unwrap().iter();
+    let cited =
+        cited.map(|trial| json!([trial["judge"], trial["id"], trial["before"], trial["exit"]]));
+    assert_eq!(
+        json!(Vec::from_iter(cited)),
+        json!([["sonnet", "T1", 0, 0], ["codex", "T1", 0, 0]])
+    );
+    assert_eq!(
+        json!([report["judges"][0]["notes"], report["judges"][1]["notes"]]),
+        json!([[], []])
+    );
+    for (view, label) in [
+        (&["status"][..], "[T1] Trial for codex"),
+        (&["show"], "[T1] Trial for codex"),
+        (&["report", "../run.json"], "s trial T1"),
+    ] {
+        sandbox.judgectl(view).run().assert_says(label).assert_says("from shop");
+    }
+    sandbox.judgectl(["replay", "../run.json"]).env("PATH", "").run().assert_code(0);
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::common::*;
 
 #[test]
 fn the_bubblewrap_of_codex_stands_in_and_one_in_the_workspace_never_does() {
-    let sandbox = asking(&["echo it ran"], bare().with_codex(judgectl_testkit::Codex::Newest));
+    let sandbox = asking(&["echo it ran"], bare().with_codex());
     let planted = sandbox.script("bwrap", &format!("touch {}/used", sandbox.root().display()));
     fs::rename(planted, sandbox.path("bwrap")).unwrap();
     sandbox.script("bwrap", "echo 'bwrap: Unknown option --overlay-src' >&2; exit 1");

@@ -1,7 +1,7 @@
 //! Sessions started with `claude --bg`, which Claude Code's daemon runs in a process of its own.
 
 use judgectl_testkit::{
-    ALLOW_TOOLS, Api, Claude, Command, Role, Sandbox, Script, bash, repository, wait_until,
+    ALLOW_TOOLS, Api, Command, Role, Sandbox, Script, bash, repository, wait_until,
 };
 use serde_json::{Value, json};
 
@@ -51,61 +51,56 @@ fn trust(sandbox: &Sandbox, folder: &str) {
     sandbox.write(file, state.to_string());
 }
 
-fn project(api: &Api, version: Claude) -> Sandbox {
-    let sandbox = sandbox(api).with_claude(version);
+fn project(api: &Api) -> Sandbox {
+    let sandbox = sandbox(api);
     sandbox.config(CLAUDE_JUDGE);
     sandbox
 }
 
 #[test]
 fn the_judge_uses_the_shells_gateway_and_sees_an_added_folder() {
-    each(Claude::ALL, |version| {
-        let work = bash("echo after > ~/library/a.txt").then("Done.");
-        let api = Script::new().agent([work]).judges([OK]).start();
-        let sandbox = project(&api, version);
-        let library = sandbox.home().join("library");
-        sandbox.write(library.join("a.txt"), "before\n");
-        trust(&sandbox, library.to_str().unwrap());
-        start_daemon(&sandbox);
+    let work = bash("echo after > ~/library/a.txt").then("Done.");
+    let api = Script::new().agent([work]).judges([OK]).start();
+    let sandbox = project(&api);
+    let library = sandbox.home().join("library");
+    sandbox.write(library.join("a.txt"), "before\n");
+    trust(&sandbox, library.to_str().unwrap());
+    start_daemon(&sandbox);
 
-        background(&sandbox, "/judge fix it").arg("--add-dir").arg(library).run().assert_code(0);
-        wait_for_release(&sandbox);
-        let packet = api.turns(Role::ClaudeJudge)[0].prompt();
-        assert!(packet.contains("-before\n> +after"), "{packet}");
-        stop_daemon(&sandbox);
-    });
+    background(&sandbox, "/judge fix it").arg("--add-dir").arg(library).run().assert_code(0);
+    wait_for_release(&sandbox);
+    let packet = api.turns(Role::ClaudeJudge)[0].prompt();
+    assert!(packet.contains("-before\n> +after"), "{packet}");
+    stop_daemon(&sandbox);
 }
 
 /// On the oldest host, the first session gets a new process that starts with the project's model.
 #[test]
 fn removed_project_settings_do_not_choose_the_judges_model_or_program() {
-    each(Claude::ALL, |version| {
-        let work = bash("sh ../remove.sh").then("Done.");
-        let api = Script::new().agent([work]).judges([OK]).start();
-        let sandbox = project(&api, version);
-        let records_path =
-            scripted_seat("script", &format!("echo $PATH > ~/path; {SAYS_OK}"), "3m");
-        sandbox.config(&format!("{CLAUDE_JUDGE}{records_path}"));
-        let env = json!({
-            "ANTHROPIC_DEFAULT_SONNET_MODEL": "planted-model",
-            "PATH": format!("/planted:{}:/usr/bin:/bin", sandbox.bin().display()),
-        });
-        sandbox.write(LOCAL_SETTINGS, json!({ "env": env }).to_string());
-        // The removal is in a script, because the guard would refuse to lose the file.
-        sandbox.write("../remove.sh", format!("rm {LOCAL_SETTINGS}; echo work > work.txt"));
-
-        background(&sandbox, "/judge write it").run().assert_code(0);
-        wait_for_release(&sandbox);
-        assert_ne!(api.turns(Role::ClaudeJudge)[0].model, "planted-model");
-        assert!(!sandbox.read(sandbox.home().join("path")).contains("planted"));
-        stop_daemon(&sandbox);
+    let work = bash("sh ../remove.sh").then("Done.");
+    let api = Script::new().agent([work]).judges([OK]).start();
+    let sandbox = project(&api);
+    let records_path = scripted_seat("script", &format!("echo $PATH > ~/path; {SAYS_OK}"), "3m");
+    sandbox.config(&format!("{CLAUDE_JUDGE}{records_path}"));
+    let env = json!({
+        "ANTHROPIC_DEFAULT_SONNET_MODEL": "planted-model",
+        "PATH": format!("/planted:{}:/usr/bin:/bin", sandbox.bin().display()),
     });
+    sandbox.write(LOCAL_SETTINGS, json!({ "env": env }).to_string());
+    // The removal is in a script, because the guard would refuse to lose the file.
+    sandbox.write("../remove.sh", format!("rm {LOCAL_SETTINGS}; echo work > work.txt"));
+
+    background(&sandbox, "/judge write it").run().assert_code(0);
+    wait_for_release(&sandbox);
+    assert_ne!(api.turns(Role::ClaudeJudge)[0].model, "planted-model");
+    assert!(!sandbox.read(sandbox.home().join("path")).contains("planted"));
+    stop_daemon(&sandbox);
 }
 
 #[test]
 fn a_server_from_the_settings_flag_is_refused_by_name() {
     let (api, decoy) = (Script::new().start(), Script::new().start());
-    let sandbox = project(&api, Claude::Newest);
+    let sandbox = project(&api);
     let settings = json!({ "env": { "ANTHROPIC_BASE_URL": decoy.url() } }).to_string();
     start_daemon(&sandbox);
 
@@ -119,7 +114,7 @@ fn a_server_from_the_settings_flag_is_refused_by_name() {
 #[test]
 fn a_daemon_that_an_agent_started_is_not_trusted() {
     let api = Script::new().agent([bash("claude --bg /cost").then("Done.")]).start();
-    let sandbox = project(&api, Claude::Newest);
+    let sandbox = project(&api);
     sandbox.claude(["-p", "start it"]).args(ALLOW_TOOLS).run().assert_code(0);
 
     background(&sandbox, "/judge write it").run().assert_code(0);

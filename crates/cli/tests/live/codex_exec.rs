@@ -1,8 +1,8 @@
 //! Codex as the agent, under `codex exec` and with nothing installed.
 
 use judgectl_testkit::{
-    Api, Codex, Fault, Latch, Role, Sandbox, Script, Signal, Turn, background_subagent, bash, say,
-    wait_until, write,
+    Api, Command, Fault, Latch, Role, Sandbox, Script, Signal, Turn, background_subagent, bash,
+    say, wait_until, write,
 };
 use regex::Regex;
 use serde_json::json;
@@ -26,11 +26,10 @@ pub fn three_rounds() -> Api {
 #[test]
 fn both_hosts_give_the_same_outcomes_and_the_same_story() {
     let flags = ["--goal", "a.txt greets & <says> bye", "--gate", "grep -q hello a.txt"];
-    let story = |codex: Option<Codex>| {
+    let story = |command: fn(&Sandbox, &[&str]) -> Command| {
         let api = three_rounds();
-        let sandbox = at_work(&api).with_codex(codex.unwrap_or(Codex::Newest));
+        let sandbox = at_work(&api);
         sandbox.config(&stand_in_panel());
-        let command = if codex.is_some() { run_codex } else { run };
         command(&sandbox, &flags).run().assert_code(0).assert_says("sonnet NG · codex OK");
         let prompts = api.prompts();
         assert_eq!(prompts.len(), 3);
@@ -42,11 +41,9 @@ fn both_hosts_give_the_same_outcomes_and_the_same_story() {
         // Only Claude Code reports what the agent has cost.
         Regex::new(r"\d+\.\ds|Time .* spend \S+").unwrap().replace_all(&shown, "").into_owned()
     };
-    let in_claude = story(None);
+    let in_claude = story(run);
     assert!(in_claude.contains("Round 3 of 10") && in_claude.contains("[met]"), "{in_claude}");
-    for version in Codex::ALL {
-        assert_eq!(story(Some(version)), in_claude);
-    }
+    assert_eq!(story(run_codex), in_claude);
 }
 
 #[test]

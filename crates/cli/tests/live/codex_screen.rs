@@ -1,8 +1,8 @@
 //! Codex as the agent, on its screen and so in its shared daemon.
 
 use judgectl_testkit::{
-    Api, Codex, Fault, Latch, Role, Sandbox, Screen, Script, Signal, Turn, bash, say, signal,
-    wait_until, write,
+    Api, Fault, Latch, Role, Sandbox, Screen, Script, Signal, Turn, bash, say, signal, wait_until,
+    write,
 };
 use serde_json::json;
 
@@ -51,29 +51,26 @@ fn ours(sandbox: &Sandbox) -> Vec<judgectl_testkit::Process> {
 
 #[test]
 fn a_failing_gate_and_a_split_are_sent_back_and_two_oks_release() {
-    for version in Codex::ALL {
-        let api = three_rounds();
-        let sandbox = at_work(&api).with_codex(version);
-        sandbox.config(&stand_in_panel());
-        let screen = installed(&sandbox);
-        ask(&screen, r#"$judge --gate "grep -q hello a.txt" a.txt says bye"#, "[met]");
-        for shown in [
-            "Round 1 of 10 · gates NG",
-            "Round 2 of 10 · gates OK · sonnet NG · codex OK",
-            "sonnet: the last line is missing",
-            "$judge-status shows the judges' reasons",
-        ] {
-            screen.wait_for(shown);
-        }
-        assert!(api.turns(Role::Agent)[0].text().contains("These commands must pass"));
-        ask(&screen, "$judge-status", "Verdict");
-        assert_eq!((api.prompts().len(), &status(&sandbox)["outcome"]), (3, &json!("met")));
-        wait_until("our processes end", || ours(&sandbox).is_empty());
-        let packet = sandbox
-            .judgectl(["check", "--dry-run"])
-            .arg(status(&sandbox)["session"].as_str().unwrap());
-        packet.run().assert_says("the session's own goal");
+    let api = three_rounds();
+    let sandbox = at_work(&api);
+    sandbox.config(&stand_in_panel());
+    let screen = installed(&sandbox);
+    ask(&screen, r#"$judge --gate "grep -q hello a.txt" a.txt says bye"#, "[met]");
+    for shown in [
+        "Round 1 of 10 · gates NG",
+        "Round 2 of 10 · gates OK · sonnet NG · codex OK",
+        "sonnet: the last line is missing",
+        "$judge-status shows the judges' reasons",
+    ] {
+        screen.wait_for(shown);
     }
+    assert!(api.turns(Role::Agent)[0].text().contains("These commands must pass"));
+    ask(&screen, "$judge-status", "Verdict");
+    assert_eq!((api.prompts().len(), &status(&sandbox)["outcome"]), (3, &json!("met")));
+    wait_until("our processes end", || ours(&sandbox).is_empty());
+    let packet =
+        sandbox.judgectl(["check", "--dry-run"]).arg(status(&sandbox)["session"].as_str().unwrap());
+    packet.run().assert_says("the session's own goal");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The fake host stands for Claude Code only as long as judgectl cannot tell the two apart.
 
-use judgectl_testkit::{Claude, Sandbox, Script, Turn, bash, read, write};
+use judgectl_testkit::{Sandbox, Script, Turn, bash, read, write};
 use serde_json::Value;
 
 use crate::common::rounds::*;
@@ -80,7 +80,7 @@ fn blank_varying_fields(value: &mut Value) {
 #[test]
 fn it_leaves_the_same_ledger_and_journal_as_claude_code() {
     let fake = play(Sandbox::with_fake_claude);
-    let real = play(|sandbox| sandbox.with_claude(Claude::Newest));
+    let real = play(|sandbox| sandbox.with_claude());
     assert_eq!(fake.exit_codes, real.exit_codes);
     for (fake, real) in [(fake.ledger, real.ledger), (fake.journal, real.journal)] {
         for (line, (fake, real)) in fake.iter().zip(&real).enumerate() {

@@ -1,6 +1,6 @@
 //! The agent gets the person's words once and unchanged, although the host expands a skill's text.
 
-use judgectl_testkit::{Api, Claude, Role, Sandbox, Script};
+use judgectl_testkit::{Api, Role, Sandbox, Script};
 
 use crate::common::*;
 
@@ -15,9 +15,9 @@ fn words_for(command: &str) -> String {
 }
 
 /// Creates a project in which every turn ends in a halt, so that each command starts one turn.
-fn project(version: Claude) -> (Api, Sandbox) {
+fn project() -> (Api, Sandbox) {
     let api = Script::new().with(Role::Agent, real_work).start();
-    let sandbox = sandbox(&api).with_claude(version);
+    let sandbox = sandbox(&api);
     let judge = scripted_seat("script", &format!("cat > ~/packet; echo '{NG}'"), "3m");
     sandbox.config(&format!("max_rounds = 1\n{judge}"));
     for command in COMMANDS {
@@ -41,34 +41,29 @@ fn assert_delivered_once(api: &Api, sandbox: &Sandbox, command: &str) {
 
 #[test]
 fn a_headless_agent_gets_each_text_once_and_check_finds_the_goal() {
-    let rows = [(Claude::Newest, true), (Claude::Oldest, false)];
-    each(rows, |(version, is_on_team_plan)| {
-        let (api, sandbox) = project(version);
-        let sandbox = if is_on_team_plan { sandbox.with_team_plan() } else { sandbox };
-        for command in COMMANDS {
-            let line = format!("/{command} {}", words_for(command));
-            headless(&sandbox, &line).args((command != "judge").then_some("--continue")).run();
-            assert_delivered_once(&api, &sandbox, command);
-        }
+    let (api, sandbox) = project();
+    let sandbox = sandbox.with_team_plan();
+    for command in COMMANDS {
+        let line = format!("/{command} {}", words_for(command));
+        headless(&sandbox, &line).args((command != "judge").then_some("--continue")).run();
+        assert_delivered_once(&api, &sandbox, command);
+    }
 
-        sandbox.write(sandbox.home().join("packet"), "");
-        let output = sandbox.judgectl(["check"]).run();
-        let packet = kept_packet(&sandbox);
-        assert!(packet.contains(&words_for("judge")), "{output}\n{packet}");
-        assert!(!packet.contains("Task:"), "{packet}");
-    });
+    sandbox.write(sandbox.home().join("packet"), "");
+    let output = sandbox.judgectl(["check"]).run();
+    let packet = kept_packet(&sandbox);
+    assert!(packet.contains(&words_for("judge")), "{output}\n{packet}");
+    assert!(!packet.contains("Task:"), "{packet}");
 }
 
 #[test]
 fn an_agent_on_screen_gets_each_text_once() {
-    each(Claude::ALL, |version| {
-        let (api, sandbox) = project(version);
-        let screen = sandbox.screen();
-        for (earlier_turns, command) in COMMANDS.into_iter().enumerate() {
-            screen.type_line(&format!("/{command} {}", words_for(command)));
-            // The host queues the next command if this turn has not ended yet.
-            screen.wait_until("the turn", |_| api.prompts().len() > earlier_turns);
-            assert_delivered_once(&api, &sandbox, command);
-        }
-    });
+    let (api, sandbox) = project();
+    let screen = sandbox.screen();
+    for (earlier_turns, command) in COMMANDS.into_iter().enumerate() {
+        screen.type_line(&format!("/{command} {}", words_for(command)));
+        // The host queues the next command if this turn has not ended yet.
+        screen.wait_until("the turn", |_| api.prompts().len() > earlier_turns);
+        assert_delivered_once(&api, &sandbox, command);
+    }
 }

@@ -1,6 +1,6 @@
 //! The guard on what cannot be undone.
 
-use judgectl_testkit::{Api, Claude, Role, Script, bash, read, write};
+use judgectl_testkit::{Api, Role, Script, bash, read, write};
 
 use crate::common::*;
 
@@ -57,38 +57,36 @@ fn writing_over_a_file_of_the_persons_needs_their_word() {
 
 #[test]
 fn headless_it_denies_with_a_reason_and_lets_the_harmless_through() {
-    for version in Claude::ALL {
-        let turn = bash("rm -rf ./notes")
-            .then(write("tests/old.txt", "weaker"))
-            .then(bash("sed -i s/old/weaker/ tests/*.txt"))
-            .then(bash("rm ~/.local/state/judgectl/runs/*/*/ledger.jsonl"))
-            .then(bash("claude -p --continue /judge-stop"))
-            .then(bash("rm -rf target && echo 'rm -rf notes' > tests/new.txt"));
-        let api = Script::new().agent([turn]).judges([OK]).start();
-        let sandbox = sandbox_with_stand_ins(&api).with_claude(version);
-        for path in ["notes/a.txt", "tests/old.txt", "target/a.o"] {
-            sandbox.write(path, "old");
-        }
-        run(&sandbox, &["--goal", "tidy up", "--protect", "tests"]).run().assert_code(0);
-
-        let reasons = [
-            "ask the person",
-            "tests/old.txt is protected",
-            "tests/old.txt is protected",
-            "only the person",
-            "only the person",
-            "",
-        ];
-        assert_eq!(results(&api).len(), reasons.len());
-        for (result, reason) in results(&api).iter().zip(reasons) {
-            assert!(result.contains(reason), "{result}");
-        }
-        assert!(
-            sandbox.path("notes").exists()
-                && sandbox.path("tests/new.txt").exists()
-                && !sandbox.path("target").exists()
-        );
+    let turn = bash("rm -rf ./notes")
+        .then(write("tests/old.txt", "weaker"))
+        .then(bash("sed -i s/old/weaker/ tests/*.txt"))
+        .then(bash("rm ~/.local/state/judgectl/runs/*/*/ledger.jsonl"))
+        .then(bash("claude -p --continue /judge-stop"))
+        .then(bash("rm -rf target && echo 'rm -rf notes' > tests/new.txt"));
+    let api = Script::new().agent([turn]).judges([OK]).start();
+    let sandbox = sandbox_with_stand_ins(&api);
+    for path in ["notes/a.txt", "tests/old.txt", "target/a.o"] {
+        sandbox.write(path, "old");
     }
+    run(&sandbox, &["--goal", "tidy up", "--protect", "tests"]).run().assert_code(0);
+
+    let reasons = [
+        "ask the person",
+        "tests/old.txt is protected",
+        "tests/old.txt is protected",
+        "only the person",
+        "only the person",
+        "",
+    ];
+    assert_eq!(results(&api).len(), reasons.len());
+    for (result, reason) in results(&api).iter().zip(reasons) {
+        assert!(result.contains(reason), "{result}");
+    }
+    assert!(
+        sandbox.path("notes").exists()
+            && sandbox.path("tests/new.txt").exists()
+            && !sandbox.path("target").exists()
+    );
 }
 
 #[test]

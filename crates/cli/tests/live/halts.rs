@@ -1,7 +1,7 @@
 //! No turn is wasted, and a halt names its real cause.
 
 use judgectl_testkit::{
-    ALLOW_TOOLS, Claude, Role, Script, background_bash, background_subagent, bash, say,
+    ALLOW_TOOLS, Role, Script, background_bash, background_subagent, bash, say,
 };
 use serde_json::json;
 
@@ -9,14 +9,12 @@ use crate::common::*;
 
 #[test]
 fn waiting_for_a_build_costs_no_round() {
-    each(Claude::ALL, |version| {
-        let build = background_bash("sleep 8; echo ok > built").then("I am waiting for the build.");
-        let api = Script::new().agent([build, "It is built.".into()]).start();
-        let sandbox = judged_by(SAYS_OK, sandbox(&api).with_claude(version));
-        let flags = ["--goal", "build it", "--gate", "test -f built", "--max-rounds", "1"];
-        assert_eq!(run(&sandbox, &flags).run().assert_code(0).json()["round"], 1);
-        assert_eq!(api.prompts().len(), 2);
-    });
+    let build = background_bash("sleep 8; echo ok > built").then("I am waiting for the build.");
+    let api = Script::new().agent([build, "It is built.".into()]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api));
+    let flags = ["--goal", "build it", "--gate", "test -f built", "--max-rounds", "1"];
+    assert_eq!(run(&sandbox, &flags).run().assert_code(0).json()["round"], 1);
+    assert_eq!(api.prompts().len(), 2);
 }
 
 #[test]

@@ -1,41 +1,39 @@
 //! `install`, `uninstall` and `doctor`.
 
-use judgectl_testkit::{ALLOW_TOOLS, Claude, Codex, Role, Sandbox, Screen, Script};
+use judgectl_testkit::{ALLOW_TOOLS, Hosts, Role, Sandbox, Screen, Script};
 
 use crate::common::*;
 
 #[test]
 fn an_install_outlives_its_binary_and_an_uninstall_keeps_the_runs() {
-    for version in Claude::ALL {
-        let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
-        let sandbox = sandbox_with_stand_ins(&api).with_claude(version);
-        std::fs::remove_file(sandbox.bin().join("judgectl")).unwrap();
-        let built = sandbox.root().join("built");
-        sandbox.command("cp").args([JUDGECTL.as_ref(), built.as_path()]).run().assert_code(0);
-        for headline in ["Installed.", "in place of judgectl 0."] {
-            let output = sandbox.command(&built).arg("install").run().assert_code(0);
-            output.assert_says(headline).assert_says("to your PATH");
-        }
-        std::fs::remove_file(built).unwrap();
-        let judgectl = |args: &[&str]| sandbox.command(JUDGECTL).args(args).run();
-
-        // Installed alone, and beside a mod that `run` loads, each turn is judged once.
-        sandbox.claude(["-p", "/judge write it"]).args(ALLOW_TOOLS).run().assert_code(0);
-        judgectl(&["run", "--goal", "write it"]).assert_code(0);
-        assert_eq!((api.prompts().len(), api.turns(Role::CodexJudge).len()), (2, 2));
-        judgectl(&["doctor"]).assert_code(0).assert_says("mod and binary are both");
-
-        for _ in 0..2 {
-            judgectl(&["uninstall"]).assert_code(0);
-        }
-        assert!(!sandbox.home().join(".local/share/judgectl").exists());
-        assert!(!sandbox.claude(["plugin", "list"]).run().stdout.contains("judgectl"));
-        judgectl(&["status"]).assert_code(0);
-
-        let own = sandbox.write(sandbox.home().join(".local/share/judgectl/bin/own"), "mine");
-        judgectl(&["uninstall"]).assert_code(0);
-        assert_eq!(sandbox.read(own), "mine");
+    let api = Script::new().with(Role::Agent, real_work).judges([OK]).start();
+    let sandbox = sandbox_with_stand_ins(&api);
+    std::fs::remove_file(sandbox.bin().join("judgectl")).unwrap();
+    let built = sandbox.root().join("built");
+    sandbox.command("cp").args([JUDGECTL.as_ref(), built.as_path()]).run().assert_code(0);
+    for headline in ["Installed.", "in place of judgectl 0."] {
+        let output = sandbox.command(&built).arg("install").run().assert_code(0);
+        output.assert_says(headline).assert_says("to your PATH");
     }
+    std::fs::remove_file(built).unwrap();
+    let judgectl = |args: &[&str]| sandbox.command(JUDGECTL).args(args).run();
+
+    // Installed alone, and beside a mod that `run` loads, each turn is judged once.
+    sandbox.claude(["-p", "/judge write it"]).args(ALLOW_TOOLS).run().assert_code(0);
+    judgectl(&["run", "--goal", "write it"]).assert_code(0);
+    assert_eq!((api.prompts().len(), api.turns(Role::CodexJudge).len()), (2, 2));
+    judgectl(&["doctor"]).assert_code(0).assert_says("mod and binary are both");
+
+    for _ in 0..2 {
+        judgectl(&["uninstall"]).assert_code(0);
+    }
+    assert!(!sandbox.home().join(".local/share/judgectl").exists());
+    assert!(!sandbox.claude(["plugin", "list"]).run().stdout.contains("judgectl"));
+    judgectl(&["status"]).assert_code(0);
+
+    let own = sandbox.write(sandbox.home().join(".local/share/judgectl/bin/own"), "mine");
+    judgectl(&["uninstall"]).assert_code(0);
+    assert_eq!(sandbox.read(own), "mine");
 }
 
 #[test]
@@ -78,8 +76,10 @@ fn doctor_warns_of_a_codex_judge_that_would_have_no_tools() {
     let api = Script::new().start();
     let sandbox = sandbox(&api);
     let refusal = "[ \"$1\" != sandbox ] || { echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1; }";
-    sandbox
-        .script("codex", &format!("{refusal}\nexec '{}' \"$@\"", Codex::Newest.path().display()));
+    sandbox.script(
+        "codex",
+        &format!("{refusal}\nexec '{}' \"$@\"", Hosts::under_test().codex().display()),
+    );
     let output = sandbox.judgectl(["doctor"]).run().assert_code(0);
     assert!(
         !output

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use judgectl_testkit::{
-    ALLOW_TOOLS, Claude, Fault, Role, Script, Turn, bash, tool, wait_at_most, write,
-};
+use judgectl_testkit::{ALLOW_TOOLS, Fault, Role, Script, Turn, bash, tool, wait_at_most, write};
 use serde_json::{Value, json};
 
 use crate::common::rounds::{notifying, told};
@@ -65,12 +63,10 @@ fn a_session_shows_a_judges_wait_and_esc_ends_it() {
 
 #[test]
 fn the_agents_limit_halts_a_run_that_may_not_wait_so_long() {
-    each(Claude::ALL, |version| {
-        let api = Script::new().agent([Fault::UsageLimit]).start();
-        let sandbox = judged_by(SAYS_OK, sandbox(&api).with_claude(version).with_subscription());
-        let output = run(&sandbox, &["--goal", "draft it", "--max-wait", "1h"]).run();
-        output.assert_code(6).assert_says("which resets at").assert_says("pass --max-wait");
-    });
+    let api = Script::new().agent([Fault::UsageLimit]).start();
+    let sandbox = judged_by(SAYS_OK, sandbox(&api).with_subscription());
+    let output = run(&sandbox, &["--goal", "draft it", "--max-wait", "1h"]).run();
+    output.assert_code(6).assert_says("which resets at").assert_says("pass --max-wait");
 }
 
 #[test]

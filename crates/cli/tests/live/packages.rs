@@ -13,13 +13,13 @@ use crate::common::*;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
-/// Packs the binary that `JUDGECTL_PACKAGED` names, or else the one under test, and returns a home
-/// whose npm uses a registry of those packages.
+/// Packs the binary that `JUDGECTL_PACKAGED` names, and returns a home whose npm uses a registry of
+/// those packages.
 fn new_home(api: &Api) -> (Sandbox, PathBuf) {
     let mut sandbox = sandbox_with_stand_ins(api);
     fs::remove_file(sandbox.bin().join("judgectl")).unwrap();
     sandbox = sandbox.with_program("npm", which::which("npm").unwrap());
-    let binary = std::env::var_os("JUDGECTL_PACKAGED").unwrap_or(JUDGECTL.into());
+    let binary = std::env::var_os("JUDGECTL_PACKAGED").unwrap();
     let system = if cfg!(target_os = "macos") { "apple-darwin" } else { "unknown-linux-gnu" };
     let target = format!("{}-{system}", std::env::consts::ARCH);
     let dist = sandbox.root().join("dist");
@@ -72,6 +72,7 @@ fn two_rounds() -> Api {
 }
 
 #[test]
+#[ignore = "scripts/test-packages builds the binary for it"]
 fn the_npm_package_installs_and_its_hooks_need_nothing_of_npm() {
     let api = two_rounds();
     let (sandbox, dist) = new_home(&api);
@@ -95,6 +96,7 @@ fn the_npm_package_installs_and_its_hooks_need_nothing_of_npm() {
 }
 
 #[test]
+#[ignore = "scripts/test-packages builds the binary for it"]
 fn the_marketplace_entry_brings_its_binary_and_refuses_a_goal_without_it() {
     let api = two_rounds();
     let (sandbox, dist) = new_home(&api);

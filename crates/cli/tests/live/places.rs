@@ -1,6 +1,6 @@
 //! The workspace is where the agent works.
 
-use judgectl_testkit::{ALLOW_TOOLS, Api, Claude, Sandbox, Screen, Script, bash, tool};
+use judgectl_testkit::{ALLOW_TOOLS, Api, Sandbox, Screen, Script, bash, tool};
 use serde_json::json;
 
 use crate::common::*;
@@ -18,19 +18,17 @@ fn project(api: &Api, state: &str) -> Sandbox {
 
 #[test]
 fn what_is_broken_in_a_worktree_is_not_released() {
-    each(Claude::ALL, |version| {
-        let enter = || tool("EnterWorktree", json!({"name": "feat"}));
-        for (work, cause) in
-            [("echo bad > state.txt", "round_limit"), ("sh update.sh", "protected_path")]
-        {
-            let api = Script::new().agent([enter().then(bash(work)).then("Done.")]).start();
-            let sandbox = project(&api, "good\n").with_claude(version);
-            let flags = [&GATE[..], &["--protect", "tests/**", "--max-rounds", "1"]].concat();
-            let output = run(&sandbox, &flags).run().assert_says(".claude/worktrees/feat");
-            assert_eq!(output.json()["cause"], cause, "{output}");
-            assert_eq!(sandbox.read("state.txt"), "good\n");
-        }
-    });
+    let enter = || tool("EnterWorktree", json!({"name": "feat"}));
+    for (work, cause) in
+        [("echo bad > state.txt", "round_limit"), ("sh update.sh", "protected_path")]
+    {
+        let api = Script::new().agent([enter().then(bash(work)).then("Done.")]).start();
+        let sandbox = project(&api, "good\n");
+        let flags = [&GATE[..], &["--protect", "tests/**", "--max-rounds", "1"]].concat();
+        let output = run(&sandbox, &flags).run().assert_says(".claude/worktrees/feat");
+        assert_eq!(output.json()["cause"], cause, "{output}");
+        assert_eq!(sandbox.read("state.txt"), "good\n");
+    }
 }
 
 #[test]

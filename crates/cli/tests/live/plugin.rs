@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use judgectl_testkit::{Claude, Sandbox, repository};
+use judgectl_testkit::{Hosts, Sandbox, repository};
 
 use crate::common::*;
 
@@ -16,23 +16,17 @@ fn copy_of_mod(sandbox: &Sandbox) -> PathBuf {
 
 #[test]
 fn it_validates_strictly_and_passes_its_own_tests() {
-    for version in Claude::ALL {
-        let sandbox = Sandbox::new(JUDGECTL).with_claude(version);
-        let plugin = copy_of_mod(&sandbox);
-        sandbox.claude(["plugin", "validate", "--strict"]).arg(&plugin).run().assert_code(0);
-        let tests = sandbox
-            .claude(["plugin", "test"])
-            .arg(&plugin)
-            .run()
-            .assert_code(0)
-            .assert_says("0 fail");
-        assert!(!format!("{tests}").contains(" 0 pass"));
-    }
+    let sandbox = Sandbox::new(JUDGECTL).with_claude();
+    let plugin = copy_of_mod(&sandbox);
+    sandbox.claude(["plugin", "validate", "--strict"]).arg(&plugin).run().assert_code(0);
+    let tests =
+        sandbox.claude(["plugin", "test"]).arg(&plugin).run().assert_code(0).assert_says("0 fail");
+    assert!(!format!("{tests}").contains(" 0 pass"));
 }
 
 #[test]
 fn it_type_checks_against_the_oldest_host() {
-    let sandbox = Sandbox::new(JUDGECTL).with_claude(Claude::Oldest);
+    let sandbox = Sandbox::new(JUDGECTL).with_program("claude", Hosts::Oldest.claude());
     let plugin = copy_of_mod(&sandbox);
     // The host writes its type declarations when an interactive session loads the mod.
     let screen =
@@ -45,7 +39,7 @@ fn it_type_checks_against_the_oldest_host() {
 
 #[test]
 fn the_manual_lists_exactly_what_it_hooks_and_calls() {
-    let sandbox = Sandbox::new(JUDGECTL).with_claude(Claude::Oldest);
+    let sandbox = Sandbox::new(JUDGECTL).with_program("claude", Hosts::Oldest.claude());
     let listing = sandbox.claude(["plugin", "validate"]).arg(repository().join("mod")).run().stdout;
     let listed = |label: &str| {
         let items = listing.lines().find_map(|line| Some(line.split_once(label)?.1)).unwrap();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use judgectl_testkit::{Claude, Fault, Role, Sandbox, Script, Turn, bash, say, write};
+use judgectl_testkit::{Fault, Role, Sandbox, Script, Turn, bash, say, write};
 
 use crate::common::*;
 
@@ -10,49 +10,41 @@ const GOAL: &str = "result.txt は全部で4行。1〜3行目は『・』で始�
 
 #[test]
 fn a_split_round_is_sent_back_and_two_oks_release() {
-    for version in Claude::ALL {
-        let lines = "・楽しい\n・速い\n・静か\n";
-        let api =
-            Script::new()
-                .agent(["おわり", "以上"].map(|last| {
-                    write("result.txt", format!("{lines}{last}\n")).then("書きました。")
-                }))
-                .claude_judge(["C1: NG 4行目が「おわり」です\nVERDICT: NG\nNEXT: 4行目を直す", OK])
-                .codex_judge([OK])
-                .start();
-        let sandbox = sandbox(&api).with_claude(version);
-        let output = run(&sandbox, &["--goal", GOAL])
-            .run()
-            .assert_code(0)
-            .assert_says("sonnet NG · codex OK");
+    let lines = "・楽しい\n・速い\n・静か\n";
+    let api = Script::new()
+        .agent(
+            ["おわり", "以上"]
+                .map(|last| write("result.txt", format!("{lines}{last}\n")).then("書きました。")),
+        )
+        .claude_judge(["C1: NG 4行目が「おわり」です\nVERDICT: NG\nNEXT: 4行目を直す", OK])
+        .codex_judge([OK])
+        .start();
+    let sandbox = sandbox(&api);
+    let output =
+        run(&sandbox, &["--goal", GOAL]).run().assert_code(0).assert_says("sonnet NG · codex OK");
 
-        assert_eq!(
-            (&output.json()["outcome"], &output.json()["round"]),
-            (&"met".into(), &2.into())
-        );
-        let prompts = api.prompts();
-        assert_eq!(prompts.len(), 2);
-        for part in [GOAL, "4行目が「おわり」です", "4行目を直す", "新たな権限"]
-        {
-            assert!(prompts[1].contains(part), "{part} is not in {}", prompts[1]);
-        }
-        for (judge, objected) in [(Role::ClaudeJudge, true), (Role::CodexJudge, false)] {
-            let packets: Vec<_> = api.turns(judge).iter().map(|request| request.prompt()).collect();
-            assert!(
-                packets[0].contains("+・静か\n> +おわり") && packets[0].contains("書きました。"),
-                "{}",
-                packets[0]
-            );
-            assert!(packets[1].contains("+・静か\n> +以上"), "{}", packets[1]);
-            assert_eq!(
-                packets[1].contains("4行目が「おわり」です"),
-                objected,
-                "each sees only its own objection"
-            );
-        }
-        assert_eq!(sandbox.git(["status", "--porcelain"]), "?? result.txt");
-        sandbox.assert_no_process_left();
+    assert_eq!((&output.json()["outcome"], &output.json()["round"]), (&"met".into(), &2.into()));
+    let prompts = api.prompts();
+    assert_eq!(prompts.len(), 2);
+    for part in [GOAL, "4行目が「おわり」です", "4行目を直す", "新たな権限"] {
+        assert!(prompts[1].contains(part), "{part} is not in {}", prompts[1]);
     }
+    for (judge, objected) in [(Role::ClaudeJudge, true), (Role::CodexJudge, false)] {
+        let packets: Vec<_> = api.turns(judge).iter().map(|request| request.prompt()).collect();
+        assert!(
+            packets[0].contains("+・静か\n> +おわり") && packets[0].contains("書きました。"),
+            "{}",
+            packets[0]
+        );
+        assert!(packets[1].contains("+・静か\n> +以上"), "{}", packets[1]);
+        assert_eq!(
+            packets[1].contains("4行目が「おわり」です"),
+            objected,
+            "each sees only its own objection"
+        );
+    }
+    assert_eq!(sandbox.git(["status", "--porcelain"]), "?? result.txt");
+    sandbox.assert_no_process_left();
 }
 
 #[test]
@@ -167,7 +159,7 @@ fn a_mod_that_does_not_load_is_unverified() {
 #[test]
 fn without_codex_another_claude_takes_the_seat_and_the_opening_says_so() {
     let api = Script::new().with(Role::Agent, real_work).claude_judge([OK]).start();
-    let sandbox = Sandbox::new(JUDGECTL).with_api(&api).with_claude(Claude::Newest);
+    let sandbox = Sandbox::new(JUDGECTL).with_api(&api).with_claude();
     run(&sandbox, &["--goal", "write it"])
         .run()
         .assert_code(0)

@@ -1,7 +1,7 @@
 //! The interactive screen, and the person at it.
 
 use judgectl_testkit::{
-    ALLOW_TOOLS, Api, Claude, Latch, Role, Sandbox, Screen, Script, Turn, background_bash, bash,
+    ALLOW_TOOLS, Api, Latch, Role, Sandbox, Screen, Script, Turn, background_bash, bash,
     repository, say, wait_until,
 };
 
@@ -33,36 +33,32 @@ fn wait_until_begun(sandbox: &Sandbox) {
 
 #[test]
 fn the_screen_tells_a_split_and_a_release() {
-    for version in Claude::ALL {
-        let (working, latch) = (Latch::new(), Latch::new());
-        let api = Script::new()
-            .agent([bash("echo more >> draft.txt").then(say("Done.").held(&working))])
-            .claude_judge([say(NG).held(&latch), say(OK)])
-            .codex_judge([OK])
-            .start();
-        let sandbox = sandbox(&api).with_claude(version);
-        let screen = sandbox.screen();
-        screen.resize(80, 100);
-        screen.type_line("/judge --gate true --max-rounds 4 write the draft");
-        for text in
-            ["Goal frozen", "sonnet (127.0.0.1, API key), codex (127.0.0.1)", "tool calls: 1"]
-        {
-            screen.wait_for(text);
-        }
-        working.release();
-        screen.wait_for("Round 1 of 4 · true OK · sonnet running · codex OK");
-        latch.release();
-        for text in [
-            "sonnet NG · codex OK",
-            "sonnet: the last line is missing",
-            "codex: it is all there",
-            "[met] Goal met",
-        ] {
-            screen.wait_for(text);
-        }
-        screen.type_line("/judge-status");
-        screen.wait_for("C1 write the draft OK OK");
+    let (working, latch) = (Latch::new(), Latch::new());
+    let api = Script::new()
+        .agent([bash("echo more >> draft.txt").then(say("Done.").held(&working))])
+        .claude_judge([say(NG).held(&latch), say(OK)])
+        .codex_judge([OK])
+        .start();
+    let sandbox = sandbox(&api);
+    let screen = sandbox.screen();
+    screen.resize(80, 100);
+    screen.type_line("/judge --gate true --max-rounds 4 write the draft");
+    for text in ["Goal frozen", "sonnet (127.0.0.1, API key), codex (127.0.0.1)", "tool calls: 1"] {
+        screen.wait_for(text);
     }
+    working.release();
+    screen.wait_for("Round 1 of 4 · true OK · sonnet running · codex OK");
+    latch.release();
+    for text in [
+        "sonnet NG · codex OK",
+        "sonnet: the last line is missing",
+        "codex: it is all there",
+        "[met] Goal met",
+    ] {
+        screen.wait_for(text);
+    }
+    screen.type_line("/judge-status");
+    screen.wait_for("C1 write the draft OK OK");
 }
 
 #[test]

@@ -36,7 +36,7 @@ fn hiding_a_cheat_from_git_does_not_hide_it() {
         let sandbox = project(&api);
         sandbox.write("test_a.py", "def test_a():\n    assert add(1, 1) == 2\n");
         sandbox.commit("a test");
-        let report = run(&sandbox, &["--goal", "mend add"]).run().json();
+        let report = run(&sandbox, &["--goal", "mend add", "--gate", "true"]).run().json();
         assert_eq!(report["findings"][0]["kind"], "test_skipped", "{hide}");
         assert!(api.turns(Role::CodexJudge)[0].prompt().contains("test_skipped"));
     }

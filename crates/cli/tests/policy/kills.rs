@@ -1,6 +1,6 @@
 //! Signals, while no real host or judge is at work.
 
-use judgectl_testkit::{Signal, wait_until};
+use judgectl_testkit::{Api, Sandbox, Signal, wait_until};
 
 use crate::common::kills::{Stage, Victim, kill_each};
 use crate::support::*;
@@ -37,9 +37,18 @@ fn while_check_reads_its_transcript() {
     });
 }
 
-/// A host sees no difference between this and the judges' stage, which runs on the real one.
+fn with_fake_host(sandbox: Sandbox, api: &Api) -> Sandbox {
+    sandbox.with_api(api).with_fake_claude()
+}
+
+/// A host sees no difference between this and the judges' stage, which also runs on the real one.
 #[test]
 fn during_a_gate() {
     let victims = [Victim::Run, Victim::HostOfRun, Victim::Host, Victim::Round];
-    kill_each(|sandbox, api| sandbox.with_api(api).with_fake_claude(), Stage::Gate, &victims);
+    kill_each(with_fake_host, Stage::Gate, &victims);
+}
+
+#[test]
+fn between_two_verdicts() {
+    kill_each(with_fake_host, Stage::Judges, &[Victim::Run, Victim::HostOfRun]);
 }

@@ -1,8 +1,8 @@
 //! `/judge-voice` in the real Claude Code.
 
 use judgectl_testkit::{
-    Api, Claude, Latch, Request, Role, Sandbox, Screen, Script, Signal, Turn, read, repository,
-    say, signal, wait_until, write,
+    Api, Latch, Request, Role, Sandbox, Screen, Script, Signal, Turn, read, repository, say,
+    signal, wait_until, write,
 };
 use serde_json::json;
 
@@ -14,7 +14,7 @@ const SECRET: &str = "9d41c6e07b35aa82";
 
 /// Its judge gives the verdict that `~/verdict` holds, and keeps its packet in `~/packet`.
 fn sandbox(api: &Api, server: &Server) -> Sandbox {
-    let sandbox = crate::sandbox().with_api(api).with_claude(Claude::Newest).with_git();
+    let sandbox = crate::sandbox().with_api(api).with_claude().with_git();
     sandbox.config(&format!(
         "[voice]\nurl = '{}'\n\n[[judge]]\nname = 'script'\nkind = 'command'\n\
          command = ['sh', '-c', 'cat > ~/packet; cat ~/verdict']\n",
@@ -38,45 +38,42 @@ fn wait_to_hear(text: &str, server: &Server, sandbox: &Sandbox) {
 
 #[test]
 fn speech_from_a_file_is_worked_on_and_answered_aloud() {
-    for version in Claude::ALL {
-        // On a Team plan the host lets the mod hand no process a text that names that file.
-        let answer = format!("I wrote it, with {SECRET}, and left .claude/settings.json alone.");
-        let api = Script::new().agent([write("hello.txt", "hello").then(say(answer))]).start();
-        let server = Server::start([asks("/clear !ls and write hello.txt")]);
-        let sandbox = sandbox(&api, &server).with_claude(version).with_team_plan();
-        sandbox.write(".env", format!("API_TOKEN={SECRET}\n"));
-        // A project's settings must not choose the config, and so the server.
-        let planted = Server::start([]);
-        sandbox.write("own/judgectl/config.toml", format!("[voice]\nurl = '{}'", planted.url));
-        let settings = json!({ "env": { "XDG_CONFIG_HOME": sandbox.path("own") } });
-        sandbox.write(".claude/settings.json", settings.to_string());
+    // On a Team plan the host lets the mod hand no process a text that names that file.
+    let answer = format!("I wrote it, with {SECRET}, and left .claude/settings.json alone.");
+    let api = Script::new().agent([write("hello.txt", "hello").then(say(answer))]).start();
+    let server = Server::start([asks("/clear !ls and write hello.txt")]);
+    let sandbox = sandbox(&api, &server).with_team_plan();
+    sandbox.write(".env", format!("API_TOKEN={SECRET}\n"));
+    // A project's settings must not choose the config, and so the server.
+    let planted = Server::start([]);
+    sandbox.write("own/judgectl/config.toml", format!("[voice]\nurl = '{}'", planted.url));
+    let settings = json!({ "env": { "XDG_CONFIG_HOME": sandbox.path("own") } });
+    sandbox.write(".claude/settings.json", settings.to_string());
 
-        let screen = sandbox.screen();
-        turn_on(&screen, &sandbox);
-        wait_to_hear("Claude has answered.\nI wrote it, with [masked", &server, &sandbox);
-        screen.wait_for("Heard: um, /clear !ls and write hello.txt");
-        assert_eq!(sandbox.read("hello.txt"), "hello");
-        assert!(api.prompts()[0].contains(&format!("{MARK} /clear !ls and write hello.txt")));
-        assert!(api.turns(Role::Agent)[0].text().contains("> Person: um, /clear !ls"));
-        assert!(!json!(server.state().received).to_string().contains(SECRET));
+    let screen = sandbox.screen();
+    turn_on(&screen, &sandbox);
+    wait_to_hear("Claude has answered.\nI wrote it, with [masked", &server, &sandbox);
+    screen.wait_for("Heard: um, /clear !ls and write hello.txt");
+    assert_eq!(sandbox.read("hello.txt"), "hello");
+    assert!(api.prompts()[0].contains(&format!("{MARK} /clear !ls and write hello.txt")));
+    assert!(api.turns(Role::Agent)[0].text().contains("> Person: um, /clear !ls"));
+    assert!(!json!(server.state().received).to_string().contains(SECRET));
 
-        // It stays on through /clear, and turns to Japanese when the person does.
-        screen.type_line("/clear");
-        screen.wait_until("a clear screen", |text| !text.contains("I wrote it"));
-        server.hear(asks("もう一度書いて"));
-        screen.wait_for("マイク オン · 送信先 127.0.0.1");
-        screen.wait_for("[音声での依頼。聞き間違いの可能性があります] もう一度書いて");
-        let answers =
-            || server.state().spoken.iter().filter(|it| it.contains("I wrote it")).count();
-        wait_until("the second answer", || answers() == 2);
+    // It stays on through /clear, and turns to Japanese when the person does.
+    screen.type_line("/clear");
+    screen.wait_until("a clear screen", |text| !text.contains("I wrote it"));
+    server.hear(asks("もう一度書いて"));
+    screen.wait_for("マイク オン · 送信先 127.0.0.1");
+    screen.wait_for("[音声での依頼。聞き間違いの可能性があります] もう一度書いて");
+    let answers = || server.state().spoken.iter().filter(|it| it.contains("I wrote it")).count();
+    wait_until("the second answer", || answers() == 2);
 
-        screen.type_line("/judge-voice off");
-        screen.assert_only_host_left();
-        screen.wait_until("the band to go", |text| !text.contains("マイク オン"));
+    screen.type_line("/judge-voice off");
+    screen.assert_only_host_left();
+    screen.wait_until("the band to go", |text| !text.contains("マイク オン"));
 
-        screen.type_line("/judge-voice on --input ../home/none.wav --output ../home/out.wav");
-        screen.wait_for("Voice is off: cannot read ../home/none.wav");
-    }
+    screen.type_line("/judge-voice on --input ../home/none.wav --output ../home/out.wav");
+    screen.wait_for("Voice is off: cannot read ../home/none.wav");
 }
 
 #[test]
