@@ -243,7 +243,8 @@ async function runCommand(
   isExpanding = decision !== "deny" || !HAS_READY_CHECK;
   if (isExpanding) {
     // bin/judgectl-ready prints these into the skill's text, where the host inlines the files.
-    await $.env.set("JUDGECTL_MENTIONS", fileMentions(prompt) || undefined);
+    // After a round, the prompt quotes gates and judges, which must not make the host read a file.
+    await $.env.set("JUDGECTL_MENTIONS", fileMentions(mayJudge ? e.args : prompt) || undefined);
     return next({ ...e, args: skillArguments(prompt) });
   }
   if (!headless) $.clock.after(1, () => submit($, prompt));

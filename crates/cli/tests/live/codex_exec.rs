@@ -130,16 +130,21 @@ fn a_patch_neither_deletes_nor_replaces_a_file_of_the_persons() {
         .then(patch("*** Delete File: draft.txt"))
         .then(write(".env", "A=2\n"))
         .then(rename("shop.data"))
+        .then(bash(
+            "cd data && apply_patch '*** Begin Patch\n*** Delete File: old.data\n*** End Patch'",
+        ))
         .then(rename("final.txt"));
     let api = Script::new().agent([turn]).start();
     let sandbox = judged_by(SAYS_OK, at_work(&api));
     sandbox.write(".gitignore", "*.data\n");
-    for file in ["shop.data", "draft.txt", ".env"] {
+    for file in ["shop.data", "draft.txt", ".env", "data/old.data"] {
         sandbox.write(file, "mine\n");
     }
     run_codex(&sandbox, &["--goal", "do it"]).run();
 
-    for (step, file) in ["shop.data", "draft.txt", ".env", "shop.data"].iter().enumerate() {
+    for (step, file) in
+        ["shop.data", "draft.txt", ".env", "shop.data", "data/old.data"].iter().enumerate()
+    {
         let told = api.requests(Role::Agent)[step + 1].tool_results().concat();
         assert!(told.contains(&format!("did not overwrite or delete {file}")), "{told}");
     }

@@ -96,7 +96,8 @@ fn the_guards_dialog_opens_on_stop_and_esc_ends_a_round() {
 #[test]
 fn a_goal_that_policy_keeps_from_the_mod_starts_no_turn_and_says_whom_to_ask() {
     let api = Script::new().start();
-    let sandbox = on(Plan::Team, &api);
+    // The oldest version has no such policy.
+    let sandbox = on(Plan::Team, &api).with_program("claude", Hosts::Newest.claude());
     let output = headless(&sandbox, "/judge tidy .claude/settings.json").run().assert_code(6);
     output.assert_says("outside policy").assert_says("Ask its administrator");
     assert!(api.prompts().is_empty());

@@ -120,6 +120,7 @@ fn what_a_gate_or_judge_says_stays_text_for_the_agent() {
     for request in api.requests(Role::Agent) {
         assert!(!request.text().contains("never-inlined"), "turn {}", request.turn);
     }
+    assert!(!api.prompts()[2].contains("Mentioned there"));
     assert!(!sandbox.path("one").exists());
 }
 

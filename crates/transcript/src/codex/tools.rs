@@ -1,5 +1,7 @@
 //! Converts Codex's tool calls to actions, and parses their results.
 
+use std::path::PathBuf;
+
 use judgectl_evidence::event::{Action, Status};
 use serde::Deserialize;
 
@@ -44,9 +46,33 @@ pub fn actions(tool: &str, json: &str) -> Vec<Action> {
 pub fn codex_actions(tool: &str, command: Option<&str>) -> Vec<Action> {
     match command {
         Some(text) if tool == "apply_patch" => patch(text),
-        Some(command) => vec![Action::Shell { command: command.into() }],
+        Some(command) => {
+            let shell = Action::Shell { command: command.into() };
+            [shell].into_iter().chain(patch_in_command(command)).collect()
+        }
         None => Vec::new(),
     }
+}
+
+/// Returns the edits of a patch that a shell `command` passes to `apply_patch`, perhaps after a `cd`.
+/// Codex does not always report such a patch by itself.
+fn patch_in_command(command: &str) -> Vec<Action> {
+    let Some((before, text)) = command.split_once("*** Begin Patch") else { return Vec::new() };
+    if !["apply_patch", "applypatch"].iter().any(|program| command.contains(program)) {
+        return Vec::new();
+    }
+    let folder_of = |step: &str| match &shlex::split(step)?[..] {
+        [program, folder] if program == "cd" => Some(folder.clone()),
+        _ => None,
+    };
+    let folder: PathBuf = before.split(['&', ';', '\n']).filter_map(folder_of).collect();
+    let mut edits = patch(text);
+    for edit in &mut edits {
+        if let Action::Edit { path, .. } = edit {
+            *path = folder.join(&path).to_string_lossy().into();
+        }
+    }
+    edits
 }
 
 fn shell(command: Raw<'_>) -> Vec<Action> {
@@ -167,6 +193,12 @@ impl ToolOutcome {
     }
 
     fn from_wording(output: String) -> Self {
+        // Older versions log a refusal inside a script only as that script's error.
+        let script_error =
+            output.split_once("Script error:\n").filter(|_| output.starts_with("Script failed"));
+        if script_error.is_some_and(|(_, error)| error.starts_with("patch rejected")) {
+            return Self { status: Status::Refused, process: None, output };
+        }
         let first_line = output.lines().next().unwrap_or_default();
         let head = &first_line[..first_line.floor_char_boundary(200)];
         let statuses = [

@@ -140,7 +140,10 @@ impl Answers {
         };
         let is_fixed =
             |settings: &&str| Path::new(settings).with_file_name("managed-mcp.json").exists();
-        is_listed("allowedMcpServers") != Some(false)
+        // Older versions still offer a tool that a permission rule denies.
+        let mut deny_rules = settings["permissions"]["deny"].as_array().into_iter().flatten();
+        !deny_rules.any(|rule| rule.as_str().is_some_and(names_trial_tool))
+            && is_listed("allowedMcpServers") != Some(false)
             && is_listed("deniedMcpServers") != Some(true)
             && !MANAGED_SETTINGS.iter().any(is_fixed)
     }
@@ -167,6 +170,12 @@ impl Answers {
         ensure!(!was_read(&self.outside), ClaudeError::ReadsOutsideWorkspace);
         Ok(())
     }
+}
+
+/// Returns whether a permission `rule` names the trial tool, its server, or a pattern for it.
+fn names_trial_tool(rule: &str) -> bool {
+    let rest = mcp::FULL_TOOL_NAME.strip_prefix(rule.trim_end_matches('*'));
+    rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("__") || rule.ends_with('*'))
 }
 
 /// Returns paths that together cover everything under `path` except the folders that a judge may
