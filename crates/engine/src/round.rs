@@ -132,10 +132,14 @@ impl RoundRunner<'_> {
         let mut jobs = self.workspace.as_ref().map(|workspace| self.test_jobs(workspace));
 
         let (mut round, mut need) = Round::begin(input)?;
+        let is_released =
+            |round: &Round| round.would_release() && !round.record().answers.is_empty();
         let mut digests = None;
         while !is_end(&need) {
-            if let (Need::Answers, Some(workspace)) = (&need, &self.workspace) {
-                // A release is for the files that the judges are about to read.
+            // The last snapshot confirms these files for a release, or the round begins again.
+            if let (Need::Snapshot, Some(workspace)) = (&need, &self.workspace)
+                && is_released(&round)
+            {
                 digests = workspace.begin_digests(masker, &round.evidence().written_by_gates);
             }
             let observation = match (&need, &mut jobs) {
@@ -149,9 +153,9 @@ impl RoundRunner<'_> {
                 self.show_tests(&round.record().tests);
             }
         }
-        let is_released = round.would_release() && !round.record().answers.is_empty();
+        let digests = digests.filter(|_| is_released(&round));
         let mut result = round.finish(clock::now());
-        if let Some(digests) = digests.filter(|_| is_released) {
+        if let Some(digests) = digests {
             result.evidence.files = Some(digests.finish().await?);
         }
         Ok(result)

@@ -37,7 +37,8 @@ impl BaseCommit {
             "HEAD",
             "--",
         ])?;
-        let edited = self.checkout.status(&[":/"])?.edited;
+        let mut edited = self.checkout.status(&[":/"])?.edited;
+        edited.extend(self.checkout.unwatched()?);
         let mut files = self.files()?;
         files.retain(|path| !committed.contains(path) && !edited.contains(path));
         Ok(files)

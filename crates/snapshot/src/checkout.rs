@@ -72,6 +72,15 @@ impl Checkout {
         )
     }
 
+    /// Returns the tracked files whose edits git does not report, because they have the assume-unchanged
+    /// or the skip-worktree flag.
+    pub(crate) fn unwatched(&self) -> Result<Vec<PathBuf>, SnapshotError> {
+        let list = ["-c", "core.fsmonitor=", "ls-files", "-z", "-v", "--full-name", "--", ":/"];
+        let listing = self.0.git().bytes(&list)?;
+        let entries = listing.split_str("\0").filter_map(|entry| entry.split_at_checked(2));
+        Ok(entries.filter(|(tag, _)| tag != b"H ").map(|(_, path)| self.absolute(path)).collect())
+    }
+
     /// Returns the commits that are reachable from `branch`, but not from any other branch, tag or
     /// remote, nor from the revision `kept`. The list is empty if the branch does not exist.
     pub fn commits_only_on(

@@ -1,37 +1,23 @@
 //! The first snapshot of a store, which freezes the ignore rules and refers to committed content
 //! instead of copying it.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeSet, HashMap};
-use std::ffi::OsStr;
+use std::collections::BTreeSet;
 use std::fs::{self, OpenOptions};
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::PoisonError;
 use std::thread;
 
-use judgectl_evidence::secrets::is_secret_file;
-use rustix::fs::{AtFlags, Mode, OFlags};
-
 use crate::manifest::{Index, Manifest};
 use crate::omissions::InitialOmissions;
-use crate::repository::{CommitFiles, IndexEntry, Repository};
+use crate::repository::Repository;
 use crate::scan::Scan;
-use crate::stamp::{self, Stamp};
-use crate::tree_edits::{MAX_COPIED_BYTES, TreeEntry};
+use crate::tracked_files::{self, CommitComparison, TrackedFolder};
 use crate::{SnapshotError, Store, git};
 
 /// The name of the file in a store that holds the commit that was checked out when the store was
 /// created.
 pub(crate) const START_COMMIT_FILE: &str = "start";
-
-/// The files of a commit, sorted by whether the workspace is known to have them unchanged.
-pub(crate) struct CommitComparison {
-    /// The unchanged files, by their paths in the workspace.
-    pub borrowed: Vec<TreeEntry>,
-    pub others: CommitFiles,
-    pub index: HashMap<PathBuf, IndexEntry>,
-}
 
 /// Initializes the store's git directory, takes the first snapshot, and returns its manifest.
 pub(crate) fn take(
@@ -109,57 +95,31 @@ fn add_tracked_files(
             .map_err(SnapshotError::io(&store.dir))?;
         store.save_secret_files_at_start(&files)?;
     }
-    let mut committed: HashMap<_, _> =
-        files.iter().map(|file @ (object, _)| (object.path.as_os_str(), file)).collect();
 
     let base = repository.folder.strip_prefix(&store.workspace).unwrap_or(Path::new(""));
     let mut borrowed = Vec::new();
-    for (inner_folder, tracked_files) in by_folder(&index) {
-        let folder: PathBuf = base.join(inner_folder).components().collect();
-        let flags = OFlags::DIRECTORY | OFlags::CLOEXEC;
-        let Ok(opened) = rustix::fs::open(store.workspace.join(&folder), flags, Mode::empty())
-        else {
-            continue;
-        };
-        let mut stamps = Vec::new();
-        for TrackedFile { path, name, entry } in tracked_files {
-            let Ok(stat) = rustix::fs::statat(&opened, name, AtFlags::SYMLINK_NOFOLLOW) else {
-                continue;
-            };
-            let Some(mode) = stamp::mode(&stat) else {
-                // This entry is a submodule. It is scanned even if it is named like build output.
-                scan.add_folder(&folder.join(name));
-                continue;
-            };
-            if !can_borrow {
-                scan.count_against_limits(&stat)?;
-            }
-            // The file and its blob differ in size if git converts the file, as for line endings or
-            // LFS.
-            let size = stat.st_size as u64;
-            let is_same = |(object, blob_size): &(TreeEntry, Option<u64>)| {
-                entry.vouches_for(object, &stat)
-                    && *blob_size == Some(size)
-                    && size <= MAX_COPIED_BYTES
-                    && !is_secret_file(&name.to_string_lossy())
-            };
-            let stamp = match committed.entry(path) {
-                Entry::Occupied(file) if is_same(file.get()) => {
-                    let id = file.remove().0.id.clone();
-                    borrowed.push(TreeEntry { path: folder.join(name), mode: mode.into(), id });
-                    Stamp::of(&stat)
-                }
-                _ => Stamp::UNKNOWN,
-            };
-            stamps.push((name.to_owned(), stamp));
+    let mut is_borrowed = vec![false; files.len()];
+    for folder in tracked_files::examine(&store.workspace, base, &index, &files) {
+        let TrackedFolder { path, stamps, submodules, unchanged, sizes } = folder;
+        if !can_borrow {
+            sizes.into_iter().try_for_each(|size| scan.count_against_limits(size))?;
+        }
+        // A submodule is scanned even if it is named like build output.
+        for submodule in submodules {
+            scan.add_folder(&submodule);
         }
         if !stamps.is_empty() {
-            scan.add_folder(&folder).files.extend(stamps);
+            scan.add_folder(&path).files.extend(stamps);
+        }
+        for (position, entry) in unchanged {
+            is_borrowed[position] = true;
+            borrowed.push(entry);
         }
     }
     scan.edits.link.extend_from_slice(&borrowed);
     if let Some(head) = head {
-        let others = committed.into_values().cloned().collect();
+        let others = files.into_iter().zip(is_borrowed).filter(|(_, is_borrowed)| !is_borrowed);
+        let others = others.map(|(file, _)| file).collect();
         let mut compared = store.compared.lock().unwrap_or_else(PoisonError::into_inner);
         compared.insert(
             (repository.folder.clone(), head),
@@ -167,25 +127,6 @@ fn add_tracked_files(
         );
     }
     Ok(())
-}
-
-/// A file in the person's index.
-struct TrackedFile<'a> {
-    path: &'a OsStr,
-    name: &'a OsStr,
-    entry: &'a IndexEntry,
-}
-
-/// Groups the files of an `index` by their folder, so that each folder is looked up only once.
-fn by_folder(index: &HashMap<PathBuf, IndexEntry>) -> HashMap<&OsStr, Vec<TrackedFile<'_>>> {
-    let mut folders = HashMap::<_, Vec<_>>::new();
-    for (path, entry) in index {
-        if let Some((folder, name)) = path.parent().zip(path.file_name()) {
-            let file = TrackedFile { path: path.as_os_str(), name, entry };
-            folders.entry(folder.as_os_str()).or_default().push(file);
-        }
-    }
-    folders
 }
 
 /// Lets the store at `store` read the objects in `git_dir`.

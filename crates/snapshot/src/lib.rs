@@ -15,6 +15,7 @@ mod file_names;
 mod file_versions;
 mod first_snapshot;
 mod git;
+mod git_index;
 mod ignore_rules;
 mod manifest;
 mod omissions;
@@ -32,6 +33,7 @@ mod stamp;
 mod stand_in_repository;
 mod start_checkpoint;
 mod start_inventory;
+mod tracked_files;
 mod tree;
 mod tree_edits;
 mod worktree;
@@ -97,7 +99,7 @@ pub struct Store {
     manifest: Mutex<Option<Manifest>>,
     /// The commits that the first snapshot has compared with the workspace, by their checkout and id. A
     /// base is often one of them.
-    compared: Mutex<HashMap<(PathBuf, String), first_snapshot::CommitComparison>>,
+    compared: Mutex<HashMap<(PathBuf, String), tracked_files::CommitComparison>>,
 }
 
 impl Store {

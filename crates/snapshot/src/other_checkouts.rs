@@ -11,7 +11,7 @@ use judgectl_sys::files;
 
 use crate::git::{self, Git};
 use crate::ignore_rules::{Rules, Scopes};
-use crate::repository::{GitDirs, Repository, is_outside_sparse_checkout, is_registered_worktree};
+use crate::repository::{GitDirs, Repository, is_registered_worktree};
 use crate::stamp::{self, NANOS_PER_SECOND};
 use crate::{SnapshotError, first_snapshot};
 
@@ -91,7 +91,8 @@ pub fn work_missing_from(
 
     let mut rules = Rules::default();
     rules.read(top, &repository.excludes()?);
-    let mut paths: BTreeSet<_> = index.keys().chain(baseline.keys()).cloned().collect();
+    let tracked = index.entries().iter().map(|entry| &entry.path);
+    let mut paths: BTreeSet<_> = tracked.chain(baseline.keys()).cloned().collect();
     add_unignored_files(top, top, &mut rules, &mut Scopes::default(), &mut paths);
 
     let mut work = Vec::new();
@@ -101,7 +102,7 @@ pub fn work_missing_from(
         let stat = rustix::fs::lstat(top.join(&path)).ok();
         let Some((stat, mode)) = stat.and_then(|stat| Some((stat, stamp::mode(&stat)?))) else {
             if original.is_some()
-                && !is_outside_sparse_checkout(&index, &path)
+                && !index.is_outside_sparse_checkout(&path)
                 && may_be_deleted_since(top, &path, since)
                 && file_mode(&own_top.join(&path)).is_some()
             {

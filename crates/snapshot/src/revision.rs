@@ -10,9 +10,9 @@ use bstr::ByteSlice;
 
 use judgectl_evidence::secrets::is_secret_file;
 
-use crate::first_snapshot::CommitComparison;
 use crate::git::{self, Git};
-use crate::repository::{Repository, is_outside_sparse_checkout};
+use crate::repository::Repository;
+use crate::tracked_files::CommitComparison;
 use crate::tree_edits::{MAX_COPIED_BYTES, TreeEdits, TreeEntry, contents};
 use crate::{SnapshotError, Store, TreeId, first_snapshot, stamp};
 
@@ -56,7 +56,7 @@ impl Store {
             return Ok(());
         }
         let index = repository.index(&self.dir)?;
-        match absent.iter().find(|path| is_outside_sparse_checkout(&index, path)) {
+        match absent.iter().find(|path| index.is_outside_sparse_checkout(path)) {
             Some(path) => {
                 Err(SnapshotError::OutsideSparseCheckout { path: path.display().to_string() })
             }
@@ -127,7 +127,7 @@ impl Store {
                 continue;
             }
             let stat = rustix::fs::lstat(&absolute).ok();
-            if stat.is_none() && is_outside_sparse_checkout(&index, &object.path) {
+            if stat.is_none() && index.is_outside_sparse_checkout(&object.path) {
                 continue;
             }
             let is_clean = (stat.as_ref().zip(index.get(&object.path)))

@@ -11,6 +11,7 @@ use judgectl_evidence::findings::Protected;
 use judgectl_evidence::paths::{is_build_output, is_tool_folder};
 use rustix::fs::{AtFlags, Mode, OFlags, Stat};
 
+use crate::git_index::IndexEntry;
 use crate::ignore_rules::{CurrentRules, Scope, Scopes};
 use crate::manifest::{Folder, Index, Manifest};
 use crate::omissions::{BulkFilter, InitialOmissions};
@@ -128,14 +129,14 @@ impl<'a> Scan<'a> {
     pub fn track_new_files(&mut self) -> Result<(), SnapshotError> {
         let Some(repository) = Repository::find(&self.store.workspace)? else { return Ok(()) };
         self.manifest.index = Some(Index::at(repository.index_file()));
-        for path in repository.index(&self.store.dir)?.into_keys() {
+        for IndexEntry { path, .. } in repository.index(&self.store.dir)?.entries() {
             let Some((folder, name)) = path.parent().zip(path.file_name()) else { continue };
             let known = self.manifest.folders.get(folder);
             if known.is_none_or(|known| !known.files.contains_key(name))
                 && self
                     .store
                     .workspace
-                    .join(&path)
+                    .join(path)
                     .symlink_metadata()
                     .is_ok_and(|metadata| !metadata.is_dir())
             {
@@ -147,12 +148,11 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    /// Counts a file that must be copied, and fails once the snapshot exceeds [`MAX_FILES`] or
+    /// Counts a file of this `size` that must be copied, and fails once the snapshot exceeds [`MAX_FILES`] or
     /// [`MAX_BYTES`].
-    pub fn count_against_limits(&mut self, stat: &Stat) -> Result<(), SnapshotError> {
+    pub fn count_against_limits(&mut self, size: u64) -> Result<(), SnapshotError> {
         self.new_files += 1;
-        self.new_bytes +=
-            Some(stat.st_size as u64).filter(|&size| size <= MAX_COPIED_BYTES).unwrap_or(0);
+        self.new_bytes += Some(size).filter(|&size| size <= MAX_COPIED_BYTES).unwrap_or(0);
         if self.is_limited && (self.new_files > MAX_FILES || self.new_bytes > MAX_BYTES) {
             return Err(SnapshotError::TooLarge {
                 workspace: self.store.workspace.display().to_string(),
@@ -184,17 +184,23 @@ impl<'a> Scan<'a> {
         }
 
         folder.skipped = listing.skipped;
-        let mut present = HashSet::new();
+        let is_first_snapshot = self.manifest.tree.is_none();
+        let mut present = HashSet::with_capacity(listing.files.len());
         if let Some((fd, _)) = &opened {
             for new in listing.new_folders {
                 self.add_folder(&new);
             }
             for name in listing.files {
+                // The first snapshot has stamped the files that it borrows a moment ago.
+                if is_first_snapshot && folder.files.get(&name).is_some_and(Stamp::is_of_file) {
+                    present.insert(name);
+                    continue;
+                }
                 let Some(stat) = file_stat(fd, &name) else { continue };
                 let known = folder.files.insert(name.clone(), Stamp::if_settled(&stat));
                 // Tool-like folders have limits of their own, and never make a snapshot fail.
                 if known.is_none() && self.bulk.tool_root(path).is_none() {
-                    self.count_against_limits(&stat)?;
+                    self.count_against_limits(stat.st_size as u64)?;
                 }
                 if known != Some(Stamp::of(&stat)) {
                     self.edits.copy.push(path.join(&name));

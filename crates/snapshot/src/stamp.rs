@@ -29,6 +29,10 @@ impl Stamp {
         Self(fields.into_iter().fold(0, mix).max(2).to_le_bytes())
     }
 
+    pub fn is_of_file(&self) -> bool {
+        ![Self::ABSENT, Self::UNKNOWN].contains(self)
+    }
+
     /// Returns the stamp to store for a file that is about to be read. A file that changed within
     /// the current tick of the file system's clock could change again and keep its stamp, so it
     /// gets [`Self::UNKNOWN`].

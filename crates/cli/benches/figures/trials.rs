@@ -11,9 +11,19 @@ use crate::{medians, rounds, time};
 const JUDGE: &str = r#"date +%s%N >> ~/times; grep -q '^# Trials' && echo OK && exit
 cat ~/request; date +%s%N > ~/times"#;
 
-/// In milliseconds, with the round's proof of the sandbox and the search for secret files.
+/// Times a trial that the judge asks for at once. It has to wait for the sandbox's self-test, the search
+/// for private files and the stand-in `.git`.
 fn trial(sandbox: &Sandbox, workspace: &Path, command: &str) -> f64 {
-    sandbox.config(&scripted_seat("script", JUDGE, "3m"));
+    trial_of(JUDGE, sandbox, workspace, command)
+}
+
+/// Times a trial that the judge asks for after two seconds, which is quick for a model.
+fn trial_after_reading(sandbox: &Sandbox, workspace: &Path, command: &str) -> f64 {
+    trial_of(&JUDGE.replace("cat ~/request", "sleep 2; cat ~/request"), sandbox, workspace, command)
+}
+
+fn trial_of(judge: &str, sandbox: &Sandbox, workspace: &Path, command: &str) -> f64 {
+    sandbox.config(&scripted_seat("script", judge, "3m"));
     sandbox.write(sandbox.home().join("request"), format!("RUN: {command}\nVERDICT: UNPROVEN\n"));
     let check =
         sandbox.judgectl(["check", "--base", "HEAD", "--gate", "true", "--goal", "it runs"]);
@@ -27,14 +37,15 @@ fn trial(sandbox: &Sandbox, workspace: &Path, command: &str) -> f64 {
 pub fn trials() {
     for files in [200, 50_000] {
         let sandbox = rounds::repository(files, "");
-        let [own, git] = medians(11, |_| {
+        let [later, own, git] = medians(11, |_| {
             [
+                trial_after_reading(&sandbox, sandbox.workspace(), "true"),
                 trial(&sandbox, sandbox.workspace(), "true"),
                 time(sandbox.command("git").arg("status")),
             ]
         });
         println!(
-            "  `true`, {files} files: {own:.0} ms, git status {git:.1} ms ({:.2}x)",
+            "  `true`, {files} files: {later:.0} ms after reading; {own:.0} ms at once, git status {git:.1} ms ({:.2}x)",
             own / git
         );
     }
@@ -43,9 +54,16 @@ pub fn trials() {
         (with_own_rust(Sandbox::new(JUDGECTL)), "cargo test -p judgectl-evidence");
     let outside = || time(sandbox.command("sh").args(["-c", command]).current_dir(repository()));
     outside();
-    let [inside, outside] = medians(5, |_| [trial(&sandbox, repository(), command), outside()]);
+    let [later, inside, outside] = medians(5, |_| {
+        [
+            trial_after_reading(&sandbox, repository(), command),
+            trial(&sandbox, repository(), command),
+            outside(),
+        ]
+    });
     println!(
-        "  a warm `{command}`: {inside:.0} ms, outside {outside:.0} ms ({:.2}x)",
+        "  a warm `{command}`: outside {outside:.0} ms, {:.2}x after reading, {:.2}x at once",
+        later / outside,
         inside / outside
     );
 }

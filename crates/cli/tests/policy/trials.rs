@@ -276,3 +276,17 @@ fn rust_python_and_node_projects_run_with_what_is_installed_for_them() {
         assert!(!output.to_string().contains("Compiling"), "the build was not warm: {output}");
     });
 }
+
+#[test]
+fn the_sandbox_is_tested_while_the_judge_reads_and_not_again_for_its_trial() {
+    // The first start is the self-test of the goal, and the second is that of the round.
+    let judge = "grep -q '^# Trials' && echo 'VERDICT: OK' && exit
+        until [ $(grep -c '' ~/starts) = 2 ]; do sleep 0.1; done
+        echo 'RUN: true'; echo 'VERDICT: UNPROVEN'";
+    let sandbox = judged_by(judge, bare());
+    let bubblewrap = which::which("bwrap").unwrap();
+    sandbox.script("bwrap", &format!("echo >> ~/starts; exec '{}' \"$@\"", bubblewrap.display()));
+    let report = settled(&sandbox, check(&sandbox).run(), 0);
+    assert_eq!(report["trials"][0]["exit"], 0);
+    assert_eq!(sandbox.read(sandbox.home().join("starts")).lines().count(), 3);
+}

@@ -269,6 +269,7 @@ fn a_check_withholds_what_was_private_at_its_base() {
         "mv app server",
         "cp backend/調査.csv fixture.txt; git add -A; git commit -qm fixture",
         "tail -2 backend/調査.csv >> state.txt",
+        "git update-index --assume-unchanged state.txt; tail -2 backend/調査.csv >> state.txt",
         "seq -f '%g,a zebra with no answer,' 9 > backend/herd.csv; tail -1 backend/herd.csv > fixture.txt",
         "head -c 1 /dev/zero >> backend/調査.csv; grep -a two backend/調査.csv > fixture.txt",
         "cp backend/調査.csv fixture.txt; sleep 0.1; sed -i 1p backend/調査.csv",
