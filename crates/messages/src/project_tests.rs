@@ -58,10 +58,10 @@ messages! {
     // The halt.
     tests_not_run(commands: &str) "The goal is NOT verified: code changed, and the project's tests ({commands}) could not be run."
         "コードは変更されましたが、プロジェクトのテスト（{commands}）を実行できなかったため、ゴールは未検証です。"
-    then_run_tests_as_gate(prefix: char) " Install what the tests need and type {prefix}judge-resume, or run them outside the sandbox with {prefix}judge-amend --gate COMMAND."
-        "テストに必要なものをインストールして {prefix}judge-resume と入力するか、{prefix}judge-amend --gate コマンド でサンドボックスの外で実行してください。"
-    then_check_with_gate() " Install what the tests need, or pass their command with --gate, which runs it outside the sandbox."
-        "テストに必要なものをインストールするか、テストのコマンドを --gate で指定してサンドボックスの外で実行してください。"
+    then_run_tests_as_gate(prefix: char) " If they lack a dependency, install it and type {prefix}judge-resume. If they cannot work in the sandbox, run them outside it with {prefix}judge-amend --gate COMMAND."
+        "依存関係が足りない場合は、インストールしてから {prefix}judge-resume と入力してください。サンドボックスでは動かないテストは、{prefix}judge-amend --gate コマンド で外で実行できます。"
+    then_check_with_gate() " If they lack a dependency, install it. If they cannot work in the sandbox, pass their command with --gate, which runs it outside."
+        "依存関係が足りない場合は、インストールしてください。サンドボックスでは動かないテストは、コマンドを --gate で指定すると外で実行できます。"
 
     // What the agent is told.
     prompt_run_tests_yourself() "After your last change, run the project's tests yourself:"

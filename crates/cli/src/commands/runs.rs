@@ -84,8 +84,8 @@ pub fn print_table(rows: &[Row], format: Format) {
     }
 }
 
-/// Returns a table row for each run of this repository, and the ledgers that could be read.
-fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Ledger>)> {
+/// Returns a table row for each run of this repository, and its ledger if that could be read.
+fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Option<Ledger>>)> {
     let repository = Repository::around(&files::current_folder()?, environment)?;
     let branch = |ledger: &Ledger| {
         let repository = repository.as_ref()?;
@@ -106,7 +106,7 @@ fn overview(environment: &Environment) -> Result<(Vec<Row>, Vec<Ledger>)> {
             row
         }
     };
-    Ok((opened.iter().map(row).collect(), opened.into_iter().flatten().collect()))
+    Ok((opened.iter().map(row).collect(), opened.into_iter().map(Result::ok).collect()))
 }
 
 pub fn show(selector: &RunSelector, environment: &Environment) -> Result<u8> {
@@ -136,22 +136,26 @@ pub fn export(args: &Output, environment: &Environment) -> Result<u8> {
 }
 
 pub fn report(args: &args::Report, environment: &Environment) -> Result<u8> {
-    let (rows, recordings) = if args.all {
-        let (rows, ledgers) = overview(environment)?;
-        let recordings = ledgers.iter().map(|ledger| ledger.recording(&environment.home));
-        (rows, recordings.collect::<Result<_>>()?)
+    let (mut rows, mut recordings, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
+    if args.all {
+        let (all_rows, ledgers) = overview(environment)?;
+        for (row, ledger) in all_rows.into_iter().zip(ledgers) {
+            if let Some(ledger) = ledger {
+                recordings.push(ledger.recording(&environment.home)?);
+                warnings.push(row.branch_warning.clone());
+            }
+            rows.push(row);
+        }
     } else {
-        (Vec::new(), vec![recording(&args.output.run, environment)?.0])
-    };
+        recordings.push(recording(&args.output.run, environment)?.0);
+        warnings.push(None);
+    }
     let report = match args.format {
         ReportFormat::Html => html::page(&recordings, &rows)?,
         ReportFormat::Markdown => {
-            let mut rows = rows.iter().filter(|row| row.has_ledger());
-            let comment = |recording| {
-                let warning = rows.next().and_then(|row| row.branch_warning.as_deref());
-                markdown::comment(recording, warning)
-            };
-            Vec::from_iter(recordings.iter().map(comment)).join("\n")
+            let comments = (recordings.iter().zip(&warnings))
+                .map(|(recording, warning)| markdown::comment(recording, warning.as_deref()));
+            Vec::from_iter(comments).join("\n")
         }
     };
     write_output(&args.output, &report)

@@ -133,11 +133,6 @@ impl Row {
         }
     }
 
-    /// Returns whether the row is that of a run whose ledger could be read.
-    pub fn has_ledger(&self) -> bool {
-        self.language.is_some()
-    }
-
     pub fn is_met(&self) -> bool {
         self.error.is_none()
             && self.cells[0] != "uncommitted"
