@@ -324,14 +324,19 @@ impl<'a> Round<'a> {
         }
     }
 
-    /// Runs the round once more if files changed while judges who all said OK were reading.
+    /// Runs the round once more if files were written while judges who all said OK were reading.
     fn after_judges(&mut self, judged: &Snapshot) -> Need {
         let moved = judged.differences(&self.latest);
-        if moved.is_empty() {
+        let is_rewritten = !self.latest.rewritten_since(judged).is_empty();
+        if moved.is_empty() && !is_rewritten {
             return Need::Nothing;
         } else if self.outdated.is_some() {
             self.record.facts.moving = self.masked(moved);
             return Need::Nothing;
+        }
+        if is_rewritten {
+            // The tests may have run on other content than the snapshots show.
+            self.tests = DefaultTests::default();
         }
         self.outdated = Some(std::mem::take(&mut self.record).answers);
         self.start_checks()

@@ -79,7 +79,7 @@ impl RoundRunner<'_> {
         let Some(workspace) = self.workspace.as_ref().filter(|_| !terms.gates.is_empty()) else {
             return Ok(Vec::new());
         };
-        let before = workspace.snapshot(self.masker).await?;
+        let before = workspace.snapshot(self.masker, self.environment).await?;
         let began = Instant::now();
         let mut runs = Vec::new();
         for (index, script) in terms.gates.iter().enumerate() {
@@ -91,7 +91,11 @@ impl RoundRunner<'_> {
             }
             runs.push(run);
         }
-        history.note_first_pass(&before, &*workspace.snapshot(self.masker).await?, &runs);
+        history.note_first_pass(
+            &before,
+            &*workspace.snapshot(self.masker, self.environment).await?,
+            &runs,
+        );
         history.at = clock::now();
         Ok(runs)
     }
@@ -170,10 +174,12 @@ impl RoundRunner<'_> {
     ) -> Result<Observation> {
         let workspace = || self.workspace.as_ref().context("the round has no workspace");
         Ok(match need {
-            Need::Snapshot => Observation::Snapshot(workspace()?.snapshot(self.masker).await?),
+            Need::Snapshot => {
+                Observation::Snapshot(workspace()?.snapshot(self.masker, self.environment).await?)
+            }
             Need::SnapshotAfter(pause) => {
                 tokio::time::sleep(*pause).await;
-                Observation::Snapshot(workspace()?.snapshot(self.masker).await?)
+                Observation::Snapshot(workspace()?.snapshot(self.masker, self.environment).await?)
             }
             Need::Check(check) => {
                 let limit = self.contract.setup.gate_timeout;

@@ -139,6 +139,15 @@ impl Sandbox {
         Ok(SandboxRun { finished, hidden, output_folder })
     }
 
+    /// Returns whether the project has a private file that is newer than this sandbox, which therefore
+    /// does not hide it.
+    pub async fn is_outdated(&self) -> Result<bool> {
+        let project = self.project.clone();
+        let look =
+            move || project.hidden().are_outdated(&project.environment, &project.working_folder);
+        Ok(spawn_blocking(look).await?)
+    }
+
     /// Runs `command` in bash, with the path of a file that holds the request's script as its `$0`.
     async fn launch(&self, command: &str, request: SandboxRequest<'_>) -> Result<Launched> {
         let SandboxRequest { script, time_limit, earlier, variables, helpers, on_start, .. } =

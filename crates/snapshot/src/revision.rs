@@ -19,7 +19,7 @@ use crate::{SnapshotError, Store, TreeId, first_snapshot, stamp};
 impl Store {
     /// Returns the workspace's tree at the merge base of `rev` and `HEAD`, or at `rev` if their
     /// histories are unrelated. Fails in a shallow clone that lacks the merge base, and
-    /// if the commits since then changed something that is not checked out.
+    /// if the commits since then, or the staged changes, touch something that is not checked out.
     pub fn revision(&self, rev: &str) -> Result<TreeId, SnapshotError> {
         let repository = Repository::containing(&self.workspace)?;
         let base = repository.merge_base(rev)?;
@@ -27,18 +27,26 @@ impl Store {
         self.edits_to_commit(&repository, &base)?.apply(self, None)
     }
 
-    /// Fails if the commits after `base` changed a file or a submodule that the workspace does not
-    /// show, since no diff would have it.
+    /// Fails if the commits after `base` or the staged changes touch a file or a submodule that the
+    /// workspace does not show, since no diff would have it.
     fn ensure_work_is_checked_out(
         &self,
         repository: &Repository,
         base: &str,
     ) -> Result<(), SnapshotError> {
-        let Some(head) = repository.find_commit("HEAD")?.filter(|head| head != base) else {
-            return Ok(());
-        };
-        let diff = ["diff-tree", "-r", "-z", "--relative", "--ignore-submodules=none", base, &head];
-        let listing = repository.git().bytes(&diff)?;
+        let options = ["-r", "-z", "--relative", "--ignore-submodules=none"];
+        let mut listing = Vec::new();
+        // Only these repositories can have something staged that is not checked out.
+        if repository.git_dir.join("info/sparse-checkout").exists()
+            || repository.top.join(".gitmodules").exists()
+        {
+            let staged = ["-c", "core.fsmonitor=", "diff-index", "--cached"];
+            listing = repository.git().bytes(&[&staged[..], &options, &[base, "--"]].concat())?;
+        }
+        if let Some(head) = repository.find_commit("HEAD")?.filter(|head| head != base) {
+            let committed = [&["diff-tree"][..], &options, &[base, &head]].concat();
+            listing.extend(repository.git().bytes(&committed)?);
+        }
         let mut absent = Vec::new();
         // Each change has the form `:MODE MODE ID ID STATUS<nul>PATH<nul>`.
         for [fields, path] in Vec::from_iter(listing.split_str("\0")).as_chunks().0 {

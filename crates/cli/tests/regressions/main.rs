@@ -13,6 +13,7 @@
 mod common;
 
 mod background_jobs;
+mod busy_workspace;
 mod check;
 mod default_tests;
 mod diff;

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use judgectl_testkit::{FakeHost, Sandbox};
 
-use crate::common::rounds::check;
 use crate::common::{each, judged_by};
 use crate::support::*;
 
@@ -378,20 +377,4 @@ fn a_file_behind_an_ignored_link_or_added_during_a_halt_is_private() {
     work(&mut host, "cat secrets/late.txt | tee copy.txt");
     assert!(packets(&sandbox).contains("copy.txt"));
     assert_nothing_leaked(&sandbox);
-}
-
-#[test]
-fn a_file_that_becomes_private_while_the_judges_read_is_hidden_from_their_next_trials() {
-    // After its first trial, this judge plays a job that adds an ignored file and edits another.
-    let judge = r#"cat > ~/packet
-        grep -q '^# Trials' ~/packet || { echo 'RUN: ls -a'; echo 'VERDICT: UNPROVEN'; exit; }
-        [ -e ~/has-edited ] || { cd ~/../workspace; echo mine > notes.local; echo more >> state.txt; }
-        touch ~/has-edited; echo 'VERDICT: OK'"#;
-    let sandbox = judged_by(judge, plain_project());
-    sandbox.write(".gitignore", "*.local\n");
-    let sandbox = sandbox.with_git();
-    let report = check(&sandbox).args(["--gate", "true"]).run().assert_code(0).json();
-    let listing = report["trials"][0]["output"].as_str().unwrap();
-    assert!(sandbox.path("notes.local").exists());
-    assert!(listing.contains("state.txt") && !listing.contains("notes.local"), "{listing}");
 }

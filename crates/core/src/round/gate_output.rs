@@ -27,6 +27,9 @@ pub struct GateWrites {
     ever: BTreeSet<String>,
     /// The files, and the [families](family) of new files, that are known to be the gates' output.
     always: BTreeSet<String>,
+    /// The files that the gates have written again with the same content, in two passes in a row.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    rewritten: BTreeSet<String>,
     /// The files that changed when the gates were tried before the first turn.
     at_start: BTreeSet<String>,
     /// The gates that passed when they were tried before the first turn, and so ran to their end.
@@ -80,6 +83,8 @@ pub(super) struct Passes {
     count: usize,
     /// The files and families that have changed in each pass so far.
     constant: BTreeSet<String>,
+    /// The files that were written again with the same content during the last pass.
+    rewritten: BTreeSet<String>,
 }
 
 impl Passes {
@@ -115,12 +120,26 @@ impl Passes {
         let is_output = |path: &&str| names(path).any(|name| known.always.contains(&name));
         let unchecked: Vec<_> =
             written.into_iter().filter(|path| !is_output(path)).map(str::to_owned).collect();
+        let is_in_doubt = self.has_unexplained_rewrite(after.rewritten_since(before), known);
         match self.count {
+            ..PASSES_BEFORE_PAUSE if is_in_doubt => PassResult::RunAgain,
             _ if unchecked.is_empty() => PassResult::Settled,
             ..PASSES_BEFORE_PAUSE => PassResult::RunAgain,
             PASSES_BEFORE_PAUSE if !self.constant.is_empty() => PassResult::Pause,
             _ => PassResult::Moving(unchecked),
         }
+    }
+
+    /// Notes which files were `rewritten` during a pass. Returns whether something other than the gates
+    /// may have done that, so that they ran on other content.
+    fn has_unexplained_rewrite(
+        &mut self,
+        rewritten: BTreeSet<String>,
+        known: &mut GateWrites,
+    ) -> bool {
+        known.rewritten.extend(rewritten.intersection(&self.rewritten).cloned());
+        self.rewritten = rewritten;
+        self.rewritten.iter().any(|path| !known.rewritten.contains(path) && !known.has_seen(path))
     }
 
     /// Compares the snapshots before and after the pause in which no gate ran, and returns the next

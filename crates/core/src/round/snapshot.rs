@@ -1,6 +1,7 @@
 //! The files of a run at one moment.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::SystemTime;
 
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::{Masked, TreeId};
@@ -49,12 +50,30 @@ pub struct Snapshot {
     pub changes: Vec<Change<Masked>>,
     /// The new folders that git would track, and that the snapshot left out for their size.
     pub omitted: Vec<String>,
+    /// When each of the `files` that exist was last written.
+    pub written_at: BTreeMap<String, SystemTime>,
 }
 
 impl Snapshot {
     /// Returns the paths of the files that differ between the two snapshots.
     pub fn differences<'s>(&'s self, other: &'s Self) -> BTreeSet<&'s str> {
         differences(&self.files, &other.files)
+    }
+
+    /// Returns the changed files that have been written since the `earlier` snapshot, and yet have the
+    /// same content. They may have had another in between, as after `git stash` and `git stash pop`.
+    pub(super) fn rewritten_since(&self, earlier: &Self) -> BTreeSet<String> {
+        let written = self
+            .written_at
+            .iter()
+            .filter(|(path, time)| earlier.written_at.get(*path) != Some(time));
+        let paths = written.map(|(path, _)| path);
+        paths.filter(|path| self.files.get(*path) == earlier.files.get(*path)).cloned().collect()
+    }
+
+    /// Returns whether the files are those of the `earlier` snapshot, and none has been rewritten.
+    pub fn is_undisturbed_since(&self, earlier: &Self) -> bool {
+        self.id == earlier.id && self.written_at == earlier.written_at
     }
 
     /// Returns the paths of the files that the base does not have.

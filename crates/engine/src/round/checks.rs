@@ -63,8 +63,8 @@ impl RoundRunner<'_> {
                     CheckedFiles::Current => Vec::new(),
                     CheckedFiles::AtStart => workspace.files_at_start().await?,
                 };
-                self.run_in_sandbox(&check.script, workspace, earlier, limit.min(SANDBOX_TIMEOUT))
-                    .await
+                self.run_trial(&check.script, workspace, earlier, limit.min(SANDBOX_TIMEOUT))
+                    .await?
             }
         };
         tracing::debug!(requester = ?check.requester, files = ?check.files, ending = %run.ending, "ran a check");
@@ -93,6 +93,26 @@ impl RoundRunner<'_> {
         let finished = program.run(limit).await;
         let finished = finished.explain(|| CheckError::CannotStartGate { gate: shown.clone() })?;
         Ok(record(shown, finished, self.masker, PASSED_GATE_BYTES))
+    }
+
+    /// Runs a judge's `script`. If it may have read a private file that was created meanwhile, its result
+    /// is dropped, and it runs once more in a sandbox that hides that file.
+    async fn run_trial(
+        &self,
+        script: &Script,
+        workspace: &Workspace,
+        earlier: Vec<FileVersion>,
+        limit: Duration,
+    ) -> Result<CheckRun> {
+        let sandbox = self.sandbox(workspace).await;
+        let run = self.run_in_sandbox(script, workspace, earlier.clone(), limit).await;
+        match sandbox {
+            Ok(sandbox) if sandbox.is_outdated().await? => {
+                workspace.discard_sandbox();
+                Ok(self.run_in_sandbox(script, workspace, earlier, limit).await)
+            }
+            _ => Ok(run),
+        }
     }
 
     /// Runs `script` in the sandbox. If that cannot be done, the result's output says why.

@@ -50,13 +50,13 @@ impl RoundRunner<'_> {
         round: &RoundRecord,
         evidence: &Evidence,
     ) -> Result<Vec<Answer>> {
-        let workspace = self.workspace.as_ref().map(|workspace| workspace.working_folder.as_path());
         let files = self.write_evidence_files(evidence);
         let programs = sandbox::describe_programs(self.environment, self.contract.terms.sandbox);
         let context = self.judge_context(files.as_ref(), &programs);
-        let pictures = workspace
-            .map(|folder| pictures::of_work(evidence, folder, self.masker))
-            .unwrap_or_default();
+        let pictures_in = |workspace: &Workspace| {
+            pictures::of_work(evidence, &workspace.working_folder, &workspace.updated(self.masker))
+        };
+        let pictures = self.workspace.as_ref().map(pictures_in).unwrap_or_default();
         let case = Case { round, evidence, pictures, context };
         let mut retry = RateLimitRetry::new(self.contract.setup.max_wait.unwrap_or_default());
         loop {

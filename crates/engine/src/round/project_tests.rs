@@ -25,7 +25,7 @@ impl RoundRunner<'_> {
         let Some(workspace) = self.workspace.as_ref().filter(|_| can_try) else {
             return Ok(Vec::new());
         };
-        if !workspace.snapshot(self.masker).await?.changes.is_empty() {
+        if !workspace.snapshot(self.masker, self.environment).await?.changes.is_empty() {
             return Ok(Vec::new());
         }
         let mut jobs = self.test_jobs(workspace);

@@ -114,7 +114,7 @@ impl<'a> SingleRound<'a> {
         workspace.is_base_older = true;
         if goal.terms().looks_for_tests() {
             // The work may have removed the very files by which the tests are found.
-            workspace.snapshot(&masker).await?;
+            workspace.snapshot(&masker, goal.context().environment).await?;
             let earlier = workspace.files_at_start().await?;
             let at_start = detect::tests(&workspace.project(&earlier));
             if goal.setup().is_untrusted {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::future::{LocalBoxFuture, MaybeDone, maybe_done};
-use judgectl_core::round::snapshot::SnapshotId;
+use judgectl_core::round::snapshot::Snapshot;
 use judgectl_core::round::test_step::{TestAnswer, TestJob, TestStep};
 use judgectl_core::run::event::RunEvent;
 use judgectl_evidence::test_report::TestReport;
@@ -21,7 +21,7 @@ use crate::sandbox::OutputFolder;
 pub struct TestJobs<'a> {
     runner: TestRunner<'a>,
     /// The files that the jobs run on.
-    files: SnapshotId,
+    files: Rc<Snapshot>,
     started: Vec<StartedJob<'a>>,
 }
 
@@ -35,7 +35,7 @@ struct StartedJob<'a> {
 
 impl<'a> TestJobs<'a> {
     pub fn new(runner: TestRunner<'a>) -> Self {
-        Self { runner, files: SnapshotId::default(), started: Vec::new() }
+        Self { runner, files: Rc::default(), started: Vec::new() }
     }
 
     pub async fn answer(&mut self, step: &TestStep) -> Result<TestAnswer> {
@@ -82,8 +82,8 @@ impl<'a> TestJobs<'a> {
     /// Returns the position of `job`, which is started if it is new. A job on other files is ended,
     /// and so is an unfinished one that was only wanted until this one was asked for.
     fn start(&mut self, job: &TestJob) -> usize {
-        let files = self.runner.workspace.latest().id.clone();
-        if self.files != files {
+        let files = self.runner.workspace.latest();
+        if !files.is_undisturbed_since(&self.files) {
             self.files = files;
             self.started.clear();
         }

@@ -33,7 +33,7 @@ pub async fn verify(
     let root = repository_around(folder, &environment.home);
     let workspace =
         &Workspace::new(Store::create_around(snapshots.path(), root, folder, &[])?, None);
-    workspace.snapshot(masker).await?;
+    workspace.snapshot(masker, environment).await?;
     let blobs = workspace.blobs().await?;
     let exempt = workspace.name_of(&files::resolve_path(recording_path)?);
     let judged = release.recorded.evidence.files.as_ref();

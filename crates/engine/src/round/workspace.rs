@@ -13,15 +13,18 @@ use judgectl_evidence::Masked;
 use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::file_digests::FileDigests;
 use judgectl_evidence::paths::is_build_output;
-use judgectl_evidence::secrets::Masker;
+use judgectl_evidence::secrets::{Masker, PrivateContent};
 use judgectl_snapshot::{
     BlobListing, CancelOnDrop, FileVersion, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
 };
+use judgectl_sys::environment::Environment;
+use judgectl_sys::files;
 use tokio::sync::OnceCell;
 use tokio::task::{JoinHandle, spawn_blocking};
 
 use crate::goal::detect::Project;
 use crate::sandbox::Sandbox;
+use crate::secrets::PrivateFiles;
 
 /// A sandbox, or the reason why there is none, once it has been set up.
 type SandboxCell = OnceCell<Result<Rc<Sandbox>>>;
@@ -41,6 +44,8 @@ pub struct Workspace {
     /// the base.
     base: RefCell<Option<TreeId>>,
     latest: RefCell<Rc<Snapshot>>,
+    /// The changed files in that snapshot to which a private file has been moved or copied.
+    private_copies: RefCell<Vec<PathBuf>>,
     /// The snapshot that [`Self::look_ahead`] has started, if any.
     pending_scan: Cell<Option<Task<Scan>>>,
     /// The sandbox for trials and tests. It is set up and self-tested when it is first needed.
@@ -59,6 +64,7 @@ impl Workspace {
             diff_basis,
             base: base.into(),
             latest: RefCell::default(),
+            private_copies: RefCell::default(),
             pending_scan: Cell::default(),
             sandbox: RefCell::default(),
         }
@@ -99,6 +105,8 @@ impl Workspace {
             all.files.extend(
                 part.files.iter().map(|(path, content)| (other.full_path(path), content.clone())),
             );
+            all.written_at
+                .extend(part.written_at.iter().map(|(path, time)| (other.full_path(path), *time)));
             all.changes.extend(
                 part.changes
                     .iter()
@@ -109,11 +117,22 @@ impl Workspace {
     }
 
     /// Takes a snapshot of the workspace and its additional folders.
-    pub async fn snapshot(&self, masker: &Masker) -> Result<Rc<Snapshot>> {
+    pub async fn snapshot(
+        &self,
+        masker: &Masker,
+        environment: &Environment,
+    ) -> Result<Rc<Snapshot>> {
         for part in [self].into_iter().chain(&self.extra) {
-            part.refresh(masker).await?;
+            part.refresh(masker, environment).await?;
         }
         Ok(self.latest())
+    }
+
+    /// Returns a copy of `masker` that also withholds the private files which have come into the project
+    /// since it was made.
+    pub(super) fn updated(&self, masker: &Masker) -> Masker {
+        let copies = self.private_copies.borrow().clone();
+        masker.clone().with_private(PrivateContent::new(&self.working_folder, copies, []))
     }
 
     pub(super) fn own_latest(&self) -> Rc<Snapshot> {
@@ -163,18 +182,48 @@ impl Workspace {
         })
     }
 
-    async fn refresh(&self, masker: &Masker) -> Result<()> {
+    async fn refresh(&self, masker: &Masker, environment: &Environment) -> Result<()> {
         let scan = self.pending_scan.take().unwrap_or_else(|| self.begin_scan());
         let Scan { tree, changes, omitted } = scan.finish().await?;
-        let Some(changes) = changes else {
-            // A folder can be left out without any change to the tree.
-            if omitted != self.own_latest().omitted {
-                Rc::make_mut(&mut self.latest.borrow_mut()).omitted = omitted;
-            }
-            return Ok(());
+        self.base.borrow_mut().get_or_insert(tree.clone());
+        let previous = self.own_latest();
+        let mut snapshot = match changes {
+            Some(changes) => Rc::new(self.snapshot_of(tree, changes, masker, environment)),
+            None => previous.clone(),
         };
-        let id = SnapshotId(vec![tree.clone()]);
-        let mut snapshot = Snapshot { id, omitted, ..Snapshot::default() };
+        let time_of = |name: &String| {
+            let file = path_of(name, &self.working_folder).symlink_metadata().ok()?;
+            Some((name.clone(), files::changed_at(&file)))
+        };
+        let written_at = snapshot.files.keys().filter_map(time_of).collect();
+        // Both can change while the tree stays the same.
+        if omitted != snapshot.omitted || written_at != snapshot.written_at {
+            let snapshot = Rc::make_mut(&mut snapshot);
+            snapshot.omitted = omitted;
+            snapshot.written_at = written_at;
+        }
+        if !snapshot.is_undisturbed_since(&previous) {
+            self.discard_sandbox();
+        }
+        self.latest.replace(snapshot);
+        Ok(())
+    }
+
+    /// Masks the `changes` that lead to `tree`.
+    fn snapshot_of(
+        &self,
+        tree: TreeId,
+        changes: Vec<(Change, Option<String>)>,
+        masker: &Masker,
+        environment: &Environment,
+    ) -> Snapshot {
+        let private = PrivateFiles::recorded(environment, &self.working_folder);
+        let paths = Vec::from_iter(changes.iter().map(|(change, _)| self.root.join(&change.path)));
+        let copies = private.originals().found_among(&paths);
+        self.private_copies.replace(copies.into_iter().map(|(path, _)| path.clone()).collect());
+        let masker = &self.updated(masker);
+
+        let mut snapshot = Snapshot { id: SnapshotId(vec![tree]), ..Snapshot::default() };
         for (mut change, blob) in changes {
             change.path = self.store.name_of(&change.path);
             snapshot
@@ -182,10 +231,7 @@ impl Workspace {
                 .insert(change.path.clone(), blob.map_or(Content::Removed, Content::Hash));
             snapshot.changes.push(change.masked(masker));
         }
-        self.base.borrow_mut().get_or_insert(tree);
-        self.latest.replace(snapshot.into());
-        self.discard_sandbox();
-        Ok(())
+        snapshot
     }
 
     /// Returns the versions that the changed files had at the start of the run.
@@ -217,7 +263,7 @@ impl Workspace {
         written_by_gates: &[Masked],
     ) -> Option<Task<FileDigests>> {
         let tree = self.own_latest().id.0.first().cloned()?;
-        let (masker, written_by_gates) = (masker.clone(), written_by_gates.to_vec());
+        let (masker, written_by_gates) = (self.updated(masker), written_by_gates.to_vec());
         Some(self.begin(move |store| {
             let is_optional = |path: &str| {
                 is_build_output(path) || written_by_gates.iter().any(|file| **file == *path)

@@ -1,6 +1,7 @@
 //! The files of a workspace that the sandbox leaves out.
 
 use std::cell::LazyCell;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use judgectl_evidence::paths::{is_data, is_source};
@@ -21,6 +22,8 @@ pub struct HiddenFiles {
     pub persons: Vec<PathBuf>,
     /// The folders that are left out whole: histories, and the state of judgectl and the hosts.
     pub closed: Vec<PathBuf>,
+    /// The private files that were known at the time of the search.
+    seen: BTreeSet<PathBuf>,
 }
 
 impl HiddenFiles {
@@ -53,7 +56,12 @@ impl HiddenFiles {
             codex_home(environment),
         ];
         closed.extend(state.iter().filter_map(|folder| folder.canonicalize().ok()));
-        Self { persons, closed }
+        Self { persons, closed, seen: private.seen() }
+    }
+
+    /// Returns whether a private file has appeared in or around `working_folder` since the search.
+    pub fn are_outdated(&self, environment: &Environment, working_folder: &Path) -> bool {
+        !PrivateFiles::current(environment, working_folder).seen().is_subset(&self.seen)
     }
 
     /// Returns the hidden files that the `output` of a failed command names.

@@ -90,6 +90,11 @@ impl PrivateFiles {
         self.record.private.iter().chain(self.record.moved.keys()).map(PathBuf::from)
     }
 
+    /// Returns the path of every private file and folder that has been seen.
+    pub fn seen(&self) -> BTreeSet<PathBuf> {
+        self.record.entries.keys().map(PathBuf::from).chain(self.hidden()).collect()
+    }
+
     /// Returns a test of whether the person lets trials use the file at an absolute path.
     pub fn sharing(&self) -> impl Fn(&Path) -> bool + use<> {
         let patterns =

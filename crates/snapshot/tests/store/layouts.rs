@@ -234,3 +234,20 @@ fn a_revision_is_refused_if_the_checkout_cannot_show_the_work_since() {
         assert_eq!(run.since("HEAD^"), expected, "{setup}");
     }
 }
+
+#[test]
+fn a_revision_is_refused_if_the_checkout_cannot_show_what_is_staged() {
+    let merge = |option| {
+        format!(
+            "git init -q; put d/a; put far/x old; commit; git checkout -qb other; put far/x new; commit
+            git checkout -q -; git sparse-checkout set --cone {option} d; git merge -q --squash other"
+        )
+    };
+    let bump = "git init -q; put .gitmodules ''; mkdir far
+        point() { git update-index --add --cacheinfo 160000,$(printf '%040d' $1),far; }
+        point 1; commit; point 2";
+    for setup in [merge("--sparse-index"), merge("--no-sparse-index"), bump.into()] {
+        let error = Run::start(&setup).store().revision("HEAD").unwrap_err().to_string();
+        assert!(error.contains("far"), "{setup}: {error}");
+    }
+}

@@ -1,6 +1,6 @@
 //! What is remembered of one private file, and how it is recognised in another place.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::io;
@@ -57,9 +57,11 @@ struct FileId {
 pub struct TextBudget([u64; 2]);
 
 /// The private files of the start.
+#[derive(Default)]
 pub struct Originals<'a> {
     by_inode: HashMap<u64, (FileId, &'a OsStr)>,
     by_size: HashMap<u64, Vec<(&'a Original, &'a OsStr)>>,
+    names: HashSet<&'a OsStr>,
     has_folders: bool,
 }
 
@@ -116,8 +118,7 @@ impl Entry {
 
 impl<'a> Originals<'a> {
     pub fn among(entries: impl Iterator<Item = (&'a OsStr, &'a Entry)>) -> Self {
-        let mut originals =
-            Self { by_inode: HashMap::new(), by_size: HashMap::new(), has_folders: false };
+        let mut originals = Self::default();
         for (path, entry) in entries {
             let Some(start @ Original { content: Some((size, hash)), .. }) = &entry.start else {
                 continue;
@@ -126,6 +127,7 @@ impl<'a> Originals<'a> {
             originals.has_folders |= hash.is_empty();
             if *size >= MIN_COPY_BYTES && !hash.is_empty() {
                 originals.by_size.entry(*size).or_default().push((start, path));
+                originals.names.extend(Path::new(path).file_name());
             }
         }
         originals
@@ -134,6 +136,13 @@ impl<'a> Originals<'a> {
     /// Returns whether a file with this `inode` is worth a call of [`Self::origin_of`].
     pub fn has_inode(&self, inode: u64) -> bool {
         self.by_inode.contains_key(&inode)
+    }
+
+    /// Returns whether `path` is a copy of a private file, under the same name. Unlike
+    /// [`Self::origin_of`], it rarely has to look at the file.
+    pub fn is_named_copy(&self, path: &Path) -> bool {
+        path.file_name().is_some_and(|name| self.names.contains(name))
+            && !self.equal_to(path).is_empty()
     }
 
     /// Returns the first path of the private file that has been moved or copied to `path`, alone or
