@@ -196,7 +196,8 @@ impl<'a> Round<'a> {
                 let RoundInput { terms, history, .. } = &mut self.input;
                 let result = self.passes.add(snapshots, &terms.gates, &mut history.gate_writes);
                 let has_failed = self.record.gates.iter().any(|gate| !gate.passed);
-                self.after_pass(if has_failed { PassResult::Settled } else { result })
+                let is_final = has_failed && result != PassResult::Disturbed;
+                self.after_pass(if is_final { PassResult::Settled } else { result })
             }
             Stage::Pause => self.after_pass(self.passes.add_pause(snapshots)),
             Stage::Judges => self.after_judges(before),
@@ -227,7 +228,7 @@ impl<'a> Round<'a> {
     fn after_pass(&mut self, result: PassResult) -> Need {
         match result {
             PassResult::Settled => self.note_progress(),
-            PassResult::RunAgain => self.start_pass(),
+            PassResult::RunAgain | PassResult::Disturbed => self.start_pass(),
             PassResult::Pause => {
                 self.stage = Stage::Pause;
                 let pass: Duration = self.record.gates.iter().map(|gate| gate.duration).sum();

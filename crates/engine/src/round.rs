@@ -6,6 +6,7 @@ pub(crate) mod folders;
 mod panel;
 mod project_tests;
 mod single;
+mod task;
 mod test_jobs;
 mod test_runs;
 mod unseen;

@@ -68,7 +68,7 @@ pub use self::patch::Patch;
 pub use self::reduced_repository::create_reduced_repository;
 pub use self::repository::is_linked_worktree;
 pub use self::restore::{RestorePlan, Restored, Untouched};
-pub use self::revision::{commit_at, commit_of, file_at, is_merged};
+pub use self::revision::{commit_at, commit_of, file_at, head_moved_at, is_merged};
 use self::scan::Scan;
 pub use self::stand_in_repository::{LayeredWorkspace, StandIn};
 pub use self::start_checkpoint::StartCheckpoint;

@@ -207,6 +207,10 @@ impl GitDirs {
         is_valid.then(|| Self { top: top.to_owned(), git_dir, common_dir })
     }
 
+    pub fn head_reflog_file(&self) -> PathBuf {
+        self.git_dir.join("logs/HEAD")
+    }
+
     /// Returns the top folder that a linked worktree's `git_dir` has on record. It may no longer
     /// exist.
     pub fn registered_top(git_dir: &Path) -> Option<PathBuf> {

@@ -5,13 +5,14 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::PoisonError;
+use std::time::SystemTime;
 
 use bstr::ByteSlice;
 
 use judgectl_evidence::secrets::is_secret_file;
 
 use crate::git::{self, Git};
-use crate::repository::Repository;
+use crate::repository::{GitDirs, Repository};
 use crate::tracked_files::CommitComparison;
 use crate::tree_edits::{MAX_COPIED_BYTES, TreeEdits, TreeEntry, contents};
 use crate::{SnapshotError, Store, TreeId, first_snapshot, stamp};
@@ -256,6 +257,13 @@ pub fn commit_at(workspace: &Path, time: u64) -> Option<String> {
     let before = reflog.iter().find(|entry| entry.time < time);
     let entry = before.or_else(|| reflog.iter().rfind(|entry| entry.time == time))?;
     Some(entry.commit.clone())
+}
+
+/// Returns when `HEAD` last moved in the checkout around `folder`, as it also does for a stash. No
+/// process is started.
+pub fn head_moved_at(folder: &Path) -> Option<SystemTime> {
+    let reflog = folder.ancestors().find_map(GitDirs::at)?.head_reflog_file();
+    reflog.metadata().ok()?.modified().ok()
 }
 
 /// One move of `HEAD`, as recorded in git's reflog.

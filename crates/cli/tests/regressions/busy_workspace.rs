@@ -4,7 +4,7 @@ use judgectl_testkit::Sandbox;
 use serde_json::Value;
 
 use crate::common::rounds::check;
-use crate::common::{each, judged_by};
+use crate::common::{SAYS_OK, each, judged_by};
 use crate::support::*;
 
 /// Returns a project with an ignored table and uncommitted work. Its judge runs `~/before`, asks for
@@ -100,14 +100,29 @@ fn tests_that_passed_while_the_work_was_stashed_run_again() {
 }
 
 #[test]
-fn a_gate_that_passed_while_the_work_was_stashed_runs_again() {
-    let sandbox = project();
-    sandbox.write("state.txt", "bad\n");
-    let stash = "[ -e ~/has-stashed ] || git stash";
-    let pop = "[ -e ~/has-stashed ] || git stash pop; touch ~/has-stashed";
-    sandbox.script("gate", &format!("{stash}\nsh tests/check.sh || exit\n{pop}"));
-    let report = check(&sandbox).args(["--gate", "gate"]).run().assert_code(1).json();
-    assert_eq!(report["gates"][0]["passed"], false, "{report}");
+fn a_gate_that_ran_while_the_work_was_stashed_runs_again() {
+    let rows =
+        [("echo bad > state.txt", false), ("rm state.txt", false), ("echo new >> state.txt", true)];
+    each(rows, |(work, is_sound)| {
+        let sandbox = judged_by(SAYS_OK, project());
+        shell(&sandbox, work);
+        let test = if is_sound { "grep -q new state.txt" } else { "sh tests/check.sh" };
+        let stash = "[ -e ~/has-stashed ] || git stash";
+        let pop = "[ -e ~/has-stashed ] || git stash pop; touch ~/has-stashed";
+        sandbox.script("gate", &format!("sleep 0.02; {stash}\n{test}; code=$?\n{pop}; exit $code"));
+        let report = check(&sandbox).args(["--gate", "gate"]).run().json();
+        assert_eq!(report["gates"][0]["passed"], is_sound, "{report}");
+    });
+}
+
+#[test]
+fn the_values_of_a_secret_file_that_a_gate_writes_are_masked() {
+    let sandbox = project_with_trial("cat value.txt");
+    sandbox
+        .script("gate", "echo SESSION_KEY=zebra-8Qm2xKp4 > .env; cut -d= -f2 .env | tee value.txt");
+    let report = check(&sandbox).args(["--gate", "gate"]).run().assert_code(0).json();
+    assert!(report["trials"][0]["output"].as_str().unwrap().starts_with("[masked"), "{report}");
+    assert_judge_saw_no_zebra(&sandbox);
 }
 
 #[test]

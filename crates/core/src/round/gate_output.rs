@@ -71,6 +71,8 @@ pub(super) enum PassResult {
     /// The gates have run on the files as they now are.
     Settled,
     RunAgain,
+    /// The gates may have run on other content for a moment, so not even a failure counts.
+    Disturbed,
     /// Wait with no gate running, to see whether the files still change.
     Pause,
     /// Something other than the gates keeps changing these files.
@@ -122,7 +124,7 @@ impl Passes {
             written.into_iter().filter(|path| !is_output(path)).map(str::to_owned).collect();
         let is_in_doubt = self.has_unexplained_rewrite(after.rewritten_since(before), known);
         match self.count {
-            ..PASSES_BEFORE_PAUSE if is_in_doubt => PassResult::RunAgain,
+            ..PASSES_BEFORE_PAUSE if is_in_doubt => PassResult::Disturbed,
             _ if unchecked.is_empty() => PassResult::Settled,
             ..PASSES_BEFORE_PAUSE => PassResult::RunAgain,
             PASSES_BEFORE_PAUSE if !self.constant.is_empty() => PassResult::Pause,

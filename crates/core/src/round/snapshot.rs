@@ -50,7 +50,7 @@ pub struct Snapshot {
     pub changes: Vec<Change<Masked>>,
     /// The new folders that git would track, and that the snapshot left out for their size.
     pub omitted: Vec<String>,
-    /// When each of the `files` that exist was last written.
+    /// When each of the `files` was last written, or for a removed one when it may last have been there.
     pub written_at: BTreeMap<String, SystemTime>,
 }
 

@@ -92,7 +92,7 @@ impl RoundRunner<'_> {
         let program = setup.shell.program(&setup.gates[index]).in_folder(&workspace.working_folder);
         let finished = program.run(limit).await;
         let finished = finished.explain(|| CheckError::CannotStartGate { gate: shown.clone() })?;
-        Ok(record(shown, finished, self.masker, PASSED_GATE_BYTES))
+        Ok(record(shown, finished, &workspace.updated(self.masker), PASSED_GATE_BYTES))
     }
 
     /// Runs a judge's `script`. If it may have read a private file that was created meanwhile, its result
@@ -129,7 +129,12 @@ impl RoundRunner<'_> {
             Ok(SandboxRun { finished, hidden, output_folder }) => CheckRun {
                 hidden: self.names_of(&hidden, workspace),
                 pictures: pictures::in_folder(output_folder.path(), self.masker),
-                ..record(&script.shown, finished, self.masker, PASSED_SANDBOX_BYTES)
+                ..record(
+                    &script.shown,
+                    finished,
+                    &workspace.updated(self.masker),
+                    PASSED_SANDBOX_BYTES,
+                )
             },
             Err(error) => self.not_started(&script.shown, &error),
         }

@@ -52,11 +52,13 @@ impl RoundRunner<'_> {
     ) -> Result<Vec<Answer>> {
         let files = self.write_evidence_files(evidence);
         let programs = sandbox::describe_programs(self.environment, self.contract.terms.sandbox);
-        let context = self.judge_context(files.as_ref(), &programs);
-        let pictures_in = |workspace: &Workspace| {
-            pictures::of_work(evidence, &workspace.working_folder, &workspace.updated(self.masker))
+        let masker = &match &self.workspace {
+            Some(workspace) => workspace.updated(self.masker),
+            None => self.masker.clone(),
         };
-        let pictures = self.workspace.as_ref().map(pictures_in).unwrap_or_default();
+        let context = JudgeContext { masker, ..self.judge_context(files.as_ref(), &programs) };
+        let pictures = context.workspace.map(|folder| pictures::of_work(evidence, folder, masker));
+        let pictures = pictures.unwrap_or_default();
         let case = Case { round, evidence, pictures, context };
         let mut retry = RateLimitRetry::new(self.contract.setup.max_wait.unwrap_or_default());
         loop {

@@ -103,7 +103,12 @@ impl TestRunner<'_> {
         let prints_passes = shows_passes(&[&*finished.stdout, &finished.stderr].concat());
         let run = CheckRun {
             hidden: self.round.names_of(&hidden, self.workspace),
-            ..record(&job.command, finished, self.round.masker, PASSED_GATE_BYTES)
+            ..record(
+                &job.command,
+                finished,
+                &self.workspace.updated(self.round.masker),
+                PASSED_GATE_BYTES,
+            )
         };
         Ok(TestReport {
             prints_passes,

@@ -1,7 +1,7 @@
 //! Takes a round's snapshots on a background thread, so that the main thread can still react to
 //! signals.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, LazyCell, RefCell};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -14,17 +14,15 @@ use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::file_digests::FileDigests;
 use judgectl_evidence::paths::is_build_output;
 use judgectl_evidence::secrets::{Masker, PrivateContent};
-use judgectl_snapshot::{
-    BlobListing, CancelOnDrop, FileVersion, GIT_DEADLINE, SnapshotError, Store, TreeId, cancellable,
-};
+use judgectl_snapshot::{BlobListing, FileVersion, SnapshotError, Store, TreeId, head_moved_at};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 use tokio::sync::OnceCell;
-use tokio::task::{JoinHandle, spawn_blocking};
 
+use super::task::Task;
 use crate::goal::detect::Project;
 use crate::sandbox::Sandbox;
-use crate::secrets::PrivateFiles;
+use crate::secrets::{self, PrivateFiles};
 
 /// A sandbox, or the reason why there is none, once it has been set up.
 type SandboxCell = OnceCell<Result<Rc<Sandbox>>>;
@@ -128,11 +126,15 @@ impl Workspace {
         Ok(self.latest())
     }
 
-    /// Returns a copy of `masker` that also withholds the private files which have come into the project
-    /// since it was made.
+    /// Returns a copy of `masker` that also knows the secret values and the private files which have
+    /// come into the project since it was made.
     pub(super) fn updated(&self, masker: &Masker) -> Masker {
         let copies = self.private_copies.borrow().clone();
-        masker.clone().with_private(PrivateContent::new(&self.working_folder, copies, []))
+        secrets::with_current_values(masker, &self.root).with_private(PrivateContent::new(
+            &self.working_folder,
+            copies,
+            [],
+        ))
     }
 
     pub(super) fn own_latest(&self) -> Rc<Snapshot> {
@@ -191,9 +193,14 @@ impl Workspace {
             Some(changes) => Rc::new(self.snapshot_of(tree, changes, masker, environment)),
             None => previous.clone(),
         };
+        // A removed file has no time of its own, and it is git that brings one back for a while.
+        let git_time = LazyCell::new(|| head_moved_at(&self.root));
         let time_of = |name: &String| {
-            let file = path_of(name, &self.working_folder).symlink_metadata().ok()?;
-            Some((name.clone(), files::changed_at(&file)))
+            let file = path_of(name, &self.working_folder).symlink_metadata();
+            Some((
+                name.clone(),
+                file.map_or_else(|_| *git_time, |file| Some(files::changed_at(&file)))?,
+            ))
         };
         let written_at = snapshot.files.keys().filter_map(time_of).collect();
         // Both can change while the tree stays the same.
@@ -294,8 +301,7 @@ impl Workspace {
         work: impl FnOnce(&Store) -> Result<T, SnapshotError> + Send + 'static,
     ) -> Task<T> {
         let store = self.store.clone();
-        let (_cancel, work) = cancellable(GIT_DEADLINE, move || work(&store));
-        Task { thread: spawn_blocking(work), _cancel }
+        Task::begin(move || work(&store))
     }
 }
 
@@ -313,17 +319,4 @@ struct Scan {
     /// the previous snapshot.
     changes: Option<Vec<(Change, Option<String>)>>,
     omitted: Vec<String>,
-}
-
-/// An operation on the snapshot store that runs on a background thread. Dropping the task cancels
-/// it.
-pub(super) struct Task<T> {
-    thread: JoinHandle<Result<T, SnapshotError>>,
-    _cancel: CancelOnDrop,
-}
-
-impl<T> Task<T> {
-    pub async fn finish(mut self) -> Result<T> {
-        Ok((&mut self.thread).await??)
-    }
 }
