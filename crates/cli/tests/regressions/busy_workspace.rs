@@ -59,12 +59,16 @@ fn a_private_file_that_comes_into_the_project_is_withheld_and_the_release_can_be
 
 #[test]
 fn a_private_file_that_is_newer_than_the_sandbox_is_hidden_from_a_trial() {
-    let sandbox = project_with_trial("cat *.local; echo it ran");
-    before_first_sandboxed_command(&sandbox, "echo my zebra > diary.local");
-    let report = released(&sandbox);
-    assert!(report["trials"][0]["output"].as_str().unwrap().ends_with("it ran"));
-    assert!(sandbox.path("diary.local").exists());
-    assert_judge_saw_no_zebra(&sandbox);
+    each(["diary.local", "tests/diary.local", "data/diary"], |path| {
+        let sandbox = project_with_trial(&format!("cat {path}; echo it ran"));
+        before_first_sandboxed_command(&sandbox, &format!("echo my zebra > {path}"));
+        // A folder that is newer than this would be searched again in any case.
+        std::thread::sleep(std::time::Duration::from_millis(2100));
+        let report = released(&sandbox);
+        assert!(report["trials"][0]["output"].as_str().unwrap().ends_with("it ran"));
+        assert!(sandbox.path(path).exists());
+        assert_judge_saw_no_zebra(&sandbox);
+    });
 }
 
 #[test]

@@ -3,12 +3,13 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use judgectl_evidence::paths::{is_data, is_source};
 use judgectl_evidence::secrets::PieceKind;
 use judgectl_snapshot::is_history;
 use judgectl_sys::environment::Environment;
-use judgectl_sys::text;
+use judgectl_sys::{clock, files, text};
 
 use crate::judges::{claude_settings, codex_home};
 use crate::secrets::{PrivateFiles, hidden, prints_in};
@@ -16,6 +17,8 @@ use crate::secrets::{PrivateFiles, hidden, prints_in};
 /// The most hidden files that are looked for in an output, and the most that are named.
 const MAX_SOUGHT: usize = 500;
 const MAX_NAMED: usize = 3;
+/// How much a file system may round the time of a change down.
+const COARSEST_FILE_TIME: Duration = Duration::from_secs(2);
 
 pub struct HiddenFiles {
     /// The person's files and folders, each before its content.
@@ -24,12 +27,15 @@ pub struct HiddenFiles {
     pub closed: Vec<PathBuf>,
     /// The private files that were known at the time of the search.
     seen: BTreeSet<PathBuf>,
+    searched_folders: Vec<PathBuf>,
+    searched_at: SystemTime,
 }
 
 impl HiddenFiles {
     /// Searches the repository around `working_folder`. Of the files that the work `added`, a data file is
     /// hidden if it holds private text, because a trial that parses it would get past the masking.
     pub fn find(environment: &Environment, working_folder: &Path, added: &[PathBuf]) -> Self {
+        let searched_at = clock::now();
         let private = PrivateFiles::current(environment, working_folder);
         let is_shared = private.sharing();
         let (mut closed, mut persons): (Vec<_>, Vec<_>) =
@@ -56,12 +62,18 @@ impl HiddenFiles {
             codex_home(environment),
         ];
         closed.extend(state.iter().filter_map(|folder| folder.canonicalize().ok()));
-        Self { persons, closed, seen: private.seen() }
+        let searched_folders = private.folders.clone();
+        Self { persons, closed, seen: private.seen(), searched_folders, searched_at }
     }
 
     /// Returns whether a private file has appeared in or around `working_folder` since the search.
     pub fn are_outdated(&self, environment: &Environment, working_folder: &Path) -> bool {
-        !PrivateFiles::current(environment, working_folder).seen().is_subset(&self.seen)
+        let is_unchanged = |folder: &PathBuf| {
+            let changed_at = folder.metadata().map(|folder| files::changed_at(&folder));
+            changed_at.is_ok_and(|time| time + COARSEST_FILE_TIME < self.searched_at)
+        };
+        !self.searched_folders.iter().all(is_unchanged)
+            && !PrivateFiles::current(environment, working_folder).seen().is_subset(&self.seen)
     }
 
     /// Returns the hidden files that the `output` of a failed command names.

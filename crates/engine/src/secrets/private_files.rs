@@ -37,6 +37,8 @@ pub struct PrivateFiles {
     record: Record,
     /// The outermost paths that were not the project's at the last look. All secret files are there.
     pub(super) others: Vec<PathBuf>,
+    /// The folders that were listed at the last look.
+    pub(crate) folders: Vec<PathBuf>,
 }
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -70,6 +72,7 @@ impl PrivateFiles {
             record_file,
             record,
             others: Vec::new(),
+            folders: Vec::new(),
         }
     }
 
@@ -77,7 +80,7 @@ impl PrivateFiles {
     pub fn current(environment: &Environment, folder: &Path) -> Self {
         let mut files = Self::recorded(environment, folder);
         let before = files.record.clone();
-        files.others = files.update().others;
+        FilesByOwner { others: files.others, folders: files.folders, .. } = files.update();
         if files.record != before {
             // The record in memory is complete, so a failure here only affects tool calls.
             let _ = files.save();

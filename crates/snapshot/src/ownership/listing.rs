@@ -29,6 +29,8 @@ pub struct FilesByOwner {
     pub persons: Vec<PathBuf>,
     /// The outermost files and folders that are not the project's, whoever may use them.
     pub others: Vec<PathBuf>,
+    /// The folders whose entries were listed. A new file of the person's changes one of them.
+    pub folders: Vec<PathBuf>,
 }
 
 pub fn is_history(path: &Path) -> bool {
@@ -109,6 +111,7 @@ impl FilesByOwner {
                     self.private.push(path);
                 }
             }
+            self.folders.push(folder);
         }
         ignored
     }
@@ -141,6 +144,7 @@ impl IgnoredWalk<'_> {
         }
 
         let entries = file_names::list(path, |_| false).unwrap_or_default();
+        self.files.folders.push(path.into());
         match self.entries_left.checked_sub(entries.len()) {
             Some(left) => self.entries_left = left,
             None if is_tracked => {}
