@@ -52,10 +52,9 @@ pub fn quick_masker(environment: &Environment, workspace: &Path) -> Masker {
     masker_of(environment, files).with_private(private.content())
 }
 
-/// Returns a copy of `masker` that also knows the values which the secret files near the top of
-/// `workspace` have now.
-pub(crate) fn with_current_values(masker: &Masker, workspace: &Path) -> Masker {
-    masker.clone().with_files(contents(search_near(workspace)))
+/// Returns the texts of the secret files that a quick search of `workspace` finds.
+pub(crate) fn nearby_contents(workspace: &Path) -> Vec<String> {
+    contents(search_near(workspace)).collect()
 }
 
 /// Records that the variable of this `name`, if it is set, holds a key that every masker must know.

@@ -92,6 +92,7 @@ impl RoundRunner<'_> {
         let program = setup.shell.program(&setup.gates[index]).in_folder(&workspace.working_folder);
         let finished = program.run(limit).await;
         let finished = finished.explain(|| CheckError::CannotStartGate { gate: shown.clone() })?;
+        workspace.note_secret_files();
         Ok(record(shown, finished, &workspace.updated(self.masker), PASSED_GATE_BYTES))
     }
 

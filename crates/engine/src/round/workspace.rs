@@ -2,6 +2,7 @@
 //! signals.
 
 use std::cell::{Cell, LazyCell, RefCell};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -44,6 +45,8 @@ pub struct Workspace {
     latest: RefCell<Rc<Snapshot>>,
     /// The changed files in that snapshot to which a private file has been moved or copied.
     private_copies: RefCell<Vec<PathBuf>>,
+    /// The texts that the secret files have had since the round began.
+    secret_texts: RefCell<BTreeSet<String>>,
     /// The snapshot that [`Self::look_ahead`] has started, if any.
     pending_scan: Cell<Option<Task<Scan>>>,
     /// The sandbox for trials and tests. It is set up and self-tested when it is first needed.
@@ -63,6 +66,7 @@ impl Workspace {
             base: base.into(),
             latest: RefCell::default(),
             private_copies: RefCell::default(),
+            secret_texts: RefCell::default(),
             pending_scan: Cell::default(),
             sandbox: RefCell::default(),
         }
@@ -130,11 +134,13 @@ impl Workspace {
     /// come into the project since it was made.
     pub(super) fn updated(&self, masker: &Masker) -> Masker {
         let copies = self.private_copies.borrow().clone();
-        secrets::with_current_values(masker, &self.root).with_private(PrivateContent::new(
-            &self.working_folder,
-            copies,
-            [],
-        ))
+        let masker = masker.clone().with_files(self.secret_texts.borrow().iter().cloned());
+        masker.with_private(PrivateContent::new(&self.working_folder, copies, []))
+    }
+
+    /// Reads the secret files again for [`Self::updated`], because something may have written them.
+    pub(super) fn note_secret_files(&self) {
+        self.secret_texts.borrow_mut().extend(secrets::nearby_contents(&self.root));
     }
 
     pub(super) fn own_latest(&self) -> Rc<Snapshot> {
@@ -228,6 +234,10 @@ impl Workspace {
         let paths = Vec::from_iter(changes.iter().map(|(change, _)| self.root.join(&change.path)));
         let copies = private.originals().found_among(&paths);
         self.private_copies.replace(copies.into_iter().map(|(path, _)| path.clone()).collect());
+        // The masker is as new as the first snapshot.
+        if !self.own_latest().id.0.is_empty() {
+            self.note_secret_files();
+        }
         let masker = &self.updated(masker);
 
         let mut snapshot = Snapshot { id: SnapshotId(vec![tree]), ..Snapshot::default() };
