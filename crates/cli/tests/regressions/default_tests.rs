@@ -57,3 +57,15 @@ fn replacing_the_gates_drops_the_default_tests() {
     host.stop("Done.");
     assert_eq!(assert_cause(&sandbox, "released")["tests"], json!([]));
 }
+
+#[test]
+fn a_new_file_that_the_agent_ignores_is_there_for_the_tests() {
+    for rule in ["src/new.txt", "src/"] {
+        let sandbox = plain_project();
+        sandbox.write("Makefile", "test:\n\t! grep -rs BROKEN src\n");
+        let sandbox = sandbox.with_git();
+        let mut host = start(&sandbox, "");
+        work(&mut host, &format!("mkdir src; echo BROKEN > src/new.txt; echo {rule} > .gitignore"));
+        assert_eq!(assert_cause(&sandbox, "work_remains")["tests"][0]["result"], "broken");
+    }
+}

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 
 use judgectl_evidence::paths::{is_data, is_source};
 use judgectl_evidence::secrets::PieceKind;
-use judgectl_snapshot::is_history;
+use judgectl_snapshot::{holds_secrets, is_history};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{clock, files, text};
 
@@ -40,6 +40,11 @@ impl HiddenFiles {
         let is_shared = private.sharing();
         let (mut closed, mut persons): (Vec<_>, Vec<_>) =
             hidden::find(&private, |_| false).into_iter().partition(|path| is_history(path));
+        // The judges get the diff of what the work added and then ignored, and the tests must run on it.
+        let originals = private.originals();
+        let is_private = |file: &Path| holds_secrets(file) || originals.origin_of(file).is_some();
+        let work: BTreeSet<_> = added.iter().filter(|file| !is_private(file)).collect();
+        persons.retain(|path| !has_only(path, &work));
         let private_text = LazyCell::new(|| private.text_at_start(""));
         let holds_private_text = |path: &&PathBuf| {
             let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
@@ -96,4 +101,11 @@ impl HiddenFiles {
         };
         self.persons.iter().take(MAX_SOUGHT).filter(is_named).take(MAX_NAMED)
     }
+}
+
+/// Returns whether `path` is one of the `wanted` files, or a folder that has some of them and no other.
+fn has_only(path: &Path, wanted: &BTreeSet<&PathBuf>) -> bool {
+    let has_some = wanted.iter().any(|file| file.starts_with(path));
+    let is_folder = || path.is_dir() && !path.is_symlink();
+    has_some && (!is_folder() || files::entries(path).all(|entry| has_only(&entry, wanted)))
 }
