@@ -194,12 +194,15 @@ impl<'a> Round<'a> {
             }
             Stage::Gates => {
                 let RoundInput { terms, history, .. } = &mut self.input;
-                let result = self.passes.add(snapshots, &terms.gates, &mut history.gate_writes);
-                let has_failed = self.record.gates.iter().any(|gate| !gate.passed);
-                let is_final = has_failed && result != PassResult::Disturbed;
-                self.after_pass(if is_final { PassResult::Settled } else { result })
+                let has_failed = self.record.failed_gates().next().is_some();
+                let known = &mut history.gate_writes;
+                let result = self.passes.add(snapshots, &terms.gates, has_failed, known);
+                self.after_pass(result)
             }
-            Stage::Pause => self.after_pass(self.passes.add_pause(snapshots)),
+            Stage::Pause => {
+                let result = self.passes.add_pause(snapshots, &mut self.input.history.gate_writes);
+                self.after_pass(result)
+            }
             Stage::Judges => self.after_judges(before),
         }
     }
@@ -228,7 +231,7 @@ impl<'a> Round<'a> {
     fn after_pass(&mut self, result: PassResult) -> Need {
         match result {
             PassResult::Settled => self.note_progress(),
-            PassResult::RunAgain | PassResult::Disturbed => self.start_pass(),
+            PassResult::RunAgain => self.start_pass(),
             PassResult::Pause => {
                 self.stage = Stage::Pause;
                 let pass: Duration = self.record.gates.iter().map(|gate| gate.duration).sum();
@@ -294,7 +297,7 @@ impl<'a> Round<'a> {
         let mut coverage =
             packet::coverage(self.input.terms, &self.evidence, &self.record, self.input.earlier);
         if !self.latest.omitted.is_empty() {
-            // Each folder that has no diff counts as one file that the judges were not shown.
+            // Each path that has no diff counts as one file that the judges were not shown.
             coverage.get_or_insert_default().files += self.latest.omitted.len();
         }
         self.record.facts.coverage = coverage;
@@ -327,15 +330,14 @@ impl<'a> Round<'a> {
 
     /// Runs the round once more if files were written while judges who all said OK were reading.
     fn after_judges(&mut self, judged: &Snapshot) -> Need {
-        let moved = judged.differences(&self.latest);
-        let is_rewritten = !self.latest.rewritten_since(judged).is_empty();
-        if moved.is_empty() && !is_rewritten {
+        let written = self.latest.written_since(judged);
+        if written.is_empty() {
             return Need::Nothing;
         } else if self.outdated.is_some() {
-            self.record.facts.moving = self.masked(moved);
+            self.record.facts.moving = self.masked(written);
             return Need::Nothing;
         }
-        if is_rewritten {
+        if !self.latest.rewritten_since(judged).is_empty() {
             // The tests may have run on other content than the snapshots show.
             self.tests = DefaultTests::default();
         }

@@ -27,7 +27,8 @@ pub struct GateWrites {
     ever: BTreeSet<String>,
     /// The files, and the [families](family) of new files, that are known to be the gates' output.
     always: BTreeSet<String>,
-    /// The files that the gates have written again with the same content, in two passes in a row.
+    /// The files that the gates write again with the same content. That happened in two passes in a
+    /// row, and not in the pause after them.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     rewritten: BTreeSet<String>,
     /// The files that changed when the gates were tried before the first turn.
@@ -56,6 +57,14 @@ impl GateWrites {
             || self.ever.contains(path) && self.always.contains(&family(path))
     }
 
+    /// Returns the files that were written again with the same content between the two snapshots,
+    /// although the gates are not known to do that.
+    fn unexplained_rewrites(&self, (before, after): (&Snapshot, &Snapshot)) -> BTreeSet<String> {
+        let mut paths = after.rewritten_since(before);
+        paths.retain(|path| !self.rewritten.contains(path) && !self.has_seen(path));
+        paths
+    }
+
     /// Returns whether a file that was there at the start could be the output of these `gates`.
     ///
     /// Such a file is part of the project, so it needs more evidence than a new file does.
@@ -71,8 +80,6 @@ pub(super) enum PassResult {
     /// The gates have run on the files as they now are.
     Settled,
     RunAgain,
-    /// The gates may have run on other content for a moment, so not even a failure counts.
-    Disturbed,
     /// Wait with no gate running, to see whether the files still change.
     Pause,
     /// Something other than the gates keeps changing these files.
@@ -85,17 +92,21 @@ pub(super) struct Passes {
     count: usize,
     /// The files and families that have changed in each pass so far.
     constant: BTreeSet<String>,
-    /// The files that were written again with the same content during the last pass.
+    /// The files that were written again with the same content during the last pass. The gates may have
+    /// run on other content for a moment, so not even a failure counts until that is explained.
     rewritten: BTreeSet<String>,
+    /// Whether the last pass needs no other, because it failed or wrote only the gates' output.
+    is_conclusive: bool,
 }
 
 impl Passes {
     /// Records one pass of `gates` from the snapshots before and after it, and returns the next
-    /// step.
+    /// step. `has_failed` tells whether a gate failed in it.
     pub fn add(
         &mut self,
         (before, after): (&Snapshot, &Snapshot),
         gates: &[Masked],
+        has_failed: bool,
         known: &mut GateWrites,
     ) -> PassResult {
         let added_before = before.added();
@@ -122,33 +133,40 @@ impl Passes {
         let is_output = |path: &&str| names(path).any(|name| known.always.contains(&name));
         let unchecked: Vec<_> =
             written.into_iter().filter(|path| !is_output(path)).map(str::to_owned).collect();
-        let is_in_doubt = self.has_unexplained_rewrite(after.rewritten_since(before), known);
+        self.is_conclusive = has_failed || unchecked.is_empty();
+
+        let rewritten = known.unexplained_rewrites((before, after));
+        let rewritten_before = std::mem::replace(&mut self.rewritten, rewritten);
+        if !self.rewritten.is_empty() {
+            return match self.count {
+                ..=PASSES_BEFORE_PAUSE if self.rewritten.is_subset(&rewritten_before) => {
+                    PassResult::Pause
+                }
+                ..PASSES_BEFORE_PAUSE => PassResult::RunAgain,
+                _ => PassResult::Moving(self.rewritten.iter().cloned().collect()),
+            };
+        }
         match self.count {
-            ..PASSES_BEFORE_PAUSE if is_in_doubt => PassResult::Disturbed,
-            _ if unchecked.is_empty() => PassResult::Settled,
+            _ if self.is_conclusive => PassResult::Settled,
             ..PASSES_BEFORE_PAUSE => PassResult::RunAgain,
             PASSES_BEFORE_PAUSE if !self.constant.is_empty() => PassResult::Pause,
             _ => PassResult::Moving(unchecked),
         }
     }
 
-    /// Notes which files were `rewritten` during a pass. Returns whether something other than the gates
-    /// may have done that, so that they ran on other content.
-    fn has_unexplained_rewrite(
-        &mut self,
-        rewritten: BTreeSet<String>,
-        known: &mut GateWrites,
-    ) -> bool {
-        known.rewritten.extend(rewritten.intersection(&self.rewritten).cloned());
-        self.rewritten = rewritten;
-        self.rewritten.iter().any(|path| !known.rewritten.contains(path) && !known.has_seen(path))
-    }
-
     /// Compares the snapshots before and after the pause in which no gate ran, and returns the next
     /// step.
-    pub fn add_pause(&self, (before, after): (&Snapshot, &Snapshot)) -> PassResult {
-        let written: Vec<_> = before.differences(after).into_iter().map(str::to_owned).collect();
-        if written.is_empty() { PassResult::RunAgain } else { PassResult::Moving(written) }
+    pub fn add_pause(
+        &mut self,
+        (before, after): (&Snapshot, &Snapshot),
+        known: &mut GateWrites,
+    ) -> PassResult {
+        let written = after.written_since(before);
+        if !written.is_empty() {
+            return PassResult::Moving(written.into_iter().collect());
+        }
+        known.rewritten.append(&mut self.rewritten);
+        if self.is_conclusive { PassResult::Settled } else { PassResult::RunAgain }
     }
 }
 

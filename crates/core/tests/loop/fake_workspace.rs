@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
+use std::time::{Duration, UNIX_EPOCH};
 
 use judgectl_core::round::decision::History;
 use judgectl_core::round::history::Carryover;
@@ -45,6 +46,9 @@ pub struct FakeWorkspace {
     /// What another process writes, and during which step of the round. The steps are the passes of the
     /// gates, the pauses and the questionings of the panel, numbered from 1.
     pub outside_writes: Vec<(usize, &'static str)>,
+    /// The steps during which the work is stashed and brought back.
+    pub stashes: Vec<usize>,
+    pub stash_count: u64,
     /// The steps of the latest round.
     pub steps: Vec<RoundStep>,
     pub gate: CheckRun,
@@ -64,6 +68,8 @@ impl FakeWorkspace {
             disk: BASE.map(|path| (path.into(), "base".into())).into(),
             effects: effects.into(),
             outside_writes: Vec::new(),
+            stashes: Vec::new(),
+            stash_count: 0,
             steps: Vec::new(),
             gate: gate(true, ""),
             gates_at_start: Vec::new(),
@@ -90,6 +96,8 @@ impl FakeWorkspace {
                 if BASE.contains(&&**path) { ChangeKind::Modified } else { ChangeKind::Added };
             let change = Change { path: path.clone(), kind, patch: Some(format!("+{text}\n")) };
             snapshot.files.insert(path.clone(), Content::Hash(text.clone()));
+            let written_at = UNIX_EPOCH + Duration::from_secs(self.stash_count);
+            snapshot.written_at.insert(path.clone(), written_at);
             snapshot.changes.push(change.masked(&Masker::default()));
         }
         snapshot
@@ -129,7 +137,7 @@ impl FakeWorkspace {
             diff_basis: DiffBasis::Base,
             earlier: &earlier,
             gates_at_start: &gates_at_start,
-            test_time_limit: std::time::Duration::from_secs(300),
+            test_time_limit: Duration::from_secs(300),
             history: self.history.clone(),
             accepted: self.accepted.clone(),
         })
@@ -189,6 +197,7 @@ impl FakeWorkspace {
                 self.write(path);
             }
         }
+        self.stash_count += u64::from(self.stashes.contains(&(self.steps.len() + 1)));
         let changed = self.disk.iter().filter(|(path, text)| before.get(*path) != Some(text));
         let changed: Vec<String> = changed.map(|(path, _)| path.clone()).collect();
         let created = changed.iter().filter(|path| !before.contains_key(*path)).cloned().collect();
