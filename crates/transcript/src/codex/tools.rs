@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use judgectl_evidence::event::{Action, Status};
+use judgectl_shell::outline::Outline;
 use serde::Deserialize;
 
 use crate::json::Raw;
@@ -11,6 +12,8 @@ use crate::json::Raw;
 const REFUSALS: &[&str] = &["rejected", "Rejected(", "blocked by policy", "approval policy is"];
 const FAILURES: &[&str] = &["failed", "error:", "unsupported call", "unsupported custom tool call"];
 const UNFINISHED: &[&str] = &["aborted", "Script running"];
+/// The names under which Codex's shell offers its patch tool.
+const PATCH_PROGRAMS: [&str; 2] = ["apply_patch", "applypatch"];
 
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
@@ -57,15 +60,18 @@ pub fn codex_actions(tool: &str, command: Option<&str>) -> Vec<Action> {
 /// Returns the edits of a patch that a shell `command` passes to `apply_patch`, perhaps after a `cd`.
 /// Codex does not always report such a patch by itself.
 fn patch_in_command(command: &str) -> Vec<Action> {
-    let Some((before, text)) = command.split_once("*** Begin Patch") else { return Vec::new() };
-    if !["apply_patch", "applypatch"].iter().any(|program| command.contains(program)) {
+    let Some((_, text)) = command.split_once("*** Begin Patch") else { return Vec::new() };
+    if !PATCH_PROGRAMS.iter().any(|program| command.contains(program)) {
         return Vec::new();
     }
-    let folder_of = |step: &str| match &shlex::split(step)?[..] {
-        [program, folder] if program == "cd" => Some(folder.clone()),
-        _ => None,
-    };
-    let folder: PathBuf = before.split(['&', ';', '\n']).filter_map(folder_of).collect();
+    let mut folder = PathBuf::new();
+    for step in &Outline::parse(command).commands {
+        match step.program() {
+            ("cd", [.., next]) => folder.push(next),
+            (program, _) if PATCH_PROGRAMS.contains(&program) => break,
+            _ => {}
+        }
+    }
     let mut edits = patch(text);
     for edit in &mut edits {
         if let Action::Edit { path, .. } = edit {
@@ -77,14 +83,14 @@ fn patch_in_command(command: &str) -> Vec<Action> {
 
 fn shell(command: Raw<'_>) -> Vec<Action> {
     let command = match command.parse::<Vec<String>>().as_deref() {
-        Some([program, text]) if program == "apply_patch" => return patch(text),
+        Some([program, text]) if PATCH_PROGRAMS.contains(&&**program) => return patch(text),
         Some(argv) => command_line(argv),
         None => command.text().into(),
     };
     match command.split_once("<<") {
         _ if command.is_empty() => Vec::new(),
         // Codex applies such a here-document itself, and starts no shell.
-        Some((program, text)) if program.trim() == "apply_patch" => patch(text),
+        Some((program, text)) if PATCH_PROGRAMS.contains(&program.trim()) => patch(text),
         _ => vec![Action::Shell { command }],
     }
 }
