@@ -6,6 +6,7 @@
 //! change, none of their hooks or filters runs, and a snapshot that finds no change starts no
 //! process.
 
+mod absent_changes;
 mod base_commit;
 mod checkout;
 mod committed_secrets;
@@ -253,7 +254,6 @@ impl Store {
 }
 
 /// The files of a tree, in the form of `git ls-tree -z`.
-#[derive(Default)]
 pub struct BlobListing(String);
 
 impl BlobListing {

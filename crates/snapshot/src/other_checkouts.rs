@@ -12,6 +12,7 @@ use judgectl_sys::files;
 use crate::git::{self, Git};
 use crate::ignore_rules::{Rules, Scopes};
 use crate::repository::{GitDirs, Repository, is_registered_worktree};
+use crate::revision::{head_moved_at, head_reflog};
 use crate::stamp::{self, NANOS_PER_SECOND};
 use crate::{SnapshotError, first_snapshot};
 
@@ -152,7 +153,7 @@ pub fn work_missing_from(
 /// epoch. For a worktree that was added later, returns the commit that it was added at.
 fn baseline_commit(repository: &Repository, since: i128) -> Result<Option<String>, SnapshotError> {
     let since_seconds = (since / NANOS_PER_SECOND) as u64;
-    let reflog = crate::revision::head_reflog(&repository.top)?;
+    let reflog = head_reflog(&repository.top)?;
     let Some((newest, oldest)) = reflog.first().zip(reflog.last()) else {
         let before = format!("--before=@{} +0000", since_seconds.saturating_sub(1));
         let args = ["rev-list", "-1", "--first-parent", &before, "HEAD", "--"];
@@ -161,8 +162,7 @@ fn baseline_commit(repository: &Repository, since: i128) -> Result<Option<String
     // `GIT_COMMITTER_DATE` also sets the reflog's dates, so they are checked against the log
     // file's.
     let is_backdated = newest.time + 1 < since_seconds
-        && rustix::fs::stat(repository.head_reflog_file())
-            .is_ok_and(|stat| stamp::modification_time(&stat) >= since);
+        && head_moved_at(&repository.top).is_some_and(|time| stamp::nanos(time) >= since);
     match reflog.iter().find(|entry| entry.time < since_seconds).filter(|_| !is_backdated) {
         Some(entry) => Ok(Some(entry.commit.clone())),
         None if oldest.is_commit => repository.find_commit(&format!("{}^", oldest.commit)),

@@ -11,7 +11,8 @@ use crate::file_names::path_below;
 use crate::git::{self, Git};
 use crate::tree_edits::TreeEntry;
 
-/// The entries of a commit, in the order of their paths' bytes. A file comes with its size if its blob is available locally.
+/// The entries of a commit, in the order of their paths' bytes. A file comes with its size if its
+/// blob is available locally.
 pub(crate) type CommitFiles = Vec<(TreeEntry, Option<u64>)>;
 
 pub(crate) struct Repository {
@@ -73,10 +74,6 @@ impl Repository {
 
     pub fn index_file(&self) -> PathBuf {
         self.git_dir.join("index")
-    }
-
-    pub fn head_reflog_file(&self) -> PathBuf {
-        self.git_dir.join("logs/HEAD")
     }
 
     /// Returns the merge base of `rev` and `HEAD`, or `rev` itself if their histories are
@@ -209,6 +206,11 @@ impl GitDirs {
 
     pub fn head_reflog_file(&self) -> PathBuf {
         self.git_dir.join("logs/HEAD")
+    }
+
+    /// Returns whether the checkout is sparse or has submodules, so that it may lack a tracked path.
+    pub fn may_be_partly_checked_out(&self) -> bool {
+        self.git_dir.join("info/sparse-checkout").exists() || self.top.join(".gitmodules").exists()
     }
 
     /// Returns the top folder that a linked worktree's `git_dir` has on record. It may no longer

@@ -24,53 +24,10 @@ impl Store {
     pub fn revision(&self, rev: &str) -> Result<TreeId, SnapshotError> {
         let repository = Repository::containing(&self.workspace)?;
         let base = repository.merge_base(rev)?;
-        self.ensure_work_is_checked_out(&repository, &base)?;
+        if let Some(absent) = self.absent_changes(&repository, &base)?.into_iter().next() {
+            return Err(absent.into());
+        }
         self.edits_to_commit(&repository, &base)?.apply(self, None)
-    }
-
-    /// Fails if the commits after `base` or the staged changes touch a file or a submodule that the
-    /// workspace does not show, since no diff would have it.
-    fn ensure_work_is_checked_out(
-        &self,
-        repository: &Repository,
-        base: &str,
-    ) -> Result<(), SnapshotError> {
-        let options = ["-r", "-z", "--relative", "--ignore-submodules=none"];
-        let mut listing = Vec::new();
-        // Only these repositories can have something staged that is not checked out.
-        if repository.git_dir.join("info/sparse-checkout").exists()
-            || repository.top.join(".gitmodules").exists()
-        {
-            let staged = ["-c", "core.fsmonitor=", "diff-index", "--cached"];
-            listing = repository.git().bytes(&[&staged[..], &options, &[base, "--"]].concat())?;
-        }
-        if let Some(head) = repository.find_commit("HEAD")?.filter(|head| head != base) {
-            let committed = [&["diff-tree"][..], &options, &[base, &head]].concat();
-            listing.extend(repository.git().bytes(&committed)?);
-        }
-        let mut absent = Vec::new();
-        // Each change has the form `:MODE MODE ID ID STATUS<nul>PATH<nul>`.
-        for [fields, path] in Vec::from_iter(listing.split_str("\0")).as_chunks().0 {
-            let path = git::path(path);
-            let is_submodule =
-                fields.fields_with(|c| c == ' ').nth(1) == Some(git::SUBMODULE_MODE.as_bytes());
-            if is_submodule && !self.workspace.join(path).join(".git").exists() {
-                let path = path.display().to_string();
-                return Err(SnapshotError::SubmoduleNotCheckedOut { path });
-            } else if self.workspace.join(path).symlink_metadata().is_err() {
-                absent.push(path);
-            }
-        }
-        if absent.is_empty() {
-            return Ok(());
-        }
-        let index = repository.index(&self.dir)?;
-        match absent.iter().find(|path| index.is_outside_sparse_checkout(path)) {
-            Some(path) => {
-                Err(SnapshotError::OutsideSparseCheckout { path: path.display().to_string() })
-            }
-            None => Ok(()),
-        }
     }
 
     /// Returns the edits that build the tree of [`Self::revision`] from an empty tree.

@@ -148,8 +148,8 @@ impl<'a> Scan<'a> {
         Ok(())
     }
 
-    /// Counts a file of this `size` that must be copied, and fails once the snapshot exceeds [`MAX_FILES`] or
-    /// [`MAX_BYTES`].
+    /// Counts a file of this `size` that must be copied, and fails once the snapshot exceeds
+    /// [`MAX_FILES`] or [`MAX_BYTES`].
     pub fn count_against_limits(&mut self, size: u64) -> Result<(), SnapshotError> {
         self.new_files += 1;
         self.new_bytes += Some(size).filter(|&size| size <= MAX_COPIED_BYTES).unwrap_or(0);

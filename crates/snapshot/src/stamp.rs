@@ -1,8 +1,8 @@
 //! Digests of file metadata, which show that a file is unchanged without reading it.
 
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use judgectl_sys::clock;
+use judgectl_sys::{clock, files};
 use rustix::fs::{FileType, Stat};
 
 /// A digest of a file's metadata. It covers the change time, which no program can set back.
@@ -29,6 +29,7 @@ impl Stamp {
         Self(fields.into_iter().fold(0, mix).max(2).to_le_bytes())
     }
 
+    /// Returns whether this stamp was taken from a file's metadata.
     pub fn is_of_file(&self) -> bool {
         ![Self::ABSENT, Self::UNKNOWN].contains(self)
     }
@@ -37,9 +38,8 @@ impl Stamp {
     /// the current tick of the file system's clock could change again and keep its stamp, so it
     /// gets [`Self::UNKNOWN`].
     pub fn if_settled(stat: &Stat) -> Self {
-        let tick =
-            if stat.st_ctime_nsec == 0 { 2 * NANOS_PER_SECOND } else { NANOS_PER_SECOND / 50 };
-        if change_time(stat) + tick < nanos(clock::now()) { Self::of(stat) } else { Self::UNKNOWN }
+        let changed_at = UNIX_EPOCH + Duration::from_nanos(change_time(stat).max(0) as u64);
+        if files::is_settled(changed_at, clock::now()) { Self::of(stat) } else { Self::UNKNOWN }
     }
 }
 

@@ -138,6 +138,15 @@ pub fn changed_at(file: &Metadata) -> SystemTime {
     UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32)
 }
 
+/// Returns whether the file system's clock had moved on from `changed_at` by the time `now`, so that any
+/// later change gets another time. A time in whole seconds comes from a coarse clock.
+pub fn is_settled(changed_at: SystemTime, now: SystemTime) -> bool {
+    let is_coarse =
+        changed_at.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);
+    let tick = if is_coarse { Duration::from_secs(2) } else { Duration::from_millis(20) };
+    changed_at + tick < now
+}
+
 /// Removes `file` if it exists, and then those of the folders between it and `top` that are empty.
 pub fn remove_with_empty_folders(file: &Path, top: &Path) -> io::Result<()> {
     if file.symlink_metadata().is_ok() {

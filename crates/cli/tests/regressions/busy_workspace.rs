@@ -63,7 +63,7 @@ fn a_private_file_that_is_newer_than_the_sandbox_is_hidden_from_a_trial() {
         let sandbox = project_with_trial(&format!("cat {path}; echo it ran"));
         before_first_sandboxed_command(&sandbox, &format!("echo my zebra > {path}"));
         // A folder that is newer than this would be searched again in any case.
-        std::thread::sleep(std::time::Duration::from_millis(2100));
+        std::thread::sleep(std::time::Duration::from_millis(50));
         let report = released(&sandbox);
         assert!(report["trials"][0]["output"].as_str().unwrap().ends_with("it ran"));
         assert!(sandbox.path(path).exists());
@@ -72,10 +72,39 @@ fn a_private_file_that_is_newer_than_the_sandbox_is_hidden_from_a_trial() {
 }
 
 #[test]
+fn a_trials_output_is_withheld_while_private_files_keep_appearing() {
+    let sandbox = project_with_trial("cat *.local");
+    let bubblewrap = which::which("bwrap").unwrap();
+    let write = "echo my zebra > ~/../workspace/$$.local";
+    sandbox.script("bwrap", &format!("{write}\nexec '{}' \"$@\"", bubblewrap.display()));
+    let trial = &released(&sandbox)["trials"][0];
+    assert!(trial["exit"] == 0 && trial["output"].to_string().contains("is withheld"), "{trial}");
+    assert_judge_saw_no_zebra(&sandbox);
+}
+
+#[test]
+fn a_private_log_is_masked_in_a_gates_output_and_the_programs_new_lines_are_not() {
+    let sandbox = project_with_trial("true");
+    sandbox.write(".git/info/exclude", "*.log\n");
+    let entry =
+        |time: &str| format!("2026-01-02 {time} INFO the server is listening on its port\n");
+    let query = "  SELECT * FROM users WHERE name = 'zebra'\n";
+    let json = "{\"message\":\"a zebra has signed in from the savannah with its herd\",\"time\":1767349230123}\n";
+    sandbox.write("app.log", entry("10:20:30") + query + json);
+    sandbox.script("gate", &format!("cat app.log; echo '{}'", entry("11:00:00")));
+    check(&sandbox).args(["--gate", "gate"]).run().assert_code(0);
+    assert_judge_saw_no_zebra(&sandbox);
+    assert!(sandbox.read(sandbox.home().join("seen")).contains(&entry("11:00:00")));
+}
+
+#[test]
 fn a_copy_among_the_build_output_is_hidden_and_a_dependency_is_not() {
-    let sandbox = project_with_trial("sed -n 5000p build/herd.csv; ls node_modules/a");
+    let sandbox = project_with_trial("sed -sn 5000p build/*; ls node_modules/a");
     sandbox.write("node_modules/a/index.js", "the library's code\n");
-    shell(&sandbox, "mkdir build; cp data/herd.csv build; cp node_modules/a/index.js data");
+    shell(
+        &sandbox,
+        "mkdir build; cp data/herd.csv build; cp data/herd.csv build/3f9a; cp node_modules/a/index.js data",
+    );
     let report = released(&sandbox);
     assert!(report["trials"][0]["output"].as_str().unwrap().ends_with("index.js"));
     assert_judge_saw_no_zebra(&sandbox);

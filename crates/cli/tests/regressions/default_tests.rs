@@ -60,12 +60,17 @@ fn replacing_the_gates_drops_the_default_tests() {
 
 #[test]
 fn a_new_file_that_the_agent_ignores_is_there_for_the_tests() {
-    for rule in ["src/new.txt", "src/"] {
+    // The last row has a secret file beside the work, which must stay hidden.
+    let rows = [("src/new.txt", "true"), ("src/", "true"), ("src/", "echo A=HIDDEN > src/.env")];
+    for (rule, other_file) in rows {
         let sandbox = plain_project();
-        sandbox.write("Makefile", "test:\n\t! grep -rs BROKEN src\n");
+        sandbox.write("Makefile", "test:\n\t! grep -rs -e BROKEN -e HIDDEN src\n");
         let sandbox = sandbox.with_git();
         let mut host = start(&sandbox, "");
-        work(&mut host, &format!("mkdir src; echo BROKEN > src/new.txt; echo {rule} > .gitignore"));
-        assert_eq!(assert_cause(&sandbox, "work_remains")["tests"][0]["result"], "broken");
+        agent_runs(&mut host, &format!("mkdir src; echo BROKEN > src/new.txt; {other_file}"));
+        work(&mut host, &format!("echo {rule} > .gitignore"));
+        let report = assert_cause(&sandbox, "work_remains");
+        assert_eq!(report["tests"][0]["result"], "broken");
+        assert!(!report["tests"].to_string().contains("src/.env"), "{report}");
     }
 }

@@ -100,3 +100,16 @@ fn a_shallow_clone_with_the_merge_base_is_judged() {
     check_against(&sandbox, "origin/feature").assert_code(0);
     assert_packet_has(&sandbox, &["-mine", "+newer"]);
 }
+
+#[test]
+fn a_merged_change_outside_a_sparse_checkout_is_named_and_the_coverage_is_partial() {
+    let sandbox = project();
+    shell(&sandbox, "git switch -c side; mkdir far; echo words > far/b.txt");
+    sandbox.commit("Add a far file");
+    shell(&sandbox, "git switch main; git sparse-checkout set tests");
+    let mut host = start(&sandbox, "");
+    work(&mut host, "git merge side; echo more >> state.txt");
+    assert_packet_has(&sandbox, &["outside the workspace:\n> far/b.txt"]);
+    let coverage = &assert_cause(&sandbox, "released")["coverage"];
+    assert_eq!([&coverage["files"], &coverage["whole"]], [2, 1]);
+}

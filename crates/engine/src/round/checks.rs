@@ -23,6 +23,8 @@ use crate::sandbox::{Sandbox, SandboxRequest, SandboxRun};
 
 /// How long a check in the sandbox may take, unless `gate_timeout` is shorter.
 const SANDBOX_TIMEOUT: Duration = Duration::from_secs(5 * 60);
+/// How often a trial runs at most, while new private files appear.
+const MAX_TRIAL_TRIES: usize = 2;
 /// How many bytes are kept of the output of a gate that passed.
 pub(super) const PASSED_GATE_BYTES: usize = 1500;
 /// How many bytes are kept of the output of a check that passed in the sandbox. It is more than for
@@ -37,6 +39,11 @@ errors! {
             "cannot start the gate `{gate}`" "ゲート `{gate}` を起動できません",
             hint "Check that the workspace and your shell still exist."
                 "作業フォルダとシェルが残っているか確認してください。";
+        PrivateFilesKeepAppearing =>
+            "the output is withheld, because new files that git ignores kept appearing in the workspace, and the trial may have read them"
+            "git が無視する新しいファイルが作業フォルダに増え続け、試行がそれを読んだ可能性があるため、出力を伏せました",
+            hint "Stop the program that writes them, or add their pattern to `share` in your own config."
+                "それらを書き込むプログラムを止めるか、自分の設定の `share` にそのパターンを追加してください。";
     }
 }
 
@@ -93,11 +100,12 @@ impl RoundRunner<'_> {
         let finished = program.run(limit).await;
         let finished = finished.explain(|| CheckError::CannotStartGate { gate: shown.clone() })?;
         workspace.note_secret_files();
-        Ok(record(shown, finished, &workspace.updated(self.masker), PASSED_GATE_BYTES))
+        Ok(record(shown, finished, &workspace.current_masker(self.masker), PASSED_GATE_BYTES))
     }
 
     /// Runs a judge's `script`. If it may have read a private file that was created meanwhile, its result
-    /// is dropped, and it runs once more in a sandbox that hides that file.
+    /// is dropped, and it runs again in a sandbox that hides that file. If such files keep appearing, the
+    /// judge gets the exit code alone.
     async fn run_trial(
         &self,
         script: &Script,
@@ -105,14 +113,20 @@ impl RoundRunner<'_> {
         earlier: Vec<FileVersion>,
         limit: Duration,
     ) -> Result<CheckRun> {
-        let sandbox = self.sandbox(workspace).await;
-        let run = self.run_in_sandbox(script, workspace, earlier.clone(), limit).await;
-        match sandbox {
-            Ok(sandbox) if sandbox.is_outdated().await? => {
-                workspace.discard_sandbox();
-                Ok(self.run_in_sandbox(script, workspace, earlier, limit).await)
+        let mut tries_left = MAX_TRIAL_TRIES;
+        loop {
+            let sandbox = self.sandbox(workspace).await;
+            let run = self.run_in_sandbox(script, workspace, earlier.clone(), limit).await;
+            match sandbox {
+                Ok(sandbox) if sandbox.is_outdated().await? => workspace.discard_sandbox(),
+                _ => return Ok(run),
             }
-            _ => Ok(run),
+            tries_left -= 1;
+            if tries_left == 0 {
+                let reason = CheckError::PrivateFilesKeepAppearing.into();
+                let output = self.masker.mask(&describe(&reason, self.contract.terms.language));
+                return Ok(CheckRun { output, pictures: Vec::new(), ..run });
+            }
         }
     }
 
@@ -133,7 +147,7 @@ impl RoundRunner<'_> {
                 ..record(
                     &script.shown,
                     finished,
-                    &workspace.updated(self.masker),
+                    &workspace.current_masker(self.masker),
                     PASSED_SANDBOX_BYTES,
                 )
             },

@@ -53,7 +53,7 @@ impl RoundRunner<'_> {
         let files = self.write_evidence_files(evidence);
         let programs = sandbox::describe_programs(self.environment, self.contract.terms.sandbox);
         let masker = &match &self.workspace {
-            Some(workspace) => workspace.updated(self.masker),
+            Some(workspace) => workspace.current_masker(self.masker),
             None => self.masker.clone(),
         };
         let context = JudgeContext { masker, ..self.judge_context(files.as_ref(), &programs) };

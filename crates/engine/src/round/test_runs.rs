@@ -106,7 +106,7 @@ impl TestRunner<'_> {
             ..record(
                 &job.command,
                 finished,
-                &self.workspace.updated(self.round.masker),
+                &self.workspace.current_masker(self.round.masker),
                 PASSED_GATE_BYTES,
             )
         };

@@ -34,9 +34,10 @@ pub async fn verify(
     let workspace =
         &Workspace::new(Store::create_around(snapshots.path(), root, folder, &[])?, None);
     workspace.snapshot(masker, environment).await?;
-    let blobs = workspace.blobs().await?;
     let exempt = workspace.name_of(&files::resolve_path(recording_path)?);
-    let judged = release.recorded.evidence.files.as_ref();
+    let comparison = release.recorded.evidence.files.clone().and_then(|judged| {
+        workspace.begin_summary(masker, move |files| judged.differences(files, Some(&exempt)))
+    });
 
     let runner = RoundRunner {
         environment,
@@ -62,8 +63,10 @@ pub async fn verify(
         let run = runner.run_in_sandbox(&script.clone().into(), workspace, Vec::new(), limit).await;
         checks.push(Checked { name, result: Standing::of_script(&run), run });
     }
-    let contents = blobs.files().filter(|(path, _)| !masker.withholds(path));
-    let differences = judged.map(|judged| judged.differences(contents, Some(&exempt)));
+    let differences = match comparison {
+        Some(comparison) => Some(comparison.finish().await?),
+        None => None,
+    };
     Ok(Verification { differences, checks })
 }
 

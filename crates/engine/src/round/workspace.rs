@@ -15,7 +15,7 @@ use judgectl_evidence::change::{Change, ChangeKind};
 use judgectl_evidence::file_digests::FileDigests;
 use judgectl_evidence::paths::is_build_output;
 use judgectl_evidence::secrets::{Masker, PrivateContent};
-use judgectl_snapshot::{BlobListing, FileVersion, SnapshotError, Store, TreeId, head_moved_at};
+use judgectl_snapshot::{FileVersion, SnapshotError, Store, TreeId, head_moved_at};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::files;
 use tokio::sync::OnceCell;
@@ -132,13 +132,13 @@ impl Workspace {
 
     /// Returns a copy of `masker` that also knows the secret values and the private files which have
     /// come into the project since it was made.
-    pub(super) fn updated(&self, masker: &Masker) -> Masker {
+    pub(super) fn current_masker(&self, masker: &Masker) -> Masker {
         let copies = self.private_copies.borrow().clone();
         let masker = masker.clone().with_files(self.secret_texts.borrow().iter().cloned());
         masker.with_private(PrivateContent::new(&self.working_folder, copies, []))
     }
 
-    /// Reads the secret files again for [`Self::updated`], because something may have written them.
+    /// Reads the secret files again for [`Self::current_masker`], because something may have written them.
     pub(super) fn note_secret_files(&self) {
         self.secret_texts.borrow_mut().extend(secrets::nearby_contents(&self.root));
     }
@@ -181,11 +181,13 @@ impl Workspace {
             let tree = store.snapshot()?;
             let is_new = known.0.first() != Some(&tree);
             let changes = is_new.then(|| store.changes(base.as_ref().unwrap_or(&tree), &tree));
-            let omitted = if is_base_older { store.all_omitted() } else { store.omitted() };
-            let omitted = omitted
-                .iter()
-                .map(|folder| store.name_of(&folder.to_string_lossy()) + "/")
-                .collect();
+            let (folders, files) = match is_base_older {
+                true => (store.all_omitted(), Vec::new()),
+                false => (store.omitted(), store.changes_not_checked_out()?),
+            };
+            let name_of = |path: &PathBuf| store.name_of(&path.to_string_lossy());
+            let folders = folders.iter().map(|folder| name_of(folder) + "/");
+            let omitted = folders.chain(files.iter().map(name_of)).collect();
             Ok(Scan { changes: changes.transpose()?, tree, omitted })
         })
     }
@@ -238,7 +240,7 @@ impl Workspace {
         if !self.own_latest().id.0.is_empty() {
             self.note_secret_files();
         }
-        let masker = &self.updated(masker);
+        let masker = &self.current_masker(masker);
 
         let mut snapshot = Snapshot { id: SnapshotId(vec![tree]), ..Snapshot::default() };
         for (mut change, blob) in changes {
@@ -264,12 +266,19 @@ impl Workspace {
         self.begin(move |store| store.paths(&now)).finish().await
     }
 
-    /// Lists the files in the latest snapshot.
-    pub(super) async fn blobs(&self) -> Result<BlobListing> {
-        let Some(now) = self.own_latest().id.0.first().cloned() else {
-            return Ok(BlobListing::default());
-        };
-        self.begin(move |store| store.blobs(&now)).finish().await
+    /// Starts to `summarise` the files of the latest snapshot that a release records. Each is given by its
+    /// name and the id of its content.
+    pub(super) fn begin_summary<T: Send + 'static>(
+        &self,
+        masker: &Masker,
+        summarise: impl FnOnce(Vec<(&str, &str)>) -> T + Send + 'static,
+    ) -> Option<Task<T>> {
+        let tree = self.own_latest().id.0.first().cloned()?;
+        let masker = self.current_masker(masker);
+        Some(self.begin(move |store| {
+            let blobs = store.blobs(&tree)?;
+            Ok(summarise(blobs.files().filter(|(path, _)| !masker.withholds(path)).collect()))
+        }))
     }
 
     /// Starts to compute the digests of the latest snapshot, which a release records. The files that
@@ -279,16 +288,11 @@ impl Workspace {
         masker: &Masker,
         written_by_gates: &[Masked],
     ) -> Option<Task<FileDigests>> {
-        let tree = self.own_latest().id.0.first().cloned()?;
-        let (masker, written_by_gates) = (self.updated(masker), written_by_gates.to_vec());
-        Some(self.begin(move |store| {
-            let is_optional = |path: &str| {
-                is_build_output(path) || written_by_gates.iter().any(|file| **file == *path)
-            };
-            let blobs = store.blobs(&tree)?;
-            let files = blobs.files().filter(|(path, _)| !masker.withholds(path));
-            Ok(FileDigests::new(files, is_optional))
-        }))
+        let written_by_gates = written_by_gates.to_vec();
+        let is_optional = move |path: &str| {
+            is_build_output(path) || written_by_gates.iter().any(|file| **file == *path)
+        };
+        self.begin_summary(masker, move |files| FileDigests::new(files, is_optional))
     }
 
     /// Returns the paths of the files that have changed since the snapshot `id`.

@@ -3,7 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use judgectl_evidence::paths::{is_data, is_source};
 use judgectl_evidence::secrets::PieceKind;
@@ -17,8 +17,6 @@ use crate::secrets::{PrivateFiles, hidden, prints_in};
 /// The most hidden files that are looked for in an output, and the most that are named.
 const MAX_SOUGHT: usize = 500;
 const MAX_NAMED: usize = 3;
-/// How much a file system may round the time of a change down.
-const COARSEST_FILE_TIME: Duration = Duration::from_secs(2);
 
 pub struct HiddenFiles {
     /// The person's files and folders, each before its content.
@@ -38,13 +36,14 @@ impl HiddenFiles {
         let searched_at = clock::now();
         let private = PrivateFiles::current(environment, working_folder);
         let is_shared = private.sharing();
-        let (mut closed, mut persons): (Vec<_>, Vec<_>) =
+        let (mut closed, persons): (Vec<_>, Vec<_>) =
             hidden::find(&private, |_| false).into_iter().partition(|path| is_history(path));
         // The judges get the diff of what the work added and then ignored, and the tests must run on it.
         let originals = private.originals();
         let is_private = |file: &Path| holds_secrets(file) || originals.origin_of(file).is_some();
-        let work: BTreeSet<_> = added.iter().filter(|file| !is_private(file)).collect();
-        persons.retain(|path| !has_only(path, &work));
+        let work = added.iter().map(PathBuf::as_path).filter(|file| !is_private(file)).collect();
+        let mut persons: Vec<_> =
+            persons.into_iter().flat_map(|path| parts_without(path, &work)).collect();
         let private_text = LazyCell::new(|| private.text_at_start(""));
         let holds_private_text = |path: &&PathBuf| {
             let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
@@ -54,7 +53,7 @@ impl HiddenFiles {
                 && text::read_start(path, text::SMALL).is_ok_and(|bytes| {
                     prints_in(&private_text, &bytes)
                         .iter()
-                        .any(|print| print.kind == PieceKind::Line)
+                        .any(|print| matches!(print.kind, PieceKind::Line | PieceKind::LogEntry))
                 })
         };
         persons.extend(added.iter().filter(holds_private_text).cloned());
@@ -75,7 +74,7 @@ impl HiddenFiles {
     pub fn are_outdated(&self, environment: &Environment, working_folder: &Path) -> bool {
         let is_unchanged = |folder: &PathBuf| {
             let changed_at = folder.metadata().map(|folder| files::changed_at(&folder));
-            changed_at.is_ok_and(|time| time + COARSEST_FILE_TIME < self.searched_at)
+            changed_at.is_ok_and(|time| files::is_settled(time, self.searched_at))
         };
         !self.searched_folders.iter().all(is_unchanged)
             && !PrivateFiles::current(environment, working_folder).seen().is_subset(&self.seen)
@@ -103,9 +102,11 @@ impl HiddenFiles {
     }
 }
 
-/// Returns whether `path` is one of the `wanted` files, or a folder that has some of them and no other.
-fn has_only(path: &Path, wanted: &BTreeSet<&PathBuf>) -> bool {
-    let has_some = wanted.iter().any(|file| file.starts_with(path));
-    let is_folder = || path.is_dir() && !path.is_symlink();
-    has_some && (!is_folder() || files::entries(path).all(|entry| has_only(&entry, wanted)))
+/// Returns the fewest paths that cover everything at `path` but the `work` files.
+fn parts_without(path: PathBuf, work: &BTreeSet<&Path>) -> Vec<PathBuf> {
+    match work.range(&*path..).next().filter(|file| file.starts_with(&path)) {
+        None => vec![path],
+        Some(file) if **file == path => Vec::new(),
+        Some(_) => files::entries(&path).flat_map(|entry| parts_without(entry, work)).collect(),
+    }
 }

@@ -33,7 +33,7 @@ pub fn find(private: &PrivateFiles, also: impl Fn(&Path) -> bool + Sync) -> Vec<
                     let is_hidden = holds_secrets(path)
                         || python_source_of(path).is_some_and(|source| listed.contains(&source))
                         || may_be_moved && originals.origin_of(path).is_some()
-                        || originals.is_named_copy(path) && !is_dependency(path, &private.root)
+                        || originals.is_copy(path) && !is_dependency(path, &private.root)
                         || entry.file_type().is_some_and(|kind| kind.is_file()) && also(path);
                     (if is_hidden { with_target(path) } else { Vec::new() }, WalkState::Continue)
                 }

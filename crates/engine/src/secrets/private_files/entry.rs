@@ -1,6 +1,6 @@
 //! What is remembered of one private file, and how it is recognised in another place.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::io;
@@ -61,7 +61,6 @@ pub struct TextBudget([u64; 2]);
 pub struct Originals<'a> {
     by_inode: HashMap<u64, (FileId, &'a OsStr)>,
     by_size: HashMap<u64, Vec<(&'a Original, &'a OsStr)>>,
-    names: HashSet<&'a OsStr>,
     has_folders: bool,
 }
 
@@ -127,7 +126,6 @@ impl<'a> Originals<'a> {
             originals.has_folders |= hash.is_empty();
             if *size >= MIN_COPY_BYTES && !hash.is_empty() {
                 originals.by_size.entry(*size).or_default().push((start, path));
-                originals.names.extend(Path::new(path).file_name());
             }
         }
         originals
@@ -138,11 +136,9 @@ impl<'a> Originals<'a> {
         self.by_inode.contains_key(&inode)
     }
 
-    /// Returns whether `path` is a copy of a private file, under the same name. Unlike
-    /// [`Self::origin_of`], it rarely has to look at the file.
-    pub fn is_named_copy(&self, path: &Path) -> bool {
-        path.file_name().is_some_and(|name| self.names.contains(name))
-            && !self.equal_to(path).is_empty()
+    /// Returns whether the file at `path` has the content of a private file.
+    pub fn is_copy(&self, path: &Path) -> bool {
+        !self.equal_to(path).is_empty()
     }
 
     /// Returns the first path of the private file that has been moved or copied to `path`, alone or
