@@ -83,28 +83,31 @@ fn a_trials_output_is_withheld_while_private_files_keep_appearing() {
 }
 
 #[test]
-fn a_private_log_is_masked_in_a_gates_output_and_the_programs_new_lines_are_not() {
+fn a_private_log_is_masked_in_a_gates_output_and_a_programs_saved_output_is_not() {
     let sandbox = project_with_trial("true");
     sandbox.write(".git/info/exclude", "*.log\n");
-    let entry =
-        |time: &str| format!("2026-01-02 {time} INFO the server is listening on its port\n");
-    let query = "  SELECT * FROM users WHERE name = 'zebra'\n";
-    let json = "{\"message\":\"a zebra has signed in from the savannah with its herd\",\"time\":1767349230123}\n";
-    sandbox.write("app.log", entry("10:20:30") + query + json);
-    sandbox.script("gate", &format!("cat app.log; echo '{}'", entry("11:00:00")));
+    let times = ["1/2/2027 9:11:01 AM", "2026-12-01 10:01", "10時11分01秒", "time=1767349230123"];
+    for (number, time) in times.into_iter().enumerate() {
+        let entry =
+            format!("{time} zebra {number} signed in\n  ValueError: zebra {number} has no card\n");
+        sandbox.write(format!("{number}.log"), entry.repeat(2));
+    }
+    let summary = "src/shop.rs:12:34 has a warning\n42 tests passed in 0.52s\n";
+    sandbox.write("tests.log", summary);
+    sandbox.script("gate", "cat *.log; tail -n 1 0.log; echo '2026-12-02 11:00 a user signed in'");
     check(&sandbox).args(["--gate", "gate"]).run().assert_code(0);
     assert_judge_saw_no_zebra(&sandbox);
-    assert!(sandbox.read(sandbox.home().join("seen")).contains(&entry("11:00:00")));
+    let seen = sandbox.read(sandbox.home().join("seen"));
+    assert!(summary.lines().chain(["11:00 a user"]).all(|line| seen.contains(line)), "{seen}");
 }
 
 #[test]
 fn a_copy_among_the_build_output_is_hidden_and_a_dependency_is_not() {
-    let sandbox = project_with_trial("sed -sn 5000p build/*; ls node_modules/a");
+    let sandbox =
+        project_with_trial("sed -sn 5000p build/* node_modules/herd.csv; ls node_modules/a");
     sandbox.write("node_modules/a/index.js", "the library's code\n");
-    shell(
-        &sandbox,
-        "mkdir build; cp data/herd.csv build; cp data/herd.csv build/3f9a; cp node_modules/a/index.js data",
-    );
+    shell(&sandbox, "mkdir build; cp data/herd.csv build; cp data/herd.csv build/3f9a");
+    shell(&sandbox, "cp data/herd.csv node_modules; cp node_modules/a/index.js data");
     let report = released(&sandbox);
     assert!(report["trials"][0]["output"].as_str().unwrap().ends_with("index.js"));
     assert_judge_saw_no_zebra(&sandbox);
@@ -146,6 +149,18 @@ fn a_gate_that_ran_while_the_work_was_stashed_runs_again() {
         let report = check(&sandbox).args(["--gate", "gate"]).run().json();
         assert_eq!(report["gates"][0]["passed"], is_sound, "{report}");
     });
+}
+
+#[test]
+fn a_gate_that_stashes_the_work_itself_releases_nothing() {
+    let sandbox = judged_by(SAYS_OK, project());
+    sandbox.write("state.txt", "bad\n");
+    let gate =
+        "sleep 0.02; git stash --keep-index; sh tests/check.sh; code=$?; git stash pop; exit $code";
+    sandbox.script("gate", gate);
+    let output = check(&sandbox).args(["--gate", "gate"]).run().assert_code(6);
+    assert_eq!(output.assert_says("stashes them").json()["cause"], "files_moving");
+    assert_eq!(sandbox.read("state.txt"), "bad\n");
 }
 
 #[test]

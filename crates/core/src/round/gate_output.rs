@@ -57,12 +57,9 @@ impl GateWrites {
             || self.ever.contains(path) && self.always.contains(&family(path))
     }
 
-    /// Returns the files that were written again with the same content between the two snapshots,
-    /// although the gates are not known to do that.
-    fn unexplained_rewrites(&self, (before, after): (&Snapshot, &Snapshot)) -> BTreeSet<String> {
-        let mut paths = after.rewritten_since(before);
-        paths.retain(|path| !self.rewritten.contains(path) && !self.has_seen(path));
-        paths
+    /// Returns whether the gates are known to write `path`, be it with the same content.
+    fn rewrites(&self, path: &str) -> bool {
+        self.rewritten.contains(path) || self.has_seen(path)
     }
 
     /// Returns whether a file that was there at the start could be the output of these `gates`.
@@ -135,13 +132,16 @@ impl Passes {
             written.into_iter().filter(|path| !is_output(path)).map(str::to_owned).collect();
         self.is_conclusive = has_failed || unchecked.is_empty();
 
-        let rewritten = known.unexplained_rewrites((before, after));
+        // A generator or a formatter may write the same content again. Git does that only to bring back
+        // what it has taken away, even if a gate has started it.
+        let may_be_gates = before.head_moved_at == after.head_moved_at;
+        let mut rewritten = after.rewritten_since(before);
+        rewritten.retain(|path| !(may_be_gates && known.rewrites(path)));
         let rewritten_before = std::mem::replace(&mut self.rewritten, rewritten);
         if !self.rewritten.is_empty() {
+            let is_habit = may_be_gates && self.rewritten.is_subset(&rewritten_before);
             return match self.count {
-                ..=PASSES_BEFORE_PAUSE if self.rewritten.is_subset(&rewritten_before) => {
-                    PassResult::Pause
-                }
+                ..=PASSES_BEFORE_PAUSE if is_habit => PassResult::Pause,
                 ..PASSES_BEFORE_PAUSE => PassResult::RunAgain,
                 _ => PassResult::Moving(self.rewritten.iter().cloned().collect()),
             };

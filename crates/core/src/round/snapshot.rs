@@ -53,6 +53,8 @@ pub struct Snapshot {
     pub omitted: Vec<String>,
     /// When each of the `files` was last written, or for a removed one when it may last have been there.
     pub written_at: BTreeMap<String, SystemTime>,
+    /// When git last moved `HEAD`, as it does for a stash, a reset or a checkout.
+    pub head_moved_at: Option<SystemTime>,
 }
 
 impl Snapshot {

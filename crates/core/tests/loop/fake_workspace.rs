@@ -46,7 +46,7 @@ pub struct FakeWorkspace {
     /// What another process writes, and during which step of the round. The steps are the passes of the
     /// gates, the pauses and the questionings of the panel, numbered from 1.
     pub outside_writes: Vec<(usize, &'static str)>,
-    /// The steps during which the work is stashed and brought back.
+    /// The steps during which the work is set aside and brought back, without git.
     pub stashes: Vec<usize>,
     pub stash_count: u64,
     /// The steps of the latest round.

@@ -1,7 +1,7 @@
 //! Takes a round's snapshots on a background thread, so that the main thread can still react to
 //! signals.
 
-use std::cell::{Cell, LazyCell, RefCell};
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -103,6 +103,7 @@ impl Workspace {
             let all = Rc::make_mut(&mut all);
             let part = other.own_latest();
             all.id.0.extend_from_slice(&part.id.0);
+            all.head_moved_at = all.head_moved_at.max(part.head_moved_at);
             all.omitted.extend(part.omitted.iter().map(|path| other.full_path(path)));
             all.files.extend(
                 part.files.iter().map(|(path, content)| (other.full_path(path), content.clone())),
@@ -202,20 +203,21 @@ impl Workspace {
             None => previous.clone(),
         };
         // A removed file has no time of its own, and it is git that brings one back for a while.
-        let git_time = LazyCell::new(|| head_moved_at(&self.root));
+        let git_time = head_moved_at(&self.root);
         let time_of = |name: &String| {
             let file = path_of(name, &self.working_folder).symlink_metadata();
-            Some((
-                name.clone(),
-                file.map_or_else(|_| *git_time, |file| Some(files::changed_at(&file)))?,
-            ))
+            Some((name.clone(), file.map_or(git_time, |file| Some(files::changed_at(&file)))?))
         };
         let written_at = snapshot.files.keys().filter_map(time_of).collect();
-        // Both can change while the tree stays the same.
-        if omitted != snapshot.omitted || written_at != snapshot.written_at {
+        // These can change while the tree stays the same.
+        if omitted != snapshot.omitted
+            || written_at != snapshot.written_at
+            || git_time != snapshot.head_moved_at
+        {
             let snapshot = Rc::make_mut(&mut snapshot);
             snapshot.omitted = omitted;
             snapshot.written_at = written_at;
+            snapshot.head_moved_at = git_time;
         }
         if !snapshot.is_undisturbed_since(&previous) {
             self.discard_sandbox();

@@ -53,7 +53,7 @@ impl HiddenFiles {
                 && text::read_start(path, text::SMALL).is_ok_and(|bytes| {
                     prints_in(&private_text, &bytes)
                         .iter()
-                        .any(|print| matches!(print.kind, PieceKind::Line | PieceKind::LogEntry))
+                        .any(|print| print.kind == PieceKind::Line)
                 })
         };
         persons.extend(added.iter().filter(holds_private_text).cloned());

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use ignore::{WalkBuilder, WalkState};
+use judgectl_evidence::paths::is_source;
 use judgectl_snapshot::{holds_secrets, is_history, is_installed};
 
 use super::private_files::PrivateFiles;
@@ -33,7 +34,7 @@ pub fn find(private: &PrivateFiles, also: impl Fn(&Path) -> bool + Sync) -> Vec<
                     let is_hidden = holds_secrets(path)
                         || python_source_of(path).is_some_and(|source| listed.contains(&source))
                         || may_be_moved && originals.origin_of(path).is_some()
-                        || originals.is_copy(path) && !is_dependency(path, &private.root)
+                        || originals.is_copy(path) && !is_library_code(path, &private.root)
                         || entry.file_type().is_some_and(|kind| kind.is_file()) && also(path);
                     (if is_hidden { with_target(path) } else { Vec::new() }, WalkState::Continue)
                 }
@@ -45,9 +46,10 @@ pub fn find(private: &PrivateFiles, also: impl Fn(&Path) -> bool + Sync) -> Vec<
     all.try_iter().collect()
 }
 
-/// Returns whether `path` belongs to an installed package. A private file that equals it is the copy.
-fn is_dependency(path: &Path, root: &Path) -> bool {
-    path.ancestors().take_while(|part| *part != root).any(is_installed)
+/// Returns whether `path` is the code of an installed package. A private file that equals it is the copy.
+fn is_library_code(path: &Path, root: &Path) -> bool {
+    is_source(&path.to_string_lossy())
+        && path.ancestors().take_while(|part| *part != root).any(is_installed)
 }
 
 /// Returns the module that `path` was compiled from, if it is Python's bytecode, which holds all of

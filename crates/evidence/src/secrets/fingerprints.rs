@@ -42,9 +42,6 @@ pub enum PieceKind {
     LineOfCode,
     /// The first line of a table, if it looks like column names. Made-up data has the same ones.
     Header,
-    /// The part of a log's line that has its time. A program prints the rest of the line again in its
-    /// next run, so only this part shows that the log itself is being printed.
-    LogEntry,
 }
 
 /// How much of a file's text is private.
@@ -79,12 +76,10 @@ impl Fingerprint {
                 is_short && (privacy == Privacy::Whole || values::hints_at_secret(file_name(path)));
             let is_table = among("csv tsv", extension(path));
             let has_header = is_table && starts_with_column_names(&lines);
-            for (index, line) in lines.into_iter().enumerate() {
-                if extension(path) == "log" {
-                    let piece = around_time(line).filter(|_| privacy == Privacy::Whole);
-                    prints.extend(Self::of_text(piece.unwrap_or_default(), PieceKind::LogEntry));
-                    continue;
-                }
+            // A log without times is a program's saved output, which its next run prints again.
+            let is_saved_output =
+                |(_, line): &(_, &str)| extension(path) == "log" && !has_time(line);
+            for (index, line) in lines.into_iter().enumerate().skip_while(is_saved_output) {
                 quoted_secret(line).into_iter().for_each(|value| known.add(value));
                 let is_code =
                     is_source(path) || !is_table && line.ends_with(|c| "{}[]();:,>".contains(c));
@@ -129,20 +124,16 @@ pub(super) fn hash(piece: &[u8]) -> [u8; 8] {
     *Sha256::digest(piece).first_chunk().expect("a SHA-256 hash has 32 bytes")
 }
 
-/// Returns one piece of a log's `line` that holds its time, as `10:20:30` or as a Unix time.
-fn around_time(line: &str) -> Option<&str> {
-    let has_shape = |bytes: &[u8], shape: &[u8]| {
-        let fits =
-            |(byte, wanted): (&u8, &u8)| byte == wanted || *wanted == b'#' && byte.is_ascii_digit();
-        bytes.len() >= shape.len() && bytes.iter().zip(shape).all(fits)
+/// Returns whether `line` seems to have a date or a time: eight digits in a row, or three numbers that
+/// are joined as in `9:05:30` and `2026年12月01日`.
+fn has_time(line: &str) -> bool {
+    let class_of = |c: char| match c {
+        '0'..='9' => '#',
+        ' ' => ' ',
+        _ => '-',
     };
-    let is_time = |&start: &usize| {
-        let rest = &line.as_bytes()[start..];
-        has_shape(rest, b"##:##:##") || has_shape(rest, b"1#########")
-    };
-    let start = (0..line.len()).find(is_time)?.min(line.len().saturating_sub(MAX_PIECE_BYTES));
-    let rest = &line[line.ceil_char_boundary(start)..];
-    Some(&rest[..rest.floor_char_boundary(MAX_PIECE_BYTES)]).filter(|piece| is_distinctive(piece))
+    let shape: String = line.chars().map(class_of).collect();
+    shape.contains("#-##-##") || shape.contains("########")
 }
 
 /// Returns the words in `line` that look like a token or a generated password.

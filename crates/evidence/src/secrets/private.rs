@@ -113,12 +113,6 @@ impl PrivateContent {
     pub(super) fn find(&self, text: &str, spans: &mut Spans) {
         let (code, others): (Vec<_>, Vec<_>) =
             self.matches(text).partition(|(print, _)| print.kind == PieceKind::LineOfCode);
-        let mut entries = others.iter().filter(|(print, _)| print.kind == PieceKind::LogEntry);
-        if let Some((_, first)) = entries.next() {
-            // What lies between two entries of a log is the log too, such as a query or a stack trace.
-            let last = entries.next_back().map_or(first, |(_, span)| span);
-            spans.extend(lines_around(text, first.start..last.end).map(|line| span_of(text, line)));
-        }
         spans.extend(others.into_iter().map(|(_, span)| span));
         for passage in code.chunk_by(|(_, one), (_, next)| next.start <= one.end + MAX_PASSAGE_GAP)
         {
@@ -141,11 +135,4 @@ impl PrivateContent {
         let content = rest[number.len()..].strip_prefix(':').unwrap_or(rest);
         (!rest.starts_with(' ') && !path.ends_with('/')).then_some(content)
     }
-}
-
-/// Returns the lines of `text` that overlap `span`.
-fn lines_around(text: &str, span: Range<usize>) -> impl Iterator<Item = &str> {
-    let start = text[..span.start].rfind('\n').map_or(0, |newline| newline + 1);
-    let end = text[span.end..].find('\n').map_or(text.len(), |length| span.end + length);
-    text[start..end].lines()
 }
