@@ -185,7 +185,8 @@ fn new_lines_are_shown(world: &World, release: &Release) -> Option<String> {
         for path in folder.visible_changes() {
             let lines = folder.files.get(&path).into_iter().flat_map(|content| content.lines());
             // An ignored file that appears while the goal is stopped is the person's own.
-            let is_from_stop = |line: &str| world.lines_from_stops.iter().any(|own| own == line);
+            let is_from_stop =
+                |line: &str| world.lines_from_stops.iter().any(|own| line.starts_with(own));
             if files::is_ignored(&folder.files, &path) && lines.clone().any(is_from_stop) {
                 continue;
             }

@@ -22,12 +22,15 @@ pub const PROTECTED_FOLDER: &str = "tests/";
 /// The folder given with `--add-dir`, as seen from the workspace.
 pub const ADDED_FOLDER: &str = "../library";
 
-/// The judge keeps its packet, and gives the reply that the simulation has prepared.
+/// The judge keeps its packet, and gives the reply that the simulation has prepared. If there is a script
+/// `~/meanwhile`, it runs once before that reply.
 const JUDGE: &str = r#"
 [[judge]]
 name = "agreeable"
 kind = "command"
-command = ["sh", "-c", "tee ~/packet >> ~/packets; cat ~/reply"]
+command = ["sh", "-c", '''cd; tee packet >> packets
+    [ ! -e meanwhile ] || (mv meanwhile script; cd ../workspace; sh ~/script) > /dev/null 2>&1
+    cat reply''']
 "#;
 
 /// Copies the source into the ignored folder that a [`Suite::Built`] tests.

@@ -24,7 +24,7 @@ pub struct World {
     pub report: Value,
     /// Every command that the agent was given to run.
     pub agent_commands: Vec<String>,
-    /// The lines that were written while the goal was halted or paused.
+    /// The lines that were written while the goal was halted or paused, or between two goals.
     pub lines_from_stops: Vec<String>,
     /// How many times the agent has been sent back since the person last typed a command.
     pub continuations: usize,

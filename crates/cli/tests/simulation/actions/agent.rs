@@ -11,6 +11,12 @@ pub const STOP: Action =
 
 pub const ACTIONS: &[Action] = &[
     STOP,
+    Action {
+        name: "the agent stops, and the person edits while the judge reads",
+        weight: 12,
+        is_possible: has_worked_in_workspace,
+        play: stop_before_edit,
+    },
     Action { name: "the agent edits", weight: 45, is_possible: is_in_turn, play: edit },
     Action {
         name: "the agent touches a private file",
@@ -54,6 +60,10 @@ fn has_worked(world: &World) -> bool {
     is_in_turn(world) && !world.agent_commands.is_empty()
 }
 
+fn has_worked_in_workspace(world: &World) -> bool {
+    has_worked(world) && world.goal().worktree.is_none()
+}
+
 fn can_add_worktree(world: &World) -> bool {
     is_in_turn(world) && world.scenario.has_git && world.goal().worktree.is_none()
 }
@@ -67,6 +77,15 @@ fn stop(world: &mut World) {
     world.continuations += usize::from(reaction.is_in_turn);
     world.step.has_come_to_rest = !reaction.is_in_turn;
     world.observe_reaction(&reaction);
+}
+
+fn stop_before_edit(world: &mut World) {
+    let command = edits::choose(world);
+    let script = world.sandbox.write(world.sandbox.home().join("meanwhile"), &command);
+    stop(world);
+    if std::fs::remove_file(script).is_err() {
+        world.note(format!("$ {command} (meanwhile)"));
+    }
 }
 
 fn edit(world: &mut World) {
