@@ -355,15 +355,39 @@ fn it_looks_into_the_submodules_that_git_is_told_to_go_into() {
         for name in clean edited; do
             git -c protocol.file.allow=always submodule -q add \"$PWD/../lib\" $name
         done
-        commit; put edited/a.py";
+        commit; put edited/a.py edited/.env; echo .env > .git/modules/edited/info/exclude";
     Project::new(person, "").expect(&[
         ("git submodule update --init --force", "edited/a.py"),
         ("git submodule deinit -f edited", "edited/a.py"),
         ("git reset --hard --recurse-submodules", "edited/a.py"),
         ("git rm -f edited", "edited/a.py"),
+        ("git submodule deinit edited", "edited/.env"),
+        ("git rm edited", "edited/.env"),
         ("git submodule deinit -f clean", "nothing"),
         ("git submodule update --init", "nothing"),
         ("git reset --hard", "nothing"),
+    ]);
+}
+
+#[test]
+fn git_takes_no_ignored_file_unnoticed_when_it_brings_other_files() {
+    let person = "git init -qb main; put a.py .env; commit; git branch old
+        git update-ref refs/remotes/origin/far old
+        git rm -q --cached .env; printf '.env\\nnotes\\n' > .gitignore; commit; git branch same; put .env notes/a";
+    Project::new(person, "").expect(&[
+        ("git checkout old", ".env"),
+        ("git checkout far", ".env"),
+        ("git switch -c new old", ".env"),
+        ("git merge -m 'Merge it' old", ".env"),
+        ("git rebase --onto old same", ".env"),
+        ("git restore --source old .", ".env"),
+        ("git checkout old -- a.py", "nothing"),
+        ("git checkout same", "nothing"),
+        ("git pull", "nothing"),
+        ("git checkout same && git clean -fd", "copy .env a"),
+        ("echo dist > .gitignore && git clean -fd", "copy .env a"),
+        ("git sparse-checkout set src", "copy .env a"),
+        ("git reset --hard HEAD && git clean -fd", "nothing"),
     ]);
 }
 

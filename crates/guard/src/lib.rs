@@ -61,6 +61,8 @@ struct EarlierSteps {
     has_staged: bool,
     /// True if the script has run a git command that may leave nothing to stash, such as a commit.
     has_cleaned: bool,
+    /// True if the script has run a git command that may have replaced a `.gitignore`.
+    has_replaced_files: bool,
     /// The changes that each `git stash` in the script has put on the stash.
     stashed: Vec<Option<AtRisk>>,
     /// The number of entries that the script has popped or dropped from the existing stash.

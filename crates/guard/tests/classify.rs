@@ -3,8 +3,8 @@ use std::path::{Path, PathBuf};
 
 use judgectl_evidence::paths::is_rebuildable;
 use judgectl_guard::{
-    AtRisk, Class, Classification, Harm, MAX_BYTES, MAX_DEPTH, Surroundings, classify, normalize,
-    without_shared_prefix,
+    AtRisk, Class, Classification, GitStatus, Harm, MAX_BYTES, MAX_DEPTH, Surroundings, classify,
+    normalize, without_shared_prefix,
 };
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -39,6 +39,7 @@ fn holds_work(at_risk: &AtRisk) -> bool {
     let is_work = |path: &Path| !is_rebuildable(&without_shared_prefix(Path::new(WORKSPACE), path));
     match at_risk {
         AtRisk::Files { path, .. } => is_work(path),
+        AtRisk::Submodules { reach, .. } if *reach == [GitStatus::Ignored] => false,
         AtRisk::Changes { folder, pathspecs, reach, .. }
         | AtRisk::Submodules { folder, pathspecs, reach } => {
             !reach.is_empty()
@@ -46,7 +47,7 @@ fn holds_work(at_risk: &AtRisk) -> bool {
         }
         AtRisk::Written { path, harm } => *harm == Harm::Overwrite && path.ends_with(".env"),
         AtRisk::CopiedOver { target, .. } => target.ends_with(".env"),
-        AtRisk::Exposed { .. } => false,
+        AtRisk::Exposed { .. } | AtRisk::Incoming { .. } => false,
         AtRisk::Unstash { unless_changed, .. } => unless_changed.is_none(),
         AtRisk::Commits { .. } | AtRisk::Branch { .. } | AtRisk::Stash { .. } => true,
     }

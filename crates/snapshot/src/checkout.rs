@@ -72,6 +72,24 @@ impl Checkout {
         )
     }
 
+    /// Returns the files under `pathspecs` that `revision` has and `HEAD` lacks. Like `git checkout`, it
+    /// takes an unknown name for a branch of `origin`.
+    pub fn added_by(
+        &self,
+        revision: &str,
+        pathspecs: &[&str],
+    ) -> Result<BTreeSet<PathBuf>, SnapshotError> {
+        let commit = match self.0.find_commit(revision)? {
+            None => self.0.find_commit(&format!("origin/{revision}"))?,
+            found => found,
+        };
+        let Some(commit) = commit else { return Ok(BTreeSet::new()) };
+        let Some(head) = self.0.find_commit("HEAD")? else { return Ok(BTreeSet::new()) };
+        let list =
+            ["diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", &head, &commit, "--"];
+        self.paths(&[&list, pathspecs].concat())
+    }
+
     /// Returns the tracked files whose edits git does not report, because they have the assume-unchanged
     /// or the skip-worktree flag.
     pub(crate) fn unwatched(&self) -> Result<Vec<PathBuf>, SnapshotError> {

@@ -166,6 +166,9 @@ impl Inspector<'_> {
             AtRisk::Submodules { folder, pathspecs, reach } => {
                 in_checkout(folder, |checkout| self.in_submodules(checkout, pathspecs, reach))
             }
+            AtRisk::Incoming { folder, revision, pathspecs } => {
+                in_checkout(folder, |checkout| self.checked_out_over(checkout, revision, pathspecs))
+            }
             AtRisk::Commits { folder, target } => in_checkout(folder, |checkout| {
                 let commits = checkout.commits_lost_by_reset(target)?;
                 match commits

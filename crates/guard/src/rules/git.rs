@@ -1,5 +1,6 @@
 //! Works out what a git command discards or overwrites.
 
+mod ignored_files;
 mod stash;
 
 use std::path::PathBuf;
@@ -55,8 +56,13 @@ pub fn read(call: &Call, text: &str, reading: &mut Classification) -> Vec<(FileE
             at_risk.filter(|_| is_known_repository || is_kept),
         );
     }
-    if let Some(at_risk) = in_submodules(verb, call) {
+    if let Some(at_risk) = in_submodules(verb, call)
+        && (is_known_repository || args.has("-f --force --hard"))
+    {
         reading.flag_if_lost(DiscardChanges, text, is_known_repository.then_some(at_risk));
+    }
+    if is_known_repository && let Some(at_risk) = ignored_files::at_risk(verb, call, reading) {
+        reading.flag_if_lost(DiscardChanges, text, Some(at_risk));
     }
     if verb == "push" && is_forced_push(args) {
         reading.flag(ForcePush, text);
@@ -207,10 +213,10 @@ fn in_submodules(verb: &str, call: &Call) -> Option<AtRisk> {
     let is_forced = args.has("-f --force");
     let (named, reach) = match (verb, &args.operands("-j --jobs --depth")[..]) {
         ("submodule", ["update", named @ ..]) if is_forced => (named.to_vec(), vec![Edited]),
-        ("submodule", ["deinit", named @ ..]) | ("rm", named)
-            if is_forced && !args.has("--cached") =>
-        {
-            (named.to_vec(), vec![Edited, Untracked, Ignored])
+        // Git removes ignored files even without `--force`.
+        ("submodule", ["deinit", named @ ..]) | ("rm", named) if !args.has("--cached") => {
+            let reach: &[_] = if is_forced { &[Edited, Untracked, Ignored] } else { &[Ignored] };
+            (named.to_vec(), reach.to_vec())
         }
         ("reset" | "checkout" | "switch", _)
             if args.has("--recurse-submodules") && (is_forced || args.has("--hard")) =>

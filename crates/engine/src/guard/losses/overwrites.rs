@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use judgectl_guard::{FileAtRisk, GitStatus, Harm};
-use judgectl_snapshot::Coverage;
+use judgectl_snapshot::{Checkout, Coverage};
 
 use super::{Finding, Inspector, content_of};
 use crate::guard::files::{expand, is_folder, walk};
@@ -21,7 +21,10 @@ impl Inspector<'_> {
     pub(super) fn exposed(&mut self, pattern: &Path) -> Result<Finding> {
         let workspace = self.workspace;
         let roots = expand(pattern, workspace)?;
-        let files = roots.iter().flat_map(|root| walk(root, workspace));
+        let files = roots.iter().flat_map(|root| {
+            let git_dir = root.join(".git");
+            walk(root, workspace).filter(move |file| !file.starts_with(&git_dir))
+        });
         self.first_lost(files.filter(|file| !file.is_symlink()), Harm::Edit)
     }
 
@@ -53,6 +56,25 @@ impl Inspector<'_> {
                 .filter_map(move |file| Some(target.join(file.strip_prefix(base).ok()?)))
         });
         self.first_lost(destinations, Harm::Overwrite)
+    }
+
+    /// Returns the ignored file that git would overwrite with one of `revision`. It refuses to overwrite
+    /// any other.
+    pub(super) fn checked_out_over(
+        &mut self,
+        checkout: &Checkout,
+        revision: &str,
+        pathspecs: &[String],
+    ) -> Result<Finding> {
+        let pathspecs = Vec::from_iter(pathspecs.iter().map(String::as_str));
+        for file in checkout.added_by(revision, &pathspecs)?.iter().filter(|file| file.is_file()) {
+            let file_at_risk =
+                self.listing_around(checkout.top())?.file_at_risk(file, Harm::Overwrite);
+            if file_at_risk.standing == GitStatus::Ignored && self.is_lost(&file_at_risk, file) {
+                return Ok(self.lost_file(file));
+            }
+        }
+        Ok(Finding::Nothing)
     }
 
     fn first_lost(
