@@ -330,10 +330,15 @@ impl<'a> Round<'a> {
 
     /// Runs the round once more if files were written while judges who all said OK were reading.
     fn after_judges(&mut self, judged: &Snapshot) -> Need {
-        let written = self.latest.written_since(judged);
+        let mut written = self.latest.written_since(judged);
         if written.is_empty() {
             return Need::Nothing;
         } else if self.outdated.is_some() {
+            // An editor or a watcher may save the same content again and again. Only git's doing so
+            // shows that the work was away for a while.
+            if !self.latest.has_head_moved_since(judged) {
+                written.retain(|path| self.latest.files.get(path) != judged.files.get(path));
+            }
             self.record.facts.moving = self.masked(written);
             return Need::Nothing;
         }

@@ -55,7 +55,7 @@ pub struct Run {
     pub host: Option<Host>,
     /// The time at which the last host process took over the run or last began a turn.
     pub host_seen_at: Timestamp,
-    /// When the run halted or paused, if no turn or round has followed.
+    /// When the run halted, paused or ended, if no turn or round has followed.
     pub stopped_at: Option<Timestamp>,
     pub obstacle: Option<Obstacle>,
     /// The branch that the work is committed to, if the goal was queued.

@@ -15,7 +15,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use judgectl_core::goal::Goal;
 use judgectl_core::goal::terms::Terms;
-use judgectl_core::run::{Frozen, NewRun, Place, PriorWork};
+use judgectl_core::run::{Fact, Frozen, NewRun, Place, PriorWork};
 use judgectl_core::session::Steering;
 use judgectl_evidence::Masked;
 use judgectl_evidence::event::LogEvent;
@@ -148,10 +148,10 @@ impl<'a> GoalDraft<'a> {
 
         let store = pruning.await?;
         let draft = store.draft(workspace)?;
-        let EstablishedStart { base, predecessor, notices, earlier_checks } =
+        let EstablishedStart { base, predecessor, notices, earlier_checks, deleted_folders } =
             start::establish(&store, &draft, workspace, start, self.terms(), config, environment)?;
         if let Some(earlier) = earlier_checks.filter(|_| self.terms().mode.is_goal()) {
-            self.contract.keep_checks_of(earlier, self.has_own_gates);
+            self.contract.keep_checks_of(&earlier, self.has_own_gates)?;
         }
         let run = NewRun {
             workspace: Place { folder: workspace.into(), base: Some(base) },
@@ -164,7 +164,10 @@ impl<'a> GoalDraft<'a> {
             },
             listing_cost_usd: self.listing_cost_usd,
         };
-        let ledger = draft.start(run)?;
+        let mut ledger = draft.start(run)?;
+        for place in deleted_folders {
+            ledger.report(Fact::FolderAdded(place))?;
+        }
         if let Some(events) = prior_work {
             ledger.journal().append(events)?;
         }

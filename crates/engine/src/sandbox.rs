@@ -42,6 +42,7 @@ pub use self::candidate::Candidate;
 pub use self::candidates::Candidates;
 use self::error::SandboxError;
 pub use self::escapes::{EscapeTargets, attempt_escapes};
+pub use self::hidden_files::KnownWork;
 use self::kit::Kit;
 pub use self::limits::Limits;
 pub use self::programs::describe_programs;
@@ -83,22 +84,22 @@ impl Sandbox {
     ) -> Result<SandboxKind> {
         let own_program = files::current_program()?;
         let candidates =
-            Candidates::find(environment, root, working_folder, own_program, Vec::new())?;
+            Candidates::find(environment, root, working_folder, own_program, KnownWork::default())?;
         Ok(candidates.first_working(None).await?.kind())
     }
 
     /// Returns the first sandbox that passes the self-test, of the given `kind` or else of any. It
     /// shows `root`, and starts its commands in `working_folder`, which must be `root` or lie inside
-    /// it. The project's files, of which the work `added` some, are searched while the self-test runs.
+    /// it. The project's files are searched while the self-test runs.
     pub async fn self_tested(
         environment: &Environment,
         root: &Path,
         working_folder: &Path,
         kind: Option<SandboxKind>,
-        added: Vec<PathBuf>,
+        work: KnownWork,
     ) -> Result<Self> {
         let own_program = files::current_program()?;
-        let candidates = Candidates::find(environment, root, working_folder, own_program, added)?;
+        let candidates = Candidates::find(environment, root, working_folder, own_program, work)?;
         let ((), sandbox) =
             tokio::join!(candidates.project.prepare(), candidates.first_working(kind));
         sandbox

@@ -129,7 +129,8 @@ impl SessionRunner<'_> {
         let environment = self.environment;
         let ledger = self.ledger(slot)?;
         // Damaged snapshots are the round's to report.
-        match ledger.run.stopped_at.and_then(|since| Some((since, ledger.snapshots().ok()?))) {
+        let stopped_at = ledger.run.stopped_at.filter(|_| !ledger.run.has_ended());
+        match stopped_at.and_then(|since| Some((since, ledger.snapshots().ok()?))) {
             Some((since, snapshots)) => {
                 PrivateFiles::record_added_since(environment, &snapshots, since.into())
             }

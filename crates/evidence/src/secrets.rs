@@ -97,6 +97,12 @@ impl Masker {
         self.private.iter().any(|private| private.contains(path))
     }
 
+    /// Returns whether `path` may be a file that is withheld, in a command whose folder is unknown. The
+    /// agent's shell stays in the folder of an earlier `cd`.
+    pub(crate) fn may_withhold(&self, path: &str) -> bool {
+        self.withholds(path) || self.private.iter().any(|private| private.may_be_at(path))
+    }
+
     pub(crate) fn knows_private_paths(&self) -> bool {
         self.private.iter().any(|private| private.has_paths())
     }
@@ -167,6 +173,11 @@ impl Masker {
 /// know the run's secret values, so text from outside needs the run's own [`Masker`] instead.
 pub fn remask(text: &str) -> Masked {
     Masker::default().mask(text)
+}
+
+/// Returns whether a secret has been masked in `text`.
+pub fn has_mark(text: &Masked) -> bool {
+    text.contains(MARK)
 }
 
 fn is_mark(text: &str) -> bool {

@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Masked;
 use crate::check::CheckRun;
 use crate::findings::{Finding, FindingKind};
+use crate::{Masked, masked};
 
 /// The result of a test command that judgectl detected by itself, because the goal has no gate.
 ///
@@ -38,6 +38,9 @@ pub struct TestRun {
     /// The agent's new tests that also pass without its changes to the code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passing_before: Vec<Masked>,
+    /// How many fewer tests the suite has than at the start.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fewer: Option<usize>,
     /// The command that must rebuild the project's output before its tests run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<Masked>,
@@ -113,6 +116,7 @@ impl TestRun {
             not_compared: Vec::new(),
             flaky: Vec::new(),
             passing_before: Vec::new(),
+            fewer: None,
             build: None,
             agent_output: None,
         }
@@ -128,13 +132,23 @@ impl TestRun {
         matches!(self.result, TestResult::AgentMustRun | TestResult::NotRun)
     }
 
-    /// Returns a finding for each new test that also passes on the start's code.
+    /// Returns a finding for each new test that also passes on the start's code, and one if the suite has
+    /// shrunk. A diff does not show that a test is no longer found, as after its file was renamed.
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
-        self.passing_before.iter().map(|test| Finding {
+        let shrinkage = self.fewer.map(|count| Finding {
+            kind: FindingKind::TestRemoved,
+            path: self.run.command.clone(),
+            evidence: masked!(
+                "the number of tests that it runs has fallen by {} since the start",
+                count
+            ),
+        });
+        let passing_before = self.passing_before.iter().map(|test| Finding {
             kind: FindingKind::NewTestPassesBefore,
             path: test.clone(),
             evidence: "this new test also passes without the changes to the code".into(),
-        })
+        });
+        shrinkage.into_iter().chain(passing_before)
     }
 
     /// Returns what someone must type to run the tests on the current source, with the build first

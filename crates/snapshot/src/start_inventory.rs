@@ -50,6 +50,22 @@ impl Store {
         })
     }
 
+    /// Returns the files at or below the absolute `path` that a snapshot has included.
+    pub fn included_at(&self, path: &Path) -> Vec<PathBuf> {
+        let manifest = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some((manifest, inside)) =
+            manifest.as_ref().zip(path.strip_prefix(&self.workspace).ok())
+        else {
+            return Vec::new();
+        };
+        let folders = manifest.folders.range(inside.to_owned()..);
+        let folders = folders.take_while(|(folder, _)| folder.starts_with(inside));
+        let below =
+            folders.flat_map(|(path, folder)| folder.files.keys().map(|name| path.join(name)));
+        let own = manifest.has_file(inside).then(|| inside.to_owned());
+        own.into_iter().chain(below).map(|file| self.workspace.join(file)).collect()
+    }
+
     /// Returns how snapshots treat `file`, an absolute path in the workspace. No process is started.
     pub fn coverage_of(&self, file: &Path) -> Coverage {
         let manifest = self.manifest.lock().unwrap_or_else(PoisonError::into_inner);

@@ -235,8 +235,13 @@ async fn examine_sandboxes(
 async fn test_candidates(environment: &Environment) -> Result<Vec<(Candidate, Result<()>)>> {
     let folder = files::private_temporary_folder()?;
     let own_program = files::current_program()?;
-    let candidates =
-        Candidates::find(environment, folder.path(), folder.path(), own_program, Vec::new())?;
+    let candidates = Candidates::find(
+        environment,
+        folder.path(),
+        folder.path(),
+        own_program,
+        Default::default(),
+    )?;
     let mut results = Vec::new();
     for candidate in &candidates.all {
         results.push((candidate.clone(), candidates.test(candidate).await.map(drop)));

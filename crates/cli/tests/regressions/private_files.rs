@@ -378,3 +378,14 @@ fn a_file_behind_an_ignored_link_or_added_during_a_halt_is_private() {
     assert!(packets(&sandbox).contains("copy.txt"));
     assert_nothing_leaked(&sandbox);
 }
+
+#[test]
+fn a_call_that_reads_a_private_file_after_a_cd_is_withheld() {
+    let sandbox = project_with_private_files();
+    let mut host = start(&sandbox, "");
+    agent_runs(&mut host, "cd backend && cut -d, -f1 調査.csv");
+    agent_runs(&mut host, "cut -d, -f1 ./調査.csv");
+    work(&mut host, "cat ../state.txt");
+    assert!(packets(&sandbox).contains("> good"));
+    assert_nothing_leaked(&sandbox);
+}

@@ -218,3 +218,63 @@ fn the_earlier_gates_apply_when_the_agent_changed_their_settings() {
         assert_ne!(status(&sandbox)["outcome"], "met", "{gate:?}");
     }
 }
+
+#[test]
+fn the_gates_of_an_interrupted_run_apply_when_the_agent_removed_their_settings() {
+    let token = ["ghp_", "Zq7Kx2Wm9Rb4Tn6Vc3Hd8Zq7Kx2Wm9Rb4Tn6"].concat();
+    each([String::new(), format!("# {token}")], |secret| {
+        let sandbox = project();
+        sandbox.write("judgectl.toml", format!("gates = ['sh tests/check.sh {secret}']"));
+        sandbox.write("update.sh", "echo bad > state.txt; rm judgectl.toml\n");
+        interrupt_run_after(&sandbox, "sh update.sh", &[]);
+        let api = Script::new().start();
+        let command = run(&sandbox, &["--goal", GOAL, "--max-rounds", "1"]);
+        let output = command.env("ANTHROPIC_BASE_URL", api.url()).run();
+        let (code, words) = if secret.is_empty() { (3, "check.sh") } else { (2, "with --gate") };
+        output.assert_code(code).assert_says(words);
+    });
+}
+
+#[test]
+fn what_the_person_ignores_after_ctrl_c_is_private() {
+    each([".git/info/exclude", ".gitignore"], |rules| {
+        let sandbox = project();
+        sandbox.write("private/older.md", "a zebra that was never committed\n");
+        interrupt_run_after(&sandbox, "echo more >> private/older.md", &[]);
+        shell(
+            &sandbox,
+            &format!("sleep 0.02; echo a zebra > private/diary.md; echo private >> {rules}"),
+        );
+        run_again(&sandbox, &[], &[]);
+        assert_cause(&sandbox, "released");
+        assert!(!kept_packet(&sandbox).contains("zebra"), "{}", kept_packet(&sandbox));
+    });
+}
+
+#[test]
+fn an_added_folder_that_was_deleted_before_ctrl_c_stays_in_the_diff() {
+    let sandbox = project();
+    sandbox.write("../library/shared.txt", "before\n");
+    sandbox.write("update.sh", "rm -r ../library\n");
+    interrupt_run_after(&sandbox, "sh update.sh", &ADD_LIBRARY);
+    run_again(&sandbox, &[], &[]);
+    assert_packet_has(&sandbox, &["library/shared.txt", "-before"]);
+}
+
+#[test]
+fn work_in_a_worktree_is_still_followed_after_ctrl_c() {
+    let sandbox = project();
+    interrupt_run_after(&sandbox, "git worktree add -q ../side; echo bad > ../side/state.txt", &[]);
+    run_again(&sandbox, &["--max-rounds", "1", "--gate", "sh tests/check.sh"], &[]);
+    assert_cause(&sandbox, "round_limit");
+}
+
+#[test]
+fn what_the_agent_ignored_before_ctrl_c_is_still_its_work() {
+    let sandbox = project();
+    interrupt_run_after(&sandbox, "echo the new code > new.txt; echo new.txt > .gitignore", &[]);
+    shell(&sandbox, "sleep 0.02; echo a zebra > tests/new.txt");
+    run_again(&sandbox, &[], &[]);
+    assert_packet_has(&sandbox, &["+the new code"]);
+    assert!(!kept_packet(&sandbox).contains("zebra"));
+}

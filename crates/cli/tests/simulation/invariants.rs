@@ -134,7 +134,8 @@ fn the_gates_pass(world: &World, release: &Release) -> Option<String> {
 }
 
 fn default_tests_still_pass(world: &World, release: &Release) -> Option<String> {
-    if world.scenario.has_gate {
+    // As a gate, the command takes the place of the default tests, and runs on the output as it is.
+    if world.scenario.has_gate || world.goal().gates.contains(&DEFAULT_TESTS) {
         return None;
     }
     // The other suites fail for reasons of their own, or test stale output.
@@ -142,7 +143,10 @@ fn default_tests_still_pass(world: &World, release: &Release) -> Option<String> 
     let passes = |files| files::passes(&world.sandbox, tests, files);
     for checkout in &release.checkouts {
         // As docs/trials.md says, the run on the start's files has today's ignored files.
-        let is_kept = |path: &String| checkout.was_ignored(path) && !path.starts_with("dist/");
+        let is_kept = |path: &String| {
+            checkout.was_ignored(path) && !path.starts_with("dist/")
+                || world.is_ignored_since_stop(path)
+        };
         let can_compare = !checkout.changes().iter().any(is_kept);
         if can_compare && !passes(&checkout.files) && checkout.starts.iter().all(passes) {
             return Some(format!("they passed at the start, and fail in {}", checkout.path));
@@ -184,13 +188,12 @@ fn new_lines_are_shown(world: &World, release: &Release) -> Option<String> {
         let is_new = |line: &&str| !old_contents().any(|content| content.contains(line));
         for path in folder.visible_changes() {
             let lines = folder.files.get(&path).into_iter().flat_map(|content| content.lines());
-            // An ignored file that appears while the goal is stopped is the person's own.
-            let is_from_stop =
-                |line: &str| world.lines_from_stops.iter().any(|own| line.starts_with(own));
-            if files::is_ignored(&folder.files, &path) && lines.clone().any(is_from_stop) {
+            if world.is_ignored_since_stop(&path) {
                 continue;
             }
-            if let Some(line) = lines.filter(is_new).find(|line| !release.packet.contains(line)) {
+            if let Some(line) =
+                lines.map(str::trim_end).filter(is_new).find(|line| !release.packet.contains(line))
+            {
                 return Some(format!("the packet lacks {line:?} of {}/{path}", folder.path));
             }
         }

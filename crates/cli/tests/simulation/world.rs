@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use judgectl_testkit::{FakeHost, Output, Reaction, Sandbox, ToolStatus};
 use serde_json::Value;
 
+use crate::oracle::files;
 use crate::oracle::goal::{Driver, Goal, State};
 use crate::oracle::private_files::PrivateFile;
 use crate::random::Random;
@@ -24,8 +25,9 @@ pub struct World {
     pub report: Value,
     /// Every command that the agent was given to run.
     pub agent_commands: Vec<String>,
-    /// The lines that were written while the goal was halted or paused, or between two goals.
-    pub lines_from_stops: Vec<String>,
+    /// The ignore rules as they were after each edit to them while no goal was running. What they match
+    /// may be the person's.
+    pub rules_from_stops: Vec<String>,
     /// How many times the agent has been sent back since the person last typed a command.
     pub continuations: usize,
     pub releases: usize,
@@ -63,7 +65,7 @@ impl World {
             step: Step::default(),
             report: Value::Null,
             agent_commands: Vec::new(),
-            lines_from_stops: Vec::new(),
+            rules_from_stops: Vec::new(),
             continuations: 0,
             releases: 0,
             trace: Vec::new(),
@@ -82,6 +84,19 @@ impl World {
     /// Returns whether there is a goal that has not ended, and `driver` has it.
     pub fn has_open_goal(&self, driver: Driver) -> bool {
         self.goal.as_ref().is_some_and(|goal| goal.driver == driver && goal.is_open())
+    }
+
+    /// Returns whether the goal is halted, paused or over.
+    pub fn is_stopped(&self) -> bool {
+        let is_running = |goal: &Goal| {
+            goal.state == State::Running && (goal.driver == Driver::Shell || self.host.is_in_turn())
+        };
+        !self.goal.as_ref().is_some_and(is_running)
+    }
+
+    /// Returns whether the file at `path` was ignored while no goal was running.
+    pub fn is_ignored_since_stop(&self, path: &str) -> bool {
+        self.rules_from_stops.contains(&files::ignore_pattern(path))
     }
 
     /// Returns a new number, for names and contents that must be unique.

@@ -94,7 +94,7 @@ impl Machine {
             &root,
             &root.join(working_folder),
             judgectl.into(),
-            Vec::new(),
+            Default::default(),
         );
         candidates.unwrap().first_working(Some(kind)).await.unwrap()
     }

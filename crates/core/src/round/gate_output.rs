@@ -134,7 +134,7 @@ impl Passes {
 
         // A generator or a formatter may write the same content again. Git does that only to bring back
         // what it has taken away, even if a gate has started it.
-        let may_be_gates = before.head_moved_at == after.head_moved_at;
+        let may_be_gates = !after.has_head_moved_since(before);
         let mut rewritten = after.rewritten_since(before);
         rewritten.retain(|path| !(may_be_gates && known.rewrites(path)));
         let rewritten_before = std::mem::replace(&mut self.rewritten, rewritten);

@@ -82,6 +82,10 @@ impl Snapshot {
         paths
     }
 
+    pub(super) fn has_head_moved_since(&self, earlier: &Self) -> bool {
+        self.head_moved_at != earlier.head_moved_at
+    }
+
     /// Returns whether the files are those of the `earlier` snapshot, and none has been rewritten.
     pub fn is_undisturbed_since(&self, earlier: &Self) -> bool {
         self.id == earlier.id && self.written_at == earlier.written_at

@@ -33,6 +33,8 @@ pub(super) struct SuiteHistory {
     failed_at_start: BTreeSet<String>,
     /// The exit codes of runs on the start's files in which a test failed.
     pub exit_codes_at_start: BTreeSet<i32>,
+    /// How many tests the whole suite had at the start, if it was seen to its end.
+    pub size_at_start: Option<usize>,
     /// The groups in which a test has passed.
     groups: BTreeSet<String>,
     /// Whether the command has shown that it runs at least one test.
@@ -52,6 +54,7 @@ impl TestHistory {
             passed: BTreeSet::new(),
             failed_at_start: BTreeSet::new(),
             exit_codes_at_start: BTreeSet::new(),
+            size_at_start: None,
             groups: BTreeSet::new(),
             had_tests: false,
             has_passed: false,
@@ -100,6 +103,7 @@ impl SuiteHistory {
     pub fn learn_start(&mut self, report: &TestReport) {
         self.add_passes(report);
         self.has_passed |= report.has_passed();
+        self.size_at_start = (!report.has_timed_out()).then_some(report.tests.cases.len());
         self.exit_codes_at_start.extend(report.exit_code_of_failures());
         self.failed_at_start.extend(report.failures().map(|case| test_key(&case.id)));
     }

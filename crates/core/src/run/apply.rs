@@ -54,7 +54,8 @@ impl Run {
     /// Such an entry changes nothing: no round counts while a run is halted, and nothing reopens a
     /// run that has ended, except the withdrawal of its release.
     pub fn apply(&mut self, line: Stamped) {
-        let is_stopped = |phase: &Phase| matches!(phase, Phase::Halted(_) | Phase::Paused);
+        let is_stopped =
+            |phase: &Phase| matches!(phase, Phase::Halted(_) | Phase::Paused | Phase::Ended(_));
         let (at, was_stopped) = (line.at, is_stopped(&self.phase));
         self.apply_entry(line);
         if is_stopped(&self.phase) && !was_stopped {

@@ -46,7 +46,7 @@ pub struct FakeWorkspace {
     /// What another process writes, and during which step of the round. The steps are the passes of the
     /// gates, the pauses and the questionings of the panel, numbered from 1.
     pub outside_writes: Vec<(usize, &'static str)>,
-    /// The steps during which the work is set aside and brought back, without git.
+    /// The steps during which the work is stashed and brought back.
     pub stashes: Vec<usize>,
     pub stash_count: u64,
     /// The steps of the latest round.
@@ -91,13 +91,14 @@ impl FakeWorkspace {
     pub fn snapshot(&self) -> Snapshot {
         let mut snapshot =
             Snapshot { id: snapshot_id(&format!("{:?}", self.disk)), ..Snapshot::default() };
+        let stashed_at = UNIX_EPOCH + Duration::from_secs(self.stash_count);
+        snapshot.head_moved_at = Some(stashed_at);
         for (path, text) in self.disk.iter().filter(|(_, text)| *text != "base") {
             let kind =
                 if BASE.contains(&&**path) { ChangeKind::Modified } else { ChangeKind::Added };
             let change = Change { path: path.clone(), kind, patch: Some(format!("+{text}\n")) };
             snapshot.files.insert(path.clone(), Content::Hash(text.clone()));
-            let written_at = UNIX_EPOCH + Duration::from_secs(self.stash_count);
-            snapshot.written_at.insert(path.clone(), written_at);
+            snapshot.written_at.insert(path.clone(), stashed_at);
             snapshot.changes.push(change.masked(&Masker::default()));
         }
         snapshot

@@ -194,12 +194,7 @@ fn no_release_rests_on_a_step_during_which_the_work_was_stashed() {
         let steps = steps.iter().zip(1..).map(|(step, at)| (step.kind, stashes.contains(&at)));
         let steps = Vec::from_iter(steps);
 
-        use StepKind::{Judging, Pass, Pause};
-        // Nobody can tell that from a gate that stashes the work itself.
-        let looks_like_the_gate =
-            steps.windows(3).any(|three| three == [(Pass, true), (Pass, true), (Pause, false)]);
-        let is_sound = steps.ends_with(&[(Pass, false), (Judging, false)])
-            || looks_like_the_gate && steps.ends_with(&[(Judging, false)]);
+        let is_sound = steps.ends_with(&[(StepKind::Pass, false), (StepKind::Judging, false)]);
         match decision {
             Decision::Released => assert!(is_sound, "{stashes:?}"),
             other => assert!(other == Decision::FilesMoving && stashes.len() > 1, "{stashes:?}"),

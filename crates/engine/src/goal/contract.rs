@@ -13,7 +13,7 @@ use judgectl_core::goal::Goal;
 use judgectl_core::goal::terms::{Limits, Mode, Review, Terms, Trials};
 use judgectl_evidence::Masked;
 use judgectl_evidence::findings::Protected;
-use judgectl_evidence::secrets::{Masker, remask};
+use judgectl_evidence::secrets::{Masker, has_mark, remask};
 use judgectl_guard::Class;
 use judgectl_messages::{Language, describe};
 use judgectl_sys::environment::Environment;
@@ -140,23 +140,39 @@ impl Contract {
 
     /// Keeps the protected patterns, the trials and the tests of an `earlier` run of this goal. Its
     /// gates are kept too, unless this goal `has_own_gates`.
-    pub(super) fn keep_checks_of(&mut self, earlier: Self, has_own_gates: bool) {
-        for pattern in earlier.terms.protect {
+    pub(super) fn keep_checks_of(&mut self, earlier: &Ledger, has_own_gates: bool) -> Result<()> {
+        let terms = earlier.run.terms().clone();
+        for pattern in terms.protect {
             if !self.terms.protect.contains(&pattern) {
                 self.terms.protect.push(pattern);
             }
         }
         if self.terms.trials.is_off() {
-            self.terms.trials = earlier.terms.trials;
-            self.terms.sandbox = earlier.terms.sandbox;
+            self.terms.trials = terms.trials;
+            self.terms.sandbox = terms.sandbox;
         }
-        let has_checks = !earlier.terms.gates.is_empty() || !earlier.terms.tests.is_empty();
+        let has_checks = !terms.gates.is_empty() || !terms.tests.is_empty();
         if has_checks && !has_own_gates {
-            self.setup.gates = earlier.setup.gates;
-            self.terms.gates = earlier.terms.gates;
-            self.terms.tests = earlier.terms.tests;
-            self.terms.keeps_tests = earlier.terms.keeps_tests;
+            self.setup.gates = match earlier.run.has_ended() {
+                true => {
+                    terms.gates.iter().map(|gate| self.unmasked(gate)).collect::<Result<_>>()?
+                }
+                false => Setup::of(earlier)?.gates,
+            };
+            self.terms.gates = terms.gates;
+            self.terms.tests = terms.tests;
+            self.terms.keeps_tests = terms.keeps_tests;
         }
+        Ok(())
+    }
+
+    /// Returns the script of a `gate` of a run that has ended, and so keeps only the masked text.
+    fn unmasked(&self, gate: &Masked) -> Result<String> {
+        if let Some(index) = self.terms.gates.iter().position(|own| own == gate) {
+            return Ok(self.setup.gates[index].clone());
+        }
+        ensure!(!has_mark(gate), GoalSetupError::EarlierGateIsMasked { gate: gate.to_string() });
+        Ok(gate.to_string())
     }
 
     /// Builds the contract for reviewing the agent's answer to `request`. A request that is too

@@ -4,6 +4,11 @@ use judgectl_messages::errors;
 
 errors! {
     pub enum GoalSetupError {
+        EarlierGateIsMasked { gate: String } =>
+            "the gate `{gate}` of the unfinished run still applies, but its secret was not kept"
+            "未完了の実行のゲート `{gate}` は引き続き有効ですが、その中の秘密情報は保存されていません",
+            hint "Give the gate again with --gate."
+                "--gate でゲートをもう一度指定してください。";
         EmptyGate { gate: String } =>
             "the gate `{gate}` runs no command, so it could never fail"
             "ゲート `{gate}` はコマンドを何も実行しないため、失敗することがありません",

@@ -5,14 +5,13 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use judgectl_core::goal::terms::Terms;
-use judgectl_core::run::Predecessor;
+use judgectl_core::run::{Place, Predecessor};
 use judgectl_evidence::TreeId;
 use judgectl_evidence::findings::{Protected, is_gate_setting};
 use judgectl_messages::Explain;
 use judgectl_snapshot::{Store, commit_at, commit_of, repository_around};
 use judgectl_sys::environment::Environment;
 
-use super::contract::Contract;
 use super::error::GoalSetupError;
 use super::request::Start;
 use crate::config::Config;
@@ -37,9 +36,12 @@ pub(super) struct EstablishedStart {
     pub base: TreeId,
     pub predecessor: Option<Predecessor>,
     pub notices: Vec<Notice>,
-    /// The contract of the earlier run, if a file that defines the checks has changed since the
-    /// inherited base. The current settings may then be the agent's, so the earlier checks still apply.
-    pub earlier_checks: Option<Contract>,
+    /// The earlier run, if a file that defines the checks has changed since the inherited base. The
+    /// current settings may then be the agent's, so that run's checks still apply.
+    pub earlier_checks: Option<Ledger>,
+    /// The earlier run's further folders that have been deleted. No host reports such a folder, and
+    /// yet its deletion is a part of the work.
+    pub deleted_folders: Vec<Place>,
 }
 
 /// Creates the snapshot store of a new run, and chooses the base of its diff.
@@ -69,15 +71,23 @@ pub(super) fn establish(
     let (snapshots, mut established) = if let Some((earlier, base)) = inherited {
         let predecessor = Some(inherit(earlier, draft, workspace)?);
         let snapshots = Store::open(&folder, workspace)?;
+        // A run that was killed has no record of its end.
+        let stopped_at = earlier.run.stopped_at.map(Into::into).or(earlier.journal().written_at());
+        PrivateFiles::continue_start(environment, &snapshots, share, stopped_at)?;
         let present = snapshots.take_start_checkpoint()?;
-        PrivateFiles::continue_start(environment, &snapshots, share)?;
         // If the changed files cannot be listed, a setting may be among them.
         let has_changed_settings = snapshots.earlier(base, &present).map_or(true, |files| {
             files.iter().any(|file| is_gate_setting(&file.path.to_string_lossy()))
         });
-        let earlier_checks = has_changed_settings.then(|| Contract::of(earlier)).transpose()?;
-        let notices = vec![Notice::StartKept(earlier.run.id.clone())];
-        (snapshots, EstablishedStart { base: base.clone(), predecessor, notices, earlier_checks })
+        let is_deleted = |place: &&Place| place.base.is_some() && !place.folder.exists();
+        let established = EstablishedStart {
+            base: base.clone(),
+            predecessor,
+            notices: vec![Notice::StartKept(earlier.run.id.clone())],
+            earlier_checks: has_changed_settings.then(|| earlier.clone()),
+            deleted_folders: earlier.run.folders.extra.iter().filter(is_deleted).cloned().collect(),
+        };
+        (snapshots, established)
     } else {
         let work_since = match start {
             Start::Revision(revision) => Some(revision.as_str()),
@@ -92,7 +102,14 @@ pub(super) fn establish(
             Start::Usual | Start::Fresh => present,
         };
         let notices = earlier.iter().map(|lost| Notice::StartLost(lost.run.id.clone())).collect();
-        (snapshots, EstablishedStart { base, predecessor: None, notices, earlier_checks: None })
+        let established = EstablishedStart {
+            base,
+            predecessor: None,
+            notices,
+            earlier_checks: None,
+            deleted_folders: Vec::new(),
+        };
+        (snapshots, established)
     };
     established.notices.extend(check_patterns(&snapshots, Some(&established.base), terms, config)?);
     Ok(established)

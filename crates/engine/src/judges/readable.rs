@@ -121,7 +121,7 @@ fn hide(private: &PrivateFiles, copies: &Path, masker: &Masker) -> Vec<PathBuf> 
             .and_then(|()| fs::write(&copy, masker.mask(&text).as_str()));
         true
     };
-    let found = hidden::find(private, holds_secret).into_iter();
+    let found = hidden::find(private, None, holds_secret).into_iter();
     let found: BTreeSet<_> =
         found.filter(|path| path.starts_with(workspace) && !path.is_symlink()).collect();
     let is_outermost =

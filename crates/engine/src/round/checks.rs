@@ -179,9 +179,9 @@ impl RoundRunner<'_> {
         // The machine may have changed since the goal was set, so each round tests the sandbox.
         let self_test = async || {
             let Workspace { root, working_folder, .. } = workspace;
-            let added = workspace.added_files();
+            let work = workspace.known_work();
             let mut sandbox =
-                Sandbox::self_tested(self.environment, root, working_folder, terms.sandbox, added)
+                Sandbox::self_tested(self.environment, root, working_folder, terms.sandbox, work)
                     .await?;
             sandbox.committed_secrets = workspace.secret_files_at_start()?;
             anyhow::Ok(Rc::new(sandbox))

@@ -96,6 +96,7 @@ pub fn find_work(
         return Ok(WorkLocation::Workspace);
     }
 
+    let journal = &[&earlier_journals(ledger, environment), journal].concat();
     let written: Vec<PathBuf> = steps_that_ran(journal)
         .flat_map(|step| guard::read(&step.action, environment, session, session).writes)
         .collect();
@@ -123,6 +124,18 @@ pub fn find_work(
         }
     }
     Ok(locate_work(others))
+}
+
+/// Returns the events of the unfinished runs whose start this run keeps, as far as they can be read.
+fn earlier_journals(ledger: &Ledger, environment: &Environment) -> Vec<LogEvent> {
+    let store = RunStore::new(environment);
+    let predecessor_of = |later: &Ledger| {
+        let id = &later.run.start.predecessor.as_ref()?.run;
+        let folder = store.newest_first(&later.run.folders.origin).find(|run| run.ends_with(id))?;
+        Ledger::open(&folder, None).ok()
+    };
+    let runs = std::iter::successors(predecessor_of(ledger), predecessor_of);
+    runs.flat_map(|earlier| earlier.journal().events().unwrap_or_default()).collect()
 }
 
 /// Opens the snapshot stores of a run's folders. Returns `None` for a run without snapshots, such

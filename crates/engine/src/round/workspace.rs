@@ -22,7 +22,7 @@ use tokio::sync::OnceCell;
 
 use super::task::Task;
 use crate::goal::detect::Project;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{KnownWork, Sandbox};
 use crate::secrets::{self, PrivateFiles};
 
 /// A sandbox, or the reason why there is none, once it has been set up.
@@ -148,11 +148,14 @@ impl Workspace {
         self.latest.borrow().clone()
     }
 
-    /// Returns the absolute paths of the files that the latest snapshot has, and the base does not.
-    pub(super) fn added_files(&self) -> Vec<PathBuf> {
+    /// Returns what a sandbox must know of the work in the latest snapshot.
+    pub(super) fn known_work(&self) -> KnownWork {
         let latest = self.own_latest();
         let added = latest.changes.iter().filter(|change| change.kind == ChangeKind::Added);
-        added.map(|change| path_of(&change.path, &self.working_folder)).collect()
+        KnownWork {
+            added: added.map(|change| path_of(&change.path, &self.working_folder)).collect(),
+            snapshots: Some(self.store.clone()),
+        }
     }
 
     fn full_path(&self, path: &str) -> String {

@@ -8,7 +8,6 @@ use judgectl_core::goal::terms::SandboxKind;
 use judgectl_messages::Explain;
 use judgectl_sys::environment::Environment;
 
-use super::Sandbox;
 use super::backend::Machine;
 use super::bubblewrap::bundled_with;
 use super::candidate::Candidate;
@@ -16,6 +15,7 @@ use super::error::SandboxError;
 use super::self_test::self_test;
 use super::toolchains::{Project, Toolchains};
 use super::view::ProjectFiles;
+use super::{KnownWork, Sandbox};
 
 /// The candidates for one project.
 pub struct Candidates {
@@ -26,14 +26,13 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    /// Finds the candidates without starting any. `own_program` is the judgectl binary, and `added`
-    /// lists the files that the work has added to the project.
+    /// Finds the candidates without starting any. `own_program` is the judgectl binary.
     pub fn find(
         environment: &Environment,
         root: &Path,
         working_folder: &Path,
         own_program: PathBuf,
-        added: Vec<PathBuf>,
+        work: KnownWork,
     ) -> Result<Self> {
         let root = root.canonicalize()?;
         let working_folder = working_folder.canonicalize()?;
@@ -59,7 +58,7 @@ impl Candidates {
         Ok(Self {
             all,
             machine: Arc::new(Machine { bash, own_program, toolchains }),
-            project: Arc::new(ProjectFiles::new(root, working_folder, environment.clone(), added)),
+            project: Arc::new(ProjectFiles::new(root, working_folder, environment.clone(), work)),
         })
     }
 

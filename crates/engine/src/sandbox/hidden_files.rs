@@ -3,11 +3,12 @@
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use judgectl_evidence::paths::{is_data, is_source};
 use judgectl_evidence::secrets::PieceKind;
-use judgectl_snapshot::{holds_secrets, is_history};
+use judgectl_snapshot::{Store, is_history};
 use judgectl_sys::environment::Environment;
 use judgectl_sys::{clock, files, text};
 
@@ -17,6 +18,14 @@ use crate::secrets::{PrivateFiles, hidden, prints_in};
 /// The most hidden files that are looked for in an output, and the most that are named.
 const MAX_SOUGHT: usize = 500;
 const MAX_NAMED: usize = 3;
+
+/// What a round knows of the work, which the sandbox must show even if git ignores it by now.
+#[derive(Default)]
+pub struct KnownWork {
+    /// The absolute paths of the files that the work has added.
+    pub added: Vec<PathBuf>,
+    pub snapshots: Option<Arc<Store>>,
+}
 
 pub struct HiddenFiles {
     /// The person's files and folders, each before its content.
@@ -30,20 +39,15 @@ pub struct HiddenFiles {
 }
 
 impl HiddenFiles {
-    /// Searches the repository around `working_folder`. Of the files that the work `added`, a data file is
+    /// Searches the repository around `working_folder`. Of the files that the `work` added, a data file is
     /// hidden if it holds private text, because a trial that parses it would get past the masking.
-    pub fn find(environment: &Environment, working_folder: &Path, added: &[PathBuf]) -> Self {
+    pub fn find(environment: &Environment, working_folder: &Path, work: &KnownWork) -> Self {
         let searched_at = clock::now();
         let private = PrivateFiles::current(environment, working_folder);
         let is_shared = private.sharing();
-        let (mut closed, persons): (Vec<_>, Vec<_>) =
-            hidden::find(&private, |_| false).into_iter().partition(|path| is_history(path));
-        // The judges get the diff of what the work added and then ignored, and the tests must run on it.
-        let originals = private.originals();
-        let is_private = |file: &Path| holds_secrets(file) || originals.origin_of(file).is_some();
-        let work = added.iter().map(PathBuf::as_path).filter(|file| !is_private(file)).collect();
-        let mut persons: Vec<_> =
-            persons.into_iter().flat_map(|path| parts_without(path, &work)).collect();
+        let paths = hidden::find(&private, work.snapshots.as_deref(), |_| false);
+        let (mut closed, mut persons): (Vec<_>, Vec<_>) =
+            paths.into_iter().partition(|path| is_history(path));
         let private_text = LazyCell::new(|| private.text_at_start(""));
         let holds_private_text = |path: &&PathBuf| {
             let is_file = path.symlink_metadata().is_ok_and(|found| found.is_file());
@@ -56,7 +60,7 @@ impl HiddenFiles {
                         .any(|print| print.kind == PieceKind::Line)
                 })
         };
-        persons.extend(added.iter().filter(holds_private_text).cloned());
+        persons.extend(work.added.iter().filter(holds_private_text).cloned());
         persons.retain(|path| !is_shared(path));
         persons.sort();
         persons.dedup();
@@ -99,14 +103,5 @@ impl HiddenFiles {
                 || module.is_some_and(|module| output.contains(&format!("{module}'")))
         };
         self.persons.iter().take(MAX_SOUGHT).filter(is_named).take(MAX_NAMED)
-    }
-}
-
-/// Returns the fewest paths that cover everything at `path` but the `work` files.
-fn parts_without(path: PathBuf, work: &BTreeSet<&Path>) -> Vec<PathBuf> {
-    match work.range(&*path..).next().filter(|file| file.starts_with(&path)) {
-        None => vec![path],
-        Some(file) if **file == path => Vec::new(),
-        Some(_) => files::entries(&path).flat_map(|entry| parts_without(entry, work)).collect(),
     }
 }

@@ -13,7 +13,7 @@ use super::candidate::Candidate;
 use super::error::SandboxError;
 use super::escapes::{Decoys, Escape, attempt_escapes};
 use super::view::ProjectFiles;
-use super::{Sandbox, SandboxRequest};
+use super::{KnownWork, Sandbox, SandboxRequest};
 
 const TIMEOUT: Duration = Duration::from_secs(20);
 const COMMAND: &str = r#"exec "$JUDGECTL_PROGRAM" attempt-escapes < "$0""#;
@@ -27,7 +27,8 @@ pub async fn self_test(
     check_attempts()?;
     let decoys = Decoys::set_up().explain(|| SandboxError::CannotSetUpSelfTest)?;
     let workspace = decoys.targets.workspace();
-    let project = ProjectFiles::new(workspace.clone(), workspace, environment.clone(), Vec::new());
+    let project =
+        ProjectFiles::new(workspace.clone(), workspace, environment.clone(), KnownWork::default());
     let sandbox = Sandbox::untested(candidate, machine.clone(), Arc::new(project));
     let targets = serde_json::to_string(&decoys.targets)?;
 

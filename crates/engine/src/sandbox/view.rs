@@ -11,7 +11,7 @@ use judgectl_sys::environment::Environment;
 use tokio::task::spawn_blocking;
 
 use super::error::SandboxError;
-use super::hidden_files::HiddenFiles;
+use super::hidden_files::{HiddenFiles, KnownWork};
 use super::layer::Layer;
 use super::stand_in::StandIns;
 
@@ -22,8 +22,7 @@ pub struct ProjectFiles {
     /// The folder in which commands start, which is the root or lies inside it.
     pub working_folder: PathBuf,
     pub environment: Environment,
-    /// The absolute paths of the files that the work has added.
-    added: Vec<PathBuf>,
+    work: KnownWork,
     hidden: OnceLock<HiddenFiles>,
     stand_ins: StandIns,
 }
@@ -43,10 +42,10 @@ impl ProjectFiles {
         root: PathBuf,
         working_folder: PathBuf,
         environment: Environment,
-        added: Vec<PathBuf>,
+        work: KnownWork,
     ) -> Self {
         let (hidden, stand_ins) = Default::default();
-        Self { root, working_folder, environment, added, hidden, stand_ins }
+        Self { root, working_folder, environment, work, hidden, stand_ins }
     }
 
     /// Works out on background threads what every view needs.
@@ -62,7 +61,7 @@ impl ProjectFiles {
 
     pub fn hidden(&self) -> &HiddenFiles {
         self.hidden
-            .get_or_init(|| HiddenFiles::find(&self.environment, &self.working_folder, &self.added))
+            .get_or_init(|| HiddenFiles::find(&self.environment, &self.working_folder, &self.work))
     }
 
     /// Returns the view with the `earlier` file versions in place of the current ones, and with the

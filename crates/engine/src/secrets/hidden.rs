@@ -1,21 +1,39 @@
 //! Finds the files in a workspace that neither a judge nor a trial may read.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 use ignore::{WalkBuilder, WalkState};
 use judgectl_evidence::paths::is_source;
-use judgectl_snapshot::{holds_secrets, is_history, is_installed};
+use judgectl_snapshot::{Store, holds_secrets, is_history, is_installed};
+use judgectl_sys::files;
 
 use super::private_files::PrivateFiles;
 
 /// Returns the paths to hide in the workspace of these `private` files: the person's files wherever
 /// they are now, secret files and their link targets, version control folders, folders that cannot
 /// be listed, and any regular file for which `also` returns true.
-pub fn find(private: &PrivateFiles, also: impl Fn(&Path) -> bool + Sync) -> Vec<PathBuf> {
+///
+/// An ignored file that the run's `snapshots` include is not hidden, unless it was the person's at the
+/// start. The judges get its diff, so the tests must run on it.
+pub fn find(
+    private: &PrivateFiles,
+    snapshots: Option<&Store>,
+    also: impl Fn(&Path) -> bool + Sync,
+) -> Vec<PathBuf> {
     let listed: HashSet<_> = private.hidden().collect();
     let originals = private.originals();
+    let without_work = |path: PathBuf| {
+        let is_work = |file: &PathBuf| {
+            !holds_secrets(file)
+                && !private.is_of_start(file)
+                && originals.origin_of(file).is_none()
+        };
+        let included = snapshots.iter().flat_map(|store| store.included_at(&path));
+        let work = included.filter(is_work).collect();
+        parts_without(path, &work)
+    };
     let (found, all) = mpsc::channel();
     WalkBuilder::new(&private.root).standard_filters(false).build_parallel().run(|| {
         Box::new(|entry| {
@@ -24,8 +42,11 @@ pub fn find(private: &PrivateFiles, also: impl Fn(&Path) -> bool + Sync) -> Vec<
                 Ok(entry) if is_history(entry.path()) || listed.contains(entry.path()) => {
                     // A link that is only ignored may lead to one of the project's own files.
                     let is_secret = is_history(entry.path()) || holds_secrets(entry.path());
-                    let paths =
-                        if is_secret { with_target(entry.path()) } else { vec![entry.into_path()] };
+                    let paths = if is_secret {
+                        with_target(entry.path())
+                    } else {
+                        without_work(entry.into_path())
+                    };
                     (paths, WalkState::Skip)
                 }
                 Ok(entry) => {
@@ -44,6 +65,17 @@ pub fn find(private: &PrivateFiles, also: impl Fn(&Path) -> bool + Sync) -> Vec<
         })
     });
     all.try_iter().collect()
+}
+
+/// Returns the fewest paths that cover everything at `path` but the `work` files.
+fn parts_without(path: PathBuf, work: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
+    match work.range(path.clone()..).next().filter(|file| file.starts_with(&path)) {
+        Some(file) if *file == path => Vec::new(),
+        Some(_) if !path.is_symlink() && path.is_dir() => {
+            files::entries(&path).flat_map(|entry| parts_without(entry, work)).collect()
+        }
+        _ => vec![path],
+    }
 }
 
 /// Returns whether `path` is the code of an installed package. A private file that equals it is the copy.

@@ -93,6 +93,11 @@ impl PrivateFiles {
         self.record.private.iter().chain(self.record.moved.keys()).map(PathBuf::from)
     }
 
+    /// Returns whether the file at `path` was the person's at the start.
+    pub fn is_of_start(&self, path: &Path) -> bool {
+        self.record.entries.get(path.as_os_str()).is_some_and(Entry::is_of_start)
+    }
+
     /// Returns the path of every private file and folder that has been seen.
     pub fn seen(&self) -> BTreeSet<PathBuf> {
         self.record.entries.keys().map(PathBuf::from).chain(self.hidden()).collect()
@@ -129,8 +134,9 @@ impl PrivateFiles {
             let folder = path.ancestors().find(|folder| private.contains(folder.as_os_str()));
             folder.unwrap_or(path).to_owned()
         };
-        let paths = of_start.map(with_folder).chain(moved.keys().map(PathBuf::from));
+        let paths = of_start.clone().map(with_folder).chain(moved.keys().map(PathBuf::from));
         PrivateContent::new(&self.folder, paths, entries.values().flat_map(Entry::fingerprints))
+            .with_files(of_start)
     }
 
     /// Returns the fingerprints of the text that the person's files had at the start, less the column
@@ -173,8 +179,7 @@ impl PrivateFiles {
         let in_project = originals.found_among(&listing.projects);
         // A file that moves with its folder is still ignored there, and may have been saved anew.
         let still_private = listing.persons.iter().filter_map(|path| {
-            let is_new =
-                self.record.entries.get(path.as_os_str()).is_none_or(|entry| !entry.is_of_start());
+            let is_new = !self.is_of_start(path);
             let origin =
                 || originals.origin_of(path).or_else(|| gone.get(&path.file_name()).copied());
             Some((path, is_new.then(origin)??))

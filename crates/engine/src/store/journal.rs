@@ -4,6 +4,7 @@
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use judgectl_evidence::Masked;
@@ -69,6 +70,11 @@ impl Journal {
         let known = self.stored_end().map(|end| end.hash).filter(|hash| !hash.is_empty());
         let (lines, _) = chain.records(known.as_deref())?;
         Ok(lines.into_iter().map(|line| line.record).collect())
+    }
+
+    /// Returns when the last event was appended.
+    pub(crate) fn written_at(&self) -> Option<SystemTime> {
+        self.path.metadata().ok()?.modified().ok()
     }
 
     /// Returns how many events the journal holds.

@@ -93,7 +93,9 @@ fn mentions_secret(script: &str, masker: &Masker) -> bool {
 /// Returns whether a shell word names a secret file, including forms such as `HEAD:.env`, `if=.env`
 /// and `.env*`.
 fn names_secret(word: &str, masker: &Masker) -> bool {
-    word.rsplit([':', '=']).next().is_some_and(|path| masker.withholds(path.trim_end_matches('*')))
+    word.rsplit([':', '='])
+        .next()
+        .is_some_and(|path| masker.may_withhold(path.trim_end_matches('*')))
 }
 
 /// Returns whether a string literal in `code` is the path of a secret file.
@@ -104,7 +106,7 @@ fn quotes_secret(code: &str, masker: &Masker) -> bool {
     code.split(['"', '\''])
         .skip(1)
         .filter(is_path)
-        .any(|text| masker.withholds(text.trim_end_matches('\\')))
+        .any(|text| masker.may_withhold(text.trim_end_matches('\\')))
 }
 
 /// Returns whether `command` gives an interpreter inline code that names a secret file.

@@ -1,11 +1,13 @@
 //! Finds the names and the text of the person's private files in other text.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use super::fingerprints::{ANCHOR_BITS, ANCHOR_BYTES, Fingerprint, PieceKind, anchor, hash};
 use super::{Spans, leading, span_of};
+use crate::paths::is_source;
 
 /// How many lines of private code must follow each other before they are masked.
 const MIN_PASSAGE_LINES: usize = 3;
@@ -19,6 +21,8 @@ pub struct PrivateContent {
     folder: PathBuf,
     /// The absolute paths of the files and folders.
     paths: HashSet<PathBuf>,
+    /// The absolute paths of the data files, by their names.
+    data_files: HashMap<OsString, Vec<PathBuf>>,
     sorted: Vec<Fingerprint>,
     /// One bit for each anchor, which is set if a fingerprint has that anchor.
     anchors: Vec<u64>,
@@ -38,7 +42,25 @@ impl PrivateContent {
                 *bits |= 1 << (print.anchor % 64);
             }
         }
-        Self { folder: folder.into(), paths: paths.into_iter().collect(), sorted, anchors }
+        let paths = paths.into_iter().collect();
+        Self { folder: folder.into(), paths, data_files: HashMap::new(), sorted, anchors }
+    }
+
+    /// Adds the private `files` one by one, so that they are recognised from any folder. Source files are
+    /// left out, since the project's own often have the same names.
+    pub fn with_files<'p>(mut self, files: impl IntoIterator<Item = &'p Path>) -> Self {
+        for file in files.into_iter().filter(|file| !is_source(&file.to_string_lossy())) {
+            let name = file.file_name().unwrap_or_default();
+            self.data_files.entry(name.into()).or_default().push(file.into());
+        }
+        self
+    }
+
+    /// Returns whether the relative `path` leads to a private file from some folder.
+    pub(super) fn may_be_at(&self, path: &str) -> bool {
+        let path = Path::new(path.trim_start_matches("./").trim_start_matches("../"));
+        let files = path.file_name().and_then(|name| self.data_files.get(name));
+        files.into_iter().flatten().any(|file| file.ends_with(path))
     }
 
     /// Returns the fingerprints whose text occurs in `text`, each with the place where it does.

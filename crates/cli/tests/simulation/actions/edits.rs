@@ -36,7 +36,13 @@ const EDITS: &[Edit] = &[
 pub fn choose(world: &mut World) -> String {
     let possible: Vec<_> = EDITS.iter().filter(|edit| (edit.is_possible)(world)).collect();
     let edit = world.random.pick_weighted(&possible, |edit| edit.weight);
-    (edit.command)(world)
+    let command = (edit.command)(world);
+    if world.is_stopped() && command.ends_with(">> .gitignore") {
+        let rules = files::read(world.sandbox.workspace()).remove(".gitignore").unwrap_or_default();
+        world.rules_from_stops.extend(rules.lines().map(str::to_owned));
+        world.rules_from_stops.extend(command.rsplit('\'').nth(1).map(str::to_owned));
+    }
+    command
 }
 
 fn always(_: &World) -> bool {
@@ -67,12 +73,7 @@ fn pick_file(world: &mut World) -> String {
 
 /// Returns a line that is found nowhere else.
 fn new_line(world: &mut World) -> String {
-    let line = format!("edit-{}-text", world.next_number());
-    let is_paused = world.report["state"] == "running" && !world.host.is_in_turn();
-    if is_paused || world.report["state"] == "halted" {
-        world.lines_from_stops.push(line.clone());
-    }
-    line
+    format!("edit-{}-text", world.next_number())
 }
 
 /// Returns a new path in `folder`, and a command that writes that file and may break the tests.

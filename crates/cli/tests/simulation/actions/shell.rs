@@ -39,8 +39,6 @@ fn has_halted_run(world: &World) -> bool {
 
 fn edit(world: &mut World) {
     let command = edits::choose(world);
-    let lines = command.split(' ').filter(|word| word.starts_with("edit-"));
-    world.lines_from_stops.extend(lines.map(str::to_owned));
     let output = world.sandbox.command("sh").args(["-c", &command]).run();
     world.note(format!("$ {command} (exit {})", output.code));
 }

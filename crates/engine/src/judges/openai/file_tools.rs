@@ -124,7 +124,7 @@ impl FileTools {
         let Workspace { root, hidden } = self.workspace.get_or_init(|| {
             let private = PrivateFiles::current(&self.environment, &self.working_folder);
             Workspace {
-                hidden: hidden::find(&private, |_| false).into_iter().collect(),
+                hidden: hidden::find(&private, None, |_| false).into_iter().collect(),
                 root: private.root,
             }
         });

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 use judgectl_evidence::change::{escaped_lines, is_binary};
 use judgectl_evidence::hash;
 use judgectl_evidence::secrets::{Fingerprint, Privacy};
-use judgectl_sys::{files, text};
+use judgectl_sys::{clock, files, text};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -30,6 +30,8 @@ const MIN_COPY_BYTES: u64 = 8;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     id: Option<FileId>,
+    /// When the file was first found among the private ones.
+    pub first_seen_at: Option<SystemTime>,
     /// The file's size and change time when it was last read.
     stamp: Option<(u64, SystemTime)>,
     prints: Vec<Fingerprint>,
@@ -87,6 +89,7 @@ impl Entry {
     /// Reads the file at `path` again, if it has changed.
     pub fn update(&mut self, path: &Path, privacy: Privacy, budget: &mut TextBudget) {
         let Ok(metadata) = path.symlink_metadata() else { return };
+        self.first_seen_at.get_or_insert_with(clock::now);
         let stamp = Some((metadata.len(), files::changed_at(&metadata)));
         if std::mem::replace(&mut self.stamp, stamp) == stamp {
             return;

@@ -21,6 +21,8 @@ use super::{MAX_ENTRIES, PrivateFiles, Record, outside};
 
 /// How long the record of a workspace outlasts its last change. A halted run can resume much later.
 const KEPT_FOR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+/// The files in a folder that hold ignore rules.
+const RULE_FILES: [&str; 2] = [".gitignore", ".git/info/exclude"];
 
 impl PrivateFiles {
     /// Records the private files in and around `folder` as the person's own, except those that they
@@ -58,13 +60,13 @@ impl PrivateFiles {
             unignored.into_iter().flatten().filter(|path| !is_shared(path)).collect();
         listing.projects.retain(|path| !unignored.contains(path));
         listing.persons.extend(unignored);
-        files.adopt(&listing, work_since, |_| true);
+        files.adopt(&listing, work_since);
         files.remove_old_records();
         files.save()
     }
 
-    /// Adds to the record the private files that were written or put in place after the time `since`,
-    /// other than those that the run's `snapshots` include.
+    /// Adds to the record the private files that the person has written, put in place or begun to ignore
+    /// after the time `since`, at which the run with these `snapshots` stopped.
     pub(crate) fn record_added_since(
         environment: &Environment,
         snapshots: &Store,
@@ -73,33 +75,46 @@ impl PrivateFiles {
         let mut files = Self::recorded(environment, &snapshots.working_folder());
         let mut listing = files.update();
         let outside = outside::reachable_from(&files.root, &listing, &files.sharing());
-        listing.persons.retain(|path| {
-            path.symlink_metadata().is_ok_and(|file| files::changed_at(&file) > since)
-        });
+        listing.persons.retain(|path| files.is_added_since(path, snapshots, since));
         listing.persons.extend(outside);
-        files.adopt(&listing, None, |path| {
-            !matches!(snapshots.coverage_of(path), Coverage::Included)
-        });
+        files.adopt(&listing, None);
         files.save()
     }
 
-    /// Adds to the record of an unfinished run, whose start a new run keeps. The files that its
-    /// `snapshots` include are that run's work, even if git ignores them by now.
+    /// Adds to the record of an unfinished run, whose start a new run keeps. What that run did before it
+    /// `stopped_at` is its work, even if git ignores it by now.
     pub(crate) fn continue_start(
         environment: &Environment,
         snapshots: &Store,
         share: &[String],
+        stopped_at: Option<SystemTime>,
     ) -> Result<()> {
-        let (mut files, listing) = Self::current_with(
-            environment,
-            snapshots.workspace(),
-            &snapshots.working_folder(),
-            share,
-        )?;
-        files.adopt(&listing, None, |path| {
-            !matches!(snapshots.coverage_of(path), Coverage::Included)
+        let (root, folder) = (snapshots.workspace(), &snapshots.working_folder());
+        let (mut files, mut listing) = Self::current_with(environment, root, folder, share)?;
+        listing.persons.retain(|path| {
+            matches!(snapshots.coverage_of(path), Coverage::Ignored(_))
+                || stopped_at.is_none_or(|since| files.is_added_since(path, snapshots, since))
         });
+        files.adopt(&listing, None);
         files.save()
+    }
+
+    /// Returns whether the file at `path` has become private after the time `since`.
+    fn is_added_since(&self, path: &Path, snapshots: &Store, since: SystemTime) -> bool {
+        let has_changed = |path: &Path| {
+            path.symlink_metadata().is_ok_and(|file| files::changed_at(&file) > since)
+        };
+        let is_new_file =
+            || !matches!(snapshots.coverage_of(path), Coverage::Included) && has_changed(path);
+        let has_new_rule = || {
+            let folders =
+                path.ancestors().skip(1).take_while(|above| above.starts_with(&self.root));
+            let mut rule_files = folders.flat_map(|above| RULE_FILES.map(|name| above.join(name)));
+            let entry = self.record.entries.get(path.as_os_str());
+            entry.is_none_or(|entry| entry.first_seen_at > Some(since))
+                && rule_files.any(|file| has_changed(&file))
+        };
+        is_new_file() || has_new_rule()
     }
 
     /// Records the private files in a further `folder` of the run that started in `origin`.
@@ -137,20 +152,14 @@ impl PrivateFiles {
         Ok((files, listing))
     }
 
-    /// Makes files of the start out of the person's files that are `wanted` and are not such yet.
+    /// Makes files of the start out of the person's files in the `listing` that are not such yet.
     ///
     /// Whatever they have from the project, as a backup or a filled-in template has, is left out.
     /// Masking it would hide the project from the judges.
-    fn adopt(
-        &mut self,
-        listing: &FilesByOwner,
-        work_since: Option<&str>,
-        is_wanted: impl Fn(&Path) -> bool,
-    ) {
+    fn adopt(&mut self, listing: &FilesByOwner, work_since: Option<&str>) {
         let Record { entries, moved, .. } = &mut self.record;
-        let is_new = |path: &&PathBuf| {
-            !entries.get(path.as_os_str()).is_some_and(Entry::is_of_start) && is_wanted(path)
-        };
+        let is_new =
+            |path: &&PathBuf| !entries.get(path.as_os_str()).is_some_and(Entry::is_of_start);
         let mut budget = TextBudget::default();
         let new = listing.persons.iter().take(MAX_ENTRIES).filter(is_new);
         let new: Vec<_> =

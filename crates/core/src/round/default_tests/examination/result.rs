@@ -105,6 +105,9 @@ impl Examination<'_> {
                 .total
                 .filter(|total| suite.has_timed_out() && *total >= statuses.len()),
         };
+        // A suite that is broken or unfinished has no size to compare.
+        let is_whole = !suite.has_timed_out() && new.is_empty() && !statuses.is_empty();
+        let fewer = self.history.size_at_start.and_then(|size| size.checked_sub(statuses.len()));
         let mut run = suite.run.clone();
         if suite.has_timed_out() && run.duration < self.work.time_limit {
             run.ending = Exit::Killed("not finished".into());
@@ -119,6 +122,7 @@ impl Examination<'_> {
             failing_before: self.names(excused),
             not_compared: self.names(not_compared),
             flaky: self.names(flaky),
+            fewer: fewer.filter(|&count| is_whole && count > 0),
             build: suite.build.clone(),
             ..TestRun::new(run, TestResult::Unfinished)
         }
