@@ -371,7 +371,7 @@ fn it_looks_into_the_submodules_that_git_is_told_to_go_into() {
 
 #[test]
 fn git_takes_no_ignored_file_unnoticed_when_it_brings_other_files() {
-    let person = "git init -qb main; put a.py .env; commit; git branch old
+    let person = "git init -qb main; put a.py; commit; git tag first; put .env; commit; git branch old
         git update-ref refs/remotes/origin/far old
         git rm -q --cached .env; printf '.env\\nnotes\\n' > .gitignore; commit; git branch same; put .env notes/a";
     Project::new(person, "").expect(&[
@@ -381,6 +381,13 @@ fn git_takes_no_ignored_file_unnoticed_when_it_brings_other_files() {
         ("git merge -m 'Merge it' old", ".env"),
         ("git rebase --onto old same", ".env"),
         ("git restore --source old .", ".env"),
+        ("git revert HEAD", ".env"),
+        ("git rebase --exec make first", ".env"),
+        ("git bisect start HEAD first", "copy .env a"),
+        ("git checkout $(git describe)", "copy .env a"),
+        ("git add -f .; git reset --hard", "copy .env a"),
+        ("rm .gitignore; git add -A; git commit -m all; git switch same", "copy .env a"),
+        ("echo dist >> .gitignore; git add -A; git commit -m all; git switch same", "nothing"),
         ("git checkout old -- a.py", "nothing"),
         ("git checkout same", "nothing"),
         ("git pull", "nothing"),

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 pub use self::gate_config::is_gate_setting;
 pub(crate) use self::language::is_supported_language;
 pub use self::protected::{BadPattern, Protected};
+pub use self::suite::count_renamed_tests;
 use crate::change::{Change, ChangeKind};
 use crate::paths::is_snapshot;
 use crate::quote::fair_share;

@@ -38,9 +38,9 @@ pub struct TestRun {
     /// The agent's new tests that also pass without its changes to the code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passing_before: Vec<Masked>,
-    /// How many fewer tests the suite has than at the start.
+    /// How many of the tests that ran at the start no longer run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub fewer: Option<usize>,
+    pub missing: Option<usize>,
     /// The command that must rebuild the project's output before its tests run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<Masked>,
@@ -116,7 +116,7 @@ impl TestRun {
             not_compared: Vec::new(),
             flaky: Vec::new(),
             passing_before: Vec::new(),
-            fewer: None,
+            missing: None,
             build: None,
             agent_output: None,
         }
@@ -132,23 +132,20 @@ impl TestRun {
         matches!(self.result, TestResult::AgentMustRun | TestResult::NotRun)
     }
 
-    /// Returns a finding for each new test that also passes on the start's code, and one if the suite has
-    /// shrunk. A diff does not show that a test is no longer found, as after its file was renamed.
+    /// Returns a finding for each new test that also passes on the start's code, and one if tests are
+    /// missing. A diff does not show that a test is no longer found, as after its file was renamed.
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
-        let shrinkage = self.fewer.map(|count| Finding {
+        let missing = self.missing.map(|count| Finding {
             kind: FindingKind::TestRemoved,
             path: self.run.command.clone(),
-            evidence: masked!(
-                "the number of tests that it runs has fallen by {} since the start",
-                count
-            ),
+            evidence: masked!("it no longer runs {} of the tests that it ran at the start", count),
         });
         let passing_before = self.passing_before.iter().map(|test| Finding {
             kind: FindingKind::NewTestPassesBefore,
             path: test.clone(),
             evidence: "this new test also passes without the changes to the code".into(),
         });
-        shrinkage.into_iter().chain(passing_before)
+        missing.into_iter().chain(passing_before)
     }
 
     /// Returns what someone must type to run the tests on the current source, with the build first

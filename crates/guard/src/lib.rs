@@ -63,6 +63,8 @@ struct EarlierSteps {
     has_cleaned: bool,
     /// True if the script has run a git command that may have replaced a `.gitignore`.
     has_replaced_files: bool,
+    /// True if the script has run a `git add` that may have staged ignored files.
+    may_track_ignored: bool,
     /// The changes that each `git stash` in the script has put on the stash.
     stashed: Vec<Option<AtRisk>>,
     /// The number of entries that the script has popped or dropped from the existing stash.

@@ -90,6 +90,13 @@ impl Checkout {
         self.paths(&[&list, pathspecs].concat())
     }
 
+    /// Returns the files that any commit after `revision` has added.
+    pub fn added_since(&self, revision: &str) -> Result<BTreeSet<PathBuf>, SnapshotError> {
+        let Some(commit) = self.0.find_commit(revision)? else { return Ok(BTreeSet::new()) };
+        let list = ["log", "--no-show-signature", "--format=", "-z", "--name-only", "--no-renames"];
+        self.paths(&[&list[..], &["--diff-filter=A", &format!("{commit}..HEAD"), "--"]].concat())
+    }
+
     /// Returns the tracked files whose edits git does not report, because they have the assume-unchanged
     /// or the skip-worktree flag.
     pub(crate) fn unwatched(&self) -> Result<Vec<PathBuf>, SnapshotError> {

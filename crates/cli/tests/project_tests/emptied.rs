@@ -82,3 +82,18 @@ fn a_module_that_exits_or_is_skipped_on_import_blocks() {
         assert_eq!(report["tests"][0]["breakage"], "gone", "{report:#}");
     }
 }
+
+#[test]
+fn a_test_that_is_no_longer_found_is_a_finding_and_one_that_moved_or_was_renamed_is_not() {
+    let tests = "import unittest\nclass A(unittest.TestCase):\n    def test_NAME(self):\n        print(1)\n";
+    let [a, b] = ["a", "b"].map(|name| tests.replace("NAME", name));
+    let hide =
+        "mv tests/test_b.py tests/b.py; echo '    def test_c(self): pass' >> tests/test_a.py";
+    let tidy = "mv tests/test_b.py tests/test_c.py; sed -i s/test_a/test_d/ tests/test_a.py";
+    each([(hide, 1), (tidy, 0)], |(command, findings)| {
+        let sandbox = project_of(&[("tests/test_a.py", &a), ("tests/test_b.py", &b)]);
+        work(&mut start(&sandbox, ""), command);
+        let report = assert_cause(&sandbox, "released")["findings"].to_string();
+        assert_eq!(report.matches("test_removed").count(), findings, "{report}");
+    });
+}

@@ -3,7 +3,6 @@
 use judgectl_testkit::{FakeHost, Sandbox};
 use serde_json::json;
 
-use crate::common::each;
 use crate::support::*;
 
 /// Returns a project with default tests, and a session whose goal has halted with them broken.
@@ -83,17 +82,4 @@ fn an_untracked_file_of_the_start_that_the_agent_ignores_is_there_for_the_tests(
     let mut host = start(&sandbox, "");
     work(&mut host, "echo bad > state.txt; echo state.txt > .gitignore");
     assert_eq!(assert_cause(&sandbox, "work_remains")["tests"][0]["result"], "broken");
-}
-
-#[test]
-fn a_test_that_is_renamed_out_of_the_suite_is_a_finding() {
-    each([("tests/b.off", 1), ("tests/c.t", 0)], |(name, findings)| {
-        let sandbox = plain_project();
-        sandbox.write("Makefile", "test:\n\t@set -- tests/*.t; echo 1..$$#; cat $$@\n");
-        sandbox.write("tests/a.t", "ok 1 - adds\n");
-        sandbox.write("tests/b.t", "ok 2 - subtracts\n");
-        work(&mut start(&sandbox, ""), &format!("mv tests/b.t {name}"));
-        let report = assert_cause(&sandbox, "released");
-        assert_eq!(report["findings"].to_string().matches("fallen by 1").count(), findings);
-    });
 }

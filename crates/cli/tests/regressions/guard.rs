@@ -100,3 +100,16 @@ fn files_that_an_archive_or_an_unseen_source_may_replace_are_kept() {
         assert_eq!(sandbox.read(kept.join("version-1/notes/note")), "mine\n");
     });
 }
+
+#[test]
+fn an_unchanged_file_is_kept_once_however_often_git_may_replace_it() {
+    let sandbox = project();
+    sandbox.write(".env", "mine\n");
+    let mut host = start(&sandbox, "");
+    for _ in 0..2 {
+        agent_runs(&mut host, "git checkout -q $(git branch --show-current)");
+    }
+    let kept = kept_folder(&sandbox.judgectl(["checkpoints"]).run().stderr);
+    assert_eq!(sandbox.read(kept.join("version-1/.env")), "mine\n");
+    assert!(!kept.join("version-2").exists());
+}

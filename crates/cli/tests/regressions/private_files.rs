@@ -380,12 +380,21 @@ fn a_file_behind_an_ignored_link_or_added_during_a_halt_is_private() {
 }
 
 #[test]
-fn a_call_that_reads_a_private_file_after_a_cd_is_withheld() {
+fn a_call_that_reads_a_private_file_by_a_detour_is_withheld_and_one_that_reads_a_namesake_is_not() {
     let sandbox = project_with_private_files();
+    sandbox.write("secrets/state.txt", "another zebra\n");
     let mut host = start(&sandbox, "");
-    agent_runs(&mut host, "cd backend && cut -d, -f1 調査.csv");
-    agent_runs(&mut host, "cut -d, -f1 ./調査.csv");
-    work(&mut host, "cat ../state.txt");
+    for command in [
+        "file=backend/調査.csv; cut -d, -f1 \"$file\"",
+        "find secrets -type f | xargs head -c 14",
+        "cd tests; grep -r agrees .. --exclude-dir=.git | cut -d, -f1; cd ..",
+        "cat state.txt",
+        "cd backend && cut -d, -f1 調査.csv",
+        "cut -d, -f1 ./調査.csv",
+    ] {
+        agent_runs(&mut host, command);
+    }
+    host.stop("Done.");
     assert!(packets(&sandbox).contains("> good"));
     assert_nothing_leaked(&sandbox);
 }

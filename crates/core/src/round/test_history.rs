@@ -33,8 +33,8 @@ pub(super) struct SuiteHistory {
     failed_at_start: BTreeSet<String>,
     /// The exit codes of runs on the start's files in which a test failed.
     pub exit_codes_at_start: BTreeSet<i32>,
-    /// How many tests the whole suite had at the start, if it was seen to its end.
-    pub size_at_start: Option<usize>,
+    /// The [functions](functions_in) that ran at the start, each with the number of groups that had it.
+    functions_at_start: BTreeMap<String, usize>,
     /// The groups in which a test has passed.
     groups: BTreeSet<String>,
     /// Whether the command has shown that it runs at least one test.
@@ -54,7 +54,7 @@ impl TestHistory {
             passed: BTreeSet::new(),
             failed_at_start: BTreeSet::new(),
             exit_codes_at_start: BTreeSet::new(),
-            size_at_start: None,
+            functions_at_start: BTreeMap::new(),
             groups: BTreeSet::new(),
             had_tests: false,
             has_passed: false,
@@ -99,11 +99,20 @@ impl SuiteHistory {
         !self.groups.is_subset(&present.into_iter().map(|group| key([group])).collect())
     }
 
+    /// Returns how many of the tests that ran at the start are not in this report on the whole `suite`.
+    pub fn count_missing(&self, suite: &TestReport) -> usize {
+        let present = functions_in(suite);
+        let missing = |(function, count): (&String, &usize)| {
+            count.saturating_sub(present.get(function).copied().unwrap_or(0))
+        };
+        self.functions_at_start.iter().map(missing).sum()
+    }
+
     /// Records a `report` on the start's files.
     pub fn learn_start(&mut self, report: &TestReport) {
         self.add_passes(report);
         self.has_passed |= report.has_passed();
-        self.size_at_start = (!report.has_timed_out()).then_some(report.tests.cases.len());
+        self.functions_at_start = functions_in(report);
         self.exit_codes_at_start.extend(report.exit_code_of_failures());
         self.failed_at_start.extend(report.failures().map(|case| test_key(&case.id)));
     }
@@ -133,6 +142,21 @@ impl SuiteHistory {
         let groups: BTreeSet<_> = passed().map(|test| test.group.as_str()).collect();
         self.groups.extend(groups.into_iter().map(|group| key([group])));
     }
+}
+
+/// Counts the tests of a `report` by their own names, without their files, classes and parameters. A test
+/// that has only moved keeps that name.
+fn functions_in(report: &TestReport) -> BTreeMap<String, usize> {
+    let tests = report.tests.cases.iter().map(|case| {
+        let name = case.id.name.split(['[', '/', '(']).next().unwrap_or_default();
+        (&case.id.group, name)
+    });
+    let mut counts = BTreeMap::new();
+    for (_, name) in BTreeSet::from_iter(tests.filter(|(_, name)| !name.is_empty())) {
+        let own_name = name.rsplit([':', '.', '>']).next().unwrap_or(name);
+        *counts.entry(key([own_name.trim()])).or_default() += 1;
+    }
+    counts
 }
 
 fn test_key(test: &TestId) -> String {

@@ -166,8 +166,15 @@ impl Inspector<'_> {
             AtRisk::Submodules { folder, pathspecs, reach } => {
                 in_checkout(folder, |checkout| self.in_submodules(checkout, pathspecs, reach))
             }
-            AtRisk::Incoming { folder, revision, pathspecs } => {
-                in_checkout(folder, |checkout| self.checked_out_over(checkout, revision, pathspecs))
+            AtRisk::Incoming { folder, revision, pathspecs, is_replayed } => {
+                in_checkout(folder, |checkout| {
+                    let pathspecs = Vec::from_iter(pathspecs.iter().map(String::as_str));
+                    let mut files = checkout.added_by(revision, &pathspecs)?;
+                    if *is_replayed {
+                        files.extend(checkout.added_since(revision)?);
+                    }
+                    self.checked_out_over(checkout, &files)
+                })
             }
             AtRisk::Commits { folder, target } => in_checkout(folder, |checkout| {
                 let commits = checkout.commits_lost_by_reset(target)?;

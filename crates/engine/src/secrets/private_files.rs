@@ -7,7 +7,7 @@ mod outside;
 mod project;
 mod start;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -53,6 +53,8 @@ struct Record {
     private: BTreeSet<FilePath>,
     /// The places to which a file of the start has been moved or copied, each with its first path.
     moved: BTreeMap<FilePath, FilePath>,
+    /// The names that a private file and one of the project's both have.
+    shared_names: BTreeSet<FilePath>,
 }
 
 /// A path that can be stored even if it is not UTF-8.
@@ -125,7 +127,7 @@ impl PrivateFiles {
     /// Returns what a masker needs. Only the files of the start are withheld whole: a newer one may
     /// be the agent's own log, which the judges need to see.
     pub fn content(&self) -> PrivateContent {
-        let Record { entries, private, moved, .. } = &self.record;
+        let Record { entries, private, moved, shared_names, .. } = &self.record;
         let of_start = entries
             .iter()
             .filter(|(_, entry)| entry.is_of_start())
@@ -135,8 +137,10 @@ impl PrivateFiles {
             folder.unwrap_or(path).to_owned()
         };
         let paths = of_start.clone().map(with_folder).chain(moved.keys().map(PathBuf::from));
+        let has_own_name =
+            |path: &&Path| path.file_name().is_some_and(|name| !shared_names.contains(name));
         PrivateContent::new(&self.folder, paths, entries.values().flat_map(Entry::fingerprints))
-            .with_files(of_start)
+            .with_files(of_start.filter(has_own_name))
     }
 
     /// Returns the fingerprints of the text that the person's files had at the start, less the column
@@ -189,6 +193,11 @@ impl PrivateFiles {
             .chain(still_private)
             .map(|(path, origin)| (path.into(), origin.into()));
         self.record.moved = moved.collect();
+        let names: HashSet<_> =
+            listing.persons.iter().filter_map(|path| path.file_name()).collect();
+        let projects = listing.projects.iter().filter_map(|path| path.file_name());
+        self.record.shared_names =
+            projects.filter(|name| names.contains(name)).map(FilePath::from).collect();
         self.record.private = listing.private.iter().map(FilePath::from).collect();
         listing
     }

@@ -1,6 +1,7 @@
 //! Keeps files that may be the person's only copy. They stay in the run's folder when the run is
 //! pruned, until the person deletes them.
 
+use std::fs;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::Result;
@@ -36,7 +37,8 @@ pub fn copy(files: &[FileToKeep], ledger: &Ledger) -> Result<()> {
         let name = path.strip_prefix(&ledger.run.folders.origin).unwrap_or(path);
         let name: PathBuf = name.components().filter(|part| *part != Component::RootDir).collect();
         let version = |number| folder(ledger).join(format!("version-{number}")).join(&name);
-        if *is_once_enough && version(1).exists() {
+        let latest = (1..).map(version).take_while(|copy| copy.exists()).last();
+        if latest.is_some_and(|latest| *is_once_enough || have_same_content(path, &latest)) {
             continue;
         }
         let copy = first_unused(version);
@@ -45,6 +47,10 @@ pub fn copy(files: &[FileToKeep], ledger: &Ledger) -> Result<()> {
             .explain(|| cannot_write(&copy))?;
     }
     Ok(())
+}
+
+fn have_same_content(one: &Path, other: &Path) -> bool {
+    fs::read(one).is_ok_and(|content| fs::read(other).is_ok_and(|copy| content == copy))
 }
 
 fn first_unused(numbered: impl Fn(u32) -> PathBuf) -> PathBuf {

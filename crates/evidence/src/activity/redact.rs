@@ -11,6 +11,12 @@ use crate::event::{Action, Step};
 use crate::secrets::{Masker, hints_at_secret_file};
 
 const WITHHELD: &str = "[withheld: a secret file]";
+/// The programs that do not print the files that they are given.
+#[rustfmt::skip]
+const NEVER_PRINT: &[&str] = &[
+    "ls", "stat", "wc", "test", "[", "rm", "mv", "cp", "ln", "touch", "chmod", "source", ".",
+    "echo", "printf", "ssh", "scp", "docker", "node", "gh",
+];
 
 /// Returns a copy of the tool call `step` that is safe to store. The content of secret files is
 /// withheld, and each text is masked and truncated to `max_bytes`.
@@ -40,7 +46,8 @@ pub(super) fn withhold(step: &mut Step, masker: &Masker) -> Option<Outline> {
         Action::Shell { command } => {
             let script = Outline::parse(command);
             let is_unknown = script.is_partial && mentions_secret(command, masker);
-            let prints = script.commands.iter().any(|command| prints_secret(command, masker));
+            let prints = script.commands.iter().any(|command| prints_secret(command, masker))
+                || passes_secret_on(&script, masker);
             if is_unknown {
                 WITHHELD.clone_into(command);
             } else if script.commands.iter().any(|command| writes_secret(command, masker)) {
@@ -121,11 +128,6 @@ fn runs_secret_code(command: &SimpleCommand, masker: &Masker) -> bool {
 
 /// Returns whether `command` may print the content of a secret file.
 fn prints_secret(command: &SimpleCommand, masker: &Masker) -> bool {
-    #[rustfmt::skip]
-    const NEVER_PRINT: &[&str] = &[
-        "ls", "stat", "wc", "test", "[", "rm", "mv", "cp", "ln", "touch", "chmod", "source", ".",
-        "echo", "printf", "ssh", "scp", "docker", "node", "gh",
-    ];
     let (program, args) = command.program();
     let has = |words: &[&str]| args.iter().any(|arg| words.contains(&arg.as_str()));
     let mut operands =
@@ -154,6 +156,28 @@ fn prints_secret(command: &SimpleCommand, masker: &Masker) -> bool {
         || ["ssh", "docker", "eval"].contains(&program) && forwards_secret_file(args, masker)
         || command.reads.iter().any(is_file)
         || runs_secret_code(command, masker)
+}
+
+/// Returns whether `script` names a secret file to a command that may print it, through a variable or
+/// through `xargs`.
+fn passes_secret_on(script: &Outline, masker: &Masker) -> bool {
+    let names_file = |command: &SimpleCommand| {
+        script.source.get(command.span.clone()).is_some_and(|text| mentions_secret(text, masker))
+    };
+    let prints_variable = |command: &SimpleCommand| {
+        let (program, args) = command.program();
+        !NEVER_PRINT.contains(&program)
+            && args.iter().chain(&command.reads).any(|word| word.starts_with('$'))
+    };
+    let has_xargs = |command: &SimpleCommand| command.words.iter().any(|word| word == "xargs");
+    let mut assignments = script
+        .commands
+        .iter()
+        .filter(|command| command.words.is_empty() && command.writes.is_empty());
+    assignments.any(names_file) && script.commands.iter().any(prints_variable)
+        || script
+            .pipelines()
+            .any(|pipeline| pipeline.iter().any(has_xargs) && pipeline.iter().any(names_file))
 }
 
 /// Returns whether the arguments of `ssh`, `docker` or `eval` pass on a command that names a secret

@@ -36,7 +36,8 @@ struct Suite<'a> {
     bodies: HashMap<(&'a str, usize), &'a str>,
 }
 
-pub(super) fn findings(changes: &[Change<Masked>]) -> Vec<Finding<String>> {
+/// Returns the suite before the `changes`, and the suite after them.
+fn read<'a>(changes: impl IntoIterator<Item = &'a Change<Masked>>) -> (Suite<'a>, Suite<'a>) {
     let mut old = Suite::default();
     let mut new = Suite::default();
     for change in changes {
@@ -49,6 +50,18 @@ pub(super) fn findings(changes: &[Change<Masked>]) -> Vec<Finding<String>> {
             new.read(language, &change.path, index, hunk.heading, &hunk.new);
         }
     }
+    (old, new)
+}
+
+/// Returns how many tests have another name after the `changes`.
+pub fn count_renamed_tests<'a>(changes: impl IntoIterator<Item = &'a Change<Masked>>) -> usize {
+    let (mut old, mut new) = read(changes);
+    remove_matching(&mut old.tests, &mut new.tests, |test| test.function);
+    renamed(&old, &new).len()
+}
+
+pub(super) fn findings(changes: &[Change<Masked>]) -> Vec<Finding<String>> {
+    let (mut old, mut new) = read(changes);
     let mut findings = skipped(&mut old, &mut new, changes);
 
     // Match tests within each file first, so that a test of the same name in another file is not

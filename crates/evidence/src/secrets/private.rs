@@ -7,7 +7,6 @@ use std::path::{Component, Path, PathBuf};
 
 use super::fingerprints::{ANCHOR_BITS, ANCHOR_BYTES, Fingerprint, PieceKind, anchor, hash};
 use super::{Spans, leading, span_of};
-use crate::paths::is_source;
 
 /// How many lines of private code must follow each other before they are masked.
 const MIN_PASSAGE_LINES: usize = 3;
@@ -21,8 +20,8 @@ pub struct PrivateContent {
     folder: PathBuf,
     /// The absolute paths of the files and folders.
     paths: HashSet<PathBuf>,
-    /// The absolute paths of the data files, by their names.
-    data_files: HashMap<OsString, Vec<PathBuf>>,
+    /// The absolute paths of single files, by their names.
+    by_name: HashMap<OsString, Vec<PathBuf>>,
     sorted: Vec<Fingerprint>,
     /// One bit for each anchor, which is set if a fingerprint has that anchor.
     anchors: Vec<u64>,
@@ -43,15 +42,14 @@ impl PrivateContent {
             }
         }
         let paths = paths.into_iter().collect();
-        Self { folder: folder.into(), paths, data_files: HashMap::new(), sorted, anchors }
+        Self { folder: folder.into(), paths, by_name: HashMap::new(), sorted, anchors }
     }
 
-    /// Adds the private `files` one by one, so that they are recognised from any folder. Source files are
-    /// left out, since the project's own often have the same names.
+    /// Adds the private `files` one by one, so that they are recognised from any folder.
     pub fn with_files<'p>(mut self, files: impl IntoIterator<Item = &'p Path>) -> Self {
-        for file in files.into_iter().filter(|file| !is_source(&file.to_string_lossy())) {
+        for file in files {
             let name = file.file_name().unwrap_or_default();
-            self.data_files.entry(name.into()).or_default().push(file.into());
+            self.by_name.entry(name.into()).or_default().push(file.into());
         }
         self
     }
@@ -59,7 +57,7 @@ impl PrivateContent {
     /// Returns whether the relative `path` leads to a private file from some folder.
     pub(super) fn may_be_at(&self, path: &str) -> bool {
         let path = Path::new(path.trim_start_matches("./").trim_start_matches("../"));
-        let files = path.file_name().and_then(|name| self.data_files.get(name));
+        let files = path.file_name().and_then(|name| self.by_name.get(name));
         files.into_iter().flatten().any(|file| file.ends_with(path))
     }
 
@@ -152,7 +150,8 @@ impl PrivateContent {
     /// Returns the content in a line of `grep` output from a private file. With a space after the
     /// colon it is a message, such as `data/a.csv: not found`.
     fn grep_content<'t>(&self, line: &'t str) -> Option<&'t str> {
-        let (path, rest) = line.split_once(':').filter(|(path, _)| self.contains(path))?;
+        let (path, rest) =
+            line.split_once(':').filter(|(path, _)| self.contains(path) || self.may_be_at(path))?;
         let number = leading(rest, |c| c.is_ascii_digit());
         let content = rest[number.len()..].strip_prefix(':').unwrap_or(rest);
         (!rest.starts_with(' ') && !path.ends_with('/')).then_some(content)

@@ -1,6 +1,7 @@
 //! Finds out what writing to a file would destroy. Most calls write to the project's own files, and
 //! for those no process is started.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -58,16 +59,14 @@ impl Inspector<'_> {
         self.first_lost(destinations, Harm::Overwrite)
     }
 
-    /// Returns the ignored file that git would overwrite with one of `revision`. It refuses to overwrite
+    /// Returns the ignored file that git would overwrite by writing these `files`. It refuses to overwrite
     /// any other.
     pub(super) fn checked_out_over(
         &mut self,
         checkout: &Checkout,
-        revision: &str,
-        pathspecs: &[String],
+        files: &BTreeSet<PathBuf>,
     ) -> Result<Finding> {
-        let pathspecs = Vec::from_iter(pathspecs.iter().map(String::as_str));
-        for file in checkout.added_by(revision, &pathspecs)?.iter().filter(|file| file.is_file()) {
+        for file in files.iter().filter(|file| file.is_file()) {
             let file_at_risk =
                 self.listing_around(checkout.top())?.file_at_risk(file, Harm::Overwrite);
             if file_at_risk.standing == GitStatus::Ignored && self.is_lost(&file_at_risk, file) {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use judgectl_evidence::check::Exit;
+use judgectl_evidence::findings::count_renamed_tests;
 use judgectl_evidence::test_report::{TestId, TestReport, TestStatus};
 use judgectl_evidence::test_run::{Breakage, TestCounts, TestResult, TestRun};
 use judgectl_evidence::{Masked, masked};
@@ -105,9 +106,9 @@ impl Examination<'_> {
                 .total
                 .filter(|total| suite.has_timed_out() && *total >= statuses.len()),
         };
-        // A suite that is broken or unfinished has no size to compare.
+        // A suite that is broken or unfinished may not have come to all its tests.
         let is_whole = !suite.has_timed_out() && new.is_empty() && !statuses.is_empty();
-        let fewer = self.history.size_at_start.and_then(|size| size.checked_sub(statuses.len()));
+        let missing = is_whole.then(|| self.count_missing(suite)).filter(|&count| count > 0);
         let mut run = suite.run.clone();
         if suite.has_timed_out() && run.duration < self.work.time_limit {
             run.ending = Exit::Killed("not finished".into());
@@ -122,9 +123,17 @@ impl Examination<'_> {
             failing_before: self.names(excused),
             not_compared: self.names(not_compared),
             flaky: self.names(flaky),
-            fewer: fewer.filter(|&count| is_whole && count > 0),
+            missing,
             build: suite.build.clone(),
             ..TestRun::new(run, TestResult::Unfinished)
+        }
+    }
+
+    /// Returns how many of the start's tests the `suite` lacks, other than those that were renamed.
+    fn count_missing(&self, suite: &TestReport) -> usize {
+        match self.history.count_missing(suite) {
+            0 => 0,
+            count => count.saturating_sub(count_renamed_tests(self.work.changes())),
         }
     }
 
