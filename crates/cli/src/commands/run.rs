@@ -16,7 +16,7 @@ use judgectl_engine::queue::GoalWorktree;
 use judgectl_engine::secrets;
 use judgectl_engine::session::notify;
 use judgectl_engine::session::supervision::{Launcher, Supervision};
-use judgectl_engine::store::Ledger;
+use judgectl_engine::store::{Ledger, kept};
 use judgectl_evidence::event::LogEvent;
 use judgectl_messages::{describe, errors};
 use judgectl_sys::environment::Environment;
@@ -174,5 +174,8 @@ pub async fn announce(ledger: &Ledger, notify: &[String], environment: &Environm
     let cut_short = run.is_running().then(|| language.host_left_early(&run.agent().to_string()));
     let notified = notify::send(notify, &Report::of(ledger), environment).await;
     let failure = notified.err().map(|error| describe(&error, language));
-    cut_short.into_iter().chain(failure).flat_map(|text| Line::each_of(&text)).collect()
+    // A headless host does not show the guard's own notice of these copies.
+    let kept = Some(kept::folder(ledger)).filter(|folder| folder.exists());
+    let kept = kept.map(|folder| language.files_kept(&folder.to_string_lossy()));
+    [cut_short, kept, failure].into_iter().flatten().flat_map(|text| Line::each_of(&text)).collect()
 }

@@ -1,8 +1,8 @@
 //! The guard protects the person's files, even when the snapshot store is damaged.
 
-use judgectl_testkit::ToolStatus;
+use judgectl_testkit::{Script, ToolStatus, bash};
 
-use crate::common::each;
+use crate::common::{each, run};
 use crate::restore::kept_folder;
 use crate::support::*;
 
@@ -112,4 +112,13 @@ fn an_unchanged_file_is_kept_once_however_often_git_may_replace_it() {
     let kept = kept_folder(&sandbox.judgectl(["checkpoints"]).run().stderr);
     assert_eq!(sandbox.read(kept.join("version-1/.env")), "mine\n");
     assert!(!kept.join("version-2").exists());
+}
+
+#[test]
+fn a_headless_run_says_where_its_copies_are() {
+    let sandbox = project();
+    sandbox.write(".env", "mine\n");
+    let api = Script::new().agent([bash("sed -i s/mine/theirs/ .env").then("Done.")]).start();
+    let output = run(&sandbox, &["--goal", GOAL]).env("ANTHROPIC_BASE_URL", api.url()).run();
+    assert_eq!(sandbox.read(kept_folder(&output.stderr).join("version-1/.env")), "mine\n");
 }
