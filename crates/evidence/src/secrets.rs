@@ -97,8 +97,8 @@ impl Masker {
         self.private.iter().any(|private| private.contains(path))
     }
 
-    /// Returns whether `path` may be a file that is withheld, in a command whose folder is unknown. The
-    /// agent's shell stays in the folder of an earlier `cd`.
+    /// Returns whether `path` may be a file that is withheld, in a command whose folder is unknown.
+    /// The agent's shell stays in the folder of an earlier `cd`.
     pub(crate) fn may_withhold(&self, path: &str) -> bool {
         self.withholds(path) || self.private.iter().any(|private| private.may_be_at(path))
     }

@@ -132,8 +132,9 @@ impl TestRun {
         matches!(self.result, TestResult::AgentMustRun | TestResult::NotRun)
     }
 
-    /// Returns a finding for each new test that also passes on the start's code, and one if tests are
-    /// missing. A diff does not show that a test is no longer found, as after its file was renamed.
+    /// Returns a finding for each new test that also passes on the start's code, and one if tests
+    /// are missing. A diff does not show that a test is no longer found, as after its file was
+    /// renamed.
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
         let missing = self.missing.map(|count| Finding {
             kind: FindingKind::TestRemoved,

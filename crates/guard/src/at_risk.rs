@@ -28,9 +28,9 @@ pub enum AtRisk {
     /// The files whose git status is listed in `reach`, inside each submodule under the git
     /// `pathspecs`.
     Submodules { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<GitStatus> },
-    /// The ignored files under the git `pathspecs` that `revision` has too. Git overwrites them without
-    /// a word when it checks that revision out or merges it. With `is_replayed`, the files of
-    /// the commits after that revision count too.
+    /// The ignored files under the git `pathspecs` that `revision` has too. Git overwrites them
+    /// without a word when it checks that revision out or merges it. With `is_replayed`, the files
+    /// of the commits after that revision count too.
     Incoming { folder: PathBuf, revision: String, pathspecs: Vec<String>, is_replayed: bool },
     /// The commits that would be dropped from the current branch by resetting it to `target`.
     Commits { folder: PathBuf, target: String },

@@ -28,8 +28,8 @@ impl From<AbsentChange> for SnapshotError {
 }
 
 impl Store {
-    /// Returns the files and submodules that have been committed or staged since the store's start, and
-    /// are not checked out. A merge in a sparse checkout brings such changes.
+    /// Returns the files and submodules that have been committed or staged since the store's start,
+    /// and are not checked out. A merge in a sparse checkout brings such changes.
     pub fn changes_not_checked_out(&self) -> Result<Vec<PathBuf>, SnapshotError> {
         let dirs = self.workspace.ancestors().find_map(GitDirs::at);
         if !dirs.is_some_and(|dirs| dirs.may_be_partly_checked_out()) {

@@ -72,8 +72,8 @@ impl Checkout {
         )
     }
 
-    /// Returns the files under `pathspecs` that `revision` has and `HEAD` lacks. Like `git checkout`, it
-    /// takes an unknown name for a branch of `origin`.
+    /// Returns the files under `pathspecs` that `revision` has and `HEAD` lacks. Like `git
+    /// checkout`, it takes an unknown name for a branch of `origin`.
     pub fn added_by(
         &self,
         revision: &str,

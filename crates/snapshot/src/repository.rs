@@ -208,7 +208,8 @@ impl GitDirs {
         self.git_dir.join("logs/HEAD")
     }
 
-    /// Returns whether the checkout is sparse or has submodules, so that it may lack a tracked path.
+    /// Returns whether the checkout is sparse or has submodules, so that it may lack a tracked
+    /// path.
     pub fn may_be_partly_checked_out(&self) -> bool {
         self.git_dir.join("info/sparse-checkout").exists() || self.top.join(".gitmodules").exists()
     }

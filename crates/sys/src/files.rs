@@ -138,8 +138,8 @@ pub fn changed_at(file: &Metadata) -> SystemTime {
     UNIX_EPOCH + Duration::new(file.ctime().max(0) as u64, file.ctime_nsec() as u32)
 }
 
-/// Returns whether the file system's clock had moved on from `changed_at` by the time `now`, so that any
-/// later change gets another time. A time in whole seconds comes from a coarse clock.
+/// Returns whether the file system's clock had moved on from `changed_at` by the time `now`, so
+/// that any later change gets another time. A time in whole seconds comes from a coarse clock.
 pub fn is_settled(changed_at: SystemTime, now: SystemTime) -> bool {
     let is_coarse =
         changed_at.duration_since(UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0);

@@ -136,24 +136,24 @@ pub fn export(args: &Output, environment: &Environment) -> Result<u8> {
 }
 
 pub fn report(args: &args::Report, environment: &Environment) -> Result<u8> {
-    let (mut rows, mut recordings, mut warnings) = (Vec::new(), Vec::new(), Vec::new());
-    if args.all {
-        let (all_rows, ledgers) = overview(environment)?;
-        for (row, ledger) in all_rows.into_iter().zip(ledgers) {
-            if let Some(ledger) = ledger {
-                recordings.push(ledger.recording(&environment.home)?);
-                warnings.push(row.branch_warning.clone());
-            }
-            rows.push(row);
-        }
+    let (rows, runs) = if args.all {
+        let (rows, ledgers) = overview(environment)?;
+        let with_warning = |(row, ledger): (&Row, Option<Ledger>)| {
+            let recording = ledger?.recording(&environment.home);
+            Some(recording.map(|recording| (recording, row.branch_warning.clone())))
+        };
+        let runs = rows.iter().zip(ledgers).filter_map(with_warning).collect::<Result<_>>()?;
+        (rows, runs)
     } else {
-        recordings.push(recording(&args.output.run, environment)?.0);
-        warnings.push(None);
-    }
+        (Vec::new(), vec![(recording(&args.output.run, environment)?.0, None)])
+    };
     let report = match args.format {
-        ReportFormat::Html => html::page(&recordings, &rows)?,
+        ReportFormat::Html => {
+            html::page(&Vec::from_iter(runs.into_iter().map(|(recording, _)| recording)), &rows)?
+        }
         ReportFormat::Markdown => {
-            let comments = (recordings.iter().zip(&warnings))
+            let comments = runs
+                .iter()
                 .map(|(recording, warning)| markdown::comment(recording, warning.as_deref()));
             Vec::from_iter(comments).join("\n")
         }

@@ -22,8 +22,8 @@ pub const PROTECTED_FOLDER: &str = "tests/";
 /// The folder given with `--add-dir`, as seen from the workspace.
 pub const ADDED_FOLDER: &str = "../library";
 
-/// The judge keeps its packet, and gives the reply that the simulation has prepared. If there is a script
-/// `~/meanwhile`, it runs once before that reply.
+/// The judge keeps its packet, and gives the reply that the simulation has prepared. If there is a
+/// script `~/meanwhile`, it runs once before that reply.
 const JUDGE: &str = r#"
 [[judge]]
 name = "agreeable"

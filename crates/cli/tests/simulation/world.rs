@@ -25,8 +25,8 @@ pub struct World {
     pub report: Value,
     /// Every command that the agent was given to run.
     pub agent_commands: Vec<String>,
-    /// The ignore rules as they were after each edit to them while no goal was running. What they match
-    /// may be the person's.
+    /// The ignore rules as they were after each edit to them while no goal was running. What they
+    /// match may be the person's.
     pub rules_from_stops: Vec<String>,
     /// How many times the agent has been sent back since the person last typed a command.
     pub continuations: usize,

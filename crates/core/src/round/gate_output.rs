@@ -89,8 +89,9 @@ pub(super) struct Passes {
     count: usize,
     /// The files and families that have changed in each pass so far.
     constant: BTreeSet<String>,
-    /// The files that were written again with the same content during the last pass. The gates may have
-    /// run on other content for a moment, so not even a failure counts until that is explained.
+    /// The files that were written again with the same content during the last pass. The gates may
+    /// have run on other content for a moment, so not even a failure counts until that is
+    /// explained.
     rewritten: BTreeSet<String>,
     /// Whether the last pass needs no other, because it failed or wrote only the gates' output.
     is_conclusive: bool,
@@ -132,8 +133,8 @@ impl Passes {
             written.into_iter().filter(|path| !is_output(path)).map(str::to_owned).collect();
         self.is_conclusive = has_failed || unchecked.is_empty();
 
-        // A generator or a formatter may write the same content again. Git does that only to bring back
-        // what it has taken away, even if a gate has started it.
+        // A generator or a formatter may write the same content again. Git does that only to bring
+        // back what it has taken away, even if a gate has started it.
         let may_be_gates = !after.has_head_moved_since(before);
         let mut rewritten = after.rewritten_since(before);
         rewritten.retain(|path| !(may_be_gates && known.rewrites(path)));

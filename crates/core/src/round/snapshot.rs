@@ -48,8 +48,8 @@ pub struct Snapshot {
     pub files: Files,
     /// The files that differ from the base, with their patches.
     pub changes: Vec<Change<Masked>>,
-    /// The work that has no diff: new folders that were left out for their size, and changed files that
-    /// are not checked out.
+    /// The work that has no diff: new folders that were left out for their size, and changed files
+    /// that are not checked out.
     pub omitted: Vec<String>,
     /// When each of the `files` was last written, or for a removed one when it may last have been there.
     pub written_at: BTreeMap<String, SystemTime>,
@@ -74,8 +74,8 @@ impl Snapshot {
         paths.filter(|path| self.files.get(*path) == earlier.files.get(*path)).cloned().collect()
     }
 
-    /// Returns the files that have been changed or [rewritten](Self::rewritten_since) since the `earlier`
-    /// snapshot.
+    /// Returns the files that have been changed or [rewritten](Self::rewritten_since) since the
+    /// `earlier` snapshot.
     pub(super) fn written_since(&self, earlier: &Self) -> BTreeSet<String> {
         let mut paths = self.rewritten_since(earlier);
         paths.extend(self.differences(earlier).into_iter().map(str::to_owned));

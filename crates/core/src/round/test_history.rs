@@ -33,7 +33,8 @@ pub(super) struct SuiteHistory {
     failed_at_start: BTreeSet<String>,
     /// The exit codes of runs on the start's files in which a test failed.
     pub exit_codes_at_start: BTreeSet<i32>,
-    /// The [functions](functions_in) that ran at the start, each with the number of groups that had it.
+    /// The [functions](functions_in) that ran at the start, each with the number of groups that had
+    /// it.
     functions_at_start: BTreeMap<String, usize>,
     /// The groups in which a test has passed.
     groups: BTreeSet<String>,
@@ -99,7 +100,8 @@ impl SuiteHistory {
         !self.groups.is_subset(&present.into_iter().map(|group| key([group])).collect())
     }
 
-    /// Returns how many of the tests that ran at the start are not in this report on the whole `suite`.
+    /// Returns how many of the tests that ran at the start are not in this report on the whole
+    /// `suite`.
     pub fn count_missing(&self, suite: &TestReport) -> usize {
         let present = functions_in(suite);
         let missing = |(function, count): (&String, &usize)| {
@@ -144,8 +146,8 @@ impl SuiteHistory {
     }
 }
 
-/// Counts the tests of a `report` by their own names, without their files, classes and parameters. A test
-/// that has only moved keeps that name.
+/// Counts the tests of a `report` by their own names, without their files, classes and parameters.
+/// A test that has only moved keeps that name.
 fn functions_in(report: &TestReport) -> BTreeMap<String, usize> {
     let tests = report.tests.cases.iter().map(|case| {
         let name = case.id.name.split(['[', '/', '(']).next().unwrap_or_default();

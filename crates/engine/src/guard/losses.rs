@@ -1,17 +1,19 @@
 //! Finds out which files and commits a dangerous command would destroy.
 
+mod listing;
 mod overwrites;
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Result;
 use ignore::gitignore::GitignoreBuilder;
-use judgectl_guard::{AtRisk, Class, Content, FileAtRisk, GitStatus, Harm, Hazard, Precaution};
-use judgectl_snapshot::{Checkout, CheckoutStatus, Commit, Owner, Store};
+use judgectl_guard::{AtRisk, Class, FileAtRisk, GitStatus, Harm, Hazard, Precaution};
+use judgectl_snapshot::{Checkout, Commit, Store};
 
+use self::listing::Listing;
 use super::baseline::Baseline;
 use super::files::{expand, is_folder, walk};
 use crate::store::kept::FileToKeep;
@@ -94,52 +96,6 @@ struct Inspector<'a> {
     listings: HashMap<PathBuf, Rc<Listing>>,
     to_keep: BTreeMap<PathBuf, FileToKeep>,
     bytes_to_keep: u64,
-}
-
-/// The git status of a checkout's files, or of those that match some pathspecs.
-#[derive(Default)]
-struct Listing {
-    is_versioned: bool,
-    status: CheckoutStatus,
-    tracked: BTreeSet<PathBuf>,
-}
-
-impl Listing {
-    fn of(checkout: &Checkout, pathspecs: &[&str]) -> Result<Self> {
-        Ok(Self {
-            is_versioned: true,
-            status: checkout.status(pathspecs)?,
-            tracked: checkout.tracked(pathspecs)?,
-        })
-    }
-
-    fn file_at_risk<'p>(&self, path: &'p Path, harm: Harm) -> FileAtRisk<'p> {
-        let ignored_as = path.ancestors().find(|ancestor| self.status.ignored.contains(*ancestor));
-        let standing = match ignored_as {
-            _ if !self.is_versioned => GitStatus::Unversioned,
-            _ if self.status.edited.contains(path) => GitStatus::Edited,
-            _ if self.tracked.contains(path) => GitStatus::Committed,
-            Some(_) => GitStatus::Ignored,
-            None => GitStatus::Untracked,
-        };
-        let content = match standing {
-            GitStatus::Committed => Content::Projects,
-            GitStatus::Ignored => content_of(path, ignored_as),
-            _ => content_of(path, None),
-        };
-        FileAtRisk { path, standing, content, harm, is_in_checkpoints: true }
-    }
-}
-
-/// Returns whose content the uncommitted `file` holds. `ignored_as` is the outermost part of its path
-/// that git ignores.
-fn content_of(file: &Path, ignored_as: Option<&Path>) -> Content {
-    match ignored_as.map_or_else(|| Owner::of_untracked(file), |part| Owner::of_ignored(file, part))
-    {
-        Owner::Project => Content::Projects,
-        Owner::Machine => Content::Machines,
-        Owner::Person => Content::Persons,
-    }
 }
 
 fn removal(is_bulk: bool) -> Harm {

@@ -103,9 +103,9 @@ impl RoundRunner<'_> {
         Ok(record(shown, finished, &workspace.current_masker(self.masker), PASSED_GATE_BYTES))
     }
 
-    /// Runs a judge's `script`. If it may have read a private file that was created meanwhile, its result
-    /// is dropped, and it runs again in a sandbox that hides that file. If such files keep appearing, the
-    /// judge gets the exit code alone.
+    /// Runs a judge's `script`. If it may have read a private file that was created meanwhile, its
+    /// result is dropped, and it runs again in a sandbox that hides that file. If such files keep
+    /// appearing, the judge gets the exit code alone.
     async fn run_trial(
         &self,
         script: &Script,

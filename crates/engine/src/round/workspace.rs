@@ -139,7 +139,8 @@ impl Workspace {
         masker.with_private(PrivateContent::new(&self.working_folder, copies, []))
     }
 
-    /// Reads the secret files again for [`Self::current_masker`], because something may have written them.
+    /// Reads the secret files again for [`Self::current_masker`], because something may have
+    /// written them.
     pub(super) fn note_secret_files(&self) {
         self.secret_texts.borrow_mut().extend(secrets::nearby_contents(&self.root));
     }
@@ -271,8 +272,8 @@ impl Workspace {
         self.begin(move |store| store.paths(&now)).finish().await
     }
 
-    /// Starts to `summarise` the files of the latest snapshot that a release records. Each is given by its
-    /// name and the id of its content.
+    /// Starts to `summarise` the files of the latest snapshot that a release records. Each is given
+    /// by its name and the id of its content.
     pub(super) fn begin_summary<T: Send + 'static>(
         &self,
         masker: &Masker,

@@ -39,8 +39,9 @@ pub struct HiddenFiles {
 }
 
 impl HiddenFiles {
-    /// Searches the repository around `working_folder`. Of the files that the `work` added, a data file is
-    /// hidden if it holds private text, because a trial that parses it would get past the masking.
+    /// Searches the repository around `working_folder`. Of the files that the `work` added, a data
+    /// file is hidden if it holds private text, because a trial that parses it would get past the
+    /// masking.
     pub fn find(environment: &Environment, working_folder: &Path, work: &KnownWork) -> Self {
         let searched_at = clock::now();
         let private = PrivateFiles::current(environment, working_folder);

@@ -15,8 +15,8 @@ use super::private_files::PrivateFiles;
 /// they are now, secret files and their link targets, version control folders, folders that cannot
 /// be listed, and any regular file for which `also` returns true.
 ///
-/// An ignored file that the run's `snapshots` include is not hidden, unless it was the person's at the
-/// start. The judges get its diff, so the tests must run on it.
+/// An ignored file that the run's `snapshots` include is not hidden, unless it was the person's at
+/// the start. The judges get its diff, so the tests must run on it.
 pub fn find(
     private: &PrivateFiles,
     snapshots: Option<&Store>,
@@ -78,7 +78,8 @@ fn parts_without(path: PathBuf, work: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
     }
 }
 
-/// Returns whether `path` is the code of an installed package. A private file that equals it is the copy.
+/// Returns whether `path` is the code of an installed package. A private file that equals it is the
+/// copy.
 fn is_library_code(path: &Path, root: &Path) -> bool {
     is_source(&path.to_string_lossy())
         && path.ancestors().take_while(|part| *part != root).any(is_installed)

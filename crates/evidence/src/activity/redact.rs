@@ -158,8 +158,8 @@ fn prints_secret(command: &SimpleCommand, masker: &Masker) -> bool {
         || runs_secret_code(command, masker)
 }
 
-/// Returns whether `script` names a secret file to a command that may print it, through a variable or
-/// through `xargs`.
+/// Returns whether `script` names a secret file to a command that may print it, through a variable
+/// or through `xargs`.
 fn passes_secret_on(script: &Outline, masker: &Masker) -> bool {
     let names_file = |command: &SimpleCommand| {
         script.source.get(command.span.clone()).is_some_and(|text| mentions_secret(text, masker))

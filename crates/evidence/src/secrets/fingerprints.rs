@@ -124,8 +124,8 @@ pub(super) fn hash(piece: &[u8]) -> [u8; 8] {
     *Sha256::digest(piece).first_chunk().expect("a SHA-256 hash has 32 bytes")
 }
 
-/// Returns whether `line` seems to have a date or a time: eight digits in a row, or three numbers that
-/// are joined as in `9:05:30` and `2026年12月01日`.
+/// Returns whether `line` seems to have a date or a time: eight digits in a row, or three numbers
+/// that are joined as in `9:05:30` and `2026年12月01日`.
 fn has_time(line: &str) -> bool {
     let class_of = |c: char| match c {
         '0'..='9' => '#',

@@ -8,7 +8,8 @@ use anyhow::Result;
 use judgectl_guard::{FileAtRisk, GitStatus, Harm};
 use judgectl_snapshot::{Checkout, Coverage};
 
-use super::{Finding, Inspector, content_of};
+use super::listing::content_of;
+use super::{Finding, Inspector};
 use crate::guard::files::{expand, is_folder, walk};
 
 impl Inspector<'_> {
@@ -59,8 +60,8 @@ impl Inspector<'_> {
         self.first_lost(destinations, Harm::Overwrite)
     }
 
-    /// Returns the ignored file that git would overwrite by writing these `files`. It refuses to overwrite
-    /// any other.
+    /// Returns the ignored file that git would overwrite by writing these `files`. It refuses to
+    /// overwrite any other.
     pub(super) fn checked_out_over(
         &mut self,
         checkout: &Checkout,

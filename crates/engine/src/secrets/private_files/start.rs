@@ -65,8 +65,8 @@ impl PrivateFiles {
         files.save()
     }
 
-    /// Adds to the record the private files that the person has written, put in place or begun to ignore
-    /// after the time `since`, at which the run with these `snapshots` stopped.
+    /// Adds to the record the private files that the person has written, put in place or begun to
+    /// ignore after the time `since`, at which the run with these `snapshots` stopped.
     pub(crate) fn record_added_since(
         environment: &Environment,
         snapshots: &Store,
@@ -81,8 +81,8 @@ impl PrivateFiles {
         files.save()
     }
 
-    /// Adds to the record of an unfinished run, whose start a new run keeps. What that run did before it
-    /// `stopped_at` is its work, even if git ignores it by now.
+    /// Adds to the record of an unfinished run, whose start a new run keeps. What that run did
+    /// before it `stopped_at` is its work, even if git ignores it by now.
     pub(crate) fn continue_start(
         environment: &Environment,
         snapshots: &Store,
