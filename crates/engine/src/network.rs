@@ -25,7 +25,7 @@ errors! {
             hint "Export it in your shell, and start again."
             "シェルで export してから、起動し直してください。";
         InvalidKey { variable: String } =>
-            "{variable} holds characters that no key has"
+            "{variable} holds characters that are not valid in an API key"
             "{variable} に、キーには使えない文字が含まれています",
             hint "Copy the key again."
             "キーをコピーし直してください。";

@@ -21,7 +21,7 @@ pub struct FdExec {
 }
 
 impl FdExec {
-    /// Returns `None` if `args` only list files.
+    /// Reads the arguments of an `fd` call. Returns `None` if it only lists files, and runs no command.
     pub fn parse(args: Args) -> Option<Self> {
         let mut words = args.0.iter();
         let mut search = Vec::new();

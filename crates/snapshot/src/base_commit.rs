@@ -12,7 +12,8 @@ pub struct BaseCommit {
 }
 
 impl BaseCommit {
-    /// Returns `None` if `folder` is in no repository, or if git knows no commit `rev`.
+    /// Finds the base commit for `rev`. Returns `None` if `folder` is in no repository, or if git
+    /// knows no such commit.
     pub fn find(folder: &Path, rev: &str) -> Result<Option<Self>, SnapshotError> {
         let Some(checkout) = Checkout::around(folder)? else { return Ok(None) };
         if checkout.0.find_commit(rev)?.is_none() {

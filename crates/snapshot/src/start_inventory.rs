@@ -40,7 +40,8 @@ impl Store {
         fs::write(self.dir.join(FILE), bytes).map_err(SnapshotError::io(&self.dir))
     }
 
-    /// Returns `None` for a store that was created before inventories were kept.
+    /// Reads the inventory of the run's start. Returns `None` for a store that was created before
+    /// inventories were kept.
     pub fn start_inventory(&self) -> Option<StartInventory> {
         let bytes = fs::read(self.dir.join(FILE)).ok()?;
         let (left_out, stashes): (Vec<&[u8]>, &str) = postcard::from_bytes(&bytes).ok()?;

@@ -28,14 +28,14 @@ errors! {
             hint "Connect one, or use files with --input WAV and --output WAV."
                 "デバイスを接続するか、--input WAV と --output WAV でファイルを使ってください。";
         DeviceStopped =>
-            "it has stopped" "デバイスから応答がありません",
+            "the audio device has stopped" "デバイスから応答がありません",
             hint "Reconnect the device, or use files with --input WAV and --output WAV."
                 "デバイスを接続し直すか、--input WAV と --output WAV でファイルを使ってください。";
         UnsupportedSamples { format: String } =>
-            "its samples are {format}, which is not supported" "サンプル形式 {format} には対応していません",
+            "the sample format {format} is not supported" "サンプル形式 {format} には対応していません",
             hint "Choose another default device." "既定のデバイスを変更してください。";
         UnsupportedRate { rate: usize } =>
-            "its rate is {rate} Hz" "サンプリングレートが {rate} Hz です",
+            "the sample rate of {rate} Hz is not supported" "サンプリングレート {rate} Hz には対応していません",
             hint "Use a rate from 4,000 to 768,000 Hz." "4,000〜768,000 Hz のレートを使ってください。";
         Overloaded =>
             "sound comes faster than it can be handled" "音声の処理が追いつきません",
@@ -83,24 +83,24 @@ errors! {
     /// Why a connection was lost. It is shown as the cause of [`ServerProblem::Unreachable`].
     pub enum SocketError {
         NoAnswer =>
-            "it does not answer" "応答がありません",
+            "the voice server does not answer" "応答がありません",
             hint "Check the URL and the network, and that the server runs."
                 "URL とネットワーク、サーバーが動いていることを確認してください。";
         Closed =>
-            "it closed the connection" "サーバーが接続を閉じました",
+            "the voice server closed the connection" "サーバーが接続を閉じました",
             hint "Check the URL and the server's log." "URL とサーバーのログを確認してください。";
         ClosedWithReason { reason: String } =>
-            "it closed the connection ({reason})" "サーバーが接続を閉じました（{reason}）",
+            "the voice server closed the connection ({reason})" "サーバーが接続を閉じました（{reason}）",
             hint "Check the URL and the server's log." "URL とサーバーのログを確認してください。";
         NotRealtime =>
-            "it sent what is no Realtime event" "Realtime のイベントではないデータが届きました",
+            "the voice server sent a message that is not a Realtime event" "Realtime のイベントではないデータが届きました",
             hint "Check the URL: the server must speak OpenAI's Realtime protocol."
                 "URL が OpenAI の Realtime プロトコルに対応したサーバーのものか確認してください。";
         TooSlow =>
             "the connection is too slow for sound" "通信が遅すぎて音声を送れません",
             hint "Check the network." "ネットワークを確認してください。";
         SendTimedOut =>
-            "it takes no more sound" "サーバーが音声を受け取らなくなりました",
+            "the voice server has stopped accepting audio" "サーバーが音声を受け取らなくなりました",
             hint "Check the network, and that the server runs."
                 "ネットワークと、サーバーが動いていることを確認してください。";
     }

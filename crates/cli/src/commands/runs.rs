@@ -27,7 +27,7 @@ errors! {
             hint "Start one with /judge, `judgectl run` or `judgectl check`."
                 "/judge、`judgectl run`、`judgectl check` のいずれかで開始してください。";
         UnknownRun { id: String } =>
-            "{id:?} is no run of this folder" "このフォルダに {id:?} という実行はありません",
+            "this folder has no run named {id:?}" "このフォルダに {id:?} という実行はありません",
             hint "`judgectl status --all` lists the runs."
                 "`judgectl status --all` で実行の一覧を確認できます。";
         NotResumable =>

@@ -57,7 +57,7 @@ impl GateWrites {
             || self.ever.contains(path) && self.always.contains(&family(path))
     }
 
-    /// Returns whether the gates are known to write `path`, be it with the same content.
+    /// Returns whether the gates are known to write `path`, with new or with the same content.
     fn rewrites(&self, path: &str) -> bool {
         self.rewritten.contains(path) || self.has_seen(path)
     }

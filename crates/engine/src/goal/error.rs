@@ -32,7 +32,7 @@ errors! {
             hint "Say what to add to the goal, or give --criterion, --gate, --protect or a limit."
                 "ゴールに追加する内容を書くか、--criterion、--gate、--protect、上限のいずれかを指定してください。";
         AmendmentMovesBase =>
-            "an amended goal keeps its base" "ゴールを変更しても、差分の起点は変えられません",
+            "an amendment cannot change the base of the goal's diff" "ゴールを変更しても、差分の起点は変えられません",
             hint "To start the diff elsewhere, set the goal again with /judge."
                 "起点を変えるには、/judge でゴールを設定し直してください。";
     }

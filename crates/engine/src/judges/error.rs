@@ -55,12 +55,12 @@ errors! {
             hint "Upgrade it."
             "新しいバージョンに更新してください。";
         CannotConfine =>
-            "judgectl cannot confine it"
+            "judgectl cannot limit what this judge reads"
             "この判定役が読める範囲を judgectl では制限できません",
             hint "Use only a program that you trust as a command judge."
             "コマンド型の判定役には、信頼できるプログラムだけを使ってください。";
         ReplyTooLong { max_kib: usize } =>
-            "its reply is longer than {max_kib} KiB"
+            "the judge's reply is longer than {max_kib} KiB"
             "返答が {max_kib} KiB を超えています",
             hint "Have the judge print only its verdict and its reasons."
             "判定役が判定と理由だけを出力するようにしてください。";

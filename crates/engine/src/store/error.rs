@@ -17,7 +17,7 @@ errors! {
             hint "Check the work, and then set the goal again."
                 "作業の内容を確認してから、ゴールを設定し直してください。";
         Shortened { path: String } =>
-            "{path} has lost lines" "{path} の行が失われています",
+            "lines are missing from {path}" "{path} の行が失われています",
             hint "Check the work, and then set the goal again."
                 "作業の内容を確認してから、ゴールを設定し直してください。";
         NewerFormat { path: String, version: u64, supported: u64 } =>

@@ -29,7 +29,8 @@ impl Relay {
         Ok(Self { folder, requests: Lines::new(BufReader::new(requests)), responses })
     }
 
-    /// Returns the folder for which the other program's server must call [`Self::forward`].
+    /// Returns the folder that holds the relay's pipes. The server process passes it to
+    /// [`Self::forward`].
     pub fn folder(&self) -> &Path {
         self.folder.path()
     }

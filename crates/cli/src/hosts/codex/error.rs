@@ -16,11 +16,11 @@ errors! {
             "cannot read Codex's list of hooks" "Codex のフック一覧を解釈できません",
             hint "Upgrade judgectl and Codex." "judgectl と Codex を更新してください。";
         HooksRejected =>
-            "Codex does not take judgectl's hooks" "Codex が judgectl のフックを受け付けません",
+            "Codex does not load judgectl's hooks" "Codex が judgectl のフックを受け付けません",
             hint "Look for features.hooks = false, or ask your administrator about allow_managed_hooks_only."
                 "features.hooks = false になっていないか確認するか、allow_managed_hooks_only について管理者に問い合わせてください。";
         InstalledHooksMissing =>
-            "Codex does not take judgectl's hooks" "Codex が judgectl のフックを受け付けません",
+            "Codex does not load judgectl's hooks" "Codex が judgectl のフックを受け付けません",
             hint "Look for features.hooks = false, or ask your administrator about allow_managed_hooks_only. If some were deleted, run `judgectl install --agent codex`."
                 "features.hooks = false になっていないか確認するか、allow_managed_hooks_only について管理者に問い合わせてください。フックを削除した場合は、`judgectl install --agent codex` を実行してください。";
         HooksUntrusted { events: String } =>

@@ -45,7 +45,7 @@ errors! {
             hint "Ask whoever manages its settings to allow those rules."
             "このルールを使えるよう、設定の管理者に依頼してください。";
         ReadsOutsideWorkspace =>
-            "claude reads outside the workspace"
+            "the claude judge could read a file outside the workspace, which it must not"
             "claude が作業フォルダの外のファイルを読めてしまいます",
             hint "Check additionalDirectories in its settings."
             "設定の additionalDirectories を確認してください。";

@@ -28,7 +28,8 @@ pub struct ToolCall {
 }
 
 impl Completion {
-    /// Returns `None` for anything but a completion. OpenRouter sends errors with status 200 too.
+    /// Reads a server's response. Returns `None` for anything but a completion, since OpenRouter
+    /// sends errors with status 200 too.
     pub fn parse(body: &str) -> Option<Self> {
         let body: Value = serde_json::from_str(body).ok()?;
         let choice = &body["choices"][0];

@@ -40,7 +40,7 @@ errors! {
             hint "Put the final address in the judge's `base_url`."
             "判定役の `base_url` に、転送先のアドレスを指定してください。";
         RateLimited { said: String } =>
-            "the server limits the rate ({said})"
+            "the server's rate limit was reached ({said})"
             "サーバーのレート制限に達しました（{said}）",
             hint "Try again later, or add a judge with standby = true."
             "時間をおいてやり直すか、standby = true の判定役を追加してください。";
