@@ -46,7 +46,8 @@ pub trait AgentHost {
     /// Serves one call of `judgectl hook`, and returns the exit code.
     fn serve_hook(&self, args: &Hook) -> Result<u8>;
 
-    /// Returns the further folders that the session in `root` was given, as with `--add-dir`.
+    /// Returns the additional working folders that the agent's session in `root` was given, as with
+    /// `--add-dir`.
     fn added_folders(&self, host: &Host, root: &Path, environment: &Environment) -> Vec<PathBuf>;
 
     /// Returns the scripts that the agent's shell reads before each command.
@@ -62,12 +63,14 @@ pub trait AgentHost {
         None
     }
 
-    /// Adds the host's settings in `project` to the environment of a shell.
+    /// Returns a shell's [`Environment`] with the settings from the host's settings files in
+    /// `project` attached.
     fn with_project_settings(&self, shell: Environment, _project: &Path) -> Environment {
         shell
     }
 
-    /// Predicts the environment that our hooks will find in a session which is started from `shell`.
+    /// Predicts the environment variables and settings that judgectl's hooks will find in an agent
+    /// session which is started from `shell`.
     fn session_environment(
         &self,
         shell: &Environment,

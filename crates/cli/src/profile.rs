@@ -16,7 +16,8 @@ pub struct Profile {
     /// The folder for the installed binary. Each host has its own, so that an upgrade in one host
     /// cannot break the other.
     pub binary_folder: &'static str,
-    /// Whether the host has a band above the prompt and a pane, which the mod draws in.
+    /// Whether the host has a status area above the prompt and a pane, which judgectl's plugin
+    /// draws in.
     pub has_display: bool,
     pub reports_cost: bool,
     /// Whether the host continues a turn by itself when a usage limit has reset.
@@ -24,7 +25,7 @@ pub struct Profile {
     /// Whether a round is decided while other hooks may still be writing files. A release must then be
     /// confirmed when the host's turn has ended.
     pub decides_before_turn_ends: bool,
-    /// Returns the flags that allow the tools of these names.
+    /// Returns the host's command-line flags that permit the agent to use the named tools.
     pub permission_flags: fn(&[String]) -> String,
     /// Formats the advice on resuming a run from a shell, given the run's id and its session's id.
     pub resume_advice: fn(Language, &str, &str) -> String,

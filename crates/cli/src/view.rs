@@ -29,10 +29,11 @@ use judgectl_evidence::secrets::remask;
 use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
-/// The mark for a line break, where a script must fit on one line.
+/// The symbol that replaces each line break when a script must be shown on one line.
 pub const LINE_BREAK: &str = " ⏎ ";
 
-/// Where the person is reading, which decides what commands they are told to type.
+/// Whether the user reads the output in an agent's session or at a shell, which decides what
+/// commands they are told to type.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reader {
     InSession(Agent),

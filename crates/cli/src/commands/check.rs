@@ -172,7 +172,8 @@ fn workspace_root(args: &Check) -> Result<Option<PathBuf>> {
     Ok(Some(folder.canonicalize()?))
 }
 
-/// Returns the goal from the flags or, if they give none, from the session.
+/// Returns the goal to judge by, from the command-line flags or, if they give none, from the
+/// session's transcript.
 fn request(args: &Check, session: &WorkSummary, config: &Config) -> Result<GoalRequest> {
     let trusted_revision = args.base.clone().filter(|_| args.untrusted);
     let request =

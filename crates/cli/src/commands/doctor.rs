@@ -30,7 +30,7 @@ use crate::host::AgentHost;
 use crate::view::{Line, Tone, duration, pad, terminal, terms};
 use crate::{hosts, language};
 
-/// The width of the column that names what a row has checked.
+/// The width of the column in `judgectl doctor`'s output that names what each row has checked.
 const NAME_COLUMNS: usize = 8;
 
 errors! {
@@ -182,7 +182,7 @@ async fn examine_host(
     }
 }
 
-/// Prints a row for a problem that the loop can work around, which leaves the exit code at 0.
+/// Prints a row for a problem that judgectl can work around, which leaves the exit code at 0.
 fn warn(name: &str, text: &str) {
     print_row(("WARN  ", Tone::Warn), name, text);
 }
@@ -230,8 +230,8 @@ async fn examine_sandboxes(
     results.iter().filter_map(|(_, result)| apparmor_fix(result.as_ref().err()?)).collect()
 }
 
-/// Runs each candidate's self-test. It uses a temporary folder, because `doctor` is often run from the
-/// home folder.
+/// Runs the self-test of each sandbox that this machine may support. It uses a temporary folder,
+/// because `doctor` is often run from the home folder.
 async fn test_candidates(environment: &Environment) -> Result<Vec<(Candidate, Result<()>)>> {
     let folder = files::private_temporary_folder()?;
     let own_program = files::current_program()?;

@@ -161,8 +161,8 @@ fn read_goals<'a>(args: &args::Queue, context: GoalContext<'a>) -> Result<Vec<Qu
     Ok(goals)
 }
 
-/// Returns the goal as it was typed, followed by each file that it names and that the `workspace`
-/// lacks or has in another version.
+/// Returns the goal as it was typed, followed by the text of each file that the goal names and that
+/// the `workspace` lacks or has in another version.
 fn with_uncommitted_files(goal: &QueuedGoal, workspace: &Path) -> String {
     let terms = goal.draft.terms();
     let is_missing = |file: &&GoalFile| {

@@ -104,7 +104,8 @@ pub fn run(args: &args::Run, environment: &Environment) -> Result<u8> {
     finish(&ledger, &Report::of(&ledger), args.format, flags.record.as_deref(), environment)
 }
 
-/// Returns the judges, once both they and the host are known to work.
+/// Returns the panel of judges, after checking that both the judges and the agent's host program
+/// work.
 pub async fn ready_panel(
     host: &dyn AgentHost,
     config: &Config,

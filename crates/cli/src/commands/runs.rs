@@ -170,8 +170,8 @@ fn write_output(args: &Output, content: &str) -> Result<u8> {
     Ok(0)
 }
 
-/// Loads the recording that `which` names. If it names a run instead of a file, returns that run's
-/// recording and its ledger.
+/// Loads the recording that `selector` names. If it names a run instead of a file, returns that
+/// run's recording and its ledger.
 fn recording(
     selector: &RunSelector,
     environment: &Environment,

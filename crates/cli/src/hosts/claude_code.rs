@@ -41,8 +41,8 @@ impl AgentHost for ClaudeCode {
         Profile::of(Agent::Claude)
     }
 
-    /// Tells the callers apart by `--host`: a command hook passes the host's process id in it, and
-    /// the mod does not.
+    /// Serves one call of `judgectl hook` from Claude Code, and tells the two callers apart by
+    /// `--host`: a command hook passes the host's process id in it, and the mod does not.
     fn serve_hook(&self, args: &Hook) -> Result<u8> {
         let input = io::read_to_string(io::stdin())?;
         match args.host {

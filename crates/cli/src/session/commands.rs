@@ -27,7 +27,8 @@ use crate::view::{
 
 /// The maximum size of the remark that is stored when the person resumes a goal.
 const MAX_REMARK_BYTES: usize = 64 << 10;
-/// How many runs are searched for a goal that a new one replaces. An older one just stays halted.
+/// How many runs are searched for a goal that a new one replaces. A goal in an older run just stays
+/// halted.
 const RECENT_RUNS: usize = 20;
 const ALL_RUNS: usize = usize::MAX;
 
@@ -109,8 +110,9 @@ impl Commands<'_> {
         self.screen.reply().answer = Some(CommandAnswer { text: joined(lines), code });
     }
 
-    /// Returns this session's latest goal. It also searches the stored runs, because the memo has
-    /// no ticket for a goal that has ended or that `judgectl run` set. It looks at the latest `depth` runs.
+    /// Returns this session's latest goal. It also searches the stored runs, because the session's
+    /// saved state does not name a goal that has ended or that `judgectl run` set. It looks at the
+    /// latest `depth` runs.
     fn latest_goal(&self, depth: usize) -> Result<Option<Ledger>> {
         let connection = self.connection;
         let is_ours = |ledger: &Ledger| {
@@ -202,8 +204,9 @@ impl Commands<'_> {
         Ok(())
     }
 
-    /// Sends an `event` that sets, amends or ends a goal, and returns the goal if its turn can
-    /// begin. If the goal is no longer running, its closing lines become the command's answer.
+    /// Applies an `event` that sets, amends or ends a goal, and returns the goal's ledger if the
+    /// agent's next turn can begin. If the goal is no longer running, its closing lines become the
+    /// command's answer.
     async fn prepare(&self, ledger: Ledger, event: HostEvent) -> Result<Option<Ledger>> {
         let watch = |ledger: &Ledger, event| self.screen.show(ledger, event);
         let mut runner = self.connection.runner_of(Some(ledger), &watch);

@@ -24,7 +24,7 @@ use crate::view::Reader;
 /// How much of a command's output the journal keeps. A host keeps about the same amount.
 const JOURNALLED_BYTES: usize = 32 << 10;
 
-/// One call from a session, with what is known about that session and its host.
+/// One hook call from an agent's session, with what is known about that session and its host.
 pub struct Connection {
     pub context: Context,
     pub environment: Environment,
@@ -59,13 +59,14 @@ impl Connection {
         })
     }
 
-    /// Returns a runner for the goal and the review in the memo, leaving out any that another host
-    /// owns.
+    /// Returns a [`SessionRunner`], which handles the host's events, for the goal and the review
+    /// that the session's saved state names. A run that another host process owns is left out.
     pub fn runner<'c>(&'c self, watch: &'c dyn Fn(&Ledger, RunEvent)) -> Result<SessionRunner<'c>> {
         Ok(self.runner_of(self.goal()?, watch))
     }
 
-    /// Returns a runner for `goal` and the memo's review, leaving out any that another host owns.
+    /// Returns a [`SessionRunner`], which handles the host's events, for `goal` and for the review
+    /// that the session's saved state names. A run that another host process owns is left out.
     pub fn runner_of<'c>(
         &'c self,
         goal: Option<Ledger>,
@@ -92,7 +93,8 @@ impl Connection {
         SessionRunner { environment, situation, shell_scripts, jobs: None, goal, review, watch }
     }
 
-    /// Opens the goal that the session's memo names, whether it is running or halted.
+    /// Opens the ledger of the goal that the session's saved state names, whether that goal is
+    /// running or halted.
     pub fn goal(&self) -> Result<Option<Ledger>> {
         self.context.memo.goal.as_ref().map(Ticket::open).transpose()
     }
@@ -132,7 +134,7 @@ impl Connection {
         is_other.then(|| ledger.live_host())?
     }
 
-    /// Returns whether the session shows a band above the prompt and a pane.
+    /// Returns whether the session can show judgectl's status area above the prompt, and its pane.
     pub fn has_display(&self) -> bool {
         self.agent_host.profile().has_display && !self.context.headless
     }

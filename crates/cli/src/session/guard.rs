@@ -24,7 +24,7 @@ pub enum Ruling {
     Refuse(Refusal),
 }
 
-/// Decides whether a tool call may run, and first saves what it would discard.
+/// Decides whether a tool call may run, and first backs up the files that the call would discard.
 /// `is_allowed` means that the person was asked about this call and approved it.
 pub fn rule(
     action: &Action,

@@ -46,7 +46,8 @@ impl<'c> Screen<'c> {
         self.reply.borrow_mut()
     }
 
-    /// Shows one event of a run, in the band, the log, a toast or the voice.
+    /// Shows one event of a run, in the status area above the prompt, the host's log, a toast or
+    /// the voice assistant.
     pub fn show(&self, ledger: &Ledger, event: RunEvent) {
         let run = &ledger.run;
         let language = run.terms().language;
@@ -145,8 +146,8 @@ impl<'c> Screen<'c> {
         }
     }
 
-    /// Updates the reply with what the host must remember about the session's runs, and what it
-    /// shows for them.
+    /// Updates the reply with what the host must remember about the session's runs, and with the
+    /// status that the host shows for those runs.
     pub fn settle(&self, SessionRunner { goal, review, .. }: &SessionRunner) {
         let is_open = |ledger: &&Ledger| !ledger.run.has_ended();
         let is_running = |ledger: &&Ledger| ledger.run.is_running();
@@ -187,7 +188,8 @@ impl<'c> Screen<'c> {
         }
     }
 
-    /// Ends a run whose stored state was edited or deleted, and tells the person by every means.
+    /// Ends a run whose stored state was edited or deleted, and tells the user through the log, a
+    /// toast, the voice assistant and the `notify` command.
     pub fn report_damage(&self, error: &anyhow::Error) {
         let connection = self.connection;
         let language = connection.language();

@@ -20,23 +20,24 @@ use super::Connection;
 use crate::view::obstacles::describe;
 use crate::view::{rounds, shorten, story};
 
-/// How long a write to the voice may take, so that a stuck voice cannot block a hook.
+/// How long a write to the socket of `judgectl-voice` may take, so that a stuck voice process
+/// cannot block a hook.
 const WRITE_TIMEOUT: Duration = Duration::from_secs(1);
 const GOAL_COLUMNS: usize = 300;
 
-/// Sends notes to the session's voice process. The texts of runs and obstacles were masked when
-/// they were recorded, so `remask` is enough here.
+/// Sends status messages to the session's `judgectl-voice` process. The texts of runs and obstacles
+/// were masked when they were recorded, so `remask` is enough here.
 pub struct Voice<'c>(pub &'c Connection);
 
 impl Voice<'_> {
-    /// Returns the path of the voice's socket. It is in the state folder, which only the person can
-    /// read and which the guard keeps the agent out of.
+    /// Returns the path of the Unix socket that `judgectl-voice` listens on. It is in the state
+    /// folder, which only the person can read and which the guard keeps the agent out of.
     pub fn socket(&self) -> PathBuf {
         self.0.environment.state_folder().join("voice").join(self.0.host.pid.to_string())
     }
 
-    /// Sends notes to the voice, if it is on. A failure is ignored, since the voice may have just
-    /// exited.
+    /// Sends status messages to `judgectl-voice`, if it is on. A failure is ignored, since that
+    /// process may have just exited.
     pub fn tell(&self, notes: impl FnOnce() -> Vec<SessionNote>) {
         let send = |notes: Vec<SessionNote>| -> Result<()> {
             let mut stream = UnixStream::connect(self.socket())?;
@@ -92,8 +93,8 @@ impl Voice<'_> {
         });
     }
 
-    /// Tells the voice that a turn has ended. While a goal is set the agent's "done" is only a
-    /// claim, so its answer is spoken only if the request was spoken.
+    /// Tells `judgectl-voice` that the agent's turn has ended. While a goal is set the agent's
+    /// "done" is only a claim, so its answer is spoken only if the request was spoken.
     pub fn end_turn(&self, reason: EndReason, obstacle: Option<&Obstacle>, was_spoken: bool) {
         self.tell(|| {
             let language = self.0.language();
@@ -111,7 +112,7 @@ impl Voice<'_> {
     }
 }
 
-/// Returns the note that gives the voice a goal's text and current status.
+/// Returns the message that gives `judgectl-voice` a goal's text and current status.
 fn status_note(run: &Run) -> SessionNote {
     let language = run.terms().language;
     let goal = format!("{}: {}", language.goal(), shorten(&run.terms().goal.text, GOAL_COLUMNS));
@@ -120,7 +121,8 @@ fn status_note(run: &Run) -> SessionNote {
     SessionNote::Goal { standing: remask(&lines.join("\n")), is_asking: is_asking(run), language }
 }
 
-/// Returns the news that a run has halted or ended, and what the person can do next.
+/// Returns the message for `judgectl-voice` that announces that a run has halted or ended, and says
+/// what the person can do next.
 fn conclusion(run: &Run) -> SessionNote {
     let language = run.terms().language;
     let next = match run.state() {

@@ -11,13 +11,14 @@ use judgectl_messages::Language;
 use super::decisions::outcome_line;
 use super::{Line, Tone, rounds, story, trials};
 
-/// The most trials that the band shows, to keep it short. The round's summary lists the cited ones.
+/// The most trials that the status area above the prompt shows, to keep it short. The round's
+/// summary lists the trials that the verdicts cite.
 const MAX_TRIALS: usize = 5;
 
 /// The progress of each gate and judge in one round.
 pub struct Board {
-    /// The run's terms, with the default tests added to the gates, and a standby in the seat that it
-    /// has taken.
+    /// The run's terms, with the default tests added to the gates, and with each standby judge that
+    /// has stepped in listed in place of the judge that it replaced.
     terms: Terms,
     /// The number of rounds that had been judged when the current round limit began to count.
     after: u32,
@@ -56,7 +57,7 @@ impl Board {
         Self::new(run.terms(), run.leg().after, run.next_round_number(true))
     }
 
-    /// Updates the board with one event of the round.
+    /// Updates the displayed status of the gates, judges and trials with one event of the round.
     pub fn show(&mut self, event: &RunEvent) {
         let position = |examiner| match examiner {
             Examiner::Gate(index) => index,
@@ -114,7 +115,8 @@ impl Status {
     }
 }
 
-/// Returns the lines of the band above the prompt. `board` is given while a round is running.
+/// Returns the lines of the status area above the host's prompt. `board` is given while a round is
+/// running.
 pub fn band(run: &Run, board: Option<&Board>) -> Vec<Line> {
     let terms = run.terms();
     let language = terms.language;

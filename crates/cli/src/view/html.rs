@@ -36,7 +36,8 @@ struct RunView<'r> {
 struct LegView<'r> {
     terms: &'r Terms,
     judges: String,
-    /// The name of the judge in each seat of each round, which heads a column of the results grid.
+    /// The column headings of the results grid: the name of each judge on the panel, for each
+    /// round.
     columns: Vec<&'r str>,
     /// The rows of the results grid: one for each gate, each criterion and the verdict. A gate has
     /// one cell per round, and the other rows have one per judge and round.
@@ -67,7 +68,8 @@ impl RunView<'_> {
     }
 }
 
-/// A text that may be Markdown. Only its code and its headings are set apart.
+/// A text that may be Markdown. When it is rendered as HTML, only its code and its headings get
+/// their own formatting.
 #[derive(Template)]
 #[template(path = "prose.html")]
 struct Prose<'t>(Vec<Part<'t>>);

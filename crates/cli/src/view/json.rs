@@ -76,9 +76,9 @@ struct TrialReport {
     id: String,
     judge: String,
     command: Masked,
-    /// The exit code on the judged files.
+    /// The exit code of the trial's script when it ran on the judged files.
     exit: Option<i32>,
-    /// The exit code on the files before the work.
+    /// The exit code of the trial's script when it ran on the files as they were before the work.
     before: Option<i32>,
     ending: Exit,
     output: Masked,
@@ -125,7 +125,7 @@ struct JudgeReport {
     #[serde(rename = "millis", with = "judgectl_evidence::millis")]
     duration: Duration,
     usage: Usage,
-    /// The judges that could not answer, and whose place this one took.
+    /// The judges that could not answer, and whom this judge replaced.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     replaced: Vec<JudgeReport>,
 }

@@ -11,9 +11,11 @@ use self::escape::{cell, fenced, line, paragraphs};
 use super::summary::{CheckResult, Criterion, ShownTrial, Summary};
 use super::{clip, shorten};
 
-/// GitHub takes 65,536 characters in a comment. The rest is left for what a workflow adds.
+/// The most bytes in a Markdown report. GitHub takes 65,536 characters in a comment, and the rest
+/// is left for what a workflow adds.
 const MAX_BYTES: usize = 60_000;
-/// The room that is kept for the sections' headings, the notes on what was left out, and the footer.
+/// The bytes of a GitHub comment that are reserved for the sections' headings, the notes on what
+/// was left out, and the footer.
 const RESERVED_BYTES: usize = 5_000;
 /// The widths to which a sentence, a table's text and a judge's remark are cut.
 const SENTENCE_COLUMNS: usize = 1_000;
@@ -58,7 +60,8 @@ impl Comment {
     }
 }
 
-/// Returns the comment on a run. The `warning` tells of something that happened after it.
+/// Returns a run's summary as Markdown for a GitHub comment. The `warning` tells of something that
+/// happened after the run.
 pub fn comment(recording: &Recording, warning: Option<&str>) -> String {
     let summary = Summary::of(recording);
     let language = summary.language;
@@ -104,7 +107,7 @@ fn criterion_row(criterion: &Criterion) -> String {
     format!("| C{number} | {} | **{result}** | {proof} |\n", text_cell(text))
 }
 
-/// Returns as much of a judge's reason as suits a table.
+/// Shortens a judge's reason to its first line, cut to the width of a table cell.
 fn in_cell(reason: &str) -> String {
     match reason.split_once('\n') {
         Some((first, _)) => clip(&format!("{first} …"), CELL_COLUMNS),
@@ -112,7 +115,8 @@ fn in_cell(reason: &str) -> String {
     }
 }
 
-/// Returns the objections to a criterion that its row has no room for, such as those with code.
+/// Returns the judges' objections to a criterion that are too long for its table row, such as those
+/// with code.
 fn long_objections(criterion: &Criterion) -> impl Iterator<Item = String> {
     let long = criterion
         .marks
@@ -138,7 +142,8 @@ fn trial_block(language: Language, trial: &ShownTrial) -> String {
     format!("\n{caption}\n{}", folded(&language.script_and_output(), &body))
 }
 
-/// Hides `body` behind `label`, which must be judgectl's own words.
+/// Wraps `body` in a collapsed `<details>` block titled `label`. The label is not escaped, so it
+/// must be judgectl's own words.
 fn folded(label: &str, body: &str) -> String {
     format!("\n<details><summary>{label}</summary>\n\n{body}\n</details>\n")
 }

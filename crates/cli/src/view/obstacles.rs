@@ -23,7 +23,7 @@ pub fn describe(obstacle: &Obstacle, language: Language) -> String {
 }
 
 /// Explains why a headless host, which printed `output`, left the work unjudged. `without_hooks`
-/// says where to look if none of our hooks has run.
+/// gives the troubleshooting advice that is added if none of judgectl's hooks has run.
 pub fn host_exit(
     run: &Run,
     agent: Agent,

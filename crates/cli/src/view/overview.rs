@@ -35,7 +35,8 @@ pub struct Row {
     commit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     merged: Option<bool>,
-    /// What the outcome rests on, and what else the person should know before they merge.
+    /// The explanation of the run's outcome, and anything else that the user should know before
+    /// merging its branch.
     #[serde(skip)]
     pub remarks: Vec<String>,
     /// The warning that the branch is no longer what was judged. It is among the remarks too.

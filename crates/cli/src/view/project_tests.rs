@@ -6,7 +6,7 @@ use judgectl_messages::Language;
 
 use super::{Line, Tone, shorten};
 
-/// The most tests that one sentence names. The JSON has more.
+/// The most tests that one sentence names. The JSON report names more.
 const MAX_NAMES: usize = 5;
 const NAME_COLUMNS: usize = 100;
 
@@ -37,7 +37,8 @@ pub fn line(language: Language, test: &TestRun) -> Line {
     Line::new().with(format!("{} ", language.tests()), tone).text(result(language, test))
 }
 
-/// Describes the try of a test command before the first turn, and so what later rounds can run.
+/// Describes the result of running a test command once before the agent's first turn, which shows
+/// whether later rounds can run it.
 pub fn first_try(language: Language, test: &TestRun) -> Line {
     let command = &test.run.command;
     let TestCounts { passed, failed, .. } = test.counts.unwrap_or_default();
@@ -86,7 +87,8 @@ fn headline(language: Language, test: &TestRun) -> String {
     }
 }
 
-/// Returns the counts in parentheses, or nothing if the runner named no tests.
+/// Formats the numbers of passed, failed and skipped tests in parentheses. Returns an empty string
+/// if the test runner's output named no tests.
 fn counts(language: Language, test: &TestRun) -> String {
     let Some(TestCounts { passed, failed, skipped, total, .. }) = test.counts else {
         return String::new();
@@ -102,7 +104,8 @@ fn counts(language: Language, test: &TestRun) -> String {
     )
 }
 
-/// Lists the first of these `tests`, which may be only some of the `count` that there are.
+/// Lists the first few names in `tests`, and says how many more there are. `count` is the total, of
+/// which `tests` may hold only some.
 fn names(language: Language, tests: &[Masked], count: usize) -> Option<String> {
     let shown: Vec<_> =
         tests.iter().take(MAX_NAMES).map(|name| shorten(name, NAME_COLUMNS)).collect();

@@ -132,7 +132,8 @@ fn judges_skipped(language: Language, round: &RoundRecord) -> Option<Line> {
     (!round.counterexamples.is_empty()).then_some(line)
 }
 
-/// Names the other checkouts that hold a part of the work, if there are any.
+/// Returns a line that names the other git checkouts which hold a part of the agent's work, if
+/// there are any.
 pub fn other_checkouts(language: Language, round: &RoundRecord) -> Option<Line> {
     let folders = &round.facts.other_checkouts;
     let text = language.other_checkouts(&joined_by_commas(folders.iter()));

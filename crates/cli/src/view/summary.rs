@@ -26,14 +26,15 @@ pub struct Summary<'r> {
     pub language: Language,
     pub title: String,
     pub reason: String,
-    /// What limits the outcome's worth, such as a waiver or files that no judge was sent.
+    /// Warnings that qualify the run's outcome, such as a waived criterion or files that no judge
+    /// was sent.
     pub caveats: Vec<String>,
     pub criteria: Vec<Criterion>,
     pub checks: Vec<CheckResult<'r>>,
     /// What the judges said beside their reasons for the criteria, each after the judge's name.
     pub remarks: Vec<(&'r str, String)>,
     pub counterexamples: Vec<ShownTrial<'r>>,
-    /// The other trials that a verdict cites.
+    /// The trials that a verdict cites, apart from the counterexamples.
     pub cited: Vec<ShownTrial<'r>>,
     /// The trials that no verdict cites.
     pub uncited: Vec<ShownTrial<'r>>,
@@ -50,14 +51,16 @@ pub struct Criterion {
     pub verdict: Option<Verdict>,
     /// The verdict's label, or the reason why there is none.
     pub result: String,
-    /// What an OK rests on.
+    /// The evidence for the criterion's OK verdict: a line for each trial that supports it, or a
+    /// line saying that the judges only read the work.
     pub proof: Vec<String>,
     pub marks: Vec<(String, Mark)>,
 }
 
 /// The result of a gate, or of the project's tests.
 pub struct CheckResult<'r> {
-    /// `None` for tests that neither passed nor block the goal.
+    /// The verdict on a gate or on the project's tests. It is `None` for tests that neither passed
+    /// nor block the goal.
     pub verdict: Option<Verdict>,
     pub text: String,
     pub run: &'r CheckRun,

@@ -40,7 +40,8 @@ pub fn release(terms: &Terms, round: &RoundRecord) -> String {
     sentences.join(&language.between_sentences())
 }
 
-/// Says in one sentence that a goal is met, and names any standby that has judged it.
+/// Says in one sentence that a goal is met, and names any standby judge that answered in place of
+/// another.
 pub fn release_briefly(language: Language, round: &RoundRecord) -> String {
     let met = if round.gates.is_empty() {
         language.released_without_gates()
@@ -53,7 +54,8 @@ pub fn release_briefly(language: Language, round: &RoundRecord) -> String {
     Vec::from_iter([met].into_iter().chain(standbys)).join(&language.between_sentences())
 }
 
-/// Returns a sentence for each trial that an OK cites although it failed.
+/// Returns a sentence for each trial that a judge cites for an OK verdict although the trial
+/// failed.
 pub fn failed_citations(terms: &Terms, round: &RoundRecord) -> Vec<String> {
     let sentences = round.answers.iter().flat_map(|answer| {
         answer.failed_citations(terms).into_iter().filter_map(|trial| {
@@ -133,7 +135,7 @@ pub fn trial_line(language: Language, judge: &str, trial: &Trial) -> Line {
     trial_heading(language, judge, trial).text(script_line(&trial.script.shown, SCRIPT_COLUMNS))
 }
 
-/// Formats a trial with its script. A script of several lines keeps them.
+/// Formats a trial with its script. A multi-line script is shown on separate lines.
 pub fn trial_lines(language: Language, judge: &str, trial: &Trial) -> Vec<Line> {
     let script = trial.script.shown.trim_end();
     if !script.contains('\n') {

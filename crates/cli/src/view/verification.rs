@@ -28,7 +28,8 @@ pub struct Summary<'a> {
 }
 
 impl<'a> Summary<'a> {
-    /// Describes the `verification` of a recording, or that it holds no release.
+    /// Summarizes the result of `judgectl verify` for a recording. Without a `verification`, the
+    /// summary says that the recording holds no met goal.
     pub fn of(recording: &Recording, verification: Option<&'a Verification>) -> Self {
         let terms = recording.legs.last().map(|leg| &leg.terms);
         let language = terms.map(|terms| terms.language).unwrap_or_default();

@@ -10,7 +10,7 @@ use judgectl_messages::{Explain, errors};
 use judgectl_sys::text;
 use serde::Deserialize;
 
-/// GitHub sends no larger event.
+/// The size limit for a pull request's event file. GitHub sends no larger event.
 const MAX_EVENT_BYTES: u64 = 25 << 20;
 
 errors! {
@@ -41,7 +41,8 @@ struct User {
     kind: String,
 }
 
-/// Returns `request` with the goal of the pull request in the event file at `path`, and with room for it.
+/// Returns `request` with the goal of the pull request in the event file at `path`, and with a
+/// packet size limit that has room for that goal, unless a limit was already given.
 pub fn with_goal(mut request: GoalRequest, path: &Path, config: &Config) -> Result<GoalRequest> {
     let event: Event = serde_json::from_str(&text::read(path, MAX_EVENT_BYTES)?)
         .explain(|| PullRequestError::NoPullRequest { path: path.display().to_string() })?;

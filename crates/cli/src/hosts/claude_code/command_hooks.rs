@@ -196,8 +196,9 @@ fn tools_ran(batch: &[ToolCall], calls: &Calls, connection: &Connection) -> Host
 }
 
 impl ToolCall {
-    /// Returns the call's result as the model got it. A refusal by judgectl's guard loses the host's
-    /// prefix, so that it is not mistaken for a missing permission.
+    /// Returns the call's result as the model got it. If judgectl's guard refused the tool call,
+    /// Claude Code's "hook error" prefix is removed, so that the refusal is not mistaken for a
+    /// missing permission.
     fn output(&self) -> String {
         let blocks =
             self.tool_response.as_array().into_iter().flatten().map(|block| &block["text"]);

@@ -16,10 +16,12 @@ use serde_json::Value;
 
 use super::launch::SessionLaunch;
 
-/// Makes Claude Code withhold credentials from the programs that it starts.
+/// The environment variable that makes Claude Code withhold credentials from the programs that it
+/// starts.
 const SCRUB_CREDENTIALS: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB";
 
-/// Returns the trusted environment of the Claude Code process `host`, as seen from a child of it.
+/// Returns the environment variables of the Claude Code process `host` that come from the user's
+/// shell or own settings, and not from a project. It must be called from a child of that process.
 pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Environment> {
     let launch = SessionLaunch::of(host);
     let inherited = Environment::inherited()?;
@@ -79,7 +81,8 @@ pub fn of_future_session(shell: &Environment, project: &Path, is_headless: bool)
     environment
 }
 
-/// Adds the project's settings to the environment of a shell, so that a judge can compare accounts.
+/// Returns a shell's [`Environment`] with the project's Claude Code settings attached, so that a
+/// judge's account can be compared with the one that the project's sessions use.
 pub fn in_project(shell: &Environment, project: &Path) -> Environment {
     let mut environment = shell.clone();
     environment.session.sources = project_sources(project);

@@ -72,7 +72,8 @@ pub fn record_added(session: &str, folder: &str, environment: &Environment) -> R
     })
 }
 
-/// Appends `folder` to one session's list, and removes the expired lists beside it.
+/// Appends `folder` to the file that lists one session's `/add-dir` folders, and removes the
+/// expired lists of other sessions.
 fn append_to_list(list: &Path, folder: &str) -> Result<()> {
     let lists = list.parent().unwrap_or(list);
     files::create_private_folder(lists)?;

@@ -41,13 +41,13 @@ errors! {
     }
 }
 
-/// A runner of `claude plugin` commands.
+/// Runs `claude plugin` commands, to install, list and remove judgectl's Claude Code plugin.
 pub struct Plugins<'e> {
     pub program: PathBuf,
     pub environment: &'e Environment,
 }
 
-/// One entry of `claude plugin list --json`.
+/// One installed Claude Code plugin, as `claude plugin list --json` describes it.
 #[derive(Deserialize)]
 pub struct InstalledPlugin {
     id: String,

@@ -36,7 +36,8 @@ errors! {
     }
 }
 
-/// The launch of the process that runs a Claude Code session.
+/// The command-line arguments and environment variables that a Claude Code session's process was
+/// started with.
 pub struct SessionLaunch {
     pid: u32,
     process: Launch,
@@ -80,7 +81,8 @@ impl SessionLaunch {
         kind.is_some_and(|kind| kind == "bg")
     }
 
-    /// Finds the job by the process id, because a project's settings could change `CLAUDE_JOB_DIR`.
+    /// Returns the command-line flags in a background session's job file. The file is found by the
+    /// session's process id, because a project's settings could change `CLAUDE_JOB_DIR`.
     fn job_flags(&self, environment: &Environment) -> Option<Vec<String>> {
         let home = settings::home(environment);
         let session = settings::read(&home.join(format!("sessions/{}.json", self.pid)));
@@ -89,7 +91,8 @@ impl SessionLaunch {
     }
 }
 
-/// Finds the daemon by its status file. It need not be an ancestor of the session, since a restarted
+/// Returns the arguments and environment variables of Claude Code's background daemon, which is
+/// found by its status file. The daemon need not be an ancestor of the session, since a restarted
 /// daemon adopts the sessions of the previous one.
 fn find_daemon(environment: &Environment) -> Option<Launch> {
     let status = settings::read(&settings::home(environment).join("daemon.status.json"));

@@ -49,8 +49,9 @@ impl Launcher for ClaudeLauncher {
         format!("/judgectl:{command} {text}")
     }
 
-    /// Retries once without the skills' check that mods are on, which fails where Bash is denied.
-    /// That is safe once the mod has claimed the run, because it proves that mods are on.
+    /// Returns whether to start Claude Code again after it exited before the first turn. The one
+    /// retry omits the skills' check that mods are on, which fails where Bash is denied. That is
+    /// safe once the mod has claimed the run, because it proves that mods are on.
     fn prepare_retry(&mut self, run: &Run) -> bool {
         let is_unstarted = run.host.is_some() && !run.turns.has_begun && run.is_running();
         is_unstarted && std::mem::replace(&mut self.ready_check, ReadyCheck::Off) == ReadyCheck::On

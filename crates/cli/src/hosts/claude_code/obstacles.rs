@@ -16,8 +16,8 @@ pub fn of_failure(message: &Masked) -> Obstacle {
     }
 }
 
-/// Classifies a dialog. Claude Code reports every dialog, even the guard's, as a request for
-/// permission to use a tool.
+/// Returns the obstacle that a goal waits on while Claude Code shows a dialog to the user. Claude
+/// Code reports every dialog, even the guard's, as a request for permission to use a tool.
 pub fn of_dialog(tool: Masked, input: &Value) -> Obstacle {
     match tool.as_str() {
         "AskUserQuestion" if input["questions"][0]["header"] == "judgectl" => Obstacle::Guard,

@@ -37,13 +37,13 @@ use crate::view::terminal::print_json;
 const COLUMNS: usize = 74;
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-/// One call of a hook, with its input and environment.
+/// One call of a judgectl hook by Codex, with its JSON input and its environment variables.
 struct Call {
     input: String,
     payload: Payload,
     /// The id of the Codex process that runs the hook.
     server: u32,
-    /// The process id of the Codex terminal whose environment this process has adopted.
+    /// The process id of the Codex terminal whose environment variables this process has adopted.
     screen: Option<u32>,
     environment: Environment,
     notebook: Notebook,
@@ -70,7 +70,7 @@ pub fn serve(args: &Hook) -> Result<u8> {
 }
 
 impl Call {
-    /// Handles the call, and returns the JSON that the hook prints, if any.
+    /// Handles this hook call from Codex, and returns the JSON that the hook prints, if any.
     fn answer(&self) -> Result<Option<Value>> {
         let Payload { event, agent_id, .. } = &self.payload;
         let saved_notes = self.notebook.read()?;
@@ -227,8 +227,8 @@ impl Call {
         }
     }
 
-    /// Waits for the current turn to end, and then closes it. This is needed because Codex calls no
-    /// hook after an API error, a crash or `/exit`.
+    /// Waits for the current turn to end, and then records its end in the goal's run. This is
+    /// needed because Codex calls no hook after an API error, a crash or `/exit`.
     fn watch(&self, notes: Notes) -> Result<Option<Value>> {
         let mut log = TurnLog::read(&notes.rollout.path, &self.payload.turn_id)?;
         while log.ending.is_none()
@@ -244,7 +244,8 @@ impl Call {
         self.handle_locked(&self.notebook, |now| now.or(Some(notes).filter(is_open)))
     }
 
-    /// Handles an event that changes the session's notes: locks them, handles it, and saves them.
+    /// Handles an event that changes the session's saved state: locks that state, handles the
+    /// event, and saves the state again.
     fn handle_locked(
         &self,
         notebook: &Notebook,

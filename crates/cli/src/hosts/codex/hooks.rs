@@ -46,8 +46,8 @@ const HOOKS: [Hook; 8] = [
 
 #[derive(Clone, Copy)]
 pub enum Lifetime {
-    /// Hooks from `judgectl install`. They do nothing in a session that `judgectl run` started,
-    /// because that session has its own.
+    /// Codex hooks that `judgectl install` wrote. They do nothing in a session that `judgectl run`
+    /// started, because that session has its own hooks.
     Installed,
     /// Hooks that are passed on the command line for one `judgectl run`.
     OneRun,

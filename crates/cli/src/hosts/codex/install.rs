@@ -68,7 +68,7 @@ fn read_hooks(file: &Path) -> Result<Value> {
     read().explain(|| CodexError::UnreadableHooksFile { path: file.display().to_string() })
 }
 
-/// Returns the list of hooks in each of one event's groups.
+/// Returns the list of hooks in each of the groups that Codex's `hooks.json` has for one event.
 fn hooks_in(groups: &mut Value) -> impl Iterator<Item = &mut Vec<Value>> {
     let groups = groups.as_array_mut().into_iter().flatten();
     groups.filter_map(|group| group.get_mut("hooks")?.as_array_mut())

@@ -37,7 +37,8 @@ pub struct Notes {
     pub rollout: Rollout,
     /// The id of the latest turn.
     pub turn: String,
-    /// Messages from a time when nothing could be displayed. They are shown at the next prompt.
+    /// Messages for the user that arose when Codex could not display them. They are shown at the
+    /// next prompt.
     pub unsaid: Vec<String>,
 }
 
@@ -61,7 +62,7 @@ impl Subagent {
     }
 }
 
-/// The folder that holds one session's notes.
+/// The folder that holds the state which is saved between the hook calls of one Codex session.
 pub struct Notebook(PathBuf);
 
 impl Notebook {
@@ -73,7 +74,8 @@ impl Notebook {
         entries(&store_dir(environment)).map(Self)
     }
 
-    /// Locks the session's notes against its other hooks, until the returned file is dropped.
+    /// Locks a Codex session's saved state against the session's other hooks, until the returned
+    /// file is dropped.
     pub fn lock(&self) -> Result<Option<File>> {
         let Ok(folder) = File::open(&self.0) else { return Ok(None) };
         folder.lock()?;
@@ -84,7 +86,8 @@ impl Notebook {
         read(&self.0.join(NOTES))
     }
 
-    /// Saves the notes, or deletes the session's folder if they are no longer needed.
+    /// Saves a Codex session's state for its next hook, or deletes the folder that holds the state
+    /// if it is no longer needed.
     pub fn save(&self, notes: &Notes) -> Result<()> {
         if !notes.are_needed() {
             let _ = fs::remove_dir_all(&self.0);
@@ -101,7 +104,7 @@ impl Notebook {
     }
 
     /// Saves a subagent's state. Each subagent has its own file, because one can start while the
-    /// session's notes are locked.
+    /// session's saved state is locked.
     pub fn save_subagent(&self, subagent: &Subagent) -> Result<()> {
         let name = judgectl_evidence::hash([subagent.rollout.path.as_os_str().as_encoded_bytes()]);
         let file = self.0.join(format!("{SUBAGENT}{}.json", &name[..16]));

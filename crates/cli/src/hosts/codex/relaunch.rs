@@ -15,7 +15,7 @@ pub fn in_terminal_environment(input: &str, server: u32, screen: u32) -> Result<
     Err(hook(input, server, Some(screen))?.within(&own).replace_this_process().into())
 }
 
-/// Starts the process that watches the latest turn in `notes`.
+/// Starts a background judgectl process that waits for the end of the latest Codex turn in `notes`.
 pub fn watcher(notes: &Notes, server: u32, screen: Option<u32>) -> Result<()> {
     let input = json!({
         "hook_event_name": "Watch",

@@ -13,8 +13,8 @@ use judgectl_sys::process_info::{
     RunningProgram, {self},
 };
 
-/// How recently the person must have typed in a Codex terminal for it to be a candidate when it is
-/// in another folder than the session.
+/// How recently the person must have typed in a Codex terminal for it to be considered as a
+/// session's terminal although it is in another folder than that session.
 const RECENT_INPUT: Duration = Duration::from_secs(30);
 
 pub fn is_shared_daemon(pid: u32) -> bool {

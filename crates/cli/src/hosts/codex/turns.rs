@@ -73,7 +73,8 @@ impl Turns<'_> {
         }
     }
 
-    /// Refuses to start work that could not be judged.
+    /// Fails if the command `name` works only in Claude Code, or if it would start work that could
+    /// not be judged in this Codex session.
     async fn check_command(&self, name: &str) -> Result<()> {
         let Connection { environment, folder, host, .. } = self.connection;
         match name {
@@ -142,8 +143,8 @@ impl Turns<'_> {
         }
     }
 
-    /// Handles Esc, which has killed any other running judgectl hook before it could record
-    /// anything.
+    /// Handles the user's interrupting Codex with Esc, which has killed any other running judgectl
+    /// hook before it could record anything.
     pub async fn interrupted(&mut self) -> Result<()> {
         // If that hook was setting a goal, the notes do not have it yet.
         let is_open =

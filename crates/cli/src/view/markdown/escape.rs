@@ -8,7 +8,7 @@ use judgectl_evidence::{Masked, plain};
 
 use crate::view::LINE_BREAK;
 
-/// How much of a script or an output is shown.
+/// The most bytes of a script or of its output that a Markdown code block shows.
 const BLOCK_BYTES: usize = 3_000;
 
 /// Returns `text` as one line of Markdown.
