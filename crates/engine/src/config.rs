@@ -27,8 +27,8 @@ pub const PROJECT_FILE: &str = "judgectl.toml";
 pub enum Project<'a> {
     None,
     In(&'a Path),
-    /// The file in this folder as it was committed at this revision, so that a branch cannot weaken
-    /// its own gates.
+    /// The project's config file in this folder, as it was committed at this revision, so that a
+    /// branch cannot weaken its own gates.
     At(&'a Path, &'a str),
 }
 
@@ -64,7 +64,8 @@ impl Config {
         user.merge_project(project.unwrap_or_default(), &environment.config_file())
     }
 
-    /// Has the judges' keys masked from now on, whatever their variables are called.
+    /// Marks the environment variables that hold the judges' API keys as secret, so that the keys
+    /// are masked from now on, whatever the variables are called.
     fn with_keys_marked(self, environment: &Environment) -> Self {
         let judges = self.judge.iter().flatten().chain(&self.review_judge);
         for name in judges.filter_map(|judge| judge.key_env.as_ref()) {

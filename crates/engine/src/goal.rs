@@ -31,7 +31,7 @@ use crate::config::Config;
 use crate::judges::{Panel, check_accounts};
 use crate::store::{Ledger, RunStore};
 
-/// The environment, config and judges with which a goal is set.
+/// The process environment, config and judges with which a goal is set.
 #[derive(Clone, Copy)]
 pub struct GoalContext<'a> {
     pub environment: &'a Environment,
@@ -61,7 +61,8 @@ pub struct StartedGoal {
 }
 
 impl<'a> GoalDraft<'a> {
-    /// Combines the request with the config, and freezes the files that the goal names.
+    /// Drafts a goal: combines the user's request with the config, and freezes the files that the
+    /// goal names.
     pub fn read(request: &GoalRequest, context: GoalContext<'a>) -> Result<Self> {
         let GoalContext { environment, config, panel, masker, folder } = context;
         let masker = &masker.for_goal();

@@ -23,8 +23,8 @@ pub use self::losses::{Loss, Losses, find_losses};
 use crate::config::Strength;
 use crate::store::{Ledger, is_damage};
 
-/// The length up to which a dialog shows a whole command. Of a longer command it shows only the
-/// dangerous parts.
+/// The length, in bytes, up to which the guard's confirmation dialog shows a whole shell command.
+/// Of a longer command it shows only the dangerous parts.
 const MAX_SHOWN_BYTES: usize = 1200;
 
 /// The guard's decision to block a tool call.
@@ -101,7 +101,8 @@ pub fn for_losses(
     Some(Refusal { reason, question: (strength(worst) == Strength::Ask).then_some(question) })
 }
 
-/// Returns `command` as a dialog shows it: whole, or only the parts that cause the `losses`.
+/// Returns `command` as the guard's confirmation dialog shows it: whole, or only the parts that
+/// cause the `losses`.
 fn shown_command(command: &str, losses: &[Loss], masker: &Masker) -> String {
     if command.len() <= MAX_SHOWN_BYTES {
         return command.to_owned();

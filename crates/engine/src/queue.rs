@@ -240,8 +240,9 @@ impl GoalWorktree<'_> {
         Ok(())
     }
 
-    /// Returns where a new run in this worktree starts. That is where its branch forked from `commit`,
-    /// so that the damage of an earlier run never becomes the base.
+    /// Returns the base that the diff of a new run in this worktree starts from. The base is where
+    /// the goal's branch forked from `commit`, so that the damage of an earlier run never becomes
+    /// the base.
     pub async fn start(&self, commit: &str) -> Start {
         let is_merged = ["merge-base", "--is-ancestor", "HEAD", commit];
         let is_untouched = !self.top.exists()
@@ -253,8 +254,8 @@ impl GoalWorktree<'_> {
         if is_untouched { Start::Fresh } else { Start::Fork(commit.into()) }
     }
 
-    /// Has a host do `task`, if there is one, and then commits the work. While a commit turns out to
-    /// differ from the released files, the agent is sent back to it.
+    /// Has a host do `task`, if there is one, and then commits the work. As long as the commit
+    /// turns out to differ from the released files, the agent is sent back to fix the difference.
     pub async fn work_on(
         &self,
         ledger: &mut Ledger,

@@ -41,7 +41,7 @@ use crate::store::Ledger;
 /// start.
 const FIRST_TRY_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Runs rounds under one contract.
+/// Runs the rounds that judge an agent's work, all under one frozen set of terms and commands.
 pub struct RoundRunner<'a> {
     pub environment: &'a Environment,
     pub contract: &'a Contract,
@@ -62,7 +62,8 @@ pub(crate) struct Past {
 }
 
 impl RoundRunner<'_> {
-    /// Runs a whole round.
+    /// Runs a whole round of judging the agent's work, including the checks and the judges'
+    /// answers.
     pub(crate) async fn run(&self, work: Work<'_>, past: Past) -> Result<RoundResult> {
         self.drive(work, past, |need| *need == Need::Nothing).await
     }
@@ -101,14 +102,16 @@ impl RoundRunner<'_> {
         Ok(runs)
     }
 
-    /// Returns the place of a test `command` among the checks that the views show.
+    /// Returns the position of a test `command` in the list of checks that the progress views show,
+    /// where the tests follow the gates.
     fn examiner_of(&self, command: &Masked) -> Option<Examiner> {
         let terms = &self.contract.terms;
         let index = terms.default_tests().iter().position(|test| test == command)?;
         Some(Examiner::Gate(terms.gates.len() + index))
     }
 
-    /// Supplies each thing that the round needs, until `is_end` accepts a need.
+    /// Runs a round by supplying each snapshot, check result or judge's answer that it asks for,
+    /// until it asks for something for which `is_end` returns true.
     async fn drive(
         &self,
         mut work: Work<'_>,
@@ -166,7 +169,8 @@ impl RoundRunner<'_> {
         Ok(result)
     }
 
-    /// Supplies a `need` other than a step of the project's tests.
+    /// Obtains what a round asks for in `need`, such as a snapshot, a check's result or the judges'
+    /// answers. It does not handle the steps of the project's tests.
     async fn observe(
         &self,
         need: &Need,

@@ -32,7 +32,8 @@ use crate::secrets::PrivateFiles;
 use crate::store::{Ledger, RunStore, is_damage};
 use crate::{clock, secrets};
 
-/// How often a round checks whether it is still wanted.
+/// How often a round in progress checks whether its host has exited or its run has stopped, either
+/// of which cancels the round.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Drives the goal and the review of one session through the events of its host.
@@ -43,9 +44,10 @@ pub struct SessionRunner<'a> {
     pub shell_scripts: Vec<PathBuf>,
     /// The processes of the agent's background commands, if it has stopped with any running.
     pub jobs: Option<Jobs>,
-    /// The goal that this host may drive.
+    /// The ledger of the goal's run that this agent session may work on, if there is one.
     pub goal: Option<Ledger>,
-    /// The review that this host may drive.
+    /// The ledger of the run that reviews this agent session's answer, if there is one that the
+    /// session may advance.
     pub review: Option<Ledger>,
     pub watch: &'a dyn Fn(&Ledger, RunEvent),
 }

@@ -7,6 +7,6 @@ pub const RUN: &str = "JUDGECTL_RUN";
 pub const MAX_WAIT: &str = "JUDGECTL_MAX_WAIT";
 /// The variable in which the Claude Code mod describes the session to its command hooks.
 pub const CONTEXT: &str = "JUDGECTL_CONTEXT";
-/// The variable that is set in a judge's process, so that the mod does nothing if it is loaded
-/// there.
+/// The environment variable that is set in a judge's process, so that judgectl's Claude Code mod
+/// does nothing if it is loaded there.
 pub const IN_JUDGE: &str = "JUDGECTL_JUDGE";

@@ -42,7 +42,7 @@ pub struct JudgeConfig {
 }
 
 impl JudgeConfig {
-    /// Returns the entry of a judge that has only the default settings of its `kind`.
+    /// Returns the config for a judge that has only the default settings of its `kind`.
     pub fn new(name: &str, kind: JudgeKind) -> Self {
         Self {
             name: name.into(),
@@ -59,7 +59,8 @@ impl JudgeConfig {
         }
     }
 
-    /// Returns the first key that is set although the judge's kind has no use for it.
+    /// Returns the first key in a judge's config that is set although the judge's kind has no use
+    /// for it.
     pub fn unused_key(&self) -> Option<&'static str> {
         let is_command = self.kind == JudgeKind::Command;
         let is_server = self.kind == JudgeKind::Openai;

@@ -57,7 +57,8 @@ pub struct Setup {
     /// uses its own default.
     #[serde(default)]
     pub max_wait: Option<Duration>,
-    /// The headless host that was started. `resume` starts it again, with `agent_args`.
+    /// The agent program that was started in headless mode for this run. `resume` starts it again,
+    /// with `agent_args`.
     #[serde(default)]
     pub agent: Agent,
     #[serde(default)]
@@ -166,7 +167,8 @@ impl Contract {
         Ok(())
     }
 
-    /// Returns the script of a `gate` of a run that has ended, and so keeps only the masked text.
+    /// Recovers the unmasked script of a `gate` from an earlier run. That run has ended, so it
+    /// keeps only the masked text of its gates.
     fn unmasked(&self, gate: &Masked) -> Result<String> {
         if let Some(index) = self.terms.gates.iter().position(|own| own == gate) {
             return Ok(self.setup.gates[index].clone());

@@ -19,7 +19,8 @@ use self::definition::{TASK_RUNNERS, does_nothing, recipe_name};
 pub use self::dependencies::missing_setup;
 pub use self::project::Project;
 
-/// Returns the path and the text of some files of tests. They are read only when they are needed.
+/// A function that returns the path and the text of some of the project's test files. The files are
+/// read only when they are needed.
 type TestFiles<'a> = &'a dyn Fn() -> &'a [(String, String)];
 
 enum ProjectCommand {
@@ -71,7 +72,8 @@ fn own_tests(project: &Project) -> Vec<Masked> {
     direct.filter(|commands| !commands.is_empty()).unwrap_or(vec![recipe])
 }
 
-/// Adds those of the `found` test commands to `known` that run other tests than any known one.
+/// Adds each `found` test command to the `known` commands, unless one of them may already run the
+/// same tests.
 pub fn add_new_kinds(known: &mut Vec<Masked>, found: impl IntoIterator<Item = Masked>) {
     const KINDS: [&[&str]; 5] = [
         &["pytest", "unittest", "manage"],
@@ -200,8 +202,9 @@ impl Project<'_> {
         found
     }
 
-    /// Returns the command for Python tests that no setting names a runner for. `prefix` runs a
-    /// program of the project's environment.
+    /// Returns the command that runs the Python tests of a project whose settings name no test
+    /// runner. `prefix`, such as `uv run `, goes before a program's name to run it in the project's
+    /// Python virtual environment.
     fn unconfigured_python_tests(&self, test_files: TestFiles, prefix: &str) -> Option<String> {
         let is_at_top = |path: &str| {
             path.split_once('/').is_none_or(|(top, _)| matches!(top, "test" | "tests"))

@@ -39,8 +39,8 @@ pub(super) struct EstablishedStart {
     /// The earlier run, if a file that defines the checks has changed since the inherited base. The
     /// current settings may then be the agent's, so that run's checks still apply.
     pub earlier_checks: Option<Ledger>,
-    /// The earlier run's further folders that have been deleted. No host reports such a folder, and
-    /// yet its deletion is a part of the work.
+    /// The folders that an earlier run covered besides its workspace, and that have since been
+    /// deleted. No host reports such a folder, and yet its deletion is a part of the work.
     pub deleted_folders: Vec<Place>,
 }
 
@@ -145,8 +145,8 @@ fn recent_goals(store: &RunStore, workspace: &Path) -> impl Iterator<Item = Ledg
     runs.filter(|ledger| ledger.run.base().is_some()).take(MAX_RECENT_GOALS)
 }
 
-/// Returns whether an unfinished run has left changes that the person has not made their own. They do
-/// that by committing, or by checking out another commit, after the agent's last turn.
+/// Returns whether an unfinished run has left changes that the person has not made their own. The
+/// person does that by committing, or by checking out another commit, after the agent's last turn.
 fn has_left_work(ledger: &Ledger, workspace: &Path) -> bool {
     let run = &ledger.run;
     let has_moved_on = || {
@@ -169,7 +169,7 @@ fn words(goal: &str) -> String {
     words.collect::<Vec<_>>().join(" ")
 }
 
-/// Copies the snapshots of all the `earlier` run's folders into the draft.
+/// Copies the snapshots of all the `earlier` run's folders into the folder of the new run, `draft`.
 fn inherit(earlier: &Ledger, draft: &RunDraft, workspace: &Path) -> Result<Predecessor> {
     draft.copy_snapshots(earlier, workspace)?;
     let mut folders = Vec::new();

@@ -9,8 +9,8 @@ use judgectl_guard::without_shared_prefix;
 use judgectl_snapshot::is_installed;
 use judgectl_sys::files::entries;
 
-/// The maximum number of entries that a pattern is matched against. A larger search would outlast
-/// the hook's timeout.
+/// The maximum number of files and folders that a glob pattern in a shell command is matched
+/// against. A larger search would outlast the hook's timeout.
 const MAX_SEARCHED: usize = 200_000;
 
 /// Returns the paths that `pattern` matches, as the shell or `find` would expand it. Symbolic links

@@ -18,11 +18,14 @@ use super::baseline::Baseline;
 use super::files::{expand, is_folder, walk};
 use crate::store::kept::FileToKeep;
 
-/// The most files that are copied before one call. If more would need a copy, the guard asks.
+/// The maximum number of files that the guard backs up before one tool call. If more would need a
+/// backup, the guard asks the user.
 const MAX_KEPT_FILES: usize = 2_000;
-/// The same limit for their total size in bytes.
+/// The maximum total size, in bytes, of the files that the guard backs up before one tool call. If
+/// more would need a backup, the guard asks the user.
 const MAX_KEPT_BYTES: u64 = 100_000_000;
-/// The size up to which every version of a file is worth keeping.
+/// The file size, in bytes, up to which the guard backs up every version of a file at risk, even
+/// where one copy would do for a larger file.
 const SMALL_FILE_BYTES: u64 = 64 << 10;
 
 /// A step of a command that would destroy something that cannot be recovered.
@@ -38,16 +41,16 @@ pub struct Losses<'h> {
     pub steps: Vec<Loss<'h>>,
     /// Whether the command removes anything at all, even if only the agent's own work.
     pub discards: bool,
-    /// The files that are lost unless they are copied first.
+    /// The files that the command would destroy unless they are backed up before it runs.
     pub to_keep: Vec<FileToKeep>,
 }
 
 /// What one step of a command would remove.
 enum Finding {
     Nothing,
-    /// The step removes something, but nothing that anybody would miss.
+    /// This step of the shell command removes something, but nothing that anybody would miss.
     Expendable,
-    /// The step destroys work, such as the file or commit that is named here.
+    /// This step of the shell command destroys work, such as the file or commit that is named here.
     Lost(String),
 }
 
@@ -91,8 +94,8 @@ pub fn find_losses<'h>(
 struct Inspector<'a> {
     workspace: &'a Path,
     baseline: &'a dyn Fn() -> &'a Baseline,
-    /// The cached git listings, both by the folder that was asked about and by the top of its
-    /// checkout.
+    /// The cached git status of each checkout's files, keyed both by the folder that was asked
+    /// about and by the top of its checkout.
     listings: HashMap<PathBuf, Rc<Listing>>,
     to_keep: BTreeMap<PathBuf, FileToKeep>,
     bytes_to_keep: u64,
@@ -281,8 +284,8 @@ impl Inspector<'_> {
             || checkout.is_from_other_worktree(stash)?)
     }
 
-    /// Returns what dropping the agent's own `commits` or stashes would lose. It may have put the
-    /// person's work in them.
+    /// Returns what dropping the agent's own `commits` or stashes would lose. The agent may have
+    /// put the person's uncommitted work in them.
     fn dropped(&self, checkout: &Checkout, commits: &[Commit]) -> Result<Finding> {
         let baseline = (self.baseline)();
         for commit in commits {
@@ -295,8 +298,9 @@ impl Inspector<'_> {
         Ok(if commits.is_empty() { Finding::Nothing } else { Finding::Expendable })
     }
 
-    /// Returns whether harming `file` needs a question. If a copy will do, the file is noted for that.
-    /// `target` is the path that the command names.
+    /// Returns whether changing or deleting `file` is a loss that the user must be asked about. If
+    /// a backup is enough, the file is added to the list of files to back up instead. `target` is
+    /// the path that the command names.
     fn is_lost(&mut self, file: &FileAtRisk, target: &Path) -> bool {
         let Ok(metadata) = file.path.symlink_metadata() else { return false };
         let origin = || (self.baseline)().origin(file.path, target);

@@ -11,7 +11,7 @@ pub struct BranchStatus {
     /// Whether the run's commit is in the history of the person's `HEAD`.
     pub is_merged: bool,
     pub exists: bool,
-    /// Whether the branch now ends in another commit than the run's.
+    /// Whether the tip of the queued goal's branch is no longer the commit that the run recorded.
     pub has_moved: bool,
     /// The goal's worktree, if it is still there.
     pub worktree: Option<PathBuf>,

@@ -51,8 +51,8 @@ impl GoalWorktree<'_> {
         Ok(())
     }
 
-    /// Commits, and compares the commit with the judged files. If it makes a commit, it puts the id
-    /// into `own_commit`, whatever happens afterwards.
+    /// Commits the run's work to the goal's branch, and compares the commit with the judged files.
+    /// If it makes a commit, it puts the id into `own_commit`, whatever happens afterwards.
     async fn try_to_commit(
         &self,
         ledger: &Ledger,
@@ -121,7 +121,8 @@ impl GoalWorktree<'_> {
         Ok(unwanted)
     }
 
-    /// Undoes the last commit and fails, if a hook has put an unwanted path into it.
+    /// Undoes the last commit and returns an error, if a git commit hook has put an unwanted path
+    /// into that commit.
     async fn undo_commit_with(&self, is_unwanted: impl Fn(&String) -> bool) -> Result<()> {
         let changed =
             self.paths(&["diff", "-z", "--name-only", "--no-renames", "HEAD^", "HEAD"]).await?;

@@ -17,13 +17,15 @@ use crate::goal::detect::{self, Project};
 const CHECKOUT: &str = "JUDGECTL_CHECKOUT";
 const MAX_RECORD_BYTES: u64 = 64 << 20;
 
-/// What is known about the setup of one worktree.
+/// The stored record of how a queued goal's worktree was prepared: its starting commit, its
+/// `worktree_setup` command, and the files that the command wrote.
 #[derive(Default, Serialize, Deserialize)]
 pub struct SetupRecord {
     /// The commit that the worktree was created at.
     pub fork: Option<String>,
     pub command: Option<String>,
-    /// The files and empty folders that the command wrote and git does not ignore, from the top of the worktree.
+    /// The files and empty folders that the `worktree_setup` command wrote and git does not ignore,
+    /// as paths from the top of the worktree.
     pub written: BTreeSet<String>,
 }
 

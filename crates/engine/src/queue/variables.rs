@@ -10,13 +10,14 @@ use judgectl_sys::text;
 
 use super::{GoalWorktree, Repository};
 
-/// The variables that list folders of programs or of modules.
+/// The environment variables that list folders of programs or of modules.
 const PATH_VARIABLES: [&str; 6] =
     ["PATH", "VIRTUAL_ENV", "PYTHONPATH", "NODE_PATH", "RUBYLIB", "PERL5LIB"];
 
 impl GoalWorktree<'_> {
-    /// Returns the variables that differ for the goal's host. A folder in the person's checkout
-    /// becomes the same folder in the worktree, if that exists.
+    /// Returns the environment variables, such as `PATH`, to override for the agent of a queued
+    /// goal. In their values, a folder in the person's checkout becomes the same folder in the
+    /// worktree, if that exists.
     pub(super) fn variables(&self) -> Vec<(&'static str, OsString)> {
         let Repository { top: checkout, environment, .. } = self.repository;
         let moved = |path: PathBuf| {

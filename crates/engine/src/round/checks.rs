@@ -23,7 +23,8 @@ use crate::sandbox::{Sandbox, SandboxRequest, SandboxRun};
 
 /// How long a check in the sandbox may take, unless `gate_timeout` is shorter.
 const SANDBOX_TIMEOUT: Duration = Duration::from_secs(5 * 60);
-/// How often a trial runs at most, while new private files appear.
+/// The maximum number of times that a judge's script is run. It is run again if a new private file,
+/// which it may have read, appeared meanwhile.
 const MAX_TRIAL_TRIES: usize = 2;
 /// How many bytes are kept of the output of a gate that passed.
 pub(super) const PASSED_GATE_BYTES: usize = 1500;

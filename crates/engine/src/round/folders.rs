@@ -126,8 +126,8 @@ pub fn find_work(
     Ok(locate_work(others))
 }
 
-/// Returns the events of the unfinished runs whose start this run keeps, as far as they can be
-/// read.
+/// Returns the journal events of the earlier, unfinished runs whose base snapshot this run
+/// inherited, as far as those journals can be read.
 fn earlier_journals(ledger: &Ledger, environment: &Environment) -> Vec<LogEvent> {
     let store = RunStore::new(environment);
     let predecessor_of = |later: &Ledger| {

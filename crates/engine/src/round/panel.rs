@@ -29,7 +29,8 @@ use crate::{clock, pictures, sandbox};
 /// How often the wall clock is read while waiting for a usage limit to reset. A single timer would
 /// stand still while the machine sleeps.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
-/// How long the judges' programs have the machine to themselves, before the sandbox is set up.
+/// How long the sandbox's setup is delayed after the judges are asked, so that their programs can
+/// start without competing for the machine.
 const JUDGES_HEAD_START: Duration = Duration::from_secs(1);
 
 /// What every judge of a round is shown.
@@ -119,7 +120,8 @@ impl RoundRunner<'_> {
     }
 }
 
-/// The questioning of one judge. The judge's trial tool adds to it while a request is under way.
+/// The state of asking one judge for its verdict in a round. The tool with which the judge runs
+/// trials updates this state while a request to the judge is under way.
 struct JudgeSession<'a, 'q> {
     runner: &'a RoundRunner<'a>,
     case: &'a Case<'a>,

@@ -52,8 +52,8 @@ impl RoundRunner<'_> {
         TestJobs::new(TestRunner { round: self, workspace, time_limit: self.test_time_limit() })
     }
 
-    /// Returns the test commands that the project has gained since the goal was set. One that an
-    /// earlier round has run stays, so that it cannot be removed unnoticed.
+    /// Returns the test commands that the project has gained since the goal was set. A command that
+    /// an earlier round has run stays in the list, so that it cannot be removed unnoticed.
     pub(super) fn added_tests(&self) -> Vec<Masked> {
         let terms = &self.contract.terms;
         let Some(workspace) = self.workspace.as_ref().filter(|_| terms.looks_for_tests()) else {

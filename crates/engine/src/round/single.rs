@@ -43,7 +43,8 @@ pub struct Target {
 /// The round of `judgectl check`, prepared and ready to run.
 pub struct SingleRound<'a> {
     goal: GoalDraft<'a>,
-    /// The context's masker, which also knows the secret files in the base revision.
+    /// The masker that hides secrets during `judgectl check`. It is the goal's masker, extended
+    /// with the contents of the secret files in the base revision.
     masker: Masker,
     workspace: Option<Workspace>,
     /// The temporary folder of the check's snapshots, which is deleted after the check.

@@ -4,7 +4,8 @@ use anyhow::Result;
 use judgectl_snapshot::{CancelOnDrop, GIT_DEADLINE, SnapshotError, cancellable};
 use tokio::task::{JoinHandle, spawn_blocking};
 
-/// An operation that is under way. Dropping the task cancels it.
+/// An operation on a snapshot store that is running on a background thread. Dropping the task
+/// cancels it.
 pub(super) struct Task<T> {
     thread: JoinHandle<Result<T, SnapshotError>>,
     _cancel: CancelOnDrop,

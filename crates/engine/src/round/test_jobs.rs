@@ -20,7 +20,7 @@ use crate::sandbox::OutputFolder;
 /// The test jobs of one round. Dropping them ends their processes.
 pub struct TestJobs<'a> {
     runner: TestRunner<'a>,
-    /// The files that the jobs run on.
+    /// The snapshot of the workspace's files that the background test jobs run on.
     files: Rc<Snapshot>,
     started: Vec<StartedJob<'a>>,
 }
@@ -28,7 +28,8 @@ pub struct TestJobs<'a> {
 struct StartedJob<'a> {
     job: TestJob,
     began: Instant,
-    /// The folder of the job's reports, once its sandbox has started.
+    /// The folder to which a test job writes its test reports. It is set once the job's sandbox has
+    /// started.
     reports: Rc<OnceLock<OutputFolder>>,
     run: MaybeDone<LocalBoxFuture<'a, Rc<TestReport>>>,
 }
@@ -48,8 +49,8 @@ impl<'a> TestJobs<'a> {
         })
     }
 
-    /// Starts `job` unless it has been started, and reports on it when it has ended or has run for
-    /// `until`.
+    /// Starts the test `job` unless it has been started, and returns its results when it has ended
+    /// or has run for `until`.
     pub async fn report(&mut self, job: &TestJob, until: Duration) -> Rc<TestReport> {
         let index = self.start(job);
         let began = self.started[index].began;
@@ -69,7 +70,7 @@ impl<'a> TestJobs<'a> {
         finished.unwrap_or_else(|| self.runner.so_far(job, reports, began.elapsed()).into())
     }
 
-    /// Runs `work` to its end, while the jobs go on.
+    /// Runs `work` to its end, while the background test jobs keep running.
     pub async fn beside<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = pin!(work);
         poll_fn(|context| {
@@ -79,8 +80,9 @@ impl<'a> TestJobs<'a> {
         .await
     }
 
-    /// Returns the position of `job`, which is started if it is new. A job on other files is ended,
-    /// and so is an unfinished one that was only wanted until this one was asked for.
+    /// Starts the test `job` if it is new, and returns its index among the started jobs. Jobs that
+    /// ran on an outdated snapshot are ended, and so is any other unfinished job that is not a run
+    /// of the whole suite, since it is no longer wanted.
     fn start(&mut self, job: &TestJob) -> usize {
         let files = self.runner.workspace.latest();
         if !files.is_undisturbed_since(&self.files) {

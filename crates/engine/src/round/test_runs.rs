@@ -20,7 +20,8 @@ use super::{RoundRunner, Workspace};
 use crate::goal::detect::{Build, Definition};
 use crate::sandbox::{HelperFile, OutputFolder, SandboxRequest, SandboxRun};
 
-/// How much of one report is read. It is ample for half a million tests.
+/// The maximum number of bytes that are read from one test runner's report file. It is ample for
+/// half a million tests.
 const MAX_REPORT_BYTES: u64 = 256 << 20;
 
 /// Runs the project's tests in one workspace.
@@ -32,7 +33,8 @@ pub struct TestRunner<'a> {
 }
 
 impl TestRunner<'_> {
-    /// Runs `job` to its end. While it runs, `reports` holds the folder that its runners write to.
+    /// Runs the test `job` to its end. While it runs, `reports` holds the folder to which its test
+    /// runners write their reports.
     pub async fn run(&self, job: &TestJob, reports: &OnceLock<OutputFolder>) -> TestReport {
         let report = self.try_to_run(job, reports).await;
         let report = report.unwrap_or_else(|error| {
@@ -43,7 +45,7 @@ impl TestRunner<'_> {
         report
     }
 
-    /// Reports on a `job` that is still running after `elapsed`.
+    /// Returns the partial results of a test `job` that is still running after `elapsed`.
     pub fn so_far(
         &self,
         job: &TestJob,
@@ -54,7 +56,8 @@ impl TestRunner<'_> {
         self.report(without_output(&job.command, Exit::TimedOut(elapsed), elapsed), tests)
     }
 
-    /// Returns the files of `command`'s tests that are nearest to the work, in batches.
+    /// Returns the test files of the test `command` that are most closely related to the agent's
+    /// changes, grouped into batches.
     pub async fn nearest(&self, command: &str, failing: &[String]) -> Result<Vec<Vec<String>>> {
         let definition = Definition::of(command, &self.workspace.project(&[]));
         let tests = self.workspace.paths().await?.into_iter().filter_map(|path| {
@@ -141,8 +144,8 @@ impl TestRunner<'_> {
         Ok(earlier)
     }
 
-    /// Reads the reports in `folder`, and the command's `output`. The tests can write to that folder,
-    /// so only its regular files are read.
+    /// Reads the test results from the test runners' report files in `folder`, and from the test
+    /// command's `output`. The tests can write to that folder, so only its regular files are read.
     fn read_reports(&self, folder: &OutputFolder, output: &str) -> ReportedTests {
         let is_regular =
             |path: &PathBuf| path.symlink_metadata().is_ok_and(|found| found.is_file());

@@ -20,7 +20,8 @@ use super::{RoundRunner, Workspace};
 use crate::goal::contract::Contract;
 use crate::secrets;
 
-/// Verifies the `release` on the files in `folder`. The file at `recording_path` may lie among them.
+/// Runs the checks of a recorded `release` again on the files in `folder`, and compares those files
+/// with the judged ones. The recording's own file, at `recording_path`, may lie among them.
 pub async fn verify(
     release: &Case<'_>,
     folder: &Path,

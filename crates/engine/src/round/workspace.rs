@@ -31,19 +31,19 @@ type SandboxCell = OnceCell<Result<Rc<Sandbox>>>;
 /// The folders that a round judges, with their snapshots.
 pub struct Workspace {
     pub root: PathBuf,
-    /// The folder in which checks run. It is the root, or a package inside it.
+    /// The folder in which checks run. It is the workspace's root, or a package inside that root.
     pub working_folder: PathBuf,
     /// The run's additional folders. Their files are named by their absolute paths.
     pub extra: Vec<Self>,
     pub(super) store: Arc<Store>,
     diff_basis: DiffBasis,
-    /// Whether the base is a commit from before the store was created.
+    /// Whether the base of the diff is a commit from before the snapshot store was created.
     pub(super) is_base_older: bool,
     /// The tree that the diff starts from. If no earlier state is known, the first snapshot becomes
     /// the base.
     base: RefCell<Option<TreeId>>,
     latest: RefCell<Rc<Snapshot>>,
-    /// The changed files in that snapshot to which a private file has been moved or copied.
+    /// The changed files in the latest snapshot to which a private file has been moved or copied.
     private_copies: RefCell<Vec<PathBuf>>,
     /// The texts that the secret files have had since the round began.
     secret_texts: RefCell<BTreeSet<String>>,
@@ -149,7 +149,8 @@ impl Workspace {
         self.latest.borrow().clone()
     }
 
-    /// Returns what a sandbox must know of the work in the latest snapshot.
+    /// Returns what a sandbox must know of the agent's work: the files that the latest snapshot
+    /// shows as added, and the snapshot store.
     pub(super) fn known_work(&self) -> KnownWork {
         let latest = self.own_latest();
         let added = latest.changes.iter().filter(|change| change.kind == ChangeKind::Added);
@@ -230,7 +231,8 @@ impl Workspace {
         Ok(())
     }
 
-    /// Masks the `changes` that lead to `tree`.
+    /// Builds the snapshot of the git `tree` from the `changes` that lead to it, with the secrets
+    /// in those changes masked.
     fn snapshot_of(
         &self,
         tree: TreeId,
@@ -272,8 +274,8 @@ impl Workspace {
         self.begin(move |store| store.paths(&now)).finish().await
     }
 
-    /// Starts to `summarise` the files of the latest snapshot that a release records. Each is given
-    /// by its name and the id of its content.
+    /// Starts a background task that calls `summarise` with the files of the latest snapshot that a
+    /// release records. Each file is given by its name and the id of its content.
     pub(super) fn begin_summary<T: Send + 'static>(
         &self,
         masker: &Masker,

@@ -116,8 +116,8 @@ impl SessionRunner<'_> {
         runner.run(work, past).await
     }
 
-    /// Waits for the agent's background jobs for as long as the core says. If the journal grows
-    /// past `journal_length`, the person has typed a prompt.
+    /// Waits for the agent's background jobs for as long as the core's `Waiting` state machine
+    /// says. If the journal grows past `journal_length`, the person has typed a prompt.
     async fn await_jobs(
         &self,
         ledger: &mut Ledger,

@@ -52,7 +52,8 @@ pub trait Launcher {
     fn explain_exit(&self, run: &Run, finished: &Finished) -> String;
 }
 
-/// The work of a headless host on one goal.
+/// The settings with which an agent program is started in headless mode and supervised while it
+/// works on one goal.
 pub struct Supervision<'a> {
     pub environment: &'a Environment,
     pub launcher: Box<dyn Launcher>,
@@ -62,9 +63,10 @@ pub struct Supervision<'a> {
     pub on_signal: OnSignal,
     /// The goal as it was typed, which is given to the agent when the goal begins.
     pub typed_goal: &'a str,
-    /// What the person gives a halted run, for [`Task::Instruct`].
+    /// The instruction with which the user continues a halted run, for [`Task::Instruct`].
     pub instruction: Option<Instruction>,
-    /// The variables that the host gets in place of the inherited ones of the same name.
+    /// The environment variables that the host's process gets in place of the inherited ones of the
+    /// same name.
     pub variables: Vec<(&'static str, OsString)>,
     pub watch: &'a dyn Fn(&Run, RunEvent),
 }
@@ -97,7 +99,8 @@ impl Supervision<'_> {
         confirm_release(ledger, self.environment).await
     }
 
-    /// Gives the supervisor an event with the run as it now stands, and writes what it decides.
+    /// Gives the supervisor an event with the run as it now stands, and writes what the supervisor
+    /// decides to the ledger.
     fn send(
         &self,
         supervisor: &mut Supervisor,
@@ -183,7 +186,8 @@ impl Supervision<'_> {
     }
 }
 
-/// Waits for a signal or for the next tick.
+/// Waits for an interrupt signal or for the end of the polling interval, and returns the matching
+/// event for the host's supervisor.
 async fn next_event(
     signal: Pin<&mut impl Future<Output = ()>>,
     quiet_since: Instant,

@@ -84,8 +84,9 @@ impl<'p> Chain<'p> {
         }
     }
 
-    /// Verifies the hashes, and returns every record and the last hash. If `known` is given, it is
-    /// a hash that the file once ended in, and the file must still contain it.
+    /// Verifies the hashes of a hash-chained file, and returns every record and the last hash. If
+    /// `known` is given, it is a hash that the file once ended in, and the file must still contain
+    /// it.
     pub fn records<T: DeserializeOwned>(
         &self,
         known: Option<&str>,

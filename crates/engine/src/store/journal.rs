@@ -82,7 +82,8 @@ impl Journal {
         self.append(&[])
     }
 
-    /// Reads the stored end of the journal. A journal of format 1 has no such file.
+    /// Reads the file beside the journal that stores its last hash and its size. A journal of
+    /// format 1 has no such file.
     fn stored_end(&self) -> Option<End> {
         serde_json::from_slice(&fs::read(&self.end).ok()?).ok()
     }

@@ -16,22 +16,25 @@ use super::ledger::Ledger;
 #[derive(Debug)]
 pub struct FileToKeep {
     pub path: PathBuf,
-    /// Whether one copy in a run is enough. A file that keeps coming back is the agent's output.
+    /// Whether one backup of this file per run is enough. A file that keeps coming back is the
+    /// agent's output.
     pub is_once_enough: bool,
 }
 
-/// Returns the folder of a run's kept files, which may not exist.
+/// Returns the folder in which a run keeps backups of files that may be the user's only copy. The
+/// folder may not exist.
 pub fn folder(ledger: &Ledger) -> PathBuf {
     ledger.folder().join(KEPT)
 }
 
-/// Returns an unused path for the files that a restore replaces or removes.
+/// Returns an unused folder path for backups of the files that restoring a checkpoint replaces or
+/// removes.
 pub(super) fn folder_for_restore(ledger: &Ledger) -> PathBuf {
     first_unused(|number| folder(ledger).join(format!("restore-{number}")))
 }
 
-/// Copies `files`. The first version of a file goes to `version-1`, the next to `version-2`, and so
-/// on.
+/// Backs up `files` into the run's `kept` folder. The first version of a file goes to `version-1`,
+/// the next to `version-2`, and so on.
 pub fn copy(files: &[FileToKeep], ledger: &Ledger) -> Result<()> {
     for FileToKeep { path, is_once_enough } in files {
         let name = path.strip_prefix(&ledger.run.folders.origin).unwrap_or(path);

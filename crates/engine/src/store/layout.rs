@@ -16,7 +16,8 @@ pub const ATTACHMENTS: &str = "attachments";
 pub const SNAPSHOTS: &str = "snapshots";
 /// The folder for files that may be the person's only copy. It is never pruned.
 pub const KEPT: &str = "kept";
-/// The file in which a view may leave what it shows of a round that is under way.
+/// The name of the file in a run's folder in which a progress view may store what it shows of a
+/// round that is under way.
 pub const PROGRESS: &str = "progress.json";
 
 /// Returns a short name for a workspace's path, for use as the name of a folder.

@@ -30,15 +30,15 @@ use crate::clock;
 const EXPLICIT_ACCEPTANCE: u64 = 3;
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// A run together with its folder. Only the engine can write to it, and only what the core
-/// returned.
+/// A run's state, together with the folder that stores its ledger. Only the engine can write to the
+/// ledger, and it writes only the state transitions that the core returned.
 #[derive(Clone)]
 pub struct Ledger {
     folder: PathBuf,
     pub run: Run,
-    /// The hash of the last line that has been read.
+    /// The hash of the last line of the ledger file that has been read.
     head: String,
-    /// How many lines have been read.
+    /// How many lines of the ledger file have been read.
     lines: usize,
 }
 
@@ -65,12 +65,12 @@ impl Ledger {
         self.lines += 1;
     }
 
-    /// Reads the entries that other processes have added.
+    /// Reads the ledger entries that other processes have added, and updates the run's state.
     pub fn refresh(&mut self) -> Result<()> {
         self.follow(&|_, _| {})
     }
 
-    /// Reads the entries that other processes have added, and tells `watch` of their events.
+    /// Reads the ledger entries that other processes have added, and tells `watch` of their events.
     pub fn follow(&mut self, watch: &dyn Fn(&Run, RunEvent)) -> Result<()> {
         let path = self.folder.join(LEDGER);
         self.catch_up(&Chain::for_reading(&path)?, watch, false)
@@ -106,13 +106,14 @@ impl Ledger {
         &self.head
     }
 
-    /// Writes a transition that the core returned at the time `now`.
+    /// Appends to the ledger a state transition of the run, which the core returned at the time
+    /// `now`.
     pub(crate) fn commit(&mut self, transition: Transition, now: Uptime) -> Result<()> {
         self.write(now, |_| Some(transition)).map(drop)
     }
 
-    /// Reports a fact to the core, and writes what it changes. Returns the event for the views, if
-    /// any.
+    /// Reports a fact about the run to the core, and appends the resulting state transition to the
+    /// ledger. Returns the event for the views, if any.
     pub(crate) fn report(&mut self, fact: Fact) -> Result<Option<RunEvent>> {
         let now = clock::uptime();
         self.write(now, |run| run.react(fact, now))
@@ -123,7 +124,8 @@ impl Ledger {
         self.report(Fact::Damaged(detail)).map(drop)
     }
 
-    /// Appends what `decide` returns for the run as it now stands. Other writers wait meanwhile.
+    /// Appends to the ledger the state transition that `decide` returns for the run's latest state.
+    /// Other writers wait meanwhile.
     fn write(
         &mut self,
         now: Uptime,
@@ -159,7 +161,8 @@ impl Ledger {
         Some(evidence.changes().count() + evidence.files_left_out())
     }
 
-    /// Returns the file history that the last round, or the preparation, handed on.
+    /// Returns the history of the workspace's files that the next round inherits: from the last
+    /// round, or else from the checks that were tried before the first turn.
     pub(crate) fn carryover(&self) -> Result<Carryover> {
         let of_last_round = self.run.rounds().next_back().map(|last| &last.history);
         let of_preparation = self.run.start.preparation.as_ref().map(|first| &first.history);
@@ -186,7 +189,8 @@ impl Ledger {
         Ok(Store::open(&self.snapshots_folder(folder), folder)?)
     }
 
-    /// Creates the snapshots of a folder that the run has not looked at yet. They cover `root`.
+    /// Creates the snapshot store for a `folder` that the run has not looked at yet. Its snapshots
+    /// cover everything under `root`.
     pub(crate) fn new_snapshots(&self, root: &Path, folder: &Path) -> Result<Store> {
         let store = Store::create_around(
             &self.snapshots_folder(folder),
@@ -215,7 +219,8 @@ impl Ledger {
         }
     }
 
-    /// Waits until no other round of this run is under way, and keeps others out until dropped.
+    /// Waits until no other round of this run is under way, and returns a lock that keeps other
+    /// rounds out until it is dropped.
     pub(crate) async fn lock_for_round(&self) -> Result<File> {
         let lock = File::open(&self.folder)?;
         loop {
@@ -226,7 +231,8 @@ impl Ledger {
         }
     }
 
-    /// Keeps other commands from driving the run until dropped, even while no host is running.
+    /// Returns a lock that keeps other judgectl commands from driving the run until it is dropped,
+    /// even while no host is running.
     pub fn claim(&self) -> Result<File> {
         let lock = File::open(self.folder.join(ATTACHMENTS))?;
         if let Some(pid) = self.live_host() {
@@ -275,7 +281,8 @@ impl Ledger {
         Ok(recording.without_paths(&workspace, &home.to_string_lossy()))
     }
 
-    /// Checks the attachments that no decision reads, so that their loss is noticed in time too.
+    /// Checks the stored evidence and file history of each round against their hashes. No decision
+    /// reads these attachments, and they are checked so that their loss is noticed in time too.
     pub(crate) fn verify(&self) -> Result<()> {
         let mut ids = self.run.rounds().flat_map(|judged| [&judged.evidence, &judged.history]);
         ids.try_for_each(|id| self.attached_bytes(id).map(drop))

@@ -32,7 +32,8 @@ errors! {
     }
 }
 
-/// What a restore did, whether or not it finished.
+/// What restoring a checkpoint did to the files in each folder, whether or not the restore
+/// finished.
 pub struct RestoreReport {
     pub target: Checkpoint,
     pub is_undo: bool,

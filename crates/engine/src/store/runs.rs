@@ -49,7 +49,8 @@ impl RunDraft {
         layout::attach(self.folder.path(), value)
     }
 
-    /// Writes the run's first entries, and keeps its folder.
+    /// Starts the run by writing its first ledger entries, and keeps its folder from being removed
+    /// as a draft.
     pub(crate) fn start(mut self, run: NewRun) -> Result<Ledger> {
         let folder = self.folder.path();
         // Other processes must never find a ledger without its first lines.
@@ -114,7 +115,8 @@ impl RunStore {
         self.newest_first(workspace).collect()
     }
 
-    /// Returns the same as [`Self::list`], but looks at a run only when it is reached.
+    /// Returns the folders of the runs in `workspace`, newest first. Unlike [`Self::list`], it
+    /// looks at a run only when the iterator reaches it.
     pub fn newest_first(&self, workspace: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         let mut runs: Vec<_> = entries(&self.folder_of(workspace)).collect();
         runs.sort_by(|a, b| b.as_os_str().cmp(a.as_os_str()));

@@ -14,10 +14,11 @@ use super::project::Project;
 const OUTPUT_FOLDERS: [&str; 4] = ["build", "dist", "lib", "out"];
 const EXTENSION_SOURCES: [&str; 7] = [".c", ".cc", ".cpp", ".h", ".hpp", ".pxd", ".pyx"];
 
-/// The steps that bring a project's output up to date.
+/// The build commands that bring a project's compiled output up to date before its tests run.
 pub struct Build {
     commands: Vec<String>,
-    /// The output folders, which may hold files whose sources are gone.
+    /// The build's output folders, such as `dist`, which may hold stale files whose sources are
+    /// gone.
     outputs: Vec<PathBuf>,
 }
 
@@ -44,7 +45,8 @@ impl Build {
         (!build.commands.is_empty()).then_some(build)
     }
 
-    /// Returns the build as someone would type it in the working folder.
+    /// Returns the build steps as one shell command, as someone would type it in the working
+    /// folder.
     pub fn command(&self) -> String {
         self.commands.join(" && ")
     }
@@ -103,8 +105,8 @@ impl Build {
     }
 }
 
-/// Returns the ignored output folders. A snapshot that has looked into one for protected files lists
-/// its content as `ignored` instead.
+/// Returns the build output folders that git ignores. If a snapshot has searched such a folder for
+/// protected files, `ignored` lists the folder's content instead of the folder itself.
 fn output_folders(ignored: &[PathBuf], snapshots: &Store) -> BTreeSet<PathBuf> {
     let in_output =
         ignored.iter().filter(|path| path.ancestors().any(|part| as_output(part).is_some()));

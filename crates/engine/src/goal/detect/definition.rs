@@ -6,20 +6,23 @@ use judgectl_shell::outline::Outline;
 
 use super::project::Project;
 
-/// The task runners, each with the names of its file.
+/// The supported task runners, `just` and `make`, each with the names that its recipe file may
+/// have.
 pub(super) const TASK_RUNNERS: [(&str, [&str; 3]); 2] = [
     ("just", ["justfile", "Justfile", ".justfile"]),
     ("make", ["GNUmakefile", "Makefile", "makefile"]),
 ];
 
-/// How far prerequisites are followed. The limit also ends a circle.
+/// How many levels of prerequisites are followed in a Makefile or justfile recipe. The limit also
+/// stops a cycle of prerequisites.
 const MAX_RECIPE_DEPTH: usize = 3;
 
-/// The definition of one test command.
+/// What a test command really runs, such as the `package.json` script behind `npm test`.
 pub struct Definition {
-    /// The script that the command runs, or `None` if the project does not define it.
+    /// The script that the test command runs, or `None` if the project does not define it.
     script: Option<String>,
-    /// The command, and all the text that may define what its script calls.
+    /// The test command, followed by the text that may define what its script calls: the whole
+    /// Makefile or justfile, or all the scripts in `package.json`.
     context: String,
 }
 
@@ -46,12 +49,13 @@ impl Definition {
         Self { script, context: format!("{command}\n{context}") }
     }
 
-    /// Returns whether the command is not defined, or is defined to do no more than print.
+    /// Returns whether the test command is not defined, or is defined to do no more than print.
     pub fn is_placeholder(&self) -> bool {
         self.script.as_deref().is_none_or(does_nothing)
     }
 
-    /// Returns whether the command starts a runner of this family that can run only some files.
+    /// Returns whether the test command starts a test runner of this `family` that can be told to
+    /// run only selected test files.
     pub fn can_select(&self, family: Runner) -> bool {
         let names: &[&str] = match family {
             Runner::Python => &["pytest", "unittest"],
@@ -63,7 +67,7 @@ impl Definition {
             || family == Runner::Node && self.context.contains(" --test")
     }
 
-    /// Returns whether the command downloads something, or starts a container.
+    /// Returns whether the test command downloads something, or starts a container.
     pub(super) fn needs_network(&self) -> bool {
         let outline = Outline::parse(self.script());
         let words = outline.commands.iter().flat_map(|command| {
@@ -94,8 +98,9 @@ pub(super) fn recipe_name(line: &str) -> Option<&str> {
     (!is_variable).then_some(name)
 }
 
-/// Returns the recipe `name` as a script. It begins with the recipes of its prerequisites, which are
-/// followed to this `depth`. A prerequisite without a recipe stands as a command.
+/// Returns the Makefile or justfile recipe `name` as a shell script. It begins with the recipes of
+/// its prerequisites, which are followed to this `depth`. A prerequisite without a recipe stands as
+/// a command.
 fn recipe(recipes: &str, name: &str, depth: usize) -> Option<String> {
     let mut script: Option<Vec<String>> = None;
     let mut is_inside = false;

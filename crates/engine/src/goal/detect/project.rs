@@ -8,10 +8,11 @@ use judgectl_runners::nearest::runner_of_file;
 use judgectl_snapshot::{FileContent, FileVersion};
 use judgectl_sys::text;
 
-/// How deep, and among how many entries, files are looked for.
+/// How many folder levels deep a package is searched for test files and manifests. `MAX_ENTRIES`
+/// limits how many files and folders that search visits.
 const MAX_DEPTH: usize = 3;
 const MAX_ENTRIES: usize = 5000;
-/// The most files of tests that are read to learn how they are written.
+/// The maximum number of test files that are read to learn how a project's tests are written.
 const MAX_TEST_FILES: usize = 200;
 
 /// A package's folder in a repository, as it is now or as it was earlier.
@@ -27,7 +28,8 @@ impl<'a> Project<'a> {
         Self { root, folder, earlier: &[] }
     }
 
-    /// Shows these `earlier` versions, whose paths are relative to the root, in place of the files.
+    /// Returns a view of the project in which these `earlier` file versions replace the files on
+    /// disk. Their paths are relative to the repository's root.
     pub fn with_earlier(self, earlier: &'a [FileVersion]) -> Self {
         Self { earlier, ..self }
     }
@@ -90,7 +92,8 @@ impl<'a> Project<'a> {
         with_text.take(MAX_TEST_FILES).collect()
     }
 
-    /// Returns the package manager that the nearest lock file, here or above, belongs to.
+    /// Returns the Node.js package manager that the nearest lock file, in the package's folder or
+    /// above it, belongs to.
     pub(super) fn node_package_manager(self) -> &'static str {
         const MARKS: [(&str, &str); 6] = [
             ("pnpm-lock.yaml", "pnpm"),

@@ -13,7 +13,8 @@ use super::{Finding, Inspector};
 use crate::guard::files::{expand, is_folder, walk};
 
 impl Inspector<'_> {
-    /// Returns what the `harm` to the files that `pattern` matches would lose.
+    /// Returns what work would be lost by writing to the files that `pattern` matches. `harm` says
+    /// how they would be changed.
     pub(super) fn written(&mut self, pattern: &Path, harm: Harm) -> Result<Finding> {
         self.first_lost(expand(pattern, self.workspace)?, harm)
     }
@@ -60,8 +61,8 @@ impl Inspector<'_> {
         self.first_lost(destinations, Harm::Overwrite)
     }
 
-    /// Returns the ignored file that git would overwrite by writing these `files`. It refuses to
-    /// overwrite any other.
+    /// Returns the ignored file that git would overwrite by writing these `files`. Git refuses to
+    /// overwrite any other untracked file.
     pub(super) fn checked_out_over(
         &mut self,
         checkout: &Checkout,

@@ -20,7 +20,8 @@ use crate::store::Ledger;
 const MAX_PATHS: usize = 30;
 const MAX_OUTPUT_BYTES: usize = 2000;
 
-/// The work in a worktree, as it is before it is committed. Paths are from the top of the worktree.
+/// The agent's work in a queued goal's worktree, captured before it is committed so that the commit
+/// can be compared with it. Paths are from the top of the worktree.
 pub struct Comparison<'a> {
     worktree: &'a GoalWorktree<'a>,
     ledger: &'a Ledger,
@@ -44,8 +45,9 @@ impl<'a> Comparison<'a> {
         self.changed.contains(path)
     }
 
-    /// Returns the record of the commit `id`, which is checked out. Only a release is compared.
-    /// The `private` paths hold content of the person's.
+    /// Returns the record of how the checked-out commit `id` differs from the judged files. They
+    /// are compared only if the goal was released. The `private` paths hold the user's private
+    /// content.
     pub async fn finish(self, id: String, private: BTreeSet<String>) -> Result<CommitRecord> {
         let committed = self.worktree.paths(&["ls-tree", "-r", "-z", "--name-only", &id]).await?;
         let ignored = self.ignored_writes()?;
@@ -134,8 +136,8 @@ impl<'a> Comparison<'a> {
         Ok(folders)
     }
 
-    /// Returns the code among `paths` that a call of the agent wrote by name. That is no tool's output,
-    /// whatever its folder is called.
+    /// Returns the code files among `paths` that one of the agent's tool calls named and wrote.
+    /// Such a file is not generated output, whatever its folder is called.
     fn code_written_by_name(&self, paths: &BTreeSet<String>) -> Result<BTreeSet<String>> {
         let (environment, folder) =
             (&self.worktree.repository.environment, self.ledger.run.workspace());
@@ -156,7 +158,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Returns the ignored files that the agent wrote, and that are still there. A folder in which
-    /// it wrote many ends in a slash.
+    /// it wrote many files is listed instead of them, with a trailing slash.
     fn ignored_writes(&self) -> Result<BTreeSet<String>> {
         let written = self.ledger.carryover()?.elsewhere.into_keys();
         let name = |name: String| {

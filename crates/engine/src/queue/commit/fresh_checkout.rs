@@ -13,8 +13,9 @@ use crate::queue::GoalWorktree;
 use crate::store::Ledger;
 
 impl GoalWorktree<'_> {
-    /// Returns those of the committed `paths` that a checkout would not give as they are here, as when
-    /// one of git's filters changes them, or when they link into this worktree.
+    /// Returns those of the committed `paths` that would differ between a fresh checkout and the
+    /// goal's worktree, as when one of git's filters changes them, or when they link into this
+    /// worktree.
     pub(super) async fn altered_by_checkout(
         &self,
         paths: &BTreeSet<String>,

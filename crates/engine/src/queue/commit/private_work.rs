@@ -9,11 +9,14 @@ use judgectl_snapshot::committed_secret_files;
 use crate::queue::GoalWorktree;
 use crate::secrets::{self, PrivateFiles};
 
-/// The person's content in a worktree. The names are paths from its top.
+/// The user's private files and text that were found in a queued goal's worktree. The names are
+/// paths from the top of the worktree.
 pub struct PrivateWork {
-    /// The outermost private files and folders, as absolute paths.
+    /// The absolute paths of the user's private files and folders. A private folder is listed
+    /// without its content.
     pub hidden: BTreeSet<PathBuf>,
-    /// The new private files, and the uncommitted files that hold private text.
+    /// The files to leave out of the goal's commit: new private files, and uncommitted files that
+    /// hold text from the user's private files.
     pub to_leave_out: BTreeSet<String>,
     /// What keeps the goal from being met: files and commit messages that hold private text, and
     /// private files that were committed.
