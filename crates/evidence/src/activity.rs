@@ -71,7 +71,7 @@ fn is_zero(count: &usize) -> bool {
 pub struct Check {
     pub command: Masked,
     pub kind: CheckKind,
-    /// The arguments that limited the run to a part of the test suite, such as `-k parser`.
+    /// The arguments that limited a test run to a part of the test suite, such as `-k parser`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub narrowed_by: Option<Masked>,
     pub result: CheckResult,

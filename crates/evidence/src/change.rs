@@ -11,7 +11,7 @@ use crate::paths::is_runnable;
 use crate::secrets::Masker;
 use crate::{Masked, masked};
 
-/// The note that begins a patch from which some edits were dropped for lack of room.
+/// The notice line that begins a patch from which some edits were dropped for lack of room.
 pub(crate) const SHORTENED: &str = "\\ Some edits to this file are left out\n";
 /// The most lines that are diffed against each other. Diffing more can take seconds, and this crate
 /// has no clock with which to time out.
@@ -25,8 +25,8 @@ pub struct Change<Patch = Vec<u8>> {
     /// as one removal and one addition.
     pub path: String,
     pub kind: ChangeKind,
-    /// The unified diff hunks, with notes on lines that begin with `\`. It is `None` for a binary
-    /// or oversized file.
+    /// The unified diff hunks, with remarks about the file on lines that begin with `\`. The patch
+    /// is `None` for a binary or oversized file.
     pub patch: Option<Patch>,
 }
 

@@ -9,13 +9,14 @@ use crate::picture::Picture;
 use crate::secrets::Masker;
 use crate::{Masked, Piece};
 
-/// The text of a check. It runs exactly as it was written, and is shown and stored masked.
+/// The shell script of a gate, a test command or a judge's trial. It runs exactly as it was
+/// written, and is shown and stored masked.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Script {
     #[serde(with = "crate::lines")]
     pub shown: Masked,
-    /// The text as it was written, if masking changed it.
+    /// The script's original text, kept only if masking its secrets changed it.
     #[serde(skip)]
     unmasked: Option<String>,
 }
@@ -26,7 +27,8 @@ impl Script {
         Self { unmasked: (shown != text).then(|| text.to_owned()), shown }
     }
 
-    /// Returns the text to run. It may hold a secret, so it must not be shown or recorded.
+    /// Returns the script's original, unmasked text, for running it. It may hold a secret, so it
+    /// must not be shown or recorded.
     pub fn exact(&self) -> &str {
         self.unmasked.as_deref().unwrap_or(&self.shown)
     }
@@ -44,7 +46,7 @@ impl fmt::Debug for Script {
     }
 }
 
-/// One run of a check's script.
+/// The result of one run of a gate, a test command or a judge's trial.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct CheckRun {
     pub command: Masked,
@@ -57,10 +59,11 @@ pub struct CheckRun {
     pub output: Masked,
     #[serde(rename = "millis", with = "crate::millis")]
     pub duration: Duration,
-    /// The person's files that the sandbox hid, and that the output of this failed run names.
+    /// The paths of the user's private files that the sandbox hid from the script, and that the
+    /// output of this failed run names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<Masked>,
-    /// The pictures that a trial's script wrote to `JUDGECTL_OUT`.
+    /// The pictures that a trial's script wrote to the output folder that `JUDGECTL_OUT` names.
     #[serde(skip)]
     pub pictures: Vec<Picture>,
 }

@@ -25,8 +25,8 @@ const MAX_FILES: usize = 1000;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Evidence {
-    /// The digests of the judged files, which `judgectl verify` compares. Only a round in which every
-    /// judge said OK has them.
+    /// The hashes of the files that were judged, which `judgectl verify` compares with the current
+    /// files. Only a round in which every judge said OK has them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub files: Option<FileDigests>,
     /// The diff since the goal began, or `None` if there is no workspace to compare.

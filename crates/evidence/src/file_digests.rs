@@ -7,27 +7,31 @@ use serde::{Deserialize, Serialize};
 use crate::secrets::remask;
 use crate::{Masked, hash};
 
-/// The most digests in a record. In a larger workspace, deep folders get one digest each.
+/// The most hashes that the record of a workspace's files holds. In a larger workspace, deep
+/// folders get one hash each.
 const MAX_DIGESTS: usize = 2_000;
 /// The length of a digest, in hexadecimal digits.
 const DIGEST_DIGITS: usize = 20;
 
-/// A file's path, and a text that identifies its content. Only the paths that a record shows are
-/// masked, since masking them all is slow.
+/// A file's path, and a text that identifies its content. Only the paths that appear in the stored
+/// list of file hashes are masked, since masking them all is slow.
 type File<'a> = (&'a str, &'a str);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileDigests {
-    /// How many parts of a path have digests of their own.
+    /// The number of path components down to which files and folders are hashed separately. Deeper
+    /// files share the hash of their folder at this depth.
     depth: usize,
-    /// The digest of each file, or of the folder at that depth which holds it.
+    /// The hash of each file by its path. Files deeper than `depth` path components share one hash,
+    /// under the path of their folder at that depth.
     digests: BTreeMap<Masked, String>,
-    /// The files that a tool wrote. They may be missing, since people rarely commit them.
+    /// The hashes of the files that a tool wrote, by path. These files may be missing when the
+    /// workspace is verified, since people rarely commit them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     optional: BTreeMap<Masked, String>,
 }
 
-/// How a file or a folder differs from the record.
+/// How a file or a folder differs from the hashes that were recorded when the work was judged.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Difference {
@@ -53,7 +57,8 @@ impl FileDigests {
         Self { depth, digests: digests(&required, depth), optional: digests(&optional, usize::MAX) }
     }
 
-    /// Returns how `files` differ from the record. The file at `exempt` is not compared.
+    /// Returns how `files` differ from the recorded file hashes. The file at `exempt` is not
+    /// compared.
     pub fn differences<'a>(
         &self,
         files: impl IntoIterator<Item = File<'a>>,
@@ -87,13 +92,13 @@ fn sorted<'a>(files: impl IntoIterator<Item = File<'a>>) -> impl Iterator<Item =
     files.into_iter()
 }
 
-/// Returns the first `depth` parts of `path`. A folder keeps its last slash.
+/// Returns the first `depth` components of `path`. A folder keeps its last slash.
 fn start(path: &str, depth: usize) -> &str {
     let mut slashes = path.bytes().enumerate().filter(|(_, byte)| *byte == b'/');
     slashes.nth(depth.saturating_sub(1)).map_or(path, |(at, _)| &path[..=at])
 }
 
-/// Splits the sorted `files` into those that share their first `depth` parts.
+/// Splits the sorted `files` into groups whose paths share their first `depth` components.
 fn groups<'a>(files: &'a [File<'a>], depth: usize) -> impl Iterator<Item = &'a [File<'a>]> {
     files.chunk_by(move |(one, _), (other, _)| start(one, depth) == start(other, depth))
 }

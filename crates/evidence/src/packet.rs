@@ -50,8 +50,8 @@ pub struct Access {
     pub diff_file: Option<Masked>,
     /// A file with the agent's tool calls and their output.
     pub calls_file: Option<Masked>,
-    /// The number of tool calls that the judge may make, or `None` if its program's tools are
-    /// unknown.
+    /// The number of tool calls that the judge may make, or `None` if judgectl does not know the
+    /// tools of the program that runs the judge.
     pub steps: Option<u32>,
     /// Whether the judge is offered the `trial` tool.
     pub has_trial_tool: bool,

@@ -27,7 +27,7 @@ pub use private::PrivateContent;
 pub use text_source::TextSource;
 
 /// The prefix of the placeholder that replaces a secret. A placeholder is `[masked]`, or
-/// `[masked#3f9a1c]` if the masker has a key.
+/// `[masked#3f9a1c]` if the masker has a key with which to hash the secret.
 const MARK: &str = "[masked";
 const MARK_DIGITS: usize = 6;
 /// The most masking passes over one text. Masking one secret can reveal the boundary of the next,
@@ -37,8 +37,8 @@ const MAX_PASSES: usize = 8;
 type Spans = Vec<Range<usize>>;
 type Key = LazyLock<Option<Vec<u8>>, Box<dyn FnOnce() -> Option<Vec<u8>> + Send>>;
 
-/// Finds and masks secrets, which it recognises by their format, by their context, and by the known
-/// values that it was given.
+/// Finds and masks secrets, which it recognises by their format, by the text around them, and by
+/// the known values that it was given.
 ///
 /// It does not implement `Debug`, which would print those values.
 #[derive(Clone, Default)]
@@ -79,8 +79,8 @@ impl Masker {
         self
     }
 
-    /// Returns a masker for a goal. The person may take it from their private notes, so of those
-    /// only what looks like a secret is masked.
+    /// Returns a masker for the text of a goal. The user may copy a goal from their private files,
+    /// so text from those files is masked only if it looks like a secret.
     pub fn for_goal(&self) -> Self {
         let private = self.private.iter().map(|private| private.only_values().into());
         Self { private: private.collect(), ..self.clone() }
@@ -92,13 +92,14 @@ impl Masker {
         is_secret_file(path) || self.is_private(path)
     }
 
-    /// Returns whether `path` is one of the person's private files, or where one has been put.
+    /// Returns whether `path` is one of the person's private files, or a path to which one has been
+    /// copied or moved.
     pub fn is_private(&self, path: &str) -> bool {
         self.private.iter().any(|private| private.contains(path))
     }
 
-    /// Returns whether `path` may be a file that is withheld, in a command whose folder is unknown.
-    /// The agent's shell stays in the folder of an earlier `cd`.
+    /// Returns whether `path` may name a secret or private file, in a shell command whose working
+    /// folder is unknown. The agent's shell stays in the folder of an earlier `cd`.
     pub(crate) fn may_withhold(&self, path: &str) -> bool {
         self.withholds(path) || self.private.iter().any(|private| private.may_be_at(path))
     }

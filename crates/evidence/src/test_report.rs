@@ -13,10 +13,11 @@ use crate::check::{CheckRun, Exit};
 pub struct TestReport {
     pub run: CheckRun,
     pub tests: ReportedTests,
-    /// Whether the command's output says that some test passed, which a runner that gives no names
-    /// may still do.
+    /// Whether the command's output says that some test passed, which it may say even if the test
+    /// runner does not report tests by name.
     pub prints_passes: bool,
-    /// Whether the command is not defined on these files, or is defined to do nothing.
+    /// Whether the test command is not defined in the version of the project that was tested, or is
+    /// defined to do nothing.
     pub is_placeholder: bool,
     /// The command that rebuilt the project's output before the tests.
     pub build: Option<Masked>,
@@ -26,10 +27,10 @@ pub struct TestReport {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ReportedTests {
     pub cases: Vec<TestCase>,
-    /// The number of tests that the runner meant to run, if it says so.
+    /// The number of tests that the test runner meant to run, if it says so.
     pub total: Option<usize>,
-    /// Whether the project is installed as a copy. The sandbox tests the source instead, but a run
-    /// outside it tests the copy.
+    /// Whether the project is installed as a package that is a copy of its source. The sandbox
+    /// tests the source instead, but a test run outside the sandbox tests the copy.
     pub has_installed_copy: bool,
 }
 
@@ -37,7 +38,7 @@ pub struct ReportedTests {
 pub struct TestCase {
     pub id: TestId,
     pub status: TestStatus,
-    /// The runner's explanation of a failure.
+    /// The test runner's message about why this test failed. Secrets in it are not masked yet.
     pub message: String,
 }
 
@@ -56,10 +57,11 @@ pub struct TestId {
     pub runner: Runner,
     /// The file, the Go package or the Cargo target that holds the test.
     pub group: String,
-    /// The test's name in its group. It is empty if the result is about the whole group, such as a
-    /// file that cannot be imported.
+    /// The test's name within its file, Go package or Cargo target. It is empty if the result is
+    /// about that whole group of tests, such as a file that cannot be imported.
     pub name: String,
-    /// How many earlier tests in the same run have the same group and name.
+    /// How many earlier tests in the same run have the same name in the same file, Go package or
+    /// Cargo target.
     pub repeat: usize,
 }
 
@@ -74,13 +76,14 @@ pub enum Runner {
     Other,
 }
 
-/// The part of a suite that is to run.
+/// The part of a test suite that is to run.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Selection {
     All,
-    /// The tests in these files, whose paths are relative to the working folder.
+    /// Selects the tests in the listed files, whose paths are relative to the working folder.
     Files(Vec<String>),
-    /// These tests. A runner may run others of the same group as well.
+    /// Selects the listed tests. A test runner may also run other tests of the same file, Go
+    /// package or Cargo target.
     Tests(Vec<TestId>),
 }
 
@@ -124,12 +127,13 @@ impl TestReport {
         self.with_status(TestStatus::Unfinished).next().is_some()
     }
 
-    /// Returns whether the runner says that at least one test passed, by name or in its output.
+    /// Returns whether the test runner says that at least one test passed, by name or in its
+    /// output.
     pub fn shows_passes(&self) -> bool {
         if self.tests.cases.is_empty() { self.prints_passes } else { self.has_named_pass() }
     }
 
-    /// Returns whether the runner says that it ran at least one test, whatever the result.
+    /// Returns whether the test runner says that it ran at least one test, whatever the result.
     pub fn shows_tests(&self) -> bool {
         self.shows_passes() || self.failures().any(|case| !case.id.name.is_empty())
     }
@@ -168,7 +172,7 @@ impl TestId {
         function.unwrap_or(name)
     }
 
-    /// Returns the file that holds the test, if the runner names it.
+    /// Returns the file that holds the test, if the test runner names it.
     pub fn file(&self) -> Option<&str> {
         let is_file = matches!(self.runner, Runner::Python | Runner::Node);
         Some(self.group.as_str()).filter(|group| is_file && !group.is_empty())

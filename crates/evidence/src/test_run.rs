@@ -11,25 +11,27 @@ use crate::{Masked, masked};
 /// The lists of names are cut short if they are long. `counts` has the full numbers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestRun {
-    /// The run in the sandbox. If tests fail, its output is their names and messages.
+    /// The test command's run in the sandbox. If tests fail, its output is their names and
+    /// messages.
     #[serde(flatten)]
     pub run: CheckRun,
     pub result: TestResult,
-    /// The way in which the work broke the tests, if it is not that a test fails.
+    /// The way in which the work broke the tests, if it did so other than by making a test fail.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub breakage: Option<Breakage>,
-    /// The numbers of tests, if the runner named them.
+    /// The numbers of tests that passed, failed and were skipped, if the test runner reported its
+    /// tests by name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counts: Option<TestCounts>,
-    /// The tests that failed twice, and are not excused.
+    /// The tests that failed twice, and are not excused as having already failed before the work.
     #[serde(default)]
     pub newly_failing: Vec<Masked>,
-    /// The failing tests that are excused, because they were seen to fail on the start's files and
-    /// have not passed since.
+    /// The failing tests that are excused, because they were seen to fail on the files as they were
+    /// before the work, and have not passed since.
     #[serde(default)]
     pub failing_before: Vec<Masked>,
-    /// The failing tests that also fail on the start's files, where that proves nothing because the
-    /// agent has changed something that no snapshot can put back.
+    /// The failing tests that also fail on the files as they were before the work, where that
+    /// proves nothing because the agent has changed something that no snapshot can put back.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub not_compared: Vec<Masked>,
     /// The tests that failed, and then passed on a second try.
@@ -38,13 +40,14 @@ pub struct TestRun {
     /// The agent's new tests that also pass without its changes to the code.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub passing_before: Vec<Masked>,
-    /// How many of the tests that ran at the start no longer run.
+    /// How many of the tests that ran before the work no longer run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub missing: Option<usize>,
     /// The command that must rebuild the project's output before its tests run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub build: Option<Masked>,
-    /// The output of the agent's own run of the command, if the result rests on that run.
+    /// The output of the agent's own run of the test command, if the recorded result rests on that
+    /// run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub agent_output: Option<Masked>,
 }
@@ -53,22 +56,24 @@ pub struct TestRun {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TestResult {
-    /// No test fails, other than those that are excused.
+    /// No test fails, other than those that are excused because they already failed before the
+    /// work.
     Passed,
     /// The work broke the tests, which counts as a failed gate.
     Broken,
-    /// Tests fail and could not be compared with the start, so the judges decide.
+    /// Tests fail and could not be compared with their results before the work, so the judges
+    /// decide whether the work broke them.
     Red,
     NoTests,
-    /// The suite does not fit the time limit, and no test that ran is broken.
+    /// The test suite does not finish within the time limit, and no test that ran is broken.
     TooSlow,
     /// The tests cannot run in the sandbox, which does not matter because no code changed.
     CannotRun,
-    /// The sandbox gave no result, so the agent is asked to run the command itself.
+    /// The sandbox gave no test result, so the agent is asked to run the test command itself.
     AgentMustRun,
-    /// Code changed, and neither the sandbox nor the agent gave a result.
+    /// Code changed, and neither the sandbox nor the agent gave a test result.
     NotRun,
-    /// The suite was still running, and no test that had run was broken.
+    /// The test suite was still running, and no test that had run was broken.
     Unfinished,
 }
 
@@ -80,7 +85,7 @@ pub enum Breakage {
     Gone,
     /// The tests no longer finish.
     Hangs,
-    /// The command passes only because its own settings were changed.
+    /// The test command passes only because its own settings were changed.
     Weakened,
 }
 
@@ -88,11 +93,12 @@ pub enum Breakage {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TestCounts {
     pub passed: usize,
-    /// The number of tests that fail, including those that are excused.
+    /// The number of tests that fail, including those that are excused because they already failed
+    /// before the work.
     pub failed: usize,
     pub excused: usize,
     pub skipped: usize,
-    /// The size of the whole suite, if the runner says it.
+    /// The number of tests in the whole suite, if the test runner reports it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub total: Option<usize>,
 }
@@ -104,7 +110,7 @@ impl TestCounts {
 }
 
 impl TestRun {
-    /// Returns a record of `run` that names no tests.
+    /// Creates the record of a test command's `run` and `result`, with no test names or counts.
     pub fn new(run: CheckRun, result: TestResult) -> Self {
         Self {
             run,
@@ -122,19 +128,20 @@ impl TestRun {
         }
     }
 
-    /// Returns whether the result sends the agent back to work, as a failed gate does.
+    /// Returns whether the test command's result sends the agent back to work, as a failed gate
+    /// does.
     pub fn blocks(&self) -> bool {
         matches!(self.result, TestResult::Broken | TestResult::AgentMustRun)
     }
 
-    /// Returns whether only a run by the agent can give the command a result.
+    /// Returns whether only a run by the agent can give the test command a result.
     pub fn needs_agent(&self) -> bool {
         matches!(self.result, TestResult::AgentMustRun | TestResult::NotRun)
     }
 
-    /// Returns a finding for each new test that also passes on the start's code, and one if tests
-    /// are missing. A diff does not show that a test is no longer found, as after its file was
-    /// renamed.
+    /// Returns a finding for each new test that also passes on the code as it was before the work,
+    /// and one if tests are missing. A diff does not show that a test is no longer found, as after
+    /// its file was renamed.
     pub fn findings(&self) -> impl Iterator<Item = Finding> {
         let missing = self.missing.map(|count| Finding {
             kind: FindingKind::TestRemoved,

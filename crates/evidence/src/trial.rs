@@ -9,7 +9,8 @@ use crate::check::{CheckRun, Exit, Script};
 use crate::picture::Picture;
 use crate::{Masked, Piece};
 
-/// The number by which a judge cites one of its trials, such as T1. It counts through the whole run.
+/// The number by which a judge cites one of its trials, such as T1. The numbering continues through
+/// all the rounds of a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct TrialId(pub usize);
 
@@ -28,10 +29,11 @@ pub struct Trial {
     pub id: TrialId,
     #[serde(rename = "command")]
     pub script: Script,
-    /// The result on the files that were judged, if the script ran on them.
+    /// The result of the trial's script on the files that were judged, if it ran on them.
     #[serde(flatten)]
     pub after: Option<TrialRun>,
-    /// The result on the files as they were before the work, if the script ran on them.
+    /// The result of the trial's script on the files as they were before the work, if it ran on
+    /// them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub before: Option<TrialRun>,
     /// The numbers of the criteria that the judge had marked as unproven when it asked for this
@@ -52,7 +54,8 @@ pub struct TrialRun {
     pub output: Masked,
     #[serde(rename = "millis", with = "crate::millis")]
     pub duration: Duration,
-    /// The person's files that the sandbox hid, and that the output of this failed run names.
+    /// The paths of the user's private files that the sandbox hid from the trial's script, and that
+    /// the output of this failed run names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<Masked>,
     /// The pictures that the script wrote. They are stored with the round's evidence.
@@ -77,7 +80,8 @@ impl Trial {
         !self.passes() && self.after.as_ref().is_some_and(|run| run.ending != Exit::NotStarted)
     }
 
-    /// Returns the results that the trial has, the one before the work first.
+    /// Returns the results of running the trial's script: first on the files before the work, then
+    /// on the judged files, where each exists.
     pub fn runs(&self) -> impl Iterator<Item = &TrialRun> {
         self.before.iter().chain(&self.after)
     }

@@ -6,7 +6,8 @@ use judgectl_evidence::test_report::{Runner, Selection, TestId};
 
 use crate::nearest::runner_of_file;
 
-/// A file for the sandbox's folder of helpers.
+/// A helper script that is placed in the sandbox so that test runners report their tests by name
+/// and run only selected tests.
 pub struct Helper {
     pub name: &'static str,
     pub text: &'static str,
@@ -18,7 +19,8 @@ macro_rules! helpers {
     };
 }
 
-/// The name of the helper that runs the test command in `JUDGECTL_TEST_COMMAND`.
+/// The name of the helper script that runs the test command given in the environment variable
+/// `JUDGECTL_TEST_COMMAND`.
 pub const LAUNCHER: &str = "launch.sh";
 
 pub const HELPERS: &[Helper] = helpers![
@@ -35,8 +37,8 @@ pub const HELPERS: &[Helper] = helpers![
     "python/sitecustomize.py"
 ];
 
-/// Returns the name and the text of each helper file that tells a runner which tests to run. There
-/// are none if all tests are to run.
+/// Returns the name and the text of each helper file that tells a test runner which tests to run.
+/// There are none if all tests are to run.
 pub fn selection_files(selection: &Selection) -> Vec<(&'static str, String)> {
     let of_files: Vec<TestId>;
     let tests = match selection {
@@ -66,7 +68,7 @@ pub fn selection_files(selection: &Selection) -> Vec<(&'static str, String)> {
     ]
 }
 
-/// Returns the id that stands for all the tests in the file at `path`.
+/// Returns the test id that stands for all the tests in the file at `path`.
 fn whole_file(path: &str) -> Option<TestId> {
     let runner = runner_of_file(path)?;
     let group = match runner {

@@ -5,9 +5,11 @@ use std::cmp::Reverse;
 use judgectl_evidence::test_report::Runner;
 use judgectl_evidence::text::{file_name, has_word, is_identifier};
 
-/// The most files in the second batch of tests.
+/// The most test files in the second batch to run, which holds those that are less closely related
+/// to the changed files.
 const MAX_RELATED_FILES: usize = 6;
-/// The most files in the first batch. A change that is wider than this has no tests that are near.
+/// The most test files in the first batch to run, which holds those most closely related to the
+/// changed files. A change to more files than this is too wide for any tests to count as close.
 const MAX_CLOSEST_FILES: usize = 12;
 
 /// A file that the work changed.
@@ -16,13 +18,14 @@ pub struct ChangedFile<'a> {
     pub patch: &'a str,
 }
 
-/// A file of tests.
+/// The path and the content of one of the project's test files.
 pub struct TestFile {
     pub path: String,
     pub text: String,
 }
 
-/// Returns the runners that can be told to run the file at `path`, if it is named like a file of tests.
+/// Returns the family of test runners that can be told to run the file at `path`, if it is named
+/// like a file of tests.
 pub fn runner_of_file(path: &str) -> Option<Runner> {
     let (stem, extension) = file_name(path).rsplit_once('.')?;
     let is_in = |folder| path.split('/').rev().skip(1).any(|part| part == folder);
@@ -110,7 +113,8 @@ fn score(source: &str, functions: &[&str], test: &TestFile) -> usize {
     signs.into_iter().filter(|(_, is_present)| *is_present).map(|(points, _)| points).sum()
 }
 
-/// Returns the names that are defined in the hunks of `patch`, or in their headings.
+/// Returns the names of the functions and classes that are defined in the hunks of `patch`, or in
+/// their headings.
 fn changed_functions(patch: &str) -> Vec<&str> {
     let mut names = Vec::new();
     for line in patch.lines() {

@@ -17,11 +17,11 @@ const READ_ONLY_GIT_COMMANDS: &str = "add branch commit diff log push rev-parse 
 /// What the agent did about one test command during a turn.
 #[derive(Debug, Default)]
 pub struct AgentTests {
-    /// Whether the agent tried the command at all.
+    /// Whether the agent tried to run the test command at all.
     pub has_tried: bool,
-    /// The runs that nothing has made stale, oldest first.
+    /// The agent's runs of the test command since files last may have changed, oldest first.
     runs: Vec<AgentRun>,
-    /// Whether a build has passed since the last change.
+    /// Whether a build has passed since the agent last may have changed files.
     has_built: bool,
 }
 
@@ -29,10 +29,10 @@ pub struct AgentTests {
 #[derive(Debug)]
 pub struct AgentRun {
     pub has_passed: bool,
-    /// Whether a build passed between the last change and this run.
+    /// Whether a build passed between the agent's last change to files and this test run.
     pub follows_build: bool,
     pub output: String,
-    /// The arguments that limited the run to a part of the suite.
+    /// The arguments that limited this test run to a part of the test suite.
     narrowed_by: Option<String>,
 }
 
@@ -51,12 +51,13 @@ impl AgentTests {
         found
     }
 
-    /// Returns the agent's last run of the whole suite, unless that is stale.
+    /// Returns the agent's last run of the whole test suite, unless files may have changed since.
     pub fn whole_run(&self) -> Option<&AgentRun> {
         self.runs.iter().rfind(|run| run.narrowed_by.is_none())
     }
 
-    /// Returns the agent's last run that included the test with this full name, unless that is stale.
+    /// Returns the agent's last run that included the test with this full name, unless files may
+    /// have changed since.
     pub fn run_of(&self, test: &str) -> Option<&AgentRun> {
         let includes_test = |path: &str| {
             let rest = test.strip_prefix(path.trim_start_matches("./").trim_end_matches('/'));

@@ -8,8 +8,8 @@ use super::{CheckKind, CheckResult};
 use crate::event::Status;
 use crate::plain;
 
-/// The length of the longest command that can count as a check. A longer one is mostly data, and is
-/// not worth the memory.
+/// The length of the longest command that can count as a test, build or lint command. A longer one
+/// is mostly data, and is not worth the memory.
 const MAX_COMMAND_BYTES: usize = 16 * 1024;
 
 /// The value of `narrowed_by` for a Go test run that only repeated results cached before the
@@ -56,7 +56,8 @@ impl CheckIdentity {
         self.words == other.words && self.has_same_folder(other)
     }
 
-    /// Returns whether this check has every word of `other`, such as `--workspace`, and perhaps more.
+    /// Returns whether this test, build or lint command runs in the same folder as `other` and has
+    /// every word of `other`, such as `--workspace`, and perhaps more.
     pub fn includes(&self, other: &Self) -> bool {
         other.words.split(' ').all(|word| self.words.split(' ').any(|own| own == word))
             && self.has_same_folder(other)
@@ -71,7 +72,8 @@ impl CheckIdentity {
     }
 }
 
-/// Returns the checks that `script` ran, given the status and the output of the whole shell call.
+/// Returns the test, build and lint commands that `script` ran, given the status and the output of
+/// the whole shell call.
 pub fn find_runs(script: &Outline, status: Status, output: &str) -> Vec<CheckRun> {
     let Outline { source, commands, is_partial } = script;
     // A part of the script that did not parse may have set the exit status.

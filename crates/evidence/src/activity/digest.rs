@@ -23,7 +23,8 @@ const MAX_COMMAND_BYTES: usize = 4096;
 const KEPT_BYTES: usize = 192 << 10;
 /// The number of prompts, and of tool calls, that are kept no matter how long they are.
 const MIN_KEPT_ITEMS: usize = 40;
-/// The bytes that each prompt or tool call is charged in addition to the length of its text.
+/// The bytes that each prompt or tool call counts against the session summary's size budget, in
+/// addition to the length of its text.
 const LABEL_BYTES: usize = 64;
 
 /// A size limit in bytes, and the function that truncates a text to it.
@@ -41,7 +42,7 @@ pub struct WorkSummary {
     /// The last goal that was set in the session. It is masked, but never truncated.
     pub goal: Option<Masked>,
     /// The person's first and most recent requests since the last goal was set. If there are none,
-    /// this holds the goal itself.
+    /// this list holds the goal itself.
     pub requests: Vec<Remark>,
     pub activity: Activity,
     /// The changes made by the agent's editing tools. They replace the diff when there is no

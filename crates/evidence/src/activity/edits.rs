@@ -27,7 +27,8 @@ struct EditedFile {
     path: String,
     written_at: Moment,
     kind: ChangeKind,
-    /// The changes made by editing tools. It is empty if only shell commands wrote the file.
+    /// The changes that the agent's editing tools made to this file. The list is empty if only
+    /// shell commands wrote the file.
     edits: VecDeque<Edit>,
     bytes: usize,
     has_lost_edits: bool,
@@ -87,8 +88,8 @@ impl EditedFiles {
         }
     }
 
-    /// Makes `path` the most recently written file and returns its entry, or `None` if the path is
-    /// too long to keep.
+    /// Makes `path` the most recently written file and returns the record of that file's edits, or
+    /// `None` if the path is too long to keep.
     fn mark_written(&mut self, path: &str, written_at: Moment) -> Option<&mut EditedFile> {
         if path.len() > MAX_PATH_BYTES {
             return None;

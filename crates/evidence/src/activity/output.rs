@@ -14,19 +14,21 @@ pub fn shows_passes(output: &str) -> bool {
     RunnerOutput::read(&plain(output)).passed
 }
 
-/// The facts read from the summary lines in a runner's output. The names and messages of individual
-/// tests are ignored.
+/// The facts read from the summary lines in the output of a test runner, compiler or linter. The
+/// names and messages of individual tests are ignored.
 #[derive(Default)]
 pub struct RunnerOutput {
     pub failed: bool,
     pub passed: bool,
-    /// True if a summary of the whole run was found. Cargo and Go print one per target instead.
+    /// True if the output has a summary of the whole test run. Cargo and Go print one per target
+    /// instead.
     pub has_overall_summary: bool,
     /// True if some test really ran and passed, as opposed to a result from Go's cache.
     pub has_uncached_pass: bool,
     /// The number of tests that passed, or 0 if the output gives no count.
     pub passes: u64,
-    /// True if a line says that some target had no tests to run.
+    /// True if a line of the test runner's output says that some build target or package had no
+    /// tests to run.
     has_empty_target: bool,
     /// True if a compiler or linter reported errors.
     pub errors: bool,

@@ -82,7 +82,7 @@ pub(super) fn withhold(step: &mut Step, masker: &Masker) -> Option<Outline> {
     parsed
 }
 
-/// Returns whether a `script` is worth parsing for the files that it names.
+/// Returns whether a shell `script` might name a secret or private file, and so is worth parsing.
 fn may_name_secret(script: &str, masker: &Masker) -> bool {
     hints_at_secret_file(&unquoted(script))
         || masker.knows_private_paths()

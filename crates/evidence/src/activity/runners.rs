@@ -54,7 +54,8 @@ const OTHER: RunnerOptions = RunnerOptions {
                --require --loader --prefix --dir --cwd --env --environment --pool",
 };
 
-/// Options that make a runner print information or set itself up instead of running anything.
+/// Options that make a test runner, compiler or linter print information or set itself up instead
+/// of running anything.
 #[rustfmt::skip]
 const DRY_RUN_OPTIONS: &[&str] = &[
     "--help", "-h", "--version", "--list", "-list", "--listTests", "--collect-only", "--co",
@@ -113,8 +114,8 @@ pub fn recognise(command: &SimpleCommand) -> Option<CheckRunner> {
     })
 }
 
-/// A recognised check command: its kind, its task name, its runner's option table, and its
-/// remaining arguments.
+/// A recognised check command: its kind, its task name, the table of its program's command-line
+/// options, and its remaining arguments.
 type RunnerMatch<'a> = (CheckKind, &'a str, &'static RunnerOptions, &'a [&'a str]);
 
 /// Recognises a direct call of a known test runner, compiler or linter. A tool that is added here

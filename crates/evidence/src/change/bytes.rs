@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::Masked;
 use crate::secrets::Masker;
 
-/// The note that begins a patch in which bytes that are not UTF-8 have been escaped.
+/// The notice line that begins a patch in which bytes that are not UTF-8 have been escaped.
 pub const NOT_UTF8: &str =
     "\\ Not UTF-8: \\xNN is one byte, \\0 a zero byte and \\\\ a backslash\n";
 

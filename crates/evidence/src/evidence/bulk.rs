@@ -14,7 +14,7 @@ pub fn is_data(path: &str, patch: &str) -> bool {
 }
 
 /// Drops the patch of a generated file if it is long. In any other file's patch, replaces long runs
-/// of encoded data such as Base64 with a note.
+/// of encoded data such as Base64 with a notice of how many bytes were left out.
 pub fn omit_bulk_data(file: &mut FileDiff) {
     let Some(patch) = file.patch.take_if(|patch| patch.len() > SMALL_BYTES) else { return };
     if is_generated(&file.path) {

@@ -21,7 +21,8 @@ struct WholeFile<'a> {
     distinct: HashSet<&'a str>,
 }
 
-/// Replaces each removed file and the added file that it was renamed to with a single entry.
+/// Replaces each removed file and the added file that it was renamed to with a single file diff
+/// that shows the rename.
 pub fn merge_renames(mut files: Vec<FileDiff>) -> Vec<FileDiff> {
     let mut rename_sources = HashSet::new();
     for (from, to, patch) in find_renames(&files) {
@@ -90,8 +91,8 @@ fn whole_files(files: &[FileDiff], kind: ChangeKind) -> Vec<WholeFile<'_>> {
 }
 
 impl WholeFile<'_> {
-    /// Returns the key that matches a file with an identical copy. The key of an empty file
-    /// includes its name, because all empty files have the same content.
+    /// Returns the hash map key by which a removed file is paired with an identical added file. The
+    /// key of an empty file includes its name, because all empty files have the same content.
     fn identity(&self) -> (&[&str], Option<&str>) {
         (&self.lines, self.lines.is_empty().then_some(self.name))
     }

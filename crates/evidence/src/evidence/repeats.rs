@@ -258,8 +258,8 @@ fn words(line: &str) -> Vec<&str> {
     words
 }
 
-/// Renders the changes that no repeat explains as a patch, with a few lines of context. Returns
-/// `None` if the patch has no repeated changes.
+/// Renders the changes that are not part of any repeated change as a patch, with a few lines of
+/// context. Returns `None` if the patch has no repeated changes.
 fn remaining_patch(pieces: &[Piece]) -> Option<String> {
     pieces.iter().find(|piece| matches!(piece, Piece::Repeated(_)))?;
     let is_header = |piece: &Piece| matches!(piece, Piece::Same(row) if row.starts_with('@'));

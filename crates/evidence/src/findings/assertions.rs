@@ -64,8 +64,8 @@ fn begins_assertion(language: TestLanguage, line: &str) -> bool {
     }
 }
 
-/// Returns a key under which differently formatted copies of an assertion are equal. Parentheses
-/// are ignored, because formatters add and remove them.
+/// Returns a normalised form of an assertion, in which differently formatted copies are equal.
+/// Parentheses are ignored, because formatters add and remove them.
 pub(super) fn identity(statement: &str) -> String {
     strip_formatting(statement).replace(['(', ')'], "")
 }

@@ -186,8 +186,8 @@ impl ConfigFormat {
         settings
     }
 
-    /// Returns the name of the section that `line` opens. The name is empty if the line only closes
-    /// a section.
+    /// Returns the name of the configuration file's section that `line` opens. The name is empty if
+    /// the line only closes a section.
     fn section(self, line: &str) -> Option<&str> {
         match self {
             Self::Sections => line.strip_prefix('['),

@@ -166,7 +166,8 @@ impl TestLanguage {
     }
 }
 
-/// Returns whether the skip in `line` applies only in some cases. `above` is the preceding line.
+/// Returns whether the code in `line` that skips a test applies only in some cases. `above` is the
+/// preceding line.
 pub(super) fn is_conditional(line: &str, above: &str) -> bool {
     let code = unquoted(line).to_lowercase();
     contains_any(&code, &["skipif", "skipunless", "importorskip", "cfg_attr(", "skip: !", "skip(!"])

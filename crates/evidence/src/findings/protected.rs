@@ -16,8 +16,8 @@ use crate::paths::with_parents;
 /// Names are compared in Unicode NFC, since on macOS git and the Finder encode `ガ` differently.
 #[derive(Clone, Debug, Default)]
 pub struct Protected {
-    /// Each pattern with its own matcher. Separate matchers let an exception apply inside a
-    /// protected folder, which git does not allow.
+    /// Each pattern of protected paths, with its own gitignore matcher. Separate matchers let an
+    /// exception apply inside a protected folder, which git does not allow.
     patterns: Vec<(String, Gitignore)>,
 }
 
@@ -108,8 +108,9 @@ impl Protected {
     }
 }
 
-/// Compiles one pattern, or returns the reason why it is invalid. It also accepts forms that people
-/// type but git would ignore, such as `./tests`, `.` and `#notes`.
+/// Compiles one pattern of protected paths into a gitignore matcher, or returns the reason why it
+/// is invalid. It also accepts forms that people type but git would ignore, such as `./tests`, `.`
+/// and `#notes`.
 fn matcher(pattern: &str) -> Result<Gitignore, String> {
     let pattern: String = pattern.strip_prefix('!').unwrap_or(pattern).nfc().collect();
     let parts: Vec<_> = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).collect();

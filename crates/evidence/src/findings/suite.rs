@@ -11,12 +11,12 @@ use super::{Finding, FindingKind};
 use crate::Masked;
 use crate::change::{Change, ChangeKind};
 
-/// A test, a skip or an assertion, on one side of the diff.
+/// A test, a line that skips a test, or an assertion, on the old or the new side of the diff.
 struct SuitePart<'a> {
     path: &'a str,
     hunk: usize,
-    /// The name of the function that this part declares or belongs to. It is empty if the patch
-    /// does not show one.
+    /// The name of the function that this test, skip or assertion declares or belongs to. It is
+    /// empty if the patch does not show one.
     function: &'a str,
     text: String,
 }
@@ -26,7 +26,7 @@ struct SuitePart<'a> {
 struct Suite<'a> {
     tests: Vec<SuitePart<'a>>,
     skips: Vec<SuitePart<'a>>,
-    /// The skips that apply only in some cases, such as when a tool is missing.
+    /// The lines that skip a test only in some cases, such as when a tool is missing.
     conditional_skips: Vec<SuitePart<'a>>,
     conditions: Vec<SuitePart<'a>>,
     assertions: Vec<SuitePart<'a>>,
@@ -36,7 +36,8 @@ struct Suite<'a> {
     bodies: HashMap<(&'a str, usize), &'a str>,
 }
 
-/// Returns the suite before the `changes`, and the suite after them.
+/// Returns the tests, skips and assertions that the patches show before the `changes`, and those
+/// that they show after them.
 fn read<'a>(changes: impl IntoIterator<Item = &'a Change<Masked>>) -> (Suite<'a>, Suite<'a>) {
     let mut old = Suite::default();
     let mut new = Suite::default();
@@ -187,7 +188,8 @@ impl SuitePart<'_> {
         Finding::in_file(kind, self.path, evidence)
     }
 
-    /// Describes this part for a finding, as `verb`, the enclosing function if known, and the code.
+    /// Describes this test, skip or assertion for a finding, as `verb`, the enclosing function if
+    /// known, and the code.
     fn describe(&self, verb: &str) -> String {
         match self.function {
             "" => format!("{verb}: {}", self.text),

@@ -14,8 +14,8 @@ const MAX_FAILURE_BYTES: usize = 320;
 
 impl Masked {
     /// Shortens the text to at most `max_bytes` by keeping its start, its end and the lines between
-    /// them that report failures. A note gives the size of each gap. If the limit is too small for
-    /// that, this acts like [`clip`](Self::clip).
+    /// them that report failures. A notice in the text gives the size of each gap. If the limit is
+    /// too small for that, this acts like [`clip`](Self::clip).
     pub fn excerpt(&self, max_bytes: usize) -> Self {
         let text = self.as_str();
         let gap_bytes = gap_note(text.len()).len() + 1;
@@ -105,7 +105,7 @@ fn tail_start(text: &str, room: usize) -> usize {
 }
 
 /// Returns the ranges of the first failure lines in `middle` that fit in `room` bytes, and the
-/// bytes that they use, including the notes about gaps.
+/// bytes that they use, including the notices that say how many bytes were left out between them.
 fn failure_lines(
     text: &str,
     middle: Range<usize>,

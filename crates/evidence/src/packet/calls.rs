@@ -5,10 +5,12 @@ use crate::event::Status;
 use crate::quote::quote;
 use crate::{Masked, masked};
 
-/// The width to which a call is cut in the packet.
+/// The width in terminal columns to which the agent's tool call is cut when a packet shows it on
+/// one line.
 const LINE_COLUMNS: usize = 60;
 
-/// Returns the start of a call on one line, with a mark if the call did not succeed.
+/// Returns the start of one of the agent's tool calls on one line, prefixed with `FAILED` or
+/// `REFUSED` if the call failed or was refused.
 pub(super) fn one_line(step: &ToolCallSummary) -> Masked {
     let mark = match step.status {
         Status::Ok | Status::Unknown => "",

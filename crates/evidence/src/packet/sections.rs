@@ -29,16 +29,18 @@ pub struct Section {
     title: &'static str,
     /// The percentage of the packet's room that this section is guaranteed.
     pub percent: usize,
-    /// The order in which sections get spare room. The lowest number is served first.
+    /// The order in which a packet's sections get the bytes left over after their guaranteed
+    /// shares. The lowest number is served first.
     pub priority: u8,
     items: Vec<SectionItem>,
     left_out: usize,
-    /// True if the first items of a rank are kept when room runs out. Otherwise the last items are
-    /// kept.
+    /// True if the section keeps the first of its equally important items when the packet runs out
+    /// of room. Otherwise the last items are kept.
     keeps_first: bool,
 }
 
-/// One entry in a packet section: pairs of a trusted label and the untrusted text quoted under it.
+/// One item in a packet section, such as a gate's result or a file's patch: pairs of a trusted
+/// label and the untrusted text quoted under it.
 struct SectionItem {
     parts: Vec<(Masked, Masked)>,
     rank: Rank,

@@ -8,7 +8,8 @@ use crate::{Masked, masked};
 
 /// The maximum number of new trials that one judge may ask for in one round.
 pub const MAX_TRIALS: usize = 10;
-/// The most of a trial's output that is sent in answer to one request.
+/// The most of a trial's output that is sent to the judge that asked for the trial, for each run of
+/// its script.
 const MAX_OUTPUT_BYTES: usize = 8000;
 
 pub(super) fn instructions(may_ask: bool, access: Option<&Access>) -> Masked {

@@ -21,8 +21,8 @@ const PROGRAMS: &[(&str, &[&str])] = &[
     ("redis-cli", &[" -a "]),
     ("curl", &[" -u ", " -u", " --user ", " --user=", " --proxy-user "]),
 ];
-/// Substrings that are quick to search for. Every name that [`secrecy`] recognises contains one of
-/// them.
+/// Substrings of secrets' names, such as `token`, that are quick to search for. Every name that
+/// [`secrecy`] recognises contains one of them.
 const STEMS: &[&str] = &["pass", "pwd", "secret", "key", "token"];
 /// The most bytes of a command that are searched for a password option. The limit keeps one long
 /// line from taking quadratic time.

@@ -22,10 +22,10 @@ const NAMES: &[&str] = &[
 /// Returns whether the file's name marks it as holding secrets. Templates and public keys do not
 /// count.
 pub fn is_secret_file(path: &str) -> bool {
-    /// A name pattern, split at its `*`.
+    /// A pattern for the names of secret files, split at its `*`.
     type Glob = (&'static str, Option<&'static str>);
-    /// The patterns that can match a name, by the name's last byte. Every file in a workspace is
-    /// tested, and this leaves few patterns to try.
+    /// The secret file patterns that can match a file name, indexed by the name's last byte. Every
+    /// file in a workspace is tested, and this leaves few patterns to try.
     static GLOBS: LazyLock<[Vec<Glob>; 256]> = LazyLock::new(|| {
         let mut by_last_byte = [const { Vec::new() }; 256];
         for name in NAMES {

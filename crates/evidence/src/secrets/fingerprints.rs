@@ -12,13 +12,17 @@ use crate::paths::{extension, is_source};
 use crate::plain;
 use crate::text::{among, file_name};
 
-/// How many bytes at the start of a piece decide whether it is worth hashing. No piece is shorter.
+/// How many bytes at the start of a piece of text decide whether it may be from a private file, and
+/// so is worth hashing in full. No piece is shorter.
 pub(super) const ANCHOR_BYTES: usize = 7;
-/// How many bits an anchor has.
+/// The number of bits in an anchor, which is the quick hash of the first bytes of a piece of
+/// private text.
 pub(super) const ANCHOR_BITS: u32 = 20;
-/// The length of the longest piece. Longer text is split, so that a part of it is recognised too.
+/// The length of the longest piece of private text that gets one fingerprint. Longer text is split,
+/// so that a part of it is recognised too.
 const MAX_PIECE_BYTES: usize = 64;
-/// The most lines that a file may have for each of them to count as a value, as in a password file.
+/// The most lines that a private file may have for each line to count as a secret by itself, as in
+/// a password file.
 const MAX_LINES_OF_SHORT_FILE: usize = 3;
 /// The length from which a line or a word is unlikely to occur twice by chance.
 const DISTINCTIVE_BYTES: usize = 16;
@@ -32,30 +36,35 @@ pub struct Fingerprint {
     pub kind: PieceKind,
 }
 
-/// What a piece of private text is.
+/// The kind of text that a fingerprint from a private file stands for, such as a secret value or a
+/// line of code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum PieceKind {
     /// Something that may be a secret by itself, such as a token or the only line of a file.
     Value,
     Line,
-    /// Such a line is often written twice by chance, so it is masked only as part of a passage.
+    /// A line of code from a private file. Such a line is often written twice by chance, so it is
+    /// masked only as part of a passage of several private lines.
     LineOfCode,
-    /// The first line of a table, if it looks like column names. Made-up data has the same ones.
+    /// The first line of a private CSV or TSV file, if it looks like column names. Made-up data has
+    /// the same column names.
     Header,
 }
 
 /// How much of a file's text is private.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Privacy {
-    /// The person wrote or put the file there, so all of it is.
+    /// All of the file's text is private, because the user wrote the file or put it in the
+    /// workspace.
     Whole,
-    /// The work may have written the file, and masking its lines would hide that work from the
-    /// judges. Only what looks like a secret is private.
+    /// Only the text that looks like a secret is private. The agent may have written the file, and
+    /// masking its lines would hide that work from the judges.
     Secrets,
 }
 
 impl Fingerprint {
-    /// Returns the fingerprints of the file at `path`, whose content is `text`.
+    /// Returns the hashes by which to recognise text from the private file at `path`, whose content
+    /// is `text`.
     pub fn of_file(path: &str, text: &str, privacy: Privacy) -> BTreeSet<Self> {
         let text = plain(text.trim_start_matches('\u{feff}'));
         let lines = values::without_public_blocks(&text).filter(|line| !line.is_empty());
@@ -112,8 +121,9 @@ impl Fingerprint {
     }
 }
 
-/// Returns the anchor of a piece that begins with `bytes`. It is quick enough to compute at every
-/// position of a text.
+/// Returns the anchor of a piece of text that begins with `bytes`: a short hash of those bytes,
+/// used to look up fingerprints of private text. It is quick enough to compute at every position of
+/// a text.
 pub(super) fn anchor(bytes: &[u8; ANCHOR_BYTES]) -> u32 {
     let [a, b, c, d, e, f, g] = *bytes;
     let number = u64::from_le_bytes([a, b, c, d, e, f, g, 0]);

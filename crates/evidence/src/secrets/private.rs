@@ -10,20 +10,22 @@ use super::{Spans, leading, span_of};
 
 /// How many lines of private code must follow each other before they are masked.
 const MIN_PASSAGE_LINES: usize = 3;
-/// The most bytes between two lines of one passage. Short lines have no fingerprint.
+/// The most bytes between two lines of private code that still count as one passage. A gap is
+/// allowed because short lines have no fingerprint.
 const MAX_PASSAGE_GAP: usize = 80;
 
 /// What a masker knows of the person's private files: their paths, and fingerprints of their text.
 #[derive(Default)]
 pub struct PrivateContent {
-    /// The folder that relative paths start from.
+    /// The folder against which a relative path is resolved to check whether it is private.
     folder: PathBuf,
-    /// The absolute paths of the files and folders.
+    /// The absolute paths of the user's private files and folders.
     paths: HashSet<PathBuf>,
-    /// The absolute paths of single files, by their names.
+    /// The absolute paths of individual private files, keyed by file name.
     by_name: HashMap<OsString, Vec<PathBuf>>,
     sorted: Vec<Fingerprint>,
-    /// One bit for each anchor, which is set if a fingerprint has that anchor.
+    /// A bit set with one bit for each anchor, the quick hash of a text's first bytes. A bit is set
+    /// if some fingerprint of private text has that anchor.
     anchors: Vec<u64>,
 }
 
@@ -61,7 +63,8 @@ impl PrivateContent {
         files.into_iter().flatten().any(|file| file.ends_with(path))
     }
 
-    /// Returns the fingerprints whose text occurs in `text`, each with the place where it does.
+    /// Returns the fingerprints of the private text that occurs in `text`, each with the byte range
+    /// of the match.
     pub fn matches<'a>(
         &'a self,
         text: &'a str,
@@ -73,8 +76,9 @@ impl PrivateContent {
         likely.flat_map(|(start, anchor)| self.matches_at(text, start, anchor))
     }
 
-    /// Returns the fingerprints with this `anchor` whose text begins at `start`. Many can share an
-    /// anchor, so the text is hashed only once for each length.
+    /// Returns the fingerprints of the private text that occurs in `text` at byte `start`. `anchor`
+    /// is the quick hash of the first bytes there. Many fingerprints can share an anchor, so the
+    /// text is hashed only once for each length.
     fn matches_at(
         &self,
         text: &str,
@@ -117,7 +121,8 @@ impl PrivateContent {
         !self.paths.is_empty()
     }
 
-    /// Returns what is left without the paths and the lines.
+    /// Returns a copy that recognises only the secret-looking values from the private files, and
+    /// not their paths or their other lines.
     pub(super) fn only_values(&self) -> Self {
         let values = self.sorted.iter().filter(|print| print.kind == PieceKind::Value);
         Self::new(&self.folder, [], values.copied())
@@ -148,7 +153,7 @@ impl PrivateContent {
     }
 
     /// Returns the content in a line of `grep` output from a private file. With a space after the
-    /// colon it is a message, such as `data/a.csv: not found`.
+    /// colon the line is a message, such as `data/a.csv: not found`.
     fn grep_content<'t>(&self, line: &'t str) -> Option<&'t str> {
         let (path, rest) =
             line.split_once(':').filter(|(path, _)| self.contains(path) || self.may_be_at(path))?;

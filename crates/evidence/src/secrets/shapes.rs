@@ -6,16 +6,17 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 
 use super::{Spans, leading, longest_run};
 
-/// The rule for what must follow a known prefix for the text to count as a key.
+/// The rule for what must follow a known prefix for the text to count as an API key.
 #[derive(Clone, Copy)]
 enum Shape {
-    /// The prefix is used only for keys, so any 16 key characters after it are enough.
+    /// The prefix is used only for API keys, so any 16 key characters after it are enough.
     UniquePrefix,
     /// The prefix also starts ordinary names, so an unbroken run of this many letters and digits
-    /// must follow.
+    /// must follow for the text to count as an API key.
     Random(usize),
     Aws,
-    /// The prefix is used only for keys, and the key may contain these extra characters.
+    /// The prefix is used only for API keys or other secrets, and the secret may contain these
+    /// extra characters.
     WithCharacters(&'static str),
     Jwt,
 }

@@ -5,18 +5,21 @@ use std::time::SystemTime;
 
 use crate::paths::{is_data, is_runnable};
 
-/// A place where the project has text that a private file has too.
+/// The origin of text that occurs both in the project and in one of the user's private files.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TextSource {
-    /// The project had the text before any work was done.
+    /// The project already had the text that it shares with a private file before any work was
+    /// done.
     BeforeWork,
-    /// The text is in a file that the work has added or changed.
+    /// The text that the project shares with a private file is in a file that the agent's work has
+    /// added or changed.
     Work { path: PathBuf, changed_at: SystemTime },
 }
 
 impl TextSource {
-    /// Returns whether the `private` file, which was `created` at that time, got the text from here. In
-    /// doubt it did not, and the text stays private.
+    /// Returns whether the `private` file, whose creation time is `created`, copied the text from
+    /// this source in the project. In case of doubt the answer is false, and the text stays
+    /// private.
     pub fn is_source_of(&self, private: &Path, created: SystemTime) -> bool {
         let Self::Work { path, changed_at } = self else { return true };
         let (name, private) = (path.to_string_lossy(), private.to_string_lossy());

@@ -4,7 +4,7 @@ use judgectl_evidence::test_report::{Runner, TestCase, TestStatus};
 
 use super::case;
 
-/// The lines that one test program printed.
+/// The lines that one test binary printed during `cargo test`.
 struct Target<'a> {
     name: String,
     lines: Vec<&'a str>,
@@ -22,7 +22,8 @@ pub fn read(text: &str) -> Vec<TestCase> {
     targets.iter().flat_map(Target::cases).collect()
 }
 
-/// Returns the name of the target that `line` announces, such as `shop (src/lib.rs)`.
+/// Returns the name of the Cargo target that a `line` of `cargo test` output announces, such as
+/// `shop (src/lib.rs)`.
 fn target_name(line: &str) -> Option<String> {
     if let Some(package) = line.strip_prefix("   Doc-tests ") {
         return Some(format!("{package} (docs)"));

@@ -14,9 +14,9 @@ struct Event {
     package: String,
     test: String,
     output: String,
-    /// The build that a compiler message belongs to.
+    /// The import path of the Go package build that a compiler message belongs to.
     import_path: String,
-    /// The build whose failure made the package fail.
+    /// The import path of the Go package build whose failure made the tested package fail.
     failed_build: String,
 }
 

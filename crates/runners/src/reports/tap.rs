@@ -28,7 +28,7 @@ fn is_plan(line: &str) -> bool {
     count.is_some_and(|count| count.parse::<usize>().is_ok())
 }
 
-/// Parses a line such as `not ok 3 - adds tax # TODO later`.
+/// Parses one test's result from a line of TAP output, such as `not ok 3 - adds tax # TODO later`.
 fn test_point(line: &str) -> Option<TestCase> {
     let line = line.trim();
     let (status, rest) = match line.strip_prefix("not ") {
