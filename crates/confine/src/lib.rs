@@ -8,7 +8,7 @@ pub mod seatbelt;
 
 use std::path::PathBuf;
 
-/// The devices that every command may read and write. The terminal is not among them.
+/// The devices that every confined command may read and write. The terminal is not among them.
 const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"];
 
 /// The files that a command may use. Each path stands for itself and for everything beneath it.
@@ -16,10 +16,11 @@ const DEVICES: [&str; 4] = ["/dev/null", "/dev/zero", "/dev/random", "/dev/urand
 /// Under any policy, a command has no sockets, and can signal only its own processes.
 #[derive(Clone, Debug, Default)]
 pub struct Policy {
-    /// The files and folders that it may read and execute.
+    /// The files and folders that a confined command may read and execute.
     pub readable: Vec<PathBuf>,
-    /// The folders in which it may see names, but no content.
+    /// The folders in which a confined command may see file names, but no content.
     pub listable: Vec<PathBuf>,
-    /// The folders that it may also change. Their paths must have no symbolic link in them.
+    /// The folders that a confined command may read and also change. Their paths must have no
+    /// symbolic link in them.
     pub writable: Vec<PathBuf>,
 }

@@ -69,7 +69,8 @@ fn restrict_files(policy: &Policy) -> Result<()> {
     Ok(())
 }
 
-/// Answers the command's supervised calls until its last process has ended.
+/// Answers the system calls that seccomp hands over for a confined command, until its last process
+/// has ended.
 fn supervise(listener: &Listener, policy: &Policy) {
     while let Some(call) = listener.receive() {
         let answer = match attributes::Change::of(&call) {

@@ -7,7 +7,8 @@ use crate::{DEVICES, Policy};
 
 pub const PROGRAM: &str = "/usr/bin/sandbox-exec";
 
-/// The rules that let programs start. Whatever they do not allow is denied, the network included.
+/// The macOS Seatbelt sandbox rules that let programs start. Whatever they do not allow is denied,
+/// the network included.
 ///
 /// The `sysctl` names are listed because `kern.procargs2` gives other processes' variables.
 const BASE_RULES: &str = r#"(version 1)

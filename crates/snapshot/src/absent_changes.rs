@@ -49,7 +49,8 @@ impl Store {
         Ok(paths)
     }
 
-    /// Returns what the staged changes and the commits after `base` touch, and is not checked out.
+    /// Returns the files and submodules that the staged changes or the commits after `base` touch,
+    /// and that are not checked out.
     pub(crate) fn absent_changes(
         &self,
         repository: &Repository,

@@ -5,15 +5,16 @@ use std::path::{Path, PathBuf};
 
 use crate::{Checkout, SnapshotError};
 
-/// The commit where `HEAD` left some revision. All the paths of its methods are absolute.
+/// The commit where `HEAD` branched from a given revision, which is their merge base. All the paths
+/// of its methods are absolute.
 pub struct BaseCommit {
     pub(crate) checkout: Checkout,
     pub(crate) id: String,
 }
 
 impl BaseCommit {
-    /// Finds the base commit for `rev`. Returns `None` if `folder` is in no repository, or if git
-    /// knows no such commit.
+    /// Finds the commit where `HEAD` branched from `rev`. Returns `None` if `folder` is in no
+    /// repository, or if git knows no such commit.
     pub fn find(folder: &Path, rev: &str) -> Result<Option<Self>, SnapshotError> {
         let Some(checkout) = Checkout::around(folder)? else { return Ok(None) };
         if checkout.0.find_commit(rev)?.is_none() {

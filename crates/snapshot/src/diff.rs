@@ -190,8 +190,8 @@ impl DiffRecord {
         (self.change.kind != ChangeKind::Removed).then_some(id)
     }
 
-    /// Returns the change and the id of its new content. An unusual or changed file mode is noted
-    /// before the patch's hunks.
+    /// Returns one file's change and the id of its new content. An unusual or changed file mode is
+    /// noted before the patch's hunks.
     fn finish(mut self) -> (Change, Option<String>) {
         let id = self.id();
         let [old, new] = &self.modes;

@@ -25,8 +25,9 @@ pub(crate) fn list(folder: &Path, is_known: impl Fn(&OsStr) -> bool) -> io::Resu
     Ok(listing)
 }
 
-/// Returns what [`Path::strip_prefix`] does, for paths that are spelled plainly. It is several times
-/// quicker, which matters where it is called for every file.
+/// Returns what [`Path::strip_prefix`] does, which is `path` relative to `folder`, for paths
+/// without redundant slashes or `.` parts. This function is several times quicker, which matters
+/// where it is called for every file.
 pub(crate) fn path_below<'a>(path: &'a Path, folder: &Path) -> Option<&'a Path> {
     let prefix = folder.as_os_str().as_bytes();
     match path.as_os_str().as_bytes().strip_prefix(prefix) {

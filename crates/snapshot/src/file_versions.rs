@@ -50,8 +50,8 @@ impl Store {
         SnapshotError::LostContent { path: self.workspace.join(path).display().to_string() }
     }
 
-    /// Returns what `convert` makes of each file of [`Self::earlier`]. A file whose content is lost
-    /// is an `Err` with its path.
+    /// Applies `convert` to the earlier version of each file that differs between two trees, as
+    /// [`Self::earlier`] lists them. A file whose content is lost is an `Err` with its path.
     pub(crate) fn earlier_or_lost<T>(
         &self,
         earlier: &TreeId,

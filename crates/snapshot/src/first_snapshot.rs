@@ -68,7 +68,7 @@ pub(crate) fn take(
     Ok(manifest)
 }
 
-/// Adds the files that `repository` tracks to the manifest. No rule can leave them out.
+/// Adds the files that `repository` tracks to the manifest. No ignore rule can leave them out.
 ///
 /// If `can_borrow` is set, a file that is byte for byte as in `HEAD` is not copied, because the
 /// reflog keeps its blob through an amend, a rebase and `git gc`. A file that is only staged is

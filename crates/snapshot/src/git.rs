@@ -137,8 +137,8 @@ impl Git<'_> {
         Err(SnapshotError::Git { command, message })
     }
 
-    /// Returns git set up for this repository, without the inherited variables that would redirect
-    /// it.
+    /// Returns a git command set up for this repository, without the inherited `GIT_*` environment
+    /// variables that would redirect it.
     fn program(self, subcommand: &str) -> BlockingProgram {
         let (Self::User(dir) | Self::Private(dir) | Self::PrivateWithAlternates(dir)) = self;
         let program = BlockingProgram::new("git", subcommand)

@@ -48,14 +48,17 @@ impl FolderRules {
 /// The ignore rules that are in effect in one folder.
 #[derive(Default)]
 pub(crate) struct Scope {
-    /// The rules that apply in this scope, each with its folder, outermost first.
+    /// The sets of ignore rules that apply in one folder, each with the folder that defines it,
+    /// outermost first.
     layers: Vec<(PathBuf, Arc<FolderRules>)>,
-    /// Whether a rule ignores the scope's folder, or one of its ancestors in the same repository.
+    /// Whether an ignore rule matches the folder that this value describes, or one of its ancestors
+    /// in the same repository.
     pub is_ignored: bool,
 }
 
 impl Scope {
-    /// Returns whether a rule matches `path` itself, which is an entry of this scope's folder.
+    /// Returns whether the ignore rules of one folder ignore `path` itself, which is a file or
+    /// subfolder directly in that folder.
     pub fn matches(&self, path: &Path, is_dir: bool) -> bool {
         let mut matches = self.layers.iter().rev().filter_map(|(folder, rules)| {
             Some(rules.matcher().matched(path_below(path, folder)?, is_dir))
@@ -63,8 +66,8 @@ impl Scope {
         matches.find(|matched| !matched.is_none()).is_some_and(|matched| matched.is_ignore())
     }
 
-    /// Returns whether `path`, which is an entry of this scope's folder, is ignored by a rule for
-    /// itself or for a folder around it.
+    /// Returns whether `path`, which lies directly in the folder where these ignore rules apply, is
+    /// ignored by a rule for itself or for a folder around it.
     pub fn ignores(&self, path: &Path, is_dir: bool) -> bool {
         self.is_ignored || self.matches(path, is_dir)
     }
@@ -75,8 +78,8 @@ impl Scope {
 pub(crate) struct Scopes(HashMap<PathBuf, Rc<Scope>>);
 
 impl Scopes {
-    /// Returns the scope of `folder`. `rules` must already hold the rules of `folder` and of its
-    /// ancestors.
+    /// Returns the ignore rules that are in effect in `folder`. `rules` must already hold the rules
+    /// of `folder` and of its ancestors.
     pub fn of(&mut self, folder: &Path, rules: &Rules) -> Rc<Scope> {
         if let Some(scope) = self.0.get(folder) {
             return scope.clone();

@@ -93,13 +93,14 @@ pub const MAX_BYTES: u64 = 500_000_000;
 pub struct Store {
     dir: PathBuf,
     workspace: PathBuf,
-    /// The path of the working folder in the workspace, which is empty unless that is a package.
+    /// The path of the run's working folder, relative to the workspace. It is empty unless the run
+    /// works in a package inside a larger repository.
     package: PathBuf,
-    /// The cached manifest. A failed snapshot clears the cache, because it may have updated the
-    /// manifest only in part.
+    /// The cached manifest, which records the files that the last snapshot saw. A failed snapshot
+    /// clears the cache, because it may have updated the manifest only in part.
     manifest: Mutex<Option<Manifest>>,
-    /// The commits that the first snapshot has compared with the workspace, by their checkout and id. A
-    /// base is often one of them.
+    /// The commits that the first snapshot has compared with the workspace, by their checkout and
+    /// id. The base of a run's diff is often one of these commits.
     compared: Mutex<HashMap<(PathBuf, String), tracked_files::CommitComparison>>,
 }
 
@@ -133,7 +134,8 @@ impl Store {
         Ok(Self { manifest: Mutex::new(Some(manifest)), ..store })
     }
 
-    /// Opens the store in `dir`. If its workspace has been deleted, its snapshot is the empty tree.
+    /// Opens the snapshot store in `dir`. If its workspace has been deleted, its snapshot is the
+    /// empty tree.
     pub fn open(dir: &Path, working_folder: &Path) -> Result<Self, SnapshotError> {
         let manifest = Manifest::load(dir)?;
         if !["HEAD", "config", "objects/pack", "refs"].iter().all(|part| dir.join(part).exists()) {

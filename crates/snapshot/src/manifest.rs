@@ -32,7 +32,8 @@ pub(crate) struct Manifest {
     pub index: Option<Index>,
 }
 
-/// The path of the repository's git index, and its stamp when it was last read.
+/// The path of the repository's git index, and the digest of that file's metadata when it was last
+/// read.
 pub(crate) struct Index {
     path: PathBuf,
     stamp: Stamp,
@@ -72,14 +73,14 @@ struct Stored<'a> {
     /// For each folder with ignore rules: its path, the text of the rules, and whether it is the
     /// top of a repository.
     rules: Vec<(&'a BStr, &'a str, bool)>,
-    /// For each scanned folder: its stamped path, its stamped files, and the names that were
-    /// skipped in it.
+    /// For each scanned folder: its path and its files, each with a digest of its metadata, and the
+    /// names that were skipped in it.
     folders: Vec<(Stamped<'a>, Vec<Stamped<'a>>, Vec<&'a BStr>)>,
     index: Option<Stamped<'a>>,
 }
 
-/// A file's or folder's name with its stamp. The stamp is a byte slice because postcard copies a
-/// slice at once, but a number or an array byte by byte.
+/// A file's or folder's name with its stamp, which is a digest of its metadata. The stamp is a byte
+/// slice because postcard copies a slice at once, but a number or an array byte by byte.
 type Stamped<'a> = (&'a BStr, &'a BStr);
 
 impl Manifest {

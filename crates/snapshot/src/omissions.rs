@@ -19,9 +19,11 @@ use crate::manifest::Manifest;
 use crate::tree_edits::MAX_COPIED_BYTES;
 use crate::{SnapshotError, Store, git};
 
-/// The most new content that one snapshot copies from one tool-like folder.
+/// The most new content that one snapshot copies from one folder that a tool seems to fill, such as
+/// `node_modules`.
 const FOLDER_LIMIT: Size = Size { files: 1_000, bytes: 50_000_000 };
-/// The most new content that one snapshot copies from all tool-like folders together.
+/// The most new content that one snapshot copies in total from all the folders that tools seem to
+/// fill, such as `node_modules`.
 const TOTAL_LIMIT: Size = Size { files: 5_000, bytes: 200_000_000 };
 
 /// The files by which tools mark a cache or a Python virtual environment.
@@ -59,8 +61,9 @@ fn is_tool_like(workspace: &Path, folder: &Path) -> bool {
 pub(crate) struct InitialOmissions {
     /// The time when the store was created, on the clock that dates files.
     created_at: SystemTime,
-    /// The omitted paths. Stores from before this record existed have `None`, and left out every
-    /// tool-like folder whatever its size.
+    /// The paths that the first snapshot left out although git would track them. Stores from before
+    /// this record existed have `None`, and left out every folder that a tool seems to fill,
+    /// whatever its size.
     paths: Option<BTreeSet<PathBuf>>,
 }
 
@@ -76,7 +79,8 @@ impl InitialOmissions {
         }
     }
 
-    /// Returns an empty record, for use during the first snapshot.
+    /// Returns an empty record of the paths left out of snapshots, for use during the first
+    /// snapshot.
     pub fn none() -> Self {
         Self { created_at: SystemTime::UNIX_EPOCH, paths: Some(BTreeSet::new()) }
     }
@@ -94,7 +98,8 @@ impl InitialOmissions {
         fs::write(store.join(FILE), bytes.unwrap_or_default()).map_err(SnapshotError::io(store))
     }
 
-    /// Returns this record with the start time of the store in `other`.
+    /// Returns this record of omitted paths, with its creation time replaced by that of the
+    /// snapshot store in `other`.
     pub fn dated_like(self, other: &Path) -> Self {
         Self { created_at: Self::load(other).created_at, ..self }
     }
@@ -139,7 +144,8 @@ pub(crate) struct BulkFilter<'a> {
     tool_roots: HashMap<PathBuf, Option<PathBuf>>,
     /// A cache of [`Self::is_bulky`], by tool-like folder.
     verdicts: HashMap<PathBuf, bool>,
-    /// The new content that this scan has accepted from tool-like folders so far.
+    /// The number and size of the new files that this scan has accepted so far from folders that
+    /// tools seem to fill.
     accepted: Size,
 }
 
@@ -154,8 +160,8 @@ impl<'a> BulkFilter<'a> {
         }
     }
 
-    /// Returns the outermost tool-like folder that is `folder` or contains it. The workspace itself
-    /// never counts as one.
+    /// Returns the outermost folder that a tool seems to fill, such as `node_modules`, and that is
+    /// `folder` or contains it. The workspace itself never counts as one.
     pub fn tool_root(&mut self, folder: &Path) -> Option<PathBuf> {
         let parent = folder.parent()?;
         if let Some(known) = self.tool_roots.get(folder) {
@@ -167,7 +173,8 @@ impl<'a> BulkFilter<'a> {
         root
     }
 
-    /// Returns whether to leave out `path`, which is neither ignored nor in the manifest yet.
+    /// Returns whether a snapshot leaves out `path` for its bulk. The path is neither ignored nor
+    /// in the manifest yet.
     pub fn omits(&mut self, path: &Path, is_dir: bool, manifest: &Manifest) -> bool {
         let folder = if is_dir { path } else { path.parent().unwrap_or(path) };
         self.initial.contains(self.workspace, path)
@@ -175,8 +182,8 @@ impl<'a> BulkFilter<'a> {
     }
 
     /// Returns whether the tool-like folder `root` has too much new content to copy. Files that are
-    /// ignored or already in the manifest do not count, so a marker cannot make a source folder
-    /// bulky.
+    /// ignored or already in the manifest do not count, so a marker file such as `CACHEDIR.TAG`
+    /// cannot make a source folder bulky.
     fn is_bulky(&mut self, root: PathBuf, manifest: &Manifest) -> bool {
         if let Some(&verdict) = self.verdicts.get(&root) {
             return verdict;
@@ -208,7 +215,7 @@ impl<'a> BulkFilter<'a> {
 }
 
 /// Calls `visit` for everything under `folder` that `rules` do not ignore. `visit` either stops the
-/// walk, or says whether to descend into the entry.
+/// walk, or says whether to descend into the folder that it was given.
 fn walk(
     folder: &Path,
     rules: &Rules,

@@ -16,8 +16,8 @@ use crate::revision::{head_moved_at, head_reflog};
 use crate::stamp::{self, NANOS_PER_SECOND};
 use crate::{SnapshotError, first_snapshot};
 
-/// The most by which a file's timestamps can lag behind the date. The kernel stamps files with the
-/// time of its last tick.
+/// The most by which a file's timestamps can lag behind the system clock. The kernel stamps files
+/// with the time of its last tick.
 const FILE_CLOCK_LAG: Duration = Duration::from_millis(10);
 
 /// Returns the top folders of the other existing checkouts of the repository that holds

@@ -24,11 +24,12 @@ pub use self::unignored::unignored_since;
 /// The owner of a file or folder in a workspace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Owner {
-    /// Judges and trials may see the file, and checkpoints hold it.
+    /// The file belongs to the project. Judges and trials may see it, and checkpoints hold it.
     Project,
-    /// Trials may use the file, and deleting it loses nothing.
+    /// The file is ignored by git, and a tool can make it again. Trials may use it, and deleting it
+    /// loses nothing.
     Machine,
-    /// No judge or trial may see the file, and it may be the only copy.
+    /// The file is private to the user. No judge or trial may see it, and it may be the only copy.
     Person,
 }
 
@@ -41,8 +42,8 @@ impl Owner {
     /// Returns the owner of `path`, which git ignores. `ignored_as` is the outermost part of `path`
     /// that an ignore rule matches. Both are absolute.
     ///
-    /// The answer for a folder is the default for its content. A folder of the machine's can hold a
-    /// secret file, and one of the person's can hold a virtual environment.
+    /// The answer for a folder is the default for its content. A folder of tool output can hold a
+    /// secret file, and a private folder of the user's can hold a Python virtual environment.
     pub fn of_ignored(path: &Path, ignored_as: &Path) -> Self {
         let mut inner = path.ancestors().take_while(|part| part.starts_with(ignored_as));
         let is_machines = machine::is_output(ignored_as) || inner.any(machine::is_installed);

@@ -23,9 +23,9 @@ pub(crate) enum ObjectKind {
     Blob = 3,
 }
 
-/// A pack that is being built. `Hash` is the repository's hash function.
+/// A git packfile that is being built. `Hash` is the repository's hash function.
 pub(crate) struct Pack<Hash> {
-    /// The objects, one after the other.
+    /// The encoded git objects of the packfile, one after the other.
     body: Vec<u8>,
     entries: BTreeMap<Vec<u8>, IndexEntry>,
     hash: PhantomData<Hash>,
@@ -33,7 +33,8 @@ pub(crate) struct Pack<Hash> {
 
 struct IndexEntry {
     crc: u32,
-    /// The object's position in the pack. Its top bit has another meaning, so it must be 0.
+    /// The object's byte offset in the git packfile. The top bit has another meaning in a pack
+    /// index, so that bit must be 0.
     offset: i32,
 }
 
@@ -110,8 +111,8 @@ impl<Hash: Digest> Pack<Hash> {
         Ok(())
     }
 
-    /// Returns the tables of the index: how many ids begin with each byte or a lower one, and then the
-    /// ids, the CRCs and the offsets, all in the order of the ids.
+    /// Returns the tables of a git pack index: how many ids begin with each byte or a lower one,
+    /// and then the ids, the CRCs and the offsets, all in the order of the ids.
     fn index_tables(&self) -> Vec<u8> {
         let first_bytes = Vec::from_iter(self.entries.keys().map(|id| id[0]));
         let count_up_to = |byte| first_bytes.partition_point(|first| *first <= byte) as u32;

@@ -32,7 +32,8 @@ impl Store {
         self.workspace.join(&self.package).components().collect()
     }
 
-    /// Returns the name from the working folder of the file at `path` in the workspace.
+    /// Returns the workspace-relative `path` as a path relative to the run's working folder, such
+    /// as `../util/index.js`.
     pub fn name_of(&self, path: &str) -> String {
         if self.package.as_os_str().is_empty() {
             return path.into();

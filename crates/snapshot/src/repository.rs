@@ -11,8 +11,8 @@ use crate::file_names::path_below;
 use crate::git::{self, Git};
 use crate::tree_edits::TreeEntry;
 
-/// The entries of a commit, in the order of their paths' bytes. A file comes with its size if its
-/// blob is available locally.
+/// The files and submodules of a commit, in the order of their paths' bytes. A file comes with its
+/// size if its blob is available locally.
 pub(crate) type CommitFiles = Vec<(TreeEntry, Option<u64>)>;
 
 pub(crate) struct Repository {

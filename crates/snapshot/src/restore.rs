@@ -57,8 +57,9 @@ impl RestorePlan<'_> {
         self.files.iter().map(|file| self.store.workspace.join(&file.path))
     }
 
-    /// Changes the files one at a time, until `is_interrupted`. Each file that is replaced or
-    /// removed is first kept under the same relative path in the new folder `keep_in`.
+    /// Restores the planned files one at a time, until `is_interrupted` returns true. Each file
+    /// that is replaced or removed is first kept under the same relative path in the new folder
+    /// `keep_in`.
     pub fn apply(self, keep_in: &Path, is_interrupted: impl Fn() -> bool) -> Restored {
         let Self { store, files, untouched } = self;
         let mut restored = Restored { untouched, ..Restored::default() };

@@ -46,7 +46,8 @@ impl Store {
         Ok(edits)
     }
 
-    /// Returns what the first snapshot found out about `commit`, or else only its listing.
+    /// Returns the first snapshot's comparison of `commit` with the workspace. If there is none,
+    /// returns the commit's files with none known to be unchanged.
     fn comparison_with(
         &self,
         repository: &Repository,

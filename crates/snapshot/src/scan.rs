@@ -125,7 +125,7 @@ impl<'a> Scan<'a> {
     }
 
     /// Adds to the manifest the files that git has started to track since the last snapshot. No
-    /// rule leaves a tracked file out.
+    /// ignore rule leaves a tracked file out.
     pub fn track_new_files(&mut self) -> Result<(), SnapshotError> {
         let Some(repository) = Repository::find(&self.store.workspace)? else { return Ok(()) };
         self.manifest.index = Some(Index::at(repository.index_file()));
@@ -264,8 +264,8 @@ impl<'a> Scan<'a> {
         Ok(listing)
     }
 
-    /// Returns whether to leave out `folder`, which is not in the manifest yet. `scope` is the
-    /// scope of its parent.
+    /// Returns whether the snapshot leaves out `folder`, which is not in the manifest yet. `scope`
+    /// holds the ignore rules in effect in its parent.
     fn skips_folder(&mut self, folder: &Path, scope: &Scope) -> bool {
         let workspace = &self.store.workspace;
         let absolute = workspace.join(folder);

@@ -10,9 +10,9 @@ use rustix::fs::{FileType, Stat};
 pub(crate) struct Stamp(pub [u8; 8]);
 
 impl Stamp {
-    /// The stamp of a file or folder that does not exist.
+    /// The metadata digest that stands for a file or folder that does not exist.
     pub const ABSENT: Self = Self(0_u64.to_le_bytes());
-    /// A stamp that matches no file, so that the next scan reads the file again.
+    /// A metadata digest that matches no file, so that the next scan reads the file again.
     pub const UNKNOWN: Self = Self(1_u64.to_le_bytes());
 
     pub fn of(stat: &Stat) -> Self {
@@ -29,14 +29,15 @@ impl Stamp {
         Self(fields.into_iter().fold(0, mix).max(2).to_le_bytes())
     }
 
-    /// Returns whether this stamp was taken from a file's metadata.
+    /// Returns whether this digest was computed from a file's metadata, and is not the placeholder
+    /// for an absent or unknown file.
     pub fn is_of_file(&self) -> bool {
         ![Self::ABSENT, Self::UNKNOWN].contains(self)
     }
 
-    /// Returns the stamp to store for a file that is about to be read. A file that changed within
-    /// the current tick of the file system's clock could change again and keep its stamp, so it
-    /// gets [`Self::UNKNOWN`].
+    /// Returns the stamp, or metadata digest, to store for a file that is about to be read. A file
+    /// that changed within the current tick of the file system's clock could change again and keep
+    /// its stamp, so it gets [`Self::UNKNOWN`].
     pub fn if_settled(stat: &Stat) -> Self {
         let changed_at = UNIX_EPOCH + Duration::from_nanos(change_time(stat).max(0) as u64);
         if files::is_settled(changed_at, clock::now()) { Self::of(stat) } else { Self::UNKNOWN }

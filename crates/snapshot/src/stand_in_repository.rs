@@ -17,8 +17,8 @@ use crate::repository::Repository;
 use crate::tree::Tree;
 use crate::{SnapshotError, holds_secrets};
 
-/// The git config of the stand-in. `checkStat` is minimal because a sandbox shows other inodes than
-/// the index recorded.
+/// The git config of the stand-in repository, which replaces the user's in a sandbox. `checkStat`
+/// is minimal because a sandbox shows other inodes than the index recorded.
 const CONFIG: &str = "[core]
 repositoryFormatVersion = 0
 checkStat = minimal
@@ -33,11 +33,12 @@ unpackLimit = 0
 name = judgectl
 email = judgectl
 ";
-/// The author of the commit and the tag. The date is fixed, so that the same files give the same
-/// commit.
+/// The author of the commit and the tag in a sandbox's stand-in git repository. The date is fixed,
+/// so that the same files give the same commit.
 const SIGNATURE: &str = "judgectl <judgectl> 1700000000 +0000";
 
-/// The limits on the content in a stand-in, which is copied in every round that has a trial.
+/// The limits on the file content in a sandbox's stand-in git repository. That content is copied in
+/// every round that has a trial.
 const MAX_FILES_WITH_CONTENT: usize = 3000;
 const MAX_CONTENT_BYTES: usize = 32 << 20;
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -46,9 +47,11 @@ const RECORD: &[&str] = &["--add", "--remove", "--replace", "--info-only"];
 
 /// A workspace as a sandbox shows it.
 pub struct LayeredWorkspace<'a> {
-    /// The overlay layer, whose entries hide or replace those of the workspace.
+    /// The folder of the sandbox's overlay layer, whose files hide or replace those of the
+    /// workspace.
     pub layer: &'a Path,
-    /// The paths of the files that the layer may have brought back.
+    /// The paths of the files that the sandbox's overlay layer may have restored to an earlier
+    /// version.
     pub replaced: &'a [PathBuf],
 }
 
@@ -59,16 +62,18 @@ pub struct LayeredWorkspace<'a> {
 pub struct StandIn {
     dir: TempDir,
     root: PathBuf,
-    /// The entries of its index, as `git ls-files -z --stage` prints them.
+    /// The entries of the stand-in repository's git index, as `git ls-files -z --stage` prints
+    /// them.
     listing: Vec<u8>,
-    /// The files of its pack of blobs. No secret file is in it unless a layer has supplied that.
+    /// The paths of the packfile and pack index that hold the stand-in repository's blobs. The pack
+    /// has no secret file unless an overlay layer has supplied that file.
     blob_pack: Vec<PathBuf>,
     tag: Option<String>,
 }
 
 impl StandIn {
-    /// Creates the stand-in for all the tracked files in `root`. Returns `None` if `root` is not in a
-    /// repository.
+    /// Creates a sandbox's stand-in git repository for all the tracked files in `root`. Returns
+    /// `None` if `root` is not in a repository.
     pub fn of(root: &Path) -> Result<Option<Self>, SnapshotError> {
         let Some(repository) = Repository::find(root)? else { return Ok(None) };
         let dir = new_git_dir()?;
@@ -99,8 +104,9 @@ impl StandIn {
         self.dir.path()
     }
 
-    /// Creates the stand-in for the files as `workspace` shows them. Returns `None` if its layer hides
-    /// or replaces no tracked file, so that this stand-in serves.
+    /// Creates a stand-in git repository for the files as the sandbox's `workspace` shows them.
+    /// Returns `None` if its overlay layer hides or replaces no tracked file, so that this stand-in
+    /// serves.
     pub fn under(&self, workspace: &LayeredWorkspace) -> Result<Option<Self>, SnapshotError> {
         let covered = paths_below(workspace.layer);
         let tracked = git::records(&self.listing).map(|(_, path)| path);
@@ -184,7 +190,7 @@ impl StandIn {
     }
 }
 
-/// The index of a stand-in's git directory, with the folder whose files it describes.
+/// The git index of a sandbox's stand-in repository, with the folder whose files it describes.
 struct Index<'a> {
     dir: &'a Path,
     work_tree: &'a Path,
@@ -203,7 +209,8 @@ impl Index<'_> {
     }
 }
 
-/// Writes into `dir` the `contents` that have the ids which come with them, up to [`MAX_CONTENT_BYTES`].
+/// Writes a pack of blobs into the git directory `dir`, with each of the `contents` that hashes to
+/// the id paired with it, up to [`MAX_CONTENT_BYTES`].
 fn write_blobs<'a>(
     dir: &Path,
     contents: impl Iterator<Item = (&'a str, Vec<u8>)>,

@@ -12,9 +12,10 @@ use crate::{SnapshotError, Store};
 
 const FILE: &str = "inventory-at-start";
 
-/// The names of the things that existed when a run started, and that no snapshot holds.
+/// The paths and git stashes that existed when a run started, and that no snapshot holds.
 pub struct StartInventory {
-    /// The absolute paths that were left out. The contents of a folder are not listed.
+    /// The absolute paths that the run's first checkpoint left out. The contents of a folder are
+    /// not listed.
     pub left_out: BTreeSet<PathBuf>,
     /// The commit ids of the repository's stashes.
     pub stashes: Vec<String>,
@@ -24,7 +25,8 @@ pub struct StartInventory {
 pub enum Coverage {
     /// A snapshot has included the file.
     Included,
-    /// The rules of the start ignore the file. The path is the outermost one that a rule matches.
+    /// The ignore rules frozen at the run's start leave the file out of snapshots. The path is the
+    /// outermost one that a rule matches.
     Ignored(PathBuf),
     /// The file is newer than the last snapshot, or was left out for another reason.
     Unseen,
@@ -40,8 +42,8 @@ impl Store {
         fs::write(self.dir.join(FILE), bytes).map_err(SnapshotError::io(&self.dir))
     }
 
-    /// Reads the inventory of the run's start. Returns `None` for a store that was created before
-    /// inventories were kept.
+    /// Reads the list of skipped paths and git stashes that existed at the run's start. Returns
+    /// `None` for a store that was created before inventories were kept.
     pub fn start_inventory(&self) -> Option<StartInventory> {
         let bytes = fs::read(self.dir.join(FILE)).ok()?;
         let (left_out, stashes): (Vec<&[u8]>, &str) = postcard::from_bytes(&bytes).ok()?;

@@ -14,7 +14,7 @@ use crate::tree_edits::{MAX_COPIED_BYTES, TreeEntry};
 
 /// The files of a commit, sorted by whether the workspace is known to have them unchanged.
 pub(crate) struct CommitComparison {
-    /// The unchanged files, by their paths in the workspace.
+    /// The commit's files that the workspace has unchanged, by their paths in the workspace.
     pub borrowed: Vec<TreeEntry>,
     pub others: CommitFiles,
     pub index: GitIndex,
@@ -24,7 +24,8 @@ pub(crate) struct CommitComparison {
 #[derive(Default)]
 pub(crate) struct TrackedFolder {
     pub path: PathBuf,
-    /// The stamp of each file, which is unknown unless the file is among the `unchanged`.
+    /// The name of each tracked file with the digest of its metadata, which is unknown unless the
+    /// file is among the `unchanged`.
     pub stamps: Vec<(OsString, Stamp)>,
     pub sizes: Vec<u64>,
     pub submodules: Vec<PathBuf>,
@@ -32,8 +33,9 @@ pub(crate) struct TrackedFolder {
     pub unchanged: Vec<(usize, TreeEntry)>,
 }
 
-/// Looks at each file in the `index` of the repository that is at `base` in the `workspace`. A folder
-/// is returned several times if its subfolders come between its files.
+/// Finds which files in the git `index` are unchanged from the `committed` ones, for the repository
+/// at `base` in the `workspace`, and groups the results by folder. A folder is returned several
+/// times if its subfolders come between its files.
 pub(crate) fn examine(
     workspace: &Path,
     base: &Path,
@@ -47,7 +49,8 @@ pub(crate) fn examine(
     neighbours.filter_map(|entries| examine_folder(workspace, base, entries, committed)).collect()
 }
 
-/// Looks at `entries`, which are all in one folder. Returns `None` if that folder is gone.
+/// Finds which files of the git index `entries`, which are all in one folder, are unchanged from
+/// the `committed` ones. Returns `None` if that folder is gone.
 fn examine_folder(
     workspace: &Path,
     base: &Path,

@@ -27,8 +27,8 @@ enum Node<'a> {
 }
 
 impl<'a> Tree<'a> {
-    /// Adds a file, in place of whatever is in its way. As in git, a path is skipped if a checkout
-    /// would write it outside the workspace or into `.git`.
+    /// Adds a file to the git tree, replacing any file or folder that conflicts with its path. As
+    /// in git, a path is skipped if a checkout would write it outside the workspace or into `.git`.
     pub fn insert(&mut self, path: &'a [u8], mode: &'a str, id: &'a str) {
         let is_forbidden =
             |name: &[u8]| matches!(name, b"" | b"." | b"..") || name.eq_ignore_ascii_case(b".git");

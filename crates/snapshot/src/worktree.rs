@@ -94,7 +94,8 @@ impl Store {
     }
 
     /// Replaces this store's ignore rules with those of `other`, and takes over its start time. The
-    /// agent may have worked here before the store was created, and what it ignored must not vanish.
+    /// agent may have worked here before the store was created, and the files that it added to the
+    /// ignore rules must not vanish from the diff.
     fn inherit_exclusions(&self, other: &Self) -> Result<(), SnapshotError> {
         let own_top = Repository::containing(&self.workspace)?.top;
         let other_top = Repository::containing(&other.workspace)?.top;

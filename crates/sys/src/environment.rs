@@ -19,7 +19,8 @@ errors! {
     }
 }
 
-/// The variables that judgectl trusts, and passes on to the programs that it starts.
+/// The environment variables that judgectl accepts as the user's own, and passes on to the programs
+/// that it starts.
 #[derive(Clone, Default)]
 pub struct Environment {
     vars: Variables,
@@ -35,33 +36,36 @@ pub struct Environment {
 pub struct SessionSettings {
     /// Whether the session has no interactive screen, so that the person cannot be asked anything.
     pub is_headless: bool,
-    /// The variables that the session has from sources that are not trusted.
+    /// The environment variables that the agent's session has from settings that judgectl does not
+    /// trust, and so does not pass on.
     pub added_vars: BTreeMap<String, String>,
-    /// The names of the variables that the session keeps from the programs that it starts.
+    /// The names of the environment variables that the agent's session withholds from the programs
+    /// that it starts.
     pub withheld_vars: Vec<String>,
-    /// The session's untrusted sources of settings, the one that takes precedence first.
+    /// The files and flags that configure the agent's session but that judgectl does not trust, the
+    /// one that takes precedence first.
     pub sources: Vec<SettingsSource>,
-    /// The variables of the process that runs the agent's commands, if that process is not
-    /// judgectl's parent. They are used only to mask the secrets in them.
+    /// The environment variables of the process that runs the agent's commands, if that process is
+    /// not judgectl's parent. They are used only to mask the secrets in them.
     pub agent_vars: Variables,
 }
 
-/// A file or a flag that sets variables in a session.
+/// A file or a flag that sets environment variables in the agent's session.
 #[derive(Clone)]
 pub struct SettingsSource {
-    /// The name to show to the person, such as the file's path.
+    /// The name under which this source of settings is shown to the user, such as the file's path.
     pub name: String,
     pub vars: BTreeMap<String, String>,
     /// The command that supplies the session's API key, if this source sets one.
     pub key_command: Option<String>,
 }
 
-/// Returns this process's own variables.
+/// Returns this process's own environment variables.
 pub fn own_variables() -> Variables {
     std::env::vars_os().collect()
 }
 
-/// Returns one of this process's own variables.
+/// Returns one of this process's own environment variables.
 pub fn own_variable(name: &str) -> Option<OsString> {
     std::env::var_os(name)
 }
@@ -72,19 +76,21 @@ pub fn own_home() -> Option<PathBuf> {
 }
 
 impl Environment {
-    /// Returns this process's environment.
+    /// Returns this process's environment variables and home folder.
     pub fn inherited() -> Result<Self> {
         let home = own_home().explain(|| EnvironmentError::NoHome)?;
         Ok(Self { vars: own_variables(), home, ..Self::default() })
     }
 
-    /// Returns the environment that a process was started with, if the operating system reveals it.
+    /// Returns the environment variables that a process was started with, if the operating system
+    /// reveals them.
     pub fn at_start_of(pid: u32) -> Option<Self> {
         let vars = process_info::launch_of(pid).vars;
         Some(Self { home: vars.get(OsStr::new("HOME"))?.into(), vars, ..Self::default() })
     }
 
-    /// Replaces all the variables. The home folder follows `HOME`, if that is among them.
+    /// Replaces all the environment variables. The home folder follows `HOME`, if that is among
+    /// them.
     pub fn with_vars(mut self, vars: Variables) -> Self {
         self.vars = vars;
         self.home = self.var("HOME").map_or(self.home.clone(), PathBuf::from);
@@ -103,7 +109,7 @@ impl Environment {
         Self { vars: kept.chain(added).collect(), home: self.home.clone(), ..Self::default() }
     }
 
-    /// Returns a variable's value. An empty one counts as unset.
+    /// Returns an environment variable's value. An empty one counts as unset.
     pub fn var(&self, name: &str) -> Option<&OsStr> {
         self.vars.get(OsStr::new(name)).map(OsString::as_os_str).filter(|value| !value.is_empty())
     }
@@ -122,7 +128,8 @@ impl Environment {
         which::which_in_global(program, self.var("PATH")).into_iter().flatten().collect()
     }
 
-    /// Returns the folder that `variable` names, or else the one at `in_home` in the home folder.
+    /// Returns the folder that the environment variable `variable` names, or else the one at
+    /// `in_home` in the home folder.
     pub fn folder(&self, variable: &str, in_home: &str) -> PathBuf {
         let named = self.var(variable).map(PathBuf::from).filter(|path| path.is_absolute());
         named.unwrap_or_else(|| self.home.join(in_home))

@@ -135,13 +135,14 @@ impl Program {
         self
     }
 
-    /// Uses this environment in place of the inherited one.
+    /// Gives the program the variables of `environment` in place of the inherited environment
+    /// variables.
     pub fn within(mut self, environment: &Environment) -> Self {
         self.command.env_clear().envs(environment.vars());
         self
     }
 
-    /// Uses these variables in place of the inherited ones.
+    /// Gives the program these environment variables in place of the inherited ones.
     pub fn with_only(mut self, vars: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
         self.command.env_clear().envs(vars);
         self

@@ -9,7 +9,7 @@ use signal_hook::iterator::Signals;
 
 use crate::files;
 
-/// A process's place among the others.
+/// The ids of a process, its parent and its process group.
 #[derive(Clone, Copy)]
 pub struct Lineage {
     pub id: u32,
@@ -18,7 +18,7 @@ pub struct Lineage {
 }
 
 impl Lineage {
-    /// Reads the lineage of a process, or of one of its threads.
+    /// Reads the parent and the process group of a process, or of one of its threads.
     pub fn of(id: u32) -> Option<Self> {
         let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);

@@ -96,7 +96,7 @@ impl HeldFolder {
 /// A process, as its folder in a `/proc` shows it.
 pub struct ProcessFolder(PathBuf);
 
-/// What a process uses at one moment.
+/// The threads and memory that a process uses at one moment.
 pub struct ProcessUsage {
     pub threads: u64,
     /// The bytes of memory in use. Reserved address space and the pages of files on disk are left
@@ -119,7 +119,7 @@ impl ProcessFolder {
         ids.map(|id| Self(format!("/proc/{id}").into())).collect()
     }
 
-    /// Returns what the process uses, which is nothing once it has ended.
+    /// Returns the process's thread count and memory use, which are zero once it has ended.
     pub fn usage(&self) -> ProcessUsage {
         let status = self.read("status").unwrap_or_default();
         ProcessUsage {

@@ -19,9 +19,10 @@ use super::listener::Call;
 /// A request to change a file, with the arguments of `fchmodat2` or `utimensat`.
 pub struct Change {
     thread: u32,
-    /// The descriptor that a relative path starts from.
+    /// The confined process's file descriptor that a relative path in its system call starts from.
     descriptor: i32,
-    /// The address of the path. Without one, the descriptor's own file is meant.
+    /// The address of the path argument in the confined process's memory. Without one, the system
+    /// call applies to the file that its descriptor argument refers to.
     path: Option<u64>,
     flags: u64,
     attribute: Attribute,
@@ -29,12 +30,14 @@ pub struct Change {
 
 enum Attribute {
     Mode(u64),
-    /// The address of the two times, or 0 for the current time.
+    /// The address of the new access and modification times in the confined process's memory, or 0
+    /// for the current time.
     Times(u64),
 }
 
 impl Change {
-    /// Returns the change that `call` asks for, or `None` if it is a call of another kind.
+    /// Returns the change of a file's mode or times that `call` asks for, or `None` if it is a
+    /// system call of another kind.
     pub fn of(call: &Call) -> Option<Self> {
         let [first, second, third, fourth, ..] = call.arguments;
         let (descriptor, path, attribute, flags) = match call.number {
@@ -70,7 +73,8 @@ impl Change {
         }
     }
 
-    /// Returns the path by which this process reaches the file that the caller means.
+    /// Returns the path by which this supervising process reaches the file that the confined
+    /// process's system call names.
     fn path_from_outside(&self) -> Result<PathBuf> {
         let caller = PathBuf::from(format!("/proc/{}", self.thread));
         let start = match self.descriptor {
@@ -104,7 +108,8 @@ impl Change {
         })
     }
 
-    /// Reads the caller's memory at `address`, as far as it is mapped and `buffer` has room.
+    /// Reads the confined process's memory at `address`, as far as it is mapped and `buffer` has
+    /// room.
     fn read<'b>(&self, address: u64, buffer: &'b mut [u8]) -> Result<&'b [u8]> {
         let memory = File::open(format!("/proc/{}/mem", self.thread)).map_err(|_| Errno::PERM)?;
         let count = memory.read_at(buffer, address).map_err(|_| Errno::FAULT)?;

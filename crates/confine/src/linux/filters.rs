@@ -15,7 +15,8 @@ use super::listener::Listener;
 /// The number of `fchmodat2`, which is the newest call that these filters take into account.
 pub const FCHMODAT2: i64 = 452;
 
-/// The calls that reach the person's services, or another process's memory.
+/// The system calls that a confined command is refused because they reach the user's services, or
+/// another process's memory.
 #[rustfmt::skip]
 const FORBIDDEN: &[i64] = &[
     SYS_socket, SYS_add_key, SYS_keyctl, SYS_request_key, SYS_mq_open, SYS_mq_unlink,
@@ -23,7 +24,8 @@ const FORBIDDEN: &[i64] = &[
     SYS_shmget, SYS_shmat, SYS_shmctl, SYS_ioprio_set, SYS_syslog,
     SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev,
 ];
-/// The calls that would get round the other rules, and that programs can do without.
+/// The system calls that fail with `ENOSYS`, because they would get round the sandbox's other rules
+/// and programs can do without them.
 #[rustfmt::skip]
 const MISSING: &[i64] = &[
     SYS_io_uring_setup, SYS_pidfd_open, SYS_pidfd_send_signal,
@@ -47,14 +49,16 @@ const IGNORED: &[i64] = &[
     #[cfg(target_arch = "x86_64")] SYS_chown,
     #[cfg(target_arch = "x86_64")] SYS_lchown,
 ];
-/// The calls that change a file's mode or times, or send a signal.
+/// The system calls that seccomp hands to the supervising process because they change a file's mode
+/// or times, or send a signal.
 #[rustfmt::skip]
 const SUPERVISED: &[i64] = &[
     #[cfg(target_arch = "x86_64")] SYS_chmod,
     SYS_fchmod, SYS_fchmodat, FCHMODAT2, SYS_utimensat,
     SYS_kill, SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo,
 ];
-/// The calls that change the process whose id is their first argument, where 0 means the caller.
+/// The system calls that change the process whose id is their first argument, where 0 means the
+/// caller.
 const SUPERVISED_FOR_OTHERS: &[i64] = &[
     SYS_prlimit64,
     SYS_sched_setaffinity,
@@ -69,10 +73,12 @@ const FORBIDDEN_IOCTLS: [u64; 4] = [0x4008_6602, 0x401c_5820, 0x8901, 0x8902];
 const FORBIDDEN_FCNTLS: [u64; 2] = [8, 15];
 const SOCKET_TYPE_MASK: u64 = 0xf;
 
-/// System calls, each with the conditions of which one must hold. An empty list always matches.
+/// The system calls that a seccomp filter matches, each with conditions on its arguments of which
+/// one must hold. An empty list always matches.
 type Rules = BTreeMap<i64, Vec<SeccompRule>>;
 
-/// Installs the filters on the calling thread, and returns the listener for the supervised calls.
+/// Installs the seccomp filters on the calling thread, and returns the listener that receives the
+/// system calls which need the supervisor's answer.
 pub fn install() -> Result<Listener> {
     let fails_with = |error: c_int| SeccompAction::Errno(error as u32);
     apply_filter(&newer_calls_are_missing())?;

@@ -12,7 +12,7 @@ use seccompiler::BpfProgramRef;
 
 pub struct Listener(OwnedFd);
 
-/// A system call that waits for its answer.
+/// A system call of a confined process, which seccomp has paused until the supervisor answers it.
 pub struct Call {
     id: u64,
     /// The id of the calling thread.
@@ -22,15 +22,16 @@ pub struct Call {
 }
 
 pub enum Answer {
-    /// The kernel carries the call out. This is safe only if the decision read none of the caller's
-    /// memory, which another thread can change.
+    /// The kernel carries the paused system call out. This is safe only if the decision read none
+    /// of the caller's memory, which another thread can change.
     Proceed,
-    /// The call returns this result and is not carried out.
+    /// The paused system call returns this result and is not carried out.
     Return(Result<(), Errno>),
 }
 
 impl Listener {
-    /// Installs `filter` on the calling thread.
+    /// Installs the seccomp `filter` on the calling thread, and returns the listener for the system
+    /// calls that it hands over.
     pub fn install(filter: BpfProgramRef) -> io::Result<Self> {
         let program = libc::sock_fprog {
             len: filter.len().try_into().map_err(io::Error::other)?,
@@ -50,7 +51,8 @@ impl Listener {
         Ok(Self(unsafe { OwnedFd::from_raw_fd(result as RawFd) }))
     }
 
-    /// Waits for the next call. Returns `None` once no process has the filter any more.
+    /// Waits for the next system call that the seccomp filter hands over. Returns `None` once no
+    /// process has the filter any more.
     pub fn receive(&self) -> Option<Call> {
         loop {
             let mut state = [PollFd::new(&self.0, PollFlags::IN)];

@@ -5,7 +5,8 @@ use rustix::io::Errno;
 
 use super::listener::{Answer, Call};
 
-/// Answers a `call` whose first argument names a process or, for `kill`, a group of them.
+/// Allows a system `call` only if it targets the confined command's own processes. Its first
+/// argument names a process or, for `kill`, a group of them.
 pub fn answer(call: &Call) -> Answer {
     let targets = match call.arguments[0] as i32 {
         -1 => return Answer::Return(Err(Errno::PERM)),

@@ -15,21 +15,26 @@ use crate::repository::{GitDirs, excludes, is_registered_worktree};
 /// The folders of version control systems. They hold every secret that was ever committed, and
 /// often a token in their config.
 const HISTORY_FOLDERS: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
-/// The most entries that are listed of the project, and of one ignored folder.
+/// The limits on how many files are listed when a workspace is sorted by owner: in the project, and
+/// in one ignored folder.
 const MAX_PROJECT_ENTRIES: usize = 500_000;
 const MAX_IGNORED_ENTRIES: usize = 5000;
 
-/// The project's and the person's files in a workspace. All paths are absolute.
+/// The files in a workspace, sorted into the project's files and the user's private files. All
+/// paths are absolute.
 #[derive(Default)]
 pub struct FilesByOwner {
     pub projects: Vec<PathBuf>,
-    /// The outermost files and folders that are wholly the person's.
+    /// The outermost files and folders that hold only the user's private data, which judges may not
+    /// see.
     pub private: Vec<PathBuf>,
-    /// The person's files one by one, and the folders that have too many to be listed.
+    /// The user's private files one by one, and the private folders that have too many files to be
+    /// listed.
     pub persons: Vec<PathBuf>,
     /// The outermost files and folders that are not the project's, whoever may use them.
     pub others: Vec<PathBuf>,
-    /// The folders whose entries were listed. A new file of the person's changes one of them.
+    /// The folders that were read to sort the workspace's files by owner. Creating a private file
+    /// of the user's changes one of these folders.
     pub folders: Vec<PathBuf>,
 }
 
@@ -42,7 +47,8 @@ fn is_history_name(name: &OsStr) -> bool {
 }
 
 impl FilesByOwner {
-    /// Walks `workspace`. A file for which `is_shared` returns true counts as nobody's.
+    /// Walks `workspace`, and sorts its files into the project's, the user's private ones and the
+    /// rest. A file for which `is_shared` returns true counts as nobody's.
     pub fn list(workspace: &Path, is_shared: &dyn Fn(&Path) -> bool) -> Self {
         let mut files = Self::default();
         let ignored = files.list_project(workspace, is_shared);
@@ -73,7 +79,8 @@ impl FilesByOwner {
         files
     }
 
-    /// Lists the files that no rule ignores, and returns the outermost paths that one does.
+    /// Records by owner the files that no ignore rule matches, and returns the outermost paths that
+    /// are ignored.
     fn list_project(
         &mut self,
         workspace: &Path,
@@ -117,7 +124,8 @@ impl FilesByOwner {
     }
 }
 
-/// A walk through one ignored file or folder that is the person's by default.
+/// A walk through one ignored file or folder whose content counts as private to the user by
+/// default.
 struct IgnoredWalk<'a> {
     files: &'a mut FilesByOwner,
     ignored_as: &'a Path,
@@ -128,8 +136,8 @@ struct IgnoredWalk<'a> {
 }
 
 impl IgnoredWalk<'_> {
-    /// Lists what is at `path`, and returns whether all of it is the person's. If only some is, those
-    /// parts are added to the private paths.
+    /// Records by owner the files at or below `path`, and returns whether all of that content is
+    /// private to the user. If only some is, those parts are added to the private paths.
     fn add(&mut self, path: &Path) -> bool {
         let is_tracked = self.tracked.contains(path);
         if (self.is_shared)(path) || !is_tracked && machine::is_installed(path) {
@@ -164,7 +172,8 @@ impl IgnoredWalk<'_> {
 }
 
 /// Returns the files below `folder` that git tracks although a rule ignores them, together with the
-/// folders that lead to them. If git fails there are none, and so more files count as the person's.
+/// folders that lead to them. If git fails there are none, and so more files count as private to
+/// the user.
 fn tracked_despite_rules(folder: &Path) -> Vec<PathBuf> {
     let args =
         ["-c", "core.fsmonitor=", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];

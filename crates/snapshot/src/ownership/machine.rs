@@ -10,18 +10,19 @@ use judgectl_evidence::paths::{is_generated, is_in_output_folder, is_rebuildable
 use judgectl_evidence::text::among;
 use judgectl_sys::{files, text};
 
-/// The entries by which a tool marks a folder as its own.
+/// The names of the files and subfolders by which a tool marks a folder as its own output.
 const MARKERS: [&str; 4] = ["CACHEDIR.TAG", "conda-meta", "CMakeCache.txt", "meson-info"];
 
-/// What a Python environment consists of. People also make one in a folder that holds their own files.
+/// The names of the files and folders that a Python virtual environment consists of. People also
+/// create such an environment in a folder that holds their own files.
 const ENVIRONMENT_PARTS: &str =
     ".gitignore .lock CACHEDIR.TAG bin etc include lib lib64 man pyvenv.cfg share src";
 
-/// The names of output folders that people also give to their own.
+/// The names of output folders that people also give to folders of their own files.
 const ORDINARY_WORDS: &str = ".cache build coverage dist generated target";
 /// The extensions of the files in which people keep their notes and data.
 const DOCUMENTS: &str = "csv db docx eml json md pdf sqlite tsv txt xlsx";
-/// The endings of the names of build tools' files.
+/// The file name endings that identify a build tool's project file, such as `Cargo.toml`.
 #[rustfmt::skip]
 const BUILD_FILES: &[&str] = &[
     "package.json", "composer.json", "deno.json", "Cargo.toml", "pyproject.toml", "setup.py", "go.mod",
@@ -34,7 +35,8 @@ const BUILD_FILES: &[&str] = &[
 const PACKAGE_FOLDERS: [&str; 5] =
     ["node_modules", "bower_components", "site-packages", "__pypackages__", ".pnpm-store"];
 
-/// Further names that only tools give to their folders and files.
+/// Names that only tools give to their folders and files, so that an ignored path with one counts
+/// as tool output.
 #[rustfmt::skip]
 const TOOL_NAMES: &[&str] = &[
     "__generated__", "generated", ".angular", ".astro", ".docusaurus", ".nox", ".output", ".pixi",
@@ -114,7 +116,8 @@ fn is_named_by_chance(folder: &Path, name: &str) -> bool {
 }
 
 /// Returns whether `path` is a folder of installed packages, a folder that a tool has marked as its
-/// own, or a compiled program. These are the machine's even inside a folder of the person's.
+/// own, or a compiled program. These count as reproducible tool output even inside a private folder
+/// of the user's.
 pub fn is_installed(path: &Path) -> bool {
     let is_part = |path: &Path| {
         path.file_name().is_some_and(|name| among(ENVIRONMENT_PARTS, &name.to_string_lossy()))

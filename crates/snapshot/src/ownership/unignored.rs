@@ -9,13 +9,14 @@ use super::Owner;
 use crate::ignore_rules::{FolderRules, Rules, Scopes};
 use crate::{BaseCommit, SnapshotError, commit_of};
 
-/// How many of a folder's files are looked for in another.
+/// How many of a vanished folder's files are looked for in another folder, to detect that it was
+/// renamed.
 const SAMPLED_FILES: usize = 5;
 
-/// Returns the uncommitted new files in the checkout at `top`, and in its submodules, that are the
-/// person's under the ignore rules of the commit where `HEAD` left `rev`, in their present place or
-/// before their folder was renamed. There are none if git does not know that commit, since no diff
-/// can start there either.
+/// Returns the uncommitted new files in the checkout at `top`, and in its submodules, that are
+/// private to the user under the ignore rules of the commit where `HEAD` left `rev`, in their
+/// present place or before their folder was renamed. There are none if git does not know that
+/// commit, since no diff can start there either.
 pub fn unignored_since(top: &Path, rev: &str) -> Result<Vec<PathBuf>, SnapshotError> {
     let base = BaseCommit::find(top, rev)?.filter(|base| base.checkout.top() == top);
     let Some(base) = base else { return Ok(Vec::new()) };
@@ -40,8 +41,8 @@ pub fn unignored_since(top: &Path, rev: &str) -> Result<Vec<PathBuf>, SnapshotEr
     Ok(unignored)
 }
 
-/// Returns those of the `new` files that would have been the person's beside the `committed` files of
-/// the `base`.
+/// Returns those of the `new` files that would have been private to the user under the ignore rules
+/// among the `committed` files of the `base` commit.
 fn private_at(
     base: &BaseCommit,
     committed: &BTreeSet<PathBuf>,

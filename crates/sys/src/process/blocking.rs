@@ -59,8 +59,8 @@ impl BlockingProgram {
         self
     }
 
-    /// Removes the inherited variables whose names `is_unwanted` accepts. Call this before
-    /// [`Self::env`], whose variables it would remove as well.
+    /// Removes the inherited environment variables whose names `is_unwanted` accepts. Call this
+    /// before [`Self::env`], whose variables it would remove as well.
     pub fn without_variables(mut self, is_unwanted: impl Fn(&OsStr) -> bool) -> Self {
         for (name, _) in std::env::vars_os().filter(|(name, _)| is_unwanted(name)) {
             self.command.env_remove(name);
@@ -160,8 +160,8 @@ impl Supervisor {
         Self { deadline, cancelled: Arc::default() }
     }
 
-    /// Starts `command` and passes it to `communicate`, while a watchdog thread enforces the
-    /// limits.
+    /// Starts `command` and passes it to `communicate`, while a watchdog thread kills it if it
+    /// passes its deadline or is cancelled.
     fn run<T>(
         self,
         command: &mut Command,

@@ -15,7 +15,8 @@ use super::{
 };
 use crate::signal;
 
-/// The length at which a line is cut. One line can hold several pictures.
+/// The length at which a line read from another program is cut. One line can hold several encoded
+/// images.
 const MAX_LINE_BYTES: u64 = 32 << 20;
 
 /// A program whose standard input stays open. Dropping the value kills the program.
@@ -29,7 +30,8 @@ pub struct Dialogue {
 }
 
 impl Program {
-    /// Starts the program for a dialogue. Any [`input`](Self::input) is ignored.
+    /// Starts the program with its standard input kept open, so that lines can be exchanged with
+    /// it. Any [`input`](Self::input) is ignored.
     pub fn start(mut self) -> io::Result<Dialogue> {
         let (group, mut child) = self.spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take());
@@ -46,7 +48,8 @@ impl Program {
 }
 
 impl Dialogue {
-    /// Sends one line. If the program has gone, [`Self::next_line`] shows that.
+    /// Sends one line to the program's standard input. If the program has gone, [`Self::next_line`]
+    /// shows that.
     pub async fn send(&mut self, line: &str) {
         let _ = self.stdin.write_all(format!("{line}\n").as_bytes()).await;
     }

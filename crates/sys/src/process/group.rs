@@ -16,7 +16,7 @@ use crate::process_tree::pid;
 pub(crate) struct Group {
     leader: Pid,
     _leader_process: Child,
-    /// The member that is given time to exit by itself before the group is killed.
+    /// The process in the group that is given time to exit by itself before the group is killed.
     awaited: Option<Pid>,
 }
 

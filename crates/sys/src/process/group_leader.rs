@@ -8,7 +8,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// The leaders whose programs have exited.
+/// The shells that lead process groups whose programs have exited, kept so that the groups can be
+/// reused.
 static IDLE: Mutex<Vec<GroupLeader>> = Mutex::new(Vec::new());
 
 /// A shell that leads a process group, and kills the group when its standard input closes. The

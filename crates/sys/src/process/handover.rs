@@ -20,7 +20,8 @@ impl Handover {
         self
     }
 
-    /// Uses this environment in place of the inherited one.
+    /// Gives the program the variables of `environment` in place of the inherited environment
+    /// variables.
     pub fn within(mut self, environment: &Environment) -> Self {
         self.0.env_clear().envs(environment.vars());
         self

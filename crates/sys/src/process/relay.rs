@@ -14,7 +14,8 @@ use tokio::net::unix::pipe::{Receiver, Sender};
 use super::dialogue::Lines;
 use crate::files;
 
-/// Two named pipes in a private folder. Unlike a socket's, their paths may have any length.
+/// Two named pipes in a private folder, through which this process answers for a server that
+/// another program starts. Unlike a socket's, their paths may have any length.
 pub struct Relay {
     folder: TempDir,
     requests: Lines<BufReader<Receiver>>,
@@ -62,7 +63,7 @@ fn make_pipe(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).open(path)
 }
 
-/// Passes on each line as soon as it is whole.
+/// Copies each line from `from` to `to` as soon as the line is complete.
 fn copy_lines(from: &mut impl Read, to: &mut impl Write) -> io::Result<()> {
     io::BufReader::new(from).lines().try_for_each(|line| writeln!(to, "{}", line?))
 }
