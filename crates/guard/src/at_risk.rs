@@ -10,37 +10,41 @@ use crate::paths;
 /// The data that a command would remove. Only inspecting the disk can show whether that loses work.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum AtRisk {
-    /// The files that `path` matches. `**` in the path matches any number of folders, as in a
-    /// search by `find`.
+    /// The files that a command would delete, given as the glob `path`. `**` in the path matches
+    /// any number of folders, as in a search by `find`.
     Files { path: PathBuf, is_recursive: bool },
     /// The files that `path` matches, whose content would be overwritten or edited in place.
     Written { path: PathBuf, harm: Harm },
     /// The files that copying or moving `source` to `target` would overwrite. With `is_merged`, the
     /// content of the folder `source` goes straight into the folder `target`.
     CopiedOver { source: PathBuf, target: PathBuf, is_merged: bool },
-    /// The files and folders that `path` matches, any of which may be lost in a way that cannot be
-    /// foreseen: they move among temporary files, or files of unknown names are written among them.
+    /// The files and folders that `path` matches, any of which a command may destroy in a way that
+    /// cannot be foreseen: for example, they are moved to a temporary folder, or files with unknown
+    /// names are written among them.
     Exposed { path: PathBuf },
-    /// The files under the git `pathspecs` whose git status is listed in `reach`, except those that
-    /// match the `.gitignore`-style patterns in `spared`. An empty `reach` means that git keeps a
-    /// copy of what it removes, as `git stash` does.
+    /// The files that a command would discard: those under the git `pathspecs` whose git status is
+    /// listed in `reach`, except those that match the `.gitignore`-style patterns in `spared`. An
+    /// empty `reach` means that git keeps a copy of what it removes, as `git stash` does.
     Changes { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<GitStatus>, spared: Vec<String> },
-    /// The files whose git status is listed in `reach`, inside each submodule under the git
-    /// `pathspecs`.
+    /// The files that a git command would discard inside each submodule under the git `pathspecs`.
+    /// Only files whose git status is listed in `reach` are affected.
     Submodules { folder: PathBuf, pathspecs: Vec<String>, reach: Vec<GitStatus> },
-    /// The ignored files under the git `pathspecs` that `revision` has too. Git overwrites them
-    /// without a word when it checks that revision out or merges it. With `is_replayed`, the files
-    /// of the commits after that revision count too.
+    /// The git-ignored files under the git `pathspecs` that also exist in `revision`. Git
+    /// overwrites them without warning when it checks that revision out or merges it. If
+    /// `is_replayed` is set, as for a rebase, the files of the commits after that revision count
+    /// too.
     Incoming { folder: PathBuf, revision: String, pathspecs: Vec<String>, is_replayed: bool },
     /// The commits that would be dropped from the current branch by resetting it to `target`.
     Commits { folder: PathBuf, target: String },
     /// The commits that only the branch `name` contains, when it is deleted or moved to `target`.
     Branch { folder: PathBuf, name: String, target: Option<String> },
-    /// The most recent entries that are already in git's stash. `newest` is their number.
+    /// The existing entries of git's stash that a command would drop, counted from the most recent.
+    /// `newest` is the number of entries.
     Stash { folder: PathBuf, newest: usize },
-    /// The entry of git's stash at `position`, or any entry if that is unknown, which would be
-    /// applied to the files and dropped. If the changes `unless_changed` exist, the script stashes
-    /// them first and takes that entry instead.
+    /// The entry of git's stash that a command such as `git stash pop` would apply and drop. It is
+    /// the one at `position`, or any entry if the position is unknown. If the uncommitted changes
+    /// described by `unless_changed` exist, the script stashes them first, and so pops its own
+    /// entry instead.
     Unstash { folder: PathBuf, position: Option<usize>, unless_changed: Option<Box<AtRisk>> },
 }
 
@@ -81,7 +85,8 @@ pub enum Harm {
     BulkRemoval,
 }
 
-/// Whose content a file holds.
+/// The owner of a file's content: the project, the machine (generated or installed files), or the
+/// user (private files).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
     Projects,
@@ -89,29 +94,33 @@ pub enum Content {
     Persons,
 }
 
-/// What must happen before a command may harm a file.
+/// The precaution that is needed before a command may change or delete a file: none, making a
+/// backup copy, or asking the user.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precaution {
     None,
-    /// The file is probably output, so if it is large, one copy in a run is enough.
+    /// Back up the file, which is probably generated output. If it is large, one backup copy per
+    /// run is enough.
     CopyOnce,
     Copy,
     Ask,
 }
 
-/// A file that a command would harm.
+/// A file that a command would edit, overwrite or delete.
 pub struct FileAtRisk<'a> {
     pub path: &'a Path,
     pub standing: GitStatus,
     pub content: Content,
     pub harm: Harm,
-    /// True if checkpoints can bring the file back, provided that it is the project's.
+    /// True if the file can be restored from judgectl's checkpoints, provided that it belongs to
+    /// the project and is not a private or machine-generated file.
     pub is_in_checkpoints: bool,
 }
 
 impl FileAtRisk<'_> {
-    /// Returns what keeps the harm to this file from losing work. `origin` gives the file's state
-    /// when the goal began. It is slow, so it is called only if the other tests do not decide.
+    /// Returns the precaution, such as a backup copy or asking the user, that keeps a change to
+    /// this file from losing work. `origin` gives the file's state when the goal began. Calling
+    /// `origin` is slow, so it is called only if the other checks do not decide.
     pub fn precaution(&self, workspace: &Path, origin: impl FnOnce() -> Origin) -> Precaution {
         let name = &paths::without_shared_prefix(workspace, self.path);
         match (self.content, self.harm) {
@@ -130,8 +139,9 @@ impl FileAtRisk<'_> {
         }
     }
 
-    /// No checkpoint holds a file of the person's, so it needs a question or a copy. A new one is
-    /// most likely the agent's, but the person may have made it meanwhile.
+    /// Returns the precaution for one of the user's private files. No checkpoint holds such a file,
+    /// so it usually needs the user's approval or a backup copy. A file created after the goal
+    /// began is most likely the agent's, but the user may have created it meanwhile.
     fn for_persons_file(&self, name: &str, origin: Origin) -> Precaution {
         let is_log = self.path.extension().is_some_and(|extension| extension == "log");
         match origin {
@@ -144,7 +154,9 @@ impl FileAtRisk<'_> {
         }
     }
 
-    /// Returns whether this file of the project's is more than a tool's output or a copy of a commit.
+    /// Returns whether this project file holds work worth protecting, rather than being a tool's
+    /// output or an unchanged copy of a committed file. A committed file does count when it is
+    /// deleted as part of a folder or a glob.
     fn holds_work(&self, name: &str) -> bool {
         match self.standing {
             GitStatus::Committed => self.harm == Harm::BulkRemoval,

@@ -128,10 +128,14 @@ fn printf(template: &str, values: Args) -> String {
     }
 }
 
-/// The marker for the patch that `git diff` prints. It begins with `word::UNKNOWN`.
+/// The placeholder that stands for the output of `git diff` when a script is analysed without being
+/// run, so that `git diff | git apply -R` can be detected. It begins with `word::UNKNOWN`, so other
+/// rules treat it as unknown text.
 pub const GIT_DIFF: &str = "\u{e000}git-diff";
 
-/// The marker for the process id that `pgrep judgectl` prints. It begins with `word::UNKNOWN`.
+/// The placeholder that stands for the output of `pgrep judgectl` when a script is analysed without
+/// being run, so that a `kill` of judgectl's process id can be detected. It begins with
+/// `word::UNKNOWN`, so other rules treat it as unknown text.
 pub const JUDGECTL_PID: &str = "\u{e000}judgectl-pid";
 
 /// Returns whether `call` looks up judgectl's process id, or receives it on standard input.

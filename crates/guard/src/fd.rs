@@ -15,7 +15,8 @@ const OPTIONS_WITH_VALUE: &str = "-C -c -d -e -E -j -o -S -t -x -X --and --base-
 
 /// A call to `fd` that runs a command.
 pub struct FdExec {
-    /// The arguments that select the files. Each option's value is a word of its own.
+    /// The arguments of `fd` that select which files it finds. Each option's value is a separate
+    /// word.
     search: Vec<String>,
     template: Vec<String>,
 }
@@ -40,12 +41,13 @@ impl FdExec {
         (!template.is_empty()).then_some(Self { search, template })
     }
 
-    /// Returns the folder in which both the search and the command run.
+    /// Returns the folder in which `fd` runs both its search and its `--exec` command.
     pub fn folder(&self) -> &str {
         self.values("-C --base-directory").last().unwrap_or(".")
     }
 
-    /// Returns the commands that would run, with a glob in place of the files that are found.
+    /// Returns the commands that `fd --exec` would run, with a glob in place of the files that it
+    /// finds.
     pub fn commands(&self) -> Vec<Vec<String>> {
         let command = |glob: &String| {
             let mut words: Vec<_> = self.template.iter().map(|word| fill_in(word, glob)).collect();
@@ -57,8 +59,8 @@ impl FdExec {
         self.globs().iter().map(command).collect()
     }
 
-    /// Returns globs that cover every file that the search could find. Its pattern is a regular
-    /// expression unless `--glob` is given.
+    /// Returns globs that cover every file that this `fd` call could find. The search pattern of
+    /// `fd` is a regular expression unless `--glob` is given.
     fn globs(&self) -> Vec<String> {
         let args = Args(&self.search);
         let operands = args.operands(OPTIONS_WITH_VALUE);
@@ -84,7 +86,8 @@ impl FdExec {
     }
 }
 
-/// Replaces the placeholders in `word` with the parts of `glob` that they stand for.
+/// Replaces the `fd` placeholders in `word`, such as `{}` and `{/}`, with the parts of `glob` that
+/// they stand for.
 fn fill_in(word: &str, glob: &str) -> String {
     let (folder, name) = glob.rsplit_once('/').unwrap_or((".", glob));
     let name = if name.is_empty() { "*" } else { name };

@@ -26,7 +26,8 @@ pub use at_risk::{AtRisk, Content, FileAtRisk, GitStatus, Harm, Origin, Precauti
 pub use judgectl_shell::{MAX_BYTES, MAX_DEPTH};
 pub use paths::{normalize, without_shared_prefix};
 
-/// The folders that matter when a command is classified. Every path is absolute.
+/// The folders against which a shell command's paths are resolved and classified, such as the
+/// workspace and the home folder. Every path is absolute.
 #[derive(Clone, Copy, Debug)]
 pub struct Surroundings<'a> {
     pub workspace: &'a Path,
@@ -51,8 +52,8 @@ pub struct Classification {
     earlier: EarlierSteps,
 }
 
-/// The effects of a script's earlier commands that matter for its later ones. The disk cannot show
-/// them, because the script has not run yet.
+/// The effects of a script's earlier commands that change what its later commands would destroy.
+/// These effects are not visible on disk, because the script has not run yet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 struct EarlierSteps {
     /// The files that the script has moved so far, as pairs of source and destination.
@@ -72,8 +73,9 @@ struct EarlierSteps {
 }
 
 impl Classification {
-    /// Classifies a call to an editing tool that puts the text `new` in the place of `old`, in the
-    /// file at `path`. With no `old` text it replaces the whole file, and with neither it deletes it.
+    /// Classifies a call to an editing tool that replaces the text `old` with `new` in the file at
+    /// `path`. If `old` is empty, the call counts as overwriting the whole file, except in a
+    /// Jupyter notebook. If both are empty, it counts as deleting the file.
     pub fn of_edit(path: PathBuf, old: &str, new: &str, scene: &Surroundings) -> Self {
         let mut reading = Self::default();
         // An edit of one cell names no old text either.
@@ -92,8 +94,8 @@ impl Classification {
         self.flag_if_lost(class, text, None);
     }
 
-    /// Records the command `text` as a hazard. With a `at_risk`, the hazard counts only if the caller
-    /// finds that real work would be lost.
+    /// Records the command `text` as a hazard. If `at_risk` is given, the hazard counts only if the
+    /// caller inspects that data and finds that real work would be lost.
     fn flag_if_lost(&mut self, class: Class, text: &str, at_risk: Option<AtRisk>) {
         let hazard = Hazard { class, text: word::display(text.trim()), at_risk };
         if !self.hazards.contains(&hazard) {
@@ -108,8 +110,9 @@ pub struct Hazard {
     pub class: Class,
     /// The text of the simple command that causes the hazard.
     pub text: String,
-    /// The data that the step would remove. If this is set, the step is a hazard only if removing
-    /// that data would lose work. If it is `None`, the step is always a hazard.
+    /// The data that this step of a shell command would remove or overwrite. If this is set, the
+    /// step is a hazard only if losing that data would lose work. If it is `None`, the step is
+    /// always a hazard.
     pub at_risk: Option<AtRisk>,
 }
 

@@ -67,7 +67,8 @@ impl<'a> Args<'a> {
         self.0.split_first().map(|(first, rest)| (first.as_str(), Self(rest)))
     }
 
-    /// Returns the arguments after the first `marker`, or `None` if it does not occur.
+    /// Returns the arguments after the first one that equals `marker`, such as `--`, or `None` if
+    /// there is no such argument.
     pub fn after(self, marker: &str) -> Option<Self> {
         self.iter().position(|arg| arg == marker).map(|index| Self(&self.0[index + 1..]))
     }
@@ -103,9 +104,9 @@ impl<'a> Args<'a> {
 }
 
 enum OptionValue<'a> {
-    /// The value is part of the same argument, as in `-ofile` or `--output=file`.
+    /// The option's value is in the same argument as its name, as in `-ofile` or `--output=file`.
     Attached(&'a str),
-    /// The value is the next argument.
+    /// The option's value is the next command-line argument, as in `-o file`.
     Next,
 }
 

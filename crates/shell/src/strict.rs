@@ -69,7 +69,7 @@ fn replace_parts<'t>(
     text + whole.slice(done, whole.node.end_byte())
 }
 
-/// Returns whether the grammar has wrongly put a command list inside `pipeline`. In
+/// Returns whether tree-sitter's Bash grammar has wrongly put a command list inside `pipeline`. In
 /// `a && b 2>&1 | c`, it parses `a && b 2>&1` as the pipeline's first command.
 fn is_chained(pipeline: Syntax) -> bool {
     let first = pipeline.children().first().and_then(|first| first.field("body"));

@@ -13,8 +13,8 @@ use crate::word::UNKNOWN;
 use crate::{MAX_BYTES, MAX_STEPS};
 
 thread_local! {
-    /// The thread's parser, which is reused so that it keeps its buffers from one script to the
-    /// next.
+    /// This thread's tree-sitter parser for Bash, which is reused so that it keeps its buffers from
+    /// one script to the next.
     static PARSER: RefCell<Parser> = RefCell::new(Parser::new());
 }
 
@@ -39,8 +39,9 @@ pub struct Syntax<'t> {
 }
 
 impl<'s> SyntaxTree<'s> {
-    /// Parses `source` and adds the cost to `steps`. Returns `None` if the script is too long, has
-    /// a heredoc that never closes, or takes `steps` over [`MAX_STEPS`].
+    /// Parses the Bash script `source`, and adds the parsing work to the counter `steps`. Returns
+    /// `None` if the script is too long, has a heredoc that never closes, or takes `steps` over
+    /// [`MAX_STEPS`].
     pub fn parse(source: &'s str, steps: &mut usize) -> Option<Self> {
         if source.len() > MAX_BYTES {
             return None;
@@ -90,8 +91,8 @@ impl<'s> SyntaxTree<'s> {
     }
 }
 
-/// Returns a copy of `source` in which the characters that the grammar mishandles are replaced by
-/// harmless ones of the same length.
+/// Returns a copy of the script `source` in which the characters that tree-sitter's Bash grammar
+/// mishandles are replaced by harmless ones of the same length.
 fn sanitize(source: &str) -> Vec<u8> {
     let mut bytes = source.as_bytes().to_vec();
     for index in 0..bytes.len() {
@@ -151,8 +152,8 @@ fn extract_heredoc(
     Some(Heredoc { body: start..end - closing.len(), end })
 }
 
-/// Returns the offset at which a command should have ended, if the grammar merged two lines into
-/// `node`. It can do that after a long pipeline.
+/// Returns the byte offset at which a command should have ended, if tree-sitter's Bash grammar
+/// wrongly merged two lines into `node`. The grammar can do that after a long pipeline.
 fn missed_line_end(node: Node, sanitized: &[u8]) -> Option<usize> {
     if !matches!(node.kind(), "command" | "file_redirect" | "redirected_statement") {
         return None;

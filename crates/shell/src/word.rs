@@ -2,15 +2,18 @@
 //! values that are known only at run time. Unlike a richer type, these markers survive being pasted
 //! into `bash -c "…"` and parsed again.
 
-/// The marker for text that is unknown until run time, and could be anything.
+/// The placeholder character that stands, inside a shell word, for text that is unknown until the
+/// script runs and could be anything.
 pub const UNKNOWN: &str = "\u{e000}";
-/// The marker for a part of one file name that is generated at run time, such as a process id or
-/// the random name from `mktemp`.
+/// The placeholder character that stands, inside a shell word, for a part of one file name that is
+/// generated at run time, such as a process id or the random name from `mktemp`.
 pub const FRESH: &str = "\u{e001}";
-/// The marker for a point at which the shell splits a word into several words.
+/// The separator character that is inserted into an expanded shell word wherever the shell would
+/// split it into several words.
 pub const BREAK: &str = "\u{e002}";
 
-/// Returns whether `text` is fully known, with no part that depends on run time.
+/// Returns whether the shell word `text` is fully known, with no placeholder for a value that is
+/// only known when the script runs.
 pub fn is_literal(text: &str) -> bool {
     !text.contains(UNKNOWN) && !text.contains(FRESH)
 }

@@ -10,7 +10,8 @@ pub struct WrappedCommand<'a> {
     pub is_script: bool,
 }
 
-/// The location in which a wrapper runs its command.
+/// The location in which a wrapper program, such as `sudo` or `ssh`, runs its command: the current
+/// folder, another folder, or another machine or container.
 #[derive(PartialEq, Eq)]
 pub enum Place<'a> {
     Here,
@@ -36,8 +37,9 @@ const PYTHON_PROJECT_OPTIONS: &str =
     "-e -n -p --directory --env-file --extra --group --package --project --python --with";
 const CHDIR_OPTIONS: &str = "--chdir --cwd --directory";
 
-/// A row in a table of wrappers: the program names, their subcommand, the options that take a
-/// value, and the number of operands before the wrapped command.
+/// A description of wrapper programs, such as `sudo`, that run another command: the program names,
+/// their subcommand, the options that take a value, and the number of operands before the wrapped
+/// command.
 type Wrapper = (&'static str, &'static str, &'static str, usize);
 
 const LOCAL: &[Wrapper] = &[
@@ -61,8 +63,8 @@ const LOCAL: &[Wrapper] = &[
     ("git", "submodule foreach", "", 0),
 ];
 
-/// The package managers that run a package's program without `exec`, unless they have a subcommand
-/// of that name.
+/// The JavaScript package managers that can run an installed program without `exec`, as in
+/// `pnpm prisma`, unless they have a subcommand with that program's name.
 const PACKAGE_MANAGERS: Wrapper = ("pnpm yarn bun", "", "-C -F --cwd --dir --filter", 0);
 /// The programs installed from npm for which the guard has rules.
 const NPM_PROGRAMS: &str = "cdk changeset del-cli firebase gh-pages jsr lerna netlify ovsx prisma \
@@ -76,7 +78,8 @@ const REMOTE: &[Wrapper] = &[
     ("kubectl oc", "exec ... --", "", 0),
 ];
 
-/// Returns the command that `program` runs, if `program` is a wrapper other than a shell.
+/// Returns the inner command that `program` runs, if `program` is a wrapper such as `sudo`, `env`
+/// or `ssh`. Shells do not count as wrappers here.
 pub fn unwrap<'a>(program: &str, args: Args<'a>) -> Option<WrappedCommand<'a>> {
     let is = |programs| among(programs, program);
     let strip = |&(programs, subcommand, options_with_value, operands): &Wrapper| {

@@ -14,8 +14,8 @@ pub const MAX_LINE_BYTES: usize = 8 << 20;
 
 const BUFFER_BYTES: usize = 64 << 10;
 
-/// A decoded input: the first bytes, which were read ahead to detect binary data, followed by the
-/// rest.
+/// A reader of a log's decoded text: the first bytes, which were read ahead to detect binary data,
+/// followed by the rest of the input.
 type Decoded<R> = Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>;
 
 pub struct Lines<R> {
@@ -99,9 +99,9 @@ fn is_binary(head: &[u8]) -> bool {
     controls * 32 > head.len() && memmem::find(head, br#""type":""#).is_none()
 }
 
-/// Returns an offset at or before `at` where unmasked text can be cut without splitting a word,
-/// because the masker would not recognise half of a secret. A word of over 4 KiB is treated as
-/// data, and is cut at `at`.
+/// Returns an offset at or before `at` where `text` can be cut without splitting a word. Secrets in
+/// the text are not masked yet, and masking would not recognise half of a secret. A word of over 4
+/// KiB is treated as data, and is cut at `at`.
 pub fn between_words(text: &str, at: usize) -> usize {
     let at = text.floor_char_boundary(at);
     let near = text.floor_char_boundary(at.saturating_sub(4 << 10));

@@ -37,7 +37,8 @@ impl Records {
         }
     }
 
-    /// Reads the records that `line` starts with, and returns what is left of it.
+    /// Parses the JSON records at the start of `line`, adds their events to `timeline`, and returns
+    /// the unparsed rest of the line.
     fn read_records<'a>(&mut self, line: &'a str, timeline: &mut Timeline) -> &'a str {
         let mut rest = line.trim_ascii_start();
         while rest.starts_with('{') {

@@ -9,8 +9,8 @@ use serde::de::IgnoredAny;
 use crate::{LogFormat, MAX_LINE_BYTES, Skipped, TranscriptError};
 use crate::{lines::Lines, records::Records, text::Text, timeline::Timeline};
 
-/// The number of lines that are searched for a log's first record. Damaged lines or the host's
-/// stderr may come before it.
+/// The number of lines that are searched for a log's first JSON record. Damaged lines, or the
+/// stderr of Claude Code or Codex, may come before that record.
 const PROBE_LINES: usize = 16;
 
 pub struct LogSource<R> {
@@ -69,8 +69,9 @@ impl<R: Read> LogSource<R> {
     }
 }
 
-/// Chooses the reader for an input by parsing its first lines as records. If none is recognised and
-/// the input is not JSON, those lines are read again as plain text.
+/// Chooses between the JSON and plain-text log readers by parsing the input's first lines as JSON
+/// records. If no record is recognised and the input is not JSON, those lines are read again as
+/// plain text.
 fn detect_format(
     lines: &mut Lines<impl Read>,
     timeline: &mut Timeline,

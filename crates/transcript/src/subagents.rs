@@ -17,8 +17,9 @@ const MAX_DEPTH: usize = 2;
 /// since Claude Code writes them all in UTC to the millisecond.
 #[derive(Default)]
 pub struct Subagents {
-    /// The logs that are not open yet, with their start times, latest first. A session can have
-    /// more logs than a process may keep open, so each is opened only when the merge reaches it.
+    /// The subagent logs that are not open yet, with their start times, latest first. A session can
+    /// have more logs than a process may keep open, so each is opened only when merging by time
+    /// reaches its start.
     waiting: Vec<(String, PathBuf)>,
     running: Vec<OpenLog>,
     pub skipped: Skipped,

@@ -35,9 +35,10 @@ impl fmt::Display for LogFormat {
 /// Counts of the lines and records in a log that were skipped or repaired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Skipped {
-    /// The number of lines that are not a complete record.
+    /// The number of log lines that are not a complete JSON record.
     pub malformed: usize,
-    /// The number of records whose type was not recognised.
+    /// The number of JSON records in the log that were skipped because their type was not
+    /// recognised.
     pub unknown: usize,
     /// The number of lines with invalid UTF-8. They are still read, with U+FFFD in place of the bad
     /// bytes.

@@ -10,8 +10,9 @@ use crate::claude::{prompt, tools};
 use crate::lines::between_words;
 use crate::timeline::Timeline;
 
-/// The number of bytes kept from each end of a long text. It is far more than a packet holds, so a
-/// secret that the cut makes unrecognisable never reaches a packet.
+/// The number of bytes kept from each end of a long text when its middle is dropped. It is far more
+/// than a judge is sent, so a secret that is cut in two, and can no longer be recognised for
+/// masking, never reaches a judge.
 const END_BYTES: usize = 256 << 10;
 /// The most prompts that are buffered while it is unclear whether lines that begin with `>` are
 /// prompts or only block quotes in a document.
@@ -19,13 +20,15 @@ const EARLY_PROMPTS: usize = 16;
 
 #[derive(Default)]
 pub struct Text {
-    /// True once a line has been seen that only an exported conversation would have.
+    /// True once the input has had a line that only appears in a conversation exported from Claude
+    /// Code.
     is_conversation: bool,
     prose: BoundedText,
     prompts: Vec<String>,
     speaker: Speaker,
     body: BoundedText,
-    /// The result in the current block, which is the text after its `⎿` marker.
+    /// The output of the tool call or slash command that is being read from an exported
+    /// conversation. Claude Code prints it after a `⎿` sign.
     result: Option<BoundedText>,
 }
 

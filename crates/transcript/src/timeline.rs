@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 
 use judgectl_evidence::event::{Action, LogEvent, Status, Step};
 
-/// The most events that are queued. Beyond this limit or [`MAX_BYTES`], the oldest call is released
-/// without waiting for its result.
+/// The maximum number of log events that are queued while tool calls wait for their results. Beyond
+/// this limit or [`MAX_BYTES`], the oldest call is emitted without its result.
 const MAX_EVENTS: usize = 1024;
 const MAX_BYTES: usize = 8 << 20;
 
@@ -20,7 +20,7 @@ pub struct Timeline {
 
 struct Entry {
     time: String,
-    /// The id of the result that this step waits for.
+    /// The id of the tool call or running process whose result this queued step is waiting for.
     awaits: Option<String>,
     event: LogEvent,
 }
@@ -56,8 +56,8 @@ impl Timeline {
         self.push_entry(None, event);
     }
 
-    /// Adds `event` unless it equals the last event. Hosts log some events twice in a row, in two
-    /// forms.
+    /// Adds `event` to the queue unless it equals the last event. Claude Code and Codex log some
+    /// events twice in a row, in two forms.
     pub fn push_once(&mut self, event: LogEvent) {
         if self.entries.back().is_none_or(|last| last.event != event) {
             self.push(event);
@@ -87,8 +87,9 @@ impl Timeline {
         }
     }
 
-    /// Calls `apply` on each step that waits for the result `id`, and returns whether there were
-    /// any. Those steps then wait for `next`, or are complete if it is `None`.
+    /// Calls `apply` on each queued step that waits for the tool result with this `id`, and returns
+    /// whether there were any. Those steps then wait for the result with the id `next`, or are
+    /// complete if `next` is `None`.
     pub fn update(
         &mut self,
         id: &str,

@@ -79,7 +79,7 @@ pub fn moves(call: &Call) -> Vec<(FileEffect, PathBuf)> {
     [each(call, MoveAway, &sources), copy_destinations(call)].concat()
 }
 
-/// Returns the operands of a copy or a move.
+/// Returns the source paths and the target path of a copy or move command, such as `cp` or `mv`.
 fn sources_and_target<'a>(call: &Call<'a>) -> Option<(Vec<&'a str>, &'a str)> {
     let (options_with_value, folder) = match call.program {
         "rsync" => (RSYNC_OPTIONS_WITH_VALUE, None),
@@ -90,7 +90,8 @@ fn sources_and_target<'a>(call: &Call<'a>) -> Option<(Vec<&'a str>, &'a str)> {
     Some((sources, target))
 }
 
-/// Returns the files that a copy or a move may overwrite, after the script's `earlier` writes.
+/// Returns the files that a copy or move command may overwrite. `earlier` lists the paths that the
+/// script's earlier commands write.
 pub fn copied_over(call: &Call, earlier: &[PathBuf]) -> Vec<AtRisk> {
     let Some((sources, target)) = sources_and_target(call) else { return Vec::new() };
     let target = call.path(target);
@@ -133,8 +134,9 @@ fn copy_destinations(call: &Call) -> Vec<(FileEffect, PathBuf)> {
     sources.into_iter().map(|source| (effect, destination(source))).collect()
 }
 
-/// Returns the files that an in-place editor such as `sed -i` changes. Its first operand is its
-/// script, unless one of the options in `script` gives that.
+/// Returns the files that an in-place editor such as `sed -i` changes. The editor's first operand
+/// is its script rather than a file, unless one of the options listed in `script` supplies the
+/// script.
 fn edited_files<'a>(args: Args<'a>, script: &str) -> Vec<&'a str> {
     // BSD's `sed -i ''` adds an empty operand.
     let operands = args.operands(script).into_iter().filter(|operand| !operand.is_empty());

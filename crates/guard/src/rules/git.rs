@@ -17,8 +17,8 @@ use judgectl_shell::word::is_literal;
 /// The git pathspec that matches the whole repository.
 const EVERYTHING: &[&str] = &[":/"];
 
-/// Adds to `reading` the hazards of a git call, and returns the call's effects on the files that it
-/// names.
+/// Adds the irreversible steps of a git command to the classification `reading`, and returns the
+/// command's effects on the files that it names.
 pub fn read(call: &Call, text: &str, reading: &mut Classification) -> Vec<(FileEffect, PathBuf)> {
     let (options, rest) = call.args.split("-C -c --git-dir --work-tree --namespace");
     let Some((verb, args)) = rest.shift() else { return Vec::new() };

@@ -13,10 +13,10 @@ use crate::{AtRisk, Class, Classification, GitStatus, Harm, Surroundings, paths}
 use judgectl_shell::args::Args;
 use judgectl_shell::word::{FRESH, UNKNOWN, among};
 
-/// The effect that a call has on a file or folder.
+/// The effect that a shell command or an editing tool has on a file or folder.
 #[derive(Clone, Copy)]
 pub enum FileEffect {
-    /// Writes to a file, and leaves what it holds.
+    /// Writes to a file without destroying its existing content, as `>>` does.
     Append,
     /// Changes a part of a file's content.
     Edit,
@@ -24,7 +24,8 @@ pub enum FileEffect {
     Replace,
     /// Copies or moves something to a path, which may be a folder.
     Receive,
-    /// Writes files of unknown names into a folder.
+    /// Writes files whose names are not known in advance into a folder, as extracting an archive
+    /// does.
     Unpack,
     /// Empties a file, or overwrites it with a version from git. This counts as a deletion rather
     /// than an edit.
@@ -35,7 +36,8 @@ pub enum FileEffect {
     RemoveTree,
 }
 
-/// Adds to `reading` what `call` would do. `text` is the command as it was written.
+/// Applies the guard's rules to the command `call`, and adds its hazards, file writes and any
+/// tampering to the classification `reading`. `text` is the command as it was written.
 pub fn apply(call: &Call, text: &str, reading: &mut Classification) {
     if call.args.has("--help") {
         return;
@@ -126,7 +128,8 @@ pub fn record(
     }
 }
 
-/// Returns whether `path` names files that can be looked at, and that are not temporary.
+/// Returns whether `path` is known before the command runs, so that its files can be inspected on
+/// disk, and is not a temporary file outside the workspace.
 fn is_worth_inspecting(path: &Path, scene: &Surroundings) -> bool {
     paths::is_known(path) && !paths::is_scratch(path, scene)
 }

@@ -33,8 +33,8 @@ fn kills_judgectl(call: &Call) -> bool {
     kills && !call.args.iter().any(|arg| arg == "-0")
 }
 
-/// Returns whether `call` sends a judgectl command to an existing agent session. No host can
-/// distinguish such a prompt from one that the person typed.
+/// Returns whether `call` sends a judgectl command, such as `/judge`, to an existing agent session.
+/// Neither Claude Code nor Codex can distinguish such a prompt from one that the user typed.
 fn resumes_with_judge(call: &Call) -> bool {
     let sends = |command: &str| {
         let mut texts = call.args.iter().chain([call.stdin]);

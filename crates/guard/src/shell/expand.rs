@@ -77,8 +77,8 @@ impl Shell<'_> {
         })
     }
 
-    /// Expands `${name}` and the variants that leave a set value unchanged, such as
-    /// `${name:-default}`. Any other variant gives an unknown value.
+    /// Expands the shell parameter `${name}`, and the forms that leave a set variable's value
+    /// unchanged, such as `${name:-default}`. Any other form gives an unknown value.
     fn parameter(&mut self, syntax: Syntax) -> String {
         let children = syntax.children();
         let Some((&name, rest)) = children.split_first() else { return UNKNOWN.to_owned() };

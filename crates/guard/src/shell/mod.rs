@@ -41,7 +41,8 @@ struct Shell<'a> {
     reading: Classification,
 }
 
-/// The shell state that a subshell inherits, and whose changes it cannot pass back to its parent.
+/// The shell state that a subshell inherits from its parent. Changes that the subshell makes to
+/// this state do not reach the parent.
 #[derive(Clone)]
 struct Scope {
     cwd: PathBuf,
@@ -86,7 +87,8 @@ impl<'a> Shell<'a> {
         }
     }
 
-    /// Charges `steps` to the work budget, and returns whether the budget still holds.
+    /// Adds `steps` to the count of steps spent on analysing the script, and returns whether that
+    /// count is still within the limit.
     fn spend(&mut self, steps: usize) -> bool {
         self.steps += steps;
         self.is_unreadable |= self.steps > MAX_STEPS;
@@ -119,7 +121,8 @@ impl<'a> Shell<'a> {
         result
     }
 
-    /// Evaluates code that may or may not run, and then marks the state that it changed as unknown.
+    /// Evaluates shell code that may or may not run, such as a loop body, and then marks the
+    /// working folder and existing variables as unknown if that code changed them.
     fn branch(&mut self, read: impl FnOnce(&mut Self) -> String) -> String {
         let skipped = self.scope.clone();
         let output = read(self);

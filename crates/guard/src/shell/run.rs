@@ -78,8 +78,8 @@ impl Shell<'_> {
         String::new()
     }
 
-    /// Evaluates a call to a shell function. The caller has removed the function from the table,
-    /// and it is put back only afterwards, which stops recursion.
+    /// Evaluates a call to a shell function. The caller has removed the function from the table of
+    /// defined functions, and it is put back only afterwards, so a recursive call is not followed.
     fn function(&mut self, name: &str, function: Function, args: Args, stdin: &str) -> String {
         let outer: Vec<_> = self.variable("@").split(BREAK).map(String::from).collect();
         self.set_positional_parameters(args.0);
@@ -205,8 +205,8 @@ impl Shell<'_> {
         }
     }
 
-    /// Evaluates the command `template` once for each of `items`, which replaces `placeholder` in
-    /// it.
+    /// Evaluates the command `template` once for each of `items`, with that item substituted for
+    /// `placeholder`, as `xargs -I` and `find -exec` do.
     fn run_each(
         &mut self,
         template: &[String],

@@ -150,8 +150,9 @@ fn read_attachment(attachment: &Attachment<'_>, timeline: &mut Timeline) {
     }
 }
 
-/// Returns whether a record's `origin` says that a person wrote it. New kinds of origin keep
-/// appearing (plugins, peers, channels), so only those known to be a person count.
+/// Returns whether the `origin` field of a Claude Code log record says that a human wrote the
+/// message. New kinds of origin keep appearing (plugins, peers, channels), so only the kinds known
+/// to be human count, as does a missing `origin`.
 fn is_person(origin: Raw<'_>) -> bool {
     #[derive(Deserialize)]
     struct Origin<'a> {

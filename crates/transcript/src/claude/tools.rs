@@ -18,8 +18,9 @@ const REFUSAL_OPENINGS: &[&str] = &[
     "Output redirection to ",
 ];
 
-/// Phrases in the first line of a refusal that begins with the command, path or rule instead of a
-/// fixed prefix.
+/// Phrases that show that Claude Code refused a tool call, when they appear in the first line of
+/// its error message. They cover the messages that begin with the command, path or rule instead of
+/// a fixed prefix.
 const REFUSAL_PHRASES: &[&str] = &[
     "requires approval",
     "require approval",

@@ -64,8 +64,8 @@ impl Item<'_> {
         }
     }
 
-    /// Copies the status and output of this finished command or edit into the tool calls that have no
-    /// result yet, and returns whether there were any.
+    /// Copies the status and output of this finished Codex tool call into the timeline's steps that
+    /// are waiting for its result, and returns whether there were any.
     fn record_result(&self, timeline: &mut Timeline) -> bool {
         #[derive(Deserialize)]
         struct ToolResult<'a> {
@@ -110,8 +110,8 @@ impl Item<'_> {
         }]
     }
 
-    /// Returns an edit for each file that this item changed. A rollout maps each path to its
-    /// change, whereas `exec --json` lists only the paths.
+    /// Returns an edit for each file in this Codex file-change item. Codex's session log maps each
+    /// path to its change, whereas `codex exec --json` lists only the paths.
     fn edits(&self) -> Vec<Action> {
         #[derive(Default, Deserialize)]
         #[serde(default)]

@@ -38,8 +38,8 @@ pub struct Payload<'a> {
 
 #[derive(Default)]
 pub struct CodexReader {
-    /// The ids of the most recent tool calls, used to recognise an item that only repeats one of
-    /// them.
+    /// The ids of the most recent tool calls in a Codex log, used to recognise an `item_completed`
+    /// record that only repeats one of those calls.
     calls: VecDeque<String>,
     /// The objective of the current goal. Codex logs it again whenever the goal's usage changes,
     /// and those repeats are skipped.
@@ -47,8 +47,8 @@ pub struct CodexReader {
 }
 
 impl CodexReader {
-    /// Adds the events in one record of a Codex rollout to `timeline`, and returns that log format.
-    /// Returns `None` for any other kind of record.
+    /// Adds the events in one record of a Codex rollout (session log) to `timeline`, and returns
+    /// the rollout log format. Returns `None` for any other kind of record.
     pub fn read_rollout_record(
         &mut self,
         kind: &str,
@@ -171,8 +171,9 @@ fn record_result(
     }
 }
 
-/// Records the exit status and output of a command that had been left running. Its step stays open,
-/// because the result of a poll may still follow.
+/// Records the exit status and output of a command that Codex had left running. The command's step
+/// keeps waiting in the timeline, because the result of a call that polls the process may still
+/// follow.
 fn record_exit(process: Raw<'_>, code: Raw<'_>, output: Raw<'_>, timeline: &mut Timeline) {
     let key = process_key(process.word());
     timeline.update(&key, Some(&key), |step| {
@@ -189,8 +190,8 @@ fn text_of(content: Raw<'_>) -> String {
     content.parse::<Loose<'_, Part<'_>>>().unwrap_or_default().into_text()
 }
 
-/// Adds `text` to `timeline` as an `event`, unless it is blank or repeats the last event. A rollout
-/// logs each message twice: as an event and as an item.
+/// Adds `text` to `timeline` as an `event`, unless it is blank or repeats the last event. A Codex
+/// session log holds each message twice: as an event and as an item.
 fn push_text(event: fn(String) -> LogEvent, text: &str, timeline: &mut Timeline) {
     if !text.trim().is_empty() {
         timeline.push_once(event(text.trim().into()));

@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use crate::json::Raw;
 
-/// Phrases that mark a call as refused, in the first line of a result that has no exit code.
+/// Phrases that show that a Codex tool call was refused, when they appear in the first line of a
+/// result that has no exit code.
 const REFUSALS: &[&str] = &["rejected", "Rejected(", "blocked by policy", "approval policy is"];
 const FAILURES: &[&str] = &["failed", "error:", "unsupported call", "unsupported custom tool call"];
 const UNFINISHED: &[&str] = &["aborted", "Script running"];
@@ -57,8 +58,8 @@ pub fn codex_actions(tool: &str, command: Option<&str>) -> Vec<Action> {
     }
 }
 
-/// Returns the edits of a patch that a shell `command` passes to `apply_patch`, perhaps after a `cd`.
-/// Codex does not always report such a patch by itself.
+/// Returns the file edits in a patch that the shell `command` passes to `apply_patch`, perhaps
+/// after a `cd`. Codex does not always report such a patch as a separate tool call.
 fn patch_in_command(command: &str) -> Vec<Action> {
     let Some((_, text)) = command.split_once("*** Begin Patch") else { return Vec::new() };
     if !PATCH_PROGRAMS.iter().any(|program| command.contains(program)) {
@@ -176,8 +177,9 @@ impl ToolOutcome {
         Some(Self { status: exit_status(Some(metadata.exit_code)), process: None, output })
     }
 
-    /// Parses a result that has a header before its `Output:` line. Only the header is searched, so
-    /// that a command cannot fake its exit code by printing one.
+    /// Parses a Codex tool result that has a header, with the exit code or session id, before its
+    /// `Output:` line. Only the header is searched for these, so that a command cannot fake its
+    /// exit code by printing one.
     fn from_header(result: &str) -> Option<Self> {
         let (header, output) = result.split_once("\nOutput:")?;
         let output = output.strip_prefix('\n').unwrap_or(output);

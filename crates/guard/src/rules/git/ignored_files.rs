@@ -6,7 +6,8 @@ use super::{NEW_BRANCH_OPTIONS, git_pathspecs, restored_paths};
 use crate::call::Call;
 use crate::{AtRisk, Classification, Hazard};
 
-/// Returns the ignored files that the git subcommand `verb` may overwrite or delete on the side.
+/// Returns the git-ignored files that the git subcommand `verb` may overwrite or delete as a side
+/// effect.
 pub fn at_risk(verb: &str, call: &Call, reading: &mut Classification) -> Option<AtRisk> {
     let args = call.args;
     let revision = incoming_revision(verb, call);
@@ -34,7 +35,8 @@ pub fn at_risk(verb: &str, call: &Call, reading: &mut Classification) -> Option<
     })
 }
 
-/// Returns whether `hazard` is a step that may take a rule out of a `.gitignore`.
+/// Returns whether `hazard` edits, overwrites or deletes a `.gitignore`, and so may remove an
+/// ignore rule.
 fn rewrites_rules(hazard: &Hazard) -> bool {
     match &hazard.at_risk {
         Some(AtRisk::Written { path, .. } | AtRisk::Files { path, .. }) => {
@@ -45,7 +47,8 @@ fn rewrites_rules(hazard: &Hazard) -> bool {
     }
 }
 
-/// Returns the revision, other than `HEAD`, whose files the call would write.
+/// Returns the git revision, other than `HEAD`, whose files the git command `call` would write into
+/// the working tree.
 fn incoming_revision(verb: &str, call: &Call) -> Option<String> {
     let args = call.args;
     let first = |options_with_value| args.operands(options_with_value).first().copied();

@@ -46,7 +46,8 @@ pub fn discarded(
     }
 }
 
-/// Returns the position of the entry that is named like `stash@{2}` or `2`.
+/// Parses a reference to a git stash entry, such as `stash@{2}` or `2`, and returns the entry's
+/// position in the stash.
 fn position_of(entry: &str) -> Option<usize> {
     let number = entry.strip_prefix("stash@{").and_then(|rest| rest.strip_suffix('}'));
     number.unwrap_or(entry).parse::<u16>().ok().map(usize::from)
