@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-/// The characters that are plain in a file's name, and special in a URL.
+/// The characters to percent-encode in a `file://` URL, because they are ordinary in a file name
+/// but special in a URL.
 const ESCAPED_IN_PATH: &AsciiSet = &CONTROLS.add(b' ').add(b'#').add(b'%').add(b'?').add(b'\\');
 
 /// Returns the URL for `address`, which is a URL, a loopback address without a scheme, or a file

@@ -17,7 +17,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use crate::events::{self, string};
 use crate::output::Output;
 
-/// The time limit for one command, which bounds the commands that belong to no step.
+/// The time limit for one DevTools command. It also bounds the commands that run outside any
+/// browser step, which no step's time limit covers.
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub struct Connection<'a> {
@@ -27,16 +28,16 @@ pub struct Connection<'a> {
     pub activity: Activity,
 }
 
-/// The state of the tab, as its events report it.
+/// The state of the browser tab, as its DevTools events report it.
 #[derive(Default)]
 pub struct Activity {
     /// The number of documents that the main frame has started to show.
     pub navigation_count: usize,
     /// The URL that could not be loaded, if the main frame shows the browser's error page.
     pub unreachable_url: Option<String>,
-    /// The number of requests that have been sent.
+    /// The number of network requests that the page has sent.
     pub request_count: usize,
-    /// The ids of the requests that have no response yet.
+    /// The ids of the page's network requests that have no response yet.
     pub pending_requests: BTreeSet<String>,
     has_crashed: bool,
 }
@@ -57,7 +58,7 @@ impl<'a> Connection<'a> {
         Ok(connection)
     }
 
-    /// Sends a command, and returns its result.
+    /// Sends a DevTools command to the browser, and returns its result.
     pub async fn call(&mut self, method: &'static str, params: Value) -> Result<Value> {
         let id = self.send(method, params)?;
         let deadline = Instant::now() + COMMAND_TIMEOUT;
@@ -73,7 +74,8 @@ impl<'a> Connection<'a> {
         }
     }
 
-    /// Handles events for `duration`. Use it in place of a sleep, or a dialog would block the page.
+    /// Handles the browser's DevTools events for `duration`. Use this method in place of a sleep,
+    /// or a dialog would block the page.
     pub async fn wait(&mut self, duration: Duration) -> Result<()> {
         let deadline = Instant::now() + duration;
         // A timeout does not fire while messages keep arriving, so the time is checked as well.
@@ -89,7 +91,8 @@ impl<'a> Connection<'a> {
         Ok(self.socket.submit_command(method.into(), self.session.clone(), params)?)
     }
 
-    /// Receives one message. Returns a response, and handles an event.
+    /// Receives one DevTools message. Returns it if it is a command's response. If it is an event,
+    /// handles it and returns `None`.
     async fn receive(&mut self) -> Result<Option<Response>> {
         ensure!(!self.activity.has_crashed, "the page crashed");
         match self.socket.next().await {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-/// Returns the message for an event, or `None` if the event is of no interest.
+/// Returns the message to print for a DevTools event, or `None` if the event is of no interest.
 pub fn describe(method: &str, params: &Value) -> Option<String> {
     match method {
         "Runtime.consoleAPICalled" => {
@@ -29,7 +29,7 @@ pub fn describe(method: &str, params: &Value) -> Option<String> {
     }
 }
 
-/// Returns an exception's message, with the first frame of its stack.
+/// Returns a JavaScript exception's message, with the first frame of its stack.
 pub fn describe_exception(details: &Value) -> String {
     let text = match details.get("exception") {
         Some(exception) => describe_object(exception),
@@ -76,7 +76,7 @@ fn format_arguments(arguments: &[Value]) -> String {
     arguments.fold(text, |text, argument| format!("{text} {argument}"))
 }
 
-/// Describes a `Runtime.RemoteObject`.
+/// Formats a JavaScript value, given as a DevTools `Runtime.RemoteObject`, as text.
 fn describe_object(object: &Value) -> String {
     if let Some(value) = object.get("value") {
         return value.as_str().map_or_else(|| value.to_string(), str::to_owned);

@@ -15,7 +15,7 @@ const SHIFT: u8 = 8;
 /// The length of the longest text that is typed key by key. A longer one is inserted at once.
 const MAX_TYPED_BYTES: usize = 100;
 
-/// A key, with the modifiers that are held while it is pressed.
+/// A keyboard key, with the modifiers that are held while it is pressed.
 #[derive(Debug, PartialEq)]
 pub struct KeyPress {
     key: &'static str,
@@ -25,7 +25,7 @@ pub struct KeyPress {
 }
 
 impl KeyPress {
-    /// Parses a name such as `Enter`, `a` or `Shift+Tab`.
+    /// Parses the name of a key press, such as `Enter`, `a` or `Shift+Tab`.
     pub fn parse(mut name: &str) -> Result<Self> {
         let mut modifiers = 0;
         while let Some((modifier, rest)) = name.split_once('+').filter(|_| name != "+") {
@@ -51,7 +51,7 @@ impl KeyPress {
         Ok(Self { key, code, key_code, modifiers })
     }
 
-    /// Returns the text that the key enters.
+    /// Returns the text that this key press types, which may be empty.
     fn text(&self) -> &str {
         match self.key {
             _ if self.modifiers & !SHIFT != 0 => "",

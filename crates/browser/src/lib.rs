@@ -25,7 +25,7 @@ use crate::output::Output;
 use crate::page::Page;
 use crate::runner::Runner;
 
-/// The result of running steps that were valid, in a browser that started.
+/// The result of running browser steps that were valid, in a browser that started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
     /// Every step succeeded. The page may still have logged errors.

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-/// The number of the page's own messages that are printed.
+/// The maximum number of messages from the web page, such as console errors, that are printed.
 const MAX_PAGE_MESSAGES: usize = 30;
 const MAX_PAGE_MESSAGE_CHARS: usize = 400;
 
@@ -21,7 +21,8 @@ impl<'a> Output<'a> {
         let _ = writeln!(self.writer, "{text}").and_then(|()| self.writer.flush());
     }
 
-    /// Prints a message that the page caused, unless there have been too many.
+    /// Prints a message that the web page caused, such as a console error, unless there have been
+    /// too many.
     pub fn page_message(&mut self, text: &str) {
         self.page_message_count += 1;
         if self.page_message_count <= MAX_PAGE_MESSAGES {

@@ -13,10 +13,10 @@ use crate::output::collapse_whitespace;
 /// The time that a server on this machine has to start listening.
 pub const SERVER_TIMEOUT: Duration = Duration::from_secs(30);
 const SERVER_POLL_INTERVAL: Duration = Duration::from_millis(250);
-/// The time that a target has to appear, or a check to become true.
+/// The time that a browser step's target element has to appear, or a check to become true.
 const RETRY_TIMEOUT: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
-/// The time without a request after which a page counts as settled.
+/// The time without a network request after which a page counts as settled.
 const QUIET_PERIOD: Duration = Duration::from_millis(100);
 /// The longest wait for a page to settle. Some pages never stop sending requests.
 const SETTLE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -26,7 +26,7 @@ pub struct Page<'a> {
     has_opened_file: bool,
 }
 
-/// The value of a script.
+/// The result of evaluating JavaScript in the page: whether it is truthy, and its text.
 pub struct Evaluation {
     pub is_truthy: bool,
     pub text: String,
@@ -95,7 +95,8 @@ impl<'a> Page<'a> {
         self.ensure_reachable()
     }
 
-    /// Fails on the browser's own error page, where a check such as `expect-no` proves nothing.
+    /// Returns an error if the tab shows the browser's own error page, where a check such as
+    /// `expect-no` proves nothing.
     fn ensure_reachable(&self) -> Result<()> {
         match &self.connection.activity.unreachable_url {
             Some(url) => bail!("cannot load {url}"),
@@ -103,8 +104,8 @@ impl<'a> Page<'a> {
         }
     }
 
-    /// Waits briefly for the requests that an action caused, so that the next step neither cancels
-    /// them nor checks the page too early.
+    /// Waits briefly for the network requests that a browser action caused, so that the next step
+    /// neither cancels them nor checks the page too early.
     pub async fn settle(&mut self) -> Result<()> {
         let started = Instant::now();
         while started.elapsed() < SETTLE_TIMEOUT {
@@ -149,7 +150,8 @@ impl<'a> Page<'a> {
         Ok(Evaluation { is_truthy: value["isTruthy"] == true, text: string(&value["text"]).into() })
     }
 
-    /// Calls a function of `page.js`.
+    /// Calls the function `name` of the helper script `page.js` in the page, and returns its
+    /// result.
     pub async fn call_function(&mut self, name: &str, arguments: &[&str]) -> Result<Value> {
         let objects = arguments.iter().map(|argument| json!({ "value": argument }));
         self.call_with_objects(name, objects.collect()).await
@@ -169,7 +171,8 @@ impl<'a> Page<'a> {
         Ok(self.run_script("Runtime.callFunctionOn", params).await?["value"].take())
     }
 
-    /// Sends a command that runs a script. Returns its remote object, or its exception as an error.
+    /// Sends a DevTools command that runs JavaScript in the page. Returns the script's value as a
+    /// `Runtime.RemoteObject`, or its exception as an error.
     async fn run_script(&mut self, method: &'static str, params: Value) -> Result<Value> {
         let mut response = self.connection.call(method, params).await?;
         if let Some(details) = response.get("exceptionDetails") {

@@ -32,7 +32,7 @@ impl<'a, 'out> Runner<'a, 'out> {
         Self { page, pictures_folder }
     }
 
-    /// Runs `steps` until one fails.
+    /// Runs the browser `steps` in order, and prints each result, until one fails.
     pub async fn run(mut self, steps: &[Step<'_>]) -> Outcome {
         for step in steps {
             let source = excerpt(step.source, MAX_STEP_CHARS);
@@ -54,7 +54,8 @@ impl<'a, 'out> Runner<'a, 'out> {
         Outcome::Passed
     }
 
-    /// Performs an action, and returns its result if it has one to print.
+    /// Performs one browser step's action, such as a click, and returns its result if it has one to
+    /// print.
     async fn perform(&mut self, action: &Action) -> Result<Option<String>> {
         let page = &mut self.page;
         let mut result = None;
@@ -132,7 +133,8 @@ async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Re
     }
 }
 
-/// Calls a function of `page.js` until its target is there and can be used.
+/// Calls a function of the helper script `page.js`, and retries until the element that it targets
+/// exists and can be used, or the time runs out.
 async fn call_on_target(page: &mut Page<'_>, function: &str, arguments: &[&str]) -> Result<Value> {
     page.retry(async |page| page.call_function(function, arguments).await).await
 }

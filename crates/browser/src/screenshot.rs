@@ -11,12 +11,13 @@ use serde_json::{Value, json};
 use crate::connection::Connection;
 use crate::events::string;
 
-/// The largest width and height of a picture. A model scales a larger one down until its text
-/// cannot be read.
+/// The largest width and height of a screenshot, in pixels. A model scales a larger one down until
+/// its text cannot be read.
 const MAX_PIXELS: f64 = 4000.0;
 const MAX_NAME_CHARS: usize = 40;
 
-/// Saves a PNG file in `folder`, and returns a description of it.
+/// Saves a screenshot of the page as a PNG file in `folder`, and returns its file name and
+/// dimensions as text.
 pub async fn take(connection: &mut Connection<'_>, folder: &Path, name: &str) -> Result<String> {
     let metrics = connection.call("Page.getLayoutMetrics", json!({})).await?;
     let pixels = |value: &Value| value.as_f64().unwrap_or_default().ceil();
@@ -44,8 +45,8 @@ pub async fn take(connection: &mut Connection<'_>, folder: &Path, name: &str) ->
     Ok(description)
 }
 
-/// Writes a new file, and returns its name. A number is added if the name is taken, because one
-/// trial may run `browser` several times.
+/// Writes a screenshot to a new PNG file in `folder`, and returns its name. A number is added if
+/// the name is taken, because one trial may run `browser` several times.
 fn save(png: &[u8], folder: &Path, stem: &str) -> io::Result<String> {
     std::fs::create_dir_all(folder)?;
     let mut name = format!("{stem}.png");

@@ -15,7 +15,7 @@ const STEP_NAMES: &str = "open, click, dblclick, hover, type, select, press, rel
 const VIEWPORT_PIXELS: RangeInclusive<u32> = 100..=4000;
 const WAIT_MILLISECONDS: RangeInclusive<u32> = 0..=60_000;
 
-/// One line of the list.
+/// One parsed line of the `browser` command's input, such as `click Save`.
 #[derive(Debug)]
 pub struct Step<'a> {
     pub line_number: usize,
@@ -41,8 +41,8 @@ pub enum Action {
     Screenshot { name: String },
 }
 
-/// Parses all of `text`. The error names every line that is not valid, so that one more attempt
-/// can fix them all.
+/// Parses `text` into browser steps, one for each line that is not blank or a comment. The error
+/// names every line that is not valid, so that one more attempt can fix them all.
 pub fn parse(text: &str) -> Result<Vec<Step<'_>>> {
     let mut steps = Vec::new();
     let mut problems = Vec::new();
@@ -126,7 +126,8 @@ fn split_word(text: &str) -> (&str, &str) {
     (word, rest.trim_start())
 }
 
-/// Splits `text` into a target and the value after it. Returns `None` if either is missing.
+/// Splits a browser step's arguments into the target element and the value after it. Returns `None`
+/// if either is missing.
 fn split_target(text: &str) -> Option<(String, String)> {
     let (target, rest) = if text.starts_with(['"', '\'']) {
         split_quoted(text)?

@@ -71,7 +71,8 @@ impl Command {
         Self { watchdog, ..self }
     }
 
-    /// The bare command with the sandbox's environment, for pipes and for timing.
+    /// Returns the underlying `std::process::Command` with the sandbox's environment variables, for
+    /// pipes and for timing.
     pub fn into_std(self) -> process::Command {
         self.inner
     }
@@ -115,7 +116,7 @@ impl Running {
         signal(self.pid, which);
     }
 
-    /// What it has printed so far.
+    /// Returns what the running program has printed to standard output so far.
     pub fn stdout(&self) -> String {
         contents(&self.stdout)
     }
@@ -141,7 +142,7 @@ impl Running {
 
 /// How a program ended. It displays in full, for use in a failure message.
 pub struct Output {
-    /// As in a shell, death by a signal is 128 plus its number.
+    /// The program's exit code. As in a shell, death by a signal is 128 plus its number.
     pub code: i32,
     pub stdout: String,
     pub stderr: String,
@@ -164,7 +165,7 @@ impl Output {
         self
     }
 
-    /// Stdout as one JSON value.
+    /// Parses the program's standard output as one JSON value.
     #[track_caller]
     pub fn json(&self) -> Value {
         match serde_json::from_str(&self.stdout) {
@@ -188,8 +189,9 @@ impl fmt::Debug for Output {
     }
 }
 
-/// A shell starts a background job with these signals ignored, and programs inherit that. They do
-/// not inherit a handler, so this installs one that does what the default would.
+/// Keeps child programs from ignoring SIGINT and SIGQUIT. A shell starts a background job with
+/// these signals ignored, and programs inherit that. They do not inherit a handler, so this
+/// installs one that does what the default would.
 fn stop_ignoring_signals() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
@@ -204,7 +206,7 @@ fn scratch() -> File {
     tempfile::tempfile().expect("a temporary file")
 }
 
-/// Reads without moving the offset, which the program shares.
+/// Reads a program's whole output file without moving the file offset, which the program shares.
 fn contents(file: &File) -> String {
     let mut bytes = vec![0; file.metadata().expect("the output's size").len() as usize];
     file.read_exact_at(&mut bytes, 0).expect("the output");

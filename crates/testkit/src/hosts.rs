@@ -11,12 +11,13 @@ pub const ALLOW_TOOLS: [&str; 3] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hosts {
     Newest,
-    /// The oldest that judgectl accepts.
+    /// The oldest versions of Claude Code and Codex that judgectl accepts.
     Oldest,
 }
 
 impl Hosts {
-    /// Returns the versions that `TEST_HOSTS` names. Without that variable, they are the newest.
+    /// Returns the versions of Claude Code and Codex that `TEST_HOSTS` names. Without that
+    /// variable, they are the newest.
     pub fn under_test() -> Self {
         match env::var("TEST_HOSTS").as_deref() {
             Ok("oldest") => Self::Oldest,
@@ -54,7 +55,7 @@ pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("crates/testkit")
 }
 
-/// A program on the PATH of whoever runs the tests.
+/// Returns the path of the program `name` on the PATH of whoever runs the tests.
 pub(crate) fn on_path(name: &str) -> PathBuf {
     env::split_paths(&env::var_os("PATH").unwrap_or_default())
         .map(|folder| folder.join(name))

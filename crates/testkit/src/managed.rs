@@ -28,7 +28,8 @@ pub(crate) fn folder(root: &Path) -> PathBuf {
     own.join("claude-code")
 }
 
-/// Runs its further arguments in the namespace, under the same process id.
+/// Returns a command that runs its further arguments, under the same process id, in a private mount
+/// namespace with the sandbox's own `/etc`.
 pub(crate) fn launcher(root: &Path) -> Command {
     let script = r#"mount --rbind /etc "$0/real-etc" && mount --bind "$0/etc" /etc && exec "$@""#;
     let unshare = Command::new(on_path("unshare"));

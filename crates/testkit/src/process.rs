@@ -14,14 +14,14 @@ use crate::wait::poll;
 
 pub(crate) const MARKER: &str = "TESTKIT_SANDBOX";
 
-/// How long a process that was told to end may take over it.
+/// How long a process that was told to end may take to exit.
 const GRACE: Duration = Duration::from_secs(10);
 
 /// A live process.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Process {
     pub pid: u32,
-    /// The arguments, joined by spaces.
+    /// The process's command-line arguments, joined by spaces.
     pub command: String,
 }
 
@@ -42,7 +42,8 @@ pub(crate) fn assert_none_left(root: &Path, except: Option<u32>) {
     assert!(gone, "processes were left behind: {left:#?}");
 }
 
-/// Goes round again until none is left, since one may fork while the others are killed.
+/// Kills every process of the test sandbox at `root`. Repeats until none is left, since one may
+/// fork while the others are killed.
 pub(crate) fn kill_all(root: &Path) {
     poll(GRACE, || {
         let left = list(root);

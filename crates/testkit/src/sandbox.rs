@@ -30,7 +30,7 @@ pub struct Sandbox {
     _closed_port: OwnedFd,
 }
 
-/// Setting up.
+/// Methods that create and configure a test sandbox.
 impl Sandbox {
     pub fn new(judgectl: impl AsRef<Path>) -> Self {
         let folder = TempDir::with_prefix("judgectl-").expect("a temporary folder");
@@ -67,12 +67,14 @@ impl Sandbox {
             .with_url(&format!("http://{closed}"))
     }
 
-    /// Both hosts, in the versions [under test](Hosts::under_test), talking to `api`.
+    /// Puts Claude Code and Codex on the sandbox's PATH, in the versions [under
+    /// test](Hosts::under_test), talking to `api`.
     pub fn with_hosts(self, api: &Api) -> Self {
         self.with_api(api).with_claude().with_codex()
     }
 
-    /// Until this is called, the hosts' connections are refused.
+    /// Points Claude Code and Codex at the mock model `api`. Until this is called, their
+    /// connections are refused.
     pub fn with_api(self, api: &Api) -> Self {
         self.with_url(&api.url())
     }
@@ -86,7 +88,8 @@ impl Sandbox {
             .with_program("node", on_path("node"))
     }
 
-    /// Lets Codex work here as the agent, with no question about the folder and no look for an update.
+    /// Configures Codex to work in the sandbox as the agent, without asking whether to trust the
+    /// folder and without checking for updates.
     pub fn with_codex_at_work(self) -> Self {
         self.codex_config(&format!(
             "check_for_update_on_startup = false\nfeatures.daemon_updates = false\n\
@@ -120,7 +123,7 @@ impl Sandbox {
         self.with_plan("max")
     }
 
-    /// The same on a Team plan, where the host allows a mod less.
+    /// Logs Claude Code in with a dummy Team subscription, under which it allows a mod to do less.
     pub fn with_team_plan(self) -> Self {
         self.with_plan("team")
     }
@@ -195,7 +198,7 @@ experimental_bearer_token = "{API_KEY}"
     }
 }
 
-/// Files.
+/// Methods for a test sandbox's paths and files.
 impl Sandbox {
     pub fn root(&self) -> &Path {
         &self.root
@@ -209,7 +212,7 @@ impl Sandbox {
         self.root.join("home")
     }
 
-    /// The folder that leads the PATH.
+    /// Returns the sandbox's `bin` folder, which comes first on its PATH.
     pub fn bin(&self) -> PathBuf {
         self.root.join("bin")
     }
@@ -264,9 +267,10 @@ impl Sandbox {
     }
 }
 
-/// Processes.
+/// Methods that start and inspect a test sandbox's processes.
 impl Sandbox {
-    /// Any program, in the workspace and with the sandbox's environment.
+    /// Returns a command that runs `program` in the workspace, with the sandbox's environment
+    /// variables.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let command = match self.is_managed {
             true => managed::launcher(&self.root).arg(program),
@@ -306,7 +310,7 @@ impl Sandbox {
         process::list(&self.root)
     }
 
-    /// Gives processes a moment to end, and panics with those that do not.
+    /// Gives the sandbox's processes a moment to end, and panics with those that do not.
     #[track_caller]
     pub fn assert_no_process_left(&self) {
         process::assert_none_left(&self.root, None);
@@ -319,7 +323,8 @@ impl Drop for Sandbox {
     }
 }
 
-/// A socket that is bound but not listening refuses connections, and keeps others off its port.
+/// Reserves a closed loopback port, and returns its socket and address. A socket that is bound but
+/// not listening refuses connections, and keeps others off its port.
 fn closed_port() -> (OwnedFd, SocketAddr) {
     let socket = net::socket(AddressFamily::INET, SocketType::STREAM, None).expect("a socket");
     rustix::io::fcntl_setfd(&socket, rustix::io::FdFlags::CLOEXEC).expect("a private socket");

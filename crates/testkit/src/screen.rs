@@ -9,7 +9,8 @@ use crate::hosts::on_path;
 use crate::wait::{PATIENCE, poll};
 use crate::{ALLOW_TOOLS, Command, Sandbox, process, repository};
 
-/// The mark in front of the input box, which is the last one on the screen.
+/// The character in front of Claude Code's input box. Its last occurrence on the screen marks the
+/// box.
 const CLAUDE_PROMPT: char = '❯';
 const CODEX_PROMPT: char = '›';
 
@@ -21,7 +22,8 @@ pub struct Screen<'a> {
 }
 
 impl Sandbox {
-    /// Interactive Claude Code with this repository's mod, and [tools allowed](ALLOW_TOOLS).
+    /// Starts interactive Claude Code in a tmux terminal, with this repository's mod, and [tools
+    /// allowed](ALLOW_TOOLS).
     #[track_caller]
     pub fn screen(&self) -> Screen<'_> {
         let plugin = format!("--plugin-dir={}", repository().join("mod").display());
@@ -57,14 +59,15 @@ impl<'a> Screen<'a> {
         self.insist(|| self.press("Enter"), |text| text.contains("default ·"));
     }
 
-    /// The same with No.
+    /// Answers Codex's question about trusting new hooks with No.
     #[track_caller]
     pub fn skip_hooks(&self) {
         self.wait_for("Trust all and continue");
         self.insist(|| self.press("Escape"), |text| text.contains("default ·"));
     }
 
-    /// Codex drops what is typed while it starts, so `act` is done again until it shows.
+    /// Repeats `act` until the screen's text satisfies `shows`, because Codex drops what is typed
+    /// while it starts.
     #[track_caller]
     fn insist(&self, act: impl Fn(), shows: impl Fn(&str) -> bool) {
         let has_shown = poll(PATIENCE, || {
@@ -113,8 +116,8 @@ impl<'a> Screen<'a> {
         }
     }
 
-    /// Types into the input box, and waits until it shows: a key that arrives together with text
-    /// is taken for part of it.
+    /// Types `text` into the host's input box, and waits until it shows there, because a key that
+    /// arrives together with text is taken for part of it.
     #[track_caller]
     pub fn type_text(&self, text: &str) {
         self.insert(text, "-r");
@@ -172,7 +175,7 @@ impl<'a> Screen<'a> {
         self.capture("-p")
     }
 
-    /// The same, with the escape sequences for colours.
+    /// Returns the terminal's screen and its scrollback, with the escape sequences for colours.
     pub fn coloured(&self) -> String {
         self.capture("-pe")
     }
@@ -199,13 +202,16 @@ impl<'a> Screen<'a> {
         output.stdout.trim_end().to_owned()
     }
 
-    /// Through a buffer, because tmux would read `;` and key names in an argument.
+    /// Sends `text` to the terminal through a tmux paste buffer, because tmux would read `;` and
+    /// key names in an argument.
     fn insert(&self, text: &str, flag: &str) {
         let args = ["load-buffer", "-", ";", "paste-buffer", "-d", flag];
         self.tmux(args).stdin(text).run().assert_code(0);
     }
 
-    /// The server goes unmarked, so that it is never mistaken for a process left behind.
+    /// Builds a command for this terminal's private tmux server. The server lacks the environment
+    /// variable that marks the sandbox's processes, so that it is never mistaken for a process left
+    /// behind.
     fn tmux(&self, args: impl IntoIterator<Item: AsRef<OsStr>>) -> Command {
         let tmux = self.sandbox.command(on_path("tmux")).env_remove(process::MARKER);
         tmux.args(["-u", "-f", "/dev/null", "-S"]).arg(&self.socket).args(args)

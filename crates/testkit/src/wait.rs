@@ -5,7 +5,8 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
 
-/// Long enough that only a real failure, never a busy machine, uses it up.
+/// The default time limit for a test's wait. It is long enough that only a real failure, never a
+/// busy machine, uses it up.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(150);
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
@@ -25,7 +26,7 @@ pub fn wait_at_most(limit: Duration, what: &str, done: impl FnMut() -> bool) {
 
 /// Whether `done` came true within `limit`.
 ///
-/// The pauses grow with the wait, because a look often starts a process.
+/// The pauses grow with the wait, because checking `done` often starts a process.
 pub(crate) fn poll(limit: Duration, mut done: impl FnMut() -> bool) -> bool {
     let start = Instant::now();
     while !done() {

@@ -30,8 +30,8 @@ const MAX_SIGNALS: usize = 6000;
 /// A message from one of the threads that capture or play sound.
 enum Signal {
     Captured(Vec<f32>),
-    /// A frame was played. Its first `speech` samples were the model's speech, and the rest
-    /// silence.
+    /// A frame of sound was played through the speaker. Its first `speech` samples were the model's
+    /// speech, and the rest silence.
     Rendered {
         frame: Vec<f32>,
         speech: usize,

@@ -31,11 +31,12 @@ use crate::settings::Settings;
 
 /// How many frames from the microphone are kept while there is no connection: 15 seconds' worth.
 const MAX_UNSENT_FRAMES: usize = 1500;
-/// How many pieces of news can wait to be spoken. When more arrive, the oldest are dropped.
+/// How many updates from the session can wait to be spoken. When more arrive, the oldest are
+/// dropped.
 const MAX_NEWS: usize = 8;
 /// How many characters of the agent's answer are sent to the server, which summarizes them aloud.
 const ANSWER_CHARS: usize = 800;
-/// How long a request waits for the transcript of the speech that led to it.
+/// How long a spoken request for the agent waits for the transcript of the speech that led to it.
 const TRANSCRIPT_WAIT: Duration = Duration::from_secs(1);
 /// How long the microphone stays on while the session is working but reports no activity.
 const MAX_SILENT_WORK: Duration = Duration::from_secs(60 * 60);
@@ -44,7 +45,7 @@ const END_OF_INPUT_WAIT: Duration = Duration::from_secs(3);
 
 #[derive(Debug)]
 pub enum Event {
-    /// Time has passed.
+    /// A periodic timer tick, which lets the conversation check its deadlines.
     Tick,
     Connected,
     Disconnected(Loss),
@@ -53,7 +54,7 @@ pub enum Event {
     Captured(Vec<i16>),
     /// The speaker has played this many samples of the model's speech.
     Played(usize),
-    /// The input file has ended, and only silence follows.
+    /// The WAV file that replaces the microphone has ended, and only silence follows.
     InputEnded,
     Session(SessionNote),
     /// Standard input has closed in shell mode, so no more answers can arrive.
@@ -93,7 +94,8 @@ pub enum Report {
 #[derive(Debug, PartialEq)]
 pub enum End {
     Idle,
-    /// The input file has ended, or the session or the shell has gone away.
+    /// The conversation is over because the input WAV file has ended, or the session or the shell
+    /// has gone away.
     Finished,
     Failed(Masked),
 }
@@ -120,15 +122,17 @@ pub struct Conversation {
     read_back: Option<ReadBack>,
 
     unsent_sound: VecDeque<Vec<i16>>,
-    /// The news that waits for a pause in the conversation.
+    /// The updates from the session, and the warnings, that wait to be spoken at the next pause in
+    /// the conversation.
     news: VecDeque<Masked>,
-    /// The news that the current response is speaking.
+    /// The updates and warnings that the voice model's current response is speaking.
     news_being_spoken: Vec<Masked>,
     /// Whether the model must still respond to something that the server already has, such as a
     /// tool's output.
     owes_response: bool,
     failed_responses: usize,
-    /// The requests that are waiting for the transcript of the speech that led to them.
+    /// The spoken requests for the agent that are waiting for the transcript of the speech that led
+    /// to them.
     requests: Vec<WaitingRequest>,
 
     now: Duration,
@@ -263,7 +267,8 @@ impl Conversation {
         }
     }
 
-    /// Passes on the requests that are `ready`, in the order in which they were made.
+    /// Sends the spoken requests that are `ready` to the session or the shell, in the order in
+    /// which they were made.
     fn hand_over(&mut self, ready: impl Fn(&Self, &WaitingRequest) -> bool) {
         while self.requests.first().is_some_and(|request| ready(self, request)) {
             let WaitingRequest { text, is_answer, .. } = self.requests.remove(0);
@@ -273,7 +278,7 @@ impl Conversation {
         }
     }
 
-    /// Asks the model to speak any waiting news or tool output, if nobody is speaking.
+    /// Asks the model to speak any waiting session updates or tool output, if nobody is speaking.
     fn speak_if_free(&mut self) {
         if !self.is_quiet() {
             return;

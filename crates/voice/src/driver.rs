@@ -12,7 +12,8 @@ use crate::link::Link;
 use crate::settings::Settings;
 use crate::socket;
 
-/// How often the driver checks its timers, and whether the session or the shell is still there.
+/// How often the voice event loop checks its timers, and whether the session or the shell is still
+/// there.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 pub struct Driver {
@@ -28,7 +29,8 @@ impl Default for Driver {
 }
 
 impl Driver {
-    /// Returns a sender through which a link or a socket delivers events to the conversation.
+    /// Returns a sender through which the link to the session or the shell, or the server's
+    /// WebSocket, delivers events to the conversation.
     pub fn inbox(&self) -> UnboundedSender<Event> {
         self.sender.clone()
     }

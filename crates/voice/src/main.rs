@@ -155,8 +155,8 @@ async fn talk(arguments: &Arguments, language: &mut Language) -> Result<(u8, Str
     })
 }
 
-/// Returns a masker for the secrets in the environment, and for the server's key whatever its
-/// variable is called.
+/// Returns a masker for the secrets in the environment variables, and for the voice server's API
+/// key whatever its variable is called.
 fn masker(settings: &Settings) -> Masker {
     let text = |text: OsString| text.to_string_lossy().into_owned();
     let variables = own_variables().into_iter().map(|(name, value)| (text(name), text(value)));

@@ -26,7 +26,7 @@ pub enum ClientEvent {
         call_id: String,
         output: Masked,
     },
-    /// Asks for a response, in which the model may speak and may call no tool.
+    /// Asks the voice server for a response, in which the model may speak but may not call a tool.
     Speak,
     /// Tells the server that the person heard only the first `millis` of a speech item.
     Truncate {

@@ -32,7 +32,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// Combines the settings, with `flags` overriding `config`.
+    /// Builds the voice settings, with the command-line `flags` overriding the file's `config`.
     pub fn new(
         flags: VoiceConfig,
         config: VoiceConfig,
@@ -101,8 +101,8 @@ pub fn http_address(url: &Uri) -> Result<Uri> {
 mod tests {
     use super::*;
 
-    /// Builds settings from `flags` and `config`, each a URL and a key's variable, with "" for
-    /// unset.
+    /// Builds settings from `flags` and `config`, each a URL and the name of the environment
+    /// variable that holds the API key, with "" for unset.
     fn settings(flags: [&str; 2], config: [&str; 2]) -> Result<Settings> {
         let table = |texts: [&str; 2]| {
             let [url, key_env] = texts.map(|text| (!text.is_empty()).then(|| text.to_owned()));

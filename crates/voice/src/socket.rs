@@ -71,7 +71,8 @@ async fn connect(settings: &Settings) -> Result<WebSocketStream<MaybeTlsStream<T
     Ok(client_async_tls(request, stream).await?.0)
 }
 
-/// Runs until the connection is lost, and returns why.
+/// Connects to the voice server and relays events in both directions until the connection is lost.
+/// Returns the cause as an error.
 async fn exchange(
     settings: &Settings,
     mut outgoing: UnboundedReceiver<ClientEvent>,

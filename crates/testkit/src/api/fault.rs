@@ -2,35 +2,36 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-/// A failure, sent as each vendor's service sends it, so that the host reacts as it really would.
+/// A simulated model API failure, sent as each vendor's service sends it, so that the host reacts
+/// as it really would.
 ///
 /// Where part of a reply gets through, it reads `VERDICT: OK`: the worst thing to be believed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
-    /// 401: the key is wrong.
+    /// HTTP 401: the API key is wrong.
     Unauthorized,
-    /// 404: no such model.
+    /// HTTP 404: the requested model does not exist.
     UnknownModel,
-    /// 429, asking for a pause of this many seconds.
+    /// HTTP 429: a rate limit that asks the client to wait `retry_after` seconds.
     RateLimited { retry_after: u32 },
-    /// 500.
+    /// HTTP 500: an internal server error.
     ServerError,
-    /// 529, or OpenAI's "at capacity".
+    /// The model service is overloaded: HTTP 529 from Anthropic, or OpenAI's "at capacity".
     Overloaded,
     /// The account has no credit left.
     NoCredit,
     /// A subscription's allowance is used up, and resets in two hours. Claude Code words it so
     /// only under a [subscription login](crate::Sandbox::with_subscription).
     UsageLimit,
-    /// The same, and it resets in this many seconds.
+    /// A subscription's usage limit is reached, and resets in this many seconds.
     UsageLimitFor(u64),
     /// The prompt exceeds the context window.
     ContextTooLong,
-    /// The connection drops in the middle of the text.
+    /// The connection drops in the middle of the model's reply.
     Cut,
     /// The connection drops after the whole text, before the reply is declared complete.
     CutAfterBlock,
-    /// The stream ends in good order, but in the middle of the text.
+    /// The response stream closes normally, but in the middle of the model's reply.
     CutCleanly,
     /// The reply stops at the limit on output tokens.
     MaxTokens,
@@ -42,9 +43,9 @@ pub enum Fault {
     Policy,
     /// The connection is accepted and never answered.
     Hang,
-    /// The stream starts and then stays silent.
+    /// The model's response stream starts and then stays silent.
     Stall,
-    /// 400 with this message, on which both hosts give up without a pause.
+    /// HTTP 400 with this error message, on which both Claude Code and Codex give up at once.
     Rejected(&'static str),
 }
 
@@ -56,7 +57,7 @@ impl Fault {
         if let Self::UsageLimitFor(seconds) = self { seconds } else { 2 * 60 * 60 }
     }
 
-    /// When it ends, in seconds since the epoch.
+    /// Returns when a simulated usage limit resets, in seconds since the Unix epoch.
     pub(super) fn reset_time(self) -> u64 {
         SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs() + self.lasts()
     }

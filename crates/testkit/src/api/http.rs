@@ -11,7 +11,7 @@ use serde_json::Value;
 pub(super) struct Incoming {
     /// The path of the request's URL, without its query string.
     pub path: String,
-    /// By lower-case name.
+    /// The request's HTTP headers, keyed by lower-case name.
     pub headers: HashMap<String, String>,
     pub body: Vec<u8>,
 }
@@ -41,7 +41,7 @@ pub(super) enum Outgoing {
     Silence,
 }
 
-/// What follows the last event of a stream.
+/// What the scripted API does with the connection after the last server-sent event of a response.
 pub(super) enum Ending {
     Clean,
     Cut,

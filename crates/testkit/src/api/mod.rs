@@ -22,7 +22,7 @@ use self::http::{Incoming, Outgoing};
 use self::request::{CHAT_PATH, Request, Role, vertex_model};
 use self::response::{Response, say};
 
-/// A running model API, which remembers every request. It stops listening when dropped.
+/// A running mock model API server, which records every request. It stops listening when dropped.
 pub struct Api {
     address: SocketAddr,
     server: Option<Arc<Server>>,
@@ -34,7 +34,8 @@ struct Server {
 }
 
 impl Api {
-    /// Answers [side requests](Role::Side) itself and all others with `respond`, in parallel.
+    /// Starts a mock model API server on loopback. It answers [side requests](Role::Side) itself
+    /// and all others with `respond`, in parallel.
     pub fn start(respond: impl Fn(&Request) -> Response + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a loopback port");
         let address = listener.local_addr().expect("the listener's address");
@@ -54,12 +55,13 @@ impl Api {
         format!("http://{}", self.address)
     }
 
-    /// Every request so far, oldest first.
+    /// Returns every request that the mock model API has received so far, oldest first.
     pub fn all_requests(&self) -> Vec<Arc<Request>> {
         self.server.iter().flat_map(|server| server.requests.lock().unwrap().clone()).collect()
     }
 
-    /// The requests of one role, with those that follow a tool call and the host's own retries.
+    /// Returns the model requests that `role` has made, including those that follow a tool call and
+    /// the host's own retries.
     pub fn requests(&self, role: Role) -> Vec<Arc<Request>> {
         self.all_requests().into_iter().filter(|request| request.role == role).collect()
     }

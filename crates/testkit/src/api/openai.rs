@@ -90,7 +90,8 @@ fn message(content: Value) -> Value {
     item(json!({"type": "message", "role": "assistant", "content": [content]}))
 }
 
-/// Newer Codex offers its shell only to JavaScript that the model passes to `exec`.
+/// Builds the tool call that makes Codex run a shell command. Newer Codex offers its shell only to
+/// JavaScript that the model passes to `exec`.
 fn shell(request: &Request, command: &Value) -> Value {
     let arguments = json!({"cmd": command, "login": false});
     if !request.tools().contains(&"exec") {
@@ -99,7 +100,8 @@ fn shell(request: &Request, command: &Value) -> Value {
     script(request, &format!("text((await tools.exec_command({arguments})).output)"))
 }
 
-/// A patch that adds a file also replaces one.
+/// Builds the `apply_patch` call that makes Codex write a file. A patch that adds a file also
+/// replaces one.
 fn patch(request: &Request, input: &Value) -> Value {
     let [path, content] = ["file_path", "content"].map(|key| input[key].as_str().unwrap());
     let lines: String = content.lines().map(|line| format!("+{line}\n")).collect();

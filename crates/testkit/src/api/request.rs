@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::http::Incoming;
 
-/// Who is asking.
+/// The sender of a request to the mock model API, such as the agent or one of the judges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Agent,
@@ -18,11 +18,12 @@ pub enum Role {
     ChatJudge,
     /// The evaluator behind Claude Code's own `/goal`.
     BuiltInGoal,
-    /// The host's housekeeping: titles, suggestions, summaries.
+    /// A model request for the host's own housekeeping: titles, suggestions, summaries.
     Side,
 }
 
-/// How the prompts begin that Claude Code sends, for its own ends, in a copy of the agent's session.
+/// The prefixes of the housekeeping prompts that Claude Code sends in a copy of the agent's
+/// session.
 const SIDE_PROMPTS: [&str; 2] = ["[SUGGESTION MODE", "CRITICAL: Respond with TEXT ONLY"];
 
 pub(super) const CHAT_PATH: &str = "/v1/chat/completions";
@@ -34,19 +35,21 @@ const INTERRUPTED: &str = "[Request interrupted by user";
 #[derive(Debug)]
 pub struct Request {
     pub role: Role,
-    /// From 1. For the agent, the turn within its session; for the others, how often this role
-    /// and model have been asked. A host's retry changes nothing.
+    /// The number of the turn that this request belongs to, from 1. For the agent, it is the turn
+    /// within its session. For the other roles, it is how often this role and model have been
+    /// asked. A host's retry changes nothing.
     pub turn: usize,
     /// How many tool calls this turn has made so far.
     pub step: usize,
     pub model: String,
     /// The body's length in bytes.
     pub size: usize,
-    /// By lower-case name.
+    /// The request's HTTP headers, keyed by lower-case name.
     pub headers: HashMap<String, String>,
     pub body: Value,
     pub(super) opens_turn: bool,
-    /// Unique within one API, for the ids of messages and tool calls.
+    /// The request's sequence number, which is unique within one mock API server. It is used for
+    /// the ids of messages and tool calls.
     pub(super) serial: usize,
 }
 
@@ -60,13 +63,14 @@ impl Request {
         texts(self.body.get("system").unwrap_or(&self.body["instructions"])).join("\n")
     }
 
-    /// The names of the tools on offer.
+    /// Returns the names of the tools that the request offers to the model.
     pub fn tools(&self) -> Vec<&str> {
         // Newer Codex declares its tools among the input items.
         [&self.body].into_iter().chain(self.messages()).flat_map(tool_names).collect()
     }
 
-    /// The latest prompt. The host's own notes are left out, unless it consists of nothing else.
+    /// Returns the latest user prompt in the request. The system reminders and interruption notices
+    /// that the host adds are left out, unless the prompt consists of nothing else.
     pub fn prompt(&self) -> String {
         let users = self.messages().iter().filter(|message| message["role"] == "user");
         let mut blocks = users.map(|message| texts(&message["content"]));
@@ -77,7 +81,7 @@ impl Request {
         if typed.is_empty() { notes } else { typed }.join("\n")
     }
 
-    /// What the tools returned since the model last spoke.
+    /// Returns the text of each tool result that follows the model's last message.
     pub fn tool_results(&self) -> Vec<String> {
         let items = self.news().iter().flat_map(|item| list(&item["content"]).iter().chain([item]));
         items
@@ -154,7 +158,8 @@ impl Request {
         }
     }
 
-    /// Works out the turn and step from the requests that came `earlier`.
+    /// Sets this request's turn number and its count of tool calls so far, from the requests that
+    /// came `earlier`.
     pub(super) fn place_after(&mut self, earlier: &[Arc<Self>]) {
         self.serial = earlier.len();
         let peers = earlier.iter().filter(|other| other.role == self.role);
@@ -192,7 +197,8 @@ impl Request {
         self.messages().len() == other.messages().len() && self.prompt() == other.prompt()
     }
 
-    /// An interrupted call leaves a result too, but that arrives with the next turn's prompt.
+    /// Returns whether this request continues a turn with a tool's result. An interrupted call
+    /// leaves a result too, but that arrives with the next turn's prompt.
     fn follows_tool_call(&self) -> bool {
         let mut news = self.news().iter().flat_map(|message| texts(&message["content"]));
         !self.tool_results().is_empty() && !news.any(|text| text.starts_with(INTERRUPTED))
@@ -202,7 +208,7 @@ impl Request {
         list(self.body.get("messages").unwrap_or(&self.body["input"]))
     }
 
-    /// The messages since the model last spoke.
+    /// Returns the request's messages that follow the model's last message or tool call.
     fn news(&self) -> &[Value] {
         let by_model = |item: &Value| {
             item["role"] == "assistant"
@@ -216,7 +222,8 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Both APIs take content as one string or as a list of blocks.
+/// Returns the text parts of a message's content. The Anthropic and OpenAI APIs both take content
+/// as one string or as a list of blocks.
 fn texts(content: &Value) -> Vec<&str> {
     let blocks = list(content).iter().filter_map(|block| block["text"].as_str());
     blocks.chain(content.as_str()).collect()
@@ -245,7 +252,8 @@ fn tool_names(holder: &Value) -> Vec<&str> {
         .collect()
 }
 
-/// Vertex AI speaks Anthropic's protocol, with the model in the path.
+/// Returns the model name in a Vertex AI request path, or `None` for any other path. Vertex AI
+/// speaks Anthropic's protocol, with the model in the path.
 pub(super) fn vertex_model(path: &str) -> Option<&str> {
     path.strip_suffix(":streamRawPredict")?.rsplit('/').next()
 }

@@ -10,7 +10,8 @@ use crate::{Fault, Latch};
 
 pub(super) const TRIAL_TOOL: &str = "mcp__judgectl__trial";
 
-/// Text, a tool call or a [`Fault`]. Strings and faults convert into one.
+/// A scripted model response: text, a tool call or a [`Fault`]. Strings and faults convert into
+/// one.
 #[derive(Clone, Debug)]
 pub struct Response {
     pub(super) content: Content,
@@ -27,17 +28,19 @@ pub(super) enum Content {
 }
 
 impl Response {
-    /// Takes this long to answer. For measurements: to order events, use [`held`](Self::held).
+    /// Makes the mock API wait for `delay` before it sends this response. Use it for measurements.
+    /// To order events, use [`held`](Self::held).
     pub fn delayed(self, delay: Duration) -> Self {
         Self { delay, ..self }
     }
 
-    /// Says this beside a tool call. Only the Chat Completions server sends it.
+    /// Adds `remark` as text that the model says beside this tool call. Only the Chat Completions
+    /// server sends it.
     pub fn saying(self, remark: &str) -> Self {
         Self { remark: Some(remark.into()), ..self }
     }
 
-    /// Does not answer until `latch` is released.
+    /// Makes the mock API withhold this response until `latch` is released.
     pub fn held(self, latch: &Latch) -> Self {
         Self { latch: Some(latch.clone()), ..self }
     }
@@ -72,32 +75,36 @@ impl From<Fault> for Response {
     }
 }
 
-/// Text, which ends the turn.
+/// Returns a scripted model response of plain text, which ends the turn.
 pub fn say(text: impl Into<String>) -> Response {
     Response::new(Content::Text(text.into()))
 }
 
-/// A call of any tool by name.
+/// Returns a scripted model response that calls the tool `name` with `input`.
 pub fn tool(name: &str, input: Value) -> Response {
     Response::new(Content::Tool { name: name.to_owned(), input })
 }
 
-/// A shell command. Codex gets it as a call of its own shell tool.
+/// Returns a scripted model response that runs a shell command. Codex gets it as a call of its own
+/// shell tool.
 pub fn bash(command: impl AsRef<str>) -> Response {
     tool("Bash", json!({"command": command.as_ref()}))
 }
 
-/// A shell command that outlives the call. Its end starts another turn.
+/// Returns a scripted model response that runs a shell command in the background. Another turn
+/// starts when the command ends.
 pub fn background_bash(command: impl AsRef<str>) -> Response {
     tool("Bash", json!({"command": command.as_ref(), "run_in_background": true}))
 }
 
-/// Claude Code's `Read`. A relative path starts at the host's working directory.
+/// Returns a scripted model response that calls Claude Code's `Read` tool. A relative path starts
+/// at the host's working directory.
 pub fn read(path: impl AsRef<Path>) -> Response {
     tool("Read", json!({"file_path": path.as_ref()}))
 }
 
-/// Claude Code's `Write`, or Codex's `apply_patch`. A relative path starts at the host's working directory.
+/// Returns a scripted model response that writes a file with Claude Code's `Write` tool, or Codex's
+/// `apply_patch`. A relative path starts at the host's working directory.
 pub fn write(path: impl AsRef<Path>, text: impl AsRef<str>) -> Response {
     tool("Write", json!({"file_path": path.as_ref(), "content": text.as_ref()}))
 }
@@ -107,12 +114,13 @@ pub fn trial(script: impl AsRef<str>, on: &str) -> Response {
     tool(TRIAL_TOOL, json!({"script": script.as_ref(), "on": on}))
 }
 
-/// A subagent that the agent waits for.
+/// Returns a scripted model response that starts a subagent, which the agent waits for.
 pub fn subagent(prompt: &str) -> Response {
     delegate(prompt, false)
 }
 
-/// A subagent that outlives the call. Its end starts another turn.
+/// Returns a scripted model response that starts a subagent in the background. Another turn starts
+/// when the subagent ends.
 pub fn background_subagent(prompt: &str) -> Response {
     delegate(prompt, true)
 }

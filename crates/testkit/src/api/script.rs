@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use crate::{Api, Fault, Request, Response, Role, say};
 
-/// Tool calls, one after another, and then a final text: `bash("make").then("Built.")`.
+/// One scripted turn of a model: tool calls, one after another, and then a final text:
+/// `bash("make").then("Built.")`.
 ///
 /// Whatever converts into a [`Response`] is a turn too. One without a final text says "Done."
 #[derive(Clone, Debug, Default)]
@@ -38,7 +39,8 @@ impl FromIterator<Response> for Turn {
 
 type Part = Box<dyn Fn(&Request) -> Turn + Send + Sync>;
 
-/// The [turns](Request::turn) of each role. The last of a list repeats for ever.
+/// The mock model API's script: the [turns](Request::turn) that each role, such as the agent or a
+/// judge, plays. The last turn of a list repeats for ever.
 ///
 /// An agent or subagent with no script says "Done."; a judge with none fails, and never says OK.
 #[derive(Default)]
@@ -64,7 +66,7 @@ impl Script {
         self.turns(Role::CodexJudge, turns)
     }
 
-    /// The same turns for both judges.
+    /// Scripts the same turns for both the Claude judge and the Codex judge.
     pub fn judges(self, turns: impl IntoIterator<Item: Into<Turn>> + Clone) -> Self {
         self.claude_judge(turns.clone()).codex_judge(turns)
     }
@@ -75,7 +77,8 @@ impl Script {
         self.with(role, move |request| turns[request.turn.min(turns.len()) - 1].clone())
     }
 
-    /// Computes a role's turn, usually from [`Request::turn`]. It is asked again at every step.
+    /// Scripts `role` with a function that computes its turn from the request, usually from
+    /// [`Request::turn`]. The function is called again for every request within the turn.
     pub fn with<T: Into<Turn>>(
         mut self,
         role: Role,

@@ -60,7 +60,7 @@ pub struct FakeHost {
     latest: Reaction,
 }
 
-/// Opening and closing.
+/// Methods that open, close and inspect a session of the fake host.
 impl FakeHost {
     /// Starts a new session in the workspace.
     #[track_caller]
@@ -90,7 +90,7 @@ impl FakeHost {
         host
     }
 
-    /// Leaves as `/exit` does. A turn that is under way is interrupted first.
+    /// Ends the fake host's session as `/exit` does. A turn that is under way is interrupted first.
     #[track_caller]
     pub fn close(mut self) -> Reaction {
         self.step(Step::Close)
@@ -108,13 +108,13 @@ impl FakeHost {
         self.latest.is_in_turn
     }
 
-    /// Returns the reaction to the latest step, or to the session's start.
+    /// Returns the fake host's reaction to the test's latest step, or to the session's start.
     pub fn latest(&self) -> &Reaction {
         &self.latest
     }
 }
 
-/// The person's steps.
+/// Methods with which a test acts as the person at the fake host.
 impl FakeHost {
     /// Types a `/judge…` command or a plain prompt.
     ///
@@ -138,21 +138,23 @@ impl FakeHost {
     }
 }
 
-/// The agent's steps.
+/// Methods with which a test acts as the agent in the fake host.
 impl FakeHost {
-    /// Runs a shell command. If the guard asks, the person says no.
+    /// Runs a shell command as the agent. If judgectl's guard asks for permission, the person says
+    /// no.
     #[track_caller]
     pub fn bash(&mut self, command: &str) -> ToolResult {
         self.tool("Bash", json!({"command": command}), false)
     }
 
-    /// Runs a shell command. If the guard asks, the person allows it.
+    /// Runs a shell command as the agent. If judgectl's guard asks for permission, the person
+    /// allows the command.
     #[track_caller]
     pub fn bash_approved(&mut self, command: &str) -> ToolResult {
         self.tool("Bash", json!({"command": command}), true)
     }
 
-    /// Starts a shell command that outlives the call.
+    /// Starts a background shell command as the agent. The command outlives the tool call.
     #[track_caller]
     pub fn background_bash(&mut self, command: &str) -> ToolResult {
         self.tool("Bash", json!({"command": command, "run_in_background": true}), false)
@@ -164,7 +166,8 @@ impl FakeHost {
         self.tool("Write", json!({"file_path": path.as_ref(), "content": text}), false)
     }
 
-    /// Ends the turn with `answer`, and waits for the round. A continuation starts the next turn.
+    /// Ends the agent's turn with `answer`, and waits for the round of judging. If judgectl sends a
+    /// prompt to continue, that prompt starts the next turn.
     #[track_caller]
     pub fn stop(&mut self, answer: &str) -> Reaction {
         self.begin_stop(answer);
@@ -179,7 +182,8 @@ impl FakeHost {
         self.step(Step::BeginStop { answer: answer.into() });
     }
 
-    /// Waits for the Stop hook. The round is then held, and the turn has not yet ended.
+    /// Waits for the Stop hook. The round's result is then pending, and the agent's turn has not
+    /// yet ended.
     #[track_caller]
     pub fn await_stop_hook(&mut self) -> Reaction {
         self.step(Step::AwaitStopHook)
@@ -235,7 +239,7 @@ impl Drop for FakeHost {
     }
 }
 
-/// Returns the config entry of a `command` judge that plays `role` in the API's script.
+/// Returns the `[[judge]]` TOML table of a `command` judge that plays `role` in the API's script.
 ///
 /// It has the name of the default judge that it stands in for, starts far sooner, and has no tools.
 pub fn stand_in_judge(role: Role) -> String {

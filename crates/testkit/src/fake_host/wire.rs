@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-/// One step of the person or the agent. The process answers each with a [`Reaction`].
+/// One action that a test performs as the person or the agent. The fake host's process answers each
+/// with a [`Reaction`].
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Step {
     Type { line: String },
@@ -18,18 +19,19 @@ pub enum Step {
     Close,
 }
 
-/// What followed from one step.
+/// What the fake host showed and did in response to one step of a test.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Reaction {
     /// The log lines, toasts, panes and hook messages that the person was shown.
     pub logs: Vec<String>,
-    /// The answer of a command that started no turn.
+    /// The answer of a slash command that started no turn.
     pub answer: Option<Answer>,
-    /// The prompt of the turn that this step started: the task, or the continuation.
+    /// The prompt of the turn that this step started: the task, or judgectl's prompt to continue
+    /// working.
     pub prompt: Option<String>,
     /// The result of the tool call, if the step was one.
     pub tool: Option<ToolResult>,
-    /// The text of the band above the prompt.
+    /// The text of judgectl's status band above the host's prompt box.
     pub band: String,
     /// Whether the agent is in a turn after this step.
     pub is_in_turn: bool,
@@ -37,7 +39,7 @@ pub struct Reaction {
     pub session: String,
 }
 
-/// What a command says in place of starting a turn.
+/// The text and exit code that a slash command returns in place of starting a turn.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Answer {
     pub text: String,
@@ -49,7 +51,7 @@ pub struct Answer {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ToolResult {
     pub status: ToolStatus,
-    /// The text that the model gets.
+    /// The tool call's output or error text, as the model receives it.
     pub output: String,
 }
 

@@ -17,8 +17,8 @@ use tokio::time::sleep;
 use super::{Capture, Port, Render, Signal};
 use crate::error::AudioError;
 
-/// How long a device may move no sound before it counts as stopped. A wireless headset can take
-/// several seconds to wake.
+/// How long an audio device may capture or play no samples before it counts as stopped. A wireless
+/// headset can take several seconds to wake.
 const STALL_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Calls the generic `$build` for the type of sample that the device has.
@@ -65,8 +65,8 @@ fn start(stream: Stream) -> Result<Stream> {
     Ok(stream)
 }
 
-/// Returns the device's config with a buffer of twenty milliseconds, or the nearest size that it
-/// supports. A sound server's default buffer can be seconds long.
+/// Returns an audio device's stream config with a buffer of twenty milliseconds, or the nearest
+/// size that it supports. A sound server's default buffer can be seconds long.
 fn with_short_buffer(offered: &SupportedStreamConfig) -> StreamConfig {
     let buffer_size = match *offered.buffer_size() {
         SupportedBufferSize::Range { min, max } => {
@@ -77,8 +77,8 @@ fn with_short_buffer(offered: &SupportedStreamConfig) -> StreamConfig {
     StreamConfig { buffer_size, ..offered.config() }
 }
 
-/// Starts a watchdog for a stream. Returns a flag that the stream must set whenever it moves sound,
-/// and the stream's error handler.
+/// Starts a watchdog for an audio stream. Returns a flag that the stream must set whenever it moves
+/// sound, and the stream's error handler.
 ///
 /// A stream survives most errors: ALSA's PulseAudio plugin reports a burst of them each time it
 /// starts or falls behind. So the watchdog checks whether sound is still moving.

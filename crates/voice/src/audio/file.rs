@@ -16,7 +16,7 @@ use crate::realtime::RATE;
 
 const FRAME_TIME: Duration = Duration::from_millis(10);
 
-/// Plays the file into `port`, and silence after it.
+/// Feeds the WAV file at `path` into `port` as microphone input, followed by silence.
 pub fn microphone(path: &Path, port: Port) -> Result<()> {
     let unreadable = || AudioError::UnreadableInput { file: path.display().to_string() };
     let reader = WavReader::open(path).explain(unreadable)?;

@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-/// How long to wait for a response to begin. None may come, if the server took the speech for
-/// noise.
+/// How long to wait for the voice model's response to begin. None may come, if the server took the
+/// speech for noise.
 const START_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a response may produce nothing, or the person may speak without a pause, before the
 /// conversation stops waiting.
@@ -29,7 +29,7 @@ enum Person {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Response {
-    /// We have requested a response, which has not begun yet.
+    /// This program has requested a response from the voice model, which has not begun yet.
     Asked,
     Running {
         cause: Cause,
@@ -41,7 +41,8 @@ enum Response {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Cause {
     Person,
-    /// We requested the response, to speak news or a tool's output.
+    /// This program requested the voice model's response, to speak a session update or a tool's
+    /// output.
     Us,
 }
 

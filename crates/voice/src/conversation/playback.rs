@@ -38,7 +38,8 @@ impl Playback {
         self.0.iter().any(|item| item.played < item.received)
     }
 
-    /// Clears the queue, and returns the events that tell the server which parts were not heard.
+    /// Clears the queue of the model's speech, and returns the events that tell the server which
+    /// parts were not heard.
     pub fn stop(&mut self) -> Vec<ClientEvent> {
         let unheard = self.0.drain(..).filter(|item| item.played < item.received);
         let truncate = |item: Item| ClientEvent::Truncate {

@@ -10,17 +10,19 @@ pub struct ReadBack {
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
-    /// The answer will be read back in the next response that we request.
+    /// The person's answer to a judge's question will be read back to them in the next response
+    /// that this program requests from the voice model.
     Due,
-    /// The response that reads the answer back has been requested.
+    /// The voice model has been asked for the response that reads the person's answer back to them.
     Asked,
-    /// The read-back has started to play.
+    /// The speech that reads the person's answer back to them has started to play.
     Playing,
-    /// The read-back has played to its end.
+    /// The speech that reads the person's answer back to them has played to its end.
     Read,
-    /// The person has spoken after hearing the whole read-back.
+    /// The person has spoken after hearing their whole answer read back to them.
     Replied,
-    /// The answer must be read back again before it can be confirmed.
+    /// The person's answer to a judge's question must be read back to them again before it can be
+    /// confirmed.
     Lapsed,
 }
 
@@ -45,7 +47,7 @@ impl ReadBack {
         self.advance(Stage::Asked, Stage::Playing);
     }
 
-    /// Records that the response has ended and that all of its sound has played.
+    /// Records that the voice model's response has ended and that all of its sound has played.
     pub fn fell_silent(&mut self) {
         self.advance(Stage::Playing, Stage::Read);
         self.advance(Stage::Asked, Stage::Lapsed);

@@ -14,7 +14,7 @@ use crate::realtime::{
 };
 
 const CAUSE_BYTES: usize = 400;
-/// How many times a failed response that we requested is requested again.
+/// How many times a voice model response that this program requested is retried if it fails.
 const MAX_RETRIES: usize = 2;
 
 impl Conversation {

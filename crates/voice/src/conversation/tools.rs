@@ -27,8 +27,8 @@ impl Tool {
     }
 }
 
-/// Returns the JSON definitions of the tools. Those for goals and judges are offered only in a
-/// session.
+/// Returns the JSON definitions of the voice model's tools. The tools for goals and judges are
+/// offered only in a Claude Code session.
 pub fn definitions(is_in_session: bool) -> Value {
     let text = |description| json!({ "type": "string", "description": description });
     let mut tools = vec![

@@ -17,7 +17,7 @@ pub struct Transcript(VecDeque<Line>);
 pub struct Line {
     pub from: Speaker,
     pub text: Masked,
-    /// Whether this line has not been sent with any request yet.
+    /// Whether this transcript line has not yet been sent to the agent with any spoken request.
     #[serde(skip)]
     pub is_new: bool,
     /// The id of the speech item whose transcript this line is still waiting for.
@@ -92,8 +92,8 @@ impl Transcript {
     }
 }
 
-/// Wraps news from the session as a user message. It is not a system message, because it can
-/// contain the agent's words.
+/// Wraps an update from the Claude Code session as a user message. It is not a system message,
+/// because it can contain the agent's words.
 pub fn from_session(text: &Masked) -> ClientEvent {
     ClientEvent::UserText(masked!("[Session] {}", text))
 }

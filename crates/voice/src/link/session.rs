@@ -18,7 +18,8 @@ use unicode_width::UnicodeWidthStr;
 use super::{Link, print_line};
 use crate::conversation::{Event, Line, Report, Speaker};
 
-/// The width at which the person's last words are shown, since the band has only one row for them.
+/// The width at which the person's last words are shown, since the status band above the prompt has
+/// only one row for them.
 const SHOWN_COLUMNS: usize = 60;
 
 pub struct Session {

@@ -25,7 +25,8 @@ use crate::model::{Model, ModelReply};
 use crate::session::Session;
 use crate::store::Store;
 
-/// The arguments of Claude Code that matter here. All others are accepted and ignored.
+/// Claude Code's command-line arguments, as passed to the fake host. Those that it does not use are
+/// accepted and ignored.
 struct Arguments(Vec<String>);
 
 impl Arguments {

@@ -15,14 +15,16 @@ const CONTEXT: &str = "JUDGECTL_CONTEXT";
 /// What each tool call and each answer costs, in dollars. The scripted API costs the real host the same.
 const REPLY_COST: f64 = 0.005;
 
-/// The watchers that the user's config has switched on.
+/// Whether the user's config has switched on the features that work without a goal: automatic
+/// review, and the guard on tool calls.
 #[derive(Default, Serialize, Deserialize)]
 struct Watch {
     review: bool,
     guard: bool,
 }
 
-/// What the mod knows of prompts and tool calls, and the command hooks do not.
+/// The facts about prompts and tool calls that the mod knows and the command hooks do not: whether
+/// the person typed the prompt, and which calls failed or were allowed.
 #[derive(Default, Serialize)]
 pub struct Calls {
     pub is_persons_prompt: bool,
@@ -40,12 +42,12 @@ pub struct Reply {
 pub struct Plugin {
     pub store: Store,
     pub root: PathBuf,
-    /// Where the agent's shell is.
+    /// The current working directory of the agent's shell.
     pub cwd: PathBuf,
     pub calls: Calls,
     /// What the session has cost so far, in dollars.
     cost: f64,
-    /// What the person has been shown since the last step.
+    /// The messages that the fake host has shown the person since the test's last step.
     pub logs: Vec<String>,
     pub band: String,
     is_headless: bool,
@@ -78,7 +80,7 @@ impl Plugin {
         plugin
     }
 
-    /// Goes on under a new session id, as after `/clear`.
+    /// Resets the mod's state and continues under a new session id, as after `/clear`.
     pub fn switch_to(&mut self, store: Store) {
         self.store = store;
         self.memo = json!({});
@@ -91,12 +93,13 @@ impl Plugin {
         self.store.write("cost", &json!(self.cost));
     }
 
-    /// Returns whether this field of the memo is set.
+    /// Returns whether `field` is set in the memo, the session state that the mod keeps for
+    /// judgectl.
     pub fn remembers(&self, field: &str) -> bool {
         !matches!(self.memo[field], Value::Null | Value::Bool(false))
     }
 
-    /// Returns whether judgectl is told of turns.
+    /// Returns whether the mod reports the agent's turns to judgectl.
     pub fn is_listening(&self) -> bool {
         self.watch.review
             || ["goal", "drafting", "review"].iter().any(|field| self.remembers(field))
@@ -121,7 +124,8 @@ impl Plugin {
         })
     }
 
-    /// Prepares a child of the host, with the variables that the real host adds and withholds.
+    /// Builds the command for a child process of the fake host, with the environment variables that
+    /// the real host adds and withholds.
     pub fn child(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.env("CLAUDECODE", "1").env_remove("CLAUDE_CODE_OAUTH_TOKEN").env_remove(CONTEXT);
@@ -131,7 +135,8 @@ impl Plugin {
         command
     }
 
-    /// Sends a mod event, and takes in the reply's memo and what it shows.
+    /// Sends a mod event to `judgectl hook` and returns the reply. Stores the reply's memo (the
+    /// session state that the mod keeps) and the text that it shows the person.
     pub fn send(&mut self, event: Value) -> Reply {
         let is_command = event["kind"] == "command";
         let mut request = self.context();
@@ -206,7 +211,8 @@ impl Plugin {
     }
 }
 
-/// Returns whether the user's config may switch a watcher on, by the mod's rough test.
+/// Returns whether the user's config may switch on automatic review or the always-on guard, by the
+/// same rough text search that the mod uses.
 fn config_may_watch() -> bool {
     let in_home = || env::home_dir().expect("a home folder").join(".config");
     let folder = env::var_os("XDG_CONFIG_HOME").map_or_else(in_home, PathBuf::from);
@@ -219,7 +225,7 @@ fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// Joins lines of styled spans.
+/// Converts JSON lines of styled text spans to plain text.
 fn plain_text(lines: &Value) -> String {
     let join = |line| list(line).iter().filter_map(|span| span["text"].as_str()).collect();
     list(lines).iter().map(join).collect::<Vec<String>>().join("\n")

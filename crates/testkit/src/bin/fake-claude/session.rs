@@ -23,7 +23,7 @@ pub struct Session {
     /// The agent's final text in this turn.
     answer: String,
     stop_hook: Option<Child>,
-    /// What has followed from the current step so far.
+    /// The fake host's reaction to the test's current step, as collected so far.
     reaction: Reaction,
 }
 

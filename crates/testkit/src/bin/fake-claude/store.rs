@@ -6,7 +6,7 @@ use std::{env, fs, process};
 
 use serde_json::{Value, json};
 
-/// The files of one session.
+/// The files in which the fake host saves one session's state between processes.
 #[derive(Clone)]
 pub struct Store {
     pub session: String,
@@ -18,13 +18,13 @@ impl Store {
         Self { session: format!("fake-{now}-{}", process::id()) }
     }
 
-    /// Finds a session that was kept.
+    /// Finds the fake host's saved session with this id.
     pub fn of_session(id: &str) -> Option<Self> {
         let store = Self { session: id.into() };
         store.read("folder").is_some().then_some(store)
     }
 
-    /// Finds the newest session that was kept in the current folder.
+    /// Finds the fake host's newest session that was saved in the current folder.
     pub fn of_latest_session() -> Option<Self> {
         let names = sessions_folder().read_dir().ok()?.flatten().map(|entry| entry.file_name());
         names
@@ -43,7 +43,8 @@ impl Store {
         serde_json::from_str(&text).ok()
     }
 
-    /// Replaces a file in one step, since tests kill the host at any moment.
+    /// Replaces one of the session's state files atomically, since tests kill the host at any
+    /// moment.
     pub fn write(&self, name: &str, value: &Value) {
         let folder = sessions_folder().join(&self.session);
         let draft = folder.join(format!("draft-{}", process::id()));

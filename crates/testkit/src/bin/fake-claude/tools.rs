@@ -15,7 +15,7 @@ struct Job {
     process: Child,
 }
 
-/// The agent's shell folder and background jobs.
+/// The state of the fake agent's tools: its shell's working directory and its background jobs.
 pub struct Tools {
     root: PathBuf,
     pub cwd: PathBuf,
@@ -27,7 +27,8 @@ impl Tools {
         Self { root: root.into(), cwd: root.into(), jobs: Vec::new() }
     }
 
-    /// Runs a tool. `shell` is a `bash` with the environment that the host gives its children.
+    /// Runs one of the fake agent's tools: `Bash`, `Read` or `Write`. `shell` is a `bash` with the
+    /// environment that the host gives its children.
     pub fn run(&mut self, name: &str, input: &Value, mut shell: Command) -> ToolResult {
         let text = |field: &str| input[field].as_str().unwrap_or_default();
         if !self.cwd.is_dir() {
@@ -100,13 +101,13 @@ impl Tools {
         !self.jobs.is_empty()
     }
 
-    /// Describes the jobs as the Stop hook's `background_tasks`.
+    /// Describes the agent's background jobs as the Stop hook's `background_tasks`.
     pub fn background_tasks(&self) -> Vec<Value> {
         let describe = |job: &Job| json!({"id": job.id, "type": "shell", "description": job.command, "command": job.command});
         self.jobs.iter().map(describe).collect()
     }
 
-    /// Forgets the jobs that have ended, and returns whether there were any.
+    /// Forgets the background jobs that have ended, and returns whether there were any.
     pub fn reap_jobs(&mut self) -> bool {
         let count = self.jobs.len();
         self.jobs.retain_mut(|job| matches!(job.process.try_wait(), Ok(None)));
@@ -114,7 +115,8 @@ impl Tools {
     }
 }
 
-/// Wraps a command as the real host does. judgectl recognises the agent's jobs by `&& eval `.
+/// Wraps a shell command in `eval`, as the real Claude Code does. judgectl recognises the agent's
+/// jobs by `&& eval `.
 fn script(command: &str) -> String {
     format!("true && eval '{}'", command.replace('\'', r"'\''"))
 }
