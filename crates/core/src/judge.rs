@@ -104,7 +104,8 @@ pub enum ReadFailure {
 }
 
 impl Usage {
-    /// Returns what was used after `earlier`, where both are running totals.
+    /// Returns the tokens and money that a judge used after `earlier`, where both this usage and
+    /// `earlier` are running totals.
     pub fn since(&self, earlier: &Self) -> Self {
         Self {
             input_tokens: self.input_tokens.saturating_sub(earlier.input_tokens),

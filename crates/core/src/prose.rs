@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{Event, HeadingLevel, Parser, Tag, TagEnd};
 
-/// One stretch of a text.
+/// One segment of a Markdown text: plain text, code, a heading or an HTML comment.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Part<'t> {
     Text(&'t str),
@@ -38,7 +38,8 @@ pub fn parts(text: &str) -> Vec<Part<'_>> {
     parts
 }
 
-/// Returns every part that is not plain text, with its place. A part may lie inside an earlier one.
+/// Returns every code span, code block, heading and HTML comment in a Markdown text, with its byte
+/// range. One of them may lie inside an earlier one.
 fn marked_parts(text: &str) -> Vec<(Range<usize>, Part<'_>)> {
     let mut found = Vec::new();
     let mut events = Parser::new(text).into_offset_iter();

@@ -14,8 +14,8 @@ use crate::round::record::RoundRecord;
 use judgectl_evidence::evidence::Evidence;
 
 pub const VERSION: u64 = 3;
-/// The room for the trials' pictures, so that a long run's recording stays small enough to be opened.
-/// The latest rounds keep theirs.
+/// The maximum total size in bytes of the trials' pictures in a recording, so that a long run's
+/// recording stays small enough to be opened. The latest rounds' pictures are kept first.
 const MAX_PICTURE_BYTES: usize = 24_000_000;
 
 const ANY_HOME: &str = r"(?:/home/|/Users/|[A-Z]:\\+Users\\+)[\w-]+(?:\.[\w-]+)*";
@@ -162,7 +162,8 @@ impl Recording {
         if recording.cases().next().is_none() { Err(RecordingError::Empty) } else { Ok(recording) }
     }
 
-    /// Has the recorded replies read by today's rules, whichever rules held when they were given.
+    /// Returns the recording with its judges' replies set to be parsed by the current format rules,
+    /// whichever rules held when the replies were given.
     pub fn with_current_reply_format(mut self) -> Self {
         for leg in &mut self.legs {
             let format = Expected::of(&leg.terms).format;
@@ -214,8 +215,9 @@ impl RecordedLeg {
     }
 }
 
-/// Replaces each match of `place` in `text` with `short`. A match must begin at the root of a path
-/// and end at the end of a name, so `src/home/index.ts` is left unchanged.
+/// Replaces each match of the folder path pattern `place` in `text` with `short`. A match must
+/// begin at the root of a path and end at the end of a name, so `src/home/index.ts` is left
+/// unchanged.
 fn shortened(text: &str, place: &Regex, short: &str) -> String {
     /// The prefixes that may directly precede an absolute path: escapes in quoted JSON, and
     /// compiler flags.

@@ -264,8 +264,8 @@ impl<'a> Round<'a> {
         self.next_test()
     }
 
-    /// Asks for the next step of the project's tests. The sandbox changes no file, so no snapshot
-    /// follows.
+    /// Asks the engine for the next step in running the project's tests. They run in the sandbox,
+    /// which changes no real file, so no snapshot follows.
     fn next_test(&mut self) -> Need {
         let Stage::Tests(deadline) = self.stage else { return Need::Nothing };
         let work = TestedWork::of(&self.input, &self.latest, &self.tests);

@@ -65,7 +65,8 @@ pub struct Run {
     /// limits, so there is always at least one.
     legs: Vec<Leg>,
     meter: Meter,
-    /// The file history that lists the changes to protected files which the person has accepted.
+    /// The id of the stored round history that lists the changes to protected files which the user
+    /// has accepted.
     accepted_changes: Option<AttachmentId>,
     unmasked_attachments: Vec<AttachmentId>,
 }
@@ -75,7 +76,8 @@ pub struct Run {
 pub struct Start {
     /// The time at which the files were in the state that the diff starts from.
     pub at: Timestamp,
-    /// The unfinished run whose start this run keeps.
+    /// The earlier, unfinished run from which this run inherits its base snapshot and its gate
+    /// results from before the work.
     pub predecessor: Option<Predecessor>,
     pub prior_work: PriorWork,
     pub preparation: Option<Preparation>,
@@ -99,7 +101,7 @@ pub enum PriorWork {
 pub struct Turns {
     /// Whether any turn has ever begun.
     pub has_begun: bool,
-    /// The time of the last entry that was written during a turn, or that ended one.
+    /// The time of the last ledger entry that was written during a turn, or that ended one.
     last_seen_at: Timestamp,
     /// The index in the journal at which the latest turn began.
     pub latest_start: usize,
@@ -170,7 +172,8 @@ impl Run {
         }
     }
 
-    /// Returns whether setting this run's goal again keeps this run's start.
+    /// Returns whether a new run of the same goal inherits this run's state from before the work,
+    /// including its base snapshot.
     ///
     /// Only a release or the person's acceptance signs the work off. After any other end, what the
     /// agent broke would otherwise become the base of the next run.
@@ -325,7 +328,8 @@ impl Run {
         !leg.rounds.is_empty() && self.terms().limits.rounds.is_some_and(|max| count < max)
     }
 
-    /// Returns the attachments that hold exact commands and paths, and are removed when the run ends.
+    /// Returns the ids of the values stored beside the ledger that hold unmasked commands and
+    /// paths. They are removed when the run ends.
     pub fn unmasked_attachments(&self) -> &[AttachmentId] {
         &self.unmasked_attachments
     }

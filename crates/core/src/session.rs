@@ -180,7 +180,8 @@ impl Session {
         }
     }
 
-    /// Ends the wait for a dialog. No host reports the answer itself, only the work that follows it.
+    /// Records that the goal no longer waits for the user to answer a dialog, such as a permission
+    /// prompt. No host reports the answer itself, only the work that follows it.
     fn close_dialog(&mut self) {
         if self.goal.iter().flat_map(|goal| &goal.obstacle).any(Obstacle::is_dialog) {
             self.record(Slot::Goal, Entry::Unblocked);
@@ -338,8 +339,8 @@ impl Session {
         entries.into_iter().for_each(|entry| self.record(Slot::Goal, entry));
     }
 
-    /// Asks for the entry to be written, and applies it to our copy of the run, so that the rest of
-    /// the event is handled in the state that the entry leads to.
+    /// Asks the engine to write `entry` to the ledger, and applies it to the session's copy of the
+    /// run, so that the rest of the host's event is handled in the resulting state.
     fn record(&mut self, slot: Slot, entry: Entry) {
         let run = match slot {
             Slot::Goal => &mut self.goal,
@@ -372,7 +373,8 @@ impl Session {
         self.run(slot).is_some_and(Run::is_running)
     }
 
-    /// Returns the slot of the run that the session's turns belong to.
+    /// Returns whether the session's turns belong to its goal or to its review, or `None` if
+    /// neither is running.
     fn running_slot(&self) -> Option<Slot> {
         self.first_run(Run::is_running).map(|(slot, _)| slot)
     }

@@ -11,7 +11,8 @@ use serde::Serialize;
 use crate::recording::{Case, Recording};
 use crate::round::decision::Outcome;
 
-/// Whether one of a release's claims holds. The worst result comes last.
+/// The result of running one of a released goal's gates, test commands or trials again. The
+/// variants are ordered from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
@@ -20,14 +21,15 @@ pub enum Standing {
     Fails,
 }
 
-/// Something that a release rests on, and that can be run again.
+/// A gate, test command or trial that a goal's release rests on, and that can be run again.
 pub enum Claim<'r> {
     Gate(&'r Masked),
     Tests(&'r TestRun),
     Trial { name: String, script: &'r Masked },
 }
 
-/// A claim's result on this machine.
+/// The result of running one of a released goal's gates, test commands or trials again on this
+/// machine.
 #[derive(Serialize)]
 pub struct Checked {
     /// `gate`, `tests`, or the trial's id and judge.
@@ -72,7 +74,8 @@ pub fn claims<'r>(release: &Case<'r>) -> Vec<Claim<'r>> {
 }
 
 impl Standing {
-    /// Returns the standing of a gate or a trial, given its new `run`.
+    /// Returns whether a released goal's gate or trial still passes, fails or cannot run here,
+    /// given its new `run`.
     pub fn of_script(run: &CheckRun) -> Self {
         // A recording has a mark where the script had a secret.
         let is_altered = run.command.contains("[masked");
@@ -85,8 +88,8 @@ impl Standing {
         }
     }
 
-    /// Returns the standing of the `recorded` tests, given the `report` on their new run. A test may
-    /// fail only if it was excused then.
+    /// Returns whether the `recorded` tests still pass, fail or cannot run here, given the `report`
+    /// on their new run. A test may fail only if the recording excused it as already failing.
     pub fn of_tests(recorded: &TestRun, report: &TestReport, masker: &Masker) -> Self {
         let excused = recorded.counts.map_or(0, |counts| counts.excused);
         let failures =

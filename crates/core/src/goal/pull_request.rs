@@ -9,8 +9,9 @@ use crate::prose;
 
 /// Returns the goal that a pull request states, which is its title if it has no description.
 ///
-/// Comments are left out, because no reviewer sees them. So are the folded sections of a bot, which
-/// hold another project's release notes, and not what this pull request must do.
+/// HTML comments are left out, because no reviewer sees them. So are the collapsed `<details>`
+/// sections of a bot's description, which hold another project's release notes, and not what this
+/// pull request must do.
 pub fn goal_text(title: &str, description: &str, is_by_bot: bool) -> String {
     let description = prose::without_comments(&description.replace("\r\n", "\n"));
     let description = if is_by_bot { without_folded_sections(&description) } else { description };

@@ -31,7 +31,7 @@ struct CitedTrial {
     id: TrialId,
     /// The script as it was written, unmasked.
     script: String,
-    /// The result on the start's files, which do not change.
+    /// The trial's result on the files from before the work, which do not change.
     before: Option<TrialRun>,
     /// Whether the judge's last verdict was an NG that cited this trial's failure.
     is_counterexample: bool,
@@ -73,8 +73,9 @@ impl CitedTrials {
         cited.filter(|cited| cited.id == id).for_each(|cited| cited.has_sent_back = true);
     }
 
-    /// Takes in a judge's `answer`. A trial is kept if the answer cites it, or if it was cited
-    /// before and passes. One that fails and is no longer cited has been given up by its judge.
+    /// Updates, from a judge's `answer`, which trials later rounds run again. A trial is kept if
+    /// the answer cites it, or if it was cited before and passes. One that fails and is no longer
+    /// cited has been given up by its judge.
     pub fn note_answer(&mut self, answer: &Answer, terms: &Terms) {
         let Some(last_id) = answer.trials.iter().map(|trial| trial.id).max() else { return };
         let known = self.0.entry(answer.seat().clone()).or_default();

@@ -13,7 +13,8 @@ use judgectl_evidence::{Masked, masked};
 use judgectl_messages::Language;
 
 const MAX_OUTPUT_BYTES: usize = 8000;
-/// The room for a counterexample's script, which is of no use to the agent if it is cut.
+/// The maximum number of bytes of a counterexample's script in the prompt to the agent. The limit
+/// is large, because a truncated script is of no use to the agent.
 const MAX_SCRIPT_BYTES: usize = 20_000;
 const MAX_REASON_BYTES: usize = 2000;
 const MAX_FINDINGS: usize = 10;

@@ -160,8 +160,8 @@ impl History<'_> {
         }
     }
 
-    /// Gives the agent one turn for each kind of difference between the branch and the judged files,
-    /// as far as the limits allow.
+    /// Decides a round whose queue branch differs from the judged files. The agent gets one turn to
+    /// fix each kind of difference, as far as the limits allow, and otherwise the run halts.
     fn branch_differs(&self, round: &RoundRecord) -> Decision {
         let is_new = |difference: &Difference| {
             let mut known = self.earlier.iter().flat_map(|earlier| &earlier.facts.branch);
@@ -269,7 +269,8 @@ impl History<'_> {
         (gates, objections.map(|(subject, _)| subject).collect())
     }
 
-    /// Returns the earlier rounds, except those in which a counterexample took the judges' place.
+    /// Returns the earlier rounds, except those in which no judge was asked because a judge's
+    /// earlier trial (a counterexample) still failed.
     fn without_skipped(&self) -> Vec<&RoundRecord> {
         self.earlier.iter().copied().filter(|round| round.counterexamples.is_empty()).collect()
     }

@@ -29,17 +29,18 @@ pub const MAX_TEST_TIME: Duration = Duration::from_secs(5 * 60);
 #[derive(Default)]
 pub(super) struct DefaultTests {
     commands: Vec<Masked>,
-    /// What was known about the tests when they began.
+    /// The history of the project's test results as it was when this round's tests began.
     history: TestHistory,
     /// Whether the agent has had a turn since the tests last ran.
     follows_turn: bool,
     answers: Answers,
-    /// What is known once the latest results have been added to the history.
+    /// The history of the project's test results, with this round's latest results added.
     learned: Option<TestHistory>,
 }
 
 impl DefaultTests {
-    /// Begins the tests of these `files`, when the journal has this many `events`.
+    /// Begins a round's run of the project's test commands on the snapshot `files`. `events` is the
+    /// number of events in the journal so far.
     pub fn begin(
         commands: Vec<Masked>,
         history: &TestHistory,
@@ -52,7 +53,7 @@ impl DefaultTests {
         Self { commands, history, follows_turn, ..Self::default() }
     }
 
-    /// Returns the result of each command as it stands at the `deadline`.
+    /// Returns the result of each of the project's test commands as it stands at the `deadline`.
     pub fn results(&mut self, work: &TestedWork, deadline: Deadline) -> Pending<Vec<TestRun>> {
         let examine = |command| {
             let mut examination =
@@ -74,7 +75,8 @@ impl DefaultTests {
         self.answers.add(answer);
     }
 
-    /// Replaces `history` with what is known now, if the tests have run.
+    /// Replaces the test `history` with one that includes this round's results, if the tests have
+    /// run.
     pub fn hand_on(&mut self, history: &mut TestHistory) {
         if let Some(learned) = self.learned.take().filter(|_| !self.commands.is_empty()) {
             *history = learned;

@@ -39,7 +39,8 @@ pub enum DifferenceKind {
 }
 
 impl DifferenceKind {
-    /// Returns the words that introduce a difference's detail.
+    /// Returns the heading that is shown above the paths or output which say how a queued goal's
+    /// branch differs from the judged files.
     pub fn heading(self, language: Language) -> String {
         match self {
             Self::NotCommitted => language.difference_not_committed(),
@@ -86,7 +87,7 @@ pub struct BranchFacts {
     pub possibly_needed: BTreeSet<String>,
     /// The folders of the work that have a `.git` of their own, and are not submodules.
     pub nested_repositories: BTreeSet<String>,
-    /// The files and commits that hold content of the person's.
+    /// The files and commits that hold one of the user's private files, or text from one.
     pub private: BTreeSet<String>,
 }
 
@@ -141,8 +142,9 @@ impl BranchFacts {
             .collect()
     }
 
-    /// Returns whether the judges were shown the file at `path` as part of the work. Local variables
-    /// may stay behind, unless they are all of the work or the branch has lost a file of their name.
+    /// Returns whether the judges were shown the file at `path` as part of the work, so that the
+    /// commit must hold it. A local file such as `.env` may stay uncommitted, unless such files are
+    /// all of the work or the branch has lost a file of the same name.
     fn is_judged_work(&self, path: &str) -> bool {
         let name = Path::new(path).file_name();
         self.changed.contains(path)
@@ -156,7 +158,7 @@ impl BranchFacts {
 /// being met even if every check passes without it.
 ///
 /// Tests may not cover new code, so code always counts. Where no check can show that a file is not
-/// needed, everything counts except a tool's output, logs and local variables.
+/// needed, everything counts except a tool's output, logs and local `.env` files.
 fn is_missed(path: &str, has_checks: bool) -> bool {
     let is_local = path.ends_with(".log") || is_secret_file(path) && path.contains(".env");
     !is_rebuildable(path) && (is_runnable(path) || !has_checks && !is_local)

@@ -14,9 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::Snapshot;
 
-/// The number of times that the gates run before the pause which tests for another writer. Two
-/// would not be enough, because a file may be saved during the first pass and formatted by the
-/// second.
+/// The number of times that the gates run before the round pauses to see whether another process is
+/// writing files. Two would not be enough, because a file may be saved during the first pass and
+/// formatted by the second.
 const PASSES_BEFORE_PAUSE: usize = 3;
 
 /// What the gates have been seen to write, in all rounds so far.
@@ -83,17 +83,20 @@ pub(super) enum PassResult {
     Moving(Vec<String>),
 }
 
-/// The passes of the gates in one round.
+/// The state of the repeated runs of all gates in one round, which tell the gates' own output from
+/// files that another process writes.
 #[derive(Default)]
 pub(super) struct Passes {
     count: usize,
-    /// The files and families that have changed in each pass so far.
+    /// The files, and the patterns of new files such as `logs/*.xml`, that have changed in every
+    /// run of the gates so far.
     constant: BTreeSet<String>,
     /// The files that were written again with the same content during the last pass. The gates may
     /// have run on other content for a moment, so not even a failure counts until that is
     /// explained.
     rewritten: BTreeSet<String>,
-    /// Whether the last pass needs no other, because it failed or wrote only the gates' output.
+    /// Whether the gates need not run again, because in their last run one failed or only their own
+    /// output was written.
     is_conclusive: bool,
 }
 
@@ -171,8 +174,8 @@ impl Passes {
     }
 }
 
-/// Returns the pattern that a report with a timestamp in its name shares with the next report, such
-/// as `logs/*.xml`.
+/// Returns a glob pattern made of the top folder and the extension of `path`, such as `logs/*.xml`.
+/// A gate's report file with a timestamp in its name shares this pattern with the next report.
 fn family(path: &str) -> String {
     let top = path.split_once('/').map_or("", |(top, _)| top);
     format!("{top}/*.{}", Path::new(path).extension().unwrap_or_default().display())

@@ -31,8 +31,8 @@ pub struct Carryover {
     pub(super) gate_writes: GateWrites,
     /// The files that were written in places that snapshots do not cover, such as ignored folders.
     pub elsewhere: Files,
-    /// The changes to protected files that the person has been shown. Resuming after that halt
-    /// accepts them.
+    /// The changes to protected files that the user was shown when the run halted for them.
+    /// Resuming the run accepts them.
     pub protected: Files,
     pub(super) cited_trials: CitedTrials,
     pub(super) tests: TestHistory,

@@ -30,7 +30,8 @@ pub struct RoundInput<'a> {
     pub gates_at_start: &'a [CheckRun],
     /// How long a test command may run.
     pub test_time_limit: Duration,
-    /// The file history that the last round handed on.
+    /// The state that the last round passed on: who changed which files, which tests have passed,
+    /// and which trials the judges cited.
     pub history: Carryover,
     /// The changes to protected files that the person has accepted.
     pub accepted: Files,
@@ -56,7 +57,8 @@ pub struct Work<'a> {
     pub goal_files: Vec<Option<Masked>>,
     /// The test commands that the project has gained since the goal was set.
     pub added_tests: Vec<Masked>,
-    /// The other checkouts that hold work of the agent's which the workspace lacks.
+    /// The repository's other checkouts, such as git worktrees, that hold work of the agent's which
+    /// the workspace lacks.
     pub other_checkouts: Vec<Masked>,
 }
 
@@ -75,11 +77,13 @@ pub enum DiffBasis {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Need {
     Snapshot,
-    /// A snapshot that is taken after waiting this long, with nothing of ours running.
+    /// A snapshot of the files that is taken after waiting this long, while judgectl runs no
+    /// command.
     SnapshotAfter(Duration),
     Check(Check),
     Tests(TestStep),
-    /// The files that the turn wrote where snapshots do not reach.
+    /// A search for the files that the agent's turn wrote in ignored folders or outside the
+    /// workspace, which snapshots do not cover.
     Unseen(Search),
     /// Every judge's answer to the round's record and evidence.
     Answers,

@@ -11,7 +11,8 @@ use crate::round::record::RoundRecord;
 use judgectl_messages::Language;
 
 const MAX_OBJECTIONS: usize = 3;
-/// The round from which on a judge's new objections are limited, counting only the rounds that it judged.
+/// The first round in which a judge is told to limit its new objections. Only the rounds that this
+/// judge has judged are counted.
 const LATE_ROUND: usize = 3;
 
 /// Returns the packet, which is the text sent for judging, for the judge of this `questioning`.

@@ -23,7 +23,8 @@ pub enum Basis {
     Reading,
 }
 
-/// How a trial that passes now did on the files before the work. A later variant says more.
+/// The result that a trial which passes now had on the files before the work. A later variant is
+/// stronger evidence that the work made it pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Comparison {
     Unknown,
@@ -47,13 +48,15 @@ impl Proof<'_> {
         if self.trials.is_empty() { Basis::Reading } else { Basis::Trial }
     }
 
-    /// Returns the most that the trials show, or `None` if the criterion was only read.
+    /// Returns the strongest evidence, among a criterion's cited trials, that the work made a trial
+    /// pass, or `None` if the judges only read the work for that criterion.
     pub fn comparison(&self) -> Option<Comparison> {
         self.trials.iter().map(|(_, trial)| Comparison::of(trial)).max()
     }
 }
 
-/// Returns the proof of each criterion that counts. A round that asked no judge has none.
+/// Returns, for each criterion that is not waived, the passing trials that judges cited for it. The
+/// list is empty for a review, and for a round that asked no judge.
 pub fn of<'r>(round: &'r RoundRecord, terms: &Terms) -> Vec<Proof<'r>> {
     if round.answers.is_empty() || terms.mode.is_review() {
         return Vec::new();

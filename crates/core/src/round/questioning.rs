@@ -41,7 +41,8 @@ const ONLY_WAIVED: &str = "\n# Second try\nYour first reply objected only to cri
 const RAN_NOTHING: &str = "\n# Second try\nYour first reply said OK, but code has changed and you \
     ran nothing. Try to break it with at least one trial, and then answer again in the same form.\n";
 
-/// What a judge's questioning begins with.
+/// The initial state for asking one judge in a round, such as the trials that it cited in earlier
+/// rounds.
 #[derive(Default)]
 pub struct Opening {
     /// The id of the judge's latest trial in the earlier rounds.
@@ -50,7 +51,7 @@ pub struct Opening {
     pub repeated: Vec<Trial>,
     /// Whether the files from before the work are known.
     pub has_base: bool,
-    /// Whether an OK from a judge that ran nothing is sent back.
+    /// Whether a judge that says OK without running any trial is asked again, and told to run one.
     pub expects_trial: bool,
     /// Whether the judge has already said NG to this very work, so that no standby may replace it.
     pub has_rejected: bool,
@@ -72,7 +73,8 @@ pub struct Questioning<'a> {
     is_reminded_of_waivers: bool,
     expects_trial: bool,
     has_rejected: bool,
-    /// The earliest time at which a usage limit in this seat resets, and the judge that has hit it.
+    /// The earliest reset time of the usage limits that a panel judge and its standbys have hit,
+    /// and the name of the judge that hit that limit.
     reset: Option<(Timestamp, String)>,
     limits_waited_out: usize,
 }
@@ -117,7 +119,8 @@ impl<'a> Questioning<'a> {
         self.trials.request(request, 0, Vec::new())
     }
 
-    /// Returns the next run of a trial to make. All of them come before the judge is asked again.
+    /// Returns the next trial script to run for the judge. All queued trials run before the judge
+    /// is asked again.
     pub fn next_trial(&self) -> Option<Check> {
         self.trials.next()
     }
@@ -127,7 +130,8 @@ impl<'a> Questioning<'a> {
         self.trials.time_left()
     }
 
-    /// Takes the result of the next run, and returns its trial if that is now complete.
+    /// Records the result of running the next queued trial script, and returns the trial if it
+    /// needs no further run.
     pub fn observe_trial(&mut self, run: CheckRun) -> Option<&Trial> {
         self.trials.observe(run)
     }
@@ -155,12 +159,14 @@ impl<'a> Questioning<'a> {
         errors.count() > self.limits_waited_out
     }
 
-    /// Returns the name of the judge to ask, which is a standby's if one has taken the seat.
+    /// Returns the name of the judge to ask, which is a standby's name if one has replaced the
+    /// panel's judge.
     pub fn judge(&self) -> &str {
         &self.answer.judge
     }
 
-    /// Returns the name of the panel's own judge in this seat.
+    /// Returns the name of the judge that was originally on the panel, even if a standby has
+    /// replaced it.
     pub fn seat(&self) -> &str {
         self.answer.seat()
     }
@@ -260,8 +266,8 @@ impl<'a> Questioning<'a> {
         self.answer.opinion(self.terms).verdict
     }
 
-    /// Gives the seat of each judge that could not answer to a standby that has not been asked yet,
-    /// and returns whether any seat changed hands. No standby is paid for a round that is already
+    /// Replaces each judge that could not answer with a standby judge that has not been asked yet,
+    /// and returns whether any was replaced. No standby is paid for a round that is already
     /// decided.
     pub fn call_standbys(panel: &mut [Self], round: &RoundRecord) -> bool {
         let is_vacant =
@@ -283,7 +289,8 @@ impl<'a> Questioning<'a> {
         has_changed
     }
 
-    /// Gives the seat, with the trials that have been run in it, to another `judge`.
+    /// Replaces the judge that is being asked with another `judge`, which inherits the trials that
+    /// have been run so far.
     fn hand_over(&mut self, judge: String) {
         let mut last = take(&mut self.answer);
         let mut replaced = take(&mut last.replaced);
@@ -315,7 +322,8 @@ impl<'a> Questioning<'a> {
         Some(Obstacle::JudgeLimit { judge: judge.clone(), until: retry.wait_until(*reset, now)? })
     }
 
-    /// Returns the usage limit after whose reset this seat can get the verdict that it lacks.
+    /// Returns the reset time of the usage limit that keeps a panel judge or its standby from
+    /// giving a verdict, and the name of the judge that hit it.
     fn limit(&self) -> Option<&(Timestamp, String)> {
         let is_open = |(_, judge): &&(Timestamp, String)| {
             *judge == self.answer.judge || standby::may_replace(&self.answer, self.terms)
@@ -323,7 +331,7 @@ impl<'a> Questioning<'a> {
         self.reset.as_ref().filter(is_open)
     }
 
-    /// Records that the seat's usage limit has reset, so that its judge is asked again. The request
+    /// Records that a judge's usage limit has reset, so that the judge is asked again. The request
     /// that hit the limit no longer counts as a failure.
     pub fn observe_reset(&mut self) {
         let Some((_, judge)) = self.limit().cloned() else { return };

@@ -56,7 +56,8 @@ pub struct Answer {
     pub usage: Usage,
     #[serde(rename = "millis", with = "judgectl_evidence::millis")]
     pub duration: Duration,
-    /// The judges that could not answer in this seat before this one was asked, in order.
+    /// The failed answers of the judges that this judge replaced on the panel, in the order in
+    /// which they were asked.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replaced: Vec<Answer>,
 }
@@ -107,7 +108,8 @@ pub struct Facts {
     /// The gates that failed before the goal was set, and whose failure the work has not changed.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub already_failing: Vec<Masked>,
-    /// The other checkouts that hold work of the agent's which the workspace lacks.
+    /// The repository's other checkouts, such as git worktrees, that hold work of the agent's which
+    /// the workspace lacks.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub other_checkouts: Vec<Masked>,
     /// How a queued goal's commit differed from the files that the judges said OK to.
@@ -148,12 +150,14 @@ impl Attempt {
 }
 
 impl Answer {
-    /// Returns the name of the judge on the panel whose seat this answer fills.
+    /// Returns the name of the panel judge that this answer counts for, even if a standby gave the
+    /// answer.
     pub fn seat(&self) -> &String {
         &self.replaced.first().unwrap_or(self).judge
     }
 
-    /// Returns the answers of all the judges that were asked in this seat, with this one last.
+    /// Returns the answers of the judges that this judge replaced on the panel, followed by this
+    /// answer.
     pub fn with_replaced(&self) -> impl Iterator<Item = &Self> {
         self.replaced.iter().chain([self])
     }
@@ -259,7 +263,8 @@ impl RoundRecord {
         repeated.chain(requested)
     }
 
-    /// Returns the person's hidden files that a failed run of the tests or of a trial has named.
+    /// Returns the user's files that the sandbox hides, and that a failed run of the tests or of a
+    /// trial has named.
     pub fn hidden_files(&self) -> impl Iterator<Item = &Masked> {
         let of_trials =
             self.trials().flat_map(|(_, trial)| &trial.after).flat_map(|run| &run.hidden);

@@ -18,8 +18,8 @@ pub fn may_replace(answer: &Answer, terms: &Terms) -> bool {
     answer.opinion(terms).verdict == Verdict::Error && !answer.attempts.iter().any(objects)
 }
 
-/// Returns whether the last verdict from this `seat` on the very work of `round` was NG. That verdict
-/// stands until the work changes.
+/// Returns whether the last verdict of the panel judge named `seat`, or of its standby, on the same
+/// work as in `round` was NG. That verdict stands until the work changes.
 pub fn has_rejected(
     seat: &str,
     round: &RoundRecord,
@@ -36,8 +36,8 @@ pub fn has_rejected(
     verdicts.rev().find(|verdict| *verdict != Verdict::Error) == Some(Verdict::Ng)
 }
 
-/// Returns whether each seat of the panel has an answer, from its own judge or from a rightful standby,
-/// and no judge has answered for two.
+/// Returns whether each judge on the panel has answered, itself or through a standby that was
+/// allowed to replace it, and no judge has answered for two panel members.
 pub fn fills_panel(answers: &[Answer], terms: &Terms) -> bool {
     let is_rightful = |answer: &Answer| {
         let is_standby = terms.standbys.iter().any(|standby| standby.name == answer.judge);

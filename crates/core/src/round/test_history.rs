@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::snapshot::SnapshotId;
 
-/// How many hexadecimal digits of a name's hash are kept.
+/// The number of hexadecimal digits that are stored of the hash of a test's or a test group's name.
 const KEY_DIGITS: usize = 12;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,23 +24,25 @@ pub(super) struct TestHistory {
     pub fresh_events: usize,
 }
 
-/// What is known about one test command. Names are stored as hashes, since they are not masked.
+/// The results of one test command so far in a run. Test names are stored as hashes, since secrets
+/// in them are not masked.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct SuiteHistory {
     /// The tests that have passed at any time in this run.
     passed: BTreeSet<String>,
     failed_at_start: BTreeSet<String>,
-    /// The exit codes of runs on the start's files in which a test failed.
+    /// The exit codes of the test command's runs on the files from before the work, for the runs in
+    /// which a test failed.
     pub exit_codes_at_start: BTreeSet<i32>,
-    /// The [functions](functions_in) that ran at the start, each with the number of groups that had
-    /// it.
+    /// The hashed names of the test [functions](functions_in) that ran before the work, each with
+    /// the number of test groups, such as files, that had it.
     functions_at_start: BTreeMap<String, usize>,
-    /// The groups in which a test has passed.
+    /// The hashed names of the test groups, such as files, in which a test has passed.
     groups: BTreeSet<String>,
     /// Whether the command has shown that it runs at least one test.
     pub had_tests: bool,
-    /// Whether the whole command has exited with 0 in the sandbox.
+    /// Whether the whole test command has exited with 0 in the sandbox.
     pub has_passed: bool,
     /// Whether the work broke the tests, and no later result has shown that they are fixed.
     pub is_broken: bool,
@@ -94,7 +96,8 @@ impl SuiteHistory {
         self.failed_at_start.contains(&test_key(test))
     }
 
-    /// Returns whether a group in which tests have passed is not among the `present` ones.
+    /// Returns whether a test group, such as a file, in which tests have passed is missing from the
+    /// `present` groups.
     pub fn lacks_group<'g>(&self, present: impl Iterator<Item = &'g str>) -> bool {
         let present: BTreeSet<_> = present.collect();
         !self.groups.is_subset(&present.into_iter().map(|group| key([group])).collect())
@@ -110,7 +113,7 @@ impl SuiteHistory {
         self.functions_at_start.iter().map(missing).sum()
     }
 
-    /// Records a `report` on the start's files.
+    /// Records which tests passed and failed in a `report` on the files from before the work.
     pub fn learn_start(&mut self, report: &TestReport) {
         self.add_passes(report);
         self.has_passed |= report.has_passed();

@@ -9,8 +9,8 @@ use judgectl_evidence::test_report::{Selection, TestReport};
 /// One thing that the engine must do for the project's tests.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TestStep {
-    /// Start the job unless it is running, and report on it when it has ended or has run for
-    /// `until`. A job that has not ended is reported as timed out, with the tests so far.
+    /// Start the test job unless it is running, and report on it when it has ended or has run for
+    /// `until`. A job that has not ended is reported as timed out, with the test results so far.
     Await { job: TestJob, until: Duration },
     /// Find the test files that are nearest to the change. The `failing` ones come first.
     FindNearest { command: Masked, failing: Vec<String> },
@@ -22,7 +22,8 @@ pub struct TestJob {
     pub command: Masked,
     pub selection: Selection,
     pub files: TestedFiles,
-    /// Whether this is a second try, which tells it from an earlier job with the same selection.
+    /// Whether this test run is a retry, which distinguishes it from an earlier run of the same
+    /// tests.
     pub is_retry: bool,
 }
 
@@ -42,10 +43,10 @@ pub enum TestAnswer {
     Nearest(Vec<Vec<String>>),
 }
 
-/// A value, or the step that must be answered before the value is known.
+/// A value, or the test step that the engine must carry out before the value can be computed.
 pub(super) type Pending<T> = Result<T, Box<TestStep>>;
 
-/// The steps that the engine has answered.
+/// The test steps that the engine has carried out in this round, with their results.
 #[derive(Default)]
 pub(super) struct Answers {
     known: Vec<(TestStep, TestAnswer)>,
@@ -63,7 +64,8 @@ impl TestJob {
         }
     }
 
-    /// Returns whether the job goes on in the background while other steps are taken.
+    /// Returns whether this job is the first run of the whole test suite on the current files,
+    /// which continues in the background while other test steps are taken.
     pub fn is_whole_suite(&self) -> bool {
         *self == Self::whole_suite(&self.command)
     }
@@ -99,8 +101,8 @@ impl Answers {
     }
 }
 
-/// Returns the running times at which a job is looked at. Each is twice the one before, and the last
-/// is the time `limit`.
+/// Returns the elapsed times at which to check on a running test job. Each is twice the one before,
+/// and the last is the time `limit`.
 pub(super) fn looks(limit: Duration) -> impl Iterator<Item = Duration> {
     let earlier = (1..8).rev().map(move |halvings| limit / (1 << halvings));
     earlier.filter(|time| *time >= Duration::from_secs(1)).chain([limit])

@@ -25,7 +25,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// Returns what the judge is told.
+    /// Returns the message that tells a judge why its trial was not run.
     pub fn explanation(self) -> Masked {
         let used_up = match self {
             Self::TooMany => "trials",
@@ -40,7 +40,8 @@ pub(super) struct TrialQueue {
     /// The judge's index in the panel.
     judge: usize,
     trials: Vec<Trial>,
-    /// The runs to make, each as an index into `trials` and the files to run on.
+    /// The trial runs that are still queued, each as an index into `trials` and the files to run
+    /// on.
     pending: VecDeque<(usize, CheckedFiles)>,
     last_id: TrialId,
     requested_count: usize,
@@ -127,7 +128,7 @@ impl TrialQueue {
         }
     }
 
-    /// Returns the next run to make.
+    /// Returns the next queued trial script to run, and the files to run it on.
     pub fn next(&self) -> Option<Check> {
         let &(index, files) = self.pending.front()?;
         let script = self.trials[index].script.clone();
@@ -138,7 +139,8 @@ impl TrialQueue {
         MAX_TRIAL_TIME.saturating_sub(self.time_used)
     }
 
-    /// Takes the result of the [next](Self::next) run, and returns its trial if that is now complete.
+    /// Records the result of the [next](Self::next) queued trial run, and returns the trial if it
+    /// needs no further run.
     pub fn observe(&mut self, run: CheckRun) -> Option<&Trial> {
         let (index, files) = self.pending.pop_front()?;
         self.time_used += run.duration;

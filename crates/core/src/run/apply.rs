@@ -122,7 +122,7 @@ impl Run {
         }
     }
 
-    /// Applies an entry that has an effect only while the run is running.
+    /// Applies a ledger entry that has an effect only while the run is neither halted nor ended.
     fn apply_to_turn(&mut self, entry: Entry, at: Timestamp, now: Uptime) {
         match entry {
             Entry::TurnBegan { session_cost_usd, events } => {
@@ -177,7 +177,8 @@ impl Run {
         }
     }
 
-    /// Changes the phase. A pending round that this drops is never decided, but it has been paid for.
+    /// Moves the run to `phase`. If that drops a finished round before it is decided, the round
+    /// never counts, but its cost is still added.
     fn enter(&mut self, phase: Phase) {
         if let Some(branch) = self.branch.as_mut().filter(|_| phase.state() == State::Running) {
             branch.commit = None;

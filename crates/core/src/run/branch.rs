@@ -28,8 +28,8 @@ impl Run {
         self.leg().rounds.last().map_or(&[], |last| &last.round.facts.branch)
     }
 
-    /// Returns the entry that records `commit`. If the commit differs from released files, their
-    /// round is decided again.
+    /// Returns the ledger entry that records `commit`. If the commit differs from the files that
+    /// the goal was released on, the round that released it is decided again.
     pub(super) fn committed(&self, commit: CommitRecord) -> Entry {
         let is_withdrawn = self.decision() == Decision::Released && !commit.differences.is_empty();
         let leg = self.leg();

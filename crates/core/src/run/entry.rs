@@ -111,7 +111,7 @@ pub enum Entry {
         commit: CommitRecord,
         decision: Option<Decision>,
     },
-    /// A round finished and was decided at once. Only ledger format 1 has this entry.
+    /// A round finished and was decided at once. Only ledgers of format 1 have this kind of line.
     Judged(Judged),
     /// Something other than a round halted or ended the run.
     Halted {
@@ -154,7 +154,8 @@ impl Entry {
         }
     }
 
-    /// Returns the attachments of this entry that must be exact, and so are not masked.
+    /// Returns the ids of this ledger entry's separately stored values that must be exact, and in
+    /// which secrets are therefore not masked.
     pub(super) fn unmasked_attachments(&self) -> Vec<&AttachmentId> {
         match self {
             Self::Amended(frozen) => vec![&frozen.setup],
@@ -192,9 +193,9 @@ pub struct Preparation {
     /// What a first short try of the project's tests in the sandbox showed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tests: Vec<TestRun>,
-    /// The shell and the variables that the gates run with.
+    /// The id of the stored shell and environment variables that the gates run with.
     pub shell: AttachmentId,
-    /// The file history, which says what the gates wrote.
+    /// The id of the stored history that says which files the gates wrote before the first turn.
     #[serde(rename = "traces")]
     pub history: AttachmentId,
 }
@@ -230,7 +231,8 @@ pub struct Stop {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Frozen {
     pub terms: Terms,
-    /// The attachment that says how the gates and the judges are started.
+    /// The id of the value, stored beside the ledger, that says how the gates and the judges are
+    /// started.
     pub setup: AttachmentId,
 }
 
@@ -263,7 +265,8 @@ pub struct PendingRound {
     #[serde(rename = "tree")]
     pub snapshot: Option<SnapshotId>,
     pub evidence: AttachmentId,
-    /// The file history that the round hands to the next one.
+    /// The id of the stored history of files, tests and trials that the round passes on to the next
+    /// one.
     #[serde(rename = "traces")]
     pub history: AttachmentId,
 }
@@ -276,7 +279,8 @@ pub struct Judged {
     #[serde(rename = "meter")]
     pub session_cost_usd: Option<f64>,
     pub evidence: AttachmentId,
-    /// The file history that the round hands to the next one.
+    /// The id of the stored history of files, tests and trials that the round passes on to the next
+    /// one.
     #[serde(rename = "traces")]
     pub history: AttachmentId,
     /// The files that were judged.

@@ -27,7 +27,7 @@ pub enum RunEvent {
     },
     Began(Examiner),
     Answered(Examiner, Verdict),
-    /// The judge of this name is asked in the seat at this index of the panel.
+    /// The judge of this name is now being asked for the panel position at this index.
     Seated(usize, String),
     /// A trial with this script has started for the judge at this index of the panel.
     TrialBegan(usize, Masked),

@@ -15,8 +15,8 @@ use crate::obstacle::Obstacle;
 use crate::round::decision::Decision;
 use crate::time::Uptime;
 
-/// An entry that the core has approved. Nothing outside the core can make one, and the ledger takes
-/// nothing else.
+/// A ledger entry that the core crate has approved. Nothing outside that crate can make one, and
+/// the ledger accepts nothing else.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Transition(Box<Entry>);
 
@@ -59,8 +59,8 @@ impl NewRun {
     }
 }
 
-/// Returns the entries that follow new terms: the cost of listing their requirements, and a halt if
-/// the judge who listed them found that they contradict each other.
+/// Returns the ledger entries that follow new terms: the cost of listing their requirements, and a
+/// halt if the judge who listed them found that they contradict each other.
 fn after_listing(terms: &Terms, cost_usd: f64) -> Vec<Entry> {
     let spent = (cost_usd > 0.0).then_some(Entry::Spent(cost_usd));
     let halt = |detail| Entry::Halted { decision: Decision::Contradictory, detail };
@@ -155,13 +155,13 @@ impl Run {
         Some(Transition::new(entry))
     }
 
-    /// Returns the entries that put new terms in the place of the present ones.
+    /// Returns the ledger entries that replace a run's present terms with new ones.
     pub(crate) fn amendment(frozen: Frozen, listing_cost_usd: f64) -> Vec<Entry> {
         let listed = after_listing(&frozen.terms, listing_cost_usd);
         [Entry::Amended(frozen)].into_iter().chain(listed).collect()
     }
 
-    /// Returns the entries with which the person resumes the run.
+    /// Returns the ledger entries that record that the user has resumed the run.
     ///
     /// This is the only place where a change to a protected file is accepted: the halt has just
     /// shown the person that change, and told them that resuming accepts it.

@@ -14,11 +14,12 @@ use crate::round::history::steps_that_ran;
 pub struct CheckoutUse {
     /// Whether the checkout was added after the run started.
     pub is_new: bool,
-    /// Whether one of the agent's calls names a file there that it writes.
+    /// Whether one of the agent's tool calls writes, by name, a file in this checkout.
     pub is_written: bool,
-    /// Whether the session's own folder is there, because the run has followed the work elsewhere.
+    /// Whether the session's own folder is in this checkout, because the run has followed the work
+    /// elsewhere.
     pub holds_session: bool,
-    /// Whether another goal has run there, such as another goal of the same queue.
+    /// Whether another goal has run in this checkout, such as another goal of the same queue.
     pub has_other_run: bool,
     /// Whether the checkout is one of the run's extra folders, whose changes are in the diff already.
     pub is_judged_anyway: bool,

@@ -94,7 +94,7 @@ pub enum EndReason {
     Failed,
 }
 
-/// Selects one of a session's two runs.
+/// Selects one of a session's two runs: its goal or its review.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Slot {
     Goal,
@@ -109,7 +109,8 @@ pub enum SessionAction {
     Move,
     /// Take a first snapshot of this folder, and report it as added.
     AddFolder(PathBuf),
-    /// Freeze the gates' shell and, if the files are still those of the start, try the gates.
+    /// Record the shell and environment variables that the gates run with and, if the files are
+    /// still those from before the work, run the gates once.
     Prepare {
         tries_gates: bool,
     },

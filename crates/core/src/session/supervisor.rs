@@ -117,7 +117,8 @@ pub struct Supervisor {
     /// How many turns had been judged when `retry` began counting.
     turns_judged: u32,
     activity: Activity,
-    /// The entries that the first [`Task::Instruct`] records.
+    /// The ledger entries, such as the user's answer or amendment, that the first
+    /// [`Task::Instruct`] records.
     instruction: Vec<Entry>,
 }
 
@@ -213,7 +214,8 @@ impl Supervisor {
         Response { transitions, next: NextStep::Launch { task, session } }
     }
 
-    /// Returns the id of the run's last conversation, if that was with our kind of host.
+    /// Returns the id of the run's last conversation, if it was with the same host program (Claude
+    /// Code or Codex) that this supervisor starts.
     fn session_of(&self, run: &Run) -> Option<String> {
         let host = run.host.as_ref().filter(|host| host.agent == self.agent)?;
         Some(host.session.clone())

@@ -31,7 +31,7 @@ pub struct Waiting {
     last_busy_at: Uptime,
 }
 
-/// What the agent's jobs are doing.
+/// The observed state of the agent's background jobs, while a finished round waits for them.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct JobsSeen {
     /// Whether a job has ended, which makes the host start another turn.
@@ -54,7 +54,8 @@ pub enum WaitStep {
 }
 
 impl Waiting {
-    /// Begins the wait, or returns `None` if the run's pending round is to be decided at once.
+    /// Begins waiting for the agent's background jobs, or returns `None` if the run's pending round
+    /// is to be decided at once.
     ///
     /// A release that `is_confirmed_later`, when the host and its jobs have ended, need not wait.
     pub fn begin(run: &Run, is_confirmed_later: bool, now: Uptime) -> Option<Self> {

@@ -182,7 +182,8 @@ fn without_citations(mut text: &str) -> &str {
     text
 }
 
-/// Returns whether `rest`, which follows the word on a verdict's line, is only decoration.
+/// Returns whether `rest`, the text after a verdict word such as OK, holds only whitespace,
+/// Markdown marks, closing punctuation or a check mark.
 pub(super) fn is_only_decoration(rest: &str) -> bool {
     rest.chars().all(|c| is_emphasis(c) || "`_.。!！✅".contains(c))
 }

@@ -1,7 +1,7 @@
 //! Reads the script that follows a `RUN:` label, which may take several lines.
 
-/// Returns the script that begins with `first`, the rest of the label's line, and the number of the
-/// `following` lines that belong to it.
+/// Reads the script after a `RUN:` label in a judge's reply, where `first` is the rest of the
+/// label's line. Returns the script and the number of the `following` lines that belong to it.
 pub fn read(first: &str, following: &[&str]) -> (String, usize) {
     let blank = following.iter().take_while(|line| line.trim().is_empty()).count();
     let block = match first {

@@ -24,7 +24,7 @@ use super::work::TestedWork;
 use crate::round::test_history::SuiteHistory;
 use crate::round::test_step::{Answers, Pending, TestJob, TestedFiles, looks};
 
-/// How long the whole suite may run before the judges begin beside it.
+/// How long the whole test suite may run before the judges are asked while it continues.
 const HEAD_START: Duration = Duration::from_secs(8);
 
 /// The moment at which a round wants the tests' results.
@@ -38,26 +38,30 @@ pub(in crate::round) enum Deadline {
     Release,
 }
 
-/// The examination of one test command in one round.
+/// The state of running one test command in one round and comparing its failures with those from
+/// before the work.
 pub(super) struct Examination<'a> {
     pub command: &'a Masked,
     work: &'a TestedWork<'a>,
     history: &'a SuiteHistory,
     answers: &'a Answers,
     agent_tests: OnceCell<AgentTests>,
-    /// The latest report on each batch of the nearest tests.
+    /// The latest test report on each batch of the test files that are nearest to the changed
+    /// files.
     batches: Vec<Rc<TestReport>>,
     /// The latest report on the whole suite.
     suite: Option<Rc<TestReport>>,
-    /// The failures that have been compared with the start.
+    /// The failing tests that have been classified by comparison with the files from before the
+    /// work.
     failures: BTreeMap<TestId, Failure>,
-    /// The exit codes of runs on the start's files in which a test failed.
+    /// The exit codes of the test command's runs on the files from before the work, for the runs in
+    /// which a test failed.
     exit_codes_at_start: BTreeSet<i32>,
     /// The tests that no longer finish, although they did at the start.
     hanging: Vec<TestId>,
 }
 
-/// A job, with the reports on it so far.
+/// One run of a test command, with the progress reports that have been received on it so far.
 struct Watch {
     job: TestJob,
     reports: Vec<Rc<TestReport>>,
@@ -84,7 +88,7 @@ impl<'a> Examination<'a> {
         }
     }
 
-    /// Returns the command's result as it stands at the `deadline`.
+    /// Runs the test command, and returns its result as it stands at the `deadline`.
     pub fn run(&mut self, deadline: Deadline) -> Pending<TestRun> {
         let limit = self.work.time_limit;
         let mut suite = Watch { job: TestJob::whole_suite(self.command), reports: Vec::new() };
@@ -114,7 +118,8 @@ impl<'a> Examination<'a> {
         Ok(test)
     }
 
-    /// Adds what the examination has seen, and its `result`, to the command's `history`.
+    /// Adds this round's passed and failed tests, and the overall `result`, to the test command's
+    /// `history`.
     pub fn add_to(&self, history: &mut SuiteHistory, result: &TestRun) {
         let of_kind = |kind| self.failures_of_kind(kind).map(|(test, _)| test);
         history.learn(self.reports(), of_kind(FailureKind::Excused), result);
@@ -124,12 +129,13 @@ impl<'a> Examination<'a> {
         history.failing_files = masked.collect();
     }
 
-    /// Returns the reports on the current files, other than second tries. The whole suite's is last.
+    /// Returns the test reports on the current files, other than those of retries. The report on
+    /// the whole suite is last.
     fn reports(&self) -> impl Iterator<Item = &TestReport> {
         self.batches.iter().chain(&self.suite).map(Rc::as_ref)
     }
 
-    /// Runs the `selection` on these `files` to its end, or to the time limit.
+    /// Runs the tests in `selection` on these `files` until they finish or reach the time limit.
     fn run_to_end(&self, selection: &Selection, files: TestedFiles) -> Pending<Rc<TestReport>> {
         self.run_until(selection, files, self.work.time_limit)
     }
@@ -146,7 +152,8 @@ impl<'a> Examination<'a> {
         self.answers.report(&job, until)
     }
 
-    /// Runs the nearest tests, until one of them is found to be broken.
+    /// Runs the tests that are nearest to the changed files, until one of them is found to be
+    /// broken.
     fn run_nearest(&mut self) -> Pending<()> {
         for files in self.answers.nearest(self.command, &self.history.failing_files)? {
             let selection = Selection::Files(files.clone());
@@ -168,7 +175,8 @@ impl<'a> Examination<'a> {
         Ok(())
     }
 
-    /// Looks at a job when it has run for `time`, and compares its new failures with the start.
+    /// Gets the report on a test run once it has ended or has run for `time`, and compares its new
+    /// failures with the results from before the work.
     fn look(&mut self, watch: &mut Watch, time: Duration) -> Pending<Rc<TestReport>> {
         let report = self.answers.report(&watch.job, time)?;
         if watch.job.is_whole_suite() {
@@ -180,8 +188,8 @@ impl<'a> Examination<'a> {
         Ok(report)
     }
 
-    /// Notes the tests that have been running for most of the job's time, and for a good part of
-    /// the time limit, if they end much sooner on the start's files.
+    /// Records tests as hanging if they have been running for most of the test run's time and for a
+    /// good part of the time limit, but end much sooner on the files from before the work.
     fn find_hanging(&mut self, report: &TestReport, earlier: &[Rc<TestReport>]) -> Pending<()> {
         let elapsed = report.run.duration;
         let has_stood_still = earlier.iter().any(|before| {
@@ -203,7 +211,8 @@ impl<'a> Examination<'a> {
         Ok(())
     }
 
-    /// Returns whether the `selection` ends within `time` on the start's files.
+    /// Returns whether the tests in `selection` finish within `time` on the files from before the
+    /// work.
     fn ends_at_start(&self, selection: Selection, time: Duration) -> Pending<bool> {
         if !self.has_other_start() {
             return Ok(false);
@@ -217,7 +226,8 @@ impl<'a> Examination<'a> {
         self.work.changes.is_some() && !self.work.is_unchanged()
     }
 
-    /// Returns whether the job is still running, and what it may yet show still matters.
+    /// Returns whether a test run is still going, and its remaining results still matter: it is
+    /// within the time limit, and no test has been found broken.
     fn is_open(&self, report: &TestReport) -> bool {
         report.has_timed_out() && report.run.duration < self.work.time_limit && !self.is_broken()
     }
@@ -237,7 +247,8 @@ impl<'a> Examination<'a> {
         !(has_passes && (is_hopeless || self.history.is_too_slow)) && self.agent_pass().is_none()
     }
 
-    /// Returns whether a test is broken that the agent has not been seen to pass.
+    /// Returns whether a test newly fails or hangs, and has not been seen to pass in one of the
+    /// agent's own test runs.
     fn is_broken(&self) -> bool {
         let new = self.failures_of_kind(FailureKind::New).map(|(test, _)| test);
         new.chain(&self.hanging).any(|test| self.agent_pass_of(test).is_none())

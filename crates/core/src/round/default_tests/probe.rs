@@ -10,12 +10,14 @@ use judgectl_evidence::test_run::{TestCounts, TestResult, TestRun};
 use crate::round::history::Carryover;
 use crate::round::test_step::TestJob;
 
-/// How long a suite is waited for once one of its tests has passed.
+/// How long to wait for a test suite in its short run before the agent's first turn, once one of
+/// its tests has passed.
 const SHORT_WAIT: Duration = Duration::from_secs(4);
-/// How long a suite is waited for at most.
+/// The longest time to wait for a test suite in its short run before the agent's first turn.
 const LONG_WAIT: Duration = Duration::from_secs(10);
 
-/// The first try of one test command.
+/// A short run of one test command before the agent's first turn, which shows whether the tests run
+/// in the sandbox.
 pub struct Probe {
     pub job: TestJob,
 }
@@ -25,8 +27,8 @@ impl Probe {
         Self { job: TestJob::whole_suite(command) }
     }
 
-    /// Returns until which running time to wait for the job, given the `latest` report on it, or
-    /// `None` if that report is the last.
+    /// Returns the running time at which to check on the test run next, given the `latest` report
+    /// on it, or `None` if no more waiting is needed.
     pub fn next_look(&self, latest: Option<&TestReport>, limit: Duration) -> Option<Duration> {
         let Some(report) = latest else { return Some(SHORT_WAIT.min(limit)) };
         let longest = LONG_WAIT.min(limit);
@@ -34,7 +36,8 @@ impl Probe {
         (is_open && report.run.duration < longest).then_some(longest)
     }
 
-    /// Records the last `report` in the `history`, and returns what it shows.
+    /// Records the final `report` of the short test run before the first turn in the `history`, and
+    /// returns the test command's result.
     pub fn finish(self, report: &TestReport, history: &mut Carryover) -> TestRun {
         history.tests.of_mut(&self.job.command).learn_start(report);
         let result = if report.has_timed_out() {

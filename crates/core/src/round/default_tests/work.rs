@@ -15,7 +15,8 @@ use crate::round::input::{DiffBasis, RoundInput};
 use crate::round::record::RoundRecord;
 use crate::round::snapshot::Snapshot;
 
-/// The ignored folders whose content a tool checks against the source before it uses it.
+/// The names of cache folders that git ignores. A tool checks their content against the source
+/// before it uses it, so they cannot make tests run stale code.
 const CACHES: &str = ".cache .gradle .hypothesis .mypy_cache .nyc_output .pytest_cache .ruff_cache \
     .turbo .vite .vite-temp __pycache__ coverage htmlcov target";
 
@@ -28,7 +29,8 @@ pub(in crate::round) struct TestedWork<'a> {
     pub ignored_writes: Vec<&'a str>,
     /// Whether the agent edited code before the snapshot of the start was taken.
     pub has_earlier_edits: bool,
-    /// The agent's activity since the files last changed without it.
+    /// The journal events in which the agent's own test runs still count for the current files.
+    /// Test runs in earlier events are stale.
     pub events: &'a [LogEvent],
     pub(super) agent: AgentAccess<'a>,
 }
@@ -36,7 +38,8 @@ pub(in crate::round) struct TestedWork<'a> {
 /// Whether there is an agent that can be asked to run the tests.
 #[derive(Clone, Copy)]
 pub(super) enum AgentAccess<'a> {
-    /// This round is the only one.
+    /// No agent can be asked to run the tests, because the run has only one round, as in `judgectl
+    /// check`.
     None,
     /// The agent has had no turn since the last round, or there was no last round.
     NotAskedYet,
@@ -90,9 +93,9 @@ impl<'a> TestedWork<'a> {
         self.changes.is_none() || self.changes().any(matters) || self.hides_the_start(false)
     }
 
-    /// Returns whether the agent changed code that a run on the start's files would still use. A
-    /// failure in such a run proves nothing about the start. Build output is no such code if the
-    /// sandbox `rebuilds` it.
+    /// Returns whether the agent changed code that a test run on the snapshot from before the work
+    /// would still use, such as code in an ignored folder. A failure in such a run proves nothing
+    /// about the state before the work. Build output does not count if the sandbox `rebuilds` it.
     pub(super) fn hides_the_start(&self, rebuilds: bool) -> bool {
         let is_used = |path: &&str| {
             let is_rebuilt =

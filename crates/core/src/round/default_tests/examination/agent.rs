@@ -33,7 +33,9 @@ impl Examination<'_> {
         self.agent_tests().run_of(&test.to_string()).filter(|run| self.is_valid_pass(run))
     }
 
-    /// Outside the sandbox, the tests may run stale build output or an installed copy.
+    /// Returns whether the agent's own test `run` passed and can be trusted to have tested the
+    /// current source. Outside the sandbox, the tests may run stale build output or an installed
+    /// copy.
     fn is_valid_pass(&self, run: &AgentRun) -> bool {
         run.has_passed
             && self.reports().all(|report| {
@@ -41,14 +43,16 @@ impl Examination<'_> {
             })
     }
 
-    /// Completes `test` as a pass that rests on the agent's `run`.
+    /// Returns the test command's record `test`, marked as passed on the evidence of the agent's
+    /// own `run` of the tests.
     pub(super) fn passed_by_agent(&self, test: TestRun, run: &AgentRun) -> TestRun {
         let agent_output = Some(self.excerpt(&run.output));
         TestRun { agent_output, build: test.build, ..TestRun::new(test.run, TestResult::Passed) }
     }
 
-    /// Returns whether an excused test fails on a hidden file or a refused system call, and the agent
-    /// has not been seen to pass it. Such a test may well have passed outside before the work.
+    /// Returns whether a test that was excused for also failing before the work fails on a file
+    /// that the sandbox hides or a system call that it refuses, and has not been seen to pass for
+    /// the agent. Such a test may well have passed outside the sandbox before the work.
     pub(super) fn has_hindered_test(&self, suite: &TestReport) -> bool {
         let hidden = suite
             .run
@@ -65,15 +69,17 @@ impl Examination<'_> {
             })
     }
 
-    /// Completes `test` for a suite with a [hindered](Self::has_hindered_test) test, which the agent
-    /// has not been seen to pass.
+    /// Fills in the result of `test` for a suite in which the sandbox may have
+    /// [hindered](Self::has_hindered_test) a test, and that test has not been seen to pass for the
+    /// agent.
     pub(super) fn after_hindrance(&self, test: TestRun) -> TestRun {
         let agent_output = self.agent_tests().whole_run().map(|run| self.excerpt(&run.output));
         let result = if agent_output.is_some() { TestResult::Red } else { self.ask_agent() };
         TestRun { result, agent_output, ..test }
     }
 
-    /// Completes `test` for a command that gave no result in the sandbox.
+    /// Fills in the result of `test` for a test command that gave no result in the sandbox, using
+    /// the agent's own runs of that command if there are any.
     pub(super) fn without_sandbox(&self, test: TestRun) -> TestRun {
         if let Some(run) = self.agent_pass() {
             return self.passed_by_agent(test, run);
@@ -93,8 +99,9 @@ impl Examination<'_> {
         TestRun { result, agent_output: failure.map(|run| self.excerpt(&run.output)), ..test }
     }
 
-    /// Asks the agent to run the command, unless it was asked in the last round and has neither run it
-    /// nor made a change after trying.
+    /// Returns the result that asks the agent to run the test command. Returns `NotRun` if there is
+    /// no agent, or if it was asked in the last round and has neither run the command nor made a
+    /// change after trying.
     fn ask_agent(&self) -> TestResult {
         let can_ask = match self.work.agent {
             AgentAccess::None => false,

@@ -8,12 +8,13 @@ use judgectl_evidence::test_report::{Selection, TestCase, TestId, TestReport, Te
 use super::Examination;
 use crate::round::test_step::{Pending, TestedFiles};
 
-/// The longest run that is repeated as a whole when its failing tests pass on their own.
+/// The maximum duration of a test run that is repeated as a whole when its failing tests pass on
+/// their own.
 pub(super) const QUICK_RUN: Duration = Duration::from_secs(10);
 
 pub(super) struct Failure {
     pub kind: FailureKind,
-    /// The runner's explanation, which is not masked.
+    /// The test runner's message about this failing test. Secrets in it are not masked yet.
     pub message: String,
 }
 
@@ -21,7 +22,8 @@ pub(super) struct Failure {
 pub(super) enum FailureKind {
     /// The test was seen to fail on the start's files, and has not passed since.
     Excused,
-    /// The test fails on the start's files too, but the agent's changes may be the cause there.
+    /// The test also fails on the snapshot from before the work, but that run may still use code
+    /// that the agent changed, so the failure may be new.
     NotCompared,
     /// The test passed on a second try.
     Flaky,
@@ -36,8 +38,8 @@ impl Examination<'_> {
         self.failures.iter().filter(move |(_, failure)| failure.kind == kind)
     }
 
-    /// Classifies the failures in `report` that are not classified yet. The report is about a run
-    /// of this `selection`.
+    /// Classifies each failing test in `report` as old, flaky, new or not comparable, unless it is
+    /// classified already. The report is about a run of the tests in `selection`.
     pub(super) fn compare_failures(
         &mut self,
         report: &TestReport,
@@ -76,8 +78,9 @@ impl Examination<'_> {
         Ok(())
     }
 
-    /// Classifies those of the `cases` that fail on the start's files too, and returns the others.
-    /// They are run there by name, unless a wider `selection` is given.
+    /// Classifies the failing test `cases` that also fail on the files from before the work, and
+    /// returns the others. The tests are run on those files by name, unless a wider `selection` is
+    /// given.
     fn excuse<'c>(
         &mut self,
         cases: Vec<&'c TestCase>,

@@ -13,7 +13,8 @@ use super::failures::FailureKind;
 use super::unnamed::SuiteState;
 use crate::round::test_step::Pending;
 
-/// The most tests that are named in each list of a result.
+/// The maximum number of test names in each list of a test command's result, such as the list of
+/// newly failing tests.
 const MAX_NAMES: usize = 50;
 const MAX_NAME_BYTES: usize = 300;
 /// The most failing tests whose messages are kept.
@@ -21,8 +22,8 @@ const MAX_MESSAGES: usize = 6;
 const MAX_OUTPUT_BYTES: usize = 6000;
 
 impl Examination<'_> {
-    /// Returns the result, given the latest report on the whole `suite`. If the suite `may_go_on`,
-    /// it is still running, and a later report can follow.
+    /// Returns the test command's result, given the latest report on the whole `suite`. If
+    /// `may_go_on` is true, the suite is still running, and a later report can follow.
     pub(super) fn result(&self, suite: &TestReport, may_go_on: bool) -> Pending<TestRun> {
         let test = self.record(suite);
         if self.is_broken() {
@@ -69,7 +70,8 @@ impl Examination<'_> {
         })
     }
 
-    /// Returns the names, the counts and the output, in a record that has no result yet.
+    /// Returns a record of the test command's run with the failing tests' names, the test counts
+    /// and the output. Its overall result is not decided yet.
     fn record(&self, suite: &TestReport) -> TestRun {
         let mut statuses = BTreeMap::new();
         let cases = self.reports().flat_map(|report| &report.tests.cases);
@@ -137,8 +139,8 @@ impl Examination<'_> {
         }
     }
 
-    /// Returns the runner's messages for the first of these failing `tests`, or the command's
-    /// `output` if it gave none.
+    /// Returns the test runner's messages for the first few of these failing `tests`, or the test
+    /// command's `output` if the runner gave no messages.
     fn messages(&self, tests: &[&TestId], output: &Masked) -> Masked {
         let with_message = tests.iter().filter_map(|test| {
             let message = self.failures.get(test)?.message.trim();

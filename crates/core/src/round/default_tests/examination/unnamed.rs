@@ -12,11 +12,12 @@ use super::Examination;
 use super::failures::FailureKind;
 use crate::round::test_step::{Pending, TestedFiles, looks};
 
-/// What a run of the whole command shows, apart from the tests that failed by name.
+/// The state of a test suite as a run of the whole test command shows it, apart from the individual
+/// tests that were reported as failing.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum SuiteState {
     Sound,
-    /// The command failed, and passed on a second try.
+    /// The test command failed, and passed on a second try.
     Flaky,
     Broken(Option<Breakage>),
     NoTests,
@@ -88,8 +89,9 @@ impl Examination<'_> {
         Ok(passed.any(|case| files.iter().any(|file| file.group == case.id.group)))
     }
 
-    /// Returns whether only excused tests fail, and yet the command fails with another exit code
-    /// than on the start's files. Some step that names no test has then failed as well.
+    /// Returns whether the only failing tests also failed before the work, and yet the test command
+    /// fails with a different exit code than it did then. Some step of the command that names no
+    /// test has then failed as well.
     fn fails_in_new_way(&self, suite: &TestReport) -> Pending<bool> {
         let code = suite.run.ending.code();
         let is_new =
@@ -180,8 +182,8 @@ impl Examination<'_> {
         })
     }
 
-    /// Runs the command on the start's files, but only until a test has passed. Returns `None` if
-    /// those files are unknown, or are the current ones.
+    /// Runs the test command on the files from before the work, but only until a test has passed.
+    /// Returns `None` if those files are unknown, or are the current ones.
     fn start(&self) -> Pending<Option<Rc<TestReport>>> {
         let mut latest = None;
         for time in looks(self.work.time_limit).filter(|_| self.has_other_start()) {
