@@ -45,7 +45,7 @@ impl Session {
         }
     }
 
-    /// Returns what has happened since the last call.
+    /// Returns what the fake host has shown and done since this method was last called.
     pub fn take_reaction(&mut self) -> Reaction {
         Reaction {
             logs: mem::take(&mut self.plugin.logs),
@@ -98,7 +98,8 @@ impl Session {
         }
     }
 
-    /// Runs one tool call between its hooks. `is_approved` is the person's answer to the guard.
+    /// Runs one tool call between its hooks. `is_approved` is the person's answer if judgectl's
+    /// guard asks for permission.
     pub fn call_tool(&mut self, name: &str, input: Value, is_approved: bool) -> ToolResult {
         assert!(self.is_in_turn, "the agent cannot call a tool outside a turn");
         self.plugin.charge_for_reply();
@@ -141,7 +142,8 @@ impl Session {
         Some(format!("PreToolUse:{tool} hook error: {reason}"))
     }
 
-    /// Shows the guard's dialog, and returns the refusal unless the call may then run.
+    /// Shows the dialog in which judgectl's guard asks the person to allow a tool call. Returns the
+    /// refusal message, or `None` if the call may then run.
     fn ask_person(&mut self, question: &Value, call: &Value, is_approved: bool) -> Option<String> {
         let input = json!({"questions": [{"header": "judgectl", "question": question["text"]}]});
         let dialog = json!({"tool_name": "AskUserQuestion", "tool_input": input});
@@ -175,7 +177,8 @@ impl Session {
         }
     }
 
-    /// Ends a turn that the agent finished. A job's notice goes before a continuation.
+    /// Ends a turn that the agent finished. If a background job has ended, the next turn starts
+    /// with the notice of that, in place of judgectl's prompt to continue.
     pub fn end_turn(&mut self) {
         self.await_stop_hook();
         let is_notice_waiting = self.tools.reap_jobs();
@@ -201,7 +204,8 @@ impl Session {
         }
     }
 
-    /// Tells judgectl that the turn has ended, and returns the continuation if work remains.
+    /// Tells judgectl that the turn has ended, and returns judgectl's prompt to continue if work
+    /// remains.
     fn complete_turn(
         &mut self,
         reason: &str,
@@ -265,7 +269,8 @@ fn parse_command(line: &str) -> Option<(&str, &str)> {
     name.starts_with("judge").then_some((name, args.trim()))
 }
 
-/// Returns the guard's question, if its refusal carries one.
+/// Returns the permission question for the person, if judgectl's guard put one in its message
+/// refusing a tool call.
 fn parse_question(refusal: &str) -> Option<Value> {
     serde_json::from_str(refusal.split_once("hook error: judgectl asks ")?.1).ok()
 }
