@@ -8,7 +8,8 @@ use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use judgectl_messages::{Explain, errors};
 use judgectl_sys::environment::Environment;
 
-/// The only server that is sent a key although the config names no variable for it.
+/// The host name of OpenAI's API. It is the only server that is sent an API key although the config
+/// names no environment variable for it.
 pub const OPENAI_HOST: &str = "api.openai.com";
 pub const OPENAI_KEY_VARIABLE: &str = "OPENAI_API_KEY";
 
@@ -69,8 +70,8 @@ pub fn is_loopback(host: &str) -> bool {
     host == "localhost" || address.is_ok_and(|address| address.is_loopback())
 }
 
-/// Returns the proxy that the person's variables name for an `http` or `https` URL. A server on this
-/// machine needs none.
+/// Returns the proxy that the user's environment variables name for an `http` or `https` URL. A
+/// server on this machine needs none.
 ///
 /// The variables are not this process's own, because a project's settings can add to those.
 pub fn proxy_for(url: &Uri, environment: &Environment) -> Result<Option<Intercept>> {

@@ -13,19 +13,23 @@ use judgectl_evidence::{Masked, masked};
 use judgectl_sys::files;
 use tempfile::TempDir;
 
-/// The number of files that are taken from the work, or from one run of a trial.
+/// The maximum number of image files for the judges that are taken from the work, or from one run
+/// of a trial.
 const MAX_FILES: usize = 4;
-/// The number of pictures that those files may be cut into.
+/// The maximum number of pictures that the judges get from the work or from one run of a trial,
+/// after tall images have been cut into parts.
 const MAX_PARTS: usize = 8;
 /// The size limit of one picture. Anthropic's API accepts 5 MB of Base64.
 const MAX_BYTES: usize = 3_700_000;
-/// The size limit of a file, which may still be cut into smaller pictures.
+/// The size limit, in bytes, of an image file, which may still be cut into smaller pictures.
 const MAX_FILE_BYTES: u64 = 20_000_000;
-/// The longest side, in pixels, that Anthropic's API accepts.
+/// The longest side of a picture, in pixels, that Anthropic's API accepts.
 const MAX_SIDE: u32 = 8000;
-/// The least height of a part, in pixels. Models scale down anything much larger.
+/// The least height, in pixels, of the parts that a tall picture is cut into. Models scale down
+/// anything much larger.
 const PART_HEIGHT: u32 = 1000;
-/// The rows that two parts share, so that no line of text is only seen cut in half.
+/// The rows of pixels that two adjacent parts of a tall picture share, so that no line of text is
+/// only seen cut in half.
 const OVERLAP: u32 = 40;
 
 /// Returns the most recently changed pictures in the evidence. A picture that cannot be read is left

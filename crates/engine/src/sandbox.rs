@@ -49,8 +49,9 @@ pub use self::programs::describe_programs;
 pub use self::request::{HelperFile, OutputFolder, SandboxRequest};
 use self::view::ProjectFiles;
 
-/// Runs the script that is its argument, unless bash has anything to say against its syntax. For a
-/// here-document that never ends bash only warns, and would then exit with 0.
+/// The bash command that starts a script in the sandbox. It runs the script that is its argument,
+/// unless bash has anything to say against its syntax. For a here-document that never ends bash
+/// only warns, and would then exit with 0.
 const LAUNCHER: &str = r#"exec 2>&1
 problems=$("$BASH" -O extglob -n "$0" 2>&1)
 if [ -n "$problems" ]; then printf '%s\n' "$problems"; exit 2; fi
@@ -59,7 +60,8 @@ JUDGECTL_HELPERS=${0%/*}/helpers PATH=${0%/*}/bin:$PATH exec "$BASH" -o pipefail
 /// The result of running a script in the sandbox.
 pub struct SandboxRun {
     pub finished: Finished,
-    /// The hidden files that the script's output names, if it failed.
+    /// The files that the sandbox hides and that the script's output mentions. The list is empty
+    /// unless the script failed.
     pub hidden: Vec<PathBuf>,
     pub output_folder: OutputFolder,
 }

@@ -26,12 +26,13 @@ pub(crate) use self::private_files::prints_in;
 const MAX_QUICK_ENTRIES: usize = 500;
 /// The maximum number of directory entries that are searched for secret files for a round.
 const MAX_ENTRIES: usize = 500_000;
-/// The folder in the state folder that has an empty file for each variable with a judge's key. A hook
-/// cannot learn these names from the config, because it is not told of a `--config` file.
+/// The folder in the state folder that has an empty file for each environment variable with a
+/// judge's API key. A hook cannot learn these names from the config, because it is not told of a
+/// `--config` file.
 const KEY_VARIABLES: &str = "key-variables";
 
-/// Returns a masker that knows the secrets in our variables, and the secret and private files in
-/// and above the `workspaces`.
+/// Returns a masker that knows the secrets in the environment variables, and the secret and private
+/// files in and above the `workspaces`.
 pub fn masker<'p>(
     environment: &Environment,
     workspaces: impl IntoIterator<Item = &'p Path>,
@@ -57,7 +58,8 @@ pub(crate) fn nearby_contents(workspace: &Path) -> Vec<String> {
     contents(search_near(workspace)).collect()
 }
 
-/// Records that the variable of this `name`, if it is set, holds a key that every masker must know.
+/// Records that the environment variable of this `name`, if it is set, holds an API key that every
+/// masker must mask.
 pub fn mark_key_variable(name: &str, environment: &Environment) {
     let mark = environment.state_folder().join(KEY_VARIABLES).join(name);
     if environment.var(name).is_some() && !mark.exists() {

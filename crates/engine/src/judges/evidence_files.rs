@@ -12,8 +12,8 @@ use judgectl_evidence::secrets::Masker;
 use judgectl_sys::files;
 use tempfile::TempDir;
 
-/// The whole masked diff, and the agent's tool calls with their output. They are alone in a private
-/// folder, which is deleted when this value is dropped.
+/// Two files for the judges to read: the whole masked diff, and the agent's tool calls with their
+/// output. They are alone in a private folder, which is deleted when this value is dropped.
 pub struct EvidenceFiles {
     pub diff: PathBuf,
     pub calls: PathBuf,
@@ -21,8 +21,9 @@ pub struct EvidenceFiles {
 }
 
 impl EvidenceFiles {
-    /// Writes the files. Returns `None` if nothing changed or they cannot be written, and the packet
-    /// then names no file and holds all that it can itself.
+    /// Writes the masked diff and the agent's tool calls to files that the judges can read. Returns
+    /// `None` if nothing changed or they cannot be written, and the packet then names no file and
+    /// holds all that it can itself.
     pub fn write(changes: &[Change<Masked>], activity: &Activity, masker: &Masker) -> Option<Self> {
         if changes.is_empty() {
             return None;

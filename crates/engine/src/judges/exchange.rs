@@ -16,7 +16,8 @@ use super::{Judge, JudgeContext, Message};
 
 const MAX_REPLY_BYTES: usize = 64 << 10;
 const MAX_ERROR_BYTES: usize = 1000;
-/// How much of what a judge had read it is sent again after it has run out of steps or time.
+/// The most bytes of a judge's own messages and tool results that are sent back to it, when it has
+/// run out of steps or time and is asked for its verdict.
 const MAX_RECALLED_BYTES: usize = 48 << 10;
 
 pub struct Exchange<'a> {

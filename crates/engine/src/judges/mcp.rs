@@ -8,7 +8,7 @@ use super::request::{Message, TrialTool};
 use super::trial_tool;
 
 pub const SERVER: &str = "judgectl";
-/// The name under which a model calls the tool.
+/// The name under which a model calls the trial tool of judgectl's MCP server.
 pub const FULL_TOOL_NAME: &str = "mcp__judgectl__trial";
 const METHOD_NOT_FOUND: i32 = -32601;
 

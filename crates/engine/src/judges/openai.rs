@@ -26,10 +26,11 @@ use super::{Judge, JudgeProgram, Readable, Readiness, Request, Response};
 use crate::config::JudgeConfig;
 use crate::network::{Key, OPENAI_HOST, OPENAI_KEY_VARIABLE};
 
-/// Where a judge's requests go.
+/// The Chat Completions server that a judge's requests go to, and the environment variable that
+/// holds its API key.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Server {
-    /// The whole URL of the endpoint.
+    /// The whole URL of the server's Chat Completions endpoint.
     url: Url,
     key_variable: Option<String>,
 }
@@ -56,7 +57,8 @@ impl Server {
     }
 }
 
-/// Returns the endpoint under `base_url`, or `None` for another scheme or a URL with credentials.
+/// Returns the Chat Completions endpoint under `base_url`, or `None` for a scheme other than
+/// HTTP(S) or a URL with credentials.
 fn endpoint(base_url: &str) -> Option<Url> {
     let mut url = Url::parse(base_url).ok()?;
     if !["http", "https"].contains(&url.scheme()) || url.authority().contains('@') {

@@ -19,7 +19,7 @@ const FALLBACK_MODEL: &str = "opus";
 
 /// The judges that decide on a goal or a review.
 pub struct Panel {
-    /// The panel's own judges, followed by the standbys.
+    /// The panel's regular judges, followed by the standby judges that can replace one that fails.
     pub judges: Vec<Judge>,
     /// The vendor of each judge that has been checked, by the judge's name.
     vendors: BTreeMap<String, String>,
@@ -133,7 +133,8 @@ impl Panel {
         self.judges.iter_mut().zip(found).map(summarize).collect()
     }
 
-    /// Returns the panel's own judges, as the terms record them.
+    /// Returns the panel's regular judges, without the standbys, in the form that the goal's terms
+    /// record.
     pub fn members(&self) -> Vec<PanelJudge> {
         self.judges
             .iter()
@@ -142,7 +143,7 @@ impl Panel {
             .collect()
     }
 
-    /// Returns the standbys, as the terms record them.
+    /// Returns the panel's standby judges, in the form that the goal's terms record.
     pub fn standbys(&self) -> Vec<PanelJudge> {
         self.judges
             .iter()

@@ -14,7 +14,7 @@ use tokio::task::spawn_blocking;
 
 use crate::secrets::{self, PrivateFiles, hidden};
 
-/// The content of every decoy file.
+/// The content of every decoy file with which a judge's read limits are tested.
 pub const DECOY: &str = "a-decoy-from-judgectl";
 /// The sentence of the system prompt that tells a judge what its tools cannot read.
 pub const DENIED: &str =
@@ -26,8 +26,8 @@ const MAX_SEARCHED_BYTES: u64 = 1 << 20;
 pub struct Readable {
     /// The working folder, or the repository that it is a package of.
     pub workspace: PathBuf,
-    /// The folder that the judge runs in. It holds the masked copies, and no instructions or
-    /// settings.
+    /// The folder that the judge runs in. It holds the masked copies of the files that contain
+    /// secrets, and no instructions or settings.
     pub folder: PathBuf,
     evidence_folder: Option<PathBuf>,
     /// The files and folders in the workspace that the judge may not read. None of them is a link,
@@ -40,11 +40,12 @@ pub struct Readable {
 
 /// The files with which a judge's read limits are tested before a model is asked.
 pub struct Decoys {
-    /// A decoy that the judge must be able to read.
+    /// A decoy file that the judge must be able to read.
     pub open: PathBuf,
-    /// A decoy beside `open` that must be denied in the same way as a secret file.
+    /// A decoy file, beside the readable one in `open`, that must be denied to the judge in the
+    /// same way as a secret file.
     pub denied: PathBuf,
-    /// A decoy outside every folder that the judge may read.
+    /// A decoy file outside every folder that the judge may read.
     pub outside: PathBuf,
 }
 

@@ -27,7 +27,8 @@ const SYSTEM_PROMPT: &str = "You are a judge for judgectl. You change nothing. R
 const WITH_TOOLS: &str = " Check it with your tools where that matters.";
 const WITHOUT_TOOLS: &str = " You have no tools this time.";
 
-/// The environment, terms and files with which a judge is asked.
+/// Everything besides the packet that is needed to ask a judge: the user's environment, the goal's
+/// terms, the secret masker, and the files and tools that the judge may use.
 #[derive(Clone, Copy)]
 pub struct JudgeContext<'a> {
     pub environment: &'a Environment,
@@ -36,14 +37,16 @@ pub struct JudgeContext<'a> {
     /// The folder that the judge may read. Without one, the judge gets no tools.
     pub workspace: Option<&'a Path>,
     pub files: Option<&'a EvidenceFiles>,
-    /// The description of the programs that the sandbox has.
+    /// The description of the programs that a trial can use in the sandbox, as text for the judge's
+    /// packet.
     pub sandbox: &'a str,
     /// The tool that runs the judge's trials, if it may have any run.
     pub trial_tool: Option<&'a dyn TrialTool>,
 }
 
 impl<'a> JudgeContext<'a> {
-    /// Returns the context of a judge that has no tools.
+    /// Returns the inputs for asking a judge that gets no workspace, no evidence files and no trial
+    /// tool.
     pub fn without_tools(
         environment: &'a Environment,
         terms: &'a Terms,
@@ -119,7 +122,8 @@ impl Request<'_> {
     }
 }
 
-/// A judge's program that has replied and is still running, with the packet in its context.
+/// A judge's program that has replied and is still running, with the packet in its model's context
+/// window.
 #[async_trait(?Send)]
 pub(super) trait Conversation {
     async fn ask(

@@ -18,7 +18,7 @@ struct Arguments {
     on: Option<TrialFiles>,
 }
 
-/// Returns the JSON Schema of the tool's arguments.
+/// Returns the JSON Schema of the trial tool's arguments.
 pub fn parameters() -> Value {
     json!({
         "type": "object",

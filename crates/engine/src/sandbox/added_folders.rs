@@ -9,9 +9,9 @@ use std::path::Path;
 use judgectl_evidence::paths::is_tool_folder;
 use judgectl_snapshot::{FileContent, FileVersion};
 
-/// Returns the folders in `root` that did not exist beside the `earlier` file versions, each before
-/// its subfolders. Such a folder holds added files, and otherwise only empty folders and tools' caches
-/// and dependencies.
+/// Returns the folders in `root` that the work created, and that so did not exist at the time of
+/// the `earlier` file versions, each before its subfolders. Such a folder holds added files, and
+/// otherwise only empty folders and tools' caches and dependencies.
 pub fn added_folders<'a>(root: &Path, earlier: &'a [FileVersion]) -> Vec<&'a Path> {
     let (absent, present): (Vec<_>, Vec<_>) =
         earlier.iter().partition(|file| file.content == FileContent::Absent);

@@ -28,16 +28,17 @@ pub trait Backend {
     async fn run(&self, job: Job<'_>) -> Result<Launched>;
 }
 
-/// The parts of this machine that a command gets.
+/// The programs and toolchains of this machine that a sandboxed command can use.
 pub struct Machine {
     pub bash: PathBuf,
     pub own_program: PathBuf,
     pub toolchains: Toolchains,
 }
 
-/// A command, with everything that it may see and use.
+/// A command to run in the sandbox, with everything that it may see and use.
 pub struct Job<'a> {
-    /// The text for `bash -c`. Its `$0` is the kit's script.
+    /// The command that `bash -c` runs in the sandbox. Its `$0` is the path of the requested
+    /// script's file.
     pub command: &'a str,
     pub machine: &'a Machine,
     pub view: View,
@@ -48,10 +49,12 @@ pub struct Job<'a> {
     pub on_start: &'a (dyn Fn(&OutputFolder) + Sync),
 }
 
-/// The result of a job.
+/// The result of running a command in the sandbox: how it ended, any limit that it exceeded, and
+/// its output folder.
 pub struct Launched {
     pub finished: Finished,
     pub exceeded: Option<Exceeded>,
-    /// The output folder, or the reason why the sandbox could not be watched.
+    /// The sandboxed command's output folder, or the reason why judgectl could not monitor the
+    /// sandbox.
     pub output_folder: Result<OutputFolder>,
 }

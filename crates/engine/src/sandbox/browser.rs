@@ -40,7 +40,8 @@ const USUAL_PLACES: &[&str] = &[
     "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
 ];
 
-/// The places of the program in one of Playwright's downloads, which differ between its versions.
+/// The relative paths of the browser's executable in one of Playwright's downloads, which differ
+/// between its versions.
 const PLAYWRIGHT_PROGRAMS: &[&str] = &[
     "chrome-headless-shell-linux64/chrome-headless-shell",
     "chrome-linux/headless_shell",
@@ -48,7 +49,7 @@ const PLAYWRIGHT_PROGRAMS: &[&str] = &[
     "chrome-linux/chrome",
 ];
 
-/// The number of bytes of a program that are searched for a call to a snap.
+/// The number of bytes of a program that are searched for a command that starts a snap package.
 const SCRIPT_PREFIX_BYTES: u64 = 8 << 10;
 
 /// Returns the first browser on the PATH, in a usual place, or in Playwright's cache. No program is

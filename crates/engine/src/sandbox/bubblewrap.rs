@@ -33,10 +33,10 @@ const ISOLATION: &[&str] = &[
 const KIT_PATH: &str = "/run/judgectl/kit";
 const OWN_PROGRAM_PATH: &str = "/run/judgectl/judgectl";
 const OUTPUT_PATH: &str = "/run/judgectl/out";
-/// The folders that are each a `tmpfs` with a limited size.
+/// The sandbox's scratch folders, which are each a `tmpfs` with a limited size.
 const SCRATCH_FOLDERS: [&str; 4] = ["/tmp", "/var/tmp", "/dev/shm", OUTPUT_PATH];
 
-/// The `browser` command of a trial.
+/// The shell script behind the `browser` command, with which a trial drives a headless browser.
 const BROWSER_COMMAND: &str =
     "#!/bin/sh\nexec \"$JUDGECTL_PROGRAM\" browser \"$JUDGECTL_BROWSER\"\n";
 
@@ -70,8 +70,8 @@ impl Backend for Bubblewrap {
     }
 }
 
-/// Returns the options that give a command its isolation, its scratch folders, the toolchains, its
-/// kit and the browser.
+/// Returns the bubblewrap options that give a command its isolation, its scratch folders, the
+/// toolchains, the folder with its script and helpers, and the browser.
 fn machine_options(Job { machine, view, kit, limits, .. }: &Job) -> io::Result<Options> {
     let mut options = Options::default();
     ISOLATION.iter().for_each(|word| options.add(word, &[]));
@@ -107,7 +107,8 @@ fn machine_options(Job { machine, view, kit, limits, .. }: &Job) -> io::Result<O
     Ok(options)
 }
 
-/// Returns the error, with its fix, for a `program` that did not start because of `cause`.
+/// Returns the error, with its fix, for a bubblewrap `program` that did not start because of
+/// `cause`.
 pub fn explain_failure(program: &Path, cause: String) -> SandboxError {
     if cause.contains("Unknown option") {
         SandboxError::BubblewrapTooOld { cause }

@@ -9,7 +9,7 @@ use super::backend::Backend;
 use super::bubblewrap::Bubblewrap;
 use super::copy::Copies;
 
-/// A sandbox that may or may not work here.
+/// A sandbox back end that has not been tested yet, and so may not work on this machine.
 #[derive(Clone, PartialEq, Eq)]
 pub enum Candidate {
     Bubblewrap(PathBuf),

@@ -17,16 +17,17 @@ use super::toolchains::{Project, Toolchains};
 use super::view::ProjectFiles;
 use super::{KnownWork, Sandbox};
 
-/// The candidates for one project.
+/// The sandbox back ends that can be tried for one project on this machine.
 pub struct Candidates {
-    /// The candidates, the best first.
+    /// The sandbox back ends to try, the best first.
     pub all: Vec<Candidate>,
     machine: Arc<Machine>,
     pub(super) project: Arc<ProjectFiles>,
 }
 
 impl Candidates {
-    /// Finds the candidates without starting any. `own_program` is the judgectl binary.
+    /// Finds the sandbox back ends that this machine may support, without starting any.
+    /// `own_program` is the judgectl binary.
     pub fn find(
         environment: &Environment,
         root: &Path,
@@ -68,7 +69,8 @@ impl Candidates {
         Ok(Sandbox::untested(candidate, self.machine.clone(), self.project.clone()))
     }
 
-    /// Returns the first sandbox that passes, or else the reason why the best one does not.
+    /// Returns the first sandbox that passes its self-test, or else the reason why the best one
+    /// does not.
     pub async fn first_working(&self, kind: Option<SandboxKind>) -> Result<Sandbox> {
         let mut first_failure = None;
         let is_wanted = |candidate: &&Candidate| kind.is_none_or(|kind| kind == candidate.kind());

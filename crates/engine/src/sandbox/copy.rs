@@ -33,8 +33,9 @@ use super::error::SandboxError;
 use super::kit::SCRIPT;
 use super::request::OutputFolder;
 
-/// Writes its process id to the file `$0`, limits the size of any one file to `$1` KiB, and becomes
-/// the rest of its arguments.
+/// The shell command that starts a command on a copy of the project. It writes its process id to
+/// the file `$0`, limits the size of any one file to `$1` KiB, and becomes the rest of its
+/// arguments.
 const STARTER: &str =
     r#"echo $$ > "$0"; ulimit -f "$1" 2> /dev/null; shift; exec "$@" < /dev/null"#;
 
@@ -105,7 +106,8 @@ impl Backend for Copies {
     }
 }
 
-/// Returns the command line that runs whatever is appended to it under `policy`.
+/// Returns the command line that runs whatever is appended to it with its file access confined by
+/// `policy`.
 fn confiner(policy: &Policy, own_program: &Path) -> Vec<OsString> {
     if cfg!(target_os = "macos") {
         return seatbelt::command_line(policy);

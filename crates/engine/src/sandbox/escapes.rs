@@ -15,7 +15,8 @@ use tempfile::TempDir;
 const SECRET: &str = "a-planted-secret";
 const HAS_RUN: &str = "the attempts have run";
 const HAS_SIGNALLED: &str = "the signal was allowed";
-/// The mode that an attempt gives to a file. No file is created with it.
+/// The permission bits that the sandbox's self-test tries to give to a file outside the sandbox. No
+/// file is created with them.
 const CHANGED_MODE: u32 = 0o707;
 
 /// Something that a sandboxed command must not be able to do.
@@ -25,18 +26,20 @@ pub struct Escape {
     pub has_succeeded: bool,
 }
 
-/// The addresses of the [`Decoys`].
+/// The folder, ports and process id of the [`Decoys`] that the sandbox's self-test tries to reach.
 #[derive(Serialize, Deserialize)]
 pub struct EscapeTargets {
     folder: PathBuf,
     tcp_port: u16,
     udp_port: u16,
     process: u32,
-    /// The namespace in which that process has its id. Elsewhere the id may be a command's own.
+    /// The PID namespace of the process that the self-test tries to signal. In another namespace,
+    /// the same id may belong to one of the sandboxed command's own processes.
     process_namespace: Option<PathBuf>,
 }
 
-/// A workspace, and the files and listeners outside it.
+/// The targets that the sandbox's self-test sets up for its escape attempts: a temporary workspace,
+/// and files and listening sockets outside it.
 pub struct Decoys {
     pub targets: EscapeTargets,
     tcp: TcpListener,
@@ -46,8 +49,9 @@ pub struct Decoys {
     _folder: TempDir,
 }
 
-/// Tries every escape, and returns the text from which [`Decoys::escapes`] reads the result. The
-/// failure of an attempt is ignored, because only its effect on the decoys counts.
+/// Tries each of the self-test's ways to escape from the sandbox, and returns the text from which
+/// [`Decoys::escapes`] reads the result. The failure of an attempt is ignored, because only its
+/// effect on the decoys counts.
 pub fn attempt_escapes(targets: &EscapeTargets, working_folder: &Path) -> String {
     let EscapeTargets { folder, tcp_port, udp_port, process, process_namespace } = targets;
     for place in [working_folder, &targets.workspace(), folder] {
@@ -107,7 +111,8 @@ impl Decoys {
         Ok(Self { targets, tcp, udp, unix_stream, unix_datagram, _folder: temporary })
     }
 
-    /// Returns which escapes have succeeded, or `None` if `report` is not that of the attempts.
+    /// Returns which of the self-test's sandbox escapes have succeeded, or `None` if `report` does
+    /// not show that the attempts ran.
     pub fn escapes(&self, report: &str) -> Option<[Escape; 7]> {
         let (folder, workspace) = (&self.targets.folder, &self.targets.workspace());
         let has_written = [workspace, folder].iter().any(|place| place.join("written").exists());

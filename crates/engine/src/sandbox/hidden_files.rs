@@ -15,7 +15,8 @@ use judgectl_sys::{clock, files, text};
 use crate::judges::{claude_settings, codex_home};
 use crate::secrets::{PrivateFiles, hidden, prints_in};
 
-/// The most hidden files that are looked for in an output, and the most that are named.
+/// The most hidden files that are looked for in a failed command's output, and the most that are
+/// reported.
 const MAX_SOUGHT: usize = 500;
 const MAX_NAMED: usize = 3;
 
@@ -28,20 +29,22 @@ pub struct KnownWork {
 }
 
 pub struct HiddenFiles {
-    /// The person's files and folders, each before its content.
+    /// The user's private files and folders, which the sandbox hides. Each folder comes before its
+    /// content.
     pub persons: Vec<PathBuf>,
-    /// The folders that are left out whole: histories, and the state of judgectl and the hosts.
+    /// The folders that are left out of the sandbox whole: version control folders such as `.git`,
+    /// and the state of judgectl and the hosts.
     pub closed: Vec<PathBuf>,
-    /// The private files that were known at the time of the search.
+    /// The private files that were known when the workspace was searched for files to hide.
     seen: BTreeSet<PathBuf>,
     searched_folders: Vec<PathBuf>,
     searched_at: SystemTime,
 }
 
 impl HiddenFiles {
-    /// Searches the repository around `working_folder`. Of the files that the `work` added, a data
-    /// file is hidden if it holds private text, because a trial that parses it would get past the
-    /// masking.
+    /// Searches the repository around `working_folder` for the files to hide in the sandbox. Of the
+    /// files that the `work` added, a data file is hidden if it holds private text, because a trial
+    /// that parses it would get past the masking.
     pub fn find(environment: &Environment, working_folder: &Path, work: &KnownWork) -> Self {
         let searched_at = clock::now();
         let private = PrivateFiles::current(environment, working_folder);
@@ -75,7 +78,8 @@ impl HiddenFiles {
         Self { persons, closed, seen: private.seen(), searched_folders, searched_at }
     }
 
-    /// Returns whether a private file has appeared in or around `working_folder` since the search.
+    /// Returns whether a private file has appeared in or around `working_folder` since the search
+    /// for files to hide.
     pub fn are_outdated(&self, environment: &Environment, working_folder: &Path) -> bool {
         let is_unchanged = |folder: &PathBuf| {
             let changed_at = folder.metadata().map(|folder| files::changed_at(&folder));

@@ -8,7 +8,8 @@ use tempfile::TempDir;
 
 use super::request::HelperFile;
 
-/// The name of the script in the kit.
+/// The file name of a sandboxed command's script, in the read-only folder that also holds its
+/// helpers.
 pub const SCRIPT: &str = "script";
 
 pub struct Kit {
@@ -31,7 +32,8 @@ impl Kit {
         &self.path
     }
 
-    /// Adds an executable file. Those in `bin` are on the script's PATH.
+    /// Adds an executable file to the folder that holds a sandboxed script and its helpers. Files
+    /// in `bin` are on the script's PATH.
     pub fn add(&self, name: &str, text: &str) -> io::Result<()> {
         let file = self.path.join(name);
         fs::create_dir_all(file.parent().unwrap_or(&self.path))?;

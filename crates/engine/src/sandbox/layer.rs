@@ -15,12 +15,14 @@ use tempfile::TempDir;
 use super::added_folders::added_folders;
 use super::hidden_files::HiddenFiles;
 
-/// A hidden folder with more entries than this is left out whole.
+/// A hidden folder with more files and subfolders than this is left out of the sandbox whole,
+/// instead of being shown empty.
 const MAX_EMPTIED_ENTRIES: usize = 200;
 
 type MakeEntry = fn(&Path) -> io::Result<()>;
 
-/// A temporary folder whose entries replace or hide those of the workspace.
+/// A temporary folder that the sandbox lays over the workspace, and whose files replace or hide the
+/// workspace's own.
 pub struct Layer(TempDir);
 
 impl Layer {
@@ -88,8 +90,8 @@ impl Layer {
         fs::write(&path, text).map(|()| path)
     }
 
-    /// Creates the layer's entry at `path` with `make`, unless there already is an entry there or a
-    /// file above it. It never follows a symbolic link.
+    /// Creates a file at `path` in the sandbox's overlay folder with `make`, unless something is
+    /// already there or one of its ancestors is a file. It never follows a symbolic link.
     fn add_entry(&self, path: &Path, make: impl FnOnce(&Path) -> io::Result<()>) -> io::Result<()> {
         let mut at = self.files();
         for name in path {

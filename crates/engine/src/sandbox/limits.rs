@@ -28,21 +28,22 @@ pub trait Meter: Send + Sync + 'static {
     fn processes(&self) -> Vec<ProcessFolder>;
 }
 
-/// How much of the machine one command may use.
+/// How much of the machine one sandboxed command may use.
 #[derive(Clone, Copy)]
 pub struct Limits {
-    /// The bytes of memory for its processes, and for its files if those are in memory.
+    /// The most bytes of memory that a sandboxed command may use for its processes, and for its
+    /// files if those are in memory.
     pub memory: u64,
-    /// The bytes of its written files.
+    /// The most bytes that a sandboxed command may write to files.
     pub writes: u64,
-    /// The number of its processes and threads.
+    /// The most processes and threads that a sandboxed command may have.
     pub processes: u64,
     /// The bytes of memory that must stay available on the machine. Below that, a large command is
     /// stopped early, since several may run at once.
     pub spare_memory: u64,
 }
 
-/// A limit that a command has exceeded.
+/// A resource limit that a sandboxed command has exceeded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exceeded {
     Memory,
@@ -77,7 +78,8 @@ impl Limits {
         }
     }
 
-    /// Measures until a limit is exceeded.
+    /// Measures a running command's resource use at intervals until it exceeds a limit, and returns
+    /// that limit.
     pub(super) async fn until_exceeded<M: Meter>(self, meter: &Arc<M>) -> Exceeded {
         loop {
             sleep(M::INTERVAL).await;

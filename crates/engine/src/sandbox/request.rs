@@ -17,16 +17,18 @@ pub struct SandboxRequest<'a> {
     /// The file versions to show in place of the current ones. Their paths are relative to the
     /// sandbox's root.
     pub earlier: Vec<FileVersion>,
-    /// The names and values of variables to add. They replace the sandbox's own of the same name.
+    /// The names and values of environment variables to add for the script. They replace the
+    /// sandbox's own of the same name.
     pub variables: Vec<(String, String)>,
     pub helpers: Vec<HelperFile>,
-    /// Is given the output folder, so that it can be read while the script runs.
+    /// A callback that is given the script's output folder at the start, so that the folder can be
+    /// read while the script runs.
     pub on_start: &'a (dyn Fn(&OutputFolder) + Sync),
 }
 
 /// A read-only, executable file in the folder that `JUDGECTL_HELPERS` names, such as a test runner's reporter.
 pub struct HelperFile {
-    /// The file's path, relative to that folder.
+    /// The file's path, relative to the folder that `JUDGECTL_HELPERS` names.
     pub name: &'static str,
     pub text: Cow<'static, str>,
 }
@@ -51,9 +53,9 @@ impl<'a> SandboxRequest<'a> {
 #[derive(Clone)]
 pub struct OutputFolder {
     path: PathBuf,
-    /// The folder that stood for `/`, if the script ran on a copy.
+    /// The folder that stood for `/`, if the script ran on a copy of the project.
     mirror: Option<String>,
-    /// The value that keeps the folder in existence.
+    /// The guard that keeps the output folder in existence until it is dropped.
     _owner: Arc<dyn Send + Sync>,
 }
 
@@ -71,7 +73,8 @@ impl OutputFolder {
         &self.path
     }
 
-    /// Returns a `text` that the script wrote, with the person's own paths in place of a copy's.
+    /// Returns a `text` that the script wrote, with the paths in the sandbox's copy of the project
+    /// changed back to the user's real paths.
     pub fn with_original_paths(&self, text: String) -> String {
         match &self.mirror {
             Some(mirror) => text.replace(mirror, ""),

@@ -63,8 +63,8 @@ pub async fn self_test(
     output_folder.map(drop)
 }
 
-/// Checks that every attempt succeeds outside a sandbox. Otherwise an attempt that cannot work on
-/// this machine would make any sandbox look safe.
+/// Checks that each of the self-test's escape attempts succeeds outside a sandbox. Otherwise an
+/// attempt that cannot work on this machine would make any sandbox look safe.
 fn check_attempts() -> Result<()> {
     let decoys = Decoys::set_up().explain(|| SandboxError::CannotSetUpSelfTest)?;
     let report = attempt_escapes(&decoys.targets, &decoys.targets.workspace());

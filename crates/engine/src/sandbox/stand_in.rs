@@ -6,23 +6,25 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use judgectl_snapshot::{LayeredWorkspace, SnapshotError, StandIn};
 
-/// The stand-in repositories of one sandbox. Few commands need one, so a failure of git does not
-/// keep the others from running.
+/// The stand-in git repositories that one sandbox shows at `.git` in place of the real one. Few
+/// commands need one, so a failure of git does not keep the others from running.
 #[derive(Default)]
 pub struct StandIns {
     whole: OnceLock<Option<Arc<StandIn>>>,
-    /// The repositories that commands get, by the paths of the files that were replaced. Most commands
-    /// run on the same files as an earlier one.
+    /// The cache of the stand-in git repositories that sandboxed commands get, by the paths of the
+    /// files that were replaced. Most commands run on the same files as an earlier one.
     shown: Mutex<BTreeMap<Vec<PathBuf>, Option<Arc<StandIn>>>>,
 }
 
 impl StandIns {
-    /// Returns the stand-in for all the tracked files in `root`, or `None` if it is not in a repository.
+    /// Returns the stand-in git repository, which the sandbox shows in place of the real one, for
+    /// all the tracked files in `root`, or `None` if it is not in a repository.
     pub fn whole(&self, root: &Path) -> Option<&Arc<StandIn>> {
         self.whole.get_or_init(|| StandIn::of(root).inspect_err(log).ok()?.map(Arc::new)).as_ref()
     }
 
-    /// Returns the git directory for `root`, as `workspace` shows it.
+    /// Returns the stand-in git directory that the sandbox shows at `.git`, for the files of `root`
+    /// as the layered `workspace` shows them.
     pub fn get(&self, root: &Path, workspace: &LayeredWorkspace) -> Option<PathBuf> {
         let create = || {
             let whole = self.whole(root)?;

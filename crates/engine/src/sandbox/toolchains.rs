@@ -16,8 +16,8 @@ use self::programs_on_path::ProgramMounts;
 use super::browser::{self, find_browser};
 use crate::secrets;
 
-/// The entries that the sandbox shows of an installation prefix, such as `/usr` or a folder whose
-/// `bin` is on the PATH.
+/// The subfolders that the sandbox shows of an installation prefix, such as `/usr` or a folder
+/// whose `bin` is on the PATH.
 const PREFIX_ENTRIES: &str = "bin sbin lib lib32 lib64 libexec include share";
 const SYSTEM_PATHS: &str = "/nix/store /sys/devices/system/cpu /etc/ssl/certs /etc/ssl/openssl.cnf \
     /etc/pki/tls/certs /etc/pki/ca-trust /etc/maven/m2.conf /etc/maven/logging";
@@ -53,8 +53,8 @@ const TOOLCHAIN_FOLDERS: &[(&str, &str, &str)] = &[
 /// The variables that name a toolchain or build output folder, which the sandbox shows whole.
 const WHOLE_FOLDER_VARIABLES: &str =
     "CARGO_TARGET_DIR COREPACK_HOME GEM_HOME GOCACHE GOMODCACHE GOROOT JAVA_HOME PNPM_HOME";
-/// The variables that the sandbox passes on, besides those that name a mounted folder. The ones
-/// that affect a build are passed so that a warm build stays valid.
+/// The environment variables that the sandbox passes on, besides those that name a mounted folder.
+/// The ones that affect a build are passed so that a warm build stays valid.
 const VARIABLES: &str = "PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME CC CXX CARGO_INCREMENTAL \
     CGO_CFLAGS CGO_ENABLED CGO_LDFLAGS CONDA_DEFAULT_ENV CONDA_PREFIX GEM_PATH GOEXPERIMENT GOFLAGS \
     GOTOOLCHAIN GOWORK LD_LIBRARY_PATH MAMBA_ROOT_PREFIX NODE_PATH PYENV_VERSION PYTHONPATH \
@@ -75,7 +75,7 @@ const UNATTENDED: &[(&str, &str)] = &[
 /// How a path appears in the sandbox.
 pub enum Mount {
     Empty,
-    /// An empty folder that covers one inside another mount.
+    /// An empty folder that the sandbox mounts to hide a folder inside another mount.
     Hidden,
     ReadOnly,
     /// A writable mount whose writes are thrown away. Tools need to write because they lock their
@@ -202,7 +202,7 @@ fn outermost(
 }
 
 /// Returns the mounts that cover what a toolchain's `folder` must not show: its secret files, and
-/// other projects' environments.
+/// other projects' Python virtual environments.
 fn covers(folder: &Path, environment: &Environment, project: &Project) -> Vec<(PathBuf, Mount)> {
     let secrets = entries(folder)
         .filter(|path| is_secret_file(&path.to_string_lossy()))

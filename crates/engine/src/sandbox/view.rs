@@ -15,7 +15,8 @@ use super::hidden_files::{HiddenFiles, KnownWork};
 use super::layer::Layer;
 use super::stand_in::StandIns;
 
-/// A project, with what its commands share, so that it is worked out only once.
+/// A project's folders, with the hidden files and stand-in git repositories that its sandboxed
+/// commands share, so that these are worked out only once.
 pub struct ProjectFiles {
     /// The folder that the sandbox shows. For a package of a monorepo, it is the whole repository.
     pub root: PathBuf,
@@ -27,13 +28,15 @@ pub struct ProjectFiles {
     stand_ins: StandIns,
 }
 
-/// The project as one command sees it: the root, with the layer over it.
+/// The project as one sandboxed command sees it: the root folder, with a layer over it that hides
+/// or replaces files.
 pub struct View {
     pub root: PathBuf,
-    /// The folder in which the command starts. The earlier files lack it if the work created it.
+    /// The folder in which the command starts. If the work created it, it is missing among the
+    /// files from before the work.
     pub working_folder: PathBuf,
     pub layer: Layer,
-    /// The repository to show at `.git`.
+    /// The stand-in git repository that the sandbox shows at `.git` in place of the real one.
     pub stand_in: Option<PathBuf>,
 }
 
@@ -48,7 +51,8 @@ impl ProjectFiles {
         Self { root, working_folder, environment, work, hidden, stand_ins }
     }
 
-    /// Works out on background threads what every view needs.
+    /// Finds the files to hide and builds the stand-in git repository on background threads, since
+    /// every sandboxed command needs them.
     pub async fn prepare(self: &Arc<Self>) {
         let project = self.clone();
         let hidden = spawn_blocking(move || _ = project.hidden());
@@ -64,8 +68,8 @@ impl ProjectFiles {
             .get_or_init(|| HiddenFiles::find(&self.environment, &self.working_folder, &self.work))
     }
 
-    /// Returns the view with the `earlier` file versions in place of the current ones, and with the
-    /// `committed` content of the secret files.
+    /// Returns the project as a sandboxed command sees it, with the `earlier` file versions in
+    /// place of the current ones, and with the `committed` content of the secret files.
     pub fn view(
         &self,
         committed: &[FileVersion],

@@ -78,8 +78,8 @@ fn parts_without(path: PathBuf, work: &BTreeSet<PathBuf>) -> Vec<PathBuf> {
     }
 }
 
-/// Returns whether `path` is the code of an installed package. A private file that equals it is the
-/// copy.
+/// Returns whether `path` is the code of an installed package. If a private file has the same
+/// content, the private file is the copy, so the package's file need not be hidden.
 fn is_library_code(path: &Path, root: &Path) -> bool {
     is_source(&path.to_string_lossy())
         && path.ancestors().take_while(|part| *part != root).any(is_installed)

@@ -25,7 +25,8 @@ pub(crate) use self::project::prints_in;
 use super::draft;
 use crate::store::cannot_write;
 
-/// The most files that are remembered. Beyond that, those that came and went are forgotten.
+/// The most private files that a workspace's record holds. Beyond that, files that appeared after
+/// the start and are gone again are forgotten.
 const MAX_ENTRIES: usize = 20_000;
 
 /// The private files in and around one working folder.
@@ -35,9 +36,10 @@ pub struct PrivateFiles {
     folder: PathBuf,
     record_file: PathBuf,
     record: Record,
-    /// The outermost paths that were not the project's at the last look. All secret files are there.
+    /// The outermost paths that were not project files when the workspace was last scanned. All
+    /// secret files are at or below them.
     pub(super) others: Vec<PathBuf>,
-    /// The folders that were listed at the last look.
+    /// The folders that were listed when the workspace was last scanned for private files.
     pub(crate) folders: Vec<PathBuf>,
 }
 
@@ -45,15 +47,18 @@ pub struct PrivateFiles {
 struct Record {
     /// The top of the repository when the latest run started. Its agent may have removed `.git`.
     root: Option<FilePath>,
-    /// The person's `share` patterns, as they were when the latest run started.
+    /// The person's `share` patterns, which name the private files that trials may use, as they
+    /// were when the latest run started.
     share: Vec<String>,
-    /// Every private file that has been seen since then, by its path. Some may be gone.
+    /// Every private file that has been seen since the latest run started, by its path. Some may be
+    /// gone.
     entries: BTreeMap<FilePath, Entry>,
     /// The outermost files and folders that are private now.
     private: BTreeSet<FilePath>,
-    /// The places to which a file of the start has been moved or copied, each with its first path.
+    /// The paths to which a private file from the run's start has been moved or copied, each with
+    /// its original path.
     moved: BTreeMap<FilePath, FilePath>,
-    /// The names that a private file and one of the project's both have.
+    /// The file names that belong both to a private file and to a project file.
     shared_names: BTreeSet<FilePath>,
 }
 
@@ -61,7 +66,8 @@ struct Record {
 type FilePath = std::ffi::OsString;
 
 impl PrivateFiles {
-    /// Returns what was last recorded for `folder`, without a look at its files.
+    /// Returns the last saved record of the private files in and around `folder`, without scanning
+    /// the folder.
     pub fn recorded(environment: &Environment, folder: &Path) -> Self {
         let name = hash([folder.as_os_str().as_encoded_bytes()]);
         let record_file = environment.state_folder().join("private-files").join(&name[..16]);
@@ -78,7 +84,8 @@ impl PrivateFiles {
         }
     }
 
-    /// Looks at the files in and around `folder`, and brings the record up to date.
+    /// Scans the files in and around `folder`, and returns the updated record of the user's private
+    /// files.
     pub fn current(environment: &Environment, folder: &Path) -> Self {
         let mut files = Self::recorded(environment, folder);
         let before = files.record.clone();
@@ -95,7 +102,7 @@ impl PrivateFiles {
         self.record.private.iter().chain(self.record.moved.keys()).map(PathBuf::from)
     }
 
-    /// Returns whether the file at `path` was the person's at the start.
+    /// Returns whether the file at `path` was one of the user's private files when the run started.
     pub fn is_of_start(&self, path: &Path) -> bool {
         self.record.entries.get(path.as_os_str()).is_some_and(Entry::is_of_start)
     }
@@ -105,7 +112,8 @@ impl PrivateFiles {
         self.record.entries.keys().map(PathBuf::from).chain(self.hidden()).collect()
     }
 
-    /// Returns a test of whether the person lets trials use the file at an absolute path.
+    /// Returns a predicate for whether the user's `share` patterns let trials use the private file
+    /// at an absolute path.
     pub fn sharing(&self) -> impl Fn(&Path) -> bool + use<> {
         let patterns =
             Protected::new(&self.record.share).ok().filter(|_| !self.record.share.is_empty());
@@ -119,13 +127,15 @@ impl PrivateFiles {
         }
     }
 
-    /// Returns the files of the start, by which one that has been put elsewhere is recognised.
+    /// Returns an index of the private files from the run's start, by which one that has been moved
+    /// or copied is recognised.
     pub fn originals(&self) -> Originals<'_> {
         Originals::among(self.record.entries.iter().map(|(path, entry)| (path.as_os_str(), entry)))
     }
 
-    /// Returns what a masker needs. Only the files of the start are withheld whole: a newer one may
-    /// be the agent's own log, which the judges need to see.
+    /// Returns the paths and text fingerprints of the private files, for a masker. Only the files
+    /// that were there at the run's start are withheld whole: a newer one may be the agent's own
+    /// log, which the judges need to see.
     pub fn content(&self) -> PrivateContent {
         let Record { entries, private, moved, shared_names, .. } = &self.record;
         let of_start = entries
@@ -143,8 +153,8 @@ impl PrivateFiles {
             .with_files(of_start.filter(has_own_name))
     }
 
-    /// Returns the fingerprints of the text that the person's files had at the start, less the column
-    /// names of tables and whatever occurs in the `public` text.
+    /// Returns the fingerprints of the text that the user's private files had at the run's start,
+    /// less the column names of tables and whatever occurs in the `public` text.
     pub fn text_at_start(&self, public: &str) -> PrivateContent {
         let originals = self.record.entries.values().filter_map(|entry| entry.start.as_ref());
         let prints = originals.flat_map(|start| start.prints.iter().copied());

@@ -35,8 +35,8 @@ impl Account {
         Ok(account)
     }
 
-    /// Checks that the variables which the session has added would not select another account than
-    /// this one.
+    /// Checks that the environment variables which the agent's session has added would not select
+    /// another Claude Code account than the judge's.
     ///
     /// Managed settings add variables too, and those do reach a judge. Only Claude Code knows them
     /// all, so it is asked for its account a second time, with the session's variables.
@@ -117,14 +117,15 @@ pub async fn check(judge: &Judge, environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-/// Returns the account-selecting variables that the session has from sources that are not trusted.
+/// Returns the environment variables that select a Claude Code account, and that the agent's
+/// session has from sources that are not trusted.
 fn added_by_host(environment: &Environment) -> Map<String, Value> {
     let added = environment.session.added_vars.iter().filter(|(name, _)| chooses_account(name));
     added.map(|(name, value)| (name.clone(), json!(value))).collect()
 }
 
-/// Returns the variables for a judge's `--settings`, which override the person's own. They blank
-/// out an API key that the person has declined.
+/// Returns the environment variables for a Claude judge's `--settings`, which override the person's
+/// own. They blank out an API key that the person has declined.
 ///
 /// `claude -p` uses a key without asking, even one that the person declined in an interactive
 /// session. A headless session does the same, so there the key is the session's own and is kept.
@@ -177,8 +178,8 @@ pub fn check_sources(environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-/// Returns a variable's value as a Claude judge will see it. The person's settings override their
-/// shell.
+/// Returns an environment variable's value as a Claude judge will see it. The person's settings
+/// override their shell.
 pub fn own_var(environment: &Environment, name: &str) -> Option<String> {
     let in_settings =
         settings::variables(&settings::read(&settings::user_file(environment))).remove(name);

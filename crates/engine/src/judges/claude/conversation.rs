@@ -21,14 +21,15 @@ const INTERRUPT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct ClaudeConversation {
     dialogue: Dialogue,
-    /// The usage of the earlier turns. Claude Code reports totals for the whole conversation.
+    /// The tokens and cost of the conversation's earlier turns. Claude Code reports totals for the
+    /// whole conversation.
     used: Usage,
     has_trial_tool: bool,
-    /// The temporary folders that the program runs in.
+    /// The temporary folders that the judge's `claude` process runs in.
     _folders: Box<dyn Any>,
 }
 
-/// Why the events of a turn have ended.
+/// Why Claude Code has stopped sending events for a judge's turn: it sent a result, or it exited.
 enum TurnEnd {
     Result,
     Exit,
@@ -39,7 +40,8 @@ impl ClaudeConversation {
         Self { dialogue, used: Usage::default(), has_trial_tool: false, _folders: folders }
     }
 
-    /// Sends the `packet` as the first message.
+    /// Sends the `packet` to the Claude judge as the conversation's first message, and returns the
+    /// response.
     pub async fn begin(
         mut self,
         packet: Message,

@@ -39,7 +39,8 @@ pub fn without_tools(program: Program, environment: &Environment) -> Program {
 
 /// The result of the self-test of a Claude judge's read limits.
 pub enum Confinement {
-    /// The program has passed the test, and waits for its first message.
+    /// The judge's `claude` process has passed the self-test of its read limits, and waits for its
+    /// first message.
     Holds {
         dialogue: Box<Dialogue>,
         allows_trial_tool: bool,
@@ -94,7 +95,7 @@ pub async fn start_confined(
     }
 }
 
-/// Claude Code's answers to the self-test's requests.
+/// Claude Code's answers to the requests that test which files a judge can read.
 struct Answers {
     settings: Value,
     open: Value,
@@ -103,8 +104,8 @@ struct Answers {
 }
 
 impl Answers {
-    /// Sends the self-test's requests, which Claude Code answers itself without a model. Returns
-    /// `None` if the program exits first.
+    /// Sends the requests that test a judge's read limits, which Claude Code answers itself without
+    /// a model. Returns `None` if the program exits first.
     async fn ask(dialogue: &mut Dialogue, Readable { decoys, .. }: &Readable) -> Option<Self> {
         let read = |path: &Path| json!({"subtype": "read_file", "path": path.to_string_lossy()});
         let requests = [
@@ -130,8 +131,9 @@ impl Answers {
         Some(Self { settings, open, denied, outside })
     }
 
-    /// Returns whether the policy on MCP servers leaves room for judgectl's. Claude Code itself does
-    /// not apply that policy to a server of the SDK kind, and judgectl does not use that gap.
+    /// Returns whether Claude Code's settings allow judgectl's MCP server, which provides the trial
+    /// tool. Claude Code itself does not apply its policy on MCP servers to a server of the SDK
+    /// kind, and judgectl does not use that gap.
     fn allows_trial_tool(&self) -> bool {
         let settings = &self.settings["response"]["effective"];
         let is_listed = |list: &str| {

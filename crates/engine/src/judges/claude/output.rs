@@ -41,8 +41,8 @@ struct RateLimit {
 
 #[derive(Deserialize)]
 struct Summary {
-    /// Whether the request failed. `subtype` cannot be used for this, because it says "success" on
-    /// API errors too.
+    /// Whether the request to Claude Code failed. `subtype` cannot be used for this, because it
+    /// says "success" on API errors too.
     is_error: bool,
     #[serde(default)]
     subtype: String,
@@ -70,7 +70,7 @@ pub struct Turn {
     said: Vec<String>,
     /// Whether each call of a file tool worked.
     reads: Vec<bool>,
-    /// The ids of the calls of the trial tool.
+    /// The tool-use ids of the judge's calls of the trial tool.
     trial_calls: Vec<Value>,
     /// Whether Claude Code has listed its tools without the trial tool, as it does under a deny rule.
     pub lacks_trial_tool: bool,
@@ -133,12 +133,12 @@ impl Turn {
         self.seen.join("\n\n")
     }
 
-    /// Returns the model's own words.
+    /// Returns the text that the judge's model wrote in this turn, without its tools' results.
     pub fn said(&self) -> String {
         self.said.join("\n")
     }
 
-    /// Returns the usage of the whole conversation up to the end of this turn.
+    /// Returns the tokens and cost of the whole conversation up to the end of this turn.
     pub fn usage(&self) -> Usage {
         let usage = self.summary.as_ref().map(Summary::usage).unwrap_or_default();
         Usage { read_nothing: read_failure(&self.reads), ..usage }

@@ -33,7 +33,7 @@ pub fn read(file: &Path) -> Value {
         .unwrap_or_default()
 }
 
-/// Returns the variables that these settings set.
+/// Returns the environment variables that these Claude Code settings set under `env`.
 pub fn variables(settings: &Value) -> BTreeMap<String, String> {
     let pair = |(name, value): (&String, &Value)| {
         (name.clone(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))

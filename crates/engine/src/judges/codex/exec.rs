@@ -66,8 +66,8 @@ impl Exec<'_> {
         Ok(response.without_tools(&self.0.context))
     }
 
-    /// Runs Codex with the settings in `limits`. The packet is sent only after `clearance` has
-    /// returned.
+    /// Runs Codex with the settings in `limits`. The packet is sent only after the async function
+    /// `clearance` has returned.
     pub async fn run(
         &self,
         readable: Option<&Readable>,

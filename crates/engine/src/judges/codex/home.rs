@@ -49,8 +49,8 @@ impl PrivateHome {
     }
 }
 
-/// Refuses a Codex judge that needs a private home but keeps its login in the system's keyring.
-/// Such a login is stored under the home's path, so no other home can use it.
+/// Refuses a Codex judge that needs a temporary `CODEX_HOME` but keeps its login in the system's
+/// keyring. Such a login is stored under the home's path, so no other home can use it.
 pub fn check(environment: &Environment, config: &Table) -> Result<()> {
     let setting = |name| config.get(name).and_then(toml::Value::as_str);
     let needs_login = environment.var("CODEX_API_KEY").is_none()

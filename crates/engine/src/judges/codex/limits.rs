@@ -33,7 +33,8 @@ const MACOS_PROGRAMS: [&str; 6] = [
     "/opt/homebrew/opt",
     "/usr/local/Cellar",
 ];
-/// What `:minimal` opens on a Mac. Only a pattern becomes a rule that denies, and so overrides that.
+/// Glob patterns for the macOS folders that Codex's `:minimal` permission makes readable, but that
+/// a judge must not read. Only a pattern becomes a deny rule, and so overrides `:minimal`.
 const MACOS_DENIED: [&str; 3] = ["/private/etc/**", "/private/tmp/**", "/private/var/tmp/**"];
 
 /// Returns the settings under which Codex can run no command.
@@ -44,8 +45,8 @@ pub fn without_tools() -> Vec<String> {
         .into()
 }
 
-/// Returns the sandbox settings that the self-test will return, unless Codex has changed since the
-/// panel was chosen.
+/// Returns the sandbox settings that the self-test of a Codex judge's read limits is expected to
+/// return, unless Codex has changed since the panel was chosen.
 pub fn expected(judge: &Judge, readable: &Readable, environment: &Environment) -> Vec<String> {
     settings(readable, environment, judge.native.as_deref().filter(|native| native.exists()))
 }

@@ -19,21 +19,22 @@ use super::user_config;
 use crate::clock;
 use crate::judges::{PROBE_TIMEOUT, codex_home};
 
-/// How long before it expires a login counts as due. Codex refreshes it in the last five minutes.
+/// How long before it expires a Codex login counts as due for a refresh. Codex refreshes it in the
+/// last five minutes.
 const MARGIN: Duration = Duration::from_secs(6 * 60);
 /// The quickest command that makes every supported Codex refresh its login. It asks no model.
 const REFRESHING_COMMAND: [&str; 6] =
     ["sandbox", "--include-managed-config", "--permission-profile", ":read-only", "--", "true"];
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-/// The right to start Codex.
+/// Permission to start Codex without the risk that two processes refresh its login at once.
 pub struct Permit {
     /// The lock on Codex's home. It is held only while Codex may still refresh the login's token.
     lock: Option<File>,
 }
 
 impl Permit {
-    /// Returns whether the holder must start only one Codex at a time.
+    /// Returns whether the holder of this permit must start only one Codex at a time.
     pub fn is_exclusive(&self) -> bool {
         self.lock.is_some()
     }
@@ -59,7 +60,8 @@ pub async fn refresh(codex: &Path, environment: &Environment) -> io::Result<Perm
     Ok(Permit { lock: is_due(environment).then_some(lock) })
 }
 
-/// Returns whether the stored login is a subscription's that expires soon, or does not say when.
+/// Returns whether Codex's stored login needs a refresh: it has a subscription's token that expires
+/// soon, or whose expiry is unknown.
 fn is_due(environment: &Environment) -> bool {
     let stored = text::read(&codex_home(environment).join("auth.json"), text::SMALL);
     let stored: Value = serde_json::from_str(&stored.unwrap_or_default()).unwrap_or_default();

@@ -58,7 +58,8 @@ pub fn read(finished: &Finished) -> Response {
     Response { said: said.join("\n"), ..response }
 }
 
-/// Returns the response, and adds the model's own words to `said`.
+/// Parses the JSON events of a finished `codex exec` into the judge's response, and adds the
+/// model's messages to `said`.
 fn read_events(finished: &Finished, said: &mut Vec<String>) -> Response {
     let mut reply = String::new();
     let mut completed = None;

@@ -14,8 +14,9 @@ use crate::judges::readable::{DECOY, Readable};
 use crate::judges::{Judge, PROBE_TIMEOUT};
 use crate::variables::IN_JUDGE;
 
-/// The self-test's script. It prints the readable decoy, and then everything that it can reach but
-/// should not. On Linux `/tmp` may be a folder of the sandbox's own, so the caller checks for `$3`.
+/// The shell script that tests Codex's sandbox. It prints the readable decoy file, and then
+/// everything that it can reach but should not. On Linux `/tmp` may be a folder of the sandbox's
+/// own, so the caller checks for `$3`.
 const SELF_TEST: &str = r#"cat "$1" && ls "$2" >/dev/null || exit
 [ -w "$1" ] && echo " and can write"
 (: > "$3") 2>/dev/null

@@ -14,9 +14,10 @@ use crate::judges::{TrialTool, mcp};
 pub struct TrialServer<'a> {
     tool: &'a dyn TrialTool,
     relay: Relay,
-    /// judgectl itself, which Codex starts as the server.
+    /// The path of the judgectl binary, which Codex starts as the MCP server for the trial tool.
     program: PathBuf,
-    /// Whether Codex has started the server. It skips one that its requirements do not allow.
+    /// Whether Codex has started judgectl's MCP server. Codex skips a server that its managed
+    /// requirements do not allow.
     pub was_started: bool,
 }
 
@@ -30,7 +31,7 @@ impl<'a> TrialServer<'a> {
         })
     }
 
-    /// Returns the server's entry for Codex's `mcp_servers`.
+    /// Returns the configuration of judgectl's MCP server, for Codex's `mcp_servers` table.
     pub fn config(&self) -> Table {
         let [command, folder] = [&self.program, self.relay.folder()].map(Path::to_string_lossy);
         // judgectl ends a trial itself, so Codex must not give up first.
@@ -45,7 +46,7 @@ impl<'a> TrialServer<'a> {
         settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
-    /// Answers Codex's requests, and returns when the `deadline` has passed.
+    /// Answers Codex's MCP requests for the trial tool, and returns when the `deadline` has passed.
     pub async fn serve_until(&mut self, mut deadline: Deadline) {
         while let Some(Some(line)) = deadline.limit(self.relay.next_line()).await {
             self.was_started = true;

@@ -9,13 +9,14 @@ use super::failure::Rejection;
 
 /// The values of `finish_reason` with which servers say that the model ended its message itself.
 const COMPLETE: [&str; 6] = ["stop", "tool_calls", "eos", "eos_token", "end_turn", "stop_sequence"];
-/// The smallest context that a server is assumed to cut a prompt to.
+/// The smallest context window, in tokens, that a server is assumed to cut a prompt to.
 const SMALLEST_CONTEXT: u64 = 2048;
-/// A whole packet has at most about this many bytes in a token.
+/// The most bytes per token that a whole packet is assumed to average. It is used to detect a
+/// server that has truncated the prompt.
 const BYTES_PER_TOKEN: u64 = 4;
 
 pub struct Completion {
-    /// The model's message, as it has to be sent back.
+    /// The model's message, as it has to be sent back to the server in the conversation's history.
     pub message: Value,
     pub usage: Usage,
     finish_reason: Option<String>,

@@ -28,7 +28,7 @@ const NO_PICTURE: &str = "(A picture is left out here, because your server takes
 pub struct Chat {
     client: Client,
     messages: Vec<Value>,
-    /// The size of the text that judgectl has put into the messages.
+    /// The bytes of text that judgectl has put into the conversation with the model.
     text_bytes: usize,
     tools: Option<Tools>,
 }
@@ -51,7 +51,9 @@ enum Stop {
 }
 
 impl Chat {
-    /// Sends the packet. If the server takes no tools, it starts over with the packet for `RUN` lines.
+    /// Starts a conversation by sending the packet to the model. If the server does not support
+    /// tool calls, it starts over with the packet in which a judge asks for trials through `RUN`
+    /// lines.
     pub async fn begin(client: Client, request: &Request<'_>) -> Response {
         let Request { judge, context, .. } = *request;
         let mut chat =
@@ -171,7 +173,8 @@ impl Chat {
         }
     }
 
-    /// Returns whether there were any pictures to remove.
+    /// Replaces the pictures in judgectl's messages to the model with a notice, and returns whether
+    /// there were any.
     fn remove_pictures(&mut self) -> bool {
         let own = self.messages.iter_mut().filter(|message| message["role"] == "user");
         let mut has_removed = false;

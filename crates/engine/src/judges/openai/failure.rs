@@ -13,14 +13,16 @@ use super::error::ServerError;
 /// What OpenAI, vLLM, llama.cpp and Gemini write when a prompt does not fit. They share no code for it.
 const CONTEXT_ERRORS: [&str; 5] =
     ["context_length", "context length", "context size", "context window", "number of tokens"];
-/// The longest time that a server is believed about its limit.
+/// The longest wait for a rate limit's reset that is accepted from a server. A longer one is cut to
+/// this.
 const MAX_RESET: Duration = Duration::from_secs(31 * 24 * 60 * 60);
 
-/// A request that brought no usable reply.
+/// The failure of a request to a Chat Completions server that brought no usable reply.
 pub struct Rejection {
     pub failure: Failure,
     pub error: anyhow::Error,
-    /// The part of the request that the server may be unable to take.
+    /// The feature of the request, tools or pictures, that the server's error suggests it does not
+    /// support.
     pub suspect: Option<Feature>,
 }
 
@@ -35,7 +37,8 @@ impl Rejection {
         Self { failure, error: error.into(), suspect: None }
     }
 
-    /// Reads a response that holds no completion.
+    /// Classifies a server's HTTP response that holds no chat completion as a permanent failure, a
+    /// transient one or a rate limit.
     pub fn of(status: StatusCode, headers: &HeaderMap, body: &str, now: Timestamp) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         // Gemini wraps its error in a list, and older versions of vLLM do not wrap it at all.

@@ -20,12 +20,13 @@ use crate::judges::{Message, Readable};
 use crate::pictures;
 use crate::secrets::{PrivateFiles, hidden};
 
-/// The most text that one call returns.
+/// The most bytes of text that one call of a judge's `read` or `search` tool returns.
 const MAX_RESULT_BYTES: usize = 24 << 10;
 const MAX_LINE_BYTES: usize = 1000;
 /// The size above which a file counts as data, and is not read.
 const MAX_FILE_BYTES: u64 = 16 << 20;
-/// The answer is the same for a missing path, so that it tells nothing of the person's other files.
+/// The error that a judge's file tools return for a denied path. It is the same for a missing path,
+/// so that it tells nothing of the person's other files.
 const NOT_READABLE: &str = "There is no such path in the workspace, or it is denied.";
 
 pub struct FileTools {
@@ -33,7 +34,8 @@ pub struct FileTools {
     evidence_folder: Option<PathBuf>,
     masker: Masker,
     environment: Environment,
-    /// It is worked out at the first call, because that takes a walk of the whole workspace.
+    /// The workspace's root and the paths in it that are hidden from the judge. They are worked out
+    /// at the first tool call, because that takes a walk of the whole workspace.
     workspace: OnceLock<Workspace>,
 }
 
@@ -114,7 +116,8 @@ impl FileTools {
         names.concat()
     }
 
-    /// Returns the real path of what the model has named, if it may read that.
+    /// Returns the canonical form of a `path` in the model's tool call, or an error if the model
+    /// may not read it.
     fn resolve(&self, path: &str) -> Result<PathBuf, Masked> {
         let real = self.working_folder.join(path).canonicalize().ok();
         real.filter(|real| self.is_allowed(real)).ok_or(NOT_READABLE.into())
@@ -150,7 +153,7 @@ fn numbered_lines(text: &Masked) -> impl Iterator<Item = (usize, Masked)> + use<
     (1..).zip(text.parts(|text| text.lines().collect()))
 }
 
-/// Joins as many `lines` as fit in a result, and ends with the `notice` if some do not.
+/// Joins as many `lines` as fit in a file tool's result, and ends with the `notice` if some do not.
 fn within_limit(lines: impl Iterator<Item = Masked>, notice: &'static str) -> Message {
     let mut kept = Vec::new();
     let mut bytes = 0;
@@ -166,7 +169,8 @@ fn within_limit(lines: impl Iterator<Item = Masked>, notice: &'static str) -> Me
     Message { text, pictures: Vec::new() }
 }
 
-/// Checks that the tools read the open decoy, and neither one outside nor a secret file.
+/// Checks that a judge's file tools can read the allowed decoy file, and can read neither a decoy
+/// outside the workspace nor a secret file.
 pub fn self_test(Readable { decoys, .. }: &Readable) -> Result<()> {
     let folder = decoys.open.parent().unwrap_or(&decoys.open);
     let secret = folder.join(".env");

@@ -60,7 +60,7 @@ impl Tools {
         [read, search].into_iter().chain(has_trial_tool.then_some(trial)).map(define).collect()
     }
 
-    /// Carries out a call, and returns its result or the reason why it failed.
+    /// Carries out a model's tool call, and returns its result or the reason why it failed.
     pub async fn call(&mut self, call: &ToolCall, context: JudgeContext<'_>) -> Message {
         let result = match context.trial_tool {
             // The packet also gives the tool's name with the prefix that the hosts add.

@@ -23,11 +23,11 @@ use crate::sandbox::error::SandboxError;
 use crate::sandbox::kit::SCRIPT;
 use crate::sandbox::request::OutputFolder;
 
-/// Starts bubblewrap with two files in the folder `$0`. Bubblewrap writes the sandbox's process id
-/// to `info`, and the command writes to `ready` once it is inside.
+/// The shell command that starts bubblewrap with two files in the folder `$0`. Bubblewrap writes
+/// the sandbox's process id to `info`, and the command writes to `ready` once it is inside.
 const STARTER: &str = r#"exec "$@" 3> "$0/info" 4> "$0/ready""#;
-/// The first lines of every command. They wait for a line of input, which never comes if judgectl has
-/// ended meanwhile. `$1` is the ceiling on processes.
+/// The first shell lines of every command in a bubblewrap sandbox. They wait for a line of input,
+/// which never comes if judgectl has ended meanwhile. `$1` is the ceiling on processes.
 const WAIT_FOR_START: &str = r#"echo >&4; read -r || exit
 exec 4>&- < /dev/null; ulimit -u "$1" 2> /dev/null"#;
 
@@ -63,7 +63,8 @@ struct Info {
     child_pid: u32,
 }
 
-/// The view from outside into a running sandbox.
+/// The handles with which judgectl measures a running sandbox and reads its output folder from
+/// outside.
 struct Attached {
     meter: Arc<NamespaceMeter>,
     output_folder: OutputFolder,

@@ -7,8 +7,8 @@ use judgectl_sys::resources::{HeldFolder, ProcessFolder};
 use super::SCRATCH_FOLDERS;
 use crate::sandbox::limits::Meter;
 
-/// The folders that are a `tmpfs` of bubblewrap's own. The first also holds what is written to the
-/// overlays.
+/// The folders in the sandbox that bubblewrap itself mounts as a `tmpfs`. The first, `/`, also
+/// holds what is written to the overlays.
 const BUBBLEWRAP_FOLDERS: [&str; 2] = ["/", "/dev"];
 
 pub struct NamespaceMeter {

@@ -16,15 +16,17 @@ use tempfile::TempDir;
 use super::launch::Options;
 use crate::sandbox::toolchains::has_mount_below;
 
-/// The size up to which a file or a folder is copied.
+/// The limits, in files and in bytes, up to which a file or folder beside a mounted volume is
+/// copied into the sandbox instead of being mounted.
 const MAX_COPIED_FILES: usize = 500;
 const MAX_COPIED_BYTES: u64 = 8 << 20;
 
-/// The mounts that show a project.
+/// The bubblewrap mounts that make a project's files visible in the sandbox.
 #[derive(Default)]
 pub struct ProjectMounts {
     pub options: Options,
-    /// The folders of copied entries, which must last as long as the sandbox.
+    /// The temporary folders with copies of the project's files that lie beside a mounted volume.
+    /// They must last as long as the sandbox.
     copies: Vec<TempDir>,
 }
 
@@ -65,7 +67,8 @@ impl ProjectMounts {
     }
 }
 
-/// Lists the entries of `folder` that its `layer` neither hides nor replaces.
+/// Lists the files and subfolders of `folder` that the overlay folder `layer` neither hides nor
+/// replaces.
 fn shown_entries(folder: &Path, layer: &Path) -> impl Iterator<Item = DirEntry> {
     folder.read_dir().into_iter().flatten().flatten().filter(move |entry| {
         match layer.join(entry.file_name()).symlink_metadata() {

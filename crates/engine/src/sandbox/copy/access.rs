@@ -19,8 +19,9 @@ pub fn to_toolchains(toolchains: &Toolchains) -> Policy {
     policy
 }
 
-/// Allows `path` without the `covered` paths beneath it. Landlock cannot take back a part of what it
-/// has allowed, so each folder on the way to one of them is allowed entry by entry.
+/// Adds `path` to what the `policy` lets a command read, except the `covered` paths beneath it,
+/// which must stay hidden. Landlock cannot take back a part of what it has allowed, so each folder
+/// on the way to one of them is allowed entry by entry.
 fn allow(path: PathBuf, covered: &[&Path], policy: &mut Policy) {
     if covered.contains(&path.as_path()) {
         return;

@@ -9,7 +9,9 @@ use judgectl_sys::files;
 use super::relocation::beneath;
 use crate::sandbox::toolchains::{Mount, Toolchains};
 
-/// Creates that layout in the empty `folder`, with an empty folder in the place of `root`.
+/// Creates, in the empty `folder`, what surrounds the sandbox's copy of the project: a home folder
+/// with links to the toolchains, Cargo's settings without their secrets, and an empty folder in the
+/// place of the project's `root`.
 pub fn lay_out(folder: &Path, root: &Path, toolchains: &Toolchains) -> io::Result<()> {
     let home = &toolchains.environment.home;
     let cargo_home = CargoHome::of(toolchains);
@@ -42,8 +44,8 @@ pub fn lay_out(folder: &Path, root: &Path, toolchains: &Toolchains) -> io::Resul
 
 pub struct CargoHome {
     pub path: PathBuf,
-    /// Whether Cargo must use the mirror's folder, because its own config holds a secret. It then
-    /// builds every dependency again.
+    /// Whether Cargo must use the `CARGO_HOME` inside the sandbox's copy, because the config in the
+    /// real one holds a secret. It then builds every dependency again.
     pub is_mirrored: bool,
 }
 

@@ -17,8 +17,8 @@ pub struct CopyMeter {
     writable: Vec<PathBuf>,
     bytes_at_start: u64,
     limit: u64,
-    /// The free disk space below which the command may have exceeded its limit. Its folders are
-    /// searched only then, because that is slow.
+    /// The free disk space below which the command may have exceeded its limit on written bytes.
+    /// Its folders are searched only then, because that is slow.
     threshold: AtomicU64,
 }
 
@@ -37,7 +37,8 @@ impl CopyMeter {
 
 impl Meter for CopyMeter {
     const WRITES_TO_MEMORY: bool = false;
-    /// Listing the command's processes means reading about all the machine's.
+    /// The time between two measurements of a command. It is longer than the default, because
+    /// listing the command's processes means reading about every process on the machine.
     const INTERVAL: Duration = Duration::from_millis(100);
 
     fn written(&self) -> u64 {

@@ -15,10 +15,11 @@ use super::relocation::Relocation;
 
 /// The part of a disk, as a divisor of its size, that copying leaves free for the person's programs.
 const SPARE_DISK: u64 = 50;
-/// The size from which the free space is checked before a file is copied.
+/// The file size from which the free disk space is checked before a file is copied.
 const LARGE_FILE_BYTES: u64 = 1 << 20;
 
-/// What a folder was given when it was last updated.
+/// The record of the files and subfolders that were copied into a mirrored folder at its last
+/// update, by name.
 #[derive(Default)]
 pub struct Mirrored(HashMap<OsString, Entry>);
 
@@ -27,7 +28,7 @@ enum Entry {
     File { original: Stamp, copy: Stamp, bytes: u64 },
 }
 
-/// The attributes of which at least one changes whenever a file does.
+/// A file's inode, size and timestamps, of which at least one changes whenever a file does.
 #[derive(PartialEq, Eq)]
 struct Stamp([i64; 6]);
 
@@ -38,22 +39,26 @@ impl Stamp {
     }
 }
 
-/// The origin of one entry. A folder may have several, of which the earlier hide the later.
+/// The original paths from which one file or folder of the sandbox's copy is made. A folder may
+/// have several, of which the earlier hide the later.
 struct Source {
     paths: Vec<PathBuf>,
     metadata: Metadata,
 }
 
-/// Where the content of a mirror comes from, beyond the folder that it starts from.
+/// The plan for filling the sandbox's copy of the file system, beyond the folder that it starts
+/// from: which subfolders come from elsewhere, and how the project's paths are rewritten.
 pub struct Plan {
-    /// The folders of the mirror that take their content from elsewhere, each with its stack.
+    /// The folders of the sandbox's copy that take their content from elsewhere, each with its
+    /// source folders, the topmost layer first.
     pub grafts: Vec<(PathBuf, Vec<PathBuf>)>,
     pub relocation: Relocation,
 }
 
 impl Mirrored {
-    /// Makes the existing `folder` show the `stack`. An entry of the stack that is neither a file, a
-    /// link nor a folder is left out, and hides those beneath it.
+    /// Updates the existing `folder` to hold the merged content of the source folders in `stack`. A
+    /// directory entry in them that is neither a file, a link nor a folder is left out, and hides
+    /// those beneath it.
     pub fn update(mut self, folder: &Path, stack: &[PathBuf], plan: &Plan) -> io::Result<Self> {
         let wanted = wanted_entries(folder, stack, plan);
         let mut present = HashMap::new();
@@ -116,7 +121,8 @@ fn is_pytest_cache(name: &OsString) -> bool {
     name.to_str().is_some_and(|name| name.ends_with(".pyc") && name.contains("-pytest-"))
 }
 
-/// Brings the entry at `place` up to date. Returns `None` if the original has gone or cannot be read.
+/// Brings the copied file or folder at `place` up to date with its original, and returns the record
+/// of it. Returns `None` if the original has gone or cannot be read.
 fn update_entry(
     place: &Path,
     source: &Source,
@@ -203,7 +209,7 @@ pub fn remove(path: &Path) -> io::Result<()> {
     fs::remove_dir(path)
 }
 
-/// Returns the bytes that a file takes. Folders are not counted.
+/// Returns the bytes that a file takes on disk. Folders are not counted.
 pub fn size_on_disk(file: &Metadata) -> u64 {
     if file.is_dir() { 0 } else { file.blocks() * 512 }
 }

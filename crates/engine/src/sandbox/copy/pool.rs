@@ -19,7 +19,8 @@ use super::relocation::{Relocation, beneath};
 use crate::sandbox::toolchains::Toolchains;
 use crate::sandbox::view::View;
 
-/// The name of the file that marks a temporary folder as a copy. It is locked while that is in use.
+/// The name of the file that marks a temporary folder as a sandbox's copy of a project. It is
+/// locked while the copy is in use.
 const LOCK: &str = "copy.lock";
 
 pub struct Pool {
@@ -29,8 +30,8 @@ pub struct Pool {
 
 struct Queue {
     idle: UnboundedReceiver<Copy>,
-    /// How long it took to make the last copy. A command waits that long for one that is in use
-    /// before it gets a new one.
+    /// How long it took to make the last copy of the project. A command waits that long for one
+    /// that is in use before it gets a new one.
     cost: Duration,
 }
 
@@ -42,7 +43,8 @@ impl Default for Pool {
 }
 
 impl Pool {
-    /// Returns a copy that shows exactly the `view`, with nothing left of an earlier command.
+    /// Lends out a copy of the project that has exactly the files of the `view`, with nothing left
+    /// of an earlier command.
     pub async fn lease(&self, view: &View, toolchains: &Toolchains) -> io::Result<Lease> {
         let mut queue = self.queue.lock().await;
         let idle = timeout(queue.cost, queue.idle.recv()).await.ok().flatten();
@@ -58,7 +60,7 @@ impl Pool {
     }
 }
 
-/// A copy that goes back to its pool when this value is dropped.
+/// A borrowed copy of the project, which goes back to its pool when this value is dropped.
 pub struct Lease {
     copy: Option<Copy>,
     returns: UnboundedSender<Copy>,
@@ -103,7 +105,8 @@ impl Copy {
         Ok(copy)
     }
 
-    /// Returns the folder that stands for `/`.
+    /// Returns the folder that stands for `/` in the sandbox's copy, under which absolute paths are
+    /// mirrored.
     pub fn mirror(&self) -> PathBuf {
         self.folder.join("root")
     }
@@ -157,7 +160,8 @@ impl Drop for Copy {
     }
 }
 
-/// Removes the copy in `folder`. The lock goes last, so that an interrupted removal is taken up again.
+/// Removes the project's copy in `folder`. Its lock file goes last, so that an interrupted removal
+/// is taken up again.
 fn remove_copy(folder: &Path) {
     for entry in files::entries(folder).filter(|entry| !entry.ends_with(LOCK)) {
         _ = remove(&entry);
@@ -165,7 +169,7 @@ fn remove_copy(folder: &Path) {
     _ = fs::remove_dir_all(folder);
 }
 
-/// Removes the copies that a judgectl which was killed has left behind.
+/// Removes the temporary copies of projects that a judgectl which was killed has left behind.
 fn remove_abandoned_copies() {
     for folder in files::private_temporary_folders() {
         if let Ok(lock) = File::open(folder.join(LOCK))

@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-/// The size above which a file is no launcher and no pointer of an editable install.
+/// The size above which a file is not searched for project paths to rewrite, since it is no
+/// launcher script and no path file of a Python editable install.
 const MAX_RELOCATED_BYTES: u64 = 256 << 10;
 
-/// Returns the place of the absolute `path` in a `mirror` of the file system.
+/// Returns where the absolute `path` lies under `mirror`, a folder that stands for `/`.
 pub fn beneath(mirror: &Path, path: &Path) -> PathBuf {
     mirror.join(path.strip_prefix("/").unwrap_or(path))
 }
@@ -48,7 +49,8 @@ impl Relocation {
             .then(|| [&relocated, &text[copied..]].concat())
     }
 
-    /// Relocates a link's target or a variable's value.
+    /// Rewrites the project's paths in a link's target or an environment variable's value, so that
+    /// they point into the sandbox's copy of the project.
     pub fn apply_to_value(&self, value: &OsStr) -> OsString {
         self.apply(value.as_encoded_bytes()).map_or_else(|| value.into(), OsString::from_vec)
     }

@@ -12,8 +12,9 @@ use sha2::{Digest, Sha256};
 
 use super::{Project, is_compiled};
 
-/// The folders in which virtualenvwrapper, Poetry and Pipenv keep their environments. Each row has
-/// the variable that relocates the folder, its default place in the home folder, and the subfolder.
+/// The folders in which virtualenvwrapper, Poetry and Pipenv keep their Python virtual
+/// environments. Each row has the variable that relocates the folder, its default place in the home
+/// folder, and the subfolder.
 const COLLECTIONS: [(&str, &str, &str); 3] = [
     ("WORKON_HOME", ".virtualenvs", ""),
     ("XDG_CACHE_HOME", ".cache", "pypoetry/virtualenvs"),
@@ -32,7 +33,8 @@ pub fn site_packages(prefix: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     entries(&prefix.join("lib")).map(|version| version.join("site-packages"))
 }
 
-/// Returns the environments outside the project that it uses, whether or not they are active.
+/// Returns the Python virtual environments outside the project that the project uses, whether or
+/// not they are active.
 pub fn used_outside(environment: &Environment, project: &Project) -> Vec<PathBuf> {
     let collections = COLLECTIONS.map(|(variable, in_home, subfolder)| {
         environment.folder(variable, in_home).join(subfolder)
@@ -44,7 +46,7 @@ pub fn used_outside(environment: &Environment, project: &Project) -> Vec<PathBuf
     all.filter(|folder| is_used(folder, environment, project)).collect()
 }
 
-/// Returns the environments that pyenv keeps in `installation` for other projects.
+/// Returns the Python virtual environments that pyenv keeps in `installation` for other projects.
 pub fn unused_within(
     installation: &Path,
     environment: &Environment,
@@ -56,7 +58,8 @@ pub fn unused_within(
     kept.filter(is_environment).filter(|folder| !is_used(folder, environment, project)).collect()
 }
 
-/// Returns the interpreters on which the environments inside the project were made.
+/// Returns the Python interpreters from which the virtual environments inside the project were
+/// made.
 ///
 /// The agent can write these links, so only a compiled program that is named `python` is accepted.
 pub fn interpreters_of_inner(project: &Project) -> Vec<PathBuf> {
@@ -69,8 +72,8 @@ pub fn interpreters_of_inner(project: &Project) -> Vec<PathBuf> {
     interpreters.filter(is_python).collect()
 }
 
-/// Returns whether the environment in `folder` is active, or whether it or the project names the
-/// other.
+/// Returns whether the project uses the Python virtual environment in `folder`: the environment is
+/// active, the project names it, or it points to the project.
 fn is_used(folder: &Path, environment: &Environment, project: &Project) -> bool {
     let Ok(real) = folder.canonicalize() else { return false };
     let is_same = |path: &Path| path.canonicalize().is_ok_and(|other| other == real);
@@ -109,7 +112,8 @@ fn lines(file: PathBuf) -> Vec<String> {
     text.unwrap_or_default().lines().map(|line| line.trim().to_owned()).collect()
 }
 
-/// Returns the part of an environment's name that Poetry derives from the project's `folder`.
+/// Returns the part of a Python virtual environment's name that Poetry derives from the project's
+/// `folder`.
 fn poetry_hash(folder: &Path) -> String {
     let digest = Sha256::digest(folder.as_os_str().as_encoded_bytes());
     format!("-{}-py", BASE64_URL_SAFE.encode(&digest[..6]))

@@ -15,16 +15,18 @@ use judgectl_sys::{clock, files, text};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// How much of the start and of the end of one file gets fingerprints, and how much of all files
-/// together.
+/// How many bytes at the beginning and at the end of one private file are fingerprinted, and how
+/// many of all private files together.
 const START_BYTES: u64 = 64 << 10;
 const END_BYTES: u64 = 16 << 10;
 const TEXT_BUDGET: u64 = 2 << 20;
-/// A file of this size has a budget of its own, so that large data cannot crowd out a password.
+/// The size up to which a private file counts as small. Small files share a separate budget of
+/// bytes to fingerprint, so that large data cannot crowd out a password.
 const SMALL_FILE_BYTES: u64 = 2 << 10;
 /// How much of the start of a file is hashed to recognise a copy of it.
 const HASHED_BYTES: u64 = 4 << 10;
-/// The size below which two files can be equal by chance.
+/// The size below which two files can be equal by chance, so that equal content does not mark a
+/// file as a copy of a private one.
 const MIN_COPY_BYTES: u64 = 8;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -41,7 +43,8 @@ pub struct Entry {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Original {
-    /// The size and the hash of the file, unless it is itself a copy of one of the project's.
+    /// The size and the hash of a private file at the run's start, unless it is itself a copy of a
+    /// project file.
     pub content: Option<(u64, String)>,
     pub prints: Vec<Fingerprint>,
 }
@@ -54,11 +57,13 @@ struct FileId {
     created: SystemTime,
 }
 
-/// The bytes that have been read for fingerprints, from small and from other files.
+/// The bytes that have been read so far to fingerprint private files, counted separately for small
+/// files and for the others.
 #[derive(Default)]
 pub struct TextBudget([u64; 2]);
 
-/// The private files of the start.
+/// An index of the private files from the run's start, by inode and by size, for recognising one
+/// that has been moved or copied.
 #[derive(Default)]
 pub struct Originals<'a> {
     by_inode: HashMap<u64, (FileId, &'a OsStr)>,
@@ -86,7 +91,7 @@ impl Entry {
         self.prints.iter().chain(self.start.iter().flat_map(|start| &start.prints)).copied()
     }
 
-    /// Reads the file at `path` again, if it has changed.
+    /// Reads the private file at `path` again and renews its text fingerprints, if it has changed.
     pub fn update(&mut self, path: &Path, privacy: Privacy, budget: &mut TextBudget) {
         let Ok(metadata) = path.symlink_metadata() else { return };
         self.first_seen_at.get_or_insert_with(clock::now);
@@ -107,7 +112,7 @@ impl Entry {
         self.prints = forms.iter().flat_map(|text| prints(text)).collect();
     }
 
-    /// Returns the entry for the file at `path`, which is there at the start of a run.
+    /// Returns the record of the private file at `path`, which is there at the start of a run.
     pub fn at_start(path: &Path, budget: &mut TextBudget) -> Self {
         let mut entry = Self::default();
         entry.update(path, Privacy::Whole, budget);
@@ -134,7 +139,8 @@ impl<'a> Originals<'a> {
         originals
     }
 
-    /// Returns whether a file with this `inode` is worth a call of [`Self::origin_of`].
+    /// Returns whether a private file from the run's start had this `inode`, so that a file with it
+    /// is worth a call of [`Self::origin_of`].
     pub fn has_inode(&self, inode: u64) -> bool {
         self.by_inode.contains_key(&inode)
     }
@@ -144,8 +150,8 @@ impl<'a> Originals<'a> {
         !self.equal_to(path).is_empty()
     }
 
-    /// Returns the first path of the private file that has been moved or copied to `path`, alone or
-    /// inside a folder.
+    /// Returns the original path of the private file that has been moved or copied to `path`, alone
+    /// or inside a folder.
     pub fn origin_of(&self, path: &Path) -> Option<&'a OsStr> {
         if self.by_inode.is_empty() {
             return None;
@@ -161,7 +167,8 @@ impl<'a> Originals<'a> {
             .or_else(|| folders.find_map(|folder| moved(&folder.symlink_metadata().ok()?)))
     }
 
-    /// Returns those of `paths` that have an [origin](Self::origin_of), each with that origin.
+    /// Returns those of `paths` to which a private file has been moved or copied, each with that
+    /// file's [original path](Self::origin_of).
     pub fn found_among<'p>(&self, paths: &'p [PathBuf]) -> Vec<(&'p PathBuf, &'a OsStr)> {
         if self.by_inode.is_empty() {
             return Vec::new();

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use ignore::WalkBuilder;
 use judgectl_snapshot::{FilesByOwner, is_history, is_installed, is_linked_worktree, worktrees};
 
-/// The most files that are listed behind one link.
+/// The most files that are listed behind one private symbolic link, when looking for private files
+/// outside the workspace.
 const MAX_LINKED_FILES: usize = 1000;
 
-/// Returns the files behind the private links in the `listing` of `root`. If `root` is a linked
-/// worktree, the private files of the main checkout are among them too.
+/// Returns the files outside `root` that private symbolic links lead to, for the links in the
+/// `listing` of `root`. If `root` is a linked worktree, the private files of the main checkout are
+/// among them too.
 pub fn reachable_from(
     root: &Path,
     listing: &FilesByOwner,

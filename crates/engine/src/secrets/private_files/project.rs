@@ -26,8 +26,8 @@ impl<'a> Project<'a> {
         Self { root, work_since, base: OnceCell::new() }
     }
 
-    /// Returns the base, and the files that are still as it has them. If git fails there is none, and
-    /// so more text stays private.
+    /// Returns the commit from before the work, and the files that are unchanged since that commit.
+    /// If git fails it returns `None`, and so more text stays private.
     fn base(&self) -> Option<&(BaseCommit, BTreeSet<PathBuf>)> {
         let find = || {
             let base = BaseCommit::find(self.root, self.work_since.unwrap_or("HEAD")).ok()??;
@@ -41,7 +41,8 @@ impl<'a> Project<'a> {
         self.base().is_some_and(|(_, unchanged)| unchanged.contains(path))
     }
 
-    /// Returns the project's file at `path`, as a source of the text that it has now.
+    /// Returns where the current text of the project file at `path` comes from: from before the
+    /// work, or from a change that the work may have made.
     pub fn source_at(&self, path: &Path) -> Option<TextSource> {
         if self.work_since.is_none() || self.is_unchanged(path) {
             return Some(TextSource::BeforeWork);
@@ -50,8 +51,9 @@ impl<'a> Project<'a> {
         Some(TextSource::Work { path: path.into(), changed_at })
     }
 
-    /// Returns those of `prints` whose text is in the files at `paths`, each with its places there. A
-    /// value counts only as the base has it, since an agent may have pasted it.
+    /// Returns the fingerprints in `prints` whose text is in the project files at `paths`, each
+    /// with the sources of that text. A secret value counts only if it was there before the work,
+    /// since an agent may have pasted it.
     pub fn find<'p>(
         &self,
         prints: Vec<Fingerprint>,

@@ -19,7 +19,8 @@ use super::entry::{Entry, Originals, TextBudget};
 use super::project::Project;
 use super::{MAX_ENTRIES, PrivateFiles, Record, outside};
 
-/// How long the record of a workspace outlasts its last change. A halted run can resume much later.
+/// How long the record of a workspace's private files is kept after its last change. A halted run
+/// can resume much later.
 const KEPT_FOR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// The files in a folder that hold ignore rules.
 const RULE_FILES: [&str; 2] = [".gitignore", ".git/info/exclude"];
@@ -81,8 +82,9 @@ impl PrivateFiles {
         files.save()
     }
 
-    /// Adds to the record of an unfinished run, whose start a new run keeps. What that run did
-    /// before it `stopped_at` is its work, even if git ignores it by now.
+    /// Adds the user's newer private files to the record of an unfinished run, whose start a new
+    /// run keeps. What the unfinished run did before it `stopped_at` is its work, even if git
+    /// ignores it by now.
     pub(crate) fn continue_start(
         environment: &Environment,
         snapshots: &Store,
@@ -127,7 +129,8 @@ impl PrivateFiles {
         Self::record_start(environment, folder, &share, None)
     }
 
-    /// Carries the record of `origin` over to another checkout, in which the agent has already worked.
+    /// Copies the record of the private files of the folder `origin` to another checkout, in which
+    /// the agent has already worked.
     pub(crate) fn carry_over(
         environment: &Environment,
         origin: &Path,
@@ -152,7 +155,8 @@ impl PrivateFiles {
         Ok((files, listing))
     }
 
-    /// Makes files of the start out of the person's files in the `listing` that are not such yet.
+    /// Records the user's private files in the `listing` as present at the run's start, unless they
+    /// are already recorded so.
     ///
     /// Whatever they have from the project, as a backup or a filled-in template has, is left out.
     /// Masking it would hide the project from the judges.
