@@ -32,7 +32,7 @@ use unicode_width::UnicodeWidthStr;
 /// The symbol that replaces each line break when a script must be shown on one line.
 pub const LINE_BREAK: &str = " ⏎ ";
 
-/// Whether the user reads the output in an agent's session or at a shell, which decides what
+/// Whether the person reads the output in an agent's session or at a shell, which decides what
 /// commands they are told to type.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reader {

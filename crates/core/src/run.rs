@@ -65,8 +65,8 @@ pub struct Run {
     /// limits, so there is always at least one.
     legs: Vec<Leg>,
     meter: Meter,
-    /// The id of the stored round history that lists the changes to protected files which the user
-    /// has accepted.
+    /// The id of the stored round history that lists the changes to protected files which the
+    /// person has accepted.
     accepted_changes: Option<AttachmentId>,
     unmasked_attachments: Vec<AttachmentId>,
 }

@@ -180,8 +180,8 @@ impl Session {
         }
     }
 
-    /// Records that the goal no longer waits for the user to answer a dialog, such as a permission
-    /// prompt. No host reports the answer itself, only the work that follows it.
+    /// Records that the goal no longer waits for the person to answer a dialog, such as a
+    /// permission prompt. No host reports the answer itself, only the work that follows it.
     fn close_dialog(&mut self) {
         if self.goal.iter().flat_map(|goal| &goal.obstacle).any(Obstacle::is_dialog) {
             self.record(Slot::Goal, Entry::Unblocked);

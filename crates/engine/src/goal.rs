@@ -61,7 +61,7 @@ pub struct StartedGoal {
 }
 
 impl<'a> GoalDraft<'a> {
-    /// Drafts a goal: combines the user's request with the config, and freezes the files that the
+    /// Drafts a goal: combines the person's request with the config, and freezes the files that the
     /// goal names.
     pub fn read(request: &GoalRequest, context: GoalContext<'a>) -> Result<Self> {
         let GoalContext { environment, config, panel, masker, folder } = context;

@@ -70,7 +70,7 @@ pub fn is_loopback(host: &str) -> bool {
     host == "localhost" || address.is_ok_and(|address| address.is_loopback())
 }
 
-/// Returns the proxy that the user's environment variables name for an `http` or `https` URL. A
+/// Returns the proxy that the person's environment variables name for an `http` or `https` URL. A
 /// server on this machine needs none.
 ///
 /// The variables are not this process's own, because a project's settings can add to those.

@@ -59,7 +59,7 @@ pub struct CheckRun {
     pub output: Masked,
     #[serde(rename = "millis", with = "crate::millis")]
     pub duration: Duration,
-    /// The paths of the user's private files that the sandbox hid from the script, and that the
+    /// The paths of the person's private files that the sandbox hid from the script, and that the
     /// output of this failed run names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<Masked>,

@@ -79,8 +79,8 @@ impl Masker {
         self
     }
 
-    /// Returns a masker for the text of a goal. The user may copy a goal from their private files,
-    /// so text from those files is masked only if it looks like a secret.
+    /// Returns a masker for the text of a goal. The person may copy a goal from their private
+    /// files, so text from those files is masked only if it looks like a secret.
     pub fn for_goal(&self) -> Self {
         let private = self.private.iter().map(|private| private.only_values().into());
         Self { private: private.collect(), ..self.clone() }

@@ -54,8 +54,8 @@ pub struct TrialRun {
     pub output: Masked,
     #[serde(rename = "millis", with = "crate::millis")]
     pub duration: Duration,
-    /// The paths of the user's private files that the sandbox hid from the trial's script, and that
-    /// the output of this failed run names.
+    /// The paths of the person's private files that the sandbox hid from the trial's script, and
+    /// that the output of this failed run names.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub hidden: Vec<Masked>,
     /// The pictures that the script wrote. They are stored with the round's evidence.

@@ -7,7 +7,8 @@ use judgectl_evidence::secrets::is_secret_file;
 
 use crate::paths;
 
-/// The data that a command would remove. Only inspecting the disk can show whether that loses work.
+/// The data that a command would remove or overwrite. Only inspecting the disk can show whether
+/// that loses work.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum AtRisk {
     /// The files that a command would delete, given as the glob `path`. `**` in the path matches
@@ -86,7 +87,7 @@ pub enum Harm {
 }
 
 /// The owner of a file's content: the project, the machine (generated or installed files), or the
-/// user (private files).
+/// person (private files).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Content {
     Projects,
@@ -95,7 +96,7 @@ pub enum Content {
 }
 
 /// The precaution that is needed before a command may change or delete a file: none, making a
-/// backup copy, or asking the user.
+/// backup copy, or asking the person.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Precaution {
     None,
@@ -118,7 +119,7 @@ pub struct FileAtRisk<'a> {
 }
 
 impl FileAtRisk<'_> {
-    /// Returns the precaution, such as a backup copy or asking the user, that keeps a change to
+    /// Returns the precaution, such as a backup copy or asking the person, that keeps a change to
     /// this file from losing work. `origin` gives the file's state when the goal began. Calling
     /// `origin` is slow, so it is called only if the other checks do not decide.
     pub fn precaution(&self, workspace: &Path, origin: impl FnOnce() -> Origin) -> Precaution {
@@ -139,9 +140,9 @@ impl FileAtRisk<'_> {
         }
     }
 
-    /// Returns the precaution for one of the user's private files. No checkpoint holds such a file,
-    /// so it usually needs the user's approval or a backup copy. A file created after the goal
-    /// began is most likely the agent's, but the user may have created it meanwhile.
+    /// Returns the precaution for one of the person's private files. No checkpoint holds such a
+    /// file, so it usually needs the person's approval or a backup copy. A file created after the
+    /// goal began is most likely the agent's, but the person may have created it meanwhile.
     fn for_persons_file(&self, name: &str, origin: Origin) -> Precaution {
         let is_log = self.path.extension().is_some_and(|extension| extension == "log");
         match origin {

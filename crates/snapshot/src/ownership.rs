@@ -29,7 +29,8 @@ pub enum Owner {
     /// The file is ignored by git, and a tool can make it again. Trials may use it, and deleting it
     /// loses nothing.
     Machine,
-    /// The file is private to the user. No judge or trial may see it, and it may be the only copy.
+    /// The file is private to the person. No judge or trial may see it, and it may be the only
+    /// copy.
     Person,
 }
 
@@ -43,7 +44,7 @@ impl Owner {
     /// that an ignore rule matches. Both are absolute.
     ///
     /// The answer for a folder is the default for its content. A folder of tool output can hold a
-    /// secret file, and a private folder of the user's can hold a Python virtual environment.
+    /// secret file, and a private folder of the person's can hold a Python virtual environment.
     pub fn of_ignored(path: &Path, ignored_as: &Path) -> Self {
         let mut inner = path.ancestors().take_while(|part| part.starts_with(ignored_as));
         let is_machines = machine::is_output(ignored_as) || inner.any(machine::is_installed);

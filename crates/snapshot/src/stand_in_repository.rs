@@ -17,7 +17,7 @@ use crate::repository::Repository;
 use crate::tree::Tree;
 use crate::{SnapshotError, holds_secrets};
 
-/// The git config of the stand-in repository, which replaces the user's in a sandbox. `checkStat`
+/// The git config of the stand-in repository, which replaces the person's in a sandbox. `checkStat`
 /// is minimal because a sandbox shows other inodes than the index recorded.
 const CONFIG: &str = "[core]
 repositoryFormatVersion = 0

@@ -19,8 +19,8 @@ errors! {
     }
 }
 
-/// The environment variables that judgectl accepts as the user's own, and passes on to the programs
-/// that it starts.
+/// The environment variables that judgectl accepts as the person's own, and passes on to the
+/// programs that it starts.
 #[derive(Clone, Default)]
 pub struct Environment {
     vars: Variables,
@@ -53,7 +53,8 @@ pub struct SessionSettings {
 /// A file or a flag that sets environment variables in the agent's session.
 #[derive(Clone)]
 pub struct SettingsSource {
-    /// The name under which this source of settings is shown to the user, such as the file's path.
+    /// The name under which this source of settings is shown to the person, such as the file's
+    /// path.
     pub name: String,
     pub vars: BTreeMap<String, String>,
     /// The command that supplies the session's API key, if this source sets one.

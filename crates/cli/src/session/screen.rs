@@ -188,7 +188,7 @@ impl<'c> Screen<'c> {
         }
     }
 
-    /// Ends a run whose stored state was edited or deleted, and tells the user through the log, a
+    /// Ends a run whose stored state was edited or deleted, and tells the person through the log, a
     /// toast, the voice assistant and the `notify` command.
     pub fn report_damage(&self, error: &anyhow::Error) {
         let connection = self.connection;

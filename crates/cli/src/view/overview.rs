@@ -35,7 +35,7 @@ pub struct Row {
     commit: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     merged: Option<bool>,
-    /// The explanation of the run's outcome, and anything else that the user should know before
+    /// The explanation of the run's outcome, and anything else that the person should know before
     /// merging its branch.
     #[serde(skip)]
     pub remarks: Vec<String>,

@@ -15,7 +15,7 @@ use super::listener::Listener;
 /// The number of `fchmodat2`, which is the newest call that these filters take into account.
 pub const FCHMODAT2: i64 = 452;
 
-/// The system calls that a confined command is refused because they reach the user's services, or
+/// The system calls that a confined command is refused because they reach the person's services, or
 /// another process's memory.
 #[rustfmt::skip]
 const FORBIDDEN: &[i64] = &[

@@ -29,7 +29,7 @@ pub struct Terms {
     pub language: Language,
     #[serde(default, skip_serializing_if = "Trials::is_off")]
     pub trials: Trials,
-    /// The kind of sandbox that the user and the judges were told that trials run in. If this is
+    /// The kind of sandbox that the person and the judges were told that trials run in. If this is
     /// `None`, any kind is used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<SandboxKind>,

@@ -103,7 +103,7 @@ impl Opinion {
             && others.iter().all(|number| objects(number) == Some(false))
     }
 
-    /// Drops the judge's verdicts on the criteria that the user has waived. The overall verdict
+    /// Drops the judge's verdicts on the criteria that the person has waived. The overall verdict
     /// stays as the judge gave it, because a judge may block for a reason that it ties to no
     /// criterion.
     pub fn without_waived(mut self, goal: &Goal) -> Self {

@@ -87,7 +87,7 @@ pub struct BranchFacts {
     pub possibly_needed: BTreeSet<String>,
     /// The folders of the work that have a `.git` of their own, and are not submodules.
     pub nested_repositories: BTreeSet<String>,
-    /// The files and commits that hold one of the user's private files, or text from one.
+    /// The files and commits that hold one of the person's private files, or text from one.
     pub private: BTreeSet<String>,
 }
 

@@ -31,7 +31,7 @@ pub struct Carryover {
     pub(super) gate_writes: GateWrites,
     /// The files that were written in places that snapshots do not cover, such as ignored folders.
     pub elsewhere: Files,
-    /// The changes to protected files that the user was shown when the run halted for them.
+    /// The changes to protected files that the person was shown when the run halted for them.
     /// Resuming the run accepts them.
     pub protected: Files,
     pub(super) cited_trials: CitedTrials,

@@ -263,8 +263,8 @@ impl RoundRecord {
         repeated.chain(requested)
     }
 
-    /// Returns the user's files that the sandbox hides, and that a failed run of the tests or of a
-    /// trial has named.
+    /// Returns the person's files that the sandbox hides, and that a failed run of the tests or of
+    /// a trial has named.
     pub fn hidden_files(&self) -> impl Iterator<Item = &Masked> {
         let of_trials =
             self.trials().flat_map(|(_, trial)| &trial.after).flat_map(|run| &run.hidden);

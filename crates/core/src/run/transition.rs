@@ -161,7 +161,7 @@ impl Run {
         [Entry::Amended(frozen)].into_iter().chain(listed).collect()
     }
 
-    /// Returns the ledger entries that record that the user has resumed the run.
+    /// Returns the ledger entries that record that the person has resumed the run.
     ///
     /// This is the only place where a change to a protected file is accepted: the halt has just
     /// shown the person that change, and told them that resuming accepts it.

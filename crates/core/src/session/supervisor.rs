@@ -117,7 +117,7 @@ pub struct Supervisor {
     /// How many turns had been judged when `retry` began counting.
     turns_judged: u32,
     activity: Activity,
-    /// The ledger entries, such as the user's answer or amendment, that the first
+    /// The ledger entries, such as the person's answer or amendment, that the first
     /// [`Task::Instruct`] records.
     instruction: Vec<Entry>,
 }

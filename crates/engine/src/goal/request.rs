@@ -29,7 +29,7 @@ pub struct GoalRequest {
     /// The revision that the goal's files and test commands come from, if the work and the goal's
     /// text are a stranger's.
     pub trusted_revision: Option<String>,
-    /// The agent program that is to work on the goal in headless mode. The user's command-line
+    /// The agent program that is to work on the goal in headless mode. The person's command-line
     /// arguments for it are in `agent_args`.
     pub agent: Agent,
     pub agent_args: Vec<OsString>,

@@ -19,10 +19,10 @@ use super::files::{expand, is_folder, walk};
 use crate::store::kept::FileToKeep;
 
 /// The maximum number of files that the guard backs up before one tool call. If more would need a
-/// backup, the guard asks the user.
+/// backup, the guard asks the person.
 const MAX_KEPT_FILES: usize = 2_000;
 /// The maximum total size, in bytes, of the files that the guard backs up before one tool call. If
-/// more would need a backup, the guard asks the user.
+/// more would need a backup, the guard asks the person.
 const MAX_KEPT_BYTES: u64 = 100_000_000;
 /// The file size, in bytes, up to which the guard backs up every version of a file at risk, even
 /// where one copy would do for a larger file.
@@ -298,9 +298,9 @@ impl Inspector<'_> {
         Ok(if commits.is_empty() { Finding::Nothing } else { Finding::Expendable })
     }
 
-    /// Returns whether changing or deleting `file` is a loss that the user must be asked about. If
-    /// a backup is enough, the file is added to the list of files to back up instead. `target` is
-    /// the path that the command names.
+    /// Returns whether changing or deleting `file` is a loss that the person must be asked about.
+    /// If a backup is enough, the file is added to the list of files to back up instead. `target`
+    /// is the path that the command names.
     fn is_lost(&mut self, file: &FileAtRisk, target: &Path) -> bool {
         let Ok(metadata) = file.path.symlink_metadata() else { return false };
         let origin = || (self.baseline)().origin(file.path, target);

@@ -27,8 +27,8 @@ const SYSTEM_PROMPT: &str = "You are a judge for judgectl. You change nothing. R
 const WITH_TOOLS: &str = " Check it with your tools where that matters.";
 const WITHOUT_TOOLS: &str = " You have no tools this time.";
 
-/// Everything besides the packet that is needed to ask a judge: the user's environment, the goal's
-/// terms, the secret masker, and the files and tools that the judge may use.
+/// Everything besides the packet that is needed to ask a judge: the person's environment, the
+/// goal's terms, the secret masker, and the files and tools that the judge may use.
 #[derive(Clone, Copy)]
 pub struct JudgeContext<'a> {
     pub environment: &'a Environment,

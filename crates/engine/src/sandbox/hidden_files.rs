@@ -29,8 +29,8 @@ pub struct KnownWork {
 }
 
 pub struct HiddenFiles {
-    /// The user's private files and folders, which the sandbox hides. Each folder comes before its
-    /// content.
+    /// The person's private files and folders, which the sandbox hides. Each folder comes before
+    /// its content.
     pub persons: Vec<PathBuf>,
     /// The folders that are left out of the sandbox whole: version control folders such as `.git`,
     /// and the state of judgectl and the hosts.

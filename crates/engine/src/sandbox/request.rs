@@ -74,7 +74,7 @@ impl OutputFolder {
     }
 
     /// Returns a `text` that the script wrote, with the paths in the sandbox's copy of the project
-    /// changed back to the user's real paths.
+    /// changed back to the person's real paths.
     pub fn with_original_paths(&self, text: String) -> String {
         match &self.mirror {
             Some(mirror) => text.replace(mirror, ""),

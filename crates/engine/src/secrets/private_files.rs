@@ -84,8 +84,8 @@ impl PrivateFiles {
         }
     }
 
-    /// Scans the files in and around `folder`, and returns the updated record of the user's private
-    /// files.
+    /// Scans the files in and around `folder`, and returns the updated record of the person's
+    /// private files.
     pub fn current(environment: &Environment, folder: &Path) -> Self {
         let mut files = Self::recorded(environment, folder);
         let before = files.record.clone();
@@ -102,7 +102,8 @@ impl PrivateFiles {
         self.record.private.iter().chain(self.record.moved.keys()).map(PathBuf::from)
     }
 
-    /// Returns whether the file at `path` was one of the user's private files when the run started.
+    /// Returns whether the file at `path` was one of the person's private files when the run
+    /// started.
     pub fn is_of_start(&self, path: &Path) -> bool {
         self.record.entries.get(path.as_os_str()).is_some_and(Entry::is_of_start)
     }
@@ -112,8 +113,8 @@ impl PrivateFiles {
         self.record.entries.keys().map(PathBuf::from).chain(self.hidden()).collect()
     }
 
-    /// Returns a predicate for whether the user's `share` patterns let trials use the private file
-    /// at an absolute path.
+    /// Returns a predicate for whether the person's `share` patterns let trials use the private
+    /// file at an absolute path.
     pub fn sharing(&self) -> impl Fn(&Path) -> bool + use<> {
         let patterns =
             Protected::new(&self.record.share).ok().filter(|_| !self.record.share.is_empty());
@@ -153,7 +154,7 @@ impl PrivateFiles {
             .with_files(of_start.filter(has_own_name))
     }
 
-    /// Returns the fingerprints of the text that the user's private files had at the run's start,
+    /// Returns the fingerprints of the text that the person's private files had at the run's start,
     /// less the column names of tables and whatever occurs in the `public` text.
     pub fn text_at_start(&self, public: &str) -> PrivateContent {
         let originals = self.record.entries.values().filter_map(|entry| entry.start.as_ref());

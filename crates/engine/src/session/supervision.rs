@@ -63,7 +63,7 @@ pub struct Supervision<'a> {
     pub on_signal: OnSignal,
     /// The goal as it was typed, which is given to the agent when the goal begins.
     pub typed_goal: &'a str,
-    /// The instruction with which the user continues a halted run, for [`Task::Instruct`].
+    /// The instruction with which the person continues a halted run, for [`Task::Instruct`].
     pub instruction: Option<Instruction>,
     /// The environment variables that the host's process gets in place of the inherited ones of the
     /// same name.

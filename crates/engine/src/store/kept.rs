@@ -21,7 +21,7 @@ pub struct FileToKeep {
     pub is_once_enough: bool,
 }
 
-/// Returns the folder in which a run keeps backups of files that may be the user's only copy. The
+/// Returns the folder in which a run keeps backups of files that may be the person's only copy. The
 /// folder may not exist.
 pub fn folder(ledger: &Ledger) -> PathBuf {
     ledger.folder().join(KEPT)

@@ -54,7 +54,7 @@ pub enum PieceKind {
 /// How much of a file's text is private.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Privacy {
-    /// All of the file's text is private, because the user wrote the file or put it in the
+    /// All of the file's text is private, because the person wrote the file or put it in the
     /// workspace.
     Whole,
     /// Only the text that looks like a secret is private. The agent may have written the file, and

@@ -19,7 +19,7 @@ const MAX_PASSAGE_GAP: usize = 80;
 pub struct PrivateContent {
     /// The folder against which a relative path is resolved to check whether it is private.
     folder: PathBuf,
-    /// The absolute paths of the user's private files and folders.
+    /// The absolute paths of the person's private files and folders.
     paths: HashSet<PathBuf>,
     /// The absolute paths of individual private files, keyed by file name.
     by_name: HashMap<OsString, Vec<PathBuf>>,

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use crate::paths::{is_data, is_runnable};
 
-/// The origin of text that occurs both in the project and in one of the user's private files.
+/// The origin of text that occurs both in the project and in one of the person's private files.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum TextSource {
     /// The project already had the text that it shares with a private file before any work was

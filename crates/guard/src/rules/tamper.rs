@@ -34,7 +34,7 @@ fn kills_judgectl(call: &Call) -> bool {
 }
 
 /// Returns whether `call` sends a judgectl command, such as `/judge`, to an existing agent session.
-/// Neither Claude Code nor Codex can distinguish such a prompt from one that the user typed.
+/// Neither Claude Code nor Codex can distinguish such a prompt from one that the person typed.
 fn resumes_with_judge(call: &Call) -> bool {
     let sends = |command: &str| {
         let mut texts = call.args.iter().chain([call.stdin]);

@@ -20,21 +20,21 @@ const HISTORY_FOLDERS: [&str; 4] = [".git", ".hg", ".jj", ".svn"];
 const MAX_PROJECT_ENTRIES: usize = 500_000;
 const MAX_IGNORED_ENTRIES: usize = 5000;
 
-/// The files in a workspace, sorted into the project's files and the user's private files. All
+/// The files in a workspace, sorted into the project's files and the person's private files. All
 /// paths are absolute.
 #[derive(Default)]
 pub struct FilesByOwner {
     pub projects: Vec<PathBuf>,
-    /// The outermost files and folders that hold only the user's private data, which judges may not
-    /// see.
+    /// The outermost files and folders that hold only the person's private data, which judges may
+    /// not see.
     pub private: Vec<PathBuf>,
-    /// The user's private files one by one, and the private folders that have too many files to be
-    /// listed.
+    /// The person's private files one by one, and the private folders that have too many files to
+    /// be listed.
     pub persons: Vec<PathBuf>,
     /// The outermost files and folders that are not the project's, whoever may use them.
     pub others: Vec<PathBuf>,
     /// The folders that were read to sort the workspace's files by owner. Creating a private file
-    /// of the user's changes one of these folders.
+    /// of the person's changes one of these folders.
     pub folders: Vec<PathBuf>,
 }
 
@@ -47,7 +47,7 @@ fn is_history_name(name: &OsStr) -> bool {
 }
 
 impl FilesByOwner {
-    /// Walks `workspace`, and sorts its files into the project's, the user's private ones and the
+    /// Walks `workspace`, and sorts its files into the project's, the person's private ones and the
     /// rest. A file for which `is_shared` returns true counts as nobody's.
     pub fn list(workspace: &Path, is_shared: &dyn Fn(&Path) -> bool) -> Self {
         let mut files = Self::default();
@@ -124,7 +124,7 @@ impl FilesByOwner {
     }
 }
 
-/// A walk through one ignored file or folder whose content counts as private to the user by
+/// A walk through one ignored file or folder whose content counts as private to the person by
 /// default.
 struct IgnoredWalk<'a> {
     files: &'a mut FilesByOwner,
@@ -137,7 +137,7 @@ struct IgnoredWalk<'a> {
 
 impl IgnoredWalk<'_> {
     /// Records by owner the files at or below `path`, and returns whether all of that content is
-    /// private to the user. If only some is, those parts are added to the private paths.
+    /// private to the person. If only some is, those parts are added to the private paths.
     fn add(&mut self, path: &Path) -> bool {
         let is_tracked = self.tracked.contains(path);
         if (self.is_shared)(path) || !is_tracked && machine::is_installed(path) {
@@ -173,7 +173,7 @@ impl IgnoredWalk<'_> {
 
 /// Returns the files below `folder` that git tracks although a rule ignores them, together with the
 /// folders that lead to them. If git fails there are none, and so more files count as private to
-/// the user.
+/// the person.
 fn tracked_despite_rules(folder: &Path) -> Vec<PathBuf> {
     let args =
         ["-c", "core.fsmonitor=", "ls-files", "-z", "--cached", "--ignored", "--exclude-standard"];

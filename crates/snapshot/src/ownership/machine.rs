@@ -117,7 +117,7 @@ fn is_named_by_chance(folder: &Path, name: &str) -> bool {
 
 /// Returns whether `path` is a folder of installed packages, a folder that a tool has marked as its
 /// own, or a compiled program. These count as reproducible tool output even inside a private folder
-/// of the user's.
+/// of the person's.
 pub fn is_installed(path: &Path) -> bool {
     let is_part = |path: &Path| {
         path.file_name().is_some_and(|name| among(ENVIRONMENT_PARTS, &name.to_string_lossy()))

@@ -14,7 +14,7 @@ use crate::{BaseCommit, SnapshotError, commit_of};
 const SAMPLED_FILES: usize = 5;
 
 /// Returns the uncommitted new files in the checkout at `top`, and in its submodules, that are
-/// private to the user under the ignore rules of the commit where `HEAD` left `rev`, in their
+/// private to the person under the ignore rules of the commit where `HEAD` left `rev`, in their
 /// present place or before their folder was renamed. There are none if git does not know that
 /// commit, since no diff can start there either.
 pub fn unignored_since(top: &Path, rev: &str) -> Result<Vec<PathBuf>, SnapshotError> {
@@ -41,8 +41,8 @@ pub fn unignored_since(top: &Path, rev: &str) -> Result<Vec<PathBuf>, SnapshotEr
     Ok(unignored)
 }
 
-/// Returns those of the `new` files that would have been private to the user under the ignore rules
-/// among the `committed` files of the `base` commit.
+/// Returns those of the `new` files that would have been private to the person under the ignore
+/// rules among the `committed` files of the `base` commit.
 fn private_at(
     base: &BaseCommit,
     committed: &BTreeSet<PathBuf>,

@@ -21,8 +21,8 @@ const NOTICES: &[&str] = &[
 /// The names of the XML elements that Claude Code inserts before the text that the person typed.
 const CONTEXT: &[&str] = &["system-reminder", "ide_opened_file", "ide_selection"];
 
-/// The label line that judgectl's Claude Code mod puts before the user's prompt when it passes that
-/// prompt as the arguments of a skill.
+/// The label line that judgectl's Claude Code mod puts before the person's prompt when it passes
+/// that prompt as the arguments of a skill.
 const SKILL_LABEL: &str = "Task:\n";
 
 /// Adds to `timeline` the prompt or goal in the text blocks of one user message, if there is one.

@@ -77,7 +77,7 @@ fn ready_panel(terms: &Terms, config: &Config, environment: &Environment) -> Res
 }
 
 /// Has the configured judges judge the recordings at `paths` again, and scores them. Returns `None`
-/// if the user interrupts the judging.
+/// if the person interrupts the judging.
 pub fn rejudge(paths: &[PathBuf], args: &Replay) -> Result<Option<(Vec<FileResult>, Scores)>> {
     let environment = Environment::inherited()?;
     let config = Config::load(&environment, args.config.as_deref(), Project::None)?;

@@ -20,7 +20,7 @@ use super::launch::SessionLaunch;
 /// starts.
 const SCRUB_CREDENTIALS: &str = "CLAUDE_CODE_SUBPROCESS_ENV_SCRUB";
 
-/// Returns the environment variables of the Claude Code process `host` that come from the user's
+/// Returns the environment variables of the Claude Code process `host` that come from the person's
 /// shell or own settings, and not from a project. It must be called from a child of that process.
 pub fn of_session(host: u32, project: &Path, is_headless: bool) -> Result<Environment> {
     let launch = SessionLaunch::of(host);

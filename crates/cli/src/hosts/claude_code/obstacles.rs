@@ -16,7 +16,7 @@ pub fn of_failure(message: &Masked) -> Obstacle {
     }
 }
 
-/// Returns the obstacle that a goal waits on while Claude Code shows a dialog to the user. Claude
+/// Returns the obstacle that a goal waits on while Claude Code shows a dialog to the person. Claude
 /// Code reports every dialog, even the guard's, as a request for permission to use a tool.
 pub fn of_dialog(tool: Masked, input: &Value) -> Obstacle {
     match tool.as_str() {

@@ -37,7 +37,7 @@ pub struct Notes {
     pub rollout: Rollout,
     /// The id of the latest turn.
     pub turn: String,
-    /// Messages for the user that arose when Codex could not display them. They are shown at the
+    /// Messages for the person that arose when Codex could not display them. They are shown at the
     /// next prompt.
     pub unsaid: Vec<String>,
 }

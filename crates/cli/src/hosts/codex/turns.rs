@@ -143,8 +143,8 @@ impl Turns<'_> {
         }
     }
 
-    /// Handles the user's interrupting Codex with Esc, which has killed any other running judgectl
-    /// hook before it could record anything.
+    /// Handles the person's interrupting Codex with Esc, which has killed any other running
+    /// judgectl hook before it could record anything.
     pub async fn interrupted(&mut self) -> Result<()> {
         // If that hook was setting a goal, the notes do not have it yet.
         let is_open =

@@ -43,7 +43,7 @@ impl Listing {
 }
 
 /// Returns whether the content of the uncommitted `file` belongs to the project, the machine or the
-/// user. `ignored_as` is the outermost part of its path that git ignores.
+/// person. `ignored_as` is the outermost part of its path that git ignores.
 pub fn content_of(file: &Path, ignored_as: Option<&Path>) -> Content {
     match ignored_as.map_or_else(|| Owner::of_untracked(file), |part| Owner::of_ignored(file, part))
     {

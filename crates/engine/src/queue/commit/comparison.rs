@@ -46,7 +46,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// Returns the record of how the checked-out commit `id` differs from the judged files. They
-    /// are compared only if the goal was released. The `private` paths hold the user's private
+    /// are compared only if the goal was released. The `private` paths hold the person's private
     /// content.
     pub async fn finish(self, id: String, private: BTreeSet<String>) -> Result<CommitRecord> {
         let committed = self.worktree.paths(&["ls-tree", "-r", "-z", "--name-only", &id]).await?;

@@ -9,14 +9,14 @@ use judgectl_snapshot::committed_secret_files;
 use crate::queue::GoalWorktree;
 use crate::secrets::{self, PrivateFiles};
 
-/// The user's private files and text that were found in a queued goal's worktree. The names are
+/// The person's private files and text that were found in a queued goal's worktree. The names are
 /// paths from the top of the worktree.
 pub struct PrivateWork {
-    /// The absolute paths of the user's private files and folders. A private folder is listed
+    /// The absolute paths of the person's private files and folders. A private folder is listed
     /// without its content.
     pub hidden: BTreeSet<PathBuf>,
     /// The files to leave out of the goal's commit: new private files, and uncommitted files that
-    /// hold text from the user's private files.
+    /// hold text from the person's private files.
     pub to_leave_out: BTreeSet<String>,
     /// What keeps the goal from being met: files and commit messages that hold private text, and
     /// private files that were committed.

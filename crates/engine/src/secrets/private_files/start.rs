@@ -82,7 +82,7 @@ impl PrivateFiles {
         files.save()
     }
 
-    /// Adds the user's newer private files to the record of an unfinished run, whose start a new
+    /// Adds the person's newer private files to the record of an unfinished run, whose start a new
     /// run keeps. What the unfinished run did before it `stopped_at` is its work, even if git
     /// ignores it by now.
     pub(crate) fn continue_start(
@@ -155,8 +155,8 @@ impl PrivateFiles {
         Ok((files, listing))
     }
 
-    /// Records the user's private files in the `listing` as present at the run's start, unless they
-    /// are already recorded so.
+    /// Records the person's private files in the `listing` as present at the run's start, unless
+    /// they are already recorded so.
     ///
     /// Whatever they have from the project, as a backup or a filled-in template has, is left out.
     /// Masking it would hide the project from the judges.

@@ -15,7 +15,7 @@ const CONTEXT: &str = "JUDGECTL_CONTEXT";
 /// What each tool call and each answer costs, in dollars. The scripted API costs the real host the same.
 const REPLY_COST: f64 = 0.005;
 
-/// Whether the user's config has switched on the features that work without a goal: automatic
+/// Whether the person's config has switched on the features that work without a goal: automatic
 /// review, and the guard on tool calls.
 #[derive(Default, Serialize, Deserialize)]
 struct Watch {
@@ -211,8 +211,8 @@ impl Plugin {
     }
 }
 
-/// Returns whether the user's config may switch on automatic review or the always-on guard, by the
-/// same rough text search that the mod uses.
+/// Returns whether the person's config may switch on automatic review or the always-on guard, by
+/// the same rough text search that the mod uses.
 fn config_may_watch() -> bool {
     let in_home = || env::home_dir().expect("a home folder").join(".config");
     let folder = env::var_os("XDG_CONFIG_HOME").map_or_else(in_home, PathBuf::from);
